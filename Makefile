@@ -1,0 +1,99 @@
+# Targets: all (default), example, test, test-unit, test-e2e, bench, lint, format, clean.
+# DEVICE=gpu points the tests at a device. SANITIZE=address,undefined and WERROR=1 are for checks;
+# give them a BUILD folder of their own.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+DEVICE ?= opencl
+PKG_CONFIG ?= pkg-config
+PYTHON ?= $(if $(wildcard build/venv/bin/python),build/venv/bin/python,python3)
+
+HDF5_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags hdf5 2>/dev/null)
+HDF5_LIBS ?= $(shell $(PKG_CONFIG) --libs hdf5 2>/dev/null || echo -lhdf5)
+CHECK_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags check)
+CHECK_LIBS ?= $(shell $(PKG_CONFIG) --libs check)
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wvla -Wundef -Wdouble-promotion $(if $(WERROR),-Werror)
+# A fused multiply-add would change the bits of results.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -ffp-contract=off -fno-math-errno \
+	-I. $(patsubst -I%,-isystem %,$(HDF5_CFLAGS))
+INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(INSTRUMENT) -pthread
+LINK = $(CC) $(CFLAGS) $(INSTRUMENT) $(LDFLAGS) -pthread
+LIBS := $(HDF5_LIBS) -lOpenCL -lz -ldl -lm
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c kernels/*/*.c pipeline/*.c)
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard kernels/cl/*.cl))
+C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
+FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
+SCRIPTS := setup .ci/run
+
+.PHONY: all example test test-unit test-e2e test-tools bench bench-tools lint format clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/gpuproc
+
+$(BUILD)/gpuproc: $(call objects,$(wildcard cmd/*.c)) $(LIBRARY_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -MMD -MP -c -o $@ $<
+
+# -O2 does not vectorise these loops.
+$(BUILD)/obj/kernels/host/sweep.o: override CFLAGS += -O3
+$(BUILD)/obj/tests/%.o: WARNINGS := -Wall $(CHECK_CFLAGS)
+
+# kernels/cl/NAME.cl becomes the string cl_NAME.
+$(BUILD)/obj/kernels/cl/%.o: kernels/cl/%.cl
+	@mkdir -p $(@D)
+	{ echo 'const char cl_$*[] = {'; od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } \
+		| $(CC) $(CFLAGS) -x c -c -o $@ -
+
+example: $(BUILD)/gpuproc
+	sh sample-data/example $(BUILD)/gpuproc
+
+$(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c)) $(LIBRARY_OBJECTS)
+	$(LINK) -o $@ $^ $(CHECK_LIBS) $(LIBS)
+
+$(BUILD)/shim.so: tests/shim/shim.c
+	$(CC) $(LANGUAGE) $(CFLAGS) -Wall -shared -fPIC -o $@ $< -ldl
+
+test-tools: $(BUILD)/gpuproc $(BUILD)/unit-tests $(BUILD)/shim.so
+
+test: test-unit test-e2e
+
+test-unit: $(BUILD)/unit-tests
+	GPUPROC_TEST_DEVICE=$(DEVICE) $(BUILD)/unit-tests
+
+test-e2e: $(BUILD)/gpuproc $(BUILD)/shim.so
+	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+
+$(BUILD)/bench-%: $(BUILD)/obj/bench/%.o $(LIBRARY_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS)
+
+bench-tools: $(BUILD)/gpuproc $(patsubst bench/%.c,$(BUILD)/bench-%,$(wildcard bench/*.c))
+
+bench: bench-tools
+	$(PYTHON) -m bench --build $(BUILD) $(BENCH_FLAGS)
+
+lint:
+	clang-format --dry-run --Werror $(FORMATTED)
+	printf '%s\n' $(C_FILES) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(CHECK_CFLAGS)
+	shellcheck $(SCRIPTS) sample-data/example
+	mandoc -Tlint man/gpuproc.1
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+format:
+	clang-format -i $(FORMATTED)
+	$(PYTHON) -m ruff format .
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))

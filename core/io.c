@@ -1,0 +1,82 @@
+#include "core/io.h"
+
+#include "core/sizes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset)
+{
+    int64_t done = 0;
+    while (done < bytes) {
+        ssize_t count = pread(fd, (char *)data + done, (size_t)(bytes - done), offset + done);
+        if (count == 0)
+            break;
+        if (count < 0 && errno != EINTR)
+            return -1;
+        done += max64(count, 0);
+    }
+    return done;
+}
+
+bool write_at(int fd, const void *data, int64_t bytes, int64_t offset)
+{
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t count =
+            pwrite(fd, (const char *)data + done, (size_t)(bytes - done), offset + done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += max64(count, 0);
+    }
+    return true;
+}
+
+bool write_all(int fd, const void *data, int64_t bytes)
+{
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t count = write(fd, (const char *)data + done, (size_t)(bytes - done));
+        if (count < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (count < 0 && errno != EINTR)
+            return false;
+        done += max64(count, 0);
+    }
+    return true;
+}
+
+void widen_pipe(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, (int)MIB);
+}
+
+bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool same_contents(const struct stat *a, const struct stat *b)
+{
+    return same_file(a, b) && a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+           a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+const char *scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+int scratch_file_open(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpuproc-XXXXXX", scratch_folder());
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}

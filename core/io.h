@@ -1,0 +1,32 @@
+/* File helpers. Reads and writes survive interruptions and short counts; failures set errno. */
+#ifndef CORE_IO_H
+#define CORE_IO_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* Returns the bytes read, which are fewer than `bytes` only at the end of the file, or -1. */
+int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset);
+
+bool write_at(int fd, const void *data, int64_t bytes, int64_t offset);
+
+/* Writes at the file's position; waits if the file is a full non-blocking pipe. */
+bool write_all(int fd, const void *data, int64_t bytes);
+
+/* Enlarges a pipe's buffer, to spare context switches. Harmless on other files. */
+void widen_pipe(int fd);
+
+/* Whether two results of stat are of one file. */
+bool same_file(const struct stat *a, const struct stat *b);
+
+/* Whether they are of one file with the same size and time of last write. */
+bool same_contents(const struct stat *a, const struct stat *b);
+
+/* TMPDIR, or /tmp. */
+const char *scratch_folder(void);
+
+/* A nameless file in that folder, or -1 with errno set. */
+int scratch_file_open(void);
+
+#endif

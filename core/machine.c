@@ -1,0 +1,97 @@
+#include "core/machine.h"
+
+#include "core/sizes.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Reads up to two numbers from a control file. Those that are absent or "max" become 0. */
+static void read_control(const char *folder, const char *name, int64_t numbers[2])
+{
+    char path[2 * PATH_MAX];
+    char line[64] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (file) {
+        if (!fgets(line, sizeof line, file))
+            line[0] = '\0';
+        fclose(file);
+    }
+    char *rest;
+    numbers[0] = strtoll(line, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
+}
+
+static int64_t memory_limit(const char *folder)
+{
+    int64_t limit[2];
+    read_control(folder, "memory.max", limit);
+    if (limit[0] <= 0)
+        read_control(folder, "memory.limit_in_bytes", limit);
+    return limit[0] > 0 ? limit[0] : INT64_MAX;
+}
+
+static int64_t processor_limit(const char *folder)
+{
+    int64_t quota[2];
+    read_control(folder, "cpu.max", quota);
+    if (quota[0] <= 0) {
+        int64_t period[2];
+        read_control(folder, "cpu.cfs_quota_us", quota);
+        read_control(folder, "cpu.cfs_period_us", period);
+        quota[1] = period[0];
+    }
+    return quota[0] > 0 && quota[1] > 0 ? divide_up(quota[0], quota[1]) : INT64_MAX;
+}
+
+/* The lowest limit on this process's cgroups (version 1 or 2) and their ancestors. */
+static int64_t cgroup_limit(const char *controller, int64_t (*limit_of)(const char *folder))
+{
+    static const char ROOT[] = "/sys/fs/cgroup";
+    int64_t limit = INT64_MAX;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups)
+        return limit;
+    char line[PATH_MAX];
+    while (fgets(line, sizeof line, groups)) {
+        char *rest = line;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        if (!rest || (*controllers && !strstr(controllers, controller)))
+            continue;
+        char folder[PATH_MAX + 64];
+        snprintf(folder, sizeof folder, "%s/%s%s", ROOT, controllers, strsep(&rest, "\n"));
+        for (; strlen(folder) >= strlen(ROOT); *strrchr(folder, '/') = '\0')
+            limit = min64(limit, limit_of(folder));
+    }
+    fclose(groups);
+    return limit;
+}
+
+int machine_threads(void)
+{
+    cpu_set_t allowed;
+    int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)clamp64(count, 1, cgroup_limit("cpu", processor_limit));
+}
+
+int64_t machine_memory(void)
+{
+    return min64(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                 cgroup_limit("memory", memory_limit));
+}
+
+double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

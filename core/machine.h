@@ -1,0 +1,16 @@
+/* What this process may use of the machine, and its clock. */
+#ifndef CORE_MACHINE_H
+#define CORE_MACHINE_H
+
+#include <stdint.h>
+
+/* Processors allowed by the affinity mask and the cgroup's quota; at least 1. */
+int machine_threads(void);
+
+/* Bytes of physical memory, or the cgroup's limit if that is lower. */
+int64_t machine_memory(void);
+
+/* Seconds on a monotonic clock. */
+double clock_seconds(void);
+
+#endif

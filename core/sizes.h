@@ -1,0 +1,39 @@
+/* Small arithmetic on 64-bit sizes. */
+#ifndef CORE_SIZES_H
+#define CORE_SIZES_H
+
+#include <stdint.h>
+
+#define KIB (INT64_C(1) << 10)
+#define MIB (INT64_C(1) << 20)
+#define GIB (INT64_C(1) << 30)
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `low` wins if it exceeds `high`. */
+static inline int64_t clamp64(int64_t value, int64_t low, int64_t high)
+{
+    return max64(low, min64(value, high));
+}
+
+static inline int64_t divide_up(int64_t value, int64_t divisor)
+{
+    return value / divisor + (value % divisor != 0);
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return divide_up(value, multiple) * multiple;
+}
+
+#endif

@@ -1,0 +1,25 @@
+#include "core/string_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool string_list_add(StringList *list, const char *string)
+{
+    char **items = realloc(list->items, ((size_t)list->count + 1) * sizeof *items);
+    if (!items)
+        return false;
+    list->items = items;
+    items[list->count] = strdup(string);
+    if (!items[list->count])
+        return false;
+    list->count++;
+    return true;
+}
+
+void string_list_free(StringList *list)
+{
+    for (int i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (StringList){0};
+}
