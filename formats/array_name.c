@@ -1,0 +1,132 @@
+#include "formats/array_name.h"
+
+#include "core/number.h"
+#include "core/sizes.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+int array_name_path_length(const char *text)
+{
+    char path[PATH_MAX];
+    for (size_t length = strnlen(text, sizeof path - 1); length > 0; length--) {
+        if (text[length] && text[length] != ':' && text[length] != '[')
+            continue;
+        memcpy(path, text, length);
+        path[length] = '\0';
+        struct stat status;
+        if (strcmp(path, "-") == 0 || stat(path, &status) == 0)
+            return (int)length;
+    }
+    return 0;
+}
+
+/* Sets `chosen` to whether `value` is `yes`; fails unless it is `yes` or `no`. */
+static bool parse_choice(const char *key, const char *value, const char *yes, const char *no,
+                         bool *chosen, Error *error)
+{
+    *chosen = strcasecmp(value, yes) == 0;
+    return *chosen || strcasecmp(value, no) == 0 ||
+           fail(error, ERROR_USAGE, "%s= takes %s or %s, not '%s'", key, yes, no, value);
+}
+
+static bool parse_setting(const char *key, const char *value, ArrayName *name, bool *describes_raw,
+                          Error *error)
+{
+    if (strcmp(key, "decode") == 0)
+        return parse_choice(key, value, "no", "yes", &name->stored_values, error);
+    if (strcmp(key, "gzip") == 0) {
+        bool gzip;
+        bool known = parse_choice(key, value, "yes", "no", &gzip, error);
+        name->gzip = gzip ? GZIP_YES : GZIP_NO;
+        return known;
+    }
+    *describes_raw = true;
+    if (strcmp(key, "dtype") == 0)
+        return dtype_parse(value, &name->dtype, error);
+    if (strcmp(key, "shape") == 0)
+        return shape_parse(value, true, &name->shape, error);
+    if (strcmp(key, "endian") == 0)
+        return parse_choice(key, value, "big", "little", &name->big_endian, error);
+    if (strcmp(key, "order") == 0)
+        return parse_choice(key, value, "F", "C", &name->fortran_order, error);
+    if (strcmp(key, "skip") == 0) {
+        name->skip_given = true;
+        return (parse_size(value, &name->skip) && name->skip < INT64_MAX / 4) ||
+               fail(error, ERROR_USAGE, "skip= takes a number of bytes, not '%s'", value);
+    }
+    return fail(
+        error, ERROR_USAGE,
+        "unknown item '%s='; use dtype=, shape=, skip=, endian=, order=, gzip= or decode=", key);
+}
+
+/* Copies one item without its escapes, and returns where it ended. */
+static const char *take_item(const char *text, char item[PATH_MAX])
+{
+    size_t length = 0;
+    for (; *text && *text != ',' && *text != '[' && length < PATH_MAX - 1; text++) {
+        if (*text == '\\' && text[1] && strchr(",[\\", text[1]))
+            text++;
+        item[length++] = *text;
+    }
+    item[length] = '\0';
+    return text;
+}
+
+static bool parse_items(const char *text, ArrayName *name, Error *error)
+{
+    bool describes_raw = false;
+    for (char separator = ':'; *text == separator; separator = ',') {
+        char item[PATH_MAX];
+        text = take_item(text + 1, item);
+        /* A dataset with '=' in its name is told from a setting by its leading '/'. */
+        char *equals = item[0] == '/' ? NULL : strchr(item, '=');
+        if (equals) {
+            *equals = '\0';
+            if (!parse_setting(item, equals + 1, name, &describes_raw, error))
+                return false;
+        } else if (name->dataset[0] || (describes_raw && item[0])) {
+            return fail(error, ERROR_USAGE,
+                        "unexpected item '%s'; write shapes like 100x200, and a comma in a "
+                        "dataset's name as \\,",
+                        item);
+        } else {
+            memcpy(name->dataset, item, strlen(item) + 1);
+        }
+    }
+    if (*text)
+        return fail(error, ERROR_USAGE,
+                    "cannot read '%s': slices are not supported; write a bracket in a dataset's "
+                    "name as \\[",
+                    text);
+    if (describes_raw && name->dtype == DTYPE_NONE)
+        return fail(error, ERROR_USAGE, "raw data needs dtype= as well");
+    if (describes_raw && name->dataset[0])
+        return fail(error, ERROR_USAGE,
+                    "dtype= declares raw data, which has no datasets; to "
+                    "change a result's type use --dtype");
+    return true;
+}
+
+static bool fail_missing(const char *text, Error *error)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":"), text);
+    struct stat status;
+    int cause = stat(path, &status) == 0 ? ENOENT : errno;
+    return fail(error, ERROR_NOT_FOUND, "%s: %s", text, strerror(cause));
+}
+
+bool array_name_parse(const char *text, ArrayName *name, Error *error)
+{
+    *name = (ArrayName){.label = text, .shape = {.rank = 1, .dim = {LENGTH_UNKNOWN}}};
+    int length = array_name_path_length(text);
+    if (length == 0)
+        return fail_missing(text, error);
+    memcpy(name->path, text, (size_t)length);
+    return parse_items(text + length, name, error) ||
+           fail(error, error->kind, "%s: %s", text, error->message);
+}

@@ -1,0 +1,35 @@
+/* The syntax that names an input: PATH[:ITEM,ITEM...]. */
+#ifndef FORMATS_ARRAY_NAME_H
+#define FORMATS_ARRAY_NAME_H
+
+#include "core/dtype.h"
+#include "core/shape.h"
+
+#include <limits.h>
+
+typedef enum { GZIP_BY_NAME, GZIP_YES, GZIP_NO } GzipChoice;
+
+typedef struct {
+    const char *label;      /* the whole name as typed; borrowed */
+    char path[PATH_MAX];    /* "-" is standard input */
+    char dataset[PATH_MAX]; /* empty if none is named */
+    bool stored_values;     /* decode=no */
+    GzipChoice gzip;
+
+    /* The layout of raw data. */
+    DType dtype; /* DTYPE_NONE unless the input is declared raw */
+    Shape shape; /* one extent may be LENGTH_UNKNOWN */
+    int64_t skip;
+    bool skip_given;
+    bool big_endian;
+    bool fortran_order;
+} ArrayName;
+
+/* The length of the longest prefix of `text` that names an existing file (or is "-") and ends at
+ * a ':', a '[' or the end; 0 if there is none. */
+int array_name_path_length(const char *text);
+
+/* Fails with ERROR_NOT_FOUND if no prefix names a file, and ERROR_USAGE for a bad item. */
+bool array_name_parse(const char *text, ArrayName *name, Error *error);
+
+#endif

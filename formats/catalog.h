@@ -1,0 +1,29 @@
+/* Describes the arrays in a file without reading their elements. */
+#ifndef FORMATS_CATALOG_H
+#define FORMATS_CATALOG_H
+
+#include "core/shape.h"
+#include "core/string_list.h"
+
+typedef struct {
+    const char *file;
+    const char *name;  /* the dataset's path; NULL in a format that holds one array */
+    const char *dtype; /* a type's name, or what the dataset holds instead of numbers */
+    bool shapeless;    /* an HDF5 null dataspace */
+    Shape shape;
+    Shape chunks; /* rank 0 if not chunked */
+    StringList filters;
+    StringList dimensions; /* one for each axis, empty where it has no name; or none at all */
+    StringList attribute_names;
+    StringList attribute_values; /* as JSON */
+} ArrayInfo;
+
+typedef struct {
+    void (*visit)(void *context, const ArrayInfo *info);
+    void *context;
+} CatalogVisitor;
+
+/* Visits the array that `name` describes, or every dataset of an HDF5 file or group. */
+bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error);
+
+#endif

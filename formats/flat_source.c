@@ -1,0 +1,216 @@
+#include "formats/flat_source.h"
+
+#include "core/io.h"
+#include "core/sizes.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Runs that start closer together than this share a read: a system call costs more than the gap. */
+enum { SHARED_READ_STEP = 4096, SHARED_READ_BYTES = 1 << 16 };
+
+typedef struct {
+    Source base;
+    Input *input;
+    Surplus surplus;
+    Extent extent;    /* where the array lies, unless sequential */
+    int spool_fd;     /* -1 unless spooled */
+    int64_t streamed; /* bytes taken so far, if sequential */
+} FlatSource;
+
+static bool fail_size(const Source *source, int64_t bytes, Error *error)
+{
+    int64_t elements = shape_elements(&source->shape);
+    Shape shape = source_shape(source);
+    if (elements == LENGTH_UNKNOWN)
+        return fail(error, ERROR_DATA,
+                    "%s: %" PRId64 " bytes of data do not make a whole %s array of shape %s; check "
+                    "dtype=, shape= and skip=",
+                    source->label, bytes, dtype_name(source->dtype), shape_text(&shape).text);
+    int64_t needed = elements * dtype_size(source->dtype);
+    return fail(error, ERROR_DATA,
+                "%s: has %s%" PRId64 " bytes of data, but %s of shape %s takes %" PRId64 "; %s",
+                source->label, source->sequential && bytes > needed ? "at least " : "", bytes,
+                dtype_name(source->dtype), shape_text(&shape).text, needed,
+                bytes < needed ? "it is truncated, or that is not its shape"
+                               : "check its type and shape");
+}
+
+/* Checks the shape against the number of bytes there are, and fills in an unknown extent. */
+static bool settle_shape(FlatSource *flat, int64_t bytes, Error *error)
+{
+    Shape *shape = &flat->base.shape;
+    int64_t *unknown = NULL;
+    int64_t known_bytes = dtype_size(flat->base.dtype);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dim[axis] == LENGTH_UNKNOWN)
+            unknown = &shape->dim[axis];
+        else
+            known_bytes *= shape->dim[axis];
+    }
+    bool fits = bytes == known_bytes || (bytes > known_bytes && flat->surplus == SURPLUS_IGNORED);
+    if (unknown)
+        fits = known_bytes > 0 && bytes % known_bytes == 0;
+    if (!fits)
+        return fail_size(&flat->base, bytes, error);
+    if (unknown)
+        *unknown = bytes / known_bytes;
+    return true;
+}
+
+static bool read_stream(FlatSource *flat, Box *box, void *data, Error *error)
+{
+    const Source *source = &flat->base;
+    int64_t wanted = shape_elements(&box->size) * dtype_size(source->dtype);
+    int64_t got = input_read(flat->input, data, wanted, error);
+    if (got < 0)
+        return false;
+    flat->streamed += got;
+    if (got == wanted)
+        return true;
+    int64_t row_bytes = shape_row_elements(&source->shape) * dtype_size(source->dtype);
+    if (shape_elements(&source->shape) != LENGTH_UNKNOWN || flat->streamed % row_bytes != 0 ||
+        got % row_bytes != 0)
+        return fail_size(source, flat->streamed, error);
+    box->size.dim[0] = got / row_bytes;
+    return true;
+}
+
+static bool read_span(const FlatSource *flat, void *data, int64_t bytes, int64_t offset,
+                      Error *error)
+{
+    int64_t got = read_at(flat->extent.fd, data, bytes, flat->extent.offset + offset);
+    if (got < 0)
+        return fail(error, ERROR_IO, "%s: cannot read: %s", flat->base.label, strerror(errno));
+    return got == bytes ||
+           fail(error, ERROR_DATA, "%s: shrank while it was read", flat->base.label);
+}
+
+static bool read_file(const FlatSource *flat, const Box *box, char *data, Error *error)
+{
+    int64_t size = dtype_size(flat->base.dtype);
+    Runs runs = box_runs(box, &flat->base.shape);
+    int64_t run_bytes = runs.length * size;
+    int last = runs.outer.rank - 1;
+    int64_t step = last < 0 ? INT64_MAX : runs.stride[last] * size;
+    char shared[SHARED_READ_BYTES];
+    for (int64_t run = 0; run < runs.count;) {
+        int64_t offset = runs_offset(&runs, run) * size;
+        if (step > SHARED_READ_STEP) {
+            if (!read_span(flat, data + run++ * run_bytes, run_bytes, offset, error))
+                return false;
+            continue;
+        }
+        int64_t left_in_row = runs.outer.dim[last] - run % runs.outer.dim[last];
+        int64_t together = min64(left_in_row, SHARED_READ_BYTES / step);
+        if (!read_span(flat, shared, (together - 1) * step + run_bytes, offset, error))
+            return false;
+        for (int64_t i = 0; i < together; i++)
+            memcpy(data + run++ * run_bytes, shared + i * step, (size_t)run_bytes);
+    }
+    return true;
+}
+
+static bool flat_read(Source *source, Box *box, void *data, Error *error)
+{
+    FlatSource *flat = (FlatSource *)source;
+    return source->sequential ? read_stream(flat, box, data, error)
+                              : read_file(flat, box, data, error);
+}
+
+static bool flat_finish(Source *source, Error *error)
+{
+    FlatSource *flat = (FlatSource *)source;
+    if (source->sequential && flat->surplus == SURPLUS_REFUSED) {
+        int64_t more = input_skip(flat->input, 1, error);
+        if (more != 0)
+            return more > 0 && fail_size(source, flat->streamed + more, error);
+    }
+    /* gzip's checksum comes last. */
+    if (input_is_gunzipped(flat->input) && input_skip(flat->input, INT64_MAX, error) < 0)
+        return false;
+    return input_check_unchanged(flat->input, error);
+}
+
+static bool flat_spool(Source *source, Error *error)
+{
+    FlatSource *flat = (FlatSource *)source;
+    flat->spool_fd = scratch_file_open();
+    int64_t elements = shape_elements(&source->shape);
+    int64_t limit = elements == LENGTH_UNKNOWN
+                        ? INT64_MAX
+                        : elements * dtype_size(source->dtype) + (flat->surplus == SURPLUS_REFUSED);
+    char piece[1 << 18];
+    int64_t total = 0;
+    for (int64_t got = 1; got > 0; total += got) {
+        got = flat->spool_fd < 0
+                  ? 0
+                  : input_read(flat->input, piece, min64(sizeof piece, limit - total), error);
+        if (got < 0)
+            return false;
+        if (flat->spool_fd < 0 || !write_all(flat->spool_fd, piece, got))
+            return fail(error, ERROR_IO,
+                        "%s: this job cannot read it in order, and copying it to %s failed: %s; "
+                        "set TMPDIR to a folder with room",
+                        source->label, scratch_folder(), strerror(errno));
+    }
+    if (!settle_shape(flat, total, error))
+        return false;
+    flat->extent = (Extent){flat->spool_fd, 0, total};
+    source->sequential = false;
+    return true;
+}
+
+static void flat_cancel(Source *source)
+{
+    input_cancel(((FlatSource *)source)->input);
+}
+
+static void flat_close(Source *source)
+{
+    FlatSource *flat = (FlatSource *)source;
+    if (flat->spool_fd >= 0)
+        close(flat->spool_fd);
+    input_close(flat->input);
+    free(flat);
+}
+
+static bool locate_data(FlatSource *flat, int64_t skip, Error *error)
+{
+    Source *source = &flat->base;
+    source->sequential = !input_extent(flat->input, &flat->extent);
+    int64_t present =
+        source->sequential ? input_skip(flat->input, skip, error) : flat->extent.length;
+    if (present < 0)
+        return false;
+    if (present < skip)
+        return fail(error, ERROR_DATA, "%s: has %" PRId64 " bytes, but its data starts at %" PRId64,
+                    source->label, present, skip);
+    flat->extent.offset += skip;
+    if (!source->sequential)
+        return settle_shape(flat, present - skip, error);
+    /* With an extent of 0 beside it, no number of bytes could settle an unknown one. */
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        if (source->shape.dim[axis] == LENGTH_UNKNOWN && shape_elements(&source->shape) == 0)
+            return fail_size(source, 0, error);
+    return true;
+}
+
+Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
+                         Error *error)
+{
+    static const SourceOps OPS = {flat_read, flat_spool, flat_finish, flat_cancel, flat_close};
+    FlatSource *flat = allocate(sizeof *flat, error);
+    if (!flat)
+        return NULL;
+    *flat = (FlatSource){.base = *layout, .input = input, .surplus = surplus, .spool_fd = -1};
+    flat->base.ops = &OPS;
+    if (!locate_data(flat, skip, error)) {
+        free(flat);
+        return NULL;
+    }
+    return &flat->base;
+}

@@ -1,0 +1,144 @@
+#include "formats/hdf5/attributes.h"
+
+#include "core/decimal.h"
+#include "core/sizes.h"
+#include "core/string_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    hid_t id;
+    hid_t type;
+    size_t count;
+} Attribute;
+
+static bool attribute_open(hid_t object, const char *name, Attribute *attribute)
+{
+    attribute->id = H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : -1;
+    if (attribute->id < 0)
+        return false;
+    hid_t space = H5Aget_space(attribute->id);
+    attribute->type = H5Aget_type(attribute->id);
+    attribute->count = (size_t)max64(H5Sget_simple_extent_npoints(space), 0);
+    h5_release(space);
+    return true;
+}
+
+static void attribute_close(const Attribute *attribute)
+{
+    h5_release(attribute->type);
+    h5_release(attribute->id);
+}
+
+/* All the values as `memory_type`, to be freed; or NULL. */
+static void *read_values(const Attribute *attribute, hid_t memory_type)
+{
+    void *values = calloc(attribute->count + 1, H5Tget_size(memory_type));
+    if (values && attribute->count > 0 && H5Aread(attribute->id, memory_type, values) < 0) {
+        free(values);
+        return NULL;
+    }
+    return values;
+}
+
+static bool read_strings(const Attribute *attribute, StringList *strings)
+{
+    if (H5Tget_class(attribute->type) != H5T_STRING)
+        return false;
+    bool variable = H5Tis_variable_str(attribute->type) > 0;
+    size_t size = H5Tget_size(attribute->type);
+    void *values = read_values(attribute, attribute->type);
+    bool complete = values != NULL;
+    for (size_t i = 0; values && i < attribute->count; i++) {
+        char *string = variable ? ((char **)values)[i] : strndup((char *)values + i * size, size);
+        complete =
+            complete && (variable || string) && string_list_add(strings, string ? string : "");
+        if (variable)
+            H5free_memory(string);
+        else
+            free(string);
+    }
+    free(values);
+    return complete;
+}
+
+/* Adds each number as JSON, which has no words for those that are not finite. */
+static bool read_numbers(const Attribute *attribute, StringList *numbers)
+{
+    DType dtype = h5_dtype(attribute->type);
+    if (dtype == DTYPE_NONE)
+        return false;
+    hid_t type = h5_type(dtype);
+    char *values = read_values(attribute, type);
+    bool complete = values != NULL;
+    for (size_t i = 0; complete && i < attribute->count; i++) {
+        char quoted[DECIMAL_CAPACITY + 2] = "\"";
+        char *number = quoted + 1;
+        int length = decimal_format(number, dtype, values + i * (size_t)dtype_size(dtype));
+        bool finite = !strchr(number, 'n');
+        if (!finite)
+            memcpy(number + length, "\"", 2);
+        if (dtype == DTYPE_BOOL)
+            complete = string_list_add(numbers, *number == '0' ? "false" : "true");
+        else
+            complete = string_list_add(numbers, finite ? number : quoted);
+    }
+    free(values);
+    h5_release(type);
+    return complete;
+}
+
+void h5_attribute_json(hid_t object, const char *name, Text *json)
+{
+    Attribute attribute;
+    if (!attribute_open(object, name, &attribute))
+        return;
+    StringList values = {0};
+    bool is_text = H5Tget_class(attribute.type) == H5T_STRING;
+    if ((is_text ? read_strings : read_numbers)(&attribute, &values)) {
+        text_add(json, values.count == 1 ? "" : "[");
+        for (int i = 0; i < values.count; i++) {
+            text_add(json, i ? ", " : "");
+            (is_text ? text_add_json : text_add)(json, values.items[i]);
+        }
+        text_add(json, values.count == 1 ? "" : "]");
+    } else {
+        text_add(json, "null");
+    }
+    string_list_free(&values);
+    attribute_close(&attribute);
+}
+
+void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *out)
+{
+    Attribute attribute;
+    if (!attribute_open(object, name, &attribute))
+        return;
+    StringList values = {0};
+    if (read_strings(&attribute, &values) && index < values.count)
+        text_add(out, values.items[index]);
+    string_list_free(&values);
+    attribute_close(&attribute);
+}
+
+bool h5_attribute_assign(hid_t object, const char *assignment)
+{
+    const char *value = strchr(assignment, '=') + 1;
+    char *name = strndup(assignment, (size_t)(value - 1 - assignment));
+    if (!name)
+        return false;
+    if (H5Aexists(object, name) > 0)
+        H5Adelete(object, name);
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool written = attribute >= 0 && H5Awrite(attribute, type, (const void *)&value) >= 0;
+    h5_release(attribute);
+    h5_release(space);
+    h5_release(type);
+    free(name);
+    return written;
+}

@@ -1,0 +1,18 @@
+/* Attributes of HDF5 objects. */
+#ifndef FORMATS_HDF5_ATTRIBUTES_H
+#define FORMATS_HDF5_ATTRIBUTES_H
+
+#include "core/text.h"
+#include "formats/hdf5/library.h"
+
+/* Adds the attribute's value as JSON: one value, or a flat list of several. Values that are
+ * neither numbers nor strings become null. Adds nothing if there is no such attribute. */
+void h5_attribute_json(hid_t object, const char *name, Text *json);
+
+/* Adds string number `index` of the attribute, if it has one. */
+void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *out);
+
+/* Stores NAME=VALUE as a UTF-8 string, replacing an attribute of that name. */
+bool h5_attribute_assign(hid_t object, const char *assignment);
+
+#endif

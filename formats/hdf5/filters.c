@@ -1,0 +1,87 @@
+#include "formats/hdf5/filters.h"
+
+#include "core/sizes.h"
+
+#include <stdio.h>
+
+typedef struct {
+    H5Z_filter_t id;
+    unsigned level;
+    char name[64];
+} Filter;
+
+static Filter get_filter(hid_t creation, int index)
+{
+    static const struct {
+        H5Z_filter_t id;
+        const char *name;
+    } KNOWN[] = {
+        {H5Z_FILTER_SHUFFLE, "shuffle"},
+        {H5Z_FILTER_FLETCHER32, "fletcher32"},
+        {H5Z_FILTER_SZIP, "szip"},
+        {H5Z_FILTER_NBIT, "nbit"},
+        {H5Z_FILTER_SCALEOFFSET, "scaleoffset"},
+        {307, "bzip2"},
+        {32000, "lzf"},
+        {32001, "blosc"},
+        {32004, "lz4"},
+        {32008, "bitshuffle"},
+        {32015, "zstd"},
+        {32026, "blosc2"},
+    };
+    Filter filter = {0};
+    size_t count = 1;
+    unsigned flags;
+    filter.id = H5Pget_filter2(creation, (unsigned)index, &flags, &count, &filter.level,
+                               sizeof filter.name, filter.name, NULL);
+    if (filter.id == H5Z_FILTER_DEFLATE)
+        snprintf(filter.name, sizeof filter.name, "gzip:%u", filter.level);
+    else if (!filter.name[0])
+        snprintf(filter.name, sizeof filter.name, "%d", filter.id);
+    for (int i = 0; i < COUNT_OF(KNOWN); i++)
+        if (KNOWN[i].id == filter.id)
+            snprintf(filter.name, sizeof filter.name, "%s", KNOWN[i].name);
+    return filter;
+}
+
+bool h5_filter_names(hid_t creation, StringList *names)
+{
+    for (int i = 0; i < H5Pget_nfilters(creation); i++)
+        if (!string_list_add(names, get_filter(creation, i).name))
+            return false;
+    return true;
+}
+
+Storage h5_storage(hid_t creation)
+{
+    Storage storage = {.chunks = h5_chunks(creation), .gzip_level = DEFAULT_GZIP_LEVEL};
+    for (int i = 0; i < H5Pget_nfilters(creation); i++) {
+        Filter filter = get_filter(creation, i);
+        if (filter.id == H5Z_FILTER_SHUFFLE)
+            storage.shuffle = true;
+        else if (filter.id == H5Z_FILTER_FLETCHER32)
+            storage.fletcher32 = true;
+        else
+            storage.gzip = true;
+        if (filter.id == H5Z_FILTER_DEFLATE)
+            storage.gzip_level = (int)min64(filter.level, 9);
+    }
+    return storage;
+}
+
+bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error)
+{
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool missing = false;
+    for (int i = 0; i < H5Pget_nfilters(creation) && !missing; i++) {
+        Filter filter = get_filter(creation, i);
+        missing = H5Zfilter_avail(filter.id) <= 0;
+        if (missing)
+            error_set(error, ERROR_UNAVAILABLE,
+                      "%s: needs HDF5 filter %d (%s); install its plugin and point "
+                      "HDF5_PLUGIN_PATH at it",
+                      label, filter.id, filter.name);
+    }
+    h5_release(creation);
+    return missing;
+}

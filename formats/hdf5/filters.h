@@ -1,0 +1,18 @@
+/* The filters that a dataset's chunks pass through. */
+#ifndef FORMATS_HDF5_FILTERS_H
+#define FORMATS_HDF5_FILTERS_H
+
+#include "core/string_list.h"
+#include "formats/hdf5/library.h"
+#include "formats/storage.h"
+
+/* Adds each filter's name; gzip comes with its level, as "gzip:4". */
+bool h5_filter_names(hid_t creation, StringList *names);
+
+/* The storage that an output may inherit: any compression counts as gzip. */
+Storage h5_storage(hid_t creation);
+
+/* If a filter of the dataset is not installed, sets ERROR_UNAVAILABLE and returns true. */
+bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error);
+
+#endif

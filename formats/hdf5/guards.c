@@ -1,0 +1,97 @@
+#include "formats/hdf5/guards.h"
+
+#include "core/sizes.h"
+#include "formats/hdf5/attributes.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_VIRTUAL_DEPTH = 16 };
+
+bool h5_check_values_are_plain(hid_t dataset, const char *label, Error *error)
+{
+    static const struct {
+        const char *name;
+        const char *harmless; /* as JSON */
+    } CONVENTIONS[] = {
+        {"scale_factor", "1"},        {"add_offset", "0"},        {"_FillValue", "\"nan\""},
+        {"missing_value", "\"nan\""}, {"_Unsigned", "\"false\""},
+    };
+    bool plain = true;
+    for (int i = 0; i < COUNT_OF(CONVENTIONS) && plain; i++) {
+        Text value = {0};
+        h5_attribute_json(dataset, CONVENTIONS[i].name, &value);
+        if (value.failed)
+            plain = fail_no_memory(error);
+        else if (value.length > 0 && strcmp(value.data, CONVENTIONS[i].harmless) != 0)
+            plain = fail(error, ERROR_DATA,
+                         "%s: has %s = %s, which gpuproc does not apply; add the item decode=no to "
+                         "use the stored values",
+                         label, CONVENTIONS[i].name, value.data);
+        text_free(&value);
+    }
+    return plain;
+}
+
+/* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
+static hid_t open_source_file(hid_t dataset, const char *name)
+{
+    if (strcmp(name, ".") == 0)
+        return H5Iget_file_id(dataset);
+    hid_t file = name[0] == '/' ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (name[0] == '/')
+        name = strrchr(name, '/') + 1;
+    char path[2 * PATH_MAX] = "";
+    H5Fget_name(dataset, path, PATH_MAX);
+    char *slash = strrchr(path, '/');
+    snprintf(slash ? slash + 1 : path, PATH_MAX, "%s", name);
+    if (file < 0)
+        file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    return file < 0 ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : file;
+}
+
+/* A mapping's names write '%' as "%%". False if the name is a pattern, which has no one source. */
+static bool unescape_name(char *name)
+{
+    char *out = name;
+    for (; *name; *out++ = *name++)
+        if (*name == '%' && *++name != '%')
+            return false;
+    *out = '\0';
+    return true;
+}
+
+static bool check_sources(hid_t dataset, const char *label, int depth, Error *error)
+{
+    if (depth > MAX_VIRTUAL_DEPTH)
+        return fail(error, ERROR_DATA, "%s: virtual datasets refer to each other in a loop", label);
+    hid_t creation = H5Dget_create_plist(dataset);
+    size_t count = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        H5Pget_virtual_count(creation, &count);
+    bool present = true;
+    for (size_t i = 0; i < count && present; i++) {
+        char file_name[PATH_MAX] = "";
+        char path[PATH_MAX] = "";
+        H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
+        H5Pget_virtual_dsetname(creation, i, path, sizeof path);
+        if (!unescape_name(file_name) || !unescape_name(path))
+            continue;
+        hid_t file = open_source_file(dataset, file_name);
+        hid_t source = H5Dopen2(file, path, H5P_DEFAULT);
+        present = source >= 0 ? check_sources(source, label, depth + 1, error)
+                              : fail(error, ERROR_NOT_FOUND,
+                                     "%s: is a virtual dataset, and its source %s:%s is missing",
+                                     label, file_name, path);
+        h5_release(source);
+        h5_release(file);
+    }
+    h5_release(creation);
+    return present;
+}
+
+bool h5_check_virtual_sources(hid_t dataset, const char *label, Error *error)
+{
+    return check_sources(dataset, label, 0, error);
+}

@@ -1,0 +1,23 @@
+/* HDF5's entries in the tables of formats. Nothing outside this folder sees the library. */
+#ifndef FORMATS_HDF5_HDF5_H
+#define FORMATS_HDF5_HDF5_H
+
+#include "formats/array_name.h"
+#include "formats/catalog.h"
+#include "formats/input.h"
+#include "formats/output_name.h"
+#include "formats/source.h"
+
+/* Finds the signature at the start, or behind a user block. */
+bool hdf5_recognise(const Input *input, const char *head);
+
+/* On success the source owns `input`. */
+Source *hdf5_open(const ArrayName *name, Input *input, Error *error);
+
+bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
+               Error *error);
+
+/* Adds a dataset to a new file, or to a copy of the existing one that then replaces it. */
+Sink *hdf5_create(const OutputName *name, const Result *result, Error *error);
+
+#endif

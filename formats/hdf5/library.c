@@ -1,0 +1,206 @@
+#include "formats/hdf5/library.h"
+
+#include "core/sizes.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CAUSE_CAPACITY = 512 };
+
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void h5_lock(void)
+{
+    pthread_mutex_lock(&library_lock);
+    /* The exit handler can crash on a file whose close has failed. */
+    H5dont_atexit();
+    /* Thread-safe builds keep this setting for each thread. */
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+void h5_unlock(void)
+{
+    H5Eclear2(H5E_DEFAULT);
+    pthread_mutex_unlock(&library_lock);
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause)
+{
+    if (depth == 0 && entry->desc)
+        snprintf(cause, CAUSE_CAPACITY, "%s", entry->desc);
+    return 0;
+}
+
+bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action)
+{
+    static const char ERRNO_MARK[] = "errno = ";
+    int last_errno = errno;
+    char cause[CAUSE_CAPACITY] = "the file is damaged";
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
+    if (strstr(cause, "unable to lock"))
+        return fail(error, ERROR_LOCKED, "%s: another program is writing it; try later", label);
+    const char *mark = strstr(cause, ERRNO_MARK);
+    int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
+    if (last_errno == ENOSPC || last_errno == EDQUOT || last_errno == EFBIG)
+        system_errno = last_errno;
+    if (system_errno)
+        return fail(error, ERROR_IO, "%s: cannot %s: %s", label, action, strerror(system_errno));
+    return fail(error, kind, "%s: cannot %s: %s", label, action, cause);
+}
+
+void h5_release(hid_t id)
+{
+    if (id >= 0)
+        H5Idec_ref(id);
+}
+
+hid_t h5_dataset_access(int64_t chunk_bytes)
+{
+    enum { HASH_SLOTS = 10007 };
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, HASH_SLOTS, (size_t)max64(chunk_bytes, 16 * MIB), 1.0);
+    return access;
+}
+
+static hid_t bool_type(void)
+{
+    hid_t type = H5Tenum_create(H5T_STD_I8LE);
+    H5Tenum_insert(type, "FALSE", &(int8_t){0});
+    H5Tenum_insert(type, "TRUE", &(int8_t){1});
+    return type;
+}
+
+static hid_t float16_type(void)
+{
+    hid_t type = H5Tcopy(H5T_IEEE_F32LE);
+    H5Tset_fields(type, 15, 10, 5, 0, 10);
+    H5Tset_size(type, 2);
+    H5Tset_ebias(type, 15);
+    return type;
+}
+
+hid_t h5_type(DType dtype)
+{
+    if (dtype == DTYPE_BOOL)
+        return bool_type();
+    if (dtype == DTYPE_FLOAT16)
+        return float16_type();
+    const hid_t standard[DTYPE_COUNT] = {
+        [DTYPE_INT8] = H5T_STD_I8LE,      [DTYPE_INT16] = H5T_STD_I16LE,
+        [DTYPE_INT32] = H5T_STD_I32LE,    [DTYPE_INT64] = H5T_STD_I64LE,
+        [DTYPE_UINT8] = H5T_STD_U8LE,     [DTYPE_UINT16] = H5T_STD_U16LE,
+        [DTYPE_UINT32] = H5T_STD_U32LE,   [DTYPE_UINT64] = H5T_STD_U64LE,
+        [DTYPE_FLOAT32] = H5T_IEEE_F32LE, [DTYPE_FLOAT64] = H5T_IEEE_F64LE,
+    };
+    return H5Tcopy(standard[dtype]);
+}
+
+static bool has_layout_of(hid_t type, DType dtype, H5T_order_t order)
+{
+    hid_t standard = h5_type(dtype);
+    if (order != H5T_ORDER_LE)
+        H5Tset_order(standard, order);
+    bool equal = H5Tequal(type, standard) > 0;
+    h5_release(standard);
+    return equal;
+}
+
+static DType float_dtype(hid_t type)
+{
+    size_t sign_at;
+    size_t exponent_at;
+    size_t exponent_bits;
+    size_t mantissa_at;
+    size_t mantissa_bits;
+    if (H5Tget_fields(type, &sign_at, &exponent_at, &exponent_bits, &mantissa_at, &mantissa_bits) <
+        0)
+        return DTYPE_NONE;
+    if (exponent_bits == 5 && mantissa_bits == 10 && H5Tget_size(type) == 2)
+        return DTYPE_FLOAT16;
+    if (exponent_bits <= 8 && mantissa_bits <= 23 && H5Tget_size(type) <= 4)
+        return DTYPE_FLOAT32;
+    return exponent_bits <= 11 && mantissa_bits <= 52 ? DTYPE_FLOAT64 : DTYPE_NONE;
+}
+
+DType h5_dtype(hid_t type)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_FLOAT)
+        return float_dtype(type);
+    if (class == H5T_ENUM)
+        return has_layout_of(type, DTYPE_BOOL, H5T_ORDER_LE) ? DTYPE_BOOL : DTYPE_NONE;
+    size_t size = H5Tget_size(type);
+    if (class != H5T_INTEGER || size > 8)
+        return DTYPE_NONE;
+    int whole_size = 1;
+    while ((size_t)whole_size < size)
+        whole_size *= 2;
+    return dtype_from_kind(H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', whole_size);
+}
+
+const char *h5_type_name(hid_t type)
+{
+    static const char *const CLASSES[] = {
+        [H5T_INTEGER] = "wide integer", [H5T_FLOAT] = "extended float", [H5T_TIME] = "time",
+        [H5T_STRING] = "string",        [H5T_BITFIELD] = "bit field",   [H5T_OPAQUE] = "opaque",
+        [H5T_COMPOUND] = "compound",    [H5T_REFERENCE] = "reference",  [H5T_ENUM] = "enum",
+        [H5T_VLEN] = "variable-length", [H5T_ARRAY] = "array",
+    };
+    DType dtype = h5_dtype(type);
+    if (dtype != DTYPE_NONE)
+        return dtype_name(dtype);
+    int class = H5Tget_class(type);
+    return class >= 0 && class < COUNT_OF(CLASSES) ? CLASSES[class] : "unknown";
+}
+
+bool h5_type_is_plain(hid_t type, bool *swapped)
+{
+    DType dtype = h5_dtype(type);
+    *swapped = dtype != DTYPE_BOOL && has_layout_of(type, dtype, H5T_ORDER_BE);
+    return *swapped || has_layout_of(type, dtype, H5T_ORDER_LE);
+}
+
+static Shape shape_from(int rank, const hsize_t *extents)
+{
+    Shape shape = {.rank = (int)max64(rank, 0)};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dim[axis] = extents[axis] > INT64_MAX ? INT64_MAX : (int64_t)extents[axis];
+    return shape;
+}
+
+bool h5_shape(hid_t space, Shape *shape)
+{
+    hsize_t extents[H5S_MAX_RANK];
+    int rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    *shape = shape_from(rank, extents);
+    return rank >= 0 && H5Sget_simple_extent_type(space) != H5S_NULL;
+}
+
+Shape h5_chunks(hid_t creation)
+{
+    hsize_t extents[H5S_MAX_RANK];
+    bool chunked = H5Pget_layout(creation) == H5D_CHUNKED;
+    return shape_from(chunked ? H5Pget_chunk(creation, H5S_MAX_RANK, extents) : 0, extents);
+}
+
+void h5_extents(const Shape *shape, hsize_t *extents)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        extents[axis] = (hsize_t)shape->dim[axis];
+}
+
+bool h5_select(hid_t dataset, const Box *box, H5Selection *selection)
+{
+    hsize_t start[H5S_MAX_RANK];
+    hsize_t count[H5S_MAX_RANK];
+    h5_extents(&box->size, count);
+    for (int axis = 0; axis < box->size.rank; axis++)
+        start[axis] = (hsize_t)box->start[axis];
+    selection->file = H5Dget_space(dataset);
+    selection->memory = H5Screate_simple(box->size.rank, count, NULL);
+    return box->size.rank == 0 ||
+           H5Sselect_hyperslab(selection->file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
+}

@@ -1,0 +1,57 @@
+/* The HDF5 library's lock, errors, types and selections. */
+#ifndef FORMATS_HDF5_LIBRARY_H
+#define FORMATS_HDF5_LIBRARY_H
+
+#include "core/dtype.h"
+#include "core/shape.h"
+
+#include <hdf5.h>
+
+#define H5_HAS_LOCKING_CHOICE \
+    (H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0)))
+
+/* Not every build is thread-safe, so every call into HDF5, and into this folder's private headers,
+ * is made between these two. */
+void h5_lock(void);
+void h5_unlock(void);
+
+/* Sets an error from `label`, `action` and the innermost cause of the last failed call. A locked
+ * file and a failed system call override `kind`. Returns false. */
+bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action);
+
+/* Closes an identifier of any type; accepts a negative one. */
+void h5_release(hid_t id);
+
+/* A new dataset access list whose chunk cache holds at least `chunk_bytes`, or a negative number.
+ */
+hid_t h5_dataset_access(int64_t chunk_bytes);
+
+/* A new little-endian type. bool and float16 are laid out as h5py does. */
+hid_t h5_type(DType dtype);
+
+/* The smallest type that holds the values of `type`, or DTYPE_NONE if they are not real numbers. */
+DType h5_dtype(hid_t type);
+
+/* The name of that type, or else of what `type` holds, such as "string". */
+const char *h5_type_name(hid_t type);
+
+/* Whether the bytes of `type` are those of h5_dtype(type), as they are or `swapped`. */
+bool h5_type_is_plain(hid_t type, bool *swapped);
+
+/* False for a null dataspace, which has no shape. */
+bool h5_shape(hid_t space, Shape *shape);
+
+/* Rank 0 if the dataset with these creation properties is not chunked. */
+Shape h5_chunks(hid_t creation);
+
+void h5_extents(const Shape *shape, hsize_t *extents);
+
+/* The dataspaces for moving a box between a dataset and dense memory. Release both. */
+typedef struct {
+    hid_t file;
+    hid_t memory;
+} H5Selection;
+
+bool h5_select(hid_t dataset, const Box *box, H5Selection *selection);
+
+#endif

@@ -1,0 +1,51 @@
+#include "formats/hdf5/output_storage.h"
+
+#include "core/sizes.h"
+
+#define DEFAULT_CHUNK_BYTES MIB
+#define MAX_CHUNK_BYTES (2 * GIB) /* HDF5 stops at 4 GiB, after filters that may expand it */
+
+static Shape default_chunks(const Result *result)
+{
+    Shape chunks = {.rank = result->shape.rank};
+    int64_t room = DEFAULT_CHUNK_BYTES / dtype_size(result->dtype);
+    for (int axis = chunks.rank - 1; axis >= 0; axis--) {
+        int64_t extent = result->shape.dim[axis];
+        chunks.dim[axis] =
+            extent == LENGTH_UNKNOWN ? room : divide_up(extent, divide_up(extent, room));
+        room = chunks.dim[axis] == extent ? room / extent : 1;
+    }
+    return chunks;
+}
+
+bool choose_output_storage(const OutputOptions *options, const Result *result, Storage *storage,
+                           Error *error)
+{
+    const Shape *shape = &result->shape;
+    const Shape *asked = &options->storage.chunks;
+    *storage = result->inherited;
+    if (options->compress_given) {
+        storage->gzip = options->storage.gzip;
+        storage->gzip_level = options->storage.gzip_level;
+        storage->shuffle = storage->gzip && (storage->shuffle || !result->inherited.gzip);
+    }
+    if (asked->rank > 0 && asked->rank != shape->rank)
+        return fail(error, ERROR_USAGE, "--chunks %s does not fit a result of shape %s",
+                    shape_text(asked).text, shape_text(shape).text);
+    if (asked->rank > 0)
+        storage->chunks = *asked;
+    int64_t elements = shape_elements(shape);
+    if (shape->rank == 0 || elements == 0)
+        *storage = (Storage){0};
+    else if (storage->chunks.rank == 0 && (storage->gzip || elements == LENGTH_UNKNOWN))
+        storage->chunks = default_chunks(result);
+
+    for (int axis = 0; axis < storage->chunks.rank; axis++)
+        if (shape->dim[axis] != LENGTH_UNKNOWN)
+            storage->chunks.dim[axis] = min64(storage->chunks.dim[axis], shape->dim[axis]);
+    if (shape_elements(&storage->chunks) * dtype_size(result->dtype) > MAX_CHUNK_BYTES)
+        return fail(error, ERROR_USAGE,
+                    "output chunks of %s would exceed 2 GiB; give smaller --chunks",
+                    shape_text(&storage->chunks).text);
+    return true;
+}

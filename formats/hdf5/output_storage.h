@@ -1,0 +1,12 @@
+/* Chooses the chunks and filters of an HDF5 output. */
+#ifndef FORMATS_HDF5_OUTPUT_STORAGE_H
+#define FORMATS_HDF5_OUTPUT_STORAGE_H
+
+#include "formats/sink.h"
+
+/* What the options say, else what the result inherits. Chunks are invented where filters or an
+ * unknown length need them, and are cut down to the shape. Scalars and empty arrays get none. */
+bool choose_output_storage(const OutputOptions *options, const Result *result, Storage *storage,
+                           Error *error);
+
+#endif

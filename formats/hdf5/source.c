@@ -1,0 +1,154 @@
+/* Reads a dataset: contiguous ones straight from the file, the rest through HDF5. */
+#include "core/io.h"
+#include "formats/flat_source.h"
+#include "formats/hdf5/filters.h"
+#include "formats/hdf5/guards.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Source base;
+    Input *input;
+    hid_t dataset; /* keeps its file open */
+    hid_t memory_type;
+    int64_t direct_offset; /* of the elements in the input's file, or -1 */
+} Hdf5Source;
+
+static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
+{
+    const Hdf5Source *self = (const Hdf5Source *)source;
+    /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
+    memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
+    h5_lock();
+    H5Selection selection;
+    bool read = h5_select(self->dataset, box, &selection) &&
+                H5Dread(self->dataset, self->memory_type, selection.memory, selection.file,
+                        H5P_DEFAULT, data) >= 0;
+    if (!read) {
+        h5_fail(error, ERROR_DATA, source->label, "read");
+        h5_blame_missing_filter(self->dataset, source->label, error);
+    }
+    h5_release(selection.memory);
+    h5_release(selection.file);
+    h5_unlock();
+    return read;
+}
+
+static bool hdf5_finish(Source *source, Error *error)
+{
+    return input_check_unchanged(((Hdf5Source *)source)->input, error);
+}
+
+static void hdf5_close(Source *source)
+{
+    Hdf5Source *self = (Hdf5Source *)source;
+    h5_lock();
+    h5_release(self->memory_type);
+    h5_release(self->dataset);
+    h5_unlock();
+    input_close(self->input);
+    free(self);
+}
+
+/* An external link may have led into another file. */
+static bool lies_in(hid_t dataset, const Input *input)
+{
+    char path[PATH_MAX];
+    Extent extent;
+    struct stat holder;
+    struct stat opened;
+    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &holder) == 0 &&
+           input_extent(input, &extent) && fstat(extent.fd, &opened) == 0 &&
+           same_file(&holder, &opened);
+}
+
+static int64_t find_direct_offset(const Hdf5Source *self, hid_t creation, const Input *input)
+{
+    hsize_t bytes = (hsize_t)(shape_elements(&self->base.shape) * dtype_size(self->base.dtype));
+    /* Behind a user block, H5Dget_offset gives a false address for unallocated storage. */
+    if (H5Pget_layout(creation) != H5D_CONTIGUOUS || H5Pget_external_count(creation) != 0 ||
+        bytes == 0 || H5Dget_storage_size(self->dataset) != bytes || !lies_in(self->dataset, input))
+        return -1;
+    haddr_t offset = H5Dget_offset(self->dataset);
+    return offset > INT64_MAX / 4 ? -1 : (int64_t)offset;
+}
+
+static bool describe(Hdf5Source *self, const Input *input, Error *error)
+{
+    Source *source = &self->base;
+    hid_t type = H5Dget_type(self->dataset);
+    hid_t space = H5Dget_space(self->dataset);
+    hid_t creation = H5Dget_create_plist(self->dataset);
+    source->dtype = h5_dtype(type);
+    source->reversed = h5_is_reversed(self->dataset);
+    source->storage = h5_storage(creation);
+    bool readable = false;
+    if (source->dtype == DTYPE_NONE)
+        error_set(error, ERROR_DATA, "%s: holds %s values, not numbers that gpuproc can read",
+                  source->label, h5_type_name(type));
+    else if (!h5_shape(space, &source->shape) || H5Aexists(self->dataset, "MATLAB_empty") > 0)
+        error_set(error, ERROR_DATA, "%s: is a placeholder without data", source->label);
+    else
+        readable = shape_check(&source->shape, source->label, error) &&
+                   shape_check(&source->storage.chunks, source->label, error);
+    if (readable) {
+        bool plain = h5_type_is_plain(type, &source->swapped);
+        self->memory_type = plain ? H5Tcopy(type) : h5_type(source->dtype);
+        self->direct_offset = plain ? find_direct_offset(self, creation, input) : -1;
+    }
+    h5_release(creation);
+    h5_release(space);
+    h5_release(type);
+    return readable;
+}
+
+static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, const Input *input,
+                         Error *error)
+{
+    self->dataset = H5Dopen2(file, name->dataset, H5P_DEFAULT);
+    if (self->dataset < 0)
+        return h5_fail(error, ERROR_DATA, name->label, "open");
+    if (!describe(self, input, error) ||
+        !h5_check_virtual_sources(self->dataset, name->label, error) ||
+        !(name->stored_values || h5_check_values_are_plain(self->dataset, name->label, error)))
+        return false;
+    /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */
+    h5_release(self->dataset);
+    hid_t access = h5_dataset_access(shape_elements(&self->base.storage.chunks) *
+                                     dtype_size(self->base.dtype));
+    self->dataset = H5Dopen2(file, name->dataset, access);
+    bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, name->label, "open");
+    h5_release(access);
+    return opened;
+}
+
+Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
+{
+    static const SourceOps OPS = {.read = hdf5_read, .finish = hdf5_finish, .close = hdf5_close};
+    Hdf5Source *self = allocate(sizeof *self, error);
+    if (!self)
+        return NULL;
+    self->base = (Source){.ops = &OPS, .label = name->label, .is_hdf5 = true};
+    self->dataset = self->memory_type = H5I_INVALID_HID;
+
+    ArrayName chosen = *name;
+    h5_lock();
+    hid_t file = h5_open_file(name, input, error);
+    bool opened = file >= 0 && h5_choose_dataset(file, &chosen, error) &&
+                  open_dataset(self, file, &chosen, input, error);
+    h5_release(file);
+    h5_unlock();
+
+    if (opened && self->direct_offset < 0) {
+        self->input = input;
+        return &self->base;
+    }
+    Source *direct =
+        opened ? flat_source_open(&self->base, input, self->direct_offset, SURPLUS_IGNORED, error)
+               : NULL;
+    hdf5_close(&self->base);
+    return direct;
+}

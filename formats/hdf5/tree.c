@@ -1,0 +1,170 @@
+#include "formats/hdf5/tree.h"
+
+#include "core/io.h"
+#include "core/spelling.h"
+#include "formats/hdf5/attributes.h"
+#include "formats/hdf5/hdf5.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_LISTED = 12 };
+
+bool hdf5_recognise(const Input *input, const char *head)
+{
+    static const char SIGNATURE[8] = {'\x89', 'H', 'D', 'F', '\r', '\n', '\x1a', '\n'};
+    if (memcmp(head, SIGNATURE, sizeof SIGNATURE) == 0)
+        return true;
+    Extent extent;
+    if (!input_extent(input, &extent))
+        return false;
+    for (int64_t offset = 512; offset < extent.length; offset *= 2) {
+        char found[sizeof SIGNATURE];
+        if (read_at(extent.fd, found, sizeof found, offset) == sizeof found &&
+            memcmp(found, SIGNATURE, sizeof found) == 0)
+            return true;
+    }
+    return false;
+}
+
+hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
+{
+    Extent extent;
+    if (!input_extent(input, &extent) || extent.offset != 0) {
+        error_set(error, ERROR_DATA,
+                  "%s: HDF5 cannot be read from a pipe or through gzip; save it as a plain file",
+                  name->label);
+        return H5I_INVALID_HID;
+    }
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_HAS_LOCKING_CHOICE
+    H5Pset_file_locking(access, true, true);
+#endif
+    hid_t file =
+        H5Fopen(strcmp(name->path, "-") == 0 ? "/dev/stdin" : name->path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        h5_fail(error, ERROR_DATA, name->label, "open as HDF5");
+    h5_release(access);
+    return file;
+}
+
+typedef struct {
+    const char *prefix;
+    StringList *paths;
+} Search;
+
+#if H5_VERSION_GE(1, 12, 0)
+typedef H5O_info2_t ObjectInfo;
+#define visit_objects H5Ovisit3
+#else
+typedef H5O_info_t ObjectInfo;
+#define visit_objects H5Ovisit2
+#endif
+
+static herr_t note_dataset(hid_t group, const char *name, const ObjectInfo *info, void *context)
+{
+    (void)group;
+    const Search *search = context;
+    if (info->type != H5O_TYPE_DATASET)
+        return 0;
+    const char *prefix = search->prefix + strspn(search->prefix, "/");
+    bool inside = strcmp(name, ".") != 0;
+    bool needs_slash = inside && *prefix && prefix[strlen(prefix) - 1] != '/';
+    Text path = {0};
+    text_printf(&path, "/%s%s%s", prefix, needs_slash ? "/" : "", inside ? name : "");
+    bool added = !path.failed && string_list_add(search->paths, path.data);
+    text_free(&path);
+    return added ? 0 : -1;
+}
+
+bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
+{
+    return visit_objects(group, H5_INDEX_NAME, H5_ITER_INC, note_dataset, &(Search){prefix, paths},
+                         H5O_INFO_BASIC) >= 0;
+}
+
+hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
+{
+    hid_t object = H5Oopen(file, name->dataset[0] ? name->dataset : "/", H5P_DEFAULT);
+    if (object >= 0)
+        return object;
+    h5_fail(error, ERROR_DATA, name->label, "open");
+    if (H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) > 0)
+        return object;
+    StringList paths = {0};
+    Spelling spelling = {.word = name->dataset};
+    h5_find_datasets(file, "", &paths);
+    for (int i = 0; i < paths.count; i++)
+        spelling_offer(&spelling, paths.items[i] + (name->dataset[0] != '/'));
+    if (H5Lexists(file, name->dataset, H5P_DEFAULT) > 0)
+        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target is missing", name->label);
+    else if (spelling.nearest)
+        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; did you mean %s?", name->label,
+                  spelling.nearest);
+    else
+        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; 'gpuproc info %s' lists them",
+                  name->label, name->path);
+    string_list_free(&paths);
+    return object;
+}
+
+static bool is_numeric_data(hid_t file, const char *path)
+{
+    hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    hid_t type = H5Dget_type(dataset);
+    bool numeric = h5_dtype(type) != DTYPE_NONE && !h5_is_dimension_scale(dataset);
+    h5_release(type);
+    h5_release(dataset);
+    return numeric;
+}
+
+static bool choose_among(hid_t file, const StringList *paths, ArrayName *name, Error *error)
+{
+    Text listed = {0};
+    int count = 0;
+    for (int i = 0; i < paths->count; i++) {
+        if (!is_numeric_data(file, paths->items[i]))
+            continue;
+        if (count == 0)
+            snprintf(name->dataset, sizeof name->dataset, "%s", paths->items[i]);
+        if (count++ < MOST_LISTED)
+            text_printf(&listed, "%s%s", count > 1 ? ", " : "", paths->items[i]);
+    }
+    if (count == 0)
+        error_set(error, ERROR_NOT_FOUND, "%s: holds no numeric dataset", name->label);
+    else if (count > 1)
+        error_set(error, ERROR_USAGE, "%s: holds %d datasets (%s%s); name one, as in %s:%s",
+                  name->label, count, text_string(&listed), count > MOST_LISTED ? ", ..." : "",
+                  name->path, name->dataset);
+    text_free(&listed);
+    return count == 1;
+}
+
+bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
+{
+    hid_t object = h5_open_object(file, name, error);
+    if (object < 0)
+        return false;
+    StringList paths = {0};
+    bool chosen = H5Iget_type(object) == H5I_DATASET ||
+                  ((h5_find_datasets(object, name->dataset, &paths) ||
+                    h5_fail(error, ERROR_DATA, name->label, "list its datasets")) &&
+                   choose_among(file, &paths, name, error));
+    string_list_free(&paths);
+    h5_release(object);
+    return chosen;
+}
+
+bool h5_is_reversed(hid_t dataset)
+{
+    return H5Aexists(dataset, "MATLAB_class") > 0;
+}
+
+bool h5_is_dimension_scale(hid_t dataset)
+{
+    Text class = {0};
+    h5_attribute_string(dataset, "CLASS", 0, &class);
+    bool is_scale = strcmp(text_string(&class), "DIMENSION_SCALE") == 0;
+    text_free(&class);
+    return is_scale;
+}

@@ -1,0 +1,27 @@
+/* Opening an HDF5 file to read, and finding the datasets in it. */
+#ifndef FORMATS_HDF5_TREE_H
+#define FORMATS_HDF5_TREE_H
+
+#include "core/string_list.h"
+#include "formats/array_name.h"
+#include "formats/hdf5/library.h"
+#include "formats/input.h"
+
+/* These return a negative identifier on failure. */
+hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
+
+/* Opens the named group or dataset, or the root. The error suggests a near name. */
+hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error);
+
+/* Adds the full path of every dataset under `group`, whose own path is `prefix`, once each. */
+bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths);
+
+/* Replaces name->dataset, if it names a group or nothing, by the only numeric dataset there. */
+bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
+
+/* MATLAB stores its variables' axes in reverse. */
+bool h5_is_reversed(hid_t dataset);
+
+bool h5_is_dimension_scale(hid_t dataset);
+
+#endif

@@ -1,0 +1,133 @@
+/* The table of input formats, and the choice among them by content. */
+#include "core/sizes.h"
+#include "formats/catalog.h"
+#include "formats/flat_source.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/npy.h"
+
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    const char *name;
+    /* `head` holds the first INPUT_MAX_PEEK bytes, padded with zeros. */
+    bool (*recognise)(const Input *input, const char *head);
+    /* On success the source owns `input`. */
+    Source *(*open)(const ArrayName *name, Input *input, Error *error);
+    /* NULL if a file holds one array. */
+    bool (*list)(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
+                 Error *error);
+} InputFormat;
+
+static Source *raw_open(const ArrayName *name, Input *input, Error *error)
+{
+    Source layout = {
+        .label = name->label,
+        .dtype = name->dtype,
+        .shape = name->fortran_order ? shape_reversed(&name->shape) : name->shape,
+        .swapped = name->big_endian,
+        .reversed = name->fortran_order,
+    };
+    return flat_source_open(&layout, input, name->skip, SURPLUS_REFUSED, error);
+}
+
+static const InputFormat RAW = {"raw", NULL, raw_open, NULL};
+
+static const InputFormat SELF_DESCRIBING[] = {
+    {".npy", npy_recognise, npy_open, NULL},
+    {"HDF5", hdf5_recognise, hdf5_open, hdf5_list},
+};
+
+static bool wants_gunzip(const ArrayName *name, const char *head)
+{
+    if (name->gzip != GZIP_BY_NAME)
+        return name->gzip == GZIP_YES;
+    if (name->dtype == DTYPE_NONE)
+        return memcmp(head, "\x1f\x8b", 2) == 0;
+    /* Raw data may begin with any bytes, so only its name can tell. */
+    const char *extension = strrchr(name->path, '.');
+    return extension && strcasecmp(extension, ".gz") == 0;
+}
+
+static bool peek_content(const ArrayName *name, Input *input, char *head, int64_t *length,
+                         Error *error)
+{
+    *length = input_peek(input, head, INPUT_MAX_PEEK, error);
+    if (*length >= 0 && wants_gunzip(name, head)) {
+        memset(head, 0, INPUT_MAX_PEEK);
+        *length = input_gunzip(input, error) ? input_peek(input, head, INPUT_MAX_PEEK, error) : -1;
+    }
+    return *length >= 0;
+}
+
+static const InputFormat *identify(const ArrayName *name, Input *input, Error *error)
+{
+    char head[INPUT_MAX_PEEK] = {0};
+    int64_t length;
+    if (!peek_content(name, input, head, &length, error))
+        return NULL;
+    const InputFormat *found = NULL;
+    for (int i = 0; i < COUNT_OF(SELF_DESCRIBING) && !found; i++)
+        if (SELF_DESCRIBING[i].recognise(input, head))
+            found = &SELF_DESCRIBING[i];
+
+    bool declared_raw = name->dtype != DTYPE_NONE;
+    if (declared_raw && (!found || name->skip_given))
+        return &RAW;
+    if (declared_raw)
+        error_set(error, ERROR_USAGE,
+                  "%s: this is %s content, and dtype= would read its header as data; drop "
+                  "dtype=, or give skip= as well",
+                  name->label, found->name);
+    else if (length == 0)
+        error_set(error, ERROR_DATA, "%s: is empty", name->label);
+    else if (!found)
+        error_set(error, ERROR_DATA,
+                  "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
+                  "%s:dtype=float32",
+                  name->label, name->path);
+    else if (name->dataset[0] && !found->list)
+        error_set(error, ERROR_USAGE, "%s: a %s file has no datasets; drop ':%s'", name->label,
+                  found->name, name->dataset);
+    else
+        return found;
+    return NULL;
+}
+
+static const InputFormat *open_input(const char *text, ArrayName *name, Input **input, Error *error)
+{
+    *input = array_name_parse(text, name, error) ? input_open(name->path, text, error) : NULL;
+    return *input ? identify(name, *input, error) : NULL;
+}
+
+Source *source_open(const char *name, Error *error)
+{
+    ArrayName parsed;
+    Input *input;
+    const InputFormat *format = open_input(name, &parsed, &input, error);
+    Source *source = format ? format->open(&parsed, input, error) : NULL;
+    if (!source)
+        input_close(input);
+    return source;
+}
+
+bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
+{
+    ArrayName parsed;
+    Input *input;
+    const InputFormat *format = open_input(name, &parsed, &input, error);
+    Source *source = format && !format->list ? format->open(&parsed, input, error) : NULL;
+    if (!source) {
+        bool listed = format && format->list && format->list(&parsed, input, visitor, error);
+        input_close(input);
+        return listed;
+    }
+    char gzip[] = "gzip";
+    char *filters[] = {gzip};
+    visitor->visit(visitor->context, &(ArrayInfo){.file = parsed.path,
+                                                  .dtype = dtype_name(source->dtype),
+                                                  .shape = source_shape(source),
+                                                  .filters = {filters, input_is_gunzipped(input)}});
+    source_close(source);
+    return true;
+}

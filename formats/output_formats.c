@@ -1,0 +1,114 @@
+/* The table of output formats, and the choice among them by name. */
+#include "core/sizes.h"
+#include "formats/flat_sink.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/output_name.h"
+#include "formats/staged_file.h"
+#include "formats/stream_sink.h"
+
+#include <string.h>
+#include <strings.h>
+
+static Sink *binary_create(const OutputName *name, const Result *result, Error *error)
+{
+    bool in_order = name->gzip || output_is_stream(name->path);
+    return (in_order ? stream_sink_create : flat_sink_create)(name, result, error);
+}
+
+static const struct {
+    const char *name;
+    Sink *(*create)(const OutputName *name, const Result *result, Error *error);
+    const char *extensions[6];
+} FORMATS[FORMAT_COUNT] = {
+    [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}},
+    [FORMAT_NPY] = {"npy", binary_create, {".npy"}},
+    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}},
+    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}},
+};
+
+static bool ends_with(const char *text, size_t length, const char *ending)
+{
+    return length >= strlen(ending) &&
+           strncasecmp(text + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+/* The format that the first `length` bytes of `text` name by their extension, or FORMAT_COUNT. */
+static OutputFormat format_of_path(const char *text, size_t length)
+{
+    bool gzip = ends_with(text, length, ".gz");
+    length -= gzip ? strlen(".gz") : 0;
+    for (OutputFormat format = 0; format < FORMAT_COUNT; format++)
+        for (const char *const *extension = FORMATS[format].extensions; *extension; extension++)
+            if (ends_with(text, length, *extension) && !(gzip && format == FORMAT_HDF5))
+                return format;
+    return FORMAT_COUNT;
+}
+
+static bool format_by_name(const char *text, OutputFormat *format, Error *error)
+{
+    for (*format = 0; *format < FORMAT_COUNT; (*format)++)
+        if (strcasecmp(text, FORMATS[*format].name) == 0)
+            return true;
+    return fail(error, ERROR_USAGE, "unknown --format '%s'; use hdf5, npy, raw or text", text);
+}
+
+/* Finds where the path ends, and the format that it implies. */
+static size_t split_path(const char *text, OutputFormat *format)
+{
+    size_t length = strcspn(text, ":");
+    while ((*format = format_of_path(text, length)) == FORMAT_COUNT && text[length])
+        length += 1 + strcspn(text + length + 1, ":");
+    return length;
+}
+
+static bool check_options(const OutputName *name, const char *text, Error *error)
+{
+    const OutputOptions *options = name->options;
+    if (name->format == FORMAT_HDF5)
+        return !output_is_stream(name->path) ||
+               fail(error, ERROR_USAGE,
+                    "%s: HDF5 cannot be written to a pipe or device; name a file", text);
+    if (name->dataset)
+        return fail(error, ERROR_USAGE, "%s: only HDF5 output has datasets; drop ':%s'", text,
+                    name->dataset);
+    if (options->storage.chunks.rank > 0 || options->attributes.count > 0)
+        return fail(error, ERROR_USAGE,
+                    "--chunks and --attr need an HDF5 output, such as -o out.h5");
+    if (options->compress_given && options->storage.gzip != name->gzip)
+        return fail(error, ERROR_USAGE,
+                    "--compress does not fit this output: other formats than HDF5 are gzipped "
+                    "exactly when their name ends in .gz");
+    return true;
+}
+
+bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error)
+{
+    const char *text = options->name ? options->name : "-";
+    *name = (OutputName){.options = options};
+    size_t length = split_path(text, &name->format);
+    bool by_extension = name->format != FORMAT_COUNT;
+    if (options->format && !format_by_name(options->format, &name->format, error))
+        return false;
+    if (!by_extension && name->format == FORMAT_HDF5 && strstr(text, ":/"))
+        length = (size_t)(strstr(text, ":/") - text);
+    if (length == 0 || length >= sizeof name->path)
+        return fail(error, ERROR_USAGE, "the output's name is empty or too long");
+    memcpy(name->path, text, length);
+    name->dataset = text[length] && text[length + 1] ? text + length + 1 : NULL;
+    name->gzip = name->format != FORMAT_HDF5 && ends_with(text, length, ".gz");
+
+    if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
+        return fail(error, ERROR_USAGE,
+                    "%s: unknown extension; use .h5, .npy, .raw or .txt, or give --format", text);
+    if (name->format == FORMAT_COUNT)
+        name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
+    return check_options(name, text, error);
+}
+
+Sink *sink_open(const OutputOptions *options, const Result *result, Error *error)
+{
+    OutputName name;
+    if (!output_name_parse(options, &name, error))
+        return NULL;
+    return FORMATS[name.format].create(&name, result, error);
+}

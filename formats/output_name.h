@@ -1,0 +1,22 @@
+/* Where an output goes and in what format: PATH[:DATASET], or --format. */
+#ifndef FORMATS_OUTPUT_NAME_H
+#define FORMATS_OUTPUT_NAME_H
+
+#include "formats/sink.h"
+
+#include <limits.h>
+
+typedef enum { FORMAT_HDF5, FORMAT_NPY, FORMAT_RAW, FORMAT_TEXT, FORMAT_COUNT } OutputFormat;
+
+typedef struct {
+    const OutputOptions *options;
+    char path[PATH_MAX]; /* "-" is standard output */
+    const char *dataset; /* HDF5 only */
+    OutputFormat format;
+    bool gzip; /* of the whole file */
+} OutputName;
+
+/* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
+bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Writes boxes of a dense array into a region of a file, from many threads at once. */
+#ifndef FORMATS_REGION_WRITER_H
+#define FORMATS_REGION_WRITER_H
+
+#include "formats/sink.h"
+#include "formats/staged_file.h"
+
+typedef struct RegionWriter RegionWriter;
+
+/* The array starts at `offset` in `file`, which is borrowed. If its size is known, its space is
+ * allocated in the background from now on. */
+RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
+                                 Error *error);
+
+bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error);
+
+/* The extent of the first axis that boxes have reached. */
+int64_t region_writer_rows(RegionWriter *writer);
+
+/* Accepts NULL. */
+void region_writer_close(RegionWriter *writer);
+
+#endif

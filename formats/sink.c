@@ -1,0 +1,22 @@
+#include "formats/sink.h"
+
+bool sink_encode(Sink *sink, Parcel *parcel, Error *error)
+{
+    return !sink->ops->encode || sink->ops->encode(sink, parcel, error);
+}
+
+bool sink_write(Sink *sink, const Parcel *parcel, Error *error)
+{
+    return sink->ops->write(sink, parcel, error);
+}
+
+bool sink_commit(Sink *sink, Error *error)
+{
+    return sink->ops->commit(sink, error);
+}
+
+void sink_close(Sink *sink)
+{
+    if (sink)
+        sink->ops->close(sink);
+}

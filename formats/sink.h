@@ -1,0 +1,71 @@
+/* A sink takes boxes of a result, little-endian and in C order, and stores them all or none. */
+#ifndef FORMATS_SINK_H
+#define FORMATS_SINK_H
+
+#include "core/dtype.h"
+#include "core/string_list.h"
+#include "core/text.h"
+#include "formats/storage.h"
+
+/* What the user asked of the output. */
+typedef struct {
+    const char *name;   /* PATH[:DATASET], "-", or NULL for text on standard output */
+    const char *format; /* NULL to go by the name */
+    bool force;
+    bool sync;
+    bool compress_given;
+    Storage storage;       /* from --compress and --chunks */
+    StringList attributes; /* NAME=VALUE */
+} OutputOptions;
+
+/* What the job will write. */
+typedef struct {
+    DType dtype;
+    Shape shape;       /* the first extent may be unknown; boxes then decide it */
+    Storage inherited; /* used by HDF5 where the options are silent */
+} Result;
+
+/* One box on its way out. */
+typedef struct {
+    const Box *box;
+    const void *data;
+    Text encoded; /* the sink's to use; its memory is kept from one box to the next */
+    uint32_t checksum;
+} Parcel;
+
+typedef struct Sink Sink;
+
+/* `encode` may be NULL. The functions below state the contracts. */
+typedef struct {
+    bool (*encode)(Sink *sink, Parcel *parcel, Error *error);
+    bool (*write)(Sink *sink, const Parcel *parcel, Error *error);
+    bool (*commit)(Sink *sink, Error *error);
+    void (*close)(Sink *sink);
+} SinkOps;
+
+struct Sink {
+    const SinkOps *ops;
+    DType dtype;
+    Shape shape;
+    Shape chunks;      /* boxes should be made of these; rank 0 if any will do */
+    bool sequential;   /* boxes must be contiguous, and written one at a time in order */
+    bool is_text;      /* sink_write takes whatever text is in the parcel's `encoded` */
+    int encoded_bytes; /* the most memory that encoding takes for each element */
+};
+
+/* Checks the options and prepares the output, which stays invisible until sink_commit. */
+Sink *sink_open(const OutputOptions *options, const Result *result, Error *error);
+
+/* Prepares a parcel for sink_write. Threads may call it at once, in any order. */
+bool sink_encode(Sink *sink, Parcel *parcel, Error *error);
+
+/* Threads may call it at once unless the sink is sequential. */
+bool sink_write(Sink *sink, const Parcel *parcel, Error *error);
+
+/* Makes the output appear, after every box has been written. */
+bool sink_commit(Sink *sink, Error *error);
+
+/* Discards an output that was not committed. Accepts NULL. */
+void sink_close(Sink *sink);
+
+#endif

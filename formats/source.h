@@ -1,0 +1,55 @@
+/* A source hands out boxes of an array's stored bytes. */
+#ifndef FORMATS_SOURCE_H
+#define FORMATS_SOURCE_H
+
+#include "core/dtype.h"
+#include "formats/storage.h"
+
+typedef struct Source Source;
+
+/* Only `read` and `close` are required. The functions below state the contracts. */
+typedef struct {
+    bool (*read)(Source *source, Box *box, void *data, Error *error);
+    bool (*spool)(Source *source, Error *error);
+    bool (*finish)(Source *source, Error *error);
+    void (*cancel)(Source *source);
+    void (*close)(Source *source);
+} SourceOps;
+
+struct Source {
+    const SourceOps *ops;
+    const char *label; /* the name as typed, for messages */
+    DType dtype;
+    Shape shape;     /* as stored; only a sequential source may have an unknown extent */
+    bool swapped;    /* big-endian */
+    bool reversed;   /* Fortran order: the array's axes are the stored ones in reverse */
+    bool sequential; /* a stream: boxes must be contiguous, and read one at a time in order */
+    bool is_hdf5;
+    Storage storage;
+};
+
+/* Opens the array that `name` (see array_name.h; borrowed) describes. */
+Source *source_open(const char *name, Error *error);
+
+/* The shape that the user sees. */
+Shape source_shape(const Source *source);
+
+/* Fills `data` densely with `box`, given in stored axes. Threads may call it at once unless the
+ * source is sequential. At the end of a stream of unknown length, it shortens the box's first
+ * axis, possibly to 0. */
+bool source_read(Source *source, Box *box, void *data, Error *error);
+
+/* Copies a sequential source, which must be unread, to a temporary file, so that its shape is
+ * known and it can be read in any order. Does nothing to other sources. */
+bool source_spool(Source *source, Error *error);
+
+/* After the last read: fails if the data was longer than declared, damaged or changed. */
+bool source_finish(Source *source, Error *error);
+
+/* Makes a read that is waiting for a pipe fail soon. Any thread may call it. */
+void source_cancel(Source *source);
+
+/* Accepts NULL. */
+void source_close(Source *source);
+
+#endif

@@ -1,0 +1,259 @@
+#include "formats/staged_file.h"
+
+#include "core/io.h"
+#include "core/sizes.h"
+#include "formats/leftovers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 1000 };
+
+/* The descriptor that `path` stands for, or -1. Reopening one would lose its offset. */
+static int standard_stream(const char *path)
+{
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0) {
+        char *end;
+        long fd = strtol(path + strlen("/dev/fd/"), &end, 10);
+        return *end || fd < 1 || fd > INT_MAX ? -1 : (int)fd;
+    }
+    return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return standard_stream(path) >= 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static bool fail_to_create(const StagedFile *file, Error *error)
+{
+    if (errno == EEXIST)
+        return fail(error, ERROR_CANNOT_CREATE, "%s: exists; give --force to replace it",
+                    file->label);
+    return fail(error, errno == ENOSPC || errno == EDQUOT ? ERROR_IO : ERROR_CANNOT_CREATE,
+                "%s: cannot create: %s", file->label, strerror(errno));
+}
+
+bool staged_file_fail(const StagedFile *file, Error *error)
+{
+    return fail(error, ERROR_IO, "%s: cannot write: %s", file->label, strerror(errno));
+}
+
+bool staged_file_append(const StagedFile *file, const Text *text, Error *error)
+{
+    if (text->failed)
+        return fail_no_memory(error);
+    return write_all(file->fd, text->data, (int64_t)text->length) || staged_file_fail(file, error);
+}
+
+/* Writes the path of `name` in the folder that holds `path`. */
+static bool sibling(char out[PATH_MAX], const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    size_t folder = slash && name[0] != '/' ? (size_t)(slash + 1 - path) : 0;
+    if (folder + strlen(name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memmove(out, path, folder);
+    memcpy(out + folder, name, strlen(name) + 1);
+    return true;
+}
+
+/* Unlike realpath, this follows a link whose target does not exist yet. */
+static bool follow_links(char target[PATH_MAX], const char *path)
+{
+    if (!sibling(target, "", path))
+        return false;
+    for (int links = 0; links < MAX_LINKS; links++) {
+        char link[PATH_MAX];
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0)
+            return true;
+        link[length] = '\0';
+        if (!sibling(target, target, link))
+            return false;
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* Links the nameless file, or else creates a new one, under a hidden name beside the target. */
+static bool take_hidden_name(StagedFile *file)
+{
+    for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
+        char name[64];
+        char path[PATH_MAX];
+        snprintf(name, sizeof name, ".gpuproc-%ld-%d.tmp", (long)getpid(), attempt);
+        if (!sibling(path, file->target, name))
+            return false;
+        if (file->fd >= 0) {
+            file->named =
+                linkat(AT_FDCWD, file->access_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+        } else {
+            file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            file->named = file->fd >= 0;
+        }
+        if (file->named) {
+            memcpy(file->access_path, path, sizeof path);
+            leftovers_add(file->access_path);
+        }
+        if (file->named || errno != EEXIST)
+            break;
+    }
+    return file->named;
+}
+
+/* A nameless file vanishes even on SIGKILL, but not every file system has them. */
+static bool create_staged(StagedFile *file)
+{
+    char folder[PATH_MAX];
+    if (!sibling(folder, file->target, "."))
+        return false;
+    file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (file->fd >= 0) {
+        snprintf(file->access_path, sizeof file->access_path, "/proc/self/fd/%d", file->fd);
+        if (access(file->access_path, F_OK) == 0)
+            return true;
+        close(file->fd);
+        file->fd = -1;
+    }
+    return take_hidden_name(file);
+}
+
+bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error)
+{
+    int stream = standard_stream(path);
+    *file = (StagedFile){.fd = -1};
+    snprintf(file->label, sizeof file->label, "%s",
+             strcmp(path, "-") == 0 ? "standard output" : path);
+    if (output_is_stream(path)) {
+        file->in_place = true;
+        file->fd =
+            stream >= 0 ? fcntl(stream, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
+        if (file->fd < 0)
+            return fail_to_create(file, error);
+        widen_pipe(file->fd);
+        return true;
+    }
+    if (!follow_links(file->target, path))
+        return fail_to_create(file, error);
+    file->replaces = stat(file->target, &file->old) == 0;
+    if (!file->replaces && errno != ENOENT)
+        return fail_to_create(file, error);
+    if (file->replaces && (!may_replace || S_ISDIR(file->old.st_mode))) {
+        errno = S_ISDIR(file->old.st_mode) ? EISDIR : EEXIST;
+        return fail_to_create(file, error);
+    }
+    if ((file->replaces && access(file->target, W_OK) != 0) || !create_staged(file))
+        return fail_to_create(file, error);
+    if (file->replaces) {
+        /* Only root may give a file away, and some file systems have no modes: both are optional.
+         */
+        if (fchown(file->fd, file->old.st_uid, file->old.st_gid) != 0)
+            (void)!fchown(file->fd, (uid_t)-1, file->old.st_gid);
+        fchmod(file->fd, file->old.st_mode & 0777);
+    }
+    return true;
+}
+
+static bool copy_contents(int from, int to)
+{
+    /* The kernel shares blocks where it can. The loop after it copies whatever it would not. */
+    off_t in = 0;
+    off_t out = 0;
+    while (copy_file_range(from, &in, to, &out, GIB, 0) > 0)
+        continue;
+    char piece[1 << 18];
+    for (;;) {
+        int64_t got = read_at(from, piece, sizeof piece, out);
+        if (got <= 0 || !write_at(to, piece, got, out))
+            return got == 0;
+        out += got;
+    }
+}
+
+bool staged_file_copy_target(StagedFile *file, Error *error)
+{
+    int from = open(file->target, O_RDONLY | O_CLOEXEC);
+    if (from < 0)
+        return fail_to_create(file, error);
+    file->holds_copy = copy_contents(from, file->fd) || staged_file_fail(file, error);
+    close(from);
+    return file->holds_copy;
+}
+
+/* Names the file without replacing one that has appeared since it was opened. */
+static bool publish_new(StagedFile *file)
+{
+    if (linkat(AT_FDCWD, file->access_path, AT_FDCWD, file->target, AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    if (errno == EEXIST || !file->named)
+        return false;
+    /* No hard links here. */
+    if (access(file->target, F_OK) == 0) {
+        errno = EEXIST;
+        return false;
+    }
+    return rename(file->access_path, file->target) == 0;
+}
+
+static void sync_folder(const char *path)
+{
+    char folder[PATH_MAX];
+    int fd = sibling(folder, path, ".") ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+}
+
+bool staged_file_commit(StagedFile *file, bool sync, Error *error)
+{
+    /* Network file systems report failed writes when any descriptor of the file is closed. */
+    int twin = dup(file->fd);
+    if (twin < 0 || close(twin) != 0)
+        return staged_file_fail(file, error);
+    if (file->in_place)
+        return true;
+    if ((sync || file->replaces) && fsync(file->fd) != 0)
+        return staged_file_fail(file, error);
+    struct stat now;
+    if (file->holds_copy && (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
+        return fail(
+            error, ERROR_LOCKED,
+            "%s: another program changed it during this run, so it was left alone; run again",
+            file->label);
+    bool published = file->replaces ? (file->named || take_hidden_name(file)) &&
+                                          rename(file->access_path, file->target) == 0
+                                    : publish_new(file);
+    if (!published && errno == EEXIST)
+        return fail(error, ERROR_LOCKED,
+                    "%s: another program created it during this run, so it was left alone",
+                    file->label);
+    if (!published)
+        return fail_to_create(file, error);
+    if (sync)
+        sync_folder(file->target);
+    return true;
+}
+
+void staged_file_close(StagedFile *file)
+{
+    if (file->named) {
+        unlink(file->access_path);
+        leftovers_forget(file->access_path);
+    }
+    if (file->fd >= 0)
+        close(file->fd);
+    file->named = false;
+    file->fd = -1;
+}

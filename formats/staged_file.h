@@ -1,0 +1,45 @@
+/* A file that is written out of sight, and takes its name only when it is whole. */
+#ifndef FORMATS_STAGED_FILE_H
+#define FORMATS_STAGED_FILE_H
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+typedef struct {
+    int fd;
+    char label[PATH_MAX];       /* the path as typed, for messages */
+    char target[PATH_MAX];      /* with symbolic links followed */
+    char access_path[PATH_MAX]; /* opens the staged file, for libraries that want a name */
+    bool named;                 /* access_path is a directory entry that must not be left behind */
+    bool in_place;              /* a pipe or device, written directly */
+    bool replaces;
+    struct stat old; /* the target, if it is replaced */
+    bool holds_copy; /* of the target, which therefore must not change meanwhile */
+} StagedFile;
+
+/* Whether `path` is "-" or names a pipe, device or standard stream, which cannot be staged. */
+bool output_is_stream(const char *path);
+
+/* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced. Whatever the result,
+ * call staged_file_close. */
+bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error);
+
+/* Fills the staged file with the contents of the file that it replaces. */
+bool staged_file_copy_target(StagedFile *file, Error *error);
+
+/* Writes `text` at the file's position. Fails also if the text is incomplete. */
+bool staged_file_append(const StagedFile *file, const Text *text, Error *error);
+
+/* Sets ERROR_IO from errno, for a failed write. Returns false. */
+bool staged_file_fail(const StagedFile *file, Error *error);
+
+/* Gives the file its name. It is flushed to disk first if `sync` is set or it replaces one. */
+bool staged_file_commit(StagedFile *file, bool sync, Error *error);
+
+/* Releases the file, and discards it unless it was committed. */
+void staged_file_close(StagedFile *file);
+
+#endif

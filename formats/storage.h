@@ -1,0 +1,17 @@
+/* How an HDF5 dataset is laid out on disk. All zeros means contiguous. */
+#ifndef FORMATS_STORAGE_H
+#define FORMATS_STORAGE_H
+
+#include "core/shape.h"
+
+enum { DEFAULT_GZIP_LEVEL = 4 };
+
+typedef struct {
+    Shape chunks; /* rank 0 if not chunked */
+    bool gzip;
+    int gzip_level;
+    bool shuffle;
+    bool fletcher32;
+} Storage;
+
+#endif
