@@ -1,0 +1,52 @@
+/* An engine runs steps: on an OpenCL device, or on the host's own cores. */
+#ifndef KERNELS_ENGINE_H
+#define KERNELS_ENGINE_H
+
+#include "kernels/work.h"
+
+/* The ring of buffers that tiles travel in. */
+typedef struct {
+    int slots;
+    int64_t input_bytes;
+    int64_t output_bytes;
+} RingSize;
+
+/* On clock_seconds. Empty if the stage had nothing to do. */
+typedef struct {
+    double start, end;
+} Interval;
+
+typedef struct {
+    uint32_t fault;                    /* FAULT_NONE, or what went wrong first */
+    int64_t fault_position;            /* within the step's last sweep */
+    Interval upload, kernel, download; /* only from an engine that is asynchronous */
+} Outcome;
+
+typedef struct Engine Engine;
+
+typedef struct {
+    /* Builds the programs and allocates all memory. Once; `work` is borrowed. */
+    bool (*prepare)(Engine *engine, const Work *work, RingSize ring, Error *error);
+    /* The host's side of a slot's BUFFER_INPUT or BUFFER_OUTPUT. */
+    void *(*slot_memory)(Engine *engine, int slot, BufferId buffer);
+    /* Begins a step. Steps take effect in the order of these calls. */
+    bool (*start)(Engine *engine, int slot, const Step *step, Error *error);
+    /* Waits for the slot's step. One thread calls it, in the order of the tiles. */
+    bool (*finish)(Engine *engine, int slot, Outcome *outcome, Error *error);
+    /* Waits for whatever is under way, then frees everything. */
+    void (*close)(Engine *engine);
+} EngineOps;
+
+struct Engine {
+    const EngineOps *ops;
+    const char *name; /* "opencl" or "host" */
+    char device[256];
+    char notes[512];       /* for -v: the kernels in use, and any fallback */
+    bool asynchronous;     /* `start` only queues the step */
+    bool concurrent;       /* after `prepare`: threads may call `start` at once, in any order */
+    bool uses_host_memory; /* the engine's own buffers count against --memory */
+    int64_t memory;        /* of the device */
+    int64_t largest_buffer;
+};
+
+#endif

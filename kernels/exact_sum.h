@@ -1,0 +1,32 @@
+/* A sum of products kept as one long fixed-point number, so that no order of adding can change it.
+ */
+#ifndef KERNELS_EXACT_SUM_H
+#define KERNELS_EXACT_SUM_H
+
+#include "core/text.h"
+#include "kernels/arithmetic.h"
+#include "kernels/instructions.h"
+
+/* Products of float64 span 4196 bits, and 2^63 of them add 63 more. */
+enum { EXACT_SUM_WORDS = SUM_FIRST_LIMB + 136 };
+
+typedef struct {
+    int unit_exponent; /* the first limb counts units of 2^unit_exponent */
+    int partial_words; /* the words that a partial sum can touch */
+    int64_t word[EXACT_SUM_WORDS];
+} ExactSum;
+
+/* Zero, scaled for products of the terms of these kinds: i64, Wide, f32 or f64. */
+ExactSum exact_sum_for_products(Kind a, Kind b);
+
+/* Adds `count` partial sums that lie end to end and together hold under 2^30 products. */
+void exact_sum_add(ExactSum *sum, const int64_t *partials, int count);
+
+/* Rounds to nearest, ties to even. Sets `overflows` if a finite sum became infinite. */
+double exact_sum_round(const ExactSum *sum, bool *overflows);
+
+/* These two are for sums of integers. */
+Wide exact_sum_wide(const ExactSum *sum);
+void exact_sum_add_digits(const ExactSum *sum, Text *out);
+
+#endif

@@ -1,0 +1,49 @@
+#include "kernels/host/blas.h"
+
+#include "core/sizes.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ISO C has no cast from dlsym's result to a function pointer. */
+static bool bind(void *library, const char *name, void *function)
+{
+    void *symbol = dlsym(library, name);
+    memcpy(function, &symbol, sizeof symbol);
+    return symbol != NULL;
+}
+
+/* OpenBLAS goes by the processor's model, and takes one newer than itself for a Pentium 4. */
+static void name_the_processor(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq"))
+        setenv("OPENBLAS_CORETYPE", "SkylakeX", 0);
+    else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        setenv("OPENBLAS_CORETYPE", __builtin_cpu_is("amd") ? "Zen" : "Haswell", 0);
+#endif
+}
+
+bool blas_load(Blas *blas, int threads)
+{
+    static const char *const LIBRARIES[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
+    char count[16];
+    snprintf(count, sizeof count, "%d", threads);
+    setenv("OPENBLAS_NUM_THREADS", count, 1);
+    /* Its idle threads would spin for 2^26 cycles on the cores that read and write. */
+    setenv("OPENBLAS_THREAD_TIMEOUT", "16", 0);
+    name_the_processor();
+    for (int i = 0; i < COUNT_OF(LIBRARIES); i++) {
+        void *library = dlopen(LIBRARIES[i], RTLD_NOW | RTLD_LOCAL);
+        blas->library = LIBRARIES[i];
+        if (library && bind(library, "cblas_sgemm", &blas->sgemm) &&
+            bind(library, "cblas_dgemm", &blas->dgemm) &&
+            bind(library, "cblas_ssyrk", &blas->ssyrk) &&
+            bind(library, "cblas_dsyrk", &blas->dsyrk))
+            return true;
+    }
+    return false;
+}

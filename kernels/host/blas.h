@@ -1,0 +1,27 @@
+/* The system's CBLAS. It is loaded only when needed, since starting it costs more than a small job.
+ */
+#ifndef KERNELS_HOST_BLAS_H
+#define KERNELS_HOST_BLAS_H
+
+#include <stdbool.h>
+
+/* The values that the CBLAS standard fixes. */
+enum { BLAS_ROW_MAJOR = 101, BLAS_AS_IS = 111, BLAS_TRANSPOSED = 112, BLAS_LOWER = 122 };
+
+typedef struct {
+    const char *library;
+    void (*sgemm)(int layout, int trans_a, int trans_b, int m, int n, int k, float alpha,
+                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
+    void (*dgemm)(int layout, int trans_a, int trans_b, int m, int n, int k, double alpha,
+                  const double *a, int lda, const double *b, int ldb, double beta, double *c,
+                  int ldc);
+    void (*ssyrk)(int layout, int triangle, int trans, int n, int k, float alpha, const float *a,
+                  int lda, float beta, float *c, int ldc);
+    void (*dsyrk)(int layout, int triangle, int trans, int n, int k, double alpha, const double *a,
+                  int lda, double beta, double *c, int ldc);
+} Blas;
+
+/* False if none is installed. Sets variables, so call it before starting threads that read them. */
+bool blas_load(Blas *blas, int threads);
+
+#endif

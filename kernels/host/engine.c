@@ -1,0 +1,133 @@
+#include "kernels/host/engine.h"
+
+#include "core/sizes.h"
+#include "kernels/host/product.h"
+#include "kernels/host/sweep.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+typedef struct {
+    char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
+    void *registers;
+    Outcome outcome;
+    int64_t partial_sum[EXACT_SUM_WORDS];
+} HostSlot;
+
+typedef struct {
+    Engine base;
+    int threads;
+    const Work *work;
+    HostMultiplier multiplier;
+    char *resident[RESIDENT_BUFFERS];
+    HostSlot *slots;
+    int slot_count;
+} HostEngine;
+
+static void *allocate_buffer(int64_t bytes)
+{
+    /* Huge pages spare most of the page faults of a first use. */
+    int64_t alignment = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 64;
+    size_t length = (size_t)round_up(max64(bytes, 1), alignment);
+    void *buffer = aligned_alloc((size_t)alignment, length);
+    if (buffer && alignment == HUGE_PAGE)
+        madvise(buffer, length, MADV_HUGEPAGE);
+    return buffer;
+}
+
+static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
+{
+    HostEngine *host = (HostEngine *)engine;
+    host->work = work;
+    engine->concurrent = !work->has_products;
+    if (work->has_products) {
+        host->multiplier = host_multiplier(work->products.element, host->threads);
+        snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
+    }
+    for (int i = 0; i < RESIDENT_BUFFERS; i++) {
+        host->resident[i] = allocate_buffer(work->resident_bytes[i]);
+        if (!host->resident[i])
+            return fail_no_memory(error);
+    }
+    host->slots = allocate((size_t)ring.slots * sizeof *host->slots, error);
+    if (!host->slots)
+        return false;
+    while (host->slot_count < ring.slots) {
+        HostSlot *slot = &host->slots[host->slot_count++];
+        memcpy(slot->buffer, host->resident, sizeof host->resident);
+        slot->buffer[BUFFER_INPUT] = allocate_buffer(ring.input_bytes);
+        slot->buffer[BUFFER_OUTPUT] = allocate_buffer(ring.output_bytes);
+        slot->registers = allocate_buffer(host_sweep_register_bytes());
+        if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
+            return fail_no_memory(error);
+    }
+    return true;
+}
+
+static void *host_slot_memory(Engine *engine, int slot, BufferId buffer)
+{
+    return ((HostEngine *)engine)->slots[slot].buffer[buffer];
+}
+
+static bool host_start(Engine *engine, int slot_number, const Step *step, Error *error)
+{
+    (void)error;
+    HostEngine *host = (HostEngine *)engine;
+    HostSlot *slot = &host->slots[slot_number];
+    memset(slot->partial_sum, 0, sizeof slot->partial_sum);
+    slot->outcome = (Outcome){0};
+    for (int i = 0; i < step->sweeps; i++) {
+        const Sweep *sweep = &step->sweep[i];
+        slot->outcome = host_sweep(&host->work->program[sweep->program], sweep, slot->buffer,
+                                   slot->registers, slot->partial_sum);
+    }
+    if (step->has_product)
+        host_multiply(&host->multiplier, &step->product, slot->buffer);
+    return true;
+}
+
+static bool host_finish(Engine *engine, int slot, Outcome *outcome, Error *error)
+{
+    (void)error;
+    HostEngine *host = (HostEngine *)engine;
+    *outcome = host->slots[slot].outcome;
+    if (host->work->sum)
+        exact_sum_add(host->work->sum, host->slots[slot].partial_sum, 1);
+    return true;
+}
+
+static void host_close(Engine *engine)
+{
+    HostEngine *host = (HostEngine *)engine;
+    for (int i = 0; i < host->slot_count; i++) {
+        free(host->slots[i].buffer[BUFFER_INPUT]);
+        free(host->slots[i].buffer[BUFFER_OUTPUT]);
+        free(host->slots[i].registers);
+    }
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        free(host->resident[i]);
+    free(host->slots);
+    free(host);
+}
+
+Engine *host_engine_open(int threads, Error *error)
+{
+    static const EngineOps OPS = {host_prepare, host_slot_memory, host_start, host_finish,
+                                  host_close};
+    HostEngine *host = allocate(sizeof *host, error);
+    if (!host)
+        return NULL;
+    host->base = (Engine){
+        .ops = &OPS,
+        .name = "host",
+        .device = "host",
+        .uses_host_memory = true,
+        .memory = INT64_MAX,
+        .largest_buffer = INT64_MAX,
+    };
+    host->threads = threads;
+    return &host->base;
+}

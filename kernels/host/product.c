@@ -1,0 +1,154 @@
+#include "kernels/host/product.h"
+
+#include "core/sizes.h"
+
+#include <pthread.h>
+
+enum { MAX_THREADS = 64, WORK_PER_THREAD = 1 << 20, SMALLEST_BLAS_WORK = 512, MIRROR_BLOCK = 32 };
+
+/* Every `step`th row of the product, from number `first`. */
+typedef struct {
+    Kind element;
+    const Product *product;
+    char *const *buffer;
+    int64_t first, step;
+} Share;
+
+HostMultiplier host_multiplier(Kind element, int threads)
+{
+    HostMultiplier multiplier = {
+        .element = element, .threads = threads, .description = "exact integer loops"};
+    if (product_sum_kind(element) != KIND_Triple) {
+        multiplier.has_blas = blas_load(&multiplier.blas, threads);
+        multiplier.description = multiplier.has_blas ? multiplier.blas.library
+                                                     : "plain loops (install OpenBLAS for speed)";
+    }
+    return multiplier;
+}
+
+static const void *line_of(const Factor *factor, char *const *buffer, Kind element, int64_t matrix,
+                           int64_t line)
+{
+    int64_t first =
+        matrix * factor->batch_stride + line * (factor->along_depth ? factor->pitch : 1);
+    return buffer[factor->buffer] + first * kind_size(element);
+}
+
+static void sum_one(const Share *share, const void *left, const void *right, void *out)
+{
+    const Product *product = share->product;
+    int64_t i = 0;
+    int64_t j = 0;
+    int64_t left_step = product->left.along_depth ? 1 : product->left.pitch;
+    int64_t right_step = product->right.along_depth ? 1 : product->right.pitch;
+#define EACH_TERM for (int64_t k = 0; k < product->depth; k++, i += left_step, j += right_step)
+    if (share->element == KIND_f32) {
+        f64 sum = product->accumulate ? (f64)((f32 *)out)[0] : 0;
+        EACH_TERM sum += (f64)((const f32 *)left)[i] * (f64)((const f32 *)right)[j];
+        *(f32 *)out = (f32)sum;
+    } else if (share->element == KIND_f64) {
+        f64 sum = 0;
+        EACH_TERM sum += ((const f64 *)left)[i] * ((const f64 *)right)[j];
+        *(f64 *)out = product->accumulate ? *(f64 *)out + sum : sum;
+    } else {
+        Triple sum = product->accumulate ? *(Triple *)out : (Triple){0};
+        if (share->element == KIND_i64) {
+            EACH_TERM sum =
+                triple_add_signed_product(sum, ((const i64 *)left)[i], ((const i64 *)right)[j]);
+        } else {
+            EACH_TERM sum =
+                triple_add_unsigned_product(sum, ((const u64 *)left)[i], ((const u64 *)right)[j]);
+        }
+        *(Triple *)out = sum;
+    }
+#undef EACH_TERM
+}
+
+static void *sum_share(void *argument)
+{
+    const Share *share = argument;
+    const Product *product = share->product;
+    int64_t size = kind_size(product_sum_kind(share->element));
+    for (int64_t line = share->first; line < product->batch * product->rows; line += share->step) {
+        int64_t matrix = line / product->rows;
+        int64_t row = line % product->rows;
+        const void *left = line_of(&product->left, share->buffer, share->element, matrix, row);
+        for (int64_t column = 0; column < (product->symmetric ? row + 1 : product->columns);
+             column++)
+            sum_one(share, left,
+                    line_of(&product->right, share->buffer, share->element, matrix, column),
+                    share->buffer[BUFFER_PRODUCT] + (line * product->columns + column) * size);
+    }
+    return NULL;
+}
+
+static void multiply_by_loops(const HostMultiplier *multiplier, const Product *product,
+                              char *const *buffer)
+{
+    int64_t lines = product->batch * product->rows;
+    int64_t threads = clamp64(lines * product->columns * product->depth / WORK_PER_THREAD, 1,
+                              min64(min64(multiplier->threads, MAX_THREADS), lines));
+    Share share[MAX_THREADS];
+    pthread_t thread[MAX_THREADS];
+    int started = 0;
+    for (int i = 0; i < threads; i++) {
+        share[i] = (Share){multiplier->element, product, buffer, i, threads};
+        if (i + 1 < threads && pthread_create(&thread[started], NULL, sum_share, &share[i]) == 0)
+            started++;
+        else
+            sum_share(&share[i]);
+    }
+    while (started > 0)
+        pthread_join(thread[--started], NULL);
+}
+
+static void multiply_by_blas(const HostMultiplier *multiplier, const Product *product,
+                             char *const *buffer, int64_t matrix)
+{
+    const Blas *blas = &multiplier->blas;
+    Kind element = multiplier->element;
+    int m = (int)product->rows;
+    int n = (int)product->columns;
+    int k = (int)product->depth;
+    int lda = (int)product->left.pitch;
+    int ldb = (int)product->right.pitch;
+    int op_a = product->left.along_depth ? BLAS_AS_IS : BLAS_TRANSPOSED;
+    int op_b = product->right.along_depth ? BLAS_TRANSPOSED : BLAS_AS_IS;
+    const void *a = line_of(&product->left, buffer, element, matrix, 0);
+    const void *b = line_of(&product->right, buffer, element, matrix, 0);
+    void *c = buffer[BUFFER_PRODUCT] + matrix * m * n * kind_size(element);
+    bool beta = product->accumulate;
+    if (product->symmetric && element == KIND_f32)
+        blas->ssyrk(BLAS_ROW_MAJOR, BLAS_LOWER, op_a, n, k, 1, a, lda, beta, c, n);
+    else if (product->symmetric)
+        blas->dsyrk(BLAS_ROW_MAJOR, BLAS_LOWER, op_a, n, k, 1, a, lda, beta, c, n);
+    else if (element == KIND_f32)
+        blas->sgemm(BLAS_ROW_MAJOR, op_a, op_b, m, n, k, 1, a, lda, b, ldb, beta, c, n);
+    else
+        blas->dgemm(BLAS_ROW_MAJOR, op_a, op_b, m, n, k, 1, a, lda, b, ldb, beta, c, n);
+}
+
+static void mirror(char *matrix, int64_t n, int64_t size)
+{
+    /* A strip of rows at a time keeps the column that is read in the cache. */
+    for (int64_t strip = 0; strip < n; strip += MIRROR_BLOCK)
+        for (int64_t column = strip; column < n; column++)
+            for (int64_t row = strip; row < min64(strip + MIRROR_BLOCK, column); row++)
+                memcpy(matrix + (row * n + column) * size, matrix + (column * n + row) * size,
+                       (size_t)size);
+}
+
+void host_multiply(const HostMultiplier *multiplier, const Product *product,
+                   char *const buffer[BUFFER_COUNT])
+{
+    int64_t elements = product->rows * product->columns;
+    if (multiplier->has_blas && elements * product->depth >= SMALLEST_BLAS_WORK)
+        for (int64_t matrix = 0; matrix < product->batch; matrix++)
+            multiply_by_blas(multiplier, product, buffer, matrix);
+    else
+        multiply_by_loops(multiplier, product, buffer);
+    int64_t size = kind_size(product_sum_kind(multiplier->element));
+    for (int64_t matrix = 0; product->symmetric && product->completes && matrix < product->batch;
+         matrix++)
+        mirror(buffer[BUFFER_PRODUCT] + matrix * elements * size, product->rows, size);
+}

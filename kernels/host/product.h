@@ -1,0 +1,21 @@
+/* Matrix products on the host: CBLAS for floats where it is installed, else plain loops. */
+#ifndef KERNELS_HOST_PRODUCT_H
+#define KERNELS_HOST_PRODUCT_H
+
+#include "kernels/host/blas.h"
+#include "kernels/work.h"
+
+typedef struct {
+    Kind element;
+    int threads;
+    bool has_blas;
+    Blas blas;
+    const char *description;
+} HostMultiplier;
+
+HostMultiplier host_multiplier(Kind element, int threads);
+
+void host_multiply(const HostMultiplier *multiplier, const Product *product,
+                   char *const buffer[BUFFER_COUNT]);
+
+#endif

@@ -1,0 +1,119 @@
+/* An entry is a checksum of the rest, the whole key, a zero byte, and the value. */
+#include "kernels/opencl/cache.h"
+
+#include "core/io.h"
+#include "core/sizes.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define LARGEST_ENTRY (256 * MIB)
+
+static bool format_path(char path[PATH_MAX], const char *folder, const char *name)
+{
+    return folder && *folder && snprintf(path, PATH_MAX, "%s%s", folder, name) < PATH_MAX;
+}
+
+static bool make_writable_folder(const char *path)
+{
+    struct stat status;
+    mkdir(path, 0700);
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && access(path, W_OK | X_OK) == 0;
+}
+
+static bool home_folder(char path[PATH_MAX])
+{
+    char parent[PATH_MAX];
+    return (format_path(parent, getenv("XDG_CACHE_HOME"), "") ||
+            format_path(parent, getenv("HOME"), "/.cache")) &&
+           make_writable_folder(parent) && format_path(path, parent, "/gpuproc") &&
+           make_writable_folder(path);
+}
+
+/* The cache holds code, so a folder in a shared place must be this user's alone. */
+static bool temporary_folder(char path[PATH_MAX])
+{
+    char name[32];
+    struct stat status;
+    snprintf(name, sizeof name, "/gpuproc-%lu", (unsigned long)geteuid());
+    return format_path(path, scratch_folder(), name) && make_writable_folder(path) &&
+           lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           (status.st_mode & 077) == 0;
+}
+
+static bool cache_folder(char path[PATH_MAX])
+{
+    return (format_path(path, getenv("GPUPROC_CACHE"), "") && make_writable_folder(path)) ||
+           home_folder(path) || temporary_folder(path);
+}
+
+static uint32_t checksum(uint32_t start, const void *data, size_t length)
+{
+    return (uint32_t)crc32(start, data, (uInt)length);
+}
+
+static bool entry_path(char path[PATH_MAX], const Text *key)
+{
+    char folder[PATH_MAX];
+    char name[48];
+    snprintf(name, sizeof name, "/%08x-%zx.program", checksum(0, key->data, key->length),
+             key->length);
+    return cache_folder(folder) && format_path(path, folder, name);
+}
+
+bool cache_load(const Text *key, Text *value)
+{
+    char path[PATH_MAX];
+    int fd = entry_path(path, key) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    uint32_t sum;
+    size_t header = sizeof sum + key->length + 1;
+    off_t size = lseek(fd, 0, SEEK_END);
+    char *entry = size > (off_t)header && size < LARGEST_ENTRY ? malloc((size_t)size) : NULL;
+    bool sound = entry && read_at(fd, entry, size, 0) == size;
+    close(fd);
+    if (sound) {
+        sum = checksum(0, entry + sizeof sum, (size_t)size - sizeof sum);
+        sound = memcmp(entry, &sum, sizeof sum) == 0 &&
+                memcmp(entry + sizeof sum, key->data, key->length + 1) == 0;
+    }
+    if (sound)
+        text_add_bytes(value, entry + header, (size_t)size - header);
+    free(entry);
+    return sound && !value->failed;
+}
+
+void cache_store(const Text *key, const Text *value)
+{
+    char path[PATH_MAX];
+    char temporary[PATH_MAX];
+    int fd = entry_path(path, key) && format_path(temporary, path, ".XXXXXX")
+                 ? mkostemp(temporary, O_CLOEXEC)
+                 : -1;
+    if (fd < 0)
+        return;
+    uint32_t sum = checksum(checksum(0, key->data, key->length + 1), value->data, value->length);
+    bool written = write_all(fd, &sum, sizeof sum) &&
+                   write_all(fd, key->data, (int64_t)key->length + 1) &&
+                   write_all(fd, value->data, (int64_t)value->length);
+    if (close(fd) != 0 || !written || rename(temporary, path) != 0)
+        unlink(temporary);
+}
+
+void cache_share_with_drivers(void)
+{
+    char folder[PATH_MAX];
+    char path[PATH_MAX];
+    if (home_folder(folder) || !cache_folder(folder))
+        return;
+    if (format_path(path, folder, "/pocl"))
+        setenv("POCL_CACHE_DIR", path, 0);
+    if (format_path(path, folder, "/nvidia"))
+        setenv("CUDA_CACHE_PATH", path, 0);
+}

@@ -1,0 +1,166 @@
+#include "kernels/opencl/devices.h"
+
+#include "core/sizes.h"
+#include "kernels/opencl/api.h"
+#include "kernels/opencl/cache.h"
+
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { MAX_PLATFORMS = 16 };
+
+/* PoCL's start-up replaces the handlers of these. */
+static const int SIGNALS[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2};
+
+static bool user_chose_drivers(void)
+{
+    return getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES") || getenv("OPENCL_VENDOR_PATH");
+}
+
+/* Containers often have NVIDIA's driver without the file that registers it. Its objects carry
+ * their own dispatch table, so the loader's functions work on them all the same. */
+static cl_platform_id nvidia_platform(void)
+{
+    void *driver =
+        user_chose_drivers() ? NULL : dlopen("libnvidia-opencl.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *symbol = driver ? dlsym(driver, "clGetExtensionFunctionAddress") : NULL;
+    if (!symbol)
+        return NULL;
+    void *(*find_function)(const char *);
+    memcpy(&find_function, &symbol, sizeof symbol);
+    symbol = find_function("clIcdGetPlatformIDsKHR");
+    cl_int (*get_platforms)(cl_uint, cl_platform_id *, cl_uint *);
+    memcpy(&get_platforms, &symbol, sizeof symbol);
+    cl_platform_id platform = NULL;
+    return symbol && get_platforms(1, &platform, NULL) == CL_SUCCESS ? platform : NULL;
+}
+
+/* Any property of up to 64 bits, on a little-endian host; 0 if the device does not know it. */
+static int64_t property(cl_device_id id, cl_device_info name)
+{
+    int64_t value = 0;
+    return clGetDeviceInfo(id, name, sizeof value, &value, NULL) == CL_SUCCESS ? value : 0;
+}
+
+static void describe(cl_platform_id platform, cl_device_id id, Device *device)
+{
+    enum { NVIDIA = 0x10de };
+    int64_t type = property(id, CL_DEVICE_TYPE);
+    int64_t single = property(id, CL_DEVICE_SINGLE_FP_CONFIG);
+    *device = (Device){
+        .id = id,
+        .type = type & CL_DEVICE_TYPE_ACCELERATOR ? "accelerator" : "other",
+        .is_gpu = type & CL_DEVICE_TYPE_GPU,
+        .is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU),
+        .uses_host_memory = property(id, CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .compute_units = (int)max64(property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .max_work_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .global_memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .features = {.float64 = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                     .float32_subnormals = single & CL_FP_DENORM,
+                     .float32_exact_sqrt = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
+    };
+    if (device->is_gpu || device->is_cpu)
+        device->type = device->is_gpu ? "gpu" : "cpu";
+    if (property(id, CL_DEVICE_VENDOR_ID) == NVIDIA)
+        device->nvidia_architecture =
+            (int)(10 * property(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                  property(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof device->driver - 1, device->driver, NULL);
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof device->platform - 1, device->platform,
+                      NULL);
+}
+
+static int add_devices(cl_platform_id platform, Device *devices, int count)
+{
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint found = 0;
+    if (!platform ||
+        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found) != CL_SUCCESS)
+        return count;
+    for (cl_uint i = 0; i < found && i < MAX_DEVICES && count < MAX_DEVICES; i++) {
+        bool known = false;
+        for (int other = 0; other < count; other++)
+            known |= devices[other].id == ids[i];
+        if (!known && property(ids[i], CL_DEVICE_AVAILABLE) &&
+            property(ids[i], CL_DEVICE_ENDIAN_LITTLE))
+            describe(platform, ids[i], &devices[count++]);
+    }
+    return count;
+}
+
+/* With `nvidia_suffices`, an NVIDIA GPU spares loading the other drivers. */
+static int discover(Device *devices, bool nvidia_suffices)
+{
+    struct sigaction actions[COUNT_OF(SIGNALS)];
+    for (int i = 0; i < COUNT_OF(SIGNALS); i++)
+        sigaction(SIGNALS[i], NULL, &actions[i]);
+    cache_share_with_drivers();
+
+    cl_platform_id nvidia = nvidia_platform();
+    int count = nvidia_suffices ? add_devices(nvidia, devices, 0) : 0;
+    if (count == 0) {
+        cl_platform_id platforms[MAX_PLATFORMS];
+        cl_uint found = 0;
+        if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &found) != CL_SUCCESS)
+            found = 0;
+        for (cl_uint i = 0; i < found && i < MAX_PLATFORMS; i++)
+            count = add_devices(platforms[i], devices, count);
+        count = add_devices(nvidia, devices, count);
+    }
+
+    for (int i = 0; i < COUNT_OF(SIGNALS); i++)
+        sigaction(SIGNALS[i], &actions[i], NULL);
+    return count;
+}
+
+int devices_list(Device devices[MAX_DEVICES])
+{
+    return discover(devices, false);
+}
+
+static int64_t merit(const Device *device, Features needs)
+{
+    int rank = 4 * !device_lacks(device, needs) + 2 * device->is_gpu + !device->uses_host_memory;
+    return (int64_t)rank << 32 | device->compute_units;
+}
+
+bool devices_find_best(bool gpu_only, Features needs, Device *best)
+{
+    Device devices[MAX_DEVICES];
+    bool found = false;
+    for (int i = 0, count = discover(devices, true); i < count; i++) {
+        if ((devices[i].is_gpu || !gpu_only) &&
+            (!found || merit(&devices[i], needs) > merit(best, needs))) {
+            *best = devices[i];
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool devices_gpu_is_possible(void)
+{
+    glob_t nodes = {0};
+    bool found = glob("/dev/{nvidia*,dri/render*,kfd,dxg,mali*,kgsl*}", GLOB_BRACE, NULL, &nodes) !=
+                 GLOB_NOMATCH;
+    globfree(&nodes);
+    return found || user_chose_drivers();
+}
+
+const char *device_lacks(const Device *device, Features needs)
+{
+    if (needs.float64 && !device->features.float64)
+        return "float64";
+    if (needs.float32_subnormals && !device->features.float32_subnormals)
+        return "float32 subnormals";
+    if (needs.float32_exact_sqrt && !device->features.float32_exact_sqrt)
+        return "a correctly rounded float32 square root";
+    return NULL;
+}

@@ -1,0 +1,42 @@
+/* Finds OpenCL devices. This header is free of OpenCL's own. */
+#ifndef KERNELS_OPENCL_DEVICES_H
+#define KERNELS_OPENCL_DEVICES_H
+
+#include "kernels/program.h"
+
+enum { MAX_DEVICES = 64 };
+
+typedef struct {
+    void *id; /* a cl_device_id */
+    char name[256];
+    char platform[128];
+    char driver[128];
+    const char *type; /* "gpu", "cpu", "accelerator" or "other" */
+    bool is_gpu;
+    bool is_cpu;
+    bool uses_host_memory;
+    int compute_units;
+    int64_t max_work_group;
+    int64_t global_memory;
+    int64_t local_memory;
+    int64_t largest_buffer;
+    int nvidia_architecture; /* 90 for compute capability 9.0; 0 for other vendors */
+    Features features;
+} Device;
+
+/* These load drivers and may set variables, so call them before starting threads that read any. */
+
+/* Every usable device, in the loader's order, then those of an unregistered NVIDIA driver. */
+int devices_list(Device devices[MAX_DEVICES]);
+
+/* The fastest device that offers `needs`, else the fastest of all; GPUs alone if `gpu_only`.
+ * False if there is none. */
+bool devices_find_best(bool gpu_only, Features needs, Device *best);
+
+/* False only if there is surely no GPU. Loads no driver. */
+bool devices_gpu_is_possible(void);
+
+/* What the device lacks of `needs`, in words; or NULL. */
+const char *device_lacks(const Device *device, Features needs);
+
+#endif

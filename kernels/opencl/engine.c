@@ -1,0 +1,281 @@
+/* Each slot has pinned host memory and two device buffers. A step's upload, kernels and download
+ * go on three in-order queues and are tied by events, so that the three overlap across slots. */
+#include "kernels/opencl/engine.h"
+
+#include "core/machine.h"
+#include "core/sizes.h"
+#include "kernels/opencl/product.h"
+#include "kernels/opencl/sweep.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { QUEUE_UPLOAD, QUEUE_KERNEL, QUEUE_DOWNLOAD, QUEUE_ROLES };
+enum { PAGE_BYTES = 4096 };
+
+typedef struct {
+    cl_mem buffer[BUFFER_COUNT]; /* the resident ones are shared */
+    char *input;
+    char *status; /* the output follows it */
+    cl_event upload;
+    Chain kernels;
+    cl_event download;
+    double queued_at;
+} DeviceSlot;
+
+typedef struct {
+    Engine base;
+    Runtime runtime;
+    cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
+    const Work *work;
+    SweepKernel sweeps[MAX_PROGRAMS];
+    Multiplier *multiplier;
+    cl_mem resident[RESIDENT_BUFFERS];
+    cl_mem pinned;
+    char *pinned_memory;
+    int64_t sum_bytes; /* of a step's partial sums */
+    DeviceSlot *slots;
+    int slot_count;
+    bool clocks_matched;
+    cl_ulong device_epoch; /* the device's clock at host_epoch */
+    double host_epoch;
+} DeviceEngine;
+
+static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error *error)
+{
+    static const uint32_t NO_FAULT = STATUS_NO_FAULT;
+    memcpy(slot->buffer, self->resident, sizeof self->resident);
+    slot->buffer[BUFFER_INPUT] = runtime_buffer(&self->runtime, 0, ring.input_bytes, error);
+    if (slot->buffer[BUFFER_INPUT])
+        slot->buffer[BUFFER_OUTPUT] = runtime_buffer(&self->runtime, 0, ring.output_bytes, error);
+    /* The first fault ends the job, so the status never needs clearing again. */
+    return slot->buffer[BUFFER_OUTPUT] &&
+           cl_check(clEnqueueFillBuffer(self->queue[QUEUE_KERNEL], slot->buffer[BUFFER_OUTPUT],
+                                        &NO_FAULT, sizeof NO_FAULT, 0, STATUS_BYTES, 0, NULL, NULL),
+                    "allocate a buffer", error);
+}
+
+static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
+{
+    ring.input_bytes = round_up(ring.input_bytes, PAGE_BYTES);
+    ring.output_bytes =
+        round_up(STATUS_BYTES + max64(ring.output_bytes, self->sum_bytes), PAGE_BYTES);
+    int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
+    self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
+    if (self->slots)
+        self->pinned =
+            runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, ring.slots * slot_bytes, error);
+    if (!self->pinned)
+        return false;
+    cl_int status;
+    self->pinned_memory = clEnqueueMapBuffer(
+        self->queue[QUEUE_UPLOAD], self->pinned, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+        (size_t)(ring.slots * slot_bytes), 0, NULL, NULL, &status);
+    if (!cl_check(status, "pin host memory", error))
+        return false;
+    while (self->slot_count < ring.slots) {
+        DeviceSlot *slot = &self->slots[self->slot_count];
+        slot->input = self->pinned_memory + self->slot_count++ * slot_bytes;
+        slot->status = slot->input + ring.input_bytes;
+        if (!open_slot(self, slot, ring, error))
+            return false;
+    }
+    return cl_check(clFinish(self->queue[QUEUE_KERNEL]), "allocate a buffer", error);
+}
+
+static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    self->work = work;
+    for (int i = 0; i < work->programs; i++)
+        if (!sweep_kernel_build(&self->sweeps[i], &self->runtime, &work->program[i], work->rank,
+                                error))
+            return false;
+    self->sum_bytes =
+        (int64_t)self->sweeps[0].sum_groups * work->program[0].sum_words * (int64_t)sizeof(int64_t);
+    if (work->has_products) {
+        self->multiplier = multiplier_open(&self->runtime, &work->products, error);
+        if (!self->multiplier)
+            return false;
+        snprintf(engine->notes, sizeof engine->notes, "%s",
+                 multiplier_description(self->multiplier));
+    }
+    for (int i = 0; i < RESIDENT_BUFFERS && work->has_products; i++) {
+        self->resident[i] = runtime_buffer(&self->runtime, 0, work->resident_bytes[i], error);
+        if (!self->resident[i])
+            return false;
+    }
+    return open_ring(self, ring, error);
+}
+
+static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer)
+{
+    DeviceSlot *slot = &((DeviceEngine *)engine)->slots[slot_number];
+    return buffer == BUFFER_INPUT ? slot->input : slot->status + STATUS_BYTES;
+}
+
+/* A queue must be flushed before another waits for its events. */
+static bool submitted(cl_int status, cl_command_queue queue, const char *action, Error *error)
+{
+    return cl_check(status == CL_SUCCESS ? clFlush(queue) : status, action, error);
+}
+
+static bool device_start(Engine *engine, int slot_number, const Step *step, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    DeviceSlot *slot = &self->slots[slot_number];
+    cl_command_queue *queue = self->queue;
+    slot->queued_at = clock_seconds();
+    if (step->input_bytes > 0 &&
+        !submitted(clEnqueueWriteBuffer(queue[QUEUE_UPLOAD], slot->buffer[BUFFER_INPUT], CL_FALSE,
+                                        0, (size_t)step->input_bytes, slot->input, 0, NULL,
+                                        &slot->upload),
+                   queue[QUEUE_UPLOAD], "upload", error))
+        return false;
+
+    slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
+    for (int i = 0; i < step->sweeps; i++)
+        if (!sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i],
+                                 slot->buffer, &slot->kernels, error))
+            return false;
+    /* The download need not wait for the product, which writes nothing that it carries. */
+    int64_t bytes = step->sweeps > 0 ? max64(step->output_bytes, self->sum_bytes) : 0;
+    if (!submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error) ||
+        (bytes > 0 &&
+         !submitted(clEnqueueReadBuffer(queue[QUEUE_DOWNLOAD], slot->buffer[BUFFER_OUTPUT],
+                                        CL_FALSE, 0, (size_t)(STATUS_BYTES + bytes), slot->status,
+                                        1, &slot->kernels.last, &slot->download),
+                    queue[QUEUE_DOWNLOAD], "download", error)))
+        return false;
+    return !step->has_product ||
+           (multiplier_launch(self->multiplier, &step->product, slot->buffer, &slot->kernels,
+                              error) &&
+            submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error));
+}
+
+static cl_ulong event_time(cl_event event, cl_profiling_info moment)
+{
+    cl_ulong nanoseconds = 0;
+    clGetEventProfilingInfo(event, moment, sizeof nanoseconds, &nanoseconds, NULL);
+    return nanoseconds;
+}
+
+static double host_time(const DeviceEngine *self, cl_event event, cl_profiling_info moment)
+{
+    return self->host_epoch +
+           1e-9 * (double)(int64_t)(event_time(event, moment) - self->device_epoch);
+}
+
+static Interval interval_of(const DeviceEngine *self, cl_event first, cl_event last)
+{
+    if (!first)
+        return (Interval){0};
+    return (Interval){host_time(self, first, CL_PROFILING_COMMAND_START),
+                      host_time(self, last, CL_PROFILING_COMMAND_END)};
+}
+
+static void release_events(DeviceSlot *slot)
+{
+    release_event(&slot->upload);
+    chain_release(&slot->kernels);
+    release_event(&slot->download);
+}
+
+static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    DeviceSlot *slot = &self->slots[slot_number];
+    *outcome = (Outcome){0};
+    if (!slot->kernels.last)
+        return true;
+    cl_event events[] = {slot->kernels.last, slot->download};
+    if (!cl_check(clWaitForEvents(slot->download ? 2 : 1, events), "run a kernel", error))
+        return false;
+    if (!self->clocks_matched) {
+        self->device_epoch = event_time(slot->upload ? slot->upload : slot->kernels.first,
+                                        CL_PROFILING_COMMAND_QUEUED);
+        self->host_epoch = slot->queued_at;
+        self->clocks_matched = true;
+    }
+    outcome->upload = interval_of(self, slot->upload, slot->upload);
+    outcome->kernel = interval_of(self, slot->kernels.first, slot->kernels.last);
+    outcome->download = interval_of(self, slot->download, slot->download);
+
+    uint32_t status = STATUS_NO_FAULT;
+    if (slot->download)
+        memcpy(&status, slot->status, sizeof status);
+    if (status != STATUS_NO_FAULT) {
+        outcome->fault = status % FAULT_KINDS;
+        outcome->fault_position = status / FAULT_KINDS;
+    }
+    if (self->work->sum)
+        exact_sum_add(self->work->sum, device_slot_memory(engine, slot_number, BUFFER_OUTPUT),
+                      self->sweeps[0].sum_groups);
+    release_events(slot);
+    return true;
+}
+
+static void device_close(Engine *engine)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
+        clFinish(self->queue[role]);
+    if (self->pinned_memory) {
+        clEnqueueUnmapMemObject(self->queue[QUEUE_UPLOAD], self->pinned, self->pinned_memory, 0,
+                                NULL, NULL);
+        clFinish(self->queue[QUEUE_UPLOAD]);
+    }
+    for (int i = 0; i < self->slot_count; i++) {
+        release_events(&self->slots[i]);
+        release_buffer(self->slots[i].buffer[BUFFER_INPUT]);
+        release_buffer(self->slots[i].buffer[BUFFER_OUTPUT]);
+    }
+    release_buffer(self->pinned);
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        release_buffer(self->resident[i]);
+    multiplier_close(self->multiplier);
+    for (int i = 0; i < MAX_PROGRAMS; i++)
+        release_kernel(self->sweeps[i].kernel);
+    for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
+        clReleaseCommandQueue(self->queue[role]);
+    runtime_close(&self->runtime);
+    free(self->slots);
+    free(self);
+}
+
+static bool open_queues(DeviceEngine *self, int queues, Error *error)
+{
+    for (int role = 0; role < QUEUE_ROLES; role++) {
+        self->queue[role] =
+            role < queues ? runtime_queue(&self->runtime, error) : self->queue[role - 1];
+        if (!self->queue[role])
+            return false;
+        if (role >= queues)
+            clRetainCommandQueue(self->queue[role]);
+    }
+    return true;
+}
+
+Engine *opencl_engine_open(const Device *device, int queues, Error *error)
+{
+    static const EngineOps OPS = {device_prepare, device_slot_memory, device_start, device_finish,
+                                  device_close};
+    DeviceEngine *self = allocate(sizeof *self, error);
+    if (!self)
+        return NULL;
+    self->base = (Engine){
+        .ops = &OPS,
+        .name = "opencl",
+        .asynchronous = true,
+        .uses_host_memory = device->uses_host_memory,
+        .memory = device->global_memory,
+        .largest_buffer = device->largest_buffer,
+    };
+    memcpy(self->base.device, device->name, sizeof self->base.device);
+    if (!runtime_open(&self->runtime, device, error) ||
+        !open_queues(self, (int)max64(queues, 1), error)) {
+        device_close(&self->base);
+        return NULL;
+    }
+    return &self->base;
+}

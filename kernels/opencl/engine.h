@@ -1,0 +1,12 @@
+/* The engine that runs on an OpenCL device. This header is free of OpenCL's own. */
+#ifndef KERNELS_OPENCL_ENGINE_H
+#define KERNELS_OPENCL_ENGINE_H
+
+#include "kernels/engine.h"
+#include "kernels/opencl/devices.h"
+
+/* With 3 or more `queues`, uploads, kernels and downloads each have their own. With 2, downloads
+ * share the kernels'. */
+Engine *opencl_engine_open(const Device *device, int queues, Error *error);
+
+#endif

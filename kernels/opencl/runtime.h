@@ -1,0 +1,82 @@
+/* A context on one device: building programs, making buffers and launching kernels. */
+#ifndef KERNELS_OPENCL_RUNTIME_H
+#define KERNELS_OPENCL_RUNTIME_H
+
+#include "core/text.h"
+#include "kernels/opencl/api.h"
+#include "kernels/opencl/devices.h"
+
+/* The texts of kernels/cl/NAME.cl, which the build embeds. */
+extern const char cl_prelude[], cl_values[], cl_arithmetic[], cl_sweep[], cl_product_task[],
+    cl_product_portable[];
+
+typedef struct {
+    Device device;
+    cl_context context;
+} Runtime;
+
+bool runtime_open(Runtime *runtime, const Device *device, Error *error);
+void runtime_close(Runtime *runtime);
+
+cl_command_queue runtime_queue(const Runtime *runtime, Error *error);
+
+/* `flags` adds to CL_MEM_READ_WRITE. */
+cl_mem runtime_buffer(const Runtime *runtime, cl_mem_flags flags, int64_t bytes, Error *error);
+
+/* Edits a built program's binary, which is then built again. */
+typedef void BinaryPatch(Text *binary);
+
+typedef struct {
+    const char *name;
+    cl_kernel *kernel;
+} KernelSlot;
+
+/* Builds the prelude, values.cl and `source`, or takes the result from the cache, and fills in the
+ * `slots`, which end with a NULL name. Frees `source`. `patch` may be NULL. A failed build leaves
+ * the compiler's log in the error. */
+bool runtime_build(const Runtime *runtime, Text *source, BinaryPatch *patch,
+                   const KernelSlot *slots, Error *error);
+
+/* Whether the device has the registers and local memory for work-groups of `items`. */
+bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items);
+
+/* Accept NULL. */
+void release_kernel(cl_kernel kernel);
+void release_buffer(cl_mem buffer);
+void release_event(cl_event *event);
+
+/* Kernels queued one after another. Only the first and last keep their events. */
+typedef struct {
+    cl_command_queue queue;
+    cl_event after; /* what the first must wait for, or NULL; borrowed */
+    cl_event first;
+    cl_event last;
+} Chain;
+
+typedef struct {
+    size_t size;
+    const void *value;
+} Argument;
+
+#define ARGUMENT(variable)            \
+    {                                 \
+        sizeof(variable), &(variable) \
+    }
+#define BUFFER_ARGUMENT(variable)   \
+    {                               \
+        sizeof(cl_mem), &(variable) \
+    }
+
+/* groups[0] by groups[1] work-groups, each a line of `items`. */
+typedef struct {
+    int64_t groups[2];
+    int64_t items;
+} Grid;
+
+/* `arguments` ends with one of size 0. */
+bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arguments,
+                  Error *error);
+
+void chain_release(Chain *chain);
+
+#endif

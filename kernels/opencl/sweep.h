@@ -1,0 +1,28 @@
+/* Turns a program into an OpenCL kernel, and launches it. */
+#ifndef KERNELS_OPENCL_SWEEP_H
+#define KERNELS_OPENCL_SWEEP_H
+
+#include "kernels/opencl/runtime.h"
+#include "kernels/work.h"
+
+/* A slot's output buffer starts with the status word; BUFFER_OUTPUT's offsets count from after it.
+ */
+enum { STATUS_BYTES = 256 };
+#define STATUS_NO_FAULT UINT32_MAX
+
+typedef struct {
+    const Program *program;
+    int rank;
+    int64_t group_items;
+    int sum_groups; /* the partial sums that each launch writes; 0 if the program stores */
+    cl_kernel kernel;
+} SweepKernel;
+
+/* For sweeps of up to `rank` axes. The program's constants are arguments, not part of the code. */
+bool sweep_kernel_build(SweepKernel *kernel, const Runtime *runtime, const Program *program,
+                        int rank, Error *error);
+
+bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep,
+                         const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
+
+#endif
