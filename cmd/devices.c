@@ -1,0 +1,51 @@
+#include "kernels/opencl/devices.h"
+
+#include "cmd/commands.h"
+#include "cmd/console.h"
+
+#include <inttypes.h>
+
+static void add_json(Text *out, int index, const Device *device)
+{
+    text_printf(out, "%s\n  {\"index\": %d, \"name\": ", index ? "," : "", index);
+    text_add_json(out, device->name);
+    text_printf(out, ", \"type\": \"%s\", \"platform\": ", device->type);
+    text_add_json(out, device->platform);
+    text_printf(out,
+                ", \"compute_units\": %d, \"max_work_group\": %" PRId64
+                ", \"global_memory\": %" PRId64 ", \"local_memory\": %" PRId64 ", \"float64\": %s}",
+                device->compute_units, device->max_work_group, device->global_memory,
+                device->local_memory, device->features.float64 ? "true" : "false");
+}
+
+static void add_lines(Text *out, int index, const Device *device)
+{
+    text_printf(out, "%d: ", index);
+    text_add_printable(out, device->name);
+    text_printf(out, " (%s, ", device->type);
+    text_add_printable(out, device->platform);
+    text_printf(out,
+                ")\n   %d compute units, work-groups of up to %" PRId64
+                ", %s global and %s local memory, %s\n",
+                device->compute_units, device->max_work_group,
+                size_text(device->global_memory).text, size_text(device->local_memory).text,
+                device->features.float64 ? "float64" : "no float64");
+}
+
+static bool run(const Options *options, char *const *operands, int count, Error *error)
+{
+    (void)operands, (void)count;
+    Device devices[MAX_DEVICES];
+    int found = devices_list(devices);
+    Text out = {0};
+    text_add(&out, options->json ? "[" : "");
+    for (int i = 0; i < found; i++)
+        (options->json ? add_json : add_lines)(&out, i, &devices[i]);
+    if (options->json)
+        text_add(&out, found ? "\n]\n" : "]\n");
+    else if (found == 0)
+        text_add(&out, "No OpenCL device was found, so jobs run on the host.\n");
+    return console_print(&out, true, error);
+}
+
+const Command DEVICES_COMMAND = {"devices", "", "the OpenCL devices", 0, 0, OPTIONS_JSON, run};

@@ -1,0 +1,111 @@
+#include "cmd/commands.h"
+#include "cmd/console.h"
+#include "formats/catalog.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+typedef struct {
+    Text out;
+    int arrays;
+} Listing;
+
+static void add_json_string(Text *out, const char *string)
+{
+    if (string && *string)
+        text_add_json(out, string);
+    else
+        text_add(out, "null");
+}
+
+static void add_json_shape(Text *out, const char *key, const Shape *shape, bool absent)
+{
+    text_printf(out, ", \"%s\": %s", key, absent ? "null" : "[");
+    for (int axis = 0; !absent && axis < shape->rank; axis++)
+        text_printf(out, "%s%" PRId64, axis ? ", " : "", shape->dim[axis]);
+    text_add(out, absent ? "" : "]");
+}
+
+static void add_json_list(Text *out, const char *key, const StringList *list, int length)
+{
+    text_printf(out, ", \"%s\": [", key);
+    for (int i = 0; i < length; i++) {
+        text_add(out, i ? ", " : "");
+        add_json_string(out, i < list->count ? list->items[i] : NULL);
+    }
+    text_add(out, "]");
+}
+
+static void add_json(void *context, const ArrayInfo *info)
+{
+    Listing *listing = context;
+    Text *out = &listing->out;
+    text_add(out, listing->arrays++ ? ",\n  {\"file\": " : "\n  {\"file\": ");
+    text_add_json(out, info->file);
+    text_add(out, ", \"name\": ");
+    add_json_string(out, info->name);
+    text_printf(out, ", \"dtype\": \"%s\"", info->dtype);
+    add_json_shape(out, "shape", &info->shape, info->shapeless);
+    add_json_shape(out, "chunks", &info->chunks, info->chunks.rank == 0);
+    add_json_list(out, "filters", &info->filters, info->filters.count);
+    add_json_list(out, "dimensions", &info->dimensions, info->shape.rank);
+    text_add(out, ", \"attributes\": {");
+    for (int i = 0; i < info->attribute_names.count; i++) {
+        text_add(out, i ? ", " : "");
+        text_add_json(out, info->attribute_names.items[i]);
+        text_printf(out, ": %s", info->attribute_values.items[i]);
+    }
+    text_add(out, "}}");
+}
+
+/* Adds nothing if every item is empty. */
+static void add_list(Text *out, const char *title, const StringList *list)
+{
+    bool any = false;
+    for (int i = 0; i < list->count; i++)
+        any |= list->items[i][0] != '\0';
+    for (int i = 0; any && i < list->count; i++) {
+        text_add(out, i ? ", " : title);
+        text_add_printable(out, list->items[i][0] ? list->items[i] : "?");
+    }
+}
+
+static void add_lines(void *context, const ArrayInfo *info)
+{
+    Text *out = &((Listing *)context)->out;
+    text_add_printable(out, info->file);
+    if (info->name) {
+        text_add(out, ":");
+        text_add_printable(out, info->name);
+    }
+    text_printf(out, "  %s  %s", info->dtype,
+                info->shapeless ? "no data" : shape_text(&info->shape).text);
+    add_list(out, "  dimensions ", &info->dimensions);
+    if (info->chunks.rank > 0)
+        text_printf(out, "  chunks %s", shape_text(&info->chunks).text);
+    add_list(out, "  filters ", &info->filters);
+    for (int i = 0; i < info->attribute_names.count; i++) {
+        text_add(out, "\n    ");
+        text_add_printable(out, info->attribute_names.items[i]);
+        text_printf(out, " = %s", info->attribute_values.items[i]);
+    }
+    text_add(out, "\n");
+}
+
+static bool run(const Options *options, char *const *files, int count, Error *error)
+{
+    Listing listing = {0};
+    CatalogVisitor visitor = {options->json ? add_json : add_lines, &listing};
+    text_add(&listing.out, options->json ? "[" : "");
+    bool listed = true;
+    for (int i = 0; i < count && listed; i++)
+        listed = catalog_list(files[i], &visitor, error);
+    if (options->json)
+        text_add(&listing.out, listing.arrays ? "\n]\n" : "]\n");
+    return console_print(&listing.out, listed, error);
+}
+
+const Command INFO_COMMAND = {
+    "info",       "FILE...", "each array's type, shape, storage and attributes", 1, INT_MAX,
+    OPTIONS_JSON, run,
+};

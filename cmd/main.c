@@ -1,0 +1,123 @@
+/* Finds the command, runs it, and turns its error into a message and an exit status. */
+#include "cmd/commands.h"
+#include "cmd/console.h"
+#include "core/sizes.h"
+#include "core/spelling.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#define VERSION "0.1.0"
+
+static const Command *const COMMANDS[] = {
+    &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,      &GEMM_COMMAND,    &CONVERT_COMMAND,
+    &PRINT_COMMAND,    &INFO_COMMAND,       &GENERATE_COMMAND, &DEVICES_COMMAND,
+};
+
+static void print_overview(void)
+{
+    printf("usage: gpuproc COMMAND [ARRAY...] [OPTION...]\n\n"
+           "Streams arrays of any size from files through a GPU, or all cores, and back.\n\n"
+           "Commands:\n");
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++)
+        printf("  %-10s %-15s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
+               COMMANDS[i]->summary);
+    printf("\nAn ARRAY is run.h5:/dataset, x.npy, scan.raw:dtype=uint16,shape=-1x512x512,\n"
+           "a number, or - for standard input. Without -o the result is printed.\n\n"
+           "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
+    options_print_help(stdout, OPTIONS_ALL | OPTIONS_RUN | OPTIONS_OUTPUT);
+}
+
+static const Command *find_command(const char *name, Error *error)
+{
+    Spelling spelling = {.word = name};
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(name, COMMANDS[i]->name) == 0)
+            return COMMANDS[i];
+        spelling_offer(&spelling, COMMANDS[i]->name);
+    }
+    if (spelling.nearest)
+        error_set(error, ERROR_USAGE, "unknown command '%s'; did you mean %s?", name,
+                  spelling.nearest);
+    else
+        error_set(error, ERROR_USAGE, "unknown command '%s'; see 'gpuproc --help'", name);
+    return NULL;
+}
+
+static bool dispatch(const Options *options, Error *error)
+{
+    char *const *words = options->words.items;
+    int count = options->words.count;
+    bool help_word = count > 0 && strcmp(words[0], "help") == 0;
+    bool help = options->help || help_word;
+    words += help_word;
+    count -= help_word;
+    if (options->version) {
+        printf("gpuproc " VERSION "\n");
+        return true;
+    }
+    if (count == 0 && help)
+        print_overview();
+    if (count == 0)
+        return help || fail(error, ERROR_USAGE, "no command given; see 'gpuproc --help'");
+
+    const Command *command = find_command(words[0], error);
+    if (!command)
+        return false;
+    int groups = OPTIONS_ALL | command->option_groups;
+    if (help) {
+        printf("usage: gpuproc %s %s [OPTION...]\n\nResult: %s.\n\n", command->name,
+               command->operands, command->summary);
+        options_print_help(stdout, groups);
+        return true;
+    }
+    if (--count < command->fewest_operands || count > command->most_operands)
+        return fail(error, ERROR_USAGE, "too %s operands; usage: gpuproc %s %s [OPTION...]",
+                    count < command->fewest_operands ? "few" : "many", command->name,
+                    command->operands);
+    return options_check(options, groups, command->name, error) &&
+           command->run(options, words + 1, count, error);
+}
+
+/* A closed standard stream would lend its number to the next file, which messages would then
+ * damage. The stand-ins are opened the wrong way round, so that using them still fails. */
+static void occupy_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+int main(int argc, char **argv)
+{
+    static const int STATUS[] = {
+        [ERROR_NONE] = EX_SOFTWARE,
+        [ERROR_USAGE] = EX_USAGE,
+        [ERROR_DATA] = EX_DATAERR,
+        [ERROR_NOT_FOUND] = EX_NOINPUT,
+        [ERROR_UNAVAILABLE] = EX_UNAVAILABLE,
+        [ERROR_INTERNAL] = EX_SOFTWARE,
+        [ERROR_CANNOT_CREATE] = EX_CANTCREAT,
+        [ERROR_IO] = EX_IOERR,
+        [ERROR_LOCKED] = EX_TEMPFAIL,
+    };
+    occupy_standard_streams();
+    /* A file size limit then fails the write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+
+    Options options;
+    Error error = {0};
+    bool done = options_parse(argc, argv, &options, &error) && dispatch(&options, &error);
+    if (done && (fflush(stdout) != 0 || ferror(stdout)))
+        done = fail(&error, ERROR_IO, "standard output: cannot write: %s", strerror(errno));
+    options_free(&options);
+    if (done)
+        return EX_OK;
+    console_say("%s", error.message);
+    for (char *rest = error.log; rest && *rest;)
+        console_say("  %s", strsep(&rest, "\n"));
+    return STATUS[error.kind];
+}

@@ -1,0 +1,128 @@
+#include "cmd/option_values.h"
+
+#include "core/number.h"
+#include "formats/sink.h"
+#include "kernels/work.h"
+#include "pipeline/settings.h"
+
+#include <strings.h>
+
+static bool fail_value(const char *text, const char *expected, Error *error)
+{
+    return fail(error, ERROR_USAGE, "takes %s, not '%s'", expected, text);
+}
+
+/* The position of `text` in a list that ends with NULL, or -1. */
+static int find_word(const char *text, const char *const *words)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i;
+    return -1;
+}
+
+bool read_string(const char *text, void *field, Error *error)
+{
+    *(const char **)field = text;
+    return *text || fail_value(text, "a name", error);
+}
+
+bool read_number(const char *text, void *field, Error *error)
+{
+    return number_parse(text, field) || fail_value(text, "a number such as 2.5", error);
+}
+
+bool read_size(const char *text, void *field, Error *error)
+{
+    return (parse_size(text, field) && *(int64_t *)field > 0) ||
+           fail_value(text, "a size such as 512M or 4G", error);
+}
+
+bool read_count(const char *text, void *field, Error *error)
+{
+    int64_t count;
+    if (!parse_count(text, &count) || count < 1 || count > 1024)
+        return fail_value(text, "a whole number from 1 to 1024", error);
+    *(int *)field = (int)count;
+    return true;
+}
+
+bool read_seed(const char *text, void *field, Error *error)
+{
+    Number number;
+    if (!number_parse(text, &number) || number.is_float || number.negative)
+        return fail_value(text, "a whole number from 0 to 2^64 - 1", error);
+    *(uint64_t *)field = number.magnitude;
+    return true;
+}
+
+bool read_dtype(const char *text, void *field, Error *error)
+{
+    return dtype_parse(text, field, error);
+}
+
+bool read_shape(const char *text, void *field, Error *error)
+{
+    return shape_parse(text, false, field, error);
+}
+
+bool read_chunks(const char *text, void *field, Error *error)
+{
+    const Shape *chunks = field;
+    return read_shape(text, field, error) && ((chunks->rank > 0 && shape_elements(chunks) > 0) ||
+                                              fail_value(text, "extents of at least 1", error));
+}
+
+bool read_compress(const char *text, void *field, Error *error)
+{
+    OutputOptions *output = field;
+    int64_t level = DEFAULT_GZIP_LEVEL;
+    bool gzip = strcasecmp(text, "gzip") == 0 ||
+                (strncasecmp(text, "gzip:", 5) == 0 && parse_count(text + 5, &level) && level <= 9);
+    if (!gzip && strcasecmp(text, "none") != 0)
+        return fail_value(text, "none, gzip, or gzip:0 to gzip:9", error);
+    output->compress_given = true;
+    output->storage.gzip = gzip;
+    output->storage.gzip_level = (int)level;
+    return true;
+}
+
+bool read_attribute(const char *text, void *field, Error *error)
+{
+    if (*text == '=' || !strchr(text, '='))
+        return fail_value(text, "NAME=VALUE", error);
+    return string_list_add(field, text) || fail_no_memory(error);
+}
+
+bool read_device(const char *text, void *field, Error *error)
+{
+    static const char *const NAMES[] = {"auto", "gpu", "opencl", "host", NULL};
+    static const int CHOICES[] = {DEVICE_AUTO, DEVICE_GPU, DEVICE_OPENCL, DEVICE_HOST};
+    int named = find_word(text, NAMES);
+    int64_t index = 0;
+    if (named < 0 && (!parse_count(text, &index) || index > INT32_MAX))
+        return fail_value(text, "auto, gpu, opencl, host or one index from 'gpuproc devices'",
+                          error);
+    *(int *)field = named < 0 ? (int)index : CHOICES[named];
+    return true;
+}
+
+bool read_overflow(const char *text, void *field, Error *error)
+{
+    static const char *const NAMES[] = {[OVERFLOW_ERROR] = "error",
+                                        [OVERFLOW_WRAP] = "wrap",
+                                        [OVERFLOW_SATURATE] = "saturate",
+                                        NULL};
+    int policy = find_word(text, NAMES);
+    *(uint32_t *)field = (uint32_t)policy;
+    return policy >= 0 || fail_value(text, "error, wrap or saturate", error);
+}
+
+bool read_precision(const char *text, void *field, Error *error)
+{
+    static const char *const NAMES[] = {
+        [PRECISION_FULL] = "full", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast", NULL};
+    int precision = find_word(text, NAMES);
+    *(Precision *)field = (Precision)precision;
+    return precision >= 0 || fail_value(text, "full, strict or fast", error);
+}

@@ -1,0 +1,24 @@
+/* Readers for the values of options. Each stores into a field of the type that it names, or fails
+ * with ERROR_USAGE and a message that follows the option's name. */
+#ifndef CMD_OPTION_VALUES_H
+#define CMD_OPTION_VALUES_H
+
+#include "core/error.h"
+
+typedef bool ValueReader(const char *text, void *field, Error *error);
+
+ValueReader read_string;    /* const char *, borrowed */
+ValueReader read_number;    /* Number */
+ValueReader read_size;      /* int64_t, positive */
+ValueReader read_count;     /* int, from 1 to 1024 */
+ValueReader read_seed;      /* uint64_t */
+ValueReader read_dtype;     /* DType */
+ValueReader read_shape;     /* Shape */
+ValueReader read_chunks;    /* Shape, with positive extents */
+ValueReader read_compress;  /* OutputOptions */
+ValueReader read_attribute; /* StringList, appended to */
+ValueReader read_device;    /* int, as in Settings */
+ValueReader read_overflow;  /* uint32_t */
+ValueReader read_precision; /* Precision */
+
+#endif

@@ -1,0 +1,201 @@
+#include "cmd/options.h"
+
+#include "cmd/option_values.h"
+#include "core/machine.h"
+#include "core/sizes.h"
+#include "core/spelling.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int group;
+    char letter;
+    const char *name;
+    const char *value; /* NULL for a flag, which sets a bool */
+    ValueReader *read;
+    size_t field;
+    const char *help;
+} Option;
+
+#define AT(field) offsetof(Options, field)
+
+/* clang-format off */
+static const Option TABLE[] = {
+    {OPTIONS_SCALE, 0, "scale", "X", read_number, AT(scale), "multiply by X first (default 1)"},
+    {OPTIONS_SCALE, 0, "offset", "Y", read_number, AT(offset), "then add Y (default 0)"},
+    {OPTIONS_GEMM, 0, "alpha", "X", read_number, AT(alpha), "scale the product (default 1)"},
+    {OPTIONS_GEMM, 0, "beta", "Y", read_number, AT(beta), "scale C (default 1); 0 leaves C unread"},
+    {OPTIONS_GEMM, 0, "trans-a", NULL, NULL, AT(transpose_a), "transpose A"},
+    {OPTIONS_GEMM, 0, "trans-b", NULL, NULL, AT(transpose_b), "transpose B"},
+    {OPTIONS_GEMM, 0, "precision", "P", read_precision, AT(precision),
+     "full (default), strict or fast"},
+    {OPTIONS_GENERATE, 0, "shape", "S", read_shape, AT(shape), "such as 1000 or 100x200"},
+    {OPTIONS_GENERATE, 0, "seed", "N", read_seed, AT(seed), "for the random kinds (default 0)"},
+    {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
+    {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
+     "FILE.h5[:DATASET], .npy, .raw, .txt, or - for a pipe"},
+    {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},
+    {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
+     "hdf5, npy, raw or text, whatever the name"},
+    {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none or gzip[:LEVEL]"},
+    {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
+     "HDF5 chunks, such as 1x512x512"},
+    {OPTIONS_OUTPUT, 0, "attr", "NAME=VALUE", read_attribute, AT(output.attributes),
+     "an HDF5 attribute; repeatable"},
+    {OPTIONS_OUTPUT, 0, "sync", NULL, NULL, AT(output.sync), "flush to disk before appearing"},
+    {OPTIONS_RUN, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
+    {OPTIONS_RUN, 0, "overflow", "HOW", read_overflow, AT(overflow),
+     "error (default), wrap or saturate"},
+    {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings.device),
+     "auto (default), gpu, opencl, host or an index"},
+    {OPTIONS_RUN, 0, "memory", "SIZE", read_size, AT(settings.memory),
+     "the most host memory for data"},
+    {OPTIONS_RUN, 0, "device-memory", "SIZE", read_size, AT(settings.device_memory),
+     "the most device memory for data"},
+    {OPTIONS_RUN, 0, "chunk", "SIZE", read_size, AT(settings.chunk_bytes), "bytes per transfer"},
+    {OPTIONS_RUN, 0, "queues", "N", read_count, AT(settings.queues), "OpenCL command queues"},
+    {OPTIONS_RUN, 0, "threads", "N", read_count, AT(settings.threads), "threads for each stage"},
+    {OPTIONS_RUN, 0, "report", "FILE", read_string, AT(report), "write JSON about the run"},
+    {OPTIONS_RUN, 0, "trace", "FILE", read_string, AT(trace), "write a timeline for Perfetto"},
+    {OPTIONS_RUN, 0, "progress", NULL, NULL, AT(progress), "show progress, also off a terminal"},
+    {OPTIONS_ALL, 'v', "verbose", NULL, NULL, AT(verbose), "explain the run and what limited it"},
+    {OPTIONS_ALL, 'q', "quiet", NULL, NULL, AT(quiet), "show nothing but errors"},
+    {OPTIONS_ALL, 'h', "help", NULL, NULL, AT(help), "show this help"},
+    {OPTIONS_ALL, 0, "version", NULL, NULL, AT(version), "show the version"},
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(TABLE) <= 64, "Options.given has a bit for each option");
+
+typedef struct {
+    char **next; /* the arguments that are left; ends with NULL */
+    Options *options;
+    Error *error;
+} Parser;
+
+/* `value` is NULL unless it was attached to the option. */
+static bool apply(Parser *parser, const Option *option, const char *value)
+{
+    Error *error = parser->error;
+    void *field = (char *)parser->options + option->field;
+    parser->options->given |= UINT64_C(1) << (option - TABLE);
+    if (!option->value) {
+        *(bool *)field = true;
+        return !value || fail(error, ERROR_USAGE, "--%s takes no value", option->name);
+    }
+    if (!value && !*parser->next)
+        return fail(error, ERROR_USAGE, "--%s needs a value: %s", option->name, option->help);
+    return option->read(value ? value : *parser->next++, field, error) ||
+           fail(error, error->kind, "--%s: %s", option->name, error->message);
+}
+
+static bool parse_long(Parser *parser, const char *text)
+{
+    char name[64];
+    const char *equals = strchr(text, '=');
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, "="), text);
+    Spelling spelling = {.word = name};
+    for (int i = 0; i < COUNT_OF(TABLE); i++) {
+        if (strcmp(name, TABLE[i].name) == 0)
+            return apply(parser, &TABLE[i], equals ? equals + 1 : NULL);
+        spelling_offer(&spelling, TABLE[i].name);
+    }
+    if (spelling.nearest)
+        return fail(parser->error, ERROR_USAGE, "unknown option --%s; did you mean --%s?", name,
+                    spelling.nearest);
+    return fail(parser->error, ERROR_USAGE, "unknown option --%s; see 'gpuproc --help'", name);
+}
+
+static bool parse_letters(Parser *parser, const char *argument)
+{
+    for (const char *letter = argument + 1; *letter; letter++) {
+        const Option *option = NULL;
+        for (int i = 0; i < COUNT_OF(TABLE); i++)
+            if (TABLE[i].letter == *letter)
+                option = &TABLE[i];
+        if (!option)
+            return fail(parser->error, ERROR_USAGE, "unknown option %s; see 'gpuproc --help'",
+                        argument);
+        if (option->value)
+            return apply(parser, option, letter[1] ? letter + 1 + (letter[1] == '=') : NULL);
+        apply(parser, option, NULL);
+    }
+    return true;
+}
+
+/* Standard input and negative numbers begin with a dash too. */
+static bool is_operand(const char *argument)
+{
+    Number number;
+    return argument[0] != '-' || !argument[1] || strchr(":[.0123456789", argument[1]) ||
+           number_parse(argument, &number);
+}
+
+static bool apply_environment(Options *options, Error *error)
+{
+    const char *device = getenv("GPUPROC_DEVICE");
+    return !device || !*device || options_given(options, "device") ||
+           read_device(device, &options->settings.device, error) ||
+           fail(error, ERROR_USAGE, "GPUPROC_DEVICE: %s", error->message);
+}
+
+bool options_parse(int argc, char **argv, Options *options, Error *error)
+{
+    *options = (Options){
+        .settings.device = DEVICE_AUTO,
+        .scale = number_from_int(1),
+        .alpha = number_from_int(1),
+        .beta = number_from_int(1),
+        .started = clock_seconds(),
+    };
+    Parser parser = {argv + (argc > 0), options, error};
+    for (bool operands_only = false; *parser.next;) {
+        const char *argument = *parser.next++;
+        bool accepted = true;
+        if (operands_only || is_operand(argument))
+            accepted = string_list_add(&options->words, argument) || fail_no_memory(error);
+        else if (strcmp(argument, "--") == 0)
+            operands_only = true;
+        else
+            accepted = argument[1] == '-' ? parse_long(&parser, argument + 2)
+                                          : parse_letters(&parser, argument);
+        if (!accepted)
+            return false;
+    }
+    return apply_environment(options, error);
+}
+
+bool options_given(const Options *options, const char *name)
+{
+    for (int i = 0; i < COUNT_OF(TABLE); i++)
+        if (strcmp(name, TABLE[i].name) == 0)
+            return options->given >> i & 1;
+    return false;
+}
+
+bool options_check(const Options *options, int groups, const char *command, Error *error)
+{
+    for (int i = 0; i < COUNT_OF(TABLE); i++)
+        if (options->given >> i & 1 && !(TABLE[i].group & groups))
+            return fail(error, ERROR_USAGE, "%s does not take --%s; see 'gpuproc %s --help'",
+                        command, TABLE[i].name, command);
+    return true;
+}
+
+void options_print_help(FILE *out, int groups)
+{
+    for (const Option *option = TABLE; option < TABLE + COUNT_OF(TABLE); option++) {
+        if (!(option->group & groups))
+            continue;
+        char letter[] = {'-', option->letter, ',', '\0'};
+        char form[32];
+        snprintf(form, sizeof form, "--%s %s", option->name, option->value ? option->value : "");
+        fprintf(out, "  %3s %-21s %s\n", option->letter ? letter : "", form, option->help);
+    }
+}
+
+void options_free(Options *options)
+{
+    string_list_free(&options->words);
+    string_list_free(&options->output.attributes);
+}

@@ -1,0 +1,57 @@
+/* The command line: one table gives each option's name, help and meaning. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+
+#include "core/number.h"
+#include "formats/sink.h"
+#include "kernels/work.h"
+#include "pipeline/settings.h"
+
+#include <stdio.h>
+
+/* Which commands an option belongs to. */
+enum {
+    OPTIONS_ALL = 1,
+    OPTIONS_RUN = 2,
+    OPTIONS_OUTPUT = 4,
+    OPTIONS_JSON = 8,
+    OPTIONS_SCALE = 16,
+    OPTIONS_GEMM = 32,
+    OPTIONS_GENERATE = 64,
+};
+
+typedef struct {
+    StringList words; /* the command, then its operands */
+    Settings settings;
+    OutputOptions output;
+    DType dtype;
+    uint32_t overflow;
+    const char *report;
+    const char *trace;
+    bool verbose, quiet, progress, json, help, version;
+
+    Number scale, offset;
+    Number alpha, beta;
+    bool transpose_a, transpose_b;
+    Precision precision;
+    Shape shape;
+    uint64_t seed;
+
+    uint64_t given; /* a bit for each row of the table */
+    double started; /* on clock_seconds */
+} Options;
+
+/* Fails with ERROR_USAGE. Whatever the result, call options_free. */
+bool options_parse(int argc, char **argv, Options *options, Error *error);
+
+/* Whether the option of this long name was on the command line. */
+bool options_given(const Options *options, const char *name);
+
+/* Fails if an option outside `groups` was given to `command`. */
+bool options_check(const Options *options, int groups, const char *command, Error *error);
+
+void options_print_help(FILE *out, int groups);
+
+void options_free(Options *options);
+
+#endif

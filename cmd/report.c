@@ -1,0 +1,73 @@
+#include "cmd/report.h"
+
+#include "cmd/console.h"
+#include "core/number.h"
+
+#include <inttypes.h>
+
+const char *stage_name(Stage stage)
+{
+    static const char *const NAMES[STAGE_COUNT] = {"read", "upload", "kernel", "download", "write"};
+    return NAMES[stage];
+}
+
+static Stage busiest_stage(const Statistics *statistics)
+{
+    Stage busiest = STAGE_READ;
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        if (statistics->busy[stage] > statistics->busy[busiest])
+            busiest = stage;
+    return busiest;
+}
+
+static double streaming_seconds(const Statistics *statistics)
+{
+    return statistics->streaming.end - statistics->streaming.start;
+}
+
+static double startup_seconds(const Statistics *statistics, Interval whole)
+{
+    return (statistics->tiles ? statistics->streaming.start : whole.end) - whole.start;
+}
+
+void report_say(const Statistics *statistics, Interval whole)
+{
+    double streaming = streaming_seconds(statistics);
+    double startup = startup_seconds(statistics, whole);
+    console_say("%-9s read %s and wrote %s in %" PRId64 " chunks", "data",
+                size_text(statistics->bytes_read).text, size_text(statistics->bytes_written).text,
+                statistics->tiles);
+    console_say("%-9s %.3f s: %.3f starting, %.3f streaming, %.3f finishing", "time",
+                whole.end - whole.start, startup, streaming,
+                fmax(whole.end - whole.start - startup - streaming, 0));
+    if (statistics->tiles == 0)
+        return;
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        if (statistics->busy[stage] > 0)
+            console_say("%-9s busy %.3f s (%.0f%%)", stage_name(stage), statistics->busy[stage],
+                        100 * statistics->busy[stage] / streaming);
+    console_say("limited by %s%s", stage_name(busiest_stage(statistics)),
+                startup > streaming ? ", though starting took longer" : "");
+}
+
+bool report_write(StagedFile *file, const Statistics *statistics, Interval whole, Error *error)
+{
+    Text json = {0};
+    text_printf(&json, "{\n  \"engine\": \"%s\",\n  \"device\": ", statistics->engine);
+    text_add_json(&json, statistics->device);
+    text_printf(
+        &json,
+        ",\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  \"streaming_seconds\": %.6f,\n"
+        "  \"bytes_read\": %" PRId64 ",\n  \"bytes_written\": %" PRId64 ",\n  \"chunks\": %" PRId64
+        ",\n  \"limited_by\": \"%s\",\n  \"stages\": {",
+        whole.end - whole.start, startup_seconds(statistics, whole), streaming_seconds(statistics),
+        statistics->bytes_read, statistics->bytes_written, statistics->tiles,
+        stage_name(busiest_stage(statistics)));
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),
+                    statistics->busy[stage]);
+    text_add(&json, "}\n}\n");
+    bool written = staged_file_append(file, &json, error);
+    text_free(&json);
+    return written && staged_file_commit(file, false, error);
+}

@@ -1,0 +1,16 @@
+/* The account of a finished run, for -v and --report. */
+#ifndef CMD_REPORT_H
+#define CMD_REPORT_H
+
+#include "formats/staged_file.h"
+#include "pipeline/observer.h"
+
+const char *stage_name(Stage stage);
+
+/* `whole` is the process's time so far. */
+void report_say(const Statistics *statistics, Interval whole);
+
+/* Writes the JSON to an open file and commits it. */
+bool report_write(StagedFile *file, const Statistics *statistics, Interval whole, Error *error);
+
+#endif

@@ -1,0 +1,118 @@
+#include "cmd/run.h"
+
+#include "cmd/console.h"
+#include "cmd/progress.h"
+#include "cmd/report.h"
+#include "cmd/trace.h"
+#include "core/io.h"
+#include "core/machine.h"
+#include "formats/array_name.h"
+#include "formats/output_name.h"
+#include "pipeline/job.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    bool verbose;
+    Progress progress;
+    Trace trace;
+    StagedFile report;
+} Run;
+
+static void on_span(void *context, const Span *span)
+{
+    trace_add(&((Run *)context)->trace, span);
+}
+
+static void on_progress(void *context, double fraction, const Statistics *so_far)
+{
+    progress_update(&((Run *)context)->progress, fraction,
+                    so_far->bytes_read + so_far->bytes_written);
+}
+
+static void on_note(void *context, const char *topic, const char *text)
+{
+    if (((Run *)context)->verbose)
+        console_say("%-9s %s", topic, text);
+}
+
+static bool is_same_path(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    bool both_exist = stat(a, &first) == 0 && stat(b, &second) == 0;
+    if (both_exist && S_ISCHR(first.st_mode))
+        return false;
+    return both_exist ? same_file(&first, &second) : strcmp(a, b) == 0;
+}
+
+/* Reports and traces replace files unasked, so they must not be aimed at the job's own. */
+static bool check_side_file(const char *path, const char *option, const Options *options,
+                            const OutputName *output, Error *error)
+{
+    if (!path)
+        return true;
+    bool clashes = is_same_path(path, output->path) &&
+                   !(output->format == FORMAT_TEXT && output_is_stream(path));
+    clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
+    for (int i = 1; i < options->words.count; i++) {
+        ArrayName input;
+        Error ignored;
+        clashes |= array_name_parse(options->words.items[i], &input, &ignored) &&
+                   !output_is_stream(path) && is_same_path(path, input.path);
+    }
+    return !clashes ||
+           fail(error, ERROR_USAGE,
+                "%s %s: this job uses that file for something else; choose another name", option,
+                path);
+}
+
+static bool begin(Run *run, const Options *options, Error *error)
+{
+    OutputName output;
+    if (!output_name_parse(&options->output, &output, error) ||
+        !check_side_file(options->report, "--report", options, &output, error) ||
+        !check_side_file(options->trace, "--trace", options, &output, error))
+        return false;
+    bool text_on_terminal = strcmp(output.path, "-") == 0 && isatty(STDOUT_FILENO);
+    if (!options->quiet && (options->progress || (isatty(STDERR_FILENO) && !text_on_terminal)))
+        run->progress = progress_begin(options->progress);
+    return (!options->report || staged_file_open(&run->report, options->report, true, error)) &&
+           (!options->trace || trace_open(&run->trace, options->trace, options->started, error));
+}
+
+static bool execute(Run *run, Plan *plan, const SumOutput *sum, const Options *options,
+                    Error *error)
+{
+    /* First, so that a bad output fails at once and its space is allocated while a device starts.
+     */
+    Sink *sink = sink_open(&options->output, sum ? &sum->result : &plan->result, error);
+    if (!sink)
+        return false;
+    Observer observer = {on_span, on_progress, on_note, run};
+    Statistics statistics;
+    bool done = job_run(plan, sum ? NULL : sink, options->settings, &observer, &statistics, error);
+    progress_end(&run->progress, done);
+    done = done && (!sum || sum->write(plan->work.sum, sink, sum->context, error)) &&
+           sink_commit(sink, error);
+    sink_close(sink);
+    if (!done)
+        return false;
+    Interval whole = {options->started, clock_seconds()};
+    if (run->verbose)
+        report_say(&statistics, whole);
+    return (!options->report || report_write(&run->report, &statistics, whole, error)) &&
+           (!options->trace || trace_commit(&run->trace, error));
+}
+
+bool run_plan(Plan *plan, const SumOutput *sum, const Options *options, Error *error)
+{
+    Run run = {
+        .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
+    bool done = plan && begin(&run, options, error) && execute(&run, plan, sum, options, error);
+    staged_file_close(&run.report);
+    trace_close(&run.trace);
+    free(plan);
+    return done;
+}

@@ -1,0 +1,26 @@
+/* The timeline of a run, in the Trace Event format that Perfetto opens. */
+#ifndef CMD_TRACE_H
+#define CMD_TRACE_H
+
+#include "formats/staged_file.h"
+#include "pipeline/observer.h"
+
+/* Set file.fd to -1 before any call. */
+typedef struct {
+    StagedFile file;
+    double origin;
+    Text pending;
+    int named_lanes[STAGE_COUNT];
+    Error error; /* of the first failed write */
+} Trace;
+
+/* Times will count from `origin`. */
+bool trace_open(Trace *trace, const char *path, double origin, Error *error);
+
+/* Does nothing unless the trace is open. */
+void trace_add(Trace *trace, const Span *span);
+
+bool trace_commit(Trace *trace, Error *error);
+void trace_close(Trace *trace);
+
+#endif

@@ -1,0 +1,74 @@
+#include "pipeline/axis_map.h"
+
+AxisMap axis_map_broadcast(const Shape *stored, bool reversed, int rank)
+{
+    AxisMap map = {.rank = rank, .stored_rank = stored->rank};
+    for (int axis = 0; axis < rank; axis++) {
+        int own = axis - (rank - stored->rank);
+        int position = reversed ? stored->rank - 1 - own : own;
+        map.stored_axis[axis] = own < 0 || stored->dim[position] == 1 ? NO_AXIS : position;
+    }
+    return map;
+}
+
+void axis_map_swap(AxisMap *map, int a, int b)
+{
+    int stored = map->stored_axis[a];
+    map->stored_axis[a] = map->stored_axis[b];
+    map->stored_axis[b] = stored;
+}
+
+Box axis_map_box(const AxisMap *map, const Box *box)
+{
+    Box stored = {.size.rank = map->stored_rank};
+    for (int axis = 0; axis < map->stored_rank; axis++)
+        stored.size.dim[axis] = 1;
+    for (int axis = 0; axis < map->rank; axis++) {
+        if (map->stored_axis[axis] != NO_AXIS) {
+            stored.start[map->stored_axis[axis]] = box->start[axis];
+            stored.size.dim[map->stored_axis[axis]] = box->size.dim[axis];
+        }
+    }
+    return stored;
+}
+
+View axis_map_view(const AxisMap *map, const Box *box, BufferId buffer, int64_t offset)
+{
+    Box stored = axis_map_box(map, box);
+    int64_t stride[MAX_RANK];
+    shape_strides(&stored.size, stride);
+    View view = {.buffer = buffer, .offset = offset};
+    for (int axis = 0; axis < map->rank; axis++)
+        view.stride[axis] = map->stored_axis[axis] == NO_AXIS ? 0 : stride[map->stored_axis[axis]];
+    return view;
+}
+
+Shape axis_map_chunks(const AxisMap *map, const Shape *chunks)
+{
+    Shape mapped = {.rank = chunks->rank ? map->rank : 0};
+    for (int axis = 0; axis < mapped.rank; axis++)
+        mapped.dim[axis] =
+            map->stored_axis[axis] == NO_AXIS ? 1 : chunks->dim[map->stored_axis[axis]];
+    return mapped;
+}
+
+bool axis_map_is_transposed(const AxisMap *map)
+{
+    int previous = NO_AXIS;
+    for (int axis = 0; axis < map->rank; axis++) {
+        if (map->stored_axis[axis] == NO_AXIS)
+            continue;
+        if (map->stored_axis[axis] < previous)
+            return true;
+        previous = map->stored_axis[axis];
+    }
+    return false;
+}
+
+bool axis_map_is_in_order(const AxisMap *map, const Shape *space)
+{
+    for (int axis = 0; axis < map->rank; axis++)
+        if (map->stored_axis[axis] == NO_AXIS && space->dim[axis] != 1)
+            return false;
+    return !axis_map_is_transposed(map);
+}

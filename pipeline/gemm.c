@@ -1,0 +1,302 @@
+#include "pipeline/gemm.h"
+
+#include "core/sizes.h"
+#include "kernels/expression.h"
+#include "pipeline/gemm_schedule.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Seconds for a multiply-add on one core, roughly; they only steer the choice of engine. */
+#define SECONDS_PER_FLOAT32_TERM 2.5e-11
+#define SECONDS_PER_INTEGER_TERM 2e-9
+
+/* The share of the engine's memory that its kernels get for working copies. */
+enum { SCRATCH_SHARE = 8 };
+
+typedef struct {
+    Plan base;
+    GemmSchedule schedule;
+    Source *addend;
+} Gemm;
+
+/* The type that the panels hold, for a product of type `dtype`. */
+static DType panel_dtype(const GemmJob *job, DType dtype, int64_t depth)
+{
+    if (dtype_is_float(dtype))
+        return job->dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : dtype;
+    /* float64 multiplies small integers exactly, and far faster. */
+    double bound = ((double)dtype_max(job->a->dtype) + 1) * ((double)dtype_max(job->b->dtype) + 1) *
+                   (double)depth;
+    return dtype_is_float(job->dtype) || bound <= ldexp(1, DBL_MANT_DIG) ? DTYPE_FLOAT64 : dtype;
+}
+
+static Program load_program(const Source *source, DType panel)
+{
+    Expression expression = expression_begin(panel, OVERFLOW_ERROR);
+    expression_store(&expression, expression_input(&expression, source->dtype, source->swapped));
+    return expression.program;
+}
+
+static Value scaled(Expression *expression, Value value, Number factor)
+{
+    if (!factor.is_float && factor.real == 1)
+        return value;
+    return expression_multiply(expression, expression_number(factor), value);
+}
+
+static bool build_programs(Gemm *self, const GemmJob *job, Error *error)
+{
+    static const Kind KINDS[DTYPE_COUNT] = {[DTYPE_FLOAT32] = KIND_f32,
+                                            [DTYPE_FLOAT64] = KIND_f64,
+                                            [DTYPE_INT64] = KIND_i64,
+                                            [DTYPE_UINT64] = KIND_u64};
+    Plan *plan = &self->base;
+    DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
+    DType panel = panel_dtype(job, dtype, self->schedule.layout.depth);
+    Expression emit = expression_begin(job->dtype, job->overflow);
+    Value value = scaled(
+        &emit, expression_accumulator(&emit, product_sum_kind(KINDS[panel]), dtype), job->alpha);
+    if (job->c)
+        value = expression_add(
+            &emit, value,
+            scaled(&emit, expression_input(&emit, job->c->dtype, job->c->swapped), job->beta));
+    plan->result.dtype = expression_store(&emit, value);
+    plan->work = (Work){
+        .program = {load_program(job->a, panel), load_program(job->b, panel), emit.program},
+        .programs = GEMM_PROGRAMS,
+        .rank = self->schedule.layout.stack.rank + 2,
+        .has_products = true,
+        .products = {.element = KINDS[panel],
+                     .precision = job->precision,
+                     .from_float16 =
+                         job->a->dtype == DTYPE_FLOAT16 && job->b->dtype == DTYPE_FLOAT16},
+    };
+    return expression_check(&emit, error);
+}
+
+static BlockSide block_side(const GemmSide *side)
+{
+    return (BlockSide){dtype_size(side->source->dtype), side->along_depth,
+                       side->source->sequential};
+}
+
+static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
+{
+    const GemmLayout *layout = &self->schedule.layout;
+    Kind element = self->base.work.products.element;
+    BlockProblem problem = {
+        .rows = layout->rows,
+        .columns = layout->columns,
+        .depth = max64(layout->depth, 1),
+        .left = block_side(&layout->left),
+        .right = block_side(&layout->right),
+        .symmetric = layout->symmetric,
+        .output_in_order = sink->sequential || (self->addend && self->addend->sequential),
+        .element_size = kind_size(element),
+        .sum_size = kind_size(product_sum_kind(element)),
+        .memory = memory,
+        .largest_buffer = budget->largest_buffer,
+    };
+    return choose_blocks(&problem, &self->schedule.blocks);
+}
+
+/* Spools the streams one by one, B first, until some blocks fit. */
+static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory,
+                          Error *error)
+{
+    const GemmLayout *layout = &self->schedule.layout;
+    Source *streams[] = {layout->right.source, layout->left.source, self->addend};
+    for (int i = 0; !find_blocks(self, sink, budget, memory); i++) {
+        if (i == COUNT_OF(streams))
+            return fail(error, ERROR_UNAVAILABLE,
+                        "no block of the product fits; raise --memory or --device-memory");
+        if (streams[i] && !source_spool(streams[i], error))
+            return false;
+    }
+    return true;
+}
+
+/* Small matrices go several at a time. */
+static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budget, int64_t memory)
+{
+    const GemmLayout *layout = &schedule->layout;
+    const Blocks *blocks = &schedule->blocks;
+    bool whole = blocks->rows == layout->rows && blocks->columns == layout->columns &&
+                 blocks->depth >= layout->depth;
+    int64_t bytes = min64(min64(memory, budget->largest_buffer), 8 * budget->chunk_bytes);
+    int64_t count = whole ? max64(bytes / blocks->bytes, 1) : 1;
+    return choose_tile(&layout->stack, &(TileWishes){.target = count, .limit = count});
+}
+
+/* Sizes the pieces of a panel that holds `box`, and returns the elements of one. */
+static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int64_t element_bytes,
+                            const Budget *budget)
+{
+    /* A tile may carry a piece of a panel, one of the addend and one of the result. */
+    wishes.target = max64(budget->chunk_bytes / element_bytes, 1);
+    wishes.limit = clamp64(budget->largest_tile / 3 / element_bytes, 1, MAX_SWEEP_ELEMENTS);
+    panel->piece = choose_tile(&box->size, &wishes);
+    return shape_elements(&panel->piece);
+}
+
+static void wish_for_source(TileWishes *wishes, const Source *source, const AxisMap *map)
+{
+    wishes->in_order |= source->sequential;
+    wishes->two_way |= axis_map_is_transposed(map);
+    tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
+}
+
+static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *budget)
+{
+    Plan *plan = &self->base;
+    GemmSchedule *schedule = &self->schedule;
+    const GemmSide *side =
+        program == PROGRAM_LEFT ? &schedule->layout.left : &schedule->layout.right;
+    Panel *panel = &schedule->panel[program];
+    Box box = gemm_panel_box(side, (Box){.size = schedule->stack_block}, 0, lines, 0,
+                             schedule->blocks.depth);
+    TileWishes wishes = {0};
+    wish_for_source(&wishes, side->source, &side->map);
+    int64_t size = dtype_size(side->source->dtype);
+    panel->source = plan_add_source(plan, side->source);
+    panel->element_size = kind_size(plan->work.products.element);
+    plan->work.resident_bytes[program] = shape_elements(&box.size) * panel->element_size;
+    plan->slot.input_bytes =
+        max64(plan->slot.input_bytes, choose_piece(panel, &box, wishes, size, budget) * size);
+}
+
+static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
+{
+    Plan *plan = &self->base;
+    GemmSchedule *schedule = &self->schedule;
+    Panel *panel = &schedule->panel[PROGRAM_EMIT];
+    Box box = box_with_matrix(&(Box){.size = schedule->stack_block}, 0, schedule->blocks.rows, 0,
+                              schedule->blocks.columns);
+    TileWishes wishes = {.in_order = sink->sequential};
+    tile_wishes_add(&wishes, axis_map_chunks(&schedule->layout.result_map, &sink->chunks));
+    int64_t addend_size = self->addend ? dtype_size(self->addend->dtype) : 0;
+    if (self->addend)
+        wish_for_source(&wishes, self->addend, &schedule->layout.addend_map);
+    int64_t widest = max64(dtype_size(sink->dtype) + sink->encoded_bytes, addend_size);
+    int64_t elements = choose_piece(panel, &box, wishes, widest, budget);
+    panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;
+    panel->element_size = kind_size(product_sum_kind(plan->work.products.element));
+    plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
+    plan->slot.input_bytes =
+        round_up(plan->slot.input_bytes, READ_ALIGNMENT) + elements * addend_size;
+    plan->slot.output_bytes = elements * dtype_size(sink->dtype);
+}
+
+/* Enough tiles to tell a small job, which needs few slots, from a large one. */
+static int count_first_tiles(const Gemm *self)
+{
+    enum { MANY = 128 };
+    GemmSchedule rehearsal = self->schedule;
+    Tile tile;
+    int count = 0;
+    while (count < MANY && gemm_schedule_next(&rehearsal, &self->base, &tile))
+        count++;
+    return count;
+}
+
+static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
+{
+    Gemm *self = (Gemm *)plan;
+    GemmSchedule *schedule = &self->schedule;
+    const Blocks *blocks = &schedule->blocks;
+    if (shape_elements(&plan->result.shape) == 0)
+        return true;
+    int64_t memory = budget->resident - budget->resident / SCRATCH_SHARE;
+    if (!settle_blocks(self, sink, budget, memory, error))
+        return false;
+    schedule->stack_block = choose_stack_block(schedule, budget, memory);
+    arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
+    if (!blocks->shares_panel)
+        arrange_side(self, PROGRAM_RIGHT, blocks->columns, budget);
+    arrange_emit(self, sink, budget);
+
+    ProductWork *products = &plan->work.products;
+    products->largest = gemm_product(schedule, &(Box){.size = schedule->stack_block}, blocks->rows,
+                                     blocks->columns, blocks->depth);
+    products->scratch_bytes = budget->resident;
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        products->scratch_bytes -= plan->work.resident_bytes[i];
+    gemm_schedule_start(schedule);
+    plan->slot.slots = count_first_tiles(self);
+    snprintf(plan->notes, sizeof plan->notes,
+             "blocks of %" PRId64 "x%" PRId64 ", %" PRId64 " deep; passes over A: %" PRId64
+             ", over B: %" PRId64 "%s",
+             blocks->rows, blocks->columns, blocks->depth, blocks->left_passes,
+             blocks->right_passes, blocks->shares_panel ? " (symmetric)" : "");
+    return true;
+}
+
+static bool gemm_next(Plan *plan, Tile *tile)
+{
+    return gemm_schedule_next(&((Gemm *)plan)->schedule, plan, tile);
+}
+
+/* Whether a stream could be read once and in order, given suitable blocks. */
+static bool may_stream(const Gemm *self, const Source *source, const AxisMap *map, int64_t outer,
+                       int64_t inner)
+{
+    const GemmLayout *layout = &self->schedule.layout;
+    int uses = (source == layout->left.source) +
+               (source == layout->right.source && !layout->symmetric) + (source == self->addend);
+    Box space = box_with_matrix(&(Box){.size = layout->stack}, 0, outer, 0, inner);
+    return uses <= 1 && shape_elements(&layout->result) > 0 &&
+           axis_map_is_in_order(map, &space.size);
+}
+
+static bool spool_side(const Gemm *self, const GemmSide *side, int64_t lines, Error *error)
+{
+    int64_t depth = self->schedule.layout.depth;
+    return may_stream(self, side->source, &side->map, side->along_depth ? lines : depth,
+                      side->along_depth ? depth : lines) ||
+           source_spool(side->source, error);
+}
+
+static bool settle_sources(Gemm *self, const GemmJob *job, Error *error)
+{
+    GemmLayout *layout = &self->schedule.layout;
+    Source *sources[] = {job->a, job->b, job->c};
+    for (int i = 0; i < COUNT_OF(sources) && sources[i]; i++) {
+        plan_add_source(&self->base, sources[i]);
+        if (shape_elements(&sources[i]->shape) == LENGTH_UNKNOWN &&
+            !source_spool(sources[i], error))
+            return false;
+    }
+    return gemm_layout(job, layout, error) &&
+           spool_side(self, &layout->left, layout->rows, error) &&
+           spool_side(self, &layout->right, layout->columns, error) &&
+           (!job->c ||
+            may_stream(self, job->c, &layout->addend_map, layout->rows, layout->columns) ||
+            source_spool(job->c, error));
+}
+
+Plan *gemm_plan(const GemmJob *job, Error *error)
+{
+    static const PlanOps OPS = {gemm_arrange, gemm_next, NULL};
+    Gemm *self = allocate(sizeof *self, error);
+    if (!self)
+        return NULL;
+    Plan *plan = &self->base;
+    plan->ops = &OPS;
+    self->addend = job->c;
+    if (!settle_sources(self, job, error) || !build_programs(self, job, error)) {
+        free(self);
+        return NULL;
+    }
+    const GemmLayout *layout = &self->schedule.layout;
+    Kind sum = product_sum_kind(plan->work.products.element);
+    plan->result.shape = layout->result;
+    plan->result.inherited = plan_inherited_storage(plan, &layout->result);
+    plan->host_seconds = (double)shape_elements(&layout->result) * (double)layout->depth /
+                         (layout->symmetric ? 2 : 1) *
+                         (sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
+                                             : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4);
+    return plan;
+}

@@ -1,0 +1,21 @@
+/* The plan for alpha op(A) op(B) + beta C, with the shapes of numpy.matmul. */
+#ifndef PIPELINE_GEMM_H
+#define PIPELINE_GEMM_H
+
+#include "core/number.h"
+#include "pipeline/plan.h"
+
+typedef struct {
+    Source *a, *b; /* may be the same */
+    Source *c;     /* NULL if nothing is added; broadcast to the result */
+    bool transpose_a, transpose_b;
+    Number alpha, beta;
+    Precision precision;
+    DType dtype; /* --dtype, or DTYPE_NONE */
+    uint32_t overflow;
+} GemmJob;
+
+/* Spools streams of unknown length. Fails with ERROR_DATA if the shapes do not fit together. */
+Plan *gemm_plan(const GemmJob *job, Error *error);
+
+#endif

@@ -1,0 +1,130 @@
+#include "pipeline/gemm_blocks.h"
+
+#include "core/sizes.h"
+
+/* Kernels waste most of their work on edges under USEFUL_EDGE, and index a block's edge in 32 bits.
+ */
+enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUTS = 32 };
+
+/* Rough costs, which only rank the choices that read equally much. */
+#define SECONDS_PER_PRODUCT 1e-4
+#define SECONDS_PER_RUN 1e-7        /* of a file's bytes, shared among threads */
+#define SECONDS_PER_BYTE_USED 1e-12 /* each time that a product goes over a panel or block */
+#define SECONDS_PER_BYTE_HELD 3e-11 /* to fill the first panels and drain the last block */
+
+typedef struct {
+    const BlockProblem *problem;
+    bool found;
+    bool useful;
+    double bytes_read;
+    double seconds;
+    Blocks best;
+} Search;
+
+/* Even cuts of an extent into few parts, and powers of two. */
+static int list_edges(int64_t extent, int64_t *edges)
+{
+    int count = 0;
+    for (int64_t parts = 1; parts <= MOST_EVEN_CUTS; parts++) {
+        int64_t edge = divide_up(extent, parts);
+        edge = min64(edge > USEFUL_EDGE ? round_up(edge, USEFUL_EDGE) : edge, extent);
+        if (edge <= MAX_EDGE && (count == 0 || edge < edges[count - 1]))
+            edges[count++] = edge;
+    }
+    for (int64_t edge = MAX_EDGE; edge >= 1; edge /= 2)
+        if (edge < extent)
+            edges[count++] = edge;
+    return count;
+}
+
+static bool keeps_order(const BlockSide *side, int64_t passes, bool whole_lines, bool whole_depth,
+                        int64_t block_lines)
+{
+    return !side->is_stream ||
+           (passes == 1 && (side->along_depth ? whole_depth || block_lines == 1 : whole_lines));
+}
+
+static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
+{
+    bool whole_rows = blocks->rows == problem->rows;
+    bool whole_columns = blocks->columns == problem->columns;
+    bool whole_depth = blocks->depth == problem->depth;
+    int64_t panel = max64(blocks->rows, blocks->columns) * blocks->depth * problem->element_size;
+    int64_t block = blocks->rows * blocks->columns * problem->sum_size;
+    return blocks->bytes <= problem->memory && max64(panel, block) <= problem->largest_buffer &&
+           (!problem->output_in_order || whole_columns ||
+            (blocks->rows == 1 && !blocks->columns_outermost)) &&
+           keeps_order(&problem->left, blocks->left_passes, whole_rows, whole_depth,
+                       blocks->rows) &&
+           (blocks->shares_panel || (!(problem->symmetric && problem->left.is_stream) &&
+                                     keeps_order(&problem->right, blocks->right_passes,
+                                                 whole_columns, whole_depth, blocks->columns)));
+}
+
+/* How many separate runs of its file one pass over a side reads. */
+static double runs_per_pass(const BlockSide *side, int64_t lines, int64_t line_blocks,
+                            int64_t depth, int64_t depth_blocks)
+{
+    int64_t cuts = side->along_depth ? depth_blocks : line_blocks;
+    return cuts == 1 ? 0 : (double)cuts * (double)(side->along_depth ? lines : depth);
+}
+
+static void consider(Search *search, Blocks blocks)
+{
+    const BlockProblem *problem = search->problem;
+    int64_t down = divide_up(problem->rows, blocks.rows);
+    int64_t across = divide_up(problem->columns, blocks.columns);
+    int64_t deep = divide_up(problem->depth, blocks.depth);
+    blocks.shares_panel = problem->symmetric && down == 1 && across == 1;
+    blocks.left_passes = deep == 1 && (down == 1 || !blocks.columns_outermost) ? 1 : across;
+    blocks.right_passes = deep == 1 && (across == 1 || blocks.columns_outermost) ? 1 : down;
+    if (blocks.shares_panel)
+        blocks.right_passes = 0;
+    blocks.bytes = (blocks.rows + (blocks.shares_panel ? 0 : blocks.columns)) * blocks.depth *
+                       problem->element_size +
+                   blocks.rows * blocks.columns * problem->sum_size;
+    if (!is_feasible(problem, &blocks))
+        return;
+
+    bool useful = blocks.rows >= min64(problem->rows, USEFUL_EDGE) &&
+                  blocks.columns >= min64(problem->columns, USEFUL_EDGE) &&
+                  blocks.depth >= min64(problem->depth, USEFUL_EDGE);
+    double left_passes = (double)blocks.left_passes;
+    double right_passes = (double)blocks.right_passes;
+    double bytes_read =
+        (double)problem->depth *
+        (left_passes * (double)problem->rows * (double)problem->left.stored_size +
+         right_passes * (double)problem->columns * (double)problem->right.stored_size);
+    double runs =
+        left_passes * runs_per_pass(&problem->left, problem->rows, down, problem->depth, deep) +
+        right_passes *
+            runs_per_pass(&problem->right, problem->columns, across, problem->depth, deep) +
+        (across == 1 ? 0 : 10.0 * (double)across * (double)problem->rows);
+    double products = (double)down * (double)across * (double)deep;
+    double seconds =
+        products * (SECONDS_PER_PRODUCT + (double)blocks.bytes * SECONDS_PER_BYTE_USED) +
+        runs * SECONDS_PER_RUN + (double)blocks.bytes * SECONDS_PER_BYTE_HELD;
+    bool better = bytes_read != search->bytes_read ? bytes_read < search->bytes_read
+                                                   : seconds < search->seconds;
+    if (!search->found || (useful != search->useful ? useful : better))
+        *search = (Search){problem, true, useful, bytes_read, seconds, blocks};
+}
+
+bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
+{
+    int64_t rows[MAX_CANDIDATES];
+    int64_t columns[MAX_CANDIDATES];
+    int64_t depths[MAX_CANDIDATES];
+    int row_count = list_edges(problem->rows, rows);
+    int column_count = list_edges(problem->columns, columns);
+    int depth_count = list_edges(problem->depth, depths);
+    Search search = {.problem = problem};
+    for (int i = 0; i < row_count; i++)
+        for (int j = 0; j < column_count; j++)
+            for (int k = 0; k < depth_count; k++)
+                for (int order = 0; order < 2; order++)
+                    consider(&search,
+                             (Blocks){rows[i], columns[j], depths[k], .columns_outermost = order});
+    *blocks = search.best;
+    return search.found;
+}

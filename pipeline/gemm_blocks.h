@@ -1,0 +1,40 @@
+/* Chooses the blocks of a matrix product that stay in the engine's memory. */
+#ifndef PIPELINE_GEMM_BLOCKS_H
+#define PIPELINE_GEMM_BLOCKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int64_t stored_size; /* bytes of an element in its file */
+    bool along_depth;    /* the summed axis is the faster one there */
+    bool is_stream;      /* it must be read once, in order */
+} BlockSide;
+
+/* Every extent is at least 1. */
+typedef struct {
+    int64_t rows, columns, depth;
+    BlockSide left, right;
+    bool symmetric;       /* both sides are one array, and can share a panel */
+    bool output_in_order; /* the result, or its addend, is a stream */
+    int64_t element_size; /* in a panel */
+    int64_t sum_size;
+    int64_t memory;
+    int64_t largest_buffer;
+} BlockProblem;
+
+/* The result is done block by block, the depth innermost. A panel is read again only when the
+ * next product needs another part of its matrix. */
+typedef struct {
+    int64_t rows, columns, depth;
+    bool columns_outermost;
+    bool shares_panel;
+    int64_t left_passes, right_passes; /* how often each matrix is read */
+    int64_t bytes;                     /* of the two panels and the result's block */
+} Blocks;
+
+/* Reads the fewest bytes that blocks of a useful size allow. False if none fit, or none read the
+ * streams in order. */
+bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
+
+#endif

@@ -1,0 +1,32 @@
+/* Lines a product's arrays up with its axes: those of the stack, then rows, columns and depth. */
+#ifndef PIPELINE_GEMM_LAYOUT_H
+#define PIPELINE_GEMM_LAYOUT_H
+
+#include "pipeline/axis_map.h"
+#include "pipeline/gemm.h"
+
+/* A or B. Its space is the stack's axes, then its lines and the depth in their stored order. */
+typedef struct {
+    Source *source;
+    AxisMap map;
+    bool along_depth; /* the depth comes last */
+} GemmSide;
+
+typedef struct {
+    Shape stack;
+    int64_t rows, columns, depth;
+    GemmSide left, right;
+    bool symmetric; /* the two sides are the same lines of the same array */
+    Shape result;   /* without the axis that a vector operand lacks */
+    /* The space of these is the stack's axes, then rows and columns. */
+    AxisMap result_map;
+    AxisMap addend_map;
+} GemmLayout;
+
+bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error);
+
+/* `stack` with two more axes. */
+Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,
+                    int64_t second_size);
+
+#endif

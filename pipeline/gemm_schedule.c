@@ -1,0 +1,197 @@
+#include "pipeline/gemm_schedule.h"
+
+#include "core/sizes.h"
+
+static bool is_same_across(const GemmSide *side, const Box *stack)
+{
+    for (int axis = 0; axis < stack->size.rank; axis++)
+        if (side->map.stored_axis[axis] != NO_AXIS && stack->size.dim[axis] > 1)
+            return false;
+    return true;
+}
+
+Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t lines,
+                   int64_t first_depth, int64_t depth)
+{
+    /* One copy serves a whole stack. A side that varies along only some axes is spelt out. */
+    bool single = is_same_across(side, &stack);
+    for (int axis = 0; axis < stack.size.rank; axis++) {
+        if (side->map.stored_axis[axis] == NO_AXIS)
+            stack.start[axis] = 0;
+        if (single)
+            stack.size.dim[axis] = 1;
+    }
+    return side->along_depth ? box_with_matrix(&stack, first_line, lines, first_depth, depth)
+                             : box_with_matrix(&stack, first_depth, depth, first_line, lines);
+}
+
+static Factor factor_of(const GemmSide *side, BufferId buffer, const Box *stack, int64_t lines,
+                        int64_t depth)
+{
+    return (Factor){buffer, side->along_depth, side->along_depth ? depth : lines,
+                    is_same_across(side, stack) ? 0 : lines * depth};
+}
+
+Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t rows, int64_t columns,
+                     int64_t depth)
+{
+    bool shared = schedule->blocks.shares_panel;
+    return (Product){
+        .batch = shape_elements(&stack->size),
+        .rows = rows,
+        .columns = columns,
+        .depth = depth,
+        .left = factor_of(&schedule->layout.left, BUFFER_LEFT, stack, rows, depth),
+        .right = factor_of(&schedule->layout.right, shared ? BUFFER_LEFT : BUFFER_RIGHT, stack,
+                           columns, depth),
+        .symmetric = shared,
+    };
+}
+
+static void hold(Panel *panel, Box box)
+{
+    if (panel->holds && box_equal(&panel->held, &box))
+        return;
+    panel->holds = true;
+    panel->held = box;
+    panel->walk = tile_walk(&box, &panel->piece);
+}
+
+static bool next_product_box(GemmSchedule *schedule, Box *box)
+{
+    const GemmLayout *layout = &schedule->layout;
+    const Blocks *blocks = &schedule->blocks;
+    int outer = blocks->columns_outermost;
+    while (!tile_walk_next(&schedule->products, box)) {
+        if (!tile_walk_next(&schedule->stacks, &schedule->stack))
+            return false;
+        /* Even an empty sum takes one product, to clear its block. */
+        Box space = {.size = {3, {[2] = max64(layout->depth, 1)}}};
+        Shape block = {3, {[2] = blocks->depth}};
+        space.size.dim[outer] = layout->rows;
+        space.size.dim[!outer] = layout->columns;
+        block.dim[outer] = blocks->rows;
+        block.dim[!outer] = blocks->columns;
+        schedule->products = tile_walk(&space, &block);
+    }
+    return true;
+}
+
+/* Starts emitting what the last product completed, and loading what the next one needs. */
+static void advance(GemmSchedule *schedule)
+{
+    const GemmLayout *layout = &schedule->layout;
+    if (schedule->product.completes)
+        hold(&schedule->panel[PROGRAM_EMIT], schedule->block);
+    Box box;
+    schedule->has_product = next_product_box(schedule, &box);
+    if (!schedule->has_product)
+        return;
+    int outer = schedule->blocks.columns_outermost;
+    int64_t row = box.start[outer];
+    int64_t rows = box.size.dim[outer];
+    int64_t column = box.start[!outer];
+    int64_t columns = box.size.dim[!outer];
+    int64_t first = box.start[2];
+    int64_t depth = min64(box.size.dim[2], layout->depth);
+    const Box *stack = &schedule->stack;
+    hold(&schedule->panel[PROGRAM_LEFT],
+         gemm_panel_box(&layout->left, *stack, row, rows, first, depth));
+    if (!schedule->blocks.shares_panel)
+        hold(&schedule->panel[PROGRAM_RIGHT],
+             gemm_panel_box(&layout->right, *stack, column, columns, first, depth));
+    schedule->block = box_with_matrix(stack, row, rows, column, columns);
+    schedule->product = gemm_product(schedule, stack, rows, columns, depth);
+    schedule->product.accumulate = first > 0;
+    schedule->product.completes = first + depth == layout->depth;
+}
+
+void gemm_schedule_start(GemmSchedule *schedule)
+{
+    const GemmLayout *layout = &schedule->layout;
+    for (int i = 0; i < GEMM_PROGRAMS; i++)
+        schedule->panel[i].walk.done = true;
+    schedule->stacks = tile_walk(&(Box){.size = layout->stack}, &schedule->stack_block);
+    schedule->products.done = true;
+    /* Each element counts once for each step in depth, and as much again when it is emitted. */
+    schedule->work_total =
+        2 * (double)shape_elements(&layout->result) * (double)max64(layout->depth, 1);
+    advance(schedule);
+}
+
+/* Where a piece lies in a resident buffer. */
+static View resident_view(const Panel *panel, BufferId buffer, const Box *piece)
+{
+    View view = {.buffer = buffer};
+    shape_strides(&panel->held.size, view.stride);
+    for (int axis = 0; axis < piece->size.rank; axis++)
+        view.offset += (piece->start[axis] - panel->held.start[axis]) * view.stride[axis] *
+                       panel->element_size;
+    return view;
+}
+
+static View read_piece(Tile *tile, const Plan *plan, int source, const AxisMap *map,
+                       const Box *piece)
+{
+    return axis_map_view(map, piece, BUFFER_INPUT,
+                         tile_add_read(tile, plan, source, axis_map_box(map, piece)));
+}
+
+static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile *tile)
+{
+    Panel *panel = &schedule->panel[program];
+    const GemmSide *side =
+        program == PROGRAM_LEFT ? &schedule->layout.left : &schedule->layout.right;
+    Box piece;
+    if (!tile_walk_next(&panel->walk, &piece))
+        return false;
+    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
+    *sweep = (Sweep){program,
+                     piece.size,
+                     {read_piece(tile, plan, panel->source, &side->map, &piece)},
+                     resident_view(panel, (BufferId)program, &piece)};
+    sweep_simplify(sweep, 1);
+    return true;
+}
+
+static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    const GemmLayout *layout = &schedule->layout;
+    Panel *panel = &schedule->panel[PROGRAM_EMIT];
+    Box piece;
+    if (!tile_walk_next(&panel->walk, &piece))
+        return;
+    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
+    *sweep = (Sweep){PROGRAM_EMIT,
+                     piece.size,
+                     {resident_view(panel, BUFFER_PRODUCT, &piece)},
+                     axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0)};
+    if (panel->source >= 0)
+        sweep->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
+    sweep_simplify(sweep, 1 + (panel->source >= 0));
+    tile->box = axis_map_box(&layout->result_map, &piece);
+    tile->step.output_bytes = shape_elements(&piece.size) * dtype_size(plan->result.dtype);
+    schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
+}
+
+bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    const Panel *panel = schedule->panel;
+    if (!schedule->has_product && panel[PROGRAM_EMIT].walk.done)
+        return false;
+    tile->reads = 0;
+    tile->step = (Step){0};
+    if (!add_load(schedule, plan, PROGRAM_RIGHT, tile))
+        add_load(schedule, plan, PROGRAM_LEFT, tile);
+    add_emit(schedule, plan, tile);
+    if (schedule->has_product && panel[PROGRAM_LEFT].walk.done && panel[PROGRAM_RIGHT].walk.done &&
+        panel[PROGRAM_EMIT].walk.done) {
+        tile->step.has_product = true;
+        tile->step.product = schedule->product;
+        schedule->work_done += (double)shape_elements(&schedule->block.size) *
+                               (double)max64(schedule->product.depth, 1);
+        advance(schedule);
+    }
+    tile->progress = schedule->work_done / schedule->work_total;
+    return true;
+}

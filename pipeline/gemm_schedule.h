@@ -1,0 +1,55 @@
+/* The order of a matrix product's tiles.
+ *
+ * The job is a sequence of products of resident panels. Before each, its tiles load whichever
+ * panels have changed, piece by piece. The same tiles emit the block that the previous product
+ * completed, so that reading and writing overlap. The last of them carries the product itself. */
+#ifndef PIPELINE_GEMM_SCHEDULE_H
+#define PIPELINE_GEMM_SCHEDULE_H
+
+#include "pipeline/gemm_blocks.h"
+#include "pipeline/gemm_layout.h"
+#include "pipeline/tiling.h"
+
+/* The job's programs, in Work.program; the first two also number the resident buffers. */
+enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PROGRAMS };
+
+/* A resident buffer that is being filled or drained. */
+typedef struct {
+    int source; /* in the plan's list; for the emitted block, the addend's or -1 */
+    Shape piece;
+    int64_t element_size;
+    bool holds;
+    Box held;
+    TileWalk walk;
+} Panel;
+
+typedef struct {
+    GemmLayout layout;
+    Blocks blocks;
+    Shape stack_block;
+    Panel panel[GEMM_PROGRAMS];
+
+    /* The rest is gemm_schedule_start's to set. */
+    TileWalk stacks;
+    Box stack;
+    TileWalk products; /* over the outer and inner axis of the result, and the depth */
+    bool has_product;  /* waiting for its panels */
+    Product product;
+    Box block;
+    double work_done, work_total;
+} GemmSchedule;
+
+void gemm_schedule_start(GemmSchedule *schedule);
+
+/* The contract of PlanOps.next. */
+bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile);
+
+/* The box of a side's space that a product over these matrices, lines and depths needs. */
+Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t lines,
+                   int64_t first_depth, int64_t depth);
+
+/* The product of panels of these sizes. */
+Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t rows, int64_t columns,
+                     int64_t depth);
+
+#endif

@@ -1,0 +1,40 @@
+#include "pipeline/plan.h"
+
+#include "core/sizes.h"
+
+#include <assert.h>
+
+int plan_add_source(Plan *plan, Source *source)
+{
+    for (int i = 0; i < plan->sources; i++)
+        if (plan->source[i] == source)
+            return i;
+    assert(plan->sources < MAX_SOURCES);
+    plan->source[plan->sources] = source;
+    return plan->sources++;
+}
+
+int64_t tile_add_read(Tile *tile, const Plan *plan, int source, Box box)
+{
+    assert(tile->reads < MAX_READS);
+    int64_t offset = round_up(tile->step.input_bytes, READ_ALIGNMENT);
+    tile->read[tile->reads++] = (Read){source, box, offset};
+    tile->step.input_bytes =
+        offset + shape_elements(&box.size) * dtype_size(plan->source[source]->dtype);
+    return offset;
+}
+
+Storage plan_inherited_storage(const Plan *plan, const Shape *shape)
+{
+    for (int i = 0; i < plan->sources; i++) {
+        const Source *source = plan->source[i];
+        Shape seen = source_shape(source);
+        if (source->is_hdf5 && shape_equal(&seen, shape)) {
+            Storage storage = source->storage;
+            if (source->reversed)
+                storage.chunks = shape_reversed(&storage.chunks);
+            return storage;
+        }
+    }
+    return (Storage){0};
+}

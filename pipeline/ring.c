@@ -1,0 +1,393 @@
+/* Readers each take a free slot and the plan's next tile, and fill the slot in place. One submitter
+ * starts the tiles on the engine in order, unless the engine is concurrent, when each reader starts
+ * its own. The calling thread collects them in order, so that sums and faults do not depend on
+ * timing. Writers drain the slots and free them. The number of slots is the only back-pressure. A
+ * stream is a turnstile that admits tiles in order. The first error stops every thread. */
+#include "pipeline/ring.h"
+
+#include "core/machine.h"
+#include "core/sizes.h"
+#include "pipeline/faults.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define THREAD_STACK_BYTES (8 * MIB)
+
+enum { SINK_TURNSTILE = MAX_SOURCES, TURNSTILES };
+
+typedef enum {
+    SLOT_FREE,
+    SLOT_READING,
+    SLOT_READ,
+    SLOT_STARTED,
+    SLOT_COMPUTED,
+    SLOT_STATES
+} SlotState;
+
+/* Apart from `state`, a slot belongs to the thread that is working on it. */
+typedef struct {
+    SlotState state;
+    int index;
+    int64_t number;
+    Tile tile;
+    int64_t ticket[TURNSTILES];
+    Parcel parcel;
+} Slot;
+
+typedef struct {
+    int64_t issued;
+    int64_t served;
+    double seconds; /* for which it was held */
+} Turnstile;
+
+typedef struct {
+    RingJob job;
+    Slot *slots;
+    int lanes[STAGE_COUNT];
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t reached[SLOT_STATES];
+    pthread_cond_t turn;
+    Slot **free_slots;
+    int free_count;
+    Slot **in_order; /* tile n is at n % slots, until a writer takes it */
+    int64_t claimed;
+    int64_t next_to_write;
+    bool exhausted;
+    bool failed;
+    Error *error;
+    Turnstile turnstile[TURNSTILES];
+    Statistics *statistics;
+    double progress;
+} Ring;
+
+typedef struct {
+    Ring *ring;
+    int lane;
+    pthread_t thread;
+} Worker;
+
+static void wake_all(Ring *ring)
+{
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_broadcast(&ring->reached[state]);
+    pthread_cond_broadcast(&ring->turn);
+}
+
+static void stop(Ring *ring, const Error *error)
+{
+    pthread_mutex_lock(&ring->lock);
+    if (!ring->failed)
+        *ring->error = *error;
+    ring->failed = true;
+    wake_all(ring);
+    pthread_mutex_unlock(&ring->lock);
+    for (int i = 0; i < ring->job.plan->sources; i++)
+        source_cancel(ring->job.plan->source[i]);
+}
+
+static void record(Ring *ring, Span span)
+{
+    if (span.time.end <= span.time.start)
+        return;
+    pthread_mutex_lock(&ring->lock);
+    ring->statistics->busy[span.stage] +=
+        (span.time.end - span.time.start) / ring->lanes[span.stage];
+    ring->job.observer->span(ring->job.observer->context, &span);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static void pass_on(Ring *ring, Slot *slot, SlotState state)
+{
+    pthread_mutex_lock(&ring->lock);
+    slot->state = state;
+    if (state == SLOT_FREE) {
+        ring->free_slots[ring->free_count++] = slot;
+        ring->statistics->bytes_written += slot->tile.step.output_bytes;
+        if (slot->tile.progress > ring->progress || slot->tile.progress < 0)
+            ring->progress = slot->tile.progress;
+        ring->job.observer->progress(ring->job.observer->context, ring->progress, ring->statistics);
+    }
+    pthread_cond_signal(&ring->reached[state]);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+/* Waits until tile `*next` is in `state`, and counts it. NULL when there will be no such tile. */
+static Slot *take_next(Ring *ring, int64_t *next, SlotState state)
+{
+    Slot *slot = NULL;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && !slot && !(ring->exhausted && *next == ring->claimed)) {
+        Slot *candidate = ring->in_order[*next % ring->job.slots];
+        if (*next < ring->claimed && candidate->state == state)
+            slot = candidate;
+        else
+            pthread_cond_wait(&ring->reached[state], &ring->lock);
+    }
+    if (slot && ++*next == ring->claimed && ring->exhausted)
+        wake_all(ring);
+    pthread_mutex_unlock(&ring->lock);
+    return slot;
+}
+
+static bool enter(Ring *ring, const Slot *slot, int turnstile)
+{
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && ring->turnstile[turnstile].served != slot->ticket[turnstile])
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    bool entered = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return entered;
+}
+
+static void leave(Ring *ring, int turnstile, Interval held)
+{
+    pthread_mutex_lock(&ring->lock);
+    ring->turnstile[turnstile].served++;
+    ring->turnstile[turnstile].seconds += held.end - held.start;
+    pthread_cond_broadcast(&ring->turn);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static Slot *claim_tile(Ring *ring)
+{
+    Plan *plan = ring->job.plan;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && !ring->exhausted && ring->free_count == 0)
+        pthread_cond_wait(&ring->reached[SLOT_FREE], &ring->lock);
+    Slot *slot = ring->failed || ring->exhausted ? NULL : ring->free_slots[ring->free_count - 1];
+    if (slot && plan->ops->next(plan, &slot->tile)) {
+        ring->free_count--;
+        slot->state = SLOT_READING;
+        slot->number = ring->claimed++;
+        ring->in_order[slot->number % ring->job.slots] = slot;
+        for (int i = 0; i < slot->tile.reads; i++)
+            slot->ticket[slot->tile.read[i].source] =
+                ring->turnstile[slot->tile.read[i].source].issued++;
+    } else {
+        slot = NULL;
+        ring->exhausted = true;
+        wake_all(ring);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    return slot;
+}
+
+static bool read_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    const Plan *plan = ring->job.plan;
+    char *memory = ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_INPUT);
+    int64_t bytes = 0;
+    bool ended = false;
+    for (int i = 0; i < slot->tile.reads; i++) {
+        Read *read = &slot->tile.read[i];
+        Source *source = plan->source[read->source];
+        int64_t wanted = shape_elements(&read->box.size);
+        if (source->sequential && !enter(ring, slot, read->source))
+            return false;
+        Interval time = {.start = clock_seconds()};
+        if (!source_read(source, &read->box, memory + read->offset, error))
+            return false;
+        time.end = clock_seconds();
+        if (source->sequential)
+            leave(ring, read->source, time);
+        record(ring, (Span){STAGE_READ, worker->lane, slot->number, time});
+        bytes += shape_elements(&read->box.size) * dtype_size(source->dtype);
+        ended |= shape_elements(&read->box.size) < wanted;
+    }
+    if (ended && !plan->ops->shorten(plan, &slot->tile, error))
+        return false;
+    pthread_mutex_lock(&ring->lock);
+    ring->exhausted |= ended;
+    ring->statistics->bytes_read += bytes;
+    ring->statistics->tiles += slot->tile.step.sweeps > 0 || slot->tile.step.has_product;
+    pthread_mutex_unlock(&ring->lock);
+    return true;
+}
+
+static bool start_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    Engine *engine = ring->job.engine;
+    double start = clock_seconds();
+    if (!engine->ops->start(engine, slot->index, &slot->tile.step, error))
+        return false;
+    if (!engine->asynchronous)
+        record(ring, (Span){STAGE_KERNEL, worker->lane, slot->number, {start, clock_seconds()}});
+    pass_on(ring, slot, SLOT_STARTED);
+    return true;
+}
+
+static void *run_reader(void *argument)
+{
+    const Worker *worker = argument;
+    Ring *ring = worker->ring;
+    Error error = {0};
+    for (Slot *slot; (slot = claim_tile(ring));) {
+        bool concurrent = ring->job.engine->concurrent;
+        if (!read_tile(worker, slot, &error) || (concurrent && !start_tile(worker, slot, &error)))
+            stop(ring, &error);
+        else if (!concurrent)
+            pass_on(ring, slot, SLOT_READ);
+    }
+    return NULL;
+}
+
+static void *run_submitter(void *argument)
+{
+    const Worker *worker = argument;
+    Error error = {0};
+    int64_t next = 0;
+    for (Slot *slot; (slot = take_next(worker->ring, &next, SLOT_READ));)
+        if (!start_tile(worker, slot, &error))
+            stop(worker->ring, &error);
+    return NULL;
+}
+
+static bool collect_tile(Ring *ring, Slot *slot, Error *error)
+{
+    Engine *engine = ring->job.engine;
+    Outcome outcome;
+    if (!engine->ops->finish(engine, slot->index, &outcome, error))
+        return false;
+    if (outcome.fault != FAULT_NONE)
+        return fail_for_fault(ring->job.plan, &slot->tile.box, &outcome, error);
+    record(ring, (Span){STAGE_UPLOAD, 0, slot->number, outcome.upload});
+    record(ring, (Span){STAGE_KERNEL, 0, slot->number, outcome.kernel});
+    record(ring, (Span){STAGE_DOWNLOAD, 0, slot->number, outcome.download});
+    /* Only this thread issues the sink's tickets. */
+    if (slot->tile.step.output_bytes > 0)
+        slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
+    pass_on(ring, slot, SLOT_COMPUTED);
+    return true;
+}
+
+static bool write_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    Sink *sink = ring->job.sink;
+    slot->parcel.box = &slot->tile.box;
+    slot->parcel.data =
+        ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_OUTPUT);
+    Interval time = {.start = clock_seconds()};
+    if (!sink_encode(sink, &slot->parcel, error))
+        return false;
+    if (sink->sequential) {
+        time.end = clock_seconds();
+        if (sink->encoded_bytes > 0)
+            record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+        if (!enter(ring, slot, SINK_TURNSTILE))
+            return false;
+        time.start = clock_seconds();
+    }
+    if (!sink_write(sink, &slot->parcel, error))
+        return false;
+    time.end = clock_seconds();
+    if (sink->sequential)
+        leave(ring, SINK_TURNSTILE, time);
+    record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+    return true;
+}
+
+static void *run_writer(void *argument)
+{
+    const Worker *worker = argument;
+    Ring *ring = worker->ring;
+    Error error = {0};
+    for (Slot *slot; (slot = take_next(ring, &ring->next_to_write, SLOT_COMPUTED));) {
+        if (slot->tile.step.output_bytes == 0 || write_tile(worker, slot, &error))
+            pass_on(ring, slot, SLOT_FREE);
+        else
+            stop(ring, &error);
+    }
+    return NULL;
+}
+
+/* Returns the number of threads that started. */
+static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    int started = 0;
+    for (; started < count; started++) {
+        workers[started] = (Worker){.ring = ring, .lane = started};
+        if (pthread_create(&workers[started].thread, &attributes, run, &workers[started]) != 0)
+            break;
+    }
+    pthread_attr_destroy(&attributes);
+    if (started < count) {
+        Error error = {0};
+        error_set(&error, ERROR_UNAVAILABLE, "cannot start enough threads; lower --threads");
+        stop(ring, &error);
+    }
+    return started;
+}
+
+static void run_stages(Ring *ring, Worker *workers)
+{
+    int count = start_workers(ring, workers, ring->lanes[STAGE_READ], run_reader);
+    count += start_workers(ring, workers + count, !ring->job.engine->concurrent, run_submitter);
+    count += start_workers(ring, workers + count, ring->lanes[STAGE_WRITE], run_writer);
+    Error error = {0};
+    int64_t next = 0;
+    for (Slot *slot; (slot = take_next(ring, &next, SLOT_STARTED));)
+        if (!collect_tile(ring, slot, &error))
+            stop(ring, &error);
+    while (count > 0)
+        pthread_join(workers[--count].thread, NULL);
+}
+
+static void run_ring(Ring *ring, Worker *workers)
+{
+    pthread_mutex_init(&ring->lock, NULL);
+    pthread_cond_init(&ring->turn, NULL);
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_init(&ring->reached[state], NULL);
+    for (int i = ring->job.slots - 1; i >= 0; i--) {
+        ring->slots[i].index = i;
+        ring->free_slots[ring->free_count++] = &ring->slots[i];
+    }
+    Statistics *statistics = ring->statistics;
+    statistics->streaming.start = clock_seconds();
+    run_stages(ring, workers);
+    statistics->streaming.end = clock_seconds();
+    for (int i = 0; i < TURNSTILES; i++) {
+        double *busy = &statistics->busy[i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
+        *busy = fmax(*busy, ring->turnstile[i].seconds);
+    }
+    for (int i = 0; i < ring->job.slots; i++)
+        text_free(&ring->slots[i].parcel.encoded);
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_destroy(&ring->reached[state]);
+    pthread_cond_destroy(&ring->turn);
+    pthread_mutex_destroy(&ring->lock);
+}
+
+bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
+{
+    /* No stage may hold every slot, or the others would stand still. */
+    int lanes = (int)clamp64(job->slots * 2 / 3, 1, job->threads);
+    size_t slots = (size_t)job->slots;
+    Ring ring = {
+        .job = *job,
+        .lanes = {lanes, 1, job->engine->concurrent ? lanes : 1, 1, job->sink ? lanes : 1},
+        .slots = calloc(slots, sizeof(Slot)),
+        .free_slots = calloc(slots, sizeof(Slot *)),
+        .in_order = calloc(slots, sizeof(Slot *)),
+        .error = error,
+        .statistics = statistics,
+    };
+    Worker *workers = calloc(2 * (size_t)lanes + 1, sizeof *workers);
+    if (workers && ring.slots && ring.free_slots && ring.in_order)
+        run_ring(&ring, workers);
+    else
+        ring.failed = !fail_no_memory(error);
+    free(workers);
+    free(ring.in_order);
+    free(ring.free_slots);
+    free(ring.slots);
+    return !ring.failed;
+}

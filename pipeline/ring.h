@@ -1,0 +1,21 @@
+/* Moves a plan's tiles from the sources through an engine to the sink, all stages at once. */
+#ifndef PIPELINE_RING_H
+#define PIPELINE_RING_H
+
+#include "pipeline/observer.h"
+#include "pipeline/plan.h"
+
+typedef struct {
+    Plan *plan;
+    Engine *engine; /* prepared with `slots` */
+    Sink *sink;     /* NULL for a sum */
+    int slots;
+    int threads; /* the most in each of the reading and writing stages */
+    const Observer *observer;
+} RingJob;
+
+/* Returns when every tile is written, or after the first failure once every thread has stopped.
+ * Fills in the times and counts of `statistics`. */
+bool ring_run(const RingJob *job, Statistics *statistics, Error *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* The user's choices about where a job runs and what it may use. */
+#ifndef PIPELINE_SETTINGS_H
+#define PIPELINE_SETTINGS_H
+
+#include <stdint.h>
+
+/* Or an index into the list of devices. */
+enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_OPENCL = -3, DEVICE_HOST = -4 };
+
+/* Apart from `device`, 0 asks for the default. */
+typedef struct {
+    int device;
+    int64_t memory;
+    int64_t device_memory;
+    int64_t chunk_bytes;
+    int queues;
+    int threads;
+} Settings;
+
+#endif

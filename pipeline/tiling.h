@@ -1,0 +1,40 @@
+/* Cuts a space into tiles that suit the storage behind it. */
+#ifndef PIPELINE_TILING_H
+#define PIPELINE_TILING_H
+
+#include "core/shape.h"
+
+enum { MAX_GRAINS = 3 };
+
+typedef struct {
+    int64_t target;          /* elements in a tile, unless chunks call for more */
+    int64_t limit;           /* elements that a tile must not exceed */
+    bool in_order;           /* each tile must be contiguous, for a stream */
+    bool two_way;            /* some array runs fastest along the first axes instead of the last */
+    Shape grain[MAX_GRAINS]; /* chunk shapes to hold whole if they fit, most important first */
+    int grains;
+} TileWishes;
+
+/* Adds chunks to the wishes, unless their rank is 0. */
+void tile_wishes_add(TileWishes *wishes, Shape chunks);
+
+/* The first extent of `space` may be unknown. */
+Shape choose_tile(const Shape *space, const TileWishes *wishes);
+
+/* Goes through the tiles of a region in C order. Those at its far edges are smaller. */
+typedef struct {
+    Box region; /* an unknown first extent never ends */
+    Shape tile;
+    int64_t position[MAX_RANK];
+    bool done;
+} TileWalk;
+
+TileWalk tile_walk(const Box *region, const Shape *tile);
+
+/* False when no tile is left. */
+bool tile_walk_next(TileWalk *walk, Box *box);
+
+/* The number of tiles in a space, or LENGTH_UNKNOWN. */
+int64_t tile_count(const Shape *space, const Shape *tile);
+
+#endif
