@@ -41,10 +41,14 @@ static bool is_same_path(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
-    bool both_exist = stat(a, &first) == 0 && stat(b, &second) == 0;
-    if (both_exist && S_ISCHR(first.st_mode))
-        return false;
-    return both_exist ? same_file(&first, &second) : strcmp(a, b) == 0;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return same_file(&first, &second) && !S_ISCHR(first.st_mode);
+    /* Files that do not exist yet are the same if their names and folders are. */
+    char folder_a[PATH_MAX];
+    char folder_b[PATH_MAX];
+    return strcmp(basename(a), basename(b)) == 0 && path_beside(folder_a, a, ".") &&
+           path_beside(folder_b, b, ".") && stat(folder_a, &first) == 0 &&
+           stat(folder_b, &second) == 0 && same_file(&first, &second);
 }
 
 /* Reports and traces replace files unasked, so they must not be aimed at the job's own. */

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset)
@@ -79,4 +80,17 @@ int scratch_file_open(void)
     if (fd >= 0)
         unlink(path);
     return fd;
+}
+
+bool path_beside(char out[PATH_MAX], const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    size_t folder = slash && name[0] != '/' ? (size_t)(slash + 1 - path) : 0;
+    if (folder + strlen(name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memmove(out, path, folder);
+    memcpy(out + folder, name, strlen(name) + 1);
+    return true;
 }

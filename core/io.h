@@ -2,6 +2,7 @@
 #ifndef CORE_IO_H
 #define CORE_IO_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -22,6 +23,9 @@ bool same_file(const struct stat *a, const struct stat *b);
 
 /* Whether they are of one file with the same size and time of last write. */
 bool same_contents(const struct stat *a, const struct stat *b);
+
+/* Writes the path of `name` as seen from the folder that holds `path`, which may be `out`. */
+bool path_beside(char out[PATH_MAX], const char *path, const char *name);
 
 /* TMPDIR, or /tmp. */
 const char *scratch_folder(void);

@@ -54,24 +54,10 @@ bool staged_file_append(const StagedFile *file, const Text *text, Error *error)
     return write_all(file->fd, text->data, (int64_t)text->length) || staged_file_fail(file, error);
 }
 
-/* Writes the path of `name` in the folder that holds `path`. */
-static bool sibling(char out[PATH_MAX], const char *path, const char *name)
-{
-    const char *slash = strrchr(path, '/');
-    size_t folder = slash && name[0] != '/' ? (size_t)(slash + 1 - path) : 0;
-    if (folder + strlen(name) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    memmove(out, path, folder);
-    memcpy(out + folder, name, strlen(name) + 1);
-    return true;
-}
-
 /* Unlike realpath, this follows a link whose target does not exist yet. */
 static bool follow_links(char target[PATH_MAX], const char *path)
 {
-    if (!sibling(target, "", path))
+    if (!path_beside(target, "", path))
         return false;
     for (int links = 0; links < MAX_LINKS; links++) {
         char link[PATH_MAX];
@@ -79,7 +65,7 @@ static bool follow_links(char target[PATH_MAX], const char *path)
         if (length < 0)
             return true;
         link[length] = '\0';
-        if (!sibling(target, target, link))
+        if (!path_beside(target, target, link))
             return false;
     }
     errno = ELOOP;
@@ -93,7 +79,7 @@ static bool take_hidden_name(StagedFile *file)
         char name[64];
         char path[PATH_MAX];
         snprintf(name, sizeof name, ".gpuproc-%ld-%d.tmp", (long)getpid(), attempt);
-        if (!sibling(path, file->target, name))
+        if (!path_beside(path, file->target, name))
             return false;
         if (file->fd >= 0) {
             file->named =
@@ -116,7 +102,7 @@ static bool take_hidden_name(StagedFile *file)
 static bool create_staged(StagedFile *file)
 {
     char folder[PATH_MAX];
-    if (!sibling(folder, file->target, "."))
+    if (!path_beside(folder, file->target, "."))
         return false;
     file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (file->fd >= 0) {
@@ -209,7 +195,7 @@ static bool publish_new(StagedFile *file)
 static void sync_folder(const char *path)
 {
     char folder[PATH_MAX];
-    int fd = sibling(folder, path, ".") ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = path_beside(folder, path, ".") ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
     if (fd >= 0) {
         fsync(fd);
         close(fd);

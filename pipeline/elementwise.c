@@ -9,7 +9,7 @@
 
 /* Seconds on one core, roughly; they only steer the choice of engine. */
 #define SECONDS_PER_INSTRUCTION 0.15e-9
-#define SECONDS_PER_EXACT_PRODUCT 5e-9
+#define SECONDS_PER_EXACT_PRODUCT 8e-9
 
 typedef struct {
     Plan base;

@@ -1,10 +1,10 @@
 #include "formats/hdf5/guards.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_VIRTUAL_DEPTH = 16 };
@@ -42,11 +42,8 @@ static hid_t open_source_file(hid_t dataset, const char *name)
     hid_t file = name[0] == '/' ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
     if (name[0] == '/')
         name = strrchr(name, '/') + 1;
-    char path[2 * PATH_MAX] = "";
-    H5Fget_name(dataset, path, PATH_MAX);
-    char *slash = strrchr(path, '/');
-    snprintf(slash ? slash + 1 : path, PATH_MAX, "%s", name);
-    if (file < 0)
+    char path[PATH_MAX];
+    if (file < 0 && H5Fget_name(dataset, path, sizeof path) > 0 && path_beside(path, path, name))
         file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     return file < 0 ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : file;
 }

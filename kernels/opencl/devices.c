@@ -102,6 +102,8 @@ static int discover(Device *devices, bool nvidia_suffices)
     for (int i = 0; i < COUNT_OF(SIGNALS); i++)
         sigaction(SIGNALS[i], NULL, &actions[i]);
     cache_share_with_drivers();
+    /* PoCL runs the linker, and aborts if it cannot find it. */
+    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
 
     cl_platform_id nvidia = nvidia_platform();
     int count = nvidia_suffices ? add_devices(nvidia, devices, 0) : 0;

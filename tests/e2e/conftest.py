@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from harness import DEVICE, Gpuproc
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "large: moves gigabytes, so sanitizer runs leave it out")
+    # PoCL would otherwise compile every kernel a second time for its work-group size.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+
+
+def pytest_report_header():
+    return f"device under test: {DEVICE}"
+
+
+@pytest.fixture
+def host(tmp_path):
+    """gpuproc on the host engine, for what does not depend on the engine."""
+    return Gpuproc(tmp_path, "host")
+
+
+@pytest.fixture
+def device(tmp_path):
+    """gpuproc on the OpenCL device under test."""
+    if DEVICE == "host":
+        pytest.skip("needs an OpenCL device, but DEVICE=host")
+    return Gpuproc(tmp_path, DEVICE)
+
+
+@pytest.fixture(params=sorted({"host", DEVICE}))
+def each(request, tmp_path):
+    """gpuproc on each engine."""
+    return Gpuproc(tmp_path, request.param)
+
+
+@pytest.fixture(params=["64", "1M"])
+def chunked(request, each):
+    """gpuproc on each engine, at two chunk sizes."""
+    each.options = ["--chunk", request.param]
+    return each

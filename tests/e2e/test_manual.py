@@ -1,0 +1,49 @@
+"""The man page and the README's example match the program."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, PROGRAM, ROOT
+
+MANUAL = (ROOT / "man/gpuproc.1").read_text().replace("\\-", "-")
+SOURCE = "".join(
+    path.read_text()
+    for folder in ("cmd", "core", "formats", "kernels", "pipeline")
+    for path in (ROOT / folder).rglob("*.c")
+)
+
+
+@pytest.mark.parametrize("block", re.findall(r"\.Bd -literal.*?\n(.*?)\.Ed", MANUAL, re.S))
+def test_the_examples_print_what_the_page_shows(each, block):
+    shutil.copytree(ROOT / "sample-data", each.folder, dirs_exist_ok=True)
+    lines = block.splitlines(keepends=True)
+    script = "".join(line[2:] for line in lines if line.startswith("$ "))
+    env = each.environment({"PATH": f"{BUILD}:{os.environ['PATH']}"})
+    run = subprocess.run(["sh", "-ec", script], cwd=each.folder, env=env, capture_output=True)
+    assert (run.returncode, run.stderr) == (0, b"")
+    assert run.stdout.decode() == "".join(line for line in lines if not line.startswith("$ "))
+
+
+def test_every_command_and_option_is_described(host):
+    commands = re.findall(r"^  ([a-z][a-z-]+) ", host.text("--help"), re.M)
+    assert len(commands) >= 9
+    for command in commands:
+        assert re.search(rf"^\.(It )?Cm {command}\b", MANUAL, re.M), command
+        for option in re.findall(r" -(-[a-z-]+) ", host.text(command, "--help")):
+            assert re.search(rf"Fl (\w , )?{option}\b", MANUAL), option
+
+
+def test_every_variable_and_status_is_described():
+    for variable in set(re.findall(r'getenv\("(\w+)"\)', SOURCE)):
+        assert re.search(rf"Ev .*\b{variable}\b", MANUAL), variable
+    for status in set(re.findall(r"\bEX_[A-Z]+", SOURCE)):
+        assert f"\n.It {getattr(os, status)}\n" in MANUAL, status
+
+
+def test_the_readmes_example_runs(device):
+    command = ["sh", ROOT / "sample-data/example", PROGRAM]
+    shown = subprocess.check_output(command, env=device.environment(), text=True)
+    assert "5\n6\n7\n10\n15\n" in shown and "\n0.75\n" in shown and "$ gpuproc gemm" in shown

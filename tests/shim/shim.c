@@ -1,0 +1,83 @@
+/* Preloaded by tests to make the machine look different. GPUPROC_SHIM lists the disguises. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static bool wears(const char *disguise)
+{
+    const char *list = getenv("GPUPROC_SHIM");
+    return list && strstr(list, disguise);
+}
+
+static bool is_last_of_its_platform(cl_device_id device)
+{
+    cl_platform_id platform;
+    cl_device_id all[16];
+    cl_uint count = 0;
+    REAL(clGetDeviceInfo)(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 16, all, &count);
+    return count > 0 && all[count - 1] == device;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
+                       size_t *size_out)
+{
+    cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, size_out);
+    cl_bitfield *bits = value;
+    if (status != CL_SUCCESS || !value)
+        return status;
+    if (name == CL_DEVICE_DOUBLE_FP_CONFIG && wears("no-float64"))
+        *bits = 0;
+    if (name == CL_DEVICE_SINGLE_FP_CONFIG && wears("no-exact-sqrt"))
+        *bits &= ~CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    if (name == CL_DEVICE_SINGLE_FP_CONFIG && wears("no-subnormals"))
+        *bits &= ~CL_FP_DENORM;
+    if (name == CL_DEVICE_TYPE && wears("last-is-gpu"))
+        *bits = is_last_of_its_platform(device) ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+    return status;
+}
+
+cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *platforms, cl_uint *count)
+{
+    return wears("nothing-registered") ? -1001 : REAL(clGetPlatformIDs)(capacity, platforms, count);
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
+                                     const size_t *lengths, cl_int *status)
+{
+    const char *broken = "kernel void k(void) { word_that_the_shim_planted; }";
+    if (wears("broken-compiler"))
+        return REAL(clCreateProgramWithSource)(context, 1, &broken, NULL, status);
+    return REAL(clCreateProgramWithSource)(context, count, strings, lengths, status);
+}
+
+int open64(const char *path, int flags, ...)
+{
+    bool nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    va_list arguments;
+    va_start(arguments, flags);
+    int mode = nameless || flags & O_CREAT ? va_arg(arguments, int) : 0;
+    va_end(arguments);
+    if (nameless && wears("no-nameless-files")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    return REAL(open64)(path, flags, mode);
+}
+
+int fallocate64(int fd, int mode, off64_t offset, off64_t length)
+{
+    if (wears("no-fallocate") || (wears("full-disk") && offset > 1 << 20)) {
+        errno = wears("full-disk") ? ENOSPC : EOPNOTSUPP;
+        return -1;
+    }
+    return REAL(fallocate64)(fd, mode, offset, length);
+}

@@ -1,0 +1,18 @@
+#include "tests/unit/suites.h"
+
+int main(void)
+{
+    Suite *suite = suite_create("gpuproc");
+    suite_add_tcase(suite, core_tests());
+    suite_add_tcase(suite, arithmetic_tests());
+    suite_add_tcase(suite, npy_tests());
+    suite_add_tcase(suite, tiling_tests());
+    suite_add_tcase(suite, gemm_blocks_tests());
+    suite_add_tcase(suite, ring_tests());
+    suite_add_tcase(suite, product_kernel_tests());
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed != 0;
+}

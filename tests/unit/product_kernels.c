@@ -1,0 +1,127 @@
+/* The tilings meant for GPUs, on whatever device there is. */
+#include "core/sizes.h"
+#include "kernels/opencl/product_portable.h"
+#include "tests/unit/suites.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROWS = 140, COLUMNS = 132, DEPTH = 301 };
+
+static const struct {
+    Kind element;
+    int64_t side; /* what the table is told, to pick its row */
+} CASES[] = {{KIND_f32, 4096}, {KIND_f32, 40}, {KIND_f64, 4096}, {KIND_f64, 40}, {KIND_i64, 4096}};
+
+static const char *device_choice(void)
+{
+    const char *choice = getenv("GPUPROC_TEST_DEVICE");
+    return choice ? choice : "opencl";
+}
+
+static int left_value(int64_t row, int64_t k)
+{
+    return (int)((row * 7 + k * k) % 11) - 5;
+}
+
+static int right_value(int64_t column, int64_t k)
+{
+    return (int)((column * column + k * 3) % 13) - 6;
+}
+
+static cl_mem upload(const Runtime *runtime, Kind kind, const Side *side,
+                     int (*value)(int64_t, int64_t))
+{
+    static union {
+        f32 f32[ROWS * DEPTH];
+        f64 f64[ROWS * DEPTH];
+        i64 i64[ROWS * DEPTH];
+    } data;
+    for (int64_t line = 0; line < side->lines; line++) {
+        for (int64_t k = 0; k < DEPTH; k++) {
+            int64_t at = line * side->line_stride + k * side->depth_stride;
+            if (kind == KIND_f32)
+                data.f32[at] = (f32)value(line, k);
+            else if (kind == KIND_f64)
+                data.f64[at] = value(line, k);
+            else
+                data.i64[at] = value(line, k);
+        }
+    }
+    size_t bytes = (size_t)side->lines * DEPTH * kind_size(kind);
+    return clCreateBuffer(runtime->context, CL_MEM_COPY_HOST_PTR, bytes, &data, NULL);
+}
+
+static void check_result(cl_command_queue queue, cl_mem out, Kind kind)
+{
+    static union {
+        f32 f32[ROWS * COLUMNS];
+        f64 f64[ROWS * COLUMNS];
+        Triple triple[ROWS * COLUMNS];
+    } got;
+    size_t bytes = (size_t)ROWS * COLUMNS * kind_size(product_sum_kind(kind));
+    ck_assert_int_eq(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, bytes, &got, 0, NULL, NULL), 0);
+    int wrong = 0;
+    for (int at = 0; at < ROWS * COLUMNS; at++) {
+        int want = 0;
+        for (int k = 0; k < DEPTH; k++)
+            want += 2 * left_value(at / COLUMNS, k) * right_value(at % COLUMNS, k);
+        wrong += want != (kind == KIND_f32   ? got.f32[at]
+                          : kind == KIND_f64 ? got.f64[at]
+                                             : (f64)(i64)got.triple[at].low);
+    }
+    ck_assert_int_eq(wrong, 0);
+}
+
+START_TEST(gpu_tilings_multiply_exactly)
+{
+    Kind kind = CASES[_i].element;
+    Device device;
+    Runtime runtime;
+    Error error = {0};
+    ck_assert(devices_find_best(strcmp(device_choice(), "gpu") == 0, (Features){.float64 = true},
+                                &device));
+    ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
+    device.is_gpu = true;
+    device.nvidia_architecture = 90;
+    ProductWork work = {
+        kind, .largest = {1, CASES[_i].side, CASES[_i].side, DEPTH, .left.along_depth = true}};
+    PortableKernel kernel;
+    ck_assert_msg(
+        portable_open(&kernel, &runtime, &work, choose_portable_tiling(&device, &work, 0), &error),
+        "%s %s", error.message, error.log);
+
+    DeviceProduct product = {
+        .task = {{0, ROWS, DEPTH, 1}, {0, COLUMNS, 1, COLUMNS}, DEPTH, 1, .out_pitch = COLUMNS}};
+    product.left = upload(&runtime, kind, &product.task.left, left_value);
+    product.right = upload(&runtime, kind, &product.task.right, right_value);
+    product.out = runtime_buffer(
+        &runtime, 0, (int64_t)ROWS * COLUMNS * kind_size(product_sum_kind(kind)), &error);
+    Chain chain = {.queue = runtime_queue(&runtime, &error)};
+    for (; product.task.accumulate < 2; product.task.accumulate++)
+        ck_assert_msg(portable_multiply(&kernel, &product, NULL, &chain, &error), "%s",
+                      error.message);
+    check_result(chain.queue, product.out, kind);
+
+    chain_release(&chain);
+    clReleaseCommandQueue(chain.queue);
+    release_buffer(product.left);
+    release_buffer(product.right);
+    release_buffer(product.out);
+    portable_close(&kernel);
+    runtime_close(&runtime);
+}
+END_TEST
+
+TCase *product_kernel_tests(void)
+{
+    TCase *tests = tcase_create("product kernels");
+    tcase_set_timeout(tests, 300);
+    /* PoCL would otherwise compile every kernel a second time for its work-group size. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    if (strcmp(device_choice(), "host") == 0)
+        printf("skipped: the product kernels need an OpenCL device, but DEVICE=host\n");
+    else
+        tcase_add_loop_test(tests, gpu_tilings_multiply_exactly, 0, COUNT_OF(CASES));
+    return tests;
+}
