@@ -16,9 +16,9 @@ void console_say(const char *format, ...)
     text_free(&printable);
 }
 
-bool console_print(Text *text, bool wanted, Error *error)
+bool console_print(Text *text, Error *error)
 {
-    bool whole = wanted && (!text->failed || fail_no_memory(error));
+    bool whole = !text->failed || fail_no_memory(error);
     if (whole)
         fputs(text_string(text), stdout);
     text_free(text);

@@ -8,8 +8,7 @@
 /* Writes "gpuproc: " and one line to standard error, with control characters made harmless. */
 void console_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Writes `text` to standard output if `wanted`, and frees it either way. Returns `wanted`, or
- * false if the text is incomplete. */
-bool console_print(Text *text, bool wanted, Error *error);
+/* Writes `text` to standard output, unless it is incomplete, and frees it. */
+bool console_print(Text *text, Error *error);
 
 #endif

@@ -45,7 +45,7 @@ static bool run(const Options *options, char *const *operands, int count, Error 
         text_add(&out, found ? "\n]\n" : "]\n");
     else if (found == 0)
         text_add(&out, "No OpenCL device was found, so jobs run on the host.\n");
-    return console_print(&out, true, error);
+    return console_print(&out, error);
 }
 
 const Command DEVICES_COMMAND = {"devices", "", "the OpenCL devices", 0, 0, OPTIONS_JSON, run};

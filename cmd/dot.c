@@ -59,12 +59,8 @@ static bool sum_products(const Options *options, const Operands *operands, Error
     ExactSum sum;
     expression_sum_products(&expression, values[0], values[1], &sum);
 
-    /* An exact sum of int64 by uint64 is still an integer, though NumPy would make it a float. */
-    Dot dot = {options, product_sum_dtype(values[0].dtype, values[1].dtype)};
-    if (dtype_is_float(dot.natural))
-        dot.natural = dtype_is_float(values[0].dtype) || dtype_is_float(values[1].dtype)
-                          ? DTYPE_FLOAT64
-                          : DTYPE_INT64;
+    DType natural = product_sum_dtype(values[0].dtype, values[1].dtype);
+    Dot dot = {options, dtype_is_float(natural) ? DTYPE_FLOAT64 : natural};
     SumOutput output = {
         {.dtype = options->dtype == DTYPE_NONE ? dot.natural : options->dtype}, write_sum, &dot};
     ElementwiseJob job = {&expression.program, operands->distinct, DTYPE_NONE, &sum};

@@ -98,11 +98,13 @@ static bool run(const Options *options, char *const *files, int count, Error *er
     CatalogVisitor visitor = {options->json ? add_json : add_lines, &listing};
     text_add(&listing.out, options->json ? "[" : "");
     bool listed = true;
-    for (int i = 0; i < count && listed; i++)
-        listed = catalog_list(files[i], &visitor, error);
+    /* Like ls, it goes on past a bad file. The first error is the one reported. */
+    Error later;
+    for (int i = 0; i < count; i++)
+        listed &= catalog_list(files[i], &visitor, listed ? error : &later);
     if (options->json)
         text_add(&listing.out, listing.arrays ? "\n]\n" : "]\n");
-    return console_print(&listing.out, listed, error);
+    return console_print(&listing.out, error) && listed;
 }
 
 const Command INFO_COMMAND = {

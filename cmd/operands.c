@@ -1,10 +1,27 @@
 #include "cmd/operands.h"
 
+#include "core/io.h"
 #include "formats/array_name.h"
 
-static bool is_standard_input(const char *name)
+#include <unistd.h>
+
+/* Whether `name` is standard input or another pipe; `status` then tells which. */
+static bool names_a_stream(const char *name, struct stat *status)
 {
-    return name[0] == '-' && array_name_path_length(name) == 1;
+    ArrayName parsed;
+    Error ignored;
+    if (!array_name_parse(name, &parsed, &ignored))
+        return false;
+    if (strcmp(parsed.path, "-") == 0)
+        return fstat(STDIN_FILENO, status) == 0;
+    return stat(parsed.path, status) == 0 && S_ISFIFO(status->st_mode);
+}
+
+static bool name_one_stream(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return names_a_stream(a, &first) && names_a_stream(b, &second) && same_file(&first, &second);
 }
 
 static bool open_array(Operands *operands, char *const *names, int number, Error *error)
@@ -14,9 +31,9 @@ static bool open_array(Operands *operands, char *const *names, int number, Error
             operands->source[number] = operands->source[earlier];
             return true;
         }
-        if (is_standard_input(names[earlier]) && is_standard_input(names[number]))
+        if (name_one_stream(names[earlier], names[number]))
             return fail(error, ERROR_USAGE,
-                        "standard input holds one array, so it cannot be both %s and %s",
+                        "%s and %s are one stream; spell them alike to use it twice",
                         names[earlier], names[number]);
     }
     operands->source[number] = source_open(names[number], error);

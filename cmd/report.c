@@ -1,6 +1,7 @@
 #include "cmd/report.h"
 
 #include "cmd/console.h"
+#include "core/machine.h"
 #include "core/number.h"
 
 #include <inttypes.h>
@@ -66,7 +67,7 @@ bool report_write(StagedFile *file, const Statistics *statistics, Interval whole
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),
                     statistics->busy[stage]);
-    text_add(&json, "}\n}\n");
+    text_printf(&json, "},\n  \"peak_memory\": %" PRId64 "\n}\n", machine_peak_memory());
     bool written = staged_file_append(file, &json, error);
     text_free(&json);
     return written && staged_file_commit(file, false, error);

@@ -106,8 +106,9 @@ static bool execute(Run *run, Plan *plan, const SumOutput *sum, const Options *o
     Interval whole = {options->started, clock_seconds()};
     if (run->verbose)
         report_say(&statistics, whole);
-    return (!options->report || report_write(&run->report, &statistics, whole, error)) &&
-           (!options->trace || trace_commit(&run->trace, error));
+    return ((!options->report || report_write(&run->report, &statistics, whole, error)) &&
+            (!options->trace || trace_commit(&run->trace, error))) ||
+           fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
 
 bool run_plan(Plan *plan, const SumOutput *sum, const Options *options, Error *error)

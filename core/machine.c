@@ -89,6 +89,20 @@ int64_t machine_memory(void)
                  cgroup_limit("memory", memory_limit));
 }
 
+int64_t machine_peak_memory(void)
+{
+    /* getrusage would include what the parent had before exec. */
+    static const char KEY[] = "VmHWM:";
+    int64_t kibibytes = 0;
+    FILE *status = fopen("/proc/self/status", "re");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, KEY, strlen(KEY)) == 0)
+            kibibytes = strtoll(line + strlen(KEY), NULL, 10);
+    if (status)
+        fclose(status);
+    return kibibytes * KIB;
+}
+
 double clock_seconds(void)
 {
     struct timespec now;

@@ -10,6 +10,9 @@ int machine_threads(void);
 /* Bytes of physical memory, or the cgroup's limit if that is lower. */
 int64_t machine_memory(void);
 
+/* The most bytes that this process has had resident, libraries and drivers included; or 0. */
+int64_t machine_peak_memory(void);
+
 /* Seconds on a monotonic clock. */
 double clock_seconds(void);
 

@@ -63,11 +63,10 @@ static bool parse_setting(const char *key, const char *value, ArrayName *name, b
         "unknown item '%s='; use dtype=, shape=, skip=, endian=, order=, gzip= or decode=", key);
 }
 
-/* Copies one item without its escapes, and returns where it ended. */
-static const char *take_item(const char *text, char item[PATH_MAX])
+const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX])
 {
     size_t length = 0;
-    for (; *text && *text != ',' && *text != '[' && length < PATH_MAX - 1; text++) {
+    for (; *text && !strchr(stops, *text) && length < PATH_MAX - 1; text++) {
         if (*text == '\\' && text[1] && strchr(",[\\", text[1]))
             text++;
         item[length++] = *text;
@@ -81,7 +80,7 @@ static bool parse_items(const char *text, ArrayName *name, Error *error)
     bool describes_raw = false;
     for (char separator = ':'; *text == separator; separator = ',') {
         char item[PATH_MAX];
-        text = take_item(text + 1, item);
+        text = array_name_take_item(text + 1, ",[", item);
         /* A dataset with '=' in its name is told from a setting by its leading '/'. */
         char *equals = item[0] == '/' ? NULL : strchr(item, '=');
         if (equals) {

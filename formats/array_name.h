@@ -29,6 +29,9 @@ typedef struct {
  * a ':', a '[' or the end; 0 if there is none. */
 int array_name_path_length(const char *text);
 
+/* Copies `text` without its escapes, up to an unescaped one of `stops`; returns where it ended. */
+const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX]);
+
 /* Fails with ERROR_NOT_FOUND if no prefix names a file, and ERROR_USAGE for a bad item. */
 bool array_name_parse(const char *text, ArrayName *name, Error *error);
 

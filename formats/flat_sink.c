@@ -52,7 +52,10 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
     FlatSink *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;
-    flat->base = (Sink){.ops = &OPS, .dtype = result->dtype, .shape = result->shape};
+    flat->base = (Sink){.ops = &OPS,
+                        .dtype = result->dtype,
+                        .shape = result->shape,
+                        .most_writers = REGION_WRITERS};
     flat->is_npy = name->format == FORMAT_NPY;
     flat->sync = name->options->sync;
     if (staged_file_open(&flat->file, name->path, name->options->force, error) &&

@@ -31,12 +31,14 @@ static bool fail_size(const Source *source, int64_t bytes, Error *error)
                     "dtype=, shape= and skip=",
                     source->label, bytes, dtype_name(source->dtype), shape_text(&shape).text);
     int64_t needed = elements * dtype_size(source->dtype);
+    const char *advice =
+        bytes < needed ? "it is truncated, or that is not its shape" : "check its type and shape";
+    if (source->length_assumed)
+        advice = "that length is the other operand's; to broadcast a stream, give its full shape=";
     return fail(error, ERROR_DATA,
                 "%s: has %s%" PRId64 " bytes of data, but %s of shape %s takes %" PRId64 "; %s",
                 source->label, source->sequential && bytes > needed ? "at least " : "", bytes,
-                dtype_name(source->dtype), shape_text(&shape).text, needed,
-                bytes < needed ? "it is truncated, or that is not its shape"
-                               : "check its type and shape");
+                dtype_name(source->dtype), shape_text(&shape).text, needed, advice);
 }
 
 /* Checks the shape against the number of bytes there are, and fills in an unknown extent. */

@@ -108,6 +108,12 @@ static int64_t inflate_some(Input *input, void *data, int64_t bytes, Error *erro
         int64_t available = feed_inflater(input, error);
         if (available < 0 || (available == 0 && !input->inside_member))
             return available;
+        /* Tapes and some tools pad a file with zeros, which gzip accepts. */
+        if (!input->inside_member && *inflater->next_in == 0) {
+            inflater->next_in++;
+            inflater->avail_in--;
+            continue;
+        }
         input->inside_member = true;
         int status = inflate(inflater, Z_NO_FLUSH);
         if (status == Z_STREAM_END) {

@@ -1,5 +1,6 @@
 /* The table of output formats, and the choice among them by name. */
 #include "core/sizes.h"
+#include "formats/array_name.h"
 #include "formats/flat_sink.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/output_name.h"
@@ -68,7 +69,7 @@ static bool check_options(const OutputName *name, const char *text, Error *error
         return !output_is_stream(name->path) ||
                fail(error, ERROR_USAGE,
                     "%s: HDF5 cannot be written to a pipe or device; name a file", text);
-    if (name->dataset)
+    if (name->dataset[0])
         return fail(error, ERROR_USAGE, "%s: only HDF5 output has datasets; drop ':%s'", text,
                     name->dataset);
     if (options->storage.chunks.rank > 0 || options->attributes.count > 0)
@@ -94,7 +95,7 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
-    name->dataset = text[length] && text[length + 1] ? text + length + 1 : NULL;
+    array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset);
     name->gzip = name->format != FORMAT_HDF5 && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))

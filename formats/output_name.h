@@ -10,8 +10,8 @@ typedef enum { FORMAT_HDF5, FORMAT_NPY, FORMAT_RAW, FORMAT_TEXT, FORMAT_COUNT } 
 
 typedef struct {
     const OutputOptions *options;
-    char path[PATH_MAX]; /* "-" is standard output */
-    const char *dataset; /* HDF5 only */
+    char path[PATH_MAX];    /* "-" is standard output */
+    char dataset[PATH_MAX]; /* empty if none is named */
     OutputFormat format;
     bool gzip; /* of the whole file */
 } OutputName;

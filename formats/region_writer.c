@@ -1,10 +1,11 @@
 /* pwrite is the cheapest way for one thread to fill a file, but it holds the inode's lock, so a
- * second thread gains nothing by it. Copies into a shared mapping do scale. One writer at a time
- * therefore uses pwrite and the rest map their boxes. Mapping is safe only over allocated space,
- * where a full disk cannot turn into SIGBUS. */
+ * second thread gains nothing by it. Copies into one shared mapping do scale. One writer at a time
+ * therefore uses pwrite and the rest copy, dropping their pages afterwards. Mapping is safe only
+ * over allocated space, where a full disk cannot turn into SIGBUS. */
 #include "formats/region_writer.h"
 
 #include "core/io.h"
+#include "core/number.h"
 #include "core/sizes.h"
 
 #include <errno.h>
@@ -14,13 +15,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define ALLOCATION_STEP (32 * MIB)
 #define SMALLEST_MAPPED_REGION (4 * MIB)
 #define SHORT_RUN (16 * KIB)
-/* Bounds the pages that scattered runs keep resident, and the address space in use. */
-#define MAPPING_WINDOW (32 * MIB)
+/* Bounds the pages that scattered runs keep resident. */
+#define RESIDENT_WINDOW (8 * MIB)
+/* Dropped pages leave their page tables behind, which mapping the file afresh frees. */
+#define REMAP_BYTES (4 * GIB)
 
 struct RegionWriter {
     const StagedFile *file;
@@ -28,6 +32,7 @@ struct RegionWriter {
     int64_t bytes; /* negative if unknown */
     int64_t element_size;
     Shape shape;
+    char *mapping; /* of the file from its start; NULL if there is none */
     pthread_t allocator;
     bool has_allocator;
     atomic_bool closing;
@@ -39,6 +44,7 @@ struct RegionWriter {
     int64_t allocated;
     int allocation_errno; /* 0 also where the file system cannot allocate ahead */
     int64_t rows;
+    int64_t bytes_since_mapping;
 };
 
 static void *allocate_space(void *argument)
@@ -62,21 +68,42 @@ static void *allocate_space(void *argument)
     return NULL;
 }
 
+static char *map_file(const RegionWriter *writer)
+{
+    char *mapping =
+        mmap(writer->mapping, (size_t)(writer->offset + writer->bytes), PROT_READ | PROT_WRITE,
+             MAP_SHARED | (writer->mapping ? MAP_FIXED : 0), writer->file->fd, 0);
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+/* Finding out by filling the disk would break other programs' writes. */
+static bool check_room(const StagedFile *file, int64_t bytes, Error *error)
+{
+    struct statvfs disk;
+    if (fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0 ||
+        (double)disk.f_bfree * (double)disk.f_frsize >= (double)bytes)
+        return true;
+    return fail(error, ERROR_IO, "%s: needs %s, but its disk has only %s free", file->label,
+                size_text(bytes).text, size_text((int64_t)(disk.f_bavail * disk.f_frsize)).text);
+}
+
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
                                  Error *error)
 {
-    RegionWriter *writer = allocate(sizeof *writer, error);
+    int64_t bytes = shape_elements(&result->shape) * dtype_size(result->dtype);
+    RegionWriter *writer = check_room(file, bytes, error) ? allocate(sizeof *writer, error) : NULL;
     if (!writer)
         return NULL;
     writer->file = file;
     writer->offset = offset;
     writer->shape = result->shape;
     writer->element_size = dtype_size(result->dtype);
-    writer->bytes = shape_elements(&result->shape) * writer->element_size;
+    writer->bytes = bytes;
     atomic_flag_clear(&writer->pwrite_taken);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->progressed, NULL);
     if (writer->bytes >= SMALLEST_MAPPED_REGION) {
+        writer->mapping = map_file(writer);
         writer->allocating = true;
         writer->has_allocator =
             pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
@@ -91,43 +118,38 @@ static int64_t run_position(const RegionWriter *writer, const Runs *runs, int64_
     return writer->offset + runs_offset(runs, run) * writer->element_size;
 }
 
-/* Copies runs from number `run` on through one mapping. Returns how many, or 0 if it cannot. */
-static int64_t copy_mapped(const RegionWriter *writer, const Runs *runs, int64_t run,
-                           const char *data)
+static void advise(const RegionWriter *writer, int64_t start, int64_t end, int advice)
 {
-    int64_t run_bytes = runs->length * writer->element_size;
-    int64_t page = sysconf(_SC_PAGESIZE);
-    int64_t start = run_position(writer, runs, run) / page * page;
-    int64_t stop = run + 1;
-    while (stop < runs->count &&
-           run_position(writer, runs, stop) + run_bytes - start <= MAPPING_WINDOW)
-        stop++;
-    size_t length = (size_t)(run_position(writer, runs, stop - 1) + run_bytes - start);
-    char *window = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, writer->file->fd, start);
-    if (window == MAP_FAILED)
-        return 0;
-    for (int64_t i = run; i < stop; i++) {
-        int64_t at = run_position(writer, runs, i) - start;
-#ifdef MADV_POPULATE_WRITE
-        if (run_bytes >= SHORT_RUN)
-            madvise(window + at - at % page, (size_t)(run_bytes + at % page), MADV_POPULATE_WRITE);
-#endif
-        memcpy(window + at, data + i * run_bytes, (size_t)run_bytes);
-    }
-    munmap(window, length);
-    return stop - run;
+    start -= start % sysconf(_SC_PAGESIZE);
+    madvise(writer->mapping + start, (size_t)(end - start), advice);
 }
 
-static bool put_runs(const RegionWriter *writer, const Runs *runs, const char *data, bool mapped)
+static void copy_runs(const RegionWriter *writer, const Runs *runs, const char *data)
 {
     int64_t run_bytes = runs->length * writer->element_size;
-    for (int64_t run = 0; run < runs->count;) {
-        int64_t copied = mapped ? copy_mapped(writer, runs, run, data) : 0;
-        if (!copied && !write_at(writer->file->fd, data + run * run_bytes, run_bytes,
-                                 run_position(writer, runs, run)))
-            return false;
-        run += max64(copied, 1);
+    int64_t resident_from = run_position(writer, runs, 0);
+    for (int64_t run = 0; run < runs->count; run++) {
+        int64_t start = run_position(writer, runs, run);
+        int64_t end = start + run_bytes;
+#ifdef MADV_POPULATE_WRITE
+        if (run_bytes >= SHORT_RUN)
+            advise(writer, start, end, MADV_POPULATE_WRITE);
+#endif
+        memcpy(writer->mapping + start, data + run * run_bytes, (size_t)run_bytes);
+        if (end - resident_from >= RESIDENT_WINDOW || run == runs->count - 1) {
+            advise(writer, resident_from, end, MADV_DONTNEED);
+            resident_from = end;
+        }
     }
+}
+
+static bool write_runs(const RegionWriter *writer, const Runs *runs, const char *data)
+{
+    int64_t run_bytes = runs->length * writer->element_size;
+    for (int64_t run = 0; run < runs->count; run++)
+        if (!write_at(writer->file->fd, data + run * run_bytes, run_bytes,
+                      run_position(writer, runs, run)))
+            return false;
     return true;
 }
 
@@ -140,22 +162,32 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
     pthread_mutex_lock(&writer->lock);
     while (writer->allocating && writer->allocated < end)
         pthread_cond_wait(&writer->progressed, &writer->lock);
-    bool can_map = writer->allocated >= end;
+    bool can_copy = writer->mapping && writer->allocated >= end;
+    /* The allocator needs the inode's lock too. */
+    bool pwrite_suits = !writer->allocating && runs.length * writer->element_size >= SHORT_RUN;
     int cause = writer->allocation_errno;
     if (box->size.rank > 0)
         writer->rows = max64(writer->rows, box->start[0] + box->size.dim[0]);
+    writer->bytes_since_mapping += runs.count * runs.length * writer->element_size;
+    if (can_copy && writer->bytes_since_mapping > REMAP_BYTES) {
+        writer->bytes_since_mapping = 0;
+        cause = map_file(writer) ? cause : errno;
+    }
     pthread_mutex_unlock(&writer->lock);
     if (cause) {
         errno = cause;
         return staged_file_fail(writer->file, error);
     }
 
-    bool takes_pwrite = runs.length * writer->element_size >= SHORT_RUN &&
-                        !atomic_flag_test_and_set(&writer->pwrite_taken);
-    bool written = put_runs(writer, &runs, parcel->data, can_map && !takes_pwrite);
+    bool takes_pwrite = pwrite_suits && !atomic_flag_test_and_set(&writer->pwrite_taken);
+    if (can_copy && !takes_pwrite) {
+        copy_runs(writer, &runs, parcel->data);
+        return true;
+    }
+    bool written = write_runs(writer, &runs, parcel->data) || staged_file_fail(writer->file, error);
     if (takes_pwrite)
         atomic_flag_clear(&writer->pwrite_taken);
-    return written || staged_file_fail(writer->file, error);
+    return written;
 }
 
 int64_t region_writer_rows(RegionWriter *writer)
@@ -173,6 +205,8 @@ void region_writer_close(RegionWriter *writer)
     atomic_store(&writer->closing, true);
     if (writer->has_allocator)
         pthread_join(writer->allocator, NULL);
+    if (writer->mapping)
+        munmap(writer->mapping, (size_t)(writer->offset + writer->bytes));
     pthread_cond_destroy(&writer->progressed);
     pthread_mutex_destroy(&writer->lock);
     free(writer);

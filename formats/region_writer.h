@@ -5,6 +5,9 @@
 #include "formats/sink.h"
 #include "formats/staged_file.h"
 
+/* The kernel's locks on one file make further threads useless. */
+enum { REGION_WRITERS = 8 };
+
 typedef struct RegionWriter RegionWriter;
 
 /* The array starts at `offset` in `file`, which is borrowed. If its size is known, its space is

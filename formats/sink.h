@@ -50,6 +50,7 @@ struct Sink {
     Shape chunks;      /* boxes should be made of these; rank 0 if any will do */
     bool sequential;   /* boxes must be contiguous, and written one at a time in order */
     bool is_text;      /* sink_write takes whatever text is in the parcel's `encoded` */
+    int most_writers;  /* more threads than this would only wait for each other; 0 if any help */
     int encoded_bytes; /* the most memory that encoding takes for each element */
 };
 

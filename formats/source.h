@@ -20,10 +20,11 @@ struct Source {
     const SourceOps *ops;
     const char *label; /* the name as typed, for messages */
     DType dtype;
-    Shape shape;     /* as stored; only a sequential source may have an unknown extent */
-    bool swapped;    /* big-endian */
-    bool reversed;   /* Fortran order: the array's axes are the stored ones in reverse */
-    bool sequential; /* a stream: boxes must be contiguous, and read one at a time in order */
+    Shape shape;         /* as stored; only a sequential source may have an unknown extent */
+    bool swapped;        /* big-endian */
+    bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
+    bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
+    bool length_assumed; /* a stream was given the first extent of another operand */
     bool is_hdf5;
     Storage storage;
 };

@@ -156,6 +156,8 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
         stream->base.encoded_bytes = 4 + 4 * dtype_size(result->dtype);
     else if (name->gzip)
         stream->base.encoded_bytes = 1 + dtype_size(result->dtype);
+    else
+        stream->base.most_writers = 1;
     stream->file.fd = -1;
     stream->format = name->format;
     stream->gzip = name->gzip;

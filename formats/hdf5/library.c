@@ -42,6 +42,8 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
     if (strstr(cause, "unable to lock"))
         return fail(error, ERROR_LOCKED, "%s: another program is writing it; try later", label);
+    if (strstr(cause, "memory allocation failed"))
+        return fail_no_memory(error);
     const char *mark = strstr(cause, ERRNO_MARK);
     int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
     if (last_errno == ENOSPC || last_errno == EDQUOT || last_errno == EFBIG)
@@ -61,7 +63,9 @@ hid_t h5_dataset_access(int64_t chunk_bytes)
 {
     enum { HASH_SLOTS = 10007 };
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_chunk_cache(access, HASH_SLOTS, (size_t)max64(chunk_bytes, 16 * MIB), 1.0);
+    /* With a preemption policy of 1, partly used chunks would never be evicted. */
+    H5Pset_chunk_cache(access, HASH_SLOTS, (size_t)max64(chunk_bytes, 16 * MIB),
+                       H5D_CHUNK_CACHE_W0_DEFAULT);
     return access;
 }
 
@@ -190,17 +194,4 @@ void h5_extents(const Shape *shape, hsize_t *extents)
 {
     for (int axis = 0; axis < shape->rank; axis++)
         extents[axis] = (hsize_t)shape->dim[axis];
-}
-
-bool h5_select(hid_t dataset, const Box *box, H5Selection *selection)
-{
-    hsize_t start[H5S_MAX_RANK];
-    hsize_t count[H5S_MAX_RANK];
-    h5_extents(&box->size, count);
-    for (int axis = 0; axis < box->size.rank; axis++)
-        start[axis] = (hsize_t)box->start[axis];
-    selection->file = H5Dget_space(dataset);
-    selection->memory = H5Screate_simple(box->size.rank, count, NULL);
-    return box->size.rank == 0 ||
-           H5Sselect_hyperslab(selection->file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
 }

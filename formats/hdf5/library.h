@@ -1,4 +1,4 @@
-/* The HDF5 library's lock, errors, types and selections. */
+/* The HDF5 library's lock, errors, types and shapes. */
 #ifndef FORMATS_HDF5_LIBRARY_H
 #define FORMATS_HDF5_LIBRARY_H
 
@@ -45,13 +45,5 @@ bool h5_shape(hid_t space, Shape *shape);
 Shape h5_chunks(hid_t creation);
 
 void h5_extents(const Shape *shape, hsize_t *extents);
-
-/* The dataspaces for moving a box between a dataset and dense memory. Release both. */
-typedef struct {
-    hid_t file;
-    hid_t memory;
-} H5Selection;
-
-bool h5_select(hid_t dataset, const Box *box, H5Selection *selection);
 
 #endif

@@ -1,10 +1,10 @@
 /* Writes a dataset: a contiguous one straight into the file, a chunked one through HDF5. */
+#include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/output_storage.h"
+#include "formats/hdf5/transfer.h"
 #include "formats/region_writer.h"
-
-#include "core/sizes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,14 +39,11 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
     if (self->direct)
         return region_writer_put(self->direct, parcel, error);
     h5_lock();
-    H5Selection selection = {H5I_INVALID_HID, H5I_INVALID_HID};
-    bool written =
-        (grow_to_hold(self, parcel->box) && h5_select(self->dataset, parcel->box, &selection) &&
-         H5Dwrite(self->dataset, self->type, selection.memory, selection.file, H5P_DEFAULT,
-                  parcel->data) >= 0) ||
-        h5_fail(error, ERROR_IO, self->staged.label, "write");
-    h5_release(selection.memory);
-    h5_release(selection.file);
+    H5Transfer transfer = {self->dataset, self->type, &sink->chunks, self->staged.label,
+                           .write_from = parcel->data};
+    bool written = (grow_to_hold(self, parcel->box) ||
+                    h5_fail(error, ERROR_IO, self->staged.label, "write")) &&
+                   h5_transfer(&transfer, parcel->box, error);
     h5_unlock();
     return written;
 }
@@ -110,8 +107,13 @@ static bool check_existing(const OutputName *name, const char *path, hid_t acces
                            Error *error)
 {
     hid_t file = H5Fopen(name->path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (file < 0)
-        return h5_fail(error, ERROR_CANNOT_CREATE, name->path, "add to the existing file");
+    if (file < 0) {
+        h5_fail(error, ERROR_CANNOT_CREATE, name->path, "add to it");
+        return error->kind == ERROR_CANNOT_CREATE &&
+               fail(error, error->kind,
+                    "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
+                    name->path);
+    }
     *present = H5Lexists(file, path, access) > 0;
     hid_t object = *present ? H5Oopen(file, path, access) : H5I_INVALID_HID;
     bool allowed = true;
@@ -195,6 +197,10 @@ static bool create_dataset(Hdf5Sink *self, const char *path, const Storage *stor
     self->dataset = H5Dcreate2(self->file, path, self->type, space, links, creation, access);
     bool created = self->dataset >= 0 ||
                    h5_fail(error, ERROR_CANNOT_CREATE, self->staged.label, "create the dataset");
+    if (!created && error->kind == ERROR_CANNOT_CREATE)
+        error_set(error, error->kind,
+                  "%s: cannot create %s; each part of its path must be a group of this file",
+                  self->staged.label, path);
     h5_release(links);
     h5_release(creation);
     h5_release(space);
@@ -204,7 +210,7 @@ static bool create_dataset(Hdf5Sink *self, const char *path, const Storage *stor
 static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result,
                     const Storage *storage, Error *error)
 {
-    const char *path = name->dataset ? name->dataset : "/data";
+    const char *path = name->dataset[0] ? name->dataset : "/data";
     hid_t access = h5_dataset_access(shape_elements(&storage->chunks) * dtype_size(result->dtype));
     H5Pset_elink_cb(access, refuse_external_link, NULL);
     bool created = open_file(self, name, path, access, error) &&
@@ -238,6 +244,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
         return NULL;
     self->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .chunks = storage.chunks};
+    self->base.most_writers = storage.chunks.rank > 0 ? 1 : REGION_WRITERS;
     self->staged.fd = -1;
     self->sync = name->options->sync;
     self->file = self->dataset = self->type = H5I_INVALID_HID;

@@ -4,6 +4,7 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/transfer.h"
 #include "formats/hdf5/tree.h"
 
 #include <stdlib.h>
@@ -23,16 +24,11 @@ static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
     h5_lock();
-    H5Selection selection;
-    bool read = h5_select(self->dataset, box, &selection) &&
-                H5Dread(self->dataset, self->memory_type, selection.memory, selection.file,
-                        H5P_DEFAULT, data) >= 0;
-    if (!read) {
-        h5_fail(error, ERROR_DATA, source->label, "read");
+    H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks, source->label,
+                           .read_into = data};
+    bool read = h5_transfer(&transfer, box, error);
+    if (!read)
         h5_blame_missing_filter(self->dataset, source->label, error);
-    }
-    h5_release(selection.memory);
-    h5_release(selection.file);
     h5_unlock();
     return read;
 }

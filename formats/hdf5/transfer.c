@@ -1,0 +1,67 @@
+#include "formats/hdf5/transfer.h"
+
+/* HDF5 spends about 10 KiB on each chunk that one call touches. */
+enum { MOST_CHUNKS_PER_CALL = 256 };
+
+static bool select_part(hid_t space, const Box *part, const int64_t *origin)
+{
+    hsize_t start[H5S_MAX_RANK];
+    hsize_t count[H5S_MAX_RANK];
+    h5_extents(&part->size, count);
+    for (int axis = 0; axis < part->size.rank; axis++)
+        start[axis] = (hsize_t)(part->start[axis] - (origin ? origin[axis] : 0));
+    return part->size.rank == 0 ||
+           H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
+}
+
+static bool move_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
+{
+    hsize_t extents[H5S_MAX_RANK];
+    h5_extents(&box->size, extents);
+    hid_t file = H5Dget_space(transfer->dataset);
+    hid_t memory = H5Screate_simple(box->size.rank, extents, NULL);
+    bool moved = select_part(file, part, NULL) && select_part(memory, part, box->start);
+    if (transfer->read_into)
+        moved = (moved && H5Dread(transfer->dataset, transfer->memory_type, memory, file,
+                                  H5P_DEFAULT, transfer->read_into) >= 0) ||
+                h5_fail(error, ERROR_DATA, transfer->label, "read");
+    else
+        moved = (moved && H5Dwrite(transfer->dataset, transfer->memory_type, memory, file,
+                                   H5P_DEFAULT, transfer->write_from) >= 0) ||
+                h5_fail(error, ERROR_IO, transfer->label, "write");
+    h5_release(memory);
+    h5_release(file);
+    return moved;
+}
+
+/* Halves the part between chunks, along its first axis that has several, until it has few. */
+static bool move_in_parts(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
+{
+    int64_t touched = 1;
+    int cut_axis = 0;
+    int64_t cut = 0;
+    for (int axis = transfer->chunks->rank - 1; axis >= 0; axis--) {
+        int64_t extent = transfer->chunks->dim[axis];
+        int64_t first = part->start[axis] / extent;
+        int64_t count = (part->start[axis] + part->size.dim[axis] - 1) / extent - first + 1;
+        touched *= count;
+        if (count > 1) {
+            cut_axis = axis;
+            cut = (first + count / 2) * extent;
+        }
+    }
+    if (touched <= MOST_CHUNKS_PER_CALL)
+        return move_part(transfer, box, part, error);
+    Box before = *part;
+    Box after = *part;
+    before.size.dim[cut_axis] = cut - part->start[cut_axis];
+    after.start[cut_axis] = cut;
+    after.size.dim[cut_axis] -= before.size.dim[cut_axis];
+    return move_in_parts(transfer, box, &before, error) &&
+           move_in_parts(transfer, box, &after, error);
+}
+
+bool h5_transfer(const H5Transfer *transfer, const Box *box, Error *error)
+{
+    return move_in_parts(transfer, box, box, error);
+}

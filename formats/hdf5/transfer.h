@@ -1,0 +1,18 @@
+/* Moves a box between a dataset and dense memory, through HDF5. */
+#ifndef FORMATS_HDF5_TRANSFER_H
+#define FORMATS_HDF5_TRANSFER_H
+
+#include "formats/hdf5/library.h"
+
+typedef struct {
+    hid_t dataset;
+    hid_t memory_type;
+    const Shape *chunks; /* rank 0 if there are none */
+    const char *label;
+    void *read_into; /* NULL to write */
+    const void *write_from;
+} H5Transfer;
+
+bool h5_transfer(const H5Transfer *transfer, const Box *box, Error *error);
+
+#endif
