@@ -62,9 +62,9 @@ Value expression_input(Expression *expression, DType dtype, bool swapped)
 Value expression_accumulator(Expression *expression, Kind kind, DType dtype)
 {
     Value value = {.dtype = dtype, .node = program_input(&expression->program, kind)};
-    if (dtype_is_float(dtype) || (kind != KIND_Triple && dtype_is_float(expression->wanted))) {
+    if (dtype_is_float(dtype) || dtype_is_float(expression->wanted)) {
         value.dtype = kind == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
-        return value;
+        return kind == KIND_Triple ? apply(expression, OP_triple_to_f64, value) : value;
     }
     value.bits = kind == KIND_Triple ? INEXACT_BITS : DBL_MANT_DIG;
     return apply(expression, kind == KIND_Triple ? OP_from_triple : OP_round_f64, value);
@@ -238,7 +238,7 @@ Value expression_sqrt(Expression *expression, Value a)
 DType product_sum_dtype(DType a, DType b)
 {
     DType common = computed_dtype(dtype_promote(a, b));
-    if (dtype_is_float(common))
+    if (dtype_is_float(a) || dtype_is_float(b))
         return common;
     return dtype_kind(common) == 'u' ? DTYPE_UINT64 : DTYPE_INT64;
 }

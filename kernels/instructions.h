@@ -42,6 +42,7 @@
     X1(i64_to_f64, f64, i64)              \
     X1(wide_to_f32, f32, Wide)            \
     X1(wide_to_f64, f64, Wide)            \
+    X1(triple_to_f64, f64, Triple)        \
     X1(f32_to_f64, f64, f32)              \
     X1(f64_to_f32, f32, f64)              \
     X1(f32_to_float16, u16, f32)          \

@@ -59,9 +59,12 @@ typedef struct {
 } Product;
 
 typedef struct {
-    Kind element; /* f32 or f64, summed as such; or i64 or u64, summed as Triple */
+    Kind element;      /* f32 or f64, summed as such; or u64, summed as Triple */
+    bool is_signed[2]; /* whether the left's and the right's u64 are two's complement */
     Precision precision;
     bool from_float16;
+    int64_t whole_elements,
+        whole_depth;       /* of one matrix of the job, before it is cut into blocks */
     Product largest;       /* all of the job's products share its along_depth and symmetric */
     int64_t scratch_bytes; /* what the engine may use beside the resident buffers */
 } ProductWork;

@@ -164,6 +164,7 @@ static bool can_stream(Elementwise *self, int number)
         if (self->map[i].stored_axis[0] == NO_AXIS)
             return false;
     source->shape.dim[0] = self->space.dim[0];
+    source->length_assumed = !has_unknown_length(source);
     return true;
 }
 

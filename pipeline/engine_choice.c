@@ -4,7 +4,7 @@
 #include "kernels/opencl/engine.h"
 
 /* What a GPU takes to start and stop. */
-#define GPU_START_SECONDS 0.5
+#define GPU_START_SECONDS 0.4
 
 enum { DEFAULT_QUEUES = 3 };
 

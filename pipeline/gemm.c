@@ -22,20 +22,28 @@ typedef struct {
     Source *addend;
 } Gemm;
 
-/* The type that the panels hold, for a product of type `dtype`. */
-static DType panel_dtype(const GemmJob *job, DType dtype, int64_t depth)
+/* What the panels hold, for a product of type `dtype`. */
+static Kind panel_kind(const GemmJob *job, DType dtype, int64_t depth)
 {
     if (dtype_is_float(dtype))
-        return job->dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : dtype;
+        return dtype == DTYPE_FLOAT32 && job->dtype != DTYPE_FLOAT64 ? KIND_f32 : KIND_f64;
     /* float64 multiplies small integers exactly, and far faster. */
     double bound = ((double)dtype_max(job->a->dtype) + 1) * ((double)dtype_max(job->b->dtype) + 1) *
                    (double)depth;
-    return dtype_is_float(job->dtype) || bound <= ldexp(1, DBL_MANT_DIG) ? DTYPE_FLOAT64 : dtype;
+    return bound <= ldexp(1, DBL_MANT_DIG) ? KIND_f64 : KIND_u64;
 }
 
-static Program load_program(const Source *source, DType panel)
+static bool is_signed(const Source *source)
 {
-    Expression expression = expression_begin(panel, OVERFLOW_ERROR);
+    return dtype_kind(source->dtype) == 'i';
+}
+
+static Program load_program(const Source *source, Kind panel)
+{
+    DType integer = is_signed(source) ? DTYPE_INT64 : DTYPE_UINT64;
+    DType floating = panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+    Expression expression =
+        expression_begin(panel == KIND_u64 ? integer : floating, OVERFLOW_ERROR);
     expression_store(&expression, expression_input(&expression, source->dtype, source->swapped));
     return expression.program;
 }
@@ -49,16 +57,15 @@ static Value scaled(Expression *expression, Value value, Number factor)
 
 static bool build_programs(Gemm *self, const GemmJob *job, Error *error)
 {
-    static const Kind KINDS[DTYPE_COUNT] = {[DTYPE_FLOAT32] = KIND_f32,
-                                            [DTYPE_FLOAT64] = KIND_f64,
-                                            [DTYPE_INT64] = KIND_i64,
-                                            [DTYPE_UINT64] = KIND_u64};
     Plan *plan = &self->base;
     DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
-    DType panel = panel_dtype(job, dtype, self->schedule.layout.depth);
+    const GemmLayout *layout = &self->schedule.layout;
+    Kind panel = panel_kind(job, dtype, layout->depth);
+    if (job->alpha.is_float && panel == KIND_u64)
+        dtype = DTYPE_FLOAT64;
     Expression emit = expression_begin(job->dtype, job->overflow);
-    Value value = scaled(
-        &emit, expression_accumulator(&emit, product_sum_kind(KINDS[panel]), dtype), job->alpha);
+    Value value =
+        scaled(&emit, expression_accumulator(&emit, product_sum_kind(panel), dtype), job->alpha);
     if (job->c)
         value = expression_add(
             &emit, value,
@@ -67,9 +74,12 @@ static bool build_programs(Gemm *self, const GemmJob *job, Error *error)
     plan->work = (Work){
         .program = {load_program(job->a, panel), load_program(job->b, panel), emit.program},
         .programs = GEMM_PROGRAMS,
-        .rank = self->schedule.layout.stack.rank + 2,
+        .rank = layout->stack.rank + 2,
         .has_products = true,
-        .products = {.element = KINDS[panel],
+        .products = {.element = panel,
+                     .is_signed = {is_signed(job->a), is_signed(job->b)},
+                     .whole_elements = layout->rows * layout->columns,
+                     .whole_depth = layout->depth,
                      .precision = job->precision,
                      .from_float16 =
                          job->a->dtype == DTYPE_FLOAT16 && job->b->dtype == DTYPE_FLOAT16},
@@ -99,6 +109,7 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
         .sum_size = kind_size(product_sum_kind(element)),
         .memory = memory,
         .largest_buffer = budget->largest_buffer,
+        .spare_host = shape_elements(&layout->stack) == 1 ? budget->spare_host : 0,
     };
     return choose_blocks(&problem, &self->schedule.blocks);
 }
@@ -226,11 +237,12 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
         products->scratch_bytes -= plan->work.resident_bytes[i];
     gemm_schedule_start(schedule);
     plan->slot.slots = count_first_tiles(self);
-    snprintf(plan->notes, sizeof plan->notes,
-             "blocks of %" PRId64 "x%" PRId64 ", %" PRId64 " deep; passes over A: %" PRId64
-             ", over B: %" PRId64 "%s",
-             blocks->rows, blocks->columns, blocks->depth, blocks->left_passes,
-             blocks->right_passes, blocks->shares_panel ? " (symmetric)" : "");
+    snprintf(
+        plan->notes, sizeof plan->notes,
+        "blocks of %" PRId64 "x%" PRId64 ", %" PRId64 " deep; passes over A: %" PRId64
+        ", over B: %" PRId64 "%s",
+        blocks->rows, blocks->columns, blocks->depth, blocks->keeps_left ? 1 : blocks->left_passes,
+        blocks->keeps_right ? 1 : blocks->right_passes, blocks->shares_panel ? " (symmetric)" : "");
     return true;
 }
 

@@ -8,6 +8,7 @@ enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUT
 
 /* Rough costs, which only rank the choices that read equally much. */
 #define SECONDS_PER_PRODUCT 1e-4
+#define SECONDS_PER_BYTE_LOADED 5e-11
 #define SECONDS_PER_RUN 1e-7        /* of a file's bytes, shared among threads */
 #define SECONDS_PER_BYTE_USED 1e-12 /* each time that a product goes over a panel or block */
 #define SECONDS_PER_BYTE_HELD 3e-11 /* to fill the first panels and drain the last block */
@@ -89,12 +90,17 @@ static void consider(Search *search, Blocks blocks)
     bool useful = blocks.rows >= min64(problem->rows, USEFUL_EDGE) &&
                   blocks.columns >= min64(problem->columns, USEFUL_EDGE) &&
                   blocks.depth >= min64(problem->depth, USEFUL_EDGE);
+    double left_bytes = (double)(problem->rows * problem->depth * problem->left.stored_size);
+    double right_bytes = (double)(problem->columns * problem->depth * problem->right.stored_size);
+    double spare = (double)problem->spare_host;
+    blocks.keeps_left = blocks.left_passes > 1 && left_bytes <= spare;
+    blocks.keeps_right =
+        blocks.right_passes > 1 && right_bytes <= spare - blocks.keeps_left * left_bytes;
     double left_passes = (double)blocks.left_passes;
     double right_passes = (double)blocks.right_passes;
-    double bytes_read =
-        (double)problem->depth *
-        (left_passes * (double)problem->rows * (double)problem->left.stored_size +
-         right_passes * (double)problem->columns * (double)problem->right.stored_size);
+    double bytes_loaded = left_passes * left_bytes + right_passes * right_bytes;
+    double bytes_read = (blocks.keeps_left ? 1 : left_passes) * left_bytes +
+                        (blocks.keeps_right ? 1 : right_passes) * right_bytes;
     double runs =
         left_passes * runs_per_pass(&problem->left, problem->rows, down, problem->depth, deep) +
         right_passes *
@@ -103,7 +109,8 @@ static void consider(Search *search, Blocks blocks)
     double products = (double)down * (double)across * (double)deep;
     double seconds =
         products * (SECONDS_PER_PRODUCT + (double)blocks.bytes * SECONDS_PER_BYTE_USED) +
-        runs * SECONDS_PER_RUN + (double)blocks.bytes * SECONDS_PER_BYTE_HELD;
+        bytes_loaded * SECONDS_PER_BYTE_LOADED + runs * SECONDS_PER_RUN +
+        (double)blocks.bytes * SECONDS_PER_BYTE_HELD;
     bool better = bytes_read != search->bytes_read ? bytes_read < search->bytes_read
                                                    : seconds < search->seconds;
     if (!search->found || (useful != search->useful ? useful : better))

@@ -21,6 +21,7 @@ typedef struct {
     int64_t sum_size;
     int64_t memory;
     int64_t largest_buffer;
+    int64_t spare_host; /* can keep a whole matrix, as stored, between passes */
 } BlockProblem;
 
 /* The result is done block by block, the depth innermost. A panel is read again only when the
@@ -29,7 +30,8 @@ typedef struct {
     int64_t rows, columns, depth;
     bool columns_outermost;
     bool shares_panel;
-    int64_t left_passes, right_passes; /* how often each matrix is read */
+    int64_t left_passes, right_passes; /* how often each matrix goes to the engine */
+    bool keeps_left, keeps_right;      /* only the first of those reads its file */
     int64_t bytes;                     /* of the two panels and the result's block */
 } Blocks;
 

@@ -151,6 +151,9 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
                      {read_piece(tile, plan, panel->source, &side->map, &piece)},
                      resident_view(panel, (BufferId)program, &piece)};
     sweep_simplify(sweep, 1);
+    /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
+    if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
+        tile->read[0].key = 1 + program + 2 * box_offset(&tile->read[0].box, &side->source->shape);
     return true;
 }
 

@@ -16,7 +16,7 @@
 #define DEFAULT_MEMORY GIB
 #define SMALLEST_MEMORY (64 * KIB)
 
-enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4 };
+enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4, DRIVER_CORES = 4 };
 
 /* How much memory there is for each use. */
 typedef struct {
@@ -56,9 +56,12 @@ static Budget budget_for(const Engine *engine, const Settings *settings, const A
     };
     if (settings->chunk_bytes)
         budget.chunk_bytes = settings->chunk_bytes;
-    if (engine->uses_host_memory)
-        budget.resident =
-            min64(budget.resident, allowance->host - ring * (1 + engine->asynchronous));
+    budget.spare_host = allowance->host - ring;
+    if (engine->uses_host_memory) {
+        budget.spare_host -= engine->asynchronous ? ring : 0;
+        budget.resident = min64(budget.resident, budget.spare_host);
+        budget.spare_host -= budget.resident;
+    }
     return budget;
 }
 
@@ -114,13 +117,18 @@ bool job_run(Plan *plan, Sink *sink, Settings settings, const Observer *observer
              Statistics *statistics, Error *error)
 {
     *statistics = (Statistics){0};
-    if (!settings.threads)
+    bool threads_given = settings.threads > 0;
+    if (!threads_given)
         settings.threads = machine_threads();
-    RingJob job = {.plan = plan, .sink = sink, .threads = settings.threads, .observer = observer};
+    RingJob job = {.plan = plan, .sink = sink, .observer = observer};
     const char *reason;
     job.engine = choose_engine(plan, &settings, &reason, error);
     bool done = job.engine != NULL;
     if (done) {
+        /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */
+        if (!threads_given && job.engine->asynchronous)
+            settings.threads -= (int)min64(settings.threads / 4, DRIVER_CORES);
+        job.threads = settings.threads;
         announce(job.engine, reason, observer, statistics);
         done = stream(&job, &settings, statistics, error);
         job.engine->ops->close(job.engine);

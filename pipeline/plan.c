@@ -18,7 +18,7 @@ int64_t tile_add_read(Tile *tile, const Plan *plan, int source, Box box)
 {
     assert(tile->reads < MAX_READS);
     int64_t offset = round_up(tile->step.input_bytes, READ_ALIGNMENT);
-    tile->read[tile->reads++] = (Read){source, box, offset};
+    tile->read[tile->reads++] = (Read){source, box, offset, 0};
     tile->step.input_bytes =
         offset + shape_elements(&box.size) * dtype_size(plan->source[source]->dtype);
     return offset;

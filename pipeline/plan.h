@@ -12,6 +12,7 @@ typedef struct {
     int source; /* in the plan's list */
     Box box;
     int64_t offset; /* in the slot's input */
+    int64_t key;    /* if positive, names the box so that it is kept for its next read */
 } Read;
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     int64_t largest_tile; /* bytes, inputs and output together */
     int64_t resident;     /* bytes of the engine's memory, beside the ring */
     int64_t largest_buffer;
+    int64_t spare_host; /* bytes for keeping boxes that are read again */
 } Budget;
 
 typedef struct Plan Plan;

@@ -8,6 +8,7 @@
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "pipeline/faults.h"
+#include "pipeline/read_cache.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -45,6 +46,7 @@ typedef struct {
     RingJob job;
     Slot *slots;
     int lanes[STAGE_COUNT];
+    ReadCache kept;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t reached[SLOT_STATES];
@@ -174,6 +176,21 @@ static Slot *claim_tile(Ring *ring)
     return slot;
 }
 
+/* Adds to `bytes_read` unless the box was kept from an earlier read. */
+static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error *error)
+{
+    Source *source = ring->job.plan->source[read->source];
+    if (read->key > 0 && read_cache_get(&ring->kept, read->key, data))
+        return true;
+    if (!source_read(source, &read->box, data, error))
+        return false;
+    int64_t bytes = shape_elements(&read->box.size) * dtype_size(source->dtype);
+    if (read->key > 0)
+        read_cache_put(&ring->kept, read->key, data, bytes);
+    *bytes_read += bytes;
+    return true;
+}
+
 static bool read_tile(const Worker *worker, Slot *slot, Error *error)
 {
     Ring *ring = worker->ring;
@@ -188,13 +205,12 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
         if (source->sequential && !enter(ring, slot, read->source))
             return false;
         Interval time = {.start = clock_seconds()};
-        if (!source_read(source, &read->box, memory + read->offset, error))
+        if (!fetch(ring, read, memory + read->offset, &bytes, error))
             return false;
         time.end = clock_seconds();
         if (source->sequential)
             leave(ring, read->source, time);
         record(ring, (Span){STAGE_READ, worker->lane, slot->number, time});
-        bytes += shape_elements(&read->box.size) * dtype_size(source->dtype);
         ended |= shape_elements(&read->box.size) < wanted;
     }
     if (ended && !plan->ops->shorten(plan, &slot->tile, error))
@@ -358,6 +374,7 @@ static void run_ring(Ring *ring, Worker *workers)
         double *busy = &statistics->busy[i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
         *busy = fmax(*busy, ring->turnstile[i].seconds);
     }
+    read_cache_free(&ring->kept);
     for (int i = 0; i < ring->job.slots; i++)
         text_free(&ring->slots[i].parcel.encoded);
     for (int state = 0; state < SLOT_STATES; state++)
@@ -370,10 +387,12 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
 {
     /* No stage may hold every slot, or the others would stand still. */
     int lanes = (int)clamp64(job->slots * 2 / 3, 1, job->threads);
+    int most_writers = job->sink ? job->sink->most_writers : 1;
+    int writers = most_writers ? (int)min64(lanes, most_writers) : lanes;
     size_t slots = (size_t)job->slots;
     Ring ring = {
         .job = *job,
-        .lanes = {lanes, 1, job->engine->concurrent ? lanes : 1, 1, job->sink ? lanes : 1},
+        .lanes = {lanes, 1, job->engine->concurrent ? lanes : 1, 1, writers},
         .slots = calloc(slots, sizeof(Slot)),
         .free_slots = calloc(slots, sizeof(Slot *)),
         .in_order = calloc(slots, sizeof(Slot *)),

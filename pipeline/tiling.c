@@ -4,6 +4,8 @@
 
 #include <assert.h>
 
+enum { TRANSPOSING_STREAM_FACTOR = 32 };
+
 static int64_t extent_of(const Shape *space, int axis)
 {
     return space->dim[axis] == LENGTH_UNKNOWN ? INT64_MAX : space->dim[axis];
@@ -29,21 +31,44 @@ static int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
     return __builtin_mul_overflow(a / divisor, b, &multiple) ? cap : min64(multiple, cap);
 }
 
-/* Enlarges the tile to whole chunks of `grain` too, if it then stays within the limit. */
+static bool exceeds(const Shape *tile, int64_t limit)
+{
+    int64_t elements = 1;
+    for (int axis = 0; axis < tile->rank; axis++)
+        if (__builtin_mul_overflow(elements, tile->dim[axis], &elements) || elements > limit)
+            return true;
+    return false;
+}
+
+/* Halves the axis that has grown most from `base`, in multiples of that; for a contiguous tile, the
+ * first that has grown at all. */
+static void shrink(Shape *tile, const Shape *base, bool in_order)
+{
+    int chosen = 0;
+    for (int axis = 1; axis < tile->rank; axis++) {
+        int64_t growth = divide_up(tile->dim[chosen], base->dim[chosen]);
+        if (divide_up(tile->dim[axis], base->dim[axis]) > growth && (!in_order || growth == 1))
+            chosen = axis;
+    }
+    tile->dim[chosen] =
+        divide_up(divide_up(tile->dim[chosen], base->dim[chosen]), 2) * base->dim[chosen];
+}
+
+/* Enlarges the tile to whole chunks of `grain` too, or as near as the limit allows: each halving
+ * doubles the times that a chunk is decoded. */
 static void fit_grain(Shape *tile, const Shape *space, const Shape *grain, const TileWishes *wishes)
 {
     Shape larger = *tile;
-    int64_t elements = 1;
+    bool spans = false;
     for (int axis = 0; axis < tile->rank; axis++) {
         int64_t extent = max64(extent_of(space, axis), 1);
         /* A contiguous tile spans every axis after its first long one. */
-        larger.dim[axis] = wishes->in_order && elements > 1
-                               ? extent
-                               : common_multiple(tile->dim[axis], grain->dim[axis], extent);
-        if (__builtin_mul_overflow(elements, larger.dim[axis], &elements) ||
-            elements > wishes->limit)
-            return;
+        larger.dim[axis] =
+            spans ? extent : common_multiple(tile->dim[axis], grain->dim[axis], extent);
+        spans |= wishes->in_order && larger.dim[axis] > 1;
     }
+    while (exceeds(&larger, wishes->limit))
+        shrink(&larger, tile, wishes->in_order);
     *tile = larger;
 }
 
@@ -66,7 +91,9 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
         tile.dim[axis] = 1;
     for (int i = 0; i < wishes->grains; i++)
         fit_grain(&tile, space, &wishes->grain[i], wishes);
-    int64_t target = min64(wishes->target, wishes->limit);
+    /* A contiguous tile cuts a transposed array into short runs, which only size can lengthen. */
+    int64_t factor = wishes->two_way && wishes->in_order ? TRANSPOSING_STREAM_FACTOR : 1;
+    int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
     if (wishes->two_way && !wishes->in_order) {
         /* Give the first axes about the square root, so that both orders get long runs. */
         int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)target)) / 2;

@@ -185,6 +185,24 @@ UNARY(f64, from_float64, u64, f64_from_bits(a))
 UNARY(u16, f64_to_float16, f64, round_to_float16(check, bits_of_f64(a)))
 UNARY(f64, f32_to_f64, f32, settle_f64((f64)a, f64_from_bits(widen_bits(bits_of_f32(a))), 0))
 
+/* Rounds once: bits that are shifted out leave a 1 in the last place, below the 53 that are kept.
+ */
+FUNCTION f64 triple_to_f64(Check *check, Triple a)
+{
+    bool negative = a.high >> 63;
+    Triple flipped = {~a.low, ~a.middle, ~a.high};
+    Triple one = {1, 0, 0};
+    a = negative ? triple_add(flipped, one) : a;
+    f64 scale = negative ? -1 : 1;
+    while (a.high || a.middle) {
+        a.low = a.low >> 8 | a.middle << 56 | ((a.low & 0xff) != 0);
+        a.middle = a.middle >> 8 | a.high << 56;
+        a.high >>= 8;
+        scale *= 256;
+    }
+    return (f64)a.low * scale;
+}
+
 FUNCTION f32 narrow_nan(u64 bits)
 {
     return f32_from_bits((u32)(bits >> 63) << 31 | 0x7fc00000 | ((u32)(bits >> 29) & 0x3fffff));

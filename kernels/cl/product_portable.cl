@@ -20,11 +20,8 @@ typedef union {
 #if IS_FLOAT
 #define multiply_add(sum, a, b) fma(a, b, sum)
 #define add(a, b) ((a) + (b))
-#elif IS_SIGNED
-#define multiply_add triple_add_signed_product
-#define add triple_add
 #else
-#define multiply_add triple_add_unsigned_product
+#define multiply_add(sum, a, b) triple_add(sum, triple_product(a, SIGNED_LEFT, b, SIGNED_RIGHT))
 #define add triple_add
 #endif
 
@@ -76,7 +73,7 @@ INLINE void stage(local Vector *strip, const Pack *packs, int tile_lines, bool a
 INLINE void multiply_strips(Sum sum[ITEM_ROWS][ITEM_COLUMNS], local const Vector *left,
                             local const Vector *right)
 {
-#pragma unroll UNROLL
+    UNROLLED_IN_DEPTH
     for (int k = 0; k < TILE_DEPTH; k++) {
         Pack a[ITEM_ROWS / VECTOR];
         Pack b[ITEM_COLUMNS / VECTOR];
@@ -139,9 +136,9 @@ multiply(const Task task, global const Element *left, global const Element *righ
     i64 matrix = tile / tiles_across / tiles_down;
     int rows = (int)task.left.lines - row;
     int columns = (int)task.right.lines - column;
-    int flags_across = ((int)task.right.lines + REDO_TILE - 1) / REDO_TILE;
+    int flags_across = ((int)task.right.lines + TILE - 1) / TILE;
     if ((task.triangle && column >= row + TILE_ROWS) ||
-        (redo && !redo[row / REDO_TILE * flags_across + column / REDO_TILE]))
+        (redo && !redo[row / TILE * flags_across + column / TILE]))
         return;
 
     i64 start = (i64)get_group_id(1) * slice;

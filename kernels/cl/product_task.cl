@@ -19,5 +19,13 @@ typedef struct {
     i64 triangle; /* tiles wholly above the diagonal may be left out */
 } Task;
 
-/* The edge of the square of results that one flag asks the portable kernel to redo. */
-enum { REDO_TILE = 128 };
+/* The tensor kernels' sizes. One flag asks the portable kernel to redo one TILE x TILE result. */
+enum { TILE = 128, BLOCK_DEPTH = 64, TILE_ITEMS = 256 };
+
+/* What splitting into float16 found in one line. */
+typedef struct {
+    u32 largest; /* the bits of the largest magnitude */
+    u32 lossy;   /* values that were too small to keep their precision */
+    u32 small;   /* values under about a thousandth of the largest, zeros included */
+    u32 zeros;
+} Line;

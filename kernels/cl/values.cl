@@ -59,17 +59,11 @@ FUNCTION Triple triple_add(Triple a, Triple b)
     return sum;
 }
 
-FUNCTION Triple triple_add_unsigned_product(Triple sum, u64 a, u64 b)
+FUNCTION Triple triple_product(u64 a, bool a_signed, u64 b, bool b_signed)
 {
-    Triple product = {a * b, high_product(a, b), 0};
-    return triple_add(sum, product);
-}
-
-FUNCTION Triple triple_add_signed_product(Triple sum, i64 a, i64 b)
-{
-    u64 middle = high_product((u64)a, (u64)b) - (a < 0 ? (u64)b : 0) - (b < 0 ? (u64)a : 0);
-    Triple product = {(u64)a * (u64)b, middle, -(middle >> 63)};
-    return triple_add(sum, product);
+    u64 middle = high_product(a, b) - (a_signed && a >> 63 ? b : 0) - (b_signed && b >> 63 ? a : 0);
+    Triple product = {a * b, middle, a_signed || b_signed ? -(middle >> 63) : 0};
+    return product;
 }
 
 FUNCTION Term float_term(u64 bits, int fraction_bits, int exponent_bits)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* ISO C has no cast from dlsym's result to a function pointer. */
 static bool bind(void *library, const char *name, void *function)
@@ -27,9 +28,22 @@ static void name_the_processor(void)
 #endif
 }
 
+/* OpenBLAS maps 128 MiB for each thread, and if `ulimit -v` forbids that it retries for ever. This
+ * also leaves room for the stacks and heaps of the threads that read and write. */
+static bool has_address_space(int threads)
+{
+    size_t bytes = (size_t)((threads + 1) * 320 * MIB);
+    void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
 bool blas_load(Blas *blas, int threads)
 {
     static const char *const LIBRARIES[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
+    while (threads > 0 && !has_address_space(threads))
+        threads /= 2;
+    if (threads == 0)
+        return false;
     char count[16];
     snprintf(count, sizeof count, "%d", threads);
     setenv("OPENBLAS_NUM_THREADS", count, 1);

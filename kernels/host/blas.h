@@ -21,7 +21,8 @@ typedef struct {
                   int lda, double beta, double *c, int ldc);
 } Blas;
 
-/* False if none is installed. Sets variables, so call it before starting threads that read them. */
+/* False if none is installed or can run. Sets variables, so call it before starting threads that
+ * read them. */
 bool blas_load(Blas *blas, int threads);
 
 #endif

@@ -43,10 +43,6 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     HostEngine *host = (HostEngine *)engine;
     host->work = work;
     engine->concurrent = !work->has_products;
-    if (work->has_products) {
-        host->multiplier = host_multiplier(work->products.element, host->threads);
-        snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
-    }
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         host->resident[i] = allocate_buffer(work->resident_bytes[i]);
         if (!host->resident[i])
@@ -63,6 +59,10 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         slot->registers = allocate_buffer(host_sweep_register_bytes());
         if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
             return fail_no_memory(error);
+    }
+    if (work->has_products) {
+        host->multiplier = host_multiplier(&work->products, host->threads);
+        snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
     }
     return true;
 }

@@ -8,20 +8,23 @@ enum { MAX_THREADS = 64, WORK_PER_THREAD = 1 << 20, SMALLEST_BLAS_WORK = 512, MI
 
 /* Every `step`th row of the product, from number `first`. */
 typedef struct {
-    Kind element;
+    const HostMultiplier *multiplier;
     const Product *product;
     char *const *buffer;
     int64_t first, step;
 } Share;
 
-HostMultiplier host_multiplier(Kind element, int threads)
+HostMultiplier host_multiplier(const ProductWork *work, int threads)
 {
-    HostMultiplier multiplier = {
-        .element = element, .threads = threads, .description = "exact integer loops"};
-    if (product_sum_kind(element) != KIND_Triple) {
+    HostMultiplier multiplier = {work->element,
+                                 {work->is_signed[0], work->is_signed[1]},
+                                 threads,
+                                 .description = "exact integer loops"};
+    if (product_sum_kind(work->element) != KIND_Triple) {
         multiplier.has_blas = blas_load(&multiplier.blas, threads);
-        multiplier.description = multiplier.has_blas ? multiplier.blas.library
-                                                     : "plain loops (install OpenBLAS for speed)";
+        multiplier.description = multiplier.has_blas
+                                     ? multiplier.blas.library
+                                     : "plain loops, for lack of OpenBLAS or of address space";
     }
     return multiplier;
 }
@@ -37,28 +40,25 @@ static const void *line_of(const Factor *factor, char *const *buffer, Kind eleme
 static void sum_one(const Share *share, const void *left, const void *right, void *out)
 {
     const Product *product = share->product;
+    Kind element = share->multiplier->element;
     int64_t i = 0;
     int64_t j = 0;
     int64_t left_step = product->left.along_depth ? 1 : product->left.pitch;
     int64_t right_step = product->right.along_depth ? 1 : product->right.pitch;
 #define EACH_TERM for (int64_t k = 0; k < product->depth; k++, i += left_step, j += right_step)
-    if (share->element == KIND_f32) {
+    if (element == KIND_f32) {
         f64 sum = product->accumulate ? (f64)((f32 *)out)[0] : 0;
         EACH_TERM sum += (f64)((const f32 *)left)[i] * (f64)((const f32 *)right)[j];
         *(f32 *)out = (f32)sum;
-    } else if (share->element == KIND_f64) {
+    } else if (element == KIND_f64) {
         f64 sum = 0;
         EACH_TERM sum += ((const f64 *)left)[i] * ((const f64 *)right)[j];
         *(f64 *)out = product->accumulate ? *(f64 *)out + sum : sum;
     } else {
         Triple sum = product->accumulate ? *(Triple *)out : (Triple){0};
-        if (share->element == KIND_i64) {
-            EACH_TERM sum =
-                triple_add_signed_product(sum, ((const i64 *)left)[i], ((const i64 *)right)[j]);
-        } else {
-            EACH_TERM sum =
-                triple_add_unsigned_product(sum, ((const u64 *)left)[i], ((const u64 *)right)[j]);
-        }
+        const bool *is_signed = share->multiplier->is_signed;
+        EACH_TERM sum = triple_add(sum, triple_product(((const u64 *)left)[i], is_signed[0],
+                                                       ((const u64 *)right)[j], is_signed[1]));
         *(Triple *)out = sum;
     }
 #undef EACH_TERM
@@ -68,15 +68,15 @@ static void *sum_share(void *argument)
 {
     const Share *share = argument;
     const Product *product = share->product;
-    int64_t size = kind_size(product_sum_kind(share->element));
+    Kind element = share->multiplier->element;
+    int64_t size = kind_size(product_sum_kind(element));
     for (int64_t line = share->first; line < product->batch * product->rows; line += share->step) {
         int64_t matrix = line / product->rows;
         int64_t row = line % product->rows;
-        const void *left = line_of(&product->left, share->buffer, share->element, matrix, row);
+        const void *left = line_of(&product->left, share->buffer, element, matrix, row);
         for (int64_t column = 0; column < (product->symmetric ? row + 1 : product->columns);
              column++)
-            sum_one(share, left,
-                    line_of(&product->right, share->buffer, share->element, matrix, column),
+            sum_one(share, left, line_of(&product->right, share->buffer, element, matrix, column),
                     share->buffer[BUFFER_PRODUCT] + (line * product->columns + column) * size);
     }
     return NULL;
@@ -92,7 +92,7 @@ static void multiply_by_loops(const HostMultiplier *multiplier, const Product *p
     pthread_t thread[MAX_THREADS];
     int started = 0;
     for (int i = 0; i < threads; i++) {
-        share[i] = (Share){multiplier->element, product, buffer, i, threads};
+        share[i] = (Share){multiplier, product, buffer, i, threads};
         if (i + 1 < threads && pthread_create(&thread[started], NULL, sum_share, &share[i]) == 0)
             started++;
         else

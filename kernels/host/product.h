@@ -7,13 +7,14 @@
 
 typedef struct {
     Kind element;
+    bool is_signed[2];
     int threads;
     bool has_blas;
     Blas blas;
     const char *description;
 } HostMultiplier;
 
-HostMultiplier host_multiplier(Kind element, int threads);
+HostMultiplier host_multiplier(const ProductWork *work, int threads);
 
 void host_multiply(const HostMultiplier *multiplier, const Product *product,
                    char *const buffer[BUFFER_COUNT]);

@@ -10,22 +10,26 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#define NVIDIA_DRIVER "libnvidia-opencl.so.1"
+
 enum { MAX_PLATFORMS = 16 };
 
 /* PoCL's start-up replaces the handlers of these. */
 static const int SIGNALS[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2};
 
-static bool user_chose_drivers(void)
+static bool nvidia_is_allowed(void)
 {
-    return getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES") || getenv("OPENCL_VENDOR_PATH");
+    const char *listed = getenv("OCL_ICD_FILENAMES");
+    if (getenv("OCL_ICD_VENDORS") || getenv("OPENCL_VENDOR_PATH"))
+        return false;
+    return !listed || strstr(listed, NVIDIA_DRIVER);
 }
 
 /* Containers often have NVIDIA's driver without the file that registers it. Its objects carry
  * their own dispatch table, so the loader's functions work on them all the same. */
 static cl_platform_id nvidia_platform(void)
 {
-    void *driver =
-        user_chose_drivers() ? NULL : dlopen("libnvidia-opencl.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *driver = nvidia_is_allowed() ? dlopen(NVIDIA_DRIVER, RTLD_NOW | RTLD_LOCAL) : NULL;
     void *symbol = driver ? dlsym(driver, "clGetExtensionFunctionAddress") : NULL;
     if (!symbol)
         return NULL;
@@ -104,6 +108,8 @@ static int discover(Device *devices, bool nvidia_suffices)
     cache_share_with_drivers();
     /* PoCL runs the linker, and aborts if it cannot find it. */
     setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
+    /* NVIDIA opens 8 channels to the GPU, at 25 ms each, and three queues need fewer. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
 
     cl_platform_id nvidia = nvidia_platform();
     int count = nvidia_suffices ? add_devices(nvidia, devices, 0) : 0;
@@ -153,7 +159,7 @@ bool devices_gpu_is_possible(void)
     bool found = glob("/dev/{nvidia*,dri/render*,kfd,dxg,mali*,kgsl*}", GLOB_BRACE, NULL, &nodes) !=
                  GLOB_NOMATCH;
     globfree(&nodes);
-    return found || user_chose_drivers();
+    return found;
 }
 
 const char *device_lacks(const Device *device, Features needs)

@@ -1,11 +1,12 @@
 #include "kernels/opencl/product.h"
 
-#include "kernels/opencl/product_portable.h"
+#include "kernels/opencl/product_tensor.h"
 
 #include <stdlib.h>
 
 struct Multiplier {
     PortableKernel portable;
+    TensorKernel tensor; /* unused unless it has a design */
     Text description;
 };
 
@@ -21,18 +22,53 @@ static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const 
         error->log[0] = '\0';
         if (portable_open(&multiplier->portable, runtime, work, tiling, error)) {
             *error = (Error){0};
-            text_printf(&multiplier->description, "portable %dx%d", tiling->tile_rows,
-                        tiling->tile_columns);
             return true;
         }
         portable_close(&multiplier->portable);
     }
 }
 
+/* A tensor kernel that does not build or launch is no error: the next in line is tried. */
+static bool open_tensor(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
+                        Error *error)
+{
+    for (int attempt = 0;; attempt++) {
+        const TensorDesign *design;
+        if (!choose_tensor_design(&runtime->device, work, attempt, &design, error))
+            return false;
+        Error cause = {0};
+        if (!design || tensor_open(&multiplier->tensor, runtime, work, design, &cause))
+            return true;
+        tensor_close(&multiplier->tensor);
+        text_printf(&multiplier->description, "%s %s; falling back to ", design->name,
+                    cause.log[0] ? "failed to build" : "cannot run here");
+    }
+}
+
+static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
+                         Error *error)
+{
+    if (!open_tensor(multiplier, runtime, work, error))
+        return false;
+    const TensorDesign *design = multiplier->tensor.design;
+    ProductWork rest = *work;
+    if (design)
+        rest.scratch_bytes = 0;
+    if (!open_portable(multiplier, runtime, &rest, error))
+        return false;
+    const PortableTiling *tiling = &multiplier->portable.tiling;
+    if (design)
+        text_add(&multiplier->description, design->name);
+    else
+        text_printf(&multiplier->description, "portable %dx%d", tiling->tile_rows,
+                    tiling->tile_columns);
+    return true;
+}
+
 Multiplier *multiplier_open(const Runtime *runtime, const ProductWork *work, Error *error)
 {
     Multiplier *multiplier = allocate(sizeof *multiplier, error);
-    if (multiplier && !open_portable(multiplier, runtime, work, error)) {
+    if (multiplier && !open_kernels(multiplier, runtime, work, error)) {
         multiplier_close(multiplier);
         return NULL;
     }
@@ -69,15 +105,19 @@ bool multiplier_launch(const Multiplier *multiplier, const Product *product,
         .right = buffer[product->right.buffer],
         .out = buffer[BUFFER_PRODUCT],
     };
-    return portable_multiply(&multiplier->portable, &whole, NULL, chain, error) &&
-           (!product->symmetric || !product->completes ||
-            portable_mirror(&multiplier->portable, &whole, chain, error));
+    bool launched =
+        multiplier->tensor.design && product->depth > 0
+            ? tensor_multiply(&multiplier->tensor, &multiplier->portable, &whole, chain, error)
+            : portable_multiply(&multiplier->portable, &whole, NULL, chain, error);
+    return launched && (!product->symmetric || !product->completes ||
+                        portable_mirror(&multiplier->portable, &whole, chain, error));
 }
 
 void multiplier_close(Multiplier *multiplier)
 {
     if (!multiplier)
         return;
+    tensor_close(&multiplier->tensor);
     portable_close(&multiplier->portable);
     text_free(&multiplier->description);
     free(multiplier);

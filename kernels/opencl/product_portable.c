@@ -7,18 +7,19 @@ enum { VECTOR_BYTES = 16, SHORTEST_SLICE = 128 };
 static void generate(Text *source, const ProductWork *work, const PortableTiling *tiling)
 {
     static const char *const OPENCL_NAME[KIND_COUNT] = {
-        [KIND_f32] = "float", [KIND_f64] = "double", [KIND_i64] = "long", [KIND_u64] = "ulong"};
+        [KIND_f32] = "float", [KIND_f64] = "double", [KIND_u64] = "ulong"};
     Kind sum = product_sum_kind(work->element);
     int vector = VECTOR_BYTES / kind_size(work->element);
     add_task_definitions(source, &work->largest);
     text_printf(source,
                 "typedef %s Element;\ntypedef %s%d Vector;\ntypedef %s Sum;\n#define VECTOR %d\n"
-                "#define IS_FLOAT %d\n#define IS_SIGNED %d\n",
+                "#define IS_FLOAT %d\n#define SIGNED_LEFT %d\n#define SIGNED_RIGHT %d\n",
                 kind_name(work->element), OPENCL_NAME[work->element], vector, kind_name(sum),
-                vector, sum != KIND_Triple, work->element == KIND_i64);
+                vector, sum != KIND_Triple, work->is_signed[0], work->is_signed[1]);
     text_printf(source,
                 "#define TILE_ROWS %d\n#define TILE_COLUMNS %d\n#define TILE_DEPTH %d\n"
-                "#define ITEM_ROWS %d\n#define ITEM_COLUMNS %d\nenum { UNROLL = %d };\n%s",
+                "#define ITEM_ROWS %d\n#define ITEM_COLUMNS %d\n#define UNROLLED_IN_DEPTH "
+                "_Pragma(\"unroll %d\")\n%s",
                 tiling->tile_rows, tiling->tile_columns, tiling->tile_depth, tiling->item_rows,
                 tiling->item_columns, tiling->unroll, cl_product_portable);
 }
@@ -52,7 +53,7 @@ bool portable_open(PortableKernel *kernel, const Runtime *runtime, const Product
     int64_t tiles = tile_count(tiling, largest->batch, largest->rows, largest->columns);
     int64_t slices = min64(kernel->wanted_groups / tiles, largest->depth / SHORTEST_SLICE);
     int64_t size = kind_size(product_sum_kind(work->element));
-    if (slices < 2)
+    if (slices < 2 || work->scratch_bytes == 0)
         return true;
     kernel->slice_elements = min64(slices * largest->batch * largest->rows * largest->columns,
                                    work->scratch_bytes / size);
@@ -64,8 +65,8 @@ static bool launch_multiply(const PortableKernel *kernel, const DeviceProduct *p
                             cl_int slice, cl_mem redo, Chain *chain, Error *error)
 {
     /* Rounding errors are least near sqrt(depth), but a flush costs time. */
-    cl_int segment =
-        (cl_int)round_up(max64(8 * (int64_t)sqrt((double)slice), 64), kernel->tiling.tile_depth);
+    cl_int segment = (cl_int)round_up(max64((redo ? 4 : 8) * (int64_t)sqrt((double)slice), 64),
+                                      kernel->tiling.tile_depth);
     const Argument arguments[] = {ARGUMENT(product->task),
                                   BUFFER_ARGUMENT(product->left),
                                   BUFFER_ARGUMENT(product->right),

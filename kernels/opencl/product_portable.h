@@ -17,7 +17,7 @@ typedef struct {
 bool portable_open(PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                    const PortableTiling *tiling, Error *error);
 
-/* With `redo`, a flag for each REDO_TILE square of the result, computes only the flagged ones. */
+/* With `redo`, a flag for each TILE square of the result, computes only the flagged ones. */
 bool portable_multiply(const PortableKernel *kernel, const DeviceProduct *product, cl_mem redo,
                        Chain *chain, Error *error);
 

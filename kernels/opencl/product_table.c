@@ -1,6 +1,10 @@
 #include "kernels/opencl/product_table.h"
 
 #include "core/sizes.h"
+#include "kernels/opencl/product_task.h"
+
+#include <limits.h>
+#include <stdlib.h>
 
 enum { ANY_DEVICE, ANY_GPU, NVIDIA_GPU };
 
@@ -11,6 +15,7 @@ static const struct {
     int shortest_side; /* a smaller product would leave most of a tile empty */
     PortableTiling tiling;
 } PORTABLE[] = {
+    {NVIDIA_GPU, KIND_f32, 96, {128, 128, 8, 16, 8, 8}},
     {ANY_GPU, KIND_f32, 96, {128, 128, 8, 8, 8, 8}},
     {NVIDIA_GPU, KIND_f64, 96, {128, 128, 8, 8, 8, 8}},
     {ANY_GPU, KIND_f32, 32, {64, 64, 16, 4, 4, 16}},
@@ -20,6 +25,23 @@ static const struct {
     {ANY_DEVICE, KIND_f32, 0, {16, 16, 16, 4, 4, 1}},
     {ANY_DEVICE, KIND_f64, 0, {16, 16, 16, 4, 4, 1}},
     {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1}},
+};
+
+static const TensorDesign TENSOR[] = {
+    {"wgmma", KIND_f32, 90, 90, {cl_tensor_split, cl_tensor_wgmma}, 16, .is_wgmma = true},
+    {"mma",
+     KIND_f32,
+     80,
+     INT_MAX,
+     {cl_tensor_split, cl_tensor_mma_split, cl_tensor_mma},
+     8,
+     16,
+     3,
+     false},
+    /* Other chips have these instructions too, but no faster than their ordinary float64. */
+    {"mma-f64", KIND_f64, 90, 90, {cl_tensor_mma_float64, cl_tensor_mma}, 4, 32, 3, false},
+    {"mma-f64-ampere", KIND_f64, 80, 80, {cl_tensor_mma_float64, cl_tensor_mma}, 4, 16, 3, false},
+    {"split-reference", KIND_f32, 0, -1, {cl_tensor_split, cl_tensor_plain}, 16, 0, 0, false},
 };
 
 int portable_items(const PortableTiling *tiling)
@@ -37,4 +59,47 @@ const PortableTiling *choose_portable_tiling(const Device *device, const Product
             portable_items(&PORTABLE[i].tiling) <= device->max_work_group && attempt-- == 0)
             return &PORTABLE[i].tiling;
     return NULL;
+}
+
+/* Tensor cores truncate, which costs a sum of positive terms about 2e-7 whatever its length.
+ * SGEMM's error grows with the root of the depth, and shrinks where it cuts a sum into pieces to
+ * keep a small result from idling the device. Short sums and small results go to the portable
+ * kernel. */
+static bool split_is_accurate_enough(const Device *device, const ProductWork *work)
+{
+    double tiles = (double)work->whole_elements / (TILE * TILE);
+    double pieces = fmax(2.5 * device->compute_units / tiles, 1);
+    return sqrt((double)work->whole_depth) / pieces >= 28;
+}
+
+static bool repays_tensor_cores(const Device *device, const ProductWork *work)
+{
+    enum { SHORTEST_SUM = 256, UNITS_PER_TILE = 6 };
+    const Product *product = &work->largest;
+    int64_t tiles = product->rows * product->columns / ((int64_t)TILE * TILE);
+    return product->depth >= SHORTEST_SUM && min64(product->rows, product->columns) >= TILE / 2 &&
+           tiles * UNITS_PER_TILE >= device->compute_units &&
+           (work->element != KIND_f32 || work->precision == PRECISION_FAST ||
+            split_is_accurate_enough(device, work));
+}
+
+bool choose_tensor_design(const Device *device, const ProductWork *work, int attempt,
+                          const TensorDesign **design, Error *error)
+{
+    const char *name = getenv("GPUPROC_GEMM_KERNEL");
+    bool named = name && *name;
+    bool known = !named || strcmp(name, "portable") == 0;
+    *design = NULL;
+    for (const TensorDesign *row = TENSOR; row < TENSOR + COUNT_OF(TENSOR); row++) {
+        bool wanted = named ? strcmp(name, row->name) == 0
+                            : device->nvidia_architecture >= row->architecture &&
+                                  device->nvidia_architecture <= row->last_architecture &&
+                                  repays_tensor_cores(device, work);
+        known |= wanted;
+        if (wanted && row->element == work->element && work->precision != PRECISION_STRICT &&
+            attempt-- == 0)
+            *design = row;
+    }
+    return known || fail(error, ERROR_USAGE,
+                         "GPUPROC_GEMM_KERNEL: there is no kernel '%s'; see 'man gpuproc'", name);
 }

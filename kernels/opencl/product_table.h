@@ -19,4 +19,22 @@ int portable_items(const PortableTiling *tiling);
 const PortableTiling *choose_portable_tiling(const Device *device, const ProductWork *work,
                                              int attempt);
 
+/* A kernel for NVIDIA's tensor cores, made of cl/tensor_tiles.cl and the files that follow it. */
+typedef struct {
+    const char *name;
+    Kind element;
+    int architecture;      /* the oldest that it runs on */
+    int last_architecture; /* the newest that it is chosen for */
+    const char *files[3];
+    int fragments_across; /* of each warp */
+    int stage_depth, stages;
+    bool is_wgmma; /* a work-group for each multiprocessor, with a warp that copies */
+} TensorDesign;
+
+/* Sets `design` to the best tensor kernel for the work, and as `attempt` counts up from 0 to the
+ * next best; to NULL when only the portable kernel is left. GPUPROC_GEMM_KERNEL overrides the
+ * choice, and it fails only if that names no kernel. */
+bool choose_tensor_design(const Device *device, const ProductWork *work, int attempt,
+                          const TensorDesign **design, Error *error);
+
 #endif

@@ -8,7 +8,8 @@
 
 /* The texts of kernels/cl/NAME.cl, which the build embeds. */
 extern const char cl_prelude[], cl_values[], cl_arithmetic[], cl_sweep[], cl_product_task[],
-    cl_product_portable[];
+    cl_product_portable[], cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[],
+    cl_tensor_wgmma[], cl_tensor_mma[], cl_tensor_mma_split[], cl_tensor_mma_float64[];
 
 typedef struct {
     Device device;

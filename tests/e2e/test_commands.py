@@ -40,6 +40,11 @@ def test_info_describes_every_array(host):
         assert json.loads(host.text("info", f"in.h5:{part}", "--json")) == listed[:1]
 
 
+def test_info_goes_on_past_a_bad_file(host):
+    out, err = host.run("info", "absent.h5", host.store([1, 2]), status=66)
+    assert b"int64  2" in out and "absent.h5" in err
+
+
 def test_generated_constants_and_ramps(each):
     assert_same_bits(each.array("generate", "zeros", "--shape", "2x3"), np.zeros((2, 3)))
     assert_same_bits(each.array("generate", "ones", "--shape", "scalar"), np.ones(()))

@@ -19,7 +19,7 @@ def pocl_library():
 def only_pocl(gpuproc):
     (gpuproc.folder / "vendors").mkdir()
     gpuproc.write("vendors/pocl.icd", POCL_ICD.read_bytes())
-    return {"OCL_ICD_VENDORS": gpuproc.folder / "vendors", "OCL_ICD_FILENAMES": None}
+    return {"OCL_ICD_VENDORS": f"{gpuproc.folder}/vendors/", "OCL_ICD_FILENAMES": None}
 
 
 def test_the_device_that_ran_is_the_one_asked_for(device):
@@ -52,9 +52,13 @@ def test_a_gpu_is_found_behind_a_cpu_and_never_replaced_by_one(host):
 
 @needs_pocl
 def test_an_unregistered_driver_is_found_unless_the_user_says_otherwise(host):
-    os.symlink(pocl_library(), host.folder / "libnvidia-opencl.so.1")
-    os.symlink(pocl_library().parent / "pocl", host.folder / "pocl")  # its back ends
-    search = f"{host.folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    # PoCL looks for its other files relative to its library.
+    libraries = host.folder / "lib/arch"
+    libraries.mkdir(parents=True)
+    os.symlink(pocl_library(), libraries / "libnvidia-opencl.so.1")
+    os.symlink(pocl_library().parent / "pocl", libraries / "pocl")
+    os.symlink("/usr/share", host.folder / "share")
+    search = f"{libraries}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     env = {"LD_LIBRARY_PATH": search, "OCL_ICD_VENDORS": None, "OCL_ICD_FILENAMES": None}
     arguments = ["dot", 2, 3, "--device", "opencl"]
     assert host.text(*arguments, env=env, shim="nothing-registered") == "6\n"

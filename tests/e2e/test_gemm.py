@@ -1,4 +1,5 @@
 import re
+import resource
 
 import numpy as np
 import pytest
@@ -112,6 +113,22 @@ def test_integer_sums_may_pass_beyond_64_bits_and_return(each):
     assert each.text("gemm", a, b) == "21\n"
 
 
+def test_integers_of_mixed_sign_and_float_output_are_still_summed_exactly(each):
+    a, b = each.store(np.uint64([2**63 + 1, 2**63])), each.store(np.int8([1, -1]))
+    assert_same_bits(each.array("gemm", a, b), np.int64(1))
+    assert_same_bits(each.array("gemm", a, b, "--dtype", "float64"), np.float64(1))
+    assert each.array("gemm", a, a, "--dtype", "float64") == float((2**63 + 1) ** 2 + 2**126)
+
+
+@pytest.mark.large
+def test_a_limit_on_address_space_does_not_hang_blas(host):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+
+    a = host.store(np.ones((200, 200), "f4"))
+    assert set(host.text("gemm", a, a, "--threads", 2, preexec_fn=limit).split()) == {"200"}
+
+
 def test_integer_alpha_and_beta_stay_exact(host):
     a, b, c = host.store([[2**30 + 1]]), host.store([[2**30 + 1]]), host.store([[5]])
     assert (
@@ -148,6 +165,15 @@ def test_less_memory_means_more_passes_and_the_same_result(host):
     assert passes(host, *names, "--memory", "8M") == (1, 1)
     assert sum(passes(host, *names, "--memory", "4800K")) == 3
     assert_same_bits(host.load("out.npy"), a @ b)
+
+
+def test_host_memory_spares_the_files_when_the_device_is_small(device):
+    a, b = small_integers(np.random.default_rng(10), (2, 600, 600), "f4")
+    arguments = ["gemm", device.store(a), device.store(b), "-o", "out.npy", "-f"]
+    arguments += ["--device-memory", "1200K", "--threads", 1]
+    assert device.report(*arguments, "--memory", "1200K")["bytes_read"] > 2 * a.nbytes
+    assert device.report(*arguments)["bytes_read"] == 2 * a.nbytes
+    np.testing.assert_array_equal(device.load("out.npy"), a @ b)
 
 
 def test_shapes_that_do_not_fit(host):

@@ -149,7 +149,7 @@ def test_dtype_does_not_read_a_header_as_data(host):
 
 
 def test_raw_data_is_gunzipped_only_on_request(host):
-    packed = gzip.compress(b"\1\2") + gzip.compress(b"\3")
+    packed = gzip.compress(b"\1\2") + gzip.compress(b"\3") + bytes(9)
     host.write("a.bin", packed)
     assert host.array("convert", "a.bin:dtype=uint8").tobytes() == packed
     assert host.text("print", "a.bin:dtype=uint8,gzip=yes") == "1\n2\n3\n"
@@ -230,6 +230,14 @@ def test_a_pipeline_of_two_runs_and_a_fifo(each):
     second = each.start("dot", "-", "fifo", stdin=first.stdout)
     assert second.communicate(timeout=120) == (b"%d\n" % (a.astype(int) ** 3).sum(), b"")
     assert [run.wait() for run in (first, feeder, second)] == [0, 0, 0]
+
+
+def test_one_stream_cannot_be_two_arrays(host):
+    os.mkfifo(host.folder / "fifo")
+    feeder = host.start("generate", "ones", "--shape", 3, "-o", "fifo")
+    assert "one stream" in host.error(64, "multiply", "fifo", "./fifo")
+    feeder.communicate()
+    assert "one stream" in host.error(64, "dot", "-:dtype=f4", "-:dtype=i4", stdin=bytes(8))
 
 
 def test_an_error_does_not_wait_for_a_silent_pipe(host):

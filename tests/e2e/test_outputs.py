@@ -94,6 +94,11 @@ def test_hdf5_storage_is_inherited_unless_overridden(host):
     assert storage_of(host) == ((20, 30), 4, True, False)
 
 
+def test_dataset_names_are_escaped_as_on_input(host):
+    host.run("convert", 7, "-o", r"out.h5:a\,b")
+    assert host.load("out.h5:a,b") == 7
+
+
 def test_attributes_keep_the_users_text(host):
     text = 'é "%s" = \\ \n'
     host.run("convert", 1, "-o", "out.h5", "--attr", f"note={text}", "--attr", "units=m")
@@ -175,6 +180,8 @@ def test_a_failed_write_leaves_the_old_output(host, output):
 
 
 def test_a_full_disk_is_an_error_not_a_crash(host):
+    hopeless = ["generate", "ones", "--shape", "1e17", "-o", "out.npy"]
+    assert "needs 710.5 PiB" in host.error(74, *hopeless, shim="full-disk")
     arguments = ["generate", "ones", "--shape", "1e7", "-o", "out.npy"]
     assert "No space" in host.error(74, *arguments, shim="full-disk")
     assert host.files() == []

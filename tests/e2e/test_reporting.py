@@ -61,7 +61,9 @@ def test_a_long_job_shows_a_bar_on_a_terminal(host, option, shown):
         time.sleep(1.2)
         run.communicate(bytes(4_000_000))
     os.write(theirs, b"end")
-    screen = os.read(ours, 1 << 16)
+    screen = b""
+    while not screen.endswith(b"end"):
+        screen += os.read(ours, 1 << 16)
     os.close(ours)
     os.close(theirs)
     assert (b"% [####" in screen and screen.endswith(b"\r\x1b[Kend")) if shown else screen == b"end"
@@ -72,19 +74,6 @@ def test_progress_can_go_to_a_log(host):
     assert "100%" in log.splitlines()[-1] and "\x1b" not in log
 
 
-def peak_memory(gpuproc, *arguments):
-    """In bytes. Asks the process itself, since a child's rusage starts from its parent's."""
-    peak = 0
-    with gpuproc.start(*arguments) as run:
-        while run.poll() is None:
-            with open(f"/proc/{run.pid}/status") as status:
-                peaks = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
-            peak = max([peak, *peaks])
-            time.sleep(0.005)
-    assert run.returncode == 0
-    return peak * 1024
-
-
 @pytest.mark.large
 def test_memory_does_not_grow_with_the_input(each):
     peaks = []
@@ -92,9 +81,17 @@ def test_memory_does_not_grow_with_the_input(each):
         with open(each.folder / "in.raw", "wb") as file:
             file.truncate(size)
         arguments = ["multiply", "in.raw:dtype=f4", 2, "-o", "out.raw", "--memory", "16M"]
-        peaks.append(peak_memory(each, *arguments))
+        peaks.append(each.report(*arguments)["peak_memory"])
         (each.folder / "out.raw").unlink()
-    assert peaks[2] < peaks[1] + (24 << 20)
+    assert 0 < peaks[2] < peaks[1] + (24 << 20)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("shape", "chunks"), [("200x500x500", "1x256x256"), ("100000x3", "1x3")])
+def test_memory_does_not_grow_with_ragged_or_tiny_chunks(host, shape, chunks):
+    arguments = ["zeros", "--shape", shape, "--dtype", "f4", "--chunks", chunks, "-o", "in.h5"]
+    assert host.report("generate", *arguments, "--memory", "16M")["peak_memory"] < 100 << 20
+    assert host.report("dot", "in.h5", "in.h5", "--memory", "16M")["peak_memory"] < 100 << 20
 
 
 def test_too_little_memory_is_refused(host):

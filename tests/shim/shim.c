@@ -54,7 +54,8 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
                                      const size_t *lengths, cl_int *status)
 {
     const char *broken = "kernel void k(void) { word_that_the_shim_planted; }";
-    if (wears("broken-compiler"))
+    if (wears("broken-compiler") ||
+        (wears("broken-tensor-kernels") && strstr(strings[0], "MULTIPLY_KERNEL")))
         return REAL(clCreateProgramWithSource)(context, 1, &broken, NULL, status);
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, status);
 }

@@ -50,12 +50,13 @@ START_TEST(sums_of_integer_products_are_exact)
             int64_t partial[EXACT_SUM_WORDS] = {0};
             sum_add_product(partial, term_i64(&check, a), term_i64(&check, b));
             exact_sum_add(&sum, partial, 1);
-            triple = triple_add_signed_product(triple, a, b);
+            triple = triple_add(triple, triple_product(a, true, b, b < 0));
             want += (i128)a * b;
         }
         bool overflows;
         assert_stands_for(exact_sum_wide(&sum), want);
         assert_stands_for(from_triple(&check, triple), want);
+        ck_assert_double_eq(triple_to_f64(&check, triple), (double)want);
         ck_assert_double_eq(exact_sum_round(&sum, &overflows), (double)want);
     }
 }

@@ -11,7 +11,7 @@ enum { ROWS = 140, COLUMNS = 132, DEPTH = 301 };
 static const struct {
     Kind element;
     int64_t side; /* what the table is told, to pick its row */
-} CASES[] = {{KIND_f32, 4096}, {KIND_f32, 40}, {KIND_f64, 4096}, {KIND_f64, 40}, {KIND_i64, 4096}};
+} CASES[] = {{KIND_f32, 4096}, {KIND_f32, 40}, {KIND_f64, 4096}, {KIND_f64, 40}, {KIND_u64, 4096}};
 
 static const char *device_choice(void)
 {
@@ -85,7 +85,9 @@ START_TEST(gpu_tilings_multiply_exactly)
     device.is_gpu = true;
     device.nvidia_architecture = 90;
     ProductWork work = {
-        kind, .largest = {1, CASES[_i].side, CASES[_i].side, DEPTH, .left.along_depth = true}};
+        kind,
+        {true, true},
+        .largest = {1, CASES[_i].side, CASES[_i].side, DEPTH, .left.along_depth = true}};
     PortableKernel kernel;
     ck_assert_msg(
         portable_open(&kernel, &runtime, &work, choose_portable_tiling(&device, &work, 0), &error),

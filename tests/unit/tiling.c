@@ -47,7 +47,7 @@ END_TEST
 START_TEST(tiles_hold_whole_chunks_of_every_array_that_fits)
 {
     Shape space = {3, {1000, 600, 600}};
-    TileWishes wishes = {.target = 1000, .limit = 1 << 20};
+    TileWishes wishes = {.target = 1000, .limit = 400000};
     tile_wishes_add(&wishes, (Shape){3, {4, 100, 100}});
     tile_wishes_add(&wishes, (Shape){3, {6, 50, 200}});
     tile_wishes_add(&wishes, (Shape){3, {1000, 1, 1}});

@@ -1,0 +1,35 @@
+/* Builds and launches the tensor kernels: pack both sides, multiply, and let the portable kernel
+ * redo the tiles that could not be trusted. */
+#ifndef KERNELS_OPENCL_PRODUCT_TENSOR_H
+#define KERNELS_OPENCL_PRODUCT_TENSOR_H
+
+#include "kernels/opencl/product_portable.h"
+
+/* One side, packed. */
+typedef struct {
+    cl_mem blocks;
+    cl_mem lines;
+} Packed;
+
+typedef struct {
+    const TensorDesign *design;
+    int compute_units;
+    cl_kernel clear, measure; /* float32 only */
+    cl_kernel pack, multiply;
+    /* A product is cut into slabs whose packed copies fit in the scratch memory. */
+    int64_t slab_lines, slab_depth;
+    Packed left, right;
+    cl_mem redo;
+} TensorKernel;
+
+/* Fails unless the kernel builds, fits and launches. Whatever the result, call tensor_close. */
+bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork *work,
+                 const TensorDesign *design, Error *error);
+
+/* The depth must be at least 1. */
+bool tensor_multiply(const TensorKernel *kernel, const PortableKernel *portable,
+                     const DeviceProduct *product, Chain *chain, Error *error);
+
+void tensor_close(TensorKernel *kernel);
+
+#endif

@@ -1,0 +1,43 @@
+#include "pipeline/read_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct KeptBox {
+    struct KeptBox *next;
+    int64_t key;
+    size_t bytes;
+    char data[];
+} KeptBox;
+
+bool read_cache_get(ReadCache *cache, int64_t key, void *data)
+{
+    const KeptBox *kept = atomic_load(&cache->bucket[key % READ_CACHE_BUCKETS]);
+    while (kept && kept->key != key)
+        kept = kept->next;
+    if (kept)
+        memcpy(data, kept->data, kept->bytes);
+    return kept != NULL;
+}
+
+void read_cache_put(ReadCache *cache, int64_t key, const void *data, int64_t bytes)
+{
+    KeptBox *kept = malloc(sizeof *kept + (size_t)bytes);
+    if (!kept)
+        return;
+    *kept = (KeptBox){NULL, key, (size_t)bytes};
+    memcpy(kept->data, data, kept->bytes);
+    while (
+        !atomic_compare_exchange_weak(&cache->bucket[key % READ_CACHE_BUCKETS], &kept->next, kept))
+        continue;
+}
+
+void read_cache_free(ReadCache *cache)
+{
+    for (int i = 0; i < READ_CACHE_BUCKETS; i++) {
+        for (KeptBox *kept = atomic_load(&cache->bucket[i]), *next; kept; kept = next) {
+            next = kept->next;
+            free(kept);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+"""--precision full must be as accurate as the vendor's SGEMM, on every kernel that may serve it.
+
+The rival is cuBLAS where the device under test is a GPU and PyTorch is installed. Elsewhere it is a
+float32 running sum of exact products, which is what SGEMM computes, and the matrices are smaller.
+"""
+
+import json
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from harness import DEVICE, assert_same_bits
+
+HAS_CUBLAS = DEVICE == "gpu" and find_spec("torch") is not None
+M, N, K = (2050, 1930, 2100) if HAS_CUBLAS else (130, 140, 1100)
+NEARLY_EXACT = 2.0**-21
+
+SPLIT_KERNELS = ["wgmma", "mma"] if DEVICE == "gpu" else ["split-reference"]
+FLOAT64_KERNELS = ["mma-f64", "mma-f64-ampere"] * (DEVICE == "gpu")
+
+
+def multiply(gpuproc, kernel, *arguments):
+    """Runs gemm on the named kernel, or on the default one if the name is empty."""
+    env = {"GPUPROC_GEMM_KERNEL": kernel}
+    _, log = gpuproc.run("gemm", *arguments, "-v", "-f", "-o", "out.npy", env=env)
+    if "cannot run here" in log and "H100" not in log and "H200" not in log and DEVICE == "gpu":
+        pytest.skip(f"this GPU cannot run {kernel}")
+    assert f"kernel    {kernel}" in log and "falling back" not in log, log
+    return gpuproc.load("out.npy")
+
+
+def multiply_arrays(gpuproc, kernel, a, b, *options):
+    return multiply(gpuproc, kernel, gpuproc.store(a), gpuproc.store(b), *options)
+
+
+def references(a, b):
+    """The rival's product, and in float64 the true one and |A||B|."""
+    if HAS_CUBLAS:
+        import torch
+
+        a, b = (torch.tensor(x, device="cuda").float() for x in (a, b))
+        products = a @ b, a.double() @ b.double(), a.double().abs() @ b.double().abs()
+        return [product.cpu().numpy() for product in products]
+    a, b = a.astype("f8"), b.astype("f8")
+    if len(b) > 100_000:
+        rival = np.array([np.cumsum(row[:, None] * b, 0, np.float32)[-1] for row in a])
+    else:
+        rival = np.zeros((len(a), b.shape[1]), np.float32)
+        for column, row in zip(a.T, b, strict=True):
+            rival = (rival + np.outer(column, row)).astype(np.float32)
+    return rival, a @ b, abs(a) @ abs(b)
+
+
+def errors(product, truth, magnitudes):
+    error = abs(product - truth)
+    worst = np.divide(error, magnitudes, out=np.where(error > 0, np.inf, 0), where=magnitudes > 0)
+    return np.linalg.norm(error) / np.linalg.norm(truth), worst.max()
+
+
+def assert_as_accurate(got, rival, truth, magnitudes, label=""):
+    ours, theirs = errors(got, truth, magnitudes), errors(rival, truth, magnitudes)
+    print("errors", json.dumps({"case": label, "ours": ours, "rival": theirs}))
+    assert np.isfinite([*ours, *theirs]).all()
+    if theirs[0] <= 2.0**-24:
+        assert ours[1] <= NEARLY_EXACT
+    else:
+        assert ours[0] <= 1.1 * theirs[0] and ours[1] <= 1.1 * theirs[1]
+
+
+def decades(rng, shape):
+    return 10 ** rng.uniform(-15, 15, shape)
+
+
+def mixed_against_picker(rng, a, b):
+    """B is zero wherever A is large."""
+    scale = decades(rng, K)
+    return a * scale, b * (scale < 1e-3)[:, None]
+
+
+def cancelling(rng, a, b):
+    half = K // 2
+    a[:, half:] = a[:, :half] * (1 + 1e-5 * rng.normal(size=(M, half)))
+    b[half:] = -b[:half]
+    return a, b
+
+
+def one_tiny_value_picked_out(rng, a, b):
+    """Dense enough for the tensor cores, but one result rests on a value they cannot hold."""
+    a[5, K // 2 :] = 0
+    a[5, -1] = 1.2345678e-9
+    b[: K // 2, 7] = 0
+    return a, b
+
+
+CASES = {
+    "normal": lambda rng, a, b: (a, b),
+    "positive": lambda rng, a, b: (rng.random(a.shape), rng.random(b.shape)),
+    "scaled lines": lambda rng, a, b: (a * decades(rng, (M, 1)), b * decades(rng, N)),
+    "mixed rows": lambda rng, a, b: (a * decades(rng, a.shape), b),
+    "mixed against a picker": mixed_against_picker,
+    "mixed against the identity": lambda rng, a, b: (a * decades(rng, a.shape), np.eye(K, N)),
+    "one tiny value picked out": one_tiny_value_picked_out,
+    "subnormal inputs": lambda rng, a, b: (a * 1e-41, b * 1e30),
+    "subnormal results": lambda rng, a, b: (a * 1e-21, b * 1e-21),
+    "cancellation": cancelling,
+    "half zeros": lambda rng, a, b: (np.maximum(a, 0), np.maximum(b, 0)),
+    "sparse": lambda rng, a, b: (a, b * (rng.random(b.shape) < 0.01)),
+    "near overflow": lambda rng, a, b: (a * 1e18, b * 1e18),
+}
+
+
+@cache
+def case(name):
+    rng = np.random.default_rng(1)
+    a, b = CASES[name](rng, rng.normal(size=(M, K)), rng.normal(size=(K, N)))
+    a, b = a.astype("f4"), b.astype("f4")
+    return a, b, references(a, b)
+
+
+@pytest.mark.parametrize("kernel", [*SPLIT_KERNELS, "portable"])
+@pytest.mark.parametrize("name", CASES)
+def test_full_precision(device, name, kernel):
+    a, b, wanted = case(name)
+    assert_as_accurate(multiply_arrays(device, kernel, a, b), *wanted, f"{name}, {kernel}")
+
+
+@pytest.mark.skipif(not HAS_CUBLAS, reason="needs a GPU, and PyTorch to run cuBLAS")
+@pytest.mark.parametrize("name", ["normal", "positive", "half zeros"])
+@pytest.mark.parametrize(
+    "shape",
+    [(300, 200, 5000), (1030, 900, 2100), (1024, 1024, 21000), (1536, 1536, 4200)]
+    + [(2048, 2048, 1400), (4096, 4096, 800), (4096, 4096, 200), (100000, 128, 1024)],
+    ids=str,
+)
+def test_the_default_kernel_for_each_shape(device, shape, name):
+    """On some shapes cuBLAS splits its sums, and terms of one sign then round less than tensor
+    cores truncate them. The difference must stay within two roundings."""
+    (m, n, k), rng = shape, np.random.default_rng(3)
+    normal = (rng.standard_normal(size, np.float32) for size in [(m, k), (k, n)])
+    a, b = (x.astype("f4") for x in CASES[name](rng, *normal))
+    got, (rival, *truth) = multiply_arrays(device, "", a, b), references(a, b)
+    if name == "normal":
+        assert_as_accurate(got, rival, *truth, f"{name}, {shape}")
+    else:
+        assert errors(got, *truth)[0] <= errors(rival, *truth)[0] + 2.0**-23
+
+
+@pytest.mark.parametrize("name", ["normal", "positive", "cancellation"])
+def test_full_precision_on_the_host(host, name):
+    a, b, wanted = case(name)
+    assert_as_accurate(host.array("gemm", host.store(a), host.store(b)), *wanted, f"{name}, host")
+
+
+@pytest.mark.parametrize("side", [64, 640] if HAS_CUBLAS else [6])
+def test_positive_sums_of_over_a_million_terms(device, side):
+    for seed, shape in enumerate([f"{side}x1050000", f"1050000x{side}"]):
+        options = ["--shape", shape, "--seed", seed, "--dtype", "f32", "--device", "host"]
+        device.run("generate", "uniform", *options, "-o", f"{seed}.npy")
+    got = multiply(device, "", "0.npy", "1.npy")
+    wanted = references(*(np.load(device.folder / f"{seed}.npy", "r") for seed in (0, 1)))
+    for seed in (0, 1):
+        (device.folder / f"{seed}.npy").unlink()
+    assert_as_accurate(got, *wanted, f"positive, {side} wide and a million deep")
+
+
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+def test_ordinary_data_stays_on_the_split_kernel_and_repeats(device, kernel):
+    a, b, _ = case("normal")
+    first = multiply_arrays(device, kernel, a, b)
+    assert_same_bits(multiply_arrays(device, kernel, a, b), first)
+    # The fallback sums in another order, so a tile that it redid would match a run that forces it.
+    poisoned = b.copy()
+    poisoned[0, ::128] = np.inf
+    redone = multiply_arrays(device, kernel, a, poisoned)
+    assert (first[:, 1::128] != redone[:, 1::128]).any(axis=0).all()
+
+
+@pytest.mark.parametrize("precision", ["full", "fast"])
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+def test_infinities_and_nan_land_where_ieee_puts_them(device, kernel, precision):
+    a, b = (x.copy() for x in case("normal")[:2])
+    a[3, 10], a[M - 1, K - 1], b[20, 5], b[10, 6] = np.inf, np.nan, -np.inf, 0
+    a[7, 30], b[30, N - 1] = 1e30, -1e30
+    got = multiply_arrays(device, kernel, a, b, "--precision", precision)
+    want = np.einsum("ik,kj->ij", a.astype("f8"), b.astype("f8")).astype("f4")
+    np.testing.assert_array_equal(
+        np.where(np.isfinite(got), 0, got), np.where(np.isfinite(want), 0, want)
+    )
+
+
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+def test_float16_inputs_get_float32_sums(device, kernel):
+    a, b = (x.astype("f2") for x in case("normal")[:2])
+    assert_as_accurate(
+        multiply_arrays(device, kernel, a, b), *references(a, b), f"float16, {kernel}"
+    )
+
+
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+@pytest.mark.parametrize("name", ["normal", "scaled lines", "mixed against a picker"])
+def test_fast_has_the_error_of_tf32(device, kernel, name):
+    a, b, (_, truth, magnitudes) = case(name)
+    got = multiply_arrays(device, kernel, a, b, "--precision", "fast")
+    norm, worst = errors(got, truth, magnitudes)
+    assert norm < 2.0**-11 and worst < 2.0**-10
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dtype"),
+    [*((name, "f4") for name in SPLIT_KERNELS), *((name, "f8") for name in FLOAT64_KERNELS)],
+)
+def test_every_element_is_in_its_place(device, kernel, dtype):
+    """Whole numbers, through stacks, slabs, both orientations and the symmetric path."""
+    rng = np.random.default_rng(2)
+    a, b = (rng.integers(1, 9, shape).astype(dtype) for shape in [(2, 259, 333), (333, 130)])
+    assert_same_bits(multiply_arrays(device, kernel, a, b), a @ b)
+    x = rng.integers(-8, 9, (2500, 700)).astype(dtype)
+    name = device.store(x)
+    for limit in ("1G", f"{5 * x.itemsize // 2}M"):
+        got = multiply(device, kernel, name, name, "--trans-a", "--device-memory", limit)
+        np.testing.assert_array_equal(got, x.T @ x)
+
+
+def test_strict_and_unknown_kernels(device):
+    a = device.store(np.ones((40, 40), "f4"))
+    arguments = ["gemm", a, a, "-v", "-o", "/dev/null"]
+    env = {"GPUPROC_GEMM_KERNEL": SPLIT_KERNELS[0]}
+    assert "kernel    portable" in device.run(*arguments, "--precision", "strict", env=env)[1]
+    assert "turbo" in device.error(64, "gemm", a, a, env={"GPUPROC_GEMM_KERNEL": "turbo"})
+
+
+def test_a_kernel_that_fails_to_build_gives_way_and_says_so(device):
+    a = device.store(np.ones((40, 40), "f4"))
+    env = {"GPUPROC_GEMM_KERNEL": "split-reference", "GPUPROC_CACHE": device.folder / "cache"}
+    out, log = device.run("gemm", a, a, "-v", env=env, shim="broken-tensor-kernels")
+    assert "split-reference failed to build; falling back to portable" in log
+    assert set(out.split()) == {b"40"}
