@@ -1,0 +1,42 @@
+"""Times gpuproc beside its peers, checking every result: make bench BENCH_FLAGS='...'"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from bench import gemm, streaming
+from bench.rig import Rig
+
+GROUPS = {
+    "streaming": streaming.two_large_files,
+    "classics": streaming.classics,
+    "gemm-kernels": gemm.kernels,
+    "gemm-files": gemm.file_to_file,
+    "gram": gemm.gram,
+    "gemm-host": gemm.on_the_host,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument(
+        "--folder", default="/dev/shm", help="for the data: 36 GB, or 5 without a GPU"
+    )
+    parser.add_argument("--device", help="gpu if there is one, else auto")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="gpuproc-bench-", dir=options.folder) as folder:
+        rig = Rig(options.build, Path(folder), options.device, options.repeats)
+        print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
+        rig.warm_peers()
+        for name in options.only:
+            print(f"\n== {name}", flush=True)
+            rig.clear()
+            GROUPS[name](rig)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+/* Measures what bounds any streaming program here, and prints it as JSON in bytes a second: reading
+ * one file, writing one new file in each of several ways, and pinned transfers to and from a GPU.
+ * usage: bench-ceilings SCRATCH_FILE SIZE */
+#include "core/io.h"
+#include "core/machine.h"
+#include "core/number.h"
+#include "core/sizes.h"
+#include "kernels/opencl/runtime.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PIECE (2 * MIB)
+#define TRANSFER (256 * MIB)
+
+enum { MOST_THREADS = 256, TRANSFERS = 8 };
+
+typedef enum { PREAD, PWRITE, MAP_PIECES, MAP_WHOLE } Method;
+
+typedef struct {
+    Method method;
+    int fd;
+    int64_t bytes;
+    char *whole;
+    atomic_llong next;
+} Trial;
+
+static void require(bool condition, const char *what)
+{
+    if (!condition) {
+        perror(what);
+        exit(1);
+    }
+}
+
+static char *map_file(const Trial *trial, int64_t offset, int64_t bytes)
+{
+    char *window = mmap(NULL, (size_t)bytes, PROT_WRITE, MAP_SHARED, trial->fd, offset);
+    require(window != MAP_FAILED, "mmap");
+    return window;
+}
+
+static void write_mapped(const Trial *trial, const char *piece, int64_t offset)
+{
+    char *window =
+        trial->method == MAP_WHOLE ? trial->whole + offset : map_file(trial, offset, PIECE);
+#ifdef MADV_POPULATE_WRITE
+    madvise(window, PIECE, MADV_POPULATE_WRITE);
+#endif
+    memcpy(window, piece, PIECE);
+    if (trial->method == MAP_WHOLE)
+        madvise(window, PIECE, MADV_DONTNEED);
+    else
+        munmap(window, PIECE);
+}
+
+static void *move_pieces(void *argument)
+{
+    Trial *trial = argument;
+    char *piece = malloc(PIECE);
+    require(piece != NULL, "malloc");
+    memset(piece, 1, PIECE);
+    for (int64_t offset; (offset = atomic_fetch_add(&trial->next, PIECE)) < trial->bytes;) {
+        if (trial->method == PREAD)
+            require(read_at(trial->fd, piece, PIECE, offset) == PIECE, "read");
+        else if (trial->method == PWRITE)
+            require(write_at(trial->fd, piece, PIECE, offset), "write");
+        else
+            write_mapped(trial, piece, offset);
+    }
+    free(piece);
+    return NULL;
+}
+
+/* Allocating the file counts as part of writing it. */
+static double file_rate(const char *path, int64_t bytes, Method method, bool allocates, int threads)
+{
+    if (method != PREAD)
+        unlink(path);
+    double start = clock_seconds();
+    Trial trial = {.method = method, .fd = open(path, O_RDWR | O_CREAT, 0600), .bytes = bytes};
+    require(trial.fd >= 0, path);
+    if (method != PREAD)
+        require((allocates ? posix_fallocate(trial.fd, 0, bytes) : ftruncate(trial.fd, bytes)) == 0,
+                path);
+    trial.whole = map_file(&trial, 0, bytes);
+    pthread_t thread[MOST_THREADS];
+    for (int i = 0; i < threads; i++)
+        require(pthread_create(&thread[i], NULL, move_pieces, &trial) == 0, "thread");
+    for (int i = 0; i < threads; i++)
+        pthread_join(thread[i], NULL);
+    munmap(trial.whole, (size_t)bytes);
+    close(trial.fd);
+    return (double)bytes / (clock_seconds() - start);
+}
+
+static void print_bus_rates(void)
+{
+    Device device;
+    Runtime runtime;
+    Error error;
+    if (!devices_find_best(true, (Features){0}, &device) ||
+        !runtime_open(&runtime, &device, &error))
+        return;
+    cl_command_queue queue = runtime_queue(&runtime, &error);
+    cl_mem pinned = runtime_buffer(&runtime, CL_MEM_ALLOC_HOST_PTR, TRANSFER, &error);
+    cl_mem buffer = runtime_buffer(&runtime, 0, TRANSFER, &error);
+    void *host =
+        clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_WRITE, 0, TRANSFER, 0, NULL, NULL, NULL);
+    require(host != NULL, "pinning");
+    for (int down = 0; down < 2; down++) {
+        double best = 0;
+        for (int i = 0; i < TRANSFERS; i++) {
+            double start = clock_seconds();
+            cl_int status =
+                down ? clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, TRANSFER, host, 0, NULL, NULL)
+                     : clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, TRANSFER, host, 0, NULL,
+                                            NULL);
+            require(status == CL_SUCCESS && clFinish(queue) == CL_SUCCESS, "transfer");
+            best = fmax(best, TRANSFER / (clock_seconds() - start));
+        }
+        printf(", \"%s\": %.0f", down ? "download" : "upload", best);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int64_t bytes;
+    require(argc == 3 && parse_size(argv[2], &bytes), "usage: bench-ceilings SCRATCH_FILE SIZE");
+    bytes = round_up(bytes, PIECE);
+    int threads = (int)min64(machine_threads(), MOST_THREADS);
+    printf("{\"writes\": [%.0f", file_rate(argv[1], bytes, PWRITE, false, 1));
+    printf(", %.0f", file_rate(argv[1], bytes, PWRITE, true, 1));
+    for (Method method = MAP_PIECES; method <= MAP_WHOLE; method++)
+        for (int allocates = 0; allocates < 2; allocates++)
+            printf(", %.0f", file_rate(argv[1], bytes, method, allocates, threads));
+    /* The first reading of new pages also moves them between the kernel's lists. */
+    file_rate(argv[1], bytes, PREAD, false, threads);
+    printf("], \"read\": %.0f", file_rate(argv[1], bytes, PREAD, false, threads));
+    unlink(argv[1]);
+    print_bus_rates();
+    printf("}\n");
+    return 0;
+}

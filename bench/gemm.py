@@ -1,0 +1,144 @@
+"""Matrix products: kernels on resident data, and whole processes from file to file."""
+
+import json
+import os
+import statistics
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+import numpy as np
+
+from bench.rig import Array, Check, Rig, print_race
+
+KERNEL_REPEATS = 9
+TOLERANCE = {"float32": 2e-5, "float64": 1e-13, "fast": 1e-3}
+
+
+def times_vector(matrix: Array, vector: Array) -> Array:
+    """In float64, a slab of stored rows at a time, on all cores."""
+    transposed = not matrix.flags.c_contiguous
+    stored = matrix.T if transposed else matrix
+
+    def on_slab(start: int) -> Array:
+        rows = slice(start, start + 2048)
+        form, factor = ("ij,i->j", vector[rows]) if transposed else ("ij,j->i", vector)
+        return np.asarray(np.einsum(form, stored[rows], factor))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts = list(pool.map(on_slab, range(0, len(stored), 2048)))
+    return np.asarray(np.sum(parts, 0) if transposed else np.concatenate(parts))
+
+
+def is_product_of(a: Array, b: Array, tolerance: float) -> Check:
+    """Freivalds' check: every element of the result counts in its product with a random vector."""
+    probe = np.random.default_rng(0).normal(size=b.shape[1])
+    want = times_vector(a, times_vector(b, probe))
+    allowed = tolerance * np.linalg.norm(want)
+    return lambda c: bool(np.linalg.norm(times_vector(c, probe) - want) < allowed)
+
+
+def time_cublas(a: Array, b: Array, tf32: bool, check: Check) -> float:
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = tf32
+    left, right = (torch.from_numpy(np.array(matrix)).cuda() for matrix in (a, b))
+    product = left.new_empty((len(a), b.shape[1]))
+    torch.cuda.synchronize()
+    seconds = []
+    for _ in range(2 + KERNEL_REPEATS):
+        start = time.perf_counter()
+        torch.matmul(left, right, out=product)
+        torch.cuda.synchronize()
+        seconds.append(time.perf_counter() - start)
+    if not check(product.cpu().numpy()):
+        raise SystemExit("wrong result from cuBLAS")
+    return statistics.median(seconds[2:])
+
+
+class Operands:
+    def __init__(self, rig: Rig, shape: Sequence[int], dtype: str) -> None:
+        m, n, k = shape
+        self.rig = rig
+        self.title = f"{dtype} {m}x{n}x{k}"
+        self.teraflops = 2e-12 * m * n * k
+        self.names = [
+            rig.generate("a.npy", "normal", f"{m}x{k}", dtype, 1),
+            rig.generate("b.npy", "normal", f"{k}x{n}", dtype, 2),
+        ]
+        self.a, self.b = map(rig.load, self.names)
+        self.check = is_product_of(self.a, self.b, TOLERANCE[dtype])
+
+    def rate(self, how: str, check: Check, kernel: str = "") -> tuple[str, float]:
+        program = self.rig.build / "bench-gemm_kernel"
+        command = [program, *self.names, "c.raw", how, KERNEL_REPEATS]
+        result = json.loads(self.rig.call(*command, env={"GPUPROC_GEMM_KERNEL": kernel}))
+        shape = len(self.a), self.b.shape[1]
+        if not check(np.memmap(self.rig.folder / "c.raw", self.a.dtype, "r", shape=shape)):
+            raise SystemExit(f"wrong result from {result['kernel']} for {self.title}")
+        return result["kernel"], self.teraflops / result["seconds"]
+
+    def race(self, how: str, kernels: Sequence[str] = ("",)) -> None:
+        fast = how == "fast"
+        check = is_product_of(self.a, self.b, TOLERANCE["fast"]) if fast else self.check
+        if how == "strict":
+            peer, peer_rate = self.rate("clblast", check)
+        else:
+            peer = "cuBLAS TF32" if fast else "cuBLAS"
+            peer_rate = self.teraflops / time_cublas(self.a, self.b, fast, check)
+        for kernel in kernels:
+            name, rate = self.rate(how, check, kernel)
+            print(
+                f"{self.title} {how}: {name} {rate:.1f} TFLOP/s, {peer} {peer_rate:.1f}, "
+                f"{rate / peer_rate:.2f}x"
+            )
+
+
+def kernels(rig: Rig) -> None:
+    if not rig.gpu or not find_spec("torch"):
+        print("skipped: the kernels need a GPU, and PyTorch to run cuBLAS")
+        return
+    for shape in [(2048,) * 3, (8191, 8193, 4099), (16384,) * 3]:
+        Operands(rig, shape, "float32").race("full")
+    single = Operands(rig, (8192,) * 3, "float32")
+    single.race("full", ["", "mma"])
+    single.race("fast", ["", "mma"])
+    single.race("strict")
+    double = Operands(rig, (8192,) * 3, "float64")
+    double.race("full")
+    double.race("strict")
+
+
+def on_the_host(rig: Rig) -> None:
+    operands = Operands(rig, (4096,) * 3, "float32")
+    ours = rig.ours(["gemm", *operands.names, "--device", "host"], operands.check)
+    print_race(
+        f"gemm {operands.title}", ours, rig.peer("NumPy", "gemm", operands.names, operands.check)
+    )
+
+
+def file_to_file(rig: Rig) -> None:
+    if not rig.gpu:
+        print("skipped: the large products need a GPU")
+        return
+    operands = Operands(rig, (16384,) * 3, "float32")
+    arguments = ["gemm", *operands.names]
+    ours = rig.ours(arguments, operands.check)
+    peers = rig.peer("CuPy", "gemm", operands.names, operands.check)
+    peers |= rig.peer("PyTorch", "gemm", operands.names, operands.check)
+    print_race(f"gemm {operands.title}", ours, peers)
+    limited = rig.ours([*arguments, "--memory", "1G", "--device-memory", "1G"], operands.check)
+    print_race("the same in 1G of each memory", limited, {})
+    print(f"  {limited.seconds / ours.seconds:.2f}x the time without limits")
+
+
+def gram(rig: Rig) -> None:
+    if not rig.gpu:
+        print("skipped: the Gram matrix needs a GPU")
+        return
+    name = rig.generate("x.npy", "normal", "1000000x8192", "float32")
+    x = rig.load(name)
+    check = is_product_of(x.T, x, 1e-4)
+    ours = rig.ours(["gemm", name, name, "--trans-a"], check)
+    print_race("X^T X, X 1000000x8192 float32", ours, rig.peer("CuPy", "gram", [name], check))

@@ -1,0 +1,153 @@
+/* Times a matrix product whose row-major operands are already on the device, packing included.
+ * usage: bench-gemm_kernel A B OUT.raw full|strict|fast|clblast REPEATS
+ * Prints JSON with the median seconds, and leaves the product in OUT.raw to be checked. */
+#include "core/io.h"
+#include "core/machine.h"
+#include "core/number.h"
+#include "core/sizes.h"
+#include "formats/source.h"
+#include "kernels/opencl/product.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { WARM_UPS = 2, MOST_REPEATS = 100, ROW_MAJOR = 101, AS_IS = 111 };
+
+#define CLBLAST_GEMM(Real)                                                                       \
+    int (*)(int, int, int, size_t, size_t, size_t, Real, cl_mem, size_t, size_t, cl_mem, size_t, \
+            size_t, Real, cl_mem, size_t, size_t, cl_command_queue *, cl_event *)
+
+typedef struct {
+    Runtime runtime;
+    cl_command_queue queue;
+    cl_mem buffer[BUFFER_COUNT];
+    ProductWork work;
+    Multiplier *multiplier; /* NULL to run CLBlast */
+    Error error;
+} Bench;
+
+static void require(const Bench *bench, bool condition)
+{
+    if (!condition) {
+        fprintf(stderr, "%s\n%s", bench->error.message, bench->error.log);
+        exit(1);
+    }
+}
+
+static Shape upload(Bench *bench, const char *name, BufferId buffer)
+{
+    Source *source = source_open(name, &bench->error);
+    require(bench, source != NULL);
+    Box box = {.size = source->shape};
+    size_t bytes = (size_t)(shape_elements(&box.size) * dtype_size(source->dtype));
+    void *data = allocate(bytes, &bench->error);
+    require(bench, data && source_read(source, &box, data, &bench->error));
+    bench->buffer[buffer] = runtime_buffer(&bench->runtime, 0, (int64_t)bytes, &bench->error);
+    require(bench, cl_check(clEnqueueWriteBuffer(bench->queue, bench->buffer[buffer], CL_TRUE, 0,
+                                                 bytes, data, 0, NULL, NULL),
+                            "upload", &bench->error));
+    bench->work.element = source->dtype == DTYPE_FLOAT32 ? KIND_f32 : KIND_f64;
+    free(data);
+    source_close(source);
+    return box.size;
+}
+
+static bool run_clblast(Bench *bench)
+{
+    bool single = bench->work.element == KIND_f32;
+    void *library = dlopen("libclblast.so.1", RTLD_NOW);
+    union {
+        void *symbol;
+        __typeof__(CLBLAST_GEMM(float)) sgemm;
+        __typeof__(CLBLAST_GEMM(double)) dgemm;
+    } gemm = {library ? dlsym(library, single ? "CLBlastSgemm" : "CLBlastDgemm") : NULL};
+    if (!gemm.symbol)
+        return fail(&bench->error, ERROR_UNAVAILABLE, "CLBlast is not installed");
+    size_t m = (size_t)bench->work.largest.rows;
+    size_t n = (size_t)bench->work.largest.columns;
+    size_t k = (size_t)bench->work.largest.depth;
+    cl_mem *buffer = bench->buffer;
+    int status = single ? gemm.sgemm(ROW_MAJOR, AS_IS, AS_IS, m, n, k, 1, buffer[BUFFER_LEFT], 0, k,
+                                     buffer[BUFFER_RIGHT], 0, n, 0, buffer[BUFFER_PRODUCT], 0, n,
+                                     &bench->queue, NULL)
+                        : gemm.dgemm(ROW_MAJOR, AS_IS, AS_IS, m, n, k, 1, buffer[BUFFER_LEFT], 0, k,
+                                     buffer[BUFFER_RIGHT], 0, n, 0, buffer[BUFFER_PRODUCT], 0, n,
+                                     &bench->queue, NULL);
+    return cl_check(status, "run CLBlast", &bench->error);
+}
+
+/* By the host's clock, from the first call until the device is idle. */
+static double time_product(Bench *bench)
+{
+    Chain chain = {.queue = bench->queue};
+    double start = clock_seconds();
+    require(bench, bench->multiplier ? multiplier_launch(bench->multiplier, &bench->work.largest,
+                                                         bench->buffer, &chain, &bench->error)
+                                     : run_clblast(bench));
+    require(bench, cl_check(clFinish(bench->queue), "run a kernel", &bench->error));
+    double seconds = clock_seconds() - start;
+    chain_release(&chain);
+    return seconds;
+}
+
+static int compare_seconds(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void save_product(Bench *bench, int64_t bytes, const char *path)
+{
+    void *data = allocate((size_t)bytes, &bench->error);
+    require(bench,
+            data && cl_check(clEnqueueReadBuffer(bench->queue, bench->buffer[BUFFER_PRODUCT],
+                                                 CL_TRUE, 0, (size_t)bytes, data, 0, NULL, NULL),
+                             "download", &bench->error));
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    require(bench, (fd >= 0 && write_all(fd, data, bytes) && close(fd) == 0) ||
+                       fail(&bench->error, ERROR_IO, "cannot write %s", path));
+    free(data);
+}
+
+int main(int argc, char **argv)
+{
+    static Bench bench = {.error.message = "usage: bench-gemm_kernel A B OUT.raw HOW REPEATS"};
+    int64_t repeats = 0;
+    Device device;
+    require(&bench,
+            argc == 6 && parse_count(argv[5], &repeats) && repeats > 0 && repeats <= MOST_REPEATS);
+    require(&bench, devices_find_best(false, (Features){0}, &device) ||
+                        fail(&bench.error, ERROR_UNAVAILABLE, "no OpenCL device"));
+    require(&bench, runtime_open(&bench.runtime, &device, &bench.error));
+    bench.queue = runtime_queue(&bench.runtime, &bench.error);
+    Shape a = upload(&bench, argv[1], BUFFER_LEFT);
+    Shape b = upload(&bench, argv[2], BUFFER_RIGHT);
+    int64_t bytes = a.dim[0] * b.dim[1] * kind_size(bench.work.element);
+    bench.buffer[BUFFER_PRODUCT] = runtime_buffer(&bench.runtime, 0, bytes, &bench.error);
+    bench.work.whole_elements = a.dim[0] * b.dim[1];
+    bench.work.whole_depth = a.dim[1];
+    bench.work.scratch_bytes = device.global_memory / 4;
+    bench.work.largest = (Product){1,
+                                   a.dim[0],
+                                   b.dim[1],
+                                   a.dim[1],
+                                   .left = {BUFFER_LEFT, true, a.dim[1], 0},
+                                   .right = {BUFFER_RIGHT, false, b.dim[1], 0}};
+    if (strcmp(argv[4], "full") != 0)
+        bench.work.precision = strcmp(argv[4], "fast") == 0 ? PRECISION_FAST : PRECISION_STRICT;
+    if (strcmp(argv[4], "clblast") != 0) {
+        bench.multiplier = multiplier_open(&bench.runtime, &bench.work, &bench.error);
+        require(&bench, bench.multiplier != NULL);
+    }
+
+    double seconds[WARM_UPS + MOST_REPEATS];
+    for (int i = 0; i < WARM_UPS + repeats; i++)
+        seconds[i] = time_product(&bench);
+    qsort(seconds + WARM_UPS, (size_t)repeats, sizeof seconds[0], compare_seconds);
+    save_product(&bench, bytes, argv[3]);
+    printf("{\"seconds\": %.7f, \"kernel\": \"%s\"}\n", seconds[WARM_UPS + repeats / 2],
+           bench.multiplier ? multiplier_description(bench.multiplier) : "CLBlast");
+    return 0;
+}

@@ -1,0 +1,114 @@
+"""Runs and times whole processes in a scratch folder."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Check = Callable[[Array], bool]
+
+PEERS = Path(__file__).with_name("peers.py")
+MODULES = {"NumPy": "numpy", "CuPy": "cupy", "PyTorch": "torch"}
+OUTPUT = "out.npy"
+
+
+@dataclass
+class Run:
+    seconds: float
+    report: dict[str, Any]
+
+
+class Rig:
+    def __init__(self, build: Path, folder: Path, device: str | None, repeats: int) -> None:
+        self.build = build.resolve()
+        self.folder = folder
+        self.repeats = repeats
+        devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
+        self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
+        self.device = device or ("gpu" if self.gpu else "auto")
+
+    def call(self, *command: object, env: dict[str, str] | None = None) -> str:
+        # Each BLAS must find the processor by itself, as it does for users.
+        clean = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+        words = [str(word) for word in command]
+        return subprocess.check_output(words, cwd=self.folder, env=clean | (env or {}), text=True)
+
+    def load(self, name: str) -> Array:
+        array: Array = np.load(self.folder / name, mmap_mode="r")
+        return array
+
+    def generate(self, name: str, kind: str, shape: object, dtype: str, seed: int = 0) -> str:
+        options = ["--shape", shape, "--dtype", dtype, "--seed", seed, "--device", "host"]
+        self.call(self.build / "gpuproc", "generate", kind, *options, "-o", name, "-f")
+        return name
+
+    def clear(self) -> None:
+        for path in self.folder.iterdir():
+            path.unlink()
+
+    def timed(self, *command: object) -> float:
+        (self.folder / OUTPUT).unlink(missing_ok=True)
+        start = time.perf_counter()
+        self.call(*command)
+        return time.perf_counter() - start
+
+    def ours(self, arguments: Sequence[object], check: Check) -> Run:
+        """The median run. One more comes first, to fill the caches."""
+        command = [self.build / "gpuproc", "--device", self.device, *arguments]
+        runs = []
+        for _ in range(self.repeats + 1):
+            seconds = self.timed(*command, "-o", OUTPUT, "--report", "report.json")
+            runs.append(Run(seconds, json.loads((self.folder / "report.json").read_text())))
+        if not check(self.load(OUTPUT)):
+            raise SystemExit(f"wrong result from gpuproc {arguments}")
+        return sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
+
+    def peer(self, library: str, job: str, inputs: Sequence[str], check: Check) -> dict[str, float]:
+        """Seconds with the inputs loaded and mapped. A run of over two seconds is not repeated."""
+        if not find_spec(MODULES[library]) or (library != "NumPy" and not self.gpu):
+            print(f"  skipped {library}: it is not installed, or there is no GPU")
+            return {}
+        times = {}
+        # Loading needs the memory twice over, and is the slower way for large files.
+        large = sum((self.folder / name).stat().st_size for name in inputs) > 4 << 30
+        for reading in ["map"] if large else ["load", "map"]:
+            command = [sys.executable, PEERS, library, reading, job, OUTPUT, *inputs]
+            runs = [self.timed(*command)]
+            while runs[0] < 2 and len(runs) < self.repeats:
+                runs.append(self.timed(*command))
+            if not check(self.load(OUTPUT)):
+                raise SystemExit(f"wrong result from {library} for {job}")
+            times[f"{library} ({reading})"] = statistics.median(runs)
+        return times
+
+    def warm_peers(self) -> None:
+        """Lets the GPU libraries load and compile their kernels before they are timed."""
+        name = self.generate("warm.npy", "uniform", 64, "float32")
+        for library, job in [("CuPy", "multiply"), ("CuPy", "dot"), ("PyTorch", "dot")]:
+            if self.gpu and find_spec(MODULES[library]):
+                self.timed(sys.executable, PEERS, library, "load", job, OUTPUT, name, name)
+
+
+def print_race(title: str, ours: Run, peers: dict[str, float]) -> None:
+    ratio = f"{min(peers.values()) / ours.seconds:.2f}x the fastest peer" if peers else "no peer"
+    print(f"{title}: {ours.seconds:.3f} s on {ours.report['device']}, {ratio}")
+    if peers:
+        print("  " + ", ".join(f"{name} {seconds:.3f} s" for name, seconds in peers.items()))
+    report = ours.report
+    busiest = report["stages"][report["limited_by"]]
+    print(
+        f"  start-up {report['startup_seconds']:.2f} s, then {report['streaming_seconds']:.2f} s, "
+        f"which is {report['streaming_seconds'] / busiest:.2f}x the busiest stage "
+        f"({report['limited_by']}); peak memory {report['peak_memory'] / 2**20:.0f} MiB"
+    )

@@ -1,0 +1,149 @@
+"""The jobs that are bound by files and the bus: multiply, scale-sqrt and dot."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from bench.rig import Array, Check, Rig, Run, print_race
+
+SLAB = 1 << 22
+T = TypeVar("T")
+
+
+def over_slabs(function: Callable[..., T], arrays: Sequence[Array]) -> list[T]:
+    def on_slab(start: int) -> T:
+        return function(*(array[start : start + SLAB] for array in arrays))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(on_slab, range(0, len(arrays[0]), SLAB)))
+
+
+def same_as(formula: Callable[..., Array], inputs: Sequence[Array]) -> Check:
+    def matches(got: Array, *operands: Array) -> bool:
+        want = formula(*operands)
+        return bool(got.dtype == want.dtype and np.array_equal(got, want))
+
+    return lambda got: len(got) == len(inputs[0]) and all(over_slabs(matches, [got, *inputs]))
+
+
+def exact_dot(a: Array, b: Array) -> float:
+    """For multiples of 2^-24 under 1, whose products int64 can sum 4096 at a time."""
+
+    def slab_sum(x: Array, y: Array) -> int:
+        products = (x * 2**24).astype(np.int64) * (y * 2**24).astype(np.int64)
+        return sum(np.add.reduceat(products, np.arange(0, len(x), 4096)).tolist())
+
+    return math.ldexp(sum(over_slabs(slab_sum, [a, b])), -48)
+
+
+class Streaming:
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.shrink = 1 if rig.gpu else 8
+        size = 2**32 // self.shrink
+        self.rates = json.loads(rig.call(rig.build / "bench-ceilings", "ceilings.raw", size))
+        self.rates["write"] = max(self.rates.pop("writes"))
+        print("ceilings, GB/s: " + ", ".join(f"{k} {v / 1e9:.1f}" for k, v in self.rates.items()))
+
+    def print_fractions(self, run: Run) -> None:
+        read, written = run.report["bytes_read"], run.report["bytes_written"]
+        floors = {"file": max(read / self.rates["read"], written / self.rates["write"])}
+        if "upload" in self.rates and run.report["engine"] == "opencl":
+            floors["bus"] = max(read / self.rates["upload"], written / self.rates["download"])
+        parts = (
+            f"{floor / run.seconds:.0%} of the {name} ceiling" for name, floor in floors.items()
+        )
+        print("  " + ", ".join(parts))
+
+    def race(
+        self,
+        title: str,
+        arguments: Sequence[object],
+        job: str,
+        check: Check,
+        peer_check: Check | None = None,
+        libraries: Sequence[str] = ("NumPy",),
+    ) -> None:
+        inputs = [word for word in map(str, arguments) if word.endswith(".npy")]
+        ours = self.rig.ours(arguments, check)
+        peers: dict[str, float] = {}
+        for library in libraries:
+            peers |= self.rig.peer(library, job, inputs, peer_check or check)
+        print_race(title, ours, peers)
+        self.print_fractions(ours)
+
+    def race_dot(self, title: str, names: Sequence[str], libraries: Sequence[str]) -> None:
+        want = exact_dot(*map(self.rig.load, names))
+        misses = []
+
+        def near(got: Array) -> bool:
+            """The peers' float32 sums are inexact, so for them this is enough."""
+            misses.append(abs(float(got) / want - 1))
+            return misses[-1] < 0.5
+
+        self.race(title, ["dot", *names], "dot", lambda got: bool(got == want), near, libraries)
+        print(f"  exact, where the peers are off by {min(misses):.1e} to {max(misses):.1e}")
+
+    def count_overlaps(self, arguments: Sequence[object]) -> None:
+        rig = self.rig
+        if not rig.gpu:
+            return
+        options = ["--device", "gpu", "-o", "out.npy", "--trace", "trace.json"]
+        rig.timed(rig.build / "gpuproc", *arguments, *options)
+        events = json.loads((rig.folder / "trace.json").read_text())["traceEvents"]
+        spans = [event for event in events if event["name"] in ("upload", "kernel", "download")]
+        edges = sorted([(s["ts"], 1) for s in spans] + [(s["ts"] + s["dur"], -1) for s in spans])
+        running = np.cumsum([step for _, step in edges])
+        begun = running[[step > 0 for _, step in edges]]
+        print(
+            f"  trace of {len(spans) // 3} chunks: {(begun == 2).sum()} uploads, kernels and "
+            f"downloads began beside one of the others, {(begun == 3).sum()} beside both"
+        )
+
+    def two_large_files(self) -> None:
+        rig = self.rig
+        length = 2**30 // self.shrink
+        names = [rig.generate(f"{n}.npy", "uniform", length, "float32", n) for n in (1, 2)]
+        size = f"2 x {4 * length / 2**30:g} GiB float32"
+        check = same_as(np.multiply, [rig.load(name) for name in names])
+        both = ("NumPy", "CuPy")
+        self.race(f"multiply, {size}", ["multiply", *names], "multiply", check, libraries=both)
+        self.count_overlaps(["multiply", *names])
+        self.race_dot(f"dot, {size}", names, both)
+
+    def classics(self) -> None:
+        rig = self.rig
+        name = rig.generate("ramp.npy", "ramp", 100, "int32")
+        check = same_as(lambda a: a * 10, [rig.load(name)])
+        self.race("int32 0..99 times 10", ["multiply", name, 10], "times-10", check)
+
+        for seed in (1, 2):
+            uniform = np.random.default_rng(seed).random(10_000, np.float32)
+            np.save(rig.folder / f"small{seed}.npy", uniform - np.float32(0.5))
+        self.race_dot("dot of 10,000 float32 in +-0.5", ["small1.npy", "small2.npy"], ["NumPy"])
+
+        name = rig.generate("x.npy", "uniform", 10**8, "float64")
+        check = same_as(lambda a: a * 2.5, [rig.load(name)])
+        self.race("100 million float64 times 2.5", ["multiply", name, 2.5], "times-2.5", check)
+
+        length = 2 * 10**9 // self.shrink
+        for dtype in ("float32", "float64"):
+            rig.clear()
+            name = rig.generate("x.npy", "uniform", length, dtype)
+            check = same_as(lambda x: np.sqrt(2.5 * x + 25), [rig.load(name)])
+            arguments = ["scale-sqrt", name, "--scale", 2.5, "--offset", 25]
+            self.race(f"sqrt(2.5x + 25), {length:,} {dtype}", arguments, "scale-sqrt", check)
+            self.count_overlaps(arguments)
+
+
+def two_large_files(rig: Rig) -> None:
+    Streaming(rig).two_large_files()
+
+
+def classics(rig: Rig) -> None:
+    Streaming(rig).classics()
