@@ -33,7 +33,7 @@ def times_vector(matrix: Array, vector: Array) -> Array:
 
 def is_product_of(a: Array, b: Array, tolerance: float) -> Check:
     """Freivalds' check: every element of the result counts in its product with a random vector."""
-    probe = np.random.default_rng(0).normal(size=b.shape[1])
+    probe = np.asarray(np.random.default_rng(0).normal(size=b.shape[1]))
     want = times_vector(a, times_vector(b, probe))
     allowed = tolerance * np.linalg.norm(want)
     return lambda c: bool(np.linalg.norm(times_vector(c, probe) - want) < allowed)

@@ -55,7 +55,7 @@ int program_constant(Program *program, Kind kind, const void *value)
 int program_apply(Program *program, Opcode op, int a, int b, int c)
 {
     Node node = {.op = op, .kind = TABLE[op].result, .argument = {a, b, c}};
-    for (int i = 0; i < TABLE[op].arguments; i++)
+    for (int i = 0; i < MAX_ARGUMENTS && i < TABLE[op].arguments; i++)
         assert(program->node[node.argument[i]].kind == TABLE[op].argument[i]);
     return append(program, node);
 }

@@ -4,6 +4,7 @@
 #include "kernels/expression.h"
 #include "pipeline/gemm_schedule.h"
 
+#include <assert.h>
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -146,6 +147,7 @@ static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budg
 static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int64_t element_bytes,
                             const Budget *budget)
 {
+    assert(element_bytes > 0);
     /* A tile may carry a piece of a panel, one of the addend and one of the result. */
     wishes.target = max64(budget->chunk_bytes / element_bytes, 1);
     wishes.limit = clamp64(budget->largest_tile / 3 / element_bytes, 1, MAX_SWEEP_ELEMENTS);

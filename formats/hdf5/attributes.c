@@ -116,7 +116,7 @@ void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *ou
     if (!attribute_open(object, name, &attribute))
         return;
     StringList values = {0};
-    if (read_strings(&attribute, &values) && index < values.count)
+    if (read_strings(&attribute, &values) && index >= 0 && index < values.count)
         text_add(out, values.items[index]);
     string_list_free(&values);
     attribute_close(&attribute);

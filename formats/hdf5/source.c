@@ -63,7 +63,8 @@ static bool lies_in(hid_t dataset, const Input *input)
 
 static int64_t find_direct_offset(const Hdf5Source *self, hid_t creation, const Input *input)
 {
-    hsize_t bytes = (hsize_t)(shape_elements(&self->base.shape) * dtype_size(self->base.dtype));
+    hsize_t bytes =
+        (hsize_t)shape_elements(&self->base.shape) * (hsize_t)dtype_size(self->base.dtype);
     /* Behind a user block, H5Dget_offset gives a false address for unallocated storage. */
     if (H5Pget_layout(creation) != H5D_CONTIGUOUS || H5Pget_external_count(creation) != 0 ||
         bytes == 0 || H5Dget_storage_size(self->dataset) != bytes || !lies_in(self->dataset, input))

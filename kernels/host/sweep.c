@@ -183,7 +183,9 @@ bool host_evaluate(const Program *program, void *result, uint32_t *fault, Error 
     void *registers = allocate((size_t)host_sweep_register_bytes(), error);
     if (!registers)
         return false;
-    char *buffer[BUFFER_COUNT] = {[BUFFER_OUTPUT] = result};
+    char *buffer[BUFFER_COUNT];
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        buffer[i] = result;
     int64_t unused_sum[EXACT_SUM_WORDS] = {0};
     *fault =
         host_sweep(program, &(Sweep){.output.buffer = BUFFER_OUTPUT}, buffer, registers, unused_sum)

@@ -62,9 +62,10 @@ static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
         round_up(STATUS_BYTES + max64(ring.output_bytes, self->sum_bytes), PAGE_BYTES);
     int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
     self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
-    if (self->slots)
-        self->pinned =
-            runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, ring.slots * slot_bytes, error);
+    if (!self->slots)
+        return false;
+    self->pinned =
+        runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, ring.slots * slot_bytes, error);
     if (!self->pinned)
         return false;
     cl_int status;

@@ -136,8 +136,20 @@ def test_every_conversion_on_the_host(host, source):
 
 @pytest.mark.parametrize(
     "pair",
-    "float64>float16 float64>float32 float32>float16 float16>float64 float32>int16 float64>uint64 "
-    "float64>int64 uint64>float32 int64>float32 int32>float16 int64>uint8 float32>bool".split(),
+    [
+        "float64>float16",
+        "float64>float32",
+        "float32>float16",
+        "float16>float64",
+        "float32>int16",
+        "float64>uint64",
+        "float64>int64",
+        "uint64>float32",
+        "int64>float32",
+        "int32>float16",
+        "int64>uint8",
+        "float32>bool",
+    ],
 )
 def test_each_kind_of_conversion_on_the_device(device, pair):
     check_conversion(device, *pair.split(">"))
