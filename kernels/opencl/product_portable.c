@@ -81,7 +81,7 @@ static bool launch_multiply(const PortableKernel *kernel, const DeviceProduct *p
 static Grid elementwise_grid(const PortableKernel *kernel, int64_t elements)
 {
     int64_t items = portable_items(&kernel->tiling);
-    return (Grid){{divide_up(elements, items)}, items};
+    return (Grid){{divide_up(elements, items)}, .items = items};
 }
 
 bool portable_multiply(const PortableKernel *kernel, const DeviceProduct *product, cl_mem redo,
@@ -92,7 +92,7 @@ bool portable_multiply(const PortableKernel *kernel, const DeviceProduct *produc
     int64_t tiles = tile_count(&kernel->tiling, task->batch, task->left.lines, task->right.lines);
     int64_t wanted = min64(min64(kernel->wanted_groups / tiles, task->depth / SHORTEST_SLICE),
                            kernel->slice_elements / elements);
-    Grid grid = {{tiles, 1}, portable_items(&kernel->tiling)};
+    Grid grid = {{tiles, 1}, .items = portable_items(&kernel->tiling)};
     if (redo || wanted < 2)
         return launch_multiply(kernel, product, grid, (cl_int)task->depth, redo, chain, error);
 

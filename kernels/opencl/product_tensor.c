@@ -111,7 +111,8 @@ static bool launch_multiply(const TensorKernel *kernel, const DeviceProduct *sla
                                                 : down * divide_up(slab->task.right.lines, TILE));
     bool wgmma = kernel->design->is_wgmma;
     Grid grid = {{clamp64(tiles, 1, wgmma ? kernel->compute_units : tiles)},
-                 TILE_ITEMS + (wgmma ? WARP_ITEMS : 0)};
+                 .items = TILE_ITEMS + (wgmma ? WARP_ITEMS : 0),
+                 .is_followed = kernel->measure != NULL};
     const Argument arguments[] = {ARGUMENT(slab->task),
                                   ARGUMENT(tiles),
                                   BUFFER_ARGUMENT(left->blocks),
@@ -161,7 +162,7 @@ static bool pack_side(const TensorKernel *kernel, const Side *side, int64_t dept
                       const Packed *packed, Chain *chain, Error *error)
 {
     int64_t tiles = divide_up(side->lines, TILE);
-    Grid blocks = {{divide_up(depth, BLOCK_DEPTH), tiles}, TILE_ITEMS};
+    Grid blocks = {{divide_up(depth, BLOCK_DEPTH), tiles}, TILE_ITEMS, .is_followed = true};
     const Argument to_clear[] = {BUFFER_ARGUMENT(packed->lines), {0}};
     const Argument to_measure[] = {ARGUMENT(*side),
                                    ARGUMENT(depth),
@@ -175,7 +176,8 @@ static bool pack_side(const TensorKernel *kernel, const Side *side, int64_t dept
                                 BUFFER_ARGUMENT(packed->blocks),
                                 {0}};
     return (!kernel->measure ||
-            (chain_launch(chain, kernel->clear, (Grid){{tiles}, TILE}, to_clear, error) &&
+            (chain_launch(chain, kernel->clear, (Grid){{tiles}, TILE, .is_followed = true},
+                          to_clear, error) &&
              chain_launch(chain, kernel->measure, blocks, to_measure, error))) &&
            chain_launch(chain, kernel->pack, blocks, to_pack, error);
 }

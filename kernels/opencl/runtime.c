@@ -203,10 +203,11 @@ bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arg
     size_t global[] = {(size_t)(grid.groups[0] * grid.items), (size_t)max64(grid.groups[1], 1)};
     size_t local[] = {(size_t)grid.items, 1};
     bool waits = chain->after && !chain->first;
+    cl_event *event = grid.is_followed && chain->first ? NULL : &chain->last;
     release_event(&chain->last);
     if (status == CL_SUCCESS)
         status = clEnqueueNDRangeKernel(chain->queue, kernel, 2, NULL, global, local, waits,
-                                        waits ? &chain->after : NULL, &chain->last);
+                                        waits ? &chain->after : NULL, event);
     if (status == CL_SUCCESS && !chain->first) {
         chain->first = chain->last;
         clRetainEvent(chain->first);

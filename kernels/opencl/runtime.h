@@ -72,6 +72,7 @@ typedef struct {
 typedef struct {
     int64_t groups[2];
     int64_t items;
+    bool is_followed; /* by another launch in the chain, so it can spare the cost of an event */
 } Grid;
 
 /* `arguments` ends with one of size 0. */

@@ -122,6 +122,6 @@ bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep,
     int64_t groups = kernel->sum_groups
                          ? kernel->sum_groups
                          : divide_up(shape_elements(&sweep->size), kernel->group_items);
-    return chain_launch(chain, kernel->kernel, (Grid){{groups}, kernel->group_items}, arguments,
-                        error);
+    return chain_launch(chain, kernel->kernel, (Grid){{groups}, .items = kernel->group_items},
+                        arguments, error);
 }
