@@ -80,11 +80,12 @@ static char *map_file(const RegionWriter *writer)
 static bool check_room(const StagedFile *file, int64_t bytes, Error *error)
 {
     struct statvfs disk;
-    if (fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0 ||
-        (double)disk.f_bfree * (double)disk.f_frsize >= (double)bytes)
+    if (fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0)
         return true;
-    return fail(error, ERROR_IO, "%s: needs %s, but its disk has only %s free", file->label,
-                size_text(bytes).text, size_text((int64_t)(disk.f_bavail * disk.f_frsize)).text);
+    double room = (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
+    return room >= (double)bytes ||
+           fail(error, ERROR_IO, "%s: needs %s, but its disk has only %s free", file->label,
+                size_text(bytes).text, size_text((int64_t)room).text);
 }
 
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,

@@ -23,8 +23,8 @@ bool fail_for_fault(const Plan *plan, const Box *box, const Outcome *outcome, Er
             place, dtype);
     else
         error_set(error, ERROR_DATA,
-                  "%s does not fit %s; use a wider --dtype, or --overflow wrap|saturate", place,
-                  dtype);
+                  "%s does not fit %s; use a wider or signed --dtype, or --overflow wrap|saturate",
+                  place, dtype);
     text_free(&what);
     return false;
 }

@@ -27,5 +27,5 @@ typedef struct {
     u32 largest; /* the bits of the largest magnitude */
     u32 lossy;   /* values that were too small to keep their precision */
     u32 small;   /* values under about a thousandth of the largest, zeros included */
-    u32 zeros;
+    u32 padding; /* to load as one vector */
 } Line;

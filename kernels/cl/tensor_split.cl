@@ -89,7 +89,7 @@ kernel void measure(const Side side, i64 depth, global const float *source, glob
         atomic_max(&lines[get_group_id(1) * TILE + item].largest, largest[item]);
 }
 
-/* Cuts one piece. Returns its counts of lossy, small and zero values, a byte for each. */
+/* Cuts one piece. Returns its counts of lossy and of small values, a byte for each. */
 INLINE u32 cut_piece(const float *values, int present, int shift, uint4 *high, uint4 *low)
 {
     u32 high_words[4] = {0};
@@ -105,9 +105,10 @@ INLINE u32 cut_piece(const float *values, int present, int shift, uint4 *high, u
             low_words[i / 2] |= to_half(lost, &kept) << i % 2 * 16;
             lost -= kept;
         }
-        bool zero = values[i] == 0;
-        bool lossy = fabs(lost) > fabs(scaled) * PART_ERROR || (scaled == 0 && !zero);
-        counts += i < present ? lossy | (fabs(scaled) < SMALL) << 8 | zero << 16 : 0;
+        /* Even an exact subnormal is at risk, since tensor cores align it as if it were larger. */
+        bool subnormal = fabs(scaled) < 0x1p-14F && values[i] != 0;
+        bool lossy = subnormal || fabs(lost) > fabs(scaled) * PART_ERROR;
+        counts += i < present ? lossy | (fabs(scaled) < SMALL) << 8 : 0;
     }
     *high = (uint4)(high_words[0], high_words[1], high_words[2], high_words[3]);
     *low = (uint4)(low_words[0], low_words[1], low_words[2], low_words[3]);
@@ -151,16 +152,14 @@ kernel void pack(const Side side, i64 depth, global const float *source, global 
     u32 found = item < TILE ? counts[item] : 0;
     if (found & 0xff)
         atomic_add(&lines[item].lossy, found & 0xff);
-    if (found >> 8 & 0xff)
-        atomic_add(&lines[item].small, found >> 8 & 0xff);
-    if (found >> 16)
-        atomic_add(&lines[item].zeros, found >> 16);
+    if (found >> 8)
+        atomic_add(&lines[item].small, found >> 8);
 }
 
 INLINE Line load_line(global const Line *line)
 {
     uint4 words = *(global const uint4 *)line;
-    Line loaded = {words.x, words.y, words.z, words.w};
+    Line loaded = {words.x, words.y, words.z};
     return loaded;
 }
 
@@ -169,7 +168,7 @@ INLINE bool is_doubtful(float sum, Line row, Line column, int depth)
 {
     int exponent = largest_exponent(row) + largest_exponent(column);
     bool may_overflow = exponent + 2 + (32 - (int)clz(depth)) > 127;
-    bool few_terms = depth - (int)max(row.zeros, column.zeros) < FEWEST_TERMS;
+    bool few_terms = depth - (int)max(row.small, column.small) < FEWEST_TERMS;
     /* Two lower bounds on the sum of magnitudes, against what the lossy values can have cost. */
     float magnitudes = fmax(fabs(sum), (depth - (int)(row.small + column.small)) * (SMALL * SMALL));
     bool lost_too_much = (row.lossy + column.lossy) * (0x1p-10F / TOLERANCE) > magnitudes;

@@ -93,6 +93,18 @@ def one_tiny_value_picked_out(rng, a, b):
     return a, b
 
 
+def one_unscaled_feature(rng, a, b):
+    a[:, -1], b[-1] = rng.uniform(3e4, 6e4, M), rng.uniform(3e4, 6e4, N)
+    return a, b
+
+
+def subnormal_parts_picked_out(rng, a, b):
+    """The small values are exact float16 subnormals once their row is scaled."""
+    a = rng.integers(1, 4, a.shape) * 2.0**-24
+    a[:, :192], b[:192] = 2.0**14, 0
+    return a, b
+
+
 CASES = {
     "normal": lambda rng, a, b: (a, b),
     "positive": lambda rng, a, b: (rng.random(a.shape), rng.random(b.shape)),
@@ -101,6 +113,8 @@ CASES = {
     "mixed against a picker": mixed_against_picker,
     "mixed against the identity": lambda rng, a, b: (a * decades(rng, a.shape), np.eye(K, N)),
     "one tiny value picked out": one_tiny_value_picked_out,
+    "one unscaled feature": one_unscaled_feature,
+    "subnormal parts picked out": subnormal_parts_picked_out,
     "subnormal inputs": lambda rng, a, b: (a * 1e-41, b * 1e30),
     "subnormal results": lambda rng, a, b: (a * 1e-21, b * 1e-21),
     "cancellation": cancelling,
