@@ -4,13 +4,13 @@ import json
 import os
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
 
-from bench.rig import Array, Check, Rig, print_race
+from bench.rig import OUTPUT, Array, Check, Rig, print_race
 
 KERNEL_REPEATS = 9
 TOLERANCE = {"float32": 2e-5, "float64": 1e-13, "fast": 1e-3}
@@ -31,12 +31,16 @@ def times_vector(matrix: Array, vector: Array) -> Array:
     return np.asarray(np.sum(parts, 0) if transposed else np.concatenate(parts))
 
 
-def is_product_of(a: Array, b: Array, tolerance: float) -> Check:
-    """Freivalds' check: every element of the result counts in its product with a random vector."""
+def error_meter(a: Array, b: Array) -> Callable[[Array], float]:
+    """Freivalds' method: every element of a result counts in its product with a random vector."""
     probe = np.asarray(np.random.default_rng(0).normal(size=b.shape[1]))
     want = times_vector(a, times_vector(b, probe))
-    allowed = tolerance * np.linalg.norm(want)
-    return lambda c: bool(np.linalg.norm(times_vector(c, probe) - want) < allowed)
+    return lambda c: float(np.linalg.norm(times_vector(c, probe) - want) / np.linalg.norm(want))
+
+
+def is_product_of(a: Array, b: Array, tolerance: float) -> Check:
+    error = error_meter(a, b)
+    return lambda c: error(c) < tolerance
 
 
 def time_cublas(a: Array, b: Array, tf32: bool, check: Check) -> float:
@@ -139,6 +143,10 @@ def gram(rig: Rig) -> None:
         return
     name = rig.generate("x.npy", "normal", "1000000x8192", "float32")
     x = rig.load(name)
-    check = is_product_of(x.T, x, 1e-4)
-    ours = rig.ours(["gemm", name, name, "--trans-a"], check)
-    print_race("X^T X, X 1000000x8192 float32", ours, rig.peer("CuPy", "gram", [name], check))
+    error = error_meter(x.T, x)
+    ours = rig.ours(["gemm", name, name, "--trans-a"], lambda c: error(c) < TOLERANCE["float32"])
+    our_error = error(rig.load(OUTPUT))
+    # A running float32 sum of a million squares drifts, so the peer gets more room.
+    peers = rig.peer("CuPy", "gram", [name], lambda c: error(c) < 1e-2)
+    print_race("X^T X, X 1000000x8192 float32", ours, peers)
+    print(f"  relative error {our_error:.1e}, the peer's {error(rig.load(OUTPUT)):.1e}")

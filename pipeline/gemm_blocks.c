@@ -2,14 +2,19 @@
 
 #include "core/sizes.h"
 
+#include <math.h>
+
 /* Kernels waste most of their work on edges under USEFUL_EDGE, and index a block's edge in 32 bits.
  */
 enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUTS = 32 };
 
 /* Rough costs, which only rank the choices that read equally much. */
 #define SECONDS_PER_PRODUCT 1e-4
+#define SECONDS_PER_TERM 1e-14
+#define SECONDS_HIDDEN 1.2e-3 /* of a product, before the ring is full and the readers wait */
 #define SECONDS_PER_BYTE_LOADED 5e-11
-#define SECONDS_PER_RUN 1e-7        /* of a file's bytes, shared among threads */
+#define SECONDS_PER_RUN_READ 1e-7 /* shared among threads */
+#define SECONDS_PER_RUN_WRITTEN 1e-6
 #define SECONDS_PER_BYTE_USED 1e-12 /* each time that a product goes over a panel or block */
 #define SECONDS_PER_BYTE_HELD 3e-11 /* to fill the first panels and drain the last block */
 
@@ -62,55 +67,74 @@ static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
                                                  whole_columns, whole_depth, blocks->columns)));
 }
 
-/* How many separate runs of its file one pass over a side reads. */
-static double runs_per_pass(const BlockSide *side, int64_t lines, int64_t line_blocks,
-                            int64_t depth, int64_t depth_blocks)
+static double stored_bytes(const BlockProblem *problem, const BlockSide *side, int64_t lines)
 {
-    int64_t cuts = side->along_depth ? depth_blocks : line_blocks;
-    return cuts == 1 ? 0 : (double)cuts * (double)(side->along_depth ? lines : depth);
+    return (double)(lines * problem->depth * side->stored_size);
+}
+
+/* The time for one pass over a side. Cutting its faster axis breaks the reads into runs. */
+static double pass_seconds(const BlockProblem *problem, const BlockSide *side, int64_t lines,
+                           int64_t block_lines, int64_t block_depth)
+{
+    int64_t cuts =
+        side->along_depth ? divide_up(problem->depth, block_depth) : divide_up(lines, block_lines);
+    int64_t runs = cuts == 1 ? 0 : cuts * (side->along_depth ? lines : problem->depth);
+    return stored_bytes(problem, side, lines) * SECONDS_PER_BYTE_LOADED +
+           (double)runs * SECONDS_PER_RUN_READ;
+}
+
+static double estimate_seconds(const BlockProblem *problem, const Blocks *blocks)
+{
+    double across = (double)divide_up(problem->columns, blocks->columns);
+    double products = across * (double)divide_up(problem->rows, blocks->rows) *
+                      (double)divide_up(problem->depth, blocks->depth);
+    double terms = (double)(blocks->rows * blocks->columns) * (double)blocks->depth /
+                   (1 + blocks->shares_panel);
+    double overhead = SECONDS_PER_PRODUCT + (double)blocks->bytes * SECONDS_PER_BYTE_USED;
+    double stall = fmax(overhead + terms * SECONDS_PER_TERM - SECONDS_HIDDEN, 0);
+    double left = pass_seconds(problem, &problem->left, problem->rows, blocks->rows, blocks->depth);
+    double right =
+        pass_seconds(problem, &problem->right, problem->columns, blocks->columns, blocks->depth);
+    double runs_written = across > 1 ? across * (double)problem->rows : 0;
+    return products * (overhead + stall) + left * (double)blocks->left_passes +
+           right * (double)blocks->right_passes + runs_written * SECONDS_PER_RUN_WRITTEN +
+           (double)blocks->bytes * SECONDS_PER_BYTE_HELD;
+}
+
+/* Fills in what follows from the blocks' sizes and order, and returns the bytes read from files. */
+static double complete(const BlockProblem *problem, Blocks *blocks)
+{
+    int64_t down = divide_up(problem->rows, blocks->rows);
+    int64_t across = divide_up(problem->columns, blocks->columns);
+    bool whole_depth = blocks->depth == problem->depth;
+    blocks->shares_panel = problem->symmetric && down == 1 && across == 1;
+    blocks->left_passes = whole_depth && (down == 1 || !blocks->columns_outermost) ? 1 : across;
+    blocks->right_passes = whole_depth && (across == 1 || blocks->columns_outermost) ? 1 : down;
+    if (blocks->shares_panel)
+        blocks->right_passes = 0;
+    int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : blocks->columns);
+    blocks->bytes = panel_lines * blocks->depth * problem->element_size +
+                    blocks->rows * blocks->columns * problem->sum_size;
+
+    double left = stored_bytes(problem, &problem->left, problem->rows);
+    double right = stored_bytes(problem, &problem->right, problem->columns);
+    double spare = (double)problem->spare_host;
+    blocks->keeps_left = blocks->left_passes > 1 && left <= spare;
+    blocks->keeps_right = blocks->right_passes > 1 && right <= spare - blocks->keeps_left * left;
+    return left * (double)(blocks->keeps_left ? 1 : blocks->left_passes) +
+           right * (double)(blocks->keeps_right ? 1 : blocks->right_passes);
 }
 
 static void consider(Search *search, Blocks blocks)
 {
     const BlockProblem *problem = search->problem;
-    int64_t down = divide_up(problem->rows, blocks.rows);
-    int64_t across = divide_up(problem->columns, blocks.columns);
-    int64_t deep = divide_up(problem->depth, blocks.depth);
-    blocks.shares_panel = problem->symmetric && down == 1 && across == 1;
-    blocks.left_passes = deep == 1 && (down == 1 || !blocks.columns_outermost) ? 1 : across;
-    blocks.right_passes = deep == 1 && (across == 1 || blocks.columns_outermost) ? 1 : down;
-    if (blocks.shares_panel)
-        blocks.right_passes = 0;
-    blocks.bytes = (blocks.rows + (blocks.shares_panel ? 0 : blocks.columns)) * blocks.depth *
-                       problem->element_size +
-                   blocks.rows * blocks.columns * problem->sum_size;
+    double bytes_read = complete(problem, &blocks);
     if (!is_feasible(problem, &blocks))
         return;
-
     bool useful = blocks.rows >= min64(problem->rows, USEFUL_EDGE) &&
                   blocks.columns >= min64(problem->columns, USEFUL_EDGE) &&
                   blocks.depth >= min64(problem->depth, USEFUL_EDGE);
-    double left_bytes = (double)(problem->rows * problem->depth * problem->left.stored_size);
-    double right_bytes = (double)(problem->columns * problem->depth * problem->right.stored_size);
-    double spare = (double)problem->spare_host;
-    blocks.keeps_left = blocks.left_passes > 1 && left_bytes <= spare;
-    blocks.keeps_right =
-        blocks.right_passes > 1 && right_bytes <= spare - blocks.keeps_left * left_bytes;
-    double left_passes = (double)blocks.left_passes;
-    double right_passes = (double)blocks.right_passes;
-    double bytes_loaded = left_passes * left_bytes + right_passes * right_bytes;
-    double bytes_read = (blocks.keeps_left ? 1 : left_passes) * left_bytes +
-                        (blocks.keeps_right ? 1 : right_passes) * right_bytes;
-    double runs =
-        left_passes * runs_per_pass(&problem->left, problem->rows, down, problem->depth, deep) +
-        right_passes *
-            runs_per_pass(&problem->right, problem->columns, across, problem->depth, deep) +
-        (across == 1 ? 0 : 10.0 * (double)across * (double)problem->rows);
-    double products = (double)down * (double)across * (double)deep;
-    double seconds =
-        products * (SECONDS_PER_PRODUCT + (double)blocks.bytes * SECONDS_PER_BYTE_USED) +
-        bytes_loaded * SECONDS_PER_BYTE_LOADED + runs * SECONDS_PER_RUN +
-        (double)blocks.bytes * SECONDS_PER_BYTE_HELD;
+    double seconds = estimate_seconds(problem, &blocks);
     bool better = bytes_read != search->bytes_read ? bytes_read < search->bytes_read
                                                    : seconds < search->seconds;
     if (!search->found || (useful != search->useful ? useful : better))

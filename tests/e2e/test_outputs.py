@@ -174,7 +174,9 @@ def test_a_failed_write_leaves_the_old_output(host, output):
     name, *options = output.split()
     host.run("convert", 7, "-o", name)
     arguments = ["generate", "uniform", "--shape", "1e6", "-f", "-o", name, *options]
-    assert "too large" in host.error(74, *arguments, preexec_fn=limit_file_size)
+    # HDF5 itself leaks a chunk that it failed to write.
+    env = {"LSAN_OPTIONS": "detect_leaks=0"} if options else {}
+    assert "too large" in host.error(74, *arguments, env=env, preexec_fn=limit_file_size)
     assert host.load(name) == 7
     assert host.files() == [name]
 
