@@ -195,9 +195,13 @@ def test_a_full_disk_is_an_error_not_a_crash(host):
     [(signal.SIGKILL, None), (signal.SIGINT, None), (signal.SIGTERM, "no-nameless-files")],
 )
 def test_killed_half_way(each, output, how, shim):
+    def heed_interrupts():
+        """A shell starts background jobs with SIGINT ignored, which gpuproc respects."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     each.run("convert", each.store([7]), "-o", output, "--device", "host")
     before = each.files()
-    with start_fed_slowly(each, output, shim=shim) as run:
+    with start_fed_slowly(each, output, shim=shim, preexec_fn=heed_interrupts) as run:
         run.send_signal(how)
         assert run.wait(timeout=60) == -how
     assert each.load(output) == [7]
