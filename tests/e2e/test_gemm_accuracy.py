@@ -58,10 +58,15 @@ def errors(product, truth, magnitudes):
     return np.linalg.norm(error) / np.linalg.norm(truth), worst.max()
 
 
-def assert_as_accurate(got, rival, truth, magnitudes, label=""):
+def both_errors(got, rival, truth, magnitudes, label):
     ours, theirs = errors(got, truth, magnitudes), errors(rival, truth, magnitudes)
     print("errors", json.dumps({"case": label, "ours": ours, "rival": theirs}))
     assert np.isfinite([*ours, *theirs]).all()
+    return ours, theirs
+
+
+def assert_as_accurate(*products_and_label):
+    ours, theirs = both_errors(*products_and_label)
     if theirs[0] <= 2.0**-24:
         assert ours[1] <= NEARLY_EXACT
     else:
@@ -153,11 +158,12 @@ def test_the_default_kernel_for_each_shape(device, shape, name):
     (m, n, k), rng = shape, np.random.default_rng(3)
     normal = (rng.standard_normal(size, np.float32) for size in [(m, k), (k, n)])
     a, b = (x.astype("f4") for x in CASES[name](rng, *normal))
-    got, (rival, *truth) = multiply_arrays(device, "", a, b), references(a, b)
+    measured = multiply_arrays(device, "", a, b), *references(a, b), f"{name}, {shape}"
     if name == "normal":
-        assert_as_accurate(got, rival, *truth, f"{name}, {shape}")
+        assert_as_accurate(*measured)
     else:
-        assert errors(got, *truth)[0] <= errors(rival, *truth)[0] + 2.0**-23
+        ours, theirs = both_errors(*measured)
+        assert ours[0] <= theirs[0] + 2.0**-23
 
 
 @pytest.mark.parametrize("name", ["normal", "positive", "cancellation"])
