@@ -89,8 +89,7 @@ static bool begin(Run *run, const Options *options, Error *error)
 static bool execute(Run *run, Plan *plan, const SumOutput *sum, const Options *options,
                     Error *error)
 {
-    /* First, so that a bad output fails at once and its space is allocated while a device starts.
-     */
+    /* First, so that a bad output fails at once and a good one allocates while a device starts. */
     Sink *sink = sink_open(&options->output, sum ? &sum->result : &plan->result, error);
     if (!sink)
         return false;

@@ -9,7 +9,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-int array_name_path_length(const char *text)
+/* The length of the longest prefix of `text` that names an existing file (or is "-") and ends at
+ * a ':', a '[' or the end; 0 if there is none. */
+static int path_length(const char *text)
 {
     char path[PATH_MAX];
     for (size_t length = strnlen(text, sizeof path - 1); length > 0; length--) {
@@ -122,7 +124,7 @@ static bool fail_missing(const char *text, Error *error)
 bool array_name_parse(const char *text, ArrayName *name, Error *error)
 {
     *name = (ArrayName){.label = text, .shape = {.rank = 1, .dim = {LENGTH_UNKNOWN}}};
-    int length = array_name_path_length(text);
+    int length = path_length(text);
     if (length == 0)
         return fail_missing(text, error);
     memcpy(name->path, text, (size_t)length);

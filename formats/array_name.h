@@ -25,10 +25,6 @@ typedef struct {
     bool fortran_order;
 } ArrayName;
 
-/* The length of the longest prefix of `text` that names an existing file (or is "-") and ends at
- * a ':', a '[' or the end; 0 if there is none. */
-int array_name_path_length(const char *text);
-
 /* Copies `text` without its escapes, up to an unescaped one of `stops`; returns where it ended. */
 const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX]);
 

@@ -88,9 +88,7 @@ static TileWishes wishes_for(const Elementwise *self, const Sink *sink, const Bu
         const Source *source = plan->source[i];
         widest = max64(widest, dtype_size(source->dtype));
         together += dtype_size(source->dtype);
-        wishes.in_order |= source->sequential;
-        wishes.two_way |= axis_map_is_transposed(&self->map[i]);
-        tile_wishes_add(&wishes, axis_map_chunks(&self->map[i], &source->storage.chunks));
+        tile_wishes_add_source(&wishes, source, &self->map[i]);
     }
     wishes.target = max64(budget->chunk_bytes / widest, 1);
     wishes.limit = clamp64(budget->largest_tile / max64(together, 1), 1, MAX_SWEEP_ELEMENTS);

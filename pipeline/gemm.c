@@ -155,13 +155,6 @@ static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int
     return shape_elements(&panel->piece);
 }
 
-static void wish_for_source(TileWishes *wishes, const Source *source, const AxisMap *map)
-{
-    wishes->in_order |= source->sequential;
-    wishes->two_way |= axis_map_is_transposed(map);
-    tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
-}
-
 static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *budget)
 {
     Plan *plan = &self->base;
@@ -172,7 +165,7 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     Box box = gemm_panel_box(side, (Box){.size = schedule->stack_block}, 0, lines, 0,
                              schedule->blocks.depth);
     TileWishes wishes = {0};
-    wish_for_source(&wishes, side->source, &side->map);
+    tile_wishes_add_source(&wishes, side->source, &side->map);
     int64_t size = dtype_size(side->source->dtype);
     panel->source = plan_add_source(plan, side->source);
     panel->element_size = kind_size(plan->work.products.element);
@@ -192,7 +185,7 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     tile_wishes_add(&wishes, axis_map_chunks(&schedule->layout.result_map, &sink->chunks));
     int64_t addend_size = self->addend ? dtype_size(self->addend->dtype) : 0;
     if (self->addend)
-        wish_for_source(&wishes, self->addend, &schedule->layout.addend_map);
+        tile_wishes_add_source(&wishes, self->addend, &schedule->layout.addend_map);
     int64_t widest = max64(dtype_size(sink->dtype) + sink->encoded_bytes, addend_size);
     int64_t elements = choose_piece(panel, &box, wishes, widest, budget);
     panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;

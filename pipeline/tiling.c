@@ -18,6 +18,13 @@ void tile_wishes_add(TileWishes *wishes, Shape chunks)
         wishes->grain[wishes->grains++] = chunks;
 }
 
+void tile_wishes_add_source(TileWishes *wishes, const Source *source, const AxisMap *map)
+{
+    wishes->in_order |= source->sequential;
+    wishes->two_way |= axis_map_is_transposed(map);
+    tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
+}
+
 /* The least common multiple, or `cap` if that is smaller. */
 static int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
 {

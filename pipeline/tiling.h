@@ -2,7 +2,8 @@
 #ifndef PIPELINE_TILING_H
 #define PIPELINE_TILING_H
 
-#include "core/shape.h"
+#include "formats/source.h"
+#include "pipeline/axis_map.h"
 
 enum { MAX_GRAINS = 3 };
 
@@ -17,6 +18,9 @@ typedef struct {
 
 /* Adds chunks to the wishes, unless their rank is 0. */
 void tile_wishes_add(TileWishes *wishes, Shape chunks);
+
+/* Adds what a source needs: its order if it is a stream, its fast axis and its chunks. */
+void tile_wishes_add_source(TileWishes *wishes, const Source *source, const AxisMap *map);
 
 /* The first extent of `space` may be unknown. */
 Shape choose_tile(const Shape *space, const TileWishes *wishes);
