@@ -24,7 +24,8 @@ LINK = $(CC) $(CFLAGS) $(INSTRUMENT) $(LDFLAGS) -pthread
 LIBS := $(HDF5_LIBS) -lOpenCL -lz -ldl -lm
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c kernels/*/*.c pipeline/*.c)
+LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c kernels/*/*.c pipeline/*.c \
+	pipeline/*/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard kernels/cl/*.cl))
 C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
 FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
@@ -43,8 +44,14 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -MMD -MP -c -o $@ $<
 
-# -O2 does not vectorise these loops.
-$(BUILD)/obj/kernels/host/sweep.o: override CFLAGS += -O3
+# -O2 does not vectorise these loops, nor does anything while floats may trap.
+VECTORISED := $(if $(SANITIZE),,-O3) -fno-trapping-math
+$(BUILD)/obj/kernels/host/loops_%.o: override CFLAGS += $(VECTORISED)
+$(BUILD)/obj/core/strided.o: override CFLAGS += $(VECTORISED)
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+$(BUILD)/obj/kernels/host/loops_avx2.o: override CFLAGS += -mavx2 -mfma
+$(BUILD)/obj/kernels/host/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma
+endif
 $(BUILD)/obj/tests/%.o: WARNINGS := -Wall $(CHECK_CFLAGS)
 
 # kernels/cl/NAME.cl becomes the string cl_NAME.

@@ -1,15 +1,16 @@
 /* convert, and print, which is convert without an output. */
+#include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "cmd/formula.h"
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
-    return run_formula_on_names(formula_identity, operands, count, options, error);
+    return calculate("a", operands, count, options, error);
 }
 
 const Command CONVERT_COMMAND = {
-    "convert", "A", "A in another format, type or compression", 1, 1, OPTIONS_RUN | OPTIONS_OUTPUT,
+    "convert", "A", "A in another format, type or compression",
+    1,         1,   OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT,
     run,
 };
 
-const Command PRINT_COMMAND = {"print", "A", "A as text", 1, 1, OPTIONS_RUN, run};
+const Command PRINT_COMMAND = {"print", "A", "A as text", 1, 1, OPTIONS_RUN | OPTIONS_RESULT, run};

@@ -4,6 +4,13 @@
 #include "cmd/operands.h"
 #include "cmd/run.h"
 
+#include <stdlib.h>
+
+static bool run_plan(void *plan, Job *job, Sink *sink, Error *error)
+{
+    return job_run(job, plan, sink, error);
+}
+
 static bool multiply_matrices(const Options *options, const Operands *operands, char *const *names,
                               Error *error)
 {
@@ -23,7 +30,11 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
         .dtype = options->dtype,
         .overflow = options->overflow,
     };
-    return run_plan(gemm_plan(&job, error), NULL, options, error);
+    Task task = {.stores = true, .run = run_plan};
+    task.context = gemm_plan(&job, &task.result, &task.demand, error);
+    bool done = task.context && run_task(&task, options, error);
+    free(task.context);
+    return done;
 }
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
@@ -41,6 +52,6 @@ static bool run(const Options *options, char *const *names, int count, Error *er
 
 const Command GEMM_COMMAND = {
     "gemm", "A B [C]", "the matrix product alpha A B + beta C",
-    2,      3,         OPTIONS_RUN | OPTIONS_OUTPUT | OPTIONS_GEMM,
+    2,      3,         OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_GEMM,
     run,
 };

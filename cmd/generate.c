@@ -1,5 +1,5 @@
+#include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "cmd/formula.h"
 #include "formats/generated.h"
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
@@ -12,10 +12,10 @@ static bool run(const Options *options, char *const *operands, int count, Error 
         typed.dtype = DTYPE_FLOAT64;
     Source *source =
         generated_open(operands[0], &options->shape, typed.dtype, options->seed, error);
-    Operands generated = {
-        .count = 1, .source = {source}, .distinct = {source}, .distinct_count = 1};
-    bool done = source && run_formula(formula_identity, &generated, &typed, error);
-    operands_close(&generated);
+    Calculation calculation;
+    bool done = calculation_open_source(&calculation, source, error) &&
+                calculation_store(&calculation, "a", &typed, error);
+    calculation_close(&calculation);
     return done;
 }
 
@@ -25,6 +25,6 @@ const Command GENERATE_COMMAND = {
     "zeros, ones, ramp, uniform or normal",
     1,
     1,
-    OPTIONS_RUN | OPTIONS_OUTPUT | OPTIONS_GENERATE,
+    OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_GENERATE,
     run,
 };

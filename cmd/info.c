@@ -2,7 +2,6 @@
 #include "cmd/console.h"
 #include "formats/catalog.h"
 
-#include <inttypes.h>
 #include <limits.h>
 
 typedef struct {
@@ -20,10 +19,7 @@ static void add_json_string(Text *out, const char *string)
 
 static void add_json_shape(Text *out, const char *key, const Shape *shape, bool absent)
 {
-    text_printf(out, ", \"%s\": %s", key, absent ? "null" : "[");
-    for (int axis = 0; !absent && axis < shape->rank; axis++)
-        text_printf(out, "%s%" PRId64, axis ? ", " : "", shape->dim[axis]);
-    text_add(out, absent ? "" : "]");
+    text_printf(out, ", \"%s\": %s", key, absent ? "null" : shape_list_text(shape).text);
 }
 
 static void add_json_list(Text *out, const char *key, const StringList *list, int length)

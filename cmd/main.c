@@ -13,8 +13,9 @@
 #define VERSION "0.1.0"
 
 static const Command *const COMMANDS[] = {
-    &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,      &GEMM_COMMAND,    &CONVERT_COMMAND,
-    &PRINT_COMMAND,    &INFO_COMMAND,       &GENERATE_COMMAND, &DEVICES_COMMAND,
+    &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,      &GEMM_COMMAND,
+    &EVAL_COMMAND,     &CONVERT_COMMAND,    &PRINT_COMMAND,    &STATS_COMMAND,
+    &COMPARE_COMMAND,  &INFO_COMMAND,       &GENERATE_COMMAND, &DEVICES_COMMAND,
 };
 
 static void print_overview(void)
@@ -23,12 +24,13 @@ static void print_overview(void)
            "Streams arrays of any size from files through a GPU, or all cores, and back.\n\n"
            "Commands:\n");
     for (int i = 0; i < COUNT_OF(COMMANDS); i++)
-        printf("  %-10s %-15s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
+        printf("  %-10s %-23s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
                COMMANDS[i]->summary);
     printf("\nAn ARRAY is run.h5:/dataset, x.npy, scan.raw:dtype=uint16,shape=-1x512x512,\n"
-           "a number, or - for standard input. Without -o the result is printed.\n\n"
+           "a number, or - for standard input; 'x.npy[100:200, ::2]' is a slice.\n"
+           "Without -o the result is printed.\n\n"
            "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
-    options_print_help(stdout, OPTIONS_ALL | OPTIONS_RUN | OPTIONS_OUTPUT);
+    options_print_help(stdout, OPTIONS_ALL | OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT);
 }
 
 static const Command *find_command(const char *name, Error *error)
@@ -103,6 +105,7 @@ int main(int argc, char **argv)
         [ERROR_CANNOT_CREATE] = EX_CANTCREAT,
         [ERROR_IO] = EX_IOERR,
         [ERROR_LOCKED] = EX_TEMPFAIL,
+        [ERROR_DIFFERENT] = 1,
     };
     occupy_standard_streams();
     /* A file size limit then fails the write, like a full disk. */
@@ -111,12 +114,13 @@ int main(int argc, char **argv)
     Options options;
     Error error = {0};
     bool done = options_parse(argc, argv, &options, &error) && dispatch(&options, &error);
-    if (done && (fflush(stdout) != 0 || ferror(stdout)))
+    if ((done || error.kind == ERROR_DIFFERENT) && (fflush(stdout) != 0 || ferror(stdout)))
         done = fail(&error, ERROR_IO, "standard output: cannot write: %s", strerror(errno));
     options_free(&options);
     if (done)
         return EX_OK;
-    console_say("%s", error.message);
+    if (error.kind != ERROR_DIFFERENT)
+        console_say("%s", error.message);
     for (char *rest = error.log; rest && *rest;)
         console_say("  %s", strsep(&rest, "\n"));
     return STATUS[error.kind];

@@ -51,21 +51,6 @@ bool operands_open(Operands *operands, char *const *names, int count, Error *err
     return true;
 }
 
-void operands_as_values(const Operands *operands, Expression *expression, Value *values)
-{
-    for (int i = 0; i < operands->count; i++) {
-        const Source *source = operands->source[i];
-        int first = 0;
-        while (operands->source[first] != source)
-            first++;
-        if (!source)
-            values[i] = expression_number(operands->number[i]);
-        else
-            values[i] = first < i ? values[first]
-                                  : expression_input(expression, source->dtype, source->swapped);
-    }
-}
-
 void operands_close(Operands *operands)
 {
     for (int i = 0; i < operands->distinct_count; i++)

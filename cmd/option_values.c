@@ -5,6 +5,7 @@
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 static bool fail_value(const char *text, const char *expected, Error *error)
@@ -30,6 +31,28 @@ bool read_string(const char *text, void *field, Error *error)
 bool read_number(const char *text, void *field, Error *error)
 {
     return number_parse(text, field) || fail_value(text, "a number such as 2.5", error);
+}
+
+bool read_tolerance(const char *text, void *field, Error *error)
+{
+    const Number *number = field;
+    return (number_parse(text, field) && number->real >= 0 && isfinite(number->real)) ||
+           fail_value(text, "a number that is not negative, such as 1e-6", error);
+}
+
+bool read_range(const char *text, void *field, Error *error)
+{
+    char low_text[64];
+    int length = (int)strcspn(text, ":,");
+    snprintf(low_text, sizeof low_text, "%.*s", length, text);
+    Number low;
+    Number high;
+    if (!text[length] || length >= (int)sizeof low_text || !number_parse(low_text, &low) ||
+        !number_parse(text + length + 1, &high) || !(low.real < high.real) ||
+        !isfinite(high.real - low.real))
+        return fail_value(text, "a lower and a higher number, such as 0:255", error);
+    memcpy(field, (double[]){low.real, high.real}, 2 * sizeof(double));
+    return true;
 }
 
 bool read_size(const char *text, void *field, Error *error)

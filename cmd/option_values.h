@@ -9,6 +9,8 @@ typedef bool ValueReader(const char *text, void *field, Error *error);
 
 ValueReader read_string;    /* const char *, borrowed */
 ValueReader read_number;    /* Number */
+ValueReader read_tolerance; /* Number, finite and not negative */
+ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */
 ValueReader read_count;     /* int, from 1 to 1024 */
 ValueReader read_seed;      /* uint64_t */

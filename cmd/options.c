@@ -31,6 +31,14 @@ static const Option TABLE[] = {
      "full (default), strict or fast"},
     {OPTIONS_GENERATE, 0, "shape", "S", read_shape, AT(shape), "such as 1000 or 100x200"},
     {OPTIONS_GENERATE, 0, "seed", "N", read_seed, AT(seed), "for the random kinds (default 0)"},
+    {OPTIONS_STATS, 0, "histogram", NULL, NULL, AT(histogram), "also count the values in bins"},
+    {OPTIONS_STATS, 0, "bins", "N", read_count, AT(bins), "for the histogram (default 20)"},
+    {OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
+     "for the histogram (default: all finite values)"},
+    {OPTIONS_COMPARE, 0, "rtol", "R", read_tolerance, AT(relative_tolerance),
+     "allow a difference of R * |B| (default 0)"},
+    {OPTIONS_COMPARE, 0, "atol", "T", read_tolerance, AT(absolute_tolerance),
+     "allow a further difference of T (default 0)"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
      "FILE.h5[:DATASET], .npy, .raw, .txt, or - for a pipe"},
@@ -43,8 +51,8 @@ static const Option TABLE[] = {
     {OPTIONS_OUTPUT, 0, "attr", "NAME=VALUE", read_attribute, AT(output.attributes),
      "an HDF5 attribute; repeatable"},
     {OPTIONS_OUTPUT, 0, "sync", NULL, NULL, AT(output.sync), "flush to disk before appearing"},
-    {OPTIONS_RUN, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
-    {OPTIONS_RUN, 0, "overflow", "HOW", read_overflow, AT(overflow),
+    {OPTIONS_RESULT, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
+    {OPTIONS_RESULT, 0, "overflow", "HOW", read_overflow, AT(overflow),
      "error (default), wrap or saturate"},
     {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings.device),
      "auto (default), gpu, opencl, host or an index"},
@@ -106,13 +114,18 @@ static bool parse_long(Parser *parser, const char *text)
     return fail(parser->error, ERROR_USAGE, "unknown option --%s; see 'gpuproc --help'", name);
 }
 
+static const Option *option_for_letter(char letter)
+{
+    for (int i = 0; i < COUNT_OF(TABLE); i++)
+        if (TABLE[i].letter == letter)
+            return &TABLE[i];
+    return NULL;
+}
+
 static bool parse_letters(Parser *parser, const char *argument)
 {
     for (const char *letter = argument + 1; *letter; letter++) {
-        const Option *option = NULL;
-        for (int i = 0; i < COUNT_OF(TABLE); i++)
-            if (TABLE[i].letter == *letter)
-                option = &TABLE[i];
+        const Option *option = option_for_letter(*letter);
         if (!option)
             return fail(parser->error, ERROR_USAGE, "unknown option %s; see 'gpuproc --help'",
                         argument);
@@ -121,6 +134,23 @@ static bool parse_letters(Parser *parser, const char *argument)
         apply(parser, option, NULL);
     }
     return true;
+}
+
+static bool are_letter_options(const char *argument)
+{
+    for (const char *letter = argument + 1; *letter; letter++) {
+        const Option *option = option_for_letter(*letter);
+        if (!option || option->value)
+            return option != NULL;
+    }
+    return true;
+}
+
+/* A formula may begin with a minus sign. */
+static bool is_formula(const Options *options, const char *argument)
+{
+    return options->words.count == 1 && strcmp(options->words.items[0], "eval") == 0 &&
+           argument[1] != '-' && !are_letter_options(argument);
 }
 
 /* Standard input and negative numbers begin with a dash too. */
@@ -146,13 +176,14 @@ bool options_parse(int argc, char **argv, Options *options, Error *error)
         .scale = number_from_int(1),
         .alpha = number_from_int(1),
         .beta = number_from_int(1),
+        .bins = 20,
         .started = clock_seconds(),
     };
     Parser parser = {argv + (argc > 0), options, error};
     for (bool operands_only = false; *parser.next;) {
         const char *argument = *parser.next++;
         bool accepted = true;
-        if (operands_only || is_operand(argument))
+        if (operands_only || is_operand(argument) || is_formula(options, argument))
             accepted = string_list_add(&options->words, argument) || fail_no_memory(error);
         else if (strcmp(argument, "--") == 0)
             operands_only = true;

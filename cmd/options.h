@@ -18,6 +18,9 @@ enum {
     OPTIONS_SCALE = 16,
     OPTIONS_GEMM = 32,
     OPTIONS_GENERATE = 64,
+    OPTIONS_RESULT = 128,
+    OPTIONS_STATS = 256,
+    OPTIONS_COMPARE = 512,
 };
 
 typedef struct {
@@ -36,6 +39,10 @@ typedef struct {
     Precision precision;
     Shape shape;
     uint64_t seed;
+    bool histogram;
+    int bins;
+    double range[2];
+    Number relative_tolerance, absolute_tolerance;
 
     uint64_t given; /* a bit for each row of the table */
     double started; /* on clock_seconds */

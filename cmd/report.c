@@ -35,9 +35,9 @@ void report_say(const Statistics *statistics, Interval whole)
 {
     double streaming = streaming_seconds(statistics);
     double startup = startup_seconds(statistics, whole);
-    console_say("%-9s read %s and wrote %s in %" PRId64 " chunks", "data",
+    console_say("%-9s read %s and wrote %s in %" PRId64 " chunks and %d pass%s", "data",
                 size_text(statistics->bytes_read).text, size_text(statistics->bytes_written).text,
-                statistics->tiles);
+                statistics->tiles, statistics->passes, statistics->passes == 1 ? "" : "es");
     console_say("%-9s %.3f s: %.3f starting, %.3f streaming, %.3f finishing", "time",
                 whole.end - whole.start, startup, streaming,
                 fmax(whole.end - whole.start - startup - streaming, 0));
@@ -60,9 +60,9 @@ bool report_write(StagedFile *file, const Statistics *statistics, Interval whole
         &json,
         ",\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  \"streaming_seconds\": %.6f,\n"
         "  \"bytes_read\": %" PRId64 ",\n  \"bytes_written\": %" PRId64 ",\n  \"chunks\": %" PRId64
-        ",\n  \"limited_by\": \"%s\",\n  \"stages\": {",
+        ",\n  \"passes\": %d,\n  \"limited_by\": \"%s\",\n  \"stages\": {",
         whole.end - whole.start, startup_seconds(statistics, whole), streaming_seconds(statistics),
-        statistics->bytes_read, statistics->bytes_written, statistics->tiles,
+        statistics->bytes_read, statistics->bytes_written, statistics->tiles, statistics->passes,
         stage_name(busiest_stage(statistics)));
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),

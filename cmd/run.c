@@ -8,9 +8,7 @@
 #include "core/machine.h"
 #include "formats/array_name.h"
 #include "formats/output_name.h"
-#include "pipeline/job.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -51,6 +49,13 @@ static bool is_same_path(const char *a, const char *b)
            stat(folder_b, &second) == 0 && same_file(&first, &second);
 }
 
+static bool names_file(const char *array, const char *path)
+{
+    ArrayName input;
+    Error ignored;
+    return array_name_parse(array, &input, &ignored) && is_same_path(path, input.path);
+}
+
 /* Reports and traces replace files unasked, so they must not be aimed at the job's own. */
 static bool check_side_file(const char *path, const char *option, const Options *options,
                             const OutputName *output, Error *error)
@@ -60,11 +65,10 @@ static bool check_side_file(const char *path, const char *option, const Options 
     bool clashes = is_same_path(path, output->path) &&
                    !(output->format == FORMAT_TEXT && output_is_stream(path));
     clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
-    for (int i = 1; i < options->words.count; i++) {
-        ArrayName input;
-        Error ignored;
-        clashes |= array_name_parse(options->words.items[i], &input, &ignored) &&
-                   !output_is_stream(path) && is_same_path(path, input.path);
+    for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
+        const char *word = options->words.items[i];
+        const char *equals = strchr(word, '=');
+        clashes |= names_file(word, path) || (equals && names_file(equals + 1, path));
     }
     return !clashes ||
            fail(error, ERROR_USAGE,
@@ -86,19 +90,20 @@ static bool begin(Run *run, const Options *options, Error *error)
            (!options->trace || trace_open(&run->trace, options->trace, options->started, error));
 }
 
-static bool execute(Run *run, Plan *plan, const SumOutput *sum, const Options *options,
-                    Error *error)
+static bool execute(Run *run, const Task *task, const Options *options, Error *error)
 {
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
-    Sink *sink = sink_open(&options->output, sum ? &sum->result : &plan->result, error);
-    if (!sink)
+    Sink *sink = task->stores ? sink_open(&options->output, &task->result, error) : NULL;
+    if (task->stores && !sink)
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
-    Statistics statistics;
-    bool done = job_run(plan, sum ? NULL : sink, options->settings, &observer, &statistics, error);
+    Job job;
+    bool done = job_open(&job, &task->demand, options->settings, &observer, error) &&
+                task->run(task->context, &job, sink, error);
+    job_close(&job);
+    Statistics statistics = job.statistics;
     progress_end(&run->progress, done);
-    done = done && (!sum || sum->write(plan->work.sum, sink, sum->context, error)) &&
-           sink_commit(sink, error);
+    done = done && (!sink || sink_commit(sink, error));
     sink_close(sink);
     if (!done)
         return false;
@@ -110,13 +115,12 @@ static bool execute(Run *run, Plan *plan, const SumOutput *sum, const Options *o
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
 
-bool run_plan(Plan *plan, const SumOutput *sum, const Options *options, Error *error)
+bool run_task(const Task *task, const Options *options, Error *error)
 {
     Run run = {
         .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
-    bool done = plan && begin(&run, options, error) && execute(&run, plan, sum, options, error);
+    bool done = begin(&run, options, error) && execute(&run, task, options, error);
     staged_file_close(&run.report);
     trace_close(&run.trace);
-    free(plan);
     return done;
 }

@@ -1,18 +1,18 @@
-/* Runs a plan with everything that the common options ask for around it. */
+/* Runs a job with everything that the common options ask for around it. */
 #ifndef CMD_RUN_H
 #define CMD_RUN_H
 
 #include "cmd/options.h"
-#include "pipeline/plan.h"
+#include "pipeline/job.h"
 
-/* For a plan that sums: what the output will be, and how to write it once the sum is known. */
 typedef struct {
+    Demand demand;
+    bool stores; /* a result, in the output; if not, `sink` is NULL */
     Result result;
-    bool (*write)(const ExactSum *sum, Sink *sink, const void *context, Error *error);
-    const void *context;
-} SumOutput;
+    bool (*run)(void *context, Job *job, Sink *sink, Error *error);
+    void *context;
+} Task;
 
-/* Frees `plan`; if that is NULL, fails with `error` as it stands. `sum` is NULL unless it sums. */
-bool run_plan(Plan *plan, const SumOutput *sum, const Options *options, Error *error);
+bool run_task(const Task *task, const Options *options, Error *error);
 
 #endif

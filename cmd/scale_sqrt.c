@@ -1,16 +1,17 @@
+#include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "cmd/formula.h"
-
-static Value scaled_root(Expression *expression, const Value *operands, const Options *options)
-{
-    Value scaled = expression_multiply(expression, operands[0], expression_number(options->scale));
-    return expression_sqrt(expression,
-                           expression_add(expression, scaled, expression_number(options->offset)));
-}
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
-    return run_formula_on_names(scaled_root, operands, count, options, error);
+    Calculation calculation;
+    bool done = calculation_open(&calculation, operands, count, error);
+    if (done) {
+        formula_name_number(calculation.formula, "scale", options->scale);
+        formula_name_number(calculation.formula, "offset", options->offset);
+        done = calculation_store(&calculation, "sqrt(a * scale + offset)", options, error);
+    }
+    calculation_close(&calculation);
+    return done;
 }
 
 const Command SCALE_SQRT_COMMAND = {
@@ -19,6 +20,6 @@ const Command SCALE_SQRT_COMMAND = {
     "sqrt(A * scale + offset)",
     1,
     1,
-    OPTIONS_RUN | OPTIONS_OUTPUT | OPTIONS_SCALE,
+    OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SCALE,
     run,
 };

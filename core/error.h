@@ -15,12 +15,13 @@ typedef enum {
     ERROR_CANNOT_CREATE,
     ERROR_IO,
     ERROR_LOCKED,
+    ERROR_DIFFERENT, /* not a fault: compare's answer, with no message */
 } ErrorKind;
 
 typedef struct {
     ErrorKind kind;
     char message[4096]; /* one line; may quote the user's text unescaped */
-    char log[4096];     /* a compiler's output, or empty */
+    char log[4096];     /* lines to show under it, such as a compiler's output; or empty */
 } Error;
 
 /* Replaces the kind and message. The arguments may point into the old message. */

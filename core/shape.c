@@ -100,6 +100,11 @@ ShapeText shape_text(const Shape *shape)
     return join(shape, shape->rank ? "" : "scalar", "x", "");
 }
 
+ShapeText shape_list_text(const Shape *shape)
+{
+    return join(shape, "[", ", ", "]");
+}
+
 bool shape_broadcast(Shape *shape, const Shape *other)
 {
     Shape result = {.rank = (int)max64(shape->rank, other->rank)};
@@ -145,21 +150,32 @@ ShapeText box_index_text(const Box *box, int64_t position)
         index.dim[axis] = box->start[axis] + position % box->size.dim[axis];
         position /= box->size.dim[axis];
     }
-    return join(&index, "[", ", ", "]");
+    return shape_list_text(&index);
+}
+
+Runs box_runs_every(const Box *box, const int64_t *step, const Shape *shape)
+{
+    Runs runs = {.length = 1, .first = box_offset(box, shape)};
+    int64_t stride[MAX_RANK];
+    shape_strides(shape, stride);
+    int rank = shape->rank;
+    for (int axis = 0; step && axis < rank; axis++)
+        stride[axis] *= step[axis];
+    while (rank > 0 && (stride[rank - 1] == runs.length || box->size.dim[rank - 1] == 1))
+        runs.length *= box->size.dim[--rank];
+    for (int axis = 0; axis < rank; axis++) {
+        if (box->size.dim[axis] == 1)
+            continue;
+        runs.stride[runs.outer.rank] = stride[axis];
+        runs.outer.dim[runs.outer.rank++] = box->size.dim[axis];
+    }
+    runs.count = shape_elements(&runs.outer);
+    return runs;
 }
 
 Runs box_runs(const Box *box, const Shape *shape)
 {
-    Runs runs = {.length = 1, .first = box_offset(box, shape), .outer = box->size};
-    shape_strides(shape, runs.stride);
-    while (runs.outer.rank > 0) {
-        int axis = --runs.outer.rank;
-        runs.length *= box->size.dim[axis];
-        if (box->size.dim[axis] != shape->dim[axis])
-            break;
-    }
-    runs.count = shape_elements(&runs.outer);
-    return runs;
+    return box_runs_every(box, NULL, shape);
 }
 
 int64_t runs_offset(const Runs *runs, int64_t run)

@@ -44,6 +44,9 @@ bool shape_parse(const char *text, bool allow_unknown, Shape *shape, Error *erro
 /* "100x200", or "scalar". */
 ShapeText shape_text(const Shape *shape);
 
+/* "[100, 200]". */
+ShapeText shape_list_text(const Shape *shape);
+
 /* NumPy's broadcast of `other` into `shape`. An unknown extent yields to any but 1. */
 bool shape_broadcast(Shape *shape, const Shape *other);
 
@@ -68,6 +71,9 @@ typedef struct {
 } Runs;
 
 Runs box_runs(const Box *box, const Shape *shape);
+
+/* The same for every step[axis]-th element from the box's start on; its size counts those. */
+Runs box_runs_every(const Box *box, const int64_t *step, const Shape *shape);
 
 /* The position in the whole array at which run number `run` starts. */
 int64_t runs_offset(const Runs *runs, int64_t run);

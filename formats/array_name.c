@@ -98,11 +98,10 @@ static bool parse_items(const char *text, ArrayName *name, Error *error)
             memcpy(name->dataset, item, strlen(item) + 1);
         }
     }
-    if (*text)
-        return fail(error, ERROR_USAGE,
-                    "cannot read '%s': slices are not supported; write a bracket in a dataset's "
-                    "name as \\[",
-                    text);
+    if (*text && *text != '[')
+        return fail(error, ERROR_USAGE, "an item is too long");
+    if (*text && !slice_parse(text, &name->slice, error))
+        return false;
     if (describes_raw && name->dtype == DTYPE_NONE)
         return fail(error, ERROR_USAGE, "raw data needs dtype= as well");
     if (describes_raw && name->dataset[0])
@@ -115,7 +114,7 @@ static bool parse_items(const char *text, ArrayName *name, Error *error)
 static bool fail_missing(const char *text, Error *error)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":"), text);
+    snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":["), text);
     struct stat status;
     int cause = stat(path, &status) == 0 ? ENOENT : errno;
     return fail(error, ERROR_NOT_FOUND, "%s: %s", text, strerror(cause));

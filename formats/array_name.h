@@ -1,9 +1,8 @@
-/* The syntax that names an input: PATH[:ITEM,ITEM...]. */
+/* The syntax that names an input: PATH[:ITEM,ITEM...][[SLICE]]. */
 #ifndef FORMATS_ARRAY_NAME_H
 #define FORMATS_ARRAY_NAME_H
 
-#include "core/dtype.h"
-#include "core/shape.h"
+#include "formats/slice.h"
 
 #include <limits.h>
 
@@ -15,6 +14,7 @@ typedef struct {
     char dataset[PATH_MAX]; /* empty if none is named */
     bool stored_values;     /* decode=no */
     GzipChoice gzip;
+    Slice slice;
 
     /* The layout of raw data. */
     DType dtype; /* DTYPE_NONE unless the input is declared raw */

@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "core/strided.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Runs that start closer together than this share a read: a system call costs more than the gap. */
-enum { SHARED_READ_STEP = 4096, SHARED_READ_BYTES = 1 << 16 };
+/* Short runs with no more than this between them share a read: a system call costs more. */
+enum { SHARED_READ_GAP = 4096, SHARED_READ_BYTES = 1 << 16 };
 
 typedef struct {
     Source base;
@@ -81,9 +82,20 @@ static bool read_stream(FlatSource *flat, Box *box, void *data, Error *error)
     return true;
 }
 
-static bool read_span(const FlatSource *flat, void *data, int64_t bytes, int64_t offset,
-                      Error *error)
+static bool skip_to(FlatSource *flat, int64_t offset, Error *error)
 {
+    int64_t skipped = input_skip(flat->input, offset - flat->streamed, error);
+    flat->streamed += max64(skipped, 0);
+    return skipped >= 0 &&
+           (flat->streamed == offset || fail_size(&flat->base, flat->streamed, error));
+}
+
+static bool read_span(FlatSource *flat, void *data, int64_t bytes, int64_t offset, Error *error)
+{
+    if (flat->base.sequential)
+        return skip_to(flat, offset, error) &&
+               read_stream(flat, &(Box){.size = {1, {bytes / dtype_size(flat->base.dtype)}}}, data,
+                           error);
     int64_t got = read_at(flat->extent.fd, data, bytes, flat->extent.offset + offset);
     if (got < 0)
         return fail(error, ERROR_IO, "%s: cannot read: %s", flat->base.label, strerror(errno));
@@ -91,41 +103,78 @@ static bool read_span(const FlatSource *flat, void *data, int64_t bytes, int64_t
            fail(error, ERROR_DATA, "%s: shrank while it was read", flat->base.label);
 }
 
-static bool read_file(const FlatSource *flat, const Box *box, char *data, Error *error)
+/* The first of the last axes whose runs lie close enough to be read together, gaps and all. */
+static int first_shared_axis(const Runs *runs, int64_t size)
 {
-    int64_t size = dtype_size(flat->base.dtype);
-    Runs runs = box_runs(box, &flat->base.shape);
-    int64_t run_bytes = runs.length * size;
-    int last = runs.outer.rank - 1;
-    int64_t step = last < 0 ? INT64_MAX : runs.stride[last] * size;
-    char shared[SHARED_READ_BYTES];
-    for (int64_t run = 0; run < runs.count;) {
-        int64_t offset = runs_offset(&runs, run) * size;
-        if (step > SHARED_READ_STEP) {
-            if (!read_span(flat, data + run++ * run_bytes, run_bytes, offset, error))
-                return false;
-            continue;
-        }
-        int64_t left_in_row = runs.outer.dim[last] - run % runs.outer.dim[last];
-        int64_t together = min64(left_in_row, SHARED_READ_BYTES / step);
-        if (!read_span(flat, shared, (together - 1) * step + run_bytes, offset, error))
-            return false;
-        for (int64_t i = 0; i < together; i++)
-            memcpy(data + run++ * run_bytes, shared + i * step, (size_t)run_bytes);
+    int axis = runs->outer.rank;
+    if (runs->length * size > SHARED_READ_GAP)
+        return axis;
+    for (int64_t span = runs->length; axis > 0 && span * size <= SHARED_READ_BYTES; axis--) {
+        int64_t stride = runs->stride[axis - 1];
+        if ((stride - span) * size > SHARED_READ_GAP || stride * size > SHARED_READ_BYTES / 2)
+            break;
+        span += (runs->outer.dim[axis - 1] - 1) * stride;
     }
+    return axis;
+}
+
+static bool read_shared(FlatSource *flat, const Runs *runs, int first_axis, char *data,
+                        Error *error)
+{
+    int size = dtype_size(flat->base.dtype);
+    Shape piece = {runs->outer.rank - first_axis, {0}};
+    int64_t stride[MAX_RANK];
+    memcpy(piece.dim, runs->outer.dim + first_axis, (size_t)piece.rank * sizeof *piece.dim);
+    memcpy(stride, runs->stride + first_axis, (size_t)piece.rank * sizeof *stride);
+    int64_t runs_per_index = shape_row_elements(&piece);
+    if (runs->length > 1) {
+        stride[piece.rank] = 1;
+        piece.dim[piece.rank++] = runs->length;
+    }
+    char shared[SHARED_READ_BYTES];
+    int64_t extent = runs->outer.dim[first_axis];
+    for (int64_t run = 0; run < runs->count; run += piece.dim[0] * runs_per_index) {
+        piece.dim[0] =
+            min64(extent - run / runs_per_index % extent, SHARED_READ_BYTES / (stride[0] * size));
+        int64_t elements = shape_elements(&piece);
+        int64_t span = strided_offset(&piece, stride, elements - 1) + 1;
+        if (!read_span(flat, shared, span * size, runs_offset(runs, run) * size, error))
+            return false;
+        strided_gather(&(Strided){shared, &piece, stride, size}, 0, elements,
+                       data + run * runs->length * size);
+    }
+    return true;
+}
+
+static bool flat_read_every(Source *source, const Box *box, const int64_t *step, void *data,
+                            Error *error)
+{
+    FlatSource *flat = (FlatSource *)source;
+    int64_t size = dtype_size(source->dtype);
+    Runs runs = box_runs_every(box, step, &source->shape);
+    int first_axis = first_shared_axis(&runs, size);
+    if (first_axis < runs.outer.rank)
+        return read_shared(flat, &runs, first_axis, data, error);
+    for (int64_t run = 0; run < runs.count; run++)
+        if (!read_span(flat, (char *)data + run * runs.length * size, runs.length * size,
+                       runs_offset(&runs, run) * size, error))
+            return false;
     return true;
 }
 
 static bool flat_read(Source *source, Box *box, void *data, Error *error)
 {
-    FlatSource *flat = (FlatSource *)source;
-    return source->sequential ? read_stream(flat, box, data, error)
-                              : read_file(flat, box, data, error);
+    return source->sequential ? read_stream((FlatSource *)source, box, data, error)
+                              : flat_read_every(source, box, NULL, data, error);
 }
 
 static bool flat_finish(Source *source, Error *error)
 {
     FlatSource *flat = (FlatSource *)source;
+    /* A slice may have left the end unread. */
+    int64_t bytes = shape_elements(&source->shape) * dtype_size(source->dtype);
+    if (source->sequential && flat->streamed < bytes && !skip_to(flat, bytes, error))
+        return false;
     if (source->sequential && flat->surplus == SURPLUS_REFUSED) {
         int64_t more = input_skip(flat->input, 1, error);
         if (more != 0)
@@ -204,7 +253,8 @@ static bool locate_data(FlatSource *flat, int64_t skip, Error *error)
 Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
                          Error *error)
 {
-    static const SourceOps OPS = {flat_read, flat_spool, flat_finish, flat_cancel, flat_close};
+    static const SourceOps OPS = {flat_read,   flat_read_every, flat_spool,
+                                  flat_finish, flat_cancel,     flat_close};
     FlatSource *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;

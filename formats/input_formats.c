@@ -108,7 +108,7 @@ Source *source_open(const char *name, Error *error)
     Source *source = format ? format->open(&parsed, input, error) : NULL;
     if (!source)
         input_close(input);
-    return source;
+    return source && parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
 }
 
 bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
@@ -116,18 +116,24 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     ArrayName parsed;
     Input *input;
     const InputFormat *format = open_input(name, &parsed, &input, error);
-    Source *source = format && !format->list ? format->open(&parsed, input, error) : NULL;
+    bool lists = format && format->list && !parsed.slice.items;
+    Source *source = format && !lists ? format->open(&parsed, input, error) : NULL;
     if (!source) {
-        bool listed = format && format->list && format->list(&parsed, input, visitor, error);
+        bool listed = lists && format->list(&parsed, input, visitor, error);
         input_close(input);
         return listed;
     }
+    bool gunzipped = !source->is_hdf5 && input_is_gunzipped(input);
+    source = parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
+    if (!source)
+        return false;
     char gzip[] = "gzip";
     char *filters[] = {gzip};
     visitor->visit(visitor->context, &(ArrayInfo){.file = parsed.path,
+                                                  .name = parsed.dataset[0] ? parsed.dataset : NULL,
                                                   .dtype = dtype_name(source->dtype),
                                                   .shape = source_shape(source),
-                                                  .filters = {filters, input_is_gunzipped(input)}});
+                                                  .filters = {filters, gunzipped}});
     source_close(source);
     return true;
 }

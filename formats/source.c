@@ -5,6 +5,16 @@ Shape source_shape(const Source *source)
     return source->reversed ? shape_reversed(&source->shape) : source->shape;
 }
 
+int source_element_size(const Source *source)
+{
+    return source_is_scratch(source) ? source->scratch_size : dtype_size(source->dtype);
+}
+
+bool source_is_scratch(const Source *source)
+{
+    return source->scratch_size > 0;
+}
+
 bool source_read(Source *source, Box *box, void *data, Error *error)
 {
     return shape_elements(&box->size) == 0 || source->ops->read(source, box, data, error);
@@ -13,6 +23,22 @@ bool source_read(Source *source, Box *box, void *data, Error *error)
 bool source_spool(Source *source, Error *error)
 {
     return !source->sequential || source->ops->spool(source, error);
+}
+
+bool source_assume_shape(Source *source, const Source *other, Error *error)
+{
+    if (shape_elements(&source->shape) != LENGTH_UNKNOWN)
+        return true;
+    if (source->shape.dim[0] != LENGTH_UNKNOWN || source->shape.rank != other->shape.rank ||
+        (source->reversed && source->shape.rank > 1))
+        return source_spool(source, error);
+    Shape shape = source_shape(other);
+    if (shape_elements(&shape) == LENGTH_UNKNOWN &&
+        (other->reversed || shape.dim[0] != LENGTH_UNKNOWN))
+        return source_spool(source, error);
+    source->shape.dim[0] = shape.dim[0];
+    source->length_assumed = shape.dim[0] != LENGTH_UNKNOWN;
+    return true;
 }
 
 bool source_finish(Source *source, Error *error)

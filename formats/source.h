@@ -10,6 +10,10 @@ typedef struct Source Source;
 /* Only `read` and `close` are required. The functions below state the contracts. */
 typedef struct {
     bool (*read)(Source *source, Box *box, void *data, Error *error);
+    /* Reads every step[axis]-th element from the box's start on; its size counts those. A stream
+     * skips ahead to them. Required of the formats, since slices use it. */
+    bool (*read_every)(Source *source, const Box *box, const int64_t *step, void *data,
+                       Error *error);
     bool (*spool)(Source *source, Error *error);
     bool (*finish)(Source *source, Error *error);
     void (*cancel)(Source *source);
@@ -27,6 +31,7 @@ struct Source {
     bool length_assumed; /* a stream was given the first extent of another operand */
     bool is_hdf5;
     Storage storage;
+    int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
 };
 
 /* Opens the array that `name` (see array_name.h; borrowed) describes. */
@@ -34,6 +39,10 @@ Source *source_open(const char *name, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
+
+int source_element_size(const Source *source);
+
+bool source_is_scratch(const Source *source);
 
 /* Fills `data` densely with `box`, given in stored axes. Threads may call it at once unless the
  * source is sequential. At the end of a stream of unknown length, it shortens the box's first
@@ -43,6 +52,10 @@ bool source_read(Source *source, Box *box, void *data, Error *error);
 /* Copies a sequential source, which must be unread, to a temporary file, so that its shape is
  * known and it can be read in any order. Does nothing to other sources. */
 bool source_spool(Source *source, Error *error);
+
+/* For a stream of unknown length that must have the shape of `other`: takes that length for its
+ * own, to be checked as it is read. Spools it if that is not simply the first extent. */
+bool source_assume_shape(Source *source, const Source *other, Error *error);
 
 /* After the last read: fails if the data was longer than declared, damaged or changed. */
 bool source_finish(Source *source, Error *error);

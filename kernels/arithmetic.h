@@ -38,12 +38,27 @@ REINTERPRET(bits_of_f32, u32, f32)
 REINTERPRET(f64_from_bits, f64, u64)
 REINTERPRET(bits_of_f64, u64, f64)
 
+/* Unlike hypotf, this vectorises. float64 holds the squares without overflow. */
+static inline f32 hypotenuse_f32(f32 a, f32 b)
+{
+    f32 length = (f32)sqrt((f64)a * (f64)a + (f64)b * (f64)b);
+    return fabs(a) == HUGE_VALF || fabs(b) == HUGE_VALF ? HUGE_VALF : length;
+}
+#define hypotenuse_f64 hypot
+
+/* glibc's cbrt is further off than the 2 ULP that OpenCL allows. */
+#undef cbrt
+#define cbrt(a) cbrtl((long double)(a))
+
 #include "kernels/cl/values.cl"
 
 /* Every instruction takes the Check, whether or not it can fault. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+#include "kernels/cl/conversions.cl"
+/* After the conversions, which they use. */
 #include "kernels/cl/arithmetic.cl"
+#include "kernels/cl/folds.cl"
 #pragma GCC diagnostic pop
 
 #endif

@@ -7,7 +7,7 @@
 /* The ring of buffers that tiles travel in. */
 typedef struct {
     int slots;
-    int64_t input_bytes;
+    int64_t input_bytes; /* with any room that the sweeps need after what is uploaded */
     int64_t output_bytes;
 } RingSize;
 
@@ -17,15 +17,17 @@ typedef struct {
 } Interval;
 
 typedef struct {
-    uint32_t fault;                    /* FAULT_NONE, or what went wrong first */
-    int64_t fault_position;            /* within the step's last sweep */
+    uint32_t fault; /* FAULT_NONE, or what went wrong first */
+    int fault_sweep;
+    int64_t fault_position;            /* by that sweep's `place` */
     Interval upload, kernel, download; /* only from an engine that is asynchronous */
 } Outcome;
 
 typedef struct Engine Engine;
 
 typedef struct {
-    /* Builds the programs and allocates all memory. Once; `work` is borrowed. */
+    /* Builds the programs and allocates all memory, in place of any earlier work's. `work` is
+     * borrowed. */
     bool (*prepare)(Engine *engine, const Work *work, RingSize ring, Error *error);
     /* The host's side of a slot's BUFFER_INPUT or BUFFER_OUTPUT. */
     void *(*slot_memory)(Engine *engine, int slot, BufferId buffer);
@@ -45,6 +47,7 @@ struct Engine {
     bool asynchronous;     /* `start` only queues the step */
     bool concurrent;       /* after `prepare`: threads may call `start` at once, in any order */
     bool uses_host_memory; /* the engine's own buffers count against --memory */
+    int fold_copies;       /* the most copies of a fold's states that it can use */
     int64_t memory;        /* of the device */
     int64_t largest_buffer;
 };

@@ -12,18 +12,19 @@ enum { EXACT_SUM_WORDS = SUM_FIRST_LIMB + 136 };
 
 typedef struct {
     int unit_exponent; /* the first limb counts units of 2^unit_exponent */
-    int partial_words; /* the words that a partial sum can touch */
+    int words;         /* that are in use; the last limb holds the sign */
     int64_t word[EXACT_SUM_WORDS];
 } ExactSum;
 
-/* Zero, scaled for products of the terms of these kinds: i64, Wide, f32 or f64. */
+/* Zero, scaled for products of values of these kinds: i64, Wide, f32 or f64. */
 ExactSum exact_sum_for_products(Kind a, Kind b);
 
-/* Adds `count` partial sums that lie end to end and together hold under 2^30 products. */
-void exact_sum_add(ExactSum *sum, const int64_t *partials, int count);
+/* Makes room in a sum's words for 2^30 more products. */
+void exact_sum_pass_carries(int64_t *word, int words);
 
-/* Rounds to nearest, ties to even. Sets `overflows` if a finite sum became infinite. */
-double exact_sum_round(const ExactSum *sum, bool *overflows);
+/* The sum over `divisor`, rounded once to nearest, ties to even. Sets `overflows` if something
+ * finite became infinite. */
+double exact_sum_round(const ExactSum *sum, uint64_t divisor, bool *overflows);
 
 /* These two are for sums of integers. */
 Wide exact_sum_wide(const ExactSum *sum);

@@ -1,54 +1,118 @@
-/* Builds programs from typed values: NumPy's type rules, with exact integers. */
+/* Typed values in a program under construction, and the conversions between them: NumPy's types,
+ * with exact integers. */
 #ifndef KERNELS_EXPRESSION_H
 #define KERNELS_EXPRESSION_H
 
 #include "core/number.h"
-#include "kernels/exact_sum.h"
 #include "kernels/program.h"
 
 typedef struct {
-    Program program;
+    Program *program;
     DType wanted; /* --dtype, or DTYPE_NONE */
-    Error error;  /* for expression_check */
+    Error error;  /* the first misuse; building goes on harmlessly after it */
 } Expression;
+
+/* A number as Python has it. */
+typedef struct {
+    bool is_float;
+    double real;  /* always set; rounded if the number is a large integer */
+    Wide integer; /* all 128 bits count */
+} Literal;
+
+/* What is sure of an integer's node. */
+typedef enum {
+    RANGE_EXACT,    /* it lies from -2^63 to 2^64 - 1 */
+    RANGE_TRUE,     /* it may lie beyond, but all its 128 bits are right */
+    RANGE_LOW_BITS, /* beyond that range only its sign and low 64 bits are right */
+} Range;
+
+/* Up to this many bits, arithmetic in i64 is safe. */
+enum { I64_BITS = 62 };
 
 typedef struct {
     DType dtype; /* the type that NumPy would give it */
     int node;
-    bool stored;   /* the node still holds the type's stored bits */
-    int bits;      /* an integer's magnitude is at most 2^bits */
-    bool literal;  /* a bare number: it has no node yet, and adopts the other operand's type */
-    Number number; /* if literal */
+    bool stored; /* the node holds the type's stored bits; so for every bool, as 0 or 1 */
+    int bits;    /* an integer's magnitude is at most 2^bits */
+    Range range;
+    bool weak;    /* a plain number, which adopts the other operand's type; always a constant */
+    bool literal; /* a weak number that was written out */
+    double real;  /* if literal */
 } Value;
 
-Expression expression_begin(DType wanted, uint32_t overflow);
+/* Empties `program`, and borrows it. */
+Expression expression_begin(Program *program, DType wanted, uint32_t overflow);
 
-/* The program's next input. */
-Value expression_input(Expression *expression, DType dtype, bool swapped);
+/* Fails with the first misuse, or with ERROR_USAGE if the program grew too large. */
+bool expression_check(const Expression *expression, Error *error);
 
-/* The program's next input, a sum of type `dtype` held as f32, f64 or Triple. An integer held as a
- * float must be exact. */
-Value expression_accumulator(Expression *expression, Kind kind, DType dtype);
+void expression_fail(Expression *expression, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
-Value expression_number(Number number);
+/* An array's stored elements, as the input with this tag. */
+Value expression_input(Expression *expression, DType dtype, bool swapped, int tag);
 
-/* A finished exact sum, as `dtype`. */
-Value expression_exact_sum(Expression *expression, const ExactSum *sum, DType dtype);
+/* An input that is a sum of type `dtype`, held as f32, f64 or Triple. An integer held as a float
+ * must be exact. */
+Value expression_accumulator(Expression *expression, Kind kind, DType dtype, int tag);
 
-Value expression_multiply(Expression *expression, Value a, Value b);
-Value expression_add(Expression *expression, Value a, Value b);
-Value expression_sqrt(Expression *expression, Value a);
+Literal literal_from_number(Number number);
+Value expression_literal(Expression *expression, Literal literal);
+Value expression_integer(Expression *expression, int64_t integer);
+Value expression_real(Expression *expression, double real);
+
+/* A constant as a plain number. */
+Value expression_weaken(Expression *expression, Value value);
+
+Kind expression_kind(const Expression *expression, Value value);
+
+/* float16 is computed as float32. */
+DType computed_dtype(DType dtype);
+
+/* The type in which NumPy combines two values. */
+DType common_dtype(Value a, Value b);
+
+/* The type of a function like sqrt of `dtype`, widened by --dtype. */
+DType expression_float_dtype(const Expression *expression, DType dtype);
 
 /* The type of a sum of products of `a` and `b`: integers widen to 64 bits. */
 DType product_sum_dtype(DType a, DType b);
 
+/* One operation's instruction for each kind of number. */
+typedef struct {
+    Opcode i64, wide, f32, f64;
+} Family;
+
+Opcode family_member(Family family, Kind kind);
+
+/* Gives the value a node of kind i64, Wide, f32 or f64. */
+Value expression_load(Expression *expression, Value value);
+
+/* The same, for a value that must be exact: an integer beyond 64 bits is a fault. */
+Value expression_exact(Expression *expression, Value value);
+
+/* `dtype` is float32 or float64. */
+Value expression_as_float(Expression *expression, Value value, DType dtype);
+
+/* Of an integer that is loaded. */
+Value expression_as_wide(Expression *expression, Value value);
+
+/* A bool: whether the value is not zero. */
+Value expression_truth(Expression *expression, Value value);
+
+/* A bool for a node that is 0 or 1. */
+Value bool_value(int node);
+
+/* Floats become integers by rounding to nearest. */
+Value expression_convert(Expression *expression, Value value, DType dtype);
+
+/* As NumPy casts: floats become integers by truncation. */
+Value expression_cast(Expression *expression, Value value, DType dtype);
+
+/* Adds an output that stores the value as it is, and returns its number. */
+int expression_hold(Expression *expression, Value value);
+
 /* Ends the program by storing `value` as the wanted type, or else as its own, and returns that. */
 DType expression_store(Expression *expression, Value value);
-
-/* Ends the program by summing a * b exactly, and sets `sum` to a zero of the right scale. */
-void expression_sum_products(Expression *expression, Value a, Value b, ExactSum *sum);
-
-/* Fails with ERROR_DATA if a number did not fit the type that the arithmetic gave it. */
-bool expression_check(const Expression *expression, Error *error);
 
 #endif

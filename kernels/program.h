@@ -1,4 +1,4 @@
-/* A straight-line program that computes one element from one element of each input. */
+/* A straight-line program that computes its outputs from one element of each input. */
 #ifndef KERNELS_PROGRAM_H
 #define KERNELS_PROGRAM_H
 
@@ -6,50 +6,94 @@
 #include "kernels/arithmetic.h"
 #include "kernels/instructions.h"
 
-enum { MAX_INPUTS = 2, MAX_NODES = 48, MAX_ARGUMENTS = 3 };
+enum { MAX_INPUTS = 64, MAX_OUTPUTS = 32, MAX_NODES = 4096, MAX_ARGUMENTS = 3, NO_NODE = -1 };
 
 typedef struct {
     Opcode op;
     Kind kind;
-    int argument[MAX_ARGUMENTS]; /* earlier nodes; for OP_INPUT, the input's number */
+    int argument[MAX_ARGUMENTS]; /* earlier nodes; for an input, its number */
     uint64_t constant[2];        /* the value's bytes, for OP_CONSTANT */
 } Node;
 
-/* Either stores `result`, or, if sum_words is not 0, sums result * factor exactly. */
 typedef struct {
-    Node node[MAX_NODES];
-    int nodes;
-    Kind input_kind[MAX_INPUTS];
-    int inputs;
-    int result;
-    int factor;
-    int sum_words;     /* the length of a partial sum; see cl/values.cl */
+    int tag; /* the builder's name for it */
+    Kind kind;
+    bool is_position;
+} ProgramInput;
+
+/* An output fills `words` planes, each with a `word` for every element of the result. */
+typedef struct {
+    Fold fold;
+    int node;
+    int second; /* for the folds that take two values; else NO_NODE */
+    Kind word;
+    int words;
+    int unit_exponent; /* of FOLD_EXACT's sum */
+} Output;
+
+/* All zeros is empty. Its outputs are either all stored or all folded. */
+typedef struct {
     uint32_t overflow; /* OVERFLOW_ERROR, _WRAP or _SATURATE */
+    uint32_t fault;    /* the highest that folding constants has met */
+    uint32_t targets;  /* a bit for each DType that values must fit, for messages */
+    bool too_large;    /* something did not fit the limits above, so it must not be run */
+    int inputs, outputs, nodes;
+    ProgramInput input[MAX_INPUTS];
+    Output output[MAX_OUTPUTS];
+    Node node[MAX_NODES];
 } Program;
 
 typedef struct {
     const char *function;
+    int cost;
     Kind result;
     int arguments;
     Kind argument[MAX_ARGUMENTS];
+    const char *library_name; /* if SLEEF has it */
 } Instruction;
 
+typedef struct {
+    const char *name;
+    int cost;
+    Kind word;
+    int words;
+} FoldShape;
+
 const Instruction *instruction_of(Opcode op);
+const FoldShape *fold_shape(Fold fold);
 const char *kind_name(Kind kind);
 int kind_size(Kind kind);
 
-/* These append a node and return its number. Arguments that `op` does not take are ignored. */
-int program_input(Program *program, Kind kind);
+/* Empties the program without touching most of its memory. */
+void program_clear(Program *program, uint32_t overflow);
+
+/* These return a node's number. Equal nodes are shared, and what depends on constants alone becomes
+ * a constant. Arguments that `op` does not take are ignored. */
+int program_input(Program *program, Kind kind, int tag);
+int program_position(Program *program, int tag);
 int program_constant(Program *program, Kind kind, const void *value);
 int program_apply(Program *program, Opcode op, int a, int b, int c);
 
-Kind program_result_kind(const Program *program);
+/* Returns the output's number. `word` and `words` are filled in, unless the fold's are counters. */
+int program_output(Program *program, Output output);
+
+/* Drops the nodes and inputs that no output needs, and renumbers the rest in order. */
+void program_prune(Program *program);
+
+bool program_folds(const Program *program);
+
+/* The bytes that the outputs take for one element of the result. */
+int64_t program_output_bytes(const Program *program);
+
+/* Where an output starts, when all lie in turn with `elements` each. With the number of outputs as
+ * `output`, their total bytes. */
+int64_t program_output_offset(const Program *program, int output, int64_t elements);
 
 /* What a device must offer to give a program's exact results. */
 typedef struct {
     bool float64;
     bool float32_subnormals;
-    bool float32_exact_sqrt;
+    bool float32_exact_rounding; /* of division and square roots */
 } Features;
 
 /* Sets in `features` those that the program needs. */

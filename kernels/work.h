@@ -6,16 +6,17 @@
 #include "kernels/exact_sum.h"
 #include "kernels/program.h"
 
-enum { MAX_PROGRAMS = 3, MAX_SWEEPS = 2 };
+enum { MAX_SWEEPS = 64 };
 
 /* Lets an element's position and a fault's kind share 32 bits. */
 #define MAX_SWEEP_ELEMENTS (INT64_C(1) << 28)
 
-/* The first three stay with the engine for the whole job; each slot has its own of the others. */
+/* The first four stay with the engine for the whole job; each slot has its own of the others. */
 typedef enum {
     BUFFER_LEFT,
     BUFFER_RIGHT,
     BUFFER_PRODUCT,
+    BUFFER_OPERANDS, /* small arrays that every tile needs */
     RESIDENT_BUFFERS,
     BUFFER_INPUT = RESIDENT_BUFFERS,
     BUFFER_OUTPUT,
@@ -28,16 +29,33 @@ typedef struct {
     int64_t stride[MAX_RANK]; /* elements; 0 along a broadcast axis */
 } View;
 
-/* One program run over every index of `size`. */
+/* One program run over every index of `size`. Its outputs lie in turn from the `output` view on;
+ * see program_output_offset. If it folds, that view's strides are 0 along the axes to fold, and
+ * dense along the others. */
 typedef struct {
     int program;
+    int copies; /* a fold is shared out among this many copies of its states, which lie in turn */
     Shape size;
-    View input[MAX_INPUTS];
     View output;
+    View place; /* numbers the elements as they were before sweep_simplify */
+    View input[MAX_INPUTS];
 } Sweep;
 
 /* Drops axes of extent 1 and merges those that every view steps through evenly. */
 void sweep_simplify(Sweep *sweep, int inputs);
+
+/* A folding sweep's axes come in three runs: `outer` kept, `depth` folded, and `inner` kept. */
+typedef struct {
+    int64_t outer, depth, inner;
+} FoldExtents;
+
+/* Brings a simplified sweep's axes into that order. With `kept_inside`, `outer` becomes 1. */
+void sweep_order_for_folding(Sweep *sweep, int inputs, bool kept_inside);
+
+FoldExtents sweep_fold_extents(const Sweep *sweep);
+
+/* Where output number `output` starts in its buffer, in bytes. */
+int64_t sweep_output_offset(const Sweep *sweep, const Program *program, int output);
 
 typedef enum { PRECISION_FULL, PRECISION_STRICT, PRECISION_FAST } Precision;
 
@@ -72,22 +90,24 @@ typedef struct {
 Kind product_sum_kind(Kind element);
 
 typedef struct {
-    Program program[MAX_PROGRAMS];
+    const Program *program;
     int programs;
-    int rank;      /* the highest of any simplified sweep */
-    ExactSum *sum; /* where a summing program's results are added */
+    int rank; /* the highest of any simplified sweep */
     bool has_products;
     ProductWork products;
     int64_t resident_bytes[RESIDENT_BUFFERS];
 } Work;
 
-Features work_needs(const Work *work);
+/* Sets in `needs` the features that the work needs. */
+void work_add_needs(const Work *work, Features *needs);
 
 /* Uploads the slot's input, runs the sweeps and then the product, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
     int64_t output_bytes;
-    Sweep sweep[MAX_SWEEPS];
+    bool keeps_input; /* the input goes to `kept_offset` in BUFFER_OPERANDS instead */
+    int64_t kept_offset;
+    Sweep *sweep; /* borrowed */
     int sweeps;
     bool has_product;
     Product product;

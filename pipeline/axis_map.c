@@ -32,15 +32,27 @@ Box axis_map_box(const AxisMap *map, const Box *box)
     return stored;
 }
 
-View axis_map_view(const AxisMap *map, const Box *box, BufferId buffer, int64_t offset)
+static View view_of_dense(const AxisMap *map, const Shape *stored, BufferId buffer, int64_t offset)
 {
-    Box stored = axis_map_box(map, box);
     int64_t stride[MAX_RANK];
-    shape_strides(&stored.size, stride);
+    shape_strides(stored, stride);
     View view = {.buffer = buffer, .offset = offset};
     for (int axis = 0; axis < map->rank; axis++)
         view.stride[axis] = map->stored_axis[axis] == NO_AXIS ? 0 : stride[map->stored_axis[axis]];
     return view;
+}
+
+View axis_map_view(const AxisMap *map, const Box *box, BufferId buffer, int64_t offset)
+{
+    Box stored = axis_map_box(map, box);
+    return view_of_dense(map, &stored.size, buffer, offset);
+}
+
+View axis_map_view_within(const AxisMap *map, const Box *box, const Shape *stored, BufferId buffer,
+                          int64_t offset, int element_size)
+{
+    Box part = axis_map_box(map, box);
+    return view_of_dense(map, stored, buffer, offset + box_offset(&part, stored) * element_size);
 }
 
 Shape axis_map_chunks(const AxisMap *map, const Shape *chunks)
@@ -65,10 +77,15 @@ bool axis_map_is_transposed(const AxisMap *map)
     return false;
 }
 
-bool axis_map_is_in_order(const AxisMap *map, const Shape *space)
+bool axis_map_repeats(const AxisMap *map, const Shape *space)
 {
     for (int axis = 0; axis < map->rank; axis++)
         if (map->stored_axis[axis] == NO_AXIS && space->dim[axis] != 1)
-            return false;
-    return !axis_map_is_transposed(map);
+            return true;
+    return false;
+}
+
+bool axis_map_is_in_order(const AxisMap *map, const Shape *space)
+{
+    return !axis_map_repeats(map, space) && !axis_map_is_transposed(map);
 }

@@ -3,8 +3,15 @@
 #include "kernels/host/engine.h"
 #include "kernels/opencl/engine.h"
 
-/* What a GPU takes to start and stop. */
-#define GPU_START_SECONDS 0.4
+#include <stdio.h>
+
+/* Measured with files in the page cache; docs/benchmarks.md has the method. */
+#define GPU_START_SECONDS 0.4 /* and stopping */
+#define GPU_PASS_SECONDS 0.03
+#define BUS_RATE 25e9 /* as a ring of transfers reaches it */
+#define CORE_READ_RATE 5e9
+#define CORE_WRITE_RATE 1.5e9
+#define FILE_WRITE_RATE 4e9
 
 enum { DEFAULT_QUEUES = 3 };
 
@@ -30,9 +37,8 @@ static bool find_device(int choice, Features needs, Device *device, Error *error
     return true;
 }
 
-static Engine *open_device(int choice, const Plan *plan, const Settings *settings, Error *error)
+static Engine *open_device(int choice, Features needs, const Settings *settings, Error *error)
 {
-    Features needs = work_needs(&plan->work);
     Device device;
     if (!find_device(choice, needs, &device, error))
         return NULL;
@@ -45,22 +51,38 @@ static Engine *open_device(int choice, const Plan *plan, const Settings *setting
     return opencl_engine_open(&device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
 }
 
-Engine *choose_engine(const Plan *plan, const Settings *settings, const char **reason, Error *error)
+Estimate estimate_seconds(const Demand *demand, int threads)
 {
-    *reason = "as asked";
+    /* The cores copy the bytes for either engine, and one file takes them only so fast. */
+    double copying = demand->bytes_read / CORE_READ_RATE + demand->bytes_written / CORE_WRITE_RATE;
+    double writing = demand->bytes_written / FILE_WRITE_RATE;
+    double bus = fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE;
+    return (Estimate){
+        .host = fmax((copying + demand->host_seconds) / threads, writing),
+        .gpu = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes +
+               fmax(fmax(copying / threads, writing), bus),
+    };
+}
+
+Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error)
+{
+    *reason = (Reason){"as asked"};
     if (settings->device == DEVICE_HOST)
         return host_engine_open(settings->threads, error);
     if (settings->device != DEVICE_AUTO)
-        return open_device(settings->device, plan, settings, error);
+        return open_device(settings->device, demand->needs, settings, error);
 
-    *reason = "too little arithmetic to repay starting a GPU";
-    if (plan->host_seconds / settings->threads > GPU_START_SECONDS) {
+    Estimate estimate = estimate_seconds(demand, settings->threads);
+    const char *verdict = "too little arithmetic to repay starting a GPU";
+    Engine *gpu = NULL;
+    if (estimate.gpu < estimate.host) {
         Error ignored;
-        Engine *gpu =
-            devices_gpu_is_possible() ? open_device(DEVICE_GPU, plan, settings, &ignored) : NULL;
-        *reason = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
-        if (gpu)
-            return gpu;
+        if (devices_gpu_is_possible())
+            gpu = open_device(DEVICE_GPU, demand->needs, settings, &ignored);
+        verdict = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
     }
-    return host_engine_open(settings->threads, error);
+    snprintf(reason->text, sizeof reason->text,
+             "%s: about %.2f s on %d host thread%s, %.2f s on a GPU", verdict, estimate.host,
+             settings->threads, settings->threads > 1 ? "s" : "", estimate.gpu);
+    return gpu ? gpu : host_engine_open(settings->threads, error);
 }

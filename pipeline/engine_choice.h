@@ -5,9 +5,19 @@
 #include "pipeline/plan.h"
 #include "pipeline/settings.h"
 
+typedef struct {
+    char text[160];
+} Reason;
+
 /* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens a device
- * that could give other results than the host. */
-Engine *choose_engine(const Plan *plan, const Settings *settings, const char **reason,
-                      Error *error);
+ * that would round differently from the host, and starts none that it does not expect to use. */
+Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
+
+/* The seconds that a job should take on each, roughly. */
+typedef struct {
+    double host, gpu;
+} Estimate;
+
+Estimate estimate_seconds(const Demand *demand, int threads);
 
 #endif

@@ -1,30 +1,59 @@
 #include "pipeline/faults.h"
 
-bool fail_for_fault(const Plan *plan, const Box *box, const Outcome *outcome, Error *error)
+static void add_place(Text *out, const Fault *fault)
 {
-    Text what = {0};
-    text_add(&what, "the result");
-    for (int i = 0; i < plan->sources; i++)
-        text_printf(&what, " %s %s", i ? "and" : "from", plan->source[i]->label);
-    if (box->size.rank > 0)
-        text_printf(&what, " at index %s", box_index_text(box, outcome->fault_position).text);
-    const char *place = text_string(&what);
-    const char *dtype = dtype_name(plan->result.dtype);
-    if (outcome->fault == FAULT_NAN_TO_INTEGER)
-        error_set(error, ERROR_DATA, "%s is NaN, which %s cannot hold; choose a float --dtype",
-                  place, dtype);
-    else if (outcome->fault == FAULT_INTERMEDIATE)
-        error_set(error, ERROR_DATA,
-                  "%s needs an integer of over 64 bits on the way; use --dtype float64", place);
-    else if (plan->work.program[plan->work.programs - 1].overflow == OVERFLOW_WRAP)
-        error_set(
-            error, ERROR_DATA,
-            "%s is infinite and cannot wrap into %s; use a float --dtype, or --overflow saturate",
-            place, dtype);
-    else
-        error_set(error, ERROR_DATA,
-                  "%s does not fit %s; use a wider or signed --dtype, or --overflow wrap|saturate",
-                  place, dtype);
-    text_free(&what);
+    text_add(out, program_folds(fault->program) ? "a value" : "the result");
+    int named = 0;
+    for (int i = 0; fault->plan && i < fault->plan->sources; i++)
+        if (!source_is_scratch(fault->plan->source[i]))
+            text_printf(out, " %s %s", named++ ? "and" : "from", fault->plan->source[i]->label);
+    if (fault->box && fault->box->size.rank > 0)
+        text_printf(out, " at index %s", box_index_text(fault->box, fault->position).text);
+}
+
+/* A program does not say which of its conversions failed, so all that could have are listed. */
+static int add_targets(Text *out, const Program *program, bool integers_only)
+{
+    int count = 0;
+    for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
+        if (program->targets >> dtype & 1 && !(integers_only && dtype_is_float(dtype)))
+            text_printf(out, "%s%s", count++ ? " or " : "", dtype_name(dtype));
+    return count;
+}
+
+static void add_cause(Text *out, const Fault *fault)
+{
+    static const char *const CAUSES[FAULT_KINDS] = {
+        [FAULT_INTERMEDIATE] = "needs an integer of over 64 bits on the way; use --dtype float64",
+        [FAULT_DIVISION_BY_ZERO] = "is an integer division by zero; divide floats, or by "
+                                   "where(b == 0, 1, b)",
+        [FAULT_NEGATIVE_COUNT] = "has a negative integer exponent or shift; use a float base",
+        [FAULT_ONLY_NANS] = "is the position of a minimum or maximum among nothing but NaNs",
+    };
+    if (CAUSES[fault->kind]) {
+        text_add(out, CAUSES[fault->kind]);
+    } else if (fault->kind == FAULT_NAN_TO_INTEGER) {
+        text_add(out, "is NaN, which ");
+        add_targets(out, fault->program, true);
+        text_add(out, " cannot hold; choose a float --dtype");
+    } else if (fault->program->overflow == OVERFLOW_WRAP) {
+        text_add(out, "is infinite and cannot wrap into ");
+        add_targets(out, fault->program, true);
+        text_add(out, "; use a float --dtype, or --overflow saturate");
+    } else {
+        text_add(out, "does not fit ");
+        add_targets(out, fault->program, false);
+        text_add(out, "; use a wider or signed --dtype, or --overflow wrap|saturate");
+    }
+}
+
+bool fail_for_fault(const Fault *fault, Error *error)
+{
+    Text message = {0};
+    add_place(&message, fault);
+    text_add(&message, " ");
+    add_cause(&message, fault);
+    error_set(error, ERROR_DATA, "%s", text_string(&message));
+    text_free(&message);
     return false;
 }

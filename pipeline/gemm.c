@@ -1,7 +1,7 @@
 #include "pipeline/gemm.h"
 
 #include "core/sizes.h"
-#include "kernels/expression.h"
+#include "kernels/operators.h"
 #include "pipeline/gemm_schedule.h"
 
 #include <assert.h>
@@ -17,10 +17,14 @@
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
 
+/* A tile loads a piece of a panel and emits a piece of the result. */
+enum { SWEEPS_PER_TILE = 2, RING_SHARE = 8 };
+
 typedef struct {
     Plan base;
     GemmSchedule schedule;
     Source *addend;
+    Program program[GEMM_PROGRAMS];
 } Gemm;
 
 /* What the panels hold, for a product of type `dtype`. */
@@ -39,24 +43,24 @@ static bool is_signed(const Source *source)
     return dtype_kind(source->dtype) == 'i';
 }
 
-static Program load_program(const Source *source, Kind panel)
+static void build_load(Program *program, const Source *source, Kind panel)
 {
     DType integer = is_signed(source) ? DTYPE_INT64 : DTYPE_UINT64;
     DType floating = panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
     Expression expression =
-        expression_begin(panel == KIND_u64 ? integer : floating, OVERFLOW_ERROR);
-    expression_store(&expression, expression_input(&expression, source->dtype, source->swapped));
-    return expression.program;
+        expression_begin(program, panel == KIND_u64 ? integer : floating, OVERFLOW_ERROR);
+    expression_store(&expression, expression_input(&expression, source->dtype, source->swapped, 0));
 }
 
 static Value scaled(Expression *expression, Value value, Number factor)
 {
     if (!factor.is_float && factor.real == 1)
         return value;
-    return expression_multiply(expression, expression_number(factor), value);
+    return expression_binary(expression, "*",
+                             expression_literal(expression, literal_from_number(factor)), value);
 }
 
-static bool build_programs(Gemm *self, const GemmJob *job, Error *error)
+static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error *error)
 {
     Plan *plan = &self->base;
     DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
@@ -64,16 +68,18 @@ static bool build_programs(Gemm *self, const GemmJob *job, Error *error)
     Kind panel = panel_kind(job, dtype, layout->depth);
     if (job->alpha.is_float && panel == KIND_u64)
         dtype = DTYPE_FLOAT64;
-    Expression emit = expression_begin(job->dtype, job->overflow);
+    Expression emit = expression_begin(&self->program[PROGRAM_EMIT], job->dtype, job->overflow);
     Value value =
-        scaled(&emit, expression_accumulator(&emit, product_sum_kind(panel), dtype), job->alpha);
+        scaled(&emit, expression_accumulator(&emit, product_sum_kind(panel), dtype, 0), job->alpha);
     if (job->c)
-        value = expression_add(
-            &emit, value,
-            scaled(&emit, expression_input(&emit, job->c->dtype, job->c->swapped), job->beta));
-    plan->result.dtype = expression_store(&emit, value);
+        value = expression_binary(
+            &emit, "+", value,
+            scaled(&emit, expression_input(&emit, job->c->dtype, job->c->swapped, 1), job->beta));
+    *stored = expression_store(&emit, value);
+    build_load(&self->program[PROGRAM_LEFT], job->a, panel);
+    build_load(&self->program[PROGRAM_RIGHT], job->b, panel);
     plan->work = (Work){
-        .program = {load_program(job->a, panel), load_program(job->b, panel), emit.program},
+        .program = self->program,
         .programs = GEMM_PROGRAMS,
         .rank = layout->stack.rank + 2,
         .has_products = true,
@@ -150,7 +156,8 @@ static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int
     assert(element_bytes > 0);
     /* A tile may carry a piece of a panel, one of the addend and one of the result. */
     wishes.target = max64(budget->chunk_bytes / element_bytes, 1);
-    wishes.limit = clamp64(budget->largest_tile / 3 / element_bytes, 1, MAX_SWEEP_ELEMENTS);
+    wishes.limit =
+        clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / element_bytes, 1, MAX_SWEEP_ELEMENTS);
     panel->piece = choose_tile(&box->size, &wishes);
     return shape_elements(&panel->piece);
 }
@@ -201,7 +208,8 @@ static int count_first_tiles(const Gemm *self)
 {
     enum { MANY = 128 };
     GemmSchedule rehearsal = self->schedule;
-    Tile tile;
+    Sweep sweeps[SWEEPS_PER_TILE] = {0};
+    Tile tile = {.step.sweep = sweeps};
     int count = 0;
     while (count < MANY && gemm_schedule_next(&rehearsal, &self->base, &tile))
         count++;
@@ -213,7 +221,7 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     Gemm *self = (Gemm *)plan;
     GemmSchedule *schedule = &self->schedule;
     const Blocks *blocks = &schedule->blocks;
-    if (shape_elements(&plan->result.shape) == 0)
+    if (shape_elements(&schedule->layout.result) == 0)
         return true;
     int64_t memory = budget->resident - budget->resident / SCRATCH_SHARE;
     if (!settle_blocks(self, sink, budget, memory, error))
@@ -284,26 +292,41 @@ static bool settle_sources(Gemm *self, const GemmJob *job, Error *error)
             source_spool(job->c, error));
 }
 
-Plan *gemm_plan(const GemmJob *job, Error *error)
+static Demand demand_of(const Gemm *self, const Result *result)
 {
-    static const PlanOps OPS = {gemm_arrange, gemm_next, NULL};
+    const Plan *plan = &self->base;
+    const GemmLayout *layout = &self->schedule.layout;
+    Kind sum = product_sum_kind(plan->work.products.element);
+    double elements = (double)shape_elements(&layout->result);
+    double per_term = sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
+                                         : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4;
+    Demand demand = {
+        .passes = 1,
+        .host_seconds = elements * (double)layout->depth / (layout->symmetric ? 2 : 1) * per_term,
+        .bytes_written = elements * dtype_size(result->dtype),
+    };
+    for (int i = 0; i < plan->sources; i++)
+        demand.bytes_read +=
+            (double)shape_elements(&plan->source[i]->shape) * dtype_size(plan->source[i]->dtype);
+    work_add_needs(&plan->work, &demand.needs);
+    return demand;
+}
+
+Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error)
+{
+    static const PlanOps OPS = {.arrange = gemm_arrange, .next = gemm_next};
     Gemm *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     Plan *plan = &self->base;
-    plan->ops = &OPS;
+    *plan = (Plan){&OPS, .most_sweeps = SWEEPS_PER_TILE, .ring_share = RING_SHARE};
     self->addend = job->c;
-    if (!settle_sources(self, job, error) || !build_programs(self, job, error)) {
+    if (!settle_sources(self, job, error) || !build_programs(self, job, &result->dtype, error)) {
         free(self);
         return NULL;
     }
-    const GemmLayout *layout = &self->schedule.layout;
-    Kind sum = product_sum_kind(plan->work.products.element);
-    plan->result.shape = layout->result;
-    plan->result.inherited = plan_inherited_storage(plan, &layout->result);
-    plan->host_seconds = (double)shape_elements(&layout->result) * (double)layout->depth /
-                         (layout->symmetric ? 2 : 1) *
-                         (sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
-                                             : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4);
+    result->shape = self->schedule.layout.result;
+    result->inherited = inherited_storage(plan->source, plan->sources, &result->shape);
+    *demand = demand_of(self, result);
     return plan;
 }

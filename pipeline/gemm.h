@@ -16,6 +16,6 @@ typedef struct {
 } GemmJob;
 
 /* Spools streams of unknown length. Fails with ERROR_DATA if the shapes do not fit together. */
-Plan *gemm_plan(const GemmJob *job, Error *error);
+Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error);
 
 #endif

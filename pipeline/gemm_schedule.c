@@ -133,8 +133,8 @@ static View resident_view(const Panel *panel, BufferId buffer, const Box *piece)
 static View read_piece(Tile *tile, const Plan *plan, int source, const AxisMap *map,
                        const Box *piece)
 {
-    return axis_map_view(map, piece, BUFFER_INPUT,
-                         tile_add_read(tile, plan, source, axis_map_box(map, piece)));
+    Box stored = axis_map_box(map, piece);
+    return axis_map_view(map, piece, BUFFER_INPUT, tile_add_read(tile, plan, source, &stored));
 }
 
 static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile *tile)
@@ -146,10 +146,10 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     if (!tile_walk_next(&panel->walk, &piece))
         return false;
     Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
-    *sweep = (Sweep){program,
-                     piece.size,
-                     {read_piece(tile, plan, panel->source, &side->map, &piece)},
-                     resident_view(panel, (BufferId)program, &piece)};
+    sweep->program = program;
+    sweep->size = piece.size;
+    sweep->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
+    sweep->output = resident_view(panel, (BufferId)program, &piece);
     sweep_simplify(sweep, 1);
     /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
     if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
@@ -165,15 +165,16 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     if (!tile_walk_next(&panel->walk, &piece))
         return;
     Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
-    *sweep = (Sweep){PROGRAM_EMIT,
-                     piece.size,
-                     {resident_view(panel, BUFFER_PRODUCT, &piece)},
-                     axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0)};
+    sweep->program = PROGRAM_EMIT;
+    sweep->size = piece.size;
+    sweep->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece);
+    sweep->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
     if (panel->source >= 0)
         sweep->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
     sweep_simplify(sweep, 1 + (panel->source >= 0));
     tile->box = axis_map_box(&layout->result_map, &piece);
-    tile->step.output_bytes = shape_elements(&piece.size) * dtype_size(plan->result.dtype);
+    tile->step.output_bytes =
+        shape_elements(&piece.size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
     schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
 }
 
@@ -182,8 +183,7 @@ bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     const Panel *panel = schedule->panel;
     if (!schedule->has_product && panel[PROGRAM_EMIT].walk.done)
         return false;
-    tile->reads = 0;
-    tile->step = (Step){0};
+    tile_clear(tile);
     if (!add_load(schedule, plan, PROGRAM_RIGHT, tile))
         add_load(schedule, plan, PROGRAM_LEFT, tile);
     add_emit(schedule, plan, tile);

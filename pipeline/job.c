@@ -3,6 +3,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
+#include "kernels/host/engine.h"
 #include "pipeline/engine_choice.h"
 #include "pipeline/ring.h"
 
@@ -25,11 +26,15 @@ typedef struct {
     int64_t ring;
 } Allowance;
 
+int64_t job_memory(const Settings *settings)
+{
+    return settings->memory ? settings->memory : min64(machine_memory() / 2, DEFAULT_MEMORY);
+}
+
 static bool allow_memory(const Plan *plan, const Engine *engine, const Settings *settings,
                          Allowance *allowance, Error *error)
 {
-    int64_t host =
-        settings->memory ? settings->memory : min64(machine_memory() / 2, DEFAULT_MEMORY);
+    int64_t host = job_memory(settings);
     int64_t device = engine->memory - engine->memory / 4;
     if (settings->device_memory && engine->asynchronous)
         device = min64(settings->device_memory, engine->memory);
@@ -37,10 +42,11 @@ static bool allow_memory(const Plan *plan, const Engine *engine, const Settings 
         return fail(error, ERROR_UNAVAILABLE, "%s is too small; a job needs at least %s",
                     host < device ? "--memory" : "--device-memory",
                     size_text(SMALLEST_MEMORY).text);
+    host -= plan->held_bytes;
     /* A device in host memory holds a second copy of every slot there. */
     int64_t ring =
         min64(engine->asynchronous && engine->uses_host_memory ? host / 2 : host, device);
-    *allowance = (Allowance){host, device, plan->work.has_products ? ring / 8 : ring};
+    *allowance = (Allowance){host, device, ring / plan->ring_share};
     return true;
 }
 
@@ -49,10 +55,10 @@ static Budget budget_for(const Engine *engine, const Settings *settings, const A
     int64_t ring = allowance->ring;
     Budget budget = {
         .chunk_bytes = engine->asynchronous ? DEVICE_CHUNK_BYTES : HOST_CHUNK_BYTES,
-        .largest_tile = min64(allowance->ring, engine->largest_buffer) / FEWEST_SLOTS -
-                        (int64_t)MAX_READS * READ_ALIGNMENT,
+        .largest_tile = min64(allowance->ring, engine->largest_buffer) / FEWEST_SLOTS,
         .resident = allowance->device - (engine->asynchronous ? ring : 0),
         .largest_buffer = engine->largest_buffer,
+        .fold_copies = engine->fold_copies,
     };
     if (settings->chunk_bytes)
         budget.chunk_bytes = settings->chunk_bytes;
@@ -103,37 +109,57 @@ static bool stream(RingJob *job, const Settings *settings, Statistics *statistic
     return ring_run(job, statistics, error);
 }
 
-static void announce(const Engine *engine, const char *reason, const Observer *observer,
-                     Statistics *statistics)
+bool job_open(Job *job, const Demand *demand, Settings settings, const Observer *observer,
+              Error *error)
 {
-    char text[sizeof engine->device + 128];
-    snprintf(text, sizeof text, "%s (%s)", engine->device, reason);
-    observer->note(observer->context, "device", text);
-    statistics->engine = engine->name;
-    memcpy(statistics->device, engine->device, sizeof statistics->device);
-}
-
-bool job_run(Plan *plan, Sink *sink, Settings settings, const Observer *observer,
-             Statistics *statistics, Error *error)
-{
-    *statistics = (Statistics){0};
     bool threads_given = settings.threads > 0;
     if (!threads_given)
         settings.threads = machine_threads();
-    RingJob job = {.plan = plan, .sink = sink, .observer = observer};
-    const char *reason;
-    job.engine = choose_engine(plan, &settings, &reason, error);
-    bool done = job.engine != NULL;
-    if (done) {
-        /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */
-        if (!threads_given && job.engine->asynchronous)
-            settings.threads -= (int)min64(settings.threads / 4, DRIVER_CORES);
-        job.threads = settings.threads;
-        announce(job.engine, reason, observer, statistics);
-        done = stream(&job, &settings, statistics, error);
-        job.engine->ops->close(job.engine);
-    }
+    Reason reason;
+    Engine *engine = choose_engine(demand, &settings, &reason, error);
+    *job = (Job){settings, observer, engine, .progress_after = 1};
+    if (!engine)
+        return false;
+    /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */
+    if (!threads_given && engine->asynchronous)
+        job->settings.threads -= (int)min64(settings.threads / 4, DRIVER_CORES);
+    char text[sizeof engine->device + sizeof reason.text + 8];
+    snprintf(text, sizeof text, "%s (%s)", engine->device, reason.text);
+    observer->note(observer->context, "device", text);
+    job->statistics.engine = engine->name;
+    memcpy(job->statistics.device, engine->device, sizeof job->statistics.device);
+    return true;
+}
+
+bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
+{
+    bool reads_input = false;
+    for (int i = 0; i < plan->sources; i++)
+        reads_input |= !source_is_scratch(plan->source[i]);
+    job->statistics.passes += reads_input;
+    /* Putting finished reductions in their place is not worth a kernel. */
+    Engine *helper = NULL;
+    if (!reads_input && job->engine->asynchronous &&
+        !(helper = host_engine_open(job->settings.threads, error)))
+        return false;
+    RingJob ring = {plan,
+                    helper ? helper : job->engine,
+                    sink,
+                    .threads = job->settings.threads,
+                    .observer = job->observer,
+                    .progress_before = job->progress_before,
+                    .progress_after = job->progress_after};
+    bool done = stream(&ring, &job->settings, &job->statistics, error);
+    if (helper)
+        helper->ops->close(helper);
     for (int i = 0; done && i < plan->sources; i++)
         done = source_finish(plan->source[i], error);
     return done;
+}
+
+void job_close(Job *job)
+{
+    if (job->engine)
+        job->engine->ops->close(job->engine);
+    job->engine = NULL;
 }

@@ -14,20 +14,27 @@ int plan_add_source(Plan *plan, Source *source)
     return plan->sources++;
 }
 
-int64_t tile_add_read(Tile *tile, const Plan *plan, int source, Box box)
+void tile_clear(Tile *tile)
+{
+    tile->reads = 0;
+    tile->after = 0;
+    tile->step = (Step){.sweep = tile->step.sweep};
+}
+
+int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box)
 {
     assert(tile->reads < MAX_READS);
     int64_t offset = round_up(tile->step.input_bytes, READ_ALIGNMENT);
-    tile->read[tile->reads++] = (Read){source, box, offset, 0};
+    tile->read[tile->reads++] = (Read){source, *box, offset, 0};
     tile->step.input_bytes =
-        offset + shape_elements(&box.size) * dtype_size(plan->source[source]->dtype);
+        offset + shape_elements(&box->size) * source_element_size(plan->source[source]);
     return offset;
 }
 
-Storage plan_inherited_storage(const Plan *plan, const Shape *shape)
+Storage inherited_storage(Source *const *sources, int count, const Shape *shape)
 {
-    for (int i = 0; i < plan->sources; i++) {
-        const Source *source = plan->source[i];
+    for (int i = 0; i < count; i++) {
+        const Source *source = sources[i];
         Shape seen = source_shape(source);
         if (source->is_hdf5 && shape_equal(&seen, shape)) {
             Storage storage = source->storage;

@@ -1,4 +1,5 @@
-/* A plan turns one job into a sequence of tiles. It is all that the ring knows of an operation. */
+/* A plan turns one pass over the data into a sequence of tiles. It is all that the ring knows of an
+ * operation. */
 #ifndef PIPELINE_PLAN_H
 #define PIPELINE_PLAN_H
 
@@ -6,7 +7,7 @@
 #include "formats/source.h"
 #include "kernels/engine.h"
 
-enum { MAX_SOURCES = 3, MAX_READS = 2, READ_ALIGNMENT = 256 };
+enum { MAX_SOURCES = 48, MAX_READS = 64, READ_ALIGNMENT = 256 };
 
 typedef struct {
     int source; /* in the plan's list */
@@ -16,11 +17,14 @@ typedef struct {
 } Read;
 
 typedef struct {
-    Read read[MAX_READS];
     int reads;
-    Step step;
+    Step step;       /* its `sweep` comes with room for the plan's most_sweeps */
     Box box;         /* of the result: what is written, if the step has output */
-    double progress; /* the fraction of the job that is done after it; negative if unknown */
+    double progress; /* the fraction of the plan that is done after it; negative if unknown */
+    int64_t after;   /* it starts only when this many tiles have been computed */
+    Box region;      /* this and `turn` are for the plan's own use */
+    int64_t turn[MAX_SWEEPS];
+    Read read[MAX_READS];
 } Tile;
 
 /* What a plan may spend. */
@@ -30,40 +34,59 @@ typedef struct {
     int64_t resident;     /* bytes of the engine's memory, beside the ring */
     int64_t largest_buffer;
     int64_t spare_host; /* bytes for keeping boxes that are read again */
+    int fold_copies;    /* as in Engine */
 } Budget;
 
 typedef struct Plan Plan;
 
+/* Only the first two are required. */
 typedef struct {
-    /* Decides the tiles, and fills in the second half of the Plan. `sink` is NULL for a sum. */
+    /* Decides the tiles, and fills in the last part of the Plan. `sink` is NULL if it absorbs. */
     bool (*arrange)(Plan *plan, const Sink *sink, const Budget *budget, Error *error);
-    /* Describes the next tile; false if there is none. Never called by two threads at once. */
+    /* Gives the next tile; false if there is none. Never called by two threads at once. */
     bool (*next)(Plan *plan, Tile *tile);
-    /* Redoes a tile whose reads were cut short by the end of a stream of unknown length. Leaves it
-     * without sweeps if nothing was read. Threads may call it at once. */
-    bool (*shorten)(const Plan *plan, Tile *tile, Error *error);
+    /* Completes a tile's step once its reads are done, which the end of a stream of unknown length
+     * may have cut short. Threads may call it at once. */
+    bool (*complete)(const Plan *plan, Tile *tile, Error *error);
+    /* Takes a tile's output, which it may change, in place of a sink. Threads may call it at once,
+     * and it may wait for calls on earlier tiles. */
+    bool (*absorb)(Plan *plan, const Tile *tile, char *output, Error *error);
+    /* The element at which a fault was found, if that is not a position in the tile's box. */
+    Box (*locate)(const Plan *plan, const Tile *tile, const Outcome *outcome);
 } PlanOps;
 
-/* Allocated as one block, with the implementation's fields after it: release it with free. */
 struct Plan {
     const PlanOps *ops;
     Source *source[MAX_SOURCES]; /* borrowed, and distinct */
     int sources;
-    Result result;
     Work work;
-    double host_seconds; /* a rough cost of the arithmetic on one core */
+    int most_sweeps;
+    int ring_share;     /* the ring may take one part in so many of the memory */
+    int64_t held_bytes; /* host memory that the plan's owner uses meanwhile */
+    bool absorbs_fast;  /* so that it needs no threads of its own */
 
     RingSize slot;   /* the bytes of the largest tile; `slots` is the most that could be used */
     char notes[256]; /* for -v */
 };
 
+/* What a whole job asks of an engine. The figures are rough; they only steer the choice. */
+typedef struct {
+    Features needs;
+    int passes;
+    double host_seconds; /* of arithmetic on one core */
+    double bytes_read, bytes_written;
+} Demand;
+
 /* Lists `source` unless it is there already, and returns its number. */
 int plan_add_source(Plan *plan, Source *source);
 
+/* Starts a tile that reads and does nothing. */
+void tile_clear(Tile *tile);
+
 /* Appends a read of a stored box to the tile, and returns where in the slot's input it lands. */
-int64_t tile_add_read(Tile *tile, const Plan *plan, int source, Box box);
+int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box);
 
 /* The storage that a result of this shape inherits: that of the first HDF5 source like it. */
-Storage plan_inherited_storage(const Plan *plan, const Shape *shape);
+Storage inherited_storage(Source *const *sources, int count, const Shape *shape);
 
 #endif

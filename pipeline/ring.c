@@ -1,8 +1,9 @@
 /* Readers each take a free slot and the plan's next tile, and fill the slot in place. One submitter
  * starts the tiles on the engine in order, unless the engine is concurrent, when each reader starts
  * its own. The calling thread collects them in order, so that sums and faults do not depend on
- * timing. Writers drain the slots and free them. The number of slots is the only back-pressure. A
- * stream is a turnstile that admits tiles in order. The first error stops every thread. */
+ * timing. Writers drain the slots, into the sink or the plan, and free them. The number of slots is
+ * the only back-pressure. A stream is a turnstile that admits tiles in order. The first error stops
+ * every thread. */
 #include "pipeline/ring.h"
 
 #include "core/machine.h"
@@ -46,6 +47,7 @@ typedef struct {
     RingJob job;
     Slot *slots;
     int lanes[STAGE_COUNT];
+    int64_t tiles_before; /* in the job's earlier plans */
     ReadCache kept;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -55,12 +57,14 @@ typedef struct {
     int free_count;
     Slot **in_order; /* tile n is at n % slots, until a writer takes it */
     int64_t claimed;
+    int64_t collected;
     int64_t next_to_write;
     bool exhausted;
     bool failed;
     Error *error;
     Turnstile turnstile[TURNSTILES];
     Statistics *statistics;
+    double busy[STAGE_COUNT];
     double progress;
 } Ring;
 
@@ -94,8 +98,8 @@ static void record(Ring *ring, Span span)
     if (span.time.end <= span.time.start)
         return;
     pthread_mutex_lock(&ring->lock);
-    ring->statistics->busy[span.stage] +=
-        (span.time.end - span.time.start) / ring->lanes[span.stage];
+    ring->busy[span.stage] += (span.time.end - span.time.start) / ring->lanes[span.stage];
+    span.tile += ring->tiles_before;
     ring->job.observer->span(ring->job.observer->context, &span);
     pthread_mutex_unlock(&ring->lock);
 }
@@ -103,13 +107,22 @@ static void record(Ring *ring, Span span)
 static void pass_on(Ring *ring, Slot *slot, SlotState state)
 {
     pthread_mutex_lock(&ring->lock);
+    if (slot->state == SLOT_STARTED) {
+        ring->collected++;
+        if (slot->tile.step.keeps_input)
+            pthread_cond_broadcast(&ring->turn);
+    }
     slot->state = state;
     if (state == SLOT_FREE) {
         ring->free_slots[ring->free_count++] = slot;
-        ring->statistics->bytes_written += slot->tile.step.output_bytes;
+        ring->statistics->bytes_written += ring->job.sink ? slot->tile.step.output_bytes : 0;
         if (slot->tile.progress > ring->progress || slot->tile.progress < 0)
             ring->progress = slot->tile.progress;
-        ring->job.observer->progress(ring->job.observer->context, ring->progress, ring->statistics);
+        const RingJob *job = &ring->job;
+        double whole =
+            job->progress_before + ring->progress * (job->progress_after - job->progress_before);
+        job->observer->progress(job->observer->context, ring->progress < 0 ? -1 : whole,
+                                ring->statistics);
     }
     pthread_cond_signal(&ring->reached[state]);
     pthread_mutex_unlock(&ring->lock);
@@ -184,10 +197,10 @@ static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error
         return true;
     if (!source_read(source, &read->box, data, error))
         return false;
-    int64_t bytes = shape_elements(&read->box.size) * dtype_size(source->dtype);
+    int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
     if (read->key > 0)
         read_cache_put(&ring->kept, read->key, data, bytes);
-    *bytes_read += bytes;
+    *bytes_read += source_is_scratch(source) ? 0 : bytes;
     return true;
 }
 
@@ -213,7 +226,7 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
         record(ring, (Span){STAGE_READ, worker->lane, slot->number, time});
         ended |= shape_elements(&read->box.size) < wanted;
     }
-    if (ended && !plan->ops->shorten(plan, &slot->tile, error))
+    if (plan->ops->complete && !plan->ops->complete(plan, &slot->tile, error))
         return false;
     pthread_mutex_lock(&ring->lock);
     ring->exhausted |= ended;
@@ -223,10 +236,22 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     return true;
 }
 
+static bool await_collected(Ring *ring, int64_t tiles)
+{
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && ring->collected < tiles)
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    bool reached = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return reached;
+}
+
 static bool start_tile(const Worker *worker, Slot *slot, Error *error)
 {
     Ring *ring = worker->ring;
     Engine *engine = ring->job.engine;
+    if (slot->tile.after > 0 && !await_collected(ring, slot->tile.after))
+        return false;
     double start = clock_seconds();
     if (!engine->ops->start(engine, slot->index, &slot->tile.step, error))
         return false;
@@ -262,6 +287,27 @@ static void *run_submitter(void *argument)
     return NULL;
 }
 
+static bool explain_fault(const Plan *plan, const Tile *tile, const Outcome *outcome, Error *error)
+{
+    Box element = plan->ops->locate ? plan->ops->locate(plan, tile, outcome) : tile->box;
+    const Program *program = &plan->work.program[tile->step.sweep[outcome->fault_sweep].program];
+    return fail_for_fault(&(Fault){outcome->fault, program, plan, &element,
+                                   plan->ops->locate ? 0 : outcome->fault_position},
+                          error);
+}
+
+static bool absorb_tile(Ring *ring, int lane, Slot *slot, Error *error)
+{
+    Plan *plan = ring->job.plan;
+    char *output = ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_OUTPUT);
+    double start = clock_seconds();
+    if (!plan->ops->absorb(plan, &slot->tile, output, error))
+        return false;
+    if (!plan->absorbs_fast)
+        record(ring, (Span){STAGE_WRITE, lane, slot->number, {start, clock_seconds()}});
+    return true;
+}
+
 static bool collect_tile(Ring *ring, Slot *slot, Error *error)
 {
     Engine *engine = ring->job.engine;
@@ -269,14 +315,17 @@ static bool collect_tile(Ring *ring, Slot *slot, Error *error)
     if (!engine->ops->finish(engine, slot->index, &outcome, error))
         return false;
     if (outcome.fault != FAULT_NONE)
-        return fail_for_fault(ring->job.plan, &slot->tile.box, &outcome, error);
+        return explain_fault(ring->job.plan, &slot->tile, &outcome, error);
     record(ring, (Span){STAGE_UPLOAD, 0, slot->number, outcome.upload});
     record(ring, (Span){STAGE_KERNEL, 0, slot->number, outcome.kernel});
     record(ring, (Span){STAGE_DOWNLOAD, 0, slot->number, outcome.download});
     /* Only this thread issues the sink's tickets. */
     if (slot->tile.step.output_bytes > 0)
         slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
-    pass_on(ring, slot, SLOT_COMPUTED);
+    bool absorbs = ring->job.plan->absorbs_fast;
+    if (absorbs && slot->tile.step.output_bytes > 0 && !absorb_tile(ring, 0, slot, error))
+        return false;
+    pass_on(ring, slot, absorbs ? SLOT_FREE : SLOT_COMPUTED);
     return true;
 }
 
@@ -284,6 +333,8 @@ static bool write_tile(const Worker *worker, Slot *slot, Error *error)
 {
     Ring *ring = worker->ring;
     Sink *sink = ring->job.sink;
+    if (!sink)
+        return absorb_tile(ring, worker->lane, slot, error);
     slot->parcel.box = &slot->tile.box;
     slot->parcel.data =
         ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_OUTPUT);
@@ -346,7 +397,8 @@ static void run_stages(Ring *ring, Worker *workers)
 {
     int count = start_workers(ring, workers, ring->lanes[STAGE_READ], run_reader);
     count += start_workers(ring, workers + count, !ring->job.engine->concurrent, run_submitter);
-    count += start_workers(ring, workers + count, ring->lanes[STAGE_WRITE], run_writer);
+    if (!ring->job.plan->absorbs_fast)
+        count += start_workers(ring, workers + count, ring->lanes[STAGE_WRITE], run_writer);
     Error error = {0};
     int64_t next = 0;
     for (Slot *slot; (slot = take_next(ring, &next, SLOT_STARTED));)
@@ -356,7 +408,7 @@ static void run_stages(Ring *ring, Worker *workers)
         pthread_join(workers[--count].thread, NULL);
 }
 
-static void run_ring(Ring *ring, Worker *workers)
+static void run_ring(Ring *ring, Worker *workers, Sweep *sweeps)
 {
     pthread_mutex_init(&ring->lock, NULL);
     pthread_cond_init(&ring->turn, NULL);
@@ -364,16 +416,20 @@ static void run_ring(Ring *ring, Worker *workers)
         pthread_cond_init(&ring->reached[state], NULL);
     for (int i = ring->job.slots - 1; i >= 0; i--) {
         ring->slots[i].index = i;
+        ring->slots[i].tile.step.sweep = sweeps + i * ring->job.plan->most_sweeps;
         ring->free_slots[ring->free_count++] = &ring->slots[i];
     }
     Statistics *statistics = ring->statistics;
-    statistics->streaming.start = clock_seconds();
+    if (statistics->streaming.start == 0)
+        statistics->streaming.start = clock_seconds();
     run_stages(ring, workers);
     statistics->streaming.end = clock_seconds();
     for (int i = 0; i < TURNSTILES; i++) {
-        double *busy = &statistics->busy[i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
+        double *busy = &ring->busy[i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
         *busy = fmax(*busy, ring->turnstile[i].seconds);
     }
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        statistics->busy[stage] += ring->busy[stage];
     read_cache_free(&ring->kept);
     for (int i = 0; i < ring->job.slots; i++)
         text_free(&ring->slots[i].parcel.encoded);
@@ -387,7 +443,7 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
 {
     /* No stage may hold every slot, or the others would stand still. */
     int lanes = (int)clamp64(job->slots * 2 / 3, 1, job->threads);
-    int most_writers = job->sink ? job->sink->most_writers : 1;
+    int most_writers = job->sink ? job->sink->most_writers : 0;
     int writers = most_writers ? (int)min64(lanes, most_writers) : lanes;
     size_t slots = (size_t)job->slots;
     Ring ring = {
@@ -396,14 +452,17 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
         .slots = calloc(slots, sizeof(Slot)),
         .free_slots = calloc(slots, sizeof(Slot *)),
         .in_order = calloc(slots, sizeof(Slot *)),
+        .tiles_before = statistics->tiles,
         .error = error,
         .statistics = statistics,
     };
     Worker *workers = calloc(2 * (size_t)lanes + 1, sizeof *workers);
-    if (workers && ring.slots && ring.free_slots && ring.in_order)
-        run_ring(&ring, workers);
+    Sweep *sweeps = calloc(slots * (size_t)job->plan->most_sweeps, sizeof *sweeps);
+    if (workers && sweeps && ring.slots && ring.free_slots && ring.in_order)
+        run_ring(&ring, workers, sweeps);
     else
         ring.failed = !fail_no_memory(error);
+    free(sweeps);
     free(workers);
     free(ring.in_order);
     free(ring.free_slots);

@@ -8,14 +8,15 @@
 typedef struct {
     Plan *plan;
     Engine *engine; /* prepared with `slots` */
-    Sink *sink;     /* NULL for a sum */
+    Sink *sink;     /* NULL if the plan absorbs its output */
     int slots;
     int threads; /* the most in each of the reading and writing stages */
     const Observer *observer;
+    double progress_before, progress_after; /* the plan's share of the whole job */
 } RingJob;
 
 /* Returns when every tile is written, or after the first failure once every thread has stopped.
- * Fills in the times and counts of `statistics`. */
+ * Adds to the times and counts of `statistics`. */
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error);
 
 #endif

@@ -2,9 +2,7 @@
 
 #include "core/sizes.h"
 
-#include <assert.h>
-
-enum { TRANSPOSING_STREAM_FACTOR = 32 };
+enum { TRANSPOSING_STREAM_FACTOR = 32, WISHED_DEPTH = 8 };
 
 static int64_t extent_of(const Shape *space, int axis)
 {
@@ -13,8 +11,10 @@ static int64_t extent_of(const Shape *space, int axis)
 
 void tile_wishes_add(TileWishes *wishes, Shape chunks)
 {
-    assert(wishes->grains < MAX_GRAINS);
-    if (chunks.rank > 0)
+    for (int i = 0; i < wishes->grains; i++)
+        if (shape_equal(&wishes->grain[i], &chunks))
+            return;
+    if (chunks.rank > 0 && wishes->grains < MAX_GRAINS)
         wishes->grain[wishes->grains++] = chunks;
 }
 
@@ -91,6 +91,22 @@ static void grow(Shape *tile, const Shape *space, int64_t target, bool from_last
     }
 }
 
+/* Each tile's states are merged once, so a few elements along the folded axes divide that work. */
+static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t target)
+{
+    int64_t depth = 1;
+    for (int axis = 0; axis < tile->rank; axis++)
+        depth *= deep >> axis & 1 ? tile->dim[axis] : 1;
+    for (int axis = tile->rank - 1; axis >= 0; axis--) {
+        int64_t factor = clamp64(WISHED_DEPTH / depth, 1, target / shape_elements(tile));
+        if (!(deep >> axis & 1))
+            continue;
+        depth /= tile->dim[axis];
+        tile->dim[axis] = clamp64(tile->dim[axis] * factor, 1, extent_of(space, axis));
+        depth *= tile->dim[axis];
+    }
+}
+
 Shape choose_tile(const Shape *space, const TileWishes *wishes)
 {
     Shape tile = {.rank = space->rank};
@@ -101,6 +117,8 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
     /* A contiguous tile cuts a transposed array into short runs, which only size can lengthen. */
     int64_t factor = wishes->two_way && wishes->in_order ? TRANSPOSING_STREAM_FACTOR : 1;
     int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
+    if (!wishes->in_order)
+        deepen(&tile, space, wishes->deep, target);
     if (wishes->two_way && !wishes->in_order) {
         /* Give the first axes about the square root, so that both orders get long runs. */
         int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)target)) / 2;

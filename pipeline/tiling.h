@@ -5,18 +5,19 @@
 #include "formats/source.h"
 #include "pipeline/axis_map.h"
 
-enum { MAX_GRAINS = 3 };
+enum { MAX_GRAINS = 8 };
 
 typedef struct {
     int64_t target;          /* elements in a tile, unless chunks call for more */
     int64_t limit;           /* elements that a tile must not exceed */
     bool in_order;           /* each tile must be contiguous, for a stream */
     bool two_way;            /* some array runs fastest along the first axes instead of the last */
+    uint32_t deep;           /* a bit for each axis that is folded, along which some depth pays */
     Shape grain[MAX_GRAINS]; /* chunk shapes to hold whole if they fit, most important first */
     int grains;
 } TileWishes;
 
-/* Adds chunks to the wishes, unless their rank is 0. */
+/* Adds chunks to the wishes, unless their rank is 0 or there is no room for more. */
 void tile_wishes_add(TileWishes *wishes, Shape chunks);
 
 /* Adds what a source needs: its order if it is a stream, its fast axis and its chunks. */

@@ -18,19 +18,25 @@ typedef struct {
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
 } Hdf5Source;
 
-static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
+static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step, void *data,
+                            Error *error)
 {
     const Hdf5Source *self = (const Hdf5Source *)source;
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
     h5_lock();
-    H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks, source->label,
-                           .read_into = data};
+    H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
+                           source->label, .step = step,      .read_into = data};
     bool read = h5_transfer(&transfer, box, error);
     if (!read)
         h5_blame_missing_filter(self->dataset, source->label, error);
     h5_unlock();
     return read;
+}
+
+static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
+{
+    return hdf5_read_every(source, box, NULL, data, error);
 }
 
 static bool hdf5_finish(Source *source, Error *error)
@@ -124,7 +130,10 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
 
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
 {
-    static const SourceOps OPS = {.read = hdf5_read, .finish = hdf5_finish, .close = hdf5_close};
+    static const SourceOps OPS = {.read = hdf5_read,
+                                  .read_every = hdf5_read_every,
+                                  .finish = hdf5_finish,
+                                  .close = hdf5_close};
     Hdf5Source *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

@@ -1,17 +1,24 @@
 #include "formats/hdf5/transfer.h"
 
+#include "core/sizes.h"
+
 /* HDF5 spends about 10 KiB on each chunk that one call touches. */
 enum { MOST_CHUNKS_PER_CALL = 256 };
 
-static bool select_part(hid_t space, const Box *part, const int64_t *origin)
+/* `part` counts the box's own elements from its start, and lies there if `origin` is NULL. */
+static bool select_part(hid_t space, const Box *part, const int64_t *origin, const int64_t *step)
 {
     hsize_t start[H5S_MAX_RANK];
+    hsize_t stride[H5S_MAX_RANK];
     hsize_t count[H5S_MAX_RANK];
     h5_extents(&part->size, count);
-    for (int axis = 0; axis < part->size.rank; axis++)
-        start[axis] = (hsize_t)(part->start[axis] - (origin ? origin[axis] : 0));
+    for (int axis = 0; axis < part->size.rank; axis++) {
+        stride[axis] = step ? (hsize_t)step[axis] : 1;
+        start[axis] =
+            (hsize_t)part->start[axis] * stride[axis] + (hsize_t)(origin ? origin[axis] : 0);
+    }
     return part->size.rank == 0 ||
-           H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
+           H5Sselect_hyperslab(space, H5S_SELECT_SET, start, stride, count, NULL) >= 0;
 }
 
 static bool move_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
@@ -20,7 +27,8 @@ static bool move_part(const H5Transfer *transfer, const Box *box, const Box *par
     h5_extents(&box->size, extents);
     hid_t file = H5Dget_space(transfer->dataset);
     hid_t memory = H5Screate_simple(box->size.rank, extents, NULL);
-    bool moved = select_part(file, part, NULL) && select_part(memory, part, box->start);
+    bool moved = select_part(file, part, box->start, transfer->step) &&
+                 select_part(memory, part, NULL, NULL);
     if (transfer->read_into)
         moved = (moved && H5Dread(transfer->dataset, transfer->memory_type, memory, file,
                                   H5P_DEFAULT, transfer->read_into) >= 0) ||
@@ -42,12 +50,14 @@ static bool move_in_parts(const H5Transfer *transfer, const Box *box, const Box 
     int64_t cut = 0;
     for (int axis = transfer->chunks->rank - 1; axis >= 0; axis--) {
         int64_t extent = transfer->chunks->dim[axis];
-        int64_t first = part->start[axis] / extent;
-        int64_t count = (part->start[axis] + part->size.dim[axis] - 1) / extent - first + 1;
+        int64_t step = transfer->step ? transfer->step[axis] : 1;
+        int64_t start = box->start[axis] + part->start[axis] * step;
+        int64_t first = start / extent;
+        int64_t count = (start + (part->size.dim[axis] - 1) * step) / extent - first + 1;
         touched *= count;
         if (count > 1) {
             cut_axis = axis;
-            cut = (first + count / 2) * extent;
+            cut = divide_up((first + count / 2) * extent - box->start[axis], step);
         }
     }
     if (touched <= MOST_CHUNKS_PER_CALL)
@@ -63,5 +73,5 @@ static bool move_in_parts(const H5Transfer *transfer, const Box *box, const Box 
 
 bool h5_transfer(const H5Transfer *transfer, const Box *box, Error *error)
 {
-    return move_in_parts(transfer, box, box, error);
+    return move_in_parts(transfer, box, &(Box){.size = box->size}, error);
 }

@@ -9,7 +9,8 @@ typedef struct {
     hid_t memory_type;
     const Shape *chunks; /* rank 0 if there are none */
     const char *label;
-    void *read_into; /* NULL to write */
+    const int64_t *step; /* as in SourceOps; NULL for 1 along every axis */
+    void *read_into;     /* NULL to write */
     const void *write_from;
 } H5Transfer;
 

@@ -1,77 +1,70 @@
-/* The instructions of kernels/instructions.h, in the common subset of C and OpenCL C. */
+/* The instructions behind operators and functions, in the common subset of C and OpenCL C. */
 
-enum { OVERFLOW_ERROR, OVERFLOW_WRAP, OVERFLOW_SATURATE };
-enum { FAULT_NONE, FAULT_OVERFLOW, FAULT_NAN_TO_INTEGER, FAULT_INTERMEDIATE, FAULT_KINDS };
-
-typedef struct {
-    u32 overflow; /* what to do with a value that does not fit */
-    u32 fault;    /* the highest fault so far */
-} Check;
-
-FUNCTION void fault_if(Check *check, bool condition, u32 fault)
-{
-    u32 raised = condition ? fault : FAULT_NONE;
-    check->fault = raised > check->fault ? raised : check->fault;
-}
-
-/* Whether to use the nearest value that fits. */
-FUNCTION bool saturates(Check *check, bool overflows)
-{
-    fault_if(check, overflows && check->overflow == OVERFLOW_ERROR, FAULT_OVERFLOW);
-    return overflows && check->overflow == OVERFLOW_SATURATE;
-}
-
-#define UNARY(Result, name, A, value)       \
-    FUNCTION Result name(Check *check, A a) \
-    {                                       \
-        return (Result)(value);             \
+#define TEST(Type, name, value)                    \
+    FUNCTION u8 name(Check *check, Type a, Type b) \
+    {                                              \
+        return (value);                            \
     }
 
-#define BINARY(Type, name, value)                    \
-    FUNCTION Type name(Check *check, Type a, Type b) \
-    {                                                \
-        return (value);                              \
+/* `less` and `equal` are expressions in a and b. */
+#define ORDER(Type, suffix, less, equal)                                   \
+    TEST(Type, less_##suffix, less)                                        \
+    TEST(Type, equal_##suffix, equal)                                      \
+    TEST(Type, less_equal_##suffix, (less) || (equal))                     \
+    FUNCTION Type select_##suffix(Check *check, u8 choice, Type a, Type b) \
+    {                                                                      \
+        return choice ? a : b;                                             \
     }
 
-/* Stored bits to values. */
+/* Truth values: any byte but 0 is true. */
 
-UNARY(u16, swap_u16, u16, a << 8 | a >> 8)
-UNARY(u32, swap_u32, u32, (u32)swap_u16(check, (u16)a) << 16 | swap_u16(check, (u16)(a >> 16)))
-UNARY(u64, swap_u64, u64, (u64)swap_u32(check, (u32)a) << 32 | swap_u32(check, (u32)(a >> 32)))
-UNARY(i64, from_bool, u8, a != 0)
-UNARY(i64, from_int8, u8, (a ^ 0x80) - 0x80)
-UNARY(i64, from_int16, u16, (a ^ 0x8000) - 0x8000)
-UNARY(i64, from_int32, u32, (int)a)
-UNARY(i64, from_int64, u64, a)
-UNARY(i64, from_uint8, u8, a)
-UNARY(i64, from_uint16, u16, a)
-UNARY(i64, from_uint32, u32, a)
-UNARY(f32, from_float32, u32, f32_from_bits(a))
-
-FUNCTION Wide from_uint64(Check *check, u64 a)
-{
-    return make_wide(a, 0);
-}
-
-FUNCTION f32 from_float16(Check *check, u16 a)
-{
-    u32 rest = a & 0x7fffU;
-    u32 rebias = rest >= 0x7c00 ? 224 : 112;
-    u32 bits = rest < 0x400 ? bits_of_f32((f32)rest * 0x1p-24F) : (rest << 13) + (rebias << 23);
-    return f32_from_bits(bits | (a & 0x8000U) << 16);
-}
-
-FUNCTION Wide from_triple(Check *check, Triple a)
-{
-    bool small = a.middle == a.high && a.high + 1 <= 1;
-    return make_wide(a.low, small ? (i64)a.high : a.high >> 63 ? -2 : 1);
-}
+UNARY(u8, not_u8, u8, a == 0)
+TEST(u8, and_u8, (a != 0) & (b != 0))
+TEST(u8, or_u8, (a | b) != 0)
+TEST(u8, xor_u8, (a != 0) != (b != 0))
 
 /* Integers. The i64 forms are used only where the operands' types rule out overflow. */
 
+ORDER(i64, i64, a < b, a == b)
 BINARY(i64, add_i64, a + b)
+BINARY(i64, subtract_i64, a - b)
 BINARY(i64, multiply_i64, (a * b))
+BINARY(i64, and_i64, (a & b))
+BINARY(i64, or_i64, a | b)
+BINARY(i64, xor_i64, a ^ b)
+BINARY(i64, minimum_i64, a < b ? a : b)
+BINARY(i64, maximum_i64, a < b ? b : a)
+UNARY(i64, abs_i64, i64, a < 0 ? -a : a)
+
+FUNCTION i64 floor_divide_i64(Check *check, i64 a, i64 b)
+{
+    fault_if(check, b == 0, FAULT_DIVISION_BY_ZERO);
+    i64 quotient = a / (b ? b : 1);
+    return quotient - (quotient * b != a && (a < 0) != (b < 0));
+}
+
+BINARY(i64, remainder_i64, a - floor_divide_i64(check, a, b) * b)
+
+FUNCTION i64 shift_right_i64(Check *check, i64 a, i64 b)
+{
+    fault_if(check, b < 0, FAULT_NEGATIVE_COUNT);
+    return a >> ((u64)b < 63 ? b : 63);
+}
+
+ORDER(Wide, wide, a.high < b.high || (a.high == b.high && a.low < b.low),
+      a.high == b.high && a.low == b.low)
 BINARY(Wide, add_wide, make_wide(a.low + b.low, a.high + b.high + (a.low + b.low < a.low)))
+BINARY(Wide, subtract_wide, make_wide(a.low - b.low, a.high - b.high - (a.low < b.low)))
+BINARY(Wide, and_wide, make_wide((a.low & b.low), (a.high & b.high)))
+BINARY(Wide, or_wide, make_wide(a.low | b.low, a.high | b.high))
+BINARY(Wide, xor_wide, make_wide(a.low ^ b.low, a.high ^ b.high))
+BINARY(Wide, minimum_wide, less_wide(check, a, b) ? a : b)
+BINARY(Wide, maximum_wide, less_wide(check, a, b) ? b : a)
+
+FUNCTION Wide abs_wide(Check *check, Wide a)
+{
+    return make_wide(wide_magnitude(a), 0);
+}
 
 FUNCTION Wide multiply_wide(Check *check, Wide a, Wide b)
 {
@@ -80,138 +73,123 @@ FUNCTION Wide multiply_wide(Check *check, Wide a, Wide b)
     return signed_wide((a.high < 0) != (b.high < 0), x * y, high_product(x, y) != 0);
 }
 
-FUNCTION Wide i64_to_wide(Check *check, i64 a)
+FUNCTION Wide floor_divide_wide(Check *check, Wide a, Wide b)
 {
-    return make_wide((u64)a, a < 0 ? -1 : 0);
+    u64 x = wide_magnitude(a);
+    u64 y = wide_magnitude(b);
+    fault_if(check, y == 0, FAULT_DIVISION_BY_ZERO);
+    u64 quotient = x / (y ? y : 1);
+    bool negative = (a.high < 0) != (b.high < 0);
+    return signed_wide(negative, quotient + (negative && quotient * y != x), false);
 }
 
-FUNCTION Wide require_exact(Check *check, Wide a)
+FUNCTION Wide remainder_wide(Check *check, Wide a, Wide b)
 {
-    fault_if(check, !wide_is_exact(a), FAULT_INTERMEDIATE);
-    return a;
+    u64 y = wide_magnitude(b);
+    fault_if(check, y == 0, FAULT_DIVISION_BY_ZERO);
+    u64 rest = wide_magnitude(a) % (y ? y : 1);
+    return signed_wide(b.high < 0, rest && (a.high < 0) != (b.high < 0) ? y - rest : rest, false);
 }
 
-/* These give the low 64 bits of what to store in a type that spans `lowest` to `highest`. */
-FUNCTION i64 fit_wide(Check *check, Wide a, i64 lowest, u64 highest)
+FUNCTION Wide power_wide(Check *check, Wide a, Wide b)
 {
-    bool below = a.high < 0 && (!wide_is_exact(a) || (i64)a.low < lowest);
-    bool above = a.high > 0 || (a.high == 0 && a.low > highest);
-    return saturates(check, below || above) ? (below ? lowest : (i64)highest) : (i64)a.low;
+    fault_if(check, b.high < 0, FAULT_NEGATIVE_COUNT);
+    u64 result = 1;
+    u64 square = wide_magnitude(a);
+    bool exceeds = false;
+    for (u64 rest = b.low; rest; rest >>= 1) {
+        u64 factor = rest & 1 ? square : 1;
+        exceeds |= high_product(result, factor) != 0 || (rest > 1 && square >> 32 != 0);
+        result *= factor;
+        square *= square;
+    }
+    return signed_wide(a.high < 0 && (b.low & 1), result, exceeds);
 }
 
-FUNCTION i64 fit_i64(Check *check, i64 a, i64 lowest, u64 highest)
+FUNCTION Wide shift_left_wide(Check *check, Wide a, Wide b)
 {
-    return fit_wide(check, i64_to_wide(check, a), lowest, highest);
+    fault_if(check, b.high < 0, FAULT_NEGATIVE_COUNT);
+    u64 x = wide_magnitude(a);
+    u64 shifted = b.low < 64 ? x << b.low : 0;
+    return signed_wide(a.high < 0, shifted, shifted >> (b.low & 63) != x);
 }
 
-UNARY(u8, to_u8, i64, a)
-UNARY(u16, to_u16, i64, a)
-UNARY(u32, to_u32, i64, a)
-UNARY(u8, nonzero_i64, i64, a != 0)
-UNARY(u8, nonzero_wide, Wide, a.low != 0 || a.high != 0)
-
-FUNCTION Term term_wide(Check *check, Wide a)
+FUNCTION Wide shift_right_wide(Check *check, Wide a, Wide b)
 {
-    Term term = {wide_magnitude(a), 0, a.high < 0 ? TERM_NEGATIVE : 0};
-    return term;
-}
-
-FUNCTION Term term_i64(Check *check, i64 a)
-{
-    return term_wide(check, i64_to_wide(check, a));
+    fault_if(check, b.high < 0, FAULT_NEGATIVE_COUNT);
+    u64 sign = (u64)a.high;
+    return make_wide((b.low < 64 ? (a.low ^ sign) >> b.low : 0) ^ sign, a.high);
 }
 
 /* Floats. */
 
-/* Rounds the float64 with these bits to float16. */
-FUNCTION u16 round_to_float16(Check *check, u64 bits)
-{
-    u32 sign = (u32)(bits >> 48) & 0x8000;
-    Term term = float_term(bits, 52, 11);
-    if (term.flags > TERM_NEGATIVE) {
-        u32 payload = (u32)(term.magnitude >> 42) & 0x3ff;
-        return (u16)(sign | 0x7c00 | (term.flags & TERM_NAN && !payload ? 1 : payload));
+#define LIBRARY_FUNCTION(F, name) UNARY(F, name##_##F, F, name(a))
+
+#define FLOAT_ARITHMETIC(F, sign_bit)                                                    \
+    ORDER(F, F, a < b, a == b)                                                           \
+    BINARY(F, add_##F, settle_##F(a + b, a, b))                                          \
+    BINARY(F, subtract_##F, settle_##F(a - b, a, b))                                     \
+    BINARY(F, multiply_##F, settle_##F(a *b, a, b))                                      \
+    BINARY(F, divide_##F, settle_##F(a / b, a, b))                                       \
+    BINARY(F, minimum_##F, a < b || isnan(a) ? a : b)                                    \
+    BINARY(F, maximum_##F, a > b || isnan(a) ? a : b)                                    \
+    BINARY(F, pow_##F, pow(a, b))                                                        \
+    BINARY(F, atan2_##F, atan2(a, b))                                                    \
+    BINARY(F, hypot_##F, hypotenuse_##F(a, b))                                           \
+    UNARY(F, sqrt_##F, F, settle_##F(sqrt(a), a, a))                                     \
+    UNARY(F, negative_##F, F, F##_from_bits(bits_of_##F(a) ^ (sign_bit)))                \
+    UNARY(F, abs_##F, F, F##_from_bits(bits_of_##F(a) & ~(sign_bit)))                    \
+    UNARY(F, sign_##F, F, a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a)                       \
+    UNARY(u8, isnan_##F, F, isnan(a) != 0)                                               \
+    UNARY(u8, isinf_##F, F, fabs(a) == (F)INFINITY)                                      \
+    UNARY(u8, isfinite_##F, F, fabs(a) < (F)INFINITY)                                    \
+    LIBRARY_FUNCTION(F, floor)                                                           \
+    LIBRARY_FUNCTION(F, ceil)                                                            \
+    LIBRARY_FUNCTION(F, trunc)                                                           \
+    LIBRARY_FUNCTION(F, rint)                                                            \
+    LIBRARY_FUNCTION(F, cbrt)                                                            \
+    LIBRARY_FUNCTION(F, exp)                                                             \
+    LIBRARY_FUNCTION(F, expm1)                                                           \
+    LIBRARY_FUNCTION(F, log)                                                             \
+    LIBRARY_FUNCTION(F, log1p)                                                           \
+    LIBRARY_FUNCTION(F, log2)                                                            \
+    LIBRARY_FUNCTION(F, log10)                                                           \
+    LIBRARY_FUNCTION(F, sin)                                                             \
+    LIBRARY_FUNCTION(F, cos)                                                             \
+    LIBRARY_FUNCTION(F, tan)                                                             \
+    LIBRARY_FUNCTION(F, asin)                                                            \
+    LIBRARY_FUNCTION(F, acos)                                                            \
+    LIBRARY_FUNCTION(F, atan)                                                            \
+    LIBRARY_FUNCTION(F, sinh)                                                            \
+    LIBRARY_FUNCTION(F, cosh)                                                            \
+    LIBRARY_FUNCTION(F, tanh)                                                            \
+    LIBRARY_FUNCTION(F, asinh)                                                           \
+    LIBRARY_FUNCTION(F, acosh)                                                           \
+    LIBRARY_FUNCTION(F, atanh)                                                           \
+    LIBRARY_FUNCTION(F, erf)                                                             \
+    /* As in Python, a remainder has the divisor's sign, and the quotient matches it. */ \
+    FUNCTION F remainder_##F(Check *check, F a, F b)                                     \
+    {                                                                                    \
+        F rest = fmod(a, b);                                                             \
+        return rest == 0 ? copysign((F)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;  \
+    }                                                                                    \
+    FUNCTION F floor_divide_##F(Check *check, F a, F b)                                  \
+    {                                                                                    \
+        F rest = fmod(a, b);                                                             \
+        F near = (a - rest) / b - (F)(rest != 0 && (rest < 0) != (b < 0));               \
+        F whole = floor(near) + (F)(near - floor(near) > (F)0.5F);                       \
+        return b == 0 ? a / b : near == 0 ? copysign((F)0, a / b) : whole;               \
     }
-    int exponent = (int)term.shift - 1008; /* 0 for the smallest normal float16 */
-    int dropped = exponent < -12 ? 55 : exponent < 0 ? 42 - exponent : 42;
-    u64 odd = term.magnitude >> dropped & 1;
-    u64 rounded = (term.magnitude + ((u64)1 << (dropped - 1)) - 1 + odd) >> dropped;
-    u32 result = (u32)rounded + ((u32)(exponent > 0 ? exponent : 0) << 10);
-    if (result >= 0x7c00)
-        result = saturates(check, true) ? 0x7bff : 0x7c00;
-    return (u16)(sign | result);
-}
 
-/* The bits of the equal float64, made without float64. Subnormals come out wrong but tiny. */
-FUNCTION u64 widen_bits(u32 bits)
-{
-    u64 rebias = (bits >> 23 & 0xff) == 0xff ? 0x700 : 0x380;
-    return (u64)(bits >> 31) << 63 | (((u64)(bits & 0x7fffffff) << 29) + (rebias << 52));
-}
-
-/* A float of magnitude 2^63 or more, whose term has the shift `unit` at 2^0. */
-FUNCTION Wide huge_to_wide(Check *check, Term term, u32 unit, bool exceeds_64_bits)
-{
-    fault_if(check, term.flags & TERM_NAN, FAULT_NAN_TO_INTEGER);
-    fault_if(check, term.flags & TERM_INFINITE && check->overflow == OVERFLOW_WRAP, FAULT_OVERFLOW);
-    u64 low = term.shift - unit < 64 ? term.magnitude << (term.shift - unit) : 0;
-    return signed_wide(term.flags & TERM_NEGATIVE, low, exceeds_64_bits);
-}
-
-#define FLOAT_INSTRUCTIONS(F, fraction_bits, exponent_bits, unit)                          \
-    BINARY(F, add_##F, settle_##F(a + b, a, b))                                            \
-    BINARY(F, multiply_##F, settle_##F(a *b, a, b))                                        \
-    UNARY(F, sqrt_##F, F, settle_##F(sqrt(a), a, a))                                       \
-    UNARY(F, i64_to_##F, i64, a)                                                           \
-    UNARY(F, wide_to_##F, Wide, a.high < 0 ? (F)(i64)a.low : (F)a.low)                     \
-    UNARY(u8, nonzero_##F, F, a != 0)                                                      \
-    FUNCTION Term term_##F(Check *check, F a)                                              \
-    {                                                                                      \
-        return float_term(bits_of_##F(a), fraction_bits, exponent_bits);                   \
-    }                                                                                      \
-    FUNCTION Wide round_##F(Check *check, F a)                                             \
-    {                                                                                      \
-        return fabs(a) < (F)0x1p63F                                                        \
-                   ? i64_to_wide(check, (i64)rint(a))                                      \
-                   : huge_to_wide(check, term_##F(check, a), unit, fabs(a) >= (F)0x1p64F); \
-    }
-
-FLOAT_INSTRUCTIONS(f32, 23, 8, 149)
-UNARY(u16, f32_to_float16, f32, round_to_float16(check, widen_bits(bits_of_f32(a))))
+FLOAT_ARITHMETIC(f32, (u32)1 << 31)
 
 #if HAS_FLOAT64
-FLOAT_INSTRUCTIONS(f64, 52, 11, 1074)
-UNARY(f64, from_float64, u64, f64_from_bits(a))
-UNARY(u16, f64_to_float16, f64, round_to_float16(check, bits_of_f64(a)))
-UNARY(f64, f32_to_f64, f32, settle_f64((f64)a, f64_from_bits(widen_bits(bits_of_f32(a))), 0))
+FLOAT_ARITHMETIC(f64, (u64)1 << 63)
 
-/* Rounds once: bits that are shifted out leave a 1 in the last place, below the 53 that are kept.
- */
-FUNCTION f64 triple_to_f64(Check *check, Triple a)
+/* What float64 loses of an integer. */
+FUNCTION f64 rounding_loss(Check *check, Wide a)
 {
-    bool negative = a.high >> 63;
-    Triple flipped = {~a.low, ~a.middle, ~a.high};
-    Triple one = {1, 0, 0};
-    a = negative ? triple_add(flipped, one) : a;
-    f64 scale = negative ? -1 : 1;
-    while (a.high || a.middle) {
-        a.low = a.low >> 8 | a.middle << 56 | ((a.low & 0xff) != 0);
-        a.middle = a.middle >> 8 | a.high << 56;
-        a.high >>= 8;
-        scale *= 256;
-    }
-    return (f64)a.low * scale;
-}
-
-FUNCTION f32 narrow_nan(u64 bits)
-{
-    return f32_from_bits((u32)(bits >> 63) << 31 | 0x7fc00000 | ((u32)(bits >> 29) & 0x3fffff));
-}
-
-FUNCTION f32 f64_to_f32(Check *check, f64 a)
-{
-    f32 narrow = settle_f32((f32)a, narrow_nan(bits_of_f64(a)), 0);
-    bool clamps = saturates(check, isinf(narrow) && !isinf(a));
-    return clamps ? copysign(0x1.fffffep127F, narrow) : narrow;
+    f64 rounded = wide_to_f64(check, a);
+    return (f64)(i64)(a.low - round_f64(check, rounded).low);
 }
 #endif

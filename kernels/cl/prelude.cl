@@ -1,4 +1,4 @@
-/* What arithmetic.cl needs from OpenCL C. kernels/arithmetic.h gives it the same from C. */
+/* What the instructions need from OpenCL C. kernels/arithmetic.h gives it the same from C. */
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef uchar u8;
@@ -12,6 +12,8 @@ typedef float f32;
 #define high_product(a, b) mul_hi((u64)(a), (u64)(b))
 #define f32_from_bits as_float
 #define bits_of_f32 as_uint
+#define hypotenuse_f32 hypot
+#define hypotenuse_f64 hypot
 
 /* Devices make NaNs with differing bits. These give the ones that x86, and so NumPy, gives: the
  * first NaN operand, or else the negative quiet NaN. */

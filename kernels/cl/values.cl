@@ -19,9 +19,9 @@ typedef struct {
     u64 magnitude;
     u32 shift;
     u32 flags;
-} Term;
+} Unpacked;
 
-enum { TERM_NEGATIVE = 1, TERM_INFINITE = 2, TERM_NAN = 4 };
+enum { UNPACKED_NEGATIVE = 1, UNPACKED_INFINITE = 2, UNPACKED_NAN = 4 };
 
 /* An exact sum is an array of i64: these counts, then limbs of which each weighs 2^32 times the
  * one before. A limb takes 2^31 additions before its carry must be passed on. */
@@ -66,24 +66,47 @@ FUNCTION Triple triple_product(u64 a, bool a_signed, u64 b, bool b_signed)
     return product;
 }
 
-FUNCTION Term float_term(u64 bits, int fraction_bits, int exponent_bits)
+FUNCTION Unpacked unpack_float(u64 bits, int fraction_bits, int exponent_bits)
 {
     u32 all_ones = (1U << exponent_bits) - 1;
     u32 exponent = (u32)(bits >> fraction_bits) & all_ones;
     u64 fraction = bits & (((u64)1 << fraction_bits) - 1);
     u32 normal = exponent != 0;
-    Term term = {fraction | (u64)normal << fraction_bits, exponent - normal,
-                 (u32)(bits >> (fraction_bits + exponent_bits))};
+    Unpacked parts = {fraction | (u64)normal << fraction_bits, exponent - normal,
+                      (u32)(bits >> (fraction_bits + exponent_bits))};
     if (exponent == all_ones)
-        term.flags |= fraction ? TERM_NAN : TERM_INFINITE;
-    return term;
+        parts.flags |= fraction ? UNPACKED_NAN : UNPACKED_INFINITE;
+    return parts;
 }
 
-FUNCTION void sum_add_product(i64 *sum, Term a, Term b)
+FUNCTION Unpacked unpack_f32(f32 a)
 {
-    u32 negative = (a.flags ^ b.flags) & TERM_NEGATIVE;
-    if ((a.flags | b.flags) > TERM_NEGATIVE) {
-        bool is_nan = (a.flags | b.flags) & TERM_NAN || !a.magnitude || !b.magnitude;
+    return unpack_float(bits_of_f32(a), 23, 8);
+}
+
+#if HAS_FLOAT64
+FUNCTION Unpacked unpack_f64(f64 a)
+{
+    return unpack_float(bits_of_f64(a), 52, 11);
+}
+#endif
+
+FUNCTION Unpacked unpack_Wide(Wide a)
+{
+    Unpacked parts = {wide_magnitude(a), 0, a.high < 0 ? UNPACKED_NEGATIVE : 0};
+    return parts;
+}
+
+FUNCTION Unpacked unpack_i64(i64 a)
+{
+    return unpack_Wide(make_wide((u64)a, a < 0 ? -1 : 0));
+}
+
+FUNCTION void sum_add_product(i64 *sum, Unpacked a, Unpacked b)
+{
+    u32 negative = (a.flags ^ b.flags) & UNPACKED_NEGATIVE;
+    if ((a.flags | b.flags) > UNPACKED_NEGATIVE) {
+        bool is_nan = (a.flags | b.flags) & UNPACKED_NAN || !a.magnitude || !b.magnitude;
         sum[is_nan ? SUM_NANS : SUM_POSITIVE_INFINITIES + negative]++;
         return;
     }

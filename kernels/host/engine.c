@@ -14,13 +14,13 @@ typedef struct {
     char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
     void *registers;
     Outcome outcome;
-    int64_t partial_sum[EXACT_SUM_WORDS];
 } HostSlot;
 
 typedef struct {
     Engine base;
     int threads;
     const Work *work;
+    HostProgram *programs;
     HostMultiplier multiplier;
     char *resident[RESIDENT_BUFFERS];
     HostSlot *slots;
@@ -38,10 +38,47 @@ static void *allocate_buffer(int64_t bytes)
     return buffer;
 }
 
+static void release_work(HostEngine *host)
+{
+    for (int i = 0; i < host->slot_count; i++) {
+        free(host->slots[i].buffer[BUFFER_INPUT]);
+        free(host->slots[i].buffer[BUFFER_OUTPUT]);
+        free(host->slots[i].registers);
+    }
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        free(host->resident[i]);
+    free(host->slots);
+    free(host->programs);
+    *host = (HostEngine){.base = host->base, .threads = host->threads};
+}
+
+/* Returns the bytes of registers that any of the programs needs. */
+static int64_t compile_programs(HostEngine *host)
+{
+    int64_t bytes = 0;
+    const char *library = "";
+    for (int i = 0; i < host->work->programs; i++) {
+        HostProgram *compiled = &host->programs[i];
+        host_compile(compiled, &host->work->program[i]);
+        bytes = max64(bytes, compiled->register_bytes);
+        if (compiled->calls_library)
+            library = compiled->uses_sleef ? ", functions from SLEEF"
+                                           : ", scalar functions (SLEEF has faster ones)";
+    }
+    snprintf(host->base.notes, sizeof host->base.notes, "%s loops%s",
+             loops_for_this_machine()->name, library);
+    return bytes;
+}
+
 static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     HostEngine *host = (HostEngine *)engine;
+    release_work(host);
     host->work = work;
+    host->programs = allocate((size_t)work->programs * sizeof *host->programs, error);
+    if (!host->programs)
+        return false;
+    int64_t register_bytes = compile_programs(host);
     engine->concurrent = !work->has_products;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         host->resident[i] = allocate_buffer(work->resident_bytes[i]);
@@ -56,7 +93,7 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         memcpy(slot->buffer, host->resident, sizeof host->resident);
         slot->buffer[BUFFER_INPUT] = allocate_buffer(ring.input_bytes);
         slot->buffer[BUFFER_OUTPUT] = allocate_buffer(ring.output_bytes);
-        slot->registers = allocate_buffer(host_sweep_register_bytes());
+        slot->registers = allocate_buffer(register_bytes);
         if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
             return fail_no_memory(error);
     }
@@ -77,12 +114,15 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
     (void)error;
     HostEngine *host = (HostEngine *)engine;
     HostSlot *slot = &host->slots[slot_number];
-    memset(slot->partial_sum, 0, sizeof slot->partial_sum);
+    if (step->keeps_input)
+        memcpy(slot->buffer[BUFFER_OPERANDS] + step->kept_offset, slot->buffer[BUFFER_INPUT],
+               (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
-    for (int i = 0; i < step->sweeps; i++) {
+    for (int i = 0; i < step->sweeps && !slot->outcome.fault; i++) {
         const Sweep *sweep = &step->sweep[i];
-        slot->outcome = host_sweep(&host->work->program[sweep->program], sweep, slot->buffer,
-                                   slot->registers, slot->partial_sum);
+        slot->outcome =
+            host_sweep(&host->programs[sweep->program], sweep, slot->buffer, slot->registers);
+        slot->outcome.fault_sweep = i;
     }
     if (step->has_product)
         host_multiply(&host->multiplier, &step->product, slot->buffer);
@@ -92,25 +132,14 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
 static bool host_finish(Engine *engine, int slot, Outcome *outcome, Error *error)
 {
     (void)error;
-    HostEngine *host = (HostEngine *)engine;
-    *outcome = host->slots[slot].outcome;
-    if (host->work->sum)
-        exact_sum_add(host->work->sum, host->slots[slot].partial_sum, 1);
+    *outcome = ((HostEngine *)engine)->slots[slot].outcome;
     return true;
 }
 
 static void host_close(Engine *engine)
 {
-    HostEngine *host = (HostEngine *)engine;
-    for (int i = 0; i < host->slot_count; i++) {
-        free(host->slots[i].buffer[BUFFER_INPUT]);
-        free(host->slots[i].buffer[BUFFER_OUTPUT]);
-        free(host->slots[i].registers);
-    }
-    for (int i = 0; i < RESIDENT_BUFFERS; i++)
-        free(host->resident[i]);
-    free(host->slots);
-    free(host);
+    release_work((HostEngine *)engine);
+    free(engine);
 }
 
 Engine *host_engine_open(int threads, Error *error)
@@ -125,6 +154,7 @@ Engine *host_engine_open(int threads, Error *error)
         .name = "host",
         .device = "host",
         .uses_host_memory = true,
+        .fold_copies = 1,
         .memory = INT64_MAX,
         .largest_buffer = INT64_MAX,
     };

@@ -1,174 +1,211 @@
 #include "kernels/host/sweep.h"
 
 #include "core/sizes.h"
+#include "core/strided.h"
+#include "kernels/host/fold.h"
+#include "kernels/host/vector_math.h"
 
-#include <stdlib.h>
+/* Blocks shrink until a program's registers take no more than this. */
+enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 
-enum { BLOCK = 512, REGISTER_BYTES = BLOCK * sizeof(Triple) };
-
-/* Applies one instruction to `count` elements, and returns the highest fault. */
-typedef u32 Loop(void *out, const void *const *in, int count, u32 overflow);
-
-/* The types are pasted into casts, where they cannot be parenthesised. */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define LOOP(function, Result, ...)                                                       \
-    static u32 loop_##function(void *out, const void *const *in, int count, u32 overflow) \
-    {                                                                                     \
-        Check check = {overflow, FAULT_NONE};                                             \
-        Result *restrict result = out;                                                    \
-        for (int i = 0; i < count; i++)                                                   \
-            result[i] = function(&check, __VA_ARGS__);                                    \
-        return check.fault;                                                               \
-    }
-#define AT(Type, number) ((const Type *)in[number])[i]
-/* NOLINTEND(bugprone-macro-parentheses) */
-#define LOOP1(function, Result, A) LOOP(function, Result, AT(A, 0))
-#define LOOP2(function, Result, A, B) LOOP(function, Result, AT(A, 0), AT(B, 1))
-#define LOOP3(function, Result, A, B, C) LOOP(function, Result, AT(A, 0), AT(B, 1), AT(C, 2))
-INSTRUCTIONS(LOOP1, LOOP2, LOOP3)
-
-#define LOOP_ROW(function, ...) [OP_##function] = loop_##function,
-static Loop *const LOOPS[OP_COUNT] = {INSTRUCTIONS(LOOP_ROW, LOOP_ROW, LOOP_ROW)};
+/* How the costs of the table, which are for AVX2 with SLEEF, change without them. */
+#define AVX512_COST 0.7
+#define PORTABLE_COST 2.0
+#define SCALAR_FUNCTION_COST 4.0
 
 typedef struct {
-    const Program *program;
+    const HostProgram *compiled;
     const Sweep *sweep;
-    char *const *buffer;
     char *registers;
-    int64_t *partial_sum;
+    Strided input[MAX_INPUTS];
+    Strided output[MAX_OUTPUTS];
+    FoldExtents extents;
 } Interpreter;
 
-int64_t host_sweep_register_bytes(void)
+/* Numbers each node's register, reusing those whose values are done with. Returns how many. */
+static int assign_registers(const Program *program, int32_t *number)
 {
-    return (int64_t)MAX_NODES * REGISTER_BYTES;
-}
-
-static inline void copy_each(char *to, int64_t to_step, const char *from, int64_t from_step,
-                             int64_t count, size_t size)
-{
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, from + i * from_step, size);
-}
-
-/* Steps are in elements. Each constant size lets the compiler turn memcpy into one move. */
-static void copy_strided(char *to, int64_t to_step, const char *from, int64_t from_step,
-                         int64_t count, int size)
-{
-    to_step *= size;
-    from_step *= size;
-    if (to_step == size && from_step == size)
-        memcpy(to, from, (size_t)(count * size));
-    else if (size == 2)
-        copy_each(to, to_step, from, from_step, count, 2);
-    else if (size == 4)
-        copy_each(to, to_step, from, from_step, count, 4);
-    else if (size == 8)
-        copy_each(to, to_step, from, from_step, count, 8);
-    else
-        copy_each(to, to_step, from, from_step, count, (size_t)size);
-}
-
-/* The elements of a view from one position to the end of its row. */
-typedef struct {
-    char *first;
-    int64_t step;
-    int64_t count;
-} Row;
-
-static Row row_at(const Interpreter *interpreter, const View *view, int64_t position, int size)
-{
-    const Shape *shape = &interpreter->sweep->size;
-    Row row = {interpreter->buffer[view->buffer] + view->offset, 1, 1};
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        int64_t index = axis ? position % shape->dim[axis] : position;
-        if (axis == shape->rank - 1) {
-            row.step = view->stride[axis];
-            row.count = shape->dim[axis] - index;
+    int last_use[MAX_NODES];
+    for (int i = 0; i < program->nodes; i++) {
+        last_use[i] = program->nodes;
+        const Node *node = &program->node[i];
+        for (int k = 0; k < instruction_of(node->op)->arguments; k++)
+            last_use[node->argument[k]] = i;
+    }
+    for (const Output *out = program->output; out < program->output + program->outputs; out++)
+        last_use[out->node] = last_use[out->second == NO_NODE ? out->node : out->second] =
+            program->nodes;
+    int32_t spare[MAX_NODES];
+    int spares = 0;
+    int count = 0;
+    for (int i = 0; i < program->nodes; i++) {
+        const Node *node = &program->node[i];
+        /* A constant is filled in once for all blocks, so it shares with nothing. */
+        number[i] = spares > 0 && node->op != OP_CONSTANT ? spare[--spares] : count++;
+        for (int k = 0; k < instruction_of(node->op)->arguments; k++) {
+            int argument = node->argument[k];
+            if (last_use[argument] == i && program->node[argument].op != OP_CONSTANT) {
+                last_use[argument] = program->nodes;
+                spare[spares++] = number[argument];
+            }
         }
-        row.first += index * view->stride[axis] * size;
-        position /= axis ? shape->dim[axis] : 1;
     }
-    return row;
+    return count;
 }
 
-/* The block's place in the view, if it is contiguous there. */
-static char *in_place(const Interpreter *interpreter, const View *view, int64_t position, int count,
-                      int size)
+void host_compile(HostProgram *compiled, const Program *program)
 {
-    Row row = row_at(interpreter, view, position, size);
-    return row.step == 1 && row.count >= count ? row.first : NULL;
-}
-
-/* Copies a block between a register and a view, in the direction that `gather` says. */
-static void transfer(const Interpreter *interpreter, const View *view, int64_t position, int count,
-                     int size, char *block, bool gather)
-{
-    for (int64_t done = 0; done < count;) {
-        Row row = row_at(interpreter, view, position + done, size);
-        int64_t length = min64(row.count, count - done);
-        if (gather)
-            copy_strided(block + done * size, 1, row.first, row.step, length, size);
-        else
-            copy_strided(row.first, row.step, block + done * size, 1, length, size);
-        done += length;
+    compiled->program = program;
+    compiled->loops = loops_for_this_machine();
+    int64_t widest = 1;
+    for (int i = 0; i < program->nodes; i++) {
+        Opcode op = program->node[i].op;
+        widest = max64(widest, kind_size(program->node[i].kind));
+        compiled->function[op] = vector_math_find(compiled->loops, op);
+        compiled->calls_library |= instruction_of(op)->library_name && op != OP_hypot_f32;
+        compiled->uses_sleef |= compiled->function[op] != NULL;
     }
+    int registers = assign_registers(program, compiled->offset);
+    compiled->block = MAX_BLOCK;
+    while (compiled->block > SMALLEST_BLOCK &&
+           registers * widest * compiled->block > REGISTER_BUDGET)
+        compiled->block /= 2;
+    int64_t pitch = round_up(widest * compiled->block, CACHE_LINE);
+    for (int i = 0; i < program->nodes; i++)
+        compiled->offset[i] *= (int32_t)pitch;
+    compiled->lanes_offset = registers * pitch;
+    compiled->register_bytes = compiled->lanes_offset + fold_lane_bytes(program);
 }
 
-static u32 run_block(const Interpreter *interpreter, int64_t position, int count)
+double host_seconds_per_element(const Program *program)
 {
-    const Program *program = interpreter->program;
-    const View *output = &interpreter->sweep->output;
-    int result_size = kind_size(program_result_kind(program));
-    char *destination =
-        program->sum_words ? NULL : in_place(interpreter, output, position, count, result_size);
-    char *value[MAX_NODES];
+    const Loops *loops = loops_for_this_machine();
+    double scale = loops == &AVX512_LOOPS ? AVX512_COST : loops == &AVX2_LOOPS ? 1 : PORTABLE_COST;
+    double picoseconds = 0;
+    for (int i = 0; i < program->nodes; i++) {
+        Opcode op = program->node[i].op;
+        bool scalar = instruction_of(op)->library_name && !vector_math_find(loops, op);
+        picoseconds += instruction_of(op)->cost * (scalar ? SCALAR_FUNCTION_COST : scale);
+    }
+    for (int i = 0; i < program->outputs; i++)
+        picoseconds += fold_shape(program->output[i].fold)->cost * scale;
+    return picoseconds * 1e-12;
+}
+
+static char *load_input(const Interpreter *interpreter, const Node *node, int64_t position,
+                        int count, char *own)
+{
+    const Strided *input = &interpreter->input[node->argument[0]];
+    if (node->op == OP_POSITION) {
+        int64_t first = interpreter->sweep->input[node->argument[0]].offset / input->element_size;
+        strided_offsets(input->shape, input->stride, first, position, count, (void *)own);
+        return own;
+    }
+    char *in_place = strided_in_place(input, position, count);
+    if (!in_place)
+        strided_gather(input, position, count, own);
+    return in_place ? in_place : own;
+}
+
+/* Computes each node where `value` points, or points it at an input's own memory. */
+static u32 evaluate(const Interpreter *interpreter, int64_t position, int count, char **value)
+{
+    const HostProgram *compiled = interpreter->compiled;
+    const Program *program = compiled->program;
     u32 fault = FAULT_NONE;
     for (int i = 0; i < program->nodes; i++) {
         const Node *node = &program->node[i];
-        value[i] = interpreter->registers + (size_t)i * REGISTER_BYTES;
-        if (node->op == OP_INPUT) {
-            const View *view = &interpreter->sweep->input[node->argument[0]];
-            char *source = in_place(interpreter, view, position, count, kind_size(node->kind));
-            if (source)
-                value[i] = source;
-            else
-                transfer(interpreter, view, position, count, kind_size(node->kind), value[i], true);
-        } else if (node->op != OP_CONSTANT) {
-            const void *in[] = {value[node->argument[0]], value[node->argument[1]],
-                                value[node->argument[2]]};
-            if (i == program->result && destination)
-                value[i] = destination;
-            fault = (u32)max64(fault, LOOPS[node->op](value[i], in, count, program->overflow));
-        }
-    }
-    if (program->sum_words) {
-        const Term *a = (const void *)value[program->result];
-        const Term *b = (const void *)value[program->factor];
-        for (int i = 0; i < count; i++)
-            sum_add_product(interpreter->partial_sum, a[i], b[i]);
-    } else if (value[program->result] != destination) {
-        transfer(interpreter, output, position, count, result_size, value[program->result], false);
+        if (node->op == OP_INPUT || node->op == OP_POSITION)
+            value[i] = load_input(interpreter, node, position, count, value[i]);
+        if (node->op <= OP_CONSTANT)
+            continue;
+        const void *in[] = {value[node->argument[0]], value[node->argument[1]],
+                            value[node->argument[2]]};
+        VectorFunction *function = compiled->function[node->op];
+        if (function)
+            vector_math_apply(compiled->loops, node->op, function, value[i], in, count);
+        else
+            fault = (u32)max64(fault, compiled->loops->instruction[node->op](value[i], in, count,
+                                                                             program->overflow));
     }
     return fault;
 }
 
-Outcome host_sweep(const Program *program, const Sweep *sweep, char *const buffer[BUFFER_COUNT],
-                   void *registers, int64_t *partial_sum)
+static u32 run_block(const Interpreter *interpreter, int64_t position, int count)
 {
-    Interpreter interpreter = {program, sweep, buffer, registers, partial_sum};
-    int64_t elements = shape_elements(&sweep->size);
-    for (int i = 0; i < program->nodes; i++) {
-        const Node *node = &program->node[i];
-        if (node->op == OP_CONSTANT)
-            copy_strided(interpreter.registers + (size_t)i * REGISTER_BYTES, 1,
-                         (const char *)node->constant, 0, min64(elements, BLOCK),
-                         kind_size(node->kind));
+    const HostProgram *compiled = interpreter->compiled;
+    const Program *program = compiled->program;
+    char *value[MAX_NODES];
+    for (int i = 0; i < program->nodes; i++)
+        value[i] = interpreter->registers + compiled->offset[i];
+    char *destination[MAX_OUTPUTS] = {0};
+    for (int i = 0; i < program->outputs && !program_folds(program); i++) {
+        destination[i] = strided_in_place(&interpreter->output[i], position, count);
+        if (destination[i] && program->node[program->output[i].node].op != OP_CONSTANT)
+            value[program->output[i].node] = destination[i];
     }
-    int64_t block = BLOCK;
+    u32 fault = evaluate(interpreter, position, count, value);
+    char *lanes = interpreter->registers + compiled->lanes_offset;
+    for (int i = 0; i < program->outputs && !fault; i++) {
+        const Output *output = &program->output[i];
+        if (output->fold != FOLD_NONE) {
+            Folding folding = {compiled->loops, output, interpreter->extents,
+                               interpreter->output[i].first, lanes + i * FOLD_LANE_BYTES};
+            Block a = {program->node[output->node].kind, value[output->node]};
+            Block b = {a.kind, NULL};
+            if (output->second != NO_NODE)
+                b = (Block){program->node[output->second].kind, value[output->second]};
+            fold_block(&folding, position, count, a, b);
+        } else if (value[output->node] != destination[i]) {
+            strided_scatter(&interpreter->output[i], position, count, value[output->node]);
+        }
+    }
+    return fault;
+}
+
+static void set_up(Interpreter *interpreter, char *const buffer[BUFFER_COUNT])
+{
+    const HostProgram *compiled = interpreter->compiled;
+    const Program *program = compiled->program;
+    const Sweep *sweep = interpreter->sweep;
+    for (int i = 0; i < program->inputs; i++) {
+        const View *view = &sweep->input[i];
+        char *first = program->input[i].is_position ? NULL : buffer[view->buffer] + view->offset;
+        interpreter->input[i] =
+            (Strided){first, &sweep->size, view->stride, kind_size(program->input[i].kind)};
+    }
+    char *outputs = buffer[sweep->output.buffer];
+    for (int i = 0; i < program->outputs; i++)
+        interpreter->output[i] =
+            (Strided){outputs + sweep_output_offset(sweep, program, i), &sweep->size,
+                      sweep->output.stride, kind_size(program->output[i].word)};
+    if (program_folds(program))
+        memset(
+            outputs + sweep->output.offset, 0,
+            (size_t)(sweep_output_offset(sweep, program, program->outputs) - sweep->output.offset));
+    for (int i = 0; i < program->nodes; i++)
+        if (program->node[i].op == OP_CONSTANT)
+            copy_strided(interpreter->registers + compiled->offset[i], 1, program->node[i].constant,
+                         0, min64(shape_elements(&sweep->size), compiled->block),
+                         kind_size(program->node[i].kind));
+}
+
+Outcome host_sweep(const HostProgram *compiled, const Sweep *sweep,
+                   char *const buffer[BUFFER_COUNT], void *registers)
+{
+    Interpreter interpreter = {.compiled = compiled,
+                               .sweep = sweep,
+                               .registers = registers,
+                               .extents = sweep_fold_extents(sweep)};
+    set_up(&interpreter, buffer);
+    int64_t elements = shape_elements(&sweep->size);
+    int64_t block = compiled->block;
     for (int64_t position = 0; position < elements;) {
         u32 fault = run_block(&interpreter, position, (int)min64(block, elements - position));
         if (fault && block == 1)
-            return (Outcome){.fault = fault, .fault_position = position};
+            return (Outcome){.fault = fault,
+                             .fault_position =
+                                 strided_offset(&sweep->size, sweep->place.stride, position)};
         /* Go over a faulty block again singly, to find the element. */
         if (fault)
             block = 1;
@@ -176,20 +213,4 @@ Outcome host_sweep(const Program *program, const Sweep *sweep, char *const buffe
             position += block;
     }
     return (Outcome){0};
-}
-
-bool host_evaluate(const Program *program, void *result, uint32_t *fault, Error *error)
-{
-    void *registers = allocate((size_t)host_sweep_register_bytes(), error);
-    if (!registers)
-        return false;
-    char *buffer[BUFFER_COUNT];
-    for (int i = 0; i < BUFFER_COUNT; i++)
-        buffer[i] = result;
-    int64_t unused_sum[EXACT_SUM_WORDS] = {0};
-    *fault =
-        host_sweep(program, &(Sweep){.output.buffer = BUFFER_OUTPUT}, buffer, registers, unused_sum)
-            .fault;
-    free(registers);
-    return true;
 }

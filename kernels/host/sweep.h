@@ -3,15 +3,28 @@
 #define KERNELS_HOST_SWEEP_H
 
 #include "kernels/engine.h"
+#include "kernels/host/loops.h"
 
-int64_t host_sweep_register_bytes(void);
+/* A program with a place in working memory for each node's block of values. */
+typedef struct {
+    const Program *program;
+    const Loops *loops;
+    int block;
+    int64_t register_bytes; /* all the working memory */
+    int64_t lanes_offset;   /* of the part that folds use */
+    bool calls_library, uses_sleef;
+    VectorFunction *function[OP_COUNT];
+    int32_t offset[MAX_NODES];
+} HostProgram;
 
-/* `registers` is working memory of that size. A summing program adds into `partial_sum`. Stops at
- * the first fault. */
-Outcome host_sweep(const Program *program, const Sweep *sweep, char *const buffer[BUFFER_COUNT],
-                   void *registers, int64_t *partial_sum);
+/* `compiled` must be all zeros, and borrows `program`. Not for two threads at once. */
+void host_compile(HostProgram *compiled, const Program *program);
 
-/* Runs a program that has no inputs, once. Fails only for lack of memory. */
-bool host_evaluate(const Program *program, void *result, uint32_t *fault, Error *error);
+/* Roughly the seconds that one core takes for each element. */
+double host_seconds_per_element(const Program *program);
+
+/* `registers` is working memory, aligned for any type. Stops at the first fault. */
+Outcome host_sweep(const HostProgram *compiled, const Sweep *sweep,
+                   char *const buffer[BUFFER_COUNT], void *registers);
 
 #endif

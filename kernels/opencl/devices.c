@@ -67,7 +67,7 @@ static void describe(cl_platform_id platform, cl_device_id id, Device *device)
         .largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .features = {.float64 = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
                      .float32_subnormals = single & CL_FP_DENORM,
-                     .float32_exact_sqrt = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
+                     .float32_exact_rounding = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
     };
     if (device->is_gpu || device->is_cpu)
         device->type = device->is_gpu ? "gpu" : "cpu";
@@ -168,7 +168,7 @@ const char *device_lacks(const Device *device, Features needs)
         return "float64";
     if (needs.float32_subnormals && !device->features.float32_subnormals)
         return "float32 subnormals";
-    if (needs.float32_exact_sqrt && !device->features.float32_exact_sqrt)
-        return "a correctly rounded float32 square root";
+    if (needs.float32_exact_rounding && !device->features.float32_exact_rounding)
+        return "correctly rounded float32 division and square roots";
     return NULL;
 }

@@ -27,13 +27,12 @@ typedef struct {
     Engine base;
     Runtime runtime;
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
-    const Work *work;
-    SweepKernel sweeps[MAX_PROGRAMS];
+    SweepKernel sweeps[MAX_SWEEPS];
     Multiplier *multiplier;
     cl_mem resident[RESIDENT_BUFFERS];
     cl_mem pinned;
     char *pinned_memory;
-    int64_t sum_bytes; /* of a step's partial sums */
+    int64_t pinned_bytes;
     DeviceSlot *slots;
     int slot_count;
     bool clocks_matched;
@@ -55,24 +54,42 @@ static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error
                     "allocate a buffer", error);
 }
 
-static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
+static void unpin(DeviceEngine *self)
 {
-    ring.input_bytes = round_up(ring.input_bytes, PAGE_BYTES);
-    ring.output_bytes =
-        round_up(STATUS_BYTES + max64(ring.output_bytes, self->sum_bytes), PAGE_BYTES);
-    int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
-    self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
-    if (!self->slots)
-        return false;
-    self->pinned =
-        runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, ring.slots * slot_bytes, error);
+    if (self->pinned_memory) {
+        clEnqueueUnmapMemObject(self->queue[QUEUE_UPLOAD], self->pinned, self->pinned_memory, 0,
+                                NULL, NULL);
+        clFinish(self->queue[QUEUE_UPLOAD]);
+    }
+    release_buffer(self->pinned);
+    self->pinned = NULL;
+    self->pinned_memory = NULL;
+}
+
+/* Pinning is slow, so what an earlier pass pinned serves if it is about the right size. */
+static bool pin(DeviceEngine *self, int64_t bytes, Error *error)
+{
+    if (self->pinned_memory && bytes <= self->pinned_bytes && bytes > self->pinned_bytes / 4 * 3)
+        return true;
+    unpin(self);
+    self->pinned_bytes = bytes;
+    self->pinned = runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, bytes, error);
     if (!self->pinned)
         return false;
     cl_int status;
-    self->pinned_memory = clEnqueueMapBuffer(
-        self->queue[QUEUE_UPLOAD], self->pinned, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
-        (size_t)(ring.slots * slot_bytes), 0, NULL, NULL, &status);
-    if (!cl_check(status, "pin host memory", error))
+    self->pinned_memory = clEnqueueMapBuffer(self->queue[QUEUE_UPLOAD], self->pinned, CL_TRUE,
+                                             CL_MAP_WRITE_INVALIDATE_REGION, 0, (size_t)bytes, 0,
+                                             NULL, NULL, &status);
+    return cl_check(status, "pin host memory", error);
+}
+
+static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
+{
+    ring.input_bytes = round_up(ring.input_bytes, PAGE_BYTES);
+    ring.output_bytes = round_up(STATUS_BYTES + ring.output_bytes, PAGE_BYTES);
+    int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
+    self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
+    if (!self->slots || !pin(self, ring.slots * slot_bytes, error))
         return false;
     while (self->slot_count < ring.slots) {
         DeviceSlot *slot = &self->slots[self->slot_count];
@@ -84,16 +101,45 @@ static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
     return cl_check(clFinish(self->queue[QUEUE_KERNEL]), "allocate a buffer", error);
 }
 
+static void release_events(DeviceSlot *slot)
+{
+    release_event(&slot->upload);
+    chain_release(&slot->kernels);
+    release_event(&slot->download);
+}
+
+static void release_work(DeviceEngine *self)
+{
+    for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
+        clFinish(self->queue[role]);
+    for (; self->slot_count > 0; self->slot_count--) {
+        DeviceSlot *slot = &self->slots[self->slot_count - 1];
+        release_events(slot);
+        release_buffer(slot->buffer[BUFFER_INPUT]);
+        release_buffer(slot->buffer[BUFFER_OUTPUT]);
+    }
+    for (int i = 0; i < RESIDENT_BUFFERS; i++) {
+        release_buffer(self->resident[i]);
+        self->resident[i] = NULL;
+    }
+    for (int i = 0; i < MAX_SWEEPS; i++) {
+        release_kernel(self->sweeps[i].kernel);
+        self->sweeps[i].kernel = NULL;
+    }
+    multiplier_close(self->multiplier);
+    self->multiplier = NULL;
+    free(self->slots);
+    self->slots = NULL;
+}
+
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
-    self->work = work;
+    release_work(self);
     for (int i = 0; i < work->programs; i++)
         if (!sweep_kernel_build(&self->sweeps[i], &self->runtime, &work->program[i], work->rank,
                                 error))
             return false;
-    self->sum_bytes =
-        (int64_t)self->sweeps[0].sum_groups * work->program[0].sum_words * (int64_t)sizeof(int64_t);
     if (work->has_products) {
         self->multiplier = multiplier_open(&self->runtime, &work->products, error);
         if (!self->multiplier)
@@ -101,7 +147,9 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
         snprintf(engine->notes, sizeof engine->notes, "%s",
                  multiplier_description(self->multiplier));
     }
-    for (int i = 0; i < RESIDENT_BUFFERS && work->has_products; i++) {
+    for (int i = 0; i < RESIDENT_BUFFERS; i++) {
+        if (!work->has_products && work->resident_bytes[i] == 0)
+            continue;
         self->resident[i] = runtime_buffer(&self->runtime, 0, work->resident_bytes[i], error);
         if (!self->resident[i])
             return false;
@@ -127,20 +175,21 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
     DeviceSlot *slot = &self->slots[slot_number];
     cl_command_queue *queue = self->queue;
     slot->queued_at = clock_seconds();
+    cl_mem target = slot->buffer[step->keeps_input ? BUFFER_OPERANDS : BUFFER_INPUT];
     if (step->input_bytes > 0 &&
-        !submitted(clEnqueueWriteBuffer(queue[QUEUE_UPLOAD], slot->buffer[BUFFER_INPUT], CL_FALSE,
-                                        0, (size_t)step->input_bytes, slot->input, 0, NULL,
-                                        &slot->upload),
+        !submitted(clEnqueueWriteBuffer(queue[QUEUE_UPLOAD], target, CL_FALSE,
+                                        (size_t)step->kept_offset, (size_t)step->input_bytes,
+                                        slot->input, 0, NULL, &slot->upload),
                    queue[QUEUE_UPLOAD], "upload", error))
         return false;
 
     slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
     for (int i = 0; i < step->sweeps; i++)
-        if (!sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i],
+        if (!sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i], i,
                                  slot->buffer, &slot->kernels, error))
             return false;
     /* The download need not wait for the product, which writes nothing that it carries. */
-    int64_t bytes = step->sweeps > 0 ? max64(step->output_bytes, self->sum_bytes) : 0;
+    int64_t bytes = step->output_bytes;
     if (!submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error) ||
         (bytes > 0 &&
          !submitted(clEnqueueReadBuffer(queue[QUEUE_DOWNLOAD], slot->buffer[BUFFER_OUTPUT],
@@ -175,11 +224,15 @@ static Interval interval_of(const DeviceEngine *self, cl_event first, cl_event l
                       host_time(self, last, CL_PROFILING_COMMAND_END)};
 }
 
-static void release_events(DeviceSlot *slot)
+static void read_status(const DeviceSlot *slot, Outcome *outcome)
 {
-    release_event(&slot->upload);
-    chain_release(&slot->kernels);
-    release_event(&slot->download);
+    uint32_t status[MAX_SWEEPS];
+    memcpy(status, slot->status, sizeof status);
+    for (int i = 0; i < MAX_SWEEPS && !outcome->fault; i++) {
+        outcome->fault = status[i] == STATUS_NO_FAULT ? FAULT_NONE : status[i] % FAULT_KINDS;
+        outcome->fault_sweep = i;
+        outcome->fault_position = status[i] / FAULT_KINDS;
+    }
 }
 
 static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Error *error)
@@ -187,9 +240,10 @@ static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Err
     DeviceEngine *self = (DeviceEngine *)engine;
     DeviceSlot *slot = &self->slots[slot_number];
     *outcome = (Outcome){0};
-    if (!slot->kernels.last)
+    cl_event last = slot->kernels.last ? slot->kernels.last : slot->upload;
+    if (!last)
         return true;
-    cl_event events[] = {slot->kernels.last, slot->download};
+    cl_event events[] = {last, slot->download};
     if (!cl_check(clWaitForEvents(slot->download ? 2 : 1, events), "run a kernel", error))
         return false;
     if (!self->clocks_matched) {
@@ -202,16 +256,8 @@ static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Err
     outcome->kernel = interval_of(self, slot->kernels.first, slot->kernels.last);
     outcome->download = interval_of(self, slot->download, slot->download);
 
-    uint32_t status = STATUS_NO_FAULT;
     if (slot->download)
-        memcpy(&status, slot->status, sizeof status);
-    if (status != STATUS_NO_FAULT) {
-        outcome->fault = status % FAULT_KINDS;
-        outcome->fault_position = status / FAULT_KINDS;
-    }
-    if (self->work->sum)
-        exact_sum_add(self->work->sum, device_slot_memory(engine, slot_number, BUFFER_OUTPUT),
-                      self->sweeps[0].sum_groups);
+        read_status(slot, outcome);
     release_events(slot);
     return true;
 }
@@ -219,28 +265,11 @@ static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Err
 static void device_close(Engine *engine)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
-    for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
-        clFinish(self->queue[role]);
-    if (self->pinned_memory) {
-        clEnqueueUnmapMemObject(self->queue[QUEUE_UPLOAD], self->pinned, self->pinned_memory, 0,
-                                NULL, NULL);
-        clFinish(self->queue[QUEUE_UPLOAD]);
-    }
-    for (int i = 0; i < self->slot_count; i++) {
-        release_events(&self->slots[i]);
-        release_buffer(self->slots[i].buffer[BUFFER_INPUT]);
-        release_buffer(self->slots[i].buffer[BUFFER_OUTPUT]);
-    }
-    release_buffer(self->pinned);
-    for (int i = 0; i < RESIDENT_BUFFERS; i++)
-        release_buffer(self->resident[i]);
-    multiplier_close(self->multiplier);
-    for (int i = 0; i < MAX_PROGRAMS; i++)
-        release_kernel(self->sweeps[i].kernel);
+    release_work(self);
+    unpin(self);
     for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
         clReleaseCommandQueue(self->queue[role]);
     runtime_close(&self->runtime);
-    free(self->slots);
     free(self);
 }
 
@@ -268,6 +297,7 @@ Engine *opencl_engine_open(const Device *device, int queues, Error *error)
         .ops = &OPS,
         .name = "opencl",
         .asynchronous = true,
+        .fold_copies = device->compute_units * (device->is_cpu ? 4 : 1),
         .uses_host_memory = device->uses_host_memory,
         .memory = device->global_memory,
         .largest_buffer = device->largest_buffer,

@@ -39,7 +39,8 @@ cl_mem runtime_buffer(const Runtime *runtime, cl_mem_flags flags, int64_t bytes,
 static const char *build_options(const Device *device)
 {
     /* -w, because some compilers count their warnings on standard error. */
-    return device->features.float32_exact_sqrt ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+    return device->features.float32_exact_rounding ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
+                                                   : "-w";
 }
 
 static void keep_log(const Runtime *runtime, cl_program program, Error *error)

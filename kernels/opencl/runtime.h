@@ -7,9 +7,10 @@
 #include "kernels/opencl/devices.h"
 
 /* The texts of kernels/cl/NAME.cl, which the build embeds. */
-extern const char cl_prelude[], cl_values[], cl_arithmetic[], cl_sweep[], cl_product_task[],
-    cl_product_portable[], cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[],
-    cl_tensor_wgmma[], cl_tensor_mma[], cl_tensor_mma_split[], cl_tensor_mma_float64[];
+extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
+    cl_sweep[], cl_sweep_store[], cl_sweep_fold[], cl_product_task[], cl_product_portable[],
+    cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[], cl_tensor_wgmma[], cl_tensor_mma[],
+    cl_tensor_mma_split[], cl_tensor_mma_float64[];
 
 typedef struct {
     Device device;

@@ -3,22 +3,33 @@
 #include "core/sizes.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
-enum { MAX_WORDS = 3 + MAX_RANK + (MAX_INPUTS + 1) * (MAX_RANK + 1) + 2 * MAX_NODES };
+/* A kernel's arguments may be limited to 1 KiB, so further constants go into its text. */
+enum { MOST_LITERAL_WORDS = 48 };
+enum {
+    MAX_WORDS = 8 + MAX_INPUTS + (MAX_INPUTS + 3) * MAX_RANK + MAX_OUTPUTS + MOST_LITERAL_WORDS
+};
+enum { GPU_GROUP = 256, CPU_FOLDING_GROUP = 4, FOLDING_LOCAL_WORDS = 3072, STEPS_PER_ITEM = 4 };
 
 static int literal_words(const Node *node)
 {
     return node->op == OP_CONSTANT ? (int)divide_up(kind_size(node->kind), sizeof(uint64_t)) : 0;
 }
 
-static void add_literal(Text *source, Kind kind, int word)
+static void add_literal(Text *source, const Node *node, int first_word)
 {
-    if (kind == KIND_Wide)
-        text_printf(source, "make_wide(sweep.literal[%d], sweep.literal[%d])", word, word + 1);
-    else if (kind == KIND_f32)
-        text_printf(source, "as_float((u32)sweep.literal[%d])", word);
-    else
-        text_printf(source, "%s(sweep.literal[%d])", kind == KIND_f64 ? "as_double" : "", word);
+    static const char *const CONVERSION[KIND_COUNT] = {
+        [KIND_Wide] = "make_wide(", [KIND_f32] = "as_float((u32)", [KIND_f64] = "as_double("};
+    text_add(source, CONVERSION[node->kind] ? CONVERSION[node->kind] : "(");
+    for (int word = 0; word < literal_words(node); word++) {
+        text_add(source, word ? ", " : "");
+        if (first_word + word < MOST_LITERAL_WORDS)
+            text_printf(source, "sweep.literal[%d]", first_word + word);
+        else
+            text_printf(source, "0x%" PRIx64 "UL", node->constant[word]);
+    }
+    text_add(source, ")");
 }
 
 /* Defines EVALUATE, and returns the number of literal words that it reads. */
@@ -32,8 +43,10 @@ static int add_statements(Text *source, const Program *program)
         text_printf(source, " \\\n    %s v%d = ", kind_name(node->kind), i);
         if (node->op == OP_INPUT) {
             text_printf(source, "input%d[at[%d]]", node->argument[0], node->argument[0]);
+        } else if (node->op == OP_POSITION) {
+            text_printf(source, "at[%d]", node->argument[0]);
         } else if (node->op == OP_CONSTANT) {
-            add_literal(source, node->kind, words);
+            add_literal(source, node, words);
         } else {
             text_printf(source, "%s(&check", instruction->function);
             for (int argument = 0; argument < instruction->arguments; argument++)
@@ -43,85 +56,160 @@ static int add_statements(Text *source, const Program *program)
         text_add(source, ";");
         words += literal_words(node);
     }
+    return (int)min64(words, MOST_LITERAL_WORDS);
+}
+
+static void add_value(Text *source, const Program *program, const Output *output, int node)
+{
+    if (output->fold != FOLD_EXACT)
+        text_printf(source, ", v%d", node == NO_NODE ? output->node : node);
+    else if (node == NO_NODE)
+        text_add(source, ", unpack_i64(1)");
+    else
+        text_printf(source, ", unpack_%s(v%d)", kind_name(program->node[node].kind), node);
+}
+
+/* Defines `list`(X) as X(number, fold, word, words, a, b) for the outputs with these folds. */
+static void add_output_list(Text *source, const Program *program, const char *list, Fold first,
+                            Fold last)
+{
+    text_printf(source, "\n#define %s(X)", list);
+    for (int i = 0; i < program->outputs; i++) {
+        const Output *output = &program->output[i];
+        if (output->fold < first || output->fold > last)
+            continue;
+        text_printf(source, " X(%d, %s, %s, %d", i, first ? fold_shape(output->fold)->name : "none",
+                    kind_name(output->word), output->words);
+        add_value(source, program, output, output->node);
+        add_value(source, program, output, output->second);
+        text_add(source, ")");
+    }
+}
+
+static int count_words(const Program *program, bool of_counters)
+{
+    int words = 0;
+    for (int i = 0; i < program->outputs; i++)
+        if ((program->output[i].fold >= FOLD_EXACT) == of_counters)
+            words += program->output[i].words;
     return words;
 }
 
 static void generate(Text *source, const SweepKernel *kernel)
 {
     const Program *program = kernel->program;
-    text_add(source, cl_arithmetic);
+    text_printf(source, "%s%s%s", cl_conversions, cl_arithmetic, cl_folds);
     int words = add_statements(source, program);
     text_add(source, "\n#define INPUT_PARAMETERS");
     for (int i = 0; i < program->inputs; i++)
-        text_printf(source, " , global const %s *input%d", kind_name(program->input_kind[i]), i);
+        if (!program->input[i].is_position)
+            text_printf(source, " , global const %s *input%d", kind_name(program->input[i].kind),
+                        i);
+    add_output_list(source, program, "STORES", FOLD_NONE, FOLD_NONE);
+    add_output_list(source, program, "STATE_FOLDS", FOLD_NONE + 1, FOLD_EXACT - 1);
+    add_output_list(source, program, "COUNTER_FOLDS", FOLD_EXACT, FOLD_TALLY);
     text_printf(source,
-                "\n#define INPUTS %d\n#define LITERAL_WORDS %d\n#define RANK %d\n#define GROUP %d\n"
-                "#define SUM_WORDS %d\n#define RESULT_TYPE %s\n#define RESULT v%d\n"
-                "#define FACTOR v%d\n%s",
-                program->inputs, words, kernel->rank, (int)kernel->group_items, program->sum_words,
-                kind_name(program_result_kind(program)), program->result, program->factor,
-                cl_sweep);
+                "\n#define INPUTS %d\n#define OUTPUTS %d\n#define LITERAL_WORDS %d\n"
+                "#define RANK %d\n#define GROUP %d\n#define FOLD_WORDS %d\n%s%s",
+                program->inputs, program->outputs, words, kernel->rank, (int)kernel->group_items,
+                count_words(program, false), cl_sweep,
+                program_folds(program) ? cl_sweep_fold : cl_sweep_store);
+}
+
+/* A power of two. */
+static int64_t choose_group(const Device *device, const Program *program)
+{
+    int64_t most = device->max_work_group;
+    if (program_folds(program)) {
+        /* Each work-item clears and hands over all its counters, so many get fewer of them. */
+        int counters = count_words(program, true);
+        most = min64(most, device->is_cpu  ? CPU_FOLDING_GROUP
+                           : counters > 32 ? GPU_GROUP / 4
+                           : counters > 0  ? GPU_GROUP / 2
+                                           : GPU_GROUP);
+        most = min64(most, FOLDING_LOCAL_WORDS / (count_words(program, false) + 1));
+    }
+    int64_t items = GPU_GROUP;
+    while (items > most)
+        items /= 2;
+    return items;
 }
 
 bool sweep_kernel_build(SweepKernel *kernel, const Runtime *runtime, const Program *program,
                         int rank, Error *error)
 {
-    const Device *device = &runtime->device;
-    *kernel = (SweepKernel){.program = program, .rank = (int)max64(rank, 1), .group_items = 256};
-    if (program->sum_words) {
-        /* Each work-item clears and hands over a whole sum, so long sums get fewer of them. */
-        kernel->group_items = device->is_cpu ? 1 : program->sum_words > 32 ? 64 : 128;
-        kernel->sum_groups = device->compute_units * (device->is_cpu ? 4 : 1);
-    }
-    kernel->group_items = min64(kernel->group_items, device->max_work_group);
+    *kernel = (SweepKernel){.program = program,
+                            .rank = (int)max64(rank, 1),
+                            .group_items = choose_group(&runtime->device, program)};
     Text source = {0};
     generate(&source, kernel);
     const KernelSlot slots[] = {{"run_sweep", &kernel->kernel}, {NULL, NULL}};
     return runtime_build(runtime, &source, NULL, slots, error);
 }
 
+/* The results that a work-group takes. */
+static int64_t choose_across(const SweepKernel *kernel, FoldExtents extents)
+{
+    int64_t across = kernel->group_items;
+    int64_t results = extents.outer * extents.inner;
+    /* Along the depth, work-items pay if it is the fastest axis, or else there are few results. */
+    while (across > 1 && (across / 2 >= results ||
+                          (extents.inner < across &&
+                           kernel->group_items / across * STEPS_PER_ITEM < extents.depth)))
+        across /= 2;
+    return across;
+}
+
 /* Lays out the Sweep structure of cl/sweep.cl, and returns its length in words. */
-static size_t pack_sweep(const SweepKernel *kernel, const Sweep *sweep, int64_t *words)
+static size_t pack_sweep(const SweepKernel *kernel, const Sweep *sweep, int number, int64_t *words)
 {
     const Program *program = kernel->program;
     int padding = kernel->rank - sweep->size.rank;
     assert(padding >= 0);
-    int64_t *next = words;
-    *next++ = shape_elements(&sweep->size);
-    *next++ = program->overflow;
+    FoldExtents extents = sweep_fold_extents(sweep);
+    const int64_t head[] = {number,        program->overflow, extents.outer,
+                            extents.depth, extents.inner,     choose_across(kernel, extents)};
+    memcpy(words, head, sizeof head);
+    int64_t *next = words + COUNT_OF(head);
     for (int axis = -padding; axis < sweep->size.rank; axis++)
         *next++ = axis < 0 ? 1 : sweep->size.dim[axis];
     for (int i = 0; i < program->inputs; i++)
-        *next++ = sweep->input[i].offset / kind_size(program->input_kind[i]);
-    *next++ = (sweep->output.offset + (sweep->output.buffer == BUFFER_OUTPUT ? STATUS_BYTES : 0)) /
-              kind_size(program->sum_words ? KIND_i64 : program_result_kind(program));
-    for (int i = 0; i <= program->inputs; i++) {
-        const View *view = i < program->inputs ? &sweep->input[i] : &sweep->output;
+        *next++ = sweep->input[i].offset / kind_size(program->input[i].kind);
+    *next++ = 0; /* C has no empty arrays, so the offsets and the literals have a spare word */
+    for (int i = 0; i < program->inputs + 2; i++) {
+        const View *last = i == program->inputs ? &sweep->output : &sweep->place;
+        const View *view = i < program->inputs ? &sweep->input[i] : last;
         for (int axis = -padding; axis < sweep->size.rank; axis++)
             *next++ = axis < 0 ? 0 : view->stride[axis];
     }
+    for (int i = 0; i < program->outputs; i++)
+        *next++ = sweep_output_offset(sweep, program, i) +
+                  (sweep->output.buffer == BUFFER_OUTPUT ? STATUS_BYTES : 0);
+    const int64_t *end = next + MOST_LITERAL_WORDS;
     for (int i = 0; i < program->nodes; i++)
-        for (int word = 0; word < literal_words(&program->node[i]); word++)
+        for (int word = 0; word < literal_words(&program->node[i]) && next < end; word++)
             *next++ = (int64_t)program->node[i].constant[word];
-    *next++ = 0; /* C has no empty arrays, so the literals have a spare word */
+    *next++ = 0;
     return (size_t)(next - words);
 }
 
-bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep,
+bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep, int number,
                          const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
 {
     enum { FIXED = 3 };
+    const Program *program = kernel->program;
     int64_t words[MAX_WORDS];
     Argument arguments[FIXED + MAX_INPUTS + 1] = {
-        {pack_sweep(kernel, sweep, words) * sizeof words[0], words},
+        {pack_sweep(kernel, sweep, number, words) * sizeof words[0], words},
         BUFFER_ARGUMENT(buffer[BUFFER_OUTPUT]),
         BUFFER_ARGUMENT(buffer[sweep->output.buffer]),
     };
-    for (int i = 0; i < kernel->program->inputs; i++)
-        arguments[FIXED + i] = (Argument)BUFFER_ARGUMENT(buffer[sweep->input[i].buffer]);
-    int64_t groups = kernel->sum_groups
-                         ? kernel->sum_groups
-                         : divide_up(shape_elements(&sweep->size), kernel->group_items);
-    return chain_launch(chain, kernel->kernel, (Grid){{groups}, .items = kernel->group_items},
-                        arguments, error);
+    for (int i = 0, next = FIXED; i < program->inputs; i++)
+        if (!program->input[i].is_position)
+            arguments[next++] = (Argument)BUFFER_ARGUMENT(buffer[sweep->input[i].buffer]);
+    FoldExtents extents = sweep_fold_extents(sweep);
+    int64_t across = program_folds(program) ? choose_across(kernel, extents) : kernel->group_items;
+    Grid grid = {{divide_up(extents.outer * extents.inner, across), sweep->copies},
+                 .items = kernel->group_items};
+    return chain_launch(chain, kernel->kernel, grid, arguments, error);
 }

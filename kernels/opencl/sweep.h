@@ -5,16 +5,15 @@
 #include "kernels/opencl/runtime.h"
 #include "kernels/work.h"
 
-/* A slot's output buffer starts with the status word; BUFFER_OUTPUT's offsets count from after it.
- */
-enum { STATUS_BYTES = 256 };
+/* A slot's output buffer starts with a status word for each sweep; BUFFER_OUTPUT's offsets count
+ * from after them. */
+enum { STATUS_BYTES = MAX_SWEEPS * sizeof(uint32_t) };
 #define STATUS_NO_FAULT UINT32_MAX
 
 typedef struct {
     const Program *program;
     int rank;
     int64_t group_items;
-    int sum_groups; /* the partial sums that each launch writes; 0 if the program stores */
     cl_kernel kernel;
 } SweepKernel;
 
@@ -22,7 +21,8 @@ typedef struct {
 bool sweep_kernel_build(SweepKernel *kernel, const Runtime *runtime, const Program *program,
                         int rank, Error *error);
 
-bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep,
+/* `number` is the sweep's within its step. */
+bool sweep_kernel_launch(const SweepKernel *kernel, const Sweep *sweep, int number,
                          const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
 
 #endif

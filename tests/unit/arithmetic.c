@@ -47,9 +47,8 @@ START_TEST(sums_of_integer_products_are_exact)
         for (int i = 0; i < 8; i++) {
             i64 a = (i64)random_integer(&seed, 61);
             i64 b = (i64)random_integer(&seed, 1 + round % 61);
-            int64_t partial[EXACT_SUM_WORDS] = {0};
-            sum_add_product(partial, term_i64(&check, a), term_i64(&check, b));
-            exact_sum_add(&sum, partial, 1);
+            sum_add_product(sum.word, unpack_i64(a), unpack_i64(b));
+            exact_sum_pass_carries(sum.word, sum.words);
             triple = triple_add(triple, triple_product(a, true, b, b < 0));
             want += (i128)a * b;
         }
@@ -57,7 +56,7 @@ START_TEST(sums_of_integer_products_are_exact)
         assert_stands_for(exact_sum_wide(&sum), want);
         assert_stands_for(from_triple(&check, triple), want);
         ck_assert_double_eq(triple_to_f64(&check, triple), (double)want);
-        ck_assert_double_eq(exact_sum_round(&sum, &overflows), (double)want);
+        ck_assert_double_eq(exact_sum_round(&sum, 1, &overflows), (double)want);
     }
 }
 END_TEST
@@ -65,16 +64,14 @@ END_TEST
 START_TEST(a_lone_product_rounds_as_the_hardware_does)
 {
     uint64_t seed = 4;
-    Check check = {0};
     for (int i = 0; i < 5000; i++) {
         double a = f64_from_bits(next_random(&seed));
         double b = f64_from_bits(next_random(&seed));
         ExactSum sum = exact_sum_for_products(KIND_f64, KIND_f64);
-        int64_t partial[EXACT_SUM_WORDS] = {0};
-        sum_add_product(partial, term_f64(&check, a), term_f64(&check, b));
-        exact_sum_add(&sum, partial, 1);
+        sum_add_product(sum.word, unpack_f64(a), unpack_f64(b));
+        exact_sum_pass_carries(sum.word, sum.words);
         bool overflows;
-        double got = exact_sum_round(&sum, &overflows);
+        double got = exact_sum_round(&sum, 1, &overflows);
         ck_assert_msg(got == a * b || (isnan(got) && isnan(a * b)), "%a * %a gave %a", a, b, got);
         ck_assert(overflows == (isinf(a * b) && isfinite(a) && isfinite(b)));
     }

@@ -1,7 +1,6 @@
 /* Whole jobs between a source and a sink that check their order, and fail when told to. */
-#include "kernels/expression.h"
-#include "pipeline/elementwise.h"
-#include "pipeline/job.h"
+#include "kernels/formula/parser.h"
+#include "pipeline/formula/evaluation.h"
 #include "tests/unit/suites.h"
 
 #include <stdlib.h>
@@ -58,20 +57,24 @@ static bool run_times_three(int variant, Error *error)
     Shape shape = {1, {ELEMENTS}};
     Source source = {&SOURCE_OPS, "ramp", DTYPE_INT32, shape, .sequential = variant & 1};
     Sink sink = {&SINK_OPS, DTYPE_INT32, shape, .sequential = variant & 2};
-    Expression expression = expression_begin(DTYPE_NONE, OVERFLOW_ERROR);
-    Value ramp = expression_input(&expression, DTYPE_INT32, false);
-    expression_store(&expression,
-                     expression_multiply(&expression, ramp, expression_number(number_from_int(3))));
-    Plan *plan = elementwise_plan(
-        &(ElementwiseJob){&expression.program, (Source *[]){&source}, DTYPE_INT32}, error);
-    ck_assert_ptr_nonnull(plan);
+    Formula *formula = calloc(1, sizeof *formula);
+    formula_name(formula, "a", 1, formula_add(formula, (Term){TERM_OPERAND}));
+    FormulaJob times_three = {formula, (Source *[]){&source}, 1,
+                              formula_define(formula, NULL, "a * 3")};
     Settings settings = {DEVICE_HOST, .chunk_bytes = 4 * TILE_ELEMENTS,
                          .threads = variant & 4 ? 8 : 1};
-    Statistics statistics;
+    Result result;
+    Demand demand;
+    Evaluation *evaluation = evaluation_open(&times_three, &settings, &result, &demand, error);
+    ck_assert_ptr_nonnull(evaluation);
+    Observer observer = {ignore_span, ignore_progress, ignore_note};
+    Job job;
     next_read = next_write = 0;
-    bool done = job_run(plan, &sink, settings,
-                        &(Observer){ignore_span, ignore_progress, ignore_note}, &statistics, error);
-    free(plan);
+    bool done = job_open(&job, &demand, settings, &observer, error) &&
+                evaluation_run(evaluation, &job, &sink, error);
+    job_close(&job);
+    evaluation_close(evaluation);
+    free(formula);
     return done;
 }
 

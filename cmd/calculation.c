@@ -1,0 +1,77 @@
+#include "cmd/calculation.h"
+
+#include "cmd/run.h"
+
+#include <stdlib.h>
+
+void calculation_name(Calculation *calculation, const char *name, int length, int number)
+{
+    const Operands *operands = &calculation->operands;
+    Term term = {TERM_NUMBER, .literal = literal_from_number(operands->number[number])};
+    if (operands->source[number])
+        term = (Term){.kind = TERM_OPERAND};
+    while (term.kind == TERM_OPERAND && operands->distinct[term.number] != operands->source[number])
+        term.number++;
+    formula_name(calculation->formula, name, length, formula_add(calculation->formula, term));
+}
+
+bool calculation_open(Calculation *calculation, char *const *names, int count, Error *error)
+{
+    *calculation = (Calculation){.formula = allocate(sizeof(Formula), error)};
+    if (!calculation->formula || !operands_open(&calculation->operands, names, count, error))
+        return false;
+    for (int i = 0; i < count; i++)
+        calculation_name(calculation, i ? "b" : "a", 1, i);
+    return true;
+}
+
+bool calculation_open_source(Calculation *calculation, Source *source, Error *error)
+{
+    *calculation = (Calculation){
+        .formula = source ? allocate(sizeof(Formula), error) : NULL,
+        .operands = {.count = 1, .source = {source}, .distinct = {source}, .distinct_count = 1},
+    };
+    if (calculation->formula)
+        calculation_name(calculation, "a", 1, 0);
+    return calculation->formula != NULL;
+}
+
+static bool evaluate(void *evaluation, Job *job, Sink *sink, Error *error)
+{
+    return evaluation_run(evaluation, job, sink, error);
+}
+
+bool calculation_run(Calculation *calculation, int root, const Options *options, Error *error)
+{
+    const Operands *operands = &calculation->operands;
+    FormulaJob job = {calculation->formula, operands->distinct, operands->distinct_count, root,
+                      options->dtype,       options->overflow};
+    Task task = {.stores = root != NO_TERM, .run = evaluate};
+    task.context = calculation->evaluation =
+        evaluation_open(&job, &options->settings, &task.result, &task.demand, error);
+    return task.context && run_task(&task, options, error);
+}
+
+bool calculation_store(Calculation *calculation, const char *text, const Options *options,
+                       Error *error)
+{
+    return calculation_run(calculation, formula_define(calculation->formula, NULL, text), options,
+                           error);
+}
+
+void calculation_close(Calculation *calculation)
+{
+    evaluation_close(calculation->evaluation);
+    operands_close(&calculation->operands);
+    free(calculation->formula);
+}
+
+bool calculate(const char *text, char *const *names, int count, const Options *options,
+               Error *error)
+{
+    Calculation calculation;
+    bool done = calculation_open(&calculation, names, count, error) &&
+                calculation_store(&calculation, text, options, error);
+    calculation_close(&calculation);
+    return done;
+}

@@ -1,0 +1,108 @@
+#include "cmd/calculation.h"
+#include "cmd/commands.h"
+#include "cmd/console.h"
+#include "cmd/figures.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Shape shape[2];
+    bool shapes_differ;
+    int64_t count;     /* of the elements that differ by more than the tolerances */
+    int64_t worst;     /* the position of the one that differs most: of those, if there are any */
+    double difference; /* there */
+} Verdict;
+
+static bool compare_elements(Calculation *calculation, const Options *options, Verdict *verdict,
+                             Error *error)
+{
+    Formula *formula = calculation->formula;
+    formula_name_number(formula, "rtol", options->relative_tolerance);
+    formula_name_number(formula, "atol", options->absolute_tolerance);
+    formula_define(formula, "distance", "_distance(a, b)");
+    bool is_strict = options->relative_tolerance.real == 0 && options->absolute_tolerance.real == 0;
+    formula_define(formula, "differs",
+                   is_strict ? "distance != 0"
+                             : "(distance != 0) & ~(isfinite(distance) & "
+                               "(distance <= atol + rtol * abs(float64(b))))");
+    formula_define(formula, "excess", is_strict ? "distance" : "where(differs, distance, 0)");
+    int count = formula_define(formula, NULL, "count_nonzero(differs)");
+    const int worst[] = {formula_define(formula, NULL, "argmax(distance)"),
+                         formula_define(formula, NULL, "argmax(excess)")};
+    const int difference[] = {formula_define(formula, NULL, "max(distance)"),
+                              formula_define(formula, NULL, "max(excess)")};
+    if (!calculation_run(calculation, NO_TERM, options, error))
+        return false;
+    const Evaluation *evaluation = calculation->evaluation;
+    verdict->count = evaluation_count(evaluation, count);
+    if (shape_elements(&verdict->shape[0]) > 0) {
+        verdict->worst = evaluation_count(evaluation, worst[verdict->count > 0]);
+        verdict->difference = evaluation_number(evaluation, difference[verdict->count > 0]);
+    }
+    return true;
+}
+
+/* A number stands for an array of the other's shape. */
+static bool compare(Calculation *calculation, const Options *options, Verdict *verdict,
+                    Error *error)
+{
+    Source *const *source = calculation->operands.source;
+    for (int i = 0; i < 2; i++)
+        if (source[i] && shape_elements(&source[i]->shape) == LENGTH_UNKNOWN &&
+            !source_spool(source[i], error))
+            return false;
+    for (int i = 0; i < 2 && (source[0] || source[1]); i++)
+        verdict->shape[i] = source_shape(source[i] ? source[i] : source[!i]);
+    verdict->shapes_differ = !shape_equal(&verdict->shape[0], &verdict->shape[1]);
+    return verdict->shapes_differ || compare_elements(calculation, options, verdict, error);
+}
+
+static void add_verdict(Figures *figures, const Verdict *verdict)
+{
+    Text *out = &figures->out;
+    const char *nothing = figures->json ? "null" : "none";
+    figures_name(figures, "equal");
+    text_add(out, verdict->shapes_differ || verdict->count ? "false" : "true");
+    figures_name(figures, "count");
+    if (verdict->shapes_differ)
+        text_add(out, nothing);
+    else
+        text_printf(out, "%" PRId64, verdict->count);
+    figures_name(figures, "worst_index");
+    text_add(out, verdict->difference == 0
+                      ? nothing
+                      : box_index_text(&(Box){.size = verdict->shape[0]}, verdict->worst).text);
+    figures_name(figures, "worst_difference");
+    if (!verdict->shapes_differ) {
+        figures_add_real(figures, verdict->difference);
+        return;
+    }
+    text_add(out, nothing);
+    figures_name(figures, "shapes");
+    text_printf(out, "[%s, %s]", shape_list_text(&verdict->shape[0]).text,
+                shape_list_text(&verdict->shape[1]).text);
+}
+
+static bool run(const Options *options, char *const *names, int count, Error *error)
+{
+    Calculation calculation;
+    Verdict verdict = {0};
+    bool done = calculation_open(&calculation, names, count, error) &&
+                compare(&calculation, options, &verdict, error);
+    calculation_close(&calculation);
+    bool equal = !verdict.shapes_differ && verdict.count == 0;
+    /* Like cmp, it says nothing of equal arrays unless it is asked to. */
+    if (done && (options->json || (!options->quiet && (!equal || options->verbose)))) {
+        Figures figures = {.json = options->json};
+        add_verdict(&figures, &verdict);
+        figures_end(&figures);
+        done = console_print(&figures.out, error);
+    }
+    return done && (equal || fail(error, ERROR_DIFFERENT, "the arrays differ"));
+}
+
+const Command COMPARE_COMMAND = {
+    "compare", "A B", "status 0 if they are equal, else 1",
+    2,         2,     OPTIONS_RUN | OPTIONS_JSON | OPTIONS_COMPARE,
+    run,
+};

@@ -1,0 +1,109 @@
+#include "cmd/histogram.h"
+
+#include "core/sizes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { DEFAULT_COLUMNS = 80, SHORTEST_BAR = 10, LONGEST_BAR = 60, MOST_DIGITS = 17 };
+
+void histogram_define(Formula *formula, const Options *options)
+{
+    formula_name_number(formula, "bins", number_from_int(options->bins));
+    if (options_given(options, "range")) {
+        formula_name_number(formula, "low", (Number){.is_float = true, .real = options->range[0]});
+        formula_name_number(formula, "high", (Number){.is_float = true, .real = options->range[1]});
+    } else {
+        formula_define(formula, "finite", "where(isfinite(a), float64(a), nan)");
+        formula_define(formula, "least", "nanmin(finite)");
+        formula_define(formula, "most", "nanmax(finite)");
+        formula_define(formula, "low", "where(least == most, least - 0.5, least)");
+        formula_define(formula, "high", "where(least == most, most + 0.5, most)");
+    }
+    /* Halves keep the widest range finite. A guess is then checked against its bin's edges. */
+    formula_define(formula, "x", "float64(a)");
+    formula_define(formula, "half_width", "(high / 2 - low / 2) / bins");
+    formula_define(formula, "guess", "clip(floor((x / 2 - low / 2) / half_width), 0, bins - 1)");
+    formula_define(formula, "bin",
+                   "guess - (x < (guess * half_width + low / 2) * 2) + "
+                   "((x >= ((guess + 1) * half_width + low / 2) * 2) & (guess < bins - 1))");
+    formula_define(
+        formula, "counts",
+        "_tally(int16(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)), bins)");
+}
+
+static int term_named(const Calculation *calculation, const char *name)
+{
+    return formula_find(calculation->formula, name, (int)strlen(name));
+}
+
+Histogram histogram_result(const Calculation *calculation, const Options *options)
+{
+    const Evaluation *evaluation = calculation->evaluation;
+    Histogram histogram = {options->bins, options->range[0], options->range[1],
+                           evaluation_bins(evaluation, term_named(calculation, "counts"))};
+    if (options_given(options, "range"))
+        return histogram;
+    double least = evaluation_number(evaluation, term_named(calculation, "least"));
+    double most = evaluation_number(evaluation, term_named(calculation, "most"));
+    histogram.bins = isnan(least) ? 0 : options->bins;
+    histogram.low = least == most ? least - 0.5 : least;
+    histogram.high = least == most ? most + 0.5 : most;
+    return histogram;
+}
+
+static double edge(const Histogram *histogram, int number)
+{
+    double half_width = (histogram->high / 2 - histogram->low / 2) / histogram->bins;
+    if (number == 0 || number == histogram->bins)
+        return number ? histogram->high : histogram->low;
+    return (number * half_width + histogram->low / 2) * 2;
+}
+
+void histogram_add_json(const Histogram *histogram, Figures *figures)
+{
+    text_add(&figures->out, "{\"edges\": [");
+    for (int i = 0; histogram->bins > 0 && i <= histogram->bins; i++) {
+        text_add(&figures->out, i ? ", " : "");
+        figures_add_real(figures, edge(histogram, i));
+    }
+    text_add(&figures->out, "], \"counts\": [");
+    for (int i = 0; i < histogram->bins; i++)
+        text_printf(&figures->out, "%s%" PRId64, i ? ", " : "", histogram->count[i]);
+    text_add(&figures->out, "]}");
+}
+
+void histogram_draw(const Histogram *histogram, Text *out)
+{
+    if (histogram->bins == 0)
+        return;
+    /* Enough digits to tell one edge from the next. */
+    double size = fmax(fabs(histogram->low), fabs(histogram->high));
+    double widths = size / (histogram->high / 2 - histogram->low / 2) * histogram->bins;
+    int digits =
+        (int)fmin(fmax(ceil(log10(widths)) + 1, size < 1e6 ? ceil(log10(size)) : 0), MOST_DIGITS);
+    digits = (int)max64(digits, 3);
+    int edge_width = 0;
+    int64_t most = 1;
+    for (int i = 0; i <= histogram->bins; i++) {
+        edge_width = (int)max64(edge_width, snprintf(NULL, 0, "%.*g", digits, edge(histogram, i)));
+        most = max64(most, i < histogram->bins ? histogram->count[i] : 0);
+    }
+    int count_width = snprintf(NULL, 0, "%" PRId64, most);
+    struct winsize window;
+    int columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col
+                                                                                  : DEFAULT_COLUMNS;
+    int64_t longest =
+        clamp64(columns - 2 * edge_width - count_width - 8, SHORTEST_BAR, LONGEST_BAR);
+    for (int i = 0; i < histogram->bins; i++) {
+        int64_t count = histogram->count[i];
+        text_printf(out, "%s%*.*g to %*.*g  %*" PRId64 "%s", i ? "" : "\n", edge_width, digits,
+                    edge(histogram, i), edge_width, digits, edge(histogram, i + 1), count_width,
+                    count, count ? " " : "");
+        for (int bar = (int)ceil((double)count / (double)most * (double)longest); bar > 0; bar--)
+            text_add(out, "#");
+        text_add(out, "\n");
+    }
+}

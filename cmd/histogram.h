@@ -1,0 +1,26 @@
+/* The histogram of `stats`: equal bins, as numpy.histogram makes them for float64. */
+#ifndef CMD_HISTOGRAM_H
+#define CMD_HISTOGRAM_H
+
+#include "cmd/calculation.h"
+#include "cmd/figures.h"
+
+typedef struct {
+    int bins;
+    double low, high; /* the outer edges */
+    const int64_t *count;
+} Histogram;
+
+/* Adds the terms that count the array a. Without --range they take a second pass. */
+void histogram_define(Formula *formula, const Options *options);
+
+/* After the run. It has no bins if there was no finite value to make a range from. */
+Histogram histogram_result(const Calculation *calculation, const Options *options);
+
+/* Adds an object with `edges` and `counts`. */
+void histogram_add_json(const Histogram *histogram, Figures *figures);
+
+/* Adds a line with a bar for each bin, to fit standard output. */
+void histogram_draw(const Histogram *histogram, Text *out);
+
+#endif

@@ -1,0 +1,76 @@
+#include "cmd/commands.h"
+#include "cmd/console.h"
+#include "cmd/histogram.h"
+#include "core/sizes.h"
+
+enum { COUNT, NANS, LEAST, MOST };
+
+static const char *const FIGURES[][2] = {
+    {"count", "count_nonzero(~isnan(a))"},
+    {"nan", "count_nonzero(isnan(a))"},
+    {"min", "nanmin(a)"},
+    {"max", "nanmax(a)"},
+    {"sum", "nansum(a)"},
+    {"mean", "nanmean(a)"},
+    {"std", "nanstd(a)"},
+};
+
+static bool print_figures(const Calculation *calculation, const int *term, const Options *options,
+                          Error *error)
+{
+    const Evaluation *evaluation = calculation->evaluation;
+    Figures figures = {.json = options->json};
+    bool is_empty = evaluation_count(evaluation, term[COUNT]) == 0;
+    for (int i = 0; i < COUNT_OF(FIGURES); i++) {
+        Text number = {0};
+        evaluation_add_text(evaluation, term[i], &number);
+        figures_name(&figures, FIGURES[i][0]);
+        figures_add_number(&figures,
+                           is_empty && (i == LEAST || i == MOST) ? "nan" : text_string(&number));
+        figures.out.failed |= number.failed;
+        text_free(&number);
+    }
+    Histogram histogram =
+        options->histogram ? histogram_result(calculation, options) : (Histogram){0};
+    if (options->histogram && options->json) {
+        figures_name(&figures, "histogram");
+        histogram_add_json(&histogram, &figures);
+    }
+    figures_end(&figures);
+    if (!options->json)
+        histogram_draw(&histogram, &figures.out);
+    return console_print(&figures.out, error);
+}
+
+static bool measure(Calculation *calculation, const Options *options, Error *error)
+{
+    int term[COUNT_OF(FIGURES)];
+    for (int i = 0; i < COUNT_OF(FIGURES); i++)
+        term[i] = formula_define(calculation->formula, NULL, FIGURES[i][1]);
+    if (options->histogram)
+        histogram_define(calculation->formula, options);
+    return calculation_run(calculation, NO_TERM, options, error) &&
+           print_figures(calculation, term, options, error);
+}
+
+static bool run(const Options *options, char *const *names, int count, Error *error)
+{
+    Options own = *options;
+    own.histogram |= options_given(options, "bins") || options_given(options, "range");
+    own.dtype = DTYPE_FLOAT64;
+    /* A sum too large for float64 shows as inf, rather than hiding the other figures. */
+    own.overflow = OVERFLOW_WRAP;
+    if (options->bins > MAX_BINS)
+        return fail(error, ERROR_USAGE, "--bins: takes at most %d", MAX_BINS);
+    Calculation calculation;
+    bool done =
+        calculation_open(&calculation, names, count, error) && measure(&calculation, &own, error);
+    calculation_close(&calculation);
+    return done;
+}
+
+const Command STATS_COMMAND = {
+    "stats", "A", "count, nan, min, max, sum, mean and std",
+    1,       1,   OPTIONS_RUN | OPTIONS_JSON | OPTIONS_STATS,
+    run,
+};

@@ -1,0 +1,12 @@
+/* An array that one pass writes and later ones read: in memory, or in a nameless file. */
+#ifndef FORMATS_SCRATCH_ARRAY_H
+#define FORMATS_SCRATCH_ARRAY_H
+
+#include "formats/source.h"
+
+Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory, Error *error);
+
+/* Threads may call it at once, for boxes that do not overlap. */
+bool scratch_array_write(Source *source, const Box *box, const void *data, Error *error);
+
+#endif

@@ -1,0 +1,48 @@
+/* The host's inner loops, built once for each kind of vector unit and picked at run time. */
+#ifndef KERNELS_HOST_LOOPS_H
+#define KERNELS_HOST_LOOPS_H
+
+#include "kernels/arithmetic.h"
+#include "kernels/instructions.h"
+
+/* The most elements that the loops take at once, the folds apart. */
+enum { MAX_BLOCK = 1024 };
+
+/* Applies one instruction to `count` elements, and returns the highest fault. */
+typedef u32 Loop(void *out, const void *const *in, int count, u32 overflow);
+
+/* States of one fold: word w of state i is element w * plane + i. */
+typedef struct {
+    void *first;
+    int64_t plane;
+} States;
+
+typedef struct {
+    Kind kind;
+    const void *values; /* NULL for a factor of 1 */
+} Block;
+
+/* A function of one or two vectors, whose true type only the loops know. */
+typedef void VectorFunction(void);
+
+typedef struct {
+    const char *name;
+    int vector_bytes;         /* 0 if `call` must not be used */
+    const char *sleef_suffix; /* of that library's functions for this unit */
+    Loop *instruction[OP_COUNT];
+    /* Adds `rows` rows of `width` values, each column to its own state. */
+    void (*add[FOLD_KINDS])(States states, const void *a, const void *b, int width, int rows);
+    void (*merge[FOLD_KINDS])(States states, States others, int64_t count);
+    /* Adds the true products to a partial sum whose first limb counts 2^unit_exponent. */
+    void (*sum_exactly)(i64 *sum, int unit_exponent, Block a, Block b, int count);
+    /* `b` is NULL for a function of one vector. */
+    void (*call)(VectorFunction *function, void *out, const void *a, const void *b, int bytes);
+} Loops;
+
+/* Those for another processor are all zeros. */
+extern const Loops PORTABLE_LOOPS, AVX2_LOOPS, AVX512_LOOPS;
+
+/* The widest that this processor runs and GPUPROC_SIMD allows. */
+const Loops *loops_for_this_machine(void);
+
+#endif

@@ -1,0 +1,122 @@
+/* Plain loops over the table of instructions, for the compiler to vectorise. The including file
+ * defines LOOPS_NAME, LOOPS_UNIT (the first three fields of Loops) and VECTOR_BYTES. */
+#include "kernels/host/exact_block.h"
+#include "kernels/host/loops.h"
+
+/* The types are pasted into declarations, where they cannot be parenthesised. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+/* Every argument is loaded before the call, so that a choice among them needs no branch. */
+#define LOOP(function, Result, A, B, C, second, third, ...)                                    \
+    static u32 loop_##function(void *out, const void *const *in, int count, u32 overflow)      \
+    {                                                                                          \
+        Check check = {overflow, FAULT_NONE};                                                  \
+        Result *restrict result = out;                                                         \
+        const A *a = in[0];                                                                    \
+        const B *b = in[second];                                                               \
+        const C *c = in[third];                                                                \
+        (void)b, (void)c;                                                                      \
+        INDEPENDENT for (int i = 0; i < count; i++) result[i] = function(&check, __VA_ARGS__); \
+        return check.fault;                                                                    \
+    }
+#define LOOP1(function, cost, Result, A) LOOP(function, Result, A, A, A, 0, 0, a[i])
+#define LOOP2(function, cost, Result, A, B) LOOP(function, Result, A, B, A, 1, 0, a[i], b[i])
+#define LOOP3(function, cost, Result, A, B, C) \
+    LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], c[i])
+#define LIBRARY_LOOP1(function, F) LOOP1(function, 0, F, F)
+#define LIBRARY_LOOP2(function, F) LOOP2(function, 0, F, F, F)
+#define LIBRARY_LOOP(F, name, arguments, ...) LIBRARY_LOOP##arguments(name##_##F, F)
+
+#define FOLD_LOOPS(name, cost, Value, Word, words)                                                 \
+    static void add_##name(States states, const void *in_a, const void *in_b, int width, int rows) \
+    {                                                                                              \
+        Word *first = states.first;                                                                \
+        const Value *a = in_a;                                                                     \
+        const Value *b = in_b;                                                                     \
+        for (int row = 0; row < rows; row++, a += width, b += width) {                             \
+            INDEPENDENT for (int i = 0; i < width; i++)                                            \
+            {                                                                                      \
+                Word s[words];                                                                     \
+                for (int w = 0; w < words; w++)                                                    \
+                    s[w] = first[w * states.plane + i];                                            \
+                name##_add(s, a[i], b[i]);                                                         \
+                for (int w = 0; w < words; w++)                                                    \
+                    first[w * states.plane + i] = s[w];                                            \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+    static void merge_##name(States states, States others, int64_t count)                          \
+    {                                                                                              \
+        Word *first = states.first;                                                                \
+        const Word *other = others.first;                                                          \
+        INDEPENDENT for (int64_t i = 0; i < count; i++)                                            \
+        {                                                                                          \
+            Word s[words];                                                                         \
+            Word t[words];                                                                         \
+            for (int w = 0; w < words; w++) {                                                      \
+                s[w] = first[w * states.plane + i];                                                \
+                t[w] = other[w * others.plane + i];                                                \
+            }                                                                                      \
+            name##_merge(s, t);                                                                    \
+            for (int w = 0; w < words; w++)                                                        \
+                first[w * states.plane + i] = s[w];                                                \
+        }                                                                                          \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+INSTRUCTIONS(LOOP1, LOOP2, LOOP3)
+LIBRARY_FUNCTIONS(LIBRARY_LOOP, f32)
+LIBRARY_FUNCTIONS(LIBRARY_LOOP, f64)
+FOLDS(FOLD_LOOPS)
+
+/* Vectors of float32 and of float64 travel in the same registers. */
+typedef f32 Vector __attribute__((vector_size(VECTOR_BYTES)));
+
+static inline void call_once(VectorFunction *function, char *out, const char *a, const char *b,
+                             size_t bytes)
+{
+    Vector x = {0};
+    Vector y = {0};
+    memcpy(&x, a, bytes);
+    if (b)
+        memcpy(&y, b, bytes);
+    x = b ? ((Vector(*)(Vector, Vector))function)(x, y) : ((Vector(*)(Vector))function)(x);
+    memcpy(out, &x, bytes);
+}
+
+static void call(VectorFunction *function, void *out, const void *a, const void *b, int bytes)
+{
+    int at = 0;
+    for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)
+        call_once(function, (char *)out + at, (const char *)a + at, b ? (const char *)b + at : NULL,
+                  VECTOR_BYTES);
+    if (at < bytes)
+        call_once(function, (char *)out + at, (const char *)a + at, b ? (const char *)b + at : NULL,
+                  (size_t)(bytes - at));
+}
+
+#define LOOP_ROW(function, ...) [OP_##function] = loop_##function,
+#define LIBRARY_LOOP_ROW(F, name, ...) [OP_##name##_##F] = loop_##name##_##F,
+#define ADD_ROW(name, ...) [FOLD_##name] = add_##name,
+#define MERGE_ROW(name, ...) [FOLD_##name] = merge_##name,
+
+/* clang-format off */
+const Loops LOOPS_NAME = {
+    LOOPS_UNIT,
+    {
+        INSTRUCTIONS(LOOP_ROW, LOOP_ROW, LOOP_ROW)
+        LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f32)
+        LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f64)
+    },
+    {FOLDS(ADD_ROW)},
+    {FOLDS(MERGE_ROW)},
+    sum_exactly,
+    call,
+};
+/* clang-format on */

@@ -1,0 +1,66 @@
+#include "kernels/host/vector_math.h"
+
+#include "kernels/program.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+VectorFunction *vector_math_find(const Loops *loops, Opcode op)
+{
+    static void *library;
+    static bool tried;
+    const Instruction *instruction = instruction_of(op);
+    if (!instruction->library_name || !loops->vector_bytes || op == OP_hypot_f32)
+        return NULL;
+    if (!tried)
+        library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
+    tried = true;
+    /* The `finz` forms give an element the same bits whatever its neighbours and the vector unit.
+     * u10 and u05 are their error bounds: 1.0 and 0.5 ULP. */
+    char name[64];
+    snprintf(name, sizeof name, "Sleef_finz_%s%c%d_%s%s", instruction->library_name,
+             instruction->result == KIND_f32 ? 'f' : 'd',
+             loops->vector_bytes / kind_size(instruction->result),
+             op == OP_hypot_f64 ? "u05" : "u10", loops->sleef_suffix);
+    void *symbol = library ? dlsym(library, name) : NULL;
+    VectorFunction *function;
+    memcpy(&function, &symbol, sizeof function);
+    return function;
+}
+
+/* SLEEF's forms of these overflow on the way, for arguments of this size or more. */
+static double first_unsafe(Opcode op)
+{
+    switch (op) {
+    case OP_sinh_f32:
+    case OP_cosh_f32:
+        return 88;
+    case OP_sinh_f64:
+    case OP_cosh_f64:
+        return 709;
+    case OP_asinh_f32:
+    case OP_acosh_f32:
+    case OP_log1p_f32:
+        return 1e18;
+    case OP_asinh_f64:
+    case OP_acosh_f64:
+    case OP_log1p_f64:
+        return 1e150;
+    default:
+        return 0;
+    }
+}
+
+void vector_math_apply(const Loops *loops, Opcode op, VectorFunction *function, void *out,
+                       const void *const *in, int count)
+{
+    const Instruction *instruction = instruction_of(op);
+    int size = kind_size(instruction->result);
+    loops->call(function, out, in[0], instruction->arguments == 2 ? in[1] : NULL, count * size);
+    double unsafe = first_unsafe(op);
+    for (int i = 0; unsafe > 0 && i < count; i++) {
+        const void *element = (const char *)in[0] + i * size;
+        if (fabs(size == 4 ? (f64) * (const f32 *)element : *(const f64 *)element) >= unsafe)
+            loops->instruction[op]((char *)out + i * size, &element, 1, OVERFLOW_WRAP);
+    }
+}

@@ -1,0 +1,66 @@
+/* Reductions in two halves: folds that gather states from the elements, and the arithmetic that
+ * finishes those states into results. */
+#ifndef KERNELS_REDUCTION_H
+#define KERNELS_REDUCTION_H
+
+#include "kernels/exact_sum.h"
+#include "kernels/expression.h"
+#include "kernels/work.h"
+
+typedef enum {
+    REDUCER_SUM,
+    REDUCER_MEAN,
+    REDUCER_VAR,
+    REDUCER_STD,
+    REDUCER_MIN,
+    REDUCER_MAX,
+    REDUCER_ARGMIN,
+    REDUCER_ARGMAX,
+    REDUCER_ANY,
+    REDUCER_ALL,
+    REDUCER_COUNT_NONZERO,
+    REDUCER_DOT,   /* of two whole arrays */
+    REDUCER_TALLY, /* of a whole array of bin numbers; its states are its result */
+} Reducer;
+
+enum { MAX_BINS = 1000 };
+
+typedef struct {
+    Reducer reducer;
+    bool skips_nan;
+    double ddof;
+    int bins;
+} ReductionRule;
+
+typedef struct {
+    ReductionRule rule;
+    Value element;    /* as it was folded */
+    Kind kind;        /* of its node */
+    DType dtype;      /* NumPy's, of the result */
+    int output;       /* of the folding program */
+    int count_output; /* of the elements that are not NaN, or -1 */
+} Gathered;
+
+/* Adds the folds to a program. `length` is the elements in each result, or LENGTH_UNKNOWN. If the
+ * rule needs an element's position among them, that is the input with `position_tag`. */
+Gathered reduction_gather(Expression *expression, ReductionRule rule, const Value *argument,
+                          int64_t length, bool whole, int position_tag);
+
+/* The result, with a float not yet rounded to its type. `states` are those of a whole array, which
+ * make it a constant; if NULL, they are inputs that finishing_sweep will find. */
+Value reduction_finish(Expression *expression, const Gathered *gathered, const Program *folding,
+                       const void *states, int64_t length);
+
+/* What reduction_finish gave, in NumPy's type. */
+Value reduction_round(Expression *expression, const Gathered *gathered, Value value);
+
+/* False unless the whole array's states hold an exact sum. */
+bool reduction_exact_sum(const Gathered *gathered, const Program *folding, const void *states,
+                         ExactSum *sum);
+
+/* Fills in a sweep of `finishing` over the first copy of `results` states, which start at `states`,
+ * all but its program's number and its output's place. */
+void finishing_sweep(Sweep *sweep, const Program *finishing, const Program *folding,
+                     const View *states, int64_t results, int copies);
+
+#endif

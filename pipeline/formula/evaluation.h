@@ -1,0 +1,39 @@
+/* Evaluates a formula over its operands, pass by pass. */
+#ifndef PIPELINE_FORMULA_EVALUATION_H
+#define PIPELINE_FORMULA_EVALUATION_H
+
+#include "kernels/formula/formula.h"
+#include "pipeline/job.h"
+
+/* All of it is borrowed. */
+typedef struct {
+    const Formula *formula;
+    Source *const *operand; /* distinct */
+    int operands;
+    int root; /* the term to store; or NO_TERM, to work out the reductions, which must be whole */
+    DType dtype;
+    uint32_t overflow;
+} FormulaJob;
+
+typedef struct Evaluation Evaluation;
+
+/* Checks types and shapes, plans the passes, and spools the streams that they would read twice.
+ * Fills in `result` if there is a root. */
+Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Result *result,
+                            Demand *demand, Error *error);
+
+/* `sink` is NULL if there is no root. As text, a root that is an exact sum of integers is written
+ * with every digit. */
+bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);
+
+/* After the run, these give the whole reduction that is this term. The number may be rounded; the
+ * text is the shortest that reads back to its value, or has every digit of an integer. */
+double evaluation_number(const Evaluation *evaluation, int term);
+void evaluation_add_text(const Evaluation *evaluation, int term, Text *out);
+int64_t evaluation_count(const Evaluation *evaluation, int term);
+const int64_t *evaluation_bins(const Evaluation *evaluation, int term);
+
+/* Accepts NULL. */
+void evaluation_close(Evaluation *evaluation);
+
+#endif

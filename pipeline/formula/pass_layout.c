@@ -1,0 +1,303 @@
+/* Decides a pass's tiles, which feeds are resident, and where things lie in a slot. */
+#include "core/number.h"
+#include "core/sizes.h"
+#include "pipeline/formula/pass_plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Below this many elements for each outer result, it pays to gather and fold across the results. */
+enum { SHORTEST_FOLDED_RUN = 64 };
+/* A copy of the states should have this much depth behind it, and this many elements in all. */
+enum { DEPTH_PER_COPY = 64, ELEMENTS_PER_COPY = 4096 };
+/* Folding downloads little, so its tiles can be this much longer for the same memory. */
+enum { FOLDING_TILE_FACTOR = 2 };
+
+static int64_t bytes_of(const Source *source)
+{
+    return shape_elements(&source->shape) * source_element_size(source);
+}
+
+static bool must_be_resident(const PassPlan *self, int feed)
+{
+    return self->feed[feed].source->sequential &&
+           !feed_can_stream(self->code->pass, &self->code->feed[feed]);
+}
+
+/* Takes the feeds that tiles would read again, streams first, while they fit. */
+static bool choose_residents(PassPlan *self, const Budget *budget, Error *error)
+{
+    const Pass *pass = self->code->pass;
+    Shape walked = shape_collapsed(&pass->space, pass->spanned);
+    int64_t room = min64(budget->resident, budget->largest_buffer);
+    for (int streams = 1; streams >= 0; streams--) {
+        for (int i = 0; i < self->code->feeds; i++) {
+            FeedPlace *place = &self->feed[i];
+            bool wanted =
+                streams ? must_be_resident(self, i)
+                        : !place->resident && axis_map_repeats(&self->code->feed[i].map, &walked);
+            int64_t bytes = round_up(bytes_of(place->source), READ_ALIGNMENT);
+            if (wanted && bytes <= room && shape_elements(&pass->space) != 0) {
+                place->resident = true;
+                room -= bytes;
+            } else if (wanted && !source_spool(place->source, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* The carried group with the most states, or -1. */
+static int largest_group(const PassPlan *self)
+{
+    const Pass *pass = self->code->pass;
+    int largest = -1;
+    for (int i = 0; i < pass->groups; i++)
+        if (!pass->group[i].local &&
+            (largest < 0 || shape_depth(&pass->space, ~pass->group[i].folded) >
+                                shape_depth(&pass->space, ~pass->group[largest].folded)))
+            largest = i;
+    return largest;
+}
+
+/* The wishes are for the space without its spanned axes. */
+static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budget *budget)
+{
+    const Pass *pass = self->code->pass;
+    TileWishes wishes = {.in_order = sink && sink->sequential};
+    int64_t widest = sink ? dtype_size(sink->dtype) : 1;
+    int64_t together = sink ? widest + sink->encoded_bytes : 0;
+    if (sink) {
+        AxisMap map = pass_root_map(pass);
+        tile_wishes_add(&wishes, axis_map_chunks(&map, &sink->chunks));
+    }
+    for (int i = 0; i < self->code->feeds; i++) {
+        const Source *source = self->feed[i].source;
+        if (self->feed[i].resident)
+            continue;
+        widest = max64(widest, source_element_size(source));
+        together += source_element_size(source);
+        tile_wishes_add_source(&wishes, source, &self->code->feed[i].map);
+    }
+    int largest = largest_group(self);
+    if (largest >= 0 && !pass->group[largest].whole)
+        wishes.deep = pass->group[largest].folded;
+    int64_t depth = max64(shape_depth(&pass->space, pass->spanned), 1);
+    int64_t chunk_bytes = min64(budget->chunk_bytes, budget->largest_tile);
+    wishes.target =
+        max64(chunk_bytes * (wishes.deep ? FOLDING_TILE_FACTOR : 1) / widest / depth, 1);
+    wishes.limit =
+        max64(min64(budget->largest_tile / max64(together, 1), MAX_SWEEP_ELEMENTS) / depth, 1);
+    return wishes;
+}
+
+static Shape tile_for(const Pass *pass, const TileWishes *wishes)
+{
+    Shape walked = shape_collapsed(&pass->space, pass->spanned);
+    Shape tile = choose_tile(&walked, wishes);
+    FOR_EACH_BIT (axis, pass->spanned)
+        tile.dim[axis] = pass->space.dim[axis];
+    return tile;
+}
+
+static void place_group(PassPlan *self, int number, const Budget *budget)
+{
+    const Group *group = &self->code->pass->group[number];
+    const GroupCode *code = &self->code->group[number];
+    GroupPlace *place = &self->group[number];
+    RingSize *slot = &self->base.slot;
+    Shape size = shape_collapsed(&self->walk.tile, group->frame.skipped);
+    int64_t results = shape_depth(&size, ~group->folded);
+    int64_t depth = shape_depth(&size, group->folded);
+    int64_t run = depth;
+    for (int axis = size.rank - 1; axis >= 0 && !(group->folded >> axis & 1 && size.dim[axis] > 1);
+         axis--)
+        run *= size.dim[axis];
+    place->kept_inside = run < SHORTEST_FOLDED_RUN;
+    int64_t copies = min64(depth / DEPTH_PER_COPY, depth * results / ELEMENTS_PER_COPY);
+    place->copies = group->local ? 1 : (int)clamp64(copies, 1, budget->fold_copies);
+
+    const Program *folding = &self->code->program[code->folding];
+    int64_t *end = group->local ? &slot->input_bytes : &slot->output_bytes;
+    place->states = round_up(*end, READ_ALIGNMENT);
+    *end =
+        place->states + program_output_offset(folding, folding->outputs, results * place->copies);
+    if (group->local) {
+        const Program *finishing = &self->code->program[code->finishing];
+        place->results = *end;
+        *end += program_output_offset(finishing, finishing->outputs, results);
+    }
+}
+
+/* Lays a slot out for the largest tile, and returns the bytes that it takes. */
+static int64_t place_in_slot(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget)
+{
+    Plan *plan = &self->base;
+    tile_clear(largest);
+    largest->region = (Box){.size = self->walk.tile};
+    pass_add_reads(self, largest);
+    plan->slot = (RingSize){.input_bytes = largest->step.input_bytes};
+    for (int i = 0; i < self->code->pass->groups; i++)
+        place_group(self, i, budget);
+    pass_add_sweeps(self, largest);
+    plan->slot.output_bytes = largest->step.output_bytes;
+    int64_t encoded = sink ? shape_elements(&largest->box.size) * sink->encoded_bytes : 0;
+    return plan->slot.input_bytes + plan->slot.output_bytes + encoded;
+}
+
+/* Halves the band along the first kept axis that makes a difference. False if there is none. */
+static bool narrow_band(PassPlan *self, int group)
+{
+    uint32_t folded = self->code->pass->group[group].folded;
+    Walk *walk = &self->walk;
+    bool open = false;
+    for (int axis = 0; axis < walk->band.rank; axis++) {
+        int64_t tiles = divide_up(walk->band.dim[axis], walk->tile.dim[axis]);
+        if (open && !(folded >> axis & 1) && tiles > 1) {
+            walk->band.dim[axis] = divide_up(tiles, 2) * walk->tile.dim[axis];
+            return true;
+        }
+        open |= folded >> axis & 1 && tiles > 1;
+    }
+    return false;
+}
+
+static double all_carry_bytes(const PassPlan *self)
+{
+    double bytes = 0;
+    for (int i = 0; i < self->code->pass->groups; i++)
+        if (!self->code->pass->group[i].local && !self->code->pass->group[i].whole)
+            bytes += carry_bytes(self->code, i, &self->walk);
+    return bytes;
+}
+
+/* Whether the carried states fit, in bands if need be. */
+static bool fit_states(PassPlan *self)
+{
+    self->walk.band = self->code->pass->space;
+    while (all_carry_bytes(self) > (double)self->carried_bytes)
+        if (shape_elements(&self->code->pass->space) <= 0 ||
+            !narrow_band(self, largest_group(self)))
+            return false;
+    return true;
+}
+
+static void choose_walk(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget)
+{
+    TileWishes wishes = wishes_for(self, sink, budget);
+    for (;; wishes.limit /= 2) {
+        self->walk.tile = tile_for(self->code->pass, &wishes);
+        bool slot_fits = place_in_slot(self, largest, sink, budget) <= budget->largest_tile;
+        bool states_fit = fit_states(self) || has_unknown_length(&self->code->pass->space);
+        if ((slot_fits && states_fit) || wishes.limit <= 1)
+            return;
+    }
+}
+
+/* Bands come back to the start of a stream. Sets `spooled` if there was one. */
+static bool spool_for_bands(PassPlan *self, bool *spooled, Error *error)
+{
+    for (int i = 0;
+         i < self->code->feeds && !shape_equal(&self->walk.band, &self->code->pass->space); i++) {
+        FeedPlace *place = &self->feed[i];
+        *spooled |= !place->resident && place->source->sequential;
+        if (!place->resident && !source_spool(place->source, error))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves to the tiles those feeds that no two of them share. */
+static bool release_unshared(PassPlan *self)
+{
+    const Shape *space = &self->code->pass->space;
+    Shape counts = *space;
+    for (int axis = 0; axis < counts.rank; axis++)
+        counts.dim[axis] =
+            space->dim[axis] >= 0 && space->dim[axis] <= self->walk.tile.dim[axis] ? 1 : 2;
+    bool released = false;
+    for (int i = 0; i < self->code->feeds; i++) {
+        FeedPlace *place = &self->feed[i];
+        bool plain = !place->source->sequential && place->source->storage.chunks.rank == 0;
+        if (place->resident && plain && !axis_map_repeats(&self->code->feed[i].map, &counts)) {
+            place->resident = false;
+            released = true;
+        }
+    }
+    return released;
+}
+
+static void place_residents(PassPlan *self, const Budget *budget)
+{
+    Plan *plan = &self->base;
+    int64_t *bytes = &plan->work.resident_bytes[BUFFER_OPERANDS];
+    for (FeedPlace *place = self->feed; place < self->feed + self->code->feeds; place++) {
+        if (!place->resident)
+            continue;
+        const Source *source = place->source;
+        int size = source_element_size(source);
+        int64_t room =
+            max64(budget->largest_tile - plan->slot.output_bytes, plan->slot.input_bytes);
+        TileWishes wishes = {max64(budget->chunk_bytes / size, 1), max64(room / size, 1),
+                             .in_order = true};
+        tile_wishes_add(&wishes, source->storage.chunks);
+        Shape piece = choose_tile(&source->shape, &wishes);
+        place->pieces = tile_walk(&(Box){.size = source->shape}, &piece);
+        place->offset = *bytes;
+        *bytes += round_up(bytes_of(source), READ_ALIGNMENT);
+        self->resident_tiles += tile_count(&source->shape, &piece);
+        plan->slot.input_bytes = max64(plan->slot.input_bytes, shape_elements(&piece) * size);
+    }
+}
+
+static bool settle_walk(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget,
+                        Error *error)
+{
+    bool spooled = false;
+    choose_walk(self, largest, sink, budget);
+    if (!spool_for_bands(self, &spooled, error))
+        return false;
+    if (release_unshared(self) || spooled)
+        choose_walk(self, largest, sink, budget);
+    for (int i = 0; i < largest->step.sweeps; i++)
+        self->base.work.rank = (int)max64(self->base.work.rank, largest->step.sweep[i].size.rank);
+    return spool_for_bands(self, &spooled, error);
+}
+
+static void write_notes(PassPlan *self)
+{
+    Plan *plan = &self->base;
+    int64_t resident = plan->work.resident_bytes[BUFFER_OPERANDS];
+    bool banded = !shape_equal(&self->walk.band, &self->code->pass->space);
+    snprintf(plan->notes, sizeof plan->notes, "%s, tiles of %.80s%s%.80s%s%s",
+             self->code->pass->root == NO_TERM ? "reducing" : "storing",
+             shape_text(&self->walk.tile).text, banded ? " in bands of " : "",
+             banded ? shape_text(&self->walk.band).text : "", resident ? ", resident " : "",
+             resident ? size_text(resident).text : "");
+}
+
+bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
+{
+    PassPlan *self = (PassPlan *)plan;
+    const Pass *pass = self->code->pass;
+    Tile largest = {.step.sweep = allocate((size_t)plan->most_sweeps * sizeof(Sweep), error)};
+    bool settled = largest.step.sweep && choose_residents(self, budget, error) &&
+                   settle_walk(self, &largest, sink, budget, error);
+    free(largest.step.sweep);
+    if (!settled)
+        return false;
+    place_residents(self, budget);
+    for (int i = 0; i < pass->groups; i++) {
+        CarryJob job = {self->context, self->code, i,
+                        self->array,   self->walk, self->group[i].copies};
+        if (!pass->group[i].local && !(self->group[i].carry = carry_open(&job, error)))
+            return false;
+    }
+    self->bands = tile_walk(&(Box){.size = pass->space}, &self->walk.band);
+    self->tiles.done = true;
+    int64_t tiles = tile_count(&pass->space, &self->walk.tile);
+    plan->slot.slots = tiles < 0 ? INT32_MAX : (int)min64(tiles + self->resident_tiles, INT32_MAX);
+    write_notes(self);
+    return true;
+}

@@ -1,0 +1,45 @@
+/* The shape of each of a formula's terms, and what it depends on. */
+#ifndef PIPELINE_FORMULA_SHAPES_H
+#define PIPELINE_FORMULA_SHAPES_H
+
+#include "formats/source.h"
+#include "kernels/formula/formula.h"
+
+/* What a term uses directly, without looking inside reductions. */
+typedef struct {
+    uint32_t operands;
+    uint32_t reductions;
+} Uses;
+
+typedef struct {
+    const Formula *formula;
+    Source *const *operand;
+    uint32_t folded[MAX_REDUCTIONS]; /* a bit for each axis of its argument */
+    Uses uses[MAX_TERMS];
+    Shape shape[MAX_TERMS]; /* only a first extent may be unknown */
+} Shapes;
+
+#define FOR_EACH_BIT(bit, mask)        \
+    for (int bit = 0; bit < 32; bit++) \
+        if ((mask) >> bit & 1)
+
+/* Fills in `shapes` from its first two fields. Spools a stream whose unknown length would come to
+ * lie along any axis but the first. Fails with ERROR_DATA for shapes or axes that do not fit. */
+bool shapes_infer(Shapes *shapes, Error *error);
+
+/* Of a reduction's argument. */
+const Shape *reduced_shape(const Shapes *shapes, int reduction);
+Uses reduced_uses(const Shapes *shapes, int reduction);
+
+/* Whether it folds every axis. */
+bool reduction_is_whole(const Shapes *shapes, int reduction);
+
+/* The shape with an extent of 1 along the given axes. */
+Shape shape_collapsed(const Shape *shape, uint32_t axes);
+
+/* The product of the extents along the given axes, or LENGTH_UNKNOWN. */
+int64_t shape_depth(const Shape *shape, uint32_t axes);
+
+bool has_unknown_length(const Shape *shape);
+
+#endif
