@@ -244,7 +244,8 @@ static Value finish_sum(const Finisher *self)
     Fold used = self->folding->output[gathered->output].fold;
     int first = own_word(self, 0);
     int bits = sum_bits(gathered->element, self->length);
-    Value sum = {.dtype = gathered->dtype, .node = first, .bits = bits};
+    bool is_mean = gathered->rule.reducer == REDUCER_MEAN;
+    Value sum = {.dtype = is_mean ? DTYPE_INT64 : gathered->dtype, .node = first, .bits = bits};
     if (used == FOLD_sum_f32 || used == FOLD_sum_f64)
         sum = real_value(used == FOLD_sum_f32
                              ? first
@@ -253,7 +254,7 @@ static Value finish_sum(const Finisher *self)
         sum.node = apply(expression, OP_join_wide, first, own_word(self, 1), 0);
         sum.range = RANGE_TRUE;
     }
-    if (gathered->rule.reducer == REDUCER_SUM)
+    if (!is_mean)
         return sum;
     sum = used == FOLD_sum_wide ? real_value(apply(expression, OP_long_to_f64, sum.node, 0, 0))
                                 : expression_as_float(expression, sum, DTYPE_FLOAT64);
