@@ -5,12 +5,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import gemm, streaming
+from bench import choice, formulas, gemm, streaming
 from bench.rig import Rig
 
 GROUPS = {
     "streaming": streaming.two_large_files,
     "classics": streaming.classics,
+    "formulas": formulas.races,
+    "auto": choice.ladder,
     "gemm-kernels": gemm.kernels,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,

@@ -16,6 +16,12 @@ def scale_sqrt(xp: Any, x: Any) -> Any:
     return xp.sqrt(y, out=y)
 
 
+def stats(xp: Any, x: Any) -> Any:
+    """With the plain functions, which are faster than those that leave NaNs out."""
+    total = x.sum()
+    return xp.stack([xp.isnan(x).sum(), x.min(), x.max(), total, total / x.size, x.std()])
+
+
 JOBS: dict[str, Callable[..., Any]] = {
     "multiply": lambda xp, a, b: a * b,
     "times-10": lambda xp, a: a * 10,
@@ -24,11 +30,60 @@ JOBS: dict[str, Callable[..., Any]] = {
     "dot": lambda xp, a, b: xp.dot(a, b),
     "gemm": lambda xp, a, b: a @ b,
     "gram": lambda xp, x: x.T @ x,
+    "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
+    "mean": lambda xp, x: x.mean(axis=0),
+    "stats": stats,
 }
+
+NUMEXPR = {
+    "multiply": "a * b",
+    "dot": "sum(a * b)",
+    "formula": "sqrt(a*a + b*b) * exp(-a) + sin(b)",
+    "mean": "sum(a, axis=0)",
+}
+
+
+def open_output(name: str, like: Any) -> Any:
+    return np.lib.format.open_memmap(name, "w+", like.dtype, like.shape)
+
+
+def run_numexpr(job: str, output: str, arrays: list[Any], mapped: bool) -> None:
+    import numexpr
+
+    operands = dict(zip("ab", arrays, strict=False))
+    if mapped and "sum" not in NUMEXPR[job]:
+        numexpr.evaluate(NUMEXPR[job], operands, out=open_output(output, arrays[0]))
+    else:
+        result = numexpr.evaluate(NUMEXPR[job], operands)
+        np.save(output, result / len(arrays[0]) if job == "mean" else result)
+
+
+def run_dask(job: str, output: str, arrays: list[Any]) -> None:
+    import dask.array as da
+
+    # from_array would copy and hash the whole file first.
+    def lazy(array: Any) -> Any:
+        def block(block_info: Any) -> Any:
+            return array[tuple(slice(*span) for span in block_info[None]["array-location"])]
+
+        rows = max(1, (16 << 20) // array[:1].nbytes)
+        chunks = da.core.normalize_chunks((rows, *array.shape[1:]), array.shape)
+        meta = np.empty((0,) * array.ndim, array.dtype)
+        return da.map_blocks(block, chunks=chunks, meta=meta, name=f"file-{id(array)}")
+
+    result = JOBS[job](da, *map(lazy, arrays))
+    if result.nbytes > 1 << 24:
+        da.store(result, open_output(output, result), lock=False)
+    else:
+        np.save(output, result.compute())
 
 
 def main(library: str, reading: str, job: str, output: str, *inputs: str) -> None:
     arrays = [np.load(name, mmap_mode="c" if reading == "map" else None) for name in inputs]
+    if library == "numexpr":
+        return run_numexpr(job, output, arrays, reading == "map")
+    if library == "Dask":
+        return run_dask(job, output, arrays)
     if library == "CuPy":
         import cupy
 

@@ -19,7 +19,14 @@ Array = NDArray[Any]
 Check = Callable[[Array], bool]
 
 PEERS = Path(__file__).with_name("peers.py")
-MODULES = {"NumPy": "numpy", "CuPy": "cupy", "PyTorch": "torch"}
+MODULES = {
+    "NumPy": "numpy",
+    "CuPy": "cupy",
+    "PyTorch": "torch",
+    "numexpr": "numexpr",
+    "Dask": "dask",
+}
+ON_THE_GPU = ("CuPy", "PyTorch")
 OUTPUT = "out.npy"
 
 
@@ -63,25 +70,29 @@ class Rig:
         self.call(*command)
         return time.perf_counter() - start
 
-    def ours(self, arguments: Sequence[object], check: Check) -> Run:
+    def ours(self, arguments: Sequence[object], check: Check, device: str | None = None) -> Run:
         """The median run. One more comes first, to fill the caches."""
-        command = [self.build / "gpuproc", "--device", self.device, *arguments]
+        command = [self.build / "gpuproc", "--device", device or self.device, *arguments]
+        command += [] if "--json" in arguments else ["-o", OUTPUT]
         runs = []
         for _ in range(self.repeats + 1):
-            seconds = self.timed(*command, "-o", OUTPUT, "--report", "report.json")
+            seconds = self.timed(*command, "--report", "report.json")
             runs.append(Run(seconds, json.loads((self.folder / "report.json").read_text())))
+        if "--json" in arguments:
+            figures = json.loads(self.call(*command))
+            np.save(self.folder / OUTPUT, list(figures.values())[1:])
         if not check(self.load(OUTPUT)):
             raise SystemExit(f"wrong result from gpuproc {arguments}")
         return sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
 
     def peer(self, library: str, job: str, inputs: Sequence[str], check: Check) -> dict[str, float]:
         """Seconds with the inputs loaded and mapped. A run of over two seconds is not repeated."""
-        if not find_spec(MODULES[library]) or (library != "NumPy" and not self.gpu):
+        if not find_spec(MODULES[library]) or (library in ON_THE_GPU and not self.gpu):
             print(f"  skipped {library}: it is not installed, or there is no GPU")
             return {}
         times = {}
         # Loading needs the memory twice over, and is the slower way for large files.
-        large = sum((self.folder / name).stat().st_size for name in inputs) > 4 << 30
+        large = sum((self.folder / name).stat().st_size for name in inputs) >= 4 << 30
         for reading in ["map"] if large else ["load", "map"]:
             command = [sys.executable, PEERS, library, reading, job, OUTPUT, *inputs]
             runs = [self.timed(*command)]
@@ -92,12 +103,14 @@ class Rig:
             times[f"{library} ({reading})"] = statistics.median(runs)
         return times
 
-    def warm_peers(self) -> None:
+    def warm_peers(self, libraries: Sequence[str] = ON_THE_GPU) -> None:
         """Lets the GPU libraries load and compile their kernels before they are timed."""
         name = self.generate("warm.npy", "uniform", 64, "float32")
-        for library, job in [("CuPy", "multiply"), ("CuPy", "dot"), ("PyTorch", "dot")]:
-            if self.gpu and find_spec(MODULES[library]):
-                self.timed(sys.executable, PEERS, library, "load", job, OUTPUT, name, name)
+        jobs = [("CuPy", job, 2) for job in ("multiply", "dot", "formula")]
+        jobs += [("CuPy", "mean", 1), ("CuPy", "stats", 1), ("PyTorch", "dot", 2)]
+        for library, job, inputs in jobs:
+            if self.gpu and library in libraries and find_spec(MODULES[library]):
+                self.timed(sys.executable, PEERS, library, "load", job, OUTPUT, *[name] * inputs)
 
 
 def print_race(title: str, ours: Run, peers: dict[str, float]) -> None:

@@ -42,8 +42,9 @@ def exact_dot(a: Array, b: Array) -> float:
 
 
 class Streaming:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, device: str | None = None) -> None:
         self.rig = rig
+        self.device = device
         self.shrink = 1 if rig.gpu else 8
         size = 2**32 // self.shrink
         self.rates = json.loads(rig.call(rig.build / "bench-ceilings", "ceilings.raw", size))
@@ -69,8 +70,8 @@ class Streaming:
         peer_check: Check | None = None,
         libraries: Sequence[str] = ("NumPy",),
     ) -> None:
-        inputs = [word for word in map(str, arguments) if word.endswith(".npy")]
-        ours = self.rig.ours(arguments, check)
+        inputs = [word.split("=")[-1] for word in map(str, arguments) if word.endswith(".npy")]
+        ours = self.rig.ours(arguments, check, self.device)
         peers: dict[str, float] = {}
         for library in libraries:
             peers |= self.rig.peer(library, job, inputs, peer_check or check)
@@ -84,7 +85,7 @@ class Streaming:
         def near(got: Array) -> bool:
             """The peers' float32 sums are inexact, so for them this is enough."""
             misses.append(abs(float(got) / want - 1))
-            return misses[-1] < 0.5
+            return misses[-1] < 1
 
         self.race(title, ["dot", *names], "dot", lambda got: bool(got == want), near, libraries)
         print(f"  exact, where the peers are off by {min(misses):.1e} to {max(misses):.1e}")

@@ -31,7 +31,7 @@ void histogram_define(Formula *formula, const Options *options)
                    "((x >= ((guess + 1) * half_width + low / 2) * 2) & (guess < bins - 1))");
     formula_define(
         formula, "counts",
-        "_tally(int16(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)), bins)");
+        "_tally(_short(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)), bins)");
 }
 
 static int term_named(const Calculation *calculation, const char *name)

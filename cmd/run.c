@@ -93,7 +93,9 @@ static bool begin(Run *run, const Options *options, Error *error)
 static bool execute(Run *run, const Task *task, const Options *options, Error *error)
 {
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
-    Sink *sink = task->stores ? sink_open(&options->output, &task->result, error) : NULL;
+    OutputOptions output = options->output;
+    output.threads = job_threads(&options->settings);
+    Sink *sink = task->stores ? sink_open(&output, &task->result, error) : NULL;
     if (task->stores && !sink)
         return false;
     Observer observer = {on_span, on_progress, on_note, run};

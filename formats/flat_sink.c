@@ -55,12 +55,13 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
     flat->base = (Sink){.ops = &OPS,
                         .dtype = result->dtype,
                         .shape = result->shape,
-                        .most_writers = REGION_WRITERS};
+                        .most_writers = region_writers(name->options->threads)};
     flat->is_npy = name->format == FORMAT_NPY;
     flat->sync = name->options->sync;
     if (staged_file_open(&flat->file, name->path, name->options->force, error) &&
         make_header(flat, error))
-        flat->writer = region_writer_open(&flat->file, (int64_t)flat->header.length, result, error);
+        flat->writer = region_writer_open(&flat->file, (int64_t)flat->header.length, result,
+                                          flat->base.most_writers, error);
     if (!flat->writer) {
         flat_close(&flat->base);
         return NULL;

@@ -1,7 +1,9 @@
 /* pwrite is the cheapest way for one thread to fill a file, but it holds the inode's lock, so a
  * second thread gains nothing by it. Copies into one shared mapping do scale. One writer at a time
  * therefore uses pwrite and the rest copy, dropping their pages afterwards. Mapping is safe only
- * over allocated space, where a full disk cannot turn into SIGBUS. */
+ * over allocated space, where a full disk cannot turn into SIGBUS. All that takes a third more
+ * processor time, so with few threads it is done only for boxes that are scattered over the file.
+ */
 #include "formats/region_writer.h"
 
 #include "core/io.h"
@@ -26,20 +28,24 @@
 /* Dropped pages leave their page tables behind, which mapping the file afresh frees. */
 #define REMAP_BYTES (4 * GIB)
 
+/* The kernel's locks on one file make further writers useless. */
+enum { MOST_WRITERS = 8, FEWEST_THREADS_TO_MAP = 4 };
+
 struct RegionWriter {
     const StagedFile *file;
     int64_t offset;
     int64_t bytes; /* negative if unknown */
     int64_t element_size;
     Shape shape;
-    char *mapping; /* of the file from its start; NULL if there is none */
-    pthread_t allocator;
-    bool has_allocator;
     atomic_bool closing;
     atomic_flag pwrite_taken;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t progressed;
+    bool may_map;  /* but has not yet */
+    char *mapping; /* of the file from its start; NULL if there is none. It never moves */
+    pthread_t allocator;
+    bool has_allocator;
     bool allocating;
     int64_t allocated;
     int allocation_errno; /* 0 also where the file system cannot allocate ahead */
@@ -76,6 +82,20 @@ static char *map_file(const RegionWriter *writer)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* Call it with the lock held. */
+static void begin_mapping(RegionWriter *writer)
+{
+    writer->may_map = false;
+    writer->mapping = map_file(writer);
+    writer->allocating = writer->has_allocator =
+        pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
+}
+
+int region_writers(int threads)
+{
+    return threads < FEWEST_THREADS_TO_MAP ? 1 : MOST_WRITERS;
+}
+
 /* Finding out by filling the disk would break other programs' writes. */
 static bool check_room(const StagedFile *file, int64_t bytes, Error *error)
 {
@@ -89,7 +109,7 @@ static bool check_room(const StagedFile *file, int64_t bytes, Error *error)
 }
 
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
-                                 Error *error)
+                                 int writers, Error *error)
 {
     int64_t bytes = shape_elements(&result->shape) * dtype_size(result->dtype);
     RegionWriter *writer = check_room(file, bytes, error) ? allocate(sizeof *writer, error) : NULL;
@@ -103,14 +123,11 @@ RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const R
     atomic_flag_clear(&writer->pwrite_taken);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->progressed, NULL);
-    if (writer->bytes >= SMALLEST_MAPPED_REGION) {
-        writer->mapping = map_file(writer);
-        writer->allocating = true;
-        writer->has_allocator =
-            pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
-        if (!writer->has_allocator)
-            writer->allocating = false;
-    }
+    writer->may_map = writer->bytes >= SMALLEST_MAPPED_REGION;
+    pthread_mutex_lock(&writer->lock);
+    if (writer->may_map && writers > 1)
+        begin_mapping(writer);
+    pthread_mutex_unlock(&writer->lock);
     return writer;
 }
 
@@ -161,6 +178,8 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
     int64_t end = (runs_offset(&runs, runs.count - 1) + runs.length) * writer->element_size;
 
     pthread_mutex_lock(&writer->lock);
+    if (writer->may_map && runs.count > 1 && runs.length * writer->element_size < SHORT_RUN)
+        begin_mapping(writer);
     while (writer->allocating && writer->allocated < end)
         pthread_cond_wait(&writer->progressed, &writer->lock);
     bool can_copy = writer->mapping && writer->allocated >= end;

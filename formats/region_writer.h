@@ -5,15 +5,15 @@
 #include "formats/sink.h"
 #include "formats/staged_file.h"
 
-/* The kernel's locks on one file make further threads useless. */
-enum { REGION_WRITERS = 8 };
+/* The threads worth having write, of those that the job has. */
+int region_writers(int threads);
 
 typedef struct RegionWriter RegionWriter;
 
-/* The array starts at `offset` in `file`, which is borrowed. If its size is known, its space is
- * allocated in the background from now on. */
+/* The array starts at `offset` in `file`, which is borrowed. If its size is known and there are
+ * several `writers`, its space is allocated in the background from now on. */
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
-                                 Error *error);
+                                 int writers, Error *error);
 
 bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error);
 

@@ -13,6 +13,7 @@ typedef struct {
     const char *format; /* NULL to go by the name */
     bool force;
     bool sync;
+    int threads; /* that the job has */
     bool compress_given;
     Storage storage;       /* from --compress and --chunks */
     StringList attributes; /* NAME=VALUE */

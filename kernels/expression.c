@@ -6,9 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Up to this many bits, a value fits an int. */
-enum { SHORT_BITS = 30 };
-
 Expression expression_begin(Program *program, DType wanted, uint32_t overflow)
 {
     program_clear(program, overflow);
@@ -241,7 +238,7 @@ static Value narrow(Expression *expression, Value value)
     double real = f64_from_bits(program->node[value.node].constant[0]);
     Check check = {.overflow = program->overflow};
     f64_to_f32(&check, real);
-    if (value.weak && check.fault)
+    if (value.weak && check.faults)
         expression_fail(expression, "the number %g does not fit float32; use --dtype float64",
                         real);
     program->targets |= value.weak ? 0 : 1U << DTYPE_FLOAT32;

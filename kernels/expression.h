@@ -26,8 +26,8 @@ typedef enum {
     RANGE_LOW_BITS, /* beyond that range only its sign and low 64 bits are right */
 } Range;
 
-/* Up to this many bits, arithmetic in i64 is safe. */
-enum { I64_BITS = 62 };
+/* Up to so many bits, arithmetic in an int and in an i64 is safe. */
+enum { SHORT_BITS = 30, I64_BITS = 62 };
 
 typedef struct {
     DType dtype; /* the type that NumPy would give it */

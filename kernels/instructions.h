@@ -91,6 +91,7 @@
 
 #define FLOAT_INSTRUCTIONS(X1, X2, X3, F, Bits, scale) \
     X1(short_to_##F, 100, F, i64)                      \
+    X1(F##_to_short, 100, i64, F)                      \
     X1(i64_to_##F, 400, F, i64)                        \
     X1(wide_to_##F, 800, F, Wide)                      \
     X1(round_##F, 1500, Wide, F)                       \
@@ -129,6 +130,8 @@
     INTEGER_INSTRUCTIONS(X1, X2, X3, wide, Wide, 5)    \
     FLOAT_INSTRUCTIONS(X1, X2, X3, f32, u32, 1)        \
     FLOAT_INSTRUCTIONS(X1, X2, X3, f64, u64, 2)        \
+    X2(floor_divide_short, 500, i64, i64, i64)         \
+    X2(remainder_short, 600, i64, i64, i64)            \
     X2(power_wide, 6000, Wide, Wide, Wide)             \
     X2(shift_left_wide, 1500, Wide, Wide, Wide)        \
     X1(not_u8, 10, u8, u8)                             \

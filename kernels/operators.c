@@ -121,15 +121,16 @@ static Value multiply(Expression *expression, const Operator *self, const Value 
     return combine(expression, self, in[0], in[1], grows_to(bits, RANGE_LOW_BITS));
 }
 
-static Value floor_divide(Expression *expression, const Operator *self, const Value *in)
+static Value divide_whole(Expression *expression, const Operator *self, const Value *in)
 {
-    return combine(expression, self, in[0], in[1], grows_to(exact_bits(in[0]), RANGE_TRUE));
-}
-
-static Value remainder_of(Expression *expression, const Operator *self, const Value *in)
-{
-    bool wide = max64(exact_bits(in[0]), exact_bits(in[1])) > I64_BITS;
-    return combine(expression, self, in[0], in[1], (Growth){exact_bits(in[1]), RANGE_EXACT, wide});
+    bool is_remainder = self->name[0] == '%';
+    int bits = (int)max64(exact_bits(in[0]), exact_bits(in[1]));
+    Operator own = *self;
+    if (bits <= SHORT_BITS)
+        own.family.i64 = is_remainder ? OP_remainder_short : OP_floor_divide_short;
+    Growth growth = is_remainder ? (Growth){exact_bits(in[1]), RANGE_EXACT, bits > I64_BITS}
+                                 : grows_to(exact_bits(in[0]), RANGE_TRUE);
+    return combine(expression, &own, in[0], in[1], growth);
 }
 
 static Value extreme(Expression *expression, const Operator *self, const Value *in)
@@ -348,6 +349,13 @@ static Value angle(Expression *expression, const Operator *self, const Value *in
     return expression_binary(expression, "arctan2", expression_integer(expression, 0), in[0]);
 }
 
+/* For a float that is known to be a small whole number. */
+static Value to_short(Expression *expression, const Operator *self, const Value *in)
+{
+    Value a = expression_load(expression, in[0]);
+    return (Value){DTYPE_INT32, compute(expression, self->family, a, a), .bits = SHORT_BITS};
+}
+
 /* What float64 loses of a value, as a float64. */
 static Value loss_of(Expression *expression, Value a)
 {
@@ -387,8 +395,8 @@ const Operator OPERATORS[] = {
     {"+", 2, add, NUMBERS(add), OP_or_u8},
     {"-", 2, add, NUMBERS(subtract), 0},
     {"*", 2, multiply, NUMBERS(multiply), OP_and_u8},
-    {"//", 2, floor_divide, NUMBERS(floor_divide), 0},
-    {"%", 2, remainder_of, NUMBERS(remainder), 0},
+    {"//", 2, divide_whole, NUMBERS(floor_divide), 0},
+    {"%", 2, divide_whole, NUMBERS(remainder), 0},
     {"**", 2, power, {0, OP_power_wide, OP_pow_f32, OP_pow_f64}, 0},
     {"&", 2, bitwise, INTEGERS(and), OP_and_u8},
     {"|", 2, bitwise, INTEGERS(or), OP_or_u8},
@@ -421,6 +429,7 @@ const Operator OPERATORS[] = {
     {"conj", 1, same, {0}, 0},
     {"imag", 1, imaginary, {0}, 0},
     {"angle", 1, angle, {0}, 0},
+    {"_short", 1, to_short, {.f32 = OP_f32_to_short, .f64 = OP_f64_to_short}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

@@ -31,6 +31,11 @@ int64_t job_memory(const Settings *settings)
     return settings->memory ? settings->memory : min64(machine_memory() / 2, DEFAULT_MEMORY);
 }
 
+int job_threads(const Settings *settings)
+{
+    return settings->threads ? settings->threads : machine_threads();
+}
+
 static bool allow_memory(const Plan *plan, const Engine *engine, const Settings *settings,
                          Allowance *allowance, Error *error)
 {
@@ -113,8 +118,7 @@ bool job_open(Job *job, const Demand *demand, Settings settings, const Observer 
               Error *error)
 {
     bool threads_given = settings.threads > 0;
-    if (!threads_given)
-        settings.threads = machine_threads();
+    settings.threads = job_threads(&settings);
     Reason reason;
     Engine *engine = choose_engine(demand, &settings, &reason, error);
     *job = (Job){settings, observer, engine, .progress_after = 1};

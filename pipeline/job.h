@@ -15,8 +15,10 @@ typedef struct {
     double progress_before, progress_after;
 } Job;
 
-/* The host memory for data that the settings allow. */
+/* The host memory for data, and the threads, that the settings allow. */
 int64_t job_memory(const Settings *settings);
+
+int job_threads(const Settings *settings);
 
 /* Whatever the result, call job_close. */
 bool job_open(Job *job, const Demand *demand, Settings settings, const Observer *observer,

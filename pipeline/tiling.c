@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 
-enum { TRANSPOSING_STREAM_FACTOR = 32, WISHED_DEPTH = 8 };
+enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32, WISHED_DEPTH = 8 };
 
 static int64_t extent_of(const Shape *space, int axis)
 {
@@ -114,15 +114,17 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
         tile.dim[axis] = 1;
     for (int i = 0; i < wishes->grains; i++)
         fit_grain(&tile, space, &wishes->grain[i], wishes);
-    /* A contiguous tile cuts a transposed array into short runs, which only size can lengthen. */
-    int64_t factor = wishes->two_way && wishes->in_order ? TRANSPOSING_STREAM_FACTOR : 1;
+    /* A transposed array is cut into short runs, which only size can lengthen. */
+    int64_t factor = wishes->in_order ? TRANSPOSING_STREAM_FACTOR : TRANSPOSING_FACTOR;
+    factor = wishes->two_way ? factor : 1;
     int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
     if (!wishes->in_order)
         deepen(&tile, space, wishes->deep, target);
     if (wishes->two_way && !wishes->in_order) {
-        /* Give the first axes about the square root, so that both orders get long runs. */
+        /* Give the first axes about the square root, so that both orders get long runs. A power of
+         * two would make a column of the tile share a few sets of the cache. */
         int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)target)) / 2;
-        grow(&tile, space, root, false);
+        grow(&tile, space, root + root / 64, false);
     }
     grow(&tile, space, target, true);
     return tile;

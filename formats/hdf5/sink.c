@@ -229,7 +229,8 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result
     if (offset == HADDR_UNDEF)
         return h5_fail(error, ERROR_INTERNAL, name->path, "locate the dataset");
     if (close_file(self, error))
-        self->direct = region_writer_open(&self->staged, (int64_t)offset, result, error);
+        self->direct = region_writer_open(&self->staged, (int64_t)offset, result,
+                                          region_writers(name->options->threads), error);
     return self->direct != NULL;
 }
 
@@ -244,7 +245,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
         return NULL;
     self->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .chunks = storage.chunks};
-    self->base.most_writers = storage.chunks.rank > 0 ? 1 : REGION_WRITERS;
+    self->base.most_writers = storage.chunks.rank > 0 ? 1 : region_writers(name->options->threads);
     self->staged.fd = -1;
     self->sync = name->options->sync;
     self->file = self->dataset = self->type = H5I_INVALID_HID;

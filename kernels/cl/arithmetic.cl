@@ -45,6 +45,19 @@ FUNCTION i64 floor_divide_i64(Check *check, i64 a, i64 b)
 
 BINARY(i64, remainder_i64, a - floor_divide_i64(check, a, b) * b)
 
+/* For magnitudes up to 2^30. A float64 quotient of those has the right floor, and vectorises. */
+FUNCTION i64 floor_divide_short(Check *check, i64 a, i64 b)
+{
+#if HAS_FLOAT64
+    fault_if(check, b == 0, FAULT_DIVISION_BY_ZERO);
+    return (int)floor((f64)(int)a / (f64)((int)b | ((int)b == 0)));
+#else
+    return floor_divide_i64(check, a, b);
+#endif
+}
+
+BINARY(i64, remainder_short, (int)a - (i64)(int)floor_divide_short(check, a, b) * (int)b)
+
 FUNCTION i64 shift_right_i64(Check *check, i64 a, i64 b)
 {
     fault_if(check, b < 0, FAULT_NEGATIVE_COUNT);

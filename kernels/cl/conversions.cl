@@ -15,20 +15,27 @@ enum {
 
 typedef struct {
     u32 overflow; /* what to do with a value that does not fit */
-    u32 fault;    /* the highest fault so far */
+    u32 faults;   /* a bit for each kind so far; unlike a maximum, that vectorises */
 } Check;
 
 FUNCTION void fault_if(Check *check, bool condition, u32 fault)
 {
-    u32 raised = condition ? fault : FAULT_NONE;
-    check->fault = raised > check->fault ? raised : check->fault;
+    check->faults |= -(u32)condition & 1U << fault;
+}
+
+FUNCTION u32 worst_fault(const Check *check)
+{
+    u32 fault = FAULT_NONE;
+    while (check->faults >> fault > 1)
+        fault++;
+    return fault;
 }
 
 /* Whether to use the nearest value that fits. */
 FUNCTION bool saturates(Check *check, bool overflows)
 {
-    fault_if(check, overflows, check->overflow == OVERFLOW_ERROR ? FAULT_OVERFLOW : FAULT_NONE);
-    return overflows && check->overflow == OVERFLOW_SATURATE;
+    fault_if(check, overflows & (check->overflow == OVERFLOW_ERROR), FAULT_OVERFLOW);
+    return overflows & (check->overflow == OVERFLOW_SATURATE);
 }
 
 #define UNARY(Result, name, A, value)       \
@@ -101,7 +108,8 @@ FUNCTION i64 fit_wide(Check *check, Wide a, i64 lowest, u64 highest)
 FUNCTION i64 fit_i64(Check *check, i64 a, i64 lowest, u64 highest)
 {
     i64 top = highest >> 63 ? (i64)(~(u64)0 >> 1) : (i64)highest;
-    i64 within = a < lowest ? lowest : a > top ? top : a;
+    i64 within = a < lowest ? lowest : a;
+    within = within > top ? top : within;
     return saturates(check, within != a) ? within : a;
 }
 
@@ -154,6 +162,7 @@ FUNCTION Wide huge_to_wide(Check *check, Unpacked parts, u32 unit, bool exceeds_
 /* The `short` forms are for magnitudes under 2^31, which vector units can convert. */
 #define FLOAT_CONVERSIONS(F, unit)                                                    \
     UNARY(F, short_to_##F, i64, (int)a)                                               \
+    UNARY(i64, F##_to_short, F, (int)a)                                               \
     UNARY(F, i64_to_##F, i64, a)                                                      \
     UNARY(F, wide_to_##F, Wide, a.high < 0 ? (F)(i64)a.low : (F)a.low)                \
     UNARY(u8, nonzero_##F, F, a != 0)                                                 \
@@ -169,8 +178,8 @@ FUNCTION Wide huge_to_wide(Check *check, Unpacked parts, u32 unit, bool exceeds_
         F whole = rint(a);                                                            \
         F above = whole > lowest ? whole : lowest;                                    \
         F within = above < highest ? above : highest;                                 \
-        u32 misfit = check->overflow == OVERFLOW_ERROR ? FAULT_OVERFLOW : FAULT_NONE; \
-        fault_if(check, within != whole, isnan(a) ? FAULT_NAN_TO_INTEGER : misfit);   \
+        saturates(check, within != whole);                                            \
+        fault_if(check, isnan(a), FAULT_NAN_TO_INTEGER);                              \
         return (int)within;                                                           \
     }
 
@@ -216,7 +225,7 @@ FUNCTION f32 narrow_nan(u64 bits)
 FUNCTION f32 f64_to_f32(Check *check, f64 a)
 {
     f32 narrow = settle_f32((f32)a, narrow_nan(bits_of_f64(a)), 0);
-    bool clamps = saturates(check, isinf(narrow) && !isinf(a));
+    bool clamps = saturates(check, (fabs(narrow) == INFINITY) & (fabs(a) != (f64)INFINITY));
     return clamps ? copysign(0x1.fffffep127F, narrow) : narrow;
 }
 #endif

@@ -136,7 +136,7 @@ FUNCTION void moments_add(f64 *s, f64 a, f64 b)
 {
     s[MOMENT_ORIGIN] = s[MOMENT_COUNT] == 0 ? a : s[MOMENT_ORIGIN];
     f64 distance = isnan(a) ? 0 : a - s[MOMENT_ORIGIN] - s[MOMENT_MEAN];
-    f64 step = distance / (s[MOMENT_COUNT] + 1);
+    f64 step = distance * (1 / (s[MOMENT_COUNT] + 1));
     s[MOMENT_COUNT] += isnan(a) ? 0 : 1;
     s[MOMENT_MEAN] += step;
     sum_f64_add(s + MOMENT_SQUARES, distance * (distance - step), 0);

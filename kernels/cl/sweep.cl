@@ -34,13 +34,13 @@ FUNCTION void locate(const Sweep *sweep, u32 position, u64 *at)
 }
 
 /* A sweep's status word ends up as the place and kind of its first fault. */
-#define EVALUATE_AT(position)                        \
-    u64 at[VIEWS];                                   \
-    locate(&sweep, position, at);                    \
-    Check check = {(u32)sweep.overflow, FAULT_NONE}; \
-    EVALUATE                                         \
-    if (check.fault)                                 \
-        atomic_min(status + sweep.number, (u32)at[PLACE_VIEW] * FAULT_KINDS + check.fault);
+#define EVALUATE_AT(position)               \
+    u64 at[VIEWS];                          \
+    locate(&sweep, position, at);           \
+    Check check = {(u32)sweep.overflow, 0}; \
+    EVALUATE                                \
+    if (check.faults)                       \
+        atomic_min(status + sweep.number, (u32)at[PLACE_VIEW] * FAULT_KINDS + worst_fault(&check));
 
 #define OUTPUT(number, Word) ((global Word *)(outputs + sweep.output_bytes_before[number]))
 

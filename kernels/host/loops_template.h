@@ -10,14 +10,14 @@
 #define LOOP(function, Result, A, B, C, second, third, ...)                                    \
     static u32 loop_##function(void *out, const void *const *in, int count, u32 overflow)      \
     {                                                                                          \
-        Check check = {overflow, FAULT_NONE};                                                  \
+        Check check = {overflow, 0};                                                           \
         Result *restrict result = out;                                                         \
         const A *a = in[0];                                                                    \
         const B *b = in[second];                                                               \
         const C *c = in[third];                                                                \
         (void)b, (void)c;                                                                      \
         INDEPENDENT for (int i = 0; i < count; i++) result[i] = function(&check, __VA_ARGS__); \
-        return check.fault;                                                                    \
+        return worst_fault(&check);                                                            \
     }
 #define LOOP1(function, cost, Result, A) LOOP(function, Result, A, A, A, 0, 0, a[i])
 #define LOOP2(function, cost, Result, A, B) LOOP(function, Result, A, B, A, 1, 0, a[i], b[i])

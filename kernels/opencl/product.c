@@ -13,19 +13,18 @@ struct Multiplier {
 static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
                           Error *error)
 {
-    error_set(error, ERROR_UNAVAILABLE, "%s allows too few work-items for a matrix product",
+    Error cause = {0};
+    error_set(&cause, ERROR_UNAVAILABLE, "%s allows too few work-items for a matrix product",
               runtime->device.name);
-    for (int attempt = 0;; attempt++) {
-        const PortableTiling *tiling = choose_portable_tiling(&runtime->device, work, attempt);
-        if (!tiling)
-            return false;
-        error->log[0] = '\0';
-        if (portable_open(&multiplier->portable, runtime, work, tiling, error)) {
-            *error = (Error){0};
+    const PortableTiling *tiling;
+    for (int i = 0; (tiling = choose_portable_tiling(&runtime->device, work, i)); i++) {
+        cause.log[0] = '\0';
+        if (portable_open(&multiplier->portable, runtime, work, tiling, &cause))
             return true;
-        }
         portable_close(&multiplier->portable);
     }
+    *error = cause;
+    return false;
 }
 
 /* A tensor kernel that does not build or launch is no error: the next in line is tried. */

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
@@ -72,6 +73,15 @@ int open64(const char *path, int flags, ...)
         return -1;
     }
     return REAL(open64)(path, flags, mode);
+}
+
+ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
+{
+    if (wears("full-disk") && offset > 1 << 20) {
+        errno = ENOSPC;
+        return -1;
+    }
+    return REAL(pwrite64)(fd, data, bytes, offset);
 }
 
 int fallocate64(int fd, int mode, off64_t offset, off64_t length)
