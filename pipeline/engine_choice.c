@@ -6,12 +6,17 @@
 #include <stdio.h>
 
 /* Measured with files in the page cache; docs/benchmarks.md has the method. */
-#define GPU_START_SECONDS 0.4 /* and stopping */
-#define GPU_PASS_SECONDS 0.03
-#define BUS_RATE 25e9 /* as a ring of transfers reaches it */
+#define GPU_START_SECONDS 0.25
+#define GPU_STOP_SECONDS 0.11
+#define GPU_PASS_SECONDS 0.02
+#define GPU_CORES 100 /* that its arithmetic is worth */
+#define BUS_RATE 45e9
 #define CORE_READ_RATE 5e9
-#define CORE_WRITE_RATE 1.5e9
-#define FILE_WRITE_RATE 4e9
+#define CORE_WRITE_RATE 1e9
+#define FILE_WRITE_RATE 4.5e9
+/* The part of writing that can be done while a GPU starts, and that arithmetic fails to hide. */
+#define ALLOCATION_SHARE 0.5
+#define UNHIDDEN_SHARE 0.2
 
 enum { DEFAULT_QUEUES = 3 };
 
@@ -51,16 +56,25 @@ static Engine *open_device(int choice, Features needs, const Settings *settings,
     return opencl_engine_open(&device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
 }
 
-Estimate estimate_seconds(const Demand *demand, int threads)
+/* The seconds that a job should take on each, roughly. */
+typedef struct {
+    double host, gpu;
+} Estimate;
+
+static Estimate estimate_seconds(const Demand *demand, int threads)
 {
     /* The cores copy the bytes for either engine, and one file takes them only so fast. */
     double copying = demand->bytes_read / CORE_READ_RATE + demand->bytes_written / CORE_WRITE_RATE;
     double writing = demand->bytes_written / FILE_WRITE_RATE;
-    double bus = fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE;
+    double arithmetic = demand->host_seconds / threads;
+    double device = fmax(fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE,
+                         demand->host_seconds / GPU_CORES);
+    double streaming = fmax(fmax(copying / threads, device), writing * (1 - ALLOCATION_SHARE));
+    double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes;
     return (Estimate){
-        .host = fmax((copying + demand->host_seconds) / threads, writing),
-        .gpu = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes +
-               fmax(fmax(copying / threads, writing), bus),
+        .host = fmax(copying / threads + arithmetic, writing) +
+                UNHIDDEN_SHARE * fmin(arithmetic, writing),
+        .gpu = fmax(starting + streaming, writing) + GPU_STOP_SECONDS,
     };
 }
 

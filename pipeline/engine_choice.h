@@ -13,11 +13,4 @@ typedef struct {
  * that would round differently from the host, and starts none that it does not expect to use. */
 Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
 
-/* The seconds that a job should take on each, roughly. */
-typedef struct {
-    double host, gpu;
-} Estimate;
-
-Estimate estimate_seconds(const Demand *demand, int threads);
-
 #endif

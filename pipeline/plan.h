@@ -63,10 +63,10 @@ struct Plan {
     int most_sweeps;
     int ring_share;     /* the ring may take one part in so many of the memory */
     int64_t held_bytes; /* host memory that the plan's owner uses meanwhile */
-    bool absorbs_fast;  /* so that it needs no threads of its own */
 
-    RingSize slot;   /* the bytes of the largest tile; `slots` is the most that could be used */
-    char notes[256]; /* for -v */
+    bool absorbs_fast; /* so that it needs no threads of its own */
+    RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */
+    char notes[256];   /* for -v */
 };
 
 /* What a whole job asks of an engine. The figures are rough; they only steer the choice. */

@@ -2,7 +2,8 @@
 
 #include "core/sizes.h"
 
-enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32, WISHED_DEPTH = 8 };
+enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32 };
+enum { LARGEST_SQUARE = 1 << 20, WISHED_DEPTH = 32, DEEPENING_WINDOW = 1 << 24 };
 
 static int64_t extent_of(const Shape *space, int axis)
 {
@@ -91,16 +92,21 @@ static void grow(Shape *tile, const Shape *space, int64_t target, bool from_last
     }
 }
 
-/* Each tile's states are merged once, so a few elements along the folded axes divide that work. */
+/* Each tile's states are merged once, so some depth along the folded axes divides that work. It
+ * stays within a window of the space, so that a disk is still read nearly in order. */
 static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t target)
 {
     int64_t depth = 1;
     for (int axis = 0; axis < tile->rank; axis++)
         depth *= deep >> axis & 1 ? tile->dim[axis] : 1;
+    int64_t stride[MAX_RANK];
+    shape_strides(space, stride);
     for (int axis = tile->rank - 1; axis >= 0; axis--) {
-        int64_t factor = clamp64(WISHED_DEPTH / depth, 1, target / shape_elements(tile));
         if (!(deep >> axis & 1))
             continue;
+        int64_t window = DEEPENING_WINDOW / max64(stride[axis], 1) / tile->dim[axis];
+        int64_t factor =
+            clamp64(min64(WISHED_DEPTH / depth, window), 1, target / shape_elements(tile));
         depth /= tile->dim[axis];
         tile->dim[axis] = clamp64(tile->dim[axis] * factor, 1, extent_of(space, axis));
         depth *= tile->dim[axis];
@@ -118,8 +124,10 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
     int64_t factor = wishes->in_order ? TRANSPOSING_STREAM_FACTOR : TRANSPOSING_FACTOR;
     factor = wishes->two_way ? factor : 1;
     int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
-    if (!wishes->in_order)
+    if (!wishes->in_order) {
+        target = min64(target, max64(wishes->target, LARGEST_SQUARE));
         deepen(&tile, space, wishes->deep, target);
+    }
     if (wishes->two_way && !wishes->in_order) {
         /* Give the first axes about the square root, so that both orders get long runs. A power of
          * two would make a column of the tile share a few sets of the cache. */

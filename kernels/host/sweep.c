@@ -9,7 +9,7 @@
 enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 
 /* How the costs of the table, which are for AVX2 with SLEEF, change without them. */
-#define AVX512_COST 0.7
+#define AVX512_COST 0.75
 #define PORTABLE_COST 2.0
 #define SCALAR_FUNCTION_COST 4.0
 

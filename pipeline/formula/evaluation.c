@@ -223,8 +223,8 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     }
     PassPlan *plan = &self->plan;
     pass_plan_open(plan, &self->context, code, self->array, self->limits.carried_bytes);
-    bool carries = pass->root == NO_TERM && !plan->base.absorbs_fast;
-    plan->base.held_bytes = self->held_bytes + (carries ? self->limits.carried_bytes : 0);
+    plan->base.held_bytes =
+        self->held_bytes + (pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes);
     bool done = job_run(job, &plan->base, pass->root == NO_TERM ? NULL : sink, error);
     for (int i = 0; done && i < pass->groups; i++) {
         done = pass->group[i].local || carry_finish(plan->group[i].carry, error);

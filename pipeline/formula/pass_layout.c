@@ -12,6 +12,8 @@ enum { SHORTEST_FOLDED_RUN = 64 };
 enum { DEPTH_PER_COPY = 64, ELEMENTS_PER_COPY = 4096 };
 /* Folding downloads little, so its tiles can be this much longer for the same memory. */
 enum { FOLDING_TILE_FACTOR = 2 };
+/* One thread can merge states that are at most one part in so many of their tile. */
+enum { LIGHT_STATES_SHARE = 16 };
 
 static int64_t bytes_of(const Source *source)
 {
@@ -85,8 +87,7 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
         wishes.deep = pass->group[largest].folded;
     int64_t depth = max64(shape_depth(&pass->space, pass->spanned), 1);
     int64_t chunk_bytes = min64(budget->chunk_bytes, budget->largest_tile);
-    wishes.target =
-        max64(chunk_bytes * (wishes.deep ? FOLDING_TILE_FACTOR : 1) / widest / depth, 1);
+    wishes.target = max64(chunk_bytes * (sink ? 1 : FOLDING_TILE_FACTOR) / widest / depth, 1);
     wishes.limit =
         max64(min64(budget->largest_tile / max64(together, 1), MAX_SWEEP_ELEMENTS) / depth, 1);
     return wishes;
@@ -287,6 +288,9 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
     free(largest.step.sweep);
     if (!settled)
         return false;
+    plan->absorbs_fast =
+        !sink && (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
+                  pass_carries_only_whole(pass));
     place_residents(self, budget);
     for (int i = 0; i < pass->groups; i++) {
         CarryJob job = {self->context, self->code, i,

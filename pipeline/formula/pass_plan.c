@@ -236,11 +236,8 @@ void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *co
     *self = (PassPlan){
         .context = context, .code = code, .array = array, .carried_bytes = carried_bytes};
     Plan *plan = &self->base;
-    *plan =
-        (Plan){&OPS, .work = {code->program, code->sweeps, .rank = 1}, .most_sweeps = code->sweeps,
-               .ring_share = 1, .absorbs_fast = pass->root == NO_TERM};
-    for (int i = 0; i < pass->groups; i++)
-        plan->absorbs_fast &= pass->group[i].local || pass->group[i].whole;
+    *plan = (Plan){&OPS, .work = {code->program, code->sweeps, .rank = 1},
+                   .most_sweeps = code->sweeps, .ring_share = 1};
     for (int i = 0; i < code->feeds; i++) {
         const Feed *feed = &code->feed[i];
         Source *source = (feed->is_reduction ? array : context->shapes->operand)[feed->number];

@@ -69,6 +69,14 @@ static uint32_t axes_from_first(uint32_t axes, int rank)
     return (uint32_t)((UINT64_C(1) << rank) - 1) & -(axes & -axes);
 }
 
+bool pass_carries_only_whole(const Pass *pass)
+{
+    for (int i = 0; i < pass->groups; i++)
+        if (!pass->group[i].local && !pass->group[i].whole)
+            return false;
+    return true;
+}
+
 bool spans_last_axes(const Pass *pass)
 {
     return pass->spanned == axes_from_first(pass->spanned, pass->space.rank);

@@ -61,6 +61,8 @@ bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame)
  * skipped axes. */
 Box frame_element(const Frame *frame, const Box *box, int64_t position);
 
+bool pass_carries_only_whole(const Pass *pass);
+
 /* Whether the spanned axes come last, so that a tile can be contiguous. */
 bool spans_last_axes(const Pass *pass);
 
