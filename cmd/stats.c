@@ -20,13 +20,20 @@ static bool print_figures(const Calculation *calculation, const int *term, const
 {
     const Evaluation *evaluation = calculation->evaluation;
     Figures figures = {.json = options->json};
+    const Source *source = calculation->operands.source[0];
+    bool is_float = source && dtype_is_float(source->dtype);
     bool is_empty = evaluation_count(evaluation, term[COUNT]) == 0;
     for (int i = 0; i < COUNT_OF(FIGURES); i++) {
         Text number = {0};
         evaluation_add_text(evaluation, term[i], &number);
         figures_name(&figures, FIGURES[i][0]);
-        figures_add_number(&figures,
-                           is_empty && (i == LEAST || i == MOST) ? "nan" : text_string(&number));
+        bool is_extreme = i == LEAST || i == MOST;
+        /* JSON is read as float64, for which the digits of a float32 are too few. */
+        if (is_extreme && (is_empty || (options->json && is_float)))
+            figures_add_real(&figures,
+                             is_empty ? (double)NAN : evaluation_number(evaluation, term[i]));
+        else
+            figures_add_number(&figures, text_string(&number));
         figures.out.failed |= number.failed;
         text_free(&number);
     }

@@ -20,8 +20,9 @@ def test_stats(chunked, dtype):
     values = [value * 1 for value in x.ravel().tolist() if value == value]
     got = stats(chunked, x)
     assert got.pop("std") == pytest.approx(statistics.pstdev(values), rel=1e-14)
-    assert [x.dtype.type(got.pop(key)) for key in ("min", "max")] == [min(values), max(values)]
     assert got == {
+        "min": min(values),
+        "max": max(values),
         "count": len(values),
         "nan": x.size - len(values),
         "sum": math.fsum(values),
