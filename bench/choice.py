@@ -51,7 +51,7 @@ def ladder(rig: Rig) -> None:
             best = min(seconds for device, seconds in times.items() if device != "auto")
             holds = times["auto"] <= max(1.15 * best, best + 0.005)
             print(
-                f"  {size / 2**20:7.4g} MiB: "
+                f"  {size >> 20 or size >> 10:5} {'MiB' if size >> 20 else 'KiB'}: "
                 + ", ".join(f"{device} {seconds:.3f} s" for device, seconds in times.items())
                 + f" on {engine}, {times['auto'] / best - 1:+.0%}{'' if holds else ' MISSED'}"
             )
