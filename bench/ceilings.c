@@ -139,6 +139,8 @@ int main(int argc, char **argv)
     for (Method method = MAP_PIECES; method <= MAP_WHOLE; method++)
         for (int allocates = 0; allocates < 2; allocates++)
             printf(", %.0f", file_rate(argv[1], bytes, method, allocates, threads));
+    for (int allocates = 0; allocates < 2; allocates++)
+        printf(", %.0f", file_rate(argv[1], bytes, MAP_WHOLE, allocates, (threads + 1) / 2));
     /* The first reading of new pages also moves them between the kernel's lists. */
     file_rate(argv[1], bytes, PREAD, false, threads);
     printf("], \"read\": %.0f", file_rate(argv[1], bytes, PREAD, false, threads));

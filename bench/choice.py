@@ -19,12 +19,12 @@ QUICK = 0.1
 
 
 def race(rig: Rig, formula: str, array: str) -> tuple[dict[str, float], str]:
-    """Each choice's median seconds, with the runs interleaved; and the engine that auto took."""
+    """Each choice's median seconds, with the runs in rotating order; and auto's engine."""
     devices = ["host", "gpu", "auto"] if rig.gpu else ["host", "auto"]
     times: dict[str, list[float]] = {device: [] for device in devices}
     samples = []
     for turn in range(3 * rig.repeats):
-        for device in devices:
+        for device in devices[turn % len(devices) :] + devices[: turn % len(devices)]:
             if turn >= rig.repeats and min(times[device]) > QUICK:
                 continue
             options = ["--device", device, "-o", OUTPUT, "--report", f"{device}.json"]

@@ -64,7 +64,7 @@ bool read_size(const char *text, void *field, Error *error)
 bool read_count(const char *text, void *field, Error *error)
 {
     int64_t count;
-    if (!parse_count(text, &count) || count < 1 || count > 1024)
+    if (!parse_count(text, &count) || count < 1 || count > MOST_COUNT)
         return fail_value(text, "a whole number from 1 to 1024", error);
     *(int *)field = (int)count;
     return true;

@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 
+enum { MOST_COUNT = 1024 };
+
 typedef bool ValueReader(const char *text, void *field, Error *error);
 
 ValueReader read_string;    /* const char *, borrowed */
@@ -12,7 +14,7 @@ ValueReader read_number;    /* Number */
 ValueReader read_tolerance; /* Number, finite and not negative */
 ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */
-ValueReader read_count;     /* int, from 1 to 1024 */
+ValueReader read_count;     /* int, from 1 to MOST_COUNT */
 ValueReader read_seed;      /* uint64_t */
 ValueReader read_dtype;     /* DType */
 ValueReader read_shape;     /* Shape */

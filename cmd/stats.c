@@ -1,7 +1,10 @@
 #include "cmd/commands.h"
 #include "cmd/console.h"
 #include "cmd/histogram.h"
+#include "cmd/option_values.h"
 #include "core/sizes.h"
+
+_Static_assert((int)MOST_COUNT <= (int)MAX_BINS, "--bins is read as a count");
 
 enum { COUNT, NANS, LEAST, MOST };
 
@@ -67,8 +70,6 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     own.dtype = DTYPE_FLOAT64;
     /* A sum too large for float64 shows as inf, rather than hiding the other figures. */
     own.overflow = OVERFLOW_WRAP;
-    if (options->bins > MAX_BINS)
-        return fail(error, ERROR_USAGE, "--bins: takes at most %d", MAX_BINS);
     Calculation calculation;
     bool done =
         calculation_open(&calculation, names, count, error) && measure(&calculation, &own, error);

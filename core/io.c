@@ -52,7 +52,7 @@ bool write_all(int fd, const void *data, int64_t bytes)
 
 void widen_pipe(int fd)
 {
-    fcntl(fd, F_SETPIPE_SZ, (int)MIB);
+    fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
 }
 
 bool same_file(const struct stat *a, const struct stat *b)

@@ -15,7 +15,9 @@ bool write_at(int fd, const void *data, int64_t bytes, int64_t offset);
 /* Writes at the file's position; waits if the file is a full non-blocking pipe. */
 bool write_all(int fd, const void *data, int64_t bytes);
 
-/* Enlarges a pipe's buffer, to spare context switches. Harmless on other files. */
+enum { PIPE_BYTES = 1 << 20 };
+
+/* Enlarges a pipe's buffer to that, to spare context switches. Harmless on other files. */
 void widen_pipe(int fd);
 
 /* Whether two results of stat are of one file. */

@@ -37,8 +37,9 @@ static bool attach(Input *input, const char *path, Error *error)
     if (standard && isatty(STDIN_FILENO))
         return fail(error, ERROR_USAGE, "%s: standard input is a terminal; pipe an array into it",
                     input->label);
-    input->fd =
-        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (input->fd < 0)
+        input->fd =
+            standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (input->fd < 0 || fstat(input->fd, &input->opened) != 0)
         return fail(error, ERROR_NOT_FOUND, "%s: %s", input->label, strerror(errno));
     if (S_ISDIR(input->opened.st_mode))
@@ -48,13 +49,15 @@ static bool attach(Input *input, const char *path, Error *error)
     return true;
 }
 
-Input *input_open(const char *path, const char *label, Error *error)
+Input *input_open(const char *path, int fd, const char *label, Error *error)
 {
     Input *input = allocate(sizeof *input, error);
+    if (!input && fd >= 0)
+        close(fd);
     if (!input)
         return NULL;
     input->label = label;
-    input->fd = -1;
+    input->fd = fd;
     if (!attach(input, path, error)) {
         input_close(input);
         return NULL;

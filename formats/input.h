@@ -10,9 +10,9 @@ enum { INPUT_MAX_PEEK = 16 };
 
 typedef struct Input Input;
 
-/* Opens `path`, or standard input for "-". Messages name the input by `label`, which is borrowed.
- */
-Input *input_open(const char *path, const char *label, Error *error);
+/* Opens `path`, or standard input for "-". Takes `fd` over instead, unless that is -1. Messages
+ * name the input by `label`, which is borrowed. */
+Input *input_open(const char *path, int fd, const char *label, Error *error);
 
 /* From here on, reads yield the gunzipped bytes. Call it before the first input_read. */
 bool input_gunzip(Input *input, Error *error);

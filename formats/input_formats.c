@@ -7,6 +7,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 typedef struct {
     const char *name;
@@ -94,17 +95,21 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     return NULL;
 }
 
-static const InputFormat *open_input(const char *text, ArrayName *name, Input **input, Error *error)
+static const InputFormat *open_input(const char *text, int fd, ArrayName *name, Input **input,
+                                     Error *error)
 {
-    *input = array_name_parse(text, name, error) ? input_open(name->path, text, error) : NULL;
+    bool parsed = array_name_parse(text, name, error);
+    if (!parsed && fd >= 0)
+        close(fd);
+    *input = parsed ? input_open(name->path, fd, text, error) : NULL;
     return *input ? identify(name, *input, error) : NULL;
 }
 
-Source *source_open(const char *name, Error *error)
+Source *source_open(const char *name, int fd, Error *error)
 {
     ArrayName parsed;
     Input *input;
-    const InputFormat *format = open_input(name, &parsed, &input, error);
+    const InputFormat *format = open_input(name, fd, &parsed, &input, error);
     Source *source = format ? format->open(&parsed, input, error) : NULL;
     if (!source)
         input_close(input);
@@ -115,7 +120,7 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
 {
     ArrayName parsed;
     Input *input;
-    const InputFormat *format = open_input(name, &parsed, &input, error);
+    const InputFormat *format = open_input(name, -1, &parsed, &input, error);
     bool lists = format && format->list && !parsed.slice.items;
     Source *source = format && !lists ? format->open(&parsed, input, error) : NULL;
     if (!source) {

@@ -3,7 +3,10 @@
  * therefore uses pwrite and the rest copy, dropping their pages afterwards. Mapping is safe only
  * over allocated space, where a full disk cannot turn into SIGBUS. All that takes a third more
  * processor time, so with few threads it is done only for boxes that are scattered over the file.
- */
+ *
+ * On tmpfs, fallocate takes every page on one thread, and slows the writers while it does. There it
+ * runs only until the first long box arrives; the writers then take their own pages with
+ * MADV_POPULATE_WRITE, which reports a lack of room as an error. */
 #include "formats/region_writer.h"
 
 #include "core/io.h"
@@ -12,19 +15,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #define ALLOCATION_STEP (32 * MIB)
 #define SMALLEST_MAPPED_REGION (4 * MIB)
 #define SHORT_RUN (16 * KIB)
-/* Bounds the pages that scattered runs keep resident. */
-#define RESIDENT_WINDOW (8 * MIB)
+/* Pages are dropped this many at a time, since each call interrupts the other threads. */
+#define RESIDENT_WINDOW (16 * MIB)
 /* Dropped pages leave their page tables behind, which mapping the file afresh frees. */
 #define REMAP_BYTES (4 * GIB)
 
@@ -37,7 +42,7 @@ struct RegionWriter {
     int64_t bytes; /* negative if unknown */
     int64_t element_size;
     Shape shape;
-    atomic_bool closing;
+    atomic_bool stops_allocating;
     atomic_flag pwrite_taken;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -49,6 +54,8 @@ struct RegionWriter {
     bool allocating;
     int64_t allocated;
     int allocation_errno; /* 0 also where the file system cannot allocate ahead */
+    bool populates;       /* writers may take pages past those allocated */
+    int64_t resident_bytes, resident_start, resident_end;
     int64_t rows;
     int64_t bytes_since_mapping;
 };
@@ -66,7 +73,7 @@ static void *allocate_space(void *argument)
         if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG || cause == EIO)
             writer->allocation_errno = cause;
         more = (!cause || cause == EINTR) && writer->allocated < writer->bytes &&
-               !atomic_load(&writer->closing);
+               !atomic_load(&writer->stops_allocating);
         writer->allocating = more;
         pthread_cond_broadcast(&writer->progressed);
         pthread_mutex_unlock(&writer->lock);
@@ -87,6 +94,9 @@ static void begin_mapping(RegionWriter *writer)
 {
     writer->may_map = false;
     writer->mapping = map_file(writer);
+    struct statfs disk;
+    writer->populates = fstatfs(writer->file->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC &&
+                        ftruncate(writer->file->fd, writer->offset + writer->bytes) == 0;
     writer->allocating = writer->has_allocator =
         pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
 }
@@ -136,29 +146,54 @@ static int64_t run_position(const RegionWriter *writer, const Runs *runs, int64_
     return writer->offset + runs_offset(runs, run) * writer->element_size;
 }
 
-static void advise(const RegionWriter *writer, int64_t start, int64_t end, int advice)
+static bool advise(const RegionWriter *writer, int64_t start, int64_t end, int advice)
 {
     start -= start % sysconf(_SC_PAGESIZE);
-    madvise(writer->mapping + start, (size_t)(end - start), advice);
+    return madvise(writer->mapping + start, (size_t)(end - start), advice) == 0;
 }
 
-static void copy_runs(const RegionWriter *writer, const Runs *runs, const char *data)
+static bool populate(const RegionWriter *writer, int64_t start, int64_t end)
+{
+#ifdef MADV_POPULATE_WRITE
+    return advise(writer, start, end, MADV_POPULATE_WRITE);
+#else
+    (void)writer, (void)start, (void)end;
+    return false;
+#endif
+}
+
+/* Notes that a span has been copied, and drops all such once they fill the window. */
+static void release_pages(RegionWriter *writer, int64_t start, int64_t end)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool is_first = writer->resident_bytes == 0;
+    writer->resident_bytes += end - start;
+    start = writer->resident_start = is_first ? start : min64(start, writer->resident_start);
+    end = writer->resident_end = is_first ? end : max64(end, writer->resident_end);
+    bool drops = writer->resident_bytes >= RESIDENT_WINDOW;
+    writer->resident_bytes = drops ? 0 : writer->resident_bytes;
+    pthread_mutex_unlock(&writer->lock);
+    if (drops)
+        advise(writer, start, end, MADV_DONTNEED);
+}
+
+/* False, with some runs not copied, if space that was not `allocated` could not be had. */
+static bool copy_runs(RegionWriter *writer, const Runs *runs, const char *data, bool allocated)
 {
     int64_t run_bytes = runs->length * writer->element_size;
     int64_t resident_from = run_position(writer, runs, 0);
     for (int64_t run = 0; run < runs->count; run++) {
         int64_t start = run_position(writer, runs, run);
         int64_t end = start + run_bytes;
-#ifdef MADV_POPULATE_WRITE
-        if (run_bytes >= SHORT_RUN)
-            advise(writer, start, end, MADV_POPULATE_WRITE);
-#endif
+        if ((run_bytes >= SHORT_RUN || !allocated) && !populate(writer, start, end) && !allocated)
+            return false;
         memcpy(writer->mapping + start, data + run * run_bytes, (size_t)run_bytes);
-        if (end - resident_from >= RESIDENT_WINDOW || run == runs->count - 1) {
-            advise(writer, resident_from, end, MADV_DONTNEED);
+        if (end - resident_from >= RESIDENT_WINDOW / 2 || run == runs->count - 1) {
+            release_pages(writer, resident_from, end);
             resident_from = end;
         }
     }
+    return true;
 }
 
 static bool write_runs(const RegionWriter *writer, const Runs *runs, const char *data)
@@ -178,13 +213,18 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
     int64_t end = (runs_offset(&runs, runs.count - 1) + runs.length) * writer->element_size;
 
     pthread_mutex_lock(&writer->lock);
-    if (writer->may_map && runs.count > 1 && runs.length * writer->element_size < SHORT_RUN)
+    bool is_long = runs.length * writer->element_size >= SHORT_RUN;
+    if (writer->may_map && runs.count > 1 && !is_long)
         begin_mapping(writer);
-    while (writer->allocating && writer->allocated < end)
+    bool populates = writer->populates && is_long;
+    if (populates)
+        atomic_store(&writer->stops_allocating, true);
+    while (!populates && writer->allocating && writer->allocated < end)
         pthread_cond_wait(&writer->progressed, &writer->lock);
-    bool can_copy = writer->mapping && writer->allocated >= end;
+    bool allocated = writer->allocated >= end;
+    bool can_copy = writer->mapping && (allocated || populates);
     /* The allocator needs the inode's lock too. */
-    bool pwrite_suits = !writer->allocating && runs.length * writer->element_size >= SHORT_RUN;
+    bool pwrite_suits = !writer->allocating && is_long && !populates;
     int cause = writer->allocation_errno;
     if (box->size.rank > 0)
         writer->rows = max64(writer->rows, box->start[0] + box->size.dim[0]);
@@ -200,10 +240,8 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
     }
 
     bool takes_pwrite = pwrite_suits && !atomic_flag_test_and_set(&writer->pwrite_taken);
-    if (can_copy && !takes_pwrite) {
-        copy_runs(writer, &runs, parcel->data);
+    if (can_copy && !takes_pwrite && copy_runs(writer, &runs, parcel->data, allocated))
         return true;
-    }
     bool written = write_runs(writer, &runs, parcel->data) || staged_file_fail(writer->file, error);
     if (takes_pwrite)
         atomic_flag_clear(&writer->pwrite_taken);
@@ -222,7 +260,7 @@ void region_writer_close(RegionWriter *writer)
 {
     if (!writer)
         return;
-    atomic_store(&writer->closing, true);
+    atomic_store(&writer->stops_allocating, true);
     if (writer->has_allocator)
         pthread_join(writer->allocator, NULL);
     if (writer->mapping)

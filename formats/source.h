@@ -34,8 +34,9 @@ struct Source {
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
 };
 
-/* Opens the array that `name` (see array_name.h; borrowed) describes. */
-Source *source_open(const char *name, Error *error);
+/* Opens the array that `name` (see array_name.h; borrowed) describes. `fd` is its file, which
+ * this takes over, if that is open already; or else -1. */
+Source *source_open(const char *name, int fd, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);

@@ -131,7 +131,7 @@ Literal literal_from_number(Number number)
 }
 
 /* A weak integer in the narrowest node that holds it. */
-static Value weak_integer(Expression *expression, Wide integer, Range beyond)
+static Value weak_integer(Expression *expression, Wide integer)
 {
     bool exact = wide_is_exact(integer);
     bool is_i64 = exact && (integer.high < 0 || integer.low <= INT64_MAX);
@@ -140,7 +140,7 @@ static Value weak_integer(Expression *expression, Wide integer, Range beyond)
         .dtype = is_i64 || integer.high < 0 ? DTYPE_INT64 : DTYPE_UINT64,
         .node = program_constant(expression->program, is_i64 ? KIND_i64 : KIND_Wide, &integer),
         .bits = magnitude > 1 ? 64 - __builtin_clzll(magnitude - 1) : 0,
-        .range = exact ? RANGE_EXACT : beyond,
+        .range = exact ? RANGE_EXACT : RANGE_LOW_BITS,
         .weak = true,
     };
     value.bits = exact ? value.bits : 127;
@@ -153,7 +153,7 @@ Value expression_literal(Expression *expression, Literal literal)
     if (literal.is_float)
         value.node = program_constant(expression->program, KIND_f64, &literal.real);
     else
-        value = weak_integer(expression, literal.integer, RANGE_LOW_BITS);
+        value = weak_integer(expression, literal.integer);
     value.literal = true;
     value.real = literal.real;
     return value;
@@ -179,8 +179,10 @@ Value expression_weaken(Expression *expression, Value value)
         memcpy(&integer, expression->program->node[wide.node].constant, sizeof integer);
         /* The type must not depend on the number, since the output is opened before it is known. */
         DType dtype = value.dtype == DTYPE_UINT64 ? DTYPE_UINT64 : DTYPE_INT64;
-        value = weak_integer(expression, integer, RANGE_LOW_BITS);
+        value = weak_integer(expression, integer);
         value.dtype = dtype;
+        value.has_estimate = wide.has_estimate && value.range != RANGE_EXACT;
+        value.estimate = wide.estimate;
     }
     value.weak = true;
     return value;
@@ -210,6 +212,7 @@ Value expression_exact(Expression *expression, Value value)
         return value;
     value.bits = 64;
     value.range = RANGE_EXACT;
+    value.has_estimate = false;
     return apply(expression, OP_require_exact, value);
 }
 
@@ -220,6 +223,10 @@ static Value integer_as_float(Expression *expression, Value value, DType dtype)
     static const Family TO_F64 = {.i64 = OP_i64_to_f64, .wide = OP_wide_to_f64};
     if (value.literal)
         return expression_real(expression, value.real);
+    if (value.has_estimate)
+        return (Value){.dtype = DTYPE_FLOAT64,
+                       .node = program_apply(expression->program, OP_exact_or_estimate, value.node,
+                                             value.estimate, 0)};
     if (value.range == RANGE_TRUE && dtype_is_float(expression->wanted))
         return (Value){.dtype = DTYPE_FLOAT64,
                        .node = apply(expression, OP_long_to_f64, value).node};
@@ -236,9 +243,10 @@ static Value narrow(Expression *expression, Value value)
 {
     Program *program = expression->program;
     double real = f64_from_bits(program->node[value.node].constant[0]);
-    Check check = {.overflow = program->overflow};
+    /* --overflow is about results, not about numbers on the way to them. */
+    Check check = {.overflow = OVERFLOW_ERROR};
     f64_to_f32(&check, real);
-    if (value.weak && check.faults)
+    if (value.weak && check.faults && !expression->has_stand_ins)
         expression_fail(expression, "the number %g does not fit float32; use --dtype float64",
                         real);
     program->targets |= value.weak ? 0 : 1U << DTYPE_FLOAT32;
@@ -247,8 +255,10 @@ static Value narrow(Expression *expression, Value value)
 
 Value expression_as_float(Expression *expression, Value value, DType dtype)
 {
+    bool weak = value.weak;
     value = dtype_is_float(value.dtype) ? expression_load(expression, value)
                                         : integer_as_float(expression, value, dtype);
+    value.weak = weak;
     if (value.dtype != dtype)
         value = dtype == DTYPE_FLOAT32 ? narrow(expression, value)
                                        : apply(expression, OP_f32_to_f64, value);
@@ -261,12 +271,27 @@ Value expression_as_wide(Expression *expression, Value value)
                                                           : value;
 }
 
+Value expression_rounding_loss(Expression *expression, Value value)
+{
+    if (dtype_is_float(value.dtype) || value.bits <= DBL_MANT_DIG)
+        return expression_real(expression, 0);
+    value = expression_as_wide(expression, expression_exact(expression, value));
+    return (Value){.dtype = DTYPE_FLOAT64, .node = apply(expression, OP_rounding_loss, value).node};
+}
+
+/* Fitting needs an integer's sign and low bits. */
+static Value load_to_fit(Expression *expression, Value value)
+{
+    return value.range == RANGE_UNKNOWN ? expression_exact(expression, value)
+                                        : expression_load(expression, value);
+}
+
 Value expression_truth(Expression *expression, Value value)
 {
     static const Family NONZERO = {OP_nonzero_i64, OP_nonzero_wide, OP_nonzero_f32, OP_nonzero_f64};
     if (value.dtype == DTYPE_BOOL && value.stored)
         return bool_value(value.node);
-    return bool_value(apply_family(expression, NONZERO, expression_load(expression, value)).node);
+    return bool_value(apply_family(expression, NONZERO, load_to_fit(expression, value)).node);
 }
 
 static int float_constant(Expression *expression, double real, DType dtype)
@@ -300,6 +325,7 @@ Value expression_convert(Expression *expression, Value value, DType dtype)
     static const Opcode TRUNCATE[] = {
         [1] = OP_to_u8, [2] = OP_to_u16, [4] = OP_to_u32, [8] = OP_to_u64};
     static const Family TO_FLOAT16 = {.f32 = OP_f32_to_float16, .f64 = OP_f64_to_float16};
+    value.weak = false;
     if (dtype == DTYPE_BOOL)
         return expression_truth(expression, value);
     if (value.stored && value.dtype == dtype)
@@ -307,15 +333,14 @@ Value expression_convert(Expression *expression, Value value, DType dtype)
     if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64)
         return expression_as_float(expression, value, dtype);
     expression->program->targets |= 1U << dtype;
-    value = expression_load(expression, value);
     if (dtype != DTYPE_FLOAT16) {
-        Value fitted = {.node = fit_integer(expression, value, dtype)};
+        Value fitted = {.node = fit_integer(expression, load_to_fit(expression, value), dtype)};
         return stored_value(dtype, apply(expression, TRUNCATE[dtype_size(dtype)], fitted).node);
     }
     /* float32 holds every integer that float16 does not overflow on, so nothing is rounded twice.
      */
-    if (!dtype_is_float(value.dtype))
-        value = expression_as_float(expression, value, DTYPE_FLOAT32);
+    value = dtype_is_float(value.dtype) ? expression_load(expression, value)
+                                        : expression_as_float(expression, value, DTYPE_FLOAT32);
     return stored_value(dtype, apply_family(expression, TO_FLOAT16, value).node);
 }
 
@@ -324,6 +349,7 @@ Value expression_cast(Expression *expression, Value value, DType dtype)
     static const Family TRUNC = {.f32 = OP_trunc_f32, .f64 = OP_trunc_f64};
     if (dtype_is_float(value.dtype) && !dtype_is_float(dtype) && dtype != DTYPE_BOOL)
         value = apply_family(expression, TRUNC, expression_load(expression, value));
+    expression->program->has_casts = true;
     return expression_convert(expression, value, dtype);
 }
 

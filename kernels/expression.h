@@ -8,8 +8,9 @@
 
 typedef struct {
     Program *program;
-    DType wanted; /* --dtype, or DTYPE_NONE */
-    Error error;  /* the first misuse; building goes on harmlessly after it */
+    DType wanted;       /* --dtype, or DTYPE_NONE */
+    bool has_stand_ins; /* some constants are not the real ones, so their values are no misuse */
+    Error error;        /* the first misuse; building goes on harmlessly after it */
 } Expression;
 
 /* A number as Python has it. */
@@ -24,6 +25,7 @@ typedef enum {
     RANGE_EXACT,    /* it lies from -2^63 to 2^64 - 1 */
     RANGE_TRUE,     /* it may lie beyond, but all its 128 bits are right */
     RANGE_LOW_BITS, /* beyond that range only its sign and low 64 bits are right */
+    RANGE_UNKNOWN,  /* beyond that range it is merely marked as being so */
 } Range;
 
 /* Up to so many bits, arithmetic in an int and in an i64 is safe. */
@@ -35,6 +37,9 @@ typedef struct {
     bool stored; /* the node holds the type's stored bits; so for every bool, as 0 or 1 */
     int bits;    /* an integer's magnitude is at most 2^bits */
     Range range;
+    bool has_estimate;
+    int estimate; /* an f64 node, which stands in as a float for an integer beyond the exact range
+                   */
     bool weak;    /* a plain number, which adopts the other operand's type; always a constant */
     bool literal; /* a weak number that was written out */
     double real;  /* if literal */
@@ -93,6 +98,9 @@ Value expression_exact(Expression *expression, Value value);
 
 /* `dtype` is float32 or float64. */
 Value expression_as_float(Expression *expression, Value value, DType dtype);
+
+/* What float64 loses of a value, as a float64. */
+Value expression_rounding_loss(Expression *expression, Value value);
 
 /* Of an integer that is loaded. */
 Value expression_as_wide(Expression *expression, Value value);

@@ -89,35 +89,53 @@ static Value combine(Expression *expression, const Operator *self, Value a, Valu
     return in_integers(expression, self->family, dtype, a, expression_exact(expression, b), growth);
 }
 
+/* Integers may pass 64 bits on the way to a float, and so may plain numbers. */
+static bool may_pass_64_bits(const Expression *expression, const Value *in, int bits)
+{
+    return !dtype_is_float(common_dtype(in[0], in[1])) && bits > I64_BITS &&
+           (dtype_is_float(expression->wanted) || (in[0].weak && in[1].weak));
+}
+
+/* Computes in integers and in float64, so that only the elements that need it lose exactness. */
+static Value with_estimate(Expression *expression, const Operator *self, const Value *in)
+{
+    Value a = expression_as_wide(expression, expression_load(expression, in[0]));
+    Value b = expression_as_wide(expression, expression_load(expression, in[1]));
+    Value result = in_integers(expression, self->family, common_dtype(in[0], in[1]), a, b,
+                               grows_to(MOST_TRUE_BITS + 1, RANGE_LOW_BITS));
+    if (a.range != RANGE_EXACT || b.range != RANGE_EXACT) {
+        result.node =
+            program_apply(expression->program, OP_taint_wide, result.node, a.node, b.node);
+        result.range = RANGE_UNKNOWN;
+    }
+    result.has_estimate = true;
+    result.estimate = in_floats(expression, self->family, DTYPE_FLOAT64, in[0], in[1]).node;
+    return result;
+}
+
 static Value add(Expression *expression, const Operator *self, const Value *in)
 {
     DType dtype = common_dtype(in[0], in[1]);
     if (dtype == DTYPE_BOOL && !self->on_bools)
         expression_fail(expression, "cannot subtract or negate bools; use ^ or ~, or cast to int8");
-    /* On the way to a float, a sum may pass 64 bits. */
     int bits = (int)max64(in[0].bits, in[1].bits) + 1;
-    if (dtype_is_float(expression->wanted) && !dtype_is_float(dtype) && bits > I64_BITS &&
-        bits <= MOST_TRUE_BITS && max64(in[0].range, in[1].range) <= RANGE_TRUE) {
-        Value a = expression_load(expression, in[0]);
-        return in_integers(expression, self->family, dtype, a, expression_load(expression, in[1]),
-                           grows_to(bits, RANGE_TRUE));
+    if (!may_pass_64_bits(expression, in, bits)) {
+        bits = (int)max64(exact_bits(in[0]), exact_bits(in[1])) + 1;
+        return combine(expression, self, in[0], in[1], grows_to(bits, RANGE_TRUE));
     }
-    bits = (int)max64(exact_bits(in[0]), exact_bits(in[1])) + 1;
-    return combine(expression, self, in[0], in[1], grows_to(bits, RANGE_TRUE));
-}
-
-/* Where a float is wanted, products stay integers only as long as they are sure to fit. */
-static bool leaves_integers(const Expression *expression, const Value *in, int64_t bits)
-{
-    return !dtype_is_float(common_dtype(in[0], in[1])) && dtype_is_float(expression->wanted) &&
-           bits > I64_BITS;
+    if (bits > MOST_TRUE_BITS || max64(in[0].range, in[1].range) > RANGE_TRUE ||
+        !dtype_is_float(expression->wanted))
+        return with_estimate(expression, self, in);
+    Value a = expression_load(expression, in[0]);
+    return in_integers(expression, self->family, dtype, a, expression_load(expression, in[1]),
+                       grows_to(bits, RANGE_TRUE));
 }
 
 static Value multiply(Expression *expression, const Operator *self, const Value *in)
 {
     int bits = exact_bits(in[0]) + exact_bits(in[1]);
-    if (leaves_integers(expression, in, bits))
-        return in_floats(expression, self->family, DTYPE_FLOAT64, in[0], in[1]);
+    if (may_pass_64_bits(expression, in, bits))
+        return with_estimate(expression, self, in);
     return combine(expression, self, in[0], in[1], grows_to(bits, RANGE_LOW_BITS));
 }
 
@@ -195,8 +213,10 @@ static Value power(Expression *expression, const Operator *self, const Value *in
 {
     DType dtype = common_dtype(in[0], in[1]);
     int bits = is_count(in[1], 64) ? exact_bits(in[0]) * (int)in[1].real : MOST_TRUE_BITS;
-    if (dtype_is_float(dtype) || leaves_integers(expression, in, bits))
+    if (dtype_is_float(dtype))
         return float_power(expression, self, in);
+    if (may_pass_64_bits(expression, in, bits))
+        return with_estimate(expression, self, in);
     if (!is_count(in[1], LONGEST_PRODUCT_CHAIN) || in[1].real < 2 || bits > I64_BITS) {
         Growth growth = grows_to(bits, RANGE_LOW_BITS);
         growth.wide = true;
@@ -248,6 +268,13 @@ static Value choose(Expression *expression, const Operator *self, const Value *i
                     .node = program_apply(expression->program, op, condition, a.node, b.node),
                     .bits = (int)max64(a.bits, b.bits),
                     .range = (Range)max64(a.range, b.range)};
+    result.has_estimate = a.has_estimate || b.has_estimate;
+    if (result.has_estimate) {
+        a = expression_as_float(expression, in[1], DTYPE_FLOAT64);
+        b = expression_as_float(expression, in[2], DTYPE_FLOAT64);
+        result.estimate =
+            program_apply(expression->program, OP_select_f64, condition, a.node, b.node);
+    }
     return dtype == DTYPE_BOOL ? expression_truth(expression, result) : result;
 }
 
@@ -263,21 +290,40 @@ static Value rounding(Expression *expression, const Operator *self, const Value 
     return dtype_is_float(in[0].dtype) ? real_function(expression, self, in) : in[0];
 }
 
-/* As NumPy does it: scale by a power of ten, round, and scale back. */
+static Value round_integer(Expression *expression, Value a, int digits)
+{
+    enum { MOST_DIGITS = 19 };
+    Number unit = {.magnitude = 1, .real = pow(10, digits)};
+    for (int i = 0; i < digits && i < MOST_DIGITS; i++)
+        unit.magnitude *= 10;
+    if (digits > MOST_DIGITS)
+        return expression_binary(expression, "*", a, expression_integer(expression, 0));
+    Value step = expression_literal(expression, literal_from_number(unit));
+    Value below = expression_binary(expression, "//", a, step);
+    Value odd = expression_binary(expression, "&", below, expression_integer(expression, 1));
+    Value rest =
+        expression_binary(expression, "+", expression_binary(expression, "%", a, step), odd);
+    Value half = expression_integer(expression, (int64_t)(unit.magnitude / 2));
+    Value steps =
+        expression_binary(expression, "+", below, expression_binary(expression, ">", rest, half));
+    return expression_binary(expression, "*", steps, step);
+}
+
+/* A float goes as in NumPy: scale by a power of ten, round, and scale back. */
 static Value round_to_decimals(Expression *expression, const Operator *self, const Value *in)
 {
     (void)self;
-    if (!in[1].literal || dtype_is_float(in[1].dtype) || fabs(in[1].real) > DBL_MAX_10_EXP)
+    if (!in[1].literal || dtype_is_float(in[1].dtype) || fabs(in[1].real) > DBL_MAX_10_EXP) {
         expression_fail(expression, "round takes a whole number of decimals, up to 308");
-    bool up = in[1].real >= 0;
-    bool is_float = dtype_is_float(in[0].dtype);
-    if (up && !is_float)
         return in[0];
+    }
+    bool up = in[1].real >= 0;
+    if (!dtype_is_float(in[0].dtype))
+        return up ? in[0] : round_integer(expression, in[0], (int)-in[1].real);
     Value scale = expression_real(expression, pow(10, fabs(in[1].real)));
-    Value whole = expression_unary(expression, "round",
-                                   expression_binary(expression, up ? "*" : "/", in[0], scale));
-    Value result = expression_binary(expression, up ? "/" : "*", whole, scale);
-    return is_float ? result : expression_convert(expression, result, in[0].dtype);
+    Value scaled = expression_binary(expression, up ? "*" : "/", in[0], scale);
+    return expression_binary(expression, up ? "/" : "*",
+                             expression_unary(expression, "round", scaled), scale);
 }
 
 static Value constant_like(Expression *expression, Value like, int64_t integer)
@@ -356,23 +402,21 @@ static Value to_short(Expression *expression, const Operator *self, const Value 
     return (Value){DTYPE_INT32, compute(expression, self->family, a, a), .bits = SHORT_BITS};
 }
 
-/* What float64 loses of a value, as a float64. */
-static Value loss_of(Expression *expression, Value a)
-{
-    if (dtype_is_float(a.dtype) || a.bits <= DBL_MANT_DIG)
-        return expression_real(expression, 0);
-    a = expression_as_wide(expression, expression_exact(expression, a));
-    return (Value){.dtype = DTYPE_FLOAT64,
-                   .node = program_apply(expression->program, OP_rounding_loss, a.node, 0, 0)};
-}
-
 /* |a - b| as a float64 that is 0 only if they are the same number or both NaN, whatever the types.
  */
 static Value distance(Expression *expression, const Operator *self, const Value *in)
 {
     (void)self;
-    Value a = expression_as_float(expression, in[0], DTYPE_FLOAT64);
-    Value b = expression_as_float(expression, in[1], DTYPE_FLOAT64);
+    Value side[2];
+    for (int i = 0; i < 2; i++) {
+        /* A plain number takes an array's float type, as it does in a comparison. */
+        bool adopts =
+            in[i].weak && dtype_is_float(in[!i].dtype) && fabs(in[i].real) <= (double)FLT_MAX;
+        side[i] =
+            adopts ? expression_as_float(expression, in[i], common_dtype(in[0], in[1])) : in[i];
+    }
+    Value a = expression_as_float(expression, side[0], DTYPE_FLOAT64);
+    Value b = expression_as_float(expression, side[1], DTYPE_FLOAT64);
     Value nan_a = expression_unary(expression, "isnan", a);
     Value nans =
         expression_binary(expression, "&", nan_a, expression_unary(expression, "isnan", b));
@@ -381,8 +425,9 @@ static Value distance(Expression *expression, const Operator *self, const Value 
     Value zero = expression_real(expression, 0);
     Value rough =
         expression_where(expression, alike, zero, expression_binary(expression, "-", a, b));
-    Value loss_a = loss_of(expression, in[0]);
-    Value fine = expression_binary(expression, "-", loss_a, loss_of(expression, in[1]));
+    Value loss_a = expression_rounding_loss(expression, side[0]);
+    Value fine =
+        expression_binary(expression, "-", loss_a, expression_rounding_loss(expression, side[1]));
     return expression_unary(expression, "abs", expression_binary(expression, "+", rough, fine));
 }
 

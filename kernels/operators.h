@@ -6,7 +6,8 @@
 
 typedef struct Operator Operator;
 
-struct Operator {
+/* The fields are in the order in which the table reads best. */
+struct Operator {     /* NOLINT(clang-analyzer-optin.performance.Padding) */
     const char *name; /* one that starts with '_' is only for the commands' own formulas */
     int arguments;
     Value (*rule)(Expression *expression, const Operator *self, const Value *argument);

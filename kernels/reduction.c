@@ -150,8 +150,9 @@ Gathered reduction_gather(Expression *expression, ReductionRule rule, const Valu
     if (rule.reducer <= REDUCER_MEAN) {
         gather_sum(expression, &self, a, length, whole);
     } else if (rule.reducer <= REDUCER_STD) {
-        self.output = fold(expression, FOLD_moments,
-                           expression_as_float(expression, a, DTYPE_FLOAT64).node, NO_NODE);
+        self.output =
+            fold(expression, FOLD_moments, expression_as_float(expression, a, DTYPE_FLOAT64).node,
+                 expression_rounding_loss(expression, a).node);
     } else if (rule.reducer <= REDUCER_ARGMAX) {
         gather_extreme(expression, &self, position_tag);
     } else if (rule.reducer <= REDUCER_COUNT_NONZERO) {
@@ -216,22 +217,23 @@ static Value finish_exact_sum(const Finisher *self, const ExactSum *sum)
     Expression *expression = self->expression;
     Program *program = expression->program;
     const Gathered *gathered = self->gathered;
-    if (!dtype_is_float(gathered->dtype)) {
-        Wide wide = exact_sum_wide(sum);
-        if (wide_is_exact(wide) || !dtype_is_float(expression->wanted))
-            return (Value){.dtype = gathered->dtype,
-                           .node = program_constant(program, KIND_Wide, &wide),
-                           .bits = 64,
-                           .range = RANGE_LOW_BITS};
-    }
     uint64_t divisor = gathered->rule.reducer == REDUCER_MEAN ? (uint64_t)self->length : 1;
     if (gathered->count_output != NO_OUTPUT)
         divisor = program->node[state_word(self, gathered->count_output, 0)].constant[0];
     bool overflows;
     double rounded = exact_sum_round(sum, divisor, &overflows);
+    if (!dtype_is_float(gathered->dtype)) {
+        Wide wide = exact_sum_wide(sum);
+        return (Value){.dtype = gathered->dtype,
+                       .node = program_constant(program, KIND_Wide, &wide),
+                       .bits = 64,
+                       .range = RANGE_LOW_BITS,
+                       .has_estimate = true,
+                       .estimate = program_constant(program, KIND_f64, &rounded)};
+    }
     if (overflows && program->overflow == OVERFLOW_ERROR)
-        expression_fail(expression, "the sum is finite but does not fit float64; use --overflow "
-                                    "wrap for inf, or --overflow saturate");
+        expression_fail(expression, "the sum is finite but does not fit float64; scale the "
+                                    "values, or if it is the result use --overflow wrap|saturate");
     if (overflows && program->overflow == OVERFLOW_SATURATE)
         rounded = copysign(DBL_MAX, rounded);
     return real_value(program_constant(program, KIND_f64, &rounded));

@@ -23,7 +23,7 @@ typedef enum {
     REDUCER_TALLY, /* of a whole array of bin numbers; its states are its result */
 } Reducer;
 
-enum { MAX_BINS = 1000 };
+enum { MAX_BINS = 1024 };
 
 typedef struct {
     Reducer reducer;

@@ -24,26 +24,29 @@ static int add_targets(Text *out, const Program *program, bool integers_only)
 static void add_cause(Text *out, const Fault *fault)
 {
     static const char *const CAUSES[FAULT_KINDS] = {
-        [FAULT_INTERMEDIATE] = "needs an integer of over 64 bits on the way; use --dtype float64",
+        [FAULT_INTERMEDIATE] = "needs an integer of over 64 bits on the way; use --dtype float64, "
+                               "or in a formula float64(x)",
         [FAULT_DIVISION_BY_ZERO] = "is an integer division by zero; divide floats, or by "
                                    "where(b == 0, 1, b)",
         [FAULT_NEGATIVE_COUNT] = "has a negative integer exponent or shift; use a float base",
         [FAULT_ONLY_NANS] = "is the position of a minimum or maximum among nothing but NaNs",
     };
+    const char *type = fault->program->has_casts ? "cast or --dtype" : "--dtype";
     if (CAUSES[fault->kind]) {
         text_add(out, CAUSES[fault->kind]);
     } else if (fault->kind == FAULT_NAN_TO_INTEGER) {
         text_add(out, "is NaN, which ");
         add_targets(out, fault->program, true);
-        text_add(out, " cannot hold; choose a float --dtype");
+        text_add(out, " cannot hold; choose a float ");
+        text_add(out, type);
     } else if (fault->program->overflow == OVERFLOW_WRAP) {
         text_add(out, "is infinite and cannot wrap into ");
         add_targets(out, fault->program, true);
-        text_add(out, "; use a float --dtype, or --overflow saturate");
+        text_printf(out, "; use a float %s, or --overflow saturate", type);
     } else {
         text_add(out, "does not fit ");
         add_targets(out, fault->program, false);
-        text_add(out, "; use a wider or signed --dtype, or --overflow wrap|saturate");
+        text_printf(out, "; use a wider or signed %s, or --overflow wrap|saturate", type);
     }
 }
 

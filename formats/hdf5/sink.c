@@ -85,7 +85,7 @@ static bool is_hdf5_file(const char *path)
 {
     Error ignored;
     char head[INPUT_MAX_PEEK] = {0};
-    Input *input = input_open(path, path, &ignored);
+    Input *input = input_open(path, -1, path, &ignored);
     bool found =
         input && input_peek(input, head, sizeof head, &ignored) >= 0 && hdf5_recognise(input, head);
     input_close(input);

@@ -127,6 +127,12 @@ FUNCTION Wide shift_left_wide(Check *check, Wide a, Wide b)
     return signed_wide(a.high < 0, shifted, shifted >> (b.low & 63) != x);
 }
 
+/* Marks a result as beyond the exact range if an operand was. */
+FUNCTION Wide taint_wide(Check *check, Wide result, Wide a, Wide b)
+{
+    return wide_is_exact(a) && wide_is_exact(b) ? result : make_wide(0, 1);
+}
+
 FUNCTION Wide shift_right_wide(Check *check, Wide a, Wide b)
 {
     fault_if(check, b.high < 0, FAULT_NEGATIVE_COUNT);
@@ -198,6 +204,11 @@ FLOAT_ARITHMETIC(f32, (u32)1 << 31)
 
 #if HAS_FLOAT64
 FLOAT_ARITHMETIC(f64, (u64)1 << 63)
+
+FUNCTION f64 exact_or_estimate(Check *check, Wide a, f64 estimate)
+{
+    return wide_is_exact(a) ? wide_to_f64(check, a) : estimate;
+}
 
 /* What float64 loses of an integer. */
 FUNCTION f64 rounding_loss(Check *check, Wide a)

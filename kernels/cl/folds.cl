@@ -1,15 +1,15 @@
 /* What reductions are made of, in the common subset of C and OpenCL C. A fold's state is a few
  * words that start as zeros. NAME_add takes in one element, and NAME_merge another state. */
 
-#define PLAIN_FOLD(name, Word, Value, combined)         \
-    FUNCTION void name##_merge(Word *s, const Word *t)  \
-    {                                                   \
-        s[0] = (combined);                              \
-    }                                                   \
-    FUNCTION void name##_add(Word *s, Value a, Value b) \
-    {                                                   \
-        Word t = (Word)a;                               \
-        name##_merge(s, &t);                            \
+#define PLAIN_FOLD(name, Word, Value, combined)          \
+    FUNCTION void name##_merge(Word s[], const Word t[]) \
+    {                                                    \
+        s[0] = (combined);                               \
+    }                                                    \
+    FUNCTION void name##_add(Word s[], Value a, Value b) \
+    {                                                    \
+        Word t = (Word)a;                                \
+        name##_merge(s, &t);                             \
     }
 
 PLAIN_FOLD(count, i64, u8, s[0] + t[0])
@@ -129,13 +129,22 @@ FUNCTION void sum_f64_merge(f64 *s, const f64 *t)
 BINARY(f64, join_f64, fabs(a) < (f64)INFINITY && !isnan(b) ? a + b : a)
 
 /* Welford's and Chan's updates, leaving NaNs out. They work on the distances from a first element,
- * so that a large mean costs no accuracy. The squares are a sum_f64. */
+ * so that a large mean costs no accuracy. The squares are a sum_f64. An element is a + b, where
+ * b is what float64 lost of an integer. */
 enum { MOMENT_COUNT, MOMENT_ORIGIN, MOMENT_MEAN, MOMENT_SQUARES };
+
+/* Keeps the mean finite, so that a variance that overflows is an infinity and not a NaN. */
+FUNCTION f64 bounded(f64 distance)
+{
+    distance = distance > 0x1p1000 ? 0x1p1000 : distance;
+    return distance < -0x1p1000 ? -0x1p1000 : distance;
+}
 
 FUNCTION void moments_add(f64 *s, f64 a, f64 b)
 {
     s[MOMENT_ORIGIN] = s[MOMENT_COUNT] == 0 ? a : s[MOMENT_ORIGIN];
-    f64 distance = isnan(a) ? 0 : a - s[MOMENT_ORIGIN] - s[MOMENT_MEAN];
+    /* a * 0 makes an infinite element give NaN. */
+    f64 distance = isnan(a) ? 0 : bounded(a - s[MOMENT_ORIGIN] + b - s[MOMENT_MEAN]) + a * 0;
     f64 step = distance * (1 / (s[MOMENT_COUNT] + 1));
     s[MOMENT_COUNT] += isnan(a) ? 0 : 1;
     s[MOMENT_MEAN] += step;
@@ -146,7 +155,7 @@ FUNCTION void moments_merge(f64 *s, const f64 *t)
 {
     bool both = s[MOMENT_COUNT] * t[MOMENT_COUNT] != 0;
     f64 origins = t[MOMENT_ORIGIN] - s[MOMENT_ORIGIN];
-    f64 distance = both ? origins + (t[MOMENT_MEAN] - s[MOMENT_MEAN]) : 0;
+    f64 distance = both ? bounded(origins + (t[MOMENT_MEAN] - s[MOMENT_MEAN])) : 0;
     f64 step = both ? distance * (t[MOMENT_COUNT] / (s[MOMENT_COUNT] + t[MOMENT_COUNT])) : 0;
     sum_f64_merge(s + MOMENT_SQUARES, t + MOMENT_SQUARES);
     sum_f64_add(s + MOMENT_SQUARES, distance * step * s[MOMENT_COUNT], 0);

@@ -107,6 +107,14 @@ static bool take_keyword(Reader *reader, const char *name)
     return found;
 }
 
+static bool keyword_comes_next(const Reader *reader)
+{
+    int length = formula_name_length(reader->text + reader->at);
+    Reader ahead = *reader;
+    reader_advance(&ahead, length);
+    return length > 0 && reader_take(&ahead, "=");
+}
+
 enum { GIVEN_AXIS = 1, GIVEN_KEEPDIMS = 2, GIVEN_DDOF = 4 };
 
 static bool read_option(Reader *reader, const char *name, Reduction *reduction, int *given)
@@ -114,10 +122,7 @@ static bool read_option(Reader *reader, const char *name, Reduction *reduction, 
     Reducer reducer = reduction->rule.reducer;
     bool takes_ddof = reducer == REDUCER_VAR || reducer == REDUCER_STD;
     int column = reader->at;
-    int length = formula_name_length(reader->text + column);
-    Reader ahead = *reader;
-    reader_advance(&ahead, length);
-    bool has_keyword = length > 0 && reader_take(&ahead, "=");
+    bool has_keyword = keyword_comes_next(reader);
     /* max(x, 0) is more often meant as maximum than as an axis. */
     if (!has_keyword && (reducer == REDUCER_MIN || reducer == REDUCER_MAX))
         return reader_fail(reader, column, "write axis=, or %s(a, b) to go element by element",
@@ -180,6 +185,9 @@ static int read_arguments(Reader *reader, int argument[MAX_ARGUMENTS + 1], bool 
 {
     int count = 0;
     while (!reader_take(reader, ")") && count <= MAX_ARGUMENTS) {
+        if (keyword_comes_next(reader))
+            return reader_fail(reader, reader->at,
+                               "only reductions take keywords; give the value alone");
         bool is_none = allows_none && count > 0 && reader_take(reader, "None");
         argument[count] = is_none ? NO_TERM : reader_expression(reader);
         if (argument[count++] == NO_TERM && !is_none)
@@ -202,6 +210,15 @@ static int clip(Reader *reader, const int *argument, int column)
 
 static int fail_unknown_function(Reader *reader, const char *name, int column)
 {
+    /* A near name would compute something else. */
+    static const char *const ABSENT[] = {"median", "nanmedian", "prod", "size", "len",
+                                         "sort",   "diff",      "dot",  "mod",  "exp2"};
+    for (int i = 0; i < COUNT_OF(ABSENT); i++)
+        if (strcmp(name, ABSENT[i]) == 0)
+            return reader_fail(reader, column, "there is no %s; 'man gpuproc' lists the functions",
+                               name);
+    if (strcmp(name, "float") == 0 || strcmp(name, "int") == 0)
+        return reader_fail(reader, column, "give the type's size, as in %s64(x)", name);
     Spelling spelling = {.word = name};
     for (const Operator *op = OPERATORS; op->name; op++)
         if (formula_name_length(op->name) > 0 && op->name[0] != '_')

@@ -1,8 +1,6 @@
 #include "kernels/formula/literals.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdlib.h>
 
 __extension__ typedef __int128 i128;
 __extension__ typedef unsigned __int128 u128;
@@ -19,26 +17,35 @@ static i128 integer_of(const Literal *literal)
     return (i128)((u128)literal->integer.high << 64 | literal->integer.low);
 }
 
+static bool parse_integer(const char *digits, int base, Literal *literal)
+{
+    static const char DIGITS[] = "0123456789abcdef";
+    i128 integer = 0;
+    for (const char *next = digits; *next; next++) {
+        const char *digit = memchr(DIGITS, tolower((unsigned char)*next), (size_t)base);
+        if (!digit || __builtin_mul_overflow(integer, base, &integer) ||
+            __builtin_add_overflow(integer, digit - DIGITS, &integer))
+            return false;
+    }
+    *literal = from_integer(integer);
+    return *digits != '\0';
+}
+
 static bool parse(const char *word, Literal *literal)
 {
     static const int BASE[] = {['b'] = 2, ['o'] = 8, ['x'] = 16, ['z'] = 0};
     int base = word[0] == '0' && isalpha((unsigned char)word[1]) ? BASE[tolower(word[1])] : 0;
-    Number number;
-    if (!base && !number_parse(word, &number))
-        return false;
-    if (!base) {
-        *literal = literal_from_number(number);
-        return true;
-    }
-    char *end;
-    errno = 0;
-    *literal = from_integer(strtoull(word + 2, &end, base));
-    return isxdigit((unsigned char)word[2]) && !*end && !errno;
+    if (base || !strpbrk(word, ".eE"))
+        return parse_integer(base ? word + 2 : word, base ? base : 10, literal);
+    Number number = {0};
+    bool is_number = number_parse(word, &number);
+    *literal = literal_from_number(number);
+    return is_number;
 }
 
 int literal_read(const char *text, Literal *literal, Error *error)
 {
-    char word[LONGEST_NUMBER + 1];
+    char word[LONGEST_NUMBER + 1] = "";
     int kept = 0;
     int length = 0;
     bool is_hexadecimal = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
@@ -51,10 +58,10 @@ int literal_read(const char *text, Literal *literal, Error *error)
         if (next != '_')
             word[kept++] = next;
     }
-    word[kept] = '\0';
     if (kept < LONGEST_NUMBER && parse(word, literal))
         return length;
-    error_set(error, ERROR_USAGE, "'%.40s' is not a number that float64 can hold", word);
+    error_set(error, ERROR_USAGE,
+              "'%.40s' is not a number, or is too large for an integer or a float", word);
     return 0;
 }
 

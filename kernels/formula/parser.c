@@ -155,8 +155,9 @@ static int fail_unknown_name(Reader *reader, const char *name, int column)
 static int read_name(Reader *reader)
 {
     const char *start = reader->text + reader->at;
-    bool qualified = strncmp(start, "np.", 3) == 0 && formula_name_length(start + 3) > 0;
-    int column = reader->at + (qualified ? 3 : 0);
+    int prefix = strncmp(start, "np.", 3) == 0 ? 3 : strncmp(start, "numpy.", 6) == 0 ? 6 : 0;
+    bool qualified = prefix > 0 && formula_name_length(start + prefix) > 0;
+    int column = reader->at + (qualified ? prefix : 0);
     int length = formula_name_length(reader->text + column);
     char name[LONGEST_NAME + 1];
     snprintf(name, sizeof name, "%.*s", length, reader->text + column);

@@ -65,6 +65,9 @@ void host_compile(HostProgram *compiled, const Program *program)
         compiled->calls_library |= instruction_of(op)->library_name && op != OP_hypot_f32;
         compiled->uses_sleef |= compiled->function[op] != NULL;
     }
+    for (int i = 0; i < program->outputs && !program_folds(program); i++)
+        if (program->node[program->output[i].node].op != OP_CONSTANT)
+            compiled->stored_as[program->output[i].node] = (uint8_t)(i + 1);
     int registers = assign_registers(program, compiled->offset);
     compiled->block = MAX_BLOCK;
     while (compiled->block > SMALLEST_BLOCK &&
@@ -97,7 +100,7 @@ static char *load_input(const Interpreter *interpreter, const Node *node, int64_
 {
     const Strided *input = &interpreter->input[node->argument[0]];
     if (node->op == OP_POSITION) {
-        int64_t first = interpreter->sweep->input[node->argument[0]].offset / input->element_size;
+        int64_t first = interpreter->sweep->input[node->argument[0]].offset / (int64_t)sizeof(i64);
         strided_offsets(input->shape, input->stride, first, position, count, (void *)own);
         return own;
     }
@@ -107,14 +110,19 @@ static char *load_input(const Interpreter *interpreter, const Node *node, int64_
     return in_place ? in_place : own;
 }
 
-/* Computes each node where `value` points, or points it at an input's own memory. */
-static u32 evaluate(const Interpreter *interpreter, int64_t position, int count, char **value)
+/* Points `value` at each node's block: in its register, in an input, or at its `destination`. */
+static u32 evaluate(const Interpreter *interpreter, int64_t position, int count,
+                    char *const *destination, char **value)
 {
     const HostProgram *compiled = interpreter->compiled;
     const Program *program = compiled->program;
     u32 fault = FAULT_NONE;
     for (int i = 0; i < program->nodes; i++) {
         const Node *node = &program->node[i];
+        int output = compiled->stored_as[i] - 1;
+        value[i] = output >= 0 && destination[output]
+                       ? destination[output]
+                       : interpreter->registers + compiled->offset[i];
         if (node->op == OP_INPUT || node->op == OP_POSITION)
             value[i] = load_input(interpreter, node, position, count, value[i]);
         if (node->op <= OP_CONSTANT)
@@ -136,15 +144,10 @@ static u32 run_block(const Interpreter *interpreter, int64_t position, int count
     const HostProgram *compiled = interpreter->compiled;
     const Program *program = compiled->program;
     char *value[MAX_NODES];
-    for (int i = 0; i < program->nodes; i++)
-        value[i] = interpreter->registers + compiled->offset[i];
     char *destination[MAX_OUTPUTS] = {0};
-    for (int i = 0; i < program->outputs && !program_folds(program); i++) {
+    for (int i = 0; i < program->outputs && !program_folds(program); i++)
         destination[i] = strided_in_place(&interpreter->output[i], position, count);
-        if (destination[i] && program->node[program->output[i].node].op != OP_CONSTANT)
-            value[program->output[i].node] = destination[i];
-    }
-    u32 fault = evaluate(interpreter, position, count, value);
+    u32 fault = evaluate(interpreter, position, count, destination, value);
     char *lanes = interpreter->registers + compiled->lanes_offset;
     for (int i = 0; i < program->outputs && !fault; i++) {
         const Output *output = &program->output[i];

@@ -15,6 +15,7 @@ typedef struct {
     bool calls_library, uses_sleef;
     VectorFunction *function[OP_COUNT];
     int32_t offset[MAX_NODES];
+    uint8_t stored_as[MAX_NODES]; /* the output, from 1, that a node may be computed into */
 } HostProgram;
 
 /* `compiled` must be all zeros, and borrows `program`. Not for two threads at once. */

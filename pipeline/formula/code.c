@@ -70,6 +70,8 @@ static Value whole_constant(const Context *context, Expression *expression, int 
     const Reduced *reduced = &context->reduced[reduction];
     Value value = reduced->value;
     value.node = program_constant(expression->program, reduced->kind, reduced->constant);
+    if (value.has_estimate)
+        value.estimate = program_constant(expression->program, KIND_f64, &reduced->estimate);
     return value;
 }
 
@@ -86,7 +88,7 @@ Value code_whole_result(const Context *context, Expression *expression, int redu
 static Value whole_value(Builder *self, int term, int reduction)
 {
     const Context *context = self->context;
-    if (term == self->code->pass->root || !is_plain_number(context, reduction))
+    if (term == context->root || !is_plain_number(context, reduction))
         return code_whole_result(context, &self->expression, reduction);
     Value value = whole_constant(context, &self->expression, reduction);
     /* The sum of a narrower unsigned type is far from 2^63, and may well be subtracted from. */
@@ -144,12 +146,11 @@ static Value lower_term(Builder *self, int number)
     }
 }
 
-static bool check_constants(const Context *context, const Expression *expression, Error *error)
+static bool check_constants(const Expression *expression, Error *error)
 {
     const Program *program = expression->program;
-    bool is_sure = !context->rehearsal || context->shapes->formula->reductions == 0;
     return expression_check(expression, error) &&
-           (!program->fault || !is_sure ||
+           (!program->fault || expression->has_stand_ins ||
             fail_for_fault(&(Fault){.kind = program->fault, .program = program}, error));
 }
 
@@ -166,7 +167,7 @@ static bool lower(Builder *self, bool *wanted, Error *error)
         if (!wanted[i])
             continue;
         self->value[i] = lower_term(self, i);
-        if (!check_constants(self->context, &self->expression, error))
+        if (!check_constants(&self->expression, error))
             return formula_point_at(formula, formula->term[i].column, error);
     }
     return true;
@@ -174,7 +175,20 @@ static bool lower(Builder *self, bool *wanted, Error *error)
 
 static Expression begin(const Context *context, Program *program)
 {
-    return expression_begin(program, context->wanted, context->overflow);
+    Expression expression = expression_begin(program, context->wanted, context->overflow);
+    expression.has_stand_ins = context->rehearsal && context->shapes->formula->reductions > 0;
+    return expression;
+}
+
+/* --overflow is about results, so it does not reach reductions that other terms go on from. */
+static Expression begin_finishing(const Context *context, Program *program, const Group *group)
+{
+    Expression expression = begin(context, program);
+    const Term *root =
+        context->root == NO_TERM ? NULL : &context->shapes->formula->term[context->root];
+    if (root && !(root->kind == TERM_REDUCTION && group->reductions == 1U << root->number))
+        program->overflow = OVERFLOW_ERROR;
+    return expression;
 }
 
 static int64_t group_length(const Pass *pass, const Group *group, int64_t rows)
@@ -208,7 +222,7 @@ static bool build_folding(Builder *self, int number, Error *error)
             group_length(self->code->pass, group, LENGTH_UNKNOWN), group->whole, position_tag);
     }
     program_prune(self->expression.program);
-    return check_constants(self->context, &self->expression, error);
+    return check_constants(&self->expression, error);
 }
 
 static bool check_not_empty(const Context *context, int number, int64_t length, Error *error)
@@ -226,7 +240,7 @@ bool code_set_length(Context *context, PassCode *code, int group, int64_t rows, 
 {
     const Group *own = &code->pass->group[group];
     GroupCode *built = &code->group[group];
-    Expression expression = begin(context, &code->program[built->finishing]);
+    Expression expression = begin_finishing(context, &code->program[built->finishing], own);
     int64_t length = group_length(code->pass, own, rows);
     FOR_EACH_BIT (reduction, own->reductions) {
         const Gathered *gathered = &built->gathered[reduction];
@@ -259,16 +273,22 @@ bool code_finish_whole(Context *context, const PassCode *code, int group, const 
         const Gathered *gathered = &built->gathered[reduction];
         if (!done)
             break;
-        Expression expression = begin(context, program);
+        Expression expression = begin_finishing(context, program, own);
         Value value = {.dtype = DTYPE_INT64, .node = expression_integer(&expression, 0).node};
         if (gathered->rule.reducer != REDUCER_TALLY)
             value = reduction_finish(&expression, gathered, &code->program[built->folding], states,
                                      length);
+        if (!is_plain_number(context, reduction))
+            value = reduction_round(&expression, gathered, value);
         Reduced *reduced = &context->reduced[reduction];
         *reduced = (Reduced){*gathered, value, expression_kind(&expression, value), .rank = 0};
         memcpy(reduced->constant, program->node[value.node].constant, sizeof reduced->constant);
+        reduced->estimate = f64_from_bits(program->node[value.estimate].constant[0]);
+        /* Empty states decode to extremes, which could overflow what is computed from them. */
+        if (context->rehearsal)
+            memset(reduced->constant, 0, sizeof reduced->constant);
         done = check_not_empty(context, reduction, length, error) &&
-               check_constants(context, &expression, error);
+               check_constants(&expression, error);
     }
     free(program);
     return done;
@@ -287,7 +307,7 @@ static bool build_storing(Builder *self, Error *error)
     if (root->kind == TERM_CAST && self->expression.wanted == DTYPE_NONE)
         self->expression.wanted = root->dtype;
     code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
-    return check_constants(self->context, &self->expression, error);
+    return check_constants(&self->expression, error);
 }
 
 static bool build_programs(Builder *self, Error *error)

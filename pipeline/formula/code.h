@@ -11,16 +11,18 @@ typedef struct {
     Gathered gathered;
     Value value; /* its node means nothing elsewhere */
     Kind kind;
-    uint64_t constant[2]; /* if it is whole; a float is not yet rounded to its type */
+    uint64_t constant[2]; /* if it is whole; a plain number is not rounded to its type */
+    double estimate;      /* likewise, if the value has one */
     int rank;             /* if not: that of its array */
     Frame frame;          /* and the axes of that along which its own lie */
 } Reduced;
 
 typedef struct {
     const Shapes *shapes;
+    int root; /* or NO_TERM */
     DType wanted;
     uint32_t overflow;
-    bool rehearsal; /* whole reductions are still zeros, so faults in constants mean nothing */
+    bool rehearsal; /* whole reductions are stand-ins, so faults in constants mean nothing */
     Reduced reduced[MAX_REDUCTIONS];
 } Context;
 

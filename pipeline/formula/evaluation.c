@@ -161,7 +161,8 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
     self->limits = limits_for(settings);
     self->shapes.formula = job->formula;
     self->shapes.operand = job->operand;
-    self->context = (Context){&self->shapes, job->dtype, job->overflow, .rehearsal = true};
+    self->context =
+        (Context){&self->shapes, job->root, job->dtype, job->overflow, .rehearsal = true};
     for (bool changed = true; changed;) {
         changed = false;
         if (!rehearse(self, &result->dtype, demand, &changed, error)) {

@@ -1,4 +1,5 @@
 /* Decides a pass's tiles, which feeds are resident, and where things lie in a slot. */
+#include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "pipeline/formula/pass_plan.h"
@@ -69,6 +70,7 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
     const Pass *pass = self->code->pass;
     TileWishes wishes = {.in_order = sink && sink->sequential};
     int64_t widest = sink ? dtype_size(sink->dtype) : 1;
+    int streams = 0;
     int64_t together = sink ? widest + sink->encoded_bytes : 0;
     if (sink) {
         AxisMap map = pass_root_map(pass);
@@ -80,6 +82,7 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
             continue;
         widest = max64(widest, source_element_size(source));
         together += source_element_size(source);
+        streams += source->sequential;
         tile_wishes_add_source(&wishes, source, &self->code->feed[i].map);
     }
     int largest = largest_group(self);
@@ -87,7 +90,10 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
         wishes.deep = pass->group[largest].folded;
     int64_t depth = max64(shape_depth(&pass->space, pass->spanned), 1);
     int64_t chunk_bytes = min64(budget->chunk_bytes, budget->largest_tile);
-    wishes.target = max64(chunk_bytes * (sink ? 1 : FOLDING_TILE_FACTOR) / widest / depth, 1);
+    chunk_bytes *= sink ? 1 : FOLDING_TILE_FACTOR;
+    /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
+    chunk_bytes = streams > 1 ? min64(chunk_bytes, PIPE_BYTES / 4) : chunk_bytes;
+    wishes.target = max64(chunk_bytes / widest / depth, 1);
     wishes.limit =
         max64(min64(budget->largest_tile / max64(together, 1), MAX_SWEEP_ELEMENTS) / depth, 1);
     return wishes;

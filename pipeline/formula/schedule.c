@@ -223,6 +223,12 @@ static bool can_join(const Scheduler *self, const Pass *pass, int reduction)
         pass->level >= self->deadline[reduction] || !shape_equal(&pass->space, &route->space) ||
         (pass->spanned && route->spanned && pass->spanned != route->spanned))
         return false;
+    /* Two streams of unknown length need not be equally long. */
+    bool shares_length = !has_unknown_length(&pass->space);
+    FOR_EACH_BIT (operand, pass->operands & route->operands)
+        shares_length |= has_unknown_length(&self->shapes->operand[operand]->shape);
+    if (!shares_length)
+        return false;
     /* A pass can be ordered to suit the states of only one group. */
     for (int i = 0; i < pass->groups && is_large(self, &pass->space, &group); i++)
         if (is_large(self, &pass->space, &pass->group[i]) && !same_sweep(&pass->group[i], &group))

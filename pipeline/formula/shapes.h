@@ -19,9 +19,12 @@ typedef struct {
     Shape shape[MAX_TERMS]; /* only a first extent may be unknown */
 } Shapes;
 
+/* `bit` is declared, so it cannot be parenthesised. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_EACH_BIT(bit, mask)        \
     for (int bit = 0; bit < 32; bit++) \
         if ((mask) >> bit & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Fills in `shapes` from its first two fields. Spools a stream whose unknown length would come to
  * lie along any axis but the first. Fails with ERROR_DATA for shapes or axes that do not fit. */

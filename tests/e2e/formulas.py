@@ -143,7 +143,7 @@ def binary(name, a, b):
             value = {2: x * x, 1: x, -1: 1 / x}[float(b.value)]
         slack = propagate(name, a, b, x, y, value)
         return made_of(text, dtype, value, a, b, slack=slack, signed_zeros=not name.isalpha())
-    if a.dtype == b.dtype == dtype == bool:
+    if a.dtype == b.dtype == dtype == "bool":
         return made_of(text, dtype, function(a.value, b.value), a, b)
     x, y = np.broadcast_arrays(a.integers(), b.integers())
     require(name not in ("//", "%") or y != 0)

@@ -49,6 +49,8 @@ def test_names_options_and_numbers(host):
     [
         (64, "x + >sqr(x)", "did you mean sqrt?"),
         (64, "x + >nanmaen(x)", "did you mean nanmean?"),
+        (64, ">median(x)", "there is no median"),
+        (64, "round(x, >decimals=1)", "give the value alone"),
         (64, "x - >drak", "did you mean dark?"),
         (64, "x - >y", "y=FILE"),
         (64, "2 * >mean", "is a function"),
@@ -217,3 +219,54 @@ def test_functions_keep_within_their_limits_on_the_device(device, dtype):
 def test_functions_keep_within_their_limits_on_the_host(host, dtype, unit, monkeypatch):
     monkeypatch.setenv("GPUPROC_SIMD", unit)
     check_functions(host, dtype)
+
+
+def test_a_float_dtype_keeps_integers_exact_while_they_fit(each):
+    name = f"t={each.store(1700000000000000000 + np.arange(4))}"
+    wide = ["--dtype", "float64"]
+    assert each.text("eval", "t * (t > 0) - min(t) + t * 2 % 10", name, *wide) == "0\n3\n6\n9\n"
+    got = each.array("eval", "where(t % 2, t * t * t - t, -t ** 2)", name, *wide)
+    np.testing.assert_allclose(got, [-(1.7e18**2), 1.7e18**3] * 2, rtol=1e-15)
+    for text in ("t * t % 10", "int8(t * t * t - 1)", "sum(t * 5) % 10"):
+        assert (
+            "over 64 bits"
+            in each.run("eval", text, name, *wide, "--overflow", "wrap", status=65)[1]
+        )
+
+
+def test_numbers_beyond_64_bits(host):
+    assert host.text("eval", "100000000000000000001 - 100000000000000000000") == "1\n"
+    name = f"x={host.store(np.full(2, 2**64 - 1, 'u8'))}"
+    assert "over 64 bits" in host.run("eval", "x == 18446744073709551616", name, status=65)[1]
+    assert host.text("eval", "x / sum(x) + x / 2**64", name) == "1.5\n1.5\n"
+    assert host.array("eval", "1.0 * x * 10**40", name)[0] == pytest.approx(2.0**64 * 1e40)
+
+
+@pytest.mark.parametrize("overflow", ["wrap", "saturate"])
+def test_overflow_does_not_change_numbers_on_the_way(host, overflow):
+    for dtype, formula in [
+        ("f4", "x / sum(x)"),
+        ("f8", "x / sum(x)"),
+        ("f4", "x / sum(x, axis=0)"),
+        ("f4", "x / sum(x, keepdims=True)"),
+        ("f4", "1 / x * 1e40"),
+    ]:
+        name = f"x={host.store(np.full((4, 2), np.finfo(dtype).max))}"
+        assert "not fit" in host.run("eval", formula, name, "--overflow", overflow, status=65)[1]
+    got = host.array("eval", "sum(x, axis=0)", name, "--overflow", overflow)
+    assert (got == (np.inf if overflow == "wrap" else np.finfo("f4").max)).all()
+
+
+def test_integers_round_exactly(host):
+    values = [2**60 + 1, 25, 35, -25, -26, 104, 0]
+    name = f"x={host.store(np.array(values))}"
+    for digits in (-1, -2, -19, -25):
+        got = host.array("eval", f"round(x * 3, {digits})", name)
+        assert got.tolist() == [round(value * 3, digits) for value in values]
+
+
+def test_planning_does_not_trip_on_reductions_that_it_does_not_know_yet(host):
+    names = f"i={host.store(np.arange(6, dtype='i4'))}", f"f={host.store(np.full(6, 100, 'f4'))}"
+    assert host.text("eval", "max(i, axis=0) // -1 - min(i, axis=0)", *names) == "-5\n"
+    assert host.text("eval", "max(f * exp(100 - mean(f)))", *names) == "100\n"
+    assert host.text("eval", "max(i * max(i) >> 1)", *names, "--dtype", "f32") == "12\n"

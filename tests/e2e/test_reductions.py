@@ -1,12 +1,13 @@
 """Reductions: their accuracy, their passes, and their memory."""
 
 import math
+import subprocess
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import reference
-from harness import assert_same_bits, npy_bytes, random_values
+from harness import PROGRAM, assert_same_bits, npy_bytes, random_values
 
 UNITS = ["portable", "avx2", "avx512"]
 
@@ -215,3 +216,31 @@ def test_a_fault_inside_a_reduction_gives_its_index(chunked):
         for axis in (None, 1):
             message = chunked.error(65, "eval", f"sum(1 // x, axis={axis})", name, "-o", "-")
             assert "[17, 4, 2]" in message and "division by zero" in message
+
+
+def test_the_spread_of_large_numbers(chunked):
+    steps = np.array([0, 100, 200, 300, 1001] * 30)
+    got = chunked.array("eval", "std(x)", f"x={chunked.store(1700000000000000001 + steps)}")
+    assert got == pytest.approx(steps.std(), rel=1e-14)
+    x = np.array([[1e308, 1], [-1e308, np.inf], [1e308, 2]] * 30)
+    assert chunked.text("eval", "var(x, axis=0)", f"x={chunked.store(x)}") == "inf\nnan\n"
+
+
+def run_in_bash(gpuproc, script):
+    command = ["timeout", "100", "bash", "-ec", script.replace("gpuproc", str(PROGRAM))]
+    return subprocess.check_output(
+        command, cwd=gpuproc.folder, env=gpuproc.environment(), text=True
+    )
+
+
+def test_separate_streams_may_differ_in_length(host):
+    script = "gpuproc eval 'sum(a) - sum(b)' a=<(echo ab):dtype=uint8 b=<(echo a):dtype=uint8"
+    assert run_in_bash(host, script) == f"{ord('b')}\n"
+
+
+def test_streams_may_have_one_writer(each):
+    name = each.store(np.arange(10**6))
+    script = f"""mkfifo p q
+        tee p q < {name} > /dev/null & gpuproc compare q p
+        tee p < {name} | gpuproc eval 'sum(x - y + 1)' x=p y=-"""
+    assert run_in_bash(each, script) == "1000000\n"

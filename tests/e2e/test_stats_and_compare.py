@@ -72,7 +72,7 @@ def test_histograms_of_odd_ranges(host):
     assert got == {"edges": [-1.7e308, 0, 1.7e308], "counts": [1, 2]}
     assert sum(stats(host, np.full(5, 1e300), "--bins", 1000)["histogram"]["counts"]) == 5
     assert "--range" in host.error(64, "stats", "1", "--range", "3:3")
-    assert "--bins" in host.error(64, "stats", "1", "--bins", "1001")
+    assert "--bins" in host.error(64, "stats", "1", "--bins", "1025")
 
 
 def test_the_histogram_is_drawn(host):
@@ -126,6 +126,7 @@ def test_compare_shapes_numbers_and_text(host):
     assert compare(host, np.ones(0), np.ones(0), equal=True) == [0, None, 0]
     name = host.store(np.array([2, 2, 2]))
     assert host.text("compare", name, "2") == ""
+    assert host.text("compare", "0.1", host.store(np.float32([0.1]))) == ""
     assert host.run("compare", name, "-:dtype=i32", status=1, stdin=bytes(8))[0].count(b"none") == 3
     out, err = host.run("compare", name, "-", status=1, stdin=npy_bytes(np.array([2, 5, 2])))
     assert (out, err) == (b"equal false\ncount 1\nworst_index [1]\nworst_difference 3\n", "")

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -82,6 +84,15 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
         return -1;
     }
     return REAL(pwrite64)(fd, data, bytes, offset);
+}
+
+int madvise(void *start, size_t bytes, int advice)
+{
+    if (wears("no-populate") && advice == MADV_POPULATE_WRITE) {
+        errno = EINVAL;
+        return -1;
+    }
+    return (int)syscall(SYS_madvise, start, bytes, advice);
 }
 
 int fallocate64(int fd, int mode, off64_t offset, off64_t length)
