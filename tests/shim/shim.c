@@ -88,8 +88,8 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 
 int madvise(void *start, size_t bytes, int advice)
 {
-    if (wears("no-populate") && advice == MADV_POPULATE_WRITE) {
-        errno = EINVAL;
+    if ((wears("no-populate") || wears("full-disk")) && advice == MADV_POPULATE_WRITE) {
+        errno = wears("full-disk") ? EFAULT : EINVAL;
         return -1;
     }
     return (int)syscall(SYS_madvise, start, bytes, advice);
