@@ -96,18 +96,29 @@ bool read_chunks(const char *text, void *field, Error *error)
                                               fail_value(text, "extents of at least 1", error));
 }
 
+/* Whether `text` is `name`, alone or with a colon and a level in the range. */
+static bool names_codec(const char *text, const char *name, int lowest, int highest, int *level)
+{
+    size_t length = strlen(name);
+    int64_t given = *level;
+    if (strncasecmp(text, name, length) != 0 ||
+        (text[length] && (text[length] != ':' || !parse_count(text + length + 1, &given))) ||
+        given < lowest || given > highest)
+        return false;
+    *level = (int)given;
+    return true;
+}
+
 bool read_compress(const char *text, void *field, Error *error)
 {
     OutputOptions *output = field;
-    int64_t level = DEFAULT_GZIP_LEVEL;
-    bool gzip = strcasecmp(text, "gzip") == 0 ||
-                (strncasecmp(text, "gzip:", 5) == 0 && parse_count(text + 5, &level) && level <= 9);
-    if (!gzip && strcasecmp(text, "none") != 0)
-        return fail_value(text, "none, gzip, or gzip:0 to gzip:9", error);
+    Storage *storage = &output->storage;
     output->compress_given = true;
-    output->storage.gzip = gzip;
-    output->storage.gzip_level = (int)level;
-    return true;
+    storage->level = strncasecmp(text, "zstd", 4) == 0 ? DEFAULT_ZSTD_LEVEL : DEFAULT_GZIP_LEVEL;
+    storage->gzip = names_codec(text, "gzip", 0, 9, &storage->level);
+    storage->zstd = names_codec(text, "zstd", 1, 22, &storage->level);
+    return storage->gzip || storage->zstd || strcasecmp(text, "none") == 0 ||
+           fail_value(text, "none, gzip, gzip:0 to gzip:9, zstd, or zstd:1 to zstd:22", error);
 }
 
 bool read_attribute(const char *text, void *field, Error *error)

@@ -45,7 +45,7 @@ static const Option TABLE[] = {
     {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},
     {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
      "hdf5, npy, raw or text, whatever the name"},
-    {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none or gzip[:LEVEL]"},
+    {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL] or zstd[:LEVEL]"},
     {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
      "HDF5 chunks, such as 1x512x512"},
     {OPTIONS_OUTPUT, 0, "attr", "NAME=VALUE", read_attribute, AT(output.attributes),

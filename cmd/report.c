@@ -38,6 +38,8 @@ void report_say(const Statistics *statistics, Interval whole)
     console_say("%-9s read %s and wrote %s in %" PRId64 " chunks and %d pass%s", "data",
                 size_text(statistics->bytes_read).text, size_text(statistics->bytes_written).text,
                 statistics->tiles, statistics->passes, statistics->passes == 1 ? "" : "es");
+    if (statistics->chunks_decoded > 0)
+        console_say("%-9s %" PRId64 " HDF5 chunks", "decoded", statistics->chunks_decoded);
     console_say("%-9s %.3f s: %.3f starting, %.3f streaming, %.3f finishing", "time",
                 whole.end - whole.start, startup, streaming,
                 fmax(whole.end - whole.start - startup - streaming, 0));
@@ -67,7 +69,9 @@ bool report_write(StagedFile *file, const Statistics *statistics, Interval whole
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),
                     statistics->busy[stage]);
-    text_printf(&json, "},\n  \"peak_memory\": %" PRId64 "\n}\n", machine_peak_memory());
+    text_printf(&json,
+                "},\n  \"chunks_decoded\": %" PRId64 ",\n  \"peak_memory\": %" PRId64 "\n}\n",
+                statistics->chunks_decoded, machine_peak_memory());
     bool written = staged_file_append(file, &json, error);
     text_free(&json);
     return written && staged_file_commit(file, false, error);

@@ -119,6 +119,36 @@ void strided_scatter(const Strided *array, int64_t position, int64_t count, cons
     transfer(array, position, count, (char *)dense, false);
 }
 
+void strided_copy(const Strided *to, const Strided *from)
+{
+    /* Two leading axes of extent 1 leave at least rows and columns once the rest are merged. */
+    int64_t extent[MAX_RANK + 2] = {1, 1};
+    int64_t to_stride[MAX_RANK + 2] = {0};
+    int64_t from_stride[MAX_RANK + 2] = {0};
+    int last = 1;
+    for (int axis = 0; axis < to->shape->rank; axis++) {
+        int64_t length = to->shape->dim[axis];
+        if (length == 1)
+            continue;
+        bool merges = to_stride[last] == to->stride[axis] * length &&
+                      from_stride[last] == from->stride[axis] * length;
+        last += !merges;
+        extent[last] = merges ? extent[last] * length : length;
+        to_stride[last] = to->stride[axis];
+        from_stride[last] = from->stride[axis];
+    }
+    Shape outer = {last - 1, {0}};
+    memcpy(outer.dim, extent, (size_t)outer.rank * sizeof *extent);
+    int size = to->element_size;
+    Lines to_lines = {extent[last - 1], extent[last], to_stride[last - 1] * size,
+                      to_stride[last] * size};
+    Lines from_lines = {extent[last - 1], extent[last], from_stride[last - 1] * size,
+                        from_stride[last] * size};
+    for (int64_t i = 0, count = shape_elements(&outer); i < count; i++)
+        copy_lines(to->first + strided_offset(&outer, to_stride, i) * size, to_lines,
+                   from->first + strided_offset(&outer, from_stride, i) * size, from_lines, size);
+}
+
 void strided_offsets(const Shape *shape, const int64_t *stride, int64_t first, int64_t position,
                      int64_t count, int64_t *offsets)
 {

@@ -25,6 +25,9 @@ char *strided_in_place(const Strided *array, int64_t position, int64_t count);
 void strided_gather(const Strided *array, int64_t position, int64_t count, void *dense);
 void strided_scatter(const Strided *array, int64_t position, int64_t count, const void *dense);
 
+/* Copies between two arrays of one shape and element size. */
+void strided_copy(const Strided *to, const Strided *from);
+
 /* Writes those elements' offsets, each plus `first`. */
 void strided_offsets(const Shape *shape, const int64_t *stride, int64_t first, int64_t position,
                      int64_t count, int64_t *offsets);

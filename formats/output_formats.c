@@ -75,7 +75,7 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     if (options->storage.chunks.rank > 0 || options->attributes.count > 0)
         return fail(error, ERROR_USAGE,
                     "--chunks and --attr need an HDF5 output, such as -o out.h5");
-    if (options->compress_given && options->storage.gzip != name->gzip)
+    if (options->compress_given && (options->storage.gzip != name->gzip || options->storage.zstd))
         return fail(error, ERROR_USAGE,
                     "--compress does not fit this output: other formats than HDF5 are gzipped "
                     "exactly when their name ends in .gz");

@@ -18,6 +18,7 @@ typedef struct {
     Source base;
     Source *whole;
     Taken taken[MAX_RANK]; /* by stored axis */
+    Selection wanted;
 } SliceSource;
 
 static inline void swap_sized(char *low, char *high, int64_t pairs, size_t size)
@@ -166,6 +167,9 @@ static bool describe(SliceSource *self, const Slice *slice, Error *error)
     for (int axis = 0; axis < whole->shape.rank; axis++) {
         Taken *stored = &self->taken[axis];
         *stored = taken[whole->reversed ? whole->shape.rank - 1 - axis : axis];
+        self->wanted.box.start[axis] = stored->lowest;
+        self->wanted.box.size.dim[self->wanted.box.size.rank++] = stored->count;
+        self->wanted.step[axis] = stored->step;
         if (stored->backwards && !source_spool(whole, error))
             return false;
         if (stored->own_axis == DROPPED)
@@ -178,6 +182,8 @@ static bool describe(SliceSource *self, const Slice *slice, Error *error)
     const SourceOps *ops = self->base.ops;
     self->base = *whole;
     self->base.ops = ops;
+    self->base.decoder = whole;
+    whole->wanted = &self->wanted;
     self->base.shape = whole->reversed ? shape_reversed(&own) : own;
     self->base.storage = chunks.rank ? whole->storage : (Storage){0};
     self->base.storage.chunks = chunks;

@@ -3,7 +3,10 @@
 #define FORMATS_SOURCE_H
 
 #include "core/dtype.h"
+#include "formats/chunk_grid.h"
 #include "formats/storage.h"
+
+#include <stdatomic.h>
 
 typedef struct Source Source;
 
@@ -32,6 +35,13 @@ struct Source {
     bool is_hdf5;
     Storage storage;
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
+
+    /* For a source that decodes chunks. */
+    int64_t decoding_bytes; /* that each reading thread uses; 0 for any other source */
+    int64_t cache_bytes;    /* that it may keep chunks in for later reads; see source_allow_cache */
+    const Selection *wanted; /* all that will be read of it, or NULL for everything */
+    Source *decoder;         /* the source that decodes for it, if that is another */
+    atomic_llong chunks_decoded;
 };
 
 /* Opens the array that `name` (see array_name.h; borrowed) describes. `fd` is its file, which
@@ -40,6 +50,12 @@ Source *source_open(const char *name, int fd, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
+
+/* Not while it is being read. */
+void source_allow_cache(Source *source, int64_t bytes);
+
+/* Since the last call; each time counts if a chunk is decoded again. */
+int64_t source_count_decoded(Source *source);
 
 int source_element_size(const Source *source);
 

@@ -4,12 +4,12 @@
 
 #include "core/shape.h"
 
-enum { DEFAULT_GZIP_LEVEL = 4 };
+enum { DEFAULT_GZIP_LEVEL = 4, DEFAULT_ZSTD_LEVEL = 3 };
 
 typedef struct {
-    Shape chunks; /* rank 0 if not chunked */
-    bool gzip;
-    int gzip_level;
+    Shape chunks;    /* rank 0 if not chunked */
+    bool gzip, zstd; /* at most one */
+    int level;
     bool shuffle;
     bool fletcher32;
 } Storage;

@@ -14,7 +14,7 @@ typedef struct {
     StagedFile file;
     OutputFormat format;
     bool gzip;
-    int gzip_level;
+    int level;
     bool sync;
     bool started;
     int64_t elements; /* written so far */
@@ -51,7 +51,7 @@ static bool stream_encode(Sink *sink, Parcel *parcel, Error *error)
         add_as_text(&parcel->encoded, sink, parcel);
     else if (stream->gzip)
         parcel->checksum = gzip_add_piece(&parcel->encoded, parcel->data,
-                                          parcel_bytes(sink, parcel), stream->gzip_level)
+                                          parcel_bytes(sink, parcel), stream->level)
                                .checksum;
     return !parcel->encoded.failed || fail_no_memory(error);
 }
@@ -161,7 +161,7 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
     stream->file.fd = -1;
     stream->format = name->format;
     stream->gzip = name->gzip;
-    stream->gzip_level = options->compress_given ? options->storage.gzip_level : DEFAULT_GZIP_LEVEL;
+    stream->level = options->compress_given ? options->storage.level : DEFAULT_GZIP_LEVEL;
     stream->sync = options->sync;
     if (!open_file(stream, name, error)) {
         stream_close(&stream->base);

@@ -15,6 +15,7 @@
 /* Pinning takes half a millisecond a MiB, and a longer ring is no faster. */
 #define RING_BYTES (128 * MIB)
 #define DEFAULT_MEMORY GIB
+#define SMALLEST_CACHE (16 * MIB)
 #define SMALLEST_MEMORY (64 * KIB)
 
 enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4, DRIVER_CORES = 4 };
@@ -76,15 +77,41 @@ static Budget budget_for(const Engine *engine, const Settings *settings, const A
     return budget;
 }
 
-static int count_slots(const Plan *plan, const Sink *sink, const Settings *settings,
-                       const Allowance *allowance)
+/* With what a thread needs to decode into it and to encode from it. */
+static int64_t slot_bytes(const Plan *plan, const Sink *sink)
 {
     int64_t bytes = max64(plan->slot.input_bytes + plan->slot.output_bytes, 1);
     if (sink)
         bytes += plan->slot.output_bytes / dtype_size(sink->dtype) * sink->encoded_bytes;
-    int64_t wanted = clamp64(min64(allowance->ring, RING_BYTES) / bytes, FEWEST_SLOTS,
-                             2 * settings->threads + SPARE_SLOTS);
+    for (int i = 0; i < plan->sources; i++)
+        bytes += plan->source[i]->decoding_bytes;
+    return bytes;
+}
+
+static int count_slots(const Plan *plan, const Sink *sink, const Settings *settings,
+                       const Allowance *allowance)
+{
+    int64_t bytes = slot_bytes(plan, sink);
+    /* Codecs are slow, so with large chunks it pays to keep every thread busy. */
+    bool codes = bytes > plan->slot.input_bytes + plan->slot.output_bytes;
+    int64_t room =
+        min64(allowance->ring, codes ? max64(allowance->ring / 2, RING_BYTES) : RING_BYTES);
+    int64_t wanted = clamp64(room / bytes, FEWEST_SLOTS, 2 * settings->threads + SPARE_SLOTS);
     return (int)min64(wanted, plan->slot.slots);
+}
+
+/* What the ring and the plan leave goes to chunks that several tiles share. */
+static void share_out_caches(const RingJob *job, const Allowance *allowance)
+{
+    const Plan *plan = job->plan;
+    int64_t ring = job->slots * slot_bytes(plan, job->sink) * (job->engine->asynchronous ? 2 : 1);
+    int64_t spare = allowance->host - ring - plan->work.resident_bytes[BUFFER_OPERANDS];
+    int decoders = 0;
+    for (int i = 0; i < plan->sources; i++)
+        decoders += plan->source[i]->decoding_bytes > 0;
+    int64_t share = plan->work.has_products ? 0 : spare / max64(decoders, 1);
+    for (int i = 0; i < plan->sources; i++)
+        source_allow_cache(plan->source[i], max64(share, SMALLEST_CACHE));
 }
 
 static bool stream(RingJob *job, const Settings *settings, Statistics *statistics, Error *error)
@@ -105,6 +132,7 @@ static bool stream(RingJob *job, const Settings *settings, Statistics *statistic
     if (!engine->ops->prepare(engine, &plan->work, ring, error))
         return false;
 
+    share_out_caches(job, &allowance);
     char text[sizeof plan->notes + 64];
     snprintf(text, sizeof text, "%s; %d slots of %s", plan->notes, ring.slots,
              size_text(ring.input_bytes + ring.output_bytes).text);
@@ -156,8 +184,10 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
     bool done = stream(&ring, &job->settings, &job->statistics, error);
     if (helper)
         helper->ops->close(helper);
-    for (int i = 0; done && i < plan->sources; i++)
+    for (int i = 0; done && i < plan->sources; i++) {
+        job->statistics.chunks_decoded += source_count_decoded(plan->source[i]);
         done = source_finish(plan->source[i], error);
+    }
     return done;
 }
 

@@ -28,7 +28,8 @@ typedef struct {
     int64_t bytes_read; /* of elements, before any compression; so too bytes_written */
     int64_t bytes_written;
     int64_t tiles;
-    int passes; /* over the inputs */
+    int64_t chunks_decoded; /* of HDF5, outside its library */
+    int passes;             /* over the inputs */
     /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. */
     double busy[STAGE_COUNT];
 } Statistics;

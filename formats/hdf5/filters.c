@@ -3,10 +3,11 @@
 #include "core/sizes.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     H5Z_filter_t id;
-    unsigned level;
+    unsigned parameter[CODEC_PARAMETERS];
     char name[64];
 } Filter;
 
@@ -30,12 +31,12 @@ static Filter get_filter(hid_t creation, int index)
         {32026, "blosc2"},
     };
     Filter filter = {0};
-    size_t count = 1;
+    size_t count = CODEC_PARAMETERS;
     unsigned flags;
-    filter.id = H5Pget_filter2(creation, (unsigned)index, &flags, &count, &filter.level,
+    filter.id = H5Pget_filter2(creation, (unsigned)index, &flags, &count, filter.parameter,
                                sizeof filter.name, filter.name, NULL);
     if (filter.id == H5Z_FILTER_DEFLATE)
-        snprintf(filter.name, sizeof filter.name, "gzip:%u", filter.level);
+        snprintf(filter.name, sizeof filter.name, "gzip:%u", filter.parameter[0]);
     else if (!filter.name[0])
         snprintf(filter.name, sizeof filter.name, "%d", filter.id);
     for (int i = 0; i < COUNT_OF(KNOWN); i++)
@@ -54,7 +55,7 @@ bool h5_filter_names(hid_t creation, StringList *names)
 
 Storage h5_storage(hid_t creation)
 {
-    Storage storage = {.chunks = h5_chunks(creation), .gzip_level = DEFAULT_GZIP_LEVEL};
+    Storage storage = {.chunks = h5_chunks(creation), .level = DEFAULT_GZIP_LEVEL};
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
         Filter filter = get_filter(creation, i);
         if (filter.id == H5Z_FILTER_SHUFFLE)
@@ -64,9 +65,26 @@ Storage h5_storage(hid_t creation)
         else
             storage.gzip = true;
         if (filter.id == H5Z_FILTER_DEFLATE)
-            storage.gzip_level = (int)min64(filter.level, 9);
+            storage.level = (int)min64(filter.parameter[0], 9);
     }
     return storage;
+}
+
+bool h5_codec_chain(hid_t creation, CodecChain *chain)
+{
+    chain->length = H5Pget_nfilters(creation);
+    if (chain->length < 0 || chain->length > LONGEST_CHAIN)
+        return false;
+    int compressors = 0;
+    for (int i = 0; i < chain->length; i++) {
+        Filter filter = get_filter(creation, i);
+        memcpy(chain->parameter[i], filter.parameter, sizeof filter.parameter);
+        chain->codec[i] = codec_load(filter.id, filter.parameter);
+        if (!chain->codec[i])
+            return false;
+        compressors += chain->codec[i]->compresses;
+    }
+    return compressors <= 1;
 }
 
 bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error)

@@ -3,6 +3,7 @@
 #define FORMATS_HDF5_FILTERS_H
 
 #include "core/string_list.h"
+#include "formats/codecs/codec.h"
 #include "formats/hdf5/library.h"
 #include "formats/storage.h"
 
@@ -11,6 +12,12 @@ bool h5_filter_names(hid_t creation, StringList *names);
 
 /* The storage that an output may inherit: any compression counts as gzip. */
 Storage h5_storage(hid_t creation);
+
+/* False unless there is a codec for every filter, and at most one of them compresses. */
+bool h5_codec_chain(hid_t creation, CodecChain *chain);
+
+/* Gives HDF5 the codecs that it lacks, as far as their libraries are installed. */
+void h5_register_codecs(void);
 
 /* If a filter of the dataset is not installed, sets ERROR_UNAVAILABLE and returns true. */
 bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error);

@@ -1,6 +1,7 @@
 #include "formats/hdf5/output_storage.h"
 
 #include "core/sizes.h"
+#include "formats/codecs/codec.h"
 
 #define DEFAULT_CHUNK_BYTES MIB
 #define MAX_CHUNK_BYTES (2 * GIB) /* HDF5 stops at 4 GiB, after filters that may expand it */
@@ -26,8 +27,10 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, S
     *storage = result->inherited;
     if (options->compress_given) {
         storage->gzip = options->storage.gzip;
-        storage->gzip_level = options->storage.gzip_level;
-        storage->shuffle = storage->gzip && (storage->shuffle || !result->inherited.gzip);
+        storage->zstd = options->storage.zstd;
+        storage->level = options->storage.level;
+        storage->shuffle =
+            (storage->gzip || storage->zstd) && (storage->shuffle || !result->inherited.gzip);
     }
     if (asked->rank > 0 && asked->rank != shape->rank)
         return fail(error, ERROR_USAGE, "--chunks %s does not fit a result of shape %s",
@@ -37,15 +40,17 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, S
     int64_t elements = shape_elements(shape);
     if (shape->rank == 0 || elements == 0)
         *storage = (Storage){0};
-    else if (storage->chunks.rank == 0 && (storage->gzip || elements == LENGTH_UNKNOWN))
+    else if (storage->chunks.rank == 0 &&
+             (storage->gzip || storage->zstd || elements == LENGTH_UNKNOWN))
         storage->chunks = default_chunks(result);
 
     for (int axis = 0; axis < storage->chunks.rank; axis++)
         if (shape->dim[axis] != LENGTH_UNKNOWN)
             storage->chunks.dim[axis] = min64(storage->chunks.dim[axis], shape->dim[axis]);
-    if (shape_elements(&storage->chunks) * dtype_size(result->dtype) > MAX_CHUNK_BYTES)
+    if (shape_elements(&storage->chunks) * dtype_size(result->dtype) >
+        (storage->zstd ? LARGEST_CODED_CHUNK : MAX_CHUNK_BYTES))
         return fail(error, ERROR_USAGE,
-                    "output chunks of %s would exceed 2 GiB; give smaller --chunks",
-                    shape_text(&storage->chunks).text);
+                    "output chunks of %s would exceed %d GiB; give smaller --chunks",
+                    shape_text(&storage->chunks).text, storage->zstd ? 1 : 2);
     return true;
 }

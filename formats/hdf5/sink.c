@@ -1,9 +1,10 @@
-/* Writes a dataset: a contiguous one straight into the file, a chunked one through HDF5. */
+/* Writes a dataset: a contiguous one straight into the file, a chunked one chunk by chunk. */
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/chunk_writer.h"
+#include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/output_storage.h"
-#include "formats/hdf5/transfer.h"
 #include "formats/region_writer.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ typedef struct {
     StagedFile staged;
     bool sync;
     RegionWriter *direct; /* if set, HDF5 has already closed the file */
+    ChunkWriter chunks;
 
     /* Guarded by the library's lock. */
     hid_t file;
@@ -33,17 +35,20 @@ static bool grow_to_hold(Hdf5Sink *self, const Box *box)
     return H5Dset_extent(self->dataset, extents) >= 0;
 }
 
+static bool hdf5_encode(Sink *sink, Parcel *parcel, Error *error)
+{
+    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks, parcel, error);
+}
+
 static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
     if (self->direct)
         return region_writer_put(self->direct, parcel, error);
     h5_lock();
-    H5Transfer transfer = {self->dataset, self->type, &sink->chunks, self->staged.label,
-                           .write_from = parcel->data};
     bool written = (grow_to_hold(self, parcel->box) ||
                     h5_fail(error, ERROR_IO, self->staged.label, "write")) &&
-                   h5_transfer(&transfer, parcel->box, error);
+                   chunk_writer_write(&self->chunks, parcel, error);
     h5_unlock();
     return written;
 }
@@ -76,6 +81,7 @@ static void hdf5_close(Sink *sink)
     close_file(self, &ignored);
     h5_release(self->type);
     h5_unlock();
+    chunk_cache_close(self->chunks.buffers);
     region_writer_close(self->direct);
     staged_file_close(&self->staged);
     free(self);
@@ -171,7 +177,10 @@ static hid_t creation_properties(const Storage *storage)
     if (storage->shuffle)
         H5Pset_shuffle(creation);
     if (storage->gzip)
-        H5Pset_deflate(creation, (unsigned)storage->gzip_level);
+        H5Pset_deflate(creation, (unsigned)storage->level);
+    if (storage->zstd)
+        H5Pset_filter(creation, CODEC_ZSTD, H5Z_FLAG_MANDATORY, 1,
+                      &(unsigned){(unsigned)storage->level});
     if (storage->fletcher32)
         H5Pset_fletcher32(creation);
     return creation;
@@ -211,6 +220,11 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result
                     const Storage *storage, Error *error)
 {
     const char *path = name->dataset[0] ? name->dataset : "/data";
+    if (storage->zstd && !codec_load(CODEC_ZSTD, NULL))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "--compress zstd needs libzstd.so.1; install libzstd1");
+    if (storage->zstd)
+        h5_register_codecs();
     hid_t access = h5_dataset_access(shape_elements(&storage->chunks) * dtype_size(result->dtype));
     H5Pset_elink_cb(access, refuse_external_link, NULL);
     bool created = open_file(self, name, path, access, error) &&
@@ -223,7 +237,11 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result
         if (!h5_attribute_assign(self->dataset, attributes->items[i]))
             return fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", name->path,
                         attributes->items[i]);
-    if (storage->chunks.rank > 0 || shape_elements(&result->shape) == 0)
+    self->chunks =
+        (ChunkWriter){&self->base, self->staged.label, self->dataset, .memory_type = self->type};
+    if (storage->chunks.rank > 0)
+        return chunk_writer_open(&self->chunks, error);
+    if (shape_elements(&result->shape) == 0)
         return true;
     haddr_t offset = H5Dget_offset(self->dataset);
     if (offset == HADDR_UNDEF)
@@ -236,7 +254,7 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result
 
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
 {
-    static const SinkOps OPS = {NULL, hdf5_write, hdf5_commit, hdf5_close};
+    static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close};
     Storage storage;
     Hdf5Sink *self = choose_output_storage(name->options, result, &storage, error)
                          ? allocate(sizeof *self, error)
@@ -245,7 +263,9 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
         return NULL;
     self->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .chunks = storage.chunks};
-    self->base.most_writers = storage.chunks.rank > 0 ? 1 : region_writers(name->options->threads);
+    self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
+    /* The encoded chunks, and two buffers to encode in. */
+    self->base.encoded_bytes = storage.chunks.rank > 0 ? 3 * dtype_size(result->dtype) : 0;
     self->staged.fd = -1;
     self->sync = name->options->sync;
     self->file = self->dataset = self->type = H5I_INVALID_HID;

@@ -1,6 +1,8 @@
-/* Reads a dataset: contiguous ones straight from the file, the rest through HDF5. */
+/* Reads a dataset: contiguous ones straight from the file, chunked ones by their stored chunks if
+ * there are codecs for them, and the rest through HDF5. */
 #include "core/io.h"
 #include "formats/flat_source.h"
+#include "formats/hdf5/chunk_reader.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
@@ -15,6 +17,8 @@ typedef struct {
     Input *input;
     hid_t dataset; /* keeps its file open */
     hid_t memory_type;
+    bool is_plain; /* the stored type is the memory type */
+    ChunkReader chunks;
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
 } Hdf5Source;
 
@@ -22,9 +26,12 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
                             Error *error)
 {
     const Hdf5Source *self = (const Hdf5Source *)source;
+    if (self->chunks.cache)
+        return chunk_reader_read(&self->chunks, box, step, data, error);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
     h5_lock();
+    h5_register_codecs();
     H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
                            source->label, .step = step,      .read_into = data};
     bool read = h5_transfer(&transfer, box, error);
@@ -51,6 +58,7 @@ static void hdf5_close(Source *source)
     h5_release(self->memory_type);
     h5_release(self->dataset);
     h5_unlock();
+    chunk_cache_close(self->chunks.cache);
     input_close(self->input);
     free(self);
 }
@@ -98,7 +106,7 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
         readable = shape_check(&source->shape, source->label, error) &&
                    shape_check(&source->storage.chunks, source->label, error);
     if (readable) {
-        bool plain = h5_type_is_plain(type, &source->swapped);
+        bool plain = self->is_plain = h5_type_is_plain(type, &source->swapped);
         self->memory_type = plain ? H5Tcopy(type) : h5_type(source->dtype);
         self->direct_offset = plain ? find_direct_offset(self, creation, input) : -1;
     }
@@ -125,7 +133,8 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
     self->dataset = H5Dopen2(file, name->dataset, access);
     bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, name->label, "open");
     h5_release(access);
-    return opened;
+    self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};
+    return opened && (!self->is_plain || chunk_reader_open(&self->chunks, error));
 }
 
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error)

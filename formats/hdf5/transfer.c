@@ -21,7 +21,7 @@ static bool select_part(hid_t space, const Box *part, const int64_t *origin, con
            H5Sselect_hyperslab(space, H5S_SELECT_SET, start, stride, count, NULL) >= 0;
 }
 
-static bool move_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
+bool h5_transfer_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
 {
     hsize_t extents[H5S_MAX_RANK];
     h5_extents(&box->size, extents);
@@ -61,7 +61,7 @@ static bool move_in_parts(const H5Transfer *transfer, const Box *box, const Box 
         }
     }
     if (touched <= MOST_CHUNKS_PER_CALL)
-        return move_part(transfer, box, part, error);
+        return h5_transfer_part(transfer, box, part, error);
     Box before = *part;
     Box after = *part;
     before.size.dim[cut_axis] = cut - part->start[cut_axis];

@@ -16,4 +16,7 @@ typedef struct {
 
 bool h5_transfer(const H5Transfer *transfer, const Box *box, Error *error);
 
+/* Moves only a `part` of the box, counted from its start, that touches few chunks. */
+bool h5_transfer_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error);
+
 #endif

@@ -1,20 +1,12 @@
 #include "kernels/host/blas.h"
 
+#include "core/library.h"
 #include "core/sizes.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-/* ISO C has no cast from dlsym's result to a function pointer. */
-static bool bind(void *library, const char *name, void *function)
-{
-    void *symbol = dlsym(library, name);
-    memcpy(function, &symbol, sizeof symbol);
-    return symbol != NULL;
-}
 
 /* OpenBLAS goes by the processor's model, and takes one newer than itself for a Pentium 4. */
 static void name_the_processor(void)
@@ -50,13 +42,14 @@ bool blas_load(Blas *blas, int threads)
     /* Its idle threads would spin for 2^26 cycles on the cores that read and write. */
     setenv("OPENBLAS_THREAD_TIMEOUT", "16", 0);
     name_the_processor();
+    const Symbol symbols[] = {{"cblas_sgemm", &blas->sgemm},
+                              {"cblas_dgemm", &blas->dgemm},
+                              {"cblas_ssyrk", &blas->ssyrk},
+                              {"cblas_dsyrk", &blas->dsyrk},
+                              {NULL, NULL}};
     for (int i = 0; i < COUNT_OF(LIBRARIES); i++) {
-        void *library = dlopen(LIBRARIES[i], RTLD_NOW | RTLD_LOCAL);
         blas->library = LIBRARIES[i];
-        if (library && bind(library, "cblas_sgemm", &blas->sgemm) &&
-            bind(library, "cblas_dgemm", &blas->dgemm) &&
-            bind(library, "cblas_ssyrk", &blas->ssyrk) &&
-            bind(library, "cblas_dsyrk", &blas->dsyrk))
+        if (library_bind(LIBRARIES[i], symbols))
             return true;
     }
     return false;

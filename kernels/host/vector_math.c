@@ -1,20 +1,15 @@
 #include "kernels/host/vector_math.h"
 
+#include "core/library.h"
 #include "kernels/program.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 VectorFunction *vector_math_find(const Loops *loops, Opcode op)
 {
-    static void *library;
-    static bool tried;
     const Instruction *instruction = instruction_of(op);
     if (!instruction->library_name || !loops->vector_bytes || op == OP_hypot_f32)
         return NULL;
-    if (!tried)
-        library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
-    tried = true;
     /* The `finz` forms give an element the same bits whatever its neighbours and the vector unit.
      * u10 and u05 are their error bounds: 1.0 and 0.5 ULP. */
     char name[64];
@@ -22,9 +17,8 @@ VectorFunction *vector_math_find(const Loops *loops, Opcode op)
              instruction->result == KIND_f32 ? 'f' : 'd',
              loops->vector_bytes / kind_size(instruction->result),
              op == OP_hypot_f64 ? "u05" : "u10", loops->sleef_suffix);
-    void *symbol = library ? dlsym(library, name) : NULL;
-    VectorFunction *function;
-    memcpy(&function, &symbol, sizeof function);
+    VectorFunction *function = NULL;
+    library_bind("libsleef.so.3", (Symbol[]){{name, &function}, {NULL, NULL}});
     return function;
 }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/host/loops.h"
 
-/* NULL if the loops' own form is to be used. Not for two threads at once. */
+/* NULL if the loops' own form is to be used. */
 VectorFunction *vector_math_find(const Loops *loops, Opcode op);
 
 /* Applies what vector_math_find gave for `op`, as its Loop would. */

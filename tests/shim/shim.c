@@ -86,6 +86,14 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
     return REAL(pwrite64)(fd, data, bytes, offset);
 }
 
+void *dlopen(const char *name, int flags)
+{
+    bool hidden =
+        name && wears("no-codecs") &&
+        (strstr(name, "libdeflate") || strstr(name, "libblosc") || strstr(name, "libzstd"));
+    return hidden ? NULL : REAL(dlopen)(name, flags);
+}
+
 int madvise(void *start, size_t bytes, int advice)
 {
     if ((wears("no-populate") || wears("full-disk")) && advice == MADV_POPULATE_WRITE) {

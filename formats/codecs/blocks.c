@@ -1,0 +1,135 @@
+/* The codecs whose chunk is a header and blocks: LZ4 and bitshuffle. The header has the decoded
+ * bytes of all and of a block, and each block starts with its own length; all are big-endian. */
+#include "core/library.h"
+#include "core/sizes.h"
+#include "formats/codecs/codec.h"
+#include "formats/codecs/shuffle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TOTAL_BYTES = 8, LENGTH_BYTES = 4 };
+enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS, INNER_CODEC }; /* bitshuffle's parameters */
+enum { INNER_NONE = 0, INNER_LZ4 = 2, INNER_ZSTD = 3 };
+enum { DEFAULT_BLOCK_BYTES = 8192, FEWEST_BLOCK_ELEMENTS = 128 };
+
+static int (*lz4_decompress)(const void *in, void *out, int bytes, int capacity);
+
+static bool lz4_load(const unsigned *parameter)
+{
+    (void)parameter;
+    static const Symbol SYMBOLS[] = {{"LZ4_decompress_safe", &lz4_decompress}, {NULL, NULL}};
+    return lz4_decompress || library_bind("liblz4.so.1", SYMBOLS);
+}
+
+/* Moves past `bytes` of the input and returns them, or NULL if there are not so many. */
+static const uint8_t *take(Coding *coding, int64_t bytes)
+{
+    if (bytes < 0 || bytes > coding->bytes)
+        return NULL;
+    coding->in += bytes;
+    coding->bytes -= bytes;
+    return coding->in - bytes;
+}
+
+/* Negative if the input ends first. */
+static int64_t take_number(Coding *coding, int bytes)
+{
+    const uint8_t *digits = take(coding, bytes);
+    uint64_t number = 0;
+    for (int i = 0; digits && i < bytes; i++)
+        number = number << 8 | digits[i];
+    return digits && number <= INT64_MAX ? (int64_t)number : CODEC_DAMAGED;
+}
+
+static int64_t stated_bytes(Coding coding)
+{
+    return take_number(&coding, TOTAL_BYTES);
+}
+
+static int64_t lz4_decode(Coding coding)
+{
+    int64_t total = take_number(&coding, TOTAL_BYTES);
+    int64_t block = take_number(&coding, LENGTH_BYTES);
+    if (total < 0 || total > coding.capacity || block <= 0)
+        return CODEC_DAMAGED;
+    for (int64_t at = 0; at < total; at += block) {
+        int64_t wanted = min64(block, total - at);
+        int64_t length = take_number(&coding, LENGTH_BYTES);
+        const uint8_t *packed = take(&coding, length);
+        /* A block that did not shrink is stored as it was. */
+        if (packed && length == wanted)
+            memcpy(coding.out + at, packed, (size_t)wanted);
+        else if (!packed ||
+                 lz4_decompress(packed, coding.out + at, (int)length, (int)wanted) != wanted)
+            return CODEC_DAMAGED;
+    }
+    return total;
+}
+
+const Codec LZ4_CODEC = {CODEC_LZ4, "lz4", true, lz4_load, lz4_decode, NULL, stated_bytes};
+
+static bool bitshuffle_load(const unsigned *parameter)
+{
+    unsigned inner = parameter[INNER_CODEC];
+    return inner == INNER_NONE || (inner == INNER_LZ4 && lz4_load(parameter)) ||
+           (inner == INNER_ZSTD && ZSTD_CODEC.load(parameter));
+}
+
+static bool take_planes(Coding *coding, uint8_t *planes, int64_t bytes)
+{
+    unsigned inner = coding->parameter[INNER_CODEC];
+    int64_t length = inner == INNER_NONE ? bytes : take_number(coding, LENGTH_BYTES);
+    const uint8_t *packed = take(coding, length);
+    if (!packed)
+        return false;
+    if (inner == INNER_LZ4)
+        return lz4_decompress(packed, planes, (int)length, (int)bytes) == bytes;
+    if (inner == INNER_ZSTD)
+        return ZSTD_CODEC.decode((Coding){NULL, packed, length, planes, bytes}) == bytes;
+    memcpy(planes, packed, (size_t)bytes);
+    return true;
+}
+
+static int64_t bitshuffle_decoded_bytes(Coding coding)
+{
+    return coding.parameter[INNER_CODEC] == INNER_NONE ? coding.bytes : stated_bytes(coding);
+}
+
+static int64_t bitshuffle_decode(Coding coding)
+{
+    int64_t size = coding.parameter[ELEMENT_SIZE];
+    int64_t total = bitshuffle_decoded_bytes(coding);
+    if (size == 0 || total < 0 || total > coding.capacity || total % size != 0)
+        return CODEC_DAMAGED;
+    int64_t block = coding.parameter[BLOCK_ELEMENTS];
+    if (coding.parameter[INNER_CODEC] != INNER_NONE) {
+        take(&coding, TOTAL_BYTES);
+        block = take_number(&coding, LENGTH_BYTES) / size;
+    }
+    if (block == 0)
+        block = max64(DEFAULT_BLOCK_BYTES / size / 8 * 8, FEWEST_BLOCK_ELEMENTS);
+    if (block < 0 || block % 8 != 0)
+        return CODEC_DAMAGED;
+    /* The last few elements, which fill no byte of a plane, are stored as they are. */
+    int64_t shuffled = total / size / 8 * 8;
+    uint8_t *planes = malloc((size_t)(min64(block, shuffled) * size + 1));
+    if (!planes)
+        return CODEC_NO_MEMORY;
+    bool whole = true;
+    for (int64_t at = 0; whole && at < shuffled; at += block) {
+        int64_t count = min64(block, shuffled - at);
+        whole = take_planes(&coding, planes, count * size);
+        if (whole)
+            unshuffle_bits(coding.out + at * size, planes, count, size);
+    }
+    free(planes);
+    const uint8_t *rest = whole ? take(&coding, total - shuffled * size) : NULL;
+    if (rest)
+        memcpy(coding.out + shuffled * size, rest, (size_t)(total - shuffled * size));
+    return rest ? total : CODEC_DAMAGED;
+}
+
+const Codec BITSHUFFLE_CODEC = {CODEC_BITSHUFFLE,        "bitshuffle",      true,
+                                bitshuffle_load,         bitshuffle_decode, NULL,
+                                bitshuffle_decoded_bytes};

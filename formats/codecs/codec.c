@@ -1,0 +1,47 @@
+#include "formats/codecs/codec.h"
+
+#include "core/sizes.h"
+
+#include <stddef.h>
+
+static const Codec *const CODECS[] = {&DEFLATE_CODEC,    &SHUFFLE_CODEC, &FLETCHER32_CODEC,
+                                      &LZF_CODEC,        &BLOSC_CODEC,   &LZ4_CODEC,
+                                      &BITSHUFFLE_CODEC, &ZSTD_CODEC};
+
+const Codec *codec_load(int id, const unsigned *parameter)
+{
+    for (int i = 0; i < COUNT_OF(CODECS); i++)
+        if (CODECS[i]->id == id)
+            return !CODECS[i]->load || CODECS[i]->load(parameter) ? CODECS[i] : NULL;
+    return NULL;
+}
+
+int64_t codec_bound(int64_t bytes)
+{
+    return bytes + bytes / 64 + 1024;
+}
+
+static int64_t run(int64_t (*coder)(Coding), const unsigned *parameter, uint8_t *buffer[2],
+                   int64_t bytes, int64_t capacity)
+{
+    uint8_t *in = buffer[0];
+    buffer[0] = buffer[1];
+    buffer[1] = in;
+    return coder((Coding){parameter, in, bytes, buffer[0], capacity});
+}
+
+int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[2], int64_t bytes,
+                     int64_t capacity)
+{
+    for (int i = chain->length - 1; i >= 0 && bytes >= 0; i--)
+        if (!(skipped >> i & 1))
+            bytes = run(chain->codec[i]->decode, chain->parameter[i], buffer, bytes, capacity);
+    return bytes;
+}
+
+int64_t chain_encode(const CodecChain *chain, uint8_t *buffer[2], int64_t bytes, int64_t capacity)
+{
+    for (int i = 0; i < chain->length && bytes >= 0; i++)
+        bytes = run(chain->codec[i]->encode, chain->parameter[i], buffer, bytes, capacity);
+    return bytes;
+}

@@ -1,0 +1,72 @@
+/* HDF5's filters, done outside the library so that any thread can run them. */
+#ifndef FORMATS_CODECS_CODEC_H
+#define FORMATS_CODECS_CODEC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    CODEC_DEFLATE = 1,
+    CODEC_SHUFFLE = 2,
+    CODEC_FLETCHER32 = 3,
+    CODEC_LZF = 32000,
+    CODEC_BLOSC = 32001,
+    CODEC_LZ4 = 32004,
+    CODEC_BITSHUFFLE = 32008,
+    CODEC_ZSTD = 32015,
+};
+
+enum { CODEC_PARAMETERS = 8, CODEC_DAMAGED = -1, CODEC_NO_MEMORY = -2 };
+
+/* The libraries count bytes in an int. */
+#define LARGEST_CODED_CHUNK (INT64_C(1) << 30)
+
+/* One run of a codec. Parameters that the file does not give are 0. */
+typedef struct {
+    const unsigned *parameter;
+    const uint8_t *in;
+    int64_t bytes;
+    uint8_t *out;
+    int64_t capacity;
+} Coding;
+
+/* The coders return the bytes that they wrote, or CODEC_DAMAGED or CODEC_NO_MEMORY. */
+typedef struct {
+    int id;
+    const char *name;
+    bool compresses;
+    /* NULL if it needs no library. Not for two threads at once. */
+    bool (*load)(const unsigned *parameter);
+    int64_t (*decode)(Coding coding);
+    /* NULL if it is never written. Needs a capacity of codec_bound. */
+    int64_t (*encode)(Coding coding);
+    /* What `decode` would write, as the chunk states it. NULL for those that HDF5 has itself. */
+    int64_t (*decoded_bytes)(Coding coding);
+} Codec;
+
+extern const Codec DEFLATE_CODEC, SHUFFLE_CODEC, FLETCHER32_CODEC, LZF_CODEC, BLOSC_CODEC,
+    LZ4_CODEC, BITSHUFFLE_CODEC, ZSTD_CODEC;
+
+/* NULL if there is none, or its library is missing. Not for two threads at once. */
+const Codec *codec_load(int id, const unsigned *parameter);
+
+/* Room for what any codec makes of so many bytes. */
+int64_t codec_bound(int64_t bytes);
+
+enum { LONGEST_CHAIN = 6 };
+
+/* The filters of a dataset, in the order in which they encode. */
+typedef struct {
+    int length;
+    const Codec *codec[LONGEST_CHAIN];
+    unsigned parameter[LONGEST_CHAIN][CODEC_PARAMETERS];
+} CodecChain;
+
+/* Runs the codecs whose bits in `skipped` are clear, on the `bytes` in `buffer[0]`. Both buffers
+ * hold `capacity`, and may be exchanged: the result is again in the first. Returns as a coder does.
+ */
+int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[2], int64_t bytes,
+                     int64_t capacity);
+int64_t chain_encode(const CodecChain *chain, uint8_t *buffer[2], int64_t bytes, int64_t capacity);
+
+#endif

@@ -1,0 +1,109 @@
+/* The codecs whose chunk is one buffer of their library: zstd, Blosc and LZF. */
+#include "core/library.h"
+#include "formats/codecs/codec.h"
+
+#include <stddef.h>
+
+static struct {
+    bool loaded;
+    size_t (*decompress)(void *out, size_t capacity, const void *in, size_t bytes);
+    size_t (*compress)(void *out, size_t capacity, const void *in, size_t bytes, int level);
+    unsigned long long (*content_size)(const void *in, size_t bytes);
+    unsigned (*is_error)(size_t result);
+} zstd;
+
+static bool zstd_load(const unsigned *parameter)
+{
+    (void)parameter;
+    static const Symbol SYMBOLS[] = {{"ZSTD_decompress", &zstd.decompress},
+                                     {"ZSTD_compress", &zstd.compress},
+                                     {"ZSTD_getFrameContentSize", &zstd.content_size},
+                                     {"ZSTD_isError", &zstd.is_error},
+                                     {NULL, NULL}};
+    if (!zstd.loaded)
+        zstd.loaded = library_bind("libzstd.so.1", SYMBOLS);
+    return zstd.loaded;
+}
+
+static int64_t zstd_decode(Coding coding)
+{
+    size_t written =
+        zstd.decompress(coding.out, (size_t)coding.capacity, coding.in, (size_t)coding.bytes);
+    return zstd.is_error(written) ? CODEC_DAMAGED : (int64_t)written;
+}
+
+static int64_t zstd_encode(Coding coding)
+{
+    size_t written = zstd.compress(coding.out, (size_t)coding.capacity, coding.in,
+                                   (size_t)coding.bytes, (int)coding.parameter[0]);
+    return zstd.is_error(written) ? CODEC_NO_MEMORY : (int64_t)written;
+}
+
+static int64_t zstd_decoded_bytes(Coding coding)
+{
+    return (int64_t)zstd.content_size(coding.in, (size_t)coding.bytes);
+}
+
+const Codec ZSTD_CODEC = {CODEC_ZSTD,        "zstd", true, zstd_load, zstd_decode, zstd_encode,
+                          zstd_decoded_bytes};
+
+static struct {
+    bool loaded;
+    int (*validate)(const void *in, size_t bytes, size_t *decoded_bytes);
+    int (*decompress)(const void *in, void *out, size_t capacity, int threads);
+} blosc;
+
+static bool blosc_load(const unsigned *parameter)
+{
+    (void)parameter;
+    static const Symbol SYMBOLS[] = {{"blosc_cbuffer_validate", &blosc.validate},
+                                     {"blosc_decompress_ctx", &blosc.decompress},
+                                     {NULL, NULL}};
+    if (!blosc.loaded)
+        blosc.loaded = library_bind("libblosc.so.1", SYMBOLS);
+    return blosc.loaded;
+}
+
+static int64_t blosc_decoded_bytes(Coding coding)
+{
+    size_t bytes;
+    return blosc.validate(coding.in, (size_t)coding.bytes, &bytes) == 0 ? (int64_t)bytes
+                                                                        : CODEC_DAMAGED;
+}
+
+static int64_t blosc_decode(Coding coding)
+{
+    /* The library trusts the length in the buffer's own header. */
+    int written = blosc_decoded_bytes(coding) < 0
+                      ? -1
+                      : blosc.decompress(coding.in, coding.out, (size_t)coding.capacity, 1);
+    return written < 0 ? CODEC_DAMAGED : written;
+}
+
+const Codec BLOSC_CODEC = {CODEC_BLOSC,        "blosc", true, blosc_load, blosc_decode, NULL,
+                           blosc_decoded_bytes};
+
+static unsigned (*lzf_decompress)(const void *in, unsigned bytes, void *out, unsigned capacity);
+
+static bool lzf_load(const unsigned *parameter)
+{
+    (void)parameter;
+    static const Symbol SYMBOLS[] = {{"lzf_decompress", &lzf_decompress}, {NULL, NULL}};
+    return lzf_decompress || library_bind("liblzf.so.1", SYMBOLS);
+}
+
+static int64_t lzf_decode(Coding coding)
+{
+    unsigned written = coding.bytes == 0 ? 0
+                                         : lzf_decompress(coding.in, (unsigned)coding.bytes,
+                                                          coding.out, (unsigned)coding.capacity);
+    return written ? (int64_t)written : CODEC_DAMAGED;
+}
+
+/* The stream has no length, but the filter's parameters have the chunk's. */
+static int64_t lzf_decoded_bytes(Coding coding)
+{
+    return coding.parameter[2] ? coding.parameter[2] : LARGEST_CODED_CHUNK;
+}
+
+const Codec LZF_CODEC = {CODEC_LZF, "lzf", true, lzf_load, lzf_decode, NULL, lzf_decoded_bytes};

@@ -1,0 +1,156 @@
+#include "formats/hdf5/chunk_reader.h"
+
+#include "core/sizes.h"
+#include "formats/hdf5/filters.h"
+#include "formats/hdf5/transfer.h"
+
+#include <string.h>
+
+static int64_t chunk_bytes(const Source *source)
+{
+    return shape_elements(&source->storage.chunks) * dtype_size(source->dtype);
+}
+
+bool chunk_reader_open(ChunkReader *reader, Error *error)
+{
+    Source *source = reader->source;
+    hid_t creation = H5Dget_create_plist(reader->dataset);
+    unsigned options = 0;
+    bool suits = source->storage.chunks.rank > 0 && chunk_bytes(source) > 0 &&
+                 chunk_bytes(source) <= LARGEST_CODED_CHUNK &&
+                 H5Pget_chunk_opts(creation, &options) >= 0 &&
+                 h5_codec_chain(creation, &reader->chain);
+    h5_release(creation);
+    reader->edges_are_unfiltered = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+    if (suits) {
+        reader->cache = chunk_cache_open(codec_bound(chunk_bytes(source)), error);
+        source->decoding_bytes = 2 * codec_bound(chunk_bytes(source));
+    }
+    return !suits || reader->cache;
+}
+
+/* Returns the stored bytes, or 0 if the chunk is for HDF5 to read: unwritten, or too large. */
+static int64_t fetch_stored(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer,
+                            int64_t capacity, uint32_t *skipped)
+{
+    hsize_t offset[H5S_MAX_RANK];
+    for (int axis = 0; axis < reader->source->shape.rank; axis++)
+        offset[axis] = (hsize_t)origin[axis];
+    hsize_t bytes = 0;
+    h5_lock();
+    bool fetched = H5Dget_chunk_storage_size(reader->dataset, offset, &bytes) >= 0 && bytes > 0 &&
+                   bytes <= (hsize_t)capacity;
+#if H5_VERSION_GE(2, 0, 0)
+    fetched = fetched && H5Dread_chunk2(reader->dataset, H5P_DEFAULT, offset, skipped, buffer,
+                                        &(size_t){(size_t)capacity}) >= 0;
+#else
+    fetched = fetched && H5Dread_chunk(reader->dataset, H5P_DEFAULT, offset, skipped, buffer) >= 0;
+#endif
+    h5_unlock();
+    return fetched ? (int64_t)bytes : 0;
+}
+
+/* The part of the chunk that lies within the dataset. */
+static Box valid_part(const Source *source, const int64_t *origin)
+{
+    Box box = {.size = source->storage.chunks};
+    for (int axis = 0; axis < box.size.rank; axis++) {
+        box.start[axis] = origin[axis];
+        box.size.dim[axis] = min64(box.size.dim[axis], source->shape.dim[axis] - origin[axis]);
+    }
+    return box;
+}
+
+/* HDF5 supplies fill values, and explains whatever kept the chunk from being fetched. */
+static bool read_through_library(const ChunkReader *reader, const Box *valid, uint8_t *buffer[2],
+                                 Error *error)
+{
+    const Source *source = reader->source;
+    const Shape *chunks = &source->storage.chunks;
+    memset(buffer[1], 0, (size_t)chunk_bytes(source));
+    h5_lock();
+    h5_register_codecs();
+    H5Transfer transfer = {reader->dataset, reader->memory_type, chunks, source->label,
+                           .read_into = buffer[1]};
+    bool read = h5_transfer(&transfer, valid, error);
+    h5_unlock();
+    Selection selection = selection_of(valid, NULL);
+    ChunkVisit visit = {0};
+    chunk_visit_next(&visit, &selection, chunks);
+    chunk_visit_copy(&visit, &selection, chunks, buffer[0], buffer[1], dtype_size(source->dtype),
+                     true);
+    return read;
+}
+
+static bool decode_into(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
+                        Error *error)
+{
+    Source *source = reader->source;
+    int64_t capacity = codec_bound(chunk_bytes(source));
+    Box valid = valid_part(source, origin);
+    uint32_t skipped = 0;
+    int64_t bytes = fetch_stored(reader, origin, buffer[0], capacity, &skipped);
+    if (bytes == 0)
+        return read_through_library(reader, &valid, buffer, error);
+    if (reader->edges_are_unfiltered && !shape_equal(&valid.size, &source->storage.chunks))
+        skipped = UINT32_MAX;
+    bytes = chain_decode(&reader->chain, skipped, buffer, bytes, capacity);
+    atomic_fetch_add(&source->chunks_decoded, 1);
+    if (bytes == CODEC_NO_MEMORY)
+        return fail_no_memory(error);
+    return bytes == chunk_bytes(source) ||
+           fail(error, ERROR_DATA, "%s: cannot read: the chunk at %s is damaged", source->label,
+                box_index_text(&valid, 0).text);
+}
+
+/* A borrowed buffer with the whole chunk, or NULL. */
+static uint8_t *decode(const ChunkReader *reader, const int64_t *origin, Error *error)
+{
+    uint8_t *buffer[] = {chunk_cache_borrow(reader->cache), chunk_cache_borrow(reader->cache)};
+    bool decoded =
+        buffer[0] && buffer[1] ? decode_into(reader, origin, buffer, error) : fail_no_memory(error);
+    chunk_cache_return(reader->cache, buffer[1]);
+    if (!decoded)
+        chunk_cache_return(reader->cache, buffer[0]);
+    return decoded ? buffer[0] : NULL;
+}
+
+static int64_t chunk_number(const Source *source, const int64_t *origin)
+{
+    const Shape *chunks = &source->storage.chunks;
+    int64_t number = 0;
+    for (int axis = 0; axis < chunks->rank; axis++)
+        number = number * divide_up(source->shape.dim[axis], chunks->dim[axis]) +
+                 origin[axis] / chunks->dim[axis];
+    return number;
+}
+
+bool chunk_reader_read(const ChunkReader *reader, const Box *box, const int64_t *step, void *data,
+                       Error *error)
+{
+    const Source *source = reader->source;
+    const Shape *chunks = &source->storage.chunks;
+    Selection selection = selection_of(box, step);
+    Selection wanted =
+        source->wanted ? *source->wanted : selection_of(&(Box){.size = source->shape}, NULL);
+    for (ChunkVisit visit = {0}; chunk_visit_next(&visit, &selection, chunks);) {
+        uint8_t *decoded;
+        CachedChunk *chunk =
+            chunk_cache_hold(reader->cache, chunk_number(source, visit.origin),
+                             selected_in_chunk(&wanted, visit.origin, chunks), &decoded);
+        if (!chunk)
+            return fail_no_memory(error);
+        if (!decoded) {
+            decoded = decode(reader, visit.origin, error);
+            chunk_cache_fill(reader->cache, chunk, decoded);
+        }
+        if (decoded)
+            chunk_visit_copy(&visit, &selection, chunks, decoded, data, dtype_size(source->dtype),
+                             false);
+        chunk_cache_release(reader->cache, chunk, shape_elements(&visit.part.size),
+                            source->cache_bytes);
+        if (!decoded)
+            return false;
+    }
+    return true;
+}
