@@ -40,6 +40,9 @@ static bool parse_setting(const char *key, const char *value, ArrayName *name, b
 {
     if (strcmp(key, "decode") == 0)
         return parse_choice(key, value, "no", "yes", &name->stored_values, error);
+    if (strcmp(key, "missing") == 0)
+        return (name->has_missing = number_parse(value, &name->missing)) ||
+               fail(error, ERROR_USAGE, "missing= takes a number, not '%s'", value);
     if (strcmp(key, "gzip") == 0) {
         bool gzip;
         bool known = parse_choice(key, value, "yes", "no", &gzip, error);
@@ -60,9 +63,10 @@ static bool parse_setting(const char *key, const char *value, ArrayName *name, b
         return (parse_size(value, &name->skip) && name->skip < INT64_MAX / 4) ||
                fail(error, ERROR_USAGE, "skip= takes a number of bytes, not '%s'", value);
     }
-    return fail(
-        error, ERROR_USAGE,
-        "unknown item '%s='; use dtype=, shape=, skip=, endian=, order=, gzip= or decode=", key);
+    return fail(error, ERROR_USAGE,
+                "unknown item '%s='; use dtype=, shape=, skip=, endian=, order=, gzip=, missing= "
+                "or decode=",
+                key);
 }
 
 const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX])

@@ -13,6 +13,8 @@ typedef struct {
     char path[PATH_MAX];    /* "-" is standard input */
     char dataset[PATH_MAX]; /* empty if none is named */
     bool stored_values;     /* decode=no */
+    bool has_missing;
+    Number missing;
     GzipChoice gzip;
     Slice slice;
 

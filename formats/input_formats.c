@@ -4,7 +4,9 @@
 #include "formats/flat_source.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/npy.h"
+#include "formats/unpacked_source.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -105,6 +107,22 @@ static const InputFormat *open_input(const char *text, int fd, ArrayName *name, 
     return *input ? identify(name, *input, error) : NULL;
 }
 
+/* Takes `stored` over. */
+static Source *unpack(Source *stored, const ArrayName *name, Error *error)
+{
+    bool is_whole =
+        dtype_is_float(stored->dtype) || name->missing.real == floor(name->missing.real);
+    if (name->has_missing && !(is_whole && can_be_stored(name->missing, stored->dtype))) {
+        error_set(error, ERROR_DATA, "%s: holds %s, which cannot be that missing value",
+                  name->label, dtype_name(stored->dtype));
+        source_close(stored);
+        return NULL;
+    }
+    if (name->has_missing)
+        stored->packing.missing[stored->packing.missings++] = name->missing;
+    return unpacked_source_open(stored, error);
+}
+
 Source *source_open(const char *name, int fd, Error *error)
 {
     ArrayName parsed;
@@ -113,7 +131,9 @@ Source *source_open(const char *name, int fd, Error *error)
     Source *source = format ? format->open(&parsed, input, error) : NULL;
     if (!source)
         input_close(input);
-    return source && parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
+    if (source && parsed.slice.items)
+        source = slice_open(source, &parsed.slice, error);
+    return source ? unpack(source, &parsed, error) : NULL;
 }
 
 bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "formats/chunk_grid.h"
+#include "formats/packing.h"
 #include "formats/storage.h"
 
 #include <stdatomic.h>
@@ -34,6 +35,7 @@ struct Source {
     bool length_assumed; /* a stream was given the first extent of another operand */
     bool is_hdf5;
     Storage storage;
+    Packing packing;  /* that is still to be undone */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
 
     /* For a source that decodes chunks. */

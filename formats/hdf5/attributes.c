@@ -89,6 +89,50 @@ static bool read_numbers(const Attribute *attribute, StringList *numbers)
     return complete;
 }
 
+static bool parse_strings(const Attribute *attribute, Number *numbers)
+{
+    StringList strings = {0};
+    bool parsed = read_strings(attribute, &strings);
+    for (int i = 0; parsed && i < strings.count; i++)
+        parsed = number_parse(strings.items[i], &numbers[i]);
+    string_list_free(&strings);
+    return parsed;
+}
+
+static bool widen_numbers(const Attribute *attribute, DType dtype, Number *numbers)
+{
+    char kind = dtype_kind(dtype);
+    void *values = read_values(attribute, kind == 'f'   ? H5T_NATIVE_DOUBLE
+                                          : kind == 'u' ? H5T_NATIVE_UINT64
+                                                        : H5T_NATIVE_INT64);
+    for (size_t i = 0; values && i < attribute->count; i++) {
+        if (kind == 'f')
+            numbers[i] = (Number){.is_float = true, .real = ((double *)values)[i]};
+        else if (kind == 'u')
+            numbers[i] = (Number){.real = (double)((uint64_t *)values)[i],
+                                  .magnitude = ((uint64_t *)values)[i]};
+        else
+            numbers[i] = number_from_int(((int64_t *)values)[i]);
+    }
+    bool read = values != NULL;
+    free(values);
+    return read;
+}
+
+int h5_attribute_numbers(hid_t object, const char *name, Number *numbers, int most, DType *dtype)
+{
+    Attribute attribute;
+    *dtype = DTYPE_NONE;
+    if (!attribute_open(object, name, &attribute))
+        return 0;
+    *dtype = h5_dtype(attribute.type);
+    bool read = attribute.count <= (size_t)most &&
+                (*dtype == DTYPE_NONE ? parse_strings(&attribute, numbers)
+                                      : widen_numbers(&attribute, *dtype, numbers));
+    attribute_close(&attribute);
+    return read ? (int)attribute.count : -1;
+}
+
 void h5_attribute_json(hid_t object, const char *name, Text *json)
 {
     Attribute attribute;

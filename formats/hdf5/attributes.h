@@ -2,12 +2,18 @@
 #ifndef FORMATS_HDF5_ATTRIBUTES_H
 #define FORMATS_HDF5_ATTRIBUTES_H
 
+#include "core/number.h"
 #include "core/text.h"
 #include "formats/hdf5/library.h"
 
 /* Adds the attribute's value as JSON: one value, or a flat list of several. Values that are
  * neither numbers nor strings become null. Adds nothing if there is no such attribute. */
 void h5_attribute_json(hid_t object, const char *name, Text *json);
+
+/* Reads up to `most` numbers, which may be written as strings, and sets `dtype` to their type, or
+ * DTYPE_NONE. Returns how many: 0 if there is no such attribute, and -1 if it holds more or other.
+ */
+int h5_attribute_numbers(hid_t object, const char *name, Number *numbers, int most, DType *dtype);
 
 /* Adds string number `index` of the attribute, if it has one. */
 void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *out);

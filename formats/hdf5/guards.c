@@ -1,38 +1,11 @@
 #include "formats/hdf5/guards.h"
 
 #include "core/io.h"
-#include "core/sizes.h"
-#include "formats/hdf5/attributes.h"
 
 #include <limits.h>
 #include <string.h>
 
 enum { MAX_VIRTUAL_DEPTH = 16 };
-
-bool h5_check_values_are_plain(hid_t dataset, const char *label, Error *error)
-{
-    static const struct {
-        const char *name;
-        const char *harmless; /* as JSON */
-    } CONVENTIONS[] = {
-        {"scale_factor", "1"},        {"add_offset", "0"},        {"_FillValue", "\"nan\""},
-        {"missing_value", "\"nan\""}, {"_Unsigned", "\"false\""},
-    };
-    bool plain = true;
-    for (int i = 0; i < COUNT_OF(CONVENTIONS) && plain; i++) {
-        Text value = {0};
-        h5_attribute_json(dataset, CONVENTIONS[i].name, &value);
-        if (value.failed)
-            plain = fail_no_memory(error);
-        else if (value.length > 0 && strcmp(value.data, CONVENTIONS[i].harmless) != 0)
-            plain = fail(error, ERROR_DATA,
-                         "%s: has %s = %s, which gpuproc does not apply; add the item decode=no to "
-                         "use the stored values",
-                         label, CONVENTIONS[i].name, value.data);
-        text_free(&value);
-    }
-    return plain;
-}
 
 /* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
 static hid_t open_source_file(hid_t dataset, const char *name)

@@ -4,10 +4,6 @@
 
 #include "formats/hdf5/library.h"
 
-/* Fails with ERROR_DATA if CF attributes say that the stored values are packed or may be missing.
- */
-bool h5_check_values_are_plain(hid_t dataset, const char *label, Error *error);
-
 /* Fails with ERROR_NOT_FOUND if a virtual dataset has a source that cannot be opened: HDF5 would
  * give fill values in its place. */
 bool h5_check_virtual_sources(hid_t dataset, const char *label, Error *error);

@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "formats/flat_source.h"
 #include "formats/hdf5/chunk_reader.h"
+#include "formats/hdf5/conventions.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
@@ -124,7 +125,7 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
         return h5_fail(error, ERROR_DATA, name->label, "open");
     if (!describe(self, input, error) ||
         !h5_check_virtual_sources(self->dataset, name->label, error) ||
-        !(name->stored_values || h5_check_values_are_plain(self->dataset, name->label, error)))
+        !(name->stored_values || h5_apply_conventions(self->dataset, &self->base, error)))
         return false;
     /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */
     h5_release(self->dataset);

@@ -81,16 +81,6 @@ def test_hdf5_oddities(host):
     assert "without data" in host.error(65, "print", "in.h5:null")
 
 
-def test_packed_values_are_never_passed_off_as_real_ones(host):
-    with host.hdf5("in.h5") as file:
-        file["packed"], file["plain"] = np.array([0, 100], "i2"), [1.0, np.nan]
-        file["packed"].attrs["scale_factor"] = 0.5
-        file["plain"].attrs["_FillValue"] = np.nan
-    assert "decode=no" in host.error(65, "print", "in.h5:packed")
-    assert host.text("print", "in.h5:packed,decode=no") == "0\n100\n"
-    assert host.text("print", "in.h5:plain") == "1\nnan\n"
-
-
 def test_a_virtual_dataset_with_a_source_gone(host):
     layout = h5py.VirtualLayout((2, 2), "i8")
     for i in range(2):

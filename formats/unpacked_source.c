@@ -1,0 +1,241 @@
+#include "formats/unpacked_source.h"
+
+#include "core/sizes.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK = 1024, FLOAT16_DIGITS = 11, FLOAT16_UNIT = -24 };
+
+/* Every stored value is compared as a float64, but for 64-bit integers, which are compared as bits.
+ */
+typedef struct {
+    Source base;
+    Source *stored;
+    int missings;
+    double missing[MOST_MISSING + 1];
+    uint64_t missing_bits[MOST_MISSING + 1];
+} UnpackedSource;
+
+/* An integer may be written as the type's other signedness would show it: -1 for 65535. */
+bool can_be_stored(Number number, DType dtype)
+{
+    if (dtype_is_float(dtype))
+        return true;
+    double range = ldexp(1, 8 * dtype_size(dtype));
+    return number.real >= -range / 2 &&
+           (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
+}
+
+static double from_float16(uint16_t bits)
+{
+    int exponent = bits >> 10 & 31;
+    int fraction = bits & 1023;
+    double size = exponent ? ldexp(fraction + 1024, exponent - 1 + FLOAT16_UNIT)
+                           : ldexp(fraction, FLOAT16_UNIT);
+    size = exponent < 31 ? size : fraction ? (double)NAN : HUGE_VAL;
+    return bits >> 15 ? -size : size;
+}
+
+#define WIDEN(Type, expression)                                            \
+    for (int i = 0; i < count; i++) {                                      \
+        Type element;                                                      \
+        memcpy(&element, bytes + i * (int)sizeof element, sizeof element); \
+        value[i] = (double)(expression);                                   \
+    }                                                                      \
+    break
+
+static void widen(double *restrict value, const uint8_t *restrict bytes, int count, DType dtype)
+{
+    /* clang-format off */
+    switch (dtype) {
+    case DTYPE_INT8: WIDEN(int8_t, element);
+    case DTYPE_INT16: WIDEN(int16_t, element);
+    case DTYPE_INT32: WIDEN(int32_t, element);
+    case DTYPE_INT64: WIDEN(int64_t, element);
+    case DTYPE_UINT16: WIDEN(uint16_t, element);
+    case DTYPE_UINT32: WIDEN(uint32_t, element);
+    case DTYPE_UINT64: WIDEN(uint64_t, element);
+    case DTYPE_FLOAT16: WIDEN(uint16_t, from_float16(element));
+    case DTYPE_FLOAT32: WIDEN(float, element);
+    case DTYPE_FLOAT64: WIDEN(double, element);
+    default: WIDEN(uint8_t, element);
+    }
+    /* clang-format on */
+}
+
+static void add_missing(UnpackedSource *self, Number number)
+{
+    DType dtype = self->stored->dtype;
+    if (!can_be_stored(number, dtype) || isnan(number.real))
+        return;
+    double *missing = &self->missing[self->missings];
+    uint64_t *bits = &self->missing_bits[self->missings++];
+    if (dtype == DTYPE_FLOAT16) {
+        int exponent;
+        frexp(number.real, &exponent);
+        exponent = (int)max64(exponent - FLOAT16_DIGITS, FLOAT16_UNIT);
+        *missing = ldexp(rint(ldexp(number.real, -exponent)), exponent);
+    } else if (dtype_is_float(dtype)) {
+        *missing = dtype == DTYPE_FLOAT32 ? (double)(float)number.real : number.real;
+    } else {
+        uint64_t magnitude = number.is_float ? (uint64_t)fabs(number.real) : number.magnitude;
+        *bits = number.real < 0 ? -magnitude : magnitude;
+        widen(missing, (const uint8_t *)bits, 1, dtype);
+    }
+}
+
+static void swap_bytes(uint8_t *bytes, int count, int size)
+{
+    for (uint8_t *element = bytes; element < bytes + count * size; element += size) {
+        for (int low = 0, high = size - 1; low < high; low++, high--) {
+            uint8_t byte = element[low];
+            element[low] = element[high];
+            element[high] = byte;
+        }
+    }
+}
+
+/* Returns the first that is neither missing nor exact as a float64, or -1. */
+static int mask_long_integers(const UnpackedSource *self, double *value, const uint8_t *bytes,
+                              int count)
+{
+    bool is_signed = self->stored->dtype == DTYPE_INT64;
+    for (int i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, bytes + i * (int)sizeof bits, sizeof bits);
+        for (int k = 0; k < self->missings; k++)
+            value[i] = bits == self->missing_bits[k] ? (double)NAN : value[i];
+        uint64_t magnitude = is_signed && bits >> 63 ? -bits : bits;
+        if (!isnan(value[i]) && (fabs(value[i]) >= 0x1p64 || (uint64_t)fabs(value[i]) != magnitude))
+            return i;
+    }
+    return -1;
+}
+
+/* Returns as mask_long_integers does. `bytes` is used up. */
+static int unpack_block(const UnpackedSource *self, void *out, uint8_t *bytes, int count)
+{
+    const Source *stored = self->stored;
+    const Packing *packing = &stored->packing;
+    double value[BLOCK];
+    if (stored->swapped)
+        swap_bytes(bytes, count, dtype_size(stored->dtype));
+    widen(value, bytes, count, stored->dtype);
+    bool is_long = dtype_size(stored->dtype) == 8 && !dtype_is_float(stored->dtype);
+    int rounded = is_long ? mask_long_integers(self, value, bytes, count) : -1;
+    for (int k = 0; !is_long && k < self->missings; k++)
+        for (int i = 0; i < count; i++)
+            value[i] = value[i] == self->missing[k] ? (double)NAN : value[i];
+    /* Adding -0 changes nothing, not even the sign of a zero. */
+    double scale = packing->scales ? packing->scale : 1;
+    double offset = packing->offset != 0 ? packing->offset : -0.0;
+    if (self->base.dtype == DTYPE_FLOAT32)
+        for (int i = 0; i < count; i++)
+            ((float *)out)[i] = (float)value[i] * (float)scale + (float)offset;
+    else
+        for (int i = 0; i < count; i++)
+            ((double *)out)[i] = value[i] * scale + offset;
+    return rounded;
+}
+
+static bool unpack(const UnpackedSource *self, const Box *box, char *out, const char *in,
+                   Error *error)
+{
+    int size = dtype_size(self->stored->dtype);
+    int64_t elements = shape_elements(&box->size);
+    for (int64_t at = 0; at < elements; at += BLOCK) {
+        int count = (int)min64(BLOCK, elements - at);
+        uint8_t bytes[BLOCK * sizeof(double)];
+        memcpy(bytes, in + at * size, (size_t)count * (size_t)size);
+        int rounded = unpack_block(self, out + at * dtype_size(self->base.dtype), bytes, count);
+        if (rounded >= 0)
+            return fail(error, ERROR_DATA,
+                        "%s: decoding it to floats would round the integer stored at %s; add the "
+                        "item decode=no to use the stored values",
+                        self->base.label, box_index_text(box, at + rounded).text);
+    }
+    return true;
+}
+
+/* A stream may have been given a length since it was opened. */
+static void pass_length_on(const UnpackedSource *self)
+{
+    if (self->base.length_assumed && !self->stored->length_assumed) {
+        self->stored->shape = self->base.shape;
+        self->stored->length_assumed = true;
+    }
+}
+
+static bool unpacked_read(Source *source, Box *box, void *data, Error *error)
+{
+    const UnpackedSource *self = (const UnpackedSource *)source;
+    pass_length_on(self);
+    /* The stored values go at the end of `data`, where unpacking reaches them before it overwrites
+     * them; unless they are the wider ones. */
+    int64_t elements = shape_elements(&box->size);
+    int64_t growth = dtype_size(source->dtype) - dtype_size(self->stored->dtype);
+    char *own =
+        growth < 0 ? allocate((size_t)(elements * dtype_size(self->stored->dtype)), error) : NULL;
+    char *in = growth < 0 ? own : (char *)data + elements * growth;
+    bool read =
+        in && source_read(self->stored, box, in, error) && unpack(self, box, data, in, error);
+    free(own);
+    return read;
+}
+
+static bool unpacked_spool(Source *source, Error *error)
+{
+    const UnpackedSource *self = (const UnpackedSource *)source;
+    pass_length_on(self);
+    bool spooled = source_spool(self->stored, error);
+    source->shape = self->stored->shape;
+    source->sequential = false;
+    return spooled;
+}
+
+static bool unpacked_finish(Source *source, Error *error)
+{
+    pass_length_on((UnpackedSource *)source);
+    return source_finish(((UnpackedSource *)source)->stored, error);
+}
+
+static void unpacked_cancel(Source *source)
+{
+    source_cancel(((UnpackedSource *)source)->stored);
+}
+
+static void unpacked_close(Source *source)
+{
+    source_close(((UnpackedSource *)source)->stored);
+    free(source);
+}
+
+Source *unpacked_source_open(Source *stored, Error *error)
+{
+    static const SourceOps OPS = {unpacked_read,   NULL,          unpacked_spool, unpacked_finish,
+                                  unpacked_cancel, unpacked_close};
+    const Packing *packing = &stored->packing;
+    bool masks = false;
+    for (int i = 0; i < packing->missings; i++)
+        masks |= !isnan(packing->missing[i].real);
+    if (!packing->scales && !masks)
+        return stored;
+    UnpackedSource *self = allocate(sizeof *self, error);
+    if (!self) {
+        source_close(stored);
+        return NULL;
+    }
+    self->stored = stored;
+    self->base = *stored;
+    self->base.ops = &OPS;
+    self->base.swapped = false;
+    self->base.packing = (Packing){0};
+    self->base.decoder = stored->decoder ? stored->decoder : stored;
+    DType holder = packing->scale_dtype != DTYPE_NONE ? packing->scale_dtype : stored->dtype;
+    self->base.dtype = dtype_promote(holder, DTYPE_FLOAT32);
+    for (int i = 0; i < packing->missings; i++)
+        add_missing(self, packing->missing[i]);
+    return &self->base;
+}
