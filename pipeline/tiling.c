@@ -104,12 +104,12 @@ static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t targe
     for (int axis = tile->rank - 1; axis >= 0; axis--) {
         if (!(deep >> axis & 1))
             continue;
-        int64_t window = DEEPENING_WINDOW / max64(stride[axis], 1) / tile->dim[axis];
+        int64_t before = max64(tile->dim[axis], 1);
+        int64_t window = DEEPENING_WINDOW / max64(stride[axis], 1) / before;
         int64_t factor = clamp64(min64(WISHED_DEPTH / max64(depth, 1), window), 1,
                                  target / shape_elements(tile));
-        depth /= tile->dim[axis];
-        tile->dim[axis] = clamp64(tile->dim[axis] * factor, 1, extent_of(space, axis));
-        depth *= tile->dim[axis];
+        tile->dim[axis] = clamp64(before * factor, 1, extent_of(space, axis));
+        depth = depth / before * tile->dim[axis];
     }
 }
 
