@@ -142,7 +142,7 @@ bool literal_apply(const char *name, const Literal *a, const Literal *b, Literal
     if (a->is_float || b->is_float || strcmp(name, "/") == 0 ||
         (strcmp(name, "**") == 0 && b->real < 0))
         return on_floats(name, a->real, b->real, &result->real);
-    i128 integer;
+    i128 integer = 0;
     if (!on_integers(name, integer_of(a), integer_of(b), &integer))
         return false;
     *result = from_integer(integer);
