@@ -39,7 +39,7 @@ static void require(const Bench *bench, bool condition)
 
 static Shape upload(Bench *bench, const char *name, BufferId buffer)
 {
-    Source *source = source_open(name, -1, &bench->error);
+    Source *source = source_open(name, -1, NULL, &bench->error);
     require(bench, source != NULL);
     Box box = {.size = source->shape};
     size_t bytes = (size_t)(shape_elements(&box.size) * dtype_size(source->dtype));

@@ -15,10 +15,12 @@ void calculation_name(Calculation *calculation, const char *name, int length, in
     formula_name(calculation->formula, name, length, formula_add(calculation->formula, term));
 }
 
-bool calculation_open(Calculation *calculation, char *const *names, int count, Error *error)
+bool calculation_open(Calculation *calculation, char *const *names, int count,
+                      const Options *options, Error *error)
 {
     *calculation = (Calculation){.formula = allocate(sizeof(Formula), error)};
-    if (!calculation->formula || !operands_open(&calculation->operands, names, count, error))
+    if (!calculation->formula ||
+        !operands_open(&calculation->operands, names, count, &options->output, error))
         return false;
     for (int i = 0; i < count; i++)
         calculation_name(calculation, i ? "b" : "a", 1, i);
@@ -70,7 +72,7 @@ bool calculate(const char *text, char *const *names, int count, const Options *o
                Error *error)
 {
     Calculation calculation;
-    bool done = calculation_open(&calculation, names, count, error) &&
+    bool done = calculation_open(&calculation, names, count, options, error) &&
                 calculation_store(&calculation, text, options, error);
     calculation_close(&calculation);
     return done;

@@ -15,7 +15,8 @@ typedef struct {
 
 /* Opens up to two operands, which the formula calls a and b. Whatever the result of this or the
  * next, call calculation_close. */
-bool calculation_open(Calculation *calculation, char *const *names, int count, Error *error);
+bool calculation_open(Calculation *calculation, char *const *names, int count,
+                      const Options *options, Error *error);
 
 /* The same with one array, a, which it takes over. Fails, with `error` as it stands, for NULL. */
 bool calculation_open_source(Calculation *calculation, Source *source, Error *error);

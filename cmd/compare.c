@@ -87,7 +87,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
 {
     Calculation calculation;
     Verdict verdict = {0};
-    bool done = calculation_open(&calculation, names, count, error) &&
+    bool done = calculation_open(&calculation, names, count, options, error) &&
                 compare(&calculation, options, &verdict, error);
     calculation_close(&calculation);
     bool equal = !verdict.shapes_differ && verdict.count == 0;

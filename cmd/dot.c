@@ -23,7 +23,7 @@ static bool check_shapes(const Operands *operands, Error *error)
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
     Calculation calculation;
-    bool done = calculation_open(&calculation, names, count, error) &&
+    bool done = calculation_open(&calculation, names, count, options, error) &&
                 check_shapes(&calculation.operands, error) &&
                 calculation_store(&calculation, "_dot(a, b)", options, error);
     calculation_close(&calculation);

@@ -57,7 +57,7 @@ static bool evaluate(Calculation *calculation, const Options *options, char *con
         return false;
     for (int i = 0; i < count; i++)
         arrays[i] = used[i] + formula_name_length(used[i]) + 1;
-    if (!operands_open(&calculation->operands, arrays, count, error))
+    if (!operands_open(&calculation->operands, arrays, count, &options->output, error))
         return false;
     for (int i = 0; i < count; i++)
         calculation_name(calculation, used[i], formula_name_length(used[i]), i);
@@ -68,7 +68,7 @@ static bool evaluate(Calculation *calculation, const Options *options, char *con
 static bool run(const Options *options, char *const *words, int count, Error *error)
 {
     Calculation calculation;
-    bool done = calculation_open(&calculation, NULL, 0, error) &&
+    bool done = calculation_open(&calculation, NULL, 0, options, error) &&
                 check_bindings(words + 1, count - 1, error) &&
                 evaluate(&calculation, options, words, count - 1, error);
     calculation_close(&calculation);

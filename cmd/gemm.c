@@ -44,7 +44,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     else if (count == 2 && options_given(options, "beta"))
         return fail(error, ERROR_USAGE, "--beta scales C, but there is no third array");
     Operands operands;
-    bool done = operands_open(&operands, names, count, error) &&
+    bool done = operands_open(&operands, names, count, &options->output, error) &&
                 multiply_matrices(options, &operands, names, error);
     operands_close(&operands);
     return done;

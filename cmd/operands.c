@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "formats/array_name.h"
+#include "formats/output_name.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -39,7 +40,8 @@ static int open_if_fifo(const char *name)
 }
 
 /* Sets `fd` to -1 if it takes it over. */
-static bool open_array(Operands *operands, char *const *names, int number, int *fd, Error *error)
+static bool open_array(Operands *operands, char *const *names, int number, int *fd,
+                       const char *output, Error *error)
 {
     for (int earlier = 0; earlier < number; earlier++) {
         if (strcmp(names[earlier], names[number]) == 0) {
@@ -51,24 +53,29 @@ static bool open_array(Operands *operands, char *const *names, int number, int *
                         "%s and %s are one stream; spell them alike to use it twice",
                         names[earlier], names[number]);
     }
-    operands->source[number] = source_open(names[number], *fd, error);
+    operands->source[number] = source_open(names[number], *fd, output, error);
     *fd = -1;
     if (operands->source[number])
         operands->distinct[operands->distinct_count++] = operands->source[number];
     return operands->source[number] != NULL;
 }
 
-bool operands_open(Operands *operands, char *const *names, int count, Error *error)
+bool operands_open(Operands *operands, char *const *names, int count, const OutputOptions *output,
+                   Error *error)
 {
     *operands = (Operands){.count = count};
+    OutputName target;
+    Error reported_later;
+    bool has_target = output->name && output_name_parse(output, &target, &reported_later);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     int fd[MAX_OPERANDS];
     for (int i = 0; i < count; i++)
         fd[i] = open_if_fifo(names[i]);
     bool opened = true;
     for (int i = 0; i < count; i++) {
-        opened = opened && (number_parse(names[i], &operands->number[i]) ||
-                            open_array(operands, names, i, &fd[i], error));
+        opened = opened &&
+                 (number_parse(names[i], &operands->number[i]) ||
+                  open_array(operands, names, i, &fd[i], has_target ? target.path : NULL, error));
         if (fd[i] >= 0)
             close(fd[i]);
     }

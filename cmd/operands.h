@@ -2,6 +2,7 @@
 #ifndef CMD_OPERANDS_H
 #define CMD_OPERANDS_H
 
+#include "formats/sink.h"
 #include "formats/source.h"
 #include "kernels/formula/formula.h"
 
@@ -13,8 +14,9 @@ typedef struct {
     int distinct_count;
 } Operands;
 
-/* Whatever the result, call operands_close. */
-bool operands_open(Operands *operands, char *const *names, int count, Error *error);
+/* No pattern matches the `output`. Whatever the result, call operands_close. */
+bool operands_open(Operands *operands, char *const *names, int count, const OutputOptions *output,
+                   Error *error);
 
 void operands_close(Operands *operands);
 

@@ -8,6 +8,7 @@
 #include "core/machine.h"
 #include "formats/array_name.h"
 #include "formats/output_name.h"
+#include "formats/pattern.h"
 
 #include <unistd.h>
 
@@ -53,7 +54,15 @@ static bool names_file(const char *array, const char *path)
 {
     ArrayName input;
     Error ignored;
-    return array_name_parse(array, &input, &ignored) && is_same_path(path, input.path);
+    if (!array_name_parse(array, &input, &ignored))
+        return false;
+    StringList matches = {0};
+    bool named = input.is_pattern ? !pattern_list(input.path, NULL, &matches)
+                                  : is_same_path(path, input.path);
+    for (int i = 0; i < matches.count; i++)
+        named |= is_same_path(path, matches.items[i]);
+    string_list_free(&matches);
+    return named;
 }
 
 /* Reports and traces replace files unasked, so they must not be aimed at the job's own. */

@@ -4,7 +4,7 @@
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
     Calculation calculation;
-    bool done = calculation_open(&calculation, operands, count, error);
+    bool done = calculation_open(&calculation, operands, count, options, error);
     if (done) {
         formula_name_number(calculation.formula, "scale", options->scale);
         formula_name_number(calculation.formula, "offset", options->offset);

@@ -71,8 +71,8 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     /* A sum too large for float64 shows as inf, rather than hiding the other figures. */
     own.overflow = OVERFLOW_WRAP;
     Calculation calculation;
-    bool done =
-        calculation_open(&calculation, names, count, error) && measure(&calculation, &own, error);
+    bool done = calculation_open(&calculation, names, count, options, error) &&
+                measure(&calculation, &own, error);
     calculation_close(&calculation);
     return done;
 }

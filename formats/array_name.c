@@ -2,6 +2,7 @@
 
 #include "core/number.h"
 #include "core/sizes.h"
+#include "formats/pattern.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,9 +10,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-/* The length of the longest prefix of `text` that names an existing file (or is "-") and ends at
- * a ':', a '[' or the end; 0 if there is none. */
-static int path_length(const char *text)
+/* The length of the longest prefix of `text` that names an existing file (or is "-"), or that
+ * matches one as a pattern, and ends at a ':', a '[' or the end; 0 if there is none. */
+static int path_length(const char *text, bool as_pattern)
 {
     char path[PATH_MAX];
     for (size_t length = strnlen(text, sizeof path - 1); length > 0; length--) {
@@ -20,7 +21,8 @@ static int path_length(const char *text)
         memcpy(path, text, length);
         path[length] = '\0';
         struct stat status;
-        if (strcmp(path, "-") == 0 || stat(path, &status) == 0)
+        if (as_pattern ? pattern_matches_any(path)
+                       : strcmp(path, "-") == 0 || stat(path, &status) == 0)
             return (int)length;
     }
     return 0;
@@ -121,13 +123,16 @@ static bool fail_missing(const char *text, Error *error)
     snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":["), text);
     struct stat status;
     int cause = stat(path, &status) == 0 ? ENOENT : errno;
-    return fail(error, ERROR_NOT_FOUND, "%s: %s", text, strerror(cause));
+    return fail(error, ERROR_NOT_FOUND, "%s: %s", text,
+                cause == ENOENT && strpbrk(path, "*?") ? "no file matches" : strerror(cause));
 }
 
 bool array_name_parse(const char *text, ArrayName *name, Error *error)
 {
     *name = (ArrayName){.label = text, .shape = {.rank = 1, .dim = {LENGTH_UNKNOWN}}};
-    int length = path_length(text);
+    int length = path_length(text, false);
+    name->is_pattern = length == 0;
+    length = name->is_pattern ? path_length(text, true) : length;
     if (length == 0)
         return fail_missing(text, error);
     memcpy(name->path, text, (size_t)length);

@@ -9,8 +9,9 @@
 typedef enum { GZIP_BY_NAME, GZIP_YES, GZIP_NO } GzipChoice;
 
 typedef struct {
-    const char *label;      /* the whole name as typed; borrowed */
-    char path[PATH_MAX];    /* "-" is standard input */
+    const char *label;   /* the whole name as typed; borrowed */
+    char path[PATH_MAX]; /* "-" is standard input */
+    bool is_pattern;
     char dataset[PATH_MAX]; /* empty if none is named */
     bool stored_values;     /* decode=no */
     bool has_missing;
@@ -30,7 +31,8 @@ typedef struct {
 /* Copies `text` without its escapes, up to an unescaped one of `stops`; returns where it ended. */
 const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX]);
 
-/* Fails with ERROR_NOT_FOUND if no prefix names a file, and ERROR_USAGE for a bad item. */
+/* Fails with ERROR_NOT_FOUND if no prefix names or matches a file, and ERROR_USAGE for a bad item.
+ */
 bool array_name_parse(const char *text, ArrayName *name, Error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "formats/catalog.h"
 #include "formats/flat_source.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/joined_source.h"
 #include "formats/npy.h"
 #include "formats/unpacked_source.h"
 
@@ -97,13 +98,9 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     return NULL;
 }
 
-static const InputFormat *open_input(const char *text, int fd, ArrayName *name, Input **input,
-                                     Error *error)
+static const InputFormat *open_input(const ArrayName *name, int fd, Input **input, Error *error)
 {
-    bool parsed = array_name_parse(text, name, error);
-    if (!parsed && fd >= 0)
-        close(fd);
-    *input = parsed ? input_open(name->path, fd, text, error) : NULL;
+    *input = input_open(name->path, fd, name->label, error);
     return *input ? identify(name, *input, error) : NULL;
 }
 
@@ -123,24 +120,61 @@ static Source *unpack(Source *stored, const ArrayName *name, Error *error)
     return unpacked_source_open(stored, error);
 }
 
-Source *source_open(const char *name, int fd, Error *error)
+static Source *open_file(const ArrayName *name, int fd, Error *error)
 {
-    ArrayName parsed;
     Input *input;
-    const InputFormat *format = open_input(name, fd, &parsed, &input, error);
-    Source *source = format ? format->open(&parsed, input, error) : NULL;
+    const InputFormat *format = open_input(name, fd, &input, error);
+    Source *source = format ? format->open(name, input, error) : NULL;
     if (!source)
         input_close(input);
-    if (source && parsed.slice.items)
-        source = slice_open(source, &parsed.slice, error);
-    return source ? unpack(source, &parsed, error) : NULL;
+    if (source && name->slice.items)
+        source = slice_open(source, &name->slice, error);
+    return source ? unpack(source, name, error) : NULL;
+}
+
+static Source *open_member(const ArrayName *name, Error *error)
+{
+    return open_file(name, -1, error);
+}
+
+Source *source_open(const char *name, int fd, const char *output, Error *error)
+{
+    ArrayName parsed;
+    bool is_parsed = array_name_parse(name, &parsed, error);
+    if (is_parsed && !parsed.is_pattern)
+        return open_file(&parsed, fd, error);
+    if (fd >= 0)
+        close(fd);
+    Source *joined = is_parsed ? joined_source_open(&parsed, output, open_member, error) : NULL;
+    return joined && parsed.slice.items ? slice_open(joined, &parsed.slice, error) : joined;
+}
+
+/* Visits the one array of a source, and closes that. False for NULL. */
+static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
+                        const CatalogVisitor *visitor)
+{
+    if (!source)
+        return false;
+    char gzip[] = "gzip";
+    char *filters[] = {gzip};
+    visitor->visit(visitor->context, &(ArrayInfo){.file = name->path,
+                                                  .name = name->dataset[0] ? name->dataset : NULL,
+                                                  .dtype = dtype_name(source->dtype),
+                                                  .shape = source_shape(source),
+                                                  .filters = {filters, gunzipped}});
+    source_close(source);
+    return true;
 }
 
 bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
 {
     ArrayName parsed;
+    if (!array_name_parse(name, &parsed, error))
+        return false;
+    if (parsed.is_pattern)
+        return list_source(source_open(name, -1, NULL, error), &parsed, false, visitor);
     Input *input;
-    const InputFormat *format = open_input(name, -1, &parsed, &input, error);
+    const InputFormat *format = open_input(&parsed, -1, &input, error);
     bool lists = format && format->list && !parsed.slice.items;
     Source *source = format && !lists ? format->open(&parsed, input, error) : NULL;
     if (!source) {
@@ -150,15 +184,5 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     }
     bool gunzipped = !source->is_hdf5 && input_is_gunzipped(input);
     source = parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
-    if (!source)
-        return false;
-    char gzip[] = "gzip";
-    char *filters[] = {gzip};
-    visitor->visit(visitor->context, &(ArrayInfo){.file = parsed.path,
-                                                  .name = parsed.dataset[0] ? parsed.dataset : NULL,
-                                                  .dtype = dtype_name(source->dtype),
-                                                  .shape = source_shape(source),
-                                                  .filters = {filters, gunzipped}});
-    source_close(source);
-    return true;
+    return list_source(source, &parsed, gunzipped, visitor);
 }

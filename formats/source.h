@@ -15,7 +15,8 @@ typedef struct Source Source;
 typedef struct {
     bool (*read)(Source *source, Box *box, void *data, Error *error);
     /* Reads every step[axis]-th element from the box's start on; its size counts those. A stream
-     * skips ahead to them. Required of the formats, since slices use it. */
+     * skips ahead to them. Required of the formats, since slices use it. `step` may be NULL for 1
+     * along every axis. */
     bool (*read_every)(Source *source, const Box *box, const int64_t *step, void *data,
                        Error *error);
     bool (*spool)(Source *source, Error *error);
@@ -47,8 +48,9 @@ struct Source {
 };
 
 /* Opens the array that `name` (see array_name.h; borrowed) describes. `fd` is its file, which
- * this takes over, if that is open already; or else -1. */
-Source *source_open(const char *name, int fd, Error *error);
+ * this takes over, if that is open already; or else -1. A pattern never matches the file at
+ * `output`, which may be NULL. */
+Source *source_open(const char *name, int fd, const char *output, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);

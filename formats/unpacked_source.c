@@ -168,21 +168,37 @@ static void pass_length_on(const UnpackedSource *self)
     }
 }
 
-static bool unpacked_read(Source *source, Box *box, void *data, Error *error)
+/* Reads with `step` unless that is NULL. */
+static bool read_and_unpack(const UnpackedSource *self, Box *box, const int64_t *step, void *data,
+                            Error *error)
 {
-    const UnpackedSource *self = (const UnpackedSource *)source;
+    Source *stored = self->stored;
     pass_length_on(self);
     /* The stored values go at the end of `data`, where unpacking reaches them before it overwrites
      * them; unless they are the wider ones. */
     int64_t elements = shape_elements(&box->size);
-    int64_t growth = dtype_size(source->dtype) - dtype_size(self->stored->dtype);
+    int64_t growth = dtype_size(self->base.dtype) - dtype_size(self->stored->dtype);
     char *own =
         growth < 0 ? allocate((size_t)(elements * dtype_size(self->stored->dtype)), error) : NULL;
     char *in = growth < 0 ? own : (char *)data + elements * growth;
-    bool read =
-        in && source_read(self->stored, box, in, error) && unpack(self, box, data, in, error);
+    bool read = in &&
+                (step ? stored->ops->read_every(stored, box, step, in, error)
+                      : source_read(stored, box, in, error)) &&
+                unpack(self, box, data, in, error);
     free(own);
     return read;
+}
+
+static bool unpacked_read(Source *source, Box *box, void *data, Error *error)
+{
+    return read_and_unpack((UnpackedSource *)source, box, NULL, data, error);
+}
+
+static bool unpacked_read_every(Source *source, const Box *box, const int64_t *step, void *data,
+                                Error *error)
+{
+    Box own = *box;
+    return read_and_unpack((UnpackedSource *)source, &own, step, data, error);
 }
 
 static bool unpacked_spool(Source *source, Error *error)
@@ -214,8 +230,8 @@ static void unpacked_close(Source *source)
 
 Source *unpacked_source_open(Source *stored, Error *error)
 {
-    static const SourceOps OPS = {unpacked_read,   NULL,          unpacked_spool, unpacked_finish,
-                                  unpacked_cancel, unpacked_close};
+    static const SourceOps OPS = {unpacked_read,   unpacked_read_every, unpacked_spool,
+                                  unpacked_finish, unpacked_cancel,     unpacked_close};
     const Packing *packing = &stored->packing;
     bool masks = false;
     for (int i = 0; i < packing->missings; i++)

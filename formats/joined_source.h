@@ -1,0 +1,16 @@
+/* The source that joins the arrays of many files along their first axis, keeping only a few open.
+ */
+#ifndef FORMATS_JOINED_SOURCE_H
+#define FORMATS_JOINED_SOURCE_H
+
+#include "formats/array_name.h"
+
+/* Opens one file's array, unsliced. It borrows only the name's label. */
+typedef Source *MemberOpener(const ArrayName *name, Error *error);
+
+/* For a name whose path is a pattern, which is never taken to match `excluded`; that may be NULL.
+ * Looks at every file, and fails with ERROR_DATA at one that does not fit the first. */
+Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOpener *open_member,
+                           Error *error);
+
+#endif

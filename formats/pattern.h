@@ -1,0 +1,13 @@
+/* The files that a shell-style pattern matches. */
+#ifndef FORMATS_PATTERN_H
+#define FORMATS_PATTERN_H
+
+#include "core/string_list.h"
+
+bool pattern_matches_any(const char *pattern);
+
+/* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
+ * NULL. False if memory ran out. */
+bool pattern_list(const char *pattern, const char *excluded, StringList *paths);
+
+#endif

@@ -1,0 +1,75 @@
+"""Many files joined along their first axis."""
+
+import json
+import resource
+
+import numpy as np
+import pytest
+from harness import assert_same_bits, big_endian, npy_bytes
+
+
+def store_parts(gpuproc, parts, layout):
+    """Numbers the files so that their natural order is not that of their letters."""
+    for number, part in zip(("2", "09", "010", "11", "100"), parts, strict=True):
+        stored = gpuproc.store(part, layout)
+        path, _, _ = stored.partition(":")
+        suffix = path.partition(".")[2]
+        (gpuproc.folder / path).rename(gpuproc.folder / f"day_{number}.{suffix}")
+    return f"day_*.{suffix}" + (":dtype=i32,shape=-1x6x5" if "raw" in layout else "")
+
+
+@pytest.mark.parametrize("layout", ["npy", "npy-F", "npy.gz", "raw", "raw.gz", "h5", "h5-gzip"])
+def test_files_join_in_natural_order(host, layout):
+    x = np.arange(30 * 6 * 5, dtype="i4").reshape(30, 6, 5)
+    name = store_parts(host, np.split(x, [7, 9, 20, 23]), layout)
+    for chunk in ("50", "1M"):
+        assert_same_bits(host.array("convert", name, "--chunk", chunk, "--threads", 5), x)
+        assert_same_bits(host.array("convert", f"{name}[28:3:-4, 1::2]"), x[28:3:-4, 1::2])
+    got = host.array("eval", "x - sum(x, axis=0)", f"x={name}", "--chunk", "50")
+    assert_same_bits(got, x - x.sum(axis=0))
+    assert json.loads(host.text("info", name, "--json"))[0]["shape"] == [30, 6, 5]
+
+
+def test_each_file_is_decoded_by_its_own_attributes(each):
+    for day, (scale, values) in enumerate([(0.5, [2, -1]), (1.0, []), (4.0, [1, 2, 3])]):
+        with each.hdf5(f"t{day}.nc") as file:
+            file["t"] = np.array(values, "i2")
+            file["t"].attrs.update(scale_factor=scale, _FillValue=-1)
+    assert each.text("print", "t?.nc:/t") == "1\nnan\n4\n8\n12\n"
+    assert each.text("eval", "nanmean(t)", "t=t[02].nc:/t[::2]") == f"{17 / 3}\n"
+
+
+def test_thousands_of_files_are_not_open_at_once(host):
+    for i in range(2000):
+        host.write(f"{i}.npy", npy_bytes(np.array([i, -i])))
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    got = host.array("convert", "*.npy", "--chunk", 256, "--threads", 8, preexec_fn=limit_files)
+    assert_same_bits(got, np.outer(np.arange(2000), [1, -1]).ravel())
+
+
+def test_a_pattern_never_matches_the_output(host):
+    host.write("a.npy", npy_bytes(np.ones(2)))
+    for _ in range(2):
+        assert host.array("multiply", "*.npy", 2, output="b.npy").tolist() == [2, 2]
+    assert "only the output" in host.error(66, "convert", "b*.npy", "-o", "b.npy", "-f")
+    assert "uses that file" in host.error(64, "print", "*.npy", "--report", "a.npy")
+
+
+def test_a_file_named_like_a_pattern_is_that_file(host):
+    host.write("a*.npy", npy_bytes(np.array([1])))
+    host.write("ab.npy", npy_bytes(np.array([2])))
+    assert host.text("print", "a*.npy") == "1\n"
+    assert "no file matches" in host.error(66, "print", "b*.npy")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [np.ones((2, 4)), np.ones((2, 3), "f4"), np.ones(3), np.ones(()), big_endian(np.ones((2, 3)))],
+)
+def test_a_file_that_does_not_fit_is_named(host, odd):
+    for name, array in [("1", np.ones((5, 3))), ("2", odd), ("3", np.ones((5, 3)))]:
+        host.write(f"{name}.npy", npy_bytes(array))
+    assert host.error(65, "print", "*.npy").startswith("gpuproc: 2.npy: ")
