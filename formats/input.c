@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/foreign.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,6 +43,9 @@ static bool attach(Input *input, const char *path, Error *error)
             standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (input->fd < 0 || fstat(input->fd, &input->opened) != 0)
         return fail(error, ERROR_NOT_FOUND, "%s: %s", input->label, strerror(errno));
+    const char *advice = S_ISDIR(input->opened.st_mode) ? foreign_folder_advice(path) : NULL;
+    if (advice)
+        return fail(error, ERROR_DATA, "%s: %s", input->label, advice);
     if (S_ISDIR(input->opened.st_mode))
         return fail(error, ERROR_NOT_FOUND, "%s: is a directory; name a file", input->label);
     input->position = max64(lseek(input->fd, 0, SEEK_CUR), 0);

@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "formats/catalog.h"
 #include "formats/flat_source.h"
+#include "formats/foreign.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/joined_source.h"
 #include "formats/npy.h"
@@ -85,6 +86,8 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
                   name->label, found->name);
     else if (length == 0)
         error_set(error, ERROR_DATA, "%s: is empty", name->label);
+    else if (!found && foreign_file_advice(head, length))
+        error_set(error, ERROR_DATA, "%s: %s", name->label, foreign_file_advice(head, length));
     else if (!found)
         error_set(error, ERROR_DATA,
                   "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
