@@ -3,6 +3,7 @@
 #include "core/io.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_VIRTUAL_DEPTH = 16 };
@@ -64,4 +65,34 @@ static bool check_sources(hid_t dataset, const char *label, int depth, Error *er
 bool h5_check_virtual_sources(hid_t dataset, const char *label, Error *error)
 {
     return check_sources(dataset, label, 0, error);
+}
+
+bool h5_check_external_storage(hid_t dataset, int64_t bytes, const char *label, Error *error)
+{
+    hid_t creation = H5Dget_create_plist(dataset);
+    hid_t access = H5Dget_access_plist(dataset);
+    char prefix[PATH_MAX] = "";
+    H5Pget_efile_prefix(access, prefix, sizeof prefix);
+    bool whole = true;
+    for (int i = 0; whole && bytes > 0 && i < H5Pget_external_count(creation); i++) {
+        char name[PATH_MAX] = "";
+        off_t offset = 0;
+        hsize_t size = 0;
+        H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &size);
+        bool prefixed = name[0] != '/' && prefix[0];
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s%s%s", prefixed ? prefix : "", prefixed ? "/" : "", name);
+        int64_t needed = size < (hsize_t)bytes ? (int64_t)size : bytes;
+        bytes -= needed;
+        struct stat status;
+        if (stat(path, &status) != 0)
+            whole = fail(error, ERROR_NOT_FOUND, "%s: keeps its data in %s, which is missing",
+                         label, path);
+        else if (S_ISREG(status.st_mode) && status.st_size - needed < offset)
+            whole = fail(error, ERROR_DATA, "%s: keeps its data in %s, which is truncated", label,
+                         path);
+    }
+    h5_release(access);
+    h5_release(creation);
+    return whole;
 }

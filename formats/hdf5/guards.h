@@ -8,4 +8,8 @@
  * give fill values in its place. */
 bool h5_check_virtual_sources(hid_t dataset, const char *label, Error *error);
 
+/* Fails if a file that holds some of the dataset's `bytes` is missing, or is too short: HDF5 would
+ * give zeros for the rest. */
+bool h5_check_external_storage(hid_t dataset, int64_t bytes, const char *label, Error *error);
+
 #endif

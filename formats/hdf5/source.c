@@ -125,6 +125,9 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
         return h5_fail(error, ERROR_DATA, name->label, "open");
     if (!describe(self, input, error) ||
         !h5_check_virtual_sources(self->dataset, name->label, error) ||
+        !h5_check_external_storage(self->dataset,
+                                   shape_elements(&self->base.shape) * dtype_size(self->base.dtype),
+                                   name->label, error) ||
         !(name->stored_values || h5_apply_conventions(self->dataset, &self->base, error)))
         return false;
     /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */

@@ -251,3 +251,18 @@ def test_other_formats_are_recognised(host):
         (host.write("x.csv", b"1.5,2\n3,4\n"), "loadtxt"),
     ]:
         assert words in host.error(65, "print", name)
+
+
+def test_external_storage_must_be_whole(host):
+    host.write("a.bin", b"skip" + np.arange(2).tobytes())
+    host.write("b.bin", np.arange(2, 4).tobytes())
+    with host.hdf5("in.h5") as file:
+        parts = [("a.bin", 4, 16), ("b.bin", 0, h5py.h5f.UNLIMITED)]
+        file.create_dataset("x", (4,), "i8", external=parts)
+    assert host.text("print", "in.h5") == "0\n1\n2\n3\n"
+    beside = {"HDF5_EXTFILE_PREFIX": host.folder / "elsewhere"}
+    assert "elsewhere/a.bin" in host.error(66, "print", "in.h5", env=beside)
+    host.write("b.bin", bytes(15))
+    assert "b.bin, which is truncated" in host.error(65, "print", "in.h5")
+    (host.folder / "a.bin").unlink()
+    assert "a.bin" in host.error(66, "print", "in.h5")
