@@ -12,13 +12,12 @@ static void add_place(Text *out, const Fault *fault)
 }
 
 /* A program does not say which of its conversions failed, so all that could have are listed. */
-static int add_targets(Text *out, const Program *program, bool integers_only)
+static void add_targets(Text *out, const Program *program, bool integers_only)
 {
     int count = 0;
     for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
         if (program->targets >> dtype & 1 && !(integers_only && dtype_is_float(dtype)))
             text_printf(out, "%s%s", count++ ? " or " : "", dtype_name(dtype));
-    return count;
 }
 
 static void add_cause(Text *out, const Fault *fault)

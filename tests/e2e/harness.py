@@ -137,7 +137,7 @@ class Gpuproc:
         array = np.asarray(array)
         self.stored += 1
         name = f"in{self.stored}.{layout.split('-')[0]}"
-        pack = gzip.compress if layout.endswith(".gz") else bytes
+        pack = (lambda data: gzip.compress(data, 1)) if layout.endswith(".gz") else bytes
         if layout.endswith(("-big", "-odd")):
             array = big_endian(array)
         if layout.startswith("npy"):
