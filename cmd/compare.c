@@ -48,8 +48,7 @@ static bool compare(Calculation *calculation, const Options *options, Verdict *v
 {
     Source *const *source = calculation->operands.source;
     for (int i = 0; i < 2; i++)
-        if (source[i] && shape_elements(&source[i]->shape) == LENGTH_UNKNOWN &&
-            !source_spool(source[i], error))
+        if (source[i] && !source_learn_length(source[i], error))
             return false;
     for (int i = 0; i < 2 && (source[0] || source[1]); i++)
         verdict->shape[i] = source_shape(source[i] ? source[i] : source[!i]);

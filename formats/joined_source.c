@@ -209,8 +209,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
         return fail(error, ERROR_DATA, "%s: matches %s, which is not a regular file", joined->label,
                     path);
     Source *source = open_file(self, number, error);
-    bool fits =
-        source && (shape_elements(&source->shape) != LENGTH_UNKNOWN || source_spool(source, error));
+    bool fits = source && source_learn_length(source, error);
     if (fits && number == 0) {
         *joined = (Source){joined->ops,
                            joined->label,

@@ -158,8 +158,7 @@ static bool describe(SliceSource *self, const Slice *slice, Error *error)
     Source *whole = self->whole;
     Taken taken[MAX_RANK];
     Shape own = {0};
-    if ((shape_elements(&whole->shape) == LENGTH_UNKNOWN && !source_spool(whole, error)) ||
-        !take_axes(whole, slice, taken, &own, error))
+    if (!source_learn_length(whole, error) || !take_axes(whole, slice, taken, &own, error))
         return false;
     Shape chunks = {whole->storage.chunks.rank ? own.rank : 0, {0}};
     for (int axis = 0; axis < chunks.rank; axis++)

@@ -35,6 +35,11 @@ bool source_spool(Source *source, Error *error)
     return !source->sequential || source->ops->spool(source, error);
 }
 
+bool source_learn_length(Source *source, Error *error)
+{
+    return shape_elements(&source->shape) != LENGTH_UNKNOWN || source_spool(source, error);
+}
+
 bool source_assume_shape(Source *source, const Source *other, Error *error)
 {
     if (shape_elements(&source->shape) != LENGTH_UNKNOWN)

@@ -74,6 +74,9 @@ bool source_read(Source *source, Box *box, void *data, Error *error);
  * known and it can be read in any order. Does nothing to other sources. */
 bool source_spool(Source *source, Error *error);
 
+/* Spools a stream whose length is unknown, and does nothing to any other source. */
+bool source_learn_length(Source *source, Error *error);
+
 /* For a stream of unknown length that must have the shape of `other`: takes that length for its
  * own, to be checked as it is read. Spools it if that is not simply the first extent. */
 bool source_assume_shape(Source *source, const Source *other, Error *error);

@@ -280,8 +280,7 @@ static bool settle_sources(Gemm *self, const GemmJob *job, Error *error)
     Source *sources[] = {job->a, job->b, job->c};
     for (int i = 0; i < COUNT_OF(sources) && sources[i]; i++) {
         plan_add_source(&self->base, sources[i]);
-        if (shape_elements(&sources[i]->shape) == LENGTH_UNKNOWN &&
-            !source_spool(sources[i], error))
+        if (!source_learn_length(sources[i], error))
             return false;
     }
     return gemm_layout(job, layout, error) &&
