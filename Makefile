@@ -21,7 +21,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -ffp-contract=off -fno
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(INSTRUMENT) -pthread
 LINK = $(CC) $(CFLAGS) $(INSTRUMENT) $(LDFLAGS) -pthread
-LIBS := $(HDF5_LIBS) -lOpenCL -lz -ldl -lm
+LIBS := -lhdf5_hl $(HDF5_LIBS) -lOpenCL -lz -ldl -lm
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c kernels/*/*.c pipeline/*.c \

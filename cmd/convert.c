@@ -4,7 +4,9 @@
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
-    return calculate("a", operands, count, options, error);
+    Options copying = *options;
+    copying.output.copying = options->dtype == DTYPE_NONE ? COPYING_AS_STORED : COPYING_VALUES;
+    return calculate("a", operands, count, &copying, error);
 }
 
 const Command CONVERT_COMMAND = {

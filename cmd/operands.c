@@ -5,56 +5,54 @@
 #include "formats/output_name.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-/* Whether `name` is standard input or another pipe; `status` then tells which. */
-static bool names_a_stream(const char *name, struct stat *status)
-{
-    ArrayName parsed;
-    Error ignored;
-    if (!array_name_parse(name, &parsed, &ignored))
-        return false;
-    if (strcmp(parsed.path, "-") == 0)
-        return fstat(STDIN_FILENO, status) == 0;
-    return stat(parsed.path, status) == 0 && S_ISFIFO(status->st_mode);
-}
-
-static bool name_one_stream(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return names_a_stream(a, &first) && names_a_stream(b, &second) && same_file(&first, &second);
-}
-
-/* A FIFO, opened without waiting for its writer; -1 for anything else. */
-static int open_if_fifo(const char *name)
-{
-    ArrayName parsed;
-    Error ignored;
+/* An array operand before it is opened. */
+typedef struct {
+    ArrayName name;
+    bool is_stream; /* standard input or another pipe; `status` then tells which */
     struct stat status;
-    Number number;
-    bool is_fifo = !number_parse(name, &number) && array_name_parse(name, &parsed, &ignored) &&
-                   strcmp(parsed.path, "-") != 0 && stat(parsed.path, &status) == 0 &&
-                   S_ISFIFO(status.st_mode);
-    return is_fifo ? open(parsed.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    int fd; /* of a FIFO, opened without waiting for its writer; or -1 */
+} Pending;
+
+static bool look_at(Pending *array, const char *text, Error *error)
+{
+    if (!array_name_parse(text, &array->name, error))
+        return false;
+    const char *path = array->name.path;
+    if (strcmp(path, "-") == 0) {
+        array->is_stream = fstat(STDIN_FILENO, &array->status) == 0;
+    } else if (!array->name.is_pattern && stat(path, &array->status) == 0 &&
+               S_ISFIFO(array->status.st_mode)) {
+        array->is_stream = true;
+        array->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    }
+    return true;
 }
 
-/* Sets `fd` to -1 if it takes it over. */
-static bool open_array(Operands *operands, char *const *names, int number, int *fd,
-                       const char *output, Error *error)
+/* `target` is NULL if the output is not a file that could matter. */
+static bool open_array(Operands *operands, Pending *arrays, int number, const OutputName *target,
+                       Error *error)
 {
+    Pending *array = &arrays[number];
+    ArrayName *name = &array->name;
     for (int earlier = 0; earlier < number; earlier++) {
-        if (strcmp(names[earlier], names[number]) == 0) {
+        const Pending *other = &arrays[earlier];
+        if (operands->source[earlier] && strcmp(other->name.label, name->label) == 0) {
             operands->source[number] = operands->source[earlier];
             return true;
         }
-        if (name_one_stream(names[earlier], names[number]))
+        if (array->is_stream && other->is_stream && same_file(&array->status, &other->status))
             return fail(error, ERROR_USAGE,
                         "%s and %s are one stream; spell them alike to use it twice",
-                        names[earlier], names[number]);
+                        other->name.label, name->label);
     }
-    operands->source[number] = source_open(names[number], *fd, output, error);
-    *fd = -1;
+    name->stored_values |= target && target->options->copying == COPYING_AS_STORED &&
+                           format_is_hdf5(target->format) && !name->is_pattern &&
+                           !name->has_missing;
+    operands->source[number] = source_open(name, array->fd, target ? target->path : NULL, error);
+    array->fd = -1;
     if (operands->source[number])
         operands->distinct[operands->distinct_count++] = operands->source[number];
     return operands->source[number] != NULL;
@@ -67,18 +65,23 @@ bool operands_open(Operands *operands, char *const *names, int count, const Outp
     OutputName target;
     Error reported_later;
     bool has_target = output->name && output_name_parse(output, &target, &reported_later);
+    Pending *arrays = allocate(((size_t)count + 1) * sizeof *arrays, error);
+    if (!arrays)
+        return false;
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
-    int fd[MAX_OPERANDS];
-    for (int i = 0; i < count; i++)
-        fd[i] = open_if_fifo(names[i]);
     bool opened = true;
     for (int i = 0; i < count; i++) {
-        opened = opened &&
-                 (number_parse(names[i], &operands->number[i]) ||
-                  open_array(operands, names, i, &fd[i], has_target ? target.path : NULL, error));
-        if (fd[i] >= 0)
-            close(fd[i]);
+        arrays[i].fd = -1;
+        opened = opened && (number_parse(names[i], &operands->number[i]) ||
+                            look_at(&arrays[i], names[i], error));
     }
+    for (int i = 0; i < count; i++) {
+        opened = opened && (!arrays[i].name.label ||
+                            open_array(operands, arrays, i, has_target ? &target : NULL, error));
+        if (arrays[i].fd >= 0)
+            close(arrays[i].fd);
+    }
+    free(arrays);
     return opened;
 }
 

@@ -41,10 +41,10 @@ static const Option TABLE[] = {
      "allow a further difference of T (default 0)"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
-     "FILE.h5[:DATASET], .npy, .raw, .txt, or - for a pipe"},
+     "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, or - for a pipe"},
     {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},
     {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
-     "hdf5, npy, raw or text, whatever the name"},
+     "hdf5, netcdf, npy, raw or text, whatever the name"},
     {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL] or zstd[:LEVEL]"},
     {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
      "HDF5 chunks, such as 1x512x512"},
@@ -177,6 +177,7 @@ bool options_parse(int argc, char **argv, Options *options, Error *error)
         .alpha = number_from_int(1),
         .beta = number_from_int(1),
         .bins = 20,
+        .arguments = argv + (argc > 0),
         .started = clock_seconds(),
     };
     Parser parser = {argv + (argc > 0), options, error};

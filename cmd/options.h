@@ -44,8 +44,9 @@ typedef struct {
     double range[2];
     Number relative_tolerance, absolute_tolerance;
 
-    uint64_t given; /* a bit for each row of the table */
-    double started; /* on clock_seconds */
+    char *const *arguments; /* as typed, after the program's name */
+    uint64_t given;         /* a bit for each row of the table */
+    double started;         /* on clock_seconds */
 } Options;
 
 /* Fails with ERROR_USAGE. Whatever the result, call options_free. */

@@ -1,6 +1,7 @@
 #include "cmd/run.h"
 
 #include "cmd/console.h"
+#include "cmd/history.h"
 #include "cmd/progress.h"
 #include "cmd/report.h"
 #include "cmd/trace.h"
@@ -17,6 +18,7 @@ typedef struct {
     Progress progress;
     Trace trace;
     StagedFile report;
+    Text history;
 } Run;
 
 static void on_span(void *context, const Span *span)
@@ -104,6 +106,10 @@ static bool execute(Run *run, const Task *task, const Options *options, Error *e
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
     OutputOptions output = options->output;
     output.threads = job_threads(&options->settings);
+    history_add(&run->history, options->arguments);
+    if (run->history.failed)
+        return fail_no_memory(error);
+    output.history = run->history.data;
     Sink *sink = task->stores ? sink_open(&output, &task->result, error) : NULL;
     if (task->stores && !sink)
         return false;
@@ -133,5 +139,6 @@ bool run_task(const Task *task, const Options *options, Error *error)
     bool done = begin(&run, options, error) && execute(&run, task, options, error);
     staged_file_close(&run.report);
     trace_close(&run.trace);
+    text_free(&run.history);
     return done;
 }

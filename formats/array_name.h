@@ -8,7 +8,7 @@
 
 typedef enum { GZIP_BY_NAME, GZIP_YES, GZIP_NO } GzipChoice;
 
-typedef struct {
+struct ArrayName {
     const char *label;   /* the whole name as typed; borrowed */
     char path[PATH_MAX]; /* "-" is standard input */
     bool is_pattern;
@@ -26,7 +26,7 @@ typedef struct {
     bool skip_given;
     bool big_endian;
     bool fortran_order;
-} ArrayName;
+};
 
 /* Copies `text` without its escapes, up to an unescaped one of `stops`; returns where it ended. */
 const char *array_name_take_item(const char *text, const char *stops, char item[PATH_MAX]);

@@ -11,7 +11,6 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 typedef struct {
     const char *name;
@@ -140,16 +139,12 @@ static Source *open_member(const ArrayName *name, Error *error)
     return open_file(name, -1, error);
 }
 
-Source *source_open(const char *name, int fd, const char *output, Error *error)
+Source *source_open(const ArrayName *name, int fd, const char *output, Error *error)
 {
-    ArrayName parsed;
-    bool is_parsed = array_name_parse(name, &parsed, error);
-    if (is_parsed && !parsed.is_pattern)
-        return open_file(&parsed, fd, error);
-    if (fd >= 0)
-        close(fd);
-    Source *joined = is_parsed ? joined_source_open(&parsed, output, open_member, error) : NULL;
-    return joined && parsed.slice.items ? slice_open(joined, &parsed.slice, error) : joined;
+    if (!name->is_pattern)
+        return open_file(name, fd, error);
+    Source *joined = joined_source_open(name, output, open_member, error);
+    return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
 }
 
 /* Visits the one array of a source, and closes that. False for NULL. */
@@ -160,11 +155,19 @@ static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
         return false;
     char gzip[] = "gzip";
     char *filters[] = {gzip};
+    char unnamed[] = "";
+    char *dimensions[MAX_RANK];
+    int rank = source->metadata ? source->shape.rank : 0;
+    for (int axis = 0; axis < rank; axis++) {
+        const char *own = source->metadata->dimension[axis].name;
+        dimensions[axis] = own ? (char *)own : unnamed;
+    }
     visitor->visit(visitor->context, &(ArrayInfo){.file = name->path,
                                                   .name = name->dataset[0] ? name->dataset : NULL,
                                                   .dtype = dtype_name(source->dtype),
                                                   .shape = source_shape(source),
-                                                  .filters = {filters, gunzipped}});
+                                                  .filters = {filters, gunzipped},
+                                                  .dimensions = {dimensions, rank}});
     source_close(source);
     return true;
 }
@@ -175,7 +178,7 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     if (!array_name_parse(name, &parsed, error))
         return false;
     if (parsed.is_pattern)
-        return list_source(source_open(name, -1, NULL, error), &parsed, false, visitor);
+        return list_source(source_open(&parsed, -1, NULL, error), &parsed, false, visitor);
     Input *input;
     const InputFormat *format = open_input(&parsed, -1, &input, error);
     bool lists = format && format->list && !parsed.slice.items;
@@ -185,7 +188,7 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
         input_close(input);
         return listed;
     }
-    bool gunzipped = !source->is_hdf5 && input_is_gunzipped(input);
+    bool gunzipped = !source->metadata && input_is_gunzipped(input);
     source = parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
     return list_source(source, &parsed, gunzipped, visitor);
 }

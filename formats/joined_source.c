@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "core/strided.h"
+#include "formats/axes.h"
 #include "formats/pattern.h"
 
 #include <errno.h>
@@ -198,6 +199,18 @@ static bool check_fit(const JoinedSource *self, const Source *source, Error *err
                 source->label, self->paths.items[0]);
 }
 
+static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
+{
+    Axes first;
+    Axes own;
+    axes_of_source(&first, &self->base);
+    axes_of_source(&own, source);
+    /* Along the first axis even single elements are strung together. */
+    first.axis[0].extent = own.axis[0].extent = LENGTH_UNKNOWN;
+    return first.rank != own.rank ||
+           axes_check_order(&own, source->label, &first, self->paths.items[0], error);
+}
+
 static bool add_member(JoinedSource *self, int number, Error *error)
 {
     Source *joined = &self->base;
@@ -217,11 +230,14 @@ static bool add_member(JoinedSource *self, int number, Error *error)
                            source->shape,
                            source->swapped,
                            source->reversed,
-                           .is_hdf5 = source->is_hdf5,
+                           .metadata = source->metadata,
                            .storage = source->storage};
+        source->metadata = NULL;
         self->axis = source->reversed ? (int)max64(source->shape.rank - 1, 0) : 0;
     }
-    fits = fits && check_fit(self, source, error);
+    fits = fits && check_dimensions(self, source, error) && check_fit(self, source, error);
+    if (fits && number > 0 && joined->metadata)
+        fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {
         member->end = (number ? member[-1].end : 0) + source_shape(source).dim[0];
         joined->shape.dim[self->axis] = member->end;
@@ -254,7 +270,7 @@ Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOp
     pthread_mutex_init(&self->lock, NULL);
     for (int i = 0; i < paths.count; i++) {
         if (!add_member(self, i, error)) {
-            joined_close(&self->base);
+            source_close(&self->base);
             return NULL;
         }
     }

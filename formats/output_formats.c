@@ -22,10 +22,16 @@ static const struct {
     const char *extensions[6];
 } FORMATS[FORMAT_COUNT] = {
     [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}},
+    [FORMAT_NETCDF] = {"netcdf", hdf5_create, {".nc", ".nc4"}},
     [FORMAT_NPY] = {"npy", binary_create, {".npy"}},
     [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}},
     [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}},
 };
+
+bool format_is_hdf5(OutputFormat format)
+{
+    return format == FORMAT_HDF5 || format == FORMAT_NETCDF;
+}
 
 static bool ends_with(const char *text, size_t length, const char *ending)
 {
@@ -40,7 +46,7 @@ static OutputFormat format_of_path(const char *text, size_t length)
     length -= gzip ? strlen(".gz") : 0;
     for (OutputFormat format = 0; format < FORMAT_COUNT; format++)
         for (const char *const *extension = FORMATS[format].extensions; *extension; extension++)
-            if (ends_with(text, length, *extension) && !(gzip && format == FORMAT_HDF5))
+            if (ends_with(text, length, *extension) && !(gzip && format_is_hdf5(format)))
                 return format;
     return FORMAT_COUNT;
 }
@@ -50,7 +56,8 @@ static bool format_by_name(const char *text, OutputFormat *format, Error *error)
     for (*format = 0; *format < FORMAT_COUNT; (*format)++)
         if (strcasecmp(text, FORMATS[*format].name) == 0)
             return true;
-    return fail(error, ERROR_USAGE, "unknown --format '%s'; use hdf5, npy, raw or text", text);
+    return fail(error, ERROR_USAGE, "unknown --format '%s'; use hdf5, netcdf, npy, raw or text",
+                text);
 }
 
 /* Finds where the path ends, and the format that it implies. */
@@ -65,7 +72,7 @@ static size_t split_path(const char *text, OutputFormat *format)
 static bool check_options(const OutputName *name, const char *text, Error *error)
 {
     const OutputOptions *options = name->options;
-    if (name->format == FORMAT_HDF5)
+    if (format_is_hdf5(name->format))
         return !output_is_stream(name->path) ||
                fail(error, ERROR_USAGE,
                     "%s: HDF5 cannot be written to a pipe or device; name a file", text);
@@ -90,17 +97,18 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     bool by_extension = name->format != FORMAT_COUNT;
     if (options->format && !format_by_name(options->format, &name->format, error))
         return false;
-    if (!by_extension && name->format == FORMAT_HDF5 && strstr(text, ":/"))
+    if (!by_extension && format_is_hdf5(name->format) && strstr(text, ":/"))
         length = (size_t)(strstr(text, ":/") - text);
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
     array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset);
-    name->gzip = name->format != FORMAT_HDF5 && ends_with(text, length, ".gz");
+    name->gzip = !format_is_hdf5(name->format) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
         return fail(error, ERROR_USAGE,
-                    "%s: unknown extension; use .h5, .npy, .raw or .txt, or give --format", text);
+                    "%s: unknown extension; use .h5, .nc, .npy, .raw or .txt, or give --format",
+                    text);
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     return check_options(name, text, error);

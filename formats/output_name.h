@@ -6,7 +6,14 @@
 
 #include <limits.h>
 
-typedef enum { FORMAT_HDF5, FORMAT_NPY, FORMAT_RAW, FORMAT_TEXT, FORMAT_COUNT } OutputFormat;
+typedef enum {
+    FORMAT_HDF5,
+    FORMAT_NETCDF,
+    FORMAT_NPY,
+    FORMAT_RAW,
+    FORMAT_TEXT,
+    FORMAT_COUNT
+} OutputFormat;
 
 typedef struct {
     const OutputOptions *options;
@@ -15,6 +22,9 @@ typedef struct {
     OutputFormat format;
     bool gzip; /* of the whole file */
 } OutputName;
+
+/* netCDF-4 is. */
+bool format_is_hdf5(OutputFormat format);
 
 /* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);

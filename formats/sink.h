@@ -5,7 +5,11 @@
 #include "core/dtype.h"
 #include "core/string_list.h"
 #include "core/text.h"
+#include "formats/axes.h"
 #include "formats/storage.h"
+
+/* Whether the output is its one input again, and so may have its attributes. */
+typedef enum { NOT_COPYING, COPYING_VALUES, COPYING_AS_STORED } Copying;
 
 /* What the user asked of the output. */
 typedef struct {
@@ -17,6 +21,8 @@ typedef struct {
     bool compress_given;
     Storage storage;       /* from --compress and --chunks */
     StringList attributes; /* NAME=VALUE */
+    const char *history;
+    Copying copying;
 } OutputOptions;
 
 /* What the job will write. */
@@ -24,6 +30,8 @@ typedef struct {
     DType dtype;
     Shape shape;       /* the first extent may be unknown; boxes then decide it */
     Storage inherited; /* used by HDF5 where the options are silent */
+    Axes axes;
+    const Metadata *original; /* of the first input, or NULL */
 } Result;
 
 /* One box on its way out. */
@@ -55,7 +63,8 @@ struct Sink {
     int encoded_bytes; /* the most memory that encoding takes for each element */
 };
 
-/* Checks the options and prepares the output, which stays invisible until sink_commit. */
+/* Checks the options and prepares the output, which stays invisible until sink_commit. Borrows
+ * the options and the result. */
 Sink *sink_open(const OutputOptions *options, const Result *result, Error *error);
 
 /* Prepares a parcel for sink_write. Threads may call it at once, in any order. */

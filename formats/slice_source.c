@@ -153,6 +153,21 @@ static bool take_axes(const Source *whole, const Slice *slice, Taken *taken, Sha
     return true;
 }
 
+static void slice_dimensions(Metadata *metadata, const Taken *taken, int rank)
+{
+    Dimension whole[MAX_RANK];
+    memcpy(whole, metadata->dimension, sizeof whole);
+    memset(metadata->dimension, 0, sizeof whole);
+    metadata->sliced = true;
+    for (int axis = 0; axis < rank; axis++, taken++) {
+        whole[axis].first =
+            taken->lowest + (taken->backwards ? (taken->count - 1) * taken->step : 0);
+        whole[axis].step = taken->count <= 1 ? 1 : taken->backwards ? -taken->step : taken->step;
+        if (taken->own_axis != DROPPED)
+            metadata->dimension[taken->own_axis] = whole[axis];
+    }
+}
+
 static bool describe(SliceSource *self, const Slice *slice, Error *error)
 {
     Source *whole = self->whole;
@@ -182,6 +197,9 @@ static bool describe(SliceSource *self, const Slice *slice, Error *error)
     self->base = *whole;
     self->base.ops = ops;
     self->base.decoder = whole;
+    if (whole->metadata)
+        slice_dimensions(whole->metadata, taken, whole->shape.rank);
+    whole->metadata = NULL;
     whole->wanted = &self->wanted;
     self->base.shape = whole->reversed ? shape_reversed(&own) : own;
     self->base.storage = chunks.rank ? whole->storage : (Storage){0};

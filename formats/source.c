@@ -69,6 +69,8 @@ void source_cancel(Source *source)
 
 void source_close(Source *source)
 {
-    if (source)
-        source->ops->close(source);
+    if (!source)
+        return;
+    metadata_free(source->metadata);
+    source->ops->close(source);
 }

@@ -4,12 +4,14 @@
 
 #include "core/dtype.h"
 #include "formats/chunk_grid.h"
+#include "formats/metadata.h"
 #include "formats/packing.h"
 #include "formats/storage.h"
 
 #include <stdatomic.h>
 
 typedef struct Source Source;
+typedef struct ArrayName ArrayName;
 
 /* Only `read` and `close` are required. The functions below state the contracts. */
 typedef struct {
@@ -34,7 +36,7 @@ struct Source {
     bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
     bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
     bool length_assumed; /* a stream was given the first extent of another operand */
-    bool is_hdf5;
+    Metadata *metadata;  /* NULL unless it is HDF5; a source that wraps another takes it over */
     Storage storage;
     Packing packing;  /* that is still to be undone */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
@@ -47,10 +49,9 @@ struct Source {
     atomic_llong chunks_decoded;
 };
 
-/* Opens the array that `name` (see array_name.h; borrowed) describes. `fd` is its file, which
- * this takes over, if that is open already; or else -1. A pattern never matches the file at
- * `output`, which may be NULL. */
-Source *source_open(const char *name, int fd, const char *output, Error *error);
+/* Borrows the name's label. `fd` is its file, which this takes over, if that is open already; or
+ * else -1. A pattern never matches the file at `output`, which may be NULL. */
+Source *source_open(const ArrayName *name, int fd, const char *output, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);

@@ -246,6 +246,7 @@ Source *unpacked_source_open(Source *stored, Error *error)
     self->stored = stored;
     self->base = *stored;
     self->base.ops = &OPS;
+    stored->metadata = NULL;
     self->base.swapped = false;
     self->base.packing = (Packing){0};
     self->base.decoder = stored->decoder ? stored->decoder : stored;

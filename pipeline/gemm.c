@@ -320,7 +320,8 @@ Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error
     Plan *plan = &self->base;
     *plan = (Plan){&OPS, .most_sweeps = SWEEPS_PER_TILE, .ring_share = RING_SHARE};
     self->addend = job->c;
-    if (!settle_sources(self, job, error) || !build_programs(self, job, &result->dtype, error)) {
+    if (!settle_sources(self, job, error) || !gemm_axes(job, &result->axes, error) ||
+        !build_programs(self, job, &result->dtype, error)) {
         free(self);
         return NULL;
     }

@@ -90,6 +90,40 @@ bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error)
     return shape_check(&layout->result, "the result", error);
 }
 
+/* Leaves the stack's axes, and returns that of the lines, which lies past them; NULL for a vector.
+ */
+static const Axis *split_axes(const Source *source, bool depth_is_last, Axes *stack)
+{
+    axes_of_source(stack, source);
+    bool is_vector = stack->rank == 1;
+    stack->rank -= is_vector ? 1 : 2;
+    return is_vector ? NULL : &stack->axis[stack->rank + !depth_is_last];
+}
+
+bool gemm_axes(const GemmJob *job, Axes *axes, Error *error)
+{
+    Axes a;
+    Axes b;
+    const Axis *rows = split_axes(job->a, !job->transpose_a, &a);
+    const Axis *columns = split_axes(job->b, job->transpose_b, &b);
+    if (!axes_check_order(&a, job->a->label, &b, job->b->label, error))
+        return false;
+    *axes = a;
+    axes_broadcast(axes, &b);
+    if (rows)
+        axes->axis[axes->rank++] = *rows;
+    if (columns)
+        axes->axis[axes->rank++] = *columns;
+    if (!job->c)
+        return true;
+    Axes addend;
+    axes_of_source(&addend, job->c);
+    if (!axes_check_order(axes, "the product", &addend, job->c->label, error))
+        return false;
+    axes_broadcast(axes, &addend);
+    return true;
+}
+
 Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,
                     int64_t second_size)
 {

@@ -166,23 +166,24 @@ void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *ou
     attribute_close(&attribute);
 }
 
-bool h5_attribute_assign(hid_t object, const char *assignment)
+bool h5_same_attribute(hid_t a, hid_t b, const char *name)
 {
-    const char *value = strchr(assignment, '=') + 1;
-    char *name = strndup(assignment, (size_t)(value - 1 - assignment));
-    if (!name)
-        return false;
-    if (H5Aexists(object, name) > 0)
-        H5Adelete(object, name);
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    hid_t space = H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    bool written = attribute >= 0 && H5Awrite(attribute, type, (const void *)&value) >= 0;
-    h5_release(attribute);
-    h5_release(space);
-    h5_release(type);
-    free(name);
-    return written;
+    Text json[2] = {0};
+    h5_attribute_json(a, name, &json[0]);
+    h5_attribute_json(b, name, &json[1]);
+    bool same = !json[0].failed && !json[1].failed && strcmp(text_string(&json[0]), "null") != 0 &&
+                strcmp(text_string(&json[0]), text_string(&json[1])) == 0;
+    text_free(&json[0]);
+    text_free(&json[1]);
+    return same;
+}
+
+bool h5_is_bookkeeping(const char *name)
+{
+    static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST",
+                                        "_Netcdf4Dimid", "_Netcdf4Coordinates"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        if (strcmp(name, NAMES[i]) == 0)
+            return true;
+    return false;
 }

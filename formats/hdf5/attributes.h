@@ -1,4 +1,4 @@
-/* Attributes of HDF5 objects. */
+/* Reads the attributes of HDF5 objects. */
 #ifndef FORMATS_HDF5_ATTRIBUTES_H
 #define FORMATS_HDF5_ATTRIBUTES_H
 
@@ -18,7 +18,10 @@ int h5_attribute_numbers(hid_t object, const char *name, Number *numbers, int mo
 /* Adds string number `index` of the attribute, if it has one. */
 void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *out);
 
-/* Stores NAME=VALUE as a UTF-8 string, replacing an attribute of that name. */
-bool h5_attribute_assign(hid_t object, const char *assignment);
+/* Whether both objects lack the attribute, or have the same numbers or text in it. */
+bool h5_same_attribute(hid_t a, hid_t b, const char *name);
+
+/* Whether dimension scales or netCDF keep their books under this name. */
+bool h5_is_bookkeeping(const char *name);
 
 #endif

@@ -1,28 +1,15 @@
 /* Describes datasets for the catalog. */
-#include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
-
-#include <string.h>
-
-/* The attributes by which dimension scales and netCDF keep their books. */
-static bool is_bookkeeping(const char *name)
-{
-    static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST",
-                                        "_Netcdf4Dimid", "_Netcdf4Coordinates"};
-    for (int i = 0; i < COUNT_OF(NAMES); i++)
-        if (strcmp(name, NAMES[i]) == 0)
-            return true;
-    return false;
-}
 
 static herr_t add_attribute(hid_t dataset, const char *name, const H5A_info_t *about, void *context)
 {
     (void)about;
     ArrayInfo *info = context;
-    if (is_bookkeeping(name))
+    if (h5_is_bookkeeping(name))
         return 0;
     Text value = {0};
     h5_attribute_json(dataset, name, &value);
@@ -32,50 +19,15 @@ static herr_t add_attribute(hid_t dataset, const char *name, const H5A_info_t *a
     return added ? 0 : -1;
 }
 
-static void add_last_name(hid_t object, Text *out)
-{
-    char path[PATH_MAX];
-    if (H5Iget_name(object, path, sizeof path) > 0 && strrchr(path, '/'))
-        text_add(out, strrchr(path, '/') + 1);
-}
-
-/* Names each axis after the first dimension scale attached to it. */
-static void name_by_scales(hid_t dataset, int rank, Text *names)
-{
-    if (H5Aexists(dataset, "DIMENSION_LIST") <= 0)
-        return;
-    hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
-    hvl_t scales[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_npoints(space) == rank && H5Aread(attribute, type, scales) >= 0) {
-        for (int axis = 0; axis < rank; axis++) {
-            hid_t scale = scales[axis].len > 0
-                              ? H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales[axis].p)
-                              : H5I_INVALID_HID;
-            add_last_name(scale, &names[axis]);
-            h5_release(scale);
-            H5free_memory(scales[axis].p);
-        }
-    }
-    h5_release(type);
-    h5_release(space);
-    h5_release(attribute);
-}
-
 static bool add_dimensions(hid_t dataset, ArrayInfo *info)
 {
-    Text names[H5S_MAX_RANK] = {0};
-    name_by_scales(dataset, info->shape.rank, names);
-    if (info->shape.rank == 1 && h5_is_dimension_scale(dataset) && names[0].length == 0)
-        add_last_name(dataset, &names[0]);
+    int rank = info->shape.rank;
     bool added = true;
-    for (int axis = 0; axis < info->shape.rank; axis++) {
-        if (names[axis].length == 0)
-            h5_attribute_string(dataset, "DIMENSION_LABELS", axis, &names[axis]);
-        added = added && !names[axis].failed &&
-                string_list_add(&info->dimensions, text_string(&names[axis]));
-        text_free(&names[axis]);
+    for (int axis = 0; added && axis < rank; axis++) {
+        Text name = {0};
+        h5_add_dimension_name(dataset, h5_is_reversed(dataset) ? rank - 1 - axis : axis, &name);
+        added = !name.failed && string_list_add(&info->dimensions, text_string(&name));
+        text_free(&name);
     }
     return added;
 }

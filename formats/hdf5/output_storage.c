@@ -19,8 +19,8 @@ static Shape default_chunks(const Result *result)
     return chunks;
 }
 
-bool choose_output_storage(const OutputOptions *options, const Result *result, Storage *storage,
-                           Error *error)
+bool choose_output_storage(const OutputOptions *options, const Result *result, bool can_grow,
+                           Storage *storage, Error *error)
 {
     const Shape *shape = &result->shape;
     const Shape *asked = &options->storage.chunks;
@@ -40,8 +40,7 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, S
     int64_t elements = shape_elements(shape);
     if (shape->rank == 0 || elements == 0)
         *storage = (Storage){0};
-    else if (storage->chunks.rank == 0 &&
-             (storage->gzip || storage->zstd || elements == LENGTH_UNKNOWN))
+    else if (storage->chunks.rank == 0 && (storage->gzip || storage->zstd || can_grow))
         storage->chunks = default_chunks(result);
 
     for (int axis = 0; axis < storage->chunks.rank; axis++)

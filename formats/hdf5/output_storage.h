@@ -5,8 +5,9 @@
 #include "formats/sink.h"
 
 /* What the options say, else what the result inherits. Chunks are invented where filters or an
- * unknown length need them, and are cut down to the shape. Scalars and empty arrays get none. */
-bool choose_output_storage(const OutputOptions *options, const Result *result, Storage *storage,
-                           Error *error);
+ * axis that can grow need them, and are cut down to the shape. Scalars and empty arrays get none.
+ */
+bool choose_output_storage(const OutputOptions *options, const Result *result, bool can_grow,
+                           Storage *storage, Error *error);
 
 #endif

@@ -1,26 +1,25 @@
 /* Writes a dataset: a contiguous one straight into the file, a chunked one chunk by chunk. */
-#include "core/sizes.h"
-#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/chunk_writer.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/output_attributes.h"
+#include "formats/hdf5/output_dimensions.h"
 #include "formats/hdf5/output_storage.h"
+#include "formats/hdf5/replacement.h"
 #include "formats/region_writer.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     Sink base;
-    StagedFile staged;
-    bool sync;
+    const OutputOptions *options;
+    const Result *result;
     RegionWriter *direct; /* if set, HDF5 has already closed the file */
     ChunkWriter chunks;
 
     /* Guarded by the library's lock. */
-    hid_t file;
-    hid_t dataset;
+    H5Output output;
     hid_t type;
     Shape extent; /* grows if the length is unknown */
 } Hdf5Sink;
@@ -32,7 +31,7 @@ static bool grow_to_hold(Hdf5Sink *self, const Box *box)
     hsize_t extents[H5S_MAX_RANK];
     self->extent.dim[0] = box->start[0] + box->size.dim[0];
     h5_extents(&self->extent, extents);
-    return H5Dset_extent(self->dataset, extents) >= 0;
+    return H5Dset_extent(self->output.dataset, extents) >= 0;
 }
 
 static bool hdf5_encode(Sink *sink, Parcel *parcel, Error *error)
@@ -47,30 +46,22 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
         return region_writer_put(self->direct, parcel, error);
     h5_lock();
     bool written = (grow_to_hold(self, parcel->box) ||
-                    h5_fail(error, ERROR_IO, self->staged.label, "write")) &&
+                    h5_fail(error, ERROR_IO, self->output.staged.label, "write")) &&
                    chunk_writer_write(&self->chunks, parcel, error);
     h5_unlock();
     return written;
-}
-
-/* Closing writes the cached chunks and the metadata, so it can fail like any write. */
-static bool close_file(Hdf5Sink *self, Error *error)
-{
-    bool closed = self->dataset < 0 || H5Dclose(self->dataset) >= 0 ||
-                  h5_fail(error, ERROR_IO, self->staged.label, "write");
-    if (self->file >= 0 && H5Fclose(self->file) < 0 && closed)
-        closed = h5_fail(error, ERROR_IO, self->staged.label, "write");
-    self->dataset = self->file = H5I_INVALID_HID;
-    return closed;
 }
 
 static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
     h5_lock();
-    bool closed = close_file(self, error);
+    bool closed =
+        (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
+         h5_write_dimensions(&self->output, &self->result->axes, &(ScaleUsers){0}, error)) &&
+        h5_output_flush(&self->output, error);
     h5_unlock();
-    return closed && staged_file_commit(&self->staged, self->sync, error);
+    return closed && staged_file_commit(&self->output.staged, self->options->sync, error);
 }
 
 static void hdf5_close(Sink *sink)
@@ -78,94 +69,18 @@ static void hdf5_close(Sink *sink)
     Hdf5Sink *self = (Hdf5Sink *)sink;
     Error ignored;
     h5_lock();
-    close_file(self, &ignored);
+    h5_output_flush(&self->output, &ignored);
     h5_release(self->type);
     h5_unlock();
     chunk_cache_close(self->chunks.buffers);
     region_writer_close(self->direct);
-    staged_file_close(&self->staged);
+    staged_file_close(&self->output.staged);
     free(self);
-}
-
-static bool is_hdf5_file(const char *path)
-{
-    Error ignored;
-    char head[INPUT_MAX_PEEK] = {0};
-    Input *input = input_open(path, -1, path, &ignored);
-    bool found =
-        input && input_peek(input, head, sizeof head, &ignored) >= 0 && hdf5_recognise(input, head);
-    input_close(input);
-    return found;
-}
-
-/* Following an external link would change another file, and not all at once. */
-static herr_t refuse_external_link(const char *parent_file, const char *parent_group,
-                                   const char *file, const char *object, unsigned *flags,
-                                   hid_t access, void *context)
-{
-    (void)parent_file, (void)parent_group, (void)file, (void)object, (void)access, (void)context;
-    *flags = H5F_ACC_RDONLY;
-    return -1;
-}
-
-/* Looks at the existing file before the cost of copying it. Sets `present` if `path` is in use. */
-static bool check_existing(const OutputName *name, const char *path, hid_t access, bool *present,
-                           Error *error)
-{
-    hid_t file = H5Fopen(name->path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (file < 0) {
-        h5_fail(error, ERROR_CANNOT_CREATE, name->path, "add to it");
-        return error->kind == ERROR_CANNOT_CREATE &&
-               fail(error, error->kind,
-                    "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
-                    name->path);
-    }
-    *present = H5Lexists(file, path, access) > 0;
-    hid_t object = *present ? H5Oopen(file, path, access) : H5I_INVALID_HID;
-    bool allowed = true;
-    if (object >= 0 && H5Iget_type(object) != H5I_DATASET)
-        allowed = fail(error, ERROR_CANNOT_CREATE, "%s: %s is a group; name a dataset inside it",
-                       name->path, path);
-    else if (*present && !name->options->force)
-        allowed = fail(error, ERROR_CANNOT_CREATE,
-                       "%s: dataset %s exists; give --force to replace it", name->path, path);
-    h5_release(object);
-    h5_release(file);
-    return allowed;
-}
-
-static bool open_file(Hdf5Sink *self, const OutputName *name, const char *path, hid_t link_access,
-                      Error *error)
-{
-    bool adds = is_hdf5_file(name->path);
-    bool present = false;
-    if (!staged_file_open(&self->staged, name->path, adds || name->options->force, error) ||
-        (adds && !(check_existing(name, path, link_access, &present, error) &&
-                   staged_file_copy_target(&self->staged, error))))
-        return false;
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    /* The default driver resolves the file's real path, which a nameless file lacks. */
-    H5Pset_fapl_stdio(access);
-#if H5_HAS_LOCKING_CHOICE
-    H5Pset_file_locking(access, false, true);
-#endif
-    if (self->base.chunks.rank == 0)
-        H5Pset_alignment(access, MIB, 4 * KIB);
-    errno = 0;
-    const char *staged_path = self->staged.access_path;
-    self->file = adds ? H5Fopen(staged_path, H5F_ACC_RDWR, access)
-                      : H5Fcreate(staged_path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    bool opened =
-        (self->file >= 0 && (!present || H5Ldelete(self->file, path, link_access) >= 0)) ||
-        h5_fail(error, ERROR_CANNOT_CREATE, name->path, "prepare the file");
-    h5_release(access);
-    return opened;
 }
 
 static hid_t creation_properties(const Storage *storage)
 {
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(creation, false);
+    hid_t creation = h5_dataset_creation();
     if (storage->chunks.rank == 0) {
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
@@ -186,77 +101,101 @@ static hid_t creation_properties(const Storage *storage)
     return creation;
 }
 
-static bool create_dataset(Hdf5Sink *self, const char *path, const Storage *storage, hid_t access,
+/* NCO joins and averages along a dimension that can grow, so netCDF keeps that. */
+static bool can_grow(const OutputName *name, const Result *result, int number)
+{
+    const Axis *axis = &result->axes.axis[number];
+    return result->shape.dim[number] == LENGTH_UNKNOWN ||
+           (name->format == FORMAT_NETCDF && axis_name(axis) && axis->dimension[0]->unlimited);
+}
+
+static bool create_dataset(Hdf5Sink *self, const OutputName *name, const Storage *storage,
                            Error *error)
 {
+    H5Output *output = &self->output;
     hsize_t extents[H5S_MAX_RANK];
     hsize_t limits[H5S_MAX_RANK];
     self->extent = self->base.shape;
-    h5_extents(&self->extent, limits);
-    if (shape_elements(&self->extent) == LENGTH_UNKNOWN) {
+    if (shape_elements(&self->extent) == LENGTH_UNKNOWN)
         self->extent.dim[0] = 0;
-        limits[0] = H5S_UNLIMITED;
-    }
     h5_extents(&self->extent, extents);
+    h5_extents(&self->extent, limits);
+    for (int axis = 0; axis < storage->chunks.rank; axis++)
+        limits[axis] = can_grow(name, self->result, axis) ? H5S_UNLIMITED : limits[axis];
     hid_t space = H5Screate_simple(self->extent.rank, extents, limits);
     hid_t creation = creation_properties(storage);
-    hid_t links = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(links, 1);
-    self->type = h5_type(self->base.dtype);
-    self->dataset = H5Dcreate2(self->file, path, self->type, space, links, creation, access);
-    bool created = self->dataset >= 0 ||
-                   h5_fail(error, ERROR_CANNOT_CREATE, self->staged.label, "create the dataset");
-    if (!created && error->kind == ERROR_CANNOT_CREATE)
-        error_set(error, error->kind,
-                  "%s: cannot create %s; each part of its path must be a group of this file",
-                  self->staged.label, path);
-    h5_release(links);
+    hid_t access =
+        h5_dataset_access(shape_elements(&storage->chunks) * dtype_size(self->base.dtype));
+    output->dataset =
+        H5Dcreate2(output->file, output->path, self->type, space, H5P_DEFAULT, creation, access);
+    bool created = output->dataset >= 0 ||
+                   h5_fail(error, ERROR_CANNOT_CREATE, name->path, "create the dataset");
+    h5_release(access);
     h5_release(creation);
     h5_release(space);
     return created;
 }
 
-static bool prepare(Hdf5Sink *self, const OutputName *name, const Result *result,
-                    const Storage *storage, Error *error)
+static bool choose_type(Hdf5Sink *self, const OutputName *name, Error *error)
 {
-    const char *path = name->dataset[0] ? name->dataset : "/data";
+    DType dtype = self->base.dtype;
+    self->type = name->format == FORMAT_NETCDF ? h5_netcdf_type(dtype) : h5_type(dtype);
+    return (self->type >= 0 && H5Tget_size(self->type) == (size_t)dtype_size(dtype)) ||
+           fail(error, ERROR_USAGE, "%s: netCDF has no %s; write .h5, or give another --dtype",
+                name->path, dtype_name(dtype));
+}
+
+/* Everything but the elements. */
+static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *storage, Error *error)
+{
+    H5Output *output = &self->output;
+    const Result *result = self->result;
+    ScaleUsers heirs = {0};
+    output->is_contiguous = storage->chunks.rank == 0;
+    bool described =
+        choose_type(self, name, error) && h5_output_open(output, name, error) &&
+        (!output->replaces || h5_remove_old_dataset(output, &result->shape, &heirs, error)) &&
+        create_dataset(self, name, storage, error) &&
+        (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
+         h5_write_dimensions(output, &result->axes, &heirs, error)) &&
+        h5_write_attributes(output, self->options, result, error);
+    free(heirs.items);
+    return described;
+}
+
+static bool prepare(Hdf5Sink *self, const OutputName *name, const Storage *storage, Error *error)
+{
+    H5Output *output = &self->output;
     if (storage->zstd && !codec_load(CODEC_ZSTD, NULL))
         return fail(error, ERROR_UNAVAILABLE,
                     "--compress zstd needs libzstd.so.1; install libzstd1");
     if (storage->zstd)
         h5_register_codecs();
-    hid_t access = h5_dataset_access(shape_elements(&storage->chunks) * dtype_size(result->dtype));
-    H5Pset_elink_cb(access, refuse_external_link, NULL);
-    bool created = open_file(self, name, path, access, error) &&
-                   create_dataset(self, path, storage, access, error);
-    h5_release(access);
-    if (!created)
+    if (!describe(self, name, storage, error))
         return false;
-    const StringList *attributes = &name->options->attributes;
-    for (int i = 0; i < attributes->count; i++)
-        if (!h5_attribute_assign(self->dataset, attributes->items[i]))
-            return fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", name->path,
-                        attributes->items[i]);
-    self->chunks =
-        (ChunkWriter){&self->base, self->staged.label, self->dataset, .memory_type = self->type};
+    self->chunks = (ChunkWriter){&self->base, output->staged.label, output->dataset,
+                                 .memory_type = self->type};
     if (storage->chunks.rank > 0)
         return chunk_writer_open(&self->chunks, error);
-    if (shape_elements(&result->shape) == 0)
+    if (shape_elements(&self->base.shape) == 0)
         return true;
-    haddr_t offset = H5Dget_offset(self->dataset);
+    haddr_t offset = H5Dget_offset(output->dataset);
     if (offset == HADDR_UNDEF)
         return h5_fail(error, ERROR_INTERNAL, name->path, "locate the dataset");
-    if (close_file(self, error))
-        self->direct = region_writer_open(&self->staged, (int64_t)offset, result,
-                                          region_writers(name->options->threads), error);
+    if (h5_output_flush(output, error))
+        self->direct = region_writer_open(&output->staged, (int64_t)offset, self->result,
+                                          region_writers(self->options->threads), error);
     return self->direct != NULL;
 }
 
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
 {
     static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close};
+    bool grows = false;
+    for (int axis = 0; axis < result->shape.rank; axis++)
+        grows |= can_grow(name, result, axis);
     Storage storage;
-    Hdf5Sink *self = choose_output_storage(name->options, result, &storage, error)
+    Hdf5Sink *self = choose_output_storage(name->options, result, grows, &storage, error)
                          ? allocate(sizeof *self, error)
                          : NULL;
     if (!self)
@@ -266,11 +205,12 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
     /* The encoded chunks, and two buffers to encode in. */
     self->base.encoded_bytes = storage.chunks.rank > 0 ? 3 * dtype_size(result->dtype) : 0;
-    self->staged.fd = -1;
-    self->sync = name->options->sync;
-    self->file = self->dataset = self->type = H5I_INVALID_HID;
+    self->options = name->options;
+    self->result = result;
+    self->output.staged.fd = -1;
+    self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
     h5_lock();
-    bool prepared = prepare(self, name, result, &storage, error);
+    bool prepared = prepare(self, name, &storage, error);
     h5_unlock();
     if (!prepared) {
         hdf5_close(&self->base);

@@ -7,6 +7,7 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/scales.h"
 #include "formats/hdf5/transfer.h"
 #include "formats/hdf5/tree.h"
 
@@ -130,6 +131,11 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
                                    name->label, error) ||
         !(name->stored_values || h5_apply_conventions(self->dataset, &self->base, error)))
         return false;
+    Metadata *metadata = h5_read_metadata(self->dataset, name->path, name->dataset, error);
+    if (!(self->base.metadata = metadata))
+        return false;
+    metadata->decoded = !name->stored_values;
+    metadata->masked = name->has_missing;
     /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */
     h5_release(self->dataset);
     hid_t access = h5_dataset_access(shape_elements(&self->base.storage.chunks) *
@@ -150,7 +156,7 @@ Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
     Hdf5Source *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
-    self->base = (Source){.ops = &OPS, .label = name->label, .is_hdf5 = true};
+    self->base = (Source){.ops = &OPS, .label = name->label};
     self->dataset = self->memory_type = H5I_INVALID_HID;
 
     ArrayName chosen = *name;
@@ -168,6 +174,8 @@ Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
     Source *direct =
         opened ? flat_source_open(&self->base, input, self->direct_offset, SURPLUS_IGNORED, error)
                : NULL;
-    hdf5_close(&self->base);
+    if (direct)
+        self->base.metadata = NULL;
+    source_close(&self->base);
     return direct;
 }

@@ -2,8 +2,8 @@
 
 #include "core/io.h"
 #include "core/spelling.h"
-#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/scales.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +27,19 @@ bool hdf5_recognise(const Input *input, const char *head)
     return false;
 }
 
+static hid_t open_path(const char *path, const char *label, Error *error)
+{
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_HAS_LOCKING_CHOICE
+    H5Pset_file_locking(access, true, true);
+#endif
+    hid_t file = H5Fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        h5_fail(error, ERROR_DATA, label, "open as HDF5");
+    h5_release(access);
+    return file;
+}
+
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
 {
     Extent extent;
@@ -36,16 +49,20 @@ hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
                   name->label);
         return H5I_INVALID_HID;
     }
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-#if H5_HAS_LOCKING_CHOICE
-    H5Pset_file_locking(access, true, true);
-#endif
-    hid_t file =
-        H5Fopen(strcmp(name->path, "-") == 0 ? "/dev/stdin" : name->path, H5F_ACC_RDONLY, access);
-    if (file < 0)
-        h5_fail(error, ERROR_DATA, name->label, "open as HDF5");
-    h5_release(access);
-    return file;
+    return open_path(name->path, name->label, error);
+}
+
+hid_t h5_reopen(const Metadata *metadata, int file, Error *error)
+{
+    const char *path = metadata->files.items[file];
+    hid_t opened = open_path(path, path, error);
+    if (opened < 0)
+        return opened;
+    hid_t dataset = H5Dopen2(opened, metadata->datasets.items[file], H5P_DEFAULT);
+    if (dataset < 0)
+        h5_fail(error, ERROR_DATA, path, "open its dataset again");
+    h5_release(opened);
+    return dataset;
 }
 
 typedef struct {
@@ -56,9 +73,11 @@ typedef struct {
 #if H5_VERSION_GE(1, 12, 0)
 typedef H5O_info2_t ObjectInfo;
 #define visit_objects H5Ovisit3
+#define describe_object H5Oget_info3
 #else
 typedef H5O_info_t ObjectInfo;
 #define visit_objects H5Ovisit2
+#define describe_object H5Oget_info2
 #endif
 
 static herr_t note_dataset(hid_t group, const char *name, const ObjectInfo *info, void *context)
@@ -160,11 +179,8 @@ bool h5_is_reversed(hid_t dataset)
     return H5Aexists(dataset, "MATLAB_class") > 0;
 }
 
-bool h5_is_dimension_scale(hid_t dataset)
+int h5_link_count(hid_t object)
 {
-    Text class = {0};
-    h5_attribute_string(dataset, "CLASS", 0, &class);
-    bool is_scale = strcmp(text_string(&class), "DIMENSION_SCALE") == 0;
-    text_free(&class);
-    return is_scale;
+    ObjectInfo info;
+    return describe_object(object, &info, H5O_INFO_BASIC) >= 0 ? (int)info.rc : 0;
 }

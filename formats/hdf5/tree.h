@@ -10,6 +10,9 @@
 /* These return a negative identifier on failure. */
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
 
+/* The dataset in file number `file` of an input that is open already. */
+hid_t h5_reopen(const Metadata *metadata, int file, Error *error);
+
 /* Opens the named group or dataset, or the root. The error suggests a near name. */
 hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error);
 
@@ -22,6 +25,7 @@ bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
 /* MATLAB stores its variables' axes in reverse. */
 bool h5_is_reversed(hid_t dataset);
 
-bool h5_is_dimension_scale(hid_t dataset);
+/* The hard links to an object. */
+int h5_link_count(hid_t object);
 
 #endif

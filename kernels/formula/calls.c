@@ -78,6 +78,28 @@ static bool read_constant(Reader *reader, const char *what, bool whole, double *
     return false;
 }
 
+static bool read_axis(Reader *reader, AxisChoice *axis)
+{
+    const char *text = reader->text + reader->at;
+    int bare = formula_name_length(text);
+    if (bare > 0 && formula_find(reader->formula, text, bare) == NO_TERM)
+        return reader_fail(reader, reader->at, "put a dimension's name in quotes: axis=\"%.*s\"",
+                           bare, text) != NO_TERM;
+    if (*text != '"' && *text != '\'') {
+        double number = 0;
+        bool read =
+            read_constant(reader, "an axis such as 0, -1, \"time\" or (0, 2)", true, &number);
+        axis->number = read ? (int)number : 0;
+        return read;
+    }
+    const char *end = strchr(text + 1, *text);
+    if (!end || end == text + 1)
+        return reader_fail(reader, reader->at, "expected a name and its closing quote") != NO_TERM;
+    *axis = (AxisChoice){text + 1, (int)(end - text) - 1, 0};
+    reader_advance(reader, axis->length + 2);
+    return true;
+}
+
 static bool read_axes(Reader *reader, Reduction *reduction)
 {
     reduction->axes = reader_take(reader, "None") ? ALL_AXES : 0;
@@ -85,12 +107,10 @@ static bool read_axes(Reader *reader, Reduction *reduction)
         return true;
     const char *close = reader_take(reader, "(") ? ")" : reader_take(reader, "[") ? "]" : NULL;
     while (!close || !reader_take(reader, close)) {
-        double axis;
         if (reduction->axes == MAX_RANK)
             return reader_fail(reader, reader->at, "too many axes") != NO_TERM;
-        if (!read_constant(reader, "an axis such as 0, -1 or (0, 2)", true, &axis))
+        if (!read_axis(reader, &reduction->axis[reduction->axes++]))
             return false;
-        reduction->axis[reduction->axes++] = (int)axis;
         if (!close || reader_take(reader, close))
             break;
         if (!reader_take(reader, ","))

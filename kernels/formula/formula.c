@@ -29,12 +29,20 @@ int formula_add(Formula *formula, Term term)
     return formula->terms++;
 }
 
+static bool same_axis(const AxisChoice *a, const AxisChoice *b)
+{
+    return a->number == b->number && a->length == b->length &&
+           (a->length == 0 || memcmp(a->name, b->name, (size_t)a->length) == 0);
+}
+
 static bool same_reduction(const Reduction *a, const Reduction *b)
 {
-    return a->rule.reducer == b->rule.reducer && a->rule.skips_nan == b->rule.skips_nan &&
-           a->rule.ddof == b->rule.ddof && a->rule.bins == b->rule.bins &&
-           a->keepdims == b->keepdims && a->axes == b->axes &&
-           memcmp(a->axis, b->axis, sizeof a->axis) == 0;
+    bool same = a->rule.reducer == b->rule.reducer && a->rule.skips_nan == b->rule.skips_nan &&
+                a->rule.ddof == b->rule.ddof && a->rule.bins == b->rule.bins &&
+                a->keepdims == b->keepdims && a->axes == b->axes;
+    for (int i = 0; same && i < a->axes; i++)
+        same = same_axis(&a->axis[i], &b->axis[i]);
+    return same;
 }
 
 int formula_add_reduction(Formula *formula, Term term, Reduction reduction)

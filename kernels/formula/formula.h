@@ -21,12 +21,19 @@ typedef struct {
     int column; /* where it was first written, in bytes from 0 */
 } Term;
 
+/* An axis by its number, or by a name that is borrowed from the text. */
+typedef struct {
+    const char *name;
+    int length; /* of the name; 0 if there is none */
+    int number;
+} AxisChoice;
+
 typedef struct {
     ReductionRule rule;
     bool keepdims;
     bool allows_empty; /* the caller ignores a minimum of nothing, so that is no error */
     int axes;          /* how many were given, or ALL_AXES */
-    int axis[MAX_RANK];
+    AxisChoice axis[MAX_RANK];
     int term;
 } Reduction;
 

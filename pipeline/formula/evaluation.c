@@ -163,16 +163,19 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
     self->shapes.operand = job->operand;
     self->context =
         (Context){&self->shapes, job->root, job->dtype, job->overflow, .rehearsal = true};
+    self->shapes.axes = allocate((size_t)job->formula->terms * sizeof(Axes), error);
     for (bool changed = true; changed;) {
         changed = false;
-        if (!rehearse(self, &result->dtype, demand, &changed, error)) {
-            free(self);
+        if (!self->shapes.axes || !rehearse(self, &result->dtype, demand, &changed, error)) {
+            evaluation_close(self);
             return NULL;
         }
     }
     self->context.rehearsal = false;
     if (job->root != NO_TERM) {
         result->shape = self->shapes.shape[job->root];
+        result->axes = self->shapes.axes[job->root];
+        result->original = job->operands > 0 ? job->operand[0]->metadata : NULL;
         result->inherited = inherited_storage(job->operand, job->operands, &result->shape);
     }
     return self;
@@ -304,7 +307,10 @@ const int64_t *evaluation_bins(const Evaluation *evaluation, int term)
 
 void evaluation_close(Evaluation *evaluation)
 {
-    for (int i = 0; evaluation && i < MAX_REDUCTIONS; i++)
+    if (!evaluation)
+        return;
+    for (int i = 0; i < MAX_REDUCTIONS; i++)
         source_close(evaluation->array[i]);
+    free(evaluation->shapes.axes);
     free(evaluation);
 }

@@ -60,41 +60,68 @@ static const char *label_of(const Shapes *shapes, int term, const char *otherwis
     return own->kind == TERM_OPERAND ? shapes->operand[own->number]->label : otherwise;
 }
 
-static bool broadcast(const Shapes *shapes, const Term *term, Shape *shape, Error *error)
+/* Also of the arguments of a reduction, which may have two. */
+static bool broadcast(const Shapes *shapes, const Term *term, Shape *shape, Axes *axes,
+                      Error *error)
 {
     *shape = (Shape){0};
+    axes->rank = 0;
     for (int i = 0; i < term->arguments; i++) {
-        const Shape *next = &shapes->shape[term->argument[i]];
-        if (!shape_broadcast(shape, next))
+        int next = term->argument[i];
+        const char *left = i == 1 ? label_of(shapes, term->argument[0], "one side") : "one side";
+        const char *right = label_of(shapes, next, "the other");
+        if (!axes_check_order(axes, left, &shapes->axes[next], right, error))
+            return false;
+        if (!shape_broadcast(shape, &shapes->shape[next]))
             return fail(error, ERROR_DATA,
                         "%s has shape %s and %s has shape %s, which do not broadcast together",
-                        i == 1 ? label_of(shapes, term->argument[0], "one side") : "one side",
-                        shape_text(shape).text, label_of(shapes, term->argument[i], "the other"),
-                        shape_text(next).text);
+                        left, shape_text(shape).text, right, shape_text(&shapes->shape[next]).text);
+        axes_broadcast(axes, &shapes->axes[next]);
     }
     return shape_check(shape, "the result", error);
 }
 
-static bool reduce(Shapes *shapes, const Term *term, Shape *shape, Error *error)
+static bool find_axis(const AxisChoice *choice, const Shape *shape, const Axes *axes, int *axis,
+                      Error *error)
+{
+    if (choice->length == 0) {
+        *axis = choice->number + (choice->number < 0 ? shape->rank : 0);
+        return (*axis >= 0 && *axis < shape->rank) ||
+               fail(error, ERROR_DATA, "there is no axis %d in shape %s", choice->number,
+                    shape_text(shape).text);
+    }
+    *axis = axes_find(axes, choice->name, choice->length);
+    if (*axis >= 0)
+        return true;
+    Text names = {0};
+    axes_add_names(axes, &names);
+    error_set(error, ERROR_DATA, "%s dimension \"%.*s\" in %s; give one of those, or a number",
+              *axis == AXIS_ABSENT ? "there is no" : "there is more than one", choice->length,
+              choice->name, text_string(&names));
+    text_free(&names);
+    return false;
+}
+
+/* Turns the shape and axes of its arguments into its own. */
+static bool reduce(Shapes *shapes, const Term *term, Shape *shape, Axes *axes, Error *error)
 {
     const Reduction *reduction = &shapes->formula->reduction[term->number];
-    const Shape *whole = &shapes->shape[term->argument[0]];
-    uint32_t folded =
-        reduction->axes == ALL_AXES ? (uint32_t)((UINT64_C(1) << whole->rank) - 1) : 0;
+    Shape whole = *shape;
+    uint32_t folded = reduction->axes == ALL_AXES ? (uint32_t)((UINT64_C(1) << whole.rank) - 1) : 0;
     for (int i = 0; i < reduction->axes; i++) {
-        int axis = reduction->axis[i] + (reduction->axis[i] < 0 ? whole->rank : 0);
-        if (axis < 0 || axis >= whole->rank)
-            return fail(error, ERROR_DATA, "there is no axis %d in shape %s", reduction->axis[i],
-                        shape_text(whole).text);
+        int axis;
+        if (!find_axis(&reduction->axis[i], &whole, axes, &axis, error))
+            return false;
         if (folded >> axis & 1)
             return fail(error, ERROR_DATA, "axis %d is given twice", axis);
         folded |= 1U << axis;
     }
     shapes->folded[term->number] = folded;
+    axes_fold(axes, folded, reduction->keepdims);
     *shape = (Shape){0};
-    for (int axis = 0; axis < whole->rank; axis++)
+    for (int axis = 0; axis < whole.rank; axis++)
         if (reduction->keepdims || !(folded >> axis & 1))
-            shape->dim[shape->rank++] = folded >> axis & 1 ? 1 : whole->dim[axis];
+            shape->dim[shape->rank++] = folded >> axis & 1 ? 1 : whole.dim[axis];
     return true;
 }
 
@@ -102,16 +129,18 @@ static bool infer_term(Shapes *shapes, int number, Error *error)
 {
     const Term *term = &shapes->formula->term[number];
     Shape *shape = &shapes->shape[number];
+    Axes *axes = &shapes->axes[number];
     if (term->kind == TERM_OPERAND) {
         shapes->uses[number] = (Uses){.operands = 1U << term->number};
         *shape = source_shape(shapes->operand[term->number]);
+        axes_of_source(axes, shapes->operand[term->number]);
         return true;
     }
     bool is_reduction = term->kind == TERM_REDUCTION;
     shapes->uses[number] =
         is_reduction ? (Uses){.reductions = 1U << term->number} : arguments_use(shapes, term);
-    return (is_reduction ? reduce(shapes, term, shape, error)
-                         : broadcast(shapes, term, shape, error)) ||
+    return (broadcast(shapes, term, shape, axes, error) &&
+            (!is_reduction || reduce(shapes, term, shape, axes, error))) ||
            formula_point_at(shapes->formula, term->column, error);
 }
 

@@ -2,7 +2,7 @@
 #ifndef PIPELINE_FORMULA_SHAPES_H
 #define PIPELINE_FORMULA_SHAPES_H
 
-#include "formats/source.h"
+#include "formats/axes.h"
 #include "kernels/formula/formula.h"
 
 /* What a term uses directly, without looking inside reductions. */
@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const Formula *formula;
     Source *const *operand;
+    Axes *axes;                      /* room for those of each term */
     uint32_t folded[MAX_REDUCTIONS]; /* a bit for each axis of its argument */
     Uses uses[MAX_TERMS];
     Shape shape[MAX_TERMS]; /* only a first extent may be unknown */
@@ -26,8 +27,9 @@ typedef struct {
         if ((mask) >> bit & 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Fills in `shapes` from its first two fields. Spools a stream whose unknown length would come to
- * lie along any axis but the first. Fails with ERROR_DATA for shapes or axes that do not fit. */
+/* Fills in `shapes` from its first three fields. Spools a stream whose unknown length would come to
+ * lie along any axis but the first. Fails with ERROR_DATA for shapes, dimensions or axes that do
+ * not fit. */
 bool shapes_infer(Shapes *shapes, Error *error);
 
 /* Of a reduction's argument. */

@@ -104,7 +104,7 @@ def test_attributes_keep_the_users_text(host):
     text = 'é "%s" = \\ \n'
     host.run("convert", 1, "-o", "out.h5", "--attr", f"note={text}", "--attr", "units=m")
     with host.hdf5("out.h5", "r") as file:
-        assert dict(file["data"].attrs) == {"note": text, "units": "m"}
+        assert [file["data"].attrs[name] for name in ("note", "units")] == [text, "m"]
 
 
 @pytest.mark.parametrize("user_block", [0, 512])

@@ -1,0 +1,11 @@
+/* The numbers by which netCDF knows the dimensions of a file. */
+#ifndef FORMATS_HDF5_NETCDF_IDS_H
+#define FORMATS_HDF5_NETCDF_IDS_H
+
+#include "formats/hdf5/library.h"
+
+/* Numbers the file's scales from 0 without gaps, as readers of the classic model expect: those that
+ * had numbers in their old order, and then the new ones. */
+bool h5_number_dimensions(hid_t file);
+
+#endif

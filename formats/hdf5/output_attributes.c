@@ -1,0 +1,193 @@
+#include "formats/hdf5/output_attributes.h"
+
+#include "core/sizes.h"
+#include "formats/hdf5/attribute_writer.h"
+#include "formats/hdf5/attributes.h"
+#include "formats/hdf5/tree.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Lists of names end with NULL. These describe the object's place in its own file. */
+static const char *const STRUCTURE[] = {"CLASS", "NAME", "_NCProperties", "_nc3_strict", NULL};
+
+/* These speak of the stored values. */
+static const char *const PACKING[] = {"scale_factor", "add_offset",    "_Unsigned",
+                                      "_FillValue",   "missing_value", "valid_range",
+                                      "valid_min",    "valid_max",     NULL};
+static const char *const UNITS[] = {"units", NULL};
+
+/* These speak of all the values. */
+static const char *const EXTREMES[] = {
+    "actual_range", "actual_min", "actual_max", "data_min", "data_max", "IMAGE_MINMAXRANGE", NULL};
+
+/* These name other variables, which are not copied. */
+static const char *const CELLS[] = {"bounds", "climatology", "edges", "formula_terms", NULL};
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* A name is struck from a list by emptying it. */
+static void strike(StringList *list, const char *const *names)
+{
+    for (int i = 0; i < list->count; i++)
+        if (is_among(list->items[i], names))
+            list->items[i][0] = '\0';
+}
+
+static herr_t list_inheritable(hid_t object, const char *name, const H5A_info_t *about, void *list)
+{
+    (void)object, (void)about;
+    bool inheritable = !h5_is_bookkeeping(name) && !is_among(name, STRUCTURE) &&
+                       strncmp(name, "MATLAB_", strlen("MATLAB_")) != 0;
+    return !inheritable || string_list_add(list, name) ? 0 : -1;
+}
+
+static bool list_attributes(hid_t object, StringList *names)
+{
+    unsigned order = 0;
+    hid_t creation = H5Dget_create_plist(object);
+    H5Pget_attr_creation_order(creation, &order);
+    h5_release(creation);
+    return H5Aiterate2(object, order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, NULL,
+                       list_inheritable, names) >= 0;
+}
+
+static bool copy_listed(const H5Output *output, hid_t from, hid_t to, const StringList *names)
+{
+    for (int i = 0; i < names->count; i++)
+        if (names->items[i][0] && !h5_attribute_copy(from, to, names->items[i], output->is_netcdf))
+            return false;
+    return true;
+}
+
+bool h5_inherit_scale_attributes(const H5Output *output, hid_t original, hid_t scale,
+                                 const Metadata *metadata)
+{
+    StringList names = {0};
+    bool copied = list_attributes(original, &names);
+    strike(&names, CELLS);
+    if (metadata->sliced || metadata->files.count > 1)
+        strike(&names, EXTREMES);
+    copied = copied && copy_listed(output, original, scale, &names);
+    string_list_free(&names);
+    return copied;
+}
+
+static bool is_scaled(hid_t dataset)
+{
+    return H5Aexists(dataset, "scale_factor") > 0 || H5Aexists(dataset, "add_offset") > 0;
+}
+
+/* Strikes what is not true of the output's values. `first` is the dataset of the first file. */
+static bool strike_stale(StringList *names, hid_t first, const Metadata *metadata, bool converts,
+                         Error *error)
+{
+    bool keeps_packing = !converts && !metadata->decoded && !metadata->masked;
+    bool scaled = is_scaled(first);
+    for (int file = 1; file < metadata->files.count; file++) {
+        hid_t other = h5_reopen(metadata, file, error);
+        if (other < 0)
+            return false;
+        for (int i = 0; i < names->count; i++)
+            if (names->items[i][0] && !h5_same_attribute(first, other, names->items[i]))
+                names->items[i][0] = '\0';
+        for (const char *const *name = PACKING; keeps_packing && *name; name++)
+            keeps_packing = h5_same_attribute(first, other, *name);
+        scaled |= is_scaled(other);
+        h5_release(other);
+    }
+    if (!keeps_packing)
+        strike(names, PACKING);
+    if (!keeps_packing && scaled && !metadata->decoded)
+        strike(names, UNITS);
+    if (!keeps_packing || metadata->sliced || metadata->files.count > 1)
+        strike(names, EXTREMES);
+    return true;
+}
+
+static bool inherit(const H5Output *output, const Metadata *metadata, bool converts, Error *error)
+{
+    hid_t first = h5_reopen(metadata, 0, error);
+    StringList names = {0};
+    bool done = first >= 0 &&
+                (list_attributes(first, &names) ||
+                 h5_fail(error, ERROR_DATA, metadata->files.items[0], "read its attributes")) &&
+                strike_stale(&names, first, metadata, converts, error) &&
+                (copy_listed(output, first, output->dataset, &names) ||
+                 h5_fail(error, ERROR_DATA, metadata->files.items[0], "copy its attributes"));
+    string_list_free(&names);
+    h5_release(first);
+    return done;
+}
+
+/* The newest line comes first, as NCO has it. */
+static bool add_history(const H5Output *output, hid_t object, const char *line)
+{
+    Text history = {0};
+    text_printf(&history, "%s\n", line);
+    size_t own = history.length;
+    h5_attribute_string(object, "history", 0, &history);
+    if (history.length == own && !history.failed)
+        history.data[own - 1] = '\0';
+    bool added = !history.failed &&
+                 h5_attribute_set_text(object, "history", history.data, output->is_netcdf);
+    text_free(&history);
+    return added;
+}
+
+static bool fits(Number number, DType dtype)
+{
+    if (dtype_is_float(dtype))
+        return dtype != DTYPE_FLOAT32 || !isinf((float)number.real) || isinf(number.real);
+    return strchr("iu", dtype_kind(dtype)) && !number.is_float &&
+           number.magnitude <= (number.negative ? -(uint64_t)dtype_min(dtype) : dtype_max(dtype));
+}
+
+/* Other programs take packing only as numbers, and the values among it only in the data's type. */
+static bool assign(const H5Output *output, const char *name, const char *value, DType dtype,
+                   Error *error)
+{
+    Number number;
+    bool is_number = is_among(name, PACKING) && number_parse(value, &number);
+    if (strcmp(name, "scale_factor") == 0 || strcmp(name, "add_offset") == 0)
+        dtype = DTYPE_FLOAT64;
+    if (h5_is_bookkeeping(name))
+        return fail(error, ERROR_USAGE, "--attr %s: that name is HDF5's own; choose another", name);
+    if (is_number && !fits(number, dtype))
+        return fail(error, ERROR_USAGE, "--attr %s=%s: does not fit the result's type, %s", name,
+                    value, dtype_name(dtype));
+    return (is_number ? h5_attribute_set_number(output->dataset, name, number, dtype)
+                      : h5_attribute_set_text(output->dataset, name, value, output->is_netcdf)) ||
+           fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", output->staged.label,
+                name);
+}
+
+bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
+                         Error *error)
+{
+    const Metadata *original = options->copying == NOT_COPYING ? NULL : result->original;
+    if (original && original->files.count > 0 &&
+        !inherit(output, original, options->copying == COPYING_VALUES, error))
+        return false;
+    bool is_new_netcdf = output->is_netcdf && output->is_new;
+    /* This is how xarray stores a bool in netCDF, which has none. */
+    bool written = (!output->is_netcdf || result->dtype != DTYPE_BOOL ||
+                    h5_attribute_set_text(output->dataset, "dtype", "bool", true)) &&
+                   add_history(output, output->dataset, options->history) &&
+                   (!is_new_netcdf || add_history(output, output->file, options->history));
+    written = written || h5_fail(error, ERROR_IO, output->staged.label, "write");
+    for (int i = 0; written && i < options->attributes.count; i++) {
+        const char *assignment = options->attributes.items[i];
+        char *name = strndup(assignment, strcspn(assignment, "="));
+        written = name ? assign(output, name, assignment + strlen(name) + 1, result->dtype, error)
+                       : fail_no_memory(error);
+        free(name);
+    }
+    return written;
+}

@@ -1,0 +1,168 @@
+#include "formats/hdf5/output_file.h"
+
+#include "core/sizes.h"
+#include "formats/hdf5/hdf5.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* netCDF can only change a file that keeps these orders. */
+enum { CREATION_ORDER = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED };
+
+hid_t h5_dataset_creation(void)
+{
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    /* This also lifts the limit of 64 KiB on an attribute. */
+    H5Pset_attr_creation_order(creation, CREATION_ORDER);
+    return creation;
+}
+
+static hid_t group_creation(const H5Output *output, hid_t class)
+{
+    hid_t creation = H5Pcreate(class);
+    H5Pset_obj_track_times(creation, false);
+    if (output->is_netcdf) {
+        H5Pset_link_creation_order(creation, CREATION_ORDER);
+        H5Pset_attr_creation_order(creation, CREATION_ORDER);
+    }
+    return creation;
+}
+
+hid_t h5_netcdf_type(DType dtype)
+{
+    if (!strchr("biuf", dtype_kind(dtype)))
+        return H5I_INVALID_HID;
+    return h5_type(dtype == DTYPE_BOOL      ? DTYPE_INT8
+                   : dtype == DTYPE_FLOAT16 ? DTYPE_FLOAT32
+                                            : dtype);
+}
+
+static void tidy_path(char *path, const char *typed)
+{
+    char *end = path;
+    for (size_t length; *typed; typed += length + (typed[length] == '/')) {
+        length = strcspn(typed, "/");
+        if (length > 1 || (length == 1 && *typed != '.')) {
+            *end++ = '/';
+            end = mempcpy(end, typed, length);
+        }
+    }
+    memcpy(end, "/", 2);
+    end[end == path] = '\0';
+}
+
+static bool is_hdf5_file(const char *path)
+{
+    Error ignored;
+    char head[INPUT_MAX_PEEK] = {0};
+    Input *input = input_open(path, -1, path, &ignored);
+    bool found =
+        input && input_peek(input, head, sizeof head, &ignored) >= 0 && hdf5_recognise(input, head);
+    input_close(input);
+    return found;
+}
+
+/* Following an external link would change another file, and not all at once. */
+static herr_t refuse_external_link(const char *parent_file, const char *parent_group,
+                                   const char *file, const char *object, unsigned *flags,
+                                   hid_t access, void *context)
+{
+    (void)parent_file, (void)parent_group, (void)file, (void)object, (void)access, (void)context;
+    *flags = H5F_ACC_RDONLY;
+    return -1;
+}
+
+/* Looks at the existing file before the cost of copying it. */
+static bool check_existing(H5Output *output, const OutputName *name, hid_t access, Error *error)
+{
+    const char *path = output->path;
+    hid_t file = H5Fopen(name->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0) {
+        h5_fail(error, ERROR_CANNOT_CREATE, name->path, "add to it");
+        return error->kind == ERROR_CANNOT_CREATE &&
+               fail(error, error->kind,
+                    "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
+                    name->path);
+    }
+    output->replaces = H5Lexists(file, path, access) > 0;
+    hid_t object = output->replaces ? H5Oopen(file, path, access) : H5I_INVALID_HID;
+    bool allowed = true;
+    if (object >= 0 && H5Iget_type(object) != H5I_DATASET)
+        allowed = fail(error, ERROR_CANNOT_CREATE, "%s: %s is a group; name a dataset inside it",
+                       name->path, path);
+    else if (output->replaces && !name->options->force)
+        allowed = fail(error, ERROR_CANNOT_CREATE,
+                       "%s: dataset %s exists; give --force to replace it", name->path, path);
+    h5_release(object);
+    h5_release(file);
+    return allowed;
+}
+
+static bool open_staged(H5Output *output, Error *error)
+{
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    hid_t creation = group_creation(output, H5P_FILE_CREATE);
+    /* The default driver resolves the file's real path, which a nameless file lacks. */
+    H5Pset_fapl_stdio(access);
+#if H5_HAS_LOCKING_CHOICE
+    H5Pset_file_locking(access, false, true);
+#endif
+    if (output->is_contiguous)
+        H5Pset_alignment(access, MIB, 4 * KIB);
+    errno = 0;
+    const char *path = output->staged.access_path;
+    output->file = output->is_new ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
+                                  : H5Fopen(path, H5F_ACC_RDWR, access);
+    bool opened = output->file >= 0 ||
+                  h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "prepare the file");
+    h5_release(creation);
+    h5_release(access);
+    return opened;
+}
+
+static bool make_groups(H5Output *output, hid_t access, Error *error)
+{
+    hid_t creation = group_creation(output, H5P_GROUP_CREATE);
+    bool made = true;
+    for (char *end = output->path; made && (end = strchr(end + 1, '/'));) {
+        *end = '\0';
+        hid_t group =
+            H5Lexists(output->file, output->path, access) > 0
+                ? H5Oopen(output->file, output->path, access)
+                : H5Gcreate2(output->file, output->path, H5P_DEFAULT, creation, H5P_DEFAULT);
+        made = group >= 0 && H5Iget_type(group) == H5I_GROUP;
+        h5_release(group);
+        *end = '/';
+    }
+    h5_release(creation);
+    return made || fail(error, ERROR_CANNOT_CREATE,
+                        "%s: cannot create %s; each part of its path must be a group of this file",
+                        output->staged.label, output->path);
+}
+
+bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
+{
+    tidy_path(output->path, name->dataset[0] ? name->dataset : "data");
+    output->is_netcdf = name->format == FORMAT_NETCDF;
+    output->is_new = !is_hdf5_file(name->path);
+    hid_t access = H5Pcreate(H5P_LINK_ACCESS);
+    H5Pset_elink_cb(access, refuse_external_link, NULL);
+    bool opened = staged_file_open(&output->staged, name->path,
+                                   !output->is_new || name->options->force, error) &&
+                  (output->is_new || (check_existing(output, name, access, error) &&
+                                      staged_file_copy_target(&output->staged, error))) &&
+                  open_staged(output, error) && make_groups(output, access, error);
+    h5_release(access);
+    return opened;
+}
+
+bool h5_output_flush(H5Output *output, Error *error)
+{
+    bool closed = output->dataset < 0 || H5Dclose(output->dataset) >= 0 ||
+                  h5_fail(error, ERROR_IO, output->staged.label, "write");
+    if (output->file >= 0 && H5Fclose(output->file) < 0 && closed)
+        closed = h5_fail(error, ERROR_IO, output->staged.label, "write");
+    output->dataset = output->file = H5I_INVALID_HID;
+    return closed;
+}

@@ -1,0 +1,34 @@
+/* The file of an HDF5 or netCDF output: a new one, or a copy of the existing one. */
+#ifndef FORMATS_HDF5_OUTPUT_FILE_H
+#define FORMATS_HDF5_OUTPUT_FILE_H
+
+#include "formats/hdf5/library.h"
+#include "formats/output_name.h"
+#include "formats/staged_file.h"
+
+typedef struct {
+    StagedFile staged;
+    char path[PATH_MAX + 1]; /* of the dataset, from the root, with single slashes */
+    bool is_contiguous;      /* the dataset will be; set by the caller */
+    bool is_netcdf;
+    bool is_new;   /* the file is */
+    bool replaces; /* the path is in use */
+    hid_t file;
+    hid_t dataset;
+} H5Output;
+
+/* Opens the file and makes the dataset's groups. Fails with ERROR_CANNOT_CREATE if the dataset
+ * exists and may not be replaced. Whatever the result, call h5_output_flush and staged_file_close.
+ */
+bool h5_output_open(H5Output *output, const OutputName *name, Error *error);
+
+/* Closes the dataset and the file, which writes what HDF5 has cached. May be repeated. */
+bool h5_output_flush(H5Output *output, Error *error);
+
+/* New creation properties for any dataset of an output. */
+hid_t h5_dataset_creation(void);
+
+/* A new type that netCDF has and that holds every value of `dtype`; negative if there is none. */
+hid_t h5_netcdf_type(DType dtype);
+
+#endif

@@ -1,0 +1,149 @@
+#include "formats/hdf5/scales.h"
+
+#include "formats/hdf5/attributes.h"
+#include "formats/hdf5/tree.h"
+
+#include <string.h>
+
+static bool attribute_begins(hid_t object, const char *name, const char *start)
+{
+    Text value = {0};
+    h5_attribute_string(object, name, 0, &value);
+    bool begins = strncmp(text_string(&value), start, strlen(start)) == 0;
+    text_free(&value);
+    return begins;
+}
+
+bool h5_is_dimension_scale(hid_t dataset)
+{
+    return attribute_begins(dataset, "CLASS", "DIMENSION_SCALE");
+}
+
+bool h5_is_bare_dimension(hid_t scale)
+{
+    return attribute_begins(scale, "NAME", H5_BARE_DIMENSION);
+}
+
+bool h5_is_unlimited(hid_t dataset, int axis)
+{
+    hsize_t limits[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    bool unlimited =
+        H5Sget_simple_extent_dims(space, NULL, limits) > axis && limits[axis] == H5S_UNLIMITED;
+    h5_release(space);
+    return unlimited;
+}
+
+Shape h5_dataset_shape(hid_t dataset)
+{
+    Shape shape;
+    hid_t space = H5Dget_space(dataset);
+    h5_shape(space, &shape);
+    h5_release(space);
+    return shape;
+}
+
+/* H5DSiterate_scales trusts the list to be as long as the rank, which in a file it need not be. */
+void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context)
+{
+    if (H5Aexists(dataset, "DIMENSION_LIST") <= 0)
+        return;
+    int rank = h5_dataset_shape(dataset).rank;
+    hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    hvl_t scales[H5S_MAX_RANK];
+    if (H5Sget_simple_extent_npoints(space) == rank && H5Aread(attribute, type, scales) >= 0) {
+        for (int axis = 0; axis < rank; axis++) {
+            for (size_t i = 0; i < scales[axis].len; i++)
+                visit(context, axis, (const hobj_ref_t *)scales[axis].p + i);
+            H5free_memory(scales[axis].p);
+        }
+    }
+    h5_release(type);
+    h5_release(space);
+    h5_release(attribute);
+}
+
+typedef struct {
+    hid_t dataset;
+    int axis;
+    hid_t scale;
+} ScaleSearch;
+
+static void open_first(void *context, int axis, const hobj_ref_t *scale)
+{
+    ScaleSearch *search = context;
+    if (axis == search->axis && search->scale < 0)
+        search->scale = H5Rdereference2(search->dataset, H5P_DEFAULT, H5R_OBJECT, scale);
+}
+
+hid_t h5_open_scale(hid_t dataset, int axis)
+{
+    ScaleSearch search = {dataset, axis, H5I_INVALID_HID};
+    h5_visit_scales(dataset, open_first, &search);
+    if (search.scale < 0 && axis == 0 && h5_is_dimension_scale(dataset) && H5Iinc_ref(dataset) >= 0)
+        return dataset;
+    return search.scale;
+}
+
+static void add_name(hid_t dataset, int axis, hid_t scale, Text *name)
+{
+    char path[PATH_MAX];
+    h5_attribute_string(dataset, "DIMENSION_LABELS", axis, name);
+    if (name->length == 0 && scale >= 0 && H5Iget_name(scale, path, sizeof path) > 0 &&
+        strrchr(path, '/'))
+        text_add(name, strrchr(path, '/') + 1);
+}
+
+void h5_add_dimension_name(hid_t dataset, int axis, Text *name)
+{
+    hid_t scale = h5_open_scale(dataset, axis);
+    add_name(dataset, axis, scale, name);
+    h5_release(scale);
+}
+
+static bool holds_coordinates(hid_t scale, int64_t extent)
+{
+    Shape shape = h5_dataset_shape(scale);
+    hid_t type = H5Dget_type(scale);
+    bool copyable = h5_dtype(type) != DTYPE_NONE || H5Tget_class(type) == H5T_STRING;
+    h5_release(type);
+    return copyable && shape.rank == 1 && shape.dim[0] == extent && !h5_is_bare_dimension(scale);
+}
+
+static bool read_dimension(hid_t dataset, const Shape *shape, int axis, Metadata *metadata)
+{
+    Text name = {0};
+    hid_t scale = h5_open_scale(dataset, axis);
+    add_name(dataset, axis, scale, &name);
+    StringList *names = &metadata->names;
+    bool read = !name.failed && (name.length == 0 || string_list_add(names, name.data));
+    if (read && name.length > 0)
+        metadata->dimension[h5_is_reversed(dataset) ? shape->rank - 1 - axis : axis] = (Dimension){
+            .name = names->items[names->count - 1],
+            .owner = metadata,
+            .has_coordinates = scale >= 0 && holds_coordinates(scale, shape->dim[axis]),
+            .unlimited = h5_is_unlimited(dataset, axis),
+            .stored_axis = axis,
+            .step = 1,
+        };
+    h5_release(scale);
+    text_free(&name);
+    return read;
+}
+
+Metadata *h5_read_metadata(hid_t dataset, const char *file, const char *path, Error *error)
+{
+    Metadata *metadata = allocate(sizeof *metadata, error);
+    bool read = metadata && string_list_add(&metadata->files, file) &&
+                string_list_add(&metadata->datasets, path);
+    Shape shape = h5_dataset_shape(dataset);
+    for (int axis = 0; read && axis < shape.rank; axis++)
+        read = read_dimension(dataset, &shape, axis, metadata);
+    if (read)
+        return metadata;
+    metadata_free(metadata);
+    (void)fail_no_memory(error);
+    return NULL;
+}

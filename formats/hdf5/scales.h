@@ -1,0 +1,36 @@
+/* Reads the dimension scales and labels of datasets. */
+#ifndef FORMATS_HDF5_SCALES_H
+#define FORMATS_HDF5_SCALES_H
+
+#include "core/text.h"
+#include "formats/hdf5/library.h"
+#include "formats/metadata.h"
+
+/* How netCDF begins the NAME of a scale that has a length but no coordinates. */
+#define H5_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
+
+bool h5_is_dimension_scale(hid_t dataset);
+
+bool h5_is_bare_dimension(hid_t scale);
+
+/* Whether a dataset can grow along that stored axis. */
+bool h5_is_unlimited(hid_t dataset, int axis);
+
+/* Rank 0 if it has none. */
+Shape h5_dataset_shape(hid_t dataset);
+
+/* Calls `visit` for each scale that is attached to the dataset. */
+typedef void ScaleVisitor(void *context, int axis, const hobj_ref_t *scale);
+void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);
+
+/* Opens the first scale of a stored axis, which for a scale is itself; negative if there is none.
+ */
+hid_t h5_open_scale(hid_t dataset, int axis);
+
+/* Adds a stored axis's label, or else the name of its scale, if it has either. */
+void h5_add_dimension_name(hid_t dataset, int axis, Text *name);
+
+/* Of the dataset that the file at `file` has under `path`. */
+Metadata *h5_read_metadata(hid_t dataset, const char *file, const char *path, Error *error);
+
+#endif
