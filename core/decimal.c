@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { REAL_CAPACITY = DECIMAL_CAPACITY / 2 };
+
 /* digits * 10^exponent */
 typedef struct {
     uint64_t digits;
@@ -36,7 +38,7 @@ static int put_signed(char *out, int64_t value)
 
 static Decimal nearest_decimal(double value, int precision)
 {
-    char text[DECIMAL_CAPACITY];
+    char text[REAL_CAPACITY];
     snprintf(text, sizeof text, "%.*e", precision - 1, value);
     Decimal decimal = {0};
     const char *next = text;
@@ -57,7 +59,7 @@ static double round_to_float16(double value)
 
 static bool reads_back(Decimal decimal, double value, DType dtype)
 {
-    char text[2 * DECIMAL_CAPACITY];
+    char text[2 * REAL_CAPACITY];
     int length = put_unsigned(text, decimal.digits);
     text[length++] = 'e';
     put_signed(text + length, decimal.exponent);
@@ -110,9 +112,9 @@ static int put_decimal(char *out, size_t capacity, Decimal decimal)
 static int put_float(char *out, double value, DType dtype)
 {
     if (isnan(value))
-        return snprintf(out, DECIMAL_CAPACITY, "nan");
+        return snprintf(out, REAL_CAPACITY, "nan");
     int sign = signbit(value) != 0;
-    size_t capacity = DECIMAL_CAPACITY - 1;
+    size_t capacity = REAL_CAPACITY - 1;
     *out = '-';
     out += sign;
     value = fabs(value);
@@ -133,7 +135,7 @@ static double float16_value(uint64_t bits)
     return bits >> 15 ? -value : value;
 }
 
-int decimal_format(char out[DECIMAL_CAPACITY], DType dtype, const void *element)
+static int put_real(char *out, DType dtype, const void *element)
 {
     union {
         uint64_t bits;
@@ -149,4 +151,16 @@ int decimal_format(char out[DECIMAL_CAPACITY], DType dtype, const void *element)
         return put_unsigned(out, value.bits);
     uint64_t sign = dtype_max(dtype) + 1;
     return put_signed(out, (int64_t)((value.bits ^ sign) - sign));
+}
+
+int decimal_format(char out[DECIMAL_CAPACITY], DType dtype, const void *element)
+{
+    DType part = dtype_part(dtype);
+    int length = put_real(out, part, element);
+    if (!dtype_is_complex(dtype))
+        return length;
+    char imaginary[REAL_CAPACITY];
+    put_real(imaginary, part, (const char *)element + dtype_size(part));
+    return length + snprintf(out + length, (size_t)(DECIMAL_CAPACITY - length), "%s%sj",
+                             imaginary[0] == '-' ? "" : "+", imaginary);
 }

@@ -4,9 +4,10 @@
 
 #include "core/dtype.h"
 
-enum { DECIMAL_CAPACITY = 32 };
+enum { DECIMAL_CAPACITY = 64 };
 
-/* Writes the element at `element` (native byte order) and a terminator; returns the length. */
+/* Writes the element at `element` (native byte order) and a terminator; returns the length.
+ * A complex number is written as 1.5-2j, always with both parts. */
 int decimal_format(char out[DECIMAL_CAPACITY], DType dtype, const void *element);
 
 #endif

@@ -9,13 +9,21 @@ static const struct {
     char kind;
     int size;
 } TYPES[DTYPE_COUNT] = {
-    [DTYPE_NONE] = {"none", '?', 0},       [DTYPE_BOOL] = {"bool", 'b', 1},
-    [DTYPE_INT8] = {"int8", 'i', 1},       [DTYPE_INT16] = {"int16", 'i', 2},
-    [DTYPE_INT32] = {"int32", 'i', 4},     [DTYPE_INT64] = {"int64", 'i', 8},
-    [DTYPE_UINT8] = {"uint8", 'u', 1},     [DTYPE_UINT16] = {"uint16", 'u', 2},
-    [DTYPE_UINT32] = {"uint32", 'u', 4},   [DTYPE_UINT64] = {"uint64", 'u', 8},
-    [DTYPE_FLOAT16] = {"float16", 'f', 2}, [DTYPE_FLOAT32] = {"float32", 'f', 4},
+    [DTYPE_NONE] = {"none", '?', 0},
+    [DTYPE_BOOL] = {"bool", 'b', 1},
+    [DTYPE_INT8] = {"int8", 'i', 1},
+    [DTYPE_INT16] = {"int16", 'i', 2},
+    [DTYPE_INT32] = {"int32", 'i', 4},
+    [DTYPE_INT64] = {"int64", 'i', 8},
+    [DTYPE_UINT8] = {"uint8", 'u', 1},
+    [DTYPE_UINT16] = {"uint16", 'u', 2},
+    [DTYPE_UINT32] = {"uint32", 'u', 4},
+    [DTYPE_UINT64] = {"uint64", 'u', 8},
+    [DTYPE_FLOAT16] = {"float16", 'f', 2},
+    [DTYPE_FLOAT32] = {"float32", 'f', 4},
     [DTYPE_FLOAT64] = {"float64", 'f', 8},
+    [DTYPE_COMPLEX64] = {"complex64", 'c', 8},
+    [DTYPE_COMPLEX128] = {"complex128", 'c', 16},
 };
 
 const char *dtype_name(DType dtype)
@@ -36,6 +44,16 @@ char dtype_kind(DType dtype)
 bool dtype_is_float(DType dtype)
 {
     return dtype_kind(dtype) == 'f';
+}
+
+bool dtype_is_complex(DType dtype)
+{
+    return dtype_kind(dtype) == 'c';
+}
+
+DType dtype_part(DType dtype)
+{
+    return dtype_is_complex(dtype) ? dtype_from_kind('f', dtype_size(dtype) / 2) : dtype;
 }
 
 int64_t dtype_min(DType dtype)
@@ -81,8 +99,8 @@ bool dtype_parse(const char *text, DType *dtype, Error *error)
             return true;
     }
     return fail(error, ERROR_USAGE,
-                "unknown type '%s'; use bool, int8 to int64, uint8 to uint64, float16, float32 or "
-                "float64",
+                "unknown type '%s'; use bool, int8 to int64, uint8 to uint64, float16 to float64, "
+                "complex64 or complex128",
                 text);
 }
 
@@ -92,7 +110,7 @@ static int size_needed(DType dtype, char kind)
     return dtype_kind(dtype) == kind ? dtype_size(dtype) : 2 * dtype_size(dtype);
 }
 
-DType dtype_promote(DType a, DType b)
+static DType promote_reals(DType a, DType b)
 {
     if (a == DTYPE_BOOL || b == DTYPE_BOOL)
         return a == DTYPE_BOOL ? b : a;
@@ -105,4 +123,11 @@ DType dtype_promote(DType a, DType b)
     int size_b = size_needed(b, kind);
     DType common = dtype_from_kind(kind, size_a > size_b ? size_a : size_b);
     return common == DTYPE_NONE ? DTYPE_FLOAT64 : common;
+}
+
+DType dtype_promote(DType a, DType b)
+{
+    DType part = promote_reals(dtype_part(a), dtype_part(b));
+    return dtype_is_complex(a) || dtype_is_complex(b) ? dtype_from_kind('c', 2 * dtype_size(part))
+                                                      : part;
 }

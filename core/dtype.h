@@ -20,6 +20,8 @@ typedef enum {
     DTYPE_FLOAT16,
     DTYPE_FLOAT32,
     DTYPE_FLOAT64,
+    DTYPE_COMPLEX64,
+    DTYPE_COMPLEX128,
     DTYPE_COUNT,
 } DType;
 
@@ -28,10 +30,15 @@ const char *dtype_name(DType dtype);
 /* Bytes per element. */
 int dtype_size(DType dtype);
 
-/* NumPy's kind letter: 'b', 'i', 'u' or 'f'. */
+/* NumPy's kind letter: 'b', 'i', 'u', 'f' or 'c'. */
 char dtype_kind(DType dtype);
 
+/* A complex type is not a float. */
 bool dtype_is_float(DType dtype);
+bool dtype_is_complex(DType dtype);
+
+/* The type of a complex type's real and imaginary parts. Any other type is returned as it is. */
+DType dtype_part(DType dtype);
 
 /* The range of an integer or bool type. */
 int64_t dtype_min(DType dtype);

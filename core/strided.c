@@ -42,6 +42,8 @@ static void copy_lines(char *to, Lines to_lines, const char *from, Lines from_li
         copy_sized(to, to_lines, from, from_lines, 4);
     else if (size == 8)
         copy_sized(to, to_lines, from, from_lines, 8);
+    else if (size == 16)
+        copy_sized(to, to_lines, from, from_lines, 16);
     else
         copy_sized(to, to_lines, from, from_lines, (size_t)size);
 }

@@ -117,16 +117,22 @@ Source *generated_open(const char *kind, const Shape *shape, DType wanted, uint6
         const char *name;
         Formula *formula;
         DType dtype;
+        bool is_random;
     } kinds[] = {
-        {"zeros", zero, DTYPE_INT64},
-        {"ones", one, DTYPE_INT64},
-        {"ramp", ramp, DTYPE_INT64},
-        {"uniform", uniform, dtype_is_float(wanted) ? DTYPE_FLOAT64 : wanted},
-        {"normal", normal, DTYPE_FLOAT64},
+        {"zeros", zero, DTYPE_INT64, false},
+        {"ones", one, DTYPE_INT64, false},
+        {"ramp", ramp, DTYPE_INT64, false},
+        {"uniform", uniform, dtype_is_float(wanted) ? DTYPE_FLOAT64 : wanted, true},
+        {"normal", normal, DTYPE_FLOAT64, true},
     };
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kind, kinds[i].name) != 0)
             continue;
+        if (kinds[i].is_random && dtype_is_complex(wanted)) {
+            error_set(error, ERROR_USAGE, "%s numbers are real; generate %s and convert them", kind,
+                      dtype_name(dtype_part(wanted)));
+            return NULL;
+        }
         Generated *generated = allocate(sizeof *generated, error);
         if (!generated)
             return NULL;

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,10 +70,14 @@ static bool interpret_type(const char *descr, Source *layout, Error *error)
 {
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
     layout->swapped = descr[0] == '>';
-    layout->dtype = strlen(code) == 2 ? dtype_from_kind(code[0], code[1] - '0') : DTYPE_NONE;
+    char *end = NULL;
+    long size = code[0] && isdigit((unsigned char)code[1]) ? strtol(code + 1, &end, 10) : 0;
+    layout->dtype =
+        end && !*end && size <= INT_MAX ? dtype_from_kind(code[0], (int)size) : DTYPE_NONE;
     return layout->dtype != DTYPE_NONE ||
            fail(error, ERROR_DATA,
-                "%s: holds NumPy type '%s'; only bool, integers and float16 to float64 can be read",
+                "%s: holds NumPy type '%s'; only bool, integers, float16 to float64, complex64 and "
+                "complex128 can be read",
                 layout->label, descr);
 }
 

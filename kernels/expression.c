@@ -6,10 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-Expression expression_begin(Program *program, DType wanted, uint32_t overflow)
+Expression expression_begin(Program *program, DType output, uint32_t overflow)
 {
     program_clear(program, overflow);
-    return (Expression){.program = program, .wanted = wanted};
+    return (Expression){.program = program, .output = output, .wanted = dtype_part(output)};
 }
 
 bool expression_check(const Expression *expression, Error *error)
@@ -97,10 +97,34 @@ Value bool_value(int node)
     return stored_value(DTYPE_BOOL, node);
 }
 
+typedef struct {
+    Kind bits;
+    Opcode swap, join, part[2];
+} ComplexOps;
+
+static const ComplexOps COMPLEX[DTYPE_COUNT] = {
+    [DTYPE_COMPLEX64] = {KIND_u64,
+                         OP_swap_complex64,
+                         OP_to_complex64,
+                         {OP_real_complex64, OP_imag_complex64}},
+    [DTYPE_COMPLEX128] = {KIND_Pair,
+                          OP_swap_complex128,
+                          OP_to_complex128,
+                          {OP_real_complex128, OP_imag_complex128}},
+};
+
+static Value complex_input(Expression *expression, DType dtype, bool swapped, int tag)
+{
+    Value value = stored_value(dtype, program_input(expression->program, COMPLEX[dtype].bits, tag));
+    return swapped ? apply(expression, COMPLEX[dtype].swap, value) : value;
+}
+
 Value expression_input(Expression *expression, DType dtype, bool swapped, int tag)
 {
     static const Kind BITS[] = {[1] = KIND_u8, [2] = KIND_u16, [4] = KIND_u32, [8] = KIND_u64};
     static const Opcode SWAP[] = {[2] = OP_swap_u16, [4] = OP_swap_u32, [8] = OP_swap_u64};
+    if (dtype_is_complex(dtype))
+        return complex_input(expression, dtype, swapped, tag);
     int size = dtype_size(dtype);
     swapped = swapped && size > 1;
     Value value = stored_value(dtype, 0);
@@ -186,6 +210,48 @@ Value expression_weaken(Expression *expression, Value value)
     }
     value.weak = true;
     return value;
+}
+
+static Value complex_part(Expression *expression, Value value, int part)
+{
+    const ComplexOps *ops = &COMPLEX[value.dtype];
+    const Node *node = &expression->program->node[value.node];
+    /* Parts that were just joined are used as they are, so a chain of steps joins only once. */
+    return (Value){.dtype = dtype_part(value.dtype),
+                   .node = node->op == ops->join ? node->argument[part]
+                                                 : apply(expression, ops->part[part], value).node};
+}
+
+Value expression_real_part(Expression *expression, Value value)
+{
+    return complex_part(expression, value, 0);
+}
+
+Value expression_imaginary_part(Expression *expression, Value value)
+{
+    return complex_part(expression, value, 1);
+}
+
+Value expression_complex(Expression *expression, Value real, Value imaginary, DType dtype)
+{
+    Program *program = expression->program;
+    uint32_t targets = program->targets;
+    real = expression_as_float(expression, real, dtype_part(dtype));
+    imaginary = expression_as_float(expression, imaginary, dtype_part(dtype));
+    /* A part that overflows is reported under the type that the user named. */
+    if (program->targets != targets)
+        program->targets = targets | 1U << dtype;
+    return stored_value(dtype,
+                        program_apply(program, COMPLEX[dtype].join, real.node, imaginary.node, 0));
+}
+
+Value expression_require_real(Expression *expression, Value value)
+{
+    if (!dtype_is_complex(value.dtype))
+        return value;
+    expression_fail(expression, "complex numbers can only be converted and printed; "
+                                "eval's real() and imag() give their parts");
+    return expression_real_part(expression, value);
 }
 
 Value expression_load(Expression *expression, Value value)
@@ -320,12 +386,33 @@ static int fit_integer(Expression *expression, Value value, DType dtype)
     return program_apply(program, fit, value.node, lowest, highest);
 }
 
+static Value convert_to_complex(Expression *expression, Value value, DType dtype)
+{
+    if (value.dtype == dtype)
+        return value;
+    if (dtype_is_complex(value.dtype)) {
+        Value real = expression_real_part(expression, value);
+        return expression_complex(expression, real, expression_imaginary_part(expression, value),
+                                  dtype);
+    }
+    return expression_complex(expression, value, expression_real(expression, 0), dtype);
+}
+
 Value expression_convert(Expression *expression, Value value, DType dtype)
 {
     static const Opcode TRUNCATE[] = {
         [1] = OP_to_u8, [2] = OP_to_u16, [4] = OP_to_u32, [8] = OP_to_u64};
     static const Family TO_FLOAT16 = {.f32 = OP_f32_to_float16, .f64 = OP_f64_to_float16};
     value.weak = false;
+    if (dtype_is_complex(dtype))
+        return convert_to_complex(expression, value, dtype);
+    if (dtype_is_complex(value.dtype)) {
+        expression_fail(expression,
+                        "%s cannot become %s without losing its imaginary part; "
+                        "choose a part with eval's real() or imag()",
+                        dtype_name(value.dtype), dtype_name(dtype));
+        value = expression_real_part(expression, value);
+    }
     if (dtype == DTYPE_BOOL)
         return expression_truth(expression, value);
     if (value.stored && value.dtype == dtype)
@@ -347,7 +434,7 @@ Value expression_convert(Expression *expression, Value value, DType dtype)
 Value expression_cast(Expression *expression, Value value, DType dtype)
 {
     static const Family TRUNC = {.f32 = OP_trunc_f32, .f64 = OP_trunc_f64};
-    if (dtype_is_float(value.dtype) && !dtype_is_float(dtype) && dtype != DTYPE_BOOL)
+    if (dtype_is_float(value.dtype) && !dtype_is_float(dtype_part(dtype)) && dtype != DTYPE_BOOL)
         value = apply_family(expression, TRUNC, expression_load(expression, value));
     expression->program->has_casts = true;
     return expression_convert(expression, value, dtype);
@@ -361,7 +448,7 @@ int expression_hold(Expression *expression, Value value)
 DType expression_store(Expression *expression, Value value)
 {
     DType dtype =
-        expression->wanted == DTYPE_NONE ? computed_dtype(value.dtype) : expression->wanted;
+        expression->output == DTYPE_NONE ? computed_dtype(value.dtype) : expression->output;
     expression_hold(expression, expression_convert(expression, value, dtype));
     program_prune(expression->program);
     return dtype;

@@ -8,7 +8,8 @@
 
 typedef struct {
     Program *program;
-    DType wanted;       /* --dtype, or DTYPE_NONE */
+    DType output;       /* --dtype, or DTYPE_NONE */
+    DType wanted;       /* the same as arithmetic sees it: of a complex type, its parts' */
     bool has_stand_ins; /* some constants are not the real ones, so their values are no misuse */
     Error error;        /* the first misuse; building goes on harmlessly after it */
 } Expression;
@@ -34,7 +35,8 @@ enum { SHORT_BITS = 30, I64_BITS = 62 };
 typedef struct {
     DType dtype; /* the type that NumPy would give it */
     int node;
-    bool stored; /* the node holds the type's stored bits; so for every bool, as 0 or 1 */
+    bool stored; /* the node holds the type's stored bits; so for bools (0 or 1) and complex numbers
+                  */
     int bits;    /* an integer's magnitude is at most 2^bits */
     Range range;
     bool has_estimate;
@@ -46,7 +48,7 @@ typedef struct {
 } Value;
 
 /* Empties `program`, and borrows it. */
-Expression expression_begin(Program *program, DType wanted, uint32_t overflow);
+Expression expression_begin(Program *program, DType output, uint32_t overflow);
 
 /* Fails with the first misuse, or with ERROR_USAGE if the program grew too large. */
 bool expression_check(const Expression *expression, Error *error);
@@ -90,6 +92,17 @@ typedef struct {
 
 Opcode family_member(Family family, Kind kind);
 
+/* The parts of a complex value, as floats. */
+Value expression_real_part(Expression *expression, Value value);
+Value expression_imaginary_part(Expression *expression, Value value);
+
+/* The value of a complex `dtype` with these real values as its parts. */
+Value expression_complex(Expression *expression, Value real, Value imaginary, DType dtype);
+
+/* Returns a real value as it is. A complex one is a misuse, and something real stands in for it.
+ * The functions from here to bool_value take only real values. */
+Value expression_require_real(Expression *expression, Value value);
+
 /* Gives the value a node of kind i64, Wide, f32 or f64. */
 Value expression_load(Expression *expression, Value value);
 
@@ -111,7 +124,7 @@ Value expression_truth(Expression *expression, Value value);
 /* A bool for a node that is 0 or 1. */
 Value bool_value(int node);
 
-/* Floats become integers by rounding to nearest. */
+/* Floats become integers by rounding to nearest. Making a complex value real is a misuse. */
 Value expression_convert(Expression *expression, Value value, DType dtype);
 
 /* As NumPy casts: floats become integers by truncation. */
@@ -120,7 +133,7 @@ Value expression_cast(Expression *expression, Value value, DType dtype);
 /* Adds an output that stores the value as it is, and returns its number. */
 int expression_hold(Expression *expression, Value value);
 
-/* Ends the program by storing `value` as the wanted type, or else as its own, and returns that. */
+/* Ends the program by storing `value` as the output type, or else as its own, and returns that. */
 DType expression_store(Expression *expression, Value value);
 
 #endif

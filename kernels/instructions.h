@@ -7,7 +7,7 @@
 /* clang-format off */
 
 /* X(type) */
-#define VALUE_KINDS(X) X(u8) X(u16) X(u32) X(u64) X(i64) X(Wide) X(Triple) X(f32) X(f64)
+#define VALUE_KINDS(X) X(u8) X(u16) X(u32) X(u64) X(i64) X(Wide) X(Triple) X(Pair) X(f32) X(f64)
 
 /* In the tables below: X1, X2 or X3(function, cost, result type, argument types...) */
 #define CONVERSIONS(X1, X2, X3)                    \
@@ -44,6 +44,13 @@
     X1(nonzero_u8, 10, u8, u8)                     \
     X1(nonzero_i64, 100, u8, i64)                  \
     X1(nonzero_wide, 300, u8, Wide)
+
+/* Between a complex number's stored bits and its parts. */
+#define COMPLEX_INSTRUCTIONS(X1, X2, name, Bits, F, scale) \
+    X1(swap_##name, 80 * (scale), Bits, Bits)              \
+    X1(real_##name, 80 * (scale), F, Bits)                 \
+    X1(imag_##name, 80 * (scale), F, Bits)                 \
+    X2(to_##name, 100 * (scale), Bits, F, F)
 
 #define INTEGER_INSTRUCTIONS(X1, X2, X3, suffix, I, scale) \
     X2(add_##suffix, 100 * (scale), I, I, I)               \
@@ -124,32 +131,34 @@
     X2(from_key_##F, 80 * (scale), F, Bits, Bits)
 
 /* Every instruction but the library's. */
-#define INSTRUCTIONS(X1, X2, X3)                       \
-    CONVERSIONS(X1, X2, X3)                            \
-    INTEGER_INSTRUCTIONS(X1, X2, X3, i64, i64, 1)      \
-    INTEGER_INSTRUCTIONS(X1, X2, X3, wide, Wide, 5)    \
-    FLOAT_INSTRUCTIONS(X1, X2, X3, f32, u32, 1)        \
-    FLOAT_INSTRUCTIONS(X1, X2, X3, f64, u64, 2)        \
-    X2(floor_divide_short, 500, i64, i64, i64)         \
-    X2(remainder_short, 600, i64, i64, i64)            \
-    X2(power_wide, 6000, Wide, Wide, Wide)             \
-    X2(shift_left_wide, 1500, Wide, Wide, Wide)        \
-    X1(not_u8, 10, u8, u8)                             \
-    X2(and_u8, 20, u8, u8, u8)                         \
-    X2(or_u8, 20, u8, u8, u8)                          \
-    X2(xor_u8, 20, u8, u8, u8)                         \
-    X3(taint_wide, 800, Wide, Wide, Wide, Wide)        \
-    X2(exact_or_estimate, 1000, f64, Wide, f64)        \
-    X1(rounding_loss, 2500, f64, Wide)                 \
-    X2(join_wide, 200, Wide, u64, u64)                 \
-    X2(join_f64, 150, f64, f64, f64)                   \
-    X1(widen_key, 80, u64, u32)                        \
-    X2(key_i64, 100, u64, i64, u64)                    \
-    X2(from_key_i64, 100, i64, u64, u64)               \
-    X2(key_wide, 300, u64, Wide, u64)                  \
-    X3(second_key_wide, 300, u64, Wide, u64, u64)      \
-    X3(from_key_wide, 400, Wide, u64, u64, u64)        \
-    X1(position_key, 80, u64, i64)                     \
+#define INSTRUCTIONS(X1, X2, X3)                           \
+    CONVERSIONS(X1, X2, X3)                                \
+    INTEGER_INSTRUCTIONS(X1, X2, X3, i64, i64, 1)          \
+    INTEGER_INSTRUCTIONS(X1, X2, X3, wide, Wide, 5)        \
+    FLOAT_INSTRUCTIONS(X1, X2, X3, f32, u32, 1)            \
+    FLOAT_INSTRUCTIONS(X1, X2, X3, f64, u64, 2)            \
+    COMPLEX_INSTRUCTIONS(X1, X2, complex64, u64, f32, 1)   \
+    COMPLEX_INSTRUCTIONS(X1, X2, complex128, Pair, f64, 2) \
+    X2(floor_divide_short, 500, i64, i64, i64)             \
+    X2(remainder_short, 600, i64, i64, i64)                \
+    X2(power_wide, 6000, Wide, Wide, Wide)                 \
+    X2(shift_left_wide, 1500, Wide, Wide, Wide)            \
+    X1(not_u8, 10, u8, u8)                                 \
+    X2(and_u8, 20, u8, u8, u8)                             \
+    X2(or_u8, 20, u8, u8, u8)                              \
+    X2(xor_u8, 20, u8, u8, u8)                             \
+    X3(taint_wide, 800, Wide, Wide, Wide, Wide)            \
+    X2(exact_or_estimate, 1000, f64, Wide, f64)            \
+    X1(rounding_loss, 2500, f64, Wide)                     \
+    X2(join_wide, 200, Wide, u64, u64)                     \
+    X2(join_f64, 150, f64, f64, f64)                       \
+    X1(widen_key, 80, u64, u32)                            \
+    X2(key_i64, 100, u64, i64, u64)                        \
+    X2(from_key_i64, 100, i64, u64, u64)                   \
+    X2(key_wide, 300, u64, Wide, u64)                      \
+    X3(second_key_wide, 300, u64, Wide, u64, u64)          \
+    X3(from_key_wide, 400, Wide, u64, u64, u64)            \
+    X1(position_key, 80, u64, i64)                         \
     X2(from_position_key, 200, i64, u64, u64)
 
 /* X(name, cost, type of the values, type of the state's words, words) */

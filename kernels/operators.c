@@ -383,10 +383,17 @@ static Value classify(Expression *expression, const Operator *self, const Value 
     return bool_value(compute(expression, self->family, a, a));
 }
 
-static Value imaginary(Expression *expression, const Operator *self, const Value *in)
+static Value real_part(Expression *expression, const Operator *self, const Value *in)
 {
     (void)self;
-    return constant_like(expression, in[0], 0);
+    return dtype_is_complex(in[0].dtype) ? expression_real_part(expression, in[0]) : in[0];
+}
+
+static Value imaginary_part(Expression *expression, const Operator *self, const Value *in)
+{
+    (void)self;
+    return dtype_is_complex(in[0].dtype) ? expression_imaginary_part(expression, in[0])
+                                         : constant_like(expression, in[0], 0);
 }
 
 static Value angle(Expression *expression, const Operator *self, const Value *in)
@@ -470,9 +477,9 @@ const Operator OPERATORS[] = {
     {"isnan", 1, classify, FLOATS(isnan), 0},
     {"isinf", 1, classify, FLOATS(isinf), 0},
     {"isfinite", 1, classify, FLOATS(isfinite), 0},
-    {"real", 1, same, {0}, 0},
+    {"real", 1, real_part, {0}, 0},
     {"conj", 1, same, {0}, 0},
-    {"imag", 1, imaginary, {0}, 0},
+    {"imag", 1, imaginary_part, {0}, 0},
     {"angle", 1, angle, {0}, 0},
     {"_short", 1, to_short, {.f32 = OP_f32_to_short, .f64 = OP_f64_to_short}, 0},
     {"_distance", 2, distance, {0}, 0},
@@ -511,17 +518,24 @@ const Operator *operator_named(const char *name, int arguments)
     return NULL;
 }
 
+static bool takes_complex(const Operator *op)
+{
+    return op->rule == real_part || op->rule == imaginary_part;
+}
+
 Value expression_apply(Expression *expression, const Operator *op, const Value *argument)
 {
     /* As in NumPy, a function of written numbers has a type of its own. One of whole-array
      * reductions stays a plain number, so that x / sqrt(sum(x * x)) keeps the type of x. */
     bool weak = true;
     bool literal = true;
+    Value in[MAX_ARGUMENTS] = {0};
     for (int i = 0; i < op->arguments; i++) {
+        in[i] = takes_complex(op) ? argument[i] : expression_require_real(expression, argument[i]);
         weak &= argument[i].weak;
         literal &= argument[i].literal;
     }
-    Value result = op->rule(expression, op, argument);
+    Value result = op->rule(expression, op, in);
     result.weak = weak && !literal;
     result.literal = false;
     result.real = 0;

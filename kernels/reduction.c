@@ -115,9 +115,9 @@ static void gather_extreme(Expression *expression, Gathered *self, int position_
     self->output = fold(expression, FOLD_max_pair, key, second);
 }
 
-static DType result_dtype(const Expression *expression, Reducer reducer, const Value *argument)
+static DType result_dtype(const Expression *expression, Reducer reducer, Value a, Value b)
 {
-    DType dtype = computed_dtype(argument[0].dtype);
+    DType dtype = computed_dtype(a.dtype);
     switch (reducer) {
     case REDUCER_SUM:
         return dtype_is_float(dtype) ? expression_float_dtype(expression, dtype)
@@ -133,7 +133,7 @@ static DType result_dtype(const Expression *expression, Reducer reducer, const V
     case REDUCER_ALL:
         return DTYPE_BOOL;
     case REDUCER_DOT:
-        return product_sum_dtype(dtype, argument[1].dtype);
+        return product_sum_dtype(dtype, b.dtype);
     default:
         return DTYPE_INT64;
     }
@@ -142,10 +142,11 @@ static DType result_dtype(const Expression *expression, Reducer reducer, const V
 Gathered reduction_gather(Expression *expression, ReductionRule rule, const Value *argument,
                           int64_t length, bool whole, int position_tag)
 {
-    Value a = argument[0];
+    Value a = expression_require_real(expression, argument[0]);
+    Value b = rule.reducer == REDUCER_DOT ? expression_require_real(expression, argument[1]) : a;
     rule.skips_nan &= dtype_is_float(a.dtype);
     Gathered self = {rule, expression_exact(expression, a), .count_output = NO_OUTPUT,
-                     .dtype = result_dtype(expression, rule.reducer, argument)};
+                     .dtype = result_dtype(expression, rule.reducer, a, b)};
     self.kind = expression_kind(expression, self.element);
     if (rule.reducer <= REDUCER_MEAN) {
         gather_sum(expression, &self, a, length, whole);
@@ -158,8 +159,8 @@ Gathered reduction_gather(Expression *expression, ReductionRule rule, const Valu
     } else if (rule.reducer <= REDUCER_COUNT_NONZERO) {
         self.output = fold(expression, FOLD_count, expression_truth(expression, a).node, NO_NODE);
     } else if (rule.reducer == REDUCER_DOT) {
-        self.output = fold_exactly(expression, self.element.node,
-                                   expression_exact(expression, argument[1]).node);
+        self.output =
+            fold_exactly(expression, self.element.node, expression_exact(expression, b).node);
     } else {
         self.output =
             program_output(expression->program, (Output){FOLD_TALLY, self.element.node, NO_NODE,

@@ -16,7 +16,7 @@ static void add_targets(Text *out, const Program *program, bool integers_only)
 {
     int count = 0;
     for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
-        if (program->targets >> dtype & 1 && !(integers_only && dtype_is_float(dtype)))
+        if (program->targets >> dtype & 1 && !(integers_only && dtype_is_float(dtype_part(dtype))))
             text_printf(out, "%s%s", count++ ? " or " : "", dtype_name(dtype));
 }
 

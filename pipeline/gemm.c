@@ -31,7 +31,8 @@ typedef struct {
 static Kind panel_kind(const GemmJob *job, DType dtype, int64_t depth)
 {
     if (dtype_is_float(dtype))
-        return dtype == DTYPE_FLOAT32 && job->dtype != DTYPE_FLOAT64 ? KIND_f32 : KIND_f64;
+        return dtype == DTYPE_FLOAT32 && dtype_part(job->dtype) != DTYPE_FLOAT64 ? KIND_f32
+                                                                                 : KIND_f64;
     /* float64 multiplies small integers exactly, and far faster. */
     double bound = ((double)dtype_max(job->a->dtype) + 1) * ((double)dtype_max(job->b->dtype) + 1) *
                    (double)depth;
@@ -311,9 +312,20 @@ static Demand demand_of(const Gemm *self, const Result *result)
     return demand;
 }
 
+static bool check_real(const Source *source, Error *error)
+{
+    return !source || !dtype_is_complex(source->dtype) ||
+           fail(error, ERROR_DATA,
+                "%s: complex numbers can only be converted and printed; "
+                "eval's real() and imag() give their parts",
+                source->label);
+}
+
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error)
 {
     static const PlanOps OPS = {.arrange = gemm_arrange, .next = gemm_next};
+    if (!check_real(job->a, error) || !check_real(job->b, error) || !check_real(job->c, error))
+        return NULL;
     Gemm *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

@@ -1,5 +1,6 @@
 #include "formats/hdf5/conventions.h"
 
+#include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 
 #include <math.h>
@@ -13,11 +14,18 @@ static bool fail_attribute(const Source *source, const char *name, Error *error)
                 source->label, name);
 }
 
+/* As h5_attribute_numbers, for which HDF5 may drop an imaginary part. */
+static int read_reals(hid_t dataset, const char *name, Number *numbers, int most, DType *dtype)
+{
+    int count = h5_attribute_numbers(dataset, name, numbers, most, dtype);
+    return dtype_is_complex(*dtype) ? -1 : count;
+}
+
 static bool read_factor(hid_t dataset, Source *source, const char *name, double *factor,
                         DType *dtype, Error *error)
 {
     Number number;
-    int count = h5_attribute_numbers(dataset, name, &number, 1, dtype);
+    int count = read_reals(dataset, name, &number, 1, dtype);
     if (count < 0 || (count > 0 && !isfinite(number.real)))
         return fail_attribute(source, name, error);
     source->packing.scales |= count > 0;
@@ -29,8 +37,8 @@ static bool read_missing(hid_t dataset, Source *source, const char *name, Error 
 {
     Packing *packing = &source->packing;
     DType dtype;
-    int count = h5_attribute_numbers(dataset, name, packing->missing + packing->missings,
-                                     MOST_MISSING - packing->missings, &dtype);
+    int count = read_reals(dataset, name, packing->missing + packing->missings,
+                           MOST_MISSING - packing->missings, &dtype);
     packing->missings += count > 0 ? count : 0;
     return count >= 0 || fail_attribute(source, name, error);
 }
@@ -51,8 +59,23 @@ static bool read_signedness(hid_t dataset, Source *source, Error *error)
                   : understood || fail_attribute(source, "_Unsigned", error);
 }
 
+static bool check_not_packed(hid_t dataset, const Source *source, Error *error)
+{
+    static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue",
+                                        "missing_value"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        if (H5Aexists(dataset, NAMES[i]) > 0)
+            return fail(error, ERROR_DATA,
+                        "%s: its %s cannot be applied to complex numbers; add the item decode=no "
+                        "to use the stored values",
+                        source->label, NAMES[i]);
+    return true;
+}
+
 bool h5_apply_conventions(hid_t dataset, Source *source, Error *error)
 {
+    if (dtype_is_complex(source->dtype))
+        return check_not_packed(dataset, source, error);
     Packing *packing = &source->packing;
     packing->scale = 1;
     DType scale_dtype;

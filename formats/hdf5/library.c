@@ -86,8 +86,24 @@ static hid_t float16_type(void)
     return type;
 }
 
+/* What h5py and MATLAB call the parts of a complex number. */
+static const char *const PART_NAMES[][2] = {{"r", "i"}, {"real", "imag"}};
+
+static hid_t complex_type(DType dtype, H5T_order_t order, const char *const name[2])
+{
+    hid_t part = H5Tcopy(dtype == DTYPE_COMPLEX64 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE);
+    H5Tset_order(part, order);
+    hid_t type = H5Tcreate(H5T_COMPOUND, (size_t)dtype_size(dtype));
+    H5Tinsert(type, name[0], 0, part);
+    H5Tinsert(type, name[1], H5Tget_size(part), part);
+    h5_release(part);
+    return type;
+}
+
 hid_t h5_type(DType dtype)
 {
+    if (dtype_is_complex(dtype))
+        return complex_type(dtype, H5T_ORDER_LE, PART_NAMES[0]);
     if (dtype == DTYPE_BOOL)
         return bool_type();
     if (dtype == DTYPE_FLOAT16)
@@ -102,8 +118,26 @@ hid_t h5_type(DType dtype)
     return H5Tcopy(standard[dtype]);
 }
 
+static bool has_complex_layout(hid_t type, DType dtype, H5T_order_t order)
+{
+    bool equal = false;
+#if H5_VERSION_GE(2, 0, 0)
+    hid_t little = dtype == DTYPE_COMPLEX64 ? H5T_COMPLEX_IEEE_F32LE : H5T_COMPLEX_IEEE_F64LE;
+    hid_t big = dtype == DTYPE_COMPLEX64 ? H5T_COMPLEX_IEEE_F32BE : H5T_COMPLEX_IEEE_F64BE;
+    equal = H5Tequal(type, order == H5T_ORDER_LE ? little : big) > 0;
+#endif
+    for (int i = 0; i < COUNT_OF(PART_NAMES) && !equal; i++) {
+        hid_t compound = complex_type(dtype, order, PART_NAMES[i]);
+        equal = H5Tequal(type, compound) > 0;
+        h5_release(compound);
+    }
+    return equal;
+}
+
 static bool has_layout_of(hid_t type, DType dtype, H5T_order_t order)
 {
+    if (dtype_is_complex(dtype))
+        return has_complex_layout(type, dtype, order);
     hid_t standard = h5_type(dtype);
     if (order != H5T_ORDER_LE)
         H5Tset_order(standard, order);
@@ -129,6 +163,17 @@ static DType float_dtype(hid_t type)
     return exponent_bits <= 11 && mantissa_bits <= 52 ? DTYPE_FLOAT64 : DTYPE_NONE;
 }
 
+/* Only layouts that need no conversion count: HDF5 converts compounds by their members' names, and
+ * silently skips those that do not match. */
+static DType complex_dtype(hid_t type)
+{
+    for (DType dtype = DTYPE_COMPLEX64; dtype <= DTYPE_COMPLEX128; dtype++)
+        if (H5Tget_size(type) == (size_t)dtype_size(dtype) &&
+            (has_layout_of(type, dtype, H5T_ORDER_LE) || has_layout_of(type, dtype, H5T_ORDER_BE)))
+            return dtype;
+    return DTYPE_NONE;
+}
+
 DType h5_dtype(hid_t type)
 {
     H5T_class_t class = H5Tget_class(type);
@@ -136,8 +181,10 @@ DType h5_dtype(hid_t type)
         return float_dtype(type);
     if (class == H5T_ENUM)
         return has_layout_of(type, DTYPE_BOOL, H5T_ORDER_LE) ? DTYPE_BOOL : DTYPE_NONE;
+    if (class != H5T_INTEGER)
+        return complex_dtype(type);
     size_t size = H5Tget_size(type);
-    if (class != H5T_INTEGER || size > 8)
+    if (size > 8)
         return DTYPE_NONE;
     int whole_size = 1;
     while ((size_t)whole_size < size)
@@ -148,10 +195,20 @@ DType h5_dtype(hid_t type)
 const char *h5_type_name(hid_t type)
 {
     static const char *const CLASSES[] = {
-        [H5T_INTEGER] = "wide integer", [H5T_FLOAT] = "extended float", [H5T_TIME] = "time",
-        [H5T_STRING] = "string",        [H5T_BITFIELD] = "bit field",   [H5T_OPAQUE] = "opaque",
-        [H5T_COMPOUND] = "compound",    [H5T_REFERENCE] = "reference",  [H5T_ENUM] = "enum",
-        [H5T_VLEN] = "variable-length", [H5T_ARRAY] = "array",
+        [H5T_INTEGER] = "wide integer",
+        [H5T_FLOAT] = "extended float",
+        [H5T_TIME] = "time",
+        [H5T_STRING] = "string",
+        [H5T_BITFIELD] = "bit field",
+        [H5T_OPAQUE] = "opaque",
+        [H5T_COMPOUND] = "compound",
+        [H5T_REFERENCE] = "reference",
+        [H5T_ENUM] = "enum",
+        [H5T_VLEN] = "variable-length",
+        [H5T_ARRAY] = "array",
+#if H5_VERSION_GE(2, 0, 0)
+        [H5T_COMPLEX] = "unusual complex",
+#endif
     };
     DType dtype = h5_dtype(type);
     if (dtype != DTYPE_NONE)

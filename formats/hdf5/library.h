@@ -26,10 +26,11 @@ void h5_release(hid_t id);
  */
 hid_t h5_dataset_access(int64_t chunk_bytes);
 
-/* A new little-endian type. bool and float16 are laid out as h5py does. */
+/* A new little-endian type. bool, float16 and complex numbers are laid out as h5py does. */
 hid_t h5_type(DType dtype);
 
-/* The smallest type that holds the values of `type`, or DTYPE_NONE if they are not real numbers. */
+/* The smallest type that holds the values of `type`, or DTYPE_NONE if they are not numbers.
+ * It may be a complex one. */
 DType h5_dtype(hid_t type);
 
 /* The name of that type, or else of what `type` holds, such as "string". */

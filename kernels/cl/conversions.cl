@@ -84,6 +84,33 @@ FUNCTION Wide from_triple(Check *check, Triple a)
     return make_wide(a.low, small ? (i64)a.high : a.high >> 63 ? -2 : 1);
 }
 
+/* Complex numbers. Only their parts need float64, so any device can copy and swap them. */
+
+UNARY(u64, swap_complex64, u64,
+      (u64)swap_u32(check, (u32)(a >> 32)) << 32 | swap_u32(check, (u32)a))
+UNARY(f32, real_complex64, u64, f32_from_bits((u32)a))
+UNARY(f32, imag_complex64, u64, f32_from_bits((u32)(a >> 32)))
+
+FUNCTION u64 to_complex64(Check *check, f32 real, f32 imag)
+{
+    return (u64)bits_of_f32(imag) << 32 | bits_of_f32(real);
+}
+
+FUNCTION Pair swap_complex128(Check *check, Pair a)
+{
+    return make_pair(swap_u64(check, a.real), swap_u64(check, a.imag));
+}
+
+#if HAS_FLOAT64
+UNARY(f64, real_complex128, Pair, f64_from_bits(a.real))
+UNARY(f64, imag_complex128, Pair, f64_from_bits(a.imag))
+
+FUNCTION Pair to_complex128(Check *check, f64 real, f64 imag)
+{
+    return make_pair(bits_of_f64(real), bits_of_f64(imag));
+}
+#endif
+
 /* Integers. */
 
 FUNCTION Wide i64_to_wide(Check *check, i64 a)

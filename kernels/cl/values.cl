@@ -14,6 +14,12 @@ typedef struct {
     u64 high;
 } Triple;
 
+/* The stored bits of a complex128. Those of a complex64 are a u64, with the real part low. */
+typedef struct {
+    u64 real;
+    u64 imag;
+} Pair;
+
 /* One factor of an exact product: magnitude * 2^shift, in units of its type's smallest value. */
 typedef struct {
     u64 magnitude;
@@ -31,6 +37,12 @@ FUNCTION Wide make_wide(u64 low, i64 high)
 {
     Wide wide = {low, high};
     return wide;
+}
+
+FUNCTION Pair make_pair(u64 real, u64 imag)
+{
+    Pair pair = {real, imag};
+    return pair;
 }
 
 FUNCTION Wide signed_wide(bool negative, u64 magnitude, bool exceeds_64_bits)

@@ -19,8 +19,10 @@ static int literal_words(const Node *node)
 
 static void add_literal(Text *source, const Node *node, int first_word)
 {
-    static const char *const CONVERSION[KIND_COUNT] = {
-        [KIND_Wide] = "make_wide(", [KIND_f32] = "as_float((u32)", [KIND_f64] = "as_double("};
+    static const char *const CONVERSION[KIND_COUNT] = {[KIND_Wide] = "make_wide(",
+                                                       [KIND_Pair] = "make_pair(",
+                                                       [KIND_f32] = "as_float((u32)",
+                                                       [KIND_f64] = "as_double("};
     text_add(source, CONVERSION[node->kind] ? CONVERSION[node->kind] : "(");
     for (int word = 0; word < literal_words(node); word++) {
         text_add(source, word ? ", " : "");

@@ -304,8 +304,8 @@ static bool build_storing(Builder *self, Error *error)
     wanted[code->pass->root] = true;
     if (!lower(self, wanted, error))
         return false;
-    if (root->kind == TERM_CAST && self->expression.wanted == DTYPE_NONE)
-        self->expression.wanted = root->dtype;
+    if (root->kind == TERM_CAST && self->expression.output == DTYPE_NONE)
+        self->expression.output = root->dtype;
     code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
     return check_constants(&self->expression, error);
 }

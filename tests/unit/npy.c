@@ -25,6 +25,9 @@ START_TEST(damaged_headers_are_refused)
         "{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
         "{'descr': '<f4', 'fortran_order': False, 'shape': (3,",
         "{'descr': '<f16', 'fortran_order': False, 'shape': ()}",
+        "{'descr': '<c32', 'fortran_order': False, 'shape': ()}",
+        "{'descr': '<c8x', 'fortran_order': False, 'shape': ()}",
+        "{'descr': '<c4294967304', 'fortran_order': False, 'shape': ()}",
         "{'descr': '', 'fortran_order': False, 'shape': ()}",
         "{'descr': '<f4",
     };
