@@ -99,8 +99,8 @@ bool dtype_parse(const char *text, DType *dtype, Error *error)
             return true;
     }
     return fail(error, ERROR_USAGE,
-                "unknown type '%s'; use bool, int8 to int64, uint8 to uint64, float16 to float64, "
-                "complex64 or complex128",
+                "unknown type '%s'; use bool, int8 to int64, uint8 to uint64, float16, float32, "
+                "float64, complex64 or complex128",
                 text);
 }
 

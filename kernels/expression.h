@@ -35,9 +35,9 @@ enum { SHORT_BITS = 30, I64_BITS = 62 };
 typedef struct {
     DType dtype; /* the type that NumPy would give it */
     int node;
-    bool stored; /* the node holds the type's stored bits; so for bools (0 or 1) and complex numbers
-                  */
-    int bits;    /* an integer's magnitude is at most 2^bits */
+    bool
+        stored; /* the node holds the type's stored bits; so if it is complex, or a bool (0 or 1) */
+    int bits;   /* an integer's magnitude is at most 2^bits */
     Range range;
     bool has_estimate;
     int estimate; /* an f64 node, which stands in as a float for an integer beyond the exact range
