@@ -163,8 +163,8 @@ def test_every_real_type_becomes_complex(host, dtype):
 def test_engines_make_complex_arrays_and_constants(each):
     got = each.array("generate", "ramp", "--shape", "5", "--dtype", "c8")
     assert_same(got, np.arange(5, dtype="c8"))
-    got = each.array("eval", "sum(x)", f"x={each.store([1.5, 2.0])}", "--dtype", "c16")
-    assert_same(got, np.complex128(3.5))
+    got = each.array("eval", "isfinite(x)", f"x={each.store([5, 7])}", "--dtype", "c16")
+    assert_same(got, np.complex128([1, 1]))
 
 
 def test_a_complex_output_widens_real_arithmetic(host):
