@@ -21,6 +21,8 @@ typedef struct {
 /* An integer may be written as the type's other signedness would show it: -1 for 65535. */
 bool can_be_stored(Number number, DType dtype)
 {
+    if (dtype_is_complex(dtype))
+        return false;
     if (dtype_is_float(dtype))
         return true;
     double range = ldexp(1, 8 * dtype_size(dtype));

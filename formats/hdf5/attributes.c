@@ -67,7 +67,7 @@ static bool read_strings(const Attribute *attribute, StringList *strings)
 static bool read_numbers(const Attribute *attribute, StringList *numbers)
 {
     DType dtype = h5_dtype(attribute->type);
-    if (dtype == DTYPE_NONE)
+    if (dtype == DTYPE_NONE || dtype_is_complex(dtype))
         return false;
     hid_t type = h5_type(dtype);
     char *values = read_values(attribute, type);

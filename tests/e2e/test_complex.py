@@ -222,3 +222,15 @@ def test_packing_is_refused_where_either_side_is_complex(host, attribute):
     assert attribute in host.error(65, "print", "z.h5:/z")
     assert attribute in host.error(65, "print", "z.h5:/x")
     assert host.text("print", "z.h5:/z,decode=no") == "2+1j\n"
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_a_missing_value_is_refused(host, dtype):
+    name = host.store(np.ones(3000, dtype))
+    assert "cannot be that missing value" in host.error(65, "print", name + ":missing=1")
+
+
+def test_info_has_no_number_for_a_complex_attribute(host):
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=[2.0]).attrs["gain"] = 2 + 1j
+    assert json.loads(host.text("info", "x.h5", "--json"))[0]["attributes"] == {"gain": None}
