@@ -44,6 +44,11 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
         return fail(error, ERROR_LOCKED, "%s: another program is writing it; try later", label);
     if (strstr(cause, "memory allocation failed"))
         return fail_no_memory(error);
+    if (strstr(cause, "bad version number") || strstr(cause, "bad superblock version"))
+        return fail(error, kind,
+                    "%s: cannot %s: it is damaged, or in a newer format than this build's HDF5 "
+                    "%d.%d reads; write it without libver='latest', or build with a newer HDF5",
+                    label, action, H5_VERS_MAJOR, H5_VERS_MINOR);
     const char *mark = strstr(cause, ERRNO_MARK);
     int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
     if (last_errno == ENOSPC || last_errno == EDQUOT || last_errno == EFBIG)

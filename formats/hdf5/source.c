@@ -100,8 +100,9 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
     source->storage = h5_storage(creation);
     bool readable = false;
     if (source->dtype == DTYPE_NONE)
-        error_set(error, ERROR_DATA, "%s: holds %s values, not numbers that gpuproc can read",
-                  source->label, h5_type_name(type));
+        error_set(error, ERROR_DATA, "%s: holds %s values%s, not numbers that gpuproc can read",
+                  source->label, h5_type_name(type),
+                  H5Tget_class(type) == H5T_COMPOUND ? " (a table)" : "");
     else if (!h5_shape(space, &source->shape) || H5Aexists(self->dataset, "MATLAB_empty") > 0)
         error_set(error, ERROR_DATA, "%s: is a placeholder without data", source->label);
     else

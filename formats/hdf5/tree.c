@@ -127,11 +127,12 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
     return object;
 }
 
+/* One that cannot be opened may well be, so it must not be passed over. */
 static bool is_numeric_data(hid_t file, const char *path)
 {
     hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
     hid_t type = H5Dget_type(dataset);
-    bool numeric = h5_dtype(type) != DTYPE_NONE && !h5_is_dimension_scale(dataset);
+    bool numeric = dataset < 0 || (h5_dtype(type) != DTYPE_NONE && !h5_is_dimension_scale(dataset));
     h5_release(type);
     h5_release(dataset);
     return numeric;
@@ -142,7 +143,8 @@ static bool choose_among(hid_t file, const StringList *paths, ArrayName *name, E
     Text listed = {0};
     int count = 0;
     for (int i = 0; i < paths->count; i++) {
-        if (!is_numeric_data(file, paths->items[i]))
+        /* A lone dataset is meant whatever it is, and opening it will say what is wrong. */
+        if (paths->count > 1 && !is_numeric_data(file, paths->items[i]))
             continue;
         if (count == 0)
             snprintf(name->dataset, sizeof name->dataset, "%s", paths->items[i]);
@@ -150,7 +152,9 @@ static bool choose_among(hid_t file, const StringList *paths, ArrayName *name, E
             text_printf(&listed, "%s%s", count > 1 ? ", " : "", paths->items[i]);
     }
     if (count == 0)
-        error_set(error, ERROR_NOT_FOUND, "%s: holds no numeric dataset", name->label);
+        error_set(error, ERROR_NOT_FOUND,
+                  "%s: holds no numeric dataset; 'gpuproc info %s' lists what it has", name->label,
+                  name->path);
     else if (count > 1)
         error_set(error, ERROR_USAGE, "%s: holds %d datasets (%s%s); name one, as in %s:%s",
                   name->label, count, text_string(&listed), count > MOST_LISTED ? ", ..." : "",

@@ -64,6 +64,32 @@ def test_the_only_dataset_is_found_among_scales_and_strings(host):
     assert "string" in host.error(65, "print", "in.h5:title")
 
 
+def test_other_kinds_of_dataset_are_described(host):
+    kinds = {
+        "table": np.dtype([("a", "i4"), ("b", "f4")]),
+        "string": h5py.string_dtype(),
+        "variable-length": h5py.vlen_dtype("i4"),
+        "reference": h5py.ref_dtype,
+        "enum": h5py.enum_dtype({"red": 0, "blue": 5}),
+        "opaque": np.dtype("V3"),
+    }
+    for word, dtype in kinds.items():
+        with host.hdf5("in.h5") as file:
+            file.create_dataset("x", (2,), dtype)
+        assert word in host.error(65, "print", "in.h5")
+
+
+def test_a_dataset_in_a_newer_format_is_not_passed_over(host):
+    with host.hdf5("in.h5") as file:
+        file["a"] = [1]
+        offset = file.create_dataset("b", data=[2]).id.get_offset()
+    data = (host.folder / "in.h5").read_bytes()
+    layout = bytes([3, 1]) + offset.to_bytes(8, "little")
+    host.write("in.h5", data.replace(layout, bytes([99]) + layout[1:]))
+    assert "/a, /b" in host.error(64, "print", "in.h5")
+    assert "newer" in host.error(65, "print", "in.h5:b")
+
+
 def test_hdf5_oddities(host):
     with host.hdf5("other.h5") as file:
         file["x"] = [1.5, 2.5]
