@@ -6,7 +6,9 @@
 
 void calculation_name(Calculation *calculation, const char *name, int length, int number)
 {
-    const Operands *operands = &calculation->operands;
+    Operands *operands = &calculation->operands;
+    digest_add(&operands->stamps.digest, name, (size_t)length);
+    digest_add_integer(&operands->stamps.digest, number);
     Term term = {TERM_NUMBER, .literal = literal_from_number(operands->number[number])};
     if (operands->source[number])
         term = (Term){.kind = TERM_OPERAND};
@@ -48,7 +50,7 @@ bool calculation_run(Calculation *calculation, int root, const Options *options,
     const Operands *operands = &calculation->operands;
     FormulaJob job = {calculation->formula, operands->distinct, operands->distinct_count, root,
                       options->dtype,       options->overflow};
-    Task task = {.stores = root != NO_TERM, .run = evaluate};
+    Task task = {&operands->stamps, .stores = root != NO_TERM, .run = evaluate};
     task.context = calculation->evaluation =
         evaluation_open(&job, &options->settings, &task.result, &task.demand, error);
     return task.context && run_task(&task, options, error);

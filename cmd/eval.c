@@ -61,6 +61,7 @@ static bool evaluate(Calculation *calculation, const Options *options, char *con
         return false;
     for (int i = 0; i < count; i++)
         calculation_name(calculation, used[i], formula_name_length(used[i]), i);
+    digest_add_string(&calculation->operands.stamps.digest, words[0]);
     int root = formula_parse(calculation->formula, words[0], error);
     return root != NO_TERM && calculation_run(calculation, root, options, error);
 }

@@ -30,7 +30,7 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
         .dtype = options->dtype,
         .overflow = options->overflow,
     };
-    Task task = {.stores = true, .run = run_plan};
+    Task task = {&operands->stamps, .stores = true, .run = run_plan};
     task.context = gemm_plan(&job, &task.result, &task.demand, error);
     bool done = task.context && run_task(&task, options, error);
     free(task.context);

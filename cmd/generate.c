@@ -13,8 +13,9 @@ static bool run(const Options *options, char *const *operands, int count, Error 
     Source *source =
         generated_open(operands[0], &options->shape, typed.dtype, options->seed, error);
     Calculation calculation;
-    bool done = calculation_open_source(&calculation, source, error) &&
-                calculation_store(&calculation, "a", &typed, error);
+    bool done = calculation_open_source(&calculation, source, error);
+    digest_add_string(&calculation.operands.stamps.digest, operands[0]);
+    done = done && calculation_store(&calculation, "a", &typed, error);
     calculation_close(&calculation);
     return done;
 }

@@ -1,12 +1,14 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "cmd/commands.h"
 #include "cmd/console.h"
+#include "core/signals.h"
 #include "core/sizes.h"
 #include "core/spelling.h"
+#include "formats/locks.h"
+#include "formats/output_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -49,6 +51,20 @@ static const Command *find_command(const char *name, Error *error)
     return NULL;
 }
 
+/* The claim comes before any input is opened, since an input may be the output. */
+static bool run_with_claim(const Command *command, const Options *options, char *const *operands,
+                           int count, Error *error)
+{
+    OutputName output;
+    if (!output_name_parse(&options->output, &output, error))
+        return false;
+    Claim claim;
+    bool done =
+        claim_take(&claim, output.path, error) && command->run(options, operands, count, error);
+    claim_release(&claim);
+    return done;
+}
+
 static bool dispatch(const Options *options, Error *error)
 {
     char *const *words = options->words.items;
@@ -81,7 +97,7 @@ static bool dispatch(const Options *options, Error *error)
                     count < command->fewest_operands ? "few" : "many", command->name,
                     command->operands);
     return options_check(options, groups, command->name, error) &&
-           command->run(options, words + 1, count, error);
+           run_with_claim(command, options, words + 1, count, error);
 }
 
 /* A closed standard stream would lend its number to the next file, which messages would then
@@ -108,8 +124,7 @@ int main(int argc, char **argv)
         [ERROR_DIFFERENT] = 1,
     };
     occupy_standard_streams();
-    /* A file size limit then fails the write, like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    signals_install();
 
     Options options;
     Error error = {0};

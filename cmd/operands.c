@@ -1,61 +1,89 @@
 #include "cmd/operands.h"
 
-#include "core/io.h"
+#include "cmd/job_identity.h"
 #include "formats/array_name.h"
 #include "formats/output_name.h"
+#include "formats/pattern.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-/* An array operand before it is opened. */
+/* An array operand before it is read. */
 typedef struct {
-    ArrayName name;
-    bool is_stream; /* standard input or another pipe; `status` then tells which */
-    struct stat status;
-    int fd; /* of a FIFO, opened without waiting for its writer; or -1 */
+    ArrayName name; /* without a label if the operand is a number */
+    int first_use;  /* the first operand that is spelt alike */
+    Input *input;   /* NULL for a pattern, and once the source has it */
 } Pending;
 
-static bool look_at(Pending *array, const char *text, Error *error)
+typedef struct {
+    Operands *operands;
+    const OutputOptions *options;
+    const char *output; /* its path, or NULL */
+    bool keeps_packing;
+    Pending array[MAX_OPERANDS];
+} Opening;
+
+/* Stamps come before the files are read, so that a change in between shows at the next run. */
+static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
 {
-    if (!array_name_parse(text, &array->name, error))
-        return false;
-    const char *path = array->name.path;
-    if (strcmp(path, "-") == 0) {
-        array->is_stream = fstat(STDIN_FILENO, &array->status) == 0;
-    } else if (!array->name.is_pattern && stat(path, &array->status) == 0 &&
-               S_ISFIFO(array->status.st_mode)) {
-        array->is_stream = true;
-        array->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    }
-    return true;
+    FileStamps *stamps = &self->operands->stamps;
+    digest_add_string(&stamps->digest, name->label + strlen(name->path));
+    StringList matches = {0};
+    bool listed = !name->is_pattern || pattern_list(name->path, self->output, &matches);
+    stamps_add_all(stamps, &matches, self->output);
+    string_list_free(&matches);
+    if (!name->is_pattern)
+        stamps_add(stamps, name->path, self->output);
+    return listed || fail_no_memory(error);
 }
 
-/* `target` is NULL if the output is not a file that could matter. */
-static bool open_array(Operands *operands, Pending *arrays, int number, const OutputName *target,
-                       Error *error)
+static bool check_update(const Opening *self, const char *label, Error *error)
 {
-    Pending *array = &arrays[number];
+    const FileStamps *stamps = &self->operands->stamps;
+    return !self->options->update || !(stamps->has_stream || stamps->has_output) ||
+           fail(error, ERROR_USAGE,
+                "%s: %s, so --update cannot tell if it has changed; use --force", label,
+                stamps->has_stream ? "is a stream" : "is in the output's file");
+}
+
+static bool open_input(Opening *self, int number, const char *text, Error *error)
+{
+    Pending *array = &self->array[number];
     ArrayName *name = &array->name;
-    for (int earlier = 0; earlier < number; earlier++) {
-        const Pending *other = &arrays[earlier];
-        if (operands->source[earlier] && strcmp(other->name.label, name->label) == 0) {
-            operands->source[number] = operands->source[earlier];
-            return true;
-        }
-        if (array->is_stream && other->is_stream && same_file(&array->status, &other->status))
+    if (!array_name_parse(text, name, error) || !add_stamps(self, name, error) ||
+        !check_update(self, text, error))
+        return false;
+    while (!self->array[array->first_use].name.label ||
+           strcmp(self->array[array->first_use].name.label, text) != 0)
+        array->first_use++;
+    if (name->is_pattern || array->first_use < number)
+        return true;
+    array->input = input_open(name->path, text, error);
+    for (const Pending *other = self->array; array->input && other < array; other++)
+        if (other->input && inputs_are_one_stream(other->input, array->input))
             return fail(error, ERROR_USAGE,
                         "%s and %s are one stream; spell them alike to use it twice",
-                        other->name.label, name->label);
+                        other->name.label, text);
+    return array->input != NULL;
+}
+
+static bool open_source(Opening *self, int number, Error *error)
+{
+    Operands *operands = self->operands;
+    Pending *array = &self->array[number];
+    ArrayName *name = &array->name;
+    if (array->first_use < number) {
+        operands->source[number] = operands->source[array->first_use];
+        return true;
     }
-    name->stored_values |= target && target->options->copying == COPYING_AS_STORED &&
-                           format_is_hdf5(target->format) && !name->is_pattern &&
-                           !name->has_missing;
-    operands->source[number] = source_open(name, array->fd, target ? target->path : NULL, error);
-    array->fd = -1;
-    if (operands->source[number])
-        operands->distinct[operands->distinct_count++] = operands->source[number];
-    return operands->source[number] != NULL;
+    name->stored_values |= self->keeps_packing && !name->is_pattern && !name->has_missing;
+    Source *source = source_open(name, array->input, self->output, error);
+    array->input = NULL;
+    if (!source)
+        return false;
+    operands->source[number] = operands->distinct[operands->distinct_count++] = source;
+    if (source->metadata)
+        stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
+    return check_update(self, name->label, error);
 }
 
 bool operands_open(Operands *operands, char *const *names, int count, const OutputOptions *output,
@@ -63,25 +91,27 @@ bool operands_open(Operands *operands, char *const *names, int count, const Outp
 {
     *operands = (Operands){.count = count};
     OutputName target;
-    Error reported_later;
-    bool has_target = output->name && output_name_parse(output, &target, &reported_later);
-    Pending *arrays = allocate(((size_t)count + 1) * sizeof *arrays, error);
-    if (!arrays)
+    Opening *self =
+        output_name_parse(output, &target, error) ? allocate(sizeof *self, error) : NULL;
+    if (!self)
         return false;
+    self->operands = operands;
+    self->options = output;
+    self->output = output->name ? target.path : NULL;
+    self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target.format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
-    for (int i = 0; i < count; i++) {
-        arrays[i].fd = -1;
-        opened = opened && (number_parse(names[i], &operands->number[i]) ||
-                            look_at(&arrays[i], names[i], error));
+    for (int i = 0; opened && i < count; i++) {
+        if (number_parse(names[i], &operands->number[i]))
+            digest_add_number(&operands->stamps.digest, operands->number[i]);
+        else
+            opened = open_input(self, i, names[i], error);
     }
     for (int i = 0; i < count; i++) {
-        opened = opened && (!arrays[i].name.label ||
-                            open_array(operands, arrays, i, has_target ? &target : NULL, error));
-        if (arrays[i].fd >= 0)
-            close(arrays[i].fd);
+        opened = opened && (!self->array[i].name.label || open_source(self, i, error));
+        input_close(self->array[i].input);
     }
-    free(arrays);
+    free(self);
     return opened;
 }
 

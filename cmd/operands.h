@@ -2,6 +2,7 @@
 #ifndef CMD_OPERANDS_H
 #define CMD_OPERANDS_H
 
+#include "formats/file_stamps.h"
 #include "formats/sink.h"
 #include "formats/source.h"
 #include "kernels/formula/formula.h"
@@ -12,6 +13,8 @@ typedef struct {
     Number number[MAX_OPERANDS];
     Source *distinct[MAX_OPERANDS]; /* in order of first use */
     int distinct_count;
+    FileStamps
+        stamps; /* whose digest also has the numbers, and the items and slices of the arrays */
 } Operands;
 
 /* No pattern matches the `output`. Whatever the result, call operands_close. */

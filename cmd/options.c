@@ -43,6 +43,8 @@ static const Option TABLE[] = {
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
      "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, or - for a pipe"},
     {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},
+    {OPTIONS_OUTPUT, 0, "update", NULL, NULL, AT(output.update),
+     "do nothing if the output is current, else replace it"},
     {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
      "hdf5, netcdf, npy, raw or text, whatever the name"},
     {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL] or zstd[:LEVEL]"},
@@ -194,6 +196,8 @@ bool options_parse(int argc, char **argv, Options *options, Error *error)
         if (!accepted)
             return false;
     }
+    options->output.force |= options->output.update;
+    options->output.sync |= options->output.update;
     return apply_environment(options, error);
 }
 

@@ -33,6 +33,10 @@ static double startup_seconds(const Statistics *statistics, Interval whole)
 
 void report_say(const Statistics *statistics, Interval whole)
 {
+    if (statistics->was_current) {
+        console_say("the output is current, so nothing was done");
+        return;
+    }
     double streaming = streaming_seconds(statistics);
     double startup = startup_seconds(statistics, whole);
     console_say("%-9s read %s and wrote %s in %" PRId64 " chunks and %d pass%s", "data",
@@ -69,8 +73,8 @@ bool report_write(StagedFile *file, const Statistics *statistics, Interval whole
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),
                     statistics->busy[stage]);
-    text_printf(&json,
-                "},\n  \"chunks_decoded\": %" PRId64 ",\n  \"peak_memory\": %" PRId64 "\n}\n",
+    text_printf(&json, "},\n  \"was_current\": %s", statistics->was_current ? "true" : "false");
+    text_printf(&json, ",\n  \"chunks_decoded\": %" PRId64 ",\n  \"peak_memory\": %" PRId64 "\n}\n",
                 statistics->chunks_decoded, machine_peak_memory());
     bool written = staged_file_append(file, &json, error);
     text_free(&json);

@@ -2,6 +2,7 @@
 
 #include "cmd/console.h"
 #include "cmd/history.h"
+#include "cmd/job_identity.h"
 #include "cmd/progress.h"
 #include "cmd/report.h"
 #include "cmd/trace.h"
@@ -87,30 +88,26 @@ static bool check_side_file(const char *path, const char *option, const Options 
                 path);
 }
 
-static bool begin(Run *run, const Options *options, Error *error)
+static bool begin(Run *run, const OutputName *output, const Options *options, Error *error)
 {
-    OutputName output;
-    if (!output_name_parse(&options->output, &output, error) ||
-        !check_side_file(options->report, "--report", options, &output, error) ||
-        !check_side_file(options->trace, "--trace", options, &output, error))
+    if (!check_side_file(options->report, "--report", options, output, error) ||
+        !check_side_file(options->trace, "--trace", options, output, error))
         return false;
-    bool text_on_terminal = strcmp(output.path, "-") == 0 && isatty(STDOUT_FILENO);
-    if (!options->quiet && (options->progress || (isatty(STDERR_FILENO) && !text_on_terminal)))
-        run->progress = progress_begin(options->progress);
+    history_add(&run->history, options->arguments);
+    if (run->history.failed)
+        return fail_no_memory(error);
     return (!options->report || staged_file_open(&run->report, options->report, true, error)) &&
            (!options->trace || trace_open(&run->trace, options->trace, options->started, error));
 }
 
-static bool execute(Run *run, const Task *task, const Options *options, Error *error)
+static bool execute(Run *run, const Task *task, const OutputName *output, const Options *options,
+                    Statistics *statistics, Error *error)
 {
+    bool text_on_terminal = strcmp(output->path, "-") == 0 && isatty(STDOUT_FILENO);
+    if (!options->quiet && (options->progress || (isatty(STDERR_FILENO) && !text_on_terminal)))
+        run->progress = progress_begin(options->progress);
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
-    OutputOptions output = options->output;
-    output.threads = job_threads(&options->settings);
-    history_add(&run->history, options->arguments);
-    if (run->history.failed)
-        return fail_no_memory(error);
-    output.history = run->history.data;
-    Sink *sink = task->stores ? sink_open(&output, &task->result, error) : NULL;
+    Sink *sink = task->stores ? sink_open(output->options, &task->result, error) : NULL;
     if (task->stores && !sink)
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
@@ -118,16 +115,19 @@ static bool execute(Run *run, const Task *task, const Options *options, Error *e
     bool done = job_open(&job, &task->demand, options->settings, &observer, error) &&
                 task->run(task->context, &job, sink, error);
     job_close(&job);
-    Statistics statistics = job.statistics;
+    *statistics = job.statistics;
     progress_end(&run->progress, done);
     done = done && (!sink || sink_commit(sink, error));
     sink_close(sink);
-    if (!done)
-        return false;
+    return done;
+}
+
+static bool conclude(Run *run, const Statistics *statistics, const Options *options, Error *error)
+{
     Interval whole = {options->started, clock_seconds()};
     if (run->verbose)
-        report_say(&statistics, whole);
-    return ((!options->report || report_write(&run->report, &statistics, whole, error)) &&
+        report_say(statistics, whole);
+    return ((!options->report || report_write(&run->report, statistics, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
@@ -136,7 +136,19 @@ bool run_task(const Task *task, const Options *options, Error *error)
 {
     Run run = {
         .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
-    bool done = begin(&run, options, error) && execute(&run, task, options, error);
+    JobIdentity identity = job_identity(options, task->inputs);
+    OutputOptions wishes = options->output;
+    OutputName output;
+    bool done = output_name_parse(&wishes, &output, error) && begin(&run, &output, options, error);
+    wishes.threads = job_threads(&options->settings);
+    wishes.history = run.history.data;
+    wishes.job = task->inputs->has_stream ? NULL : identity.text;
+    Statistics statistics = {.engine = "host", .device = "host"};
+    statistics.was_current =
+        done && wishes.update && output_is_current(&output, task->inputs->newest);
+    done = done &&
+           (statistics.was_current || execute(&run, task, &output, options, &statistics, error)) &&
+           conclude(&run, &statistics, options, error);
     staged_file_close(&run.report);
     trace_close(&run.trace);
     text_free(&run.history);

@@ -3,9 +3,11 @@
 #define CMD_RUN_H
 
 #include "cmd/options.h"
+#include "formats/file_stamps.h"
 #include "pipeline/job.h"
 
 typedef struct {
+    const FileStamps *inputs;
     Demand demand;
     bool stores; /* a result, in the output; if not, `sink` is NULL */
     Result result;

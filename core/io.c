@@ -74,9 +74,12 @@ const char *scratch_folder(void)
 
 int scratch_file_open(void)
 {
+    int fd = open(scratch_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        return fd;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/gpuproc-XXXXXX", scratch_folder());
-    int fd = mkostemp(path, O_CLOEXEC);
+    fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
         unlink(path);
     return fd;
@@ -93,4 +96,22 @@ bool path_beside(char out[PATH_MAX], const char *path, const char *name)
     memmove(out, path, folder);
     memcpy(out + folder, name, strlen(name) + 1);
     return true;
+}
+
+bool path_follow_links(char target[PATH_MAX], const char *path)
+{
+    enum { MAX_LINKS = 40 };
+    if (!path_beside(target, "", path))
+        return false;
+    for (int links = 0; links < MAX_LINKS; links++) {
+        char link[PATH_MAX];
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0)
+            return true;
+        link[length] = '\0';
+        if (!path_beside(target, target, link))
+            return false;
+    }
+    errno = ELOOP;
+    return false;
 }

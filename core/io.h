@@ -29,6 +29,9 @@ bool same_contents(const struct stat *a, const struct stat *b);
 /* Writes the path of `name` as seen from the folder that holds `path`, which may be `out`. */
 bool path_beside(char out[PATH_MAX], const char *path, const char *name);
 
+/* Follows a path's last part through symbolic links, even to a target that does not exist yet. */
+bool path_follow_links(char target[PATH_MAX], const char *path);
+
 /* TMPDIR, or /tmp. */
 const char *scratch_folder(void);
 

@@ -98,7 +98,7 @@ static bool read_span(FlatSource *flat, void *data, int64_t bytes, int64_t offse
                            error);
     int64_t got = read_at(flat->extent.fd, data, bytes, flat->extent.offset + offset);
     if (got < 0)
-        return fail(error, ERROR_IO, "%s: cannot read: %s", flat->base.label, strerror(errno));
+        return input_fail_reading(flat->input, error);
     return got == bytes ||
            fail(error, ERROR_DATA, "%s: shrank while it was read", flat->base.label);
 }

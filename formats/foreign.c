@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define NETCDF "is classic netCDF; convert it with 'nccopy -k nc4 OLD.nc NEW.nc'"
+#define MATLAB "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"
+#define HDF4 "is HDF4; convert it with 'h4toh5 OLD.hdf NEW.h5'"
 #define TIFF "is a TIFF image; convert it with numpy.save('NEW.npy', tifffile.imread('OLD.tif'))"
 #define SIGNATURE(bytes, advice)         \
     {                                    \
@@ -31,8 +33,9 @@ static const struct {
     SIGNATURE(
         "PK\3\4",
         "is a zip archive, such as .npz; pipe one array in with 'unzip -p FILE.npz NAME.npy'"),
-    SIGNATURE("MATLAB 5.0", "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"),
-    SIGNATURE("\016\003\023\001", "is HDF4; convert it with 'h4toh5 OLD.hdf NEW.h5'"),
+    SIGNATURE("MATLAB 5.0", MATLAB),
+    SIGNATURE("\016\003\023\001", HDF4),
+    SIGNATURE("GRIB", "is GRIB; convert it with 'cdo -f nc4 copy OLD.grib NEW.nc'"),
 };
 
 const char *foreign_file_advice(const char *head, int64_t length)
@@ -45,8 +48,7 @@ const char *foreign_file_advice(const char *head, int64_t length)
         if (!isprint((unsigned char)head[i]) && !isspace((unsigned char)head[i]))
             return NULL;
     return "looks like text; convert it with numpy.save('NEW.npy', numpy.loadtxt('OLD.txt')), or "
-           "if "
-           "it is raw data give its dtype=";
+           "if it is raw data give its dtype=";
 }
 
 const char *foreign_folder_advice(const char *path)
@@ -60,4 +62,11 @@ const char *foreign_folder_advice(const char *path)
                    "xarray.open_zarr('OLD.zarr').to_netcdf('NEW.nc')";
     }
     return NULL;
+}
+
+bool foreign_file_has_variables(const char *head, int64_t length)
+{
+    const char *advice = foreign_file_advice(head, length);
+    return advice && (strcmp(advice, NETCDF) == 0 || strcmp(advice, MATLAB) == 0 ||
+                      strcmp(advice, HDF4) == 0);
 }

@@ -2,6 +2,7 @@
 #ifndef FORMATS_FOREIGN_H
 #define FORMATS_FOREIGN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A sentence such as "is a TIFF image; ...", for a file that starts with the `length` bytes of
@@ -10,5 +11,8 @@ const char *foreign_file_advice(const char *head, int64_t length);
 
 /* The same for a folder. */
 const char *foreign_folder_advice(const char *path);
+
+/* Whether such a file holds named arrays, to which a user might mean to add one. */
+bool foreign_file_has_variables(const char *head, int64_t length);
 
 #endif

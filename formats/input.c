@@ -3,26 +3,26 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "formats/foreign.h"
+#include "formats/locks.h"
+#include "formats/pipe_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum { PACKED_BYTES = 1 << 17, CANCEL_CHECK_MS = 100, GZIP_ONLY = 16 + MAX_WBITS };
+enum { PACKED_BYTES = 1 << 17, GZIP_ONLY = 16 + MAX_WBITS };
 
 struct Input {
     const char *label;
     int fd;
+    bool is_standard;
     struct stat opened;
     int64_t position; /* of the next byte that input_read yields, for plain files */
-    atomic_bool cancelled;
-    bool ended;
+    PipeReader *reader;
 
     unsigned char peeked[INPUT_MAX_PEEK];
     int64_t peeked_count;
@@ -34,13 +34,12 @@ struct Input {
 
 static bool attach(Input *input, const char *path, Error *error)
 {
-    bool standard = strcmp(path, "-") == 0;
+    bool standard = input->is_standard = strcmp(path, "-") == 0;
     if (standard && isatty(STDIN_FILENO))
         return fail(error, ERROR_USAGE, "%s: standard input is a terminal; pipe an array into it",
                     input->label);
-    if (input->fd < 0)
-        input->fd =
-            standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (input->fd < 0 || fstat(input->fd, &input->opened) != 0)
         return fail(error, ERROR_NOT_FOUND, "%s: %s", input->label, strerror(errno));
     const char *advice = S_ISDIR(input->opened.st_mode) ? foreign_folder_advice(path) : NULL;
@@ -49,19 +48,21 @@ static bool attach(Input *input, const char *path, Error *error)
     if (S_ISDIR(input->opened.st_mode))
         return fail(error, ERROR_NOT_FOUND, "%s: is a directory; name a file", input->label);
     input->position = max64(lseek(input->fd, 0, SEEK_CUR), 0);
-    widen_pipe(input->fd);
-    return true;
+    /* Standard input is shared with whoever opened it, and so would a lock on it be. */
+    if (!standard && S_ISREG(input->opened.st_mode) &&
+        !lock_against_writers(input->fd, input->label, error))
+        return false;
+    input->reader = pipe_reader_open(input->fd, input->label, error);
+    return input->reader != NULL;
 }
 
-Input *input_open(const char *path, int fd, const char *label, Error *error)
+Input *input_open(const char *path, const char *label, Error *error)
 {
     Input *input = allocate(sizeof *input, error);
-    if (!input && fd >= 0)
-        close(fd);
     if (!input)
         return NULL;
     input->label = label;
-    input->fd = fd;
+    input->fd = -1;
     if (!attach(input, path, error)) {
         input_close(input);
         return NULL;
@@ -69,26 +70,9 @@ Input *input_open(const char *path, int fd, const char *label, Error *error)
     return input;
 }
 
-/* One read of at least a byte; 0 at the end. */
 static int64_t read_some(Input *input, void *data, int64_t bytes, Error *error)
 {
-    while (!input->ended) {
-        if (atomic_load(&input->cancelled)) {
-            error_set(error, ERROR_IO, "%s: reading was cancelled", input->label);
-            return -1;
-        }
-        if (poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, CANCEL_CHECK_MS) == 0)
-            continue;
-        ssize_t count = read(input->fd, data, (size_t)bytes);
-        if (count > 0)
-            return count;
-        if (count < 0 && errno != EINTR && errno != EAGAIN) {
-            error_set(error, ERROR_IO, "%s: cannot read: %s", input->label, strerror(errno));
-            return -1;
-        }
-        input->ended = count == 0;
-    }
-    return 0;
+    return pipe_reader_read(input->reader, data, bytes, error);
 }
 
 /* Refills the inflater; returns the bytes that it holds, or -1. */
@@ -216,6 +200,17 @@ bool input_extent(const Input *input, Extent *extent)
     return S_ISREG(input->opened.st_mode) && sized && !input->packed;
 }
 
+bool input_fail_reading(const Input *input, Error *error)
+{
+    return fail(error, ERROR_IO, "%s: cannot read: %s", input->label, strerror(errno));
+}
+
+bool inputs_are_one_stream(const Input *a, const Input *b)
+{
+    return (a->is_standard && b->is_standard) ||
+           (S_ISFIFO(a->opened.st_mode) && same_file(&a->opened, &b->opened));
+}
+
 bool input_check_unchanged(const Input *input, Error *error)
 {
     struct stat now;
@@ -228,7 +223,7 @@ bool input_check_unchanged(const Input *input, Error *error)
 
 void input_cancel(Input *input)
 {
-    atomic_store(&input->cancelled, true);
+    pipe_reader_cancel(input->reader);
 }
 
 void input_close(Input *input)
@@ -237,6 +232,7 @@ void input_close(Input *input)
         return;
     if (input->packed)
         inflateEnd(&input->inflater);
+    pipe_reader_close(input->reader);
     if (input->fd >= 0)
         close(input->fd);
     free(input->packed);

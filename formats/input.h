@@ -10,9 +10,12 @@ enum { INPUT_MAX_PEEK = 16 };
 
 typedef struct Input Input;
 
-/* Opens `path`, or standard input for "-". Takes `fd` over instead, unless that is -1. Messages
- * name the input by `label`, which is borrowed. */
-Input *input_open(const char *path, int fd, const char *label, Error *error);
+/* Opens `path`, or standard input for "-", without waiting for a FIFO's writer. Messages name the
+ * input by `label`, which is borrowed. Fails with ERROR_LOCKED if a writer has locked the file. */
+Input *input_open(const char *path, const char *label, Error *error);
+
+/* Whether reading one would take bytes from the other. */
+bool inputs_are_one_stream(const Input *a, const Input *b);
 
 /* From here on, reads yield the gunzipped bytes. Call it before the first input_read. */
 bool input_gunzip(Input *input, Error *error);
@@ -37,6 +40,9 @@ typedef struct {
 
 /* False for pipes and gunzipped input. */
 bool input_extent(const Input *input, Extent *extent);
+
+/* Sets ERROR_IO from errno, for a failed read. Returns false. */
+bool input_fail_reading(const Input *input, Error *error);
 
 /* Fails with ERROR_DATA if the input is a file that was written to since it was opened. */
 bool input_check_unchanged(const Input *input, Error *error);

@@ -15,7 +15,7 @@
 typedef struct {
     const char *name;
     /* `head` holds the first INPUT_MAX_PEEK bytes, padded with zeros. */
-    bool (*recognise)(const Input *input, const char *head);
+    bool (*recognise)(const Input *input, const char *head, bool *found, Error *error);
     /* On success the source owns `input`. */
     Source *(*open)(const ArrayName *name, Input *input, Error *error);
     /* NULL if a file holds one array. */
@@ -71,9 +71,12 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     if (!peek_content(name, input, head, &length, error))
         return NULL;
     const InputFormat *found = NULL;
-    for (int i = 0; i < COUNT_OF(SELF_DESCRIBING) && !found; i++)
-        if (SELF_DESCRIBING[i].recognise(input, head))
-            found = &SELF_DESCRIBING[i];
+    for (int i = 0; i < COUNT_OF(SELF_DESCRIBING) && !found; i++) {
+        bool matches;
+        if (!SELF_DESCRIBING[i].recognise(input, head, &matches, error))
+            return NULL;
+        found = matches ? &SELF_DESCRIBING[i] : NULL;
+    }
 
     bool declared_raw = name->dtype != DTYPE_NONE;
     if (declared_raw && (!found || name->skip_given))
@@ -100,9 +103,9 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     return NULL;
 }
 
-static const InputFormat *open_input(const ArrayName *name, int fd, Input **input, Error *error)
+static const InputFormat *open_input(const ArrayName *name, Input **input, Error *error)
 {
-    *input = input_open(name->path, fd, name->label, error);
+    *input = *input ? *input : input_open(name->path, name->label, error);
     return *input ? identify(name, *input, error) : NULL;
 }
 
@@ -122,10 +125,9 @@ static Source *unpack(Source *stored, const ArrayName *name, Error *error)
     return unpacked_source_open(stored, error);
 }
 
-static Source *open_file(const ArrayName *name, int fd, Error *error)
+static Source *open_file(const ArrayName *name, Input *input, Error *error)
 {
-    Input *input;
-    const InputFormat *format = open_input(name, fd, &input, error);
+    const InputFormat *format = open_input(name, &input, error);
     Source *source = format ? format->open(name, input, error) : NULL;
     if (!source)
         input_close(input);
@@ -136,13 +138,13 @@ static Source *open_file(const ArrayName *name, int fd, Error *error)
 
 static Source *open_member(const ArrayName *name, Error *error)
 {
-    return open_file(name, -1, error);
+    return open_file(name, NULL, error);
 }
 
-Source *source_open(const ArrayName *name, int fd, const char *output, Error *error)
+Source *source_open(const ArrayName *name, Input *input, const char *output, Error *error)
 {
     if (!name->is_pattern)
-        return open_file(name, fd, error);
+        return open_file(name, input, error);
     Source *joined = joined_source_open(name, output, open_member, error);
     return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
 }
@@ -178,9 +180,9 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     if (!array_name_parse(name, &parsed, error))
         return false;
     if (parsed.is_pattern)
-        return list_source(source_open(&parsed, -1, NULL, error), &parsed, false, visitor);
-    Input *input;
-    const InputFormat *format = open_input(&parsed, -1, &input, error);
+        return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor);
+    Input *input = NULL;
+    const InputFormat *format = open_input(&parsed, &input, error);
     bool lists = format && format->list && !parsed.slice.items;
     Source *source = format && !lists ? format->open(&parsed, input, error) : NULL;
     if (!source) {

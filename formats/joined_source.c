@@ -199,6 +199,19 @@ static bool check_fit(const JoinedSource *self, const Source *source, Error *err
                 source->label, self->paths.items[0]);
 }
 
+static bool check_units(const JoinedSource *self, const Source *source, Error *error)
+{
+    const Metadata *first = self->base.metadata;
+    const Metadata *own = source->metadata;
+    if (!first || !own || !own->decoded || !first->units.length || !own->units.length)
+        return true;
+    return strcmp(first->units.data, own->units.data) == 0 ||
+           fail(error, ERROR_DATA,
+                "%s: has units '%s' where %s has '%s'; make them alike, or add the item decode=no "
+                "to join the stored values",
+                source->label, own->units.data, self->paths.items[0], first->units.data);
+}
+
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
 {
     Axes first;
@@ -235,7 +248,8 @@ static bool add_member(JoinedSource *self, int number, Error *error)
         source->metadata = NULL;
         self->axis = source->reversed ? (int)max64(source->shape.rank - 1, 0) : 0;
     }
-    fits = fits && check_dimensions(self, source, error) && check_fit(self, source, error);
+    fits = fits && check_dimensions(self, source, error) && check_fit(self, source, error) &&
+           check_units(self, source, error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {

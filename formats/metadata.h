@@ -5,6 +5,8 @@
 
 #include "core/shape.h"
 #include "core/string_list.h"
+#include "core/text.h"
+#include "formats/file_stamps.h"
 
 typedef struct Metadata Metadata;
 
@@ -20,16 +22,22 @@ typedef struct {
 
 struct Metadata {
     StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
+    StringList holders;            /* of the elements, at the end of any links */
+    FileStamps stamps;             /* of those, when they were opened */
     StringList names;              /* which the dimensions borrow */
     Dimension dimension[MAX_RANK]; /* of the axes that the user sees */
-    bool decoded;                  /* by its attributes */
-    bool masked;                   /* by missing= */
+    Text units;
+    bool decoded; /* by its attributes */
+    bool masked;  /* by missing= */
     bool sliced;
 };
 
 /* Adds the file of `next`, which may be NULL, to a pattern's. A dimension that they name
  * differently loses its name. False if memory ran out. */
 bool metadata_join(Metadata *joined, const Metadata *next);
+
+/* Fails with ERROR_DATA if any of the holders has changed. Accepts NULL. */
+bool metadata_check_unchanged(const Metadata *metadata, const char *label, Error *error);
 
 /* Accepts NULL. */
 void metadata_free(Metadata *metadata);

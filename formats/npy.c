@@ -13,10 +13,11 @@
 
 enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 65535, DATA_ALIGNMENT = 64, WORD_CAPACITY = 32 };
 
-bool npy_recognise(const Input *input, const char *head)
+bool npy_recognise(const Input *input, const char *head, bool *found, Error *error)
 {
-    (void)input;
-    return memcmp(head, MAGIC, MAGIC_BYTES) == 0;
+    (void)input, (void)error;
+    *found = memcmp(head, MAGIC, MAGIC_BYTES) == 0;
+    return true;
 }
 
 /* Steps over white space and then `token`, if that comes next. */

@@ -7,7 +7,7 @@
 #include "formats/input.h"
 #include "formats/source.h"
 
-bool npy_recognise(const Input *input, const char *head);
+bool npy_recognise(const Input *input, const char *head, bool *found, Error *error);
 
 /* On success the source owns `input`. */
 Source *npy_open(const ArrayName *name, Input *input, Error *error);

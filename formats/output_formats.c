@@ -1,12 +1,14 @@
 /* The table of output formats, and the choice among them by name. */
 #include "core/sizes.h"
 #include "formats/array_name.h"
+#include "formats/file_stamps.h"
 #include "formats/flat_sink.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/output_name.h"
 #include "formats/staged_file.h"
 #include "formats/stream_sink.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -69,9 +71,24 @@ static size_t split_path(const char *text, OutputFormat *format)
     return length;
 }
 
+/* Without an extension to go by, a path ends at ":/", or at a colon after an existing file. */
+static size_t find_dataset(const char *text)
+{
+    for (const char *colon = text; (colon = strchr(colon, ':')); colon++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s", (int)(colon - text), text);
+        struct stat status;
+        if (colon[1] == '/' || (stat(path, &status) == 0 && S_ISREG(status.st_mode)))
+            return (size_t)(colon - text);
+    }
+    return strlen(text);
+}
+
 static bool check_options(const OutputName *name, const char *text, Error *error)
 {
     const OutputOptions *options = name->options;
+    if (options->update && output_is_stream(name->path))
+        return fail(error, ERROR_USAGE, "--update needs a file to compare with; name one with -o");
     if (format_is_hdf5(name->format))
         return !output_is_stream(name->path) ||
                fail(error, ERROR_USAGE,
@@ -97,8 +114,8 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     bool by_extension = name->format != FORMAT_COUNT;
     if (options->format && !format_by_name(options->format, &name->format, error))
         return false;
-    if (!by_extension && format_is_hdf5(name->format) && strstr(text, ":/"))
-        length = (size_t)(strstr(text, ":/") - text);
+    if (!by_extension && format_is_hdf5(name->format))
+        length = find_dataset(text);
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
@@ -112,6 +129,15 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     return check_options(name, text, error);
+}
+
+bool output_is_current(const OutputName *name, struct timespec newest_input)
+{
+    struct stat status;
+    if (stat(name->path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    return format_is_hdf5(name->format) ? hdf5_is_current(name)
+                                        : !time_is_before(status.st_mtim, newest_input);
 }
 
 Sink *sink_open(const OutputOptions *options, const Result *result, Error *error)

@@ -5,6 +5,7 @@
 #include "formats/sink.h"
 
 #include <limits.h>
+#include <time.h>
 
 typedef enum {
     FORMAT_HDF5,
@@ -28,5 +29,9 @@ bool format_is_hdf5(OutputFormat format);
 
 /* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);
+
+/* For --update: whether the output was made by the job in its options, or in a format that cannot
+ * tell, is no older than `newest_input`. */
+bool output_is_current(const OutputName *name, struct timespec newest_input);
 
 #endif

@@ -17,11 +17,13 @@ typedef struct {
     const char *format; /* NULL to go by the name */
     bool force;
     bool sync;
+    bool update;
     int threads; /* that the job has */
     bool compress_given;
     Storage storage;       /* from --compress and --chunks */
     StringList attributes; /* NAME=VALUE */
     const char *history;
+    const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
 } OutputOptions;
 

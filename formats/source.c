@@ -58,7 +58,8 @@ bool source_assume_shape(Source *source, const Source *other, Error *error)
 
 bool source_finish(Source *source, Error *error)
 {
-    return !source->ops->finish || source->ops->finish(source, error);
+    return (!source->ops->finish || source->ops->finish(source, error)) &&
+           metadata_check_unchanged(source->metadata, source->label, error);
 }
 
 void source_cancel(Source *source)

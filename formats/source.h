@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "formats/chunk_grid.h"
+#include "formats/input.h"
 #include "formats/metadata.h"
 #include "formats/packing.h"
 #include "formats/storage.h"
@@ -49,9 +50,9 @@ struct Source {
     atomic_llong chunks_decoded;
 };
 
-/* Borrows the name's label. `fd` is its file, which this takes over, if that is open already; or
- * else -1. A pattern never matches the file at `output`, which may be NULL. */
-Source *source_open(const ArrayName *name, int fd, const char *output, Error *error);
+/* Borrows the name's label. `input` is its file, which this takes over, if that is open already; or
+ * else NULL. A pattern never matches the file at `output`, which may be NULL. */
+Source *source_open(const ArrayName *name, Input *input, const char *output, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);

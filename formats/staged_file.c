@@ -1,17 +1,17 @@
 #include "formats/staged_file.h"
 
 #include "core/io.h"
+#include "core/signals.h"
 #include "core/sizes.h"
-#include "formats/leftovers.h"
+#include "formats/hidden_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
-
-enum { MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 1000 };
 
 /* The descriptor that `path` stands for, or -1. Reopening one would lose its offset. */
 static int standard_stream(const char *path)
@@ -38,7 +38,8 @@ static bool fail_to_create(const StagedFile *file, Error *error)
     if (errno == EEXIST)
         return fail(error, ERROR_CANNOT_CREATE, "%s: exists; give --force to replace it",
                     file->label);
-    return fail(error, errno == ENOSPC || errno == EDQUOT ? ERROR_IO : ERROR_CANNOT_CREATE,
+    return fail(error,
+                errno == ENOSPC || errno == EDQUOT || errno == EIO ? ERROR_IO : ERROR_CANNOT_CREATE,
                 "%s: cannot create: %s", file->label, strerror(errno));
 }
 
@@ -54,48 +55,35 @@ bool staged_file_append(const StagedFile *file, const Text *text, Error *error)
     return write_all(file->fd, text->data, (int64_t)text->length) || staged_file_fail(file, error);
 }
 
-/* Unlike realpath, this follows a link whose target does not exist yet. */
-static bool follow_links(char target[PATH_MAX], const char *path)
-{
-    if (!path_beside(target, "", path))
-        return false;
-    for (int links = 0; links < MAX_LINKS; links++) {
-        char link[PATH_MAX];
-        ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0)
-            return true;
-        link[length] = '\0';
-        if (!path_beside(target, target, link))
-            return false;
-    }
-    errno = ELOOP;
-    return false;
-}
-
 /* Links the nameless file, or else creates a new one, under a hidden name beside the target. */
 static bool take_hidden_name(StagedFile *file)
 {
-    for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
-        char name[64];
-        char path[PATH_MAX];
-        snprintf(name, sizeof name, ".gpuproc-%ld-%d.tmp", (long)getpid(), attempt);
-        if (!path_beside(path, file->target, name))
-            return false;
-        if (file->fd >= 0) {
-            file->named =
-                linkat(AT_FDCWD, file->access_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-        } else {
-            file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-            file->named = file->fd >= 0;
-        }
-        if (file->named) {
-            memcpy(file->access_path, path, sizeof path);
-            leftovers_add(file->access_path);
-        }
-        if (file->named || errno != EEXIST)
-            break;
-    }
-    return file->named;
+    if (!hidden_path(file->hidden, file->target))
+        return false;
+    /* A killed run may have had this process's number. */
+    unlink(file->hidden);
+    signals_delete(file->hidden);
+    file->named = true;
+    if (file->fd >= 0)
+        return linkat(AT_FDCWD, file->access_path, AT_FDCWD, file->hidden, AT_SYMLINK_FOLLOW) == 0;
+    file->fd = open(file->hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    memcpy(file->access_path, file->hidden, sizeof file->hidden);
+    return file->fd >= 0;
+}
+
+/* Only root may give a file away, and some file systems have no modes: all of this is optional. */
+static void keep_permissions(const StagedFile *file)
+{
+    static const char ACL[] = "system.posix_acl_access";
+    if (fchown(file->fd, file->old.st_uid, file->old.st_gid) != 0)
+        (void)!fchown(file->fd, (uid_t)-1, file->old.st_gid);
+    char list[4096];
+    ssize_t bytes = getxattr(file->target, ACL, list, sizeof list);
+    if (bytes > 0)
+        fsetxattr(file->fd, ACL, list, (size_t)bytes, 0);
+    else if (errno == ENODATA)
+        fremovexattr(file->fd, ACL);
+    fchmod(file->fd, file->old.st_mode & 0777);
 }
 
 /* A nameless file vanishes even on SIGKILL, but not every file system has them. */
@@ -130,7 +118,7 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
         widen_pipe(file->fd);
         return true;
     }
-    if (!follow_links(file->target, path))
+    if (!path_follow_links(file->target, path))
         return fail_to_create(file, error);
     file->replaces = stat(file->target, &file->old) == 0;
     if (!file->replaces && errno != ENOENT)
@@ -141,14 +129,12 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
     }
     if ((file->replaces && access(file->target, W_OK) != 0) || !create_staged(file))
         return fail_to_create(file, error);
-    if (file->replaces) {
-        /* Only root may give a file away, and some file systems have no modes: both are optional.
-         */
-        if (fchown(file->fd, file->old.st_uid, file->old.st_gid) != 0)
-            (void)!fchown(file->fd, (uid_t)-1, file->old.st_gid);
-        fchmod(file->fd, file->old.st_mode & 0777);
-    }
-    return true;
+    hidden_file_lock(file->fd, true);
+    if (file->replaces)
+        keep_permissions(file);
+    /* Only such runs can be killed while they have a hidden name. */
+    return !((file->named || file->replaces) && hidden_files_sweep(file->target)) ||
+           fail(error, ERROR_LOCKED, "%s: another run is writing it; try later", file->label);
 }
 
 static bool copy_contents(int from, int to)
@@ -192,14 +178,35 @@ static bool publish_new(StagedFile *file)
     return rename(file->access_path, file->target) == 0;
 }
 
-static void sync_folder(const char *path)
+/* Some folders cannot be opened, and some file systems cannot flush one. */
+static bool sync_folder(const char *path)
 {
     char folder[PATH_MAX];
     int fd = path_beside(folder, path, ".") ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd >= 0) {
-        fsync(fd);
+    int cause = fd >= 0 && fsync(fd) != 0 ? errno : 0;
+    if (fd >= 0)
         close(fd);
-    }
+    errno = cause;
+    return cause != EIO && cause != ENOSPC && cause != EDQUOT;
+}
+
+static bool publish(StagedFile *file, Error *error)
+{
+    if (file->replaces && !file->named && !take_hidden_name(file))
+        return fail_to_create(file, error);
+    struct stat now;
+    if (file->holds_copy && (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
+        return fail(
+            error, ERROR_LOCKED,
+            "%s: another program changed it during this run, so it was left alone; run again",
+            file->label);
+    if (file->replaces ? rename(file->hidden, file->target) == 0 : publish_new(file))
+        return true;
+    if (errno == EEXIST)
+        return fail(error, ERROR_LOCKED,
+                    "%s: another program created it during this run, so it was left alone",
+                    file->label);
+    return fail_to_create(file, error);
 }
 
 bool staged_file_commit(StagedFile *file, bool sync, Error *error)
@@ -210,33 +217,22 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
         return staged_file_fail(file, error);
     if (file->in_place)
         return true;
-    if ((sync || file->replaces) && fsync(file->fd) != 0)
+    sync |= file->replaces;
+    if (sync && fsync(file->fd) != 0)
         return staged_file_fail(file, error);
-    struct stat now;
-    if (file->holds_copy && (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
-        return fail(
-            error, ERROR_LOCKED,
-            "%s: another program changed it during this run, so it was left alone; run again",
-            file->label);
-    bool published = file->replaces ? (file->named || take_hidden_name(file)) &&
-                                          rename(file->access_path, file->target) == 0
-                                    : publish_new(file);
-    if (!published && errno == EEXIST)
-        return fail(error, ERROR_LOCKED,
-                    "%s: another program created it during this run, so it was left alone",
-                    file->label);
-    if (!published)
-        return fail_to_create(file, error);
-    if (sync)
-        sync_folder(file->target);
-    return true;
+    if (!publish(file, error))
+        return false;
+    hidden_file_lock(file->fd, false);
+    return !sync || sync_folder(file->target) ||
+           fail(error, ERROR_IO, "%s: is complete, but its name may not survive a power cut: %s",
+                file->label, strerror(errno));
 }
 
 void staged_file_close(StagedFile *file)
 {
     if (file->named) {
-        unlink(file->access_path);
-        leftovers_forget(file->access_path);
+        unlink(file->hidden);
+        signals_spare(file->hidden);
     }
     if (file->fd >= 0)
         close(file->fd);

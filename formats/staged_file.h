@@ -13,8 +13,9 @@ typedef struct {
     char label[PATH_MAX];       /* the path as typed, for messages */
     char target[PATH_MAX];      /* with symbolic links followed */
     char access_path[PATH_MAX]; /* opens the staged file, for libraries that want a name */
-    bool named;                 /* access_path is a directory entry that must not be left behind */
-    bool in_place;              /* a pipe or device, written directly */
+    char hidden[PATH_MAX];
+    bool named;    /* `hidden` is, which must not be left behind */
+    bool in_place; /* a pipe or device, written directly */
     bool replaces;
     struct stat old; /* the target, if it is replaced */
     bool holds_copy; /* of the target, which therefore must not change meanwhile */
@@ -23,7 +24,8 @@ typedef struct {
 /* Whether `path` is "-" or names a pipe, device or standard stream, which cannot be staged. */
 bool output_is_stream(const char *path);
 
-/* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced. Whatever the result,
+/* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced, and with
+ * ERROR_LOCKED if another run has a hidden file for it. Whatever the result,
  * call staged_file_close. */
 bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error);
 

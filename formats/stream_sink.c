@@ -19,6 +19,7 @@ typedef struct {
     bool started;
     int64_t elements; /* written so far */
     GzipTotals totals;
+    Text withheld; /* the last byte of plain binary data */
 } StreamSink;
 
 static int64_t parcel_bytes(const Sink *sink, const Parcel *parcel)
@@ -97,6 +98,9 @@ static bool stream_write(Sink *sink, const Parcel *parcel, Error *error)
         stream->totals = gzip_join(stream->totals, (GzipTotals){parcel->checksum, bytes});
     if (sink->encoded_bytes > 0)
         return staged_file_append(&stream->file, &parcel->encoded, error);
+    /* An input may yet prove damaged, and a reader downstream must then find the stream short. */
+    if (stream->elements == shape_elements(&sink->shape))
+        text_add_bytes(&stream->withheld, (const char *)parcel->data + --bytes, 1);
     return write_all(stream->file.fd, parcel->data, bytes) ||
            staged_file_fail(&stream->file, error);
 }
@@ -109,7 +113,7 @@ static bool stream_commit(Sink *sink, Error *error)
     Text trailer = {0};
     if (stream->gzip)
         gzip_add_trailer(&trailer, stream->totals);
-    if (!put_text(stream, &trailer, false, error))
+    if (!put_text(stream, stream->gzip ? &trailer : &stream->withheld, false, error))
         return false;
     if (stream->format == FORMAT_NPY && shape_elements(&sink->shape) == LENGTH_UNKNOWN) {
         sink->shape.dim[0] = stream->elements / shape_row_elements(&sink->shape);
@@ -122,6 +126,7 @@ static bool stream_commit(Sink *sink, Error *error)
 static void stream_close(Sink *sink)
 {
     staged_file_close(&((StreamSink *)sink)->file);
+    text_free(&((StreamSink *)sink)->withheld);
     free(sink);
 }
 

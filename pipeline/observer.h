@@ -32,6 +32,7 @@ typedef struct {
     int passes;             /* over the inputs */
     /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. */
     double busy[STAGE_COUNT];
+    bool was_current; /* so that --update did nothing */
 } Statistics;
 
 /* The functions are never called by two threads at once. */

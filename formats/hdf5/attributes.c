@@ -180,8 +180,8 @@ bool h5_same_attribute(hid_t a, hid_t b, const char *name)
 
 bool h5_is_bookkeeping(const char *name)
 {
-    static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST",
-                                        "_Netcdf4Dimid", "_Netcdf4Coordinates"};
+    static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS",    "REFERENCE_LIST",
+                                        "_Netcdf4Dimid",  "_Netcdf4Coordinates", H5_JOB_ATTRIBUTE};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
         if (strcmp(name, NAMES[i]) == 0)
             return true;

@@ -6,6 +6,9 @@
 #include "core/text.h"
 #include "formats/hdf5/library.h"
 
+/* Holds what --update compares. */
+#define H5_JOB_ATTRIBUTE "gpuproc_job"
+
 /* Adds the attribute's value as JSON: one value, or a flat list of several. Values that are
  * neither numbers nor strings become null. Adds nothing if there is no such attribute. */
 void h5_attribute_json(hid_t object, const char *name, Text *json);
@@ -21,7 +24,7 @@ void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *ou
 /* Whether both objects lack the attribute, or have the same numbers or text in it. */
 bool h5_same_attribute(hid_t a, hid_t b, const char *name);
 
-/* Whether dimension scales or netCDF keep their books under this name. */
+/* Whether dimension scales, netCDF or gpuproc keep their books under this name. */
 bool h5_is_bookkeeping(const char *name);
 
 #endif

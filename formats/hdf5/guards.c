@@ -1,6 +1,9 @@
 #include "formats/hdf5/guards.h"
 
 #include "core/io.h"
+#include "core/sizes.h"
+#include "formats/hdf5/scales.h"
+#include "formats/hdf5/tree.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -8,18 +11,35 @@
 
 enum { MAX_VIRTUAL_DEPTH = 16 };
 
-/* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
-static hid_t open_source_file(hid_t dataset, const char *name)
+typedef struct {
+    const char *label;
+    StringList *files;
+    int depth;
+    Error *error;
+} Check;
+
+static bool check_storage(Check check, hid_t dataset);
+
+static bool note_file(Check check, const char *path)
 {
-    if (strcmp(name, ".") == 0)
-        return H5Iget_file_id(dataset);
-    hid_t file = name[0] == '/' ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
-    if (name[0] == '/')
-        name = strrchr(name, '/') + 1;
-    char path[PATH_MAX];
-    if (file < 0 && H5Fget_name(dataset, path, sizeof path) > 0 && path_beside(path, path, name))
-        file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    return file < 0 ? H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT) : file;
+    const StringList *files = check.files;
+    return (files->count > 0 && strcmp(files->items[files->count - 1], path) == 0) ||
+           string_list_add(check.files, path) || fail_no_memory(check.error);
+}
+
+/* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
+static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
+{
+    struct stat status;
+    snprintf(path, PATH_MAX, "%s", name);
+    if (name[0] == '/' && stat(path, &status) == 0)
+        return true;
+    name = name[0] == '/' ? strrchr(name, '/') + 1 : name;
+    if (H5Fget_name(dataset, path, PATH_MAX) > 0 &&
+        (strcmp(name, ".") == 0 || (path_beside(path, path, name) && stat(path, &status) == 0)))
+        return true;
+    snprintf(path, PATH_MAX, "%s", name);
+    return stat(path, &status) == 0;
 }
 
 /* A mapping's names write '%' as "%%". False if the name is a pattern, which has no one source. */
@@ -33,48 +53,53 @@ static bool unescape_name(char *name)
     return true;
 }
 
-static bool check_sources(hid_t dataset, const char *label, int depth, Error *error)
+static bool check_source(Check check, hid_t dataset, const char *file_name, const char *name)
 {
-    if (depth > MAX_VIRTUAL_DEPTH)
-        return fail(error, ERROR_DATA, "%s: virtual datasets refer to each other in a loop", label);
-    hid_t creation = H5Dget_create_plist(dataset);
+    char path[PATH_MAX];
+    bool exists = find_source_file(dataset, file_name, path);
+    hid_t file = exists ? h5_open_path(path, path, check.error) : H5I_INVALID_HID;
+    if (exists && file < 0)
+        return false;
+    hid_t source = exists ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (exists && source < 0)
+        h5_fail(check.error, ERROR_NOT_FOUND, path, "read");
+    if (source < 0 && (!exists || check.error->kind == ERROR_NOT_FOUND))
+        error_set(check.error, ERROR_NOT_FOUND,
+                  "%s: is a virtual dataset, and its source %s:%s is missing", check.label,
+                  file_name, name);
+    check.depth++;
+    bool whole = source >= 0 && check_storage(check, source);
+    h5_release(source);
+    h5_release(file);
+    return whole;
+}
+
+static bool check_virtual(Check check, hid_t dataset, hid_t creation)
+{
+    if (check.depth > MAX_VIRTUAL_DEPTH)
+        return fail(check.error, ERROR_DATA, "%s: virtual datasets refer to each other in a loop",
+                    check.label);
     size_t count = 0;
-    if (H5Pget_layout(creation) == H5D_VIRTUAL)
-        H5Pget_virtual_count(creation, &count);
-    bool present = true;
-    for (size_t i = 0; i < count && present; i++) {
+    H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count; i++) {
         char file_name[PATH_MAX] = "";
-        char path[PATH_MAX] = "";
+        char name[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
-        H5Pget_virtual_dsetname(creation, i, path, sizeof path);
-        if (!unescape_name(file_name) || !unescape_name(path))
-            continue;
-        hid_t file = open_source_file(dataset, file_name);
-        hid_t source = H5Dopen2(file, path, H5P_DEFAULT);
-        present = source >= 0 ? check_sources(source, label, depth + 1, error)
-                              : fail(error, ERROR_NOT_FOUND,
-                                     "%s: is a virtual dataset, and its source %s:%s is missing",
-                                     label, file_name, path);
-        h5_release(source);
-        h5_release(file);
+        H5Pget_virtual_dsetname(creation, i, name, sizeof name);
+        if (unescape_name(file_name) && unescape_name(name) &&
+            !check_source(check, dataset, file_name, name))
+            return false;
     }
-    h5_release(creation);
-    return present;
+    return true;
 }
 
-bool h5_check_virtual_sources(hid_t dataset, const char *label, Error *error)
+static bool check_external(Check check, hid_t dataset, hid_t creation, int64_t bytes)
 {
-    return check_sources(dataset, label, 0, error);
-}
-
-bool h5_check_external_storage(hid_t dataset, int64_t bytes, const char *label, Error *error)
-{
-    hid_t creation = H5Dget_create_plist(dataset);
     hid_t access = H5Dget_access_plist(dataset);
     char prefix[PATH_MAX] = "";
     H5Pget_efile_prefix(access, prefix, sizeof prefix);
-    bool whole = true;
-    for (int i = 0; whole && bytes > 0 && i < H5Pget_external_count(creation); i++) {
+    h5_release(access);
+    for (int i = 0; bytes > 0 && i < H5Pget_external_count(creation); i++) {
         char name[PATH_MAX] = "";
         off_t offset = 0;
         hsize_t size = 0;
@@ -86,13 +111,50 @@ bool h5_check_external_storage(hid_t dataset, int64_t bytes, const char *label, 
         bytes -= needed;
         struct stat status;
         if (stat(path, &status) != 0)
-            whole = fail(error, ERROR_NOT_FOUND, "%s: keeps its data in %s, which is missing",
-                         label, path);
-        else if (S_ISREG(status.st_mode) && status.st_size - needed < offset)
-            whole = fail(error, ERROR_DATA, "%s: keeps its data in %s, which is truncated", label,
-                         path);
+            return fail(check.error, ERROR_NOT_FOUND, "%s: keeps its data in %s, which is missing",
+                        check.label, path);
+        if (S_ISREG(status.st_mode) && status.st_size - needed < offset)
+            return fail(check.error, ERROR_DATA, "%s: keeps its data in %s, which is truncated",
+                        check.label, path);
+        if (!note_file(check, path))
+            return false;
     }
-    h5_release(access);
+    return true;
+}
+
+/* HDF5 goes by the shape, and would read on into whatever follows. */
+static bool check_stated_size(Check check, hid_t dataset, int64_t bytes)
+{
+    hsize_t stored = H5Dget_storage_size(dataset);
+    return stored == 0 || stored >= (hsize_t)bytes ||
+           fail(check.error, ERROR_DATA, "%s: is damaged: its shape is larger than its storage",
+                check.label);
+}
+
+static bool check_storage(Check check, hid_t dataset)
+{
+    char path[PATH_MAX];
+    Shape shape = h5_dataset_shape(dataset);
+    if (!shape_check(&shape, check.label, check.error) ||
+        (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, path)))
+        return false;
+    hid_t type = H5Dget_type(dataset);
+    hid_t creation = H5Dget_create_plist(dataset);
+    int64_t bytes;
+    if (__builtin_mul_overflow(shape_elements(&shape), H5Tget_size(type), &bytes))
+        bytes = INT64_MAX;
+    H5D_layout_t layout = H5Pget_layout(creation);
+    bool whole =
+        layout == H5D_CHUNKED ||
+        (layout == H5D_VIRTUAL                 ? check_virtual(check, dataset, creation)
+         : H5Pget_external_count(creation) > 0 ? check_external(check, dataset, creation, bytes)
+                                               : check_stated_size(check, dataset, bytes));
     h5_release(creation);
+    h5_release(type);
     return whole;
+}
+
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Error *error)
+{
+    return check_storage((Check){label, files, 0, error}, dataset);
 }

@@ -9,13 +9,16 @@
 #include "formats/source.h"
 
 /* Finds the signature at the start, or behind a user block. */
-bool hdf5_recognise(const Input *input, const char *head);
+bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *error);
 
 /* On success the source owns `input`. */
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error);
 
 bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
                Error *error);
+
+/* Whether the dataset is there, and was made by the job in the options. */
+bool hdf5_is_current(const OutputName *name);
 
 /* Adds a dataset to a new file, or to a copy of the existing one that then replaces it. */
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error);

@@ -42,6 +42,11 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
     if (strstr(cause, "unable to lock"))
         return fail(error, ERROR_LOCKED, "%s: another program is writing it; try later", label);
+    if (strstr(cause, "already open for write"))
+        return fail(error, ERROR_LOCKED,
+                    "%s: is marked as being written; try later, or if its writer has died run "
+                    "'h5clear -s' on it",
+                    label);
     if (strstr(cause, "memory allocation failed"))
         return fail_no_memory(error);
     if (strstr(cause, "bad version number") || strstr(cause, "bad superblock version"))

@@ -1,6 +1,6 @@
 #include "formats/hdf5/output_attributes.h"
 
-#include "core/sizes.h"
+#include "core/io.h"
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/tree.h"
@@ -10,7 +10,8 @@
 #include <string.h>
 
 /* Lists of names end with NULL. These describe the object's place in its own file. */
-static const char *const STRUCTURE[] = {"CLASS", "NAME", "_NCProperties", "_nc3_strict", NULL};
+static const char *const STRUCTURE[] = {"CLASS",       "NAME",   "_NCProperties",
+                                        "_nc3_strict", "target", NULL};
 
 /* These speak of the stored values. */
 static const char *const PACKING[] = {"scale_factor", "add_offset",    "_Unsigned",
@@ -23,7 +24,9 @@ static const char *const EXTREMES[] = {
     "actual_range", "actual_min", "actual_max", "data_min", "data_max", "IMAGE_MINMAXRANGE", NULL};
 
 /* These name other variables, which are not copied. */
-static const char *const CELLS[] = {"bounds", "climatology", "edges", "formula_terms", NULL};
+static const char *const REFERRING[] = {"ancillary_variables", "bounds",       "cell_measures",
+                                        "climatology",         "coordinates",  "edges",
+                                        "formula_terms",       "grid_mapping", NULL};
 
 static bool is_among(const char *name, const char *const *names)
 {
@@ -71,7 +74,7 @@ bool h5_inherit_scale_attributes(const H5Output *output, hid_t original, hid_t s
 {
     StringList names = {0};
     bool copied = list_attributes(original, &names);
-    strike(&names, CELLS);
+    strike(&names, REFERRING);
     if (metadata->sliced || metadata->files.count > 1)
         strike(&names, EXTREMES);
     copied = copied && copy_listed(output, original, scale, &names);
@@ -111,6 +114,29 @@ static bool strike_stale(StringList *names, hid_t first, const Metadata *metadat
     return true;
 }
 
+static bool has_variable(const H5Output *output, const char *name)
+{
+    char path[PATH_MAX];
+    return H5Lexists(output->file, name, H5P_DEFAULT) > 0 ||
+           (path_beside(path, output->path, name) &&
+            H5Lexists(output->file, path, H5P_DEFAULT) > 0);
+}
+
+/* Strikes the attributes that name a variable which the output's file lacks. */
+static void strike_dangling(StringList *names, hid_t dataset, const H5Output *output)
+{
+    for (int i = 0; i < names->count; i++) {
+        Text value = {0};
+        if (is_among(names->items[i], REFERRING))
+            h5_attribute_string(dataset, names->items[i], 0, &value);
+        /* A word that ends in a colon is a role, as in "area: cell_area". */
+        for (char *rest = value.data, *word; (word = strsep(&rest, " "));)
+            if (*word && word[strlen(word) - 1] != ':' && !has_variable(output, word))
+                names->items[i][0] = '\0';
+        text_free(&value);
+    }
+}
+
 static bool inherit(const H5Output *output, const Metadata *metadata, bool converts, Error *error)
 {
     hid_t first = h5_reopen(metadata, 0, error);
@@ -118,9 +144,11 @@ static bool inherit(const H5Output *output, const Metadata *metadata, bool conve
     bool done = first >= 0 &&
                 (list_attributes(first, &names) ||
                  h5_fail(error, ERROR_DATA, metadata->files.items[0], "read its attributes")) &&
-                strike_stale(&names, first, metadata, converts, error) &&
-                (copy_listed(output, first, output->dataset, &names) ||
-                 h5_fail(error, ERROR_DATA, metadata->files.items[0], "copy its attributes"));
+                strike_stale(&names, first, metadata, converts, error);
+    if (done)
+        strike_dangling(&names, first, output);
+    done = done && (copy_listed(output, first, output->dataset, &names) ||
+                    h5_fail(error, ERROR_DATA, metadata->files.items[0], "copy its attributes"));
     string_list_free(&names);
     h5_release(first);
     return done;
@@ -158,7 +186,7 @@ static bool assign(const H5Output *output, const char *name, const char *value, 
     if (strcmp(name, "scale_factor") == 0 || strcmp(name, "add_offset") == 0)
         dtype = DTYPE_FLOAT64;
     if (h5_is_bookkeeping(name))
-        return fail(error, ERROR_USAGE, "--attr %s: that name is HDF5's own; choose another", name);
+        return fail(error, ERROR_USAGE, "--attr %s: that name is reserved; choose another", name);
     if (is_number && !fits(number, dtype))
         return fail(error, ERROR_USAGE, "--attr %s=%s: does not fit the result's type, %s", name,
                     value, dtype_name(dtype));
@@ -180,6 +208,8 @@ bool h5_write_attributes(const H5Output *output, const OutputOptions *options, c
     bool written = (!output->is_netcdf || result->dtype != DTYPE_BOOL ||
                     h5_attribute_set_text(output->dataset, "dtype", "bool", true)) &&
                    add_history(output, output->dataset, options->history) &&
+                   (!options->job || h5_attribute_set_text(output->dataset, H5_JOB_ATTRIBUTE,
+                                                           options->job, output->is_netcdf)) &&
                    (!is_new_netcdf || add_history(output, output->file, options->history));
     written = written || h5_fail(error, ERROR_IO, output->staged.label, "write");
     for (int i = 0; written && i < options->attributes.count; i++) {

@@ -15,6 +15,7 @@ enum { LONGEST_NAME = 240, NAME_CAPACITY = 256 }; /* netCDF's limit */
 /* The scale that an axis needs. */
 typedef struct {
     const H5Output *output;
+    Estate *estate;
     int axis;
     int64_t length;
     hid_t coordinates; /* nameless; negative for a bare dimension */
@@ -103,7 +104,12 @@ static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
         hid_t object = is_here ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
         if (object >= 0 && can_share(wanted, object))
             return object;
+        bool is_free = false;
+        bool sound =
+            object < 0 || h5_retire_scale(wanted->output, wanted->estate, object, &is_free);
         h5_release(object);
+        if (!sound || is_free)
+            return sound ? link_new_scale(wanted, path, name) : H5I_INVALID_HID;
         snprintf(name + stem, NAME_CAPACITY - stem, "_%d", number);
     }
 }
@@ -119,9 +125,10 @@ static void choose_name(const char *label, int axis, char name[NAME_CAPACITY])
         *slash = '_';
 }
 
-static bool write_dimension(const H5Output *output, int number, const Axis *axis, Error *error)
+static bool write_dimension(const H5Output *output, Estate *estate, int number, const Axis *axis,
+                            Error *error)
 {
-    Wanted wanted = {output, number, h5_dataset_shape(output->dataset).dim[number],
+    Wanted wanted = {output, estate, number, h5_dataset_shape(output->dataset).dim[number],
                      H5I_INVALID_HID};
     if (!h5_copy_coordinates(output, number, axis, &wanted.coordinates, error))
         return false;
@@ -152,15 +159,15 @@ static bool become_scale(const H5Output *output, const ScaleUsers *heirs)
     return done;
 }
 
-bool h5_write_dimensions(const H5Output *output, const Axes *axes, const ScaleUsers *heirs,
-                         Error *error)
+bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estate, Error *error)
 {
+    const ScaleUsers *heirs = &estate->heirs;
     const char *only = axes->rank == 1 ? axis_name(&axes->axis[0]) : NULL;
     bool is_scale = heirs->count > 0 || (only && strcmp(only, last_name(output)) == 0);
     for (int axis = 0; !is_scale && axis < axes->rank; axis++)
-        if (!write_dimension(output, axis, &axes->axis[axis], error))
+        if (!write_dimension(output, estate, axis, &axes->axis[axis], error))
             return false;
-    return ((!is_scale || become_scale(output, heirs)) &&
+    return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
             (!output->is_netcdf || h5_number_dimensions(output->file))) ||
            h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
 }

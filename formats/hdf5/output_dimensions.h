@@ -3,13 +3,11 @@
 #define FORMATS_HDF5_OUTPUT_DIMENSIONS_H
 
 #include "formats/axes.h"
-#include "formats/hdf5/output_file.h"
-#include "formats/hdf5/scale_users.h"
+#include "formats/hdf5/replacement.h"
 
 /* Once the dataset has its whole shape. A scale that the file has already is shared if it is the
  * same, and otherwise the new one gets a number, as in time_2. The dataset becomes a scale itself
- * if it has the name of its one axis, or if there are `heirs` to attach it to. */
-bool h5_write_dimensions(const H5Output *output, const Axes *axes, const ScaleUsers *heirs,
-                         Error *error);
+ * if it has the name of its one axis, or if the estate has heirs to attach it to. */
+bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estate, Error *error);
 
 #endif

@@ -1,7 +1,10 @@
 #include "formats/hdf5/output_file.h"
 
 #include "core/sizes.h"
+#include "formats/foreign.h"
+#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/tree.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,6 +44,7 @@ hid_t h5_netcdf_type(DType dtype)
 static void tidy_path(char *path, const char *typed)
 {
     char *end = path;
+    typed = *typed ? typed : "data";
     for (size_t length; *typed; typed += length + (typed[length] == '/')) {
         length = strcspn(typed, "/");
         if (length > 1 || (length == 1 && *typed != '.')) {
@@ -52,15 +56,25 @@ static void tidy_path(char *path, const char *typed)
     end[end == path] = '\0';
 }
 
-static bool is_hdf5_file(const char *path)
+/* A file that cannot be read must not pass for one of another format, which --force replaces. */
+static bool look_for_hdf5(const OutputName *name, bool *found, Error *error)
 {
-    Error ignored;
+    const char *path = name->path;
+    struct stat status;
+    *found = false;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
     char head[INPUT_MAX_PEEK] = {0};
-    Input *input = input_open(path, -1, path, &ignored);
-    bool found =
-        input && input_peek(input, head, sizeof head, &ignored) >= 0 && hdf5_recognise(input, head);
+    Input *input = input_open(path, path, error);
+    bool looked = input && input_peek(input, head, sizeof head, error) >= 0 &&
+                  hdf5_recognise(input, head, found, error);
+    if (!looked && error->kind == ERROR_NOT_FOUND)
+        error->kind = ERROR_CANNOT_CREATE;
     input_close(input);
-    return found;
+    if (looked && !*found && name->dataset[0] && foreign_file_has_variables(head, sizeof head))
+        return fail(error, ERROR_CANNOT_CREATE, "%s: nothing can be added, since it %s", path,
+                    foreign_file_advice(head, sizeof head));
+    return looked;
 }
 
 /* Following an external link would change another file, and not all at once. */
@@ -77,11 +91,10 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
 static bool check_existing(H5Output *output, const OutputName *name, hid_t access, Error *error)
 {
     const char *path = output->path;
-    hid_t file = H5Fopen(name->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t file = h5_open_path(name->path, name->path, error);
     if (file < 0) {
-        h5_fail(error, ERROR_CANNOT_CREATE, name->path, "add to it");
-        return error->kind == ERROR_CANNOT_CREATE &&
-               fail(error, error->kind,
+        return error->kind == ERROR_DATA &&
+               fail(error, ERROR_CANNOT_CREATE,
                     "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
                     name->path);
     }
@@ -90,6 +103,11 @@ static bool check_existing(H5Output *output, const OutputName *name, hid_t acces
     bool allowed = true;
     if (object >= 0 && H5Iget_type(object) != H5I_DATASET)
         allowed = fail(error, ERROR_CANNOT_CREATE, "%s: %s is a group; name a dataset inside it",
+                       name->path, path);
+    else if (object >= 0 && h5_is_reversed(object))
+        allowed = fail(error, ERROR_CANNOT_CREATE,
+                       "%s: %s is a MATLAB variable, and MATLAB could not load its replacement; "
+                       "write another file",
                        name->path, path);
     else if (output->replaces && !name->options->force)
         allowed = fail(error, ERROR_CANNOT_CREATE,
@@ -143,9 +161,12 @@ static bool make_groups(H5Output *output, hid_t access, Error *error)
 
 bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
 {
-    tidy_path(output->path, name->dataset[0] ? name->dataset : "data");
+    tidy_path(output->path, name->dataset);
     output->is_netcdf = name->format == FORMAT_NETCDF;
-    output->is_new = !is_hdf5_file(name->path);
+    bool adds;
+    if (!look_for_hdf5(name, &adds, error))
+        return false;
+    output->is_new = !adds;
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
     H5Pset_elink_cb(access, refuse_external_link, NULL);
     bool opened = staged_file_open(&output->staged, name->path,
@@ -155,6 +176,25 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
                   open_staged(output, error) && make_groups(output, access, error);
     h5_release(access);
     return opened;
+}
+
+bool hdf5_is_current(const OutputName *name)
+{
+    char path[PATH_MAX + 1];
+    tidy_path(path, name->dataset);
+    Error ignored;
+    Text stored = {0};
+    h5_lock();
+    hid_t file = h5_open_path(name->path, name->path, &ignored);
+    hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
+    if (dataset >= 0)
+        h5_attribute_string(dataset, H5_JOB_ATTRIBUTE, 0, &stored);
+    h5_release(dataset);
+    h5_release(file);
+    h5_unlock();
+    bool is_current = strcmp(text_string(&stored), name->options->job) == 0;
+    text_free(&stored);
+    return is_current;
 }
 
 bool h5_output_flush(H5Output *output, Error *error)

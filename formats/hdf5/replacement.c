@@ -1,56 +1,90 @@
 #include "formats/hdf5/replacement.h"
 
-#include "core/sizes.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
 
 #include <hdf5_hl.h>
 #include <stdlib.h>
 
-typedef struct {
-    int count;
-    int axis[4 * MAX_RANK];
-    hobj_ref_t scale[4 * MAX_RANK];
-} Attachments;
-
 static void note_attachment(void *context, int axis, const hobj_ref_t *scale)
 {
-    Attachments *attached = context;
-    if (attached->count < COUNT_OF(attached->axis)) {
-        attached->axis[attached->count] = axis;
-        attached->scale[attached->count++] = *scale;
+    Estate *estate = context;
+    if (estate->scales < MOST_OLD_SCALES) {
+        estate->axis[estate->scales] = axis;
+        estate->scale[estate->scales++] = *scale;
     }
 }
 
-static bool remove_if_unused(hid_t file, hid_t scale)
+static hid_t open_old_scale(const H5Output *output, const Estate *estate, int number)
 {
-    char path[PATH_MAX];
-    ScaleUsers users;
-    bool searched = h5_find_scale_users(file, scale, &users);
-    free(users.items);
-    if (!searched || users.count > 0 || h5_link_count(scale) != 1 || !h5_is_dimension_scale(scale))
-        return searched;
-    ssize_t length = H5Iget_name(scale, path, sizeof path);
-    return length <= 0 || length >= (ssize_t)sizeof path || H5Ldelete(file, path, H5P_DEFAULT) >= 0;
+    return estate->scale[number]
+               ? H5Rdereference2(output->file, H5P_DEFAULT, H5R_OBJECT, &estate->scale[number])
+               : H5I_INVALID_HID;
 }
 
-static bool release_scales(hid_t file, hid_t dataset)
+static void detach_scales(const H5Output *output, hid_t dataset, Estate *estate)
 {
-    Attachments attached = {0};
-    h5_visit_scales(dataset, note_attachment, &attached);
-    hid_t scale[COUNT_OF(attached.axis)];
-    for (int i = 0; i < attached.count; i++) {
-        scale[i] = H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &attached.scale[i]);
+    h5_visit_scales(dataset, note_attachment, estate);
+    for (int i = 0; i < estate->scales; i++) {
+        hid_t scale = open_old_scale(output, estate, i);
         /* This fails harmlessly where the scale never listed the dataset. */
-        if (scale[i] >= 0)
-            H5DSdetach_scale(dataset, scale[i], (unsigned)attached.axis[i]);
+        if (scale >= 0)
+            H5DSdetach_scale(dataset, scale, (unsigned)estate->axis[i]);
+        h5_release(scale);
     }
-    bool released = true;
-    for (int i = 0; i < attached.count; i++) {
-        released = released && (scale[i] < 0 || remove_if_unused(file, scale[i]));
-        h5_release(scale[i]);
+}
+
+bool h5_retire_scale(const H5Output *output, Estate *estate, hid_t scale, bool *removed)
+{
+    *removed = false;
+    hobj_ref_t own = 0;
+    bool was_attached = false;
+    H5Rcreate(&own, scale, ".", H5R_OBJECT, -1);
+    for (int i = 0; i < estate->scales; i++)
+        was_attached |= own && estate->scale[i] == own;
+    if (!was_attached || h5_link_count(scale) != 1 || !h5_is_dimension_scale(scale))
+        return true;
+    ScaleUsers users;
+    bool searched = h5_find_scale_users(output->file, scale, &users);
+    free(users.items);
+    char path[PATH_MAX];
+    ssize_t length = H5Iget_name(scale, path, sizeof path);
+    if (!searched || users.count > 0 || length <= 0 || length >= (ssize_t)sizeof path)
+        return searched;
+    for (int i = 0; i < estate->scales; i++)
+        estate->scale[i] = estate->scale[i] == own ? 0 : estate->scale[i];
+    return *removed = H5Ldelete(output->file, path, H5P_DEFAULT) >= 0;
+}
+
+typedef struct {
+    const Estate *estate;
+    int successor[MAX_RANK]; /* for each old axis, 1 more than the new one that has its scale */
+} Succession;
+
+static void note_successor(void *context, int axis, const hobj_ref_t *scale)
+{
+    Succession *succession = context;
+    for (int i = 0; i < succession->estate->scales; i++)
+        if (succession->estate->scale[i] == *scale)
+            succession->successor[succession->estate->axis[i]] = axis + 1;
+}
+
+bool h5_settle_estate(const H5Output *output, Estate *estate)
+{
+    Succession succession = {estate, {0}};
+    h5_visit_scales(output->dataset, note_successor, &succession);
+    bool settled = true;
+    for (int i = 0; settled && i < estate->scales; i++) {
+        hid_t scale = open_old_scale(output, estate, i);
+        int axis = succession.successor[estate->axis[i]] - 1;
+        bool removed;
+        if (scale >= 0 && axis < 0)
+            settled = h5_retire_scale(output, estate, scale, &removed);
+        else if (scale >= 0 && H5DSis_attached(output->dataset, scale, (unsigned)axis) == 0)
+            settled = H5DSattach_scale(output->dataset, scale, (unsigned)axis) >= 0;
+        h5_release(scale);
     }
-    return released;
+    return settled;
 }
 
 static bool release_users(const H5Output *output, hid_t scale, const Shape *shape,
@@ -75,8 +109,7 @@ static bool release_users(const H5Output *output, hid_t scale, const Shape *shap
     return released;
 }
 
-bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, ScaleUsers *heirs,
-                           Error *error)
+bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, Estate *estate, Error *error)
 {
     H5L_info_t link;
     bool is_hard = H5Lget_info(output->file, output->path, &link, H5P_DEFAULT) >= 0 &&
@@ -84,11 +117,12 @@ bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, ScaleUser
     hid_t old = is_hard ? H5Dopen2(output->file, output->path, H5P_DEFAULT) : H5I_INVALID_HID;
     /* Under another name it lives on, and keeps what is attached. */
     bool ends = old >= 0 && h5_link_count(old) == 1;
-    bool removed =
-        !ends || !h5_is_dimension_scale(old) || release_users(output, old, shape, heirs, error);
+    bool removed = !ends || !h5_is_dimension_scale(old) ||
+                   release_users(output, old, shape, &estate->heirs, error);
+    if (removed && ends)
+        detach_scales(output, old, estate);
     removed = removed &&
-              ((H5Ldelete(output->file, output->path, H5P_DEFAULT) >= 0 &&
-                (!ends || release_scales(output->file, old))) ||
+              (H5Ldelete(output->file, output->path, H5P_DEFAULT) >= 0 ||
                h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "remove the old dataset"));
     h5_release(old);
     return removed;

@@ -142,6 +142,8 @@ Metadata *h5_read_metadata(hid_t dataset, const char *file, const char *path, Er
     for (int axis = 0; read && axis < shape.rank; axis++)
         read = read_dimension(dataset, &shape, axis, metadata);
     if (read)
+        h5_attribute_string(dataset, "units", 0, &metadata->units);
+    if (read && !metadata->units.failed)
         return metadata;
     metadata_free(metadata);
     (void)fail_no_memory(error);

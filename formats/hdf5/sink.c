@@ -5,7 +5,6 @@
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/output_dimensions.h"
 #include "formats/hdf5/output_storage.h"
-#include "formats/hdf5/replacement.h"
 #include "formats/region_writer.h"
 
 #include <stdlib.h>
@@ -20,6 +19,7 @@ typedef struct {
 
     /* Guarded by the library's lock. */
     H5Output output;
+    Estate estate;
     hid_t type;
     Shape extent; /* grows if the length is unknown */
 } Hdf5Sink;
@@ -56,10 +56,9 @@ static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
     h5_lock();
-    bool closed =
-        (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
-         h5_write_dimensions(&self->output, &self->result->axes, &(ScaleUsers){0}, error)) &&
-        h5_output_flush(&self->output, error);
+    bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
+                   h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
+                  h5_output_flush(&self->output, error);
     h5_unlock();
     return closed && staged_file_commit(&self->output.staged, self->options->sync, error);
 }
@@ -75,6 +74,7 @@ static void hdf5_close(Sink *sink)
     chunk_cache_close(self->chunks.buffers);
     region_writer_close(self->direct);
     staged_file_close(&self->output.staged);
+    free(self->estate.heirs.items);
     free(self);
 }
 
@@ -150,17 +150,14 @@ static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *stor
 {
     H5Output *output = &self->output;
     const Result *result = self->result;
-    ScaleUsers heirs = {0};
     output->is_contiguous = storage->chunks.rank == 0;
-    bool described =
-        choose_type(self, name, error) && h5_output_open(output, name, error) &&
-        (!output->replaces || h5_remove_old_dataset(output, &result->shape, &heirs, error)) &&
-        create_dataset(self, name, storage, error) &&
-        (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
-         h5_write_dimensions(output, &result->axes, &heirs, error)) &&
-        h5_write_attributes(output, self->options, result, error);
-    free(heirs.items);
-    return described;
+    return choose_type(self, name, error) && h5_output_open(output, name, error) &&
+           (!output->replaces ||
+            h5_remove_old_dataset(output, &result->shape, &self->estate, error)) &&
+           create_dataset(self, name, storage, error) &&
+           (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
+            h5_write_dimensions(output, &result->axes, &self->estate, error)) &&
+           h5_write_attributes(output, self->options, result, error);
 }
 
 static bool prepare(Hdf5Sink *self, const OutputName *name, const Storage *storage, Error *error)

@@ -103,6 +103,8 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
         error_set(error, ERROR_DATA, "%s: holds %s values%s, not numbers that gpuproc can read",
                   source->label, h5_type_name(type),
                   H5Tget_class(type) == H5T_COMPOUND ? " (a table)" : "");
+    else if (h5_is_bare_dimension(self->dataset))
+        error_set(error, ERROR_DATA, "%s: is a netCDF dimension without values", source->label);
     else if (!h5_shape(space, &source->shape) || H5Aexists(self->dataset, "MATLAB_empty") > 0)
         error_set(error, ERROR_DATA, "%s: is a placeholder without data", source->label);
     else
@@ -126,15 +128,14 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
     if (self->dataset < 0)
         return h5_fail(error, ERROR_DATA, name->label, "open");
     if (!describe(self, input, error) ||
-        !h5_check_virtual_sources(self->dataset, name->label, error) ||
-        !h5_check_external_storage(self->dataset,
-                                   shape_elements(&self->base.shape) * dtype_size(self->base.dtype),
-                                   name->label, error) ||
         !(name->stored_values || h5_apply_conventions(self->dataset, &self->base, error)))
         return false;
     Metadata *metadata = h5_read_metadata(self->dataset, name->path, name->dataset, error);
     if (!(self->base.metadata = metadata))
         return false;
+    if (!h5_check_storage(self->dataset, name->label, &metadata->holders, error))
+        return false;
+    stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
     metadata->decoded = !name->stored_values;
     metadata->masked = name->has_missing;
     /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */

@@ -10,30 +10,29 @@
 
 enum { MOST_LISTED = 12 };
 
-bool hdf5_recognise(const Input *input, const char *head)
+bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *error)
 {
     static const char SIGNATURE[8] = {'\x89', 'H', 'D', 'F', '\r', '\n', '\x1a', '\n'};
-    if (memcmp(head, SIGNATURE, sizeof SIGNATURE) == 0)
-        return true;
+    *found = memcmp(head, SIGNATURE, sizeof SIGNATURE) == 0;
     Extent extent;
-    if (!input_extent(input, &extent))
-        return false;
-    for (int64_t offset = 512; offset < extent.length; offset *= 2) {
-        char found[sizeof SIGNATURE];
-        if (read_at(extent.fd, found, sizeof found, offset) == sizeof found &&
-            memcmp(found, SIGNATURE, sizeof found) == 0)
-            return true;
+    bool seekable = input_extent(input, &extent);
+    for (int64_t offset = 512; seekable && !*found && offset < extent.length; offset *= 2) {
+        char bytes[sizeof SIGNATURE] = {0};
+        if (read_at(extent.fd, bytes, sizeof bytes, offset) < 0)
+            return input_fail_reading(input, error);
+        *found = memcmp(bytes, SIGNATURE, sizeof bytes) == 0;
     }
-    return false;
+    return true;
 }
 
-static hid_t open_path(const char *path, const char *label, Error *error)
+hid_t h5_open_path(const char *path, const char *label, Error *error)
 {
+    const char *file_name = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_HAS_LOCKING_CHOICE
     H5Pset_file_locking(access, true, true);
 #endif
-    hid_t file = H5Fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(file_name, H5F_ACC_RDONLY, access);
     if (file < 0)
         h5_fail(error, ERROR_DATA, label, "open as HDF5");
     h5_release(access);
@@ -49,13 +48,13 @@ hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
                   name->label);
         return H5I_INVALID_HID;
     }
-    return open_path(name->path, name->label, error);
+    return h5_open_path(name->path, name->label, error);
 }
 
 hid_t h5_reopen(const Metadata *metadata, int file, Error *error)
 {
     const char *path = metadata->files.items[file];
-    hid_t opened = open_path(path, path, error);
+    hid_t opened = h5_open_path(path, path, error);
     if (opened < 0)
         return opened;
     hid_t dataset = H5Dopen2(opened, metadata->datasets.items[file], H5P_DEFAULT);
@@ -108,7 +107,7 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
     if (object >= 0)
         return object;
     h5_fail(error, ERROR_DATA, name->label, "open");
-    if (H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) > 0)
+    if (error->kind != ERROR_DATA || H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) > 0)
         return object;
     StringList paths = {0};
     Spelling spelling = {.word = name->dataset};
@@ -163,11 +162,24 @@ static bool choose_among(hid_t file, const StringList *paths, ArrayName *name, E
     return count == 1;
 }
 
+/* netCDF hides a variable that has a dimension's name, but is not its coordinates, by a prefix. */
+static void find_namesake(hid_t file, ArrayName *name)
+{
+    char hidden[2 * PATH_MAX];
+    const char *last = basename(name->dataset);
+    int length = snprintf(hidden, sizeof hidden, "%.*s_nc4_non_coord_%s",
+                          (int)(last - name->dataset), name->dataset, last);
+    if (length < PATH_MAX && H5Lexists(file, hidden, H5P_DEFAULT) > 0)
+        memcpy(name->dataset, hidden, (size_t)length + 1);
+}
+
 bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
 {
     hid_t object = h5_open_object(file, name, error);
     if (object < 0)
         return false;
+    if (h5_is_bare_dimension(object))
+        find_namesake(file, name);
     StringList paths = {0};
     bool chosen = H5Iget_type(object) == H5I_DATASET ||
                   ((h5_find_datasets(object, name->dataset, &paths) ||

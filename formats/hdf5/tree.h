@@ -8,6 +8,7 @@
 #include "formats/input.h"
 
 /* These return a negative identifier on failure. */
+hid_t h5_open_path(const char *path, const char *label, Error *error);
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
 
 /* The dataset in file number `file` of an input that is open already. */

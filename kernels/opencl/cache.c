@@ -5,10 +5,12 @@
 #include "core/sizes.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -69,7 +71,7 @@ static bool entry_path(char path[PATH_MAX], const Text *key)
 bool cache_load(const Text *key, Text *value)
 {
     char path[PATH_MAX];
-    int fd = entry_path(path, key) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = entry_path(path, key) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
     uint32_t sum;
@@ -89,31 +91,57 @@ bool cache_load(const Text *key, Text *value)
     return sound && !value->failed;
 }
 
+/* Written in place, so that no temporary file can be left: the checksum tells a part from a whole.
+ */
 void cache_store(const Text *key, const Text *value)
 {
     char path[PATH_MAX];
-    char temporary[PATH_MAX];
-    int fd = entry_path(path, key) && format_path(temporary, path, ".XXXXXX")
-                 ? mkostemp(temporary, O_CLOEXEC)
-                 : -1;
+    if (!entry_path(path, key))
+        return;
+    remove(path);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return;
     uint32_t sum = checksum(checksum(0, key->data, key->length + 1), value->data, value->length);
     bool written = write_all(fd, &sum, sizeof sum) &&
                    write_all(fd, key->data, (int64_t)key->length + 1) &&
                    write_all(fd, value->data, (int64_t)value->length);
-    if (close(fd) != 0 || !written || rename(temporary, path) != 0)
-        unlink(temporary);
+    if (close(fd) != 0 || !written)
+        unlink(path);
+}
+
+static int remove_if_old(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    enum { DAY_SECONDS = 24 * 60 * 60 };
+    if (kind != FTW_NS && place->level > 0 && status->st_mtime < time(NULL) - DAY_SECONDS)
+        remove(path);
+    return 0;
+}
+
+/* PoCL aborts on a damaged entry of its own cache. So it keeps none, and builds code for any size
+ * of work group, which is then whole in ours. It still needs a folder, and litters that. */
+static void lend_pocl_a_folder(const char *folder)
+{
+    enum { OPEN_FOLDERS = 8 };
+    char path[PATH_MAX];
+    if (getenv("POCL_CACHE_DIR") || !format_path(path, folder, "/pocl"))
+        return;
+    if (!make_writable_folder(path))
+        unlink(path);
+    nftw(path, remove_if_old, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    setenv("POCL_CACHE_DIR", path, 0);
+    setenv("POCL_KERNEL_CACHE", "0", 0);
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }
 
 void cache_share_with_drivers(void)
 {
     char folder[PATH_MAX];
     char path[PATH_MAX];
-    if (home_folder(folder) || !cache_folder(folder))
+    bool has_home = home_folder(folder);
+    if (!cache_folder(folder))
         return;
-    if (format_path(path, folder, "/pocl"))
-        setenv("POCL_CACHE_DIR", path, 0);
-    if (format_path(path, folder, "/nvidia"))
+    lend_pocl_a_folder(folder);
+    if (!has_home && format_path(path, folder, "/nvidia"))
         setenv("CUDA_CACHE_PATH", path, 0);
 }

@@ -7,11 +7,11 @@
 /* Adds to `value` what was stored under exactly `key`; false if that is absent or damaged. */
 bool cache_load(const Text *key, Text *value);
 
-/* Readers see the old entry or the whole new one. */
+/* Readers take an entry that is still being written for a damaged one. */
 void cache_store(const Text *key, const Text *value);
 
-/* Where the home folder cannot be written, points the drivers' own caches at ours: without one
- * PoCL reports no device, and NVIDIA's driver compiles again on every run. */
+/* Gives PoCL a folder in ours, without which it reports no device; and where the home folder cannot
+ * be written, NVIDIA's driver too, which would else compile again on every run. */
 void cache_share_with_drivers(void);
 
 #endif

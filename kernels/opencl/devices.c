@@ -15,7 +15,8 @@
 enum { MAX_PLATFORMS = 16 };
 
 /* PoCL's start-up replaces the handlers of these. */
-static const int SIGNALS[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2};
+static const int SIGNALS[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1,
+                              SIGUSR2, SIGXCPU, SIGSEGV, SIGBUS,  SIGILL,  SIGABRT};
 
 static bool nvidia_is_allowed(void)
 {

@@ -1,13 +1,9 @@
-import os
-
 import pytest
 from harness import DEVICE, Gpuproc
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: moves gigabytes, so sanitizer runs leave it out")
-    # PoCL would otherwise compile every kernel a second time for its work-group size.
-    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 
 def pytest_report_header():

@@ -65,6 +65,15 @@ def assert_same_bits(got, want):
     np.testing.assert_array_equal(got.view(bits), want.view(bits))
 
 
+def start_fed_slowly(gpuproc, output, **options):
+    """A run that has written part of its output and waits for more input."""
+    arguments = ["convert", "-:dtype=uint8,shape=1e7", "-o", output, "-f", "--chunk", "64K"]
+    run = gpuproc.start(*arguments, stdin=subprocess.PIPE, **options)
+    run.stdin.write(bytes(5_000_000))
+    run.stdin.flush()
+    return run
+
+
 class Gpuproc:
     def __init__(self, folder, device):
         self.folder = folder

@@ -36,7 +36,9 @@ def write_netcdf(tool, name, days=range(4), *, order=DIMENSIONS, lat=(10, 20, 30
 
 def load(tool, name, variable="data", **options):
     with xr.open_dataset(tool.folder / name, **options) as dataset:
-        return dataset[variable].load()
+        array = dataset[variable].load()
+    array.attrs.pop("gpuproc_job", None)
+    return array
 
 
 def other_tool(tool, *command):
@@ -62,7 +64,7 @@ def test_convert_keeps_attributes_and_scales_and_arithmetic_only_the_scales(chun
     for name, kept in [("copy.h5", {"units": "m", "long_name": "length"}), ("square.h5", {})]:
         with chunked.hdf5(name, "r") as file:
             attributes = dict(file["data"].attrs)
-            del attributes["history"], attributes["DIMENSION_LIST"]
+            del attributes["history"], attributes["DIMENSION_LIST"], attributes["gpuproc_job"]
             assert attributes == kept
             assert scales(file["data"]) == [["/t"]]
             assert list(file["t"]) == [5, 6] and file["t"].attrs["units"] == "s"
@@ -118,7 +120,7 @@ def test_convert_drops_what_it_makes_untrue(host, item, options, lost):
     packing = {"scale_factor", "add_offset", "_FillValue", "valid_range"}
     with netCDF4.Dataset(host.folder / name) as old, netCDF4.Dataset(host.folder / "out.nc") as new:
         kept = set(old["t"].ncattrs()) - lost - (packing if "packing" in lost else set())
-        assert set(new["data"].ncattrs()) == kept | {"history"}
+        assert set(new["data"].ncattrs()) == kept | {"history", "gpuproc_job"}
     seen = host.array("convert", f"{name}:/t{item}", *options)
     np.testing.assert_array_equal(load(host, "out.nc"), seen)
 
@@ -220,6 +222,7 @@ def test_a_pattern_drops_coordinates_that_its_files_disagree_on(host):
     host.text("convert", "d?.nc", "-o", "out.nc")
     got = load(host, "out.nc")
     assert (got.dims, set(got.coords)) == (DIMENSIONS, {"lon"})
+    assert "2020-01-05" in host.error(65, "print", "d?.nc:/time")
     assert json.loads(host.text("info", "d?.nc", "--json"))[0]["dimensions"] == list(DIMENSIONS)
 
 
@@ -241,8 +244,42 @@ def test_variables_are_added_to_and_replaced_in_a_netcdf_file(host, model):
         assert file["north"].dimensions == ("lat", "lon")
     xr.testing.assert_equal(load(host, name, "t"), t.assign_coords(lon=t.lon - 180))
     with host.hdf5(name, "r") as file:
-        users = {file[user].name for user, _ in file["lat"].attrs["REFERENCE_LIST"]}
-        assert users == {"/t", "/twice", "/north", "/east"}
+        users = [file[user].name for user, _ in file["time"].attrs["REFERENCE_LIST"]]
+        assert sorted(users) == ["/east", "/t", "/twice"]
+
+
+def test_recompressing_in_place_leaves_the_coordinates_alone(host):
+    with host.hdf5("f.h5") as file:
+        file["x"], file["lev"], file["hpa"], file["ps"] = [1, 2], [0.5, 0.9], [500, 900], 1000
+        file["lev"].attrs["formula_terms"] = "sigma: lev ps: ps"
+        file["x"].attrs.update(coordinates="lev ps", cell_measures="area: absent")
+        for scale in ("lev", "hpa"):
+            file["x"].dims[0].attach_scale(file[scale])
+    host.text("convert", "f.h5:/x", "--compress", "gzip", "-o", "f.h5:/x", "--force")
+    with host.hdf5("f.h5", "r") as file:
+        assert scales(file["x"]) == [["/lev", "/hpa"]] and "formula_terms" in file["lev"].attrs
+        assert "coordinates" in file["x"].attrs and "cell_measures" not in file["x"].attrs
+    host.text("convert", "f.h5:/x[::-1]", "-o", "f.h5:/x", "--force")
+    with host.hdf5("f.h5", "r") as file:
+        assert set(file) == {"x", "lev", "ps"} and list(file["lev"]) == [0.9, 0.5]
+
+
+def test_files_that_would_be_spoilt_are_not_added_to(host):
+    with netCDF4.Dataset(host.folder / "old.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createVariable("kept", "i4")
+    assert "nccopy" in host.error(73, "convert", 1, "-o", "old.nc:x", "--force")
+    with host.hdf5("w.mat") as file:
+        file.create_dataset("a", data=np.eye(2)).attrs["MATLAB_class"] = "double"
+    assert "MATLAB" in host.error(73, "convert", 1, "-o", "w.mat:a", "--format", "hdf5", "-f")
+
+
+def test_a_dimension_without_values_is_not_read_as_zeros(host):
+    with netCDF4.Dataset(host.folder / "in.nc", "w") as file:
+        file.createDimension("n", 2)
+        file.createDimension("m", 1)
+        file.createVariable("m", "i4", ("n", "m"))[:] = [[4], [5]]
+    assert "dimension" in host.error(65, "print", "in.nc:n")
+    assert host.text("print", "in.nc:m") == "4\n5\n"
 
 
 def test_a_new_dimension_never_hides_one_of_an_outer_group(host):
@@ -303,7 +340,7 @@ def test_odd_attributes_are_copied_or_left_out(host):
         host.text("convert", "in.h5", "-o", output)
     with host.hdf5("out.h5", "r") as file:
         got = file["data"].attrs
-        assert set(got) == {*plain, "nothing", "record", "history"}
+        assert set(got) == {*plain, "nothing", "record", "history", "gpuproc_job"}
         assert tuple(got["record"]) == (1, 2.5) and file["data"].shape == (3, 2)
         for name, value in plain.items():
             np.testing.assert_array_equal(got[name], value)

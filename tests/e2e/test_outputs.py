@@ -10,7 +10,7 @@ import tempfile
 import h5py
 import numpy as np
 import pytest
-from harness import FLOATS, assert_same_bits, npy_bytes, random_values
+from harness import FLOATS, assert_same_bits, npy_bytes, random_values, start_fed_slowly
 
 A = np.arange(600, dtype=np.int32).reshape(20, 30)
 
@@ -19,15 +19,6 @@ def storage_of(gpuproc, name="out.h5"):
     with gpuproc.hdf5(name, "r") as file:
         data = file["data"]
         return data.chunks, data.compression_opts, data.shuffle, data.fletcher32
-
-
-def start_fed_slowly(gpuproc, output, **options):
-    """A run that has written part of its output and waits for more input."""
-    arguments = ["convert", "-:dtype=uint8,shape=1e7", "-o", output, "-f", "--chunk", "64K"]
-    run = gpuproc.start(*arguments, stdin=subprocess.PIPE, **options)
-    run.stdin.write(bytes(5_000_000))
-    run.stdin.flush()
-    return run
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -219,19 +210,3 @@ def test_killed_half_way(each, output, how, shim):
     assert each.load(output) == [7]
     assert each.files() == before
     assert each.array("convert", 8, "--device", "host", output=output) == 8
-
-
-def test_a_dataset_added_meanwhile_is_not_lost(host):
-    host.run("convert", 1, "-o", "out.h5:/first")
-    with start_fed_slowly(host, "out.h5:/slow") as run:
-        host.run("convert", 2, "-o", "out.h5:/quick")
-        run.communicate(bytes(5_000_000))
-    assert run.returncode == 75
-    assert host.load("out.h5:/quick") == 2
-
-
-def test_a_closed_pipe_ends_the_run_quietly(each):
-    with each.start("generate", "ones", "--shape", "1e9") as run:
-        assert run.stdout.read(2) == b"1\n"
-        run.stdout.close()
-        assert (run.wait(timeout=60), run.stderr.read()) == (-signal.SIGPIPE, b"")

@@ -6,9 +6,12 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -110,4 +113,45 @@ int fallocate64(int fd, int mode, off64_t offset, off64_t length)
         return -1;
     }
     return REAL(fallocate64)(fd, mode, offset, length);
+}
+
+static bool lacks_locks(int fd)
+{
+    struct stat status;
+    errno = ENOLCK;
+    return wears("no-locks") ||
+           (wears("no-folder-locks") && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+int flock(int fd, int operation)
+{
+    return lacks_locks(fd) ? -1 : REAL(flock)(fd, operation);
+}
+
+int fcntl64(int fd, int command, ...)
+{
+    va_list arguments;
+    va_start(arguments, command);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    bool locks = command == F_OFD_SETLK || command == F_OFD_GETLK;
+    return locks && lacks_locks(fd) ? -1 : REAL(fcntl64)(fd, command, argument);
+}
+
+int fsync(int fd)
+{
+    if (wears("log-syncs"))
+        fputs("synced\n", stderr);
+    return REAL(fsync)(fd);
+}
+
+/* Shows the folder "cgroup" in place of the system's control groups. */
+FILE *fopen64(const char *path, const char *mode)
+{
+    static const char ROOT[] = "/sys/fs/";
+    if (wears("cgroups") && strcmp(path, "/proc/self/cgroup") == 0)
+        path = "cgroup/self";
+    else if (wears("cgroups") && strncmp(path, "/sys/fs/cgroup", strlen("/sys/fs/cgroup")) == 0)
+        path += strlen(ROOT);
+    return REAL(fopen64)(path, mode);
 }

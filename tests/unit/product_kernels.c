@@ -119,8 +119,6 @@ TCase *product_kernel_tests(void)
 {
     TCase *tests = tcase_create("product kernels");
     tcase_set_timeout(tests, 300);
-    /* PoCL would otherwise compile every kernel a second time for its work-group size. */
-    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     if (strcmp(device_choice(), "host") == 0)
         printf("skipped: the product kernels need an OpenCL device, but DEVICE=host\n");
     else

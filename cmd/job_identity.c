@@ -1,0 +1,53 @@
+#include "cmd/job_identity.h"
+
+#include "formats/output_name.h"
+
+void digest_add_number(Digest *digest, Number number)
+{
+    digest_add_integer(digest, number.is_float);
+    digest_add(digest, &number.real, sizeof number.real);
+    digest_add(digest, &number.magnitude, sizeof number.magnitude);
+}
+
+void digest_add_shape(Digest *digest, const Shape *shape)
+{
+    digest_add_string(digest, shape_text(shape).text);
+}
+
+static void add_output(Digest *digest, const OutputOptions *output)
+{
+    OutputName name;
+    Error ignored;
+    digest_add_integer(digest,
+                       output_name_parse(output, &name, &ignored) && name.format == FORMAT_NETCDF);
+    const Storage *storage = &output->storage;
+    digest_add_string(digest, !output->compress_given ? ""
+                              : storage->gzip         ? "gzip"
+                              : storage->zstd         ? "zstd"
+                                                      : "none");
+    digest_add_integer(digest, storage->level);
+    digest_add_shape(digest, &storage->chunks);
+    for (int i = 0; i < output->attributes.count; i++)
+        digest_add_string(digest, output->attributes.items[i]);
+}
+
+JobIdentity job_identity(const Options *options, const FileStamps *inputs)
+{
+    Digest digest = inputs->digest;
+    digest_add_string(&digest, options->words.items[0]);
+    digest_add_string(&digest, dtype_name(options->dtype));
+    digest_add_integer(&digest, options->overflow);
+    digest_add_number(&digest, options->scale);
+    digest_add_number(&digest, options->offset);
+    digest_add_number(&digest, options->alpha);
+    digest_add_number(&digest, options->beta);
+    digest_add_integer(&digest, options->transpose_a);
+    digest_add_integer(&digest, options->transpose_b);
+    digest_add_integer(&digest, options->precision);
+    digest_add_shape(&digest, &options->shape);
+    digest_add(&digest, &options->seed, sizeof options->seed);
+    add_output(&digest, &options->output);
+    JobIdentity identity;
+    snprintf(identity.text, sizeof identity.text, "1:%s", digest_text(digest).text);
+    return identity;
+}

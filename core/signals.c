@@ -1,0 +1,127 @@
+#include "core/signals.h"
+
+#include "core/sizes.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+enum { HANDLER_STACK_BYTES = 1 << 15, SHELL_SIGNAL_STATUS = 128 };
+
+/* A run stages at most its output, its report and its trace. */
+static _Atomic(const char *) doomed[4];
+
+static _Thread_local const char *blamed;
+static _Thread_local bool has_handler_stack;
+
+static void delete_doomed(void)
+{
+    for (int i = 0; i < COUNT_OF(doomed); i++) {
+        const char *path = atomic_load(&doomed[i]);
+        if (path)
+            unlink(path);
+    }
+}
+
+static void on_stop(int number)
+{
+    delete_doomed();
+    signal(number, SIG_DFL);
+    raise(number);
+    /* The first process of a container survives that. */
+    _exit(SHELL_SIGNAL_STATUS + number);
+}
+
+static void say(const char *label, const char *cause)
+{
+    char line[1024] = "gpuproc: ";
+    size_t length = strlen(line);
+    for (; *label && length < sizeof line / 2; label++)
+        line[length++] = *label >= ' ' && *label <= '~' ? *label : '?';
+    memcpy(line + length, cause, strlen(cause) + 1);
+    (void)!write(STDERR_FILENO, line, strlen(line));
+}
+
+static void on_crash(int number)
+{
+    bool lacks_memory = errno == ENOMEM;
+    delete_doomed();
+    if (lacks_memory) {
+        say("", "out of memory; lower --memory\n");
+        _exit(EX_UNAVAILABLE);
+    }
+    if (blamed) {
+        say(blamed, ": is damaged; the HDF5 library crashed on it\n");
+        _exit(EX_DATAERR);
+    }
+    if (number == SIGBUS) {
+        say("", "a file that was mapped into memory failed; check its disk\n");
+        _exit(EX_IOERR);
+    }
+    say("", "crashed, in its own code or a driver's; try --device host, and please report this\n");
+    _exit(EX_SOFTWARE);
+}
+
+/* Leaves alone what was ignored, and a sanitizer's handlers. */
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction old;
+    if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(number,
+                  &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER | SA_ONSTACK},
+                  NULL);
+}
+
+void signals_install(void)
+{
+    static const int STOPS[] = {SIGHUP,  SIGINT,  SIGPIPE, SIGQUIT, SIGTERM,
+                                SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+    static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    /* A file size limit then fails the write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    /* systemd ignores this one for its services, where a closed pipe should be as quiet. */
+    signal(SIGPIPE, SIG_DFL);
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (int i = 0; i < COUNT_OF(STOPS); i++) {
+        handle(STOPS[i], on_stop);
+        sigaddset(&stops, STOPS[i]);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
+    for (int i = 0; i < COUNT_OF(CRASHES); i++)
+        handle(CRASHES[i], on_crash);
+}
+
+static void replace_doomed(const char *old, const char *replacement)
+{
+    for (int i = 0; i < COUNT_OF(doomed); i++) {
+        const char *expected = old;
+        if (atomic_compare_exchange_strong(&doomed[i], &expected, replacement))
+            return;
+    }
+}
+
+void signals_delete(const char *path)
+{
+    replace_doomed(NULL, path);
+}
+
+void signals_spare(const char *path)
+{
+    replace_doomed(path, NULL);
+}
+
+void signals_blame_file(const char *label)
+{
+    /* A tree that leads back into itself overflows the stack, so the handler needs another. */
+    static _Thread_local char handler_stack[HANDLER_STACK_BYTES];
+    stack_t old;
+    if (!has_handler_stack && sigaltstack(NULL, &old) == 0 && old.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+    has_handler_stack = true;
+    blamed = label;
+}

@@ -1,0 +1,17 @@
+/* How signals end the process: without leaving temporary files, and a crash with a message. */
+#ifndef CORE_SIGNALS_H
+#define CORE_SIGNALS_H
+
+/* Call it once, before there are threads. A signal that was ignored stays so, except SIGPIPE. */
+void signals_install(void);
+
+/* Has the file deleted if a signal ends the process. `path` must stay valid until signals_spare is
+ * given the same pointer. */
+void signals_delete(const char *path);
+void signals_spare(const char *path);
+
+/* Until it is called with NULL, a crash on this thread means that the file of that label, which is
+ * borrowed, has led the HDF5 library astray. */
+void signals_blame_file(const char *label);
+
+#endif

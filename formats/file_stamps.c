@@ -1,0 +1,34 @@
+#include "formats/file_stamps.h"
+
+#include "core/io.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool time_is_before(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+void stamps_add(FileStamps *stamps, const char *path, const char *output)
+{
+    struct stat status = {0};
+    struct stat target;
+    char whole[PATH_MAX];
+    bool exists = strcmp(path, "-") != 0 && stat(path, &status) == 0;
+    digest_add_string(&stamps->digest, exists && realpath(path, whole) ? whole : path);
+    digest_add_integer(&stamps->digest, status.st_size);
+    digest_add_integer(&stamps->digest, status.st_mtim.tv_sec);
+    digest_add_integer(&stamps->digest, status.st_mtim.tv_nsec);
+    if (time_is_before(stamps->newest, status.st_mtim))
+        stamps->newest = status.st_mtim;
+    stamps->has_stream |= !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    stamps->has_output |=
+        exists && output && stat(output, &target) == 0 && same_file(&status, &target);
+}
+
+void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output)
+{
+    for (int i = 0; i < paths->count; i++)
+        stamps_add(stamps, paths->items[i], output);
+}

@@ -1,0 +1,25 @@
+/* The paths, sizes and times of files, by which a change to any of them shows. */
+#ifndef FORMATS_FILE_STAMPS_H
+#define FORMATS_FILE_STAMPS_H
+
+#include "core/digest.h"
+#include "core/string_list.h"
+
+#include <time.h>
+
+/* All zeros is that of no files. */
+typedef struct {
+    Digest digest;
+    struct timespec newest;
+    bool has_stream; /* a pipe or device, of whose contents a stamp says nothing */
+    bool has_output;
+} FileStamps;
+
+/* "-" is standard input. `output` is the path of the job's output, or NULL. */
+void stamps_add(FileStamps *stamps, const char *path, const char *output);
+
+void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output);
+
+bool time_is_before(struct timespec a, struct timespec b);
+
+#endif

@@ -1,0 +1,120 @@
+"""--update does the work again exactly when something that decides the result has changed."""
+
+import os
+
+import h5py
+import numpy as np
+import pytest
+
+
+def works(tool, *arguments, **options):
+    """Whether a run with --update did anything, by its report and by its output's file."""
+    path = tool.folder / str(arguments[arguments.index("-o") + 1]).split(":")[0]
+    before = path.exists() and (path.stat().st_ino, path.stat().st_mtime_ns)
+    report = tool.report(*arguments, "--update", **options)
+    assert report["was_current"] == (before == (path.stat().st_ino, path.stat().st_mtime_ns))
+    return not report["was_current"]
+
+
+def set_time(tool, name, seconds):
+    os.utime(tool.folder / name, (seconds, seconds))
+
+
+@pytest.mark.parametrize("output", ["out.h5:/a/b", "out.nc"])
+def test_hdf5_follows_its_inputs_paths_sizes_and_times(host, output):
+    name = host.store([1, 2])
+    job = ["multiply", name, 2, "-o", output]
+    host.run(*job)
+    assert not works(host, *job)
+    set_time(host, name, 1000)
+    assert works(host, *job) and not works(host, *job)
+    np.save(host.folder / name, [1, 2, 3])
+    set_time(host, name, 1000)
+    assert works(host, *job) and host.text("print", output) == "2\n4\n6\n"
+    os.rename(host.folder / name, host.folder / "moved.npy")
+    os.symlink("moved.npy", host.folder / name)
+    assert works(host, *job) and not works(host, *job)
+
+
+def test_every_argument_that_decides_the_result_counts(host):
+    a, b = host.store(np.ones((2, 2))), host.store(np.ones((2, 2)))
+    jobs = [f"multiply {a} 2", f"multiply {a} 2.0", f"multiply {a} {b}", f"dot {a} {b}"]
+    jobs += [f"convert {a}{item}" for item in ("", "[0]", "[1]", ":missing=1")]
+    options = ["--dtype f4", "--overflow wrap", "--chunks 1x1", "--compress gzip", "--attr a=1"]
+    options += ["--compress gzip:9", "--attr a=2", "--scale 2", "--offset 2", "--format netcdf"]
+    jobs += [f"scale-sqrt {a} {option}" for option in ["", *options]]
+    options = ["", "--alpha 2", "--beta 2", "--trans-a", "--trans-b", "--precision fast"]
+    jobs += [f"gemm {a} {b} {a} {option}" for option in options]
+    jobs += [f"eval {formula} x={a} y={b}" for formula in ("x-y", "y-x")]
+    jobs += [f"eval y-x y={a} x={b}", "eval x+1 x=1", "eval x+1 x=2"]
+    kinds = ["ones --shape 2", "ones --shape 3", "normal --shape 3", "normal --shape 3 --seed 1"]
+    jobs += [f"generate {kind}" for kind in kinds]
+    identities = set()
+    for job in jobs:
+        assert works(host, *job.split(), "-o", "out.h5"), job
+        with host.hdf5("out.h5", "r") as file:
+            identities.add(np.array(file["data"].attrs["gpuproc_job"], "S").item())
+    assert len(identities) == len(jobs)
+
+
+def test_spelling_and_resources_do_not_count(host):
+    name = host.store([1.0])
+    assert works(host, "scale-sqrt", name, "--scale", "2.50", "--dtype", "f32", "-o", "out.h5")
+    host.run("convert", 1, "-o", "out.h5:/other")
+    same = ["--dtype=FLOAT32", "--scale=25e-1", "--memory", "1M", "--threads", 1]
+    assert not works(host, *same, "-o", "out.h5:data", "scale-sqrt", host.folder / name)
+    assert "current" in host.run("scale-sqrt", name, *same, "-o", "out.h5", "--update", "-v")[1]
+
+
+def test_a_stored_identity_stays_valid(host):
+    with host.hdf5("out.h5") as file:
+        file.create_dataset("data", data=6).attrs["gpuproc_job"] = "1:a278122a8d94a1e13445e555f4032d3c"
+    assert not works(host, "multiply", 2, 3, "-o", "out.h5")
+
+
+@pytest.mark.parametrize("output", ["out.h5", "out.npy"])
+def test_files_behind_patterns_and_links_count(host, output):
+    name = host.store([1], "h5")
+    layout = h5py.VirtualLayout((1,), "i8")
+    layout[:] = h5py.VirtualSource(name, "x", (1,))
+    with host.hdf5("master.h5") as file:
+        file.create_virtual_dataset("virtual", layout)
+        file["external"] = h5py.ExternalLink(name, "x")
+    set_time(host, "master.h5", 1000)
+    for array in ("master.h5:virtual", "master.h5:external", "m*.h5:virtual", "in*.h5"):
+        set_time(host, name, 1000)
+        host.run("convert", array, "-o", output, "-f")
+        set_time(host, output, 2000)
+        assert not works(host, "convert", array, "-o", output)
+        set_time(host, name, 3000)
+        assert works(host, "convert", array, "-o", output)
+    host.store([2], "h5")
+    set_time(host, output, 4000)
+    assert works(host, "convert", "in*.h5", "-o", output) and list(host.load(output)) == [1, 2]
+
+
+@pytest.mark.parametrize("output", ["out.npy", "out.txt", "out.raw.gz"])
+def test_other_formats_compare_times(host, output):
+    name = host.store([1])
+    assert works(host, "convert", name, "-o", output)
+    set_time(host, output, 2000)
+    for seconds, is_stale in [(1999, False), (2000, False), (2000.001, True)]:
+        set_time(host, name, seconds)
+        assert works(host, "convert", name, "-o", output) == is_stale
+
+
+def test_what_cannot_be_compared_is_refused(host):
+    name = host.store([1], "h5")
+    os.mkfifo(host.folder / "fifo")
+    for arguments in ("- -o o.h5", "fifo -o o.h5", f"{name} -o {name}:y", name, f"{name} -o fifo"):
+        assert "--update" in host.error(64, "convert", *arguments.split(), "--update")
+
+
+@pytest.mark.parametrize(("option", "syncs"), [("", 0), ("--sync", 2), ("--update", 2)])
+def test_the_file_and_its_folder_are_flushed(host, option, syncs):
+    def count(*options):
+        _, log = host.run("convert", 1, "-o", "out.npy", *options, shim="log-syncs")
+        return log.count("synced")
+
+    assert count(*option.split()) == syncs
+    assert count("--force") == 2
