@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import choice, formulas, gemm, streaming
+from bench import choice, files, formulas, gemm, streaming
 from bench.rig import Rig
 
 GROUPS = {
@@ -13,16 +13,21 @@ GROUPS = {
     "classics": streaming.classics,
     "formulas": formulas.races,
     "auto": choice.ladder,
+    "files-gzip": files.gzip_in_and_out,
+    "files-frames": files.detector_frames,
+    "files-netcdf": files.packed_netcdf,
+    "files-layouts": files.layouts,
     "gemm-kernels": gemm.kernels,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,
     "gemm-host": gemm.on_the_host,
 }
+FAMILIES = {"files": [name for name in GROUPS if name.startswith("files-")]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--only", nargs="+", choices=[*GROUPS, *FAMILIES], default=list(GROUPS))
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument(
         "--folder", default="/dev/shm", help="for the data: 36 GB, or 5 without a GPU"
@@ -33,8 +38,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="gpuproc-bench-", dir=options.folder) as folder:
         rig = Rig(options.build, Path(folder), options.device, options.repeats)
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
-        rig.warm_peers()
-        for name in options.only:
+        names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]
+        if set(names) - set(FAMILIES["files"]):
+            rig.warm_peers()
+        for name in names:
             print(f"\n== {name}", flush=True)
             rig.clear()
             GROUPS[name](rig)

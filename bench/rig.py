@@ -52,7 +52,14 @@ class Rig:
         return subprocess.check_output(words, cwd=self.folder, env=clean | (env or {}), text=True)
 
     def load(self, name: str) -> Array:
-        array: Array = np.load(self.folder / name, mmap_mode="r")
+        array: Array
+        if name.endswith(".npy"):
+            array = np.load(self.folder / name, mmap_mode="r")
+        else:
+            import h5py
+
+            with h5py.File(self.folder / name) as file:
+                array = file["data"][...]
         return array
 
     def generate(self, name: str, kind: str, shape: object, dtype: str, seed: int = 0) -> str:
@@ -65,15 +72,22 @@ class Rig:
             path.unlink()
 
     def timed(self, *command: object) -> float:
-        (self.folder / OUTPUT).unlink(missing_ok=True)
+        for output in self.folder.glob("out.*"):
+            output.unlink()
         start = time.perf_counter()
         self.call(*command)
         return time.perf_counter() - start
 
-    def ours(self, arguments: Sequence[object], check: Check, device: str | None = None) -> Run:
+    def ours(
+        self,
+        arguments: Sequence[object],
+        check: Check,
+        device: str | None = None,
+        output: str = OUTPUT,
+    ) -> Run:
         """The median run. One more comes first, to fill the caches."""
         command = [self.build / "gpuproc", "--device", device or self.device, *arguments]
-        command += [] if "--json" in arguments else ["-o", OUTPUT]
+        command += [] if "--json" in arguments else ["-o", output]
         runs = []
         for _ in range(self.repeats + 1):
             seconds = self.timed(*command, "--report", "report.json")
@@ -81,7 +95,7 @@ class Rig:
         if "--json" in arguments:
             figures = json.loads(self.call(*command))
             np.save(self.folder / OUTPUT, list(figures.values())[1:])
-        if not check(self.load(OUTPUT)):
+        if not check(self.load(output)):
             raise SystemExit(f"wrong result from gpuproc {arguments}")
         return sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
 
