@@ -8,8 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+#define HUGE_PAGE (2 * MIB)
 
 /* Reads up to two numbers from a control file. Those that are absent or "max" become 0. */
 static void read_control(const char *folder, const char *name, int64_t numbers[2])
@@ -101,6 +104,17 @@ int64_t machine_peak_memory(void)
     if (status)
         fclose(status);
     return kibibytes * KIB;
+}
+
+void *machine_buffer(int64_t bytes)
+{
+    /* Huge pages spare most of the page faults of a first use. */
+    int64_t alignment = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 64;
+    size_t length = (size_t)round_up(max64(bytes, 1), alignment);
+    void *buffer = aligned_alloc((size_t)alignment, length);
+    if (buffer && alignment == HUGE_PAGE)
+        madvise(buffer, length, MADV_HUGEPAGE);
+    return buffer;
 }
 
 double clock_seconds(void)

@@ -13,6 +13,10 @@ int64_t machine_memory(void);
 /* The most bytes that this process has had resident, libraries and drivers included; or 0. */
 int64_t machine_peak_memory(void);
 
+/* Memory for bulk data, aligned for vectors and not cleared. NULL if there is none; else free it.
+ */
+void *machine_buffer(int64_t bytes);
+
 /* Seconds on a monotonic clock. */
 double clock_seconds(void);
 

@@ -56,6 +56,18 @@ int64_t selected_in_chunk(const Selection *selection, const int64_t *origin, con
     return count;
 }
 
+int64_t chunks_touched(const Selection *selection, const Shape *chunk)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < chunk->rank; axis++) {
+        int64_t elements = selection->box.size.dim[axis];
+        int64_t first = selection->box.start[axis];
+        int64_t last = first + (elements - 1) * selection->step[axis];
+        count *= min64(elements, last / chunk->dim[axis] - first / chunk->dim[axis] + 1);
+    }
+    return count;
+}
+
 void chunk_visit_copy(const ChunkVisit *visit, const Selection *selection, const Shape *chunk,
                       void *chunk_data, void *selected_data, int element_size, bool into_chunk)
 {

@@ -26,6 +26,9 @@ bool chunk_visit_next(ChunkVisit *visit, const Selection *selection, const Shape
 /* How many of a selection's elements lie in the chunk at `origin`. */
 int64_t selected_in_chunk(const Selection *selection, const int64_t *origin, const Shape *chunk);
 
+/* How many chunks hold any of a selection that is not empty. */
+int64_t chunks_touched(const Selection *selection, const Shape *chunk);
+
 /* Copies the visited elements between the whole chunk and the dense selection. */
 void chunk_visit_copy(const ChunkVisit *visit, const Selection *selection, const Shape *chunk,
                       void *chunk_data, void *selected_data, int element_size, bool into_chunk);

@@ -7,6 +7,7 @@
 #include "pipeline/engine_choice.h"
 #include "pipeline/ring.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 /* A device needs long transfers to hide each call's cost; the host wants a tile to stay cached. */
@@ -56,7 +57,8 @@ static bool allow_memory(const Plan *plan, const Engine *engine, const Settings 
     return true;
 }
 
-static Budget budget_for(const Engine *engine, const Settings *settings, const Allowance *allowance)
+static Budget budget_for(const Plan *plan, const Engine *engine, const Settings *settings,
+                         const Allowance *allowance)
 {
     int64_t ring = allowance->ring;
     Budget budget = {
@@ -64,6 +66,7 @@ static Budget budget_for(const Engine *engine, const Settings *settings, const A
         .largest_tile = min64(allowance->ring, engine->largest_buffer) / FEWEST_SLOTS,
         .resident = allowance->device - (engine->asynchronous ? ring : 0),
         .largest_buffer = engine->largest_buffer,
+        .slabs = allowance->host / plan->ring_share / SLAB_TILE_SHARE * (SLAB_TILE_SHARE - 1),
         .fold_copies = engine->fold_copies,
     };
     if (settings->chunk_bytes)
@@ -77,35 +80,51 @@ static Budget budget_for(const Engine *engine, const Settings *settings, const A
     return budget;
 }
 
-/* With what a thread needs to decode into it and to encode from it. */
+/* With what a thread needs to encode from it. */
 static int64_t slot_bytes(const Plan *plan, const Sink *sink)
 {
     int64_t bytes = max64(plan->slot.input_bytes + plan->slot.output_bytes, 1);
     if (sink)
         bytes += plan->slot.output_bytes / dtype_size(sink->dtype) * sink->encoded_bytes;
+    return bytes;
+}
+
+static int64_t reader_bytes(const Plan *plan)
+{
+    int64_t bytes = 0;
     for (int i = 0; i < plan->sources; i++)
         bytes += plan->source[i]->decoding_bytes;
     return bytes;
 }
 
-static int count_slots(const Plan *plan, const Sink *sink, const Settings *settings,
-                       const Allowance *allowance)
+/* Sets the slots and readers, and returns the host memory that they take. */
+static int64_t size_ring(RingJob *job, const Allowance *allowance)
 {
-    int64_t bytes = slot_bytes(plan, sink);
+    const Plan *plan = job->plan;
+    int copies = job->engine->asynchronous ? 2 : 1;
+    int64_t ring = allowance->ring;
+    if (plan->slab_bytes > 0)
+        ring = min64(ring, (allowance->host / plan->ring_share - plan->slab_bytes) / copies);
+    int64_t slot = slot_bytes(plan, job->sink);
+    int64_t reader = reader_bytes(plan);
     /* Codecs are slow, so with large chunks it pays to keep every thread busy. */
-    bool codes = bytes > plan->slot.input_bytes + plan->slot.output_bytes;
-    int64_t room =
-        min64(allowance->ring, codes ? max64(allowance->ring / 2, RING_BYTES) : RING_BYTES);
-    int64_t wanted = clamp64(room / bytes, FEWEST_SLOTS, 2 * settings->threads + SPARE_SLOTS);
-    return (int)min64(wanted, plan->slot.slots);
+    bool codes = slot + reader > plan->slot.input_bytes + plan->slot.output_bytes;
+    int64_t room = min64(ring, codes ? max64(ring / 2, RING_BYTES) : RING_BYTES);
+    /* Tiles from slabs may be far smaller than chunks, and their writers more than the readers. */
+    int64_t fitting = plan->slab_bytes > 0 ? ring / 2 / slot : room / (slot + reader);
+    int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
+    job->slots = (int)min64(wanted, plan->slot.slots);
+    job->most_readers = (int)min64(job->slots, job->threads);
+    if (plan->slab_bytes > 0 && reader > 0)
+        job->most_readers =
+            (int)clamp64((ring - job->slots * slot) * copies / reader, 1, job->most_readers);
+    return job->slots * slot * copies + job->most_readers * reader;
 }
 
 /* What the ring and the plan leave goes to chunks that several tiles share. */
-static void share_out_caches(const RingJob *job, const Allowance *allowance)
+static void share_out_caches(const Plan *plan, int64_t spare)
 {
-    const Plan *plan = job->plan;
-    int64_t ring = job->slots * slot_bytes(plan, job->sink) * (job->engine->asynchronous ? 2 : 1);
-    int64_t spare = allowance->host - ring - plan->work.resident_bytes[BUFFER_OPERANDS];
+    spare -= plan->slab_bytes + plan->work.resident_bytes[BUFFER_OPERANDS];
     int decoders = 0;
     for (int i = 0; i < plan->sources; i++)
         decoders += plan->source[i]->decoding_bytes > 0;
@@ -122,17 +141,18 @@ static bool stream(RingJob *job, const Settings *settings, Statistics *statistic
     Allowance allowance;
     if (!allow_memory(plan, engine, settings, &allowance, error))
         return false;
-    Budget budget = budget_for(engine, settings, &allowance);
+    Budget budget = budget_for(plan, engine, settings, &allowance);
     if (!plan->ops->arrange(plan, job->sink, &budget, error))
         return false;
     RingSize ring = plan->slot;
-    ring.slots = job->slots = count_slots(plan, job->sink, settings, &allowance);
+    int64_t ring_bytes = size_ring(job, &allowance);
+    ring.slots = job->slots;
     if (ring.slots == 0)
         return true;
     if (!engine->ops->prepare(engine, &plan->work, ring, error))
         return false;
 
-    share_out_caches(job, &allowance);
+    share_out_caches(plan, allowance.host - ring_bytes);
     char text[sizeof plan->notes + 64];
     snprintf(text, sizeof text, "%s; %d slots of %s", plan->notes, ring.slots,
              size_text(ring.input_bytes + ring.output_bytes).text);
@@ -163,6 +183,30 @@ bool job_open(Job *job, const Demand *demand, Settings settings, const Observer 
     return true;
 }
 
+static int64_t count_wanted_chunks(const Source *source)
+{
+    const Source *decoder = source->decoder ? source->decoder : source;
+    Selection wanted =
+        decoder->wanted ? *decoder->wanted : selection_of(&(Box){.size = decoder->shape}, NULL);
+    return chunks_touched(&wanted, &decoder->storage.chunks);
+}
+
+static void count_decodings(Job *job, const Plan *plan, Source *source)
+{
+    int64_t decoded = source_count_decoded(source);
+    job->statistics.chunks_decoded += decoded;
+    int64_t chunks = decoded > 0 && plan->cuts_chunks ? count_wanted_chunks(source) : decoded;
+    if (decoded <= chunks)
+        return;
+    Text text = {0};
+    text_printf(&text,
+                "%s: its %" PRId64
+                " chunks were decoded %.2f times each on average; more --memory would spare that",
+                source->label, chunks, (double)decoded / (double)chunks);
+    job->observer->note(job->observer->context, "chunks", text_string(&text));
+    text_free(&text);
+}
+
 bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
 {
     bool reads_input = false;
@@ -185,7 +229,7 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
     if (helper)
         helper->ops->close(helper);
     for (int i = 0; done && i < plan->sources; i++) {
-        job->statistics.chunks_decoded += source_count_decoded(plan->source[i]);
+        count_decodings(job, plan, plan->source[i]);
         done = source_finish(plan->source[i], error);
     }
     return done;

@@ -17,7 +17,7 @@ int plan_add_source(Plan *plan, Source *source)
 void tile_clear(Tile *tile)
 {
     tile->reads = 0;
-    tile->after = 0;
+    tile->after = tile->reads_after = 0;
     tile->step = (Step){.sweep = tile->step.sweep};
 }
 
@@ -25,7 +25,7 @@ int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box)
 {
     assert(tile->reads < MAX_READS);
     int64_t offset = round_up(tile->step.input_bytes, READ_ALIGNMENT);
-    tile->read[tile->reads++] = (Read){source, *box, offset, 0};
+    tile->read[tile->reads++] = (Read){source, *box, .offset = offset};
     tile->step.input_bytes =
         offset + shape_elements(&box->size) * source_element_size(plan->source[source]);
     return offset;

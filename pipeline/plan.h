@@ -6,23 +6,30 @@
 #include "formats/sink.h"
 #include "formats/source.h"
 #include "kernels/engine.h"
+#include "pipeline/slab.h"
 
 enum { MAX_SOURCES = 48, MAX_READS = 64, READ_ALIGNMENT = 256 };
+
+/* Slabs leave the ring one part in so many of its memory, and the largest tile shrinks alike. */
+enum { SLAB_TILE_SHARE = 4 };
 
 typedef struct {
     int source; /* in the plan's list */
     Box box;
-    int64_t offset; /* in the slot's input */
-    int64_t key;    /* if positive, names the box so that it is kept for its next read */
+    int64_t offset;   /* in the slot's input */
+    int64_t key;      /* if positive, names the box so that it is kept for its next read */
+    const Slab *slab; /* if set, the box is copied from there; or read to there, if it `fills` */
+    bool fills;
 } Read;
 
 typedef struct {
     int reads;
-    Step step;       /* its `sweep` comes with room for the plan's most_sweeps */
-    Box box;         /* of the result: what is written, if the step has output */
-    double progress; /* the fraction of the plan that is done after it; negative if unknown */
-    int64_t after;   /* it starts only when this many tiles have been computed */
-    Box region;      /* this and `turn` are for the plan's own use */
+    Step step;           /* its `sweep` comes with room for the plan's most_sweeps */
+    Box box;             /* of the result: what is written, if the step has output */
+    double progress;     /* the fraction of the plan that is done after it; negative if unknown */
+    int64_t after;       /* it starts only when this many tiles have been computed */
+    int64_t reads_after; /* and it is read only when this many have */
+    Box region;          /* this and `turn` are for the plan's own use */
     int64_t turn[MAX_SWEEPS];
     Read read[MAX_READS];
 } Tile;
@@ -34,6 +41,7 @@ typedef struct {
     int64_t resident;     /* bytes of the engine's memory, beside the ring */
     int64_t largest_buffer;
     int64_t spare_host; /* bytes for keeping boxes that are read again */
+    int64_t slabs;      /* bytes, with what it takes to decode into them; see SLAB_TILE_SHARE */
     int fold_copies;    /* as in Engine */
 } Budget;
 
@@ -66,7 +74,9 @@ struct Plan {
 
     bool absorbs_fast; /* so that it needs no threads of its own */
     RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */
-    char notes[256];   /* for -v */
+    int64_t slab_bytes;
+    bool cuts_chunks; /* for lack of memory, so that only a cache can spare decoding them again */
+    char notes[256];  /* for -v */
 };
 
 /* What a whole job asks of an engine. The figures are rough; they only steer the choice. */

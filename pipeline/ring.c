@@ -58,6 +58,7 @@ typedef struct {
     Slot **in_order; /* tile n is at n % slots, until a writer takes it */
     int64_t claimed;
     int64_t collected;
+    int64_t awaited; /* the next count of collected tiles that a thread waits for */
     int64_t next_to_write;
     bool exhausted;
     bool failed;
@@ -107,11 +108,8 @@ static void record(Ring *ring, Span span)
 static void pass_on(Ring *ring, Slot *slot, SlotState state)
 {
     pthread_mutex_lock(&ring->lock);
-    if (slot->state == SLOT_STARTED) {
-        ring->collected++;
-        if (slot->tile.step.keeps_input)
-            pthread_cond_broadcast(&ring->turn);
-    }
+    if (slot->state == SLOT_STARTED && ++ring->collected == ring->awaited)
+        pthread_cond_broadcast(&ring->turn);
     slot->state = state;
     if (state == SLOT_FREE) {
         ring->free_slots[ring->free_count++] = slot;
@@ -195,13 +193,33 @@ static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error
     Source *source = ring->job.plan->source[read->source];
     if (read->key > 0 && read_cache_get(&ring->kept, read->key, data))
         return true;
-    if (!source_read(source, &read->box, data, error))
+    if (read->slab && !read->fills) {
+        slab_copy(read->slab, &read->box, data);
+        return true;
+    }
+    if (!source_read(source, &read->box, read->fills ? slab_piece(read->slab, &read->box) : data,
+                     error))
         return false;
     int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
     if (read->key > 0)
         read_cache_put(&ring->kept, read->key, data, bytes);
     *bytes_read += source_is_scratch(source) ? 0 : bytes;
     return true;
+}
+
+static bool await_collected(Ring *ring, int64_t tiles)
+{
+    if (tiles == 0)
+        return true;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && ring->collected < tiles) {
+        if (ring->awaited <= ring->collected || tiles < ring->awaited)
+            ring->awaited = tiles;
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    }
+    bool reached = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return reached;
 }
 
 static bool read_tile(const Worker *worker, Slot *slot, Error *error)
@@ -211,6 +229,8 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     char *memory = ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_INPUT);
     int64_t bytes = 0;
     bool ended = false;
+    if (!await_collected(ring, slot->tile.reads_after))
+        return false;
     for (int i = 0; i < slot->tile.reads; i++) {
         Read *read = &slot->tile.read[i];
         Source *source = plan->source[read->source];
@@ -236,21 +256,11 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     return true;
 }
 
-static bool await_collected(Ring *ring, int64_t tiles)
-{
-    pthread_mutex_lock(&ring->lock);
-    while (!ring->failed && ring->collected < tiles)
-        pthread_cond_wait(&ring->turn, &ring->lock);
-    bool reached = !ring->failed;
-    pthread_mutex_unlock(&ring->lock);
-    return reached;
-}
-
 static bool start_tile(const Worker *worker, Slot *slot, Error *error)
 {
     Ring *ring = worker->ring;
     Engine *engine = ring->job.engine;
-    if (slot->tile.after > 0 && !await_collected(ring, slot->tile.after))
+    if (!await_collected(ring, slot->tile.after))
         return false;
     double start = clock_seconds();
     if (!engine->ops->start(engine, slot->index, &slot->tile.step, error))
@@ -445,10 +455,11 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
     int lanes = (int)clamp64(job->slots * 2 / 3, 1, job->threads);
     int most_writers = job->sink ? job->sink->most_writers : 0;
     int writers = most_writers ? (int)min64(lanes, most_writers) : lanes;
+    int readers = job->most_readers ? (int)min64(lanes, job->most_readers) : lanes;
     size_t slots = (size_t)job->slots;
     Ring ring = {
         .job = *job,
-        .lanes = {lanes, 1, job->engine->concurrent ? lanes : 1, 1, writers},
+        .lanes = {readers, 1, job->engine->concurrent ? readers : 1, 1, writers},
         .slots = calloc(slots, sizeof(Slot)),
         .free_slots = calloc(slots, sizeof(Slot *)),
         .in_order = calloc(slots, sizeof(Slot *)),

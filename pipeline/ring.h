@@ -10,7 +10,8 @@ typedef struct {
     Engine *engine; /* prepared with `slots` */
     Sink *sink;     /* NULL if the plan absorbs its output */
     int slots;
-    int threads; /* the most in each of the reading and writing stages */
+    int threads;      /* the most in each of the reading and writing stages */
+    int most_readers; /* that have memory to decode in; 0 for no further limit */
     const Observer *observer;
     double progress_before, progress_after; /* the plan's share of the whole job */
 } RingJob;

@@ -92,20 +92,27 @@ static void grow(Shape *tile, const Shape *space, int64_t target, bool from_last
     }
 }
 
-/* Each tile's states are merged once, so some depth along the folded axes divides that work. It
- * stays within a window of the space, so that a disk is still read nearly in order. */
-static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t target)
+int64_t tile_depth(const Shape *tile, const TileWishes *wishes)
 {
     int64_t depth = 1;
     for (int axis = 0; axis < tile->rank; axis++)
-        depth *= deep >> axis & 1 ? tile->dim[axis] : 1;
+        depth *= wishes->deep >> axis & 1 ? tile->dim[axis] : 1;
+    return depth;
+}
+
+/* Each tile's states are merged once, so some depth along the folded axes divides that work. It
+ * stays within a window of the space, so that a disk is still read nearly in order. */
+static void deepen(Shape *tile, const Shape *space, const TileWishes *wishes, int64_t target)
+{
+    int64_t depth = tile_depth(tile, wishes);
     int64_t stride[MAX_RANK];
     shape_strides(space, stride);
     for (int axis = tile->rank - 1; axis >= 0; axis--) {
-        if (!(deep >> axis & 1))
+        if (!(wishes->deep >> axis & 1))
             continue;
         int64_t before = max64(tile->dim[axis], 1);
-        int64_t window = DEEPENING_WINDOW / max64(stride[axis], 1) / before;
+        int64_t window =
+            wishes->in_memory ? INT64_MAX : DEEPENING_WINDOW / max64(stride[axis], 1) / before;
         int64_t factor = clamp64(min64(WISHED_DEPTH / max64(depth, 1), window), 1,
                                  target / shape_elements(tile));
         tile->dim[axis] = clamp64(before * factor, 1, extent_of(space, axis));
@@ -113,20 +120,26 @@ static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t targe
     }
 }
 
-Shape choose_tile(const Shape *space, const TileWishes *wishes)
+Shape smallest_tile(const Shape *space, const TileWishes *wishes)
 {
     Shape tile = {.rank = space->rank};
     for (int axis = 0; axis < tile.rank; axis++)
         tile.dim[axis] = 1;
     for (int i = 0; i < wishes->grains; i++)
         fit_grain(&tile, space, &wishes->grain[i], wishes);
+    return tile;
+}
+
+Shape choose_tile(const Shape *space, const TileWishes *wishes)
+{
+    Shape tile = smallest_tile(space, wishes);
     /* A transposed array is cut into short runs, which only size can lengthen. */
     int64_t factor = wishes->in_order ? TRANSPOSING_STREAM_FACTOR : TRANSPOSING_FACTOR;
     factor = wishes->two_way ? factor : 1;
     int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
     if (!wishes->in_order) {
         target = min64(target, max64(wishes->target, LARGEST_SQUARE));
-        deepen(&tile, space, wishes->deep, target);
+        deepen(&tile, space, wishes, target);
     }
     if (wishes->two_way && !wishes->in_order) {
         /* Give the first axes about the square root, so that both orders get long runs. A power of
@@ -136,6 +149,19 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
     }
     grow(&tile, space, target, true);
     return tile;
+}
+
+double tiles_per_chunk(const Shape *space, const Shape *tile, const Shape *grain)
+{
+    double tiles = 1;
+    for (int axis = 0; axis < space->rank; axis++) {
+        int64_t extent = max64(extent_of(space, axis), 1);
+        int64_t edge = max64(tile->dim[axis], 1);
+        int64_t cuts = divide_up(extent, edge) -
+                       divide_up(extent, common_multiple(edge, grain->dim[axis], extent));
+        tiles *= 1 + (double)cuts / (double)divide_up(extent, grain->dim[axis]);
+    }
+    return tiles;
 }
 
 TileWalk tile_walk(const Box *region, const Shape *tile)

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t deep;           /* a bit for each axis that is folded, along which some depth pays */
     Shape grain[MAX_GRAINS]; /* chunk shapes to hold whole if they fit, most important first */
     int grains;
+    bool in_memory; /* the order of reads does not matter */
 } TileWishes;
 
 /* Adds chunks to the wishes, unless their rank is 0 or there is no room for more. */
@@ -25,6 +26,15 @@ void tile_wishes_add_source(TileWishes *wishes, const Source *source, const Axis
 
 /* The first extent of `space` may be unknown. */
 Shape choose_tile(const Shape *space, const TileWishes *wishes);
+
+/* Of whole chunks, as far as the limit allows. */
+Shape smallest_tile(const Shape *space, const TileWishes *wishes);
+
+/* Its extent along all the `deep` axes together. */
+int64_t tile_depth(const Shape *tile, const TileWishes *wishes);
+
+/* Among how many tiles a chunk is shared, on average. */
+double tiles_per_chunk(const Shape *space, const Shape *tile, const Shape *grain);
 
 /* Goes through the tiles of a region in C order. Those at its far edges are smaller. */
 typedef struct {

@@ -1,14 +1,12 @@
 #include "kernels/host/engine.h"
 
+#include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/host/product.h"
 #include "kernels/host/sweep.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-#define HUGE_PAGE (2 * MIB)
 
 typedef struct {
     char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
@@ -26,17 +24,6 @@ typedef struct {
     HostSlot *slots;
     int slot_count;
 } HostEngine;
-
-static void *allocate_buffer(int64_t bytes)
-{
-    /* Huge pages spare most of the page faults of a first use. */
-    int64_t alignment = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 64;
-    size_t length = (size_t)round_up(max64(bytes, 1), alignment);
-    void *buffer = aligned_alloc((size_t)alignment, length);
-    if (buffer && alignment == HUGE_PAGE)
-        madvise(buffer, length, MADV_HUGEPAGE);
-    return buffer;
-}
 
 static void release_work(HostEngine *host)
 {
@@ -81,7 +68,7 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     int64_t register_bytes = compile_programs(host);
     engine->concurrent = !work->has_products;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
-        host->resident[i] = allocate_buffer(work->resident_bytes[i]);
+        host->resident[i] = machine_buffer(work->resident_bytes[i]);
         if (!host->resident[i])
             return fail_no_memory(error);
     }
@@ -91,9 +78,9 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     while (host->slot_count < ring.slots) {
         HostSlot *slot = &host->slots[host->slot_count++];
         memcpy(slot->buffer, host->resident, sizeof host->resident);
-        slot->buffer[BUFFER_INPUT] = allocate_buffer(ring.input_bytes);
-        slot->buffer[BUFFER_OUTPUT] = allocate_buffer(ring.output_bytes);
-        slot->registers = allocate_buffer(register_bytes);
+        slot->buffer[BUFFER_INPUT] = machine_buffer(ring.input_bytes);
+        slot->buffer[BUFFER_OUTPUT] = machine_buffer(ring.output_bytes);
+        slot->registers = machine_buffer(register_bytes);
         if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
             return fail_no_memory(error);
     }

@@ -35,6 +35,11 @@ struct Carry {
     Turns turns[];
 };
 
+static int64_t tiles_per_slab(const Walk *walk, int axis)
+{
+    return divide_up(walk->slab.dim[axis], walk->tile.dim[axis]);
+}
+
 static Shape period_of(const Pass *pass, const Group *group, const Walk *walk)
 {
     const Shape *space = &pass->space;
@@ -47,8 +52,9 @@ static Shape period_of(const Pass *pass, const Group *group, const Walk *walk)
     for (int axis = 0; axis < space->rank; axis++) {
         int64_t extent = revisited ? space->dim[axis] : walk->band.dim[axis];
         bool folded = group->folded >> axis & 1;
-        period.dim[axis] = open && !folded ? max64(divide_up(extent, walk->tile.dim[axis]), 1) : 1;
-        open |= folded && (extent > walk->tile.dim[axis] || extent == LENGTH_UNKNOWN);
+        int64_t slabs = open ? max64(divide_up(extent, walk->slab.dim[axis]), 1) : 1;
+        period.dim[axis] = folded ? 1 : slabs * tiles_per_slab(walk, axis);
+        open |= folded && (extent > walk->slab.dim[axis] || extent == LENGTH_UNKNOWN);
     }
     return period;
 }
@@ -101,10 +107,13 @@ Carry *carry_open(const CarryJob *job, Error *error)
 
 static int64_t block_of(const Carry *self, const Box *tile)
 {
+    const Walk *walk = &self->job.walk;
     int64_t block = 0;
-    for (int axis = 0; axis < tile->size.rank; axis++)
-        block = block * self->period.dim[axis] +
-                tile->start[axis] / self->job.walk.tile.dim[axis] % self->period.dim[axis];
+    for (int axis = 0; axis < tile->size.rank; axis++) {
+        int64_t number = tile->start[axis] / walk->slab.dim[axis] * tiles_per_slab(walk, axis) +
+                         tile->start[axis] % walk->slab.dim[axis] / walk->tile.dim[axis];
+        block = block * self->period.dim[axis] + number % self->period.dim[axis];
+    }
     return block;
 }
 

@@ -8,9 +8,11 @@
 
 typedef struct Carry Carry;
 
-/* How a pass is walked: band by band, and within each, tile by tile. */
+/* How a pass is walked: band by band, within each slab by slab, and within each tile by tile. A
+ * band is made of whole slabs. */
 typedef struct {
     Shape tile;
+    Shape slab; /* the tile, unless feeds are kept in slabs */
     Shape band;
 } Walk;
 

@@ -1,8 +1,9 @@
-/* Decides a pass's tiles, which feeds are resident, and where things lie in a slot. */
+/* Decides a pass's tiles, which feeds are resident or in slabs, and where things lie in a slot. */
 #include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "pipeline/formula/pass_plan.h"
+#include "pipeline/slab_shape.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,10 +100,8 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
     return wishes;
 }
 
-static Shape tile_for(const Pass *pass, const TileWishes *wishes)
+static Shape spanning(const Pass *pass, Shape tile)
 {
-    Shape walked = shape_collapsed(&pass->space, pass->spanned);
-    Shape tile = choose_tile(&walked, wishes);
     FOR_EACH_BIT (axis, pass->spanned)
         tile.dim[axis] = pass->space.dim[axis];
     return tile;
@@ -160,12 +159,12 @@ static bool narrow_band(PassPlan *self, int group)
     Walk *walk = &self->walk;
     bool open = false;
     for (int axis = 0; axis < walk->band.rank; axis++) {
-        int64_t tiles = divide_up(walk->band.dim[axis], walk->tile.dim[axis]);
-        if (open && !(folded >> axis & 1) && tiles > 1) {
-            walk->band.dim[axis] = divide_up(tiles, 2) * walk->tile.dim[axis];
+        int64_t slabs = divide_up(walk->band.dim[axis], walk->slab.dim[axis]);
+        if (open && !(folded >> axis & 1) && slabs > 1) {
+            walk->band.dim[axis] = divide_up(slabs, 2) * walk->slab.dim[axis];
             return true;
         }
-        open |= folded >> axis & 1 && tiles > 1;
+        open |= folded >> axis & 1 && slabs > 1;
     }
     return false;
 }
@@ -190,16 +189,94 @@ static bool fit_states(PassPlan *self)
     return true;
 }
 
+/* Cuts tiles from the slab, or from the space if that is NULL. False if not even one element fits.
+ */
+static bool fit_tile(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget,
+                     TileWishes wishes, const Shape *slab)
+{
+    const Pass *pass = self->code->pass;
+    Shape walked = slab ? *slab : shape_collapsed(&pass->space, pass->spanned);
+    int64_t room = budget->largest_tile / (slab ? SLAB_TILE_SHARE : 1);
+    for (;; wishes.limit /= 2) {
+        self->walk.tile = spanning(pass, choose_tile(&walked, &wishes));
+        self->walk.slab = slab ? spanning(pass, *slab) : self->walk.tile;
+        bool slot_fits = place_in_slot(self, largest, sink, budget) <= room;
+        bool states_fit = fit_states(self) || has_unknown_length(&pass->space);
+        if ((slot_fits && states_fit) || wishes.limit <= 1)
+            return slot_fits && states_fit;
+    }
+}
+
+static bool has_chunks(const FeedPlace *place)
+{
+    return !place->resident && place->source->storage.chunks.rank > 0;
+}
+
+/* The most elements of the space without its spanned axes. */
+static int64_t slab_limit(const PassPlan *self, const Budget *budget)
+{
+    const Pass *pass = self->code->pass;
+    int64_t room = budget->slabs;
+    int64_t together = 0;
+    for (const FeedPlace *place = self->feed; place < self->feed + self->code->feeds; place++) {
+        together += has_chunks(place) ? source_element_size(place->source) : 0;
+        room -= has_chunks(place) ? place->source->decoding_bytes : 0;
+    }
+    return together ? room / together / shape_depth(&pass->space, pass->spanned) : 0;
+}
+
+/* With slabs, tiles need to suit only the output's chunks. */
+static TileWishes wishes_within_slab(const Sink *sink, TileWishes wishes)
+{
+    wishes.grains = sink && sink->chunks.rank > 0;
+    wishes.in_memory = true;
+    return wishes;
+}
+
 static void choose_walk(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget)
 {
+    const Pass *pass = self->code->pass;
     TileWishes wishes = wishes_for(self, sink, budget);
-    for (;; wishes.limit /= 2) {
-        self->walk.tile = tile_for(self->code->pass, &wishes);
-        bool slot_fits = place_in_slot(self, largest, sink, budget) <= budget->largest_tile;
-        bool states_fit = fit_states(self) || has_unknown_length(&self->code->pass->space);
-        if ((slot_fits && states_fit) || wishes.limit <= 1)
-            return;
+    fit_tile(self, largest, sink, budget, wishes, NULL);
+    if (shape_elements(&pass->space) <= 0)
+        return;
+    SlabProblem problem = {shape_collapsed(&pass->space, pass->spanned), wishes,
+                           shape_collapsed(&self->walk.tile, pass->spanned),
+                           .limit = slab_limit(self, budget)};
+    TileWishes within = wishes_within_slab(sink, wishes);
+    problem.unit = smallest_tile(&problem.space, &within);
+    Shape slab;
+    if (!choose_slab(&problem, &slab))
+        return;
+    /* Encoding a chunk twice is worse than what slabs would spare. */
+    if (!fit_tile(self, largest, sink, budget, within, &slab) ||
+        shape_elements(&self->walk.tile) <
+            shape_elements(&problem.unit) * shape_depth(&pass->space, pass->spanned))
+        fit_tile(self, largest, sink, budget, wishes, NULL);
+}
+
+/* Gives a slab to each feed whose chunks the tiles cut. */
+static bool open_slabs(PassPlan *self, const Budget *budget, Error *error)
+{
+    const Shape *space = &self->code->pass->space;
+    const Walk *walk = &self->walk;
+    for (int i = 0; i < self->code->feeds; i++) {
+        FeedPlace *place = &self->feed[i];
+        if (!has_chunks(place))
+            continue;
+        const AxisMap *map = &self->code->feed[i].map;
+        Shape grain = axis_map_chunks(map, &place->source->storage.chunks);
+        bool cut = tiles_per_chunk(space, &walk->slab, &grain) > 1;
+        self->base.cuts_chunks |= cut;
+        if (shape_equal(&walk->slab, &walk->tile) ||
+            (!cut && tiles_per_chunk(&walk->slab, &walk->tile, &grain) == 1))
+            continue;
+        Box stored = axis_map_box(map, &(Box){.size = walk->slab});
+        if (!slab_open(&place->slab, place->source, &stored.size, budget->chunk_bytes, error))
+            return false;
+        self->base.slab_bytes += shape_elements(&stored.size) * source_element_size(place->source);
     }
+    return true;
 }
 
 /* Bands come back to the start of a stream. Sets `spooled` if there was one. */
@@ -277,11 +354,12 @@ static void write_notes(PassPlan *self)
     Plan *plan = &self->base;
     int64_t resident = plan->work.resident_bytes[BUFFER_OPERANDS];
     bool banded = !shape_equal(&self->walk.band, &self->code->pass->space);
-    snprintf(plan->notes, sizeof plan->notes, "%s, tiles of %.80s%s%.80s%s%s",
+    snprintf(plan->notes, sizeof plan->notes, "%s, tiles of %.52s%s%.52s%s%.52s%s%s",
              self->code->pass->root == NO_TERM ? "reducing" : "storing",
-             shape_text(&self->walk.tile).text, banded ? " in bands of " : "",
-             banded ? shape_text(&self->walk.band).text : "", resident ? ", resident " : "",
-             resident ? size_text(resident).text : "");
+             shape_text(&self->walk.tile).text, plan->slab_bytes ? " from slabs of " : "",
+             plan->slab_bytes ? shape_text(&self->walk.slab).text : "",
+             banded ? " in bands of " : "", banded ? shape_text(&self->walk.band).text : "",
+             resident ? ", resident " : "", resident ? size_text(resident).text : "");
 }
 
 bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
@@ -292,7 +370,7 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
     bool settled = largest.step.sweep && choose_residents(self, budget, error) &&
                    settle_walk(self, &largest, sink, budget, error);
     free(largest.step.sweep);
-    if (!settled)
+    if (!settled || !open_slabs(self, budget, error))
         return false;
     plan->absorbs_fast =
         !sink && (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
@@ -305,9 +383,11 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
             return false;
     }
     self->bands = tile_walk(&(Box){.size = pass->space}, &self->walk.band);
-    self->tiles.done = true;
+    self->slabs.done = self->tiles.done = true;
     int64_t tiles = tile_count(&pass->space, &self->walk.tile);
-    plan->slot.slots = tiles < 0 ? INT32_MAX : (int)min64(tiles + self->resident_tiles, INT32_MAX);
+    plan->slot.slots = tiles < 0 || plan->slab_bytes
+                           ? INT32_MAX
+                           : (int)min64(tiles + self->resident_tiles, INT32_MAX);
     write_notes(self);
     return true;
 }

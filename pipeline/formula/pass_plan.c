@@ -29,6 +29,8 @@ void pass_add_reads(const PassPlan *self, Tile *tile)
             continue;
         Box box = axis_map_box(&self->code->feed[i].map, &tile->region);
         tile_add_read(tile, &self->base, self->feed[i].number, &box);
+        if (self->feed[i].slab.memory)
+            tile->read[tile->reads - 1].slab = &self->feed[i].slab;
     }
 }
 
@@ -152,21 +154,61 @@ static bool next_resident_piece(PassPlan *self, Tile *tile)
     return false;
 }
 
-static bool pass_next(Plan *plan, Tile *tile)
+static bool next_slab_piece(PassPlan *self, Tile *tile)
 {
-    PassPlan *self = (PassPlan *)plan;
-    const Pass *pass = self->code->pass;
-    tile_clear(tile);
-    if (next_resident_piece(self, tile))
+    for (FeedPlace *place = self->feed; place < self->feed + self->code->feeds; place++) {
+        Read *read = tile->read;
+        if (!place->slab.memory || !tile_walk_next(&place->pieces, &read->box))
+            continue;
+        *read = (Read){place->number, read->box, .slab = &place->slab, .fills = true};
+        tile->reads = 1;
+        tile->progress = 0;
         return true;
-    while (!tile_walk_next(&self->tiles, &tile->region)) {
-        Box band = {.size = pass->space};
-        bool banded = !shape_equal(&self->walk.band, &pass->space);
+    }
+    return false;
+}
+
+/* Each turn of the slabs waits for all of the one before. */
+static void take_turn(PassPlan *self, Tile *tile, bool fills)
+{
+    if (fills != self->fills)
+        self->before_turn = self->issued;
+    self->fills = fills;
+    tile->reads_after = self->before_turn;
+}
+
+static bool start_slab(PassPlan *self)
+{
+    const Shape *space = &self->code->pass->space;
+    Box slab;
+    while (!tile_walk_next(&self->slabs, &slab)) {
+        Box band = {.size = *space};
+        bool banded = !shape_equal(&self->walk.band, space);
         if (self->bands.done || (banded && !tile_walk_next(&self->bands, &band)))
             return false;
         self->bands.done |= !banded;
-        self->tiles = tile_walk(&band, &self->walk.tile);
+        self->slabs = tile_walk(&band, &self->walk.slab);
     }
+    self->tiles = tile_walk(&slab, &self->walk.tile);
+    for (int i = 0; i < self->code->feeds; i++) {
+        FeedPlace *place = &self->feed[i];
+        if (!place->slab.memory)
+            continue;
+        Box stored = axis_map_box(&self->code->feed[i].map, &slab);
+        place->pieces = tile_walk(&stored, &place->slab.piece);
+    }
+    return true;
+}
+
+static bool next_tile(PassPlan *self, Tile *tile)
+{
+    const Pass *pass = self->code->pass;
+    if (self->tiles.done && !start_slab(self))
+        return false;
+    take_turn(self, tile, next_slab_piece(self, tile));
+    if (self->fills)
+        return true;
+    tile_walk_next(&self->tiles, &tile->region);
     tile->after = self->resident_tiles;
     pass_add_reads(self, tile);
     for (int i = 0; i < pass->groups; i++)
@@ -177,9 +219,18 @@ static bool pass_next(Plan *plan, Tile *tile)
     return true;
 }
 
+static bool pass_next(Plan *plan, Tile *tile)
+{
+    PassPlan *self = (PassPlan *)plan;
+    tile_clear(tile);
+    bool found = next_resident_piece(self, tile) || next_tile(self, tile);
+    self->issued += found;
+    return found;
+}
+
 static bool pass_complete(const Plan *plan, Tile *tile, Error *error)
 {
-    if (tile->step.keeps_input)
+    if (tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills))
         return true;
     const Source *first = NULL;
     for (int i = 0; i < tile->reads; i++) {
@@ -252,4 +303,6 @@ void pass_plan_close(PassPlan *self)
 {
     for (int i = 0; i < COUNT_OF(self->group); i++)
         carry_close(self->group[i].carry);
+    for (int i = 0; i < COUNT_OF(self->feed); i++)
+        slab_close(&self->feed[i].slab);
 }

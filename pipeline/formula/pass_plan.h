@@ -6,13 +6,15 @@
 #include "pipeline/formula/carry.h"
 #include "pipeline/tiling.h"
 
-/* A feed is read with each tile, unless it is resident: read first, and kept by the engine. */
+/* A feed is read with each tile, unless it is resident: read first, and kept by the engine. One
+ * whose chunks do not suit the tiles is read a slab at a time. */
 typedef struct {
     Source *source;
     int number; /* in the plan's list */
     bool resident;
     int64_t offset; /* in BUFFER_OPERANDS */
-    TileWalk pieces;
+    Slab slab;
+    TileWalk pieces; /* of a resident feed, or of its slab */
 } FeedPlace;
 
 typedef struct {
@@ -32,8 +34,11 @@ typedef struct {
     FeedPlace feed[MAX_READS];
     GroupPlace group[2 * MAX_REDUCTIONS];
     Walk walk;
-    TileWalk bands, tiles;
+    TileWalk bands, slabs, tiles;
     int64_t resident_tiles;
+    int64_t issued;      /* tiles so far */
+    int64_t before_turn; /* those before the turn of filling or of using the slabs */
+    bool fills;
     int64_t elements_done;
 } PassPlan;
 

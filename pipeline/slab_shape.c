@@ -1,0 +1,106 @@
+#include "pipeline/slab_shape.h"
+
+#include "core/sizes.h"
+
+#include <math.h>
+
+/* Whole chunks make too large a tile once it is this many times its target, and its parts. */
+enum { OVERSIZED = 8, FEWEST_PARTS = 4 };
+/* Below this depth, merging a tile's states costs more than copying it from a slab. */
+enum { SHALLOW = 8 };
+/* Threads wait for each other after each slab's pieces and after its tiles, so both are many. */
+enum { WISHED_PIECES = 32, WISHED_TILES = 64 };
+
+static int64_t largest_chunk(const SlabProblem *problem)
+{
+    int64_t largest = 1;
+    for (int i = 0; i < problem->wishes.grains; i++) {
+        int64_t elements = 1;
+        for (int axis = 0; axis < problem->space.rank; axis++)
+            elements *= min64(problem->wishes.grain[i].dim[axis], problem->space.dim[axis]);
+        largest = max64(largest, elements);
+    }
+    return largest;
+}
+
+static double decodings(const SlabProblem *problem, const Shape *slab)
+{
+    double sum = 0;
+    for (int i = 0; i < problem->wishes.grains; i++)
+        sum += tiles_per_chunk(&problem->space, slab, &problem->wishes.grain[i]);
+    return sum;
+}
+
+/* The axis whose halving costs the fewest decodings; for a contiguous slab, the first. */
+static int halve(const SlabProblem *problem, Shape *slab)
+{
+    int chosen = 0;
+    Shape best = *slab;
+    double least = HUGE_VAL;
+    for (int axis = 0; axis < slab->rank; axis++) {
+        int64_t unit = problem->unit.dim[axis];
+        if (slab->dim[axis] <= unit)
+            continue;
+        Shape half = *slab;
+        half.dim[axis] = divide_up(divide_up(slab->dim[axis], unit), 2) * unit;
+        double cost = problem->wishes.in_order ? axis : decodings(problem, &half);
+        if (cost < least) {
+            chosen = axis;
+            best = half;
+            least = cost;
+        }
+    }
+    *slab = best;
+    return chosen;
+}
+
+static Shape cut_to_limit(const SlabProblem *problem, const Shape *whole)
+{
+    Shape slab = *whole;
+    int axis = 0;
+    while (shape_elements(&slab) > problem->limit)
+        axis = halve(problem, &slab);
+    /* Three parts may fit where two did not. */
+    int64_t unit = problem->unit.dim[axis];
+    int64_t most_units = problem->limit / (shape_elements(&slab) / slab.dim[axis]) / unit;
+    int64_t units = divide_up(whole->dim[axis], unit);
+    Shape even = slab;
+    even.dim[axis] = divide_up(units, divide_up(units, max64(most_units, 1))) * unit;
+    return decodings(problem, &even) < decodings(problem, &slab) ? even : slab;
+}
+
+static Shape enlarge(const SlabProblem *problem, const Shape *whole)
+{
+    int64_t chunk = max64(largest_chunk(problem), problem->wishes.target);
+    /* Powers of two share out evenly among the usual numbers of threads. */
+    int64_t pieces = WISHED_PIECES;
+    while (pieces > 1 && chunk > problem->limit / pieces)
+        pieces /= 2;
+    int64_t tiles = min64(problem->wishes.target, problem->limit / WISHED_TILES) * WISHED_TILES;
+    TileWishes wishes = {max64(pieces * chunk, tiles), problem->limit, problem->wishes.in_order,
+                         .deep = problem->wishes.deep, .in_memory = true};
+    tile_wishes_add(&wishes, *whole);
+    return choose_tile(&problem->space, &wishes);
+}
+
+bool choose_slab(const SlabProblem *problem, Shape *slab)
+{
+    const TileWishes *wishes = &problem->wishes;
+    if (wishes->grains == 0 || problem->limit < shape_elements(&problem->unit) ||
+        problem->limit <= shape_elements(&problem->tile))
+        return false;
+    TileWishes least = *wishes;
+    least.limit = shape_elements(&problem->space);
+    Shape whole = smallest_tile(&problem->space, &least);
+    int64_t elements = shape_elements(&whole);
+    *slab = elements > problem->limit ? cut_to_limit(problem, &whole) : enlarge(problem, &whole);
+
+    /* Encoding is the slow part where there is any, and otherwise decoding. */
+    int64_t part = shape_elements(&problem->unit);
+    part = part > 1 ? part : largest_chunk(problem);
+    bool oversized = elements / OVERSIZED > wishes->target && elements / FEWEST_PARTS >= part;
+    int64_t depth = tile_depth(&problem->tile, wishes);
+    bool shallow = depth < SHALLOW && tile_depth(slab, wishes) >= FEWEST_PARTS * depth;
+    double gain = decodings(problem, &problem->tile) - decodings(problem, slab);
+    return gain > 0 || (gain == 0 && (oversized || shallow));
+}
