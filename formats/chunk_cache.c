@@ -1,11 +1,13 @@
 #include "formats/chunk_cache.h"
 
+#include "formats/buffer_pool.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
-enum { BUCKETS = 16381, MOST_SPARES = 32 };
+enum { BUCKETS = 16381 };
 
 struct CachedChunk {
     LIST_ENTRY(CachedChunk) in_bucket;
@@ -18,20 +20,21 @@ struct CachedChunk {
 
 struct ChunkCache {
     int64_t buffer_bytes;
+    BufferPool *buffers;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t filled;
     int64_t idle_chunks;
     TAILQ_HEAD(, CachedChunk) idle;
-    int spares;
-    uint8_t *spare[MOST_SPARES];
     LIST_HEAD(, CachedChunk) bucket[BUCKETS];
 };
 
 ChunkCache *chunk_cache_open(int64_t buffer_bytes, Error *error)
 {
     ChunkCache *cache = allocate(sizeof *cache, error);
-    if (!cache)
+    if (!cache || !(cache->buffers = buffer_pool_open(buffer_bytes, error))) {
+        free(cache);
         return NULL;
+    }
     cache->buffer_bytes = buffer_bytes;
     pthread_mutex_init(&cache->lock, NULL);
     pthread_cond_init(&cache->filled, NULL);
@@ -48,8 +51,7 @@ void chunk_cache_close(ChunkCache *cache)
         free(chunk->data);
         free(chunk);
     }
-    while (cache->spares > 0)
-        free(cache->spare[--cache->spares]);
+    buffer_pool_close(cache->buffers);
     pthread_cond_destroy(&cache->filled);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
@@ -57,25 +59,12 @@ void chunk_cache_close(ChunkCache *cache)
 
 uint8_t *chunk_cache_borrow(ChunkCache *cache)
 {
-    pthread_mutex_lock(&cache->lock);
-    uint8_t *buffer = cache->spares > 0 ? cache->spare[--cache->spares] : NULL;
-    pthread_mutex_unlock(&cache->lock);
-    return buffer ? buffer : malloc((size_t)cache->buffer_bytes);
-}
-
-static void keep_spare(ChunkCache *cache, uint8_t *buffer)
-{
-    if (buffer && cache->spares < MOST_SPARES)
-        cache->spare[cache->spares++] = buffer;
-    else
-        free(buffer);
+    return buffer_pool_borrow(cache->buffers);
 }
 
 void chunk_cache_return(ChunkCache *cache, uint8_t *buffer)
 {
-    pthread_mutex_lock(&cache->lock);
-    keep_spare(cache, buffer);
-    pthread_mutex_unlock(&cache->lock);
+    buffer_pool_return(cache->buffers, buffer);
 }
 
 static void leave_idle(ChunkCache *cache, CachedChunk *chunk)
@@ -120,7 +109,7 @@ void chunk_cache_fill(ChunkCache *cache, CachedChunk *chunk, uint8_t *data)
 static void drop(ChunkCache *cache, CachedChunk *chunk)
 {
     LIST_REMOVE(chunk, in_bucket);
-    keep_spare(cache, chunk->data);
+    chunk_cache_return(cache, chunk->data);
     free(chunk);
 }
 

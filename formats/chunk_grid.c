@@ -68,6 +68,15 @@ int64_t chunks_touched(const Selection *selection, const Shape *chunk)
     return count;
 }
 
+int64_t chunk_visit_in_place(const ChunkVisit *visit, const Selection *selection,
+                             const Shape *chunk)
+{
+    if (!shape_equal(&visit->part.size, chunk))
+        return -1;
+    Runs runs = box_runs(&visit->part, &selection->box.size);
+    return runs.count == 1 ? runs.first : -1;
+}
+
 void chunk_visit_copy(const ChunkVisit *visit, const Selection *selection, const Shape *chunk,
                       void *chunk_data, void *selected_data, int element_size, bool into_chunk)
 {

@@ -29,6 +29,11 @@ int64_t selected_in_chunk(const Selection *selection, const int64_t *origin, con
 /* How many chunks hold any of a selection that is not empty. */
 int64_t chunks_touched(const Selection *selection, const Shape *chunk);
 
+/* Where the visited elements start in the dense selection, if they are the whole chunk and lie side
+ * by side there; else -1. */
+int64_t chunk_visit_in_place(const ChunkVisit *visit, const Selection *selection,
+                             const Shape *chunk);
+
 /* Copies the visited elements between the whole chunk and the dense selection. */
 void chunk_visit_copy(const ChunkVisit *visit, const Selection *selection, const Shape *chunk,
                       void *chunk_data, void *selected_data, int element_size, bool into_chunk);

@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 
-#include <stddef.h>
+#include <string.h>
 
 static const Codec *const CODECS[] = {&DEFLATE_CODEC,    &SHUFFLE_CODEC, &FLETCHER32_CODEC,
                                       &LZF_CODEC,        &BLOSC_CODEC,   &LZ4_CODEC,
@@ -36,6 +36,24 @@ int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[
     for (int i = chain->length - 1; i >= 0 && bytes >= 0; i--)
         if (!(skipped >> i & 1))
             bytes = run(chain->codec[i]->decode, chain->parameter[i], buffer, bytes, capacity);
+    return bytes;
+}
+
+int64_t chain_decode_to(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[2],
+                        int64_t bytes, int64_t capacity, uint8_t *out, int64_t out_bytes)
+{
+    int last = 0;
+    while (last < chain->length && skipped >> last & 1)
+        last++;
+    bytes = chain_decode(chain, skipped | 1U << last, buffer, bytes, capacity);
+    if (bytes < 0)
+        return bytes;
+    if (last < chain->length)
+        return chain->codec[last]->decode(
+            (Coding){chain->parameter[last], buffer[0], bytes, out, out_bytes});
+    if (bytes > out_bytes)
+        return CODEC_DAMAGED;
+    memcpy(out, buffer[0], (size_t)bytes);
     return bytes;
 }
 

@@ -69,4 +69,8 @@ int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[
                      int64_t capacity);
 int64_t chain_encode(const CodecChain *chain, uint8_t *buffer[2], int64_t bytes, int64_t capacity);
 
+/* As chain_decode, but the result goes to `out`, which holds `out_bytes`. */
+int64_t chain_decode_to(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[2],
+                        int64_t bytes, int64_t capacity, uint8_t *out, int64_t out_bytes);
+
 #endif

@@ -23,31 +23,11 @@ bool chunk_reader_open(ChunkReader *reader, Error *error)
     h5_release(creation);
     reader->edges_are_unfiltered = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
     if (suits) {
+        reader->stored = stored_chunks_of(reader->dataset, &source->shape, &source->storage.chunks);
         reader->cache = chunk_cache_open(codec_bound(chunk_bytes(source)), error);
         source->decoding_bytes = 2 * codec_bound(chunk_bytes(source));
     }
     return !suits || reader->cache;
-}
-
-/* Returns the stored bytes, or 0 if the chunk is for HDF5 to read: unwritten, or too large. */
-static int64_t fetch_stored(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer,
-                            int64_t capacity, uint32_t *skipped)
-{
-    hsize_t offset[H5S_MAX_RANK];
-    for (int axis = 0; axis < reader->source->shape.rank; axis++)
-        offset[axis] = (hsize_t)origin[axis];
-    hsize_t bytes = 0;
-    h5_lock();
-    bool fetched = H5Dget_chunk_storage_size(reader->dataset, offset, &bytes) >= 0 && bytes > 0 &&
-                   bytes <= (hsize_t)capacity;
-#if H5_VERSION_GE(2, 0, 0)
-    fetched = fetched && H5Dread_chunk2(reader->dataset, H5P_DEFAULT, offset, skipped, buffer,
-                                        &(size_t){(size_t)capacity}) >= 0;
-#else
-    fetched = fetched && H5Dread_chunk(reader->dataset, H5P_DEFAULT, offset, skipped, buffer) >= 0;
-#endif
-    h5_unlock();
-    return fetched ? (int64_t)bytes : 0;
 }
 
 /* The part of the chunk that lies within the dataset. */
@@ -62,57 +42,62 @@ static Box valid_part(const Source *source, const int64_t *origin)
 }
 
 /* HDF5 supplies fill values, and explains whatever kept the chunk from being fetched. */
-static bool read_through_library(const ChunkReader *reader, const Box *valid, uint8_t *buffer[2],
-                                 Error *error)
+static bool read_through_library(const ChunkReader *reader, const Box *valid, uint8_t *spare,
+                                 uint8_t *out, Error *error)
 {
     const Source *source = reader->source;
     const Shape *chunks = &source->storage.chunks;
-    memset(buffer[1], 0, (size_t)chunk_bytes(source));
+    memset(spare, 0, (size_t)chunk_bytes(source));
     h5_lock();
     h5_register_codecs();
     H5Transfer transfer = {reader->dataset, reader->memory_type, chunks, source->label,
-                           .read_into = buffer[1]};
+                           .read_into = spare};
     bool read = h5_transfer(&transfer, valid, error);
     h5_unlock();
     Selection selection = selection_of(valid, NULL);
     ChunkVisit visit = {0};
     chunk_visit_next(&visit, &selection, chunks);
-    chunk_visit_copy(&visit, &selection, chunks, buffer[0], buffer[1], dtype_size(source->dtype),
-                     true);
+    chunk_visit_copy(&visit, &selection, chunks, out, spare, dtype_size(source->dtype), true);
     return read;
 }
 
-static bool decode_into(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
-                        Error *error)
+/* Into `out`, or else into `buffer[0]`. */
+static bool decode_with(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
+                        uint8_t *out, Error *error)
 {
     Source *source = reader->source;
-    int64_t capacity = codec_bound(chunk_bytes(source));
+    int64_t whole = chunk_bytes(source);
+    int64_t capacity = codec_bound(whole);
     Box valid = valid_part(source, origin);
+    bool in_place = out && reader->chain.length == 0;
     uint32_t skipped = 0;
-    int64_t bytes = fetch_stored(reader, origin, buffer[0], capacity, &skipped);
+    int64_t bytes = stored_chunks_fetch(&reader->stored, origin, in_place ? out : buffer[0],
+                                        in_place ? whole : capacity, &skipped);
     if (bytes == 0)
-        return read_through_library(reader, &valid, buffer, error);
+        return read_through_library(reader, &valid, buffer[1], out ? out : buffer[0], error);
     if (reader->edges_are_unfiltered && !shape_equal(&valid.size, &source->storage.chunks))
         skipped = UINT32_MAX;
-    bytes = chain_decode(&reader->chain, skipped, buffer, bytes, capacity);
+    if (!out)
+        bytes = chain_decode(&reader->chain, skipped, buffer, bytes, capacity);
+    else if (!in_place)
+        bytes = chain_decode_to(&reader->chain, skipped, buffer, bytes, capacity, out, whole);
     atomic_fetch_add(&source->chunks_decoded, 1);
     if (bytes == CODEC_NO_MEMORY)
         return fail_no_memory(error);
-    return bytes == chunk_bytes(source) ||
-           fail(error, ERROR_DATA, "%s: cannot read: the chunk at %s is damaged", source->label,
-                box_index_text(&valid, 0).text);
+    return bytes == whole || fail(error, ERROR_DATA, "%s: cannot read: the chunk at %s is damaged",
+                                  source->label, box_index_text(&valid, 0).text);
 }
 
-/* A borrowed buffer with the whole chunk, or NULL. */
-static uint8_t *decode(const ChunkReader *reader, const int64_t *origin, Error *error)
+/* Returns the whole chunk, or NULL: in `out`, or in a borrowed buffer if that is NULL. */
+static uint8_t *decode(const ChunkReader *reader, const int64_t *origin, uint8_t *out, Error *error)
 {
     uint8_t *buffer[] = {chunk_cache_borrow(reader->cache), chunk_cache_borrow(reader->cache)};
-    bool decoded =
-        buffer[0] && buffer[1] ? decode_into(reader, origin, buffer, error) : fail_no_memory(error);
+    bool decoded = buffer[0] && buffer[1] ? decode_with(reader, origin, buffer, out, error)
+                                          : fail_no_memory(error);
     chunk_cache_return(reader->cache, buffer[1]);
-    if (!decoded)
+    if (out || !decoded)
         chunk_cache_return(reader->cache, buffer[0]);
-    return decoded ? buffer[0] : NULL;
+    return !decoded ? NULL : out ? out : buffer[0];
 }
 
 static int64_t chunk_number(const Source *source, const int64_t *origin)
@@ -125,31 +110,40 @@ static int64_t chunk_number(const Source *source, const int64_t *origin)
     return number;
 }
 
-bool chunk_reader_read(const ChunkReader *reader, const Box *box, const int64_t *step, void *data,
-                       Error *error)
+static bool read_through_cache(const ChunkReader *reader, const ChunkVisit *visit,
+                               const Selection *selection, void *data, Error *error)
 {
     const Source *source = reader->source;
     const Shape *chunks = &source->storage.chunks;
-    Selection selection = selection_of(box, step);
     Selection wanted =
         source->wanted ? *source->wanted : selection_of(&(Box){.size = source->shape}, NULL);
+    uint8_t *decoded;
+    CachedChunk *chunk =
+        chunk_cache_hold(reader->cache, chunk_number(source, visit->origin),
+                         selected_in_chunk(&wanted, visit->origin, chunks), &decoded);
+    if (!chunk)
+        return fail_no_memory(error);
+    if (!decoded) {
+        decoded = decode(reader, visit->origin, NULL, error);
+        chunk_cache_fill(reader->cache, chunk, decoded);
+    }
+    if (decoded)
+        chunk_visit_copy(visit, selection, chunks, decoded, data, dtype_size(source->dtype), false);
+    chunk_cache_release(reader->cache, chunk, shape_elements(&visit->part.size),
+                        source->cache_bytes);
+    return decoded != NULL;
+}
+
+bool chunk_reader_read(const ChunkReader *reader, const Box *box, const int64_t *step, void *data,
+                       Error *error)
+{
+    const Shape *chunks = &reader->source->storage.chunks;
+    int size = dtype_size(reader->source->dtype);
+    Selection selection = selection_of(box, step);
     for (ChunkVisit visit = {0}; chunk_visit_next(&visit, &selection, chunks);) {
-        uint8_t *decoded;
-        CachedChunk *chunk =
-            chunk_cache_hold(reader->cache, chunk_number(source, visit.origin),
-                             selected_in_chunk(&wanted, visit.origin, chunks), &decoded);
-        if (!chunk)
-            return fail_no_memory(error);
-        if (!decoded) {
-            decoded = decode(reader, visit.origin, error);
-            chunk_cache_fill(reader->cache, chunk, decoded);
-        }
-        if (decoded)
-            chunk_visit_copy(&visit, &selection, chunks, decoded, data, dtype_size(source->dtype),
-                             false);
-        chunk_cache_release(reader->cache, chunk, shape_elements(&visit.part.size),
-                            source->cache_bytes);
-        if (!decoded)
+        int64_t place = chunk_visit_in_place(&visit, &selection, chunks);
+        if (place >= 0 ? !decode(reader, visit.origin, (uint8_t *)data + place * size, error)
+                       : !read_through_cache(reader, &visit, &selection, data, error))
             return false;
     }
     return true;

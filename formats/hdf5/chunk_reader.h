@@ -5,12 +5,13 @@
 
 #include "formats/chunk_cache.h"
 #include "formats/codecs/codec.h"
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/stored_chunks.h"
 #include "formats/source.h"
 
 typedef struct {
     Source *source;
     hid_t dataset, memory_type; /* borrowed */
+    StoredChunks stored;
     CodecChain chain;
     bool edges_are_unfiltered;
     ChunkCache *cache; /* NULL if the dataset must go through HDF5 itself */
