@@ -113,7 +113,8 @@ static int64_t bitshuffle_decode(Coding coding)
         return CODEC_DAMAGED;
     /* The last few elements, which fill no byte of a plane, are stored as they are. */
     int64_t shuffled = total / size / 8 * 8;
-    uint8_t *planes = malloc((size_t)(min64(block, shuffled) * size + 1));
+    int64_t block_bytes = min64(block, shuffled) * size;
+    uint8_t *planes = malloc((size_t)(2 * block_bytes + 1));
     if (!planes)
         return CODEC_NO_MEMORY;
     bool whole = true;
@@ -121,7 +122,7 @@ static int64_t bitshuffle_decode(Coding coding)
         int64_t count = min64(block, shuffled - at);
         whole = take_planes(&coding, planes, count * size);
         if (whole)
-            unshuffle_bits(coding.out + at * size, planes, count, size);
+            unshuffle_bits(coding.out + at * size, planes, planes + block_bytes, count, size);
     }
     free(planes);
     const uint8_t *rest = whole ? take(&coding, total - shuffled * size) : NULL;

@@ -18,8 +18,8 @@ static inline void regroup_sized(uint8_t *restrict out, const uint8_t *restrict 
 }
 
 /* Each constant size lets the compiler vectorise. */
-static void regroup(uint8_t *restrict out, const uint8_t *restrict in, int64_t count, int64_t size,
-                    bool to_planes)
+void regroup_bytes(uint8_t *restrict out, const uint8_t *restrict in, int64_t count, int64_t size,
+                   bool to_planes)
 {
     if (size == 1)
         memcpy(out, in, (size_t)count);
@@ -33,30 +33,6 @@ static void regroup(uint8_t *restrict out, const uint8_t *restrict in, int64_t c
         regroup_sized(out, in, count, size, to_planes);
 }
 
-/* Each 8 bytes are a matrix of 8 by 8 bits; the steps exchange its squares of 1, 2 and 4. */
-static void transpose_bits(uint8_t *restrict out, const uint8_t *restrict in, int64_t bytes)
-{
-    for (int64_t at = 0; at < bytes; at += 8) {
-        uint64_t bits;
-        memcpy(&bits, in + at, sizeof bits);
-        uint64_t moved = (bits ^ bits >> 7) & UINT64_C(0x00aa00aa00aa00aa);
-        bits ^= moved ^ moved << 7;
-        moved = (bits ^ bits >> 14) & UINT64_C(0x0000cccc0000cccc);
-        bits ^= moved ^ moved << 14;
-        moved = (bits ^ bits >> 28) & UINT64_C(0x00000000f0f0f0f0);
-        bits ^= moved ^ moved << 28;
-        memcpy(out + at, &bits, sizeof bits);
-    }
-}
-
-void unshuffle_bits(uint8_t *out, uint8_t *planes, int64_t count, int64_t size)
-{
-    for (int64_t byte = 0; byte < size; byte++)
-        regroup(out + byte * count, planes + byte * count, count / 8, 8, false);
-    transpose_bits(planes, out, count * size);
-    regroup(out, planes, count, size, false);
-}
-
 /* Bytes that do not make a whole element stay last. */
 static int64_t shuffle_bytes(Coding coding, bool to_planes)
 {
@@ -64,7 +40,7 @@ static int64_t shuffle_bytes(Coding coding, bool to_planes)
     if (size == 0 || coding.bytes > coding.capacity)
         return CODEC_DAMAGED;
     int64_t whole = coding.bytes - coding.bytes % size;
-    regroup(coding.out, coding.in, whole / size, size, to_planes);
+    regroup_bytes(coding.out, coding.in, whole / size, size, to_planes);
     memcpy(coding.out + whole, coding.in + whole, (size_t)(coding.bytes - whole));
     return coding.bytes;
 }

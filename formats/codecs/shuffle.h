@@ -2,10 +2,14 @@
 #ifndef FORMATS_CODECS_SHUFFLE_H
 #define FORMATS_CODECS_SHUFFLE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Undoes the bit planes of `count` elements, a multiple of 8. Uses `planes` up as working memory.
- */
-void unshuffle_bits(uint8_t *out, uint8_t *planes, int64_t count, int64_t size);
+void regroup_bytes(uint8_t *restrict out, const uint8_t *restrict in, int64_t count, int64_t size,
+                   bool to_planes);
+
+/* Undoes the bit planes of `count` elements, a multiple of 8. `spare` is as large as `out`. */
+void unshuffle_bits(uint8_t *out, const uint8_t *planes, uint8_t *spare, int64_t count,
+                    int64_t size);
 
 #endif
