@@ -140,16 +140,52 @@ static int unpack_block(const UnpackedSource *self, void *out, uint8_t *bytes, i
     return rounded;
 }
 
+#define UNPACK_SHORTS(Float)                                                      \
+    for (int i = 0; i < count; i++) {                                             \
+        int32_t stored = (in[i] ^ sign) - sign;                                   \
+        Float value = (Float)stored * (Float)scale + (Float)offset;               \
+        ((Float *)out)[i] = (Float)stored == (Float)missing ? (Float)NAN : value; \
+    }
+
+/* As unpack_block, in one pass, for what most packed files hold. */
+static void unpack_shorts(const UnpackedSource *self, void *restrict out,
+                          const uint16_t *restrict in, int count)
+{
+    const Packing *packing = &self->stored->packing;
+    int32_t sign = self->stored->dtype == DTYPE_INT16 ? 0x8000 : 0;
+    double missing = self->missings ? self->missing[0] : (double)NAN;
+    double scale = packing->scales ? packing->scale : 1;
+    double offset = packing->offset != 0 ? packing->offset : -0.0;
+    if (self->base.dtype == DTYPE_FLOAT32)
+        UNPACK_SHORTS(float)
+    else
+        UNPACK_SHORTS(double)
+}
+
+static bool holds_plain_shorts(const UnpackedSource *self)
+{
+    DType dtype = self->stored->dtype;
+    /* _FillValue and missing_value are often both given, and the same. */
+    for (int k = 1; k < self->missings; k++)
+        if (self->missing[k] != self->missing[0])
+            return false;
+    return (dtype == DTYPE_INT16 || dtype == DTYPE_UINT16) && !self->stored->swapped;
+}
+
 static bool unpack(const UnpackedSource *self, const Box *box, char *out, const char *in,
                    Error *error)
 {
     int size = dtype_size(self->stored->dtype);
     int64_t elements = shape_elements(&box->size);
+    bool plain_shorts = holds_plain_shorts(self);
     for (int64_t at = 0; at < elements; at += BLOCK) {
         int count = (int)min64(BLOCK, elements - at);
-        uint8_t bytes[BLOCK * sizeof(double)];
-        memcpy(bytes, in + at * size, (size_t)count * (size_t)size);
-        int rounded = unpack_block(self, out + at * dtype_size(self->base.dtype), bytes, count);
+        uint16_t copy[BLOCK * sizeof(double) / sizeof(uint16_t)];
+        memcpy(copy, in + at * size, (size_t)count * (size_t)size);
+        char *to = out + at * dtype_size(self->base.dtype);
+        if (plain_shorts)
+            unpack_shorts(self, to, copy, count);
+        int rounded = plain_shorts ? -1 : unpack_block(self, to, (uint8_t *)copy, count);
         if (rounded >= 0)
             return fail(error, ERROR_DATA,
                         "%s: decoding it to floats would round the integer stored at %s; add the "
