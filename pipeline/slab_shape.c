@@ -10,6 +10,8 @@ enum { OVERSIZED = 8, FEWEST_PARTS = 4 };
 enum { SHALLOW = 8 };
 /* Threads wait for each other after each slab's pieces and after its tiles, so both are many. */
 enum { WISHED_PIECES = 32, WISHED_TILES = 64 };
+/* Fresh memory is slow, so there are half as many pieces if each makes this many tiles. */
+enum { TILES_PER_LARGE_CHUNK = 4 };
 
 static int64_t largest_chunk(const SlabProblem *problem)
 {
@@ -73,7 +75,8 @@ static Shape enlarge(const SlabProblem *problem, const Shape *whole)
 {
     int64_t chunk = max64(largest_chunk(problem), problem->wishes.target);
     /* Powers of two share out evenly among the usual numbers of threads. */
-    int64_t pieces = WISHED_PIECES;
+    int64_t pieces =
+        WISHED_PIECES / (chunk / TILES_PER_LARGE_CHUNK >= problem->wishes.target ? 2 : 1);
     while (pieces > 1 && chunk > problem->limit / pieces)
         pieces /= 2;
     int64_t tiles = min64(problem->wishes.target, problem->limit / WISHED_TILES) * WISHED_TILES;

@@ -208,12 +208,11 @@ bool carry_merge(Carry *carry, const Box *tile, int64_t turn, char *states, Erro
     while (carry->turns[number].served != turn)
         pthread_cond_wait(&carry->turned, &carry->lock);
     pthread_mutex_unlock(&carry->lock);
-    merge_copy(carry, block, 1, states, 0, results);
-    bool done = true;
-    if (lies_at(carry, tile, false)) {
-        done = finish_results(carry, &box, block, 1, error);
+    /* Even on first use, since a fresh page that is read before it is written faults twice. */
+    if (lies_at(carry, tile, true))
         memset(block, 0, (size_t)carry->block_bytes);
-    }
+    merge_copy(carry, block, 1, states, 0, results);
+    bool done = !lies_at(carry, tile, false) || finish_results(carry, &box, block, 1, error);
     pthread_mutex_lock(&carry->lock);
     carry->turns[number].served++;
     if (tile->size.rank > 0)
