@@ -19,6 +19,7 @@ typedef struct {
     struct stat seen;
     Source *source; /* NULL while it is closed */
     int readers;
+    Selection wanted; /* its part of a slice */
 } Member;
 
 typedef struct {
@@ -51,6 +52,21 @@ static Source *open_file(JoinedSource *self, int number, Error *error)
     return self->open_member(&self->name, error);
 }
 
+/* So that a member drops each chunk once the slice has taken its share. */
+static void pass_wanted_on(const JoinedSource *self, int number, Member *member)
+{
+    if (!self->base.wanted)
+        return;
+    member->wanted = *self->base.wanted;
+    Box *box = &member->wanted.box;
+    int axis = self->axis;
+    int64_t before_end =
+        divide_up(max64(member->end - box->start[axis], 0), member->wanted.step[axis]);
+    box->size.dim[axis] = min64(box->size.dim[axis], before_end);
+    box->start[axis] -= number ? member[-1].end : 0;
+    (member->source->decoder ? member->source->decoder : member->source)->wanted = &member->wanted;
+}
+
 /* Opens the member if it is closed; NULL if that fails. */
 static Source *hold(JoinedSource *self, int number, Error *error)
 {
@@ -63,6 +79,7 @@ static Source *hold(JoinedSource *self, int number, Error *error)
     self->idles = kept;
     if (!member->source && (member->source = open_file(self, number, error))) {
         source_allow_cache(member->source, self->base.cache_bytes / MOST_IDLE);
+        pass_wanted_on(self, number, member);
         /* A gzipped file can be read in any order only once it is copied. */
         bool is_stream = member->source->sequential;
         if (!check_unchanged(self, number, error) ||
