@@ -36,4 +36,17 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
+/* The least common multiple, or `cap` if that is smaller. */
+static inline int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
+{
+    int64_t divisor = a;
+    for (int64_t rest = b; rest > 0;) {
+        int64_t remainder = divisor % rest;
+        divisor = rest;
+        rest = remainder;
+    }
+    int64_t multiple;
+    return __builtin_mul_overflow(a / divisor, b, &multiple) ? cap : min64(multiple, cap);
+}
+
 #endif

@@ -94,10 +94,19 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error 
     return expression_check(&emit, error);
 }
 
+/* Along the last axis of a map's space or the one before it; 0 if there are no chunks. */
+static int64_t matrix_chunk(const AxisMap *map, const Shape *chunks, bool last)
+{
+    Shape mapped = axis_map_chunks(map, chunks);
+    return mapped.rank ? mapped.dim[mapped.rank - 2 + last] : 0;
+}
+
 static BlockSide block_side(const GemmSide *side)
 {
-    return (BlockSide){dtype_size(side->source->dtype), side->along_depth,
-                       side->source->sequential};
+    const Shape *chunks = &side->source->storage.chunks;
+    return (BlockSide){dtype_size(side->source->dtype), side->along_depth, side->source->sequential,
+                       matrix_chunk(&side->map, chunks, !side->along_depth),
+                       matrix_chunk(&side->map, chunks, side->along_depth)};
 }
 
 static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
@@ -112,6 +121,8 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
         .right = block_side(&layout->right),
         .symmetric = layout->symmetric,
         .output_in_order = sink->sequential || (self->addend && self->addend->sequential),
+        .output_chunk_rows = matrix_chunk(&layout->result_map, &sink->chunks, false),
+        .output_chunk_columns = matrix_chunk(&layout->result_map, &sink->chunks, true),
         .element_size = kind_size(element),
         .sum_size = kind_size(product_sum_kind(element)),
         .memory = memory,
@@ -159,6 +170,9 @@ static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int
     wishes.limit =
         clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / element_bytes, 1, MAX_SWEEP_ELEMENTS);
     panel->piece = choose_tile(&box->size, &wishes);
+    panel->cluster = panel->piece;
+    for (int axis = 0; !wishes.in_order && axis < wishes.grain[0].rank; axis++)
+        panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], wishes.grain[0].dim[axis]);
     return shape_elements(&panel->piece);
 }
 
@@ -179,6 +193,9 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     plan->work.resident_bytes[program] = shape_elements(&box.size) * panel->element_size;
     plan->slot.input_bytes =
         max64(plan->slot.input_bytes, choose_piece(panel, &box, wishes, size, budget) * size);
+    plan->cuts_chunks |= schedule->blocks.rereads;
+    if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
+        plan->kept_bytes += shape_elements(&side->source->shape) * size;
 }
 
 static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)

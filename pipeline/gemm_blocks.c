@@ -1,6 +1,7 @@
 #include "pipeline/gemm_blocks.h"
 
 #include "core/sizes.h"
+#include "pipeline/tiling.h"
 
 #include <math.h>
 
@@ -27,19 +28,33 @@ typedef struct {
     Blocks best;
 } Search;
 
-/* Even cuts of an extent into few parts, and powers of two. */
-static int list_edges(int64_t extent, int64_t *edges)
+/* The most that an edge can be a multiple of: both arrays' chunks, or one's, or else `usual`. */
+static int64_t step_for(int64_t edge, int64_t chunk, int64_t other_chunk, int64_t usual)
+{
+    int64_t both = common_multiple(max64(chunk, 1), max64(other_chunk, 1), INT64_MAX);
+    int64_t steps[] = {common_multiple(both, usual, INT64_MAX), both, max64(chunk, other_chunk),
+                       min64(chunk, other_chunk)};
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        if (steps[i] > 1 && steps[i] <= edge)
+            return steps[i];
+    return usual;
+}
+
+/* Even cuts of an extent into few parts, and powers of two; in whole chunks where they can be. */
+static int list_edges(int64_t extent, int64_t chunk, int64_t other_chunk, int64_t *edges)
 {
     int count = 0;
     for (int64_t parts = 1; parts <= MOST_EVEN_CUTS; parts++) {
         int64_t edge = divide_up(extent, parts);
-        edge = min64(edge > USEFUL_EDGE ? round_up(edge, USEFUL_EDGE) : edge, extent);
+        edge = min64(round_up(edge, step_for(edge, chunk, other_chunk,
+                                             edge > USEFUL_EDGE ? USEFUL_EDGE : 1)),
+                     extent);
         if (edge <= MAX_EDGE && (count == 0 || edge < edges[count - 1]))
             edges[count++] = edge;
     }
     for (int64_t edge = MAX_EDGE; edge >= 1; edge /= 2)
         if (edge < extent)
-            edges[count++] = edge;
+            edges[count++] = edge - edge % step_for(edge, chunk, other_chunk, 1);
     return count;
 }
 
@@ -70,6 +85,13 @@ static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
 static double stored_bytes(const BlockProblem *problem, const BlockSide *side, int64_t lines)
 {
     return (double)(lines * problem->depth * side->stored_size);
+}
+
+static double decodings(const BlockProblem *problem, const BlockSide *side, int64_t lines,
+                        int64_t block_lines, int64_t block_depth)
+{
+    return parts_per_chunk(lines, block_lines, side->chunk_lines) *
+           parts_per_chunk(problem->depth, block_depth, side->chunk_depth);
 }
 
 /* The time for one pass over a side. Cutting its faster axis breaks the reads into runs. */
@@ -121,8 +143,14 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     double spare = (double)problem->spare_host;
     blocks->keeps_left = blocks->left_passes > 1 && left <= spare;
     blocks->keeps_right = blocks->right_passes > 1 && right <= spare - blocks->keeps_left * left;
-    return left * (double)(blocks->keeps_left ? 1 : blocks->left_passes) +
-           right * (double)(blocks->keeps_right ? 1 : blocks->right_passes);
+    double left_reads =
+        (double)(blocks->keeps_left ? 1 : blocks->left_passes) *
+        decodings(problem, &problem->left, problem->rows, blocks->rows, blocks->depth);
+    double right_reads =
+        (double)(blocks->keeps_right ? 1 : blocks->right_passes) *
+        decodings(problem, &problem->right, problem->columns, blocks->columns, blocks->depth);
+    blocks->rereads = left_reads > 1 || right_reads > 1;
+    return left * left_reads + right * right_reads;
 }
 
 static void consider(Search *search, Blocks blocks)
@@ -146,9 +174,12 @@ bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
     int64_t rows[MAX_CANDIDATES];
     int64_t columns[MAX_CANDIDATES];
     int64_t depths[MAX_CANDIDATES];
-    int row_count = list_edges(problem->rows, rows);
-    int column_count = list_edges(problem->columns, columns);
-    int depth_count = list_edges(problem->depth, depths);
+    int row_count =
+        list_edges(problem->rows, problem->left.chunk_lines, problem->output_chunk_rows, rows);
+    int column_count = list_edges(problem->columns, problem->right.chunk_lines,
+                                  problem->output_chunk_columns, columns);
+    int depth_count =
+        list_edges(problem->depth, problem->left.chunk_depth, problem->right.chunk_depth, depths);
     Search search = {.problem = problem};
     for (int i = 0; i < row_count; i++)
         for (int j = 0; j < column_count; j++)

@@ -6,9 +6,10 @@
 #include <stdint.h>
 
 typedef struct {
-    int64_t stored_size; /* bytes of an element in its file */
-    bool along_depth;    /* the summed axis is the faster one there */
-    bool is_stream;      /* it must be read once, in order */
+    int64_t stored_size;              /* bytes of an element in its file */
+    bool along_depth;                 /* the summed axis is the faster one there */
+    bool is_stream;                   /* it must be read once, in order */
+    int64_t chunk_lines, chunk_depth; /* 0 if it has no chunks */
 } BlockSide;
 
 /* Every extent is at least 1. */
@@ -17,7 +18,8 @@ typedef struct {
     BlockSide left, right;
     bool symmetric;       /* both sides are one array, and can share a panel */
     bool output_in_order; /* the result, or its addend, is a stream */
-    int64_t element_size; /* in a panel */
+    int64_t output_chunk_rows, output_chunk_columns; /* 0 if it has no chunks */
+    int64_t element_size;                            /* in a panel */
     int64_t sum_size;
     int64_t memory;
     int64_t largest_buffer;
@@ -33,10 +35,11 @@ typedef struct {
     int64_t left_passes, right_passes; /* how often each matrix goes to the engine */
     bool keeps_left, keeps_right;      /* only the first of those reads its file */
     int64_t bytes;                     /* of the two panels and the result's block */
+    bool rereads;                      /* some file, or the chunks that blocks share */
 } Blocks;
 
-/* Reads the fewest bytes that blocks of a useful size allow. False if none fit, or none read the
- * streams in order. */
+/* Reads the fewest bytes that blocks of a useful size allow, counting a chunk whole for each block
+ * that cuts it. False if none fit, or none read the streams in order. */
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
 
 #endif

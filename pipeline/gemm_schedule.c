@@ -48,13 +48,29 @@ Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t row
     };
 }
 
+static void start_cluster(Panel *panel)
+{
+    Box cluster;
+    if (tile_walk_next(&panel->clusters, &cluster))
+        panel->walk = tile_walk(&cluster, &panel->piece);
+}
+
+static bool next_piece(Panel *panel, Box *piece)
+{
+    bool found = tile_walk_next(&panel->walk, piece);
+    if (found && panel->walk.done)
+        start_cluster(panel);
+    return found;
+}
+
 static void hold(Panel *panel, Box box)
 {
     if (panel->holds && box_equal(&panel->held, &box))
         return;
     panel->holds = true;
     panel->held = box;
-    panel->walk = tile_walk(&box, &panel->piece);
+    panel->clusters = tile_walk(&box, &panel->cluster);
+    start_cluster(panel);
 }
 
 static bool next_product_box(GemmSchedule *schedule, Box *box)
@@ -143,7 +159,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     const GemmSide *side =
         program == PROGRAM_LEFT ? &schedule->layout.left : &schedule->layout.right;
     Box piece;
-    if (!tile_walk_next(&panel->walk, &piece))
+    if (!next_piece(panel, &piece))
         return false;
     Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
     sweep->program = program;
@@ -162,7 +178,7 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     const GemmLayout *layout = &schedule->layout;
     Panel *panel = &schedule->panel[PROGRAM_EMIT];
     Box piece;
-    if (!tile_walk_next(&panel->walk, &piece))
+    if (!next_piece(panel, &piece))
         return;
     Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
     sweep->program = PROGRAM_EMIT;

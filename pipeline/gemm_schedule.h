@@ -20,6 +20,8 @@ typedef struct {
     int64_t element_size;
     bool holds;
     Box held;
+    Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
+    TileWalk clusters;
     TileWalk walk;
 } Panel;
 

@@ -122,13 +122,17 @@ static int64_t size_ring(RingJob *job, const Allowance *allowance)
 }
 
 /* What the ring and the plan leave goes to chunks that several tiles share. */
-static void share_out_caches(const Plan *plan, int64_t spare)
+static void share_out_caches(const Plan *plan, const Engine *engine, int64_t spare)
 {
-    spare -= plan->slab_bytes + plan->work.resident_bytes[BUFFER_OPERANDS];
+    spare -= plan->slab_bytes + plan->kept_bytes;
+    for (int i = 0; engine->uses_host_memory && i < RESIDENT_BUFFERS; i++)
+        spare -= plan->work.resident_bytes[i];
+    if (engine->uses_host_memory && engine->asynchronous)
+        spare -= plan->work.products.scratch_bytes;
     int decoders = 0;
     for (int i = 0; i < plan->sources; i++)
         decoders += plan->source[i]->decoding_bytes > 0;
-    int64_t share = plan->work.has_products ? 0 : spare / max64(decoders, 1);
+    int64_t share = spare / max64(decoders, 1);
     for (int i = 0; i < plan->sources; i++)
         source_allow_cache(plan->source[i], max64(share, SMALLEST_CACHE));
 }
@@ -152,7 +156,7 @@ static bool stream(RingJob *job, const Settings *settings, Statistics *statistic
     if (!engine->ops->prepare(engine, &plan->work, ring, error))
         return false;
 
-    share_out_caches(plan, allowance.host - ring_bytes);
+    share_out_caches(plan, engine, allowance.host - ring_bytes);
     char text[sizeof plan->notes + 64];
     snprintf(text, sizeof text, "%s; %d slots of %s", plan->notes, ring.slots,
              size_text(ring.input_bytes + ring.output_bytes).text);

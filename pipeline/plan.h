@@ -75,8 +75,9 @@ struct Plan {
     bool absorbs_fast; /* so that it needs no threads of its own */
     RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */
     int64_t slab_bytes;
-    bool cuts_chunks; /* for lack of memory, so that only a cache can spare decoding them again */
-    char notes[256];  /* for -v */
+    int64_t kept_bytes; /* of the reads that have keys */
+    bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
+    char notes[256];    /* for -v */
 };
 
 /* What a whole job asks of an engine. The figures are rough; they only steer the choice. */

@@ -26,19 +26,6 @@ void tile_wishes_add_source(TileWishes *wishes, const Source *source, const Axis
     tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
 }
 
-/* The least common multiple, or `cap` if that is smaller. */
-static int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
-{
-    int64_t divisor = a;
-    for (int64_t rest = b; rest > 0;) {
-        int64_t remainder = divisor % rest;
-        divisor = rest;
-        rest = remainder;
-    }
-    int64_t multiple;
-    return __builtin_mul_overflow(a / divisor, b, &multiple) ? cap : min64(multiple, cap);
-}
-
 static bool exceeds(const Shape *tile, int64_t limit)
 {
     int64_t elements = 1;
@@ -151,16 +138,20 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
     return tile;
 }
 
+double parts_per_chunk(int64_t extent, int64_t edge, int64_t chunk)
+{
+    if (chunk <= 1 || edge >= extent)
+        return 1;
+    int64_t cuts =
+        divide_up(extent, edge) - divide_up(extent, common_multiple(edge, chunk, extent));
+    return 1 + (double)cuts / (double)divide_up(extent, chunk);
+}
+
 double tiles_per_chunk(const Shape *space, const Shape *tile, const Shape *grain)
 {
     double tiles = 1;
-    for (int axis = 0; axis < space->rank; axis++) {
-        int64_t extent = max64(extent_of(space, axis), 1);
-        int64_t edge = max64(tile->dim[axis], 1);
-        int64_t cuts = divide_up(extent, edge) -
-                       divide_up(extent, common_multiple(edge, grain->dim[axis], extent));
-        tiles *= 1 + (double)cuts / (double)divide_up(extent, grain->dim[axis]);
-    }
+    for (int axis = 0; axis < grain->rank; axis++)
+        tiles *= parts_per_chunk(extent_of(space, axis), tile->dim[axis], grain->dim[axis]);
     return tiles;
 }
 

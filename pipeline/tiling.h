@@ -33,7 +33,8 @@ Shape smallest_tile(const Shape *space, const TileWishes *wishes);
 /* Its extent along all the `deep` axes together. */
 int64_t tile_depth(const Shape *tile, const TileWishes *wishes);
 
-/* Among how many tiles a chunk is shared, on average. */
+/* Among how many tiles a chunk is shared on average: along one axis, and in all. */
+double parts_per_chunk(int64_t extent, int64_t edge, int64_t chunk);
 double tiles_per_chunk(const Shape *space, const Shape *tile, const Shape *grain);
 
 /* Goes through the tiles of a region in C order. Those at its far edges are smaller. */

@@ -87,7 +87,7 @@ def test_chunks_that_cross(chunked):
         file.create_dataset("b", data=b, chunks=(64, 8, 8), compression="gzip")
     report = chunked.report("multiply", "in.h5:a", "in.h5:b", "-o", "out.h5")
     assert_same_bits(chunked.load("out.h5"), a * b)
-    assert report["chunks"] == 1  # the smallest tile that holds whole chunks of both
+    assert report["chunks_decoded"] == 128
 
 
 def test_without_an_opencl_driver(host):

@@ -89,6 +89,22 @@ def test_skipped_filters_unwritten_chunks_and_other_orders(host):
     assert_same_bits(convert(host, "convert", "x.h5[::-3, 1::7]")[0], want[::-3, 1::7])
 
 
+@pytest.mark.parametrize("options", [{}, {"userblock_size": 512}, {"libver": ("v110", "v110")}])
+@pytest.mark.parametrize("filters", ["plain", "gzip, shuffle, fletcher32"])
+def test_large_chunks_are_found_wherever_they_lie(host, filters, options):
+    x = np.random.default_rng(64).integers(0, 2**31, (3, 3, 20000), "i4")
+    with host.hdf5("x.h5", **options) as file:
+        layout = {"chunks": (1, 1, 20000), "maxshape": (5, None, 20000), **FILTERS[filters]}
+        dataset = file.create_dataset("x", x.shape, x.dtype, **layout)
+        dataset[2], dataset[0], x[1] = x[2], x[0], 0
+        x[1, 1] = 5
+        dataset.id.write_direct_chunk((1, 1, 0), x[1, 1].tobytes(), filter_mask=7)
+    with host.hdf5("link.h5") as file:
+        file["x"] = h5py.ExternalLink("x.h5", "x")
+    for name in ("x.h5", "link.h5:x"):
+        assert_same_bits(convert(host, "convert", name)[0], x)
+
+
 def test_edge_chunks_that_were_left_unfiltered(host):
     x = np.arange(7 * 9, dtype="i4").reshape(7, 9)
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
