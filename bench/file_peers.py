@@ -107,7 +107,8 @@ def mean_h5py(output: str, *names: str) -> None:
 def mean_netcdf4(output: str, *names: str) -> None:
     import netCDF4
 
-    total, count = 0.0, 0
+    total: Any = 0.0
+    count: Any = 0
     for name in names:
         with netCDF4.Dataset(name) as file:
             for step in file[VARIABLE]:
