@@ -11,7 +11,7 @@ bool slab_open(Slab *slab, const Source *source, const Shape *size, int64_t piec
                Error *error)
 {
     int element_size = source_element_size(source);
-    TileWishes wishes = {.target = max64(piece_bytes / element_size, 1),
+    TileWishes wishes = {.target = target_for_source(source, piece_bytes / element_size),
                          .limit = shape_elements(size)};
     tile_wishes_add(&wishes, source->storage.chunks);
     *slab = (Slab){source, *size, choose_tile(size, &wishes),

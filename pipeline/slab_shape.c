@@ -8,10 +8,11 @@
 enum { OVERSIZED = 8, FEWEST_PARTS = 4 };
 /* Below this depth, merging a tile's states costs more than copying it from a slab. */
 enum { SHALLOW = 8 };
-/* Threads wait for each other after each slab's pieces and after its tiles, so both are many. */
-enum { WISHED_PIECES = 32, WISHED_TILES = 64 };
-/* Fresh memory is slow, so there are half as many pieces if each makes this many tiles. */
-enum { TILES_PER_LARGE_CHUNK = 4 };
+/* Threads wait for each other after each slab's pieces, so those are many. */
+enum { WISHED_PIECES = 32 };
+/* Fresh memory is slow, so large chunks make half as many pieces, and a slab is used several times.
+ */
+enum { TILES_PER_LARGE_CHUNK = 4, FEWEST_SLABS = 4 };
 
 static int64_t largest_chunk(const SlabProblem *problem)
 {
@@ -74,13 +75,13 @@ static Shape cut_to_limit(const SlabProblem *problem, const Shape *whole)
 static Shape enlarge(const SlabProblem *problem, const Shape *whole)
 {
     int64_t chunk = max64(largest_chunk(problem), problem->wishes.target);
+    int64_t room = min64(problem->limit, shape_elements(&problem->space) / FEWEST_SLABS);
     /* Powers of two share out evenly among the usual numbers of threads. */
     int64_t pieces =
         WISHED_PIECES / (chunk / TILES_PER_LARGE_CHUNK >= problem->wishes.target ? 2 : 1);
-    while (pieces > 1 && chunk > problem->limit / pieces)
+    while (pieces > 1 && chunk > room / pieces)
         pieces /= 2;
-    int64_t tiles = min64(problem->wishes.target, problem->limit / WISHED_TILES) * WISHED_TILES;
-    TileWishes wishes = {max64(pieces * chunk, tiles), problem->limit, problem->wishes.in_order,
+    TileWishes wishes = {pieces * chunk, problem->limit, problem->wishes.in_order,
                          .deep = problem->wishes.deep, .in_memory = true};
     tile_wishes_add(&wishes, *whole);
     return choose_tile(&problem->space, &wishes);

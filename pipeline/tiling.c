@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 
 enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32 };
+enum { TOLERATED_WASTE = 8, SMALL_DECODING_BYTES = 4096 };
 enum { LARGEST_SQUARE = 1 << 20, WISHED_DEPTH = 32, DEEPENING_WINDOW = 1 << 24 };
 
 static int64_t extent_of(const Shape *space, int axis)
@@ -24,6 +25,15 @@ void tile_wishes_add_source(TileWishes *wishes, const Source *source, const Axis
     wishes->in_order |= source->sequential;
     wishes->two_way |= axis_map_is_transposed(map);
     tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
+}
+
+int64_t target_for_source(const Source *source, int64_t target)
+{
+    int64_t taken = shape_elements(&source->storage.chunks) * source_element_size(source);
+    /* Some of the bytes for decoding are there whatever the chunk's size. */
+    int64_t waste =
+        (source->decoding_bytes - SMALL_DECODING_BYTES) / max64(taken, 1) / TOLERATED_WASTE;
+    return max64(target / max64(waste, 1), 1);
 }
 
 static bool exceeds(const Shape *tile, int64_t limit)

@@ -24,6 +24,10 @@ void tile_wishes_add(TileWishes *wishes, Shape chunks);
 /* Adds what a source needs: its order if it is a stream, its fast axis and its chunks. */
 void tile_wishes_add_source(TileWishes *wishes, const Source *source, const AxisMap *map);
 
+/* Lowers a tile's target if the source is a slice that takes little of each chunk, since a few of
+ * its elements are then much work. */
+int64_t target_for_source(const Source *source, int64_t target);
+
 /* The first extent of `space` may be unknown. */
 Shape choose_tile(const Shape *space, const TileWishes *wishes);
 

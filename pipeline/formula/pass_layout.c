@@ -94,7 +94,10 @@ static TileWishes wishes_for(const PassPlan *self, const Sink *sink, const Budge
     chunk_bytes *= sink ? 1 : FOLDING_TILE_FACTOR;
     /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
     chunk_bytes = streams > 1 ? min64(chunk_bytes, PIPE_BYTES / 4) : chunk_bytes;
-    wishes.target = max64(chunk_bytes / widest / depth, 1);
+    int64_t target = wishes.target = max64(chunk_bytes / widest / depth, 1);
+    for (int i = 0; i < self->code->feeds; i++)
+        if (!self->feed[i].resident)
+            wishes.target = min64(wishes.target, target_for_source(self->feed[i].source, target));
     wishes.limit =
         max64(min64(budget->largest_tile / max64(together, 1), MAX_SWEEP_ELEMENTS) / depth, 1);
     return wishes;

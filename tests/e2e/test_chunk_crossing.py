@@ -74,6 +74,14 @@ def test_frames_are_summed_in_deep_tiles_whatever_the_threads(host):
     assert_same_bits(run(host, *arguments, "--threads", 9)[0], got)
 
 
+def test_a_thin_slice_through_large_chunks_is_many_tiles(host):
+    x = np.resize(counts(1009, "f4"), (24, 512, 512))
+    got, report, _ = run(host, "convert", f"{store(host, x, (1, 512, 512))}[:, 7, 9]")
+    assert_same_bits(got, x[:, 7, 9])
+    assert report["chunks_decoded"] == 24
+    assert report["chunks"] >= 6
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_formula_gives_the_same_from_slabs(host, seed):
     rng = np.random.default_rng(seed)
