@@ -90,9 +90,9 @@ def within(want: Array, tolerance: float) -> Check:
 def gzip_in_and_out(rig: Rig) -> None:
     if not has_modules("gzip in and out", ["h5py"]):
         return
-    field = file_data.weather((512 if LARGE_MACHINE else 128, 360, 720))
+    field = file_data.weather((384 if LARGE_MACHINE else 128, 360, 720))
     file_data.write_netcdf(rig.folder / "x.nc", field, (1, 360, 720))
-    # Without --cnk_plc and -L, ncap2 keeps the input's chunks and filters.
+    # ncap2 keeps the input's chunks and filters.
     ncap2 = ["ncap2", "-v", "-s", f"{VARIABLE}={VARIABLE}*1.8f-459.67f", "x.nc", "out.nc"]
     peers = [
         script("h5py (whole)", file_peers.scale_whole, HDF5_OUTPUT, ["x.nc"]),
@@ -142,7 +142,7 @@ def write_days(rig: Rig, days: int) -> Array:
 def packed_netcdf(rig: Rig) -> None:
     if not has_modules("packed netCDF", ["h5py"]):
         return
-    want = write_days(rig, 24 if LARGE_MACHINE else 12)
+    want = write_days(rig, 12)
     for kind in ("gzipped", "uncompressed"):
         paths = sorted(rig.folder.glob(f"{kind}-*.nc"))
         names = [path.name for path in paths]
@@ -162,7 +162,7 @@ def packed_netcdf(rig: Rig) -> None:
 
 
 def contiguous_against_npy(rig: Rig) -> None:
-    length = 2**29 if LARGE_MACHINE else 2**27
+    length = 2**28 if LARGE_MACHINE else 2**27
     for suffix in ("npy", "h5"):
         name = rig.generate(f"x.{suffix}", "uniform", length, "float32")
         check = equal_to(fahrenheit(rig.load(name)))

@@ -52,6 +52,7 @@ def test_a_rechunk_of_many_files_is_many_tiles(host):
     assert report["chunks"] >= 32
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("memory", "times"), [(128, 1), (64, 2), (36, 3), (20, 5)])
 def test_past_the_memory_a_rechunk_decodes_as_seldom_as_it_can(host, memory, times):
     x = np.arange(64 * 480 * 512, dtype="i4").reshape(64, 480, 512) >> 12
