@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 
 enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32 };
+enum { TOLERATED_WASTE = 8, SMALL_DECODING_BYTES = 4096 };
 enum { LARGEST_SQUARE = 1 << 20, WISHED_DEPTH = 32, DEEPENING_WINDOW = 1 << 24 };
 
 static int64_t extent_of(const Shape *space, int axis)
@@ -26,17 +27,13 @@ void tile_wishes_add_source(TileWishes *wishes, const Source *source, const Axis
     tile_wishes_add(wishes, axis_map_chunks(map, &source->storage.chunks));
 }
 
-/* The least common multiple, or `cap` if that is smaller. */
-static int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
+int64_t target_for_source(const Source *source, int64_t target)
 {
-    int64_t divisor = a;
-    for (int64_t rest = b; rest > 0;) {
-        int64_t remainder = divisor % rest;
-        divisor = rest;
-        rest = remainder;
-    }
-    int64_t multiple;
-    return __builtin_mul_overflow(a / divisor, b, &multiple) ? cap : min64(multiple, cap);
+    int64_t taken = shape_elements(&source->storage.chunks) * source_element_size(source);
+    /* Some of the bytes for decoding are there whatever the chunk's size. */
+    int64_t waste =
+        (source->decoding_bytes - SMALL_DECODING_BYTES) / max64(taken, 1) / TOLERATED_WASTE;
+    return max64(target / max64(waste, 1), 1);
 }
 
 static bool exceeds(const Shape *tile, int64_t limit)
@@ -92,20 +89,27 @@ static void grow(Shape *tile, const Shape *space, int64_t target, bool from_last
     }
 }
 
-/* Each tile's states are merged once, so some depth along the folded axes divides that work. It
- * stays within a window of the space, so that a disk is still read nearly in order. */
-static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t target)
+int64_t tile_depth(const Shape *tile, const TileWishes *wishes)
 {
     int64_t depth = 1;
     for (int axis = 0; axis < tile->rank; axis++)
-        depth *= deep >> axis & 1 ? tile->dim[axis] : 1;
+        depth *= wishes->deep >> axis & 1 ? tile->dim[axis] : 1;
+    return depth;
+}
+
+/* Each tile's states are merged once, so some depth along the folded axes divides that work. It
+ * stays within a window of the space, so that a disk is still read nearly in order. */
+static void deepen(Shape *tile, const Shape *space, const TileWishes *wishes, int64_t target)
+{
+    int64_t depth = tile_depth(tile, wishes);
     int64_t stride[MAX_RANK];
     shape_strides(space, stride);
     for (int axis = tile->rank - 1; axis >= 0; axis--) {
-        if (!(deep >> axis & 1))
+        if (!(wishes->deep >> axis & 1))
             continue;
         int64_t before = max64(tile->dim[axis], 1);
-        int64_t window = DEEPENING_WINDOW / max64(stride[axis], 1) / before;
+        int64_t window =
+            wishes->in_memory ? INT64_MAX : DEEPENING_WINDOW / max64(stride[axis], 1) / before;
         int64_t factor = clamp64(min64(WISHED_DEPTH / max64(depth, 1), window), 1,
                                  target / shape_elements(tile));
         tile->dim[axis] = clamp64(before * factor, 1, extent_of(space, axis));
@@ -113,20 +117,26 @@ static void deepen(Shape *tile, const Shape *space, uint32_t deep, int64_t targe
     }
 }
 
-Shape choose_tile(const Shape *space, const TileWishes *wishes)
+Shape smallest_tile(const Shape *space, const TileWishes *wishes)
 {
     Shape tile = {.rank = space->rank};
     for (int axis = 0; axis < tile.rank; axis++)
         tile.dim[axis] = 1;
     for (int i = 0; i < wishes->grains; i++)
         fit_grain(&tile, space, &wishes->grain[i], wishes);
+    return tile;
+}
+
+Shape choose_tile(const Shape *space, const TileWishes *wishes)
+{
+    Shape tile = smallest_tile(space, wishes);
     /* A transposed array is cut into short runs, which only size can lengthen. */
     int64_t factor = wishes->in_order ? TRANSPOSING_STREAM_FACTOR : TRANSPOSING_FACTOR;
     factor = wishes->two_way ? factor : 1;
     int64_t target = min64(min64(wishes->target, wishes->limit) * factor, wishes->limit);
     if (!wishes->in_order) {
         target = min64(target, max64(wishes->target, LARGEST_SQUARE));
-        deepen(&tile, space, wishes->deep, target);
+        deepen(&tile, space, wishes, target);
     }
     if (wishes->two_way && !wishes->in_order) {
         /* Give the first axes about the square root, so that both orders get long runs. A power of
@@ -136,6 +146,23 @@ Shape choose_tile(const Shape *space, const TileWishes *wishes)
     }
     grow(&tile, space, target, true);
     return tile;
+}
+
+double parts_per_chunk(int64_t extent, int64_t edge, int64_t chunk)
+{
+    if (chunk <= 1 || edge >= extent)
+        return 1;
+    int64_t cuts =
+        divide_up(extent, edge) - divide_up(extent, common_multiple(edge, chunk, extent));
+    return 1 + (double)cuts / (double)divide_up(extent, chunk);
+}
+
+double tiles_per_chunk(const Shape *space, const Shape *tile, const Shape *grain)
+{
+    double tiles = 1;
+    for (int axis = 0; axis < grain->rank; axis++)
+        tiles *= parts_per_chunk(extent_of(space, axis), tile->dim[axis], grain->dim[axis]);
+    return tiles;
 }
 
 TileWalk tile_walk(const Box *region, const Shape *tile)
