@@ -5,7 +5,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
-#include "formats/source.h"
+#include "formats/array_name.h"
 #include "kernels/opencl/product.h"
 
 #include <dlfcn.h>
@@ -39,7 +39,10 @@ static void require(const Bench *bench, bool condition)
 
 static Shape upload(Bench *bench, const char *name, BufferId buffer)
 {
-    Source *source = source_open(name, -1, NULL, &bench->error);
+    ArrayName parsed;
+    Source *source = array_name_parse(name, &parsed, &bench->error)
+                         ? source_open(&parsed, NULL, NULL, &bench->error)
+                         : NULL;
     require(bench, source != NULL);
     Box box = {.size = source->shape};
     size_t bytes = (size_t)(shape_elements(&box.size) * dtype_size(source->dtype));

@@ -23,7 +23,8 @@ bool chunk_reader_open(ChunkReader *reader, Error *error)
     h5_release(creation);
     reader->edges_are_unfiltered = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
     if (suits) {
-        reader->stored = stored_chunks_of(reader->dataset, &source->shape, &source->storage.chunks);
+        reader->stored = stored_chunks_of(reader->dataset, source->label, &source->shape,
+                                          &source->storage.chunks);
         reader->cache = chunk_cache_open(codec_bound(chunk_bytes(source)), error);
         source->decoding_bytes = 2 * codec_bound(chunk_bytes(source));
     }
@@ -48,7 +49,7 @@ static bool read_through_library(const ChunkReader *reader, const Box *valid, ui
     const Source *source = reader->source;
     const Shape *chunks = &source->storage.chunks;
     memset(spare, 0, (size_t)chunk_bytes(source));
-    h5_lock();
+    h5_lock(source->label);
     h5_register_codecs();
     H5Transfer transfer = {reader->dataset, reader->memory_type, chunks, source->label,
                            .read_into = spare};

@@ -1,5 +1,6 @@
 #include "formats/hdf5/library.h"
 
+#include "core/signals.h"
 #include "core/sizes.h"
 
 #include <errno.h>
@@ -12,9 +13,11 @@ enum { CAUSE_CAPACITY = 512 };
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
-void h5_lock(void)
+void h5_lock(const char *label)
 {
     pthread_mutex_lock(&library_lock);
+    signals_blame_file(label);
+    errno = 0;
     /* The exit handler can crash on a file whose close has failed. */
     H5dont_atexit();
     /* Thread-safe builds keep this setting for each thread. */
@@ -24,6 +27,7 @@ void h5_lock(void)
 void h5_unlock(void)
 {
     H5Eclear2(H5E_DEFAULT);
+    signals_blame_file(NULL);
     pthread_mutex_unlock(&library_lock);
 }
 
@@ -40,8 +44,13 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
     int last_errno = errno;
     char cause[CAUSE_CAPACITY] = "the file is damaged";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
-    if (strstr(cause, "unable to lock"))
+    const char *mark = strstr(cause, ERRNO_MARK);
+    int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
+    if (strstr(cause, "unable to lock") && system_errno == EWOULDBLOCK)
         return fail(error, ERROR_LOCKED, "%s: another program is writing it; try later", label);
+    if (strstr(cause, "unable to lock"))
+        return fail(error, ERROR_UNAVAILABLE,
+                    "%s: cannot be locked; set HDF5_USE_FILE_LOCKING=FALSE", label);
     if (strstr(cause, "already open for write"))
         return fail(error, ERROR_LOCKED,
                     "%s: is marked as being written; try later, or if its writer has died run "
@@ -54,8 +63,6 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
                     "%s: cannot %s: it is damaged, or in a newer format than this build's HDF5 "
                     "%d.%d reads; write it without libver='latest', or build with a newer HDF5",
                     label, action, H5_VERS_MAJOR, H5_VERS_MINOR);
-    const char *mark = strstr(cause, ERRNO_MARK);
-    int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
     if (last_errno == ENOSPC || last_errno == EDQUOT || last_errno == EFBIG)
         system_errno = last_errno;
     if (system_errno)

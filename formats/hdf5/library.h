@@ -11,8 +11,8 @@
     (H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0)))
 
 /* Not every build is thread-safe, so every call into HDF5, and into this folder's private headers,
- * is made between these two. */
-void h5_lock(void);
+ * is made between these two. A crash meanwhile is put down to the file of that label. */
+void h5_lock(const char *label);
 void h5_unlock(void);
 
 /* Sets an error from `label`, `action` and the innermost cause of the last failed call. A locked

@@ -71,7 +71,7 @@ static bool visit_dataset(hid_t file, const ArrayName *name, const char *path,
 bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
                Error *error)
 {
-    h5_lock();
+    h5_lock(name->label);
     hid_t file = h5_open_file(name, input, error);
     hid_t object = file < 0 ? file : h5_open_object(file, name, error);
     StringList paths = {0};

@@ -184,7 +184,7 @@ bool hdf5_is_current(const OutputName *name)
     tidy_path(path, name->dataset);
     Error ignored;
     Text stored = {0};
-    h5_lock();
+    h5_lock(name->path);
     hid_t file = h5_open_path(name->path, name->path, &ignored);
     hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
     if (dataset >= 0)

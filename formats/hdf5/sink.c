@@ -44,7 +44,7 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
     Hdf5Sink *self = (Hdf5Sink *)sink;
     if (self->direct)
         return region_writer_put(self->direct, parcel, error);
-    h5_lock();
+    h5_lock(self->output.staged.label);
     bool written = (grow_to_hold(self, parcel->box) ||
                     h5_fail(error, ERROR_IO, self->output.staged.label, "write")) &&
                    chunk_writer_write(&self->chunks, parcel, error);
@@ -55,7 +55,7 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
 static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
-    h5_lock();
+    h5_lock(self->output.staged.label);
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
                    h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
                   h5_output_flush(&self->output, error);
@@ -67,7 +67,7 @@ static void hdf5_close(Sink *sink)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
     Error ignored;
-    h5_lock();
+    h5_lock(self->output.staged.label);
     h5_output_flush(&self->output, &ignored);
     h5_release(self->type);
     h5_unlock();
@@ -206,7 +206,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->result = result;
     self->output.staged.fd = -1;
     self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
-    h5_lock();
+    h5_lock(name->path);
     bool prepared = prepare(self, name, &storage, error);
     h5_unlock();
     if (!prepared) {

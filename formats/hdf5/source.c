@@ -32,7 +32,7 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
         return chunk_reader_read(&self->chunks, box, step, data, error);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
-    h5_lock();
+    h5_lock(source->label);
     h5_register_codecs();
     H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
                            source->label, .step = step,      .read_into = data};
@@ -56,7 +56,7 @@ static bool hdf5_finish(Source *source, Error *error)
 static void hdf5_close(Source *source)
 {
     Hdf5Source *self = (Hdf5Source *)source;
-    h5_lock();
+    h5_lock(source->label);
     h5_release(self->memory_type);
     h5_release(self->dataset);
     h5_unlock();
@@ -162,7 +162,7 @@ Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
     self->dataset = self->memory_type = H5I_INVALID_HID;
 
     ArrayName chosen = *name;
-    h5_lock();
+    h5_lock(name->label);
     hid_t file = h5_open_file(name, input, error);
     bool opened = file >= 0 && h5_choose_dataset(file, &chosen, error) &&
                   open_dataset(self, file, &chosen, input, error);

@@ -29,13 +29,15 @@ static int trusted_descriptor(hid_t dataset)
     return fd;
 }
 
-StoredChunks stored_chunks_of(hid_t dataset, const Shape *shape, const Shape *chunks)
+StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *shape,
+                              const Shape *chunks)
 {
     int64_t entries = 1;
     for (int axis = 0; axis < shape->rank; axis++)
         entries *= divide_up(shape->dim[axis], chunks->dim[axis]);
     return (StoredChunks){dataset, shape->rank, trusted_descriptor(dataset),
-                          max64(min64(entries, INT32_MAX) * BYTES_PER_ENTRY, FEWEST_DIRECT_BYTES)};
+                          max64(min64(entries, INT32_MAX) * BYTES_PER_ENTRY, FEWEST_DIRECT_BYTES),
+                          label};
 }
 
 /* Where a chunk of so many bytes starts in the file, or -1 if the library should read it. */
@@ -72,7 +74,7 @@ int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, u
     for (int axis = 0; axis < stored->rank; axis++)
         offset[axis] = (hsize_t)origin[axis];
     hsize_t bytes = 0;
-    h5_lock();
+    h5_lock(stored->label);
     bool fetched = H5Dget_chunk_storage_size(stored->dataset, offset, &bytes) >= 0 && bytes > 0 &&
                    bytes <= (hsize_t)capacity;
     int64_t address = fetched ? locate(stored, offset, bytes, skipped) : -1;

@@ -10,10 +10,12 @@ typedef struct {
     int rank;
     int fd;               /* the library's own, or -1 if only it may read the chunks */
     int64_t direct_bytes; /* a smaller chunk is read sooner than it is located */
+    const char *label;
 } StoredChunks;
 
 /* Call it with the lock held. */
-StoredChunks stored_chunks_of(hid_t dataset, const Shape *shape, const Shape *chunks);
+StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *shape,
+                              const Shape *chunks);
 
 /* Returns the bytes, or 0 if the chunk is for H5Dread: unwritten, unreadable or too large. Sets a
  * bit in `skipped` for each filter that was not applied. Takes the lock itself. */

@@ -25,18 +25,27 @@ bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *er
     return true;
 }
 
-hid_t h5_open_path(const char *path, const char *label, Error *error)
+static hid_t open_with(const char *path, const char *label, bool locks, Error *error)
 {
-    const char *file_name = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_HAS_LOCKING_CHOICE
-    H5Pset_file_locking(access, true, true);
+    H5Pset_file_locking(access, locks, true);
+#else
+    (void)locks;
 #endif
-    hid_t file = H5Fopen(file_name, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, H5F_ACC_RDONLY, access);
     if (file < 0)
         h5_fail(error, ERROR_DATA, label, "open as HDF5");
     h5_release(access);
     return file;
+}
+
+hid_t h5_open_path(const char *path, const char *label, Error *error)
+{
+    hid_t file = open_with(path, label, true, error);
+    /* HDF5 forgives only one of the ways in which a file system may lack locks. */
+    return file < 0 && error->kind == ERROR_UNAVAILABLE ? open_with(path, label, false, error)
+                                                        : file;
 }
 
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
@@ -101,6 +110,27 @@ bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
                          H5O_INFO_BASIC) >= 0;
 }
 
+/* HDF5 does not say why it could not follow a link to another file. */
+static void explain_broken_link(hid_t file, const ArrayName *name, Error *error)
+{
+    char value[2 * PATH_MAX] = "";
+    char path[PATH_MAX];
+    const char *other = NULL;
+    const char *object;
+    H5L_info_t link;
+    struct stat status;
+    if (H5Lget_info(file, name->dataset, &link, H5P_DEFAULT) >= 0 &&
+        link.type == H5L_TYPE_EXTERNAL && link.u.val_size < sizeof value &&
+        H5Lget_val(file, name->dataset, value, sizeof value, H5P_DEFAULT) >= 0)
+        H5Lunpack_elink_val(value, link.u.val_size, NULL, &other, &object);
+    bool exists = other && path_beside(path, name->path, other) && stat(path, &status) == 0;
+    hid_t opened = exists ? h5_open_path(path, path, error) : H5I_INVALID_HID;
+    if (!exists || opened >= 0)
+        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target%s%s is missing", name->label,
+                  other ? " in " : "", other ? other : "");
+    h5_release(opened);
+}
+
 hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
 {
     hid_t object = H5Oopen(file, name->dataset[0] ? name->dataset : "/", H5P_DEFAULT);
@@ -115,7 +145,7 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
     for (int i = 0; i < paths.count; i++)
         spelling_offer(&spelling, paths.items[i] + (name->dataset[0] != '/'));
     if (H5Lexists(file, name->dataset, H5P_DEFAULT) > 0)
-        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target is missing", name->label);
+        explain_broken_link(file, name, error);
     else if (spelling.nearest)
         error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; did you mean %s?", name->label,
                   spelling.nearest);

@@ -250,9 +250,7 @@ def test_a_pipeline_of_two_runs_and_a_fifo(each):
 
 def test_one_stream_cannot_be_two_arrays(host):
     os.mkfifo(host.folder / "fifo")
-    feeder = host.start("generate", "ones", "--shape", 3, "-o", "fifo")
     assert "one stream" in host.error(64, "multiply", "fifo", "./fifo")
-    feeder.communicate()
     assert "one stream" in host.error(64, "dot", "-:dtype=f4", "-:dtype=i4", stdin=bytes(8))
 
 

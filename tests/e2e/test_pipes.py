@@ -39,7 +39,7 @@ def test_a_writer_that_fills_one_stream_after_the_other(host):
     host.write("x.npy", npy_bytes(X[:300_000]))
     script = "mkfifo a b; (cat x.npy > b; cat x.npy > a) & $G compare a b"
     assert shell(host, script).returncode == 0
-    script = "(cat x.npy > b; cat x.npy > a) & $G compare a b"
+    script = "cat x.npy > b 2> /dev/null & $G compare a b"
     done = shell(host, script, TMPDIR="absent")
     assert done.returncode == 74 and b"TMPDIR" in done.stderr
 

@@ -68,7 +68,9 @@ def test_spelling_and_resources_do_not_count(host):
 
 def test_a_stored_identity_stays_valid(host):
     with host.hdf5("out.h5") as file:
-        file.create_dataset("data", data=6).attrs["gpuproc_job"] = "1:a278122a8d94a1e13445e555f4032d3c"
+        file.create_dataset("data", data=6).attrs["gpuproc_job"] = (
+            "1:a278122a8d94a1e13445e555f4032d3c"
+        )
     assert not works(host, "multiply", 2, 3, "-o", "out.h5")
 
 
