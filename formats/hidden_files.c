@@ -50,6 +50,9 @@ typedef enum { OWNER_ALIVE, OWNER_DEAD, OWNER_UNKNOWN } Owner;
  * trusted for the same target only, where two runs could not both succeed anyway. */
 static Owner find_owner(int folder, const char *name, const char *own, pid_t process)
 {
+    bool is_local = strncmp(name + MACHINE_AT, own + MACHINE_AT, HASH_FIELD) == 0;
+    if (is_local && kill(process, 0) != 0 && errno == ESRCH)
+        return OWNER_DEAD;
     int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
     struct flock probe = {.l_type = F_RDLCK};
     bool has_locks = fd >= 0 && fcntl(fd, F_OFD_GETLK, &probe) == 0;
@@ -57,14 +60,11 @@ static Owner find_owner(int folder, const char *name, const char *own, pid_t pro
         close(fd);
     if (has_locks && probe.l_type != F_UNLCK)
         return OWNER_ALIVE;
-    bool is_local = strncmp(name + MACHINE_AT, own + MACHINE_AT, HASH_FIELD) == 0;
     struct stat status;
-    if ((has_locks && strncmp(name, own, MACHINE_AT) == 0) ||
-        (is_local && kill(process, 0) != 0 && errno == ESRCH) ||
-        (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         status.st_mtime < time(NULL) - DAY_SECONDS))
-        return OWNER_DEAD;
-    return OWNER_UNKNOWN;
+    bool is_old = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                  status.st_mtime < time(NULL) - DAY_SECONDS;
+    return is_old || (has_locks && strncmp(name, own, MACHINE_AT) == 0) ? OWNER_DEAD
+                                                                        : OWNER_UNKNOWN;
 }
 
 /* The process in a hidden name; 0 for any other name. */

@@ -89,6 +89,13 @@ static char *map_file(const RegionWriter *writer)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* An HDF5 file may go on past the region. */
+static bool lengthen(int fd, int64_t length)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && (status.st_size >= length || ftruncate(fd, length) == 0);
+}
+
 /* Call it with the lock held. */
 static void begin_mapping(RegionWriter *writer)
 {
@@ -96,7 +103,7 @@ static void begin_mapping(RegionWriter *writer)
     writer->mapping = map_file(writer);
     struct statfs disk;
     writer->populates = fstatfs(writer->file->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC &&
-                        ftruncate(writer->file->fd, writer->offset + writer->bytes) == 0;
+                        lengthen(writer->file->fd, writer->offset + writer->bytes);
     writer->allocating = writer->has_allocator =
         pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
 }

@@ -159,12 +159,12 @@ def test_many_writers_fill_one_large_file(host, output, shim):
 
 
 @pytest.mark.parametrize("shim", [None, "no-populate"])
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_many_writers_fill_a_file_in_memory(host, order, shim):
+@pytest.mark.parametrize(("order", "suffix"), [("C", "npy"), ("F", "npy"), ("C", "h5")])
+def test_many_writers_fill_a_file_in_memory(host, order, suffix, shim):
     x = np.arange(3000 * 3000, dtype="i4").reshape(3000, 3000)
     name = host.store(x, "npy-F" if order == "F" else "npy")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        output = f"{folder}/out.npy"
+        output = f"{folder}/out.{suffix}"
         assert_same_bits(host.array("convert", name, "--threads", 6, output=output, shim=shim), x)
 
 
