@@ -104,4 +104,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include tests/fuzz/fuzz.mk
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))

@@ -1,0 +1,149 @@
+"""Writes the fuzz targets' seeds and dictionaries, taken from the tests, into a folder.
+
+Each seed starts with the bytes by which its target makes choices; see the target for their meaning.
+"""
+
+import ast
+import gzip
+import io
+import re
+import shutil
+import struct
+import sys
+import warnings
+from pathlib import Path
+
+import formulas
+import h5py
+import numpy as np
+from harness import ROOT, TYPES, big_endian, npy_bytes, random_shape, random_values
+from test_codecs import FILTERS
+
+DTYPES = [*TYPES, "complex64", "complex128"]  # in the order of DType
+CODECS = [1, 2, 3, 32000, 32001, 32004, 32008, 32015]  # as in chunks.c
+
+
+def c_strings(*patterns):
+    paths = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
+    code = "".join(re.sub(r"#include.*|'\\?.'", "", path.read_text()) for path in paths)
+    found = re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)
+    return sorted({text.encode().decode("unicode_escape").encode("latin-1") for text in found})
+
+
+def python_nodes(pattern):
+    for path in sorted((ROOT / "tests/e2e").glob(pattern)):
+        yield from ast.walk(ast.parse(path.read_text()))
+
+
+def text_of(node):
+    """A literal's text, with a file's name for each field of an f-string; or None."""
+    if isinstance(node, ast.JoinedStr):
+        return b"".join(text_of(part) or b"x.npy" for part in node.values)
+    if isinstance(node, ast.Constant) and type(node.value) in (str, int, float):
+        return str(node.value).encode(errors="surrogateescape")
+    return None
+
+
+def python_strings(pattern):
+    return sorted({text_of(node) or b"" for node in python_nodes(pattern)})
+
+
+def words(*patterns):
+    """The short strings in these C files, which are what they look for."""
+    return [text for text in c_strings(*patterns) if re.fullmatch(rb"[^ %]{1,16}", text)]
+
+
+def expressions(rng):
+    texts = [text for text in python_strings("test_*.py") if re.search(rb"\b[abxy]\b[,) ]", text)]
+    texts = [text for text in texts if not re.search(rb"[a-z]{2} [a-z]{2}|=.*\.", text)]
+    for _ in range(60):
+        generator = formulas.Generator(rng, (2, 3, 4), "wrap")
+        texts.append(generator.term(int(rng.integers(1, 4))).text.encode())
+    texts += [b"(" * 300 + b"x", b"x" + b"+1" * 1100, b"mean(x, axis='time')"]
+    for text in texts:
+        operands = [(rng.integers(12), rng.integers(6), rng.choice([0, 16, 35])) for _ in "abcd"]
+        yield bytes([*np.ravel(operands).tolist(), 0, rng.integers(3), 24]) + text
+
+
+def slices(rng):
+    def seed(shape, text):
+        extents = b"".join(struct.pack("<HB", extent, 2) for extent in shape)
+        return bytes([rng.integers(14), rng.integers(16), 1, len(shape)]) + extents + text
+
+    for text in python_strings("test_slices.py") + python_strings("test_patterns.py"):
+        if b"[" in text:
+            yield seed((6, 5, 7), text[text.index(b"[") + 1 :])
+    for _ in range(60):
+        whole, text = formulas.random_slice(rng, np.zeros([n % 6 for n in random_shape(rng)]))
+        yield seed(whole.shape, text[1:].encode())
+
+
+def names(rng):
+    yield from c_strings("tests/unit/core.c")
+    yield from (text for text in python_strings("test_*.py") if re.search(rb"\w[:[*]", text))
+    for node in python_nodes("test_*.py"):
+        line = [text_of(part) or b"x.npy" for part in getattr(node, "elts", None) or []]
+        if isinstance(node, ast.Call):
+            line = [text_of(part) or b"x.npy" for part in node.args]
+        if any(word.startswith(b"--") for word in line):
+            yield b"\0".join(line)
+    yield from (b"x.h5:" + b"g/" * 2100, b"x" * 4200 + b".h5:" + b"y" * 4200)
+
+
+def npy(rng):
+    for header in c_strings("tests/unit/npy.c"):
+        yield b"\0\x93NUMPY\x01\0" + struct.pack("<H", len(header)) + header + bytes(24)
+    arrays = [np.zeros(2, "i4,f4"), np.array(["text"])]
+    for dtype in DTYPES:
+        array = random_values(rng, "u1", [n % 5 for n in random_shape(rng)]).astype(dtype)
+        arrays += [array, big_endian(array).copy("F")]
+    for array in arrays:
+        yield bytes([rng.integers(4)]) + npy_bytes(array)
+        yield bytes([rng.integers(2)]) + gzip.compress(npy_bytes(array), rng.integers(2), mtime=0)
+    for version in (2, 3):
+        file = io.BytesIO()
+        np.lib.format.write_array(file, np.arange(3), (version, 0))
+        yield b"\0" + file.getvalue()
+
+
+def chunks(rng):
+    with h5py.File(io.BytesIO(), "w") as file:
+        for filters in FILTERS.values():
+            for dtype, count in (("u1", 9), ("i2", 700), ("f4", 300), ("f8", 131)):
+                array = rng.poisson(3, count).astype(dtype)
+                dataset = file.create_dataset(None, data=array, chunks=array.shape, **filters)
+                creation = dataset.id.get_create_plist()
+                skipped, stored = dataset.id.read_direct_chunk((0,))
+                seed = struct.pack("<HBB", array.nbytes + 4, skipped, creation.get_nfilters())
+                for index in range(creation.get_nfilters()):
+                    codec, _, parameters, _ = creation.get_filter(index)
+                    seed += struct.pack("<B5I", CODECS.index(codec), *[*parameters, *[0] * 5][:5])
+                yield seed + stored
+
+
+EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
+TARGETS = {
+    expressions: words("kernels/formula/*.c", "kernels/operators.c", "core/dtype.c")
+    + [*EXTREMES, b"1e308", b"axis=0", b"axis=(0,1)", b"keepdims=True", b"ddof=1", b"'lat'"],
+    slices: words("formats/slice_syntax.c") + [*EXTREMES, b"::-1", b"1e30"],
+    names: words("formats/*_name.c", "formats/output_formats.c", "cmd/option*.c", "core/dtype.c")
+    + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
+    npy: words("formats/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
+    chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
+}
+
+
+def main(folder):
+    warnings.simplefilter("ignore", RuntimeWarning)
+    for target, dictionary in TARGETS.items():
+        seeds = folder / target.__name__
+        shutil.rmtree(seeds, ignore_errors=True)
+        seeds.mkdir(parents=True)
+        for number, seed in enumerate(dict.fromkeys(target(np.random.default_rng(1)))):
+            (seeds / str(number)).write_bytes(seed)
+        lines = ("".join(f"\\x{byte:02x}" for byte in word) for word in dictionary)
+        seeds.with_suffix(".dict").write_text("".join(f'"{line}"\n' for line in lines))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
