@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Leaves room for 8-byte elements and a header in a signed 64-bit offset. */
-#define MAX_ELEMENTS (INT64_C(1) << 59)
+/* Leaves room for 16-byte elements and a header in a signed 64-bit offset. */
+#define MAX_ELEMENTS (INT64_C(1) << 58)
 
 int64_t shape_row_elements(const Shape *shape)
 {
@@ -45,7 +45,7 @@ bool shape_check(const Shape *shape, const char *label, Error *error)
     for (int axis = 0; axis < shape->rank; axis++)
         if (__builtin_mul_overflow(elements, max64(shape->dim[axis], 1), &elements) ||
             elements > MAX_ELEMENTS)
-            return fail(error, ERROR_DATA, "%s: shape %s has more than 2^59 elements", label,
+            return fail(error, ERROR_DATA, "%s: shape %s has more than 2^58 elements", label,
                         shape_text(shape).text);
     return true;
 }

@@ -23,6 +23,7 @@ START_TEST(damaged_headers_are_refused)
         "{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}",
         "{'descr': '<f4', 'fortran_order': False, 'shape': (99999999999999999999,)}",
         "{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
+        "{'descr': '<c16', 'fortran_order': False, 'shape': (576460752303423488,)}",
         "{'descr': '<f4', 'fortran_order': False, 'shape': (3,",
         "{'descr': '<f16', 'fortran_order': False, 'shape': ()}",
         "{'descr': '<c32', 'fortran_order': False, 'shape': ()}",
