@@ -5,13 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A message is long because of what it quotes, and the reason may come after that. */
+enum { KEPT_AT_EACH_END = 300 };
+
 void error_set(Error *error, ErrorKind kind, const char *format, ...)
 {
     char message[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    int length = vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    if (length >= (int)sizeof message) {
+        char *whole;
+        va_start(arguments, format);
+        length = vasprintf(&whole, format, arguments);
+        va_end(arguments);
+        if (length >= 0) {
+            snprintf(message, sizeof message, "%.*s...%s", KEPT_AT_EACH_END, whole,
+                     whole + length - KEPT_AT_EACH_END);
+            free(whole);
+        }
+    }
     memcpy(error->message, message, strlen(message) + 1);
     error->kind = kind;
 }

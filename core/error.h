@@ -24,7 +24,8 @@ typedef struct {
     char log[4096];     /* lines to show under it, such as a compiler's output; or empty */
 } Error;
 
-/* Replaces the kind and message. The arguments may point into the old message. */
+/* Replaces the kind and message. The arguments may point into the old message. A message that does
+ * not fit loses its middle. */
 void error_set(Error *error, ErrorKind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -119,7 +119,8 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
-    array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset);
+    if (*array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset))
+        return fail(error, ERROR_USAGE, "%s: the dataset's name is too long", name->path);
     name->gzip = !format_is_hdf5(name->format) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))

@@ -101,11 +101,21 @@ def test_options_go_anywhere_in_either_form(host):
         ("print 1 --device tpu", "gpu"),
         ("generate ones", "--shape"),
         ("generate twos --shape 3", "uniform"),
-        ("generate ones --shape 1e10x1e10", "2^59"),
+        ("generate ones --shape 1e10x1e10", "2^58"),
     ],
 )
 def test_usage_errors_say_what_to_do(host, line, advice):
     assert advice in host.error(64, *line.split())
+
+
+def test_a_very_long_argument_does_not_crowd_out_the_reason(host):
+    name, long = host.store(np.arange(3)), "y" * 100_000
+    assert "too long" in host.error(66, "print", long)
+    assert "too long" in host.error(64, "print", f"{name}:{long}")
+    assert "not an index" in host.error(64, "print", f"{name}[{long}]")
+    assert "not a shape" in host.error(64, "generate", "ones", "--shape", long)
+    assert "too long" in host.error(64, "convert", name, "-o", f"out.h5:{long}")
+    assert host.files() == [name]
 
 
 def test_help_and_version(host):
