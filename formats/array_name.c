@@ -10,12 +10,25 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+/* Each ':' and '[' may end a pattern, and each one that is tried costs a search of folders. */
+enum { MOST_PATTERN_MARKS = 64 };
+
+/* The length of the longest prefix that has no more of them. */
+static size_t pattern_limit(const char *text)
+{
+    size_t length = strcspn(text, ":[");
+    for (int marks = 0; marks < MOST_PATTERN_MARKS && text[length]; marks++)
+        length += 1 + strcspn(text + length + 1, ":[");
+    return length;
+}
+
 /* The length of the longest prefix of `text` that names an existing file (or is "-"), or that
  * matches one as a pattern, and ends at a ':', a '[' or the end; 0 if there is none. */
 static int path_length(const char *text, bool as_pattern)
 {
     char path[PATH_MAX];
-    for (size_t length = strnlen(text, sizeof path - 1); length > 0; length--) {
+    size_t longest = as_pattern ? pattern_limit(text) : strlen(text);
+    for (size_t length = longest < sizeof path ? longest : sizeof path - 1; length > 0; length--) {
         if (text[length] && text[length] != ':' && text[length] != '[')
             continue;
         memcpy(path, text, length);
@@ -123,6 +136,10 @@ static bool fail_missing(const char *text, Error *error)
     snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":["), text);
     struct stat status;
     int cause = stat(path, &status) == 0 ? ENOENT : errno;
+    if (cause == ENOENT && text[pattern_limit(text)])
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s: no such file, and a pattern has at most %d colons and opening brackets",
+                    text, MOST_PATTERN_MARKS);
     return fail(error, ERROR_NOT_FOUND, "%s: %s", text,
                 cause == ENOENT && strpbrk(path, "*?") ? "no file matches" : strerror(cause));
 }

@@ -50,6 +50,14 @@ def test_thousands_of_files_are_not_open_at_once(host):
     assert_same_bits(got, np.outer(np.arange(2000), [1, -1]).ravel())
 
 
+def test_a_pattern_has_a_limited_number_of_places_to_end(host):
+    host.write("7" * 64 + ".npy", npy_bytes(np.arange(3)))
+    host.write("7" * 65 + ".npy", npy_bytes(np.arange(3)))
+    assert host.text("print", "[0-9]" * 64 + ".npy[1:2]") == "1\n"
+    for name in ("[0-9]" * 65 + ".npy", "*" + "[:" * 2000):
+        assert "at most 64" in host.error(66, "print", name)
+
+
 def test_a_pattern_never_matches_the_output(host):
     host.write("a.npy", npy_bytes(np.ones(2)))
     for _ in range(2):
