@@ -14,10 +14,10 @@ enum { GIVEN_PARAMETERS = 5, ROOM = 1 << 17 };
 static const int IDS[] = {CODEC_DEFLATE, CODEC_SHUFFLE, CODEC_FLETCHER32, CODEC_LZF,
                           CODEC_BLOSC,   CODEC_LZ4,     CODEC_BITSHUFFLE, CODEC_ZSTD};
 
-/* Buffer 0 or 1, of just that size; it replaces the last one of that number. */
+/* Buffer 0, 1 or 2, of just that size; it replaces the last one of that number. */
 static uint8_t *fenced_buffer(int number, int64_t bytes)
 {
-    static uint8_t *room[2];
+    static uint8_t *room[3];
     if (!room[number]) {
         room[number] = mmap(NULL, 2 * ROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         require(room[number] != MAP_FAILED);
@@ -58,13 +58,20 @@ static void check_codec(const Codec *codec, const unsigned *parameter, Bytes chu
     require(codec->decode(coding) == written && memcmp(first, coding.out, (size_t)written) == 0);
 }
 
-static void check_decoding(const CodecChain *chain, uint32_t skipped, Bytes chunk, int64_t capacity)
+/* Decoding straight into `wanted` bytes must give the same, unless they are too few. */
+static void check_decoding(const CodecChain *chain, uint32_t skipped, Bytes chunk, int64_t wanted)
 {
     uint8_t *buffer[2];
-    capacity = max64(capacity, (int64_t)chunk.size);
+    int64_t capacity = max64(wanted, (int64_t)chunk.size);
+    uint8_t *out = fenced_buffer(2, wanted);
+    fill_buffers(buffer, capacity, chunk);
+    int64_t direct =
+        chain_decode_to(chain, skipped, buffer, (int64_t)chunk.size, capacity, out, wanted);
     fill_buffers(buffer, capacity, chunk);
     int64_t written = chain_decode(chain, skipped, buffer, (int64_t)chunk.size, capacity);
     require(written == CODEC_DAMAGED || (written >= 0 && written <= capacity));
+    require(direct == CODEC_DAMAGED || (direct == written && direct <= wanted));
+    require(direct < 0 || memcmp(out, buffer[0], (size_t)direct) == 0);
 }
 
 /* Keeps what an output could have of the chain. High levels would only test the libraries, slowly.

@@ -62,8 +62,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (memmem(file.data, file.size, "\x89HDF", 4))
         return 0;
     Error error;
-    int fd = file_holding(file.data, file.size, traits & PIPED);
-    Source *source = source_open(&NAME, fd, NULL, &error);
+    Input *input = input_holding(file.data, file.size, traits & PIPED);
+    Source *source = source_open(&NAME, input, NULL, &error);
     if (source)
         check_written_header(source);
     if (!source || (traits & SPOOLED && !source_spool(source, &error)) ||

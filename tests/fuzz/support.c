@@ -61,7 +61,7 @@ void *must_allocate(size_t bytes)
     return block;
 }
 
-int file_holding(const void *data, size_t bytes, bool piped)
+static int file_holding(const void *data, size_t bytes, bool piped)
 {
     if (piped && bytes <= MOST_PIPED_BYTES) {
         int ends[2];
@@ -74,12 +74,22 @@ int file_holding(const void *data, size_t bytes, bool piped)
     return fd;
 }
 
+Input *input_holding(const void *data, size_t bytes, bool piped)
+{
+    int fd = file_holding(data, bytes, piped);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    Error error;
+    Input *input = input_open(path, "x", &error);
+    require(input);
+    close(fd);
+    return input;
+}
+
 Source *source_holding(const Source *layout, const void *data, size_t bytes, bool piped)
 {
     Error error;
-    Input *input =
-        input_open(layout->label, file_holding(data, bytes, piped), layout->label, &error);
-    require(input);
+    Input *input = input_holding(data, bytes, piped);
     Source *source = flat_source_open(layout, input, 0, SURPLUS_REFUSED, &error);
     require(source);
     return source;

@@ -39,7 +39,7 @@ void *must_allocate(size_t bytes);
 enum { MOST_PIPED_BYTES = 1 << 15 };
 
 /* A file in memory that holds the data, or a pipe if that is asked for and the data fits. */
-int file_holding(const void *data, size_t bytes, bool piped);
+Input *input_holding(const void *data, size_t bytes, bool piped);
 
 /* The source of raw data in such a file. Where `layout` has an unknown extent, others must not be
  * 0. */
