@@ -5,7 +5,9 @@
 #include "formats/pattern.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -53,27 +55,27 @@ static bool parse_choice(const char *key, const char *value, const char *yes, co
 static bool parse_setting(const char *key, const char *value, ArrayName *name, bool *describes_raw,
                           Error *error)
 {
-    if (strcmp(key, "decode") == 0)
+    if (strcasecmp(key, "decode") == 0)
         return parse_choice(key, value, "no", "yes", &name->stored_values, error);
-    if (strcmp(key, "missing") == 0)
+    if (strcasecmp(key, "missing") == 0)
         return (name->has_missing = number_parse(value, &name->missing)) ||
                fail(error, ERROR_USAGE, "missing= takes a number, not '%s'", value);
-    if (strcmp(key, "gzip") == 0) {
+    if (strcasecmp(key, "gzip") == 0) {
         bool gzip;
         bool known = parse_choice(key, value, "yes", "no", &gzip, error);
         name->gzip = gzip ? GZIP_YES : GZIP_NO;
         return known;
     }
     *describes_raw = true;
-    if (strcmp(key, "dtype") == 0)
+    if (strcasecmp(key, "dtype") == 0)
         return dtype_parse(value, &name->dtype, error);
-    if (strcmp(key, "shape") == 0)
+    if (strcasecmp(key, "shape") == 0)
         return shape_parse(value, true, &name->shape, error);
-    if (strcmp(key, "endian") == 0)
+    if (strcasecmp(key, "endian") == 0)
         return parse_choice(key, value, "big", "little", &name->big_endian, error);
-    if (strcmp(key, "order") == 0)
+    if (strcasecmp(key, "order") == 0)
         return parse_choice(key, value, "F", "C", &name->fortran_order, error);
-    if (strcmp(key, "skip") == 0) {
+    if (strcasecmp(key, "skip") == 0) {
         name->skip_given = true;
         return (parse_size(value, &name->skip) && name->skip < INT64_MAX / 4) ||
                fail(error, ERROR_USAGE, "skip= takes a number of bytes, not '%s'", value);
@@ -130,8 +132,34 @@ static bool parse_items(const char *text, ArrayName *name, Error *error)
     return true;
 }
 
+/* What is wrong with a text that was probably meant as a number; or NULL. */
+static const char *number_advice(const char *text)
+{
+    static const char DIGITS[] = "0123456789";
+    const char *body = text + strspn(text, "+-");
+    char *end;
+    bool overflows = isinf(strtod(body, &end));
+    if (!strpbrk(body, DIGITS) || !strchr("0123456789.,", *body))
+        return NULL;
+    if (!*end && overflows)
+        return "the number is beyond float64; write inf for an infinity";
+    if (*end && body[strspn(body, "0123456789.,_eE+-")])
+        return NULL;
+    if (strchr(body, ','))
+        return "is neither a file nor a number; a decimal point is a dot, and digits are not "
+               "grouped";
+    /* Names such as 2024_01_31 and 2024-01-31 are files. */
+    const char *group = strrchr(body, '_');
+    return !*end ||
+                   (group && strspn(group + 1, DIGITS) == 3 && !group[4] && strcspn(body, "_") <= 3)
+               ? "is neither a file nor a number such as 2.5, -3 or 1e6"
+               : NULL;
+}
+
 static bool fail_missing(const char *text, Error *error)
 {
+    if (number_advice(text))
+        return fail(error, ERROR_USAGE, "%s: %s", text, number_advice(text));
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)strcspn(text, ":["), text);
     struct stat status;

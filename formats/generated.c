@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct Generated Generated;
 
@@ -126,7 +127,7 @@ Source *generated_open(const char *kind, const Shape *shape, DType wanted, uint6
         {"normal", normal, DTYPE_FLOAT64, true},
     };
     for (int i = 0; i < COUNT_OF(kinds); i++) {
-        if (strcmp(kind, kinds[i].name) != 0)
+        if (strcasecmp(kind, kinds[i].name) != 0)
             continue;
         if (kinds[i].is_random && dtype_is_complex(wanted)) {
             error_set(error, ERROR_USAGE, "%s numbers are real; generate %s and convert them", kind,
