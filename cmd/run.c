@@ -60,7 +60,7 @@ static bool names_file(const char *array, const char *path)
     if (!array_name_parse(array, &input, &ignored))
         return false;
     StringList matches = {0};
-    bool named = input.is_pattern ? !pattern_list(input.path, NULL, &matches)
+    bool named = input.is_pattern ? !pattern_list(input.path, NULL, &matches, &ignored)
                                   : is_same_path(path, input.path);
     for (int i = 0; i < matches.count; i++)
         named |= is_same_path(path, matches.items[i]);

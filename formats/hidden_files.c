@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/io.h"
+#include "formats/locks.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -38,10 +39,10 @@ bool hidden_path(char path[PATH_MAX], const char *target)
     return path_beside(path, target, name);
 }
 
-void hidden_file_lock(int fd, bool in_use)
+void hidden_file_lock(int fd)
 {
-    /* Not flock, which would turn readers away in the moment after the rename. */
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = in_use ? F_WRLCK : F_UNLCK});
+    /* Past any data, where it turns no reader away in the moment after the rename. */
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_start = LOCKABLE_BYTES});
 }
 
 typedef enum { OWNER_ALIVE, OWNER_DEAD, OWNER_UNKNOWN } Owner;

@@ -9,8 +9,8 @@
 /* This process's hidden path beside `target`. False, with errno set, if it is too long. */
 bool hidden_path(char path[PATH_MAX], const char *target);
 
-/* Marks a staged file as in use, or as no longer so. */
-void hidden_file_lock(int fd, bool in_use);
+/* Marks a staged file as in use until it is closed. */
+void hidden_file_lock(int fd);
 
 /* Deletes the hidden files beside `target` that killed runs have left. Returns whether a live run,
  * perhaps on another machine, has one for the same target. */

@@ -41,7 +41,7 @@ static bool check_unchanged(const JoinedSource *self, int number, Error *error)
     const struct stat *seen = &self->member[number].seen;
     struct stat now;
     const char *path = self->paths.items[number];
-    return (stat(path, &now) == 0 && same_file(&now, seen) && same_contents(&now, seen)) ||
+    return (stat(path, &now) == 0 && same_contents(&now, seen)) ||
            fail(error, ERROR_DATA, "%s: changed while it was read; run again when it is complete",
                 path);
 }
@@ -224,9 +224,10 @@ static bool check_units(const JoinedSource *self, const Source *source, Error *e
         return true;
     return strcmp(first->units.data, own->units.data) == 0 ||
            fail(error, ERROR_DATA,
-                "%s: has units '%s' where %s has '%s'; make them alike, or add the item decode=no "
+                "%s: has units '%s' where earlier files have '%s'; make them alike, or add the "
+                "item decode=no "
                 "to join the stored values",
-                source->label, own->units.data, self->paths.items[0], first->units.data);
+                source->label, own->units.data, first->units.data);
 }
 
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
@@ -284,7 +285,7 @@ Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOp
     static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
                                   .close = joined_close};
     StringList paths = {0};
-    bool listed = pattern_list(name->path, excluded, &paths) || fail_no_memory(error);
+    bool listed = pattern_list(name->path, excluded, &paths, error);
     listed = listed && (paths.count > 0 ||
                         fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label));
     JoinedSource *self =

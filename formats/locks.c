@@ -26,7 +26,7 @@ static bool locks_are_ignored(void)
 
 bool lock_against_writers(int fd, const char *label, Error *error)
 {
-    struct flock probe = {.l_type = F_RDLCK};
+    struct flock probe = {.l_type = F_RDLCK, .l_len = LOCKABLE_BYTES};
     bool is_locked =
         !locks_are_ignored() && ((flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
                                  (fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK));

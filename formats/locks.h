@@ -5,6 +5,11 @@
 
 #include "core/error.h"
 
+#include <stdint.h>
+
+/* Locks beyond this offset are not those of writers. */
+#define LOCKABLE_BYTES (INT64_C(1) << 62)
+
 /* Fails if a writer has locked the open file; else keeps such writers out until it is closed. */
 bool lock_against_writers(int fd, const char *label, Error *error);
 

@@ -11,8 +11,17 @@ bool metadata_join(Metadata *joined, const Metadata *next)
         own->joined = axis == 0;
         own->has_coordinates &= other->has_coordinates;
         if (own->name && other->name && strcmp(own->name, other->name) != 0)
-            *own = (Dimension){0};
+            own->has_coordinates = false;
+        if (!own->name && other->name) {
+            if (!string_list_add(&joined->names, other->name))
+                return false;
+            *own = (Dimension){joined->names.items[joined->names.count - 1], joined, .step = 1};
+        }
     }
+    if (next && joined->units.length == 0)
+        text_add(&joined->units, text_string(&next->units));
+    if (joined->units.failed)
+        return false;
     for (int i = 0; next && i < next->holders.count; i++)
         if (!string_list_add(&joined->holders, next->holders.items[i]))
             return false;

@@ -32,8 +32,9 @@ struct Metadata {
     bool sliced;
 };
 
-/* Adds the file of `next`, which may be NULL, to a pattern's. A dimension that they name
- * differently loses its name. False if memory ran out. */
+/* Adds the file of `next`, which may be NULL, to a pattern's. Units and names are those of the
+ * first file that has any; a dimension that another names differently loses its coordinates. False
+ * if memory ran out. */
 bool metadata_join(Metadata *joined, const Metadata *next);
 
 /* Fails with ERROR_DATA if any of the holders has changed. Accepts NULL. */

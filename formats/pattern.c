@@ -3,6 +3,7 @@
 #include "core/io.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,19 +41,29 @@ static int compare_naturally(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths)
+/* A folder that cannot be read may hold files that belong to the array. */
+static int stop_unless_absent(const char *folder, int cause)
+{
+    (void)folder;
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
+bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)
 {
     glob_t found = {0};
-    bool listed = glob(pattern, GLOB_NOSORT, NULL, &found) != GLOB_NOSPACE;
+    int status = glob(pattern, GLOB_NOSORT, stop_unless_absent, &found);
+    bool listed = status == 0 || status == GLOB_NOMATCH;
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
     struct stat unwanted;
     bool excludes = excluded && stat(excluded, &unwanted) == 0;
     for (size_t i = 0; listed && i < found.gl_pathc; i++) {
-        struct stat status;
-        if (!excludes || stat(found.gl_pathv[i], &status) != 0 || !same_file(&status, &unwanted))
+        struct stat file;
+        if (!excludes || stat(found.gl_pathv[i], &file) != 0 || !same_file(&file, &unwanted))
             listed = string_list_add(paths, found.gl_pathv[i]);
     }
     globfree(&found);
-    return listed;
+    if (status == GLOB_ABORTED)
+        return fail(error, ERROR_IO, "%s: a folder that it passes through cannot be read", pattern);
+    return listed || fail_no_memory(error);
 }

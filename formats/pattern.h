@@ -2,12 +2,13 @@
 #ifndef FORMATS_PATTERN_H
 #define FORMATS_PATTERN_H
 
+#include "core/error.h"
 #include "core/string_list.h"
 
 bool pattern_matches_any(const char *pattern);
 
 /* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
- * NULL. False if memory ran out. */
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths);
+ * NULL. Fails if a folder on the way cannot be read. */
+bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error);
 
 #endif

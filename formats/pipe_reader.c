@@ -1,12 +1,13 @@
 /* Pipes with writers of their own must not be drained to disk merely because one is slow. So relief
  * is one pipeful after each wait, and the waits grow. Only once relief has woken a pipe are the
- * others drained at once, and then no further than that pipe has come. */
+ * others drained at once, and then only in step with that pipe. */
 #include "formats/pipe_reader.h"
 
 #include "core/io.h"
 #include "core/sizes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -16,6 +17,8 @@
 #include <unistd.h>
 
 enum { WAIT_MS = 100, MOST_WAITS = 8, WAKING_MS = 10, PACING_MS = 1 };
+/* For as many elements, one stream may have this many times the bytes of another. */
+enum { WIDEST_RATIO = 8 };
 
 struct PipeReader {
     LIST_ENTRY(PipeReader) in_all; /* if it is a pipe */
@@ -26,7 +29,7 @@ struct PipeReader {
 
     pthread_mutex_t lock; /* guards the rest, and reading `fd` */
     bool ended;
-    bool shares_writer;
+    int64_t lead;    /* that other pipes may have at once; 0 until relief has woken this one */
     int64_t taken;   /* from `fd` */
     int overflow_fd; /* -1 until it is needed */
     int64_t overflow_start, overflow_end;
@@ -83,7 +86,7 @@ static bool fail_overflow(const PipeReader *reader, Error *error)
 }
 
 /* Moves a pipeful to the overflow, or less if that would take it past `limit`. */
-static bool drain(PipeReader *reader, int64_t limit, bool *moved, Error *error)
+static bool drain(PipeReader *reader, int64_t limit, int64_t *moved, Error *error)
 {
     char piece[1 << 16];
     limit = min64(limit, reader->taken + PIPE_BYTES);
@@ -96,16 +99,16 @@ static bool drain(PipeReader *reader, int64_t limit, bool *moved, Error *error)
         if (!write_at(reader->overflow_fd, piece, count, reader->overflow_end))
             return fail_overflow(reader, error);
         reader->overflow_end += count;
-        *moved |= count > 0;
+        *moved += count;
     }
     return true;
 }
 
 /* A pipe whose lock is taken is being read already. */
-static bool relieve_others(const PipeReader *reader, int64_t limit, bool *moved, Error *error)
+static bool relieve_others(const PipeReader *reader, int64_t limit, int64_t *moved, Error *error)
 {
     bool relieved = true;
-    *moved = false;
+    *moved = 0;
     pthread_mutex_lock(&all_lock);
     for (PipeReader *other = LIST_FIRST(&all); other; other = LIST_NEXT(other, in_all)) {
         if (!relieved || other == reader || pthread_mutex_trylock(&other->lock) != 0)
@@ -122,9 +125,10 @@ static bool relieve_others(const PipeReader *reader, int64_t limit, bool *moved,
 
 static bool await_data(PipeReader *reader, Error *error)
 {
-    bool moved = true;
-    while (reader->shares_writer && moved && !is_ready(reader, PACING_MS))
-        if (!relieve_others(reader, reader->taken + 2 * PIPE_BYTES, &moved, error))
+    int64_t moved = reader->lead;
+    int64_t all_moved = 0;
+    for (; moved > 0 && !is_ready(reader, PACING_MS); all_moved += moved)
+        if (!relieve_others(reader, WIDEST_RATIO * reader->taken + reader->lead, &moved, error))
             return false;
     for (int waits = 1, due = 1; !is_ready(reader, WAIT_MS); waits++) {
         if (atomic_load(&reader->cancelled))
@@ -133,7 +137,9 @@ static bool await_data(PipeReader *reader, Error *error)
             continue;
         if (!relieve_others(reader, INT64_MAX, &moved, error))
             return false;
-        reader->shares_writer |= moved && is_ready(reader, WAKING_MS);
+        all_moved += moved;
+        if (moved > 0 && is_ready(reader, WAKING_MS))
+            reader->lead += 2 * (all_moved + PIPE_BYTES);
         due = (int)min64(2 * due, MOST_WAITS);
         waits = 0;
     }
@@ -147,7 +153,12 @@ static int64_t read_overflow(PipeReader *reader, void *data, int64_t bytes, Erro
         fail_overflow(reader, error);
         return -1;
     }
+    /* Give back whole pipefuls that have been read, or a steady lead would fill the disk. */
+    int64_t spent = reader->overflow_start / PIPE_BYTES * PIPE_BYTES;
     reader->overflow_start += bytes;
+    int64_t freed = reader->overflow_start / PIPE_BYTES * PIPE_BYTES - spent;
+    if (freed > 0)
+        fallocate(reader->overflow_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, spent, freed);
     if (reader->overflow_start == reader->overflow_end)
         reader->overflow_start = reader->overflow_end = 0;
     return bytes;

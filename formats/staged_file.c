@@ -129,7 +129,7 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
     }
     if ((file->replaces && access(file->target, W_OK) != 0) || !create_staged(file))
         return fail_to_create(file, error);
-    hidden_file_lock(file->fd, true);
+    hidden_file_lock(file->fd);
     if (file->replaces)
         keep_permissions(file);
     /* Only such runs can be killed while they have a hidden name. */
@@ -222,7 +222,6 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
         return staged_file_fail(file, error);
     if (!publish(file, error))
         return false;
-    hidden_file_lock(file->fd, false);
     return !sync || sync_folder(file->target) ||
            fail(error, ERROR_IO, "%s: is complete, but its name may not survive a power cut: %s",
                 file->label, strerror(errno));

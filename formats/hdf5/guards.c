@@ -42,15 +42,21 @@ static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX
     return stat(path, &status) == 0;
 }
 
-/* A mapping's names write '%' as "%%". False if the name is a pattern, which has no one source. */
-static bool unescape_name(char *name)
+/* A mapping's names write '%' as "%%", and "%b" for the number of a block. True if there is one. */
+static bool expand_name(const char *name, int block, char out[PATH_MAX])
 {
-    char *out = name;
-    for (; *name; *out++ = *name++)
-        if (*name == '%' && *++name != '%')
-            return false;
-    *out = '\0';
-    return true;
+    bool is_numbered = false;
+    int length = 0;
+    for (; *name && length < PATH_MAX - 16; name++) {
+        if (*name == '%' && name[1] && *++name == 'b') {
+            length += snprintf(out + length, 16, "%d", block);
+            is_numbered = true;
+        } else {
+            out[length++] = *name;
+        }
+    }
+    out[length] = '\0';
+    return is_numbered;
 }
 
 static bool check_source(Check check, hid_t dataset, const char *file_name, const char *name)
@@ -74,6 +80,20 @@ static bool check_source(Check check, hid_t dataset, const char *file_name, cons
     return whole;
 }
 
+/* Numbered sources end at the first that is missing, as the dataset does. */
+static bool check_mapping(Check check, hid_t dataset, const char *file_form, const char *name_form)
+{
+    for (int block = 0;; block++) {
+        char file_name[PATH_MAX];
+        char name[PATH_MAX];
+        bool is_numbered = expand_name(file_form, block, file_name);
+        is_numbered |= expand_name(name_form, block, name);
+        bool whole = check_source(check, dataset, file_name, name);
+        if (!is_numbered || !whole)
+            return whole || (is_numbered && check.error->kind == ERROR_NOT_FOUND);
+    }
+}
+
 static bool check_virtual(Check check, hid_t dataset, hid_t creation)
 {
     if (check.depth > MAX_VIRTUAL_DEPTH)
@@ -86,8 +106,7 @@ static bool check_virtual(Check check, hid_t dataset, hid_t creation)
         char name[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
         H5Pget_virtual_dsetname(creation, i, name, sizeof name);
-        if (unescape_name(file_name) && unescape_name(name) &&
-            !check_source(check, dataset, file_name, name))
+        if (!check_mapping(check, dataset, file_name, name))
             return false;
     }
     return true;

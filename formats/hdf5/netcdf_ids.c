@@ -104,3 +104,29 @@ bool h5_number_dimensions(hid_t file)
     string_list_free(&paths);
     return done;
 }
+
+/* Stops the walk at a scale of several axes that lists the number in `ids[0]`. */
+static bool lacks_axis(Numbering *numbering, hid_t dataset)
+{
+    Number ids[MAX_RANK];
+    DType dtype;
+    int rank = h5_attribute_numbers(dataset, AXIS_IDS, ids, MAX_RANK, &dtype);
+    for (int axis = 0; rank > 1 && axis < rank; axis++)
+        if (ids[axis].magnitude == (uint64_t)numbering->ids[0] && h5_is_dimension_scale(dataset))
+            return false;
+    return true;
+}
+
+bool h5_is_axis_of_a_scale(hid_t file, hid_t scale)
+{
+    Number id;
+    DType dtype;
+    if (h5_attribute_numbers(scale, OWN_ID, &id, 1, &dtype) != 1)
+        return false;
+    StringList paths = {0};
+    Numbering numbering = {.ids = {(int)(id.magnitude & INT32_MAX)}};
+    bool is_unlisted = h5_find_datasets(file, "", &paths) &&
+                       for_each_dataset(file, &paths, &numbering, lacks_axis);
+    string_list_free(&paths);
+    return !is_unlisted;
+}

@@ -8,4 +8,7 @@
  * had numbers in their old order, and then the new ones. */
 bool h5_number_dimensions(hid_t file);
 
+/* Whether a scale of several axes lists this one, or might. Nothing can be attached to those. */
+bool h5_is_axis_of_a_scale(hid_t file, hid_t scale);
+
 #endif

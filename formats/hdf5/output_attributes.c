@@ -14,9 +14,9 @@ static const char *const STRUCTURE[] = {"CLASS",       "NAME",   "_NCProperties"
                                         "_nc3_strict", "target", NULL};
 
 /* These speak of the stored values. */
-static const char *const PACKING[] = {"scale_factor", "add_offset",    "_Unsigned",
-                                      "_FillValue",   "missing_value", "valid_range",
-                                      "valid_min",    "valid_max",     NULL};
+static const char *const PACKING[] = {"scale_factor",  "add_offset",  "_Unsigned", "_FillValue",
+                                      "missing_value", "valid_range", "valid_min", "valid_max",
+                                      "dtype",         NULL};
 static const char *const UNITS[] = {"units", NULL};
 
 /* These speak of all the values. */

@@ -148,6 +148,17 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
     return written;
 }
 
+/* `label` names the axis, as it did before. */
+static bool keep_label(const H5Output *output, int axis, const char *label)
+{
+    Text name = {0};
+    h5_add_dimension_name(output->dataset, axis, &name);
+    bool kept = output->is_netcdf || strcmp(text_string(&name), label) == 0 ||
+                H5DSset_label(output->dataset, (unsigned)axis, label) >= 0;
+    text_free(&name);
+    return kept;
+}
+
 static bool become_scale(const H5Output *output, const ScaleUsers *heirs)
 {
     bool done = H5DSset_scale(output->dataset, last_name(output)) >= 0;
@@ -164,8 +175,13 @@ bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estat
     const ScaleUsers *heirs = &estate->heirs;
     const char *only = axes->rank == 1 ? axis_name(&axes->axis[0]) : NULL;
     bool is_scale = heirs->count > 0 || (only && strcmp(only, last_name(output)) == 0);
+    int inherited[MAX_RANK] = {0};
     for (int axis = 0; !is_scale && axis < axes->rank; axis++)
-        if (!write_dimension(output, estate, axis, &axes->axis[axis], error))
+        if (!h5_inherit_scales(output, estate, axis, &inherited[axis]) ||
+            (inherited[axis] && !keep_label(output, axis, axis_name(&axes->axis[axis]))))
+            return h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
+    for (int axis = 0; !is_scale && axis < axes->rank; axis++)
+        if (!inherited[axis] && !write_dimension(output, estate, axis, &axes->axis[axis], error))
             return false;
     return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
             (!output->is_netcdf || h5_number_dimensions(output->file))) ||

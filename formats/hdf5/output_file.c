@@ -98,6 +98,7 @@ static bool check_existing(H5Output *output, const OutputName *name, hid_t acces
                     "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
                     name->path);
     }
+    h5_find_namesake(file, output->path);
     output->replaces = H5Lexists(file, path, access) > 0;
     hid_t object = output->replaces ? H5Oopen(file, path, access) : H5I_INVALID_HID;
     bool allowed = true;
@@ -186,6 +187,8 @@ bool hdf5_is_current(const OutputName *name)
     Text stored = {0};
     h5_lock(name->path);
     hid_t file = h5_open_path(name->path, name->path, &ignored);
+    if (file >= 0)
+        h5_find_namesake(file, path);
     hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
     if (dataset >= 0)
         h5_attribute_string(dataset, H5_JOB_ATTRIBUTE, 0, &stored);

@@ -1,5 +1,7 @@
 #include "formats/hdf5/replacement.h"
 
+#include "core/io.h"
+#include "formats/hdf5/netcdf_ids.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
 
@@ -39,10 +41,16 @@ bool h5_retire_scale(const H5Output *output, Estate *estate, hid_t scale, bool *
     *removed = false;
     hobj_ref_t own = 0;
     bool was_attached = false;
+    /* Bin edges, say, are never copied, so these may be the only ones. */
+    Shape shape = h5_dataset_shape(scale);
+    bool is_bare = h5_is_bare_dimension(scale);
     H5Rcreate(&own, scale, ".", H5R_OBJECT, -1);
     for (int i = 0; i < estate->scales; i++)
-        was_attached |= own && estate->scale[i] == own;
-    if (!was_attached || h5_link_count(scale) != 1 || !h5_is_dimension_scale(scale))
+        was_attached |=
+            own && estate->scale[i] == own &&
+            (is_bare || (shape.rank == 1 && shape.dim[0] == estate->shape.dim[estate->axis[i]]));
+    if (!was_attached || h5_link_count(scale) != 1 || !h5_is_dimension_scale(scale) ||
+        h5_is_axis_of_a_scale(output->file, scale))
         return true;
     ScaleUsers users;
     bool searched = h5_find_scale_users(output->file, scale, &users);
@@ -56,35 +64,57 @@ bool h5_retire_scale(const H5Output *output, Estate *estate, hid_t scale, bool *
     return *removed = H5Ldelete(output->file, path, H5P_DEFAULT) >= 0;
 }
 
-typedef struct {
-    const Estate *estate;
-    int successor[MAX_RANK]; /* for each old axis, 1 more than the new one that has its scale */
-} Succession;
-
-static void note_successor(void *context, int axis, const hobj_ref_t *scale)
+bool h5_inherit_scales(const H5Output *output, const Estate *estate, int axis, int *count)
 {
-    Succession *succession = context;
-    for (int i = 0; i < succession->estate->scales; i++)
-        if (succession->estate->scale[i] == *scale)
-            succession->successor[succession->estate->axis[i]] = axis + 1;
+    bool attached = true;
+    *count = 0;
+    for (int i = 0; attached && i < estate->scales; i++) {
+        hid_t scale = estate->axis[i] + 1 == estate->continued[axis]
+                          ? open_old_scale(output, estate, i)
+                          : H5I_INVALID_HID;
+        *count += scale >= 0;
+        attached = scale < 0 || H5DSattach_scale(output->dataset, scale, (unsigned)axis) >= 0;
+        h5_release(scale);
+    }
+    return attached;
 }
 
 bool h5_settle_estate(const H5Output *output, Estate *estate)
 {
-    Succession succession = {estate, {0}};
-    h5_visit_scales(output->dataset, note_successor, &succession);
     bool settled = true;
     for (int i = 0; settled && i < estate->scales; i++) {
         hid_t scale = open_old_scale(output, estate, i);
-        int axis = succession.successor[estate->axis[i]] - 1;
         bool removed;
-        if (scale >= 0 && axis < 0)
-            settled = h5_retire_scale(output, estate, scale, &removed);
-        else if (scale >= 0 && H5DSis_attached(output->dataset, scale, (unsigned)axis) == 0)
-            settled = H5DSattach_scale(output->dataset, scale, (unsigned)axis) >= 0;
+        settled = scale < 0 || h5_retire_scale(output, estate, scale, &removed);
         h5_release(scale);
     }
     return settled;
+}
+
+/* The output's file is still a copy of the input's, so an object has one address in both. */
+static bool is_of_old_dataset(const H5Output *output, const Metadata *input)
+{
+    struct stat status;
+    hobj_ref_t read;
+    hobj_ref_t replaced;
+    return input->files.count == 1 && stat(input->files.items[0], &status) == 0 &&
+           same_file(&status, &output->staged.old) &&
+           H5Rcreate(&read, output->file, input->datasets.items[0], H5R_OBJECT, -1) >= 0 &&
+           H5Rcreate(&replaced, output->file, output->path, H5R_OBJECT, -1) >= 0 &&
+           read == replaced;
+}
+
+static void find_continued_axes(const H5Output *output, const Axes *axes, Estate *estate)
+{
+    for (int number = 0; number < axes->rank; number++) {
+        const Axis *axis = &axes->axis[number];
+        for (int i = 0; i < axis->dimensions && !axis->lost_coordinates; i++) {
+            const Dimension *dimension = axis->dimension[i];
+            if (dimension->step == 1 && axis->extent == estate->shape.dim[dimension->stored_axis] &&
+                is_of_old_dataset(output, dimension->owner))
+                estate->continued[number] = dimension->stored_axis + 1;
+        }
+    }
 }
 
 static bool release_users(const H5Output *output, hid_t scale, const Shape *shape,
@@ -109,7 +139,8 @@ static bool release_users(const H5Output *output, hid_t scale, const Shape *shap
     return released;
 }
 
-bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, Estate *estate, Error *error)
+bool h5_remove_old_dataset(const H5Output *output, const Result *result, Estate *estate,
+                           Error *error)
 {
     H5L_info_t link;
     bool is_hard = H5Lget_info(output->file, output->path, &link, H5P_DEFAULT) >= 0 &&
@@ -118,9 +149,12 @@ bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, Estate *e
     /* Under another name it lives on, and keeps what is attached. */
     bool ends = old >= 0 && h5_link_count(old) == 1;
     bool removed = !ends || !h5_is_dimension_scale(old) ||
-                   release_users(output, old, shape, &estate->heirs, error);
-    if (removed && ends)
+                   release_users(output, old, &result->shape, &estate->heirs, error);
+    if (removed && ends) {
+        estate->shape = h5_dataset_shape(old);
+        find_continued_axes(output, &result->axes, estate);
         detach_scales(output, old, estate);
+    }
     removed = removed &&
               (H5Ldelete(output->file, output->path, H5P_DEFAULT) >= 0 ||
                h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "remove the old dataset"));

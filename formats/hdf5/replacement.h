@@ -13,18 +13,23 @@ typedef struct {
     int scales;       /* that were attached to it */
     int axis[MOST_OLD_SCALES];
     hobj_ref_t scale[MOST_OLD_SCALES]; /* 0 once it is removed */
+    Shape shape;
+    int continued[MAX_RANK]; /* for each new axis, 1 more than the old one that it is, whole */
 } Estate;
 
-/* Fails with ERROR_CANNOT_CREATE if it is a scale in use, and a dataset of `shape` cannot take its
+/* Fails with ERROR_CANNOT_CREATE if it is a scale in use, and the result cannot take its
  * place. */
-bool h5_remove_old_dataset(const H5Output *output, const Shape *shape, Estate *estate,
+bool h5_remove_old_dataset(const H5Output *output, const Result *result, Estate *estate,
                            Error *error);
 
-/* Removes `scale` if only the old dataset used it, and says so in `removed`. */
+/* Gives a new axis that continues an old one all the scales of that. Sets `count` to how many. */
+bool h5_inherit_scales(const H5Output *output, const Estate *estate, int axis, int *count);
+
+/* Removes `scale` if it is plain coordinates that only the old dataset used, and says so in
+ * `removed`. */
 bool h5_retire_scale(const H5Output *output, Estate *estate, hid_t scale, bool *removed);
 
-/* Once the new dataset has its scales. An axis that took over a scale of the old one also gets the
- * others of that axis, and the rest are retired. */
+/* Once the new dataset has its scales. Retires those of the old one that are left. */
 bool h5_settle_estate(const H5Output *output, Estate *estate);
 
 #endif

@@ -152,8 +152,7 @@ static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *stor
     const Result *result = self->result;
     output->is_contiguous = storage->chunks.rank == 0;
     return choose_type(self, name, error) && h5_output_open(output, name, error) &&
-           (!output->replaces ||
-            h5_remove_old_dataset(output, &result->shape, &self->estate, error)) &&
+           (!output->replaces || h5_remove_old_dataset(output, result, &self->estate, error)) &&
            create_dataset(self, name, storage, error) &&
            (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
             h5_write_dimensions(output, &result->axes, &self->estate, error)) &&

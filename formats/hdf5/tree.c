@@ -192,15 +192,14 @@ static bool choose_among(hid_t file, const StringList *paths, ArrayName *name, E
     return count == 1;
 }
 
-/* netCDF hides a variable that has a dimension's name, but is not its coordinates, by a prefix. */
-static void find_namesake(hid_t file, ArrayName *name)
+void h5_find_namesake(hid_t file, char path[PATH_MAX])
 {
     char hidden[2 * PATH_MAX];
-    const char *last = basename(name->dataset);
-    int length = snprintf(hidden, sizeof hidden, "%.*s_nc4_non_coord_%s",
-                          (int)(last - name->dataset), name->dataset, last);
+    const char *last = basename(path);
+    int length =
+        snprintf(hidden, sizeof hidden, "%.*s_nc4_non_coord_%s", (int)(last - path), path, last);
     if (length < PATH_MAX && H5Lexists(file, hidden, H5P_DEFAULT) > 0)
-        memcpy(name->dataset, hidden, (size_t)length + 1);
+        memcpy(path, hidden, (size_t)length + 1);
 }
 
 bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
@@ -209,7 +208,7 @@ bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
     if (object < 0)
         return false;
     if (h5_is_bare_dimension(object))
-        find_namesake(file, name);
+        h5_find_namesake(file, name->dataset);
     StringList paths = {0};
     bool chosen = H5Iget_type(object) == H5I_DATASET ||
                   ((h5_find_datasets(object, name->dataset, &paths) ||

@@ -23,6 +23,10 @@ bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths);
 /* Replaces name->dataset, if it names a group or nothing, by the only numeric dataset there. */
 bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
 
+/* netCDF hides a variable that has a dimension's name, but is not its coordinates, by a prefix.
+ * Changes the path of the dimension to that of such a variable, if there is one. */
+void h5_find_namesake(hid_t file, char path[PATH_MAX]);
+
 /* MATLAB stores its variables' axes in reverse. */
 bool h5_is_reversed(hid_t dataset);
 

@@ -78,6 +78,7 @@ class Gpuproc:
     def __init__(self, folder, device):
         self.folder = folder
         self.device = device
+        self.launcher = []
         self.options = []
         self.stored = 0
 
@@ -88,7 +89,7 @@ class Gpuproc:
         return {name: str(value) for name, value in variables.items() if value is not None}
 
     def start(self, *arguments, env=None, shim=None, **popen):
-        command = [PROGRAM, *self.options, *map(str, arguments)]
+        command = [*self.launcher, PROGRAM, *self.options, *map(str, arguments)]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
         return subprocess.Popen(
             command, cwd=self.folder, env=self.environment(env, shim), **streams

@@ -264,6 +264,43 @@ def test_recompressing_in_place_leaves_the_coordinates_alone(host):
         assert set(file) == {"x", "lev", "ps"} and list(file["lev"]) == [0.9, 0.5]
 
 
+def test_an_axis_that_stays_in_place_keeps_scales_of_every_kind(host):
+    with host.hdf5("f.h5") as file:
+        file["v"], file["axes/x"], file["edges"] = np.ones((2, 3)), [1, 2], [0, 1, 2, 3]
+        for axis, scale in zip(file["v"].dims, ("axes/x", "edges")):
+            axis.attach_scale(file[scale])
+        file["v"].dims[0].label = "energy"
+    host.text("multiply", "f.h5:v", 2, "-o", "f.h5:/v", "--force")
+    with host.hdf5("f.h5", "r") as file:
+        assert scales(file["v"]) == [["/axes/x"], ["/edges"]]
+        assert file["v"].dims[0].label == "energy"
+    host.text("convert", "f.h5:v[:, 1:]", "-o", "f.h5:/v", "--force")
+    assert list(host.load("f.h5:edges")) == [0, 1, 2, 3]
+
+
+def test_replacing_a_netcdf_variable_spares_the_odd_ones(host):
+    with netCDF4.Dataset(host.folder / "f.nc", "w") as file:
+        for name, length in [("z", 2), ("x", 3), ("y", 2), ("t", None)]:
+            file.createDimension(name, length)
+        for name, dimensions in [("z", "zx"), ("v", "zx"), ("y", "z"), ("w", "y")]:
+            file.createVariable(name, "f8", tuple(dimensions))[:] = 4
+        file.createVariable("t", "f8", "t")[:] = range(5)
+        file.createVariable("short", "f8", "t")[:3] = 1
+    host.text("eval", "sum(v, axis=1)", "v=f.nc:v", "-o", "f.nc:v", "--force")
+    for name in ("y", "short"):
+        host.text("multiply", f"f.nc:{name}", 2, "-o", f"f.nc:{name}", "--force")
+    with netCDF4.Dataset(host.folder / "f.nc") as file:
+        assert (file["z"].dimensions, file["y"].dimensions) == (("z", "x"), ("z",))
+        assert [list(file[name][:]) for name in "vyt"] == [[12, 12], [8, 8], list(range(5))]
+
+
+def test_a_pattern_is_checked_against_the_first_file_that_says_anything(host):
+    for number, units in enumerate([None, "K", "degC"]):
+        with host.hdf5(f"d{number}.h5") as file:
+            file.create_dataset("x", data=[1]).attrs.update({"units": units} if units else {})
+    assert "degC" in host.error(65, "print", "d?.h5")
+
+
 def test_files_that_would_be_spoilt_are_not_added_to(host):
     with netCDF4.Dataset(host.folder / "old.nc", "w", format="NETCDF3_CLASSIC") as file:
         file.createVariable("kept", "i4")

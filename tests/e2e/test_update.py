@@ -95,6 +95,20 @@ def test_files_behind_patterns_and_links_count(host, output):
     assert works(host, "convert", "in*.h5", "-o", output) and list(host.load(output)) == [1, 2]
 
 
+def test_numbered_sources_of_a_virtual_dataset_count(host):
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (1,), (1,))
+    creation.set_virtual(space, b"in%b.h5", b"x", h5py.h5s.create_simple((1,)))
+    with host.hdf5("master.h5") as file:
+        h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I64LE, space, creation)
+    host.stored = -1
+    for value, total in [(5, 5), (6, 11)]:
+        host.store([value], "h5")
+        assert works(host, "eval", "sum(x)", "x=master.h5", "-o", "out.h5")
+        assert host.load("out.h5") == total
+
+
 @pytest.mark.parametrize("output", ["out.npy", "out.txt", "out.raw.gz"])
 def test_other_formats_compare_times(host, output):
     name = host.store([1])
