@@ -54,7 +54,7 @@ def test_a_pattern_has_a_limited_number_of_places_to_end(host):
     host.write("7" * 64 + ".npy", npy_bytes(np.arange(3)))
     host.write("7" * 65 + ".npy", npy_bytes(np.arange(3)))
     assert host.text("print", "[0-9]" * 64 + ".npy[1:2]") == "1\n"
-    for name in ("[0-9]" * 65 + ".npy", "*" + "[:" * 2000):
+    for name in ("[0-9]" * 65 + ".npy", "*z" + "[:" * 2000):
         assert "at most 64" in host.error(66, "print", name)
 
 
