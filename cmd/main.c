@@ -71,7 +71,7 @@ static bool dispatch(const Options *options, Error *error)
     int count = options->words.count;
     bool help_word = count > 0 && strcmp(words[0], "help") == 0;
     bool help = options->help || help_word;
-    words += help_word;
+    words = help_word ? words + 1 : words;
     count -= help_word;
     if (options->version) {
         printf("gpuproc " VERSION "\n");

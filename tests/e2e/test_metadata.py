@@ -19,7 +19,7 @@ STORED = np.arange(4 * 3 * 3, dtype="i2").reshape(4, 3, 3)
 def write_netcdf(tool, name, days=range(4), *, order=DIMENSIONS, lat=(10, 20, 30), **options):
     """A packed variable t, as reanalysis files have them."""
     with netCDF4.Dataset(tool.folder / name, "w", format=options.get("format", "NETCDF4")) as file:
-        for dimension, values in zip(DIMENSIONS, (days, lat, (0, 120, 240))):
+        for dimension, values in zip(DIMENSIONS, (days, lat, (0, 120, 240)), strict=True):
             file.createDimension(dimension, None if dimension == "time" else len(values))
             kind = "f4" if dimension == "lat" else "f8"
             file.createVariable(dimension, kind, dimension)[:] = list(values)
@@ -267,7 +267,7 @@ def test_recompressing_in_place_leaves_the_coordinates_alone(host):
 def test_an_axis_that_stays_in_place_keeps_scales_of_every_kind(host):
     with host.hdf5("f.h5") as file:
         file["v"], file["axes/x"], file["edges"] = np.ones((2, 3)), [1, 2], [0, 1, 2, 3]
-        for axis, scale in zip(file["v"].dims, ("axes/x", "edges")):
+        for axis, scale in zip(file["v"].dims, ("axes/x", "edges"), strict=True):
             axis.attach_scale(file[scale])
         file["v"].dims[0].label = "energy"
     host.text("multiply", "f.h5:v", 2, "-o", "f.h5:/v", "--force")
@@ -355,7 +355,7 @@ def test_long_and_textual_coordinates_and_labels(host):
         file["x"] = np.zeros((2, count), "u1")
         file["name"] = np.array(["Ås", "b"], h5py.string_dtype())
         file.create_dataset("ns", data=2**62 + np.arange(count), compression="lzf")
-        for axis, scale in zip(file["x"].dims, ("name", "ns")):
+        for axis, scale in zip(file["x"].dims, ("name", "ns"), strict=True):
             axis.attach_scale(file[scale])
         file["x"].dims[1].label = "t/s"
     host.text("multiply", "in.h5[::-1, ::-1]", "in.h5:/x[::-1, ::-1]", "-o", "out.h5")

@@ -10,7 +10,7 @@ pytestmark = [
     pytest.mark.unsanitized,
 ]
 
-X = np.random.default_rng(0).integers(-9, 9, (37, 70))
+X = np.random.default_rng(0).integers(-9, 9, (21, 40))
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def grind(host):
 )
 def test_formulas(grind, formula, dtype, layout):
     name = grind.store(X.astype(dtype), layout)
-    got = grind.array("eval", formula, f"x={name}", "--chunk", "4K")
+    got = grind.array("eval", formula, f"x={name}", "--chunk", "2K")
     np.testing.assert_array_equal(got, eval(formula, vars(np), {"x": X}))
 
 
