@@ -33,11 +33,15 @@ bool output_is_stream(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+bool staged_file_refuse(const StagedFile *file, Error *error)
+{
+    return fail(error, ERROR_CANNOT_CREATE, "%s: exists; give --force to replace it", file->label);
+}
+
 static bool fail_to_create(const StagedFile *file, Error *error)
 {
     if (errno == EEXIST)
-        return fail(error, ERROR_CANNOT_CREATE, "%s: exists; give --force to replace it",
-                    file->label);
+        return staged_file_refuse(file, error);
     return fail(error,
                 errno == ENOSPC || errno == EDQUOT || errno == EIO ? ERROR_IO : ERROR_CANNOT_CREATE,
                 "%s: cannot create: %s", file->label, strerror(errno));
@@ -55,6 +59,12 @@ bool staged_file_append(const StagedFile *file, const Text *text, Error *error)
     return write_all(file->fd, text->data, (int64_t)text->length) || staged_file_fail(file, error);
 }
 
+static bool reach_by_descriptor(StagedFile *file)
+{
+    snprintf(file->access_path, sizeof file->access_path, "/proc/self/fd/%d", file->fd);
+    return access(file->access_path, F_OK) == 0;
+}
+
 /* Links the nameless file, or else creates a new one, under a hidden name beside the target. */
 static bool take_hidden_name(StagedFile *file)
 {
@@ -67,7 +77,8 @@ static bool take_hidden_name(StagedFile *file)
     if (file->fd >= 0)
         return linkat(AT_FDCWD, file->access_path, AT_FDCWD, file->hidden, AT_SYMLINK_FOLLOW) == 0;
     file->fd = open(file->hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    memcpy(file->access_path, file->hidden, sizeof file->hidden);
+    if (file->fd >= 0 && !reach_by_descriptor(file))
+        memcpy(file->access_path, file->hidden, sizeof file->hidden);
     return file->fd >= 0;
 }
 
@@ -94,8 +105,7 @@ static bool create_staged(StagedFile *file)
         return false;
     file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (file->fd >= 0) {
-        snprintf(file->access_path, sizeof file->access_path, "/proc/self/fd/%d", file->fd);
-        if (access(file->access_path, F_OK) == 0)
+        if (reach_by_descriptor(file))
             return true;
         close(file->fd);
         file->fd = -1;
@@ -158,15 +168,16 @@ bool staged_file_copy_target(StagedFile *file, Error *error)
     int from = open(file->target, O_RDONLY | O_CLOEXEC);
     if (from < 0)
         return fail_to_create(file, error);
-    file->holds_copy = copy_contents(from, file->fd) || staged_file_fail(file, error);
+    bool copied = copy_contents(from, file->fd) || staged_file_fail(file, error);
     close(from);
-    return file->holds_copy;
+    return copied;
 }
 
 /* Names the file without replacing one that has appeared since it was opened. */
 static bool publish_new(StagedFile *file)
 {
-    if (linkat(AT_FDCWD, file->access_path, AT_FDCWD, file->target, AT_SYMLINK_FOLLOW) == 0)
+    const char *path = file->named ? file->hidden : file->access_path;
+    if (linkat(AT_FDCWD, path, AT_FDCWD, file->target, AT_SYMLINK_FOLLOW) == 0)
         return true;
     if (errno == EEXIST || !file->named)
         return false;
@@ -175,7 +186,7 @@ static bool publish_new(StagedFile *file)
         errno = EEXIST;
         return false;
     }
-    return rename(file->access_path, file->target) == 0;
+    return rename(path, file->target) == 0;
 }
 
 /* Some folders cannot be opened, and some file systems cannot flush one. */
@@ -194,8 +205,14 @@ static bool publish(StagedFile *file, Error *error)
 {
     if (file->replaces && !file->named && !take_hidden_name(file))
         return fail_to_create(file, error);
+    /* A run that started in the same moment may have taken the hidden file for a leftover. */
     struct stat now;
-    if (file->holds_copy && (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
+    struct stat own;
+    if (file->named && fstat(file->fd, &own) == 0 &&
+        (stat(file->hidden, &now) != 0 || !same_file(&now, &own)))
+        return fail(error, ERROR_LOCKED, "%s: another run got in its way; try later", file->label);
+    if (file->replaces && file->target_must_stay &&
+        (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
         return fail(
             error, ERROR_LOCKED,
             "%s: another program changed it during this run, so it was left alone; run again",

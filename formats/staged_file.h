@@ -17,8 +17,8 @@ typedef struct {
     bool named;    /* `hidden` is, which must not be left behind */
     bool in_place; /* a pipe or device, written directly */
     bool replaces;
-    struct stat old; /* the target, if it is replaced */
-    bool holds_copy; /* of the target, which therefore must not change meanwhile */
+    struct stat old;       /* the target, if it is replaced */
+    bool target_must_stay; /* as it is until the commit, or else that fails with ERROR_LOCKED */
 } StagedFile;
 
 /* Whether `path` is "-" or names a pipe, device or standard stream, which cannot be staged. */
@@ -28,6 +28,9 @@ bool output_is_stream(const char *path);
  * ERROR_LOCKED if another run has a hidden file for it. Whatever the result,
  * call staged_file_close. */
 bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error);
+
+/* Says that the target exists and may not be replaced. Returns false. */
+bool staged_file_refuse(const StagedFile *file, Error *error);
 
 /* Fills the staged file with the contents of the file that it replaces. */
 bool staged_file_copy_target(StagedFile *file, Error *error);

@@ -60,10 +60,6 @@ static void tidy_path(char *path, const char *typed)
 static bool look_for_hdf5(const OutputName *name, bool *found, Error *error)
 {
     const char *path = name->path;
-    struct stat status;
-    *found = false;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
     char head[INPUT_MAX_PEEK] = {0};
     Input *input = input_open(path, path, error);
     bool looked = input && input_peek(input, head, sizeof head, error) >= 0 &&
@@ -164,16 +160,19 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
 {
     tidy_path(output->path, name->dataset);
     output->is_netcdf = name->format == FORMAT_NETCDF;
-    bool adds;
-    if (!look_for_hdf5(name, &adds, error))
+    StagedFile *staged = &output->staged;
+    bool adds = false;
+    if (!staged_file_open(staged, name->path, true, error) ||
+        (staged->replaces && !look_for_hdf5(name, &adds, error)))
         return false;
+    if (staged->replaces && !adds && !name->options->force)
+        return staged_file_refuse(staged, error);
+    staged->target_must_stay = true;
     output->is_new = !adds;
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
     H5Pset_elink_cb(access, refuse_external_link, NULL);
-    bool opened = staged_file_open(&output->staged, name->path,
-                                   !output->is_new || name->options->force, error) &&
-                  (output->is_new || (check_existing(output, name, access, error) &&
-                                      staged_file_copy_target(&output->staged, error))) &&
+    bool opened = (output->is_new || (check_existing(output, name, access, error) &&
+                                      staged_file_copy_target(staged, error))) &&
                   open_staged(output, error) && make_groups(output, access, error);
     h5_release(access);
     return opened;
