@@ -1,4 +1,5 @@
-# Targets: all (default), example, test, test-unit, test-e2e, bench, lint, format, clean.
+# Targets: all (default), example, test, test-unit, test-e2e, test-threads, fuzz, bench, lint,
+# format, clean.
 # DEVICE=gpu points the tests at a device. SANITIZE=address,undefined and WERROR=1 are for checks;
 # give them a BUILD folder of their own.
 
@@ -31,7 +32,7 @@ C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
 FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
 SCRIPTS := setup .ci/run
 
-.PHONY: all example test test-unit test-e2e test-tools bench bench-tools lint format clean
+.PHONY: all example test test-unit test-e2e test-threads test-tools bench bench-tools lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -79,6 +80,12 @@ test-unit: $(BUILD)/unit-tests
 
 test-e2e: $(BUILD)/gpuproc $(BUILD)/shim.so
 	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+
+# ThreadSanitizer cannot start under some kernels' address randomisation, hence setarch.
+THREADED_TESTS ?= chunk_crossing or patterns or pipes or many_writers or stream or reporting
+test-threads:
+	setarch -R $(MAKE) test-e2e BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' DEVICE=host \
+		PYTEST_FLAGS="-q -m 'not large and not unsanitized and not faults' -k '$(THREADED_TESTS)'"
 
 $(BUILD)/bench-%: $(BUILD)/obj/bench/%.o $(LIBRARY_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)

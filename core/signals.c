@@ -31,6 +31,10 @@ static void on_stop(int number)
 {
     delete_doomed();
     signal(number, SIG_DFL);
+    sigset_t own;
+    sigemptyset(&own);
+    sigaddset(&own, number);
+    pthread_sigmask(SIG_UNBLOCK, &own, NULL);
     raise(number);
     /* The first process of a container survives that. */
     _exit(SHELL_SIGNAL_STATUS + number);
@@ -71,9 +75,7 @@ static void handle(int number, void (*handler)(int))
 {
     struct sigaction old;
     if (sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-        sigaction(number,
-                  &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER | SA_ONSTACK},
-                  NULL);
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
 }
 
 void signals_install(void)
