@@ -28,12 +28,12 @@ static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
     FileStamps *stamps = &self->operands->stamps;
     digest_add_string(&stamps->digest, name->label + strlen(name->path));
     StringList matches = {0};
-    bool listed = !name->is_pattern || pattern_list(name->path, self->output, &matches);
+    bool listed = !name->is_pattern || pattern_list(name->path, self->output, &matches, error);
     stamps_add_all(stamps, &matches, self->output);
     string_list_free(&matches);
     if (!name->is_pattern)
         stamps_add(stamps, name->path, self->output);
-    return listed || fail_no_memory(error);
+    return listed;
 }
 
 static bool check_update(const Opening *self, const char *label, Error *error)

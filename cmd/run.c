@@ -53,19 +53,20 @@ static bool is_same_path(const char *a, const char *b)
            stat(folder_b, &second) == 0 && same_file(&first, &second);
 }
 
-static bool names_file(const char *array, const char *path)
+/* Sets `named` if the array is read from `path`. */
+static bool look_for_file(const char *array, const char *path, bool *named, Error *error)
 {
     ArrayName input;
     Error ignored;
     if (!array_name_parse(array, &input, &ignored))
-        return false;
+        return true;
     StringList matches = {0};
-    bool named = input.is_pattern ? !pattern_list(input.path, NULL, &matches)
-                                  : is_same_path(path, input.path);
+    bool listed = !input.is_pattern || pattern_list(input.path, NULL, &matches, error);
+    *named |= !input.is_pattern && is_same_path(path, input.path);
     for (int i = 0; i < matches.count; i++)
-        named |= is_same_path(path, matches.items[i]);
+        *named |= is_same_path(path, matches.items[i]);
     string_list_free(&matches);
-    return named;
+    return listed;
 }
 
 /* Reports and traces replace files unasked, so they must not be aimed at the job's own. */
@@ -80,7 +81,9 @@ static bool check_side_file(const char *path, const char *option, const Options 
     for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
         const char *word = options->words.items[i];
         const char *equals = strchr(word, '=');
-        clashes |= names_file(word, path) || (equals && names_file(equals + 1, path));
+        if (!look_for_file(word, path, &clashes, error) ||
+            (equals && !look_for_file(equals + 1, path, &clashes, error)))
+            return false;
     }
     return !clashes ||
            fail(error, ERROR_USAGE,

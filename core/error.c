@@ -23,3 +23,18 @@ void *allocate(size_t bytes, Error *error)
         (void)fail_no_memory(error);
     return memory;
 }
+
+static _Thread_local bool allocation_failed;
+
+void *note_allocation(void *memory)
+{
+    allocation_failed |= !memory;
+    return memory;
+}
+
+bool take_allocation_failure(void)
+{
+    bool failed = allocation_failed;
+    allocation_failed = false;
+    return failed;
+}

@@ -36,4 +36,11 @@ void error_set(Error *error, ErrorKind kind, const char *format, ...)
 /* calloc that fills in `error` when it returns NULL. */
 void *allocate(size_t bytes, Error *error);
 
+/* For code that has no Error at hand. Returns what an allocator gave, and remembers a NULL. Texts
+ * and string lists pass all their allocations through it. */
+void *note_allocation(void *memory);
+
+/* Whether this thread has noted a NULL since it last asked. */
+bool take_allocation_failure(void);
+
 #endif

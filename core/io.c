@@ -50,6 +50,13 @@ bool write_all(int fd, const void *data, int64_t bytes)
     return true;
 }
 
+bool is_io_failure(int cause)
+{
+    return cause == EIO || cause == ENOSPC || cause == EDQUOT || cause == EFBIG ||
+           cause == ESTALE || cause == ETIMEDOUT || cause == ENOTCONN || cause == EMFILE ||
+           cause == ENFILE;
+}
+
 void widen_pipe(int fd)
 {
     fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);

@@ -15,6 +15,9 @@ bool write_at(int fd, const void *data, int64_t bytes, int64_t offset);
 /* Writes at the file's position; waits if the file is a full non-blocking pipe. */
 bool write_all(int fd, const void *data, int64_t bytes);
 
+/* Whether an errno tells of a failing disk, network or system, and so says nothing of the file. */
+bool is_io_failure(int cause);
+
 enum { PIPE_BYTES = 1 << 20 };
 
 /* Enlarges a pipe's buffer to that, to spare context switches. Harmless on other files. */

@@ -1,15 +1,17 @@
 #include "core/string_list.h"
 
+#include "core/error.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 bool string_list_add(StringList *list, const char *string)
 {
-    char **items = realloc(list->items, ((size_t)list->count + 1) * sizeof *items);
+    char **items = note_allocation(realloc(list->items, ((size_t)list->count + 1) * sizeof *items));
     if (!items)
         return false;
     list->items = items;
-    items[list->count] = strdup(string);
+    items[list->count] = note_allocation(strdup(string));
     if (!items[list->count])
         return false;
     list->count++;

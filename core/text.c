@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include "core/error.h"
+
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,7 +14,7 @@ char *text_reserve(Text *text, size_t extra)
         return NULL;
     if (!text->data || extra >= text->capacity - text->length) {
         size_t capacity = text->length + extra + 1 + text->length / 2 + 64;
-        char *data = realloc(text->data, capacity);
+        char *data = note_allocation(realloc(text->data, capacity));
         if (!data) {
             text->failed = true;
             return NULL;
@@ -50,7 +52,7 @@ void text_printf(Text *text, const char *format, ...)
     char *string;
     int length = vasprintf(&string, format, arguments);
     va_end(arguments);
-    if (length < 0) {
+    if (!note_allocation(length < 0 ? NULL : string)) {
         text->failed = true;
         return;
     }

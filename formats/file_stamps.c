@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +16,10 @@ void stamps_add(FileStamps *stamps, const char *path, const char *output)
     struct stat status = {0};
     struct stat target;
     char whole[PATH_MAX];
+    errno = 0;
     bool exists = strcmp(path, "-") != 0 && stat(path, &status) == 0;
+    if (is_io_failure(errno))
+        stamps->failure = errno;
     digest_add_string(&stamps->digest, exists && realpath(path, whole) ? whole : path);
     digest_add_integer(&stamps->digest, status.st_size);
     digest_add_integer(&stamps->digest, status.st_mtim.tv_sec);

@@ -13,6 +13,7 @@ typedef struct {
     struct timespec newest;
     bool has_stream; /* a pipe or device, of whose contents a stamp says nothing */
     bool has_output;
+    int failure; /* an errno, if a file could not be looked at */
 } FileStamps;
 
 /* "-" is standard input. `output` is the path of the job's output, or NULL. */

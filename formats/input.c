@@ -41,7 +41,8 @@ static bool attach(Input *input, const char *path, Error *error)
     input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                          : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (input->fd < 0 || fstat(input->fd, &input->opened) != 0)
-        return fail(error, ERROR_NOT_FOUND, "%s: %s", input->label, strerror(errno));
+        return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s",
+                    input->label, strerror(errno));
     const char *advice = S_ISDIR(input->opened.st_mode) ? foreign_folder_advice(path) : NULL;
     if (advice)
         return fail(error, ERROR_DATA, "%s: %s", input->label, advice);

@@ -41,7 +41,10 @@ static bool check_unchanged(const JoinedSource *self, int number, Error *error)
     const struct stat *seen = &self->member[number].seen;
     struct stat now;
     const char *path = self->paths.items[number];
-    return (stat(path, &now) == 0 && same_file(&now, seen) && same_contents(&now, seen)) ||
+    bool exists = stat(path, &now) == 0;
+    if (!exists && is_io_failure(errno))
+        return fail(error, ERROR_IO, "%s: %s", path, strerror(errno));
+    return (exists && same_file(&now, seen) && same_contents(&now, seen)) ||
            fail(error, ERROR_DATA, "%s: changed while it was read; run again when it is complete",
                 path);
 }
@@ -247,7 +250,8 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     Member *member = &self->member[number];
     const char *path = self->paths.items[number];
     if (stat(path, &member->seen) != 0)
-        return fail(error, ERROR_NOT_FOUND, "%s: %s", path, strerror(errno));
+        return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", path,
+                    strerror(errno));
     if (!S_ISREG(member->seen.st_mode))
         return fail(error, ERROR_DATA, "%s: matches %s, which is not a regular file", joined->label,
                     path);
@@ -284,7 +288,7 @@ Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOp
     static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
                                   .close = joined_close};
     StringList paths = {0};
-    bool listed = pattern_list(name->path, excluded, &paths) || fail_no_memory(error);
+    bool listed = pattern_list(name->path, excluded, &paths, error);
     listed = listed && (paths.count > 0 ||
                         fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label));
     JoinedSource *self =

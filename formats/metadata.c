@@ -37,6 +37,10 @@ bool metadata_check_unchanged(const Metadata *metadata, const char *label, Error
         return true;
     FileStamps now = {0};
     stamps_add_all(&now, &metadata->holders, NULL);
+    int failure = now.failure ? now.failure : metadata->stamps.failure;
+    if (failure)
+        return fail(error, ERROR_IO, "%s: cannot look at a file that holds its data: %s", label,
+                    strerror(failure));
     return memcmp(&now.digest, &metadata->stamps.digest, sizeof now.digest) == 0 ||
            fail(error, ERROR_DATA,
                 "%s: a file that holds its data changed while it was read; run again when it is "

@@ -3,17 +3,82 @@
 #include "core/io.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char DIGITS[] = "0123456789";
 
+/* glob takes a folder that fails for one that ends, and a file that fails for one that is gone. */
+static _Thread_local int listing_errno;
+
+static void note_failure(bool failed)
+{
+    if (failed && (is_io_failure(errno) || errno == ENOMEM))
+        listing_errno = errno;
+}
+
+static void *open_folder(const char *path)
+{
+    DIR *folder = opendir(path);
+    note_failure(!folder);
+    return folder;
+}
+
+static struct dirent *read_folder(void *folder)
+{
+    errno = 0;
+    struct dirent *entry = readdir(folder);
+    note_failure(!entry);
+    return entry;
+}
+
+static void close_folder(void *folder)
+{
+    closedir(folder);
+}
+
+static int look_at_file(const char *path, struct stat *status)
+{
+    int result = stat(path, status);
+    note_failure(result != 0);
+    return result;
+}
+
+static int look_at_link(const char *path, struct stat *status)
+{
+    int result = lstat(path, status);
+    note_failure(result != 0);
+    return result;
+}
+
+/* False if `found` may lack files. Either way it is to be freed. */
+static bool find(const char *pattern, glob_t *found)
+{
+    *found = (glob_t){.gl_opendir = open_folder,
+                      .gl_readdir = read_folder,
+                      .gl_closedir = close_folder,
+                      .gl_stat = look_at_file,
+                      .gl_lstat = look_at_link};
+    listing_errno = 0;
+    if (glob(pattern, GLOB_NOSORT | GLOB_ALTDIRFUNC, NULL, found) == GLOB_NOSPACE)
+        listing_errno = ENOMEM;
+    return listing_errno == 0;
+}
+
 bool pattern_matches_any(const char *pattern)
 {
-    glob_t found = {0};
-    bool any = strpbrk(pattern, "*?[") && glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
+    /* A failure that passes would leave listing nothing to explain, so it is tried again. */
+    bool any = strpbrk(pattern, "*?[");
+    bool is_known = false;
+    for (int attempt = 0; any && !is_known && attempt < 2; attempt++) {
+        glob_t found;
+        is_known = find(pattern, &found);
+        any = !is_known || found.gl_pathc > 0;
+        globfree(&found);
+    }
     return any;
 }
 
@@ -40,19 +105,24 @@ static int compare_naturally(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths)
+bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)
 {
-    glob_t found = {0};
-    bool listed = glob(pattern, GLOB_NOSORT, NULL, &found) != GLOB_NOSPACE;
+    glob_t found;
+    find(pattern, &found);
+    bool listed = listing_errno != ENOMEM;
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
     struct stat unwanted;
-    bool excludes = excluded && stat(excluded, &unwanted) == 0;
+    bool excludes = excluded && look_at_file(excluded, &unwanted) == 0;
     for (size_t i = 0; listed && i < found.gl_pathc; i++) {
         struct stat status;
-        if (!excludes || stat(found.gl_pathv[i], &status) != 0 || !same_file(&status, &unwanted))
+        if (!excludes || look_at_file(found.gl_pathv[i], &status) != 0 ||
+            !same_file(&status, &unwanted))
             listed = string_list_add(paths, found.gl_pathv[i]);
     }
     globfree(&found);
-    return listed;
+    if (!listed)
+        return fail_no_memory(error);
+    return listing_errno == 0 ||
+           fail(error, ERROR_IO, "%s: cannot list its files: %s", pattern, strerror(listing_errno));
 }

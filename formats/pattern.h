@@ -2,12 +2,14 @@
 #ifndef FORMATS_PATTERN_H
 #define FORMATS_PATTERN_H
 
+#include "core/error.h"
 #include "core/string_list.h"
 
+/* Also true if that cannot be told, which listing then explains. */
 bool pattern_matches_any(const char *pattern);
 
 /* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
- * NULL. False if memory ran out. */
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths);
+ * NULL. */
+bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error);
 
 #endif

@@ -38,8 +38,7 @@ static bool fail_to_create(const StagedFile *file, Error *error)
     if (errno == EEXIST)
         return fail(error, ERROR_CANNOT_CREATE, "%s: exists; give --force to replace it",
                     file->label);
-    return fail(error,
-                errno == ENOSPC || errno == EDQUOT || errno == EIO ? ERROR_IO : ERROR_CANNOT_CREATE,
+    return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_CANNOT_CREATE,
                 "%s: cannot create: %s", file->label, strerror(errno));
 }
 
@@ -195,7 +194,10 @@ static bool publish(StagedFile *file, Error *error)
     if (file->replaces && !file->named && !take_hidden_name(file))
         return fail_to_create(file, error);
     struct stat now;
-    if (file->holds_copy && (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
+    bool is_gone = file->holds_copy && stat(file->target, &now) != 0;
+    if (is_gone && is_io_failure(errno))
+        return staged_file_fail(file, error);
+    if (file->holds_copy && (is_gone || !same_contents(&now, &file->old)))
         return fail(
             error, ERROR_LOCKED,
             "%s: another program changed it during this run, so it was left alone; run again",

@@ -50,7 +50,7 @@ bool h5_attribute_set_number(hid_t object, const char *name, Number number, DTyp
 static bool copy_values(hid_t attribute, hid_t to, const char *name, hid_t type, hid_t space)
 {
     size_t count = (size_t)max64(H5Sget_simple_extent_npoints(space), 0);
-    void *values = calloc(count + 1, H5Tget_size(type));
+    void *values = note_allocation(calloc(count + 1, H5Tget_size(type)));
     if (!values)
         return false;
     bool copied = (count == 0 || H5Aread(attribute, type, values) >= 0) &&

@@ -34,7 +34,7 @@ static void attribute_close(const Attribute *attribute)
 /* All the values as `memory_type`, to be freed; or NULL. */
 static void *read_values(const Attribute *attribute, hid_t memory_type)
 {
-    void *values = calloc(attribute->count + 1, H5Tget_size(memory_type));
+    void *values = note_allocation(calloc(attribute->count + 1, H5Tget_size(memory_type)));
     if (values && attribute->count > 0 && H5Aread(attribute->id, memory_type, values) < 0) {
         free(values);
         return NULL;
@@ -51,7 +51,8 @@ static bool read_strings(const Attribute *attribute, StringList *strings)
     void *values = read_values(attribute, attribute->type);
     bool complete = values != NULL;
     for (size_t i = 0; values && i < attribute->count; i++) {
-        char *string = variable ? ((char **)values)[i] : strndup((char *)values + i * size, size);
+        char *string = variable ? ((char **)values)[i]
+                                : note_allocation(strndup((char *)values + i * size, size));
         complete =
             complete && (variable || string) && string_list_add(strings, string ? string : "");
         if (variable)

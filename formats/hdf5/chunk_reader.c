@@ -54,7 +54,7 @@ static bool read_through_library(const ChunkReader *reader, const Box *valid, ui
     H5Transfer transfer = {reader->dataset, reader->memory_type, chunks, source->label,
                            .read_into = spare};
     bool read = h5_transfer(&transfer, valid, error);
-    h5_unlock();
+    read = h5_finish(read, "read", error);
     Selection selection = selection_of(valid, NULL);
     ChunkVisit visit = {0};
     chunk_visit_next(&visit, &selection, chunks);

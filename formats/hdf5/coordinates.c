@@ -69,7 +69,7 @@ static PieceOutcome for_each_block(const Piece *piece, hid_t type, BlockAction *
 {
     size_t size = H5Tget_size(type);
     int64_t most = clamp64(BLOCK_BYTES / max64((int64_t)size, 1), 1, piece->count);
-    char *values = calloc(2 * (size_t)most, size);
+    char *values = note_allocation(calloc(2 * (size_t)most, size));
     PieceOutcome outcome = values ? PIECE_DONE : PIECE_UNREADABLE;
     for (int64_t done = 0; outcome == PIECE_DONE && done < piece->count; done += most) {
         Piece block = *piece;

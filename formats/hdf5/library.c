@@ -1,5 +1,6 @@
 #include "formats/hdf5/library.h"
 
+#include "core/io.h"
 #include "core/signals.h"
 #include "core/sizes.h"
 
@@ -13,15 +14,46 @@ enum { CAUSE_CAPACITY = 512 };
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Guarded by the lock. */
+static const char *locked_for;
+static int mishap; /* the first errno that was the machine's fault and not a file's, or 0 */
+
+static void look_for_mishap(void)
+{
+    if (is_io_failure(errno) && !mishap)
+        mishap = errno;
+    if (take_allocation_failure() && !mishap)
+        mishap = ENOMEM;
+}
+
+static herr_t on_failed_call(hid_t stack, void *context)
+{
+    (void)stack, (void)context;
+    /* Only here, since malloc may set this and yet succeed. */
+    if (errno == ENOMEM && !mishap)
+        mishap = ENOMEM;
+    look_for_mishap();
+    return 0;
+}
+
+static bool fail_for_mishap(Error *error, const char *label, const char *action)
+{
+    return mishap == ENOMEM
+               ? fail_no_memory(error)
+               : fail(error, ERROR_IO, "%s: cannot %s: %s", label, action, strerror(mishap));
+}
+
 void h5_lock(const char *label)
 {
     pthread_mutex_lock(&library_lock);
     signals_blame_file(label);
-    errno = 0;
+    locked_for = label;
+    errno = mishap = 0;
+    take_allocation_failure();
     /* The exit handler can crash on a file whose close has failed. */
     H5dont_atexit();
     /* Thread-safe builds keep this setting for each thread. */
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5Eset_auto2(H5E_DEFAULT, on_failed_call, NULL);
 }
 
 void h5_unlock(void)
@@ -29,6 +61,16 @@ void h5_unlock(void)
     H5Eclear2(H5E_DEFAULT);
     signals_blame_file(NULL);
     pthread_mutex_unlock(&library_lock);
+}
+
+bool h5_finish(bool done, const char *action, Error *error)
+{
+    look_for_mishap();
+    bool is_explained = !done && error->kind == ERROR_IO && mishap != ENOMEM;
+    if (mishap && !is_explained)
+        done = fail_for_mishap(error, locked_for, action);
+    h5_unlock();
+    return done;
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause)
@@ -41,7 +83,9 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *ca
 bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action)
 {
     static const char ERRNO_MARK[] = "errno = ";
-    int last_errno = errno;
+    look_for_mishap();
+    if (mishap)
+        return fail_for_mishap(error, label, action);
     char cause[CAUSE_CAPACITY] = "the file is damaged";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
     const char *mark = strstr(cause, ERRNO_MARK);
@@ -63,8 +107,6 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
                     "%s: cannot %s: it is damaged, or in a newer format than this build's HDF5 "
                     "%d.%d reads; write it without libver='latest', or build with a newer HDF5",
                     label, action, H5_VERS_MAJOR, H5_VERS_MINOR);
-    if (last_errno == ENOSPC || last_errno == EDQUOT || last_errno == EFBIG)
-        system_errno = last_errno;
     if (system_errno)
         return fail(error, ERROR_IO, "%s: cannot %s: %s", label, action, strerror(system_errno));
     return fail(error, kind, "%s: cannot %s: %s", label, action, cause);
@@ -72,6 +114,8 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
 
 void h5_release(hid_t id)
 {
+    /* HDF5 hides some failures, as of a virtual dataset's source, and only errno tells. */
+    look_for_mishap();
     if (id >= 0)
         H5Idec_ref(id);
 }

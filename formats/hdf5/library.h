@@ -15,6 +15,12 @@
 void h5_lock(const char *label);
 void h5_unlock(void);
 
+/* Unlocks and returns `done`, unless a disk failed or memory ran out since the lock was taken: then
+ * it sets that error, in place of any other. Much of HDF5 and of this folder cannot tell such a
+ * mishap from a missing attribute or object, so a section whose results are used ends with this.
+ * Allocations in it go through note_allocation. */
+bool h5_finish(bool done, const char *action, Error *error);
+
 /* Sets an error from `label`, `action` and the innermost cause of the last failed call. A locked
  * file and a failed system call override `kind`. Returns false. */
 bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action);

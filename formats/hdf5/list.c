@@ -82,6 +82,5 @@ bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *
     string_list_free(&paths);
     h5_release(object);
     h5_release(file);
-    h5_unlock();
-    return listed;
+    return h5_finish(listed, "read", error);
 }

@@ -88,7 +88,8 @@ bool h5_number_dimensions(hid_t file)
 {
     StringList paths = {0};
     bool done = h5_find_datasets(file, "", &paths);
-    Numbering numbering = {calloc((size_t)paths.count + 1, sizeof(Entry)), .count = 0};
+    Numbering numbering = {note_allocation(calloc((size_t)paths.count + 1, sizeof(Entry))),
+                           .count = 0};
     done = done && numbering.entry && for_each_dataset(file, &paths, &numbering, add_if_scale);
     if (done)
         qsort(numbering.entry, (size_t)numbering.count, sizeof(Entry), by_old_id);

@@ -1,5 +1,6 @@
 #include "formats/hdf5/output_file.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 #include "formats/foreign.h"
 #include "formats/hdf5/attributes.h"
@@ -62,7 +63,9 @@ static bool look_for_hdf5(const OutputName *name, bool *found, Error *error)
     const char *path = name->path;
     struct stat status;
     *found = false;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (stat(path, &status) != 0)
+        return !is_io_failure(errno) || fail(error, ERROR_IO, "%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
         return true;
     char head[INPUT_MAX_PEEK] = {0};
     Input *input = input_open(path, path, error);
@@ -91,6 +94,8 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
 static bool check_existing(H5Output *output, const OutputName *name, hid_t access, Error *error)
 {
     const char *path = output->path;
+    /* What staging the file got over is no mishap. */
+    errno = 0;
     hid_t file = h5_open_path(name->path, name->path, error);
     if (file < 0) {
         return error->kind == ERROR_DATA &&

@@ -18,7 +18,8 @@ static void note_use(void *context, int axis, const hobj_ref_t *scale)
     ScaleUsers *users = search->users;
     if (*scale != search->scale)
         return;
-    ScaleUser *items = realloc(users->items, ((size_t)users->count + 1) * sizeof *items);
+    ScaleUser *items =
+        note_allocation(realloc(users->items, ((size_t)users->count + 1) * sizeof *items));
     if (items) {
         users->items = items;
         items[users->count].axis = axis;

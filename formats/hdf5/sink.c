@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char DESCRIBING[] = "write it, or read its inputs' metadata";
+
 typedef struct {
     Sink base;
     const OutputOptions *options;
@@ -48,8 +50,7 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
     bool written = (grow_to_hold(self, parcel->box) ||
                     h5_fail(error, ERROR_IO, self->output.staged.label, "write")) &&
                    chunk_writer_write(&self->chunks, parcel, error);
-    h5_unlock();
-    return written;
+    return h5_finish(written, "write", error);
 }
 
 static bool hdf5_commit(Sink *sink, Error *error)
@@ -59,8 +60,8 @@ static bool hdf5_commit(Sink *sink, Error *error)
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
                    h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
                   h5_output_flush(&self->output, error);
-    h5_unlock();
-    return closed && staged_file_commit(&self->output.staged, self->options->sync, error);
+    return h5_finish(closed, DESCRIBING, error) &&
+           staged_file_commit(&self->output.staged, self->options->sync, error);
 }
 
 static void hdf5_close(Sink *sink)
@@ -208,8 +209,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
     h5_lock(name->path);
     bool prepared = prepare(self, name, &storage, error);
-    h5_unlock();
-    if (!prepared) {
+    if (!h5_finish(prepared, DESCRIBING, error)) {
         hdf5_close(&self->base);
         return NULL;
     }

@@ -39,8 +39,7 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
     bool read = h5_transfer(&transfer, box, error);
     if (!read)
         h5_blame_missing_filter(self->dataset, source->label, error);
-    h5_unlock();
-    return read;
+    return h5_finish(read, "read", error);
 }
 
 static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
@@ -167,7 +166,7 @@ Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
     bool opened = file >= 0 && h5_choose_dataset(file, &chosen, error) &&
                   open_dataset(self, file, &chosen, input, error);
     h5_release(file);
-    h5_unlock();
+    opened = h5_finish(opened, "read", error);
 
     if (opened && self->direct_offset < 0) {
         self->input = input;
