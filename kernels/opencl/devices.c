@@ -43,43 +43,66 @@ static cl_platform_id nvidia_platform(void)
     return symbol && get_platforms(1, &platform, NULL) == CL_SUCCESS ? platform : NULL;
 }
 
-/* Any property of up to 64 bits, on a little-endian host; 0 if the device does not know it. */
-static int64_t property(cl_device_id id, cl_device_info name)
+typedef struct {
+    cl_device_id id;
+    bool failed;
+} Inquiry;
+
+/* A property that the driver does not know is no failure. */
+static void note_status(Inquiry *inquiry, cl_int status)
 {
-    int64_t value = 0;
-    return clGetDeviceInfo(id, name, sizeof value, &value, NULL) == CL_SUCCESS ? value : 0;
+    inquiry->failed |= status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY ||
+                       status == CL_INVALID_DEVICE;
 }
 
-static void describe(cl_platform_id platform, cl_device_id id, Device *device)
+static void ask(Inquiry *inquiry, cl_device_info name, void *value, size_t capacity)
+{
+    note_status(inquiry, clGetDeviceInfo(inquiry->id, name, capacity, value, NULL));
+}
+
+/* Any property of up to 64 bits, on a little-endian host; 0 if the device does not know it. */
+static int64_t property(Inquiry *inquiry, cl_device_info name)
+{
+    int64_t value = 0;
+    ask(inquiry, name, &value, sizeof value);
+    return value;
+}
+
+/* False if the device cannot be used, or failed to answer. */
+static bool describe(cl_platform_id platform, cl_device_id id, Device *device)
 {
     enum { NVIDIA = 0x10de };
-    int64_t type = property(id, CL_DEVICE_TYPE);
-    int64_t single = property(id, CL_DEVICE_SINGLE_FP_CONFIG);
+    Inquiry inquiry = {.id = id};
+    if (!property(&inquiry, CL_DEVICE_AVAILABLE) || !property(&inquiry, CL_DEVICE_ENDIAN_LITTLE))
+        return false;
+    int64_t type = property(&inquiry, CL_DEVICE_TYPE);
+    int64_t single = property(&inquiry, CL_DEVICE_SINGLE_FP_CONFIG);
     *device = (Device){
         .id = id,
         .type = type & CL_DEVICE_TYPE_ACCELERATOR ? "accelerator" : "other",
         .is_gpu = type & CL_DEVICE_TYPE_GPU,
         .is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU),
-        .uses_host_memory = property(id, CL_DEVICE_HOST_UNIFIED_MEMORY),
-        .compute_units = (int)max64(property(id, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
-        .max_work_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-        .global_memory = property(id, CL_DEVICE_GLOBAL_MEM_SIZE),
-        .local_memory = property(id, CL_DEVICE_LOCAL_MEM_SIZE),
-        .largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .features = {.float64 = property(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .uses_host_memory = property(&inquiry, CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .compute_units = (int)max64(property(&inquiry, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .max_work_group = property(&inquiry, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .global_memory = property(&inquiry, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .local_memory = property(&inquiry, CL_DEVICE_LOCAL_MEM_SIZE),
+        .largest_buffer = property(&inquiry, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .features = {.float64 = property(&inquiry, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
                      .float32_subnormals = single & CL_FP_DENORM,
                      .float32_exact_rounding = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
     };
     if (device->is_gpu || device->is_cpu)
         device->type = device->is_gpu ? "gpu" : "cpu";
-    if (property(id, CL_DEVICE_VENDOR_ID) == NVIDIA)
+    if (property(&inquiry, CL_DEVICE_VENDOR_ID) == NVIDIA)
         device->nvidia_architecture =
-            (int)(10 * property(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                  property(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof device->name - 1, device->name, NULL);
-    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof device->driver - 1, device->driver, NULL);
-    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof device->platform - 1, device->platform,
-                      NULL);
+            (int)(10 * property(&inquiry, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                  property(&inquiry, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    ask(&inquiry, CL_DEVICE_NAME, device->name, sizeof device->name - 1);
+    ask(&inquiry, CL_DRIVER_VERSION, device->driver, sizeof device->driver - 1);
+    note_status(&inquiry, clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof device->platform - 1,
+                                            device->platform, NULL));
+    return !inquiry.failed;
 }
 
 static int add_devices(cl_platform_id platform, Device *devices, int count)
@@ -93,9 +116,8 @@ static int add_devices(cl_platform_id platform, Device *devices, int count)
         bool known = false;
         for (int other = 0; other < count; other++)
             known |= devices[other].id == ids[i];
-        if (!known && property(ids[i], CL_DEVICE_AVAILABLE) &&
-            property(ids[i], CL_DEVICE_ENDIAN_LITTLE))
-            describe(platform, ids[i], &devices[count++]);
+        if (!known && describe(platform, ids[i], &devices[count]))
+            count++;
     }
     return count;
 }
