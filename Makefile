@@ -70,14 +70,18 @@ $(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c)) $(LIBRARY_OBJECT
 $(BUILD)/shim.so: tests/shim/shim.c
 	$(CC) $(LANGUAGE) $(CFLAGS) -Wall -shared -fPIC -o $@ $< -ldl
 
-test-tools: $(BUILD)/gpuproc $(BUILD)/unit-tests $(BUILD)/shim.so
+FAULT_OBJECTS := $(call objects,$(wildcard tests/faults/*.c))
+$(BUILD)/gpuproc-faulty: $(call objects,$(wildcard cmd/*.c)) $(LIBRARY_OBJECTS) $(FAULT_OBJECTS)
+	$(LINK) -o $@ $^ $$(nm $(FAULT_OBJECTS) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') $(LIBS)
+
+test-tools: $(BUILD)/gpuproc $(BUILD)/gpuproc-faulty $(BUILD)/unit-tests $(BUILD)/shim.so
 
 test: test-unit test-e2e
 
 test-unit: $(BUILD)/unit-tests
 	GPUPROC_TEST_DEVICE=$(DEVICE) $(BUILD)/unit-tests
 
-test-e2e: $(BUILD)/gpuproc $(BUILD)/shim.so
+test-e2e: $(BUILD)/gpuproc $(BUILD)/gpuproc-faulty $(BUILD)/shim.so
 	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
 
 $(BUILD)/bench-%: $(BUILD)/obj/bench/%.o $(LIBRARY_OBJECTS)

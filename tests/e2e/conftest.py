@@ -4,6 +4,7 @@ from harness import DEVICE, Gpuproc
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: moves gigabytes, so sanitizer runs leave it out")
+    config.addinivalue_line("markers", "faults: fails every call in turn; best under sanitizers")
 
 
 def pytest_report_header():

@@ -1,0 +1,240 @@
+"""Fails the n-th call of each kind, for every n, in a small job of each kind."""
+
+import itertools
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+
+import h5py
+import numpy as np
+import pytest
+from harness import BUILD, ROOT, npy_bytes
+from test_metadata import write_netcdf
+
+pytestmark = pytest.mark.faults
+
+OPENCL_STRIDE = int(os.environ.get("GPUPROC_TEST_OPENCL_STRIDE", "1"))
+VALUES = np.arange(1, 25, dtype="f4").reshape(4, 6)
+REPORT = "report.json"
+HDF5_MAY_LEAK = f"suppressions={ROOT}/tests/hdf5-leaks.txt:print_suppressions=0:symbolize=0"
+
+
+@dataclass
+class Job:
+    arguments: list
+    output: str | None = None
+    stdin: bytes = b""
+
+
+def replacing(tool, output, *arguments, stdin=b""):
+    return Job([*arguments, "-o", tool.write(output, b"old"), "-f"], output, stdin)
+
+
+def multiply(tool):
+    return replacing(tool, "out.npy", "multiply", tool.store(VALUES), tool.store(VALUES[0]))
+
+
+def mapped_output(tool):
+    values = tool.store(np.arange(1 << 19, dtype="f8"))
+    return replacing(tool, "out.npy", "convert", values, "--threads", "4", "--chunk", "2M")
+
+
+def netcdf_mean(tool):
+    for number in range(2):
+        write_netcdf(tool, f"day{number}.nc", range(4 * number, 4 * number + 4))
+    write_netcdf(tool, "out.nc")
+    return Job(["eval", "mean(t, axis='time')", "t=day*.nc:t", "-o", "out.nc:mean"], "out.nc")
+
+
+def hdf5_convert(tool):
+    name = write_netcdf(tool, "in.nc")
+    options = ["--compress", "gzip", "--chunks", "2x3x3", "--attr", "note=new"]
+    return Job(["convert", name, "-o", "out.h5", "--sync", *options], "out.h5")
+
+
+def hdf5_replace(tool):
+    with tool.hdf5("out.h5") as file:
+        file["kept"], file["g/data"], file["x"] = VALUES, VALUES[0], VALUES[1]
+        file["x"].make_scale()
+        file["g/data"].dims[0].attach_scale(file["x"])
+    return Job(["convert", tool.store(VALUES, "h5"), "-o", "out.h5:g/data", "-f"], "out.h5")
+
+
+def virtual(tool):
+    layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+    layout[:] = h5py.VirtualSource(tool.store(VALUES, "h5"), "x", VALUES.shape)
+    with tool.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("v", layout).attrs["scale_factor"] = "2"
+    return replacing(tool, "out.npy", "convert", "virtual.h5:v")
+
+
+def dot_from_pipe(tool):
+    return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
+
+
+def spooled_stream(tool):
+    return replacing(tool, "out.npy", "eval", "x - mean(x)", "x=-", stdin=npy_bytes(VALUES))
+
+
+def gemm(tool):
+    return replacing(tool, "out.npy", "gemm", tool.store(VALUES), tool.store(VALUES.T))
+
+
+def gzip_to_gzip(tool):
+    return replacing(tool, "out.npy.gz", "convert", tool.store(VALUES, "npy.gz"))
+
+
+def text_with_report(tool):
+    return Job(["convert", tool.store(VALUES), "-o", "out.txt", "--report", REPORT], "out.txt")
+
+
+def stats(tool):
+    return Job(["stats", tool.store(VALUES[:2], "h5-gzip")])
+
+
+def describe_hdf5(path):
+    """Every object's values, storage and attributes, with references as the names they lead to."""
+
+    def plain(value):
+        if isinstance(value, h5py.Reference):
+            return file[value].name
+        if isinstance(value, np.ndarray | np.void):
+            return value.dtype.str, plain(value.tolist())
+        return [plain(item) for item in value] if isinstance(value, list | tuple) else repr(value)
+
+    def visit(name, item):
+        found[name] = {key: plain(value) for key, value in item.attrs.items()}
+        # Any other value only makes --update run the job again.
+        found[name].pop("gpuproc_job", None)
+        # The first word is the time.
+        if "history" in item.attrs:
+            found[name]["history"] = found[name]["history"].partition(" ")[2]
+        if isinstance(item, h5py.Dataset):
+            found[name][""] = plain(item[()]), item.chunks, item.compression, item.maxshape
+
+    found = {}
+    with h5py.File(path) as file:
+        visit("/", file)
+        file.visititems(visit)
+    return found
+
+
+class Trial:
+    """Runs a job again and again from the same start, and judges each run by a clean one."""
+
+    def __init__(self, tool, make_job, log):
+        self.tool, self.job, self.log = tool, make_job(tool), log
+        self.output = self.job.output and tool.folder / self.job.output
+        self.before = set(tool.files())
+        self.old = self.stored()
+        clean = self.run("none:1")
+        assert (clean.returncode, clean.stderr) == (0, b"")
+        self.after = set(tool.files())
+        self.right = self.result(clean)
+
+    def stored(self):
+        return self.output.read_bytes() if self.output and self.output.exists() else None
+
+    def result(self, run):
+        is_hdf5 = self.output and self.output.suffix in (".h5", ".nc")
+        return run.stdout, describe_hdf5(self.output) if is_hdf5 else self.stored()
+
+    def run(self, fault):
+        for name in set(self.tool.files()) - self.before:
+            (self.tool.folder / name).unlink()
+        if self.stored() != self.old:
+            self.output.write_bytes(self.old)
+        variables = {"GPUPROC_FAULT": fault, "GPUPROC_FAULT_LOG": self.log}
+        if self.tool.device == "host":
+            variables["TMPDIR"] = self.tool.folder
+        if fault.startswith(("read", "close")):
+            variables["LSAN_OPTIONS"] = HDF5_MAY_LEAK
+        return subprocess.run(
+            [BUILD / "gpuproc-faulty", *self.job.arguments],
+            cwd=self.tool.folder,
+            env=self.tool.environment(variables),
+            input=self.job.stdin,
+            capture_output=True,
+            timeout=60,
+            check=False,
+        )
+
+    def judge(self, run, statuses):
+        message, files = run.stderr.decode(), set(self.tool.files())
+        if run.returncode == 0:
+            assert (message, files) == ("", self.after)
+            assert self.result(run) == self.right
+            assert REPORT not in files or json.loads((self.tool.folder / REPORT).read_text())
+            return
+        assert run.returncode in statuses, message
+        assert message.startswith("gpuproc: ") and message.count("\n") == 1, message
+        assert not any(word in message for word in ("damaged", "missing", "%s")), message
+        if "may not survive a power cut" in message or "output itself is complete" in message:
+            assert files == self.after - {REPORT}
+            assert self.result(run) == self.right
+        else:
+            assert (files, self.stored()) == (self.before, self.old)
+
+    def fail_each(self, kind, *statuses, stride=1, suffix=""):
+        """Returns how many runs met their fault."""
+        wrong = []
+        for runs, number in enumerate(itertools.count(1, stride)):
+            run = self.run(f"{kind}:{number}{suffix}")
+            struck = self.log.read_text().split()
+            try:
+                self.judge(run, statuses if struck else ())
+            except (AssertionError, OSError, KeyError) as problem:
+                wrong.append(f"{kind}:{number}{suffix} {struck[:1]}: {str(problem)[:1500]}")
+            if not struck:
+                print(f"{kind}{suffix}: {runs} runs")
+                if wrong:
+                    pytest.fail("\n".join(wrong), pytrace=False)
+                return runs
+
+
+@pytest.fixture
+def log(tmp_path_factory):
+    return tmp_path_factory.mktemp("log") / "struck"
+
+
+JOBS = [netcdf_mean, multiply, mapped_output, hdf5_convert, hdf5_replace, virtual, dot_from_pipe]
+JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_every_allocation_may_fail(host, job, log):
+    assert Trial(host, job, log).fail_each("memory", 69)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_every_read_may_fail(host, job, log):
+    assert Trial(host, job, log).fail_each("read", 74)
+
+
+@pytest.mark.parametrize("job", [netcdf_mean, multiply, hdf5_replace, virtual])
+def test_every_opening_may_fail(host, job, log):
+    trial = Trial(host, job, log)
+    assert trial.fail_each("open", 74)
+    # An operand whose file cannot be looked at counts as not found.
+    assert trial.fail_each("stat", 66, 74)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_every_step_of_writing_may_fail(host, job, log):
+    trial = Trial(host, job, log)
+    runs = {kind: trial.fail_each(kind, 74) for kind in ("write", "close", "sync", "rename")}
+    assert runs["write"] and runs["close"]
+    assert runs["rename"] or not trial.output
+    assert runs["sync"] or not trial.old
+
+
+@pytest.mark.parametrize(("job", "kind"), [(virtual, "read"), (hdf5_replace, "write")])
+def test_a_disk_may_fail_for_good(host, job, kind, log):
+    """HDF5 tries some things twice, and so hides a single failure."""
+    assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
+
+
+@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm])
+def test_every_opencl_call_may_fail(device, job, log):
+    assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

@@ -1,0 +1,74 @@
+"""Kills runs at random moments, and looks at what they leave."""
+
+import os
+import signal
+import time
+
+import numpy as np
+import pytest
+
+KILLS = int(os.environ.get("GPUPROC_TEST_KILLS", "12"))
+SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT]
+OLD = np.arange(1000.0)
+NEW = np.arange(500_000.0)
+
+
+def hear_interrupts():
+    """A shell starts background jobs with SIGINT ignored, which gpuproc respects."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def write_old(tool, output):
+    """Returns the file's path, and its bytes or None if there is to be no file."""
+    path = tool.folder / output.partition(":")[0]
+    path.unlink(missing_ok=True)
+    if path.name == "old.npy":
+        np.save(path, OLD)
+    if path.suffix == ".h5":
+        with tool.hdf5(path.name) as file:
+            file["kept"], file["old"] = -NEW, OLD
+    return path, path.read_bytes() if path.exists() else None
+
+
+def assert_whole(tool, output):
+    np.testing.assert_array_equal(tool.load(output), NEW)
+    if ".h5" in output:
+        np.testing.assert_array_equal(tool.load("out.h5:kept"), -NEW)
+    if output == "out.h5:new":
+        np.testing.assert_array_equal(tool.load("out.h5:old"), OLD)
+
+
+@pytest.mark.parametrize("shim", [None, "no-nameless-files"])
+@pytest.mark.parametrize("output", ["new.npy", "old.npy", "out.h5:new", "out.h5:old"])
+def test_a_killed_run_leaves_the_old_output_or_the_new(host, output, shim):
+    rng = np.random.default_rng(list(f"{output}{shim}".encode()))
+    arguments = ["convert", host.store(NEW), "-o", output, "-f", "--chunk", "16K"]
+    # LeakSanitizer complains if it is killed at work.
+    options = {"shim": shim, "env": {"LSAN_OPTIONS": "detect_leaks=0"}}
+    path, _ = write_old(host, output)
+    started = time.monotonic()
+    host.run(*arguments, **options)
+    duration = time.monotonic() - started
+    expected = set(host.files())
+    strays = set()
+    killed = 0
+    for number in range(KILLS):
+        how = SIGNALS[number % len(SIGNALS)]
+        _, old = write_old(host, output)
+        with host.start(*arguments, preexec_fn=hear_interrupts, **options) as run:
+            time.sleep(rng.uniform(0.2, 1.1) * duration)
+            run.send_signal(how)
+            assert run.communicate(timeout=60) == (b"", b"")
+        assert run.returncode in (0, -how)
+        killed += run.returncode != 0
+        # Follows the machine's load, so that about a quarter of the runs finish.
+        duration *= 1.1 if run.returncode else 0.75
+        if run.returncode == 0 or (path.read_bytes() if path.exists() else None) != old:
+            assert_whole(host, output)
+        earlier, strays = strays, set(host.files()) - expected
+        assert how == signal.SIGKILL or strays <= earlier
+        # A run makes its own file before it sweeps, so two may be seen together.
+        assert len(strays) <= 2
+    assert killed
+    host.run(*arguments, **options)
+    assert set(host.files()) == expected
