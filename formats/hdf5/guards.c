@@ -5,6 +5,7 @@
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,19 +28,24 @@ static bool note_file(Check check, const char *path)
            string_list_add(check.files, path) || fail_no_memory(check.error);
 }
 
+static bool may_exist(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 || is_io_failure(errno);
+}
+
 /* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
 static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
 {
-    struct stat status;
     snprintf(path, PATH_MAX, "%s", name);
-    if (name[0] == '/' && stat(path, &status) == 0)
+    if (name[0] == '/' && may_exist(path))
         return true;
     name = name[0] == '/' ? strrchr(name, '/') + 1 : name;
     if (H5Fget_name(dataset, path, PATH_MAX) > 0 &&
-        (strcmp(name, ".") == 0 || (path_beside(path, path, name) && stat(path, &status) == 0)))
+        (strcmp(name, ".") == 0 || (path_beside(path, path, name) && may_exist(path))))
         return true;
     snprintf(path, PATH_MAX, "%s", name);
-    return stat(path, &status) == 0;
+    return may_exist(path);
 }
 
 /* A mapping's names write '%' as "%%". False if the name is a pattern, which has no one source. */

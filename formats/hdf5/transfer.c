@@ -2,6 +2,8 @@
 
 #include "core/sizes.h"
 
+#include <errno.h>
+
 /* HDF5 spends about 10 KiB on each chunk that one call touches. */
 enum { MOST_CHUNKS_PER_CALL = 256 };
 
@@ -21,6 +23,24 @@ static bool select_part(hid_t space, const Box *part, const int64_t *origin, con
            H5Sselect_hyperslab(space, H5S_SELECT_SET, start, stride, count, NULL) >= 0;
 }
 
+/* When a virtual dataset's source will not open, HDF5 looks for it in other folders, and then gives
+ * fill values without a word. That search leaves ENOENT, as does one that succeeds. But a source
+ * that was found stays open, so a second read searches only for one that was not. */
+static bool read_part(const H5Transfer *transfer, hid_t memory, hid_t file, Error *error)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        errno = 0;
+        if (H5Dread(transfer->dataset, transfer->memory_type, memory, file, H5P_DEFAULT,
+                    transfer->read_into) < 0)
+            return h5_fail(error, ERROR_DATA, transfer->label, "read");
+        if (errno != ENOENT)
+            return true;
+    }
+    return fail(error, ERROR_IO,
+                "%s: cannot read: a source of this virtual dataset no longer opens",
+                transfer->label);
+}
+
 bool h5_transfer_part(const H5Transfer *transfer, const Box *box, const Box *part, Error *error)
 {
     hsize_t extents[H5S_MAX_RANK];
@@ -30,9 +50,8 @@ bool h5_transfer_part(const H5Transfer *transfer, const Box *box, const Box *par
     bool moved = select_part(file, part, box->start, transfer->step) &&
                  select_part(memory, part, NULL, NULL);
     if (transfer->read_into)
-        moved = (moved && H5Dread(transfer->dataset, transfer->memory_type, memory, file,
-                                  H5P_DEFAULT, transfer->read_into) >= 0) ||
-                h5_fail(error, ERROR_DATA, transfer->label, "read");
+        moved = moved ? read_part(transfer, memory, file, error)
+                      : h5_fail(error, ERROR_DATA, transfer->label, "read");
     else
         moved = (moved && H5Dwrite(transfer->dataset, transfer->memory_type, memory, file,
                                    H5P_DEFAULT, transfer->write_from) >= 0) ||

@@ -63,7 +63,11 @@ def hdf5_replace(tool):
 
 def virtual(tool):
     layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
-    layout[:] = h5py.VirtualSource(tool.store(VALUES, "h5"), "x", VALUES.shape)
+    layout[:2] = h5py.VirtualSource(tool.store(VALUES[:2], "h5"), "x", (2, 6))
+    # If this one fails, HDF5 goes on to look for it in other folders.
+    (tool.folder / "far").mkdir()
+    far = (tool.folder / tool.store(VALUES[2:], "h5")).rename(tool.folder / "far/part.h5")
+    layout[2:] = h5py.VirtualSource(far, "x", (2, 6))
     with tool.hdf5("virtual.h5") as file:
         file.create_virtual_dataset("v", layout).attrs["scale_factor"] = "2"
     return replacing(tool, "out.npy", "convert", "virtual.h5:v")

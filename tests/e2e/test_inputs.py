@@ -107,6 +107,21 @@ def test_hdf5_oddities(host):
     assert "without data" in host.error(65, "print", "in.h5:null")
 
 
+def test_virtual_sources_that_take_a_search_to_find(host):
+    """One has moved, and the others are numbered series of different lengths."""
+    for name in ("moved", "a0", "a1", "b0"):
+        with host.hdf5(f"{name}.h5") as file:
+            file["x"] = [[1]]
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    space = h5py.h5s.create_simple((1, 3), (h5py.h5s.UNLIMITED, 3))
+    for column, name in enumerate([b"/no/such/folder/moved.h5", b"a%b.h5", b"b%b.h5"]):
+        space.select_hyperslab((0, column), (h5py.h5s.UNLIMITED if column else 1, 1), block=(1, 1))
+        creation.set_virtual(space, name, b"x", h5py.h5s.create_simple((1, 1)))
+    with host.hdf5("virtual.h5") as file:
+        h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I64LE, space, creation)
+    assert host.array("convert", "virtual.h5").tolist() == [[1, 1, 1], [0, 1, 0]]
+
+
 def test_a_virtual_dataset_with_a_source_gone(host):
     layout = h5py.VirtualLayout((2, 2), "i8")
     for i in range(2):

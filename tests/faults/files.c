@@ -19,22 +19,25 @@
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
+static bool is_in_working_folder(const char *path)
+{
+    char folder[PATH_MAX];
+    return getcwd(folder, sizeof folder) && strncmp(path, folder, strlen(folder)) == 0;
+}
+
 static bool belongs_to_job(int fd)
 {
     char link[32];
     char path[PATH_MAX] = "";
-    char folder[PATH_MAX];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (fd == STDERR_FILENO || readlink(link, path, sizeof path - 1) < 0 ||
-        !getcwd(folder, sizeof folder))
-        return false;
-    return strncmp(path, "pipe:", strlen("pipe:")) == 0 ||
-           strncmp(path, folder, strlen(folder)) == 0;
+    return fd != STDERR_FILENO && readlink(link, path, sizeof path - 1) > 0 &&
+           (strncmp(path, "pipe:", strlen("pipe:")) == 0 || is_in_working_folder(path));
 }
 
+/* AT_FDCWD for the job's paths, and otherwise a descriptor that is not counted. */
 static int folder_of(const char *path)
 {
-    return path[0] == '/' ? -1 : AT_FDCWD;
+    return path[0] != '/' || is_in_working_folder(path) ? AT_FDCWD : -1;
 }
 
 /* Flushing and seeking write only what is buffered. */
