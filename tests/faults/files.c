@@ -54,6 +54,7 @@ static bool strikes(const char *kind, const char *function, int fd)
     return counts && fault_strikes(kind, function, strcmp(kind, "write") == 0 ? ENOSPC : EIO);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 #define REPLACE(kind, type, function, parameters, arguments, fd, failure)           \
     type function parameters                                                        \
     {                                                                               \
@@ -61,7 +62,6 @@ static bool strikes(const char *kind, const char *function, int fd)
     }
 
 /* clang-format off */
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 REPLACE("read", ssize_t, read, (int fd, void *data, size_t bytes), (fd, data, bytes), fd, -1)
 REPLACE("read", ssize_t, pread, (int fd, void *data, size_t bytes, off_t at),
         (fd, data, bytes, at), fd, -1)
@@ -129,4 +129,4 @@ int fclose(FILE *file)
     bool fails = strikes("close", "fclose", fileno(file));
     return REAL(fclose)(file) != 0 || fails ? EOF : 0;
 }
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
