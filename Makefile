@@ -108,4 +108,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include tests/fuzz/fuzz.mk
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))

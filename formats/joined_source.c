@@ -44,7 +44,7 @@ static bool check_unchanged(const JoinedSource *self, int number, Error *error)
     bool exists = stat(path, &now) == 0;
     if (!exists && is_io_failure(errno))
         return fail(error, ERROR_IO, "%s: %s", path, strerror(errno));
-    return (exists && same_file(&now, seen) && same_contents(&now, seen)) ||
+    return (exists && same_contents(&now, seen)) ||
            fail(error, ERROR_DATA, "%s: changed while it was read; run again when it is complete",
                 path);
 }
@@ -227,9 +227,10 @@ static bool check_units(const JoinedSource *self, const Source *source, Error *e
         return true;
     return strcmp(first->units.data, own->units.data) == 0 ||
            fail(error, ERROR_DATA,
-                "%s: has units '%s' where %s has '%s'; make them alike, or add the item decode=no "
+                "%s: has units '%s' where earlier files have '%s'; make them alike, or add the "
+                "item decode=no "
                 "to join the stored values",
-                source->label, own->units.data, self->paths.items[0], first->units.data);
+                source->label, own->units.data, first->units.data);
 }
 
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)

@@ -54,8 +54,8 @@ static int look_at_link(const char *path, struct stat *status)
     return result;
 }
 
-/* False if `found` may lack files. Either way it is to be freed. */
-static bool find(const char *pattern, glob_t *found)
+/* glob, which also sets `listing_errno` if `found` may lack files. */
+static int find(const char *pattern, int (*stops)(const char *, int), glob_t *found)
 {
     *found = (glob_t){.gl_opendir = open_folder,
                       .gl_readdir = read_folder,
@@ -63,9 +63,10 @@ static bool find(const char *pattern, glob_t *found)
                       .gl_stat = look_at_file,
                       .gl_lstat = look_at_link};
     listing_errno = 0;
-    if (glob(pattern, GLOB_NOSORT | GLOB_ALTDIRFUNC, NULL, found) == GLOB_NOSPACE)
+    int status = glob(pattern, GLOB_NOSORT | GLOB_ALTDIRFUNC, stops, found);
+    if (status == GLOB_NOSPACE)
         listing_errno = ENOMEM;
-    return listing_errno == 0;
+    return status;
 }
 
 bool pattern_matches_any(const char *pattern)
@@ -75,7 +76,8 @@ bool pattern_matches_any(const char *pattern)
     bool is_known = false;
     for (int attempt = 0; any && !is_known && attempt < 2; attempt++) {
         glob_t found;
-        is_known = find(pattern, &found);
+        find(pattern, NULL, &found);
+        is_known = listing_errno == 0;
         any = !is_known || found.gl_pathc > 0;
         globfree(&found);
     }
@@ -105,10 +107,17 @@ static int compare_naturally(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+/* A folder that cannot be read may hold files that belong to the array. */
+static int stop_unless_absent(const char *folder, int cause)
+{
+    (void)folder;
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
 bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)
 {
     glob_t found;
-    find(pattern, &found);
+    bool stopped = find(pattern, stop_unless_absent, &found) == GLOB_ABORTED;
     bool listed = listing_errno != ENOMEM;
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
@@ -123,6 +132,8 @@ bool pattern_list(const char *pattern, const char *excluded, StringList *paths, 
     globfree(&found);
     if (!listed)
         return fail_no_memory(error);
+    if (stopped)
+        return fail(error, ERROR_IO, "%s: a folder that it passes through cannot be read", pattern);
     return listing_errno == 0 ||
            fail(error, ERROR_IO, "%s: cannot list its files: %s", pattern, strerror(listing_errno));
 }

@@ -9,7 +9,7 @@
 bool pattern_matches_any(const char *pattern);
 
 /* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
- * NULL. */
+ * NULL. Fails if a folder on the way cannot be read. */
 bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error);
 
 #endif
