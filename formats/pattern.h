@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/string_list.h"
 
+/* Also true if that cannot be told, which listing then explains. */
 bool pattern_matches_any(const char *pattern);
 
 /* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be

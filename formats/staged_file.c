@@ -42,8 +42,7 @@ static bool fail_to_create(const StagedFile *file, Error *error)
 {
     if (errno == EEXIST)
         return staged_file_refuse(file, error);
-    return fail(error,
-                errno == ENOSPC || errno == EDQUOT || errno == EIO ? ERROR_IO : ERROR_CANNOT_CREATE,
+    return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_CANNOT_CREATE,
                 "%s: cannot create: %s", file->label, strerror(errno));
 }
 
@@ -208,11 +207,18 @@ static bool publish(StagedFile *file, Error *error)
     /* A run that started in the same moment may have taken the hidden file for a leftover. */
     struct stat now;
     struct stat own;
-    if (file->named && fstat(file->fd, &own) == 0 &&
-        (stat(file->hidden, &now) != 0 || !same_file(&now, &own)))
-        return fail(error, ERROR_LOCKED, "%s: another run got in its way; try later", file->label);
-    if (file->replaces && file->target_must_stay &&
-        (stat(file->target, &now) != 0 || !same_contents(&now, &file->old)))
+    errno = 0;
+    if (file->named && fstat(file->fd, &own) != 0)
+        return staged_file_fail(file, error);
+    if (file->named && (stat(file->hidden, &now) != 0 || !same_file(&now, &own)))
+        return is_io_failure(errno)
+                   ? staged_file_fail(file, error)
+                   : fail(error, ERROR_LOCKED, "%s: another run got in its way; try later", file->label);
+    bool must_stay = file->replaces && file->target_must_stay;
+    bool is_gone = must_stay && stat(file->target, &now) != 0;
+    if (is_gone && is_io_failure(errno))
+        return staged_file_fail(file, error);
+    if (must_stay && (is_gone || !same_contents(&now, &file->old)))
         return fail(
             error, ERROR_LOCKED,
             "%s: another program changed it during this run, so it was left alone; run again",

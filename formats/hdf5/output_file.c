@@ -1,5 +1,6 @@
 #include "formats/hdf5/output_file.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 #include "formats/foreign.h"
 #include "formats/hdf5/attributes.h"
@@ -87,6 +88,8 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
 static bool check_existing(H5Output *output, const OutputName *name, hid_t access, Error *error)
 {
     const char *path = output->path;
+    /* What staging the file got over is no mishap. */
+    errno = 0;
     hid_t file = h5_open_path(name->path, name->path, error);
     if (file < 0) {
         return error->kind == ERROR_DATA &&
