@@ -112,7 +112,7 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
     Job job;
-    bool done = job_open(&job, &task->demand, options->settings, &observer, error) &&
+    bool done = job_open(&job, &task->demand, sink, options->settings, &observer, error) &&
                 task->run(task->context, &job, sink, error);
     job_close(&job);
     *statistics = job.statistics;

@@ -3,12 +3,14 @@
 #include "core/sizes.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -33,11 +35,15 @@ static void read_control(const char *folder, const char *name, int64_t numbers[2
 
 static int64_t memory_limit(const char *folder)
 {
-    int64_t limit[2];
-    read_control(folder, "memory.max", limit);
-    if (limit[0] <= 0)
-        read_control(folder, "memory.limit_in_bytes", limit);
-    return limit[0] > 0 ? limit[0] : INT64_MAX;
+    /* Past memory.high a process is not killed, but nearly stopped. */
+    static const char *const NAMES[] = {"memory.max", "memory.high", "memory.limit_in_bytes"};
+    int64_t lowest = INT64_MAX;
+    for (int i = 0; i < COUNT_OF(NAMES); i++) {
+        int64_t limit[2];
+        read_control(folder, NAMES[i], limit);
+        lowest = limit[0] > 0 ? min64(lowest, limit[0]) : lowest;
+    }
+    return lowest;
 }
 
 static int64_t processor_limit(const char *folder)
@@ -86,10 +92,25 @@ int machine_threads(void)
     return (int)clamp64(count, 1, cgroup_limit("cpu", processor_limit));
 }
 
+static int64_t resource_limit(int resource)
+{
+    struct rlimit limit;
+    bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX;
+    return limited ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
 int64_t machine_memory(void)
 {
-    return min64(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-                 cgroup_limit("memory", memory_limit));
+    return min64(min64(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                       cgroup_limit("memory", memory_limit)),
+                 min64(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA)));
+}
+
+void machine_release_freed(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 int64_t machine_peak_memory(void)
@@ -112,8 +133,9 @@ void *machine_buffer(int64_t bytes)
     int64_t alignment = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 64;
     size_t length = (size_t)round_up(max64(bytes, 1), alignment);
     void *buffer = aligned_alloc((size_t)alignment, length);
+    /* A last one would be resident beyond the bytes that were asked for. */
     if (buffer && alignment == HUGE_PAGE)
-        madvise(buffer, length, MADV_HUGEPAGE);
+        madvise(buffer, (size_t)(bytes - bytes % HUGE_PAGE), MADV_HUGEPAGE);
     return buffer;
 }
 

@@ -7,8 +7,12 @@
 /* Processors allowed by the affinity mask and the cgroup's quota; at least 1. */
 int machine_threads(void);
 
-/* Bytes of physical memory, or the cgroup's limit if that is lower. */
+/* Bytes of physical memory, or the limit of the cgroup or of `ulimit -v` or `-d` if that is lower.
+ */
 int64_t machine_memory(void);
+
+/* Gives back to the system what was freed but is still kept for the thread that had it. */
+void machine_release_freed(void);
 
 /* The most bytes that this process has had resident, libraries and drivers included; or 0. */
 int64_t machine_peak_memory(void);

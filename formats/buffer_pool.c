@@ -46,6 +46,15 @@ void buffer_pool_close(BufferPool *pool)
     pthread_mutex_unlock(&lock);
 }
 
+void buffer_pools_empty(void)
+{
+    pthread_mutex_lock(&lock);
+    for (BufferPool *pool = LIST_FIRST(&pools); pool; pool = LIST_NEXT(pool, in_list))
+        while (pool->spares > 0)
+            free(pool->spare[--pool->spares]);
+    pthread_mutex_unlock(&lock);
+}
+
 uint8_t *buffer_pool_borrow(BufferPool *pool)
 {
     pthread_mutex_lock(&lock);

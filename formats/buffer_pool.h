@@ -14,6 +14,9 @@ BufferPool *buffer_pool_open(int64_t bytes, Error *error);
 /* Accepts NULL. */
 void buffer_pool_close(BufferPool *pool);
 
+/* Frees the spare buffers of every pool. */
+void buffer_pools_empty(void);
+
 /* NULL if memory ran out. */
 uint8_t *buffer_pool_borrow(BufferPool *pool);
 

@@ -115,7 +115,7 @@ static void drop(ChunkCache *cache, CachedChunk *chunk)
 
 void chunk_cache_release(ChunkCache *cache, CachedChunk *chunk, int64_t taken, int64_t room)
 {
-    int64_t most = room / (cache->buffer_bytes + (int64_t)sizeof *chunk);
+    int64_t most = 1 + room / (cache->buffer_bytes + (int64_t)sizeof *chunk);
     pthread_mutex_lock(&cache->lock);
     chunk->wanted -= taken;
     if (--chunk->holders == 0 && (chunk->wanted <= 0 || !chunk->data)) {

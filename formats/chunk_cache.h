@@ -30,7 +30,7 @@ CachedChunk *chunk_cache_hold(ChunkCache *cache, int64_t number, int64_t wanted,
 /* Takes a borrowed buffer over; or NULL, which leaves decoding to the next holder. */
 void chunk_cache_fill(ChunkCache *cache, CachedChunk *chunk, uint8_t *data);
 
-/* `taken` elements have been copied out. The cache shrinks to `room` bytes, or one chunk. */
+/* `taken` elements have been copied out. The cache keeps one chunk, and `room` bytes of others. */
 void chunk_cache_release(ChunkCache *cache, CachedChunk *chunk, int64_t taken, int64_t room);
 
 #endif

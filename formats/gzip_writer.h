@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* What zlib allocates while it compresses a piece. */
+enum { GZIP_CODER_BYTES = 300 << 10 };
+
 /* The checksum and length of the data in a member so far. */
 typedef struct {
     uint32_t checksum;

@@ -273,6 +273,9 @@ static bool add_member(JoinedSource *self, int number, Error *error)
         member->end = (number ? member[-1].end : 0) + source_shape(source).dim[0];
         joined->shape.dim[self->axis] = member->end;
         joined->decoding_bytes = max64(joined->decoding_bytes, source->decoding_bytes);
+        joined->standing_bytes =
+            max64(joined->standing_bytes,
+                  source->standing_bytes * min64(self->paths.count, MOST_IDLE + 1));
     }
     source_close(source);
     return fits && shape_check(&joined->shape, joined->label, error);

@@ -30,6 +30,8 @@
 #define SHORT_RUN (16 * KIB)
 /* Pages are dropped this many at a time, since each call interrupts the other threads. */
 #define RESIDENT_WINDOW (16 * MIB)
+/* Each writer counts its pages against that window after so many bytes. */
+#define COPYING_STEP MIB
 /* Dropped pages leave their page tables behind, which mapping the file afresh frees. */
 #define REMAP_BYTES (4 * GIB)
 
@@ -183,14 +185,19 @@ static bool copy_runs(RegionWriter *writer, const Runs *runs, const char *data, 
     int64_t run_bytes = runs->length * writer->element_size;
     int64_t resident_from = run_position(writer, runs, 0);
     for (int64_t run = 0; run < runs->count; run++) {
-        int64_t start = run_position(writer, runs, run);
-        int64_t end = start + run_bytes;
-        if ((run_bytes >= SHORT_RUN || !allocated) && !populate(writer, start, end) && !allocated)
-            return false;
-        memcpy(writer->mapping + start, data + run * run_bytes, (size_t)run_bytes);
-        if (end - resident_from >= RESIDENT_WINDOW / 2 || run == runs->count - 1) {
-            release_pages(writer, resident_from, end);
-            resident_from = end;
+        int64_t position = run_position(writer, runs, run);
+        for (int64_t done = 0; done < run_bytes; done += COPYING_STEP) {
+            int64_t start = position + done;
+            int64_t end = position + min64(done + COPYING_STEP, run_bytes);
+            if ((run_bytes >= SHORT_RUN || !allocated) && !populate(writer, start, end) &&
+                !allocated)
+                return false;
+            memcpy(writer->mapping + start, data + run * run_bytes + done, (size_t)(end - start));
+            bool is_last = run == runs->count - 1 && end == position + run_bytes;
+            if (end - resident_from >= COPYING_STEP || is_last) {
+                release_pages(writer, resident_from, end);
+                resident_from = end;
+            }
         }
     }
     return true;

@@ -58,11 +58,13 @@ struct Sink {
     const SinkOps *ops;
     DType dtype;
     Shape shape;
-    Shape chunks;      /* boxes should be made of these; rank 0 if any will do */
-    bool sequential;   /* boxes must be contiguous, and written one at a time in order */
-    bool is_text;      /* sink_write takes whatever text is in the parcel's `encoded` */
-    int most_writers;  /* more threads than this would only wait for each other; 0 if any help */
-    int encoded_bytes; /* the most memory that encoding takes for each element */
+    Shape chunks;        /* boxes should be made of these; rank 0 if any will do */
+    bool sequential;     /* boxes must be contiguous, and written one at a time in order */
+    bool is_text;        /* sink_write takes whatever text is in the parcel's `encoded` */
+    int most_writers;    /* more threads than this would only wait for each other; 0 if any help */
+    int encoded_bytes;   /* the most memory that encoding takes for each element */
+    int64_t coder_bytes; /* and for each thread that encodes */
+    int64_t standing_bytes; /* that it keeps beyond the fixed overhead, whatever the threads */
 };
 
 /* Checks the options and prepares the output, which stays invisible until sink_commit. Borrows

@@ -163,6 +163,7 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
         stream->base.encoded_bytes = 1 + dtype_size(result->dtype);
     else
         stream->base.most_writers = 1;
+    stream->base.coder_bytes = name->gzip ? GZIP_CODER_BYTES : 0;
     stream->file.fd = -1;
     stream->format = name->format;
     stream->gzip = name->gzip;

@@ -321,6 +321,8 @@ static Demand demand_of(const Gemm *self, const Result *result)
         .passes = 1,
         .host_seconds = elements * (double)layout->depth / (layout->symmetric ? 2 : 1) * per_term,
         .bytes_written = elements * dtype_size(result->dtype),
+        .source = plan->source,
+        .sources = plan->sources,
     };
     for (int i = 0; i < plan->sources; i++)
         demand.bytes_read +=

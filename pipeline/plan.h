@@ -80,12 +80,16 @@ struct Plan {
     char notes[256];    /* for -v */
 };
 
-/* What a whole job asks of an engine. The figures are rough; they only steer the choice. */
+/* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only
+ * steer the choice of engine. */
 typedef struct {
     Features needs;
     int passes;
     double host_seconds; /* of arithmetic on one core */
     double bytes_read, bytes_written;
+    Source *const *source; /* borrowed; of all its passes */
+    int sources;
+    bool holds_half; /* a plan's held_bytes may be up to half of memory_wished */
 } Demand;
 
 /* Lists `source` unless it is there already, and returns its number. */

@@ -449,13 +449,26 @@ static void run_ring(Ring *ring, Worker *workers, Sweep *sweeps)
     pthread_mutex_destroy(&ring->lock);
 }
 
+/* No stage may hold every slot, or the others would stand still. */
+static int lanes_within(const RingJob *job, int most)
+{
+    return (int)clamp64(job->slots * 2 / 3, 1, most ? min64(most, job->threads) : job->threads);
+}
+
+int ring_readers(const RingJob *job)
+{
+    return lanes_within(job, job->most_readers);
+}
+
+int ring_writers(const RingJob *job)
+{
+    return lanes_within(job, job->sink ? job->sink->most_writers : 0);
+}
+
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
 {
-    /* No stage may hold every slot, or the others would stand still. */
-    int lanes = (int)clamp64(job->slots * 2 / 3, 1, job->threads);
-    int most_writers = job->sink ? job->sink->most_writers : 0;
-    int writers = most_writers ? (int)min64(lanes, most_writers) : lanes;
-    int readers = job->most_readers ? (int)min64(lanes, job->most_readers) : lanes;
+    int readers = ring_readers(job);
+    int writers = ring_writers(job);
     size_t slots = (size_t)job->slots;
     Ring ring = {
         .job = *job,
@@ -467,7 +480,7 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
         .error = error,
         .statistics = statistics,
     };
-    Worker *workers = calloc(2 * (size_t)lanes + 1, sizeof *workers);
+    Worker *workers = calloc((size_t)readers + (size_t)writers + 1, sizeof *workers);
     Sweep *sweeps = calloc(slots * (size_t)job->plan->most_sweeps, sizeof *sweeps);
     if (workers && sweeps && ring.slots && ring.free_slots && ring.in_order)
         run_ring(&ring, workers, sweeps);

@@ -16,6 +16,10 @@ typedef struct {
     double progress_before, progress_after; /* the plan's share of the whole job */
 } RingJob;
 
+/* How many threads the job will have in each stage. */
+int ring_readers(const RingJob *job);
+int ring_writers(const RingJob *job);
+
 /* Returns when every tile is written, or after the first failure once every thread has stopped.
  * Adds to the times and counts of `statistics`. */
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error);

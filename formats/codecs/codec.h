@@ -53,6 +53,10 @@ const Codec *codec_load(int id, const unsigned *parameter);
 /* Room for what any codec makes of so many bytes. */
 int64_t codec_bound(int64_t bytes);
 
+/* The most that the libraries allocate while they compress so many bytes. */
+enum { DEFLATE_CODER_BYTES = 700 << 10 };
+int64_t zstd_coder_bytes(int level, int64_t bytes);
+
 enum { LONGEST_CHAIN = 6 };
 
 /* The filters of a dataset, in the order in which they encode. */

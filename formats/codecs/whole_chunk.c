@@ -1,5 +1,6 @@
 /* The codecs whose chunk is one buffer of their library: zstd, Blosc and LZF. */
 #include "core/library.h"
+#include "core/sizes.h"
 #include "formats/codecs/codec.h"
 
 #include <stddef.h>
@@ -37,6 +38,20 @@ static int64_t zstd_encode(Coding coding)
     size_t written = zstd.compress(coding.out, (size_t)coding.capacity, coding.in,
                                    (size_t)coding.bytes, (int)coding.parameter[0]);
     return zstd.is_error(written) ? CODEC_NO_MEMORY : (int64_t)written;
+}
+
+int64_t zstd_coder_bytes(int level, int64_t bytes)
+{
+    /* Its own estimates are not in its stable interface. */
+    static const int MIB_AT_LEVEL[] = {2,  2,  2,  2,  3,  4,  4,  7,  7,   13,  25, 25,
+                                       49, 49, 49, 65, 65, 65, 65, 82, 162, 322, 706};
+    /* Its tables shrink with the window, which is a power of two that holds the input. */
+    enum { TABLE_BYTES_PER_BYTE = 16 };
+    int64_t window = KIB;
+    while (window < bytes)
+        window *= 2;
+    return min64(MIB_AT_LEVEL[clamp64(level, 0, COUNT_OF(MIB_AT_LEVEL) - 1)] * MIB,
+                 TABLE_BYTES_PER_BYTE * window + 2 * MIB);
 }
 
 static int64_t zstd_decoded_bytes(Coding coding)

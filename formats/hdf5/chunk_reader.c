@@ -4,7 +4,11 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/transfer.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* Even in the smallest blocks, no codec makes a chunk so many times larger. */
+enum { MOST_EXPANSION = 4 };
 
 static int64_t chunk_bytes(const Source *source)
 {
@@ -26,7 +30,6 @@ bool chunk_reader_open(ChunkReader *reader, Error *error)
         reader->stored = stored_chunks_of(reader->dataset, source->label, &source->shape,
                                           &source->storage.chunks);
         reader->cache = chunk_cache_open(codec_bound(chunk_bytes(source)), error);
-        source->decoding_bytes = 2 * codec_bound(chunk_bytes(source));
     }
     return !suits || reader->cache;
 }
@@ -62,6 +65,25 @@ static bool read_through_library(const ChunkReader *reader, const Box *valid, ui
     return read;
 }
 
+/* For a chunk that grew more than the usual buffers allow for. Returns as a coder does. */
+static int64_t decode_expanded(const ChunkReader *reader, const int64_t *origin, int64_t bytes,
+                               uint8_t *out)
+{
+    int64_t whole = chunk_bytes(reader->source);
+    if (bytes / MOST_EXPANSION > codec_bound(whole) || bytes > INT32_MAX ||
+        reader->chain.length == 0)
+        return CODEC_DAMAGED;
+    uint8_t *buffer[] = {malloc((size_t)bytes), malloc((size_t)bytes)};
+    uint32_t skipped = 0;
+    int64_t decoded = buffer[0] && buffer[1] ? CODEC_DAMAGED : CODEC_NO_MEMORY;
+    if (buffer[0] && buffer[1] &&
+        stored_chunks_fetch(&reader->stored, origin, buffer[0], bytes, &skipped) == bytes)
+        decoded = chain_decode_to(&reader->chain, skipped, buffer, bytes, bytes, out, whole);
+    free(buffer[0]);
+    free(buffer[1]);
+    return decoded;
+}
+
 /* Into `out`, or else into `buffer[0]`. */
 static bool decode_with(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
                         uint8_t *out, Error *error)
@@ -78,7 +100,9 @@ static bool decode_with(const ChunkReader *reader, const int64_t *origin, uint8_
         return read_through_library(reader, &valid, buffer[1], out ? out : buffer[0], error);
     if (reader->edges_are_unfiltered && !shape_equal(&valid.size, &source->storage.chunks))
         skipped = UINT32_MAX;
-    if (!out)
+    if (bytes > (in_place ? whole : capacity))
+        bytes = decode_expanded(reader, origin, bytes, out ? out : buffer[0]);
+    else if (!out)
         bytes = chain_decode(&reader->chain, skipped, buffer, bytes, capacity);
     else if (!in_place)
         bytes = chain_decode_to(&reader->chain, skipped, buffer, bytes, capacity, out, whole);

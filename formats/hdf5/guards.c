@@ -9,11 +9,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LARGEST_CHUNK (4 * GIB)
+/* A dataset that began empty may have chunks beyond its largest shape, but hardly huge ones. */
+#define LARGEST_OVERHANGING_CHUNK (64 * MIB)
+
 enum { MAX_VIRTUAL_DEPTH = 16 };
 
 typedef struct {
     const char *label;
     StringList *files;
+    int64_t *largest_chunk;
     int depth;
     Error *error;
 } Check;
@@ -123,19 +128,83 @@ static bool check_external(Check check, hid_t dataset, hid_t creation, int64_t b
 }
 
 /* HDF5 goes by the shape, and would read on into whatever follows. */
-static bool check_stated_size(Check check, hid_t dataset, int64_t bytes)
+static bool check_stated_size(Check check, hid_t dataset, H5D_layout_t layout, int64_t bytes)
 {
     hsize_t stored = H5Dget_storage_size(dataset);
-    return stored == 0 || stored >= (hsize_t)bytes ||
+    return (stored == 0 && layout != H5D_COMPACT) || stored >= (hsize_t)bytes ||
            fail(check.error, ERROR_DATA, "%s: is damaged: its shape is larger than its storage",
                 check.label);
+}
+
+/* The oldest kind of index states a size even for an unfiltered chunk. HDF5 reads that many bytes
+ * into a buffer for one chunk, and has no quick way to tell how many they are. */
+static bool sizes_add_up(hid_t dataset, hid_t creation, hsize_t chunk_bytes)
+{
+    H5D_chunk_index_t index;
+    if (H5Pget_nfilters(creation) != 0 || H5Dget_chunk_index_type(dataset, &index) < 0 ||
+        index != H5D_CHUNK_IDX_BTREE)
+        return true;
+    hsize_t stored = H5Dget_storage_size(dataset);
+    hsize_t count = stored / chunk_bytes;
+#if H5_VERSION_GE(1, 10, 5)
+    hid_t space = H5Dget_space(dataset);
+    bool counted = H5Dget_num_chunks(dataset, space, &count) >= 0;
+    h5_release(space);
+    if (!counted)
+        return false;
+#endif
+    return stored == count * chunk_bytes;
+}
+
+/* `limit` is the shape to which the dataset may grow. */
+static bool check_chunks(Check check, hid_t dataset, hid_t creation, const Shape *limit,
+                         size_t element_size)
+{
+    Shape chunks = h5_chunks(creation);
+    double bytes = (double)element_size;
+    bool overhangs = false;
+    for (int axis = 0; axis < chunks.rank && axis < limit->rank; axis++) {
+        bytes *= (double)chunks.dim[axis];
+        overhangs |= chunks.dim[axis] > limit->dim[axis];
+    }
+    if (bytes > (double)LARGEST_CHUNK)
+        return fail(check.error, ERROR_DATA, "%s: its chunks of %s exceed the limit of 4 GiB",
+                    check.label, shape_text(&chunks).text);
+    if (chunks.rank != limit->rank || bytes == 0 ||
+        (overhangs && bytes > (double)LARGEST_OVERHANGING_CHUNK))
+        return fail(check.error, ERROR_DATA,
+                    "%s: is damaged: its chunks of %s do not suit its shape", check.label,
+                    shape_text(&chunks).text);
+    *check.largest_chunk = max64(*check.largest_chunk, (int64_t)bytes);
+    return sizes_add_up(dataset, creation, (hsize_t)bytes) ||
+           fail(check.error, ERROR_DATA,
+                "%s: is damaged: the index of its chunks does not match their shape", check.label);
+}
+
+/* HDF5 would make up fill values for all that a damaged shape adds. */
+static bool check_limit(Check check, hid_t dataset, const Shape *shape, Shape *limit)
+{
+    hsize_t most[H5S_MAX_RANK] = {0};
+    hid_t space = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(space, NULL, most);
+    h5_release(space);
+    limit->rank = shape->rank;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        limit->dim[axis] = most[axis] > INT64_MAX ? INT64_MAX : (int64_t)most[axis];
+        if (shape->dim[axis] > limit->dim[axis])
+            return fail(check.error, ERROR_DATA,
+                        "%s: is damaged: its shape is larger than its own maximum", check.label);
+    }
+    return true;
 }
 
 static bool check_storage(Check check, hid_t dataset)
 {
     char path[PATH_MAX];
     Shape shape = h5_dataset_shape(dataset);
+    Shape limit;
     if (!shape_check(&shape, check.label, check.error) ||
+        !check_limit(check, dataset, &shape, &limit) ||
         (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, path)))
         return false;
     hid_t type = H5Dget_type(dataset);
@@ -145,16 +214,18 @@ static bool check_storage(Check check, hid_t dataset)
         bytes = INT64_MAX;
     H5D_layout_t layout = H5Pget_layout(creation);
     bool whole =
-        layout == H5D_CHUNKED ||
-        (layout == H5D_VIRTUAL                 ? check_virtual(check, dataset, creation)
-         : H5Pget_external_count(creation) > 0 ? check_external(check, dataset, creation, bytes)
-                                               : check_stated_size(check, dataset, bytes));
+        layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, H5Tget_size(type))
+        : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)
+        : H5Pget_external_count(creation) > 0 ? check_external(check, dataset, creation, bytes)
+                                              : check_stated_size(check, dataset, layout, bytes);
     h5_release(creation);
     h5_release(type);
     return whole;
 }
 
-bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Error *error)
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, int64_t *largest_chunk,
+                      Error *error)
 {
-    return check_storage((Check){label, files, 0, error}, dataset);
+    *largest_chunk = 0;
+    return check_storage((Check){label, files, largest_chunk, 0, error}, dataset);
 }

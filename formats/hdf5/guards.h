@@ -7,7 +7,9 @@
 
 /* Fails if some of the dataset's storage is missing or short: a source of a virtual dataset, for
  * which HDF5 would give fill values, or a file of external storage, for which it would give zeros.
- * Adds to `files` the paths of all files that hold any of it. */
-bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Error *error);
+ * Also fails if its shape or chunks cannot be true, or a chunk is over 4 GiB. Adds to `files` the
+ * paths of all files that hold any of it, and gives the decoded bytes of their largest chunk. */
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, int64_t *largest_chunk,
+                      Error *error);
 
 #endif

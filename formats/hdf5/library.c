@@ -76,14 +76,30 @@ void h5_release(hid_t id)
         H5Idec_ref(id);
 }
 
-hid_t h5_dataset_access(int64_t chunk_bytes)
+hid_t h5_dataset_access(int64_t cache_bytes)
 {
     enum { HASH_SLOTS = 10007 };
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     /* With a preemption policy of 1, partly used chunks would never be evicted. */
-    H5Pset_chunk_cache(access, HASH_SLOTS, (size_t)max64(chunk_bytes, 16 * MIB),
-                       H5D_CHUNK_CACHE_W0_DEFAULT);
+    H5Pset_chunk_cache(access, HASH_SLOTS, (size_t)cache_bytes, H5D_CHUNK_CACHE_W0_DEFAULT);
     return access;
+}
+
+void h5_limit_metadata(hid_t id, int64_t bytes)
+{
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    bool is_file = H5Iget_type(id) == H5I_FILE;
+    if ((is_file ? H5Fget_mdc_config : H5Pget_mdc_config)(id, &config) < 0)
+        return;
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = (size_t)min64(bytes, (int64_t)config.max_size);
+    /* It still grows for a single large entry, such as the names of a large group. */
+    config.incr_mode = H5C_incr__off;
+    config.decr_mode = H5C_decr__off;
+    if (is_file)
+        H5Fset_mdc_config(id, &config);
+    else
+        H5Pset_mdc_config(id, &config);
 }
 
 static hid_t bool_type(void)

@@ -22,9 +22,14 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
 /* Closes an identifier of any type; accepts a negative one. */
 void h5_release(hid_t id);
 
-/* A new dataset access list whose chunk cache holds at least `chunk_bytes`, or a negative number.
- */
-hid_t h5_dataset_access(int64_t chunk_bytes);
+/* The usual sizes of the library's caches. Metadata is counted as it is stored. */
+enum { H5_CHUNK_CACHE_BYTES = 16 << 20, H5_METADATA_BYTES = 256 << 10 };
+
+/* A new dataset access list with a chunk cache of that size, or a negative number. */
+hid_t h5_dataset_access(int64_t cache_bytes);
+
+/* Keeps the metadata cache of a file, or of a file access list, from growing with a chunk index. */
+void h5_limit_metadata(hid_t id, int64_t bytes);
 
 /* A new little-endian type. bool, float16 and complex numbers are laid out as h5py does. */
 hid_t h5_type(DType dtype);

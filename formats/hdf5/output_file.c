@@ -123,6 +123,7 @@ static bool open_staged(H5Output *output, Error *error)
     hid_t creation = group_creation(output, H5P_FILE_CREATE);
     /* The default driver resolves the file's real path, which a nameless file lacks. */
     H5Pset_fapl_stdio(access);
+    h5_limit_metadata(access, H5_METADATA_BYTES);
 #if H5_HAS_LOCKING_CHOICE
     H5Pset_file_locking(access, false, true);
 #endif

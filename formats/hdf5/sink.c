@@ -1,4 +1,5 @@
 /* Writes a dataset: a contiguous one straight into the file, a chunked one chunk by chunk. */
+#include "core/sizes.h"
 #include "formats/hdf5/chunk_writer.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
@@ -124,8 +125,7 @@ static bool create_dataset(Hdf5Sink *self, const OutputName *name, const Storage
         limits[axis] = can_grow(name, self->result, axis) ? H5S_UNLIMITED : limits[axis];
     hid_t space = H5Screate_simple(self->extent.rank, extents, limits);
     hid_t creation = creation_properties(storage);
-    hid_t access =
-        h5_dataset_access(shape_elements(&storage->chunks) * dtype_size(self->base.dtype));
+    hid_t access = h5_dataset_access(H5_CHUNK_CACHE_BYTES + self->base.standing_bytes);
     output->dataset =
         H5Dcreate2(output->file, output->path, self->type, space, H5P_DEFAULT, creation, access);
     bool created = output->dataset >= 0 ||
@@ -185,6 +185,18 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Storage *stora
     return self->direct != NULL;
 }
 
+static void state_memory(Sink *sink, const Storage *storage)
+{
+    int64_t chunk = shape_elements(&storage->chunks) * dtype_size(sink->dtype);
+    /* The encoded chunks, and two buffers to encode in. */
+    sink->encoded_bytes = 3 * dtype_size(sink->dtype);
+    sink->coder_bytes = storage->zstd   ? zstd_coder_bytes(storage->level, chunk)
+                        : storage->gzip ? DEFLATE_CODER_BYTES
+                                        : 0;
+    /* A chunk that is written in parts waits in the library's cache. */
+    sink->standing_bytes = max64(chunk - H5_CHUNK_CACHE_BYTES, 0);
+}
+
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
 {
     static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close};
@@ -200,8 +212,8 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .chunks = storage.chunks};
     self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
-    /* The encoded chunks, and two buffers to encode in. */
-    self->base.encoded_bytes = storage.chunks.rank > 0 ? 3 * dtype_size(result->dtype) : 0;
+    if (storage.chunks.rank > 0)
+        state_memory(&self->base, &storage);
     self->options = name->options;
     self->result = result;
     self->output.staged.fd = -1;

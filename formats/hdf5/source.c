@@ -1,6 +1,7 @@
 /* Reads a dataset: contiguous ones straight from the file, chunked ones by their stored chunks if
  * there are codecs for them, and the rest through HDF5. */
 #include "core/io.h"
+#include "core/sizes.h"
 #include "formats/flat_source.h"
 #include "formats/hdf5/chunk_reader.h"
 #include "formats/hdf5/conventions.h"
@@ -14,30 +15,77 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An entry of a chunk index: as it is stored, and at most how many times larger it is in memory. */
+enum { INDEX_ENTRY_BYTES = 40, INDEX_GROWTH = 9 };
+/* Opening a virtual dataset is slow, so it is done only after so many bytes, and chunks, at least.
+ */
+enum { FEWEST_VIRTUAL_BYTES = 4 << 20, FEWEST_VIRTUAL_CHUNKS = 2 };
+
 typedef struct {
     Source base;
     Input *input;
-    hid_t dataset; /* keeps its file open */
+    hid_t file, dataset;
+    char *path; /* of the dataset */
     hid_t memory_type;
     bool is_plain; /* the stored type is the memory type */
     ChunkReader chunks;
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
+    int64_t chunk_bytes;   /* the largest, which may be in a source of a virtual dataset */
+    bool is_virtual;
+
+    /* Guarded by the library's lock. */
+    int64_t library_cache;
+    int64_t bytes_since_opening;
 } Hdf5Source;
+
+/* The size of the library's chunk cache is fixed when a dataset is opened. */
+static bool reopen(Hdf5Source *self, int64_t cache_bytes, Error *error)
+{
+    h5_release(self->dataset);
+    hid_t access = h5_dataset_access(cache_bytes);
+    self->dataset = H5Dopen2(self->file, self->path, access);
+    bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, self->base.label, "open");
+    h5_release(access);
+    self->library_cache = cache_bytes;
+    self->bytes_since_opening = 0;
+    return opened;
+}
+
+static int64_t fewest_virtual_bytes(const Hdf5Source *self)
+{
+    return max64(FEWEST_VIRTUAL_BYTES, FEWEST_VIRTUAL_CHUNKS * self->chunk_bytes);
+}
+
+/* Before the library reads so many bytes. A virtual dataset keeps a cache for each of its sources
+ * until it is closed. */
+static bool fit_library_cache(Hdf5Source *self, int64_t bytes, Error *error)
+{
+    int64_t room = self->base.cache_bytes / (self->is_virtual ? 2 : 1);
+    int64_t cache = clamp64(self->chunk_bytes + room, self->chunk_bytes, H5_CHUNK_CACHE_BYTES);
+    bool is_full =
+        self->is_virtual && self->bytes_since_opening >= fewest_virtual_bytes(self) + room;
+    bool fits = self->chunk_bytes == 0 || (cache == self->library_cache && !is_full) ||
+                reopen(self, cache, error);
+    self->bytes_since_opening += bytes;
+    return fits;
+}
 
 static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step, void *data,
                             Error *error)
 {
-    const Hdf5Source *self = (const Hdf5Source *)source;
+    Hdf5Source *self = (Hdf5Source *)source;
     if (self->chunks.cache)
         return chunk_reader_read(&self->chunks, box, step, data, error);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
-    memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(source->dtype)));
+    int64_t bytes = shape_elements(&box->size) * dtype_size(source->dtype);
+    memset(data, 0, (size_t)bytes);
     h5_lock(source->label);
     h5_register_codecs();
+    bool ready = fit_library_cache(self, bytes, error);
     H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
                            source->label, .step = step,      .read_into = data};
-    bool read = h5_transfer(&transfer, box, error);
-    if (!read)
+    bool read = ready && h5_transfer(&transfer, box, error);
+    if (ready && !read)
         h5_blame_missing_filter(self->dataset, source->label, error);
     h5_unlock();
     return read;
@@ -59,7 +107,9 @@ static void hdf5_close(Source *source)
     h5_lock(source->label);
     h5_release(self->memory_type);
     h5_release(self->dataset);
+    h5_release(self->file);
     h5_unlock();
+    free(self->path);
     chunk_cache_close(self->chunks.cache);
     input_close(self->input);
     free(self);
@@ -98,6 +148,7 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
     source->dtype = h5_dtype(type);
     source->reversed = h5_is_reversed(self->dataset);
     source->storage = h5_storage(creation);
+    self->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
     bool readable = false;
     if (source->dtype == DTYPE_NONE)
         error_set(error, ERROR_DATA, "%s: holds %s values%s, not numbers that gpuproc can read",
@@ -121,10 +172,39 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
     return readable;
 }
 
-static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, const Input *input,
-                         Error *error)
+/* Returns the memory that the index of chunks may take. Large chunks are located by a walk over all
+ * of it, so it may then be cached as far as it is no larger than one of them. */
+static int64_t allow_index(const Hdf5Source *self)
 {
-    self->dataset = H5Dopen2(file, name->dataset, H5P_DEFAULT);
+    const Source *source = &self->base;
+    Selection all = selection_of(&(Box){.size = source->shape}, NULL);
+    int64_t entries = self->is_virtual || shape_elements(&source->shape) == 0
+                          ? 0
+                          : chunks_touched(&all, &source->storage.chunks);
+    int64_t stored = min64(entries, INT32_MAX) * INDEX_ENTRY_BYTES;
+    int64_t cached = clamp64(2 * stored, H5_METADATA_BYTES, self->chunk_bytes / INDEX_GROWTH);
+    if (cached > H5_METADATA_BYTES) {
+        hid_t holder = H5Iget_file_id(self->dataset);
+        h5_limit_metadata(holder, cached);
+        h5_release(holder);
+    }
+    return min64(stored, cached) * INDEX_GROWTH;
+}
+
+static void state_memory(Hdf5Source *self)
+{
+    Source *source = &self->base;
+    int64_t chunk = codec_bound(self->chunk_bytes);
+    source->decoding_bytes = 2 * chunk;
+    source->standing_bytes =
+        chunk + allow_index(self) + (self->is_virtual ? fewest_virtual_bytes(self) : 0);
+}
+
+static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *input, Error *error)
+{
+    if (!(self->path = strdup(name->dataset)))
+        return fail_no_memory(error);
+    self->dataset = H5Dopen2(self->file, name->dataset, H5P_DEFAULT);
     if (self->dataset < 0)
         return h5_fail(error, ERROR_DATA, name->label, "open");
     if (!describe(self, input, error) ||
@@ -133,20 +213,19 @@ static bool open_dataset(Hdf5Source *self, hid_t file, const ArrayName *name, co
     Metadata *metadata = h5_read_metadata(self->dataset, name->path, name->dataset, error);
     if (!(self->base.metadata = metadata))
         return false;
-    if (!h5_check_storage(self->dataset, name->label, &metadata->holders, error))
+    if (!h5_check_storage(self->dataset, name->label, &metadata->holders, &self->chunk_bytes,
+                          error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
     metadata->decoded = !name->stored_values;
     metadata->masked = name->has_missing;
-    /* The cache is fixed when a dataset is opened, but its size depends on the chunks. */
-    h5_release(self->dataset);
-    hid_t access = h5_dataset_access(shape_elements(&self->base.storage.chunks) *
-                                     dtype_size(self->base.dtype));
-    self->dataset = H5Dopen2(file, name->dataset, access);
-    bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, name->label, "open");
-    h5_release(access);
+    /* Chunks that are decoded here need no cache in the library. */
+    if (!reopen(self, 0, error))
+        return false;
+    if (self->chunk_bytes > 0)
+        state_memory(self);
     self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};
-    return opened && (!self->is_plain || chunk_reader_open(&self->chunks, error));
+    return !self->is_plain || chunk_reader_open(&self->chunks, error);
 }
 
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
@@ -163,10 +242,9 @@ Source *hdf5_open(const ArrayName *name, Input *input, Error *error)
 
     ArrayName chosen = *name;
     h5_lock(name->label);
-    hid_t file = h5_open_file(name, input, error);
-    bool opened = file >= 0 && h5_choose_dataset(file, &chosen, error) &&
-                  open_dataset(self, file, &chosen, input, error);
-    h5_release(file);
+    self->file = h5_open_file(name, input, error);
+    bool opened = self->file >= 0 && h5_choose_dataset(self->file, &chosen, error) &&
+                  open_dataset(self, &chosen, input, error);
     h5_unlock();
 
     if (opened && self->direct_offset < 0) {

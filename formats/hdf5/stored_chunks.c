@@ -75,13 +75,15 @@ int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, u
         offset[axis] = (hsize_t)origin[axis];
     hsize_t bytes = 0;
     h5_lock(stored->label);
-    bool fetched = H5Dget_chunk_storage_size(stored->dataset, offset, &bytes) >= 0 && bytes > 0 &&
-                   bytes <= (hsize_t)capacity;
+    bool listed = H5Dget_chunk_storage_size(stored->dataset, offset, &bytes) >= 0;
+    bool fetched = listed && bytes > 0 && bytes <= (hsize_t)capacity;
     int64_t address = fetched ? locate(stored, offset, bytes, skipped) : -1;
     if (fetched && address < 0)
         fetched = read_in_library(stored->dataset, offset, buffer, (size_t)capacity, skipped);
     h5_unlock();
     if (address >= 0)
         fetched = read_at(stored->fd, buffer, (int64_t)bytes, address) == (int64_t)bytes;
+    if (listed && bytes > (hsize_t)capacity)
+        return bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes;
     return fetched ? (int64_t)bytes : 0;
 }

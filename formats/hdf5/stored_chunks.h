@@ -17,8 +17,9 @@ typedef struct {
 StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *shape,
                               const Shape *chunks);
 
-/* Returns the bytes, or 0 if the chunk is for H5Dread: unwritten, unreadable or too large. Sets a
- * bit in `skipped` for each filter that was not applied. Takes the lock itself. */
+/* Returns the bytes, or 0 if the chunk is for H5Dread: unwritten or unreadable. If they exceed
+ * `capacity`, nothing was read. Sets a bit in `skipped` for each filter that was not applied. Takes
+ * the lock itself. */
 int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, uint8_t *buffer,
                             int64_t capacity, uint32_t *skipped);
 

@@ -28,6 +28,7 @@ bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *er
 static hid_t open_with(const char *path, const char *label, bool locks, Error *error)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    h5_limit_metadata(access, H5_METADATA_BYTES);
 #if H5_HAS_LOCKING_CHOICE
     H5Pset_file_locking(access, locks, true);
 #else

@@ -5,6 +5,8 @@
 #include <pthread.h>
 
 enum { MAX_THREADS = 64, WORK_PER_THREAD = 1 << 20, SMALLEST_BLAS_WORK = 512, MIRROR_BLOCK = 32 };
+/* Each thread of the BLAS packs its factors into a buffer. The fixed overhead covers a few. */
+enum { BLAS_THREAD_BYTES = 1 << 20, FEWEST_BLAS_THREADS = 8 };
 
 /* Every `step`th row of the product, from number `first`. */
 typedef struct {
@@ -21,7 +23,8 @@ HostMultiplier host_multiplier(const ProductWork *work, int threads)
                                  threads,
                                  .description = "exact integer loops"};
     if (product_sum_kind(work->element) != KIND_Triple) {
-        multiplier.has_blas = blas_load(&multiplier.blas, threads);
+        int64_t most = FEWEST_BLAS_THREADS + work->scratch_bytes / BLAS_THREAD_BYTES;
+        multiplier.has_blas = blas_load(&multiplier.blas, (int)min64(threads, most));
         multiplier.description = multiplier.has_blas
                                      ? multiplier.blas.library
                                      : "plain loops, for lack of OpenBLAS or of address space";

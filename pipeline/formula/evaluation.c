@@ -92,6 +92,7 @@ static void add_demand(Evaluation *self, const PassCode *code, int number, Deman
         written = (double)max64(shape_elements(&self->shapes.shape[pass->root]), 0) *
                   dtype_size(code->dtype);
     self->work[number] = read + written + 1;
+    demand->holds_half |= !pass_carries_only_whole(pass);
     demand->bytes_read += read;
     demand->bytes_written += written;
     if (!pass->operands)
@@ -123,7 +124,7 @@ static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *chang
     if (!shapes_infer(&self->shapes, error))
         return false;
     schedule_passes(&self->shapes, self->job.root, self->limits, &self->schedule);
-    *demand = (Demand){0};
+    *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
     uint32_t read = 0;
     bool done = true;
     for (int i = 0; done && !*changed && i < self->schedule.passes; i++) {
@@ -143,7 +144,7 @@ static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *chang
 
 static ScheduleLimits limits_for(const Settings *settings)
 {
-    int64_t memory = job_memory(settings);
+    int64_t memory = memory_wished(settings);
     int64_t local =
         settings->chunk_bytes ? min64(settings->chunk_bytes, memory) * LOCAL_CHUNKS : LOCAL_BYTES;
     int64_t tightest = settings->device_memory ? min64(memory, settings->device_memory) : memory;

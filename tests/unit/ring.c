@@ -70,7 +70,7 @@ static bool run_times_three(int variant, Error *error)
     Observer observer = {ignore_span, ignore_progress, ignore_note};
     Job job;
     next_read = next_write = 0;
-    bool done = job_open(&job, &demand, settings, &observer, error) &&
+    bool done = job_open(&job, &demand, &sink, settings, &observer, error) &&
                 evaluation_run(evaluation, &job, &sink, error);
     job_close(&job);
     evaluation_close(evaluation);

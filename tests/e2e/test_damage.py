@@ -1,0 +1,191 @@
+"""Files whose headers lie about sizes, and the limit on a decoded chunk."""
+
+import gzip
+import os
+import re
+import struct
+
+import h5py
+import hdf5plugin
+import numpy as np
+import pytest
+from harness import assert_same_bits
+
+X = np.arange(211 * 307, dtype="i4").reshape(211, 307) // 50
+CHUNKS = (101, 307)
+
+
+def patch(gpuproc, layout, old, new):
+    """Replaces the only place in x.h5 that has these numbers."""
+    path = gpuproc.folder / "x.h5"
+    data, before = path.read_bytes(), struct.pack(layout, *old)
+    assert data.count(before) == 1
+    path.write_bytes(data.replace(before, struct.pack(layout, *new)))
+
+
+def store(gpuproc, array=X, **storage):
+    with gpuproc.hdf5("x.h5", libver="earliest") as file:
+        file.create_dataset("x", data=array, **storage)
+
+
+def refusal(gpuproc, name="x.h5", **options):
+    """With so little memory, anything that believed a huge size would end in another status."""
+    message = gpuproc.error(65, "convert", name, "-o", "out.npy", "--memory", "1M", **options)
+    assert "out.npy" not in gpuproc.files()
+    return message
+
+
+def npy_stating(shape):
+    header = f"{{'descr': '<i4', 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes(24)
+
+
+@pytest.mark.parametrize(
+    "shape", [(7,), (-6,), (2**20, 2), (2**62, 4), (2**32, 2**32), (2**64 + 6,), (1,) * 99]
+)
+def test_a_npy_shape_that_lies(host, shape):
+    host.run("convert", host.write("x.npy", npy_stating((6,))))
+    data = npy_stating(shape)
+    refusal(host, host.write("x.npy", data))
+    refusal(host, host.write("x.npy.gz", gzip.compress(data)))
+    refusal(host, "-", stdin=data)
+
+
+def test_a_npy_header_that_claims_gigabytes(host):
+    data = b"\x93NUMPY\x02\x00\xf0\xff\xff\xff{"
+    refusal(host, host.write("x.npy", data))
+    refusal(host, "-", stdin=data)
+
+
+@pytest.mark.parametrize("rows", [212, 2**40, 2**63])
+def test_a_shape_beyond_contiguous_storage(host, rows):
+    store(host)
+    patch(host, "<4Q", X.shape * 2, (rows, 307) * 2)
+    assert "crashed" not in refusal(host)
+
+
+def test_contiguous_storage_that_is_short_or_elsewhere(host):
+    store(host)
+    with host.hdf5("x.h5", "r") as file:
+        place = (file["x"].id.get_offset(), X.nbytes)
+    for lie in [(place[0], X.nbytes - 4), (place[0] + 4096, X.nbytes), (2**50, X.nbytes)]:
+        store(host)
+        patch(host, "<2Q", place, lie)
+        assert "crashed" not in refusal(host)
+
+
+@pytest.mark.parametrize("lie", ["shape", "size", "no size"])
+def test_compact_storage_that_is_short(host, lie):
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_layout(h5py.h5d.COMPACT)
+    store(host, X[:11, :13], dcpl=creation)
+    if lie == "shape":
+        patch(host, "<4Q", (11, 13) * 2, (11000, 13) * 2)
+    else:
+        patch(host, "<BBH", (3, 0, 11 * 13 * 4), (3, 0, 8 if lie == "size" else 0))
+    assert "crashed" not in refusal(host)
+
+
+def test_a_shape_beyond_its_own_maximum(host):
+    store(host, chunks=CHUNKS)
+    patch(host, "<4Q", X.shape * 2, (500, 307, *X.shape))
+    refusal(host)
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("chunks", [(0, 307), (101, 400), (101, 2**22), (2**31, 2**31)])
+def test_a_chunk_shape_that_lies(host, chunks, compression):
+    store(host, chunks=CHUNKS, compression=compression)
+    patch(host, "<3I", (*CHUNKS, 4), (*chunks, 4))
+    refusal(host)
+
+
+def test_chunks_are_limited_to_4_gib(host):
+    store(host, chunks=CHUNKS, maxshape=(None, None), compression="gzip")
+    patch(host, "<3I", (*CHUNKS, 4), (101, 2**23, 4))
+    assert "--memory" in host.error(69, "convert", "x.h5", "--memory", "1G")
+    patch(host, "<3I", (101, 2**23, 4), (202, 2**23, 4))
+    assert re.search("4 ?Gi?B", refusal(host))
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("stated", [1, 200_000, 2**31 - 1, 2**32 - 1])
+def test_a_stored_chunk_size_that_lies(host, stated, compression):
+    store(host, chunks=CHUNKS, compression=compression)
+    with host.hdf5("x.h5", "r") as file:
+        size = file["x"].id.get_chunk_info(2).size
+    patch(host, "<2I3Q", (size, 0, 202, 0, 0), (stated, 0, 202, 0, 0))
+    assert "crashed" not in refusal(host)
+
+
+CODECS = {
+    "gzip": {"compression": "gzip"},
+    "gzip, shuffle, fletcher32": {"compression": "gzip", "shuffle": True, "fletcher32": True},
+    "lzf": {"compression": "lzf"},
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(),
+    "blosc": hdf5plugin.Blosc(),
+    "bitshuffle": hdf5plugin.Bitshuffle(cname="none"),
+    "bitshuffle, lz4": hdf5plugin.Bitshuffle(),
+    "bitshuffle, zstd": hdf5plugin.Bitshuffle(cname="zstd"),
+}
+
+
+def encoded(gpuproc, codec, count):
+    store(gpuproc, np.resize(X, count), chunks=(count,), **CODECS[codec])
+    with gpuproc.hdf5("x.h5", "r") as file:
+        return file["x"].id.read_direct_chunk((0,))[1]
+
+
+def assert_chunk_is_refused(gpuproc, codec, stored):
+    store(gpuproc, np.resize(X, 60_000), chunks=(20_000,), **CODECS[codec])
+    with gpuproc.hdf5("x.h5", "r+") as file:
+        file["x"].id.write_direct_chunk((20_000,), stored)
+    # A whole chunk is decoded in place, and a part of one through the cache.
+    for name in ("x.h5", "x.h5[20001:20005]"):
+        assert "[20000] is damaged" in refusal(gpuproc, name)
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_chunk_that_inflates_to_another_size(host, codec):
+    for count in (19_992, 20_008, 900_000):
+        assert_chunk_is_refused(host, codec, encoded(host, codec, count))
+
+
+@pytest.mark.parametrize(
+    ("codec", "layout", "offset"),
+    [
+        ("zstd", "<I", 5),
+        ("lz4", ">Q", 0),
+        ("lz4", ">I", 12),
+        ("blosc", "<I", 4),
+        ("blosc", "<I", 12),
+        ("bitshuffle, lz4", ">Q", 0),
+        ("bitshuffle, lz4", ">I", 8),
+        ("bitshuffle, lz4", ">I", 12),
+        ("bitshuffle, zstd", ">Q", 0),
+    ],
+)
+def test_a_size_in_a_codecs_header_that_lies(host, codec, layout, offset):
+    stored = bytearray(encoded(host, codec, 20_000))
+    (true,) = struct.unpack_from(layout, stored, offset)
+    for lie in (true - 32, true + 32, 2**31 - 32, 256 ** struct.calcsize(layout) - 32):
+        struct.pack_into(layout, stored, offset, lie)
+        assert_chunk_is_refused(host, codec, bytes(stored))
+
+
+def test_a_chunk_that_grew_in_tiny_blocks_is_sound(host):
+    x = np.random.default_rng(81).integers(0, 256, 40_000, "u1")
+    store(host, x, chunks=(20_000,), **hdf5plugin.Bitshuffle(nelems=8))
+    assert_same_bits(host.array("convert", "x.h5[5:]"), x[5:])
+
+
+def test_a_crash_in_the_library_is_put_down_to_the_file(host):
+    """An index whose root is its own child makes HDF5 recurse without end, or notice."""
+    store(host, chunks=(1, 307))
+    data = bytearray((host.folder / "x.h5").read_bytes())
+    root = data.index(b"TREE\x01\x01")
+    struct.pack_into("<Q", data, root + 24 + 32, root)
+    host.write("x.h5", data)
+    unhandled = f"{os.environ.get('ASAN_OPTIONS', '')}:handle_segv=0"
+    assert refusal(host, env={"ASAN_OPTIONS": unhandled}).startswith("gpuproc: x.h5: ")
