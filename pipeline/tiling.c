@@ -29,6 +29,8 @@ void tile_wishes_add_source(TileWishes *wishes, const Source *source, const Axis
 
 int64_t target_for_source(const Source *source, int64_t target)
 {
+    if (source->storage.chunks.rank == 0)
+        return target;
     int64_t taken = shape_elements(&source->storage.chunks) * source_element_size(source);
     /* Some of the bytes for decoding are there whatever the chunk's size. */
     int64_t waste =
