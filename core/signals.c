@@ -7,7 +7,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sysexits.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { HANDLER_STACK_BYTES = 1 << 15, SHELL_SIGNAL_STATUS = 128 };
@@ -17,6 +19,8 @@ static _Atomic(const char *) doomed[4];
 
 static _Thread_local const char *blamed;
 static _Thread_local bool has_handler_stack;
+
+static _Atomic(const char *) watched;
 
 static void delete_doomed(void)
 {
@@ -66,6 +70,16 @@ static void on_crash(int number)
     _exit(EX_SOFTWARE);
 }
 
+static void on_overrun(int number)
+{
+    const char *label = atomic_load(&watched);
+    if (!label)
+        on_stop(number);
+    delete_doomed();
+    say(label ? label : "", ": is damaged; the HDF5 library went into an endless loop on it\n");
+    _exit(EX_DATAERR);
+}
+
 /* Leaves alone what was ignored, and a sanitizer's handlers. */
 static void handle(int number, void (*handler)(int))
 {
@@ -91,6 +105,8 @@ void signals_install(void)
         handle(STOPS[i], on_stop);
         sigaddset(&stops, STOPS[i]);
     }
+    signal(SIGVTALRM, on_overrun);
+    sigaddset(&stops, SIGVTALRM);
     pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
     for (int i = 0; i < COUNT_OF(CRASHES); i++)
         handle(CRASHES[i], on_crash);
@@ -124,4 +140,23 @@ void signals_blame_file(const char *label)
         sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
     has_handler_stack = true;
     blamed = label;
+}
+
+/* The C library's own timers would need librt on older systems. */
+int signals_watch(int64_t seconds)
+{
+    int timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGVTALRM};
+    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
+        return -1;
+    atomic_store(&watched, blamed);
+    syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
+    return timer;
+}
+
+void signals_end_watch(int watch)
+{
+    if (watch >= 0)
+        syscall(SYS_timer_delete, watch);
+    atomic_store(&watched, NULL);
 }

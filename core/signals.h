@@ -2,6 +2,8 @@
 #ifndef CORE_SIGNALS_H
 #define CORE_SIGNALS_H
 
+#include <stdint.h>
+
 /* Call it once, before there are threads. A signal that was ignored stays so, except SIGPIPE. */
 void signals_install(void);
 
@@ -13,5 +15,10 @@ void signals_spare(const char *path);
 /* Until it is called with NULL, a crash on this thread means that the file of that label, which is
  * borrowed, has led the HDF5 library astray. */
 void signals_blame_file(const char *label);
+
+/* Ends the process, blaming that file, if this thread computes for so long before it passes the
+ * result to signals_end_watch. Waiting does not count. Only one watch may run at a time. */
+int signals_watch(int64_t seconds);
+void signals_end_watch(int watch);
 
 #endif

@@ -53,7 +53,7 @@ static bool copy_values(hid_t attribute, hid_t to, const char *name, hid_t type,
     void *values = calloc(count + 1, H5Tget_size(type));
     if (!values)
         return false;
-    bool copied = (count == 0 || H5Aread(attribute, type, values) >= 0) &&
+    bool copied = (count == 0 || h5_attribute_read(attribute, type, values)) &&
                   store(to, name, type, space, type, values);
     if (copied && count > 0)
 #if H5_VERSION_GE(1, 12, 0)

@@ -1,17 +1,30 @@
 #include "formats/hdf5/attributes.h"
 
 #include "core/decimal.h"
+#include "core/signals.h"
 #include "core/sizes.h"
 #include "core/string_list.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Far longer than any sound attribute takes to read. */
+enum { PATIENCE_SECONDS = 2, BYTES_PER_SECOND = 1 << 19 };
+
 typedef struct {
     hid_t id;
     hid_t type;
     size_t count;
 } Attribute;
+
+bool h5_attribute_read(hid_t attribute, hid_t memory_type, void *values)
+{
+    int watch = signals_watch(PATIENCE_SECONDS +
+                              (int64_t)(H5Aget_storage_size(attribute) / BYTES_PER_SECOND));
+    bool read = H5Aread(attribute, memory_type, values) >= 0;
+    signals_end_watch(watch);
+    return read;
+}
 
 static bool attribute_open(hid_t object, const char *name, Attribute *attribute)
 {
@@ -35,7 +48,7 @@ static void attribute_close(const Attribute *attribute)
 static void *read_values(const Attribute *attribute, hid_t memory_type)
 {
     void *values = calloc(attribute->count + 1, H5Tget_size(memory_type));
-    if (values && attribute->count > 0 && H5Aread(attribute->id, memory_type, values) < 0) {
+    if (values && attribute->count > 0 && !h5_attribute_read(attribute->id, memory_type, values)) {
         free(values);
         return NULL;
     }

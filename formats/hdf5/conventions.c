@@ -72,8 +72,22 @@ static bool check_not_packed(hid_t dataset, const Source *source, Error *error)
     return true;
 }
 
+/* An attribute that lies behind a damaged one would pass for absent. */
+static bool check_searchable(hid_t dataset, const Source *source, Error *error)
+{
+    static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
+                                        "_Unsigned"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        if (H5Aexists(dataset, NAMES[i]) < 0)
+            return h5_fail(error, ERROR_DATA, source->label,
+                           "read its attributes (the item decode=no does without them)");
+    return true;
+}
+
 bool h5_apply_conventions(hid_t dataset, Source *source, Error *error)
 {
+    if (!check_searchable(dataset, source, error))
+        return false;
     if (dtype_is_complex(source->dtype))
         return check_not_packed(dataset, source, error);
     Packing *packing = &source->packing;

@@ -240,7 +240,10 @@ static bool create_like(const H5Output *output, int number, const Dimension *dim
     *scale = type < 0 ? type : h5_create_scale(output, number, type);
     bool created = type < 0 || (*scale >= 0 && h5_inherit_scale_attributes(output, original, *scale,
                                                                            dimension->owner));
-    if (!created)
+    if (!created && *scale >= 0)
+        h5_fail(error, ERROR_DATA, dimension->owner->files.items[0],
+                "copy the attributes of its coordinates");
+    else if (!created)
         h5_fail(error, ERROR_IO, output->staged.label, "write");
     h5_release(type);
     h5_release(stored);

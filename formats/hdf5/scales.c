@@ -53,7 +53,7 @@ void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context)
     hid_t space = H5Aget_space(attribute);
     hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
     hvl_t scales[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_npoints(space) == rank && H5Aread(attribute, type, scales) >= 0) {
+    if (H5Sget_simple_extent_npoints(space) == rank && h5_attribute_read(attribute, type, scales)) {
         for (int axis = 0; axis < rank; axis++) {
             for (size_t i = 0; i < scales[axis].len; i++)
                 visit(context, axis, (const hobj_ref_t *)scales[axis].p + i);

@@ -225,7 +225,11 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     if (self->chunk_bytes > 0)
         state_memory(self);
     self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};
-    return !self->is_plain || chunk_reader_open(&self->chunks, error);
+    if (self->is_plain && !chunk_reader_open(&self->chunks, error))
+        return false;
+    /* If another operand opens this dataset too, the cache stays as it is made here. */
+    return self->chunks.cache || self->chunk_bytes == 0 ||
+           reopen(self, max64(self->chunk_bytes, H5_CHUNK_CACHE_BYTES), error);
 }
 
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error)

@@ -189,3 +189,24 @@ def test_a_crash_in_the_library_is_put_down_to_the_file(host):
     host.write("x.h5", data)
     unhandled = f"{os.environ.get('ASAN_OPTIONS', '')}:handle_segv=0"
     assert refusal(host, env={"ASAN_OPTIONS": unhandled}).startswith("gpuproc: x.h5: ")
+
+
+def test_a_heap_on_which_the_library_would_loop_for_ever(host):
+    with host.hdf5("x.h5", libver="earliest") as file:
+        file.create_dataset("x", data=X).attrs["units"] = "K"
+    data = bytearray((host.folder / "x.h5").read_bytes())
+    # The free space, after the heap's header and one short string, now has no size.
+    struct.pack_into("<Q", data, data.index(b"GCOL") + 16 + 24 + 8, 0)
+    host.write("x.h5", data)
+    assert refusal(host).startswith("gpuproc: x.h5: ")
+
+
+@pytest.mark.parametrize(("owner", "output"), [("x", "out.npy"), ("t", "out.nc")])
+def test_attributes_that_cannot_be_listed(host, owner, output):
+    with host.hdf5("x.h5", libver="earliest") as file:
+        file["x"], file["t"] = X, np.arange(len(X))
+        file["t"].make_scale("t")
+        file["x"].dims[0].attach_scale(file["t"])
+        file[owner].attrs["scale_factor"] = 2.0
+    patch(host, "12s", [b"scale_factor"], [b"scale\0factor"])
+    assert "x.h5" in host.error(65, "convert", "x.h5:x", "-o", output)
