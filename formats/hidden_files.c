@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/io.h"
+#include "formats/locks.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -38,10 +39,10 @@ bool hidden_path(char path[PATH_MAX], const char *target)
     return path_beside(path, target, name);
 }
 
-void hidden_file_lock(int fd, bool in_use)
+void hidden_file_lock(int fd)
 {
-    /* Not flock, which would turn readers away in the moment after the rename. */
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = in_use ? F_WRLCK : F_UNLCK});
+    /* Past any data, where it turns no reader away in the moment after the rename. */
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_start = LOCKABLE_BYTES});
 }
 
 typedef enum { OWNER_ALIVE, OWNER_DEAD, OWNER_UNKNOWN } Owner;
@@ -50,6 +51,9 @@ typedef enum { OWNER_ALIVE, OWNER_DEAD, OWNER_UNKNOWN } Owner;
  * trusted for the same target only, where two runs could not both succeed anyway. */
 static Owner find_owner(int folder, const char *name, const char *own, pid_t process)
 {
+    bool is_local = strncmp(name + MACHINE_AT, own + MACHINE_AT, HASH_FIELD) == 0;
+    if (is_local && kill(process, 0) != 0 && errno == ESRCH)
+        return OWNER_DEAD;
     int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
     struct flock probe = {.l_type = F_RDLCK};
     bool has_locks = fd >= 0 && fcntl(fd, F_OFD_GETLK, &probe) == 0;
@@ -57,14 +61,11 @@ static Owner find_owner(int folder, const char *name, const char *own, pid_t pro
         close(fd);
     if (has_locks && probe.l_type != F_UNLCK)
         return OWNER_ALIVE;
-    bool is_local = strncmp(name + MACHINE_AT, own + MACHINE_AT, HASH_FIELD) == 0;
     struct stat status;
-    if ((has_locks && strncmp(name, own, MACHINE_AT) == 0) ||
-        (is_local && kill(process, 0) != 0 && errno == ESRCH) ||
-        (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         status.st_mtime < time(NULL) - DAY_SECONDS))
-        return OWNER_DEAD;
-    return OWNER_UNKNOWN;
+    bool is_old = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                  status.st_mtime < time(NULL) - DAY_SECONDS;
+    return is_old || (has_locks && strncmp(name, own, MACHINE_AT) == 0) ? OWNER_DEAD
+                                                                        : OWNER_UNKNOWN;
 }
 
 /* The process in a hidden name; 0 for any other name. */
