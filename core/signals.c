@@ -45,7 +45,7 @@ static void say(const char *label, const char *cause)
     char line[1024] = "gpuproc: ";
     size_t length = strlen(line);
     for (; *label && length < sizeof line / 2; label++)
-        line[length++] = *label >= ' ' && *label <= '~' ? *label : '?';
+        line[length++] = (char)(*label >= ' ' && *label <= '~' ? *label : '?');
     memcpy(line + length, cause, strlen(cause) + 1);
     (void)!write(STDERR_FILENO, line, strlen(line));
 }
