@@ -8,8 +8,8 @@
 /* A number without an array type, like a Python literal. */
 typedef struct {
     bool is_float;
-    double real;        /* always set; rounded if the number is a large integer */
     bool negative;      /* integers only */
+    double real;        /* always set; rounded if the number is a large integer */
     uint64_t magnitude; /* integers only */
 } Number;
 

@@ -1,5 +1,6 @@
 #include "formats/array_name.h"
 
+#include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "formats/pattern.h"
@@ -168,7 +169,7 @@ static bool fail_missing(const char *text, Error *error)
         return fail(error, ERROR_NOT_FOUND,
                     "%s: no such file, and a pattern has at most %d colons and opening brackets",
                     text, MOST_PATTERN_MARKS);
-    return fail(error, ERROR_NOT_FOUND, "%s: %s", text,
+    return fail(error, is_io_failure(cause) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", text,
                 cause == ENOENT && strpbrk(path, "*?") ? "no file matches" : strerror(cause));
 }
 

@@ -171,7 +171,7 @@ static void slice_dimensions(Metadata *metadata, const Taken *taken, int rank)
 static bool describe(SliceSource *self, const Slice *slice, Error *error)
 {
     Source *whole = self->whole;
-    Taken taken[MAX_RANK];
+    Taken taken[MAX_RANK] = {0};
     Shape own = {0};
     if (!source_learn_length(whole, error) || !take_axes(whole, slice, taken, &own, error))
         return false;

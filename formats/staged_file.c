@@ -213,7 +213,8 @@ static bool publish(StagedFile *file, Error *error)
     if (file->named && (stat(file->hidden, &now) != 0 || !same_file(&now, &own)))
         return is_io_failure(errno)
                    ? staged_file_fail(file, error)
-                   : fail(error, ERROR_LOCKED, "%s: another run got in its way; try later", file->label);
+                   : fail(error, ERROR_LOCKED, "%s: another run got in its way; try later",
+                          file->label);
     bool must_stay = file->replaces && file->target_must_stay;
     bool is_gone = must_stay && stat(file->target, &now) != 0;
     if (is_gone && is_io_failure(errno))
