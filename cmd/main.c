@@ -1,6 +1,7 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "cmd/commands.h"
 #include "cmd/console.h"
+#include "core/machine.h"
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "core/spelling.h"
@@ -125,6 +126,7 @@ int main(int argc, char **argv)
     };
     occupy_standard_streams();
     signals_install();
+    machine_allow_more_files();
 
     Options options;
     Error error = {0};

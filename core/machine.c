@@ -113,6 +113,13 @@ void machine_release_freed(void)
 #endif
 }
 
+void machine_allow_more_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 int64_t machine_peak_memory(void)
 {
     /* getrusage would include what the parent had before exec. */

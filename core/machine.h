@@ -11,6 +11,9 @@ int machine_threads(void);
  */
 int64_t machine_memory(void);
 
+/* Raises the limit on open files as far as is allowed; cron and systemd set it low. */
+void machine_allow_more_files(void);
+
 /* Gives back to the system what was freed but is still kept for the thread that had it. */
 void machine_release_freed(void);
 

@@ -12,9 +12,9 @@
 
 #define LARGEST_CHUNK (4 * GIB)
 /* A dataset that began empty may have chunks beyond its largest shape, but hardly huge ones. */
-#define LARGEST_OVERHANGING_CHUNK (64 * MIB)
+#define LARGEST_OVERHANGING_CHUNK (256 * MIB)
 
-enum { MAX_VIRTUAL_DEPTH = 16 };
+enum { MAX_VIRTUAL_DEPTH = 16, LONGEST_GAP = 100 };
 
 typedef struct {
     const char *label;
@@ -91,7 +91,17 @@ static bool check_source(Check check, hid_t dataset, const char *file_name, cons
     return whole;
 }
 
-/* Numbered sources end at the first that is missing, as the dataset does. */
+/* HDF5 ends the dataset at the first numbered file that is missing, even if others follow. */
+static bool has_later_file(hid_t dataset, const char *file_form, int missing)
+{
+    char name[PATH_MAX];
+    char path[PATH_MAX];
+    for (int block = missing + 1; block <= missing + LONGEST_GAP; block++)
+        if (expand_name(file_form, block, name) && find_source_file(dataset, name, path))
+            return true;
+    return false;
+}
+
 static bool check_mapping(Check check, hid_t dataset, const char *file_form, const char *name_form)
 {
     for (int block = 0;; block++) {
@@ -101,7 +111,8 @@ static bool check_mapping(Check check, hid_t dataset, const char *file_form, con
         is_numbered |= expand_name(name_form, block, name);
         bool whole = check_source(check, dataset, file_name, name);
         if (!is_numbered || !whole)
-            return whole || (is_numbered && check.error->kind == ERROR_NOT_FOUND);
+            return whole || (is_numbered && check.error->kind == ERROR_NOT_FOUND &&
+                             !has_later_file(dataset, file_form, block));
     }
 }
 
@@ -195,8 +206,12 @@ static bool check_chunks(Check check, hid_t dataset, hid_t creation, const Shape
     if (bytes > (double)LARGEST_CHUNK)
         return fail(check.error, ERROR_DATA, "%s: its chunks of %s exceed the limit of 4 GiB",
                     check.label, shape_text(&chunks).text);
-    if (chunks.rank != limit->rank || bytes == 0 ||
-        (overhangs && bytes > (double)LARGEST_OVERHANGING_CHUNK))
+    if (overhangs && bytes > (double)LARGEST_OVERHANGING_CHUNK)
+        return fail(check.error, ERROR_DATA,
+                    "%s: is probably damaged: its chunks of %s are larger than it can ever be, and "
+                    "the limit for those is 256 MiB",
+                    check.label, shape_text(&chunks).text);
+    if (chunks.rank != limit->rank || bytes == 0)
         return fail(check.error, ERROR_DATA,
                     "%s: is damaged: its chunks of %s do not suit its shape", check.label,
                     shape_text(&chunks).text);

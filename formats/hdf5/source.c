@@ -21,6 +21,9 @@ enum { INDEX_ENTRY_BYTES = 40, INDEX_GROWTH = 9 };
  */
 enum { FEWEST_VIRTUAL_BYTES = 4 << 20, FEWEST_VIRTUAL_CHUNKS = 2 };
 
+/* The library keeps each source file that it has read open, at about this cost, until then. */
+enum { OPEN_SOURCE_BYTES = 640 << 10, FEWEST_OPEN_SOURCES = 16, MOST_OPEN_SOURCES = 256 };
+
 typedef struct {
     Source base;
     Input *input;
@@ -32,10 +35,11 @@ typedef struct {
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
     int64_t chunk_bytes;   /* the largest, which may be in a source of a virtual dataset */
     bool is_virtual;
+    int64_t rows_per_source; /* if it has many, taken to lie along the first axis; else 0 */
 
     /* Guarded by the library's lock. */
     int64_t library_cache;
-    int64_t bytes_since_opening;
+    int64_t bytes_since_opening, rows_since_opening;
 } Hdf5Source;
 
 /* The size of the library's chunk cache is fixed when a dataset is opened. */
@@ -47,7 +51,7 @@ static bool reopen(Hdf5Source *self, int64_t cache_bytes, Error *error)
     bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, self->base.label, "open");
     h5_release(access);
     self->library_cache = cache_bytes;
-    self->bytes_since_opening = 0;
+    self->bytes_since_opening = self->rows_since_opening = 0;
     return opened;
 }
 
@@ -70,6 +74,31 @@ static bool fit_library_cache(Hdf5Source *self, int64_t bytes, Error *error)
     return fits;
 }
 
+static int64_t rows_per_opening(const Hdf5Source *self)
+{
+    int64_t sources = FEWEST_OPEN_SOURCES + self->base.cache_bytes / 4 / OPEN_SOURCE_BYTES;
+    return min64(sources, MOST_OPEN_SOURCES) * self->rows_per_source;
+}
+
+/* Reads a few sources at a time, and lets go of them in between. */
+static bool read_by_sources(Hdf5Source *self, H5Transfer *transfer, const Box *box, Error *error)
+{
+    int64_t step = transfer->step ? transfer->step[0] : 1;
+    int64_t most = max64(rows_per_opening(self) / step, 1);
+    Box part = {.size = box->size};
+    for (; part.start[0] < box->size.dim[0]; part.start[0] += most) {
+        part.size.dim[0] = min64(most, box->size.dim[0] - part.start[0]);
+        if (self->rows_since_opening >= rows_per_opening(self) &&
+            !reopen(self, self->library_cache, error))
+            return false;
+        self->rows_since_opening += part.size.dim[0] * min64(step, self->rows_per_source);
+        transfer->dataset = self->dataset;
+        if (!h5_transfer_part(transfer, box, &part, error))
+            return false;
+    }
+    return true;
+}
+
 static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step, void *data,
                             Error *error)
 {
@@ -84,7 +113,8 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
     bool ready = fit_library_cache(self, bytes, error);
     H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
                            source->label, .step = step,      .read_into = data};
-    bool read = ready && h5_transfer(&transfer, box, error);
+    bool read = ready && (self->rows_per_source > 0 ? read_by_sources(self, &transfer, box, error)
+                                                    : h5_transfer(&transfer, box, error));
     if (ready && !read)
         h5_blame_missing_filter(self->dataset, source->label, error);
     return h5_finish(read, "read", error);
@@ -216,6 +246,8 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
                           error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
+    if (self->is_virtual && metadata->holders.count > FEWEST_OPEN_SOURCES)
+        self->rows_per_source = self->base.shape.dim[0] / (metadata->holders.count - 1);
     metadata->decoded = !name->stored_values;
     metadata->masked = name->has_missing;
     /* Chunks that are decoded here need no cache in the library. */

@@ -223,3 +223,20 @@ def test_a_cgroup_limits_the_threads(host, membership, controls, threads):
     arguments = ["stats", zeros(host, [10_000]), "--chunk", 256, "-v"]
     _, said = host.run(*arguments, **limit(host, membership, controls))
     assert f"; {2 * threads + 4} slots" in said
+
+
+@pytest.mark.large
+def test_a_virtual_dataset_of_many_files(host):
+    def few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+
+    values = np.arange(1800).reshape(600, 3)
+    layout = h5py.VirtualLayout(values.shape, "i8")
+    for row in range(0, 600, 2):
+        layout[row : row + 2] = h5py.VirtualSource(host.store(values[row:][:2], "h5"), "x", (2, 3))
+    with host.hdf5("all.h5") as file:
+        file.create_virtual_dataset("x", layout)
+    for step in (1, 7):
+        job = ["convert", f"all.h5[::{step}]", "--memory", "8M", "-o", "out.npy", "-f"]
+        assert host.report(*job, preexec_fn=few_files)["peak_memory"] < 8 * MIB + OVERHEAD
+        np.testing.assert_array_equal(host.load("out.npy"), values[::step])

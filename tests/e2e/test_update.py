@@ -107,6 +107,8 @@ def test_numbered_sources_of_a_virtual_dataset_count(host):
         host.store([value], "h5")
         assert works(host, "eval", "sum(x)", "x=master.h5", "-o", "out.h5")
         assert host.load("out.h5") == total
+    os.remove(host.folder / "in0.h5")
+    assert "in0.h5" in host.error(66, "print", "master.h5")
 
 
 @pytest.mark.parametrize("output", ["out.npy", "out.txt", "out.raw.gz"])
