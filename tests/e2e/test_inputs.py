@@ -122,24 +122,24 @@ def test_virtual_sources_that_take_a_search_to_find(host):
     assert host.array("convert", "virtual.h5").tolist() == [[1, 1, 1], [0, 1, 0]]
 
 
-def test_a_virtual_dataset_with_a_source_gone(host):
+def test_a_virtual_dataset_with_a_source_gone(chunked):
     layout = h5py.VirtualLayout((2, 2), "i8")
     for i in range(2):
-        with host.hdf5(f"part{i}.h5") as file:
+        with chunked.hdf5(f"part{i}.h5") as file:
             file["x"] = [i, i + 5]
         layout[i] = h5py.VirtualSource(f"part{i}.h5", "x", (2,))
-    with host.hdf5("in.h5") as file:
+    with chunked.hdf5("in.h5") as file:
         file.create_virtual_dataset("x", layout)
-    assert host.text("print", "in.h5") == "0 5\n1 6\n"
-    (host.folder / "part1.h5").unlink()
-    assert "part1.h5" in host.error(66, "print", "in.h5")
+    assert chunked.text("print", "in.h5") == "0 5\n1 6\n"
+    (chunked.folder / "part1.h5").unlink()
+    assert "part1.h5" in chunked.error(66, "print", "in.h5")
 
 
-def test_an_unknown_filter(host):
-    with host.hdf5("in.h5") as file:
+def test_an_unknown_filter(chunked):
+    with chunked.hdf5("in.h5") as file:
         x = file.create_dataset("x", (2,), "u1", compression=400, allow_unknown_filter=True)
         x.id.write_direct_chunk((0,), b"??")
-    message = host.error(69, "print", "in.h5")
+    message = chunked.error(69, "print", "in.h5")
     assert "400" in message and "HDF5_PLUGIN_PATH" in message
 
 

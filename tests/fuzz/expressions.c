@@ -119,7 +119,7 @@ static bool run(const FormulaJob *formula_job, Settings settings, Answer *answer
     if (formula_job->formula->terms <= MOST_RUN_TERMS) {
         answer->base = (Sink){&OPS, result.dtype, result.shape, .most_writers = 1};
         Job job;
-        require(job_open(&job, &demand, settings, &OBSERVER, error));
+        require(job_open(&job, &demand, &answer->base, settings, &OBSERVER, error));
         done = answer->ran = evaluation_run(evaluation, &job, &answer->base, error);
         job_close(&job);
     }
