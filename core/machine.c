@@ -92,7 +92,7 @@ int machine_threads(void)
     return (int)clamp64(count, 1, cgroup_limit("cpu", processor_limit));
 }
 
-static int64_t resource_limit(int resource)
+static int64_t resource_limit(unsigned resource)
 {
     struct rlimit limit;
     bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX;

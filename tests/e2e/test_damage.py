@@ -13,6 +13,8 @@ from harness import assert_same_bits
 
 X = np.arange(211 * 307, dtype="i4").reshape(211, 307) // 50
 CHUNKS = (101, 307)
+# Where HDF5 itself may crash, ASan must leave the signal to gpuproc.
+MAY_CRASH = {"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:handle_segv=0"}
 
 
 def patch(gpuproc, layout, old, new):
@@ -187,8 +189,7 @@ def test_a_crash_in_the_library_is_put_down_to_the_file(host):
     root = data.index(b"TREE\x01\x01")
     struct.pack_into("<Q", data, root + 24 + 32, root)
     host.write("x.h5", data)
-    unhandled = f"{os.environ.get('ASAN_OPTIONS', '')}:handle_segv=0"
-    assert refusal(host, env={"ASAN_OPTIONS": unhandled}).startswith("gpuproc: x.h5: ")
+    assert refusal(host, env=MAY_CRASH).startswith("gpuproc: x.h5: ")
 
 
 def test_a_heap_on_which_the_library_would_loop_for_ever(host):
@@ -209,4 +210,4 @@ def test_attributes_that_cannot_be_listed(host, owner, output):
         file["x"].dims[0].attach_scale(file["t"])
         file[owner].attrs["scale_factor"] = 2.0
     patch(host, "12s", [b"scale_factor"], [b"scale\0factor"])
-    assert "x.h5" in host.error(65, "convert", "x.h5:x", "-o", output)
+    assert "x.h5" in host.error(65, "convert", "x.h5:x", "-o", output, env=MAY_CRASH)
