@@ -1,5 +1,6 @@
 #include "formats/hdf5/coordinates.h"
 
+#include "core/signals.h"
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
@@ -272,6 +273,7 @@ bool h5_copy_coordinates(const H5Output *output, int number, const Axis *axis, h
         if (other->has_coordinates && (other != carrier || other->owner->files.count > 1))
             done = treat_dimension(output, other, *scale, false, &agrees, error);
     }
+    signals_blame_file(output->staged.label);
     if (!done || !agrees) {
         h5_release(*scale);
         *scale = H5I_INVALID_HID;

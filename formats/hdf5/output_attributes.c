@@ -1,6 +1,7 @@
 #include "formats/hdf5/output_attributes.h"
 
 #include "core/io.h"
+#include "core/signals.h"
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/tree.h"
@@ -151,6 +152,7 @@ static bool inherit(const H5Output *output, const Metadata *metadata, bool conve
                     h5_fail(error, ERROR_DATA, metadata->files.items[0], "copy its attributes"));
     string_list_free(&names);
     h5_release(first);
+    signals_blame_file(output->staged.label);
     return done;
 }
 

@@ -1,6 +1,7 @@
 #include "formats/hdf5/tree.h"
 
 #include "core/io.h"
+#include "core/signals.h"
 #include "core/spelling.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
@@ -64,6 +65,7 @@ hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
 hid_t h5_reopen(const Metadata *metadata, int file, Error *error)
 {
     const char *path = metadata->files.items[file];
+    signals_blame_file(path);
     hid_t opened = h5_open_path(path, path, error);
     if (opened < 0)
         return opened;

@@ -11,7 +11,8 @@
 hid_t h5_open_path(const char *path, const char *label, Error *error);
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
 
-/* The dataset in file number `file` of an input that is open already. */
+/* The dataset in file number `file` of an input that is open already. From here on a crash is put
+ * down to that file. */
 hid_t h5_reopen(const Metadata *metadata, int file, Error *error);
 
 /* Opens the named group or dataset, or the root. The error suggests a near name. */
