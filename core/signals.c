@@ -1,5 +1,6 @@
 #include "core/signals.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@ enum { HANDLER_STACK_BYTES = 1 << 15, SHELL_SIGNAL_STATUS = 128 };
 
 /* A run stages at most its output, its report and its trace. */
 static _Atomic(const char *) doomed[4];
+
+static atomic_bool io_has_failed;
 
 static _Thread_local const char *blamed;
 static _Thread_local bool has_handler_stack;
@@ -57,7 +60,12 @@ static void say(const char *label, const char *cause)
 static void on_crash(int number)
 {
     bool lacks_memory = errno == ENOMEM;
+    bool follows_io_failure = is_io_failure(errno) || atomic_load(&io_has_failed);
     delete_doomed();
+    if (blamed && follows_io_failure) {
+        say(blamed, ": a read or write failed, and then HDF5 crashed; is a disk full or faulty?\n");
+        _exit(EX_IOERR);
+    }
     if (lacks_memory) {
         say("", "out of memory; lower --memory\n");
         _exit(EX_UNAVAILABLE);
@@ -131,6 +139,11 @@ void signals_delete(const char *path)
 void signals_spare(const char *path)
 {
     replace_doomed(path, NULL);
+}
+
+void signals_blame_disk(void)
+{
+    atomic_store(&io_has_failed, true);
 }
 
 void signals_blame_file(const char *label)

@@ -16,6 +16,10 @@ void signals_spare(const char *path);
  * borrowed, has led the HDF5 library astray. */
 void signals_blame_file(const char *label);
 
+/* From now on such a crash is put down to a failed read or write, which newer releases of that
+ * library may not survive. */
+void signals_blame_disk(void);
+
 /* Ends the process, blaming that file, if this thread computes for so long before it passes the
  * result to signals_end_watch. Waiting does not count. Only one watch may run at a time. */
 int signals_watch(int64_t seconds);

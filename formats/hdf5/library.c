@@ -20,8 +20,10 @@ static int mishap; /* the first errno that was the machine's fault and not a fil
 
 static void look_for_mishap(void)
 {
-    if (is_io_failure(errno) && !mishap)
+    if (is_io_failure(errno) && !mishap) {
         mishap = errno;
+        signals_blame_disk();
+    }
     if (take_allocation_failure() && !mishap)
         mishap = ENOMEM;
 }
