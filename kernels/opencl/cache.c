@@ -110,26 +110,44 @@ void cache_store(const Text *key, const Text *value)
         unlink(path);
 }
 
+enum { OPEN_FOLDERS = 8, DAY_SECONDS = 24 * 60 * 60 };
+
+static char pocl_folder[PATH_MAX];
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
 static int remove_if_old(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-    enum { DAY_SECONDS = 24 * 60 * 60 };
     if (kind != FTW_NS && place->level > 0 && status->st_mtime < time(NULL) - DAY_SECONDS)
         remove(path);
     return 0;
 }
 
+static void remove_pocl_folder(void)
+{
+    nftw(pocl_folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
 /* PoCL aborts on a damaged entry of its own cache. So it keeps none, and builds code for any size
- * of work group, which is then whole in ours. It still needs a folder, and litters that. */
+ * of work group, which is then whole in ours. It still needs a folder, and one for each run, since
+ * it deletes what another may be using. Those of killed runs go after a day. */
 static void lend_pocl_a_folder(const char *folder)
 {
-    enum { OPEN_FOLDERS = 8 };
     char path[PATH_MAX];
     if (getenv("POCL_CACHE_DIR") || !format_path(path, folder, "/pocl"))
         return;
-    if (!make_writable_folder(path))
-        unlink(path);
+    if (!make_writable_folder(path) && unlink(path) == 0)
+        make_writable_folder(path);
     nftw(path, remove_if_old, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    setenv("POCL_CACHE_DIR", path, 0);
+    if (!format_path(pocl_folder, path, "/XXXXXX") || !mkdtemp(pocl_folder))
+        return;
+    atexit(remove_pocl_folder);
+    setenv("POCL_CACHE_DIR", pocl_folder, 0);
     setenv("POCL_KERNEL_CACHE", "0", 0);
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }

@@ -56,6 +56,15 @@ def test_every_file_of_the_kernel_cache_may_be_damaged(device):
     assert files and device.text("dot", name, name, env=env) == "14\n"
 
 
+def test_runs_that_share_a_cached_kernel_leave_each_other_alone(device):
+    name = device.store([1, 2, 3])
+    env = {"GPUPROC_CACHE": device.folder / "cache", "POCL_CACHE_DIR": None}
+    assert device.text("dot", name, name, env=env) == "14\n"
+    runs = [device.start("dot", name, name, env=env) for _ in range(12)]
+    assert [run.communicate() for run in runs] == [(b"14\n", b"")] * 12
+    assert not list(device.folder.glob("cache/pocl/*"))
+
+
 def test_replacing_keeps_an_access_control_list(host):
     host.run("convert", 1, "-o", "out.npy")
     entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
