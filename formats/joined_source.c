@@ -68,7 +68,7 @@ static void pass_wanted_on(const JoinedSource *self, int number, Member *member)
         divide_up(max64(member->end - box->start[axis], 0), member->wanted.step[axis]);
     box->size.dim[axis] = min64(box->size.dim[axis], before_end);
     box->start[axis] -= number ? member[-1].end : 0;
-    (member->source->decoder ? member->source->decoder : member->source)->wanted = &member->wanted;
+    source_decoder(member->source)->wanted = &member->wanted;
 }
 
 /* Opens the member if it is closed; NULL if that fails. */

@@ -5,14 +5,19 @@ Shape source_shape(const Source *source)
     return source->reversed ? shape_reversed(&source->shape) : source->shape;
 }
 
+Source *source_decoder(Source *source)
+{
+    return source->decoder ? source->decoder : source;
+}
+
 void source_allow_cache(Source *source, int64_t bytes)
 {
-    (source->decoder ? source->decoder : source)->cache_bytes = bytes;
+    source_decoder(source)->cache_bytes = bytes;
 }
 
 int64_t source_count_decoded(Source *source)
 {
-    return atomic_exchange(&(source->decoder ? source->decoder : source)->chunks_decoded, 0);
+    return atomic_exchange(&source_decoder(source)->chunks_decoded, 0);
 }
 
 int source_element_size(const Source *source)

@@ -58,6 +58,9 @@ Source *source_open(const ArrayName *name, Input *input, const char *output, Err
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
 
+/* The source that decodes its chunks, which may be itself. */
+Source *source_decoder(Source *source);
+
 /* Not while it is being read. */
 void source_allow_cache(Source *source, int64_t bytes);
 

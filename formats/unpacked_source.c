@@ -287,7 +287,7 @@ Source *unpacked_source_open(Source *stored, Error *error)
     stored->metadata = NULL;
     self->base.swapped = false;
     self->base.packing = (Packing){0};
-    self->base.decoder = stored->decoder ? stored->decoder : stored;
+    self->base.decoder = source_decoder(stored);
     DType holder = packing->scale_dtype != DTYPE_NONE ? packing->scale_dtype : stored->dtype;
     self->base.dtype = dtype_promote(holder, DTYPE_FLOAT32);
     for (int i = 0; i < packing->missings; i++)

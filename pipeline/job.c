@@ -70,9 +70,9 @@ bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings setting
     return true;
 }
 
-static int64_t count_wanted_chunks(const Source *source)
+static int64_t count_wanted_chunks(Source *source)
 {
-    const Source *decoder = source->decoder ? source->decoder : source;
+    const Source *decoder = source_decoder(source);
     Selection wanted =
         decoder->wanted ? *decoder->wanted : selection_of(&(Box){.size = decoder->shape}, NULL);
     return chunks_touched(&wanted, &decoder->storage.chunks);
