@@ -5,7 +5,6 @@
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,24 +32,11 @@ static bool note_file(Check check, const char *path)
            string_list_add(check.files, path) || fail_no_memory(check.error);
 }
 
-static bool may_exist(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 || is_io_failure(errno);
-}
-
-/* Looks where HDF5 does by default: beside the referring file, then from the working folder. */
 static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s", name);
-    if (name[0] == '/' && may_exist(path))
-        return true;
-    name = name[0] == '/' ? strrchr(name, '/') + 1 : name;
-    if (H5Fget_name(dataset, path, PATH_MAX) > 0 &&
-        (strcmp(name, ".") == 0 || (path_beside(path, path, name) && may_exist(path))))
-        return true;
-    snprintf(path, PATH_MAX, "%s", name);
-    return may_exist(path);
+    char referrer[PATH_MAX] = "";
+    H5Fget_name(dataset, referrer, sizeof referrer);
+    return h5_find_file(referrer, name, path);
 }
 
 /* A mapping's names write '%' as "%%", and "%b" for the number of a block. True if there is one. */
@@ -70,20 +56,35 @@ static bool expand_name(const char *name, int block, char out[PATH_MAX])
     return is_numbered;
 }
 
+static bool fail_missing(Check check, const char *file_name, const char *name)
+{
+    return fail(check.error, ERROR_NOT_FOUND,
+                "%s: is a virtual dataset, and its source %s:%s is missing", check.label, file_name,
+                name);
+}
+
+static hid_t open_source(Check check, hid_t file, const char *path, const char *name)
+{
+    ArrayName source = {.label = path};
+    snprintf(source.path, sizeof source.path, "%s", path);
+    snprintf(source.dataset, sizeof source.dataset, "%s", name);
+    hid_t object = h5_open_object(file, &source, check.error);
+    if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
+        return object;
+    if (object >= 0 ||
+        (check.error->kind == ERROR_NOT_FOUND && H5Lexists(file, name, H5P_DEFAULT) <= 0))
+        (void)fail_missing(check, path, name);
+    h5_release(object);
+    return H5I_INVALID_HID;
+}
+
 static bool check_source(Check check, hid_t dataset, const char *file_name, const char *name)
 {
     char path[PATH_MAX];
-    bool exists = find_source_file(dataset, file_name, path);
-    hid_t file = exists ? h5_open_path(path, path, check.error) : H5I_INVALID_HID;
-    if (exists && file < 0)
-        return false;
-    hid_t source = exists ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    if (exists && source < 0)
-        h5_fail(check.error, ERROR_NOT_FOUND, path, "read");
-    if (source < 0 && (!exists || check.error->kind == ERROR_NOT_FOUND))
-        error_set(check.error, ERROR_NOT_FOUND,
-                  "%s: is a virtual dataset, and its source %s:%s is missing", check.label,
-                  file_name, name);
+    if (!find_source_file(dataset, file_name, path))
+        return fail_missing(check, file_name, name);
+    hid_t file = h5_open_referred(path, check.error);
+    hid_t source = file < 0 ? file : open_source(check, file, path, name);
     check.depth++;
     bool whole = source >= 0 && check_storage(check, source);
     h5_release(source);
@@ -91,15 +92,37 @@ static bool check_source(Check check, hid_t dataset, const char *file_name, cons
     return whole;
 }
 
-/* HDF5 ends the dataset at the first numbered file that is missing, even if others follow. */
-static bool has_later_file(hid_t dataset, const char *file_form, int missing)
+/* Whether a numbered series has no such block: no file, or if all lie in one, no name in it. */
+static bool lacks_block(hid_t dataset, const char *file_form, const char *name_form, int block)
 {
     char name[PATH_MAX];
     char path[PATH_MAX];
-    for (int block = missing + 1; block <= missing + LONGEST_GAP; block++)
-        if (expand_name(file_form, block, name) && find_source_file(dataset, name, path))
-            return true;
-    return false;
+    bool has_own_file = expand_name(file_form, block, name);
+    bool exists = find_source_file(dataset, name, path);
+    if (has_own_file || !exists)
+        return has_own_file && !exists;
+    expand_name(name_form, block, name);
+    hid_t file = h5_open_referred(path, &(Error){0});
+    /* HDF5 fails, as for damage, if a group on the way is missing. */
+    htri_t found = file < 0 ? -1 : 1;
+    for (char *end = name; found > 0 && *end;) {
+        end = strchrnul(end + 1, '/');
+        char kept = *end;
+        *end = '\0';
+        found = H5Lexists(file, name, H5P_DEFAULT);
+        *end = kept;
+    }
+    h5_release(file);
+    return found == 0;
+}
+
+/* HDF5 ends the dataset at the first block that will not open, even if others follow. */
+static bool series_ends(hid_t dataset, const char *file_form, const char *name_form, int block)
+{
+    for (int later = block; later <= block + LONGEST_GAP; later++)
+        if (!lacks_block(dataset, file_form, name_form, later))
+            return false;
+    return true;
 }
 
 static bool check_mapping(Check check, hid_t dataset, const char *file_form, const char *name_form)
@@ -109,10 +132,11 @@ static bool check_mapping(Check check, hid_t dataset, const char *file_form, con
         char name[PATH_MAX];
         bool is_numbered = expand_name(file_form, block, file_name);
         is_numbered |= expand_name(name_form, block, name);
+        if (is_numbered && series_ends(dataset, file_form, name_form, block))
+            return true;
         bool whole = check_source(check, dataset, file_name, name);
         if (!is_numbered || !whole)
-            return whole || (is_numbered && check.error->kind == ERROR_NOT_FOUND &&
-                             !has_later_file(dataset, file_form, block));
+            return whole;
     }
 }
 

@@ -253,6 +253,10 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     /* Chunks that are decoded here need no cache in the library. */
     if (!reopen(self, 0, error))
         return false;
+    /* A numbered source may have been locked or missing only while the shape was taken. */
+    Shape shape = h5_dataset_shape(self->dataset);
+    if (!shape_equal(&shape, &self->base.shape))
+        return fail(error, ERROR_DATA, "%s: its sources changed while it was read", name->label);
     if (self->chunk_bytes > 0)
         state_memory(self);
     self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};

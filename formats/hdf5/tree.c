@@ -6,8 +6,11 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_LISTED = 12 };
 
@@ -113,25 +116,72 @@ bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
                          H5O_INFO_BASIC) >= 0;
 }
 
-/* HDF5 does not say why it could not follow a link to another file. */
-static void explain_broken_link(hid_t file, const ArrayName *name, Error *error)
-{
-    char value[2 * PATH_MAX] = "";
+/* The last link to another file that was followed. */
+typedef struct {
+    char target[PATH_MAX];
     char path[PATH_MAX];
-    const char *other = NULL;
-    const char *object;
-    H5L_info_t link;
+} Crossing;
+
+/* NOLINTBEGIN(readability-non-const-parameter) */
+static herr_t note_crossing(const char *parent, const char *group, const char *target,
+                            const char *object, unsigned *flags, hid_t access, void *context)
+{
+    (void)group, (void)object, (void)flags, (void)access;
+    Crossing *crossing = context;
+    snprintf(crossing->target, PATH_MAX, "%s", target);
+    if (!h5_find_file(parent, target, crossing->path))
+        crossing->path[0] = '\0';
+    return 0;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static bool may_exist(const char *path)
+{
     struct stat status;
-    if (H5Lget_info(file, name->dataset, &link, H5P_DEFAULT) >= 0 &&
-        link.type == H5L_TYPE_EXTERNAL && link.u.val_size < sizeof value &&
-        H5Lget_val(file, name->dataset, value, sizeof value, H5P_DEFAULT) >= 0)
-        H5Lunpack_elink_val(value, link.u.val_size, NULL, &other, &object);
-    bool exists = other && path_beside(path, name->path, other) && stat(path, &status) == 0;
-    hid_t opened = exists ? h5_open_path(path, path, error) : H5I_INVALID_HID;
-    if (!exists || opened >= 0)
-        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target%s%s is missing", name->label,
-                  other ? " in " : "", other ? other : "");
+    return lstat(path, &status) == 0 || is_io_failure(errno);
+}
+
+bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX])
+{
+    bool is_absolute = name[0] == '/';
+    snprintf(path, PATH_MAX, "%s", strcmp(name, ".") == 0 ? referrer : name);
+    if (strcmp(name, ".") == 0 || (is_absolute && may_exist(path)))
+        return true;
+    bool is_barred = is_absolute && errno == EACCES;
+    const char *relative = is_absolute ? strrchr(name, '/') + 1 : name;
+    if (path_beside(path, referrer, relative) && (may_exist(path) || errno == EACCES))
+        return true;
+    snprintf(path, PATH_MAX, "%s", relative);
+    if (may_exist(path))
+        return true;
+    snprintf(path, PATH_MAX, "%s", name);
+    return is_barred;
+}
+
+hid_t h5_open_referred(const char *path, Error *error)
+{
+    if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 || is_io_failure(errno))
+        return h5_open_path(path, path, error);
+    error_set(error, ERROR_NOT_FOUND, "%s: cannot open: %s", path, strerror(errno));
+    return H5I_INVALID_HID;
+}
+
+/* HDF5 does not say why it could not follow a link to another file. False if there is none. */
+static bool explain_crossing(hid_t file, const ArrayName *name, Error *error)
+{
+    Crossing crossing = {"", ""};
+    hid_t access = H5Pcreate(H5P_LINK_ACCESS);
+    H5Pset_elink_cb(access, note_crossing, &crossing);
+    h5_release(H5Oopen(file, name->dataset, access));
+    h5_release(access);
+    if (!crossing.target[0])
+        return false;
+    hid_t opened = crossing.path[0] ? h5_open_referred(crossing.path, error) : H5I_INVALID_HID;
+    if (!crossing.path[0] || opened >= 0)
+        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target in %s is missing",
+                  name->label, crossing.target);
     h5_release(opened);
+    return true;
 }
 
 hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
@@ -140,7 +190,8 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
     if (object >= 0)
         return object;
     h5_fail(error, ERROR_DATA, name->label, "open");
-    if (error->kind != ERROR_DATA || H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) > 0)
+    if (H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) > 0 ||
+        explain_crossing(file, name, error) || error->kind != ERROR_DATA)
         return object;
     StringList paths = {0};
     Spelling spelling = {.word = name->dataset};
@@ -148,7 +199,7 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
     for (int i = 0; i < paths.count; i++)
         spelling_offer(&spelling, paths.items[i] + (name->dataset[0] != '/'));
     if (H5Lexists(file, name->dataset, H5P_DEFAULT) > 0)
-        explain_broken_link(file, name, error);
+        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target is missing", name->label);
     else if (spelling.nearest)
         error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; did you mean %s?", name->label,
                   spelling.nearest);

@@ -11,6 +11,13 @@
 hid_t h5_open_path(const char *path, const char *label, Error *error);
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
 
+/* Looks for a file that a link or a virtual dataset names where HDF5 does by default: beside the
+ * `referrer`, then from the working folder. False only if it is known not to be there. */
+bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX]);
+
+/* Opens a file that was found so. One that may not be read is ERROR_NOT_FOUND, as for any input. */
+hid_t h5_open_referred(const char *path, Error *error);
+
 /* The dataset in file number `file` of an input that is open already. From here on a crash is put
  * down to that file. */
 hid_t h5_reopen(const Metadata *metadata, int file, Error *error);
