@@ -4,12 +4,10 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "core/string_list.h"
+#include "formats/hdf5/stated_lengths.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Far longer than any sound attribute takes to read. */
-enum { PATIENCE_SECONDS = 2, BYTES_PER_SECOND = 1 << 19 };
 
 typedef struct {
     hid_t id;
@@ -19,8 +17,10 @@ typedef struct {
 
 bool h5_attribute_read(hid_t attribute, hid_t memory_type, void *values)
 {
-    int watch = signals_watch(PATIENCE_SECONDS +
-                              (int64_t)(H5Aget_storage_size(attribute) / BYTES_PER_SECOND));
+    int64_t stated = h5_attribute_stated_bytes(attribute);
+    if (stated < 0)
+        return h5_note_damage(attribute, "an attribute states a false length");
+    int watch = h5_watch_heap(stated + (int64_t)H5Aget_storage_size(attribute));
     bool read = H5Aread(attribute, memory_type, values) >= 0;
     signals_end_watch(watch);
     return read;

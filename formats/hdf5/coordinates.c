@@ -6,6 +6,7 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/stated_lengths.h"
 #include "formats/hdf5/tree.h"
 
 #include <math.h>
@@ -28,18 +29,42 @@ typedef enum { PIECE_DONE, PIECE_DIFFERS, PIECE_UNREADABLE, PIECE_UNWRITABLE } P
 /* Takes a block of a piece, as `type`, with `spare` room for as much again. */
 typedef PieceOutcome BlockAction(const Piece *block, hid_t type, char *values, char *spare);
 
+/* A new dataspace of the scale with the run's elements selected, or a negative number. */
+static hid_t select_run(hid_t scale, const Piece *run)
+{
+    hsize_t lowest = (hsize_t)min64(run->first, run->first + (run->count - 1) * run->step);
+    hid_t space = H5Dget_space(scale);
+    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, &lowest, &(hsize_t){(hsize_t)llabs(run->step)},
+                            &(hsize_t){(hsize_t)run->count}, NULL) >= 0)
+        return space;
+    h5_release(space);
+    return H5I_INVALID_HID;
+}
+
+/* The values are in the scale's order, whatever the sign of the step. */
 static bool move(hid_t scale, hid_t type, const Piece *run, void *values, bool writes)
 {
-    hsize_t count = (hsize_t)run->count;
-    hid_t memory = H5Screate_simple(1, &count, NULL);
-    hid_t space = H5Dget_space(scale);
-    bool moved = H5Sselect_hyperslab(space, H5S_SELECT_SET, &(hsize_t){(hsize_t)run->first},
-                                     &(hsize_t){(hsize_t)run->step}, &count, NULL) >= 0 &&
-                 (writes ? H5Dwrite(scale, type, memory, space, H5P_DEFAULT, values)
-                         : H5Dread(scale, type, memory, space, H5P_DEFAULT, values)) >= 0;
+    hid_t memory = H5Screate_simple(1, &(hsize_t){(hsize_t)run->count}, NULL);
+    hid_t space = select_run(scale, run);
+    bool moved =
+        space >= 0 && (writes ? H5Dwrite(scale, type, memory, space, H5P_DEFAULT, values)
+                              : H5Dread(scale, type, memory, space, H5P_DEFAULT, values)) >= 0;
     h5_release(space);
     h5_release(memory);
     return moved;
+}
+
+/* Shortens a block until its strings fit in BLOCK_BYTES, or it has only one. Returns their bytes,
+ * or -1 for damage. */
+static int64_t fit_strings(Piece *block)
+{
+    for (;; block->count /= 2) {
+        hid_t space = select_run(block->from, block);
+        int64_t bytes = h5_dataset_stated_bytes(block->from, space);
+        h5_release(space);
+        if (bytes <= BLOCK_BYTES || block->count == 1)
+            return bytes;
+    }
 }
 
 static void free_strings(hid_t type, char *values, int64_t count)
@@ -48,14 +73,20 @@ static void free_strings(hid_t type, char *values, int64_t count)
         H5free_memory(((char **)values)[i]);
 }
 
-static bool read_block(const Piece *block, hid_t type, char *values, char *spare)
+/* May shorten the block. */
+static bool read_block(Piece *block, hid_t type, char *values, char *spare)
 {
     size_t size = H5Tget_size(type);
-    Piece rising = *block;
-    rising.step = llabs(block->step);
-    rising.first = min64(block->first, block->first + (block->count - 1) * block->step);
+    int64_t stated = fit_strings(block);
     memset(values, 0, (size_t)block->count * size);
-    if (!move(block->from, type, &rising, values, false))
+    if (stated < 0)
+        return h5_note_damage(block->from,
+                              "the lengths of its coordinates are false or unreadable");
+    /* Reading may also mean decoding a large chunk. */
+    int watch = h5_watch_heap(stated + h5_dataset_shape(block->from).dim[0] * (int64_t)size);
+    bool read = move(block->from, type, block, values, false);
+    signals_end_watch(watch);
+    if (!read)
         return false;
     char *high = values + (size_t)(block->count - 1) * size;
     for (char *low = values; block->step < 0 && low < high; low += size, high -= size) {
@@ -72,11 +103,11 @@ static PieceOutcome for_each_block(const Piece *piece, hid_t type, BlockAction *
     int64_t most = clamp64(BLOCK_BYTES / max64((int64_t)size, 1), 1, piece->count);
     char *values = note_allocation(calloc(2 * (size_t)most, size));
     PieceOutcome outcome = values ? PIECE_DONE : PIECE_UNREADABLE;
-    for (int64_t done = 0; outcome == PIECE_DONE && done < piece->count; done += most) {
-        Piece block = *piece;
-        block.first += done * piece->step;
-        block.place += done;
-        block.count = min64(most, piece->count - done);
+    Piece block = *piece;
+    for (int64_t done = 0; outcome == PIECE_DONE && done < piece->count; done += block.count) {
+        block.first = piece->first + done * piece->step;
+        block.place = piece->place + done;
+        block.count = min64(min64(most, 2 * block.count), piece->count - done);
         char *spare = values + (size_t)most * size;
         outcome = read_block(&block, type, values, spare) ? act(&block, type, values, spare)
                                                           : PIECE_UNREADABLE;

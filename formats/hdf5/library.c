@@ -9,14 +9,52 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CAUSE_CAPACITY = 512 };
+enum { CAUSE_CAPACITY = 512, AMPLE_BYTES = 1 << 30 };
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Guarded by the lock. */
 static const char *locked_for;
 static int mishap; /* the first errno that was the machine's fault and not a file's, or 0 */
+static char suspect[PATH_MAX]; /* see h5_suspect; or empty */
+static Error damage;           /* the first that was noted, unless its kind is ERROR_NONE */
+
+static void note_damage(const char *path, const char *what)
+{
+    if (damage.kind == ERROR_NONE)
+        error_set(&damage, ERROR_DATA, "%s: is damaged: %s", path, what);
+}
+
+bool h5_note_damage(hid_t object, const char *what)
+{
+    char path[PATH_MAX] = "";
+    H5Fget_name(object, path, sizeof path);
+    note_damage(path, what);
+    return false;
+}
+
+void h5_suspect(const char *path)
+{
+    snprintf(suspect, sizeof suspect, "%s", path);
+}
+
+/* If far more is still to be had than sound metadata takes, the size that was asked for is false.
+ * The pages are never touched. */
+static void explain_failed_allocation(void)
+{
+    void *probe = suspect[0] ? mmap(NULL, AMPLE_BYTES, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                             : MAP_FAILED;
+    if (probe == MAP_FAILED) {
+        mishap = mishap ? mishap : ENOMEM;
+        return;
+    }
+    munmap(probe, AMPLE_BYTES);
+    note_damage(suspect, "it states an impossible size");
+    errno = 0;
+}
 
 static void look_for_mishap(void)
 {
@@ -32,10 +70,15 @@ static herr_t on_failed_call(hid_t stack, void *context)
 {
     (void)stack, (void)context;
     /* Only here, since malloc may set this and yet succeed. */
-    if (errno == ENOMEM && !mishap)
-        mishap = ENOMEM;
+    if (errno == ENOMEM)
+        explain_failed_allocation();
     look_for_mishap();
     return 0;
+}
+
+static bool fail_for_damage(Error *error)
+{
+    return fail(error, ERROR_DATA, "%s", damage.message);
 }
 
 static bool fail_for_mishap(Error *error, const char *label, const char *action)
@@ -51,6 +94,8 @@ void h5_lock(const char *label)
     signals_blame_file(label);
     locked_for = label;
     errno = mishap = 0;
+    suspect[0] = '\0';
+    damage.kind = ERROR_NONE;
     take_allocation_failure();
     /* The exit handler can crash on a file whose close has failed. */
     H5dont_atexit();
@@ -71,6 +116,8 @@ bool h5_finish(bool done, const char *action, Error *error)
     bool is_explained = !done && error->kind == ERROR_IO && mishap != ENOMEM;
     if (mishap && !is_explained)
         done = fail_for_mishap(error, locked_for, action);
+    else if (!mishap && damage.kind != ERROR_NONE)
+        done = fail_for_damage(error);
     h5_unlock();
     return done;
 }
@@ -86,10 +133,14 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
 {
     static const char ERRNO_MARK[] = "errno = ";
     look_for_mishap();
-    if (mishap)
-        return fail_for_mishap(error, label, action);
     char cause[CAUSE_CAPACITY] = "the file is damaged";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
+    if (strstr(cause, "memory allocation failed"))
+        explain_failed_allocation();
+    if (mishap)
+        return fail_for_mishap(error, label, action);
+    if (damage.kind != ERROR_NONE)
+        return fail_for_damage(error);
     const char *mark = strstr(cause, ERRNO_MARK);
     int system_errno = mark ? (int)strtol(mark + strlen(ERRNO_MARK), NULL, 10) : 0;
     if (strstr(cause, "unable to lock") && system_errno == EWOULDBLOCK)
@@ -102,8 +153,6 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
                     "%s: is marked as being written; try later, or if its writer has died run "
                     "'h5clear -s' on it",
                     label);
-    if (strstr(cause, "memory allocation failed"))
-        return fail_no_memory(error);
     if (strstr(cause, "bad version number") || strstr(cause, "bad superblock version"))
         return fail(error, kind,
                     "%s: cannot %s: it is damaged, or in a newer format than this build's HDF5 "

@@ -21,6 +21,14 @@ void h5_unlock(void);
  * Allocations in it go through note_allocation. */
 bool h5_finish(bool done, const char *action, Error *error);
 
+/* For code that has no Error at hand: has h5_fail and h5_finish report that the object's file is
+ * damaged, and how. Returns false. */
+bool h5_note_damage(hid_t object, const char *what);
+
+/* Says that metadata is read from this file until the lock is released. An allocation that fails in
+ * the library while plenty of memory is left then counts as damage to it. */
+void h5_suspect(const char *path);
+
 /* Sets an error from `label`, `action` and the innermost cause of the last failed call. A locked
  * file and a failed system call override `kind`. Returns false. */
 bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action);

@@ -47,6 +47,7 @@ static hid_t open_with(const char *path, const char *label, bool locks, Error *e
 
 hid_t h5_open_path(const char *path, const char *label, Error *error)
 {
+    h5_suspect(path);
     hid_t file = open_with(path, label, true, error);
     /* HDF5 forgives only one of the ways in which a file system may lack locks. */
     return file < 0 && error->kind == ERROR_UNAVAILABLE ? open_with(path, label, false, error)

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import struct
+import sys
 
 import h5py
 import hdf5plugin
@@ -211,3 +212,68 @@ def test_attributes_that_cannot_be_listed(host, owner, output):
         file[owner].attrs["scale_factor"] = 2.0
     patch(host, "12s", [b"scale_factor"], [b"scale\0factor"])
     assert "x.h5" in host.error(65, "convert", "x.h5:x", "-o", output, env=MAY_CRASH)
+
+
+def store_with_strings(gpuproc, owner, **options):
+    """Exactly one value, which belongs to `owner`, has a length of 77."""
+    text, string = "k" * 77, h5py.string_dtype()
+    values = {
+        "units": text,
+        "list": np.array([np.arange(77), np.arange(2)], h5py.vlen_dtype("i8")),
+        "table": np.array([(1, ["a", text])], [("n", "i4"), ("s", string, (2,))]),
+    }
+    with gpuproc.hdf5("x.h5", libver="earliest", **options) as file:
+        file["x"] = [1, 2]
+        file["t"] = np.array(["a", text if owner == "t" else "b"], string)
+        file["t"].make_scale("t")
+        file["x"].dims[0].attach_scale(file["t"])
+        if owner in values:
+            file["x"].attrs[owner] = values[owner]
+    gpuproc.run("convert", "x.h5:x", "-o", "sound.h5")
+    return (gpuproc.folder / "x.h5").read_bytes()
+
+
+def peak_of_refusal(gpuproc, *arguments):
+    """The message, and the resident bytes, which start from those of a small launcher."""
+    script = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)"""
+    gpuproc.launcher = [sys.executable, "-Sc", script]
+    out, message = gpuproc.run(*arguments, status=65, env=MAY_CRASH)
+    return message, int(out) * 1024
+
+
+@pytest.mark.parametrize("owner", ["units", "list", "table", "t"])
+def test_a_variable_length_that_lies(host, owner):
+    heap = store_with_strings(host, owner).index(b"GCOL")
+    patch(host, "<IQ", (77, heap), (2**26 if owner == "list" else 2**29, heap))
+    # The file's own size is no bound.
+    os.truncate(host.folder / "x.h5", 2**30)
+    message, peak = peak_of_refusal(host, "convert", "x.h5:x", "-o", "out.h5")
+    assert "x.h5: is damaged" in message and peak < 2**28
+
+
+def test_a_size_of_characters_that_lies(host):
+    data = bytearray(store_with_strings(host, "t"))
+    struct.pack_into("<I", data, data.index(b"\x19\x01\x01\x00\x10\x00\x00\x00") + 12, 2**29)
+    message, peak = peak_of_refusal(host, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5")
+    assert "x.h5" in message and peak < 2**28
+
+
+def test_long_strings_behind_a_user_block_are_sound(host):
+    with host.hdf5("x.h5", userblock_size=2048) as file:
+        file.create_dataset("x", data=[1]).attrs["note"] = "k" * 100_000
+    host.run("convert", "x.h5", "-o", "out.h5")
+    with host.hdf5("out.h5", "r") as file:
+        assert file["data"].attrs["note"] == "k" * 100_000
+
+
+@pytest.mark.parametrize("signature", [b"HEAP", b"GCOL"])
+def test_a_heap_too_large_to_allocate(host, signature):
+    data = bytearray(store_with_strings(host, "t"))
+    struct.pack_into("<Q", data, data.index(signature) + 8, 2**39)
+    env = {"ASAN_OPTIONS": MAY_CRASH["ASAN_OPTIONS"] + ":allocator_may_return_null=1"}
+    assert "x.h5" in host.error(
+        65, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5", env=env
+    )
