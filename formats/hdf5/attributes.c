@@ -23,7 +23,7 @@ bool h5_attribute_read(hid_t attribute, hid_t memory_type, void *values)
     int watch = h5_watch_heap(stated + (int64_t)H5Aget_storage_size(attribute));
     bool read = H5Aread(attribute, memory_type, values) >= 0;
     signals_end_watch(watch);
-    return read;
+    return read || (stated > 0 && h5_note_damage(attribute, "an attribute's heap cannot be read"));
 }
 
 static bool attribute_open(hid_t object, const char *name, Attribute *attribute)

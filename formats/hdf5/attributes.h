@@ -27,8 +27,8 @@ bool h5_same_attribute(hid_t a, hid_t b, const char *name);
 /* Whether dimension scales, netCDF or gpuproc keep their books under this name. */
 bool h5_is_bookkeeping(const char *name);
 
-/* As H5Aread, but a false length is noted as damage, and the process ends if a damaged heap of
- * strings keeps that from returning. */
+/* As H5Aread, but a false length or an unreadable heap is noted as damage, and the process ends if
+ * a damaged heap keeps that from returning. */
 bool h5_attribute_read(hid_t attribute, hid_t memory_type, void *values);
 
 #endif

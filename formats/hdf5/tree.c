@@ -196,7 +196,11 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
         return object;
     StringList paths = {0};
     Spelling spelling = {.word = name->dataset};
-    h5_find_datasets(file, "", &paths);
+    /* A group that cannot be read may well hold it. */
+    if (!h5_find_datasets(file, "", &paths) && H5Lexists(file, name->dataset, H5P_DEFAULT) < 0) {
+        string_list_free(&paths);
+        return object;
+    }
     for (int i = 0; i < paths.count; i++)
         spelling_offer(&spelling, paths.items[i] + (name->dataset[0] != '/'));
     if (H5Lexists(file, name->dataset, H5P_DEFAULT) > 0)

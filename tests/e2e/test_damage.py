@@ -227,6 +227,9 @@ def store_with_strings(gpuproc, owner, **options):
         file["t"] = np.array(["a", text if owner == "t" else "b"], string)
         file["t"].make_scale("t")
         file["x"].dims[0].attach_scale(file["t"])
+        if owner == "t":
+            # These outgrow the dataset's header.
+            file["x"].attrs.update({name: 1 for name in "abcdefgh"})
         if owner in values:
             file["x"].attrs[owner] = values[owner]
     gpuproc.run("convert", "x.h5:x", "-o", "sound.h5")
@@ -269,10 +272,13 @@ def test_long_strings_behind_a_user_block_are_sound(host):
         assert file["data"].attrs["note"] == "k" * 100_000
 
 
-@pytest.mark.parametrize("signature", [b"HEAP", b"GCOL"])
-def test_a_heap_too_large_to_allocate(host, signature):
+CONTINUATION = b"\x10\0\x10\0\0\0\0\0"
+
+
+@pytest.mark.parametrize(("mark", "offset"), [(b"HEAP", 8), (b"GCOL", 8), (CONTINUATION, 16)])
+def test_metadata_too_large_to_allocate(host, mark, offset):
     data = bytearray(store_with_strings(host, "t"))
-    struct.pack_into("<Q", data, data.index(signature) + 8, 2**39)
+    struct.pack_into("<Q", data, data.index(mark) + offset, 2**39)
     env = {"ASAN_OPTIONS": MAY_CRASH["ASAN_OPTIONS"] + ":allocator_may_return_null=1"}
     assert "x.h5" in host.error(
         65, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5", env=env
