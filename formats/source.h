@@ -44,7 +44,7 @@ struct Source {
 
     /* For a source that decodes chunks. */
     int64_t decoding_bytes;  /* that each reading thread uses; 0 for any other source */
-    int64_t standing_bytes;  /* that it keeps in any case: a chunk, and the index of chunks */
+    int64_t standing_bytes;  /* that it keeps in any case: a chunk, its index, and open files */
     int64_t cache_bytes;     /* that it may keep more chunks in; see source_allow_cache */
     const Selection *wanted; /* all that will be read of it, or NULL for everything */
     Source *decoder;         /* the source that decodes for it, if that is another */

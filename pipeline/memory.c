@@ -76,10 +76,14 @@ static bool refuse(const Settings *settings, const Demand *demand, const Sink *s
 {
     int64_t largest = writer_bytes(sink, 0);
     const char *culprit = NULL;
+    bool has_many_files = false;
     for (int i = 0; i < demand->sources; i++) {
         int64_t bytes =
             standing_bytes(&demand->source[i], 1, NULL) + demand->source[i]->decoding_bytes;
-        culprit = bytes > largest ? demand->source[i]->label : culprit;
+        if (bytes > largest) {
+            culprit = demand->source[i]->label;
+            has_many_files = bytes > LENT_BYTES + 4 * demand->source[i]->decoding_bytes;
+        }
         largest = max64(largest, bytes);
     }
     char advice[128] = "";
@@ -90,8 +94,9 @@ static bool refuse(const Settings *settings, const Demand *demand, const Sink *s
     else if (!settings->memory)
         snprintf(advice, sizeof advice, ", which is more than it takes unasked");
     return fail(error, ERROR_UNAVAILABLE,
-                "%s: its chunks do not fit; the job needs --memory %" PRId64 "M%s%s",
-                culprit ? culprit : "the output", divide_up(needed, MIB), advice,
+                "%s: its %s do not fit; the job needs --memory %" PRId64 "M%s%s",
+                culprit ? culprit : "the output",
+                has_many_files ? "open files and chunks" : "chunks", divide_up(needed, MIB), advice,
                 culprit ? "" : "; or give smaller --chunks, or a lower level of --compress");
 }
 

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Even in the smallest blocks, no codec makes a chunk so many times larger. */
-enum { MOST_EXPANSION = 4 };
-
 static int64_t chunk_bytes(const Source *source)
 {
     return shape_elements(&source->storage.chunks) * dtype_size(source->dtype);

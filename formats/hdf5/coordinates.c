@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
+#include "formats/hdf5/guards.h"
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/stated_lengths.h"
@@ -82,8 +83,9 @@ static bool read_block(Piece *block, hid_t type, char *values, char *spare)
     if (stated < 0)
         return h5_note_damage(block->from,
                               "the lengths of its coordinates are false or unreadable");
-    /* Reading may also mean decoding a large chunk. */
-    int watch = h5_watch_heap(stated + h5_dataset_shape(block->from).dim[0] * (int64_t)size);
+    /* Reading may also mean decoding a chunk as long as the scale. */
+    int64_t work = stated + h5_dataset_shape(block->from).dim[0] * (int64_t)sizeof(char *);
+    int watch = H5Tis_variable_str(type) > 0 ? h5_watch_heap(work) : -1;
     bool read = move(block->from, type, block, values, false);
     signals_end_watch(watch);
     if (!read)
@@ -213,6 +215,20 @@ static Piece part_within(Piece piece, int64_t start, int64_t length)
     return piece;
 }
 
+/* Coordinates get the same checks as any other array. */
+static bool check_piece(const Piece *piece, const char *label, Error *error)
+{
+    StringList files = {0};
+    Survey survey = {0};
+    hid_t space = select_run(piece->from, piece);
+    bool sound = h5_check_storage(piece->from, label, &files, &survey, error) &&
+                 chunk_audit_run(&survey.audit, piece->from, space, label, error);
+    h5_release(space);
+    survey_free(&survey);
+    string_list_free(&files);
+    return sound;
+}
+
 /* Writes a dimension's coordinates to `scale`, or compares them; clears `agrees` if they differ. */
 static bool treat_dimension(const H5Output *output, const Dimension *dimension, hid_t scale,
                             bool writes, bool *agrees, Error *error)
@@ -229,6 +245,10 @@ static bool treat_dimension(const H5Output *output, const Dimension *dimension, 
             return false;
         int64_t length = h5_dataset_shape(whole.from).dim[0];
         Piece piece = part_within(whole, start, length);
+        if (piece.count > 0 && !check_piece(&piece, files->items[file], error)) {
+            h5_release(whole.from);
+            return false;
+        }
         outcome = piece.count > 0 ? treat_piece(&piece, writes) : PIECE_DONE;
         if (outcome == PIECE_UNREADABLE)
             h5_fail(error, ERROR_DATA, files->items[file], "read its coordinates");
@@ -270,6 +290,10 @@ static bool create_like(const H5Output *output, int number, const Dimension *dim
                      ? h5_netcdf_type(h5_dtype(stored))
                      : H5Tcopy(stored);
     *scale = type < 0 ? type : h5_create_scale(output, number, type);
+    /* If its header left the cache before it had a name, HDF5 would miscount its links and delete
+     * it on closing. That also ends this setting. */
+    if (*scale >= 0)
+        H5Odisable_mdc_flushes(*scale);
     bool created = type < 0 || (*scale >= 0 && h5_inherit_scale_attributes(output, original, *scale,
                                                                            dimension->owner));
     if (!created && *scale >= 0)

@@ -5,13 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct {
-    H5Z_filter_t id;
-    unsigned parameter[CODEC_PARAMETERS];
-    char name[64];
-} Filter;
-
-static Filter get_filter(hid_t creation, int index)
+H5Filter h5_filter(hid_t creation, int index)
 {
     static const struct {
         H5Z_filter_t id;
@@ -30,7 +24,7 @@ static Filter get_filter(hid_t creation, int index)
         {32015, "zstd"},
         {32026, "blosc2"},
     };
-    Filter filter = {0};
+    H5Filter filter = {0};
     size_t count = CODEC_PARAMETERS;
     unsigned flags;
     filter.id = H5Pget_filter2(creation, (unsigned)index, &flags, &count, filter.parameter,
@@ -48,7 +42,7 @@ static Filter get_filter(hid_t creation, int index)
 bool h5_filter_names(hid_t creation, StringList *names)
 {
     for (int i = 0; i < H5Pget_nfilters(creation); i++)
-        if (!string_list_add(names, get_filter(creation, i).name))
+        if (!string_list_add(names, h5_filter(creation, i).name))
             return false;
     return true;
 }
@@ -57,7 +51,7 @@ Storage h5_storage(hid_t creation)
 {
     Storage storage = {.chunks = h5_chunks(creation), .level = DEFAULT_GZIP_LEVEL};
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
-        Filter filter = get_filter(creation, i);
+        H5Filter filter = h5_filter(creation, i);
         if (filter.id == H5Z_FILTER_SHUFFLE)
             storage.shuffle = true;
         else if (filter.id == H5Z_FILTER_FLETCHER32)
@@ -77,7 +71,7 @@ bool h5_codec_chain(hid_t creation, CodecChain *chain)
         return false;
     int compressors = 0;
     for (int i = 0; i < chain->length; i++) {
-        Filter filter = get_filter(creation, i);
+        H5Filter filter = h5_filter(creation, i);
         memcpy(chain->parameter[i], filter.parameter, sizeof filter.parameter);
         chain->codec[i] = codec_load(filter.id, filter.parameter);
         if (!chain->codec[i])
@@ -92,7 +86,7 @@ bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error)
     hid_t creation = H5Dget_create_plist(dataset);
     bool missing = false;
     for (int i = 0; i < H5Pget_nfilters(creation) && !missing; i++) {
-        Filter filter = get_filter(creation, i);
+        H5Filter filter = h5_filter(creation, i);
         missing = H5Zfilter_avail(filter.id) <= 0;
         if (missing)
             error_set(error, ERROR_UNAVAILABLE,

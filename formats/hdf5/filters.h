@@ -7,6 +7,15 @@
 #include "formats/hdf5/library.h"
 #include "formats/storage.h"
 
+typedef struct {
+    H5Z_filter_t id;
+    unsigned parameter[CODEC_PARAMETERS];
+    char name[64];
+} H5Filter;
+
+/* Filters are counted in the order in which they encode. */
+H5Filter h5_filter(hid_t creation, int index);
+
 /* Adds each filter's name; gzip comes with its level, as "gzip:4". */
 bool h5_filter_names(hid_t creation, StringList *names);
 

@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define LARGEST_CHUNK (4 * GIB)
@@ -18,7 +19,9 @@ enum { MAX_VIRTUAL_DEPTH = 16, LONGEST_GAP = 100 };
 typedef struct {
     const char *label;
     StringList *files;
-    int64_t *largest_chunk;
+    Survey *survey;
+    Mapping *mapping; /* of the dataset at hand */
+    Rows rows;        /* of the dataset at the top, that it may supply */
     int depth;
     Error *error;
 } Check;
@@ -28,8 +31,10 @@ static bool check_storage(Check check, hid_t dataset);
 static bool note_file(Check check, const char *path)
 {
     const StringList *files = check.files;
-    return (files->count > 0 && strcmp(files->items[files->count - 1], path) == 0) ||
-           string_list_add(check.files, path) || fail_no_memory(check.error);
+    bool is_new = files->count == 0 || strcmp(files->items[files->count - 1], path) != 0;
+    return ((!is_new || string_list_add(check.files, path)) &&
+            open_sources_add(&check.survey->sources, check.rows, is_new)) ||
+           fail_no_memory(check.error);
 }
 
 static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
@@ -78,15 +83,47 @@ static hid_t open_source(Check check, hid_t file, const char *path, const char *
     return H5I_INVALID_HID;
 }
 
-static bool check_source(Check check, hid_t dataset, const char *file_name, const char *name)
+/* Takes over the mapping of a source if there are chunks to audit beneath it. */
+static bool keep_mapping(Check check, Mapping *source, const char *path, const char *name)
+{
+    if (!source->chunks && !source->sources)
+        return true;
+    source->path = strdup(path);
+    source->name = strdup(name);
+    Mapping *kept = source->path && source->name ? malloc(sizeof *kept) : NULL;
+    if (!kept)
+        return fail_no_memory(check.error);
+    *kept = *source;
+    kept->next = check.mapping->sources;
+    check.mapping->sources = kept;
+    *source = (Mapping){0};
+    return true;
+}
+
+/* A mapping among a dataset's creation properties, and a block as in mapping_select. */
+typedef struct {
+    hid_t creation;
+    size_t index;
+    int block;
+} Entry;
+
+static bool check_source(Check check, hid_t dataset, Entry entry, const char *file_name,
+                         const char *name)
 {
     char path[PATH_MAX];
     if (!find_source_file(dataset, file_name, path))
         return fail_missing(check, file_name, name);
     hid_t file = h5_open_referred(path, check.error);
     hid_t source = file < 0 ? file : open_source(check, file, path, name);
-    check.depth++;
-    bool whole = source >= 0 && check_storage(check, source);
+    Mapping mapping = {0};
+    if (source >= 0)
+        mapping_select(&mapping, entry.creation, entry.index, entry.block, source);
+    Check inner = check;
+    inner.mapping = &mapping;
+    inner.rows = inner.depth++ == 0 ? mapping.rows : check.rows;
+    bool whole =
+        source >= 0 && check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
+    mapping_clear(&mapping);
     h5_release(source);
     h5_release(file);
     return whole;
@@ -125,7 +162,8 @@ static bool series_ends(hid_t dataset, const char *file_form, const char *name_f
     return true;
 }
 
-static bool check_mapping(Check check, hid_t dataset, const char *file_form, const char *name_form)
+static bool check_mapping(Check check, hid_t dataset, Entry entry, const char *file_form,
+                          const char *name_form)
 {
     for (int block = 0;; block++) {
         char file_name[PATH_MAX];
@@ -134,7 +172,8 @@ static bool check_mapping(Check check, hid_t dataset, const char *file_form, con
         is_numbered |= expand_name(name_form, block, name);
         if (is_numbered && series_ends(dataset, file_form, name_form, block))
             return true;
-        bool whole = check_source(check, dataset, file_name, name);
+        entry.block = is_numbered ? block : -1;
+        bool whole = check_source(check, dataset, entry, file_name, name);
         if (!is_numbered || !whole)
             return whole;
     }
@@ -152,7 +191,7 @@ static bool check_virtual(Check check, hid_t dataset, hid_t creation)
         char name[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
         H5Pget_virtual_dsetname(creation, i, name, sizeof name);
-        if (!check_mapping(check, dataset, file_name, name))
+        if (!check_mapping(check, dataset, (Entry){creation, i, -1}, file_name, name))
             return false;
     }
     return true;
@@ -239,7 +278,12 @@ static bool check_chunks(Check check, hid_t dataset, hid_t creation, const Shape
         return fail(check.error, ERROR_DATA,
                     "%s: is damaged: its chunks of %s do not suit its shape", check.label,
                     shape_text(&chunks).text);
-    *check.largest_chunk = max64(*check.largest_chunk, (int64_t)bytes);
+    check.survey->largest_chunk = max64(check.survey->largest_chunk, (int64_t)bytes);
+    if (H5Pget_nfilters(creation) > 0) {
+        if (!(check.mapping->chunks = allocate(sizeof chunks, check.error)))
+            return false;
+        *check.mapping->chunks = chunks;
+    }
     return sizes_add_up(dataset, creation, (hsize_t)bytes) ||
            fail(check.error, ERROR_DATA,
                 "%s: is damaged: the index of its chunks does not match their shape", check.label);
@@ -271,25 +315,30 @@ static bool check_storage(Check check, hid_t dataset)
         !check_limit(check, dataset, &shape, &limit) ||
         (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, path)))
         return false;
-    hid_t type = H5Dget_type(dataset);
+    size_t size = h5_stored_element_size(dataset);
     hid_t creation = H5Dget_create_plist(dataset);
     int64_t bytes;
-    if (__builtin_mul_overflow(shape_elements(&shape), H5Tget_size(type), &bytes))
+    if (__builtin_mul_overflow(shape_elements(&shape), size, &bytes))
         bytes = INT64_MAX;
     H5D_layout_t layout = H5Pget_layout(creation);
-    bool whole =
-        layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, H5Tget_size(type))
-        : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)
-        : H5Pget_external_count(creation) > 0 ? check_external(check, dataset, creation, bytes)
-                                              : check_stated_size(check, dataset, layout, bytes);
+    bool whole = layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, size)
+                 : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)
+                 : H5Pget_external_count(creation) > 0
+                     ? check_external(check, dataset, creation, bytes)
+                     : check_stated_size(check, dataset, layout, bytes);
     h5_release(creation);
-    h5_release(type);
     return whole;
 }
 
-bool h5_check_storage(hid_t dataset, const char *label, StringList *files, int64_t *largest_chunk,
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error)
 {
-    *largest_chunk = 0;
-    return check_storage((Check){label, files, largest_chunk, 0, error}, dataset);
+    Check check = {label, files, survey, &survey->audit.mapping, ALL_ROWS, 0, error};
+    return check_storage(check, dataset);
+}
+
+void survey_free(Survey *survey)
+{
+    open_sources_free(&survey->sources);
+    chunk_audit_free(&survey->audit);
 }

@@ -3,13 +3,24 @@
 #define FORMATS_HDF5_GUARDS_H
 
 #include "core/string_list.h"
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/chunk_audit.h"
+#include "formats/hdf5/open_sources.h"
+
+/* What the check learns of the storage, the sources of a virtual dataset included. */
+typedef struct {
+    int64_t largest_chunk; /* in decoded bytes */
+    OpenSources sources;
+    ChunkAudit audit;
+} Survey;
 
 /* Fails if some of the dataset's storage is missing or short: a source of a virtual dataset, for
  * which HDF5 would give fill values, or a file of external storage, for which it would give zeros.
  * Also fails if its shape or chunks cannot be true, or a chunk is over 4 GiB. Adds to `files` the
- * paths of all files that hold any of it, and gives the decoded bytes of their largest chunk. */
-bool h5_check_storage(hid_t dataset, const char *label, StringList *files, int64_t *largest_chunk,
+ * paths of all files that hold any of it. `survey` starts as zeros, and is to be freed either way.
+ */
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error);
+
+void survey_free(Survey *survey);
 
 #endif

@@ -352,6 +352,23 @@ bool h5_type_is_plain(hid_t type, bool *swapped)
     return *swapped || has_layout_of(type, dtype, H5T_ORDER_LE);
 }
 
+size_t h5_stored_element_size(hid_t dataset)
+{
+    hid_t type = H5Dget_type(dataset);
+    size_t size = H5Tget_size(type);
+    if (H5Tis_variable_str(type) > 0) {
+        hid_t file = H5Iget_file_id(dataset);
+        hid_t creation = H5Fget_create_plist(file);
+        H5Pget_sizes(creation, &size, NULL);
+        /* A length before the heap's address, and a number after it. */
+        size += 2 * sizeof(uint32_t);
+        h5_release(creation);
+        h5_release(file);
+    }
+    h5_release(type);
+    return size;
+}
+
 static Shape shape_from(int rank, const hsize_t *extents)
 {
     Shape shape = {.rank = (int)max64(rank, 0)};

@@ -58,6 +58,9 @@ const char *h5_type_name(hid_t type);
 /* Whether the bytes of `type` are those of h5_dtype(type), as they are or `swapped`. */
 bool h5_type_is_plain(hid_t type, bool *swapped);
 
+/* The bytes of one element in the file, where a string of variable length is not a pointer. */
+size_t h5_stored_element_size(hid_t dataset);
+
 /* False for a null dataspace, which has no shape. */
 bool h5_shape(hid_t space, Shape *shape);
 

@@ -33,13 +33,13 @@ typedef struct {
     bool is_plain; /* the stored type is the memory type */
     ChunkReader chunks;
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
-    int64_t chunk_bytes;   /* the largest, which may be in a source of a virtual dataset */
     bool is_virtual;
-    int64_t rows_per_source; /* if it has many, taken to lie along the first axis; else 0 */
+    int64_t crowd; /* the most files that one row needs; 0 if there are few in all */
 
     /* Guarded by the library's lock. */
+    Survey survey;
     int64_t library_cache;
-    int64_t bytes_since_opening, rows_since_opening;
+    int64_t bytes_since_opening;
 } Hdf5Source;
 
 /* The size of the library's chunk cache is fixed when a dataset is opened. */
@@ -51,13 +51,14 @@ static bool reopen(Hdf5Source *self, int64_t cache_bytes, Error *error)
     bool opened = self->dataset >= 0 || h5_fail(error, ERROR_DATA, self->base.label, "open");
     h5_release(access);
     self->library_cache = cache_bytes;
-    self->bytes_since_opening = self->rows_since_opening = 0;
+    self->bytes_since_opening = 0;
+    open_sources_note_closed(&self->survey.sources);
     return opened;
 }
 
 static int64_t fewest_virtual_bytes(const Hdf5Source *self)
 {
-    return max64(FEWEST_VIRTUAL_BYTES, FEWEST_VIRTUAL_CHUNKS * self->chunk_bytes);
+    return max64(FEWEST_VIRTUAL_BYTES, FEWEST_VIRTUAL_CHUNKS * self->survey.largest_chunk);
 }
 
 /* Before the library reads so many bytes. A virtual dataset keeps a cache for each of its sources
@@ -65,33 +66,41 @@ static int64_t fewest_virtual_bytes(const Hdf5Source *self)
 static bool fit_library_cache(Hdf5Source *self, int64_t bytes, Error *error)
 {
     int64_t room = self->base.cache_bytes / (self->is_virtual ? 2 : 1);
-    int64_t cache = clamp64(self->chunk_bytes + room, self->chunk_bytes, H5_CHUNK_CACHE_BYTES);
+    int64_t cache = clamp64(self->survey.largest_chunk + room, self->survey.largest_chunk,
+                            H5_CHUNK_CACHE_BYTES);
     bool is_full =
         self->is_virtual && self->bytes_since_opening >= fewest_virtual_bytes(self) + room;
-    bool fits = self->chunk_bytes == 0 || (cache == self->library_cache && !is_full) ||
+    bool fits = self->survey.largest_chunk == 0 || (cache == self->library_cache && !is_full) ||
                 reopen(self, cache, error);
     self->bytes_since_opening += bytes;
     return fits;
 }
 
-static int64_t rows_per_opening(const Hdf5Source *self)
+static int64_t most_open_sources(const Hdf5Source *self)
 {
     int64_t sources = FEWEST_OPEN_SOURCES + self->base.cache_bytes / 4 / OPEN_SOURCE_BYTES;
-    return min64(sources, MOST_OPEN_SOURCES) * self->rows_per_source;
+    return max64(min64(sources, MOST_OPEN_SOURCES), self->crowd);
 }
 
 /* Reads a few sources at a time, and lets go of them in between. */
 static bool read_by_sources(Hdf5Source *self, H5Transfer *transfer, const Box *box, Error *error)
 {
+    OpenSources *sources = &self->survey.sources;
     int64_t step = transfer->step ? transfer->step[0] : 1;
-    int64_t most = max64(rows_per_opening(self) / step, 1);
+    int64_t most = most_open_sources(self);
     Box part = {.size = box->size};
-    for (; part.start[0] < box->size.dim[0]; part.start[0] += most) {
-        part.size.dim[0] = min64(most, box->size.dim[0] - part.start[0]);
-        if (self->rows_since_opening >= rows_per_opening(self) &&
+    for (int64_t *count = &part.size.dim[0]; part.start[0] < box->size.dim[0];
+         part.start[0] += *count) {
+        Rows rows = {.first = box->start[0] + part.start[0] * step};
+        for (*count = min64(2 * *count, box->size.dim[0] - part.start[0]);; *count /= 2) {
+            rows.last = rows.first + (*count - 1) * step;
+            if (*count == 1 || open_sources_needed(sources, rows, step, false) <= most)
+                break;
+        }
+        if (open_sources_needed(sources, rows, step, true) > most &&
             !reopen(self, self->library_cache, error))
             return false;
-        self->rows_since_opening += part.size.dim[0] * min64(step, self->rows_per_source);
+        open_sources_note_read(sources, rows, step);
         transfer->dataset = self->dataset;
         if (!h5_transfer_part(transfer, box, &part, error))
             return false;
@@ -111,10 +120,11 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
     h5_lock(source->label);
     h5_register_codecs();
     bool ready = fit_library_cache(self, bytes, error);
-    H5Transfer transfer = {self->dataset, self->memory_type, &source->storage.chunks,
-                           source->label, .step = step,      .read_into = data};
-    bool read = ready && (self->rows_per_source > 0 ? read_by_sources(self, &transfer, box, error)
-                                                    : h5_transfer(&transfer, box, error));
+    H5Transfer transfer = {
+        self->dataset, self->memory_type, &source->storage.chunks,     source->label,
+        .step = step,  .read_into = data, .audit = &self->survey.audit};
+    bool read = ready && (self->crowd > 0 ? read_by_sources(self, &transfer, box, error)
+                                          : h5_transfer(&transfer, box, error));
     if (ready && !read)
         h5_blame_missing_filter(self->dataset, source->label, error);
     return h5_finish(read, "read", error);
@@ -137,6 +147,7 @@ static void hdf5_close(Source *source)
     h5_release(self->memory_type);
     h5_release(self->dataset);
     h5_release(self->file);
+    survey_free(&self->survey);
     h5_unlock();
     free(self->path);
     chunk_cache_close(self->chunks.cache);
@@ -211,7 +222,8 @@ static int64_t allow_index(const Hdf5Source *self)
                           ? 0
                           : chunks_touched(&all, &source->storage.chunks);
     int64_t stored = min64(entries, INT32_MAX) * INDEX_ENTRY_BYTES;
-    int64_t cached = clamp64(2 * stored, H5_METADATA_BYTES, self->chunk_bytes / INDEX_GROWTH);
+    int64_t cached =
+        clamp64(2 * stored, H5_METADATA_BYTES, self->survey.largest_chunk / INDEX_GROWTH);
     if (cached > H5_METADATA_BYTES) {
         hid_t holder = H5Iget_file_id(self->dataset);
         h5_limit_metadata(holder, cached);
@@ -223,7 +235,7 @@ static int64_t allow_index(const Hdf5Source *self)
 static void state_memory(Hdf5Source *self)
 {
     Source *source = &self->base;
-    int64_t chunk = codec_bound(self->chunk_bytes);
+    int64_t chunk = codec_bound(self->survey.largest_chunk);
     source->decoding_bytes = 2 * chunk;
     source->standing_bytes =
         chunk + allow_index(self) + (self->is_virtual ? fewest_virtual_bytes(self) : 0);
@@ -242,12 +254,14 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     Metadata *metadata = h5_read_metadata(self->dataset, name->path, name->dataset, error);
     if (!(self->base.metadata = metadata))
         return false;
-    if (!h5_check_storage(self->dataset, name->label, &metadata->holders, &self->chunk_bytes,
-                          error))
+    if (!h5_check_storage(self->dataset, name->label, &metadata->holders, &self->survey, error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
-    if (self->is_virtual && metadata->holders.count > FEWEST_OPEN_SOURCES)
-        self->rows_per_source = self->base.shape.dim[0] / (metadata->holders.count - 1);
+    if (self->is_virtual && metadata->holders.count > FEWEST_OPEN_SOURCES &&
+        self->base.shape.rank > 0)
+        self->crowd = open_sources_crowd(&self->survey.sources);
+    if (self->crowd < 0)
+        return fail_no_memory(error);
     metadata->decoded = !name->stored_values;
     metadata->masked = name->has_missing;
     /* Chunks that are decoded here need no cache in the library. */
@@ -257,14 +271,15 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     Shape shape = h5_dataset_shape(self->dataset);
     if (!shape_equal(&shape, &self->base.shape))
         return fail(error, ERROR_DATA, "%s: its sources changed while it was read", name->label);
-    if (self->chunk_bytes > 0)
+    if (self->survey.largest_chunk > 0)
         state_memory(self);
+    self->base.standing_bytes += max64(self->crowd - FEWEST_OPEN_SOURCES, 0) * OPEN_SOURCE_BYTES;
     self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};
     if (self->is_plain && !chunk_reader_open(&self->chunks, error))
         return false;
     /* If another operand opens this dataset too, the cache stays as it is made here. */
-    return self->chunks.cache || self->chunk_bytes == 0 ||
-           reopen(self, max64(self->chunk_bytes, H5_CHUNK_CACHE_BYTES), error);
+    return self->chunks.cache || self->survey.largest_chunk == 0 ||
+           reopen(self, max64(self->survey.largest_chunk, H5_CHUNK_CACHE_BYTES), error);
 }
 
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error)

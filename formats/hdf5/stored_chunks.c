@@ -56,8 +56,8 @@ static int64_t locate(const StoredChunks *stored, const hsize_t *offset, hsize_t
     return listed == bytes && address < INT64_MAX / 4 ? (int64_t)address : -1;
 }
 
-static bool read_in_library(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
-                            uint32_t *skipped)
+bool h5_read_stored_chunk(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
+                          uint32_t *skipped)
 {
 #if H5_VERSION_GE(2, 0, 0)
     return H5Dread_chunk2(dataset, H5P_DEFAULT, offset, skipped, buffer, &capacity) >= 0;
@@ -79,7 +79,7 @@ int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, u
     bool fetched = listed && bytes > 0 && bytes <= (hsize_t)capacity;
     int64_t address = fetched ? locate(stored, offset, bytes, skipped) : -1;
     if (fetched && address < 0)
-        fetched = read_in_library(stored->dataset, offset, buffer, (size_t)capacity, skipped);
+        fetched = h5_read_stored_chunk(stored->dataset, offset, buffer, (size_t)capacity, skipped);
     h5_unlock();
     if (address >= 0)
         fetched = read_at(stored->fd, buffer, (int64_t)bytes, address) == (int64_t)bytes;

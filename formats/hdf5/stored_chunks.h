@@ -5,6 +5,9 @@
 
 #include "formats/hdf5/library.h"
 
+/* Even in the smallest blocks, no codec makes a chunk so many times larger. */
+enum { MOST_EXPANSION = 4 };
+
 typedef struct {
     hid_t dataset; /* borrowed */
     int rank;
@@ -22,5 +25,9 @@ StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *sha
  * the lock itself. */
 int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, uint8_t *buffer,
                             int64_t capacity, uint32_t *skipped);
+
+/* Has the library read one, which must fit. Call it with the lock held. */
+bool h5_read_stored_chunk(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
+                          uint32_t *skipped);
 
 #endif

@@ -28,6 +28,9 @@ static bool select_part(hid_t space, const Box *part, const int64_t *origin, con
  * that was found stays open, so a second read searches only for one that was not. */
 static bool read_part(const H5Transfer *transfer, hid_t memory, hid_t file, Error *error)
 {
+    if (transfer->audit &&
+        !chunk_audit_run(transfer->audit, transfer->dataset, file, transfer->label, error))
+        return false;
     for (int attempt = 0; attempt < 2; attempt++) {
         errno = 0;
         if (H5Dread(transfer->dataset, transfer->memory_type, memory, file, H5P_DEFAULT,

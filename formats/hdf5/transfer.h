@@ -2,7 +2,7 @@
 #ifndef FORMATS_HDF5_TRANSFER_H
 #define FORMATS_HDF5_TRANSFER_H
 
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/chunk_audit.h"
 
 typedef struct {
     hid_t dataset;
@@ -12,6 +12,7 @@ typedef struct {
     const int64_t *step; /* as in SourceOps; NULL for 1 along every axis */
     void *read_into;     /* NULL to write */
     const void *write_from;
+    ChunkAudit *audit; /* for a read; may be NULL */
 } H5Transfer;
 
 bool h5_transfer(const H5Transfer *transfer, const Box *box, Error *error);

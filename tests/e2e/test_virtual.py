@@ -2,9 +2,13 @@
 
 import fcntl
 import os
+import re
 
 import h5py
+import hdf5plugin
+import numpy as np
 import pytest
+from harness import assert_same_bits
 
 
 def store_series(gpuproc, file_form, name_form):
@@ -88,3 +92,117 @@ def test_a_source_behind_a_link_to_a_locked_file(host, name):
         fcntl.flock(file, fcntl.LOCK_EX)
         assert target in host.error(75, "print", view)
         assert target in host.error(75, "print", f"links.h5:{name}")
+
+
+X = np.arange(3000, dtype="i4") % 1009
+FILTERS = {
+    "gzip": {"compression": "gzip"},
+    "gzip, shuffle, fletcher32": {"compression": "gzip", "shuffle": True, "fletcher32": True},
+    "lzf": {"compression": "lzf"},
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(),
+    "blosc": hdf5plugin.Blosc(),
+    "bitshuffle": hdf5plugin.Bitshuffle(),
+    "szip": {"compression": "szip"},
+    "scaleoffset": {"scaleoffset": 0},
+    "scaleoffset, gzip": {"scaleoffset": 0, "compression": "gzip"},
+}
+
+
+def store_with_odd_chunk(gpuproc, name, count, dtype="i4", **filters):
+    """The chunk at 2000 holds `count` elements in place of 1000."""
+    with gpuproc.hdf5(name) as file:
+        values = np.resize(X[2000:] // 9, count)
+        odd = file.create_dataset("odd", (count,), dtype, values, chunks=(count,), **filters)
+        x = file.create_dataset("x", X.shape, dtype, X, chunks=(1000,), maxshape=(None,), **filters)
+        file.flush()
+        mask, stored = odd.id.read_direct_chunk((0,))
+        x.id.write_direct_chunk((2000,), stored, mask)
+    return name
+
+
+@pytest.mark.parametrize("filters", FILTERS)
+def test_a_chunk_of_a_source_that_decodes_to_another_size(host, filters):
+    view = store_view(host, "in.h5", "x", X.shape, X.dtype)
+    # A chunk of scaleoffset does not say how long it is, and a surplus does no harm.
+    for count in (800, 200_000 if "scaleoffset" in filters else 1200):
+        store_with_odd_chunk(host, "in.h5", count, **FILTERS[filters])
+        for name in (view, "in.h5:x"):
+            assert "[2000] is damaged" in host.error(65, "stats", name)
+    assert_same_bits(host.array("convert", f"{view}[:2000]"), X[:2000])
+
+
+def test_a_short_chunk_of_nbit(host):
+    dtype = h5py.h5t.STD_I32LE.copy()
+    dtype.set_precision(24)
+    for count in (1000, 800):
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_chunk((1000,))
+        creation.set_filter(h5py.h5z.FILTER_NBIT)
+        with host.hdf5("in.h5") as file:
+            x = h5py.Dataset(h5py.h5d.create(file.id, b"x", dtype, simple(X.shape), creation))
+            x[:] = X
+            file.flush()
+            x.id.write_direct_chunk((2000,), x.id.read_direct_chunk((0,))[1][: count * 3])
+        host.run("stats", "in.h5", status=0 if count == 1000 else 65)
+
+
+def simple(shape, *slab):
+    space = h5py.h5s.create_simple(shape, (h5py.h5s.UNLIMITED,) * len(shape))
+    if slab:
+        space.select_hyperslab(*slab)
+    return space
+
+
+@pytest.mark.parametrize("mapping", ["numbered", "growing", "folded", "nested"])
+def test_a_short_chunk_is_found_through_any_mapping(host, mapping):
+    store_with_odd_chunk(host, "in0.h5", 1000, compression="gzip")
+    store_with_odd_chunk(host, "in1.h5", 800, compression="gzip")
+    endless, line = (h5py.h5s.UNLIMITED,), simple(X.shape)
+    to, name, source, sound = {
+        "numbered": (simple((0,), (0,), endless, X.shape, X.shape), "in%b.h5", line, 5000),
+        "growing": (
+            simple((0,), (0,), endless, (14,), (7,)),
+            "in1.h5",
+            simple((0,), (600,), (1,), (1,), endless),
+            2800,
+        ),
+        "folded": (simple((30, 100)), "in1.h5", line, 20),
+        "nested": (line, store_view(host, "in1.h5", "x", X.shape, X.dtype), line, 2000),
+    }[mapping]
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_virtual(to, name.encode(), b"x", source)
+    with host.hdf5("all.h5") as file:
+        h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I32LE, to, creation)
+    host.run("stats", f"all.h5[:{sound}]")
+    message = host.error(65, "stats", f"all.h5[:{sound + 1}]")
+    assert "in1.h5: cannot read: the chunk at [2000]" in message
+
+
+def store_many(gpuproc, shape, places):
+    values = np.arange(np.prod(shape)).reshape(shape)
+    layout = h5py.VirtualLayout(shape, "i8")
+    for place in places:
+        layout[place] = h5py.VirtualSource(
+            gpuproc.store(values[place], "h5"), "x", values[place].shape
+        )
+    with gpuproc.hdf5("all.h5") as file:
+        file.create_virtual_dataset("x", layout)
+    return values
+
+
+@pytest.mark.large
+def test_sources_side_by_side_are_counted(host):
+    values = store_many(host, (3, 200), [np.s_[:, i] for i in range(200)])
+    job = ["convert", "all.h5", "-o", "out.npy", "--memory"]
+    needed = int(re.search(r"files.*needs --memory (\d+)M", host.error(69, *job, "8M"))[1])
+    assert host.report(*job, f"{needed}M")["peak_memory"] < (needed + 64) * 2**20
+    assert_same_bits(host.load("out.npy"), values)
+
+
+@pytest.mark.large
+def test_many_short_sources_before_a_long_one(host):
+    values = store_many(host, (9000, 2), [*range(200), np.s_[200:]])
+    report = host.report("convert", "all.h5", "-o", "out.npy", "--memory", "1M")
+    assert report["peak_memory"] < 65 * 2**20
+    assert_same_bits(host.load("out.npy"), values)
