@@ -179,6 +179,16 @@ static int64_t find_direct_offset(const Hdf5Source *self, hid_t creation, const 
     return offset > INT64_MAX / 4 ? -1 : (int64_t)offset;
 }
 
+/* Newer releases give no shape at all if a numbered source will not open, and do not say which. */
+static void explain_missing_shape(Hdf5Source *self, Error *error)
+{
+    StringList files = {0};
+    if (!self->is_virtual ||
+        h5_check_storage(self->dataset, self->base.label, &files, &self->survey, error))
+        error_set(error, ERROR_DATA, "%s: its shape cannot be read", self->base.label);
+    string_list_free(&files);
+}
+
 static bool describe(Hdf5Source *self, const Input *input, Error *error)
 {
     Source *source = &self->base;
@@ -196,6 +206,8 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
                   H5Tget_class(type) == H5T_COMPOUND ? " (a table)" : "");
     else if (h5_is_bare_dimension(self->dataset))
         error_set(error, ERROR_DATA, "%s: is a netCDF dimension without values", source->label);
+    else if (space < 0)
+        explain_missing_shape(self, error);
     else if (!h5_shape(space, &source->shape) || H5Aexists(self->dataset, "MATLAB_empty") > 0)
         error_set(error, ERROR_DATA, "%s: is a placeholder without data", source->label);
     else

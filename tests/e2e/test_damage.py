@@ -236,15 +236,16 @@ def store_with_strings(gpuproc, owner, **options):
     return (gpuproc.folder / "x.h5").read_bytes()
 
 
-def peak_of_refusal(gpuproc, *arguments):
-    """The message, and the resident bytes, which start from those of a small launcher."""
+def measure(gpuproc, *arguments):
+    """The status, the message, and the resident bytes, which start from those of a small launcher."""
     script = """import resource, subprocess, sys
 status = subprocess.call(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)"""
     gpuproc.launcher = [sys.executable, "-Sc", script]
-    out, message = gpuproc.run(*arguments, status=65, env=MAY_CRASH)
-    return message, int(out) * 1024
+    with gpuproc.start(*arguments, env=MAY_CRASH) as run:
+        out, message = run.communicate()
+    return run.returncode, message.decode(), int(out) * 1024
 
 
 @pytest.mark.parametrize("owner", ["units", "list", "table", "t"])
@@ -253,15 +254,16 @@ def test_a_variable_length_that_lies(host, owner):
     patch(host, "<IQ", (77, heap), (2**26 if owner == "list" else 2**29, heap))
     # The file's own size is no bound.
     os.truncate(host.folder / "x.h5", 2**30)
-    message, peak = peak_of_refusal(host, "convert", "x.h5:x", "-o", "out.h5")
-    assert "x.h5: is damaged" in message and peak < 2**28
+    status, message, peak = measure(host, "convert", "x.h5:x", "-o", "out.h5")
+    assert status == 65 and "x.h5: is damaged" in message and peak < 2**28
 
 
 def test_a_size_of_characters_that_lies(host):
     data = bytearray(store_with_strings(host, "t"))
     struct.pack_into("<I", data, data.index(b"\x19\x01\x01\x00\x10\x00\x00\x00") + 12, 2**29)
-    message, peak = peak_of_refusal(host, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5")
-    assert "x.h5" in message and peak < 2**28
+    status, _, peak = measure(host, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5")
+    # Newer releases of HDF5 will not open such a scale, which then counts as deleted.
+    assert status in (0, 65) and peak < 2**28
 
 
 def test_long_strings_behind_a_user_block_are_sound(host):
@@ -279,7 +281,10 @@ CONTINUATION = b"\x10\0\x10\0\0\0\0\0"
 def test_metadata_too_large_to_allocate(host, mark, offset):
     data = bytearray(store_with_strings(host, "t"))
     struct.pack_into("<Q", data, data.index(mark) + offset, 2**39)
-    env = {"ASAN_OPTIONS": MAY_CRASH["ASAN_OPTIONS"] + ":allocator_may_return_null=1"}
+    # HDF5 leaks when it gives up.
+    env = {
+        "ASAN_OPTIONS": MAY_CRASH["ASAN_OPTIONS"] + ":allocator_may_return_null=1:detect_leaks=0"
+    }
     assert "x.h5" in host.error(
         65, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5", env=env
     )

@@ -66,7 +66,7 @@ def test_the_last_file_of_a_series_may_not_be_read(host, barred):
     (host.folder / barred).chmod(0o700)
 
 
-@pytest.mark.parametrize("form", ["x%b", "/run%b/x"])
+@pytest.mark.parametrize("form", ["x%b", "/runs/x%b"])
 def test_a_series_within_one_file(host, form):
     store_series(host, "in.h5", form)
     with host.hdf5("in.h5", "r+") as file:
