@@ -237,7 +237,7 @@ def store_with_strings(gpuproc, owner, **options):
 
 
 def measure(gpuproc, *arguments):
-    """The status, the message, and the resident bytes, which start from those of a small launcher."""
+    """The status, message and peak memory, which starts from that of a small launcher."""
     script = """import resource, subprocess, sys
 status = subprocess.call(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
