@@ -2,8 +2,6 @@
  * deals each one's share of the depth out over `down` work-items, and merges their states as a
  * tree, so that the order never varies. The groups of one row of the grid write one copy. */
 
-enum { WORDS_AT_ONCE = 16 };
-
 #define EACH_WORD(words) _Pragma("unroll") for (int word = 0; word < (words); word++)
 #define SHARED(Word, word, item) (*(local Word *)&shared[first + (word)][item])
 
@@ -43,8 +41,8 @@ enum { WORDS_AT_ONCE = 16 };
 FUNCTION void add_up(const i64 *state, int words, local i64 (*shared)[GROUP + 1], global i64 *out)
 {
     int item = get_local_id(0);
-    for (int first = 0; first < words; first += WORDS_AT_ONCE) {
-        int count = min((int)WORDS_AT_ONCE, words - first);
+    for (int first = 0; first < words; first += COUNTERS_AT_ONCE) {
+        int count = min(COUNTERS_AT_ONCE, words - first);
         for (int word = 0; word < count; word++)
             shared[word][item] = state[first + word];
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -60,8 +58,12 @@ FUNCTION void add_up(const i64 *state, int words, local i64 (*shared)[GROUP + 1]
 
 kernel void run_sweep(SWEEP_PARAMETERS)
 {
-    local u64 shared[FOLD_WORDS + 1][GROUP];
-    local i64 counters[WORDS_AT_ONCE][GROUP + 1];
+#if FOLD_WORDS
+    local u64 shared[FOLD_WORDS][GROUP];
+#endif
+#if COUNTERS_AT_ONCE
+    local i64 counters[COUNTERS_AT_ONCE][GROUP + 1];
+#endif
     u32 depth = (u32)sweep.depth;
     u32 inner = (u32)sweep.inner;
     u32 results = (u32)sweep.outer * inner;

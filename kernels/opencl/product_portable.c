@@ -45,9 +45,10 @@ bool portable_open(PortableKernel *kernel, const Runtime *runtime, const Product
                                 {NULL, NULL}};
     if (!runtime_build(runtime, &source, NULL, slots, error))
         return false;
-    if (!kernel_fits(runtime, kernel->multiply, portable_items(tiling)))
-        return fail(error, ERROR_UNAVAILABLE, "%s is too small for the matrix kernel",
-                    device->name);
+    for (const KernelSlot *slot = slots; slot->name; slot++)
+        if (!kernel_fits(runtime, *slot->kernel, portable_items(tiling)))
+            return fail(error, ERROR_UNAVAILABLE, "%s is too small for the matrix kernel",
+                        device->name);
 
     const Product *largest = &work->largest;
     int64_t tiles = tile_count(tiling, largest->batch, largest->rows, largest->columns);

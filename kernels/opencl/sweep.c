@@ -11,6 +11,7 @@ enum {
     MAX_WORDS = 8 + MAX_INPUTS + (MAX_INPUTS + 3) * MAX_RANK + MAX_OUTPUTS + MOST_LITERAL_WORDS
 };
 enum { GPU_GROUP = 256, CPU_FOLDING_GROUP = 4, FOLDING_LOCAL_WORDS = 3072, STEPS_PER_ITEM = 4 };
+enum { MOST_COUNTERS_AT_ONCE = 16 };
 
 static int literal_words(const Node *node)
 {
@@ -97,6 +98,12 @@ static int count_words(const Program *program, bool of_counters)
     return words;
 }
 
+/* How many of each work-item's counters are in local memory at a time. */
+static int counters_at_once(const Program *program)
+{
+    return count_words(program, true) > 0 ? MOST_COUNTERS_AT_ONCE : 0;
+}
+
 static void generate(Text *source, const SweepKernel *kernel)
 {
     const Program *program = kernel->program;
@@ -112,10 +119,18 @@ static void generate(Text *source, const SweepKernel *kernel)
     add_output_list(source, program, "COUNTER_FOLDS", FOLD_EXACT, FOLD_TALLY);
     text_printf(source,
                 "\n#define INPUTS %d\n#define OUTPUTS %d\n#define LITERAL_WORDS %d\n"
-                "#define RANK %d\n#define GROUP %d\n#define FOLD_WORDS %d\n%s%s",
+                "#define RANK %d\n#define GROUP %d\n#define FOLD_WORDS %d\n"
+                "#define COUNTERS_AT_ONCE %d\n%s%s",
                 program->inputs, program->outputs, words, kernel->rank, (int)kernel->group_items,
-                count_words(program, false), cl_sweep,
+                count_words(program, false), counters_at_once(program), cl_sweep,
                 program_folds(program) ? cl_sweep_fold : cl_sweep_store);
+}
+
+/* Of the two arrays in cl/sweep_fold.cl. */
+static int64_t local_bytes(const Program *program, int64_t items)
+{
+    int64_t words = count_words(program, false) * items + counters_at_once(program) * (items + 1);
+    return program_folds(program) ? words * (int64_t)sizeof(uint64_t) : 0;
 }
 
 /* A power of two. */
@@ -132,7 +147,7 @@ static int64_t choose_group(const Device *device, const Program *program)
         most = min64(most, FOLDING_LOCAL_WORDS / (count_words(program, false) + 1));
     }
     int64_t items = GPU_GROUP;
-    while (items > most)
+    while (items > 1 && (items > most || local_bytes(program, items) > device->local_memory))
         items /= 2;
     return items;
 }
@@ -143,10 +158,20 @@ bool sweep_kernel_build(SweepKernel *kernel, const Runtime *runtime, const Progr
     *kernel = (SweepKernel){.program = program,
                             .rank = (int)max64(rank, 1),
                             .group_items = choose_group(&runtime->device, program)};
-    Text source = {0};
-    generate(&source, kernel);
     const KernelSlot slots[] = {{"run_sweep", &kernel->kernel}, {NULL, NULL}};
-    return runtime_build(runtime, &source, NULL, slots, error);
+    /* Only the built kernel tells what its registers allow, and what the driver adds to it. */
+    for (; kernel->group_items > 0; kernel->group_items /= 2) {
+        Text source = {0};
+        generate(&source, kernel);
+        if (!runtime_build(runtime, &source, NULL, slots, error))
+            return false;
+        if (kernel_fits(runtime, kernel->kernel, kernel->group_items))
+            return true;
+        release_kernel(kernel->kernel);
+        kernel->kernel = NULL;
+    }
+    return fail(error, ERROR_UNAVAILABLE, "%s has too little local memory; try --device host",
+                runtime->device.name);
 }
 
 /* The results that a work-group takes. */

@@ -17,7 +17,8 @@ typedef struct {
     cl_kernel kernel;
 } SweepKernel;
 
-/* For sweeps of up to `rank` axes. The program's constants are arguments, not part of the code. */
+/* For sweeps of up to `rank` axes. The program's constants are arguments, not part of the code.
+ * Work-groups shrink until the device can run them. */
 bool sweep_kernel_build(SweepKernel *kernel, const Runtime *runtime, const Program *program,
                         int rank, Error *error);
 

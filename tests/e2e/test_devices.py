@@ -86,6 +86,12 @@ def test_a_device_without_float64_still_sums_exactly(device):
     assert device.text("dot", a, b, shim="no-float64") == "1\n"
 
 
+def test_work_groups_shrink_to_what_a_kernel_allows(device):
+    values = np.arange(1000, dtype="f4")
+    got = device.array("convert", device.store(values), "--dtype", "f8", shim="few-registers")
+    np.testing.assert_array_equal(got, values)
+
+
 def test_programs_are_cached_and_a_damaged_cache_is_rebuilt(device):
     env = {"GPUPROC_CACHE": device.folder / "cache"}
     name = device.store(np.float32([4]))

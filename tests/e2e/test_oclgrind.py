@@ -14,11 +14,14 @@ X = np.random.default_rng(0).integers(-9, 9, (21, 40))
 
 
 @pytest.fixture
-def grind(host):
-    """Oclgrind lacks some instructions that its optimiser makes, hence the build option."""
+def grind(host, request):
+    """Oclgrind lacks some instructions that its optimiser makes, hence the build option.
+
+    The parameter is the device's local memory, by default the least that OpenCL 1.2 allows.
+    """
     host.device = "opencl"
     checks = "--data-races --check-api --build-options -cl-opt-disable --log log"
-    checks += " --local-mem-size 65536"  # unused arrays stay in too
+    checks += f" --local-mem-size {getattr(request, 'param', 32768)}"
     script = f'touch log; oclgrind {checks} "$@" 2> /dev/null && cat log >&2'
     host.launcher = ["env", "GPUPROC_CACHE=cache", "sh", "-c", script, "sh"]
     assert "Oclgrind" in host.text("devices")
@@ -40,8 +43,23 @@ def test_formulas(grind, formula, dtype, layout):
     np.testing.assert_array_equal(got, eval(formula, vars(np), {"x": X}))
 
 
+@pytest.mark.parametrize("grind", [32768, 1024], indirect=True)
 def test_stats_and_histogram(grind):
     assert f"sum {X.sum()}\n" in grind.text("stats", grind.store(X), "--histogram")
+
+
+@pytest.mark.parametrize("grind", [32768, 1024], indirect=True)
+def test_states_and_counters_share_the_local_memory(grind):
+    formula = (
+        "sum(x * x) + max(x) + min(x) + argmax(x) + argmin(x) + round(std(x)) + round(var(-x))"
+    )
+    got = grind.array("eval", formula, f"x={grind.store(X.astype('f4'))}")
+    assert got == eval(formula, vars(np), {"x": X})
+
+
+@pytest.mark.parametrize("grind", [64], indirect=True)
+def test_a_device_too_small_for_one_work_item_is_refused(grind):
+    grind.run("stats", grind.store(X.astype("f4")), status=69)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i8"])

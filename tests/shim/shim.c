@@ -51,6 +51,29 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     return status;
 }
 
+enum { FEW_ITEMS = 64 };
+
+/* As when a kernel takes so many registers that it allows fewer work-items than its device. */
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info name, size_t size, void *value,
+                                size_t *size_out)
+{
+    cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, size_out);
+    if (name == CL_KERNEL_WORK_GROUP_SIZE && value && wears("few-registers"))
+        *(size_t *)value = FEW_ITEMS;
+    return status;
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint waits, const cl_event *wait_list, cl_event *event)
+{
+    if (wears("few-registers") && local[0] > FEW_ITEMS)
+        return CL_INVALID_WORK_GROUP_SIZE;
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits,
+                                        wait_list, event);
+}
+
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *platforms, cl_uint *count)
 {
     return wears("nothing-registered") ? -1001 : REAL(clGetPlatformIDs)(capacity, platforms, count);
