@@ -39,6 +39,9 @@ static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
 static bool check_update(const Opening *self, const char *label, Error *error)
 {
     const FileStamps *stamps = &self->operands->stamps;
+    if (self->options->update && stamps->absence)
+        return fail(error, stamps->failure ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", label,
+                    strerror(stamps->absence));
     return !self->options->update || !(stamps->has_stream || stamps->has_output) ||
            fail(error, ERROR_USAGE,
                 "%s: %s, so --update cannot tell if it has changed; use --force", label,

@@ -18,6 +18,8 @@ void stamps_add(FileStamps *stamps, const char *path, const char *output)
     char whole[PATH_MAX];
     errno = 0;
     bool exists = strcmp(path, "-") != 0 && stat(path, &status) == 0;
+    if (!exists && errno)
+        stamps->absence = errno;
     if (is_io_failure(errno))
         stamps->failure = errno;
     digest_add_string(&stamps->digest, exists && realpath(path, whole) ? whole : path);

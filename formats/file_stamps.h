@@ -13,7 +13,8 @@ typedef struct {
     struct timespec newest;
     bool has_stream; /* a pipe or device, of whose contents a stamp says nothing */
     bool has_output;
-    int failure; /* an errno, if a file could not be looked at */
+    int failure; /* an errno, if a file could not be looked at for an I/O error */
+    int absence; /* the same, for any reason; such a file also counts as a stream */
 } FileStamps;
 
 /* "-" is standard input. `output` is the path of the job's output, or NULL. */

@@ -128,6 +128,10 @@ def test_what_cannot_be_compared_is_refused(host):
         assert "--update" in host.error(64, "convert", *arguments.split(), "--update")
 
 
+def test_an_input_that_has_not_arrived_is_not_found(host):
+    assert "No such file" in host.error(66, "convert", "late.npy", "-o", "out.h5", "--update")
+
+
 @pytest.mark.parametrize(("option", "syncs"), [("", 0), ("--sync", 2), ("--update", 2)])
 def test_the_file_and_its_folder_are_flushed(host, option, syncs):
     def count(*options):
