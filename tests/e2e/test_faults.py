@@ -16,7 +16,7 @@ pytestmark = pytest.mark.faults
 
 OPENCL_STRIDE = int(os.environ.get("GPUPROC_TEST_OPENCL_STRIDE", "1"))
 VALUES = np.arange(1, 25, dtype="f4").reshape(4, 6)
-REPORT = "report.json"
+REPORT, TRACE = "report.json", "trace.json"
 HDF5_MAY_LEAK = f"suppressions={ROOT}/tests/hdf5-leaks.txt:print_suppressions=0:symbolize=0"
 
 
@@ -25,6 +25,7 @@ class Job:
     arguments: list
     output: str | None = None
     stdin: bytes = b""
+    status: int = 0
 
 
 def replacing(tool, output, *arguments, stdin=b""):
@@ -97,6 +98,56 @@ def stats(tool):
     return Job(["stats", tool.store(VALUES[:2], "h5-gzip")])
 
 
+def info(tool):
+    with tool.hdf5("in.h5") as file:
+        data = file.create_dataset("g/data", data=VALUES, compression="gzip")
+        data.attrs.update(units="K", limits=[1.5, 2])
+        file["x"] = VALUES[0]
+        file["x"].make_scale()
+        data.dims[1].attach_scale(file["x"])
+    return Job(["info", "in.h5", tool.store(VALUES, "npy.gz")])
+
+
+def info_of_pattern(tool):
+    write_netcdf(tool, "day1.nc")
+    return Job(["info", "day*.nc:t", "--json"])
+
+
+def compare_unequal(tool):
+    return Job(["compare", tool.store(VALUES), tool.store(VALUES % 24), "--atol", "1"], status=1)
+
+
+def compare_equal(tool):
+    return Job(["compare", "-", tool.store(VALUES, "h5"), "--json"], stdin=npy_bytes(VALUES))
+
+
+def update_current(tool, output="out.h5"):
+    arguments = ["multiply", tool.store(VALUES), "2", "-o", output, "--update"]
+    tool.run(*arguments)
+    return Job(arguments, output)
+
+
+def update_stale(tool, output="out.h5"):
+    job = update_current(tool, output)
+    np.save(tool.folder / job.arguments[1], -VALUES)
+    os.utime(tool.folder / output, (1000, 1000))
+    return job
+
+
+def update_by_time(tool):
+    return update_stale(tool, "out.npy")
+
+
+def traced(tool):
+    return replacing(tool, "out.npy", "convert", tool.store(VALUES), "--trace", TRACE)
+
+
+def long_trace(tool):
+    """So long that parts are written while the job runs."""
+    values = tool.store(np.ones(8000))
+    return Job(["dot", values, values, "--chunk", "64", "--trace", TRACE])
+
+
 def describe_hdf5(path):
     """Every object's values, storage and attributes, with references as the names they lead to."""
 
@@ -132,8 +183,9 @@ class Trial:
         self.output = self.job.output and tool.folder / self.job.output
         self.before = set(tool.files())
         self.old = self.stored()
+        self.old_time = self.old and self.output.stat().st_mtime_ns
         clean = self.run("none:1")
-        assert (clean.returncode, clean.stderr) == (0, b"")
+        assert (clean.returncode, clean.stderr) == (self.job.status, b"")
         self.after = set(tool.files())
         self.right = self.result(clean)
 
@@ -149,6 +201,7 @@ class Trial:
             (self.tool.folder / name).unlink()
         if self.stored() != self.old:
             self.output.write_bytes(self.old)
+            os.utime(self.output, ns=(self.old_time, self.old_time))
         variables = {"GPUPROC_FAULT": fault, "GPUPROC_FAULT_LOG": self.log}
         if self.tool.device == "host":
             variables["TMPDIR"] = self.tool.folder
@@ -166,16 +219,17 @@ class Trial:
 
     def judge(self, run, statuses):
         message, files = run.stderr.decode(), set(self.tool.files())
-        if run.returncode == 0:
+        if run.returncode == self.job.status:
             assert (message, files) == ("", self.after)
             assert self.result(run) == self.right
-            assert REPORT not in files or json.loads((self.tool.folder / REPORT).read_text())
+            for name in files & {REPORT, TRACE}:
+                assert json.loads((self.tool.folder / name).read_text())
             return
         assert run.returncode in statuses, message
         assert message.startswith("gpuproc: ") and message.count("\n") == 1, message
         assert not any(word in message for word in ("damaged", "missing", "%s")), message
         if "may not survive a power cut" in message or "output itself is complete" in message:
-            assert files == self.after - {REPORT}
+            assert files == self.after - {REPORT, TRACE}
             assert self.result(run) == self.right
         else:
             assert (files, self.stored()) == (self.before, self.old)
@@ -203,20 +257,25 @@ def log(tmp_path_factory):
 
 
 JOBS = [netcdf_mean, multiply, mapped_output, hdf5_convert, hdf5_replace, virtual, dot_from_pipe]
-JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats]
+JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats, info, info_of_pattern]
+JOBS += [compare_unequal, compare_equal, update_stale, update_by_time, traced]
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", [*JOBS, update_current])
 def test_every_allocation_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("memory", 69)
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", [*JOBS, update_current])
 def test_every_read_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("read", 74)
 
 
-@pytest.mark.parametrize("job", [netcdf_mean, multiply, hdf5_replace, virtual])
+OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
+OPENERS += [update_current, update_stale, update_by_time]
+
+
+@pytest.mark.parametrize("job", OPENERS)
 def test_every_opening_may_fail(host, job, log):
     trial = Trial(host, job, log)
     assert trial.fail_each("open", 74)
@@ -224,7 +283,7 @@ def test_every_opening_may_fail(host, job, log):
     assert trial.fail_each("stat", 66, 74)
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", [*JOBS, long_trace])
 def test_every_step_of_writing_may_fail(host, job, log):
     trial = Trial(host, job, log)
     runs = {kind: trial.fail_each(kind, 74) for kind in ("write", "close", "sync", "rename")}
