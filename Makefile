@@ -75,15 +75,23 @@ FAULT_OBJECTS := $(call objects,$(wildcard tests/faults/*.c))
 $(BUILD)/gpuproc-faulty: $(call objects,$(wildcard cmd/*.c)) $(LIBRARY_OBJECTS) $(FAULT_OBJECTS)
 	$(LINK) -o $@ $^ $$(nm $(FAULT_OBJECTS) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') $(LIBS)
 
-test-tools: $(BUILD)/gpuproc $(BUILD)/gpuproc-faulty $(BUILD)/unit-tests $(BUILD)/shim.so
+$(BUILD)/pocl/made: tests/lean_pocl.py $(wildcard kernels/cl/*.cl /usr/share/pocl)
+	$(PYTHON) $< $(@D)
+	touch $@
+
+E2E_TOOLS := $(addprefix $(BUILD)/,gpuproc gpuproc-faulty shim.so pocl/made)
+TESTING = LD_LIBRARY_PATH=$(abspath $(BUILD))/pocl/lib/arch$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
+	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD)
+
+test-tools: $(E2E_TOOLS) $(BUILD)/unit-tests
 
 test: test-unit test-e2e
 
-test-unit: $(BUILD)/unit-tests
-	GPUPROC_TEST_DEVICE=$(DEVICE) $(BUILD)/unit-tests
+test-unit: $(BUILD)/unit-tests $(BUILD)/pocl/made
+	$(TESTING) $(BUILD)/unit-tests
 
-test-e2e: $(BUILD)/gpuproc $(BUILD)/gpuproc-faulty $(BUILD)/shim.so
-	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+test-e2e: $(E2E_TOOLS)
+	$(TESTING) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
 
 # ThreadSanitizer cannot start under some kernels' address randomisation, hence setarch.
 THREADED_TESTS ?= chunk_crossing or patterns or pipes or many_writers or stream or reporting
