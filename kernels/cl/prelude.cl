@@ -15,6 +15,14 @@ typedef float f32;
 #define hypotenuse_f32 hypot
 #define hypotenuse_f64 hypot
 
+/* A GPU keeps an array in registers only if its loops are unrolled. PoCL takes many seconds to
+ * build such loops if they branch, and they run slower for it. */
+#if IS_CPU
+#define UNROLLED _Pragma("unroll 1")
+#else
+#define UNROLLED _Pragma("unroll")
+#endif
+
 /* Devices make NaNs with differing bits. These give the ones that x86, and so NumPy, gives: the
  * first NaN operand, or else the negative quiet NaN. */
 FUNCTION f32 settle_f32(f32 result, f32 a, f32 b)

@@ -38,7 +38,7 @@ INLINE void fetch(Pack *packs, global const Element *strip, i64 pitch, int lines
                   bool aligned, int tile_lines, bool along_depth)
 {
     bool whole = aligned && lines >= tile_lines && depth >= TILE_DEPTH;
-#pragma unroll
+    UNROLLED
     for (int pack = 0; pack < PACKS_PER_ITEM(tile_lines); pack++) {
         int2 place = pack_place(pack, tile_lines, along_depth);
         global const Element *first =
@@ -49,7 +49,7 @@ INLINE void fetch(Pack *packs, global const Element *strip, i64 pitch, int lines
         }
         int present = along_depth ? (place.x < lines ? depth - place.y : 0)
                                   : (place.y < depth ? lines - place.x : 0);
-#pragma unroll
+        UNROLLED
         for (int i = 0; i < VECTOR; i++)
             packs[pack].at[i] = i < present ? first[i] : 0;
     }
@@ -58,12 +58,12 @@ INLINE void fetch(Pack *packs, global const Element *strip, i64 pitch, int lines
 /* Stores that share into a local strip, which is indexed by depth and then line. */
 INLINE void stage(local Vector *strip, const Pack *packs, int tile_lines, bool along_depth)
 {
-#pragma unroll
+    UNROLLED
     for (int pack = 0; pack < PACKS_PER_ITEM(tile_lines); pack++) {
         int2 place = pack_place(pack, tile_lines, along_depth);
         if (!along_depth)
             strip[place.y * PITCH(tile_lines) + place.x / VECTOR] = packs[pack].vector;
-#pragma unroll
+        UNROLLED
         for (int i = 0; along_depth && i < VECTOR; i++)
             ((local Element *)strip)[(place.y + i) * PITCH(tile_lines) * VECTOR + place.x] =
                 packs[pack].at[i];
@@ -97,18 +97,18 @@ INLINE void flush(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global Sum *out, i64 pitch, 
                   int columns, bool accumulate)
 {
     const Sum zero = {0};
-#pragma unroll
+    UNROLLED
     for (int i = 0; i < ITEM_ROWS; i++) {
         int row = i / VECTOR * ITEMS_DOWN * VECTOR + i % VECTOR;
         Sum old[ITEM_COLUMNS];
-#pragma unroll
+        UNROLLED
         for (int j = 0; j < ITEM_COLUMNS; j++) {
             int column = j / VECTOR * ITEMS_ACROSS * VECTOR + j % VECTOR;
             old[j] = zero;
             if (accumulate && row < rows && column < columns)
                 old[j] = out[row * pitch + column];
         }
-#pragma unroll
+        UNROLLED
         for (int j = 0; j < ITEM_COLUMNS; j++) {
             int column = j / VECTOR * ITEMS_ACROSS * VECTOR + j % VECTOR;
             if (row < rows && column < columns)

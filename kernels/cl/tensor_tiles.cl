@@ -5,7 +5,6 @@
  * l / 4 + 8, and columns 2 (l % 4) and the next. opencl/product_tensor.c defines the rest. */
 
 #define INLINE FUNCTION __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
 #define WARPS_ACROSS (TILE / 8 / FRAGMENTS_ACROSS)
 #define FRAGMENTS_DOWN (16 / FRAGMENTS_ACROSS)
 #define EACH_FRAGMENT(down, across)                            \
