@@ -32,7 +32,8 @@ C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
 FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
 SCRIPTS := setup .ci/run
 
-.PHONY: all example test test-unit test-e2e test-threads test-tools bench bench-tools lint format clean
+.PHONY: all example test test-unit test-e2e test-threads test-tools thread-tools bench bench-tools \
+	lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -95,9 +96,20 @@ test-e2e: $(E2E_TOOLS)
 
 # ThreadSanitizer cannot start under some kernels' address randomisation, hence setarch.
 THREADED_TESTS ?= chunk_crossing or patterns or pipes or many_writers or stream or reporting
-test-threads:
-	setarch -R $(MAKE) test-e2e BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' DEVICE=host \
-		PYTEST_FLAGS="-q -m 'not large and not unsanitized and not faults' -k '$(THREADED_TESTS)'"
+THREADED_DEVICE_TESTS ?= report_and_trace or closed_pipe or a_tall_matrix or own_transpose or \
+	spares_the_files or may_have_one_writer or depend_on_timing or a_fault_inside or chunks_that_cross
+UNDER_TSAN = BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g1'
+threaded_flags = "-q -m 'not large and not unsanitized and not faults' -k '$(1)'"
+thread-tools:
+	$(MAKE) $(UNDER_TSAN) $(E2E_TOOLS:$(BUILD)/%=$(BUILD)/threads/%)
+
+test-threads: thread-tools
+	setarch -R $(MAKE) test-e2e $(UNDER_TSAN) DEVICE=host \
+		PYTEST_FLAGS=$(call threaded_flags,$(THREADED_TESTS))
+ifneq ($(DEVICE),host)
+	setarch -R $(MAKE) test-e2e $(UNDER_TSAN) \
+		PYTEST_FLAGS=$(call threaded_flags,($(THREADED_DEVICE_TESTS)) and not [host and not -host)
+endif
 
 $(BUILD)/bench-%: $(BUILD)/obj/bench/%.o $(LIBRARY_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
