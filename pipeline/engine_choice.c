@@ -20,15 +20,16 @@
 
 enum { DEFAULT_QUEUES = 3 };
 
-static bool find_device(int choice, Features needs, Device *device, Error *error)
+static bool find_device(int choice, Features needs, int rank, Device *device, Error *error)
 {
+    DeviceWish wish = {choice == DEVICE_GPU, needs, rank};
     if (choice == DEVICE_GPU)
-        return devices_find_best(true, needs, device) ||
+        return devices_find(wish, device) ||
                fail(error, ERROR_UNAVAILABLE,
                     "no OpenCL GPU was found; install its driver and check 'gpuproc devices', or "
                     "use --device auto");
     if (choice == DEVICE_OPENCL)
-        return devices_find_best(false, needs, device) ||
+        return devices_find(wish, device) ||
                fail(error, ERROR_UNAVAILABLE,
                     "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
                     "CPU), or use --device host");
@@ -45,7 +46,7 @@ static bool find_device(int choice, Features needs, Device *device, Error *error
 static Engine *open_device(int choice, Features needs, const Settings *settings, Error *error)
 {
     Device device;
-    if (!find_device(choice, needs, &device, error))
+    if (!find_device(choice, needs, settings->local_rank, &device, error))
         return NULL;
     const char *lacking = device_lacks(&device, needs);
     if (lacking) {

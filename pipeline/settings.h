@@ -15,6 +15,7 @@ typedef struct {
     int64_t chunk_bytes;
     int queues;
     int threads;
+    int local_rank; /* among the runs that share this machine, so that each takes its own device */
 } Settings;
 
 #endif

@@ -156,24 +156,51 @@ int devices_list(Device devices[MAX_DEVICES])
     return discover(devices, false);
 }
 
+static int kind_of(const Device *device, Features needs)
+{
+    return 2 * !device_lacks(device, needs) + device->is_gpu;
+}
+
 static int64_t merit(const Device *device, Features needs)
 {
-    int rank = 4 * !device_lacks(device, needs) + 2 * device->is_gpu + !device->uses_host_memory;
-    return (int64_t)rank << 32 | device->compute_units;
+    int grade = 2 * kind_of(device, needs) + !device->uses_host_memory;
+    return (int64_t)grade << 32 | device->compute_units;
+}
+
+int devices_pick(const Device *devices, int count, DeviceWish wish)
+{
+    int order[MAX_DEVICES];
+    int listed = 0;
+    for (int i = 0; i < count; i++) {
+        if (wish.gpu_only && !devices[i].is_gpu)
+            continue;
+        int64_t own = merit(&devices[i], wish.needs);
+        int place = listed++;
+        for (; place > 0 && own > merit(&devices[order[place - 1]], wish.needs); place--)
+            order[place] = order[place - 1];
+        order[place] = i;
+    }
+    if (listed == 0)
+        return -1;
+    int best = kind_of(&devices[order[0]], wish.needs);
+    int alike = 1;
+    while (alike < listed && kind_of(&devices[order[alike]], wish.needs) == best)
+        alike++;
+    return order[wish.rank % alike];
+}
+
+bool devices_find(DeviceWish wish, Device *device)
+{
+    Device devices[MAX_DEVICES];
+    int picked = devices_pick(devices, discover(devices, true), wish);
+    if (picked >= 0)
+        *device = devices[picked];
+    return picked >= 0;
 }
 
 bool devices_find_best(bool gpu_only, Features needs, Device *best)
 {
-    Device devices[MAX_DEVICES];
-    bool found = false;
-    for (int i = 0, count = discover(devices, true); i < count; i++) {
-        if ((devices[i].is_gpu || !gpu_only) &&
-            (!found || merit(&devices[i], needs) > merit(best, needs))) {
-            *best = devices[i];
-            found = true;
-        }
-    }
-    return found;
+    return devices_find((DeviceWish){gpu_only, needs, .rank = 0}, best);
 }
 
 bool devices_gpu_is_possible(void)

@@ -24,13 +24,27 @@ typedef struct {
     Features features;
 } Device;
 
+typedef struct {
+    bool gpu_only;
+    Features needs;
+    int rank; /* not negative */
+} DeviceWish;
+
+/* The index of number `rank`, fastest first and counted round, among the devices of the best kind:
+ * those that offer `needs` if any do, and of those the GPUs if there are any. -1 if there is none.
+ */
+int devices_pick(const Device *devices, int count, DeviceWish wish);
+
 /* These load drivers and may set variables, so call them before starting threads that read any. */
 
 /* Every usable device, in the loader's order, then those of an unregistered NVIDIA driver. */
 int devices_list(Device devices[MAX_DEVICES]);
 
-/* The fastest device that offers `needs`, else the fastest of all; GPUs alone if `gpu_only`.
- * False if there is none. */
+/* As devices_pick, among NVIDIA's devices if its driver has any, else among all. False if there is
+ * none. */
+bool devices_find(DeviceWish wish, Device *device);
+
+/* The same for rank 0. */
 bool devices_find_best(bool gpu_only, Features needs, Device *best);
 
 /* False only if there is surely no GPU. Loads no driver. */

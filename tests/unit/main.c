@@ -9,6 +9,7 @@ int main(void)
     suite_add_tcase(suite, tiling_tests());
     suite_add_tcase(suite, gemm_blocks_tests());
     suite_add_tcase(suite, ring_tests());
+    suite_add_tcase(suite, device_tests());
     suite_add_tcase(suite, product_kernel_tests());
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);

@@ -17,6 +17,7 @@ TCase *npy_tests(void);
 TCase *tiling_tests(void);
 TCase *gemm_blocks_tests(void);
 TCase *ring_tests(void);
+TCase *device_tests(void);
 TCase *product_kernel_tests(void);
 
 /* A seeded xorshift generator. The state must not be 0. */
