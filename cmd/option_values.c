@@ -128,16 +128,39 @@ bool read_attribute(const char *text, void *field, Error *error)
     return string_list_add(field, text) || fail_no_memory(error);
 }
 
+static bool read_device_list(const char *text, Settings *settings, Error *error)
+{
+    for (const char *item = text;; item++) {
+        char digits[32];
+        int length = (int)strcspn(item, ",");
+        snprintf(digits, sizeof digits, "%.*s", length, item);
+        int64_t index;
+        if (length >= (int)sizeof digits || !parse_count(digits, &index) || index > INT32_MAX)
+            return fail_value(
+                text, "auto, gpu, opencl, host, or indexes from 'gpuproc devices' such as 0,1",
+                error);
+        for (int i = 0; i < settings->devices; i++)
+            if (settings->device_list[i] == index)
+                return fail(error, ERROR_USAGE, "'%s' names device %d twice", text, (int)index);
+        if (settings->devices == MAX_MEMBERS)
+            return fail(error, ERROR_USAGE, "takes at most %d devices", MAX_MEMBERS);
+        settings->device_list[settings->devices++] = (int)index;
+        item += length;
+        if (!*item)
+            return true;
+    }
+}
+
 bool read_device(const char *text, void *field, Error *error)
 {
     static const char *const NAMES[] = {"auto", "gpu", "opencl", "host", NULL};
     static const int CHOICES[] = {DEVICE_AUTO, DEVICE_GPU, DEVICE_OPENCL, DEVICE_HOST};
+    Settings *settings = field;
     int named = find_word(text, NAMES);
-    int64_t index = 0;
-    if (named < 0 && (!parse_count(text, &index) || index > INT32_MAX))
-        return fail_value(text, "auto, gpu, opencl, host or one index from 'gpuproc devices'",
-                          error);
-    *(int *)field = named < 0 ? (int)index : CHOICES[named];
+    settings->devices = 0;
+    if (named < 0 && !read_device_list(text, settings, error))
+        return false;
+    settings->device = named < 0 ? settings->device_list[0] : CHOICES[named];
     return true;
 }
 

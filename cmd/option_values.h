@@ -21,7 +21,7 @@ ValueReader read_shape;     /* Shape */
 ValueReader read_chunks;    /* Shape, with positive extents */
 ValueReader read_compress;  /* OutputOptions */
 ValueReader read_attribute; /* StringList, appended to */
-ValueReader read_device;    /* int, as in Settings */
+ValueReader read_device;    /* Settings */
 ValueReader read_overflow;  /* uint32_t */
 ValueReader read_precision; /* Precision */
 

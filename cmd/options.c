@@ -56,12 +56,12 @@ static const Option TABLE[] = {
     {OPTIONS_RESULT, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
     {OPTIONS_RESULT, 0, "overflow", "HOW", read_overflow, AT(overflow),
      "error (default), wrap or saturate"},
-    {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings.device),
-     "auto (default), gpu, opencl, host or an index"},
+    {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings),
+     "auto (default), gpu, opencl, host, or indexes such as 0,1"},
     {OPTIONS_RUN, 0, "memory", "SIZE", read_size, AT(settings.memory),
      "the most host memory for data"},
     {OPTIONS_RUN, 0, "device-memory", "SIZE", read_size, AT(settings.device_memory),
-     "the most device memory for data"},
+     "the most memory for data on each device"},
     {OPTIONS_RUN, 0, "chunk", "SIZE", read_size, AT(settings.chunk_bytes), "bytes per transfer"},
     {OPTIONS_RUN, 0, "queues", "N", read_count, AT(settings.queues), "OpenCL command queues"},
     {OPTIONS_RUN, 0, "threads", "N", read_count, AT(settings.threads), "threads for each stage"},
@@ -167,7 +167,7 @@ static bool apply_environment(Options *options, Error *error)
 {
     const char *device = getenv("GPUPROC_DEVICE");
     return !device || !*device || options_given(options, "device") ||
-           read_device(device, &options->settings.device, error) ||
+           read_device(device, &options->settings, error) ||
            fail(error, ERROR_USAGE, "GPUPROC_DEVICE: %s", error->message);
 }
 

@@ -42,6 +42,9 @@ void report_say(const Statistics *statistics, Interval whole)
     console_say("%-9s read %s and wrote %s in %" PRId64 " chunks and %d pass%s", "data",
                 size_text(statistics->bytes_read).text, size_text(statistics->bytes_written).text,
                 statistics->tiles, statistics->passes, statistics->passes == 1 ? "" : "es");
+    for (int i = 0; statistics->devices > 1 && i < statistics->devices; i++)
+        console_say("lane %-4d %" PRId64 " chunks on %s", i, statistics->share[i].tiles,
+                    statistics->share[i].name);
     if (statistics->chunks_decoded > 0)
         console_say("%-9s %" PRId64 " HDF5 chunks", "decoded", statistics->chunks_decoded);
     console_say("%-9s %.3f s: %.3f starting, %.3f streaming, %.3f finishing", "time",
@@ -57,11 +60,23 @@ void report_say(const Statistics *statistics, Interval whole)
                 startup > streaming ? ", though starting took longer" : "");
 }
 
+static void add_devices(Text *json, const Statistics *statistics)
+{
+    text_add(json, ",\n  \"devices\": [");
+    for (int i = 0; i == 0 || i < statistics->devices; i++) {
+        text_printf(json, "%s{\"name\": ", i ? ", " : "");
+        text_add_json(json, statistics->devices ? statistics->share[i].name : statistics->device);
+        text_printf(json, ", \"chunks\": %" PRId64 "}", statistics->share[i].tiles);
+    }
+    text_add(json, "]");
+}
+
 bool report_write(StagedFile *file, const Statistics *statistics, Interval whole, Error *error)
 {
     Text json = {0};
     text_printf(&json, "{\n  \"engine\": \"%s\",\n  \"device\": ", statistics->engine);
     text_add_json(&json, statistics->device);
+    add_devices(&json, statistics);
     text_printf(
         &json,
         ",\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  \"streaming_seconds\": %.6f,\n"

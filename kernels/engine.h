@@ -4,6 +4,8 @@
 
 #include "kernels/work.h"
 
+enum { MAX_MEMBERS = 16 }; /* of a team */
+
 /* The ring of buffers that tiles travel in. */
 typedef struct {
     int slots;
@@ -37,6 +39,9 @@ typedef struct {
     bool (*finish)(Engine *engine, int slot, Outcome *outcome, Error *error);
     /* Waits for whatever is under way, then frees everything. */
     void (*close)(Engine *engine);
+    /* Only for a team's members: takes the input that a step keeps from any host memory, and waits
+     * until it has arrived. */
+    bool (*keep)(Engine *engine, const Step *step, const void *input, Error *error);
 } EngineOps;
 
 struct Engine {
@@ -50,6 +55,8 @@ struct Engine {
     int fold_copies;       /* the most copies of a fold's states that it can use */
     int64_t memory;        /* of the device */
     int64_t largest_buffer;
+    int members; /* 0 unless it is a team; see team.h */
+    int lead;    /* the member that looks the fastest */
 };
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "kernels/host/engine.h"
 #include "kernels/opencl/engine.h"
+#include "kernels/team.h"
 
 #include <stdio.h>
 
@@ -20,41 +21,76 @@
 
 enum { DEFAULT_QUEUES = 3 };
 
-static bool find_device(int choice, Features needs, int rank, Device *device, Error *error)
+static bool check_features(const Device *device, Features needs, const char *advice, Error *error)
 {
-    DeviceWish wish = {choice == DEVICE_GPU, needs, rank};
-    if (choice == DEVICE_GPU)
-        return devices_find(wish, device) ||
-               fail(error, ERROR_UNAVAILABLE,
-                    "no OpenCL GPU was found; install its driver and check 'gpuproc devices', or "
-                    "use --device auto");
-    if (choice == DEVICE_OPENCL)
-        return devices_find(wish, device) ||
-               fail(error, ERROR_UNAVAILABLE,
-                    "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
-                    "CPU), or use --device host");
+    const char *lacking = device_lacks(device, needs);
+    return !lacking || fail(error, ERROR_UNAVAILABLE, "%s lacks %s, which this job needs; %s",
+                            device->name, lacking, advice);
+}
+
+static Engine *open_device(const Device *device, const Settings *settings, Error *error)
+{
+    return opencl_engine_open(device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
+}
+
+static Engine *open_best(bool gpu_only, Features needs, const Settings *settings, Error *error)
+{
+    Device device;
+    if (devices_find((DeviceWish){gpu_only, needs, settings->local_rank}, &device))
+        return check_features(&device, needs, "use --device host", error)
+                   ? open_device(&device, settings, error)
+                   : NULL;
+    if (gpu_only)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "no OpenCL GPU was found; install its driver and check 'gpuproc devices', or "
+                  "use --device auto");
+    else
+        error_set(error, ERROR_UNAVAILABLE,
+                  "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
+                  "CPU), or use --device host");
+    return NULL;
+}
+
+static bool find_listed(const int *index, int count, Features needs, Device *listed, Error *error)
+{
     Device devices[MAX_DEVICES];
-    int count = devices_list(devices);
-    if (choice >= count)
-        return fail(error, ERROR_UNAVAILABLE,
-                    "there is no device %d; 'gpuproc devices' lists the %d there are", choice,
-                    count);
-    *device = devices[choice];
+    int known = devices_list(devices);
+    for (int i = 0; i < count; i++) {
+        if (index[i] >= known)
+            return fail(error, ERROR_UNAVAILABLE,
+                        "there is no device %d; 'gpuproc devices' lists the %d there are", index[i],
+                        known);
+        listed[i] = devices[index[i]];
+        char advice[64] = "use --device host";
+        if (count > 1)
+            snprintf(advice, sizeof advice, "leave %d out of --device", index[i]);
+        if (!check_features(&listed[i], needs, advice, error))
+            return false;
+    }
     return true;
 }
 
-static Engine *open_device(int choice, Features needs, const Settings *settings, Error *error)
+static Engine *open_listed(Features needs, const Settings *settings, Error *error)
 {
-    Device device;
-    if (!find_device(choice, needs, settings->local_rank, &device, error))
+    bool several = settings->devices > 1;
+    int count = several ? settings->devices : 1;
+    Device listed[MAX_MEMBERS];
+    if (!find_listed(several ? settings->device_list : &settings->device, count, needs, listed,
+                     error))
         return NULL;
-    const char *lacking = device_lacks(&device, needs);
-    if (lacking) {
-        error_set(error, ERROR_UNAVAILABLE, "%s lacks %s, which this job needs; use --device host",
-                  device.name, lacking);
+    if (!several)
+        return open_device(listed, settings, error);
+    Engine *member[MAX_MEMBERS];
+    for (int i = 0; i < count; i++) {
+        member[i] = open_device(&listed[i], settings, error);
+        if (member[i])
+            continue;
+        while (i-- > 0)
+            member[i]->ops->close(member[i]);
         return NULL;
     }
-    return opencl_engine_open(&device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
+    return team_open(member, count, devices_pick(listed, count, (DeviceWish){.needs = needs}),
+                     error);
 }
 
 /* The seconds that a job should take on each, roughly. */
@@ -84,8 +120,10 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
     *reason = (Reason){"as asked"};
     if (settings->device == DEVICE_HOST)
         return host_engine_open(settings->threads, error);
+    if (settings->device >= 0)
+        return open_listed(demand->needs, settings, error);
     if (settings->device != DEVICE_AUTO)
-        return open_device(settings->device, demand->needs, settings, error);
+        return open_best(settings->device == DEVICE_GPU, demand->needs, settings, error);
 
     Estimate estimate = estimate_seconds(demand, settings->threads);
     const char *verdict = "too little arithmetic to repay starting a GPU";
@@ -93,7 +131,7 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
     if (estimate.gpu < estimate.host) {
         Error ignored;
         if (devices_gpu_is_possible())
-            gpu = open_device(DEVICE_GPU, demand->needs, settings, &ignored);
+            gpu = open_best(true, demand->needs, settings, &ignored);
         verdict = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
     }
     snprintf(reason->text, sizeof reason->text,

@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/operators.h"
-#include "pipeline/gemm_schedule.h"
+#include "pipeline/gemm_branch.h"
 
 #include <assert.h>
 #include <float.h>
@@ -20,9 +20,13 @@ enum { SCRATCH_SHARE = 8 };
 /* A tile loads a piece of a panel and emits a piece of the result. */
 enum { SWEEPS_PER_TILE = 2, RING_SHARE = 8 };
 
+/* More would balance unequal devices better, but load the panels more often. */
+enum { BLOCKS_PER_DEVICE = 4 };
+
 typedef struct {
     Plan base;
     GemmSchedule schedule;
+    BlockDeck deck; /* if it branches */
     Source *addend;
     Program program[GEMM_PROGRAMS];
 } Gemm;
@@ -110,6 +114,11 @@ static BlockSide block_side(const GemmSide *side)
                        matrix_chunk(&side->map, chunks, side->along_depth)};
 }
 
+static int64_t wanted_blocks(const Budget *budget)
+{
+    return budget->devices > 1 ? BLOCKS_PER_DEVICE * budget->devices : 1;
+}
+
 static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
 {
     const GemmLayout *layout = &self->schedule.layout;
@@ -130,6 +139,9 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
         .largest_buffer = budget->largest_buffer,
         .spare_host = shape_elements(&layout->stack) == 1 ? budget->spare_host : 0,
     };
+    /* Cutting a symmetric product doubles its work, which two devices would not make up for. */
+    if (!layout->symmetric || budget->devices > 2)
+        problem.wanted_blocks = divide_up(wanted_blocks(budget), shape_elements(&layout->stack));
     return choose_blocks(&problem, &self->schedule.blocks);
 }
 
@@ -158,6 +170,7 @@ static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budg
                  blocks->depth >= layout->depth;
     int64_t bytes = min64(min64(memory, budget->largest_buffer), 8 * budget->chunk_bytes);
     int64_t count = whole ? max64(bytes / blocks->bytes, 1) : 1;
+    count = min64(count, divide_up(shape_elements(&layout->stack), wanted_blocks(budget)));
     return choose_tile(&layout->stack, &(TileWishes){.target = count, .limit = count});
 }
 
@@ -226,6 +239,7 @@ static int count_first_tiles(const Gemm *self)
 {
     enum { MANY = 128 };
     GemmSchedule rehearsal = self->schedule;
+    gemm_schedule_start(&rehearsal);
     Sweep sweeps[SWEEPS_PER_TILE] = {0};
     Tile tile = {.step.sweep = sweeps};
     int count = 0;
@@ -256,7 +270,7 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     products->scratch_bytes = budget->resident;
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         products->scratch_bytes -= plan->work.resident_bytes[i];
-    gemm_schedule_start(schedule);
+    plan->parts = gemm_schedule_blocks(schedule);
     plan->slot.slots = count_first_tiles(self);
     snprintf(
         plan->notes, sizeof plan->notes,
@@ -269,7 +283,22 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
 
 static bool gemm_next(Plan *plan, Tile *tile)
 {
-    return gemm_schedule_next(&((Gemm *)plan)->schedule, plan, tile);
+    GemmSchedule *schedule = &((Gemm *)plan)->schedule;
+    /* Not sooner, since branches copy it and start their own. */
+    if (schedule->work_total == 0)
+        gemm_schedule_start(schedule);
+    return gemm_schedule_next(schedule, plan, tile);
+}
+
+static bool branch(Plan *plan, Engine *team, Plan **branches, Error *error)
+{
+    Gemm *self = (Gemm *)plan;
+    return gemm_branch(plan, &self->schedule, &self->deck, team, branches, error);
+}
+
+static void abandon(Plan *plan, bool at_once)
+{
+    block_deck_abandon(&((Gemm *)plan)->deck, at_once);
 }
 
 /* Whether a stream could be read once and in order, given suitable blocks. */
@@ -342,7 +371,8 @@ static bool check_real(const Source *source, Error *error)
 
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error)
 {
-    static const PlanOps OPS = {.arrange = gemm_arrange, .next = gemm_next};
+    static const PlanOps OPS = {
+        .arrange = gemm_arrange, .next = gemm_next, .branch = branch, .abandon = abandon};
     if (!check_real(job->a, error) || !check_real(job->b, error) || !check_real(job->c, error))
         return NULL;
     Gemm *self = allocate(sizeof *self, error);

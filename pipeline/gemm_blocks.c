@@ -23,6 +23,7 @@ typedef struct {
     const BlockProblem *problem;
     bool found;
     bool useful;
+    int64_t count; /* of blocks, as far as they are wanted */
     double bytes_read;
     double seconds;
     Blocks best;
@@ -132,6 +133,11 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     blocks->shares_panel = problem->symmetric && down == 1 && across == 1;
     blocks->left_passes = whole_depth && (down == 1 || !blocks->columns_outermost) ? 1 : across;
     blocks->right_passes = whole_depth && (across == 1 || blocks->columns_outermost) ? 1 : down;
+    /* Even a panel that stays must go to each device. */
+    if (problem->wanted_blocks > 1) {
+        blocks->left_passes = max64(blocks->left_passes, min64(across, 2));
+        blocks->right_passes = max64(blocks->right_passes, min64(down, 2));
+    }
     if (blocks->shares_panel)
         blocks->right_passes = 0;
     int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : blocks->columns);
@@ -165,8 +171,13 @@ static void consider(Search *search, Blocks blocks)
     double seconds = estimate_seconds(problem, &blocks);
     bool better = bytes_read != search->bytes_read ? bytes_read < search->bytes_read
                                                    : seconds < search->seconds;
+    int64_t count =
+        min64(divide_up(problem->rows, blocks.rows) * divide_up(problem->columns, blocks.columns),
+              problem->wanted_blocks);
+    if (count != search->count)
+        better = count > search->count;
     if (!search->found || (useful != search->useful ? useful : better))
-        *search = (Search){problem, true, useful, bytes_read, seconds, blocks};
+        *search = (Search){problem, true, useful, count, bytes_read, seconds, blocks};
 }
 
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks)

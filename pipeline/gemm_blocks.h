@@ -24,6 +24,8 @@ typedef struct {
     int64_t memory;
     int64_t largest_buffer;
     int64_t spare_host; /* can keep a whole matrix, as stored, between passes */
+    int64_t
+        wanted_blocks; /* of the result, so that devices can share them; 0 or 1 if any will do */
 } BlockProblem;
 
 /* The result is done block by block, the depth innermost. A panel is read again only when the
@@ -39,7 +41,8 @@ typedef struct {
 } Blocks;
 
 /* Reads the fewest bytes that blocks of a useful size allow, counting a chunk whole for each block
- * that cuts it. False if none fit, or none read the streams in order. */
+ * that cuts it; but first comes as near to `wanted_blocks` as that size allows. False if none fit,
+ * or none read the streams in order. */
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
 
 #endif

@@ -93,14 +93,30 @@ static bool next_product_box(GemmSchedule *schedule, Box *box)
     return true;
 }
 
+static bool next_own_product_box(GemmSchedule *schedule, Box *box)
+{
+    if (!schedule->draw)
+        return next_product_box(schedule, box);
+    if (!schedule->has_product || schedule->product.completes)
+        schedule->drawn_block = schedule->draw(schedule->drawer);
+    while (schedule->drawn_block >= 0 && next_product_box(schedule, box)) {
+        schedule->blocks_seen += box->start[2] == 0;
+        if (schedule->blocks_seen > schedule->drawn_block)
+            return true;
+    }
+    return false;
+}
+
 /* Starts emitting what the last product completed, and loading what the next one needs. */
 static void advance(GemmSchedule *schedule)
 {
     const GemmLayout *layout = &schedule->layout;
-    if (schedule->product.completes)
+    if (schedule->product.completes) {
         hold(&schedule->panel[PROGRAM_EMIT], schedule->block);
+        schedule->emitted_block = schedule->drawn_block;
+    }
     Box box;
-    schedule->has_product = next_product_box(schedule, &box);
+    schedule->has_product = next_own_product_box(schedule, &box);
     if (!schedule->has_product)
         return;
     int outer = schedule->blocks.columns_outermost;
@@ -120,6 +136,14 @@ static void advance(GemmSchedule *schedule)
     schedule->product = gemm_product(schedule, stack, rows, columns, depth);
     schedule->product.accumulate = first > 0;
     schedule->product.completes = first + depth == layout->depth;
+}
+
+int64_t gemm_schedule_blocks(const GemmSchedule *schedule)
+{
+    const GemmLayout *layout = &schedule->layout;
+    return tile_count(&layout->stack, &schedule->stack_block) *
+           divide_up(layout->rows, schedule->blocks.rows) *
+           divide_up(layout->columns, schedule->blocks.columns);
 }
 
 void gemm_schedule_start(GemmSchedule *schedule)

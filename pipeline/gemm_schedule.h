@@ -30,6 +30,10 @@ typedef struct {
     Blocks blocks;
     Shape stack_block;
     Panel panel[GEMM_PROGRAMS];
+    /* If set, only the blocks of the result that it names are done. They count from 0 in the
+     * schedule's order, and rise; -1 ends them. */
+    int64_t (*draw)(void *drawer);
+    void *drawer;
 
     /* The rest is gemm_schedule_start's to set. */
     TileWalk stacks;
@@ -38,8 +42,12 @@ typedef struct {
     bool has_product;  /* waiting for its panels */
     Product product;
     Box block;
+    int64_t blocks_seen, drawn_block, emitted_block;
     double work_done, work_total;
 } GemmSchedule;
+
+/* The blocks of the result, each with all its depth. */
+int64_t gemm_schedule_blocks(const GemmSchedule *schedule);
 
 void gemm_schedule_start(GemmSchedule *schedule);
 

@@ -5,6 +5,8 @@
 #include "core/sizes.h"
 #include "formats/buffer_pool.h"
 #include "kernels/host/engine.h"
+#include "kernels/team.h"
+#include "pipeline/branches.h"
 #include "pipeline/engine_choice.h"
 #include "pipeline/ring.h"
 
@@ -18,33 +20,84 @@ int job_threads(const Settings *settings)
     return settings->threads ? settings->threads : machine_threads();
 }
 
+/* Leaves the plan to the fastest of a team. */
+static void go_alone(RingJob *job, const char *why)
+{
+    job->first_device = job->engine->lead;
+    job->engine = team_member(job->engine, job->engine->lead);
+    char text[sizeof job->engine->device + 64];
+    snprintf(text, sizeof text, "only %s works, since %s", job->engine->device, why);
+    job->observer->note(job->observer->context, "device", text);
+}
+
+static bool needs_branches(const RingJob *job)
+{
+    return job->plan->ops->branch && team_size(job->engine) > 1;
+}
+
+static bool has_stream(const RingJob *job)
+{
+    bool found = job->sink && job->sink->sequential;
+    for (int i = 0; i < job->plan->sources; i++)
+        found |= job->plan->source[i]->sequential;
+    return found;
+}
+
+static void note_plan(const RingJob *job)
+{
+    const Plan *plan = job->plan;
+    const Observer *observer = job->observer;
+    int devices = team_size(job->engine);
+    char text[sizeof plan->notes + 96];
+    snprintf(text, sizeof text, "%s; %d slots of %s%s", plan->notes, job->slots,
+             size_text(plan->slot.input_bytes + plan->slot.output_bytes).text,
+             devices > 1 ? " for each device" : "");
+    observer->note(observer->context, "plan", text);
+    for (int i = 0; i < devices; i++)
+        if (team_member(job->engine, i)->notes[0])
+            observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
+}
+
 static bool stream(RingJob *job, const Settings *settings, const JobMemory *memory,
                    Statistics *statistics, Error *error)
 {
     Plan *plan = job->plan;
-    Engine *engine = job->engine;
-    const Observer *observer = job->observer;
+    if (needs_branches(job) && has_stream(job))
+        go_alone(job, "a stream fixes the order");
     Allowance allowance;
     if (!memory_allow(&allowance, memory, job, settings, error))
         return false;
     Budget budget = memory_budget(&allowance, job, settings);
     if (!plan->ops->arrange(plan, job->sink, &budget, error))
         return false;
+    if (needs_branches(job) && plan->parts == 1)
+        go_alone(job, "the result is one block");
     RingSize ring = plan->slot;
     memory_share_out(&allowance, job);
     ring.slots = job->slots;
     if (ring.slots == 0)
         return true;
-    if (!engine->ops->prepare(engine, &plan->work, ring, error))
+    if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
         return false;
+    note_plan(job);
+    return (needs_branches(job) ? branches_run : ring_run)(job, statistics, error);
+}
 
-    char text[sizeof plan->notes + 64];
-    snprintf(text, sizeof text, "%s; %d slots of %s", plan->notes, ring.slots,
-             size_text(ring.input_bytes + ring.output_bytes).text);
-    observer->note(observer->context, "plan", text);
-    if (engine->notes[0])
-        observer->note(observer->context, "kernel", engine->notes);
-    return ring_run(job, statistics, error);
+static void name_devices(Job *job, const Reason *reason)
+{
+    Statistics *statistics = &job->statistics;
+    statistics->engine = job->engine->name;
+    statistics->devices = team_size(job->engine);
+    for (int i = 0; i < statistics->devices; i++) {
+        const Engine *member = team_member(job->engine, i);
+        char text[sizeof member->device + sizeof reason->text + 8];
+        snprintf(text, sizeof text, "%s (%s)", member->device, reason->text);
+        job->observer->note(job->observer->context, "device", text);
+        memcpy(statistics->share[i].name, member->device, sizeof statistics->share[i].name);
+        size_t used = strlen(statistics->device);
+        snprintf(statistics->device + used, sizeof statistics->device - used, "%s%s", i ? ", " : "",
+                 member->device);
+    }
 }
 
 bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings settings,
@@ -62,11 +115,7 @@ bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings setting
     /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */
     if (!threads_given && engine->asynchronous)
         job->settings.threads -= (int)min64(settings.threads / 4, DRIVER_CORES);
-    char text[sizeof engine->device + sizeof reason.text + 8];
-    snprintf(text, sizeof text, "%s (%s)", engine->device, reason.text);
-    observer->note(observer->context, "device", text);
-    job->statistics.engine = engine->name;
-    memcpy(job->statistics.device, engine->device, sizeof job->statistics.device);
+    name_devices(job, &reason);
     return true;
 }
 
@@ -110,14 +159,18 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
     if (!reads_input && job->engine->asynchronous &&
         !(helper = host_engine_open(job->settings.threads, error)))
         return false;
+    ReadCache kept = {0};
     RingJob ring = {plan,
                     helper ? helper : job->engine,
                     sink,
                     .threads = job->settings.threads,
+                    .first_device = helper ? job->engine->lead : 0,
+                    .kept = &kept,
                     .observer = job->observer,
                     .progress_before = job->progress_before,
                     .progress_after = job->progress_after};
     bool done = stream(&ring, &job->settings, &job->memory, &job->statistics, error);
+    read_cache_free(&kept);
     if (helper)
         helper->ops->close(helper);
     for (int i = 0; done && i < plan->sources; i++) {

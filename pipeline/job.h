@@ -1,4 +1,5 @@
-/* Runs plans on one engine: chooses it, shares out the memory, and turns the ring. */
+/* Runs plans on one engine, which may be a team: chooses it, shares out the memory, and turns the
+ * ring. */
 #ifndef PIPELINE_JOB_H
 #define PIPELINE_JOB_H
 

@@ -3,6 +3,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
+#include "kernels/team.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -115,6 +116,12 @@ bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *de
            refuse(settings, demand, sink, needed, error);
 }
 
+/* A device in host memory holds a second copy of every slot there. */
+static int second_copies(const Engine *engine)
+{
+    return engine->asynchronous ? team_in_host_memory(engine) : 0;
+}
+
 bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *job,
                   const Settings *settings, Error *error)
 {
@@ -130,9 +137,7 @@ bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *
     /* Modest chunks leave the tiles as they are, and cost slots if memory is then short. */
     int64_t rest = unheld - memory->chunk_bytes;
     int64_t host = min64(unheld, rest + rest / (YIELDED_SHARE - 1));
-    /* A device in host memory holds a second copy of every slot there. */
-    int64_t ring =
-        min64(engine->asynchronous && engine->uses_host_memory ? host / 2 : host, device);
+    int64_t ring = min64(host / (team_size(engine) + second_copies(engine)), device);
     *allowance = (Allowance){unheld + LENT_BYTES, host, device, ring / job->plan->ring_share};
     return true;
 }
@@ -149,14 +154,15 @@ Budget memory_budget(const Allowance *allowance, const RingJob *job, const Setti
         .largest_buffer = engine->largest_buffer,
         .slabs = allowance->host / plan->ring_share / SLAB_TILE_SHARE * (SLAB_TILE_SHARE - 1),
         .fold_copies = engine->fold_copies,
+        .devices = team_size(engine),
     };
     if (settings->chunk_bytes)
         budget.chunk_bytes = settings->chunk_bytes;
-    budget.spare_host = allowance->host - ring;
-    if (engine->uses_host_memory) {
-        budget.spare_host -= engine->asynchronous ? ring : 0;
-        budget.resident = min64(budget.resident, budget.spare_host);
-        budget.spare_host -= budget.resident;
+    budget.spare_host = allowance->host - ring * (budget.devices + second_copies(engine));
+    int residents = team_in_host_memory(engine);
+    if (residents > 0) {
+        budget.resident = min64(budget.resident, budget.spare_host / residents);
+        budget.spare_host -= budget.resident * residents;
     }
     return budget;
 }
@@ -174,7 +180,8 @@ static int64_t slot_bytes(const Plan *plan, const Sink *sink)
 static void size_ring(RingJob *job, const Allowance *allowance)
 {
     const Plan *plan = job->plan;
-    int copies = job->engine->asynchronous ? 2 : 1;
+    int devices = team_size(job->engine);
+    int copies = job->engine->asynchronous ? 2 * devices : 1;
     int64_t ring = allowance->ring;
     if (plan->slab_bytes > 0)
         ring = min64(ring, (allowance->host / plan->ring_share - plan->slab_bytes) / copies);
@@ -187,7 +194,7 @@ static void size_ring(RingJob *job, const Allowance *allowance)
     int64_t fitting = plan->slab_bytes > 0 ? ring / 2 / slot : room / (slot + reader);
     int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
     job->slots = (int)min64(wanted, plan->slot.slots);
-    job->most_readers = (int)min64(job->slots, job->threads);
+    job->most_readers = (int)min64((int64_t)job->slots * devices, job->threads);
     if (plan->slab_bytes > 0 && reader > 0)
         job->most_readers =
             (int)clamp64((ring - job->slots * slot) * copies / reader, 1, job->most_readers);
@@ -197,12 +204,15 @@ static void size_ring(RingJob *job, const Allowance *allowance)
 static int64_t ring_bytes(const RingJob *job)
 {
     const Plan *plan = job->plan;
-    int64_t slot = slot_bytes(plan, job->sink);
-    if (job->engine->asynchronous && job->engine->uses_host_memory)
-        slot += plan->slot.input_bytes + plan->slot.output_bytes;
-    return job->slots * (slot + SLOT_OVERHEAD) +
-           ring_readers(job) * (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
-           ring_writers(job) * (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
+    int devices = team_size(job->engine);
+    int64_t slots = devices * (slot_bytes(plan, job->sink) + SLOT_OVERHEAD) +
+                    second_copies(job->engine) * (plan->slot.input_bytes + plan->slot.output_bytes);
+    int rings = plan->ops->branch ? devices : 1;
+    return job->slots * slots +
+           max64(ring_readers(job), rings) *
+               (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
+           max64(ring_writers(job), rings) *
+               (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
 }
 
 static int64_t plan_bytes(const RingJob *job)
@@ -211,11 +221,9 @@ static int64_t plan_bytes(const RingJob *job)
     const Engine *engine = job->engine;
     int64_t bytes = plan->slab_bytes + plan->kept_bytes +
                     standing_bytes(plan->source, plan->sources, job->sink);
-    for (int i = 0; engine->uses_host_memory && i < RESIDENT_BUFFERS; i++)
-        bytes += plan->work.resident_bytes[i];
-    if (engine->uses_host_memory && engine->asynchronous)
-        bytes += plan->work.products.scratch_bytes;
-    return bytes;
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
+    return bytes + second_copies(engine) * plan->work.products.scratch_bytes;
 }
 
 void memory_share_out(const Allowance *allowance, RingJob *job)

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     int64_t total;  /* on the host, with the part of the fixed overhead that is lent to chunks */
     int64_t host;   /* of that, for tiles, slabs and resident buffers */
-    int64_t device; /* for the ring's device side and the resident buffers */
-    int64_t ring;
+    int64_t device; /* on each, for the ring's device side and the resident buffers */
+    int64_t ring;   /* for each device's slots */
 } Allowance;
 
 /* What the settings and the machine allow a job whose chunks are small. */

@@ -16,21 +16,29 @@ typedef enum {
 /* A stage's work on one tile. */
 typedef struct {
     Stage stage;
-    int lane; /* the thread or queue, from 0 within the stage */
+    int lane; /* the thread or device, from 0 within the stage */
     int64_t tile;
     Interval time;
 } Span;
 
 typedef struct {
+    char name[256];
+    int64_t tiles;
+} DeviceShare;
+
+typedef struct {
     const char *engine;
-    char device[256];
+    char device[MAX_MEMBERS * 258]; /* their names, joined */
+    int devices;                    /* 0 if no engine was opened */
+    DeviceShare share[MAX_MEMBERS];
     Interval streaming; /* from the first read to the last write */
     int64_t bytes_read; /* of elements, before any compression; so too bytes_written */
     int64_t bytes_written;
     int64_t tiles;
     int64_t chunks_decoded; /* of HDF5, outside its library */
     int passes;             /* over the inputs */
-    /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. */
+    /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. Of
+     * several devices, the busiest counts. */
     double busy[STAGE_COUNT];
     bool was_current; /* so that --update did nothing */
 } Statistics;

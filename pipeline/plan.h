@@ -43,6 +43,7 @@ typedef struct {
     int64_t spare_host; /* bytes for keeping boxes that are read again */
     int64_t slabs;      /* bytes, with what it takes to decode into them; see SLAB_TILE_SHARE */
     int fold_copies;    /* as in Engine */
+    int devices;        /* that will share the tiles; the tile and engine limits are for each */
 } Budget;
 
 typedef struct Plan Plan;
@@ -61,6 +62,15 @@ typedef struct {
     bool (*absorb)(Plan *plan, const Tile *tile, char *output, Error *error);
     /* The element at which a fault was found, if that is not a position in the tile's box. */
     Box (*locate)(const Plan *plan, const Tile *tile, const Outcome *outcome);
+    /* Hears of each tile, in order, when the engine is done with it, even if it found a fault. */
+    void (*computed)(Plan *plan, const Tile *tile);
+
+    /* For a plan whose tiles build on what earlier ones left with the engine, and so cannot go to
+     * just any device. Gives each member of the prepared team a plan that draws on this one's
+     * `parts`, or NULL if it is not worth any. The caller frees them, also after a failure. */
+    bool (*branch)(Plan *plan, Engine *team, Plan **branch, Error *error);
+    /* Makes the branches end when their present parts do, or `at_once`. Any thread may call it. */
+    void (*abandon)(Plan *plan, bool at_once);
 } PlanOps;
 
 struct Plan {
@@ -78,6 +88,8 @@ struct Plan {
     int64_t kept_bytes; /* of the reads that have keys */
     bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
     char notes[256];    /* for -v */
+    int64_t parts;      /* if it can branch */
+    int64_t part;       /* of a branch: where the output of its last computed tile belongs */
 };
 
 /* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only

@@ -10,11 +10,16 @@ typedef struct KeptBox {
     char data[];
 } KeptBox;
 
-bool read_cache_get(ReadCache *cache, int64_t key, void *data)
+static const KeptBox *find(const KeptBox *kept, int64_t key)
 {
-    const KeptBox *kept = atomic_load(&cache->bucket[key % READ_CACHE_BUCKETS]);
     while (kept && kept->key != key)
         kept = kept->next;
+    return kept;
+}
+
+bool read_cache_get(ReadCache *cache, int64_t key, void *data)
+{
+    const KeptBox *kept = find(atomic_load(&cache->bucket[key % READ_CACHE_BUCKETS]), key);
     if (kept)
         memcpy(data, kept->data, kept->bytes);
     return kept != NULL;
@@ -27,9 +32,14 @@ void read_cache_put(ReadCache *cache, int64_t key, const void *data, int64_t byt
         return;
     *kept = (KeptBox){NULL, key, (size_t)bytes};
     memcpy(kept->data, data, kept->bytes);
-    while (
-        !atomic_compare_exchange_weak(&cache->bucket[key % READ_CACHE_BUCKETS], &kept->next, kept))
-        continue;
+    while (!atomic_compare_exchange_weak(&cache->bucket[key % READ_CACHE_BUCKETS], &kept->next,
+                                         kept)) {
+        /* Two devices may have read the box at once, and there is room for one copy. */
+        if (find(kept->next, key)) {
+            free(kept);
+            return;
+        }
+    }
 }
 
 void read_cache_free(ReadCache *cache)

@@ -8,13 +8,12 @@
 
 #include "core/machine.h"
 #include "core/sizes.h"
+#include "core/thread.h"
+#include "kernels/team.h"
 #include "pipeline/faults.h"
-#include "pipeline/read_cache.h"
+#include "pipeline/slot_dealer.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-
-#define THREAD_STACK_BYTES (8 * MIB)
 
 enum { SINK_TURNSTILE = MAX_SOURCES, TURNSTILES };
 
@@ -46,16 +45,15 @@ typedef struct {
 typedef struct {
     RingJob job;
     Slot *slots;
+    int slot_count; /* of all devices */
     int lanes[STAGE_COUNT];
     int64_t tiles_before; /* in the job's earlier plans */
-    ReadCache kept;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t reached[SLOT_STATES];
     pthread_cond_t turn;
-    Slot **free_slots;
-    int free_count;
-    Slot **in_order; /* tile n is at n % slots, until a writer takes it */
+    SlotDealer dealer;
+    Slot **in_order; /* tile n is at n % slot_count, until a writer takes it */
     int64_t claimed;
     int64_t collected;
     int64_t awaited; /* the next count of collected tiles that a thread waits for */
@@ -65,7 +63,7 @@ typedef struct {
     Error *error;
     Turnstile turnstile[TURNSTILES];
     Statistics *statistics;
-    double busy[STAGE_COUNT];
+    double busy[MAX_MEMBERS][STAGE_COUNT]; /* the host's stages count as the first device's */
     double progress;
 } Ring;
 
@@ -99,7 +97,11 @@ static void record(Ring *ring, Span span)
     if (span.time.end <= span.time.start)
         return;
     pthread_mutex_lock(&ring->lock);
-    ring->busy[span.stage] += (span.time.end - span.time.start) / ring->lanes[span.stage];
+    bool on_device =
+        ring->job.engine->asynchronous && span.stage != STAGE_READ && span.stage != STAGE_WRITE;
+    ring->busy[on_device ? span.lane : 0][span.stage] +=
+        (span.time.end - span.time.start) / ring->lanes[span.stage];
+    span.lane += on_device ? ring->job.first_device : 0;
     span.tile += ring->tiles_before;
     ring->job.observer->span(ring->job.observer->context, &span);
     pthread_mutex_unlock(&ring->lock);
@@ -112,7 +114,7 @@ static void pass_on(Ring *ring, Slot *slot, SlotState state)
         pthread_cond_broadcast(&ring->turn);
     slot->state = state;
     if (state == SLOT_FREE) {
-        ring->free_slots[ring->free_count++] = slot;
+        slot_dealer_give_back(&ring->dealer, slot->index);
         ring->statistics->bytes_written += ring->job.sink ? slot->tile.step.output_bytes : 0;
         if (slot->tile.progress > ring->progress || slot->tile.progress < 0)
             ring->progress = slot->tile.progress;
@@ -132,7 +134,7 @@ static Slot *take_next(Ring *ring, int64_t *next, SlotState state)
     Slot *slot = NULL;
     pthread_mutex_lock(&ring->lock);
     while (!ring->failed && !slot && !(ring->exhausted && *next == ring->claimed)) {
-        Slot *candidate = ring->in_order[*next % ring->job.slots];
+        Slot *candidate = ring->in_order[*next % ring->slot_count];
         if (*next < ring->claimed && candidate->state == state)
             slot = candidate;
         else
@@ -167,14 +169,17 @@ static Slot *claim_tile(Ring *ring)
 {
     Plan *plan = ring->job.plan;
     pthread_mutex_lock(&ring->lock);
-    while (!ring->failed && !ring->exhausted && ring->free_count == 0)
+    int index = -1;
+    while (!ring->failed && !ring->exhausted && (index = slot_dealer_take(&ring->dealer)) < 0)
         pthread_cond_wait(&ring->reached[SLOT_FREE], &ring->lock);
-    Slot *slot = ring->failed || ring->exhausted ? NULL : ring->free_slots[ring->free_count - 1];
+    Slot *slot = index < 0 ? NULL : &ring->slots[index];
     if (slot && plan->ops->next(plan, &slot->tile)) {
-        ring->free_count--;
+        /* The slot that came back may have opened the way to other devices' too. */
+        if (ring->dealer.devices > 1)
+            pthread_cond_signal(&ring->reached[SLOT_FREE]);
         slot->state = SLOT_READING;
         slot->number = ring->claimed++;
-        ring->in_order[slot->number % ring->job.slots] = slot;
+        ring->in_order[slot->number % ring->slot_count] = slot;
         for (int i = 0; i < slot->tile.reads; i++)
             slot->ticket[slot->tile.read[i].source] =
                 ring->turnstile[slot->tile.read[i].source].issued++;
@@ -191,7 +196,7 @@ static Slot *claim_tile(Ring *ring)
 static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error *error)
 {
     Source *source = ring->job.plan->source[read->source];
-    if (read->key > 0 && read_cache_get(&ring->kept, read->key, data))
+    if (read->key > 0 && read_cache_get(ring->job.kept, read->key, data))
         return true;
     if (read->slab && !read->fills) {
         slab_copy(read->slab, &read->box, data);
@@ -202,7 +207,7 @@ static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error
         return false;
     int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
     if (read->key > 0)
-        read_cache_put(&ring->kept, read->key, data, bytes);
+        read_cache_put(ring->job.kept, read->key, data, bytes);
     *bytes_read += source_is_scratch(source) ? 0 : bytes;
     return true;
 }
@@ -220,6 +225,16 @@ static bool await_collected(Ring *ring, int64_t tiles)
     bool reached = !ring->failed;
     pthread_mutex_unlock(&ring->lock);
     return reached;
+}
+
+static int device_of(const Ring *ring, const Slot *slot)
+{
+    return slot->index % ring->dealer.devices;
+}
+
+static bool computes(const Tile *tile)
+{
+    return tile->step.sweeps > 0 || tile->step.has_product;
 }
 
 static bool read_tile(const Worker *worker, Slot *slot, Error *error)
@@ -251,7 +266,9 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     pthread_mutex_lock(&ring->lock);
     ring->exhausted |= ended;
     ring->statistics->bytes_read += bytes;
-    ring->statistics->tiles += slot->tile.step.sweeps > 0 || slot->tile.step.has_product;
+    ring->statistics->tiles += computes(&slot->tile);
+    ring->statistics->share[ring->job.first_device + device_of(ring, slot)].tiles +=
+        computes(&slot->tile);
     pthread_mutex_unlock(&ring->lock);
     return true;
 }
@@ -324,11 +341,19 @@ static bool collect_tile(Ring *ring, Slot *slot, Error *error)
     Outcome outcome;
     if (!engine->ops->finish(engine, slot->index, &outcome, error))
         return false;
+    if (ring->job.plan->ops->computed)
+        ring->job.plan->ops->computed(ring->job.plan, &slot->tile);
     if (outcome.fault != FAULT_NONE)
         return explain_fault(ring->job.plan, &slot->tile, &outcome, error);
-    record(ring, (Span){STAGE_UPLOAD, 0, slot->number, outcome.upload});
-    record(ring, (Span){STAGE_KERNEL, 0, slot->number, outcome.kernel});
-    record(ring, (Span){STAGE_DOWNLOAD, 0, slot->number, outcome.download});
+    if (ring->dealer.devices > 1 && computes(&slot->tile)) {
+        pthread_mutex_lock(&ring->lock);
+        slot_dealer_time(&ring->dealer, slot->index, &outcome);
+        pthread_mutex_unlock(&ring->lock);
+    }
+    int device = device_of(ring, slot);
+    record(ring, (Span){STAGE_UPLOAD, device, slot->number, outcome.upload});
+    record(ring, (Span){STAGE_KERNEL, device, slot->number, outcome.kernel});
+    record(ring, (Span){STAGE_DOWNLOAD, device, slot->number, outcome.download});
     /* Only this thread issues the sink's tickets. */
     if (slot->tile.step.output_bytes > 0)
         slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
@@ -385,16 +410,12 @@ static void *run_writer(void *argument)
 /* Returns the number of threads that started. */
 static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(void *))
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
     int started = 0;
     for (; started < count; started++) {
         workers[started] = (Worker){.ring = ring, .lane = started};
-        if (pthread_create(&workers[started].thread, &attributes, run, &workers[started]) != 0)
+        if (!thread_start(&workers[started].thread, run, &workers[started]))
             break;
     }
-    pthread_attr_destroy(&attributes);
     if (started < count) {
         Error error = {0};
         error_set(&error, ERROR_UNAVAILABLE, "cannot start enough threads; lower --threads");
@@ -424,10 +445,9 @@ static void run_ring(Ring *ring, Worker *workers, Sweep *sweeps)
     pthread_cond_init(&ring->turn, NULL);
     for (int state = 0; state < SLOT_STATES; state++)
         pthread_cond_init(&ring->reached[state], NULL);
-    for (int i = ring->job.slots - 1; i >= 0; i--) {
+    for (int i = 0; i < ring->slot_count; i++) {
         ring->slots[i].index = i;
         ring->slots[i].tile.step.sweep = sweeps + i * ring->job.plan->most_sweeps;
-        ring->free_slots[ring->free_count++] = &ring->slots[i];
     }
     Statistics *statistics = ring->statistics;
     if (statistics->streaming.start == 0)
@@ -435,13 +455,16 @@ static void run_ring(Ring *ring, Worker *workers, Sweep *sweeps)
     run_stages(ring, workers);
     statistics->streaming.end = clock_seconds();
     for (int i = 0; i < TURNSTILES; i++) {
-        double *busy = &ring->busy[i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
+        double *busy = &ring->busy[0][i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
         *busy = fmax(*busy, ring->turnstile[i].seconds);
     }
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        statistics->busy[stage] += ring->busy[stage];
-    read_cache_free(&ring->kept);
-    for (int i = 0; i < ring->job.slots; i++)
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+        double busiest = 0;
+        for (int device = 0; device < ring->dealer.devices; device++)
+            busiest = fmax(busiest, ring->busy[device][stage]);
+        statistics->busy[stage] += busiest;
+    }
+    for (int i = 0; i < ring->slot_count; i++)
         text_free(&ring->slots[i].parcel.encoded);
     for (int state = 0; state < SLOT_STATES; state++)
         pthread_cond_destroy(&ring->reached[state]);
@@ -452,7 +475,8 @@ static void run_ring(Ring *ring, Worker *workers, Sweep *sweeps)
 /* No stage may hold every slot, or the others would stand still. */
 static int lanes_within(const RingJob *job, int most)
 {
-    return (int)clamp64(job->slots * 2 / 3, 1, most ? min64(most, job->threads) : job->threads);
+    return (int)clamp64(job->slots * team_size(job->engine) * 2 / 3, 1,
+                        most ? min64(most, job->threads) : job->threads);
 }
 
 int ring_readers(const RingJob *job)
@@ -462,19 +486,21 @@ int ring_readers(const RingJob *job)
 
 int ring_writers(const RingJob *job)
 {
-    return lanes_within(job, job->sink ? job->sink->most_writers : 0);
+    int lanes = lanes_within(job, job->sink ? job->sink->most_writers : 0);
+    return job->most_writers ? (int)min64(lanes, job->most_writers) : lanes;
 }
 
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
 {
     int readers = ring_readers(job);
     int writers = ring_writers(job);
-    size_t slots = (size_t)job->slots;
+    int devices = team_size(job->engine);
+    size_t slots = (size_t)job->slots * (size_t)devices;
     Ring ring = {
         .job = *job,
         .lanes = {readers, 1, job->engine->concurrent ? readers : 1, 1, writers},
         .slots = calloc(slots, sizeof(Slot)),
-        .free_slots = calloc(slots, sizeof(Slot *)),
+        .slot_count = (int)slots,
         .in_order = calloc(slots, sizeof(Slot *)),
         .tiles_before = statistics->tiles,
         .error = error,
@@ -482,14 +508,15 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
     };
     Worker *workers = calloc((size_t)readers + (size_t)writers + 1, sizeof *workers);
     Sweep *sweeps = calloc(slots * (size_t)job->plan->most_sweeps, sizeof *sweeps);
-    if (workers && sweeps && ring.slots && ring.free_slots && ring.in_order)
+    if (workers && sweeps && ring.slots && ring.in_order &&
+        slot_dealer_open(&ring.dealer, devices, job->engine->lead, job->slots))
         run_ring(&ring, workers, sweeps);
     else
         ring.failed = !fail_no_memory(error);
     free(sweeps);
     free(workers);
     free(ring.in_order);
-    free(ring.free_slots);
+    slot_dealer_close(&ring.dealer);
     free(ring.slots);
     return !ring.failed;
 }

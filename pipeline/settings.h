@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SETTINGS_H
 #define PIPELINE_SETTINGS_H
 
-#include <stdint.h>
+#include "kernels/engine.h"
 
 /* Or an index into the list of devices. */
 enum { DEVICE_AUTO = -1, DEVICE_GPU = -2, DEVICE_OPENCL = -3, DEVICE_HOST = -4 };
@@ -16,6 +16,8 @@ typedef struct {
     int queues;
     int threads;
     int local_rank; /* among the runs that share this machine, so that each takes its own device */
+    int devices;    /* how many indexes were given; `device` is the first */
+    int device_list[MAX_MEMBERS];
 } Settings;
 
 #endif

@@ -132,7 +132,7 @@ static void host_close(Engine *engine)
 Engine *host_engine_open(int threads, Error *error)
 {
     static const EngineOps OPS = {host_prepare, host_slot_memory, host_start, host_finish,
-                                  host_close};
+                                  .close = host_close};
     HostEngine *host = allocate(sizeof *host, error);
     if (!host)
         return NULL;

@@ -203,6 +203,18 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
             submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error));
 }
 
+static bool device_keep(Engine *engine, const Step *step, const void *input, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    cl_command_queue queue = self->queue[QUEUE_UPLOAD];
+    /* A blocking write promises only that `input` is free again. */
+    return cl_check(clEnqueueWriteBuffer(queue, self->resident[BUFFER_OPERANDS], CL_TRUE,
+                                         (size_t)step->kept_offset, (size_t)step->input_bytes,
+                                         input, 0, NULL, NULL),
+                    "upload", error) &&
+           cl_check(clFinish(queue), "upload", error);
+}
+
 static cl_ulong event_time(cl_event event, cl_profiling_info moment)
 {
     cl_ulong nanoseconds = 0;
@@ -288,8 +300,8 @@ static bool open_queues(DeviceEngine *self, int queues, Error *error)
 
 Engine *opencl_engine_open(const Device *device, int queues, Error *error)
 {
-    static const EngineOps OPS = {device_prepare, device_slot_memory, device_start, device_finish,
-                                  device_close};
+    static const EngineOps OPS = {device_prepare, device_slot_memory, device_start,
+                                  device_finish,  device_close,       device_keep};
     DeviceEngine *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

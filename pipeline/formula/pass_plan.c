@@ -282,7 +282,8 @@ static Box pass_locate(const Plan *plan, const Tile *tile, const Outcome *outcom
 void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *const *array,
                     int64_t carried_bytes)
 {
-    static const PlanOps OPS = {pass_arrange, pass_next, pass_complete, pass_absorb, pass_locate};
+    static const PlanOps OPS = {pass_arrange, pass_next, pass_complete, pass_absorb,
+                                .locate = pass_locate};
     const Pass *pass = code->pass;
     *self = (PassPlan){
         .context = context, .code = code, .array = array, .carried_bytes = carried_bytes};

@@ -1,0 +1,89 @@
+#include "pipeline/gemm_speed.h"
+
+#include "core/machine.h"
+#include "core/sizes.h"
+
+#include <string.h>
+
+/* Long enough that a launch's own cost does not matter. */
+#define ENOUGH_SECONDS 0.004
+
+enum { FIRST_EDGE = 64, REPEATS = 3 };
+/* Repeated, it is an ordinary number of every type, which no kernel treats specially. */
+enum { FILLER = 0x3c };
+
+/* A corner of a block, with at most `edge` cubed terms. */
+static Product corner(const GemmSchedule *schedule, int64_t edge)
+{
+    const Blocks *blocks = &schedule->blocks;
+    Product product =
+        gemm_product(schedule, &(Box){.size = schedule->stack_block}, min64(blocks->rows, edge),
+                     min64(blocks->columns, edge), min64(blocks->depth, edge));
+    double fitting =
+        pow((double)edge, 3) / (double)(product.rows * product.columns) / (double)product.depth;
+    product.batch = (int64_t)fmin((double)product.batch, fmax(fitting, 1));
+    product.completes = true;
+    return product;
+}
+
+static double terms_of(const Product *product)
+{
+    return (double)(product->batch * product->rows * product->columns) * (double)product->depth;
+}
+
+static int64_t panel_elements(const Product *product, int program)
+{
+    const Factor *factor = program == PROGRAM_LEFT ? &product->left : &product->right;
+    int64_t lines = program == PROGRAM_LEFT ? product->rows : product->columns;
+    return (product->batch - 1) * factor->batch_stride + lines * product->depth;
+}
+
+static bool can_fill(const Product *product)
+{
+    return max64(panel_elements(product, PROGRAM_LEFT), panel_elements(product, PROGRAM_RIGHT)) <=
+           MAX_SWEEP_ELEMENTS;
+}
+
+/* The best of a few runs, so that neither a first launch nor a busy host counts. */
+static bool time_product(Engine *engine, const Product *product, double *seconds, Error *error)
+{
+    Sweep fill[2];
+    Step step = {.input_bytes = sizeof(int64_t),
+                 .sweep = fill,
+                 .sweeps = product->symmetric ? 1 : 2,
+                 .has_product = true,
+                 .product = *product};
+    for (int program = 0; program < step.sweeps; program++) {
+        fill[program] = (Sweep){program, .size = {1, {panel_elements(product, program)}},
+                                .output = {(BufferId)program, .stride = {1}},
+                                .input = {{.buffer = BUFFER_INPUT}}};
+        sweep_simplify(&fill[program], 1);
+    }
+    memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
+    *seconds = INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+        Outcome outcome;
+        double start = clock_seconds();
+        if (!engine->ops->start(engine, 0, &step, error) ||
+            !engine->ops->finish(engine, 0, &outcome, error))
+            return false;
+        *seconds = fmin(*seconds, clock_seconds() - start);
+    }
+    return true;
+}
+
+bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Error *error)
+{
+    double terms = 0;
+    double seconds = 0;
+    for (int64_t edge = FIRST_EDGE; seconds < ENOUGH_SECONDS; edge *= 2) {
+        Product product = corner(schedule, edge);
+        if (terms_of(&product) == terms || !can_fill(&product))
+            break;
+        terms = terms_of(&product);
+        if (!time_product(engine, &product, &seconds, error))
+            return false;
+    }
+    *speed = terms / seconds;
+    return true;
+}
