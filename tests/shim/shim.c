@@ -40,7 +40,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     cl_bitfield *bits = value;
     if (status != CL_SUCCESS || !value)
         return status;
-    if (name == CL_DEVICE_DOUBLE_FP_CONFIG && wears("no-float64"))
+    if (name == CL_DEVICE_DOUBLE_FP_CONFIG &&
+        (wears("no-float64") || (wears("last-lacks-doubles") && is_last_of_its_platform(device))))
         *bits = 0;
     if (name == CL_DEVICE_SINGLE_FP_CONFIG && wears("no-exact-sqrt"))
         *bits &= ~CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
@@ -48,6 +49,35 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
         *bits &= ~CL_FP_DENORM;
     if (name == CL_DEVICE_TYPE && wears("last-is-gpu"))
         *bits = is_last_of_its_platform(device) ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+    return status;
+}
+
+enum { DELAY_MICROSECONDS = 30000 };
+
+static bool is_slowed(cl_event event)
+{
+    cl_command_queue queue;
+    cl_device_id device;
+    if (!wears("first-is-slow") && !wears("last-is-slow"))
+        return false;
+    clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL);
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
+    return is_last_of_its_platform(device) == wears("last-is-slow");
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events)
+{
+    if (is_slowed(events[0]))
+        usleep(DELAY_MICROSECONDS);
+    return REAL(clWaitForEvents)(count, events);
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t size, void *value,
+                               size_t *size_out)
+{
+    cl_int status = REAL(clGetEventProfilingInfo)(event, name, size, value, size_out);
+    if (name == CL_PROFILING_COMMAND_END && is_slowed(event))
+        *(cl_ulong *)value += 1000 * (cl_ulong)DELAY_MICROSECONDS;
     return status;
 }
 
