@@ -1,6 +1,8 @@
 #include "cmd/calculation.h"
 
 #include "cmd/run.h"
+#include "cmd/two_jobs.h"
+#include "pipeline/shard/formula_share.h"
 
 #include <stdlib.h>
 
@@ -22,7 +24,7 @@ bool calculation_open(Calculation *calculation, char *const *names, int count,
 {
     *calculation = (Calculation){.formula = allocate(sizeof(Formula), error)};
     if (!calculation->formula ||
-        !operands_open(&calculation->operands, names, count, &options->output, error))
+        !operands_open(&calculation->operands, names, count, options, error))
         return false;
     for (int i = 0; i < count; i++)
         calculation_name(calculation, i ? "b" : "a", 1, i);
@@ -45,22 +47,47 @@ static bool evaluate(void *evaluation, Job *job, Sink *sink, Error *error)
     return evaluation_run(evaluation, job, sink, error);
 }
 
-bool calculation_run(Calculation *calculation, int root, const Options *options, Error *error)
+static FormulaJob job_for(const Calculation *calculation, int root, const Options *options)
 {
     const Operands *operands = &calculation->operands;
-    FormulaJob job = {calculation->formula, operands->distinct, operands->distinct_count, root,
-                      options->dtype,       options->overflow};
-    Task task = {&operands->stamps, .stores = root != NO_TERM, .run = evaluate};
+    return (FormulaJob){calculation->formula,     operands->distinct,
+                        operands->distinct_count, root,
+                        options->dtype,           .overflow = options->overflow};
+}
+
+static bool run_whole(Calculation *calculation, int root, const Options *options, Error *error)
+{
+    FormulaJob job = job_for(calculation, root, options);
+    Task task = {&calculation->operands.stamps, .stores = root != NO_TERM, .run = evaluate};
     task.context = calculation->evaluation =
         evaluation_open(&job, &options->settings, &task.result, &task.demand, error);
     return task.context && run_task(&task, options, error);
 }
 
+bool calculation_reduce(Calculation *calculation, const Options *options, Error *error)
+{
+    return run_whole(calculation, NO_TERM, options, error);
+}
+
+bool calculation_store_term(Calculation *calculation, int root, const char *text,
+                            const Options *options, Error *error)
+{
+    if (!options->shard)
+        return run_whole(calculation, root, options, error);
+    FormulaJob job = job_for(calculation, root, options);
+    int culprit = NO_TERM;
+    Share *share =
+        formula_share_open(&job, text, &options->output, &options->settings, &culprit, error);
+    if (culprit != NO_TERM)
+        advise_two_jobs(job.formula, culprit, options, error);
+    return run_share(share, &calculation->operands.stamps, options, error);
+}
+
 bool calculation_store(Calculation *calculation, const char *text, const Options *options,
                        Error *error)
 {
-    return calculation_run(calculation, formula_define(calculation->formula, NULL, text), options,
-                           error);
+    return calculation_store_term(calculation, formula_define(calculation->formula, NULL, text),
+                                  text, options, error);
 }
 
 void calculation_close(Calculation *calculation)

@@ -28,8 +28,12 @@ void calculation_name(Calculation *calculation, const char *name, int length, in
 bool calculation_store(Calculation *calculation, const char *text, const Options *options,
                        Error *error);
 
-/* The same for a term. With NO_TERM, works out the formula's reductions instead. */
-bool calculation_run(Calculation *calculation, int root, const Options *options, Error *error);
+/* The same for the user's `text`, which was parsed to `root`. */
+bool calculation_store_term(Calculation *calculation, int root, const char *text,
+                            const Options *options, Error *error);
+
+/* Works out the formula's reductions, and stores nothing. */
+bool calculation_reduce(Calculation *calculation, const Options *options, Error *error);
 
 void calculation_close(Calculation *calculation);
 

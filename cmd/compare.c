@@ -31,7 +31,7 @@ static bool compare_elements(Calculation *calculation, const Options *options, V
                          formula_define(formula, NULL, "argmax(excess)")};
     const int difference[] = {formula_define(formula, NULL, "max(distance)"),
                               formula_define(formula, NULL, "max(excess)")};
-    if (!calculation_run(calculation, NO_TERM, options, error))
+    if (!calculation_reduce(calculation, options, error))
         return false;
     const Evaluation *evaluation = calculation->evaluation;
     verdict->count = evaluation_count(evaluation, count);

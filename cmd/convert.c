@@ -10,9 +10,7 @@ static bool run(const Options *options, char *const *operands, int count, Error 
 }
 
 const Command CONVERT_COMMAND = {
-    "convert", "A", "A in another format, type or compression",
-    1,         1,   OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT,
-    run,
+    "convert", "A", "A in another format, type or compression", 1, 1, OPTIONS_JOB, run,
 };
 
 const Command PRINT_COMMAND = {"print", "A", "A as text", 1, 1, OPTIONS_RUN | OPTIONS_RESULT, run};

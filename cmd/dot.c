@@ -31,6 +31,5 @@ static bool run(const Options *options, char *const *names, int count, Error *er
 }
 
 const Command DOT_COMMAND = {
-    "dot", "A B", "the exact sum of A * B", 2, 2, OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT,
-    run,
+    "dot", "A B", "the exact sum of A * B", 2, 2, OPTIONS_JOB, run,
 };

@@ -57,13 +57,13 @@ static bool evaluate(Calculation *calculation, const Options *options, char *con
         return false;
     for (int i = 0; i < count; i++)
         arrays[i] = used[i] + formula_name_length(used[i]) + 1;
-    if (!operands_open(&calculation->operands, arrays, count, &options->output, error))
+    if (!operands_open(&calculation->operands, arrays, count, options, error))
         return false;
     for (int i = 0; i < count; i++)
         calculation_name(calculation, used[i], formula_name_length(used[i]), i);
     digest_add_string(&calculation->operands.stamps.digest, words[0]);
     int root = formula_parse(calculation->formula, words[0], error);
-    return root != NO_TERM && calculation_run(calculation, root, options, error);
+    return root != NO_TERM && calculation_store_term(calculation, root, words[0], options, error);
 }
 
 static bool run(const Options *options, char *const *words, int count, Error *error)
@@ -82,6 +82,6 @@ const Command EVAL_COMMAND = {
     "a NumPy-style formula, reductions included",
     1,
     INT32_MAX,
-    OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT,
+    OPTIONS_JOB,
     run,
 };

@@ -3,6 +3,7 @@
 #include "cmd/commands.h"
 #include "cmd/operands.h"
 #include "cmd/run.h"
+#include "pipeline/shard/gemm_share.h"
 
 #include <stdlib.h>
 
@@ -30,6 +31,9 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
         .dtype = options->dtype,
         .overflow = options->overflow,
     };
+    if (options->shard)
+        return run_share(gemm_share_open(&job, &options->output, error), &operands->stamps, options,
+                         error);
     Task task = {&operands->stamps, .stores = true, .run = run_plan};
     task.context = gemm_plan(&job, &task.result, &task.demand, error);
     bool done = task.context && run_task(&task, options, error);
@@ -44,14 +48,13 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     else if (count == 2 && options_given(options, "beta"))
         return fail(error, ERROR_USAGE, "--beta scales C, but there is no third array");
     Operands operands;
-    bool done = operands_open(&operands, names, count, &options->output, error) &&
+    bool done = operands_open(&operands, names, count, options, error) &&
                 multiply_matrices(options, &operands, names, error);
     operands_close(&operands);
     return done;
 }
 
 const Command GEMM_COMMAND = {
-    "gemm", "A B [C]", "the matrix product alpha A B + beta C",
-    2,      3,         OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_GEMM,
+    "gemm", "A B [C]", "the matrix product alpha A B + beta C", 2, 3, OPTIONS_JOB | OPTIONS_GEMM,
     run,
 };

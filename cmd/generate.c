@@ -26,6 +26,6 @@ const Command GENERATE_COMMAND = {
     "zeros, ones, ramp, uniform or normal",
     1,
     1,
-    OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_GENERATE,
+    OPTIONS_JOB | OPTIONS_GENERATE,
     run,
 };

@@ -12,7 +12,7 @@ static bool needs_quotes(const char *word)
     return *next || next == word;
 }
 
-static void add_word(Text *out, const char *word)
+void history_add_word(Text *out, const char *word)
 {
     Text printable = {0};
     text_add_printable(&printable, word);
@@ -39,5 +39,5 @@ void history_add(Text *out, char *const *arguments)
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
     text_printf(out, "%s: gpuproc", stamp);
     for (; *arguments; arguments++)
-        add_word(out, *arguments);
+        history_add_word(out, *arguments);
 }

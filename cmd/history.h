@@ -8,4 +8,7 @@
  * `arguments` leaves out the program, and ends with NULL. */
 void history_add(Text *out, char *const *arguments);
 
+/* Adds a space and one such quoted word. */
+void history_add_word(Text *out, const char *word);
+
 #endif

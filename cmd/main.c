@@ -1,6 +1,7 @@
 /* Finds the command, runs it, and turns its error into a message and an exit status. */
 #include "cmd/commands.h"
 #include "cmd/console.h"
+#include "cmd/shard_choice.h"
 #include "core/machine.h"
 #include "core/signals.h"
 #include "core/sizes.h"
@@ -16,9 +17,9 @@
 #define VERSION "0.1.0"
 
 static const Command *const COMMANDS[] = {
-    &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,      &GEMM_COMMAND,
-    &EVAL_COMMAND,     &CONVERT_COMMAND,    &PRINT_COMMAND,    &STATS_COMMAND,
-    &COMPARE_COMMAND,  &INFO_COMMAND,       &GENERATE_COMMAND, &DEVICES_COMMAND,
+    &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,     &GEMM_COMMAND,    &EVAL_COMMAND,
+    &CONVERT_COMMAND,  &PRINT_COMMAND,      &STATS_COMMAND,   &COMPARE_COMMAND, &INFO_COMMAND,
+    &GENERATE_COMMAND, &MERGE_COMMAND,      &DEVICES_COMMAND,
 };
 
 static void print_overview(void)
@@ -33,7 +34,7 @@ static void print_overview(void)
            "a number, or - for standard input; 'x.npy[100:200, ::2]' is a slice.\n"
            "Without -o the result is printed.\n\n"
            "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
-    options_print_help(stdout, OPTIONS_ALL | OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT);
+    options_print_help(stdout, OPTIONS_ALL | OPTIONS_JOB);
 }
 
 static const Command *find_command(const char *name, Error *error)
@@ -66,7 +67,7 @@ static bool run_with_claim(const Command *command, const Options *options, char 
     return done;
 }
 
-static bool dispatch(const Options *options, Error *error)
+static bool dispatch(Options *options, Error *error)
 {
     char *const *words = options->words.items;
     int count = options->words.count;
@@ -97,7 +98,7 @@ static bool dispatch(const Options *options, Error *error)
         return fail(error, ERROR_USAGE, "too %s operands; usage: gpuproc %s %s [OPTION...]",
                     count < command->fewest_operands ? "few" : "many", command->name,
                     command->operands);
-    return options_check(options, groups, command->name, error) &&
+    return options_check(options, groups, command->name, error) && shard_settle(options, error) &&
            run_with_claim(command, options, words + 1, count, error);
 }
 

@@ -7,7 +7,5 @@ static bool run(const Options *options, char *const *operands, int count, Error 
 }
 
 const Command MULTIPLY_COMMAND = {
-    "multiply", "A B", "A * B, element by element",
-    2,          2,     OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT,
-    run,
+    "multiply", "A B", "A * B, element by element", 2, 2, OPTIONS_JOB, run,
 };

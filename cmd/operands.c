@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     Operands *operands;
     const OutputOptions *options;
-    const char *output; /* its path, or NULL */
+    const char *output;   /* its path, or NULL */
+    const char *excluded; /* from patterns */
     bool keeps_packing;
     Pending array[MAX_OPERANDS];
 } Opening;
@@ -28,7 +29,7 @@ static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
     FileStamps *stamps = &self->operands->stamps;
     digest_add_string(&stamps->digest, name->label + strlen(name->path));
     StringList matches = {0};
-    bool listed = !name->is_pattern || pattern_list(name->path, self->output, &matches, error);
+    bool listed = !name->is_pattern || pattern_list(name->path, self->excluded, &matches, error);
     stamps_add_all(stamps, &matches, self->output);
     string_list_free(&matches);
     if (!name->is_pattern)
@@ -36,12 +37,16 @@ static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
     return listed;
 }
 
-static bool check_update(const Opening *self, const char *label, Error *error)
+static bool check_stamps(const Opening *self, const char *label, Error *error)
 {
     const FileStamps *stamps = &self->operands->stamps;
-    if (self->options->update && stamps->absence)
+    if ((self->options->update || self->options->shard.count > 0) && stamps->absence)
         return fail(error, stamps->failure ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", label,
                     strerror(stamps->absence));
+    if (self->options->shard.count > 0 && (stamps->has_stream || stamps->has_output))
+        return fail(error, ERROR_USAGE, "%s: %s, so --shard cannot share it out; %s", label,
+                    stamps->has_stream ? "is a stream" : "is in the output's file",
+                    stamps->has_stream ? "save it as a file first" : "choose another output");
     return !self->options->update || !(stamps->has_stream || stamps->has_output) ||
            fail(error, ERROR_USAGE,
                 "%s: %s, so --update cannot tell if it has changed; use --force", label,
@@ -53,7 +58,7 @@ static bool open_input(Opening *self, int number, const char *text, Error *error
     Pending *array = &self->array[number];
     ArrayName *name = &array->name;
     if (!array_name_parse(text, name, error) || !add_stamps(self, name, error) ||
-        !check_update(self, text, error))
+        !check_stamps(self, text, error))
         return false;
     while (!self->array[array->first_use].name.label ||
            strcmp(self->array[array->first_use].name.label, text) != 0)
@@ -79,28 +84,35 @@ static bool open_source(Opening *self, int number, Error *error)
         return true;
     }
     name->stored_values |= self->keeps_packing && !name->is_pattern && !name->has_missing;
-    Source *source = source_open(name, array->input, self->output, error);
+    Source *source = source_open(name, array->input, self->excluded, error);
     array->input = NULL;
     if (!source)
         return false;
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;
     if (source->metadata)
         stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
-    return check_update(self, name->label, error);
+    return check_stamps(self, name->label, error);
 }
 
-bool operands_open(Operands *operands, char *const *names, int count, const OutputOptions *output,
+bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error)
 {
     *operands = (Operands){.count = count};
+    const OutputOptions *output = &options->output;
+    OutputOptions any_part = *output;
+    any_part.name = options->part_names ? options->part_names : output->name;
     OutputName target;
+    OutputName excluded;
     Opening *self =
-        output_name_parse(output, &target, error) ? allocate(sizeof *self, error) : NULL;
+        output_name_parse(output, &target, error) && output_name_parse(&any_part, &excluded, error)
+            ? allocate(sizeof *self, error)
+            : NULL;
     if (!self)
         return false;
     self->operands = operands;
     self->options = output;
     self->output = output->name ? target.path : NULL;
+    self->excluded = output->name ? excluded.path : NULL;
     self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target.format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;

@@ -2,8 +2,8 @@
 #ifndef CMD_OPERANDS_H
 #define CMD_OPERANDS_H
 
+#include "cmd/options.h"
 #include "formats/file_stamps.h"
-#include "formats/sink.h"
 #include "formats/source.h"
 #include "kernels/formula/formula.h"
 
@@ -17,8 +17,8 @@ typedef struct {
         stamps; /* whose digest also has the numbers, and the items and slices of the arrays */
 } Operands;
 
-/* No pattern matches the `output`. Whatever the result, call operands_close. */
-bool operands_open(Operands *operands, char *const *names, int count, const OutputOptions *output,
+/* No pattern matches the output, or another shard's. Whatever the result, call operands_close. */
+bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error);
 
 void operands_close(Operands *operands);

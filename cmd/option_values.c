@@ -166,11 +166,7 @@ bool read_device(const char *text, void *field, Error *error)
 
 bool read_overflow(const char *text, void *field, Error *error)
 {
-    static const char *const NAMES[] = {[OVERFLOW_ERROR] = "error",
-                                        [OVERFLOW_WRAP] = "wrap",
-                                        [OVERFLOW_SATURATE] = "saturate",
-                                        NULL};
-    int policy = find_word(text, NAMES);
+    int policy = find_word(text, OVERFLOW_NAMES);
     *(uint32_t *)field = (uint32_t)policy;
     return policy >= 0 || fail_value(text, "error, wrap or saturate", error);
 }

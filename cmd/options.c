@@ -53,6 +53,9 @@ static const Option TABLE[] = {
     {OPTIONS_OUTPUT, 0, "attr", "NAME=VALUE", read_attribute, AT(output.attributes),
      "an HDF5 attribute; repeatable"},
     {OPTIONS_OUTPUT, 0, "sync", NULL, NULL, AT(output.sync), "flush to disk before appearing"},
+    {OPTIONS_SHARD, 0, "shard", "I/N", read_string, AT(shard),
+     "compute part I of N, or auto under Slurm or MPI"},
+    {OPTIONS_MERGE, 0, "virtual", NULL, NULL, AT(output.links), "link to the parts, and copy nothing"},
     {OPTIONS_RESULT, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
     {OPTIONS_RESULT, 0, "overflow", "HOW", read_overflow, AT(overflow),
      "error (default), wrap or saturate"},
@@ -233,5 +236,6 @@ void options_print_help(FILE *out, int groups)
 void options_free(Options *options)
 {
     string_list_free(&options->words);
+    string_list_free(&options->owned);
     string_list_free(&options->output.attributes);
 }

@@ -21,6 +21,10 @@ enum {
     OPTIONS_RESULT = 128,
     OPTIONS_STATS = 256,
     OPTIONS_COMPARE = 512,
+    OPTIONS_SHARD = 1024,
+    OPTIONS_MERGE = 2048,
+    /* Those of a command that computes a result and stores it. */
+    OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };
 
 typedef struct {
@@ -31,6 +35,8 @@ typedef struct {
     uint32_t overflow;
     const char *report;
     const char *trace;
+    const char *shard;      /* as typed; see shard_settle */
+    const char *part_names; /* of every shard's output, as typed */
     bool verbose, quiet, progress, json, help, version;
 
     Number scale, offset;
@@ -46,6 +52,7 @@ typedef struct {
 
     char *const *arguments; /* as typed, after the program's name */
     uint64_t given;         /* a bit for each row of the table */
+    StringList owned;       /* names that were not typed as they are */
     double started;         /* on clock_seconds */
 } Options;
 

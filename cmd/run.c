@@ -157,3 +157,21 @@ bool run_task(const Task *task, const Options *options, Error *error)
     text_free(&run.history);
     return done;
 }
+
+static bool run_own_share(void *share, Job *job, Sink *sink, Error *error)
+{
+    return share_run(share, job, sink, error);
+}
+
+bool run_share(Share *share, const FileStamps *inputs, const Options *options, Error *error)
+{
+    if (!share)
+        return false;
+    /* Parts fit together only if they were cut alike. */
+    FileStamps stamps = *inputs;
+    digest_add_string(&stamps.digest, digest_text(share->cut.grid).text);
+    Task task = {&stamps, share->demand, true, share->result, run_own_share, share};
+    bool done = run_task(&task, options, error);
+    share_close(share);
+    return done;
+}

@@ -4,7 +4,7 @@
 
 #include "cmd/options.h"
 #include "formats/file_stamps.h"
-#include "pipeline/job.h"
+#include "pipeline/shard/share.h"
 
 typedef struct {
     const FileStamps *inputs;
@@ -16,5 +16,8 @@ typedef struct {
 } Task;
 
 bool run_task(const Task *task, const Options *options, Error *error);
+
+/* The same for a shard's share, which it closes. Fails, with `error` as it stands, for NULL. */
+bool run_share(Share *share, const FileStamps *inputs, const Options *options, Error *error);
 
 #endif

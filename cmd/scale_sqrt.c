@@ -15,11 +15,5 @@ static bool run(const Options *options, char *const *operands, int count, Error 
 }
 
 const Command SCALE_SQRT_COMMAND = {
-    "scale-sqrt",
-    "A",
-    "sqrt(A * scale + offset)",
-    1,
-    1,
-    OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SCALE,
-    run,
+    "scale-sqrt", "A", "sqrt(A * scale + offset)", 1, 1, OPTIONS_JOB | OPTIONS_SCALE, run,
 };

@@ -59,7 +59,7 @@ static bool measure(Calculation *calculation, const Options *options, Error *err
         term[i] = formula_define(calculation->formula, NULL, FIGURES[i][1]);
     if (options->histogram)
         histogram_define(calculation->formula, options);
-    return calculation_run(calculation, NO_TERM, options, error) &&
+    return calculation_reduce(calculation, options, error) &&
            print_figures(calculation, term, options, error);
 }
 

@@ -105,6 +105,34 @@ bool path_beside(char out[PATH_MAX], const char *path, const char *name)
     return true;
 }
 
+/* With a slash at its end. */
+static bool real_folder(char folder[PATH_MAX + 1], const char *path)
+{
+    char typed[PATH_MAX];
+    if (!path_beside(typed, path, ".") || !realpath(typed, folder))
+        return false;
+    if (folder[1])
+        memcpy(folder + strlen(folder), "/", 2);
+    return true;
+}
+
+bool path_relative(char out[PATH_MAX], const char *from, const char *to)
+{
+    char start[PATH_MAX + 1];
+    char end[PATH_MAX + 1];
+    if (!real_folder(start, from) || !real_folder(end, to))
+        return false;
+    size_t common = 0;
+    for (size_t i = 0; start[i] && start[i] == end[i]; i++)
+        common = start[i] == '/' ? i + 1 : common;
+    size_t used = 0;
+    for (const char *next = start + common; *next && used + 3 < PATH_MAX; next++)
+        used += *next == '/' ? (size_t)snprintf(out + used, 4, "../") : 0;
+    errno = ENAMETOOLONG;
+    return snprintf(out + used, PATH_MAX - used, "%s%s", end + common, basename(to)) <
+           (int)(PATH_MAX - used - 3);
+}
+
 bool path_follow_links(char target[PATH_MAX], const char *path)
 {
     enum { MAX_LINKS = 40 };

@@ -135,6 +135,37 @@ bool box_equal(const Box *a, const Box *b)
            memcmp(a->start, b->start, (size_t)a->size.rank * sizeof a->start[0]) == 0;
 }
 
+bool box_overlap(const Box *a, const Box *b, Box *shared)
+{
+    shared->size.rank = a->size.rank;
+    for (int axis = 0; axis < a->size.rank; axis++) {
+        shared->start[axis] = max64(a->start[axis], b->start[axis]);
+        shared->size.dim[axis] =
+            min64(a->start[axis] + a->size.dim[axis], b->start[axis] + b->size.dim[axis]) -
+            shared->start[axis];
+        if (shared->size.dim[axis] <= 0)
+            return false;
+    }
+    return true;
+}
+
+bool box_lies_within(const Box *box, const Shape *shape)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (box->start[axis] < 0 || box->size.dim[axis] < 0 ||
+            box->start[axis] > shape->dim[axis] - box->size.dim[axis])
+            return false;
+    return true;
+}
+
+Box box_counted_from(const Box *box, const Box *outer)
+{
+    Box counted = *box;
+    for (int axis = 0; axis < box->size.rank; axis++)
+        counted.start[axis] -= outer->start[axis];
+    return counted;
+}
+
 int64_t box_offset(const Box *box, const Shape *shape)
 {
     int64_t offset = 0;
@@ -143,13 +174,21 @@ int64_t box_offset(const Box *box, const Shape *shape)
     return offset;
 }
 
+Box box_element(const Box *box, int64_t position)
+{
+    Box element = *box;
+    for (int axis = box->size.rank - 1; axis >= 0; axis--) {
+        element.start[axis] += position % box->size.dim[axis];
+        element.size.dim[axis] = 1;
+        position /= box->size.dim[axis];
+    }
+    return element;
+}
+
 ShapeText box_index_text(const Box *box, int64_t position)
 {
     Shape index = {.rank = box->size.rank};
-    for (int axis = index.rank - 1; axis >= 0; axis--) {
-        index.dim[axis] = box->start[axis] + position % box->size.dim[axis];
-        position /= box->size.dim[axis];
-    }
+    memcpy(index.dim, box_element(box, position).start, sizeof index.dim);
     return shape_list_text(&index);
 }
 

@@ -55,8 +55,20 @@ void shape_strides(const Shape *shape, int64_t *stride);
 
 bool box_equal(const Box *a, const Box *b);
 
+/* Whether two boxes of one rank have elements in common. Only then is `shared` set. */
+bool box_overlap(const Box *a, const Box *b, Box *shared);
+
+/* Of a box of the same rank, whose numbers may be anything. */
+bool box_lies_within(const Box *box, const Shape *shape);
+
+/* The box with its start counted from that of `outer`. */
+Box box_counted_from(const Box *box, const Box *outer);
+
 /* The position of the box's first element in an array of `shape`. */
 int64_t box_offset(const Box *box, const Shape *shape);
+
+/* The box's element number `position`, as a box. */
+Box box_element(const Box *box, int64_t position);
 
 /* "[3, 4]": the index in the whole array of the box's element number `position`. */
 ShapeText box_index_text(const Box *box, int64_t position);

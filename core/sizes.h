@@ -36,6 +36,11 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
+static inline int64_t round_to_nearest(int64_t value, int64_t multiple)
+{
+    return (value + multiple / 2) / multiple * multiple;
+}
+
 /* The least common multiple, or `cap` if that is smaller. */
 static inline int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
 {

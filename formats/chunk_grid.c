@@ -95,3 +95,8 @@ void chunk_visit_copy(const ChunkVisit *visit, const Selection *selection, const
     }
     strided_copy(into_chunk ? &in_chunk : &selected, into_chunk ? &selected : &in_chunk);
 }
+
+int64_t chunk_seam(const Shape *chunk, int axis, int64_t position)
+{
+    return chunk->rank ? round_to_nearest(position, max64(chunk->dim[axis], 1)) : position;
+}

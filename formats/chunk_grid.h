@@ -26,6 +26,9 @@ bool chunk_visit_next(ChunkVisit *visit, const Selection *selection, const Shape
 /* How many of a selection's elements lie in the chunk at `origin`. */
 int64_t selected_in_chunk(const Selection *selection, const int64_t *origin, const Shape *chunk);
 
+/* The edge of a chunk that is nearest to `position`; that itself if `chunk` has rank 0. */
+int64_t chunk_seam(const Shape *chunk, int axis, int64_t position);
+
 /* How many chunks hold any of a selection that is not empty. */
 int64_t chunks_touched(const Selection *selection, const Shape *chunk);
 

@@ -38,3 +38,14 @@ void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *out
     for (int i = 0; i < paths->count; i++)
         stamps_add(stamps, paths->items[i], output);
 }
+
+bool file_check_unchanged(const char *path, const struct stat *seen, Error *error)
+{
+    struct stat now;
+    bool exists = stat(path, &now) == 0;
+    if (!exists && is_io_failure(errno))
+        return fail(error, ERROR_IO, "%s: %s", path, strerror(errno));
+    return (exists && same_contents(&now, seen)) ||
+           fail(error, ERROR_DATA, "%s: changed while it was read; run again when it is complete",
+                path);
+}

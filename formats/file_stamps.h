@@ -3,8 +3,10 @@
 #define FORMATS_FILE_STAMPS_H
 
 #include "core/digest.h"
+#include "core/error.h"
 #include "core/string_list.h"
 
+#include <sys/stat.h>
 #include <time.h>
 
 /* All zeros is that of no files. */
@@ -21,6 +23,9 @@ typedef struct {
 void stamps_add(FileStamps *stamps, const char *path, const char *output);
 
 void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output);
+
+/* Fails with ERROR_DATA unless the file is still as it was `seen`. */
+bool file_check_unchanged(const char *path, const struct stat *seen, Error *error);
 
 bool time_is_before(struct timespec a, struct timespec b);
 

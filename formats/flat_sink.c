@@ -48,7 +48,7 @@ static void flat_close(Sink *sink)
 
 Sink *flat_sink_create(const OutputName *name, const Result *result, Error *error)
 {
-    static const SinkOps OPS = {NULL, flat_write, flat_commit, flat_close};
+    static const SinkOps OPS = {NULL, flat_write, flat_commit, flat_close, NULL};
     FlatSink *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;

@@ -3,10 +3,7 @@
 #ifndef FORMATS_JOINED_SOURCE_H
 #define FORMATS_JOINED_SOURCE_H
 
-#include "formats/array_name.h"
-
-/* Opens one file's array, unsliced. It borrows only the name's label. */
-typedef Source *MemberOpener(const ArrayName *name, Error *error);
+#include "formats/member_pool.h"
 
 /* For a name whose path is a pattern, which is never taken to match `excluded`; that may be NULL.
  * Looks at every file, and fails with ERROR_DATA at one that does not fit the first. */

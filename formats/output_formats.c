@@ -89,6 +89,14 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     const OutputOptions *options = name->options;
     if (options->update && output_is_stream(name->path))
         return fail(error, ERROR_USAGE, "--update needs a file to compare with; name one with -o");
+    if ((options->shard.count > 0 || options->links) && !format_is_hdf5(name->format))
+        return fail(error, ERROR_USAGE, "%s",
+                    options->links ? "--virtual needs an HDF5 output, such as -o whole.h5"
+                                   : "a part is an HDF5 file, such as -o 'part{shard}.h5'; merge "
+                                     "then writes any format");
+    if (options->links && (options->compress_given || options->storage.chunks.rank > 0))
+        return fail(error, ERROR_USAGE,
+                    "--virtual stores no chunks; give --chunks and --compress to the shards");
     if (format_is_hdf5(name->format))
         return !output_is_stream(name->path) ||
                fail(error, ERROR_USAGE,
@@ -129,6 +137,8 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
                     text);
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
+    if (options->shard.count > 0 && name->format == FORMAT_NETCDF)
+        name->format = FORMAT_HDF5;
     return check_options(name, text, error);
 }
 
@@ -139,6 +149,12 @@ bool output_is_current(const OutputName *name, struct timespec newest_input)
         return false;
     return format_is_hdf5(name->format) ? hdf5_is_current(name)
                                         : !time_is_before(status.st_mtim, newest_input);
+}
+
+bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
+                         Error *error)
+{
+    return hdf5_foresee_chunks(options, result, chunks, error);
 }
 
 Sink *sink_open(const OutputOptions *options, const Result *result, Error *error)

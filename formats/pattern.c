@@ -114,6 +114,34 @@ static int stop_unless_absent(const char *folder, int cause)
     return cause != ENOENT && cause != ENOTDIR;
 }
 
+/* Whether `path` is `names` with a number for each SHARD_MARK. */
+static bool has_name(const char *path, const char *names)
+{
+    while (*names) {
+        bool is_mark = strncmp(names, SHARD_MARK, strlen(SHARD_MARK)) == 0;
+        if (is_mark ? !isdigit((unsigned char)*path) : *path != *names)
+            return false;
+        for (size_t digits = strspn(path, DIGITS); is_mark && digits > 1; digits--)
+            if (has_name(path + digits, names + strlen(SHARD_MARK)))
+                return true;
+        path++;
+        names += is_mark ? strlen(SHARD_MARK) : 1;
+    }
+    return !*path;
+}
+
+static bool is_excluded(const char *path, const char *excluded)
+{
+    struct stat own;
+    struct stat other;
+    char sibling[PATH_MAX];
+    if (strstr(basename(excluded), SHARD_MARK) && has_name(basename(path), basename(excluded)) &&
+        path_beside(sibling, excluded, basename(path)))
+        excluded = sibling;
+    return has_name(path, excluded) || (look_at_file(excluded, &other) == 0 &&
+                                        look_at_file(path, &own) == 0 && same_file(&own, &other));
+}
+
 bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)
 {
     glob_t found;
@@ -121,14 +149,9 @@ bool pattern_list(const char *pattern, const char *excluded, StringList *paths, 
     bool listed = listing_errno != ENOMEM;
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
-    struct stat unwanted;
-    bool excludes = excluded && look_at_file(excluded, &unwanted) == 0;
-    for (size_t i = 0; listed && i < found.gl_pathc; i++) {
-        struct stat status;
-        if (!excludes || look_at_file(found.gl_pathv[i], &status) != 0 ||
-            !same_file(&status, &unwanted))
+    for (size_t i = 0; listed && i < found.gl_pathc; i++)
+        if (!excluded || !is_excluded(found.gl_pathv[i], excluded))
             listed = string_list_add(paths, found.gl_pathv[i]);
-    }
     globfree(&found);
     if (!listed)
         return fail_no_memory(error);

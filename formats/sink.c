@@ -10,6 +10,11 @@ bool sink_write(Sink *sink, const Parcel *parcel, Error *error)
     return sink->ops->write(sink, parcel, error);
 }
 
+int64_t sink_take_block(Sink *sink, int number, Error *error)
+{
+    return sink->ops->take_block(sink, number, error);
+}
+
 bool sink_commit(Sink *sink, Error *error)
 {
     return sink->ops->commit(sink, error);

@@ -11,6 +11,14 @@
 /* Whether the output is its one input again, and so may have its attributes. */
 typedef enum { NOT_COPYING, COPYING_VALUES, COPYING_AS_STORED } Copying;
 
+/* Which part of a job a run computes. `count` is 0 for the whole job. */
+typedef struct {
+    int index, count;
+} Shard;
+
+typedef struct Part Part;
+typedef struct Parts Parts;
+
 /* What the user asked of the output. */
 typedef struct {
     const char *name;   /* PATH[:DATASET], "-", or NULL for text on standard output */
@@ -25,6 +33,8 @@ typedef struct {
     const char *history;
     const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
+    Shard shard;
+    bool links; /* --virtual */
 } OutputOptions;
 
 /* What the job will write. */
@@ -34,6 +44,8 @@ typedef struct {
     Storage inherited; /* used by HDF5 where the options are silent */
     Axes axes;
     const Metadata *original; /* of the first input, or NULL */
+    const Part *part;         /* set if it is a shard's */
+    const Parts *blocks; /* set if it is those again, which HDF5 may link to or copy as stored */
 } Result;
 
 /* One box on its way out. */
@@ -46,12 +58,13 @@ typedef struct {
 
 typedef struct Sink Sink;
 
-/* `encode` may be NULL. The functions below state the contracts. */
+/* `encode` and `take_block` may be NULL. The functions below state the contracts. */
 typedef struct {
     bool (*encode)(Sink *sink, Parcel *parcel, Error *error);
     bool (*write)(Sink *sink, const Parcel *parcel, Error *error);
     bool (*commit)(Sink *sink, Error *error);
     void (*close)(Sink *sink);
+    int64_t (*take_block)(Sink *sink, int number, Error *error);
 } SinkOps;
 
 struct Sink {
@@ -60,6 +73,7 @@ struct Sink {
     Shape shape;
     Shape chunks;        /* boxes should be made of these; rank 0 if any will do */
     bool sequential;     /* boxes must be contiguous, and written one at a time in order */
+    bool takes_blocks;   /* it needs no boxes, but a call of sink_take_block for each */
     bool is_text;        /* sink_write takes whatever text is in the parcel's `encoded` */
     int most_writers;    /* more threads than this would only wait for each other; 0 if any help */
     int encoded_bytes;   /* the most memory that encoding takes for each element */
@@ -71,11 +85,18 @@ struct Sink {
  * the options and the result. */
 Sink *sink_open(const OutputOptions *options, const Result *result, Error *error);
 
+/* The chunks that an HDF5 output of this result would have; rank 0 for none. */
+bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
+                         Error *error);
+
 /* Prepares a parcel for sink_write. Threads may call it at once, in any order. */
 bool sink_encode(Sink *sink, Parcel *parcel, Error *error);
 
 /* Threads may call it at once unless the sink is sequential. */
 bool sink_write(Sink *sink, const Parcel *parcel, Error *error);
+
+/* Returns the bytes of elements that it copied from that one of the result's blocks, or -1. */
+int64_t sink_take_block(Sink *sink, int number, Error *error);
 
 /* Makes the output appear, after every box has been written. */
 bool sink_commit(Sink *sink, Error *error);

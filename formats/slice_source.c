@@ -74,6 +74,22 @@ static bool slice_read(Source *source, Box *box, void *data, Error *error)
     return true;
 }
 
+static int64_t slice_seam(const Source *source, int axis, int64_t position, int64_t reach)
+{
+    const SliceSource *self = (const SliceSource *)source;
+    for (int stored = 0; stored < self->whole->shape.rank; stored++) {
+        const Taken *taken = &self->taken[stored];
+        if (taken->own_axis != axis || taken->count <= 1)
+            continue;
+        int64_t before = taken->backwards ? taken->count - position : position;
+        int64_t seam = source_seam(self->whole, stored, taken->lowest + before * taken->step,
+                                   reach * taken->step);
+        before = min64(divide_up(max64(seam - taken->lowest, 0), taken->step), taken->count);
+        return taken->backwards ? taken->count - before : before;
+    }
+    return position;
+}
+
 static bool slice_spool(Source *source, Error *error)
 {
     source->sequential = false;
@@ -209,8 +225,8 @@ static bool describe(SliceSource *self, const Slice *slice, Error *error)
 
 Source *slice_open(Source *whole, const Slice *slice, Error *error)
 {
-    static const SourceOps OPS = {slice_read,   NULL,         slice_spool,
-                                  slice_finish, slice_cancel, slice_close};
+    static const SourceOps OPS = {slice_read,   NULL,        slice_spool, slice_finish,
+                                  slice_cancel, slice_close, slice_seam};
     SliceSource *self = allocate(sizeof *self, error);
     if (!self) {
         source_close(whole);

@@ -5,6 +5,17 @@ Shape source_shape(const Source *source)
     return source->reversed ? shape_reversed(&source->shape) : source->shape;
 }
 
+int source_stored_axis(const Source *source, int axis)
+{
+    return source->reversed ? source->shape.rank - 1 - axis : axis;
+}
+
+int64_t source_seam(const Source *source, int axis, int64_t position, int64_t reach)
+{
+    return source->ops->seam ? source->ops->seam(source, axis, position, reach)
+                             : chunk_seam(&source->storage.chunks, axis, position);
+}
+
 Source *source_decoder(Source *source)
 {
     return source->decoder ? source->decoder : source;

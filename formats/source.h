@@ -26,6 +26,7 @@ typedef struct {
     bool (*finish)(Source *source, Error *error);
     void (*cancel)(Source *source);
     void (*close)(Source *source);
+    int64_t (*seam)(const Source *source, int axis, int64_t position, int64_t reach);
 } SourceOps;
 
 struct Source {
@@ -57,6 +58,13 @@ Source *source_open(const ArrayName *name, Input *input, const char *output, Err
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
+
+/* The stored axis for one that the user sees, or the reverse. */
+int source_stored_axis(const Source *source, int axis);
+
+/* The place near `position` at which to cut a stored axis: between files if that is within `reach`,
+ * and else between chunks. It may lie past the end. */
+int64_t source_seam(const Source *source, int axis, int64_t position, int64_t reach);
 
 /* The source that decodes its chunks, which may be itself. */
 Source *source_decoder(Source *source);

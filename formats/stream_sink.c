@@ -149,7 +149,7 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
 
 Sink *stream_sink_create(const OutputName *name, const Result *result, Error *error)
 {
-    static const SinkOps OPS = {stream_encode, stream_write, stream_commit, stream_close};
+    static const SinkOps OPS = {stream_encode, stream_write, stream_commit, stream_close, NULL};
     StreamSink *stream = allocate(sizeof *stream, error);
     if (!stream)
         return NULL;

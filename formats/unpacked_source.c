@@ -260,6 +260,11 @@ static void unpacked_cancel(Source *source)
     source_cancel(((UnpackedSource *)source)->stored);
 }
 
+static int64_t unpacked_seam(const Source *source, int axis, int64_t position, int64_t reach)
+{
+    return source_seam(((const UnpackedSource *)source)->stored, axis, position, reach);
+}
+
 static void unpacked_close(Source *source)
 {
     source_close(((UnpackedSource *)source)->stored);
@@ -269,7 +274,8 @@ static void unpacked_close(Source *source)
 Source *unpacked_source_open(Source *stored, Error *error)
 {
     static const SourceOps OPS = {unpacked_read,   unpacked_read_every, unpacked_spool,
-                                  unpacked_finish, unpacked_cancel,     unpacked_close};
+                                  unpacked_finish, unpacked_cancel,     unpacked_close,
+                                  unpacked_seam};
     const Packing *packing = &stored->packing;
     bool masks = false;
     for (int i = 0; i < packing->missings; i++)

@@ -42,6 +42,9 @@ static const struct {
     int size;
 } KINDS[KIND_COUNT] = {VALUE_KINDS(KIND_ROW)};
 
+const char *const OVERFLOW_NAMES[] = {
+    [OVERFLOW_ERROR] = "error", [OVERFLOW_WRAP] = "wrap", [OVERFLOW_SATURATE] = "saturate", NULL};
+
 const Instruction *instruction_of(Opcode op)
 {
     return &TABLE[op];

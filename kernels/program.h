@@ -60,6 +60,9 @@ typedef struct {
     int words;
 } FoldShape;
 
+/* As --overflow spells them, and then NULL. */
+extern const char *const OVERFLOW_NAMES[];
+
 const Instruction *instruction_of(Opcode op);
 const FoldShape *fold_shape(Fold fold);
 const char *kind_name(Kind kind);

@@ -45,7 +45,7 @@ static bool seeks_least(Reducer reducer)
     return reducer == REDUCER_MIN || reducer == REDUCER_ARGMIN;
 }
 
-static bool seeks_position(Reducer reducer)
+bool reducer_seeks_position(Reducer reducer)
 {
     return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
 }
@@ -87,7 +87,7 @@ static int key_of(Expression *expression, const Gathered *self)
     Kind bits = self->kind == KIND_f32 ? KIND_u32 : KIND_u64;
     int node = self->element.node;
     /* Adding 0 turns -0 into 0, so that the first zero of either sign is found. */
-    if (seeks_position(self->rule.reducer) && dtype_is_float(self->element.dtype))
+    if (reducer_seeks_position(self->rule.reducer) && dtype_is_float(self->element.dtype))
         node = apply(expression, self->kind == KIND_f32 ? OP_add_f32 : OP_add_f64, node,
                      all_ones_if(expression, self->kind, false), 0);
     int flip = all_ones_if(expression, bits, seeks_least(self->rule.reducer));
@@ -98,7 +98,7 @@ static int key_of(Expression *expression, const Gathered *self)
 static void gather_extreme(Expression *expression, Gathered *self, int position_tag)
 {
     int key = key_of(expression, self);
-    bool positioned = seeks_position(self->rule.reducer);
+    bool positioned = reducer_seeks_position(self->rule.reducer);
     if (!positioned && self->kind != KIND_Wide) {
         self->output =
             fold(expression, self->kind == KIND_f32 ? FOLD_max_u32 : FOLD_max_u64, key, NO_NODE);
@@ -146,7 +146,8 @@ Gathered reduction_gather(Expression *expression, ReductionRule rule, const Valu
     Value b = rule.reducer == REDUCER_DOT ? expression_require_real(expression, argument[1]) : a;
     rule.skips_nan &= dtype_is_float(a.dtype);
     Gathered self = {rule, expression_exact(expression, a), .count_output = NO_OUTPUT,
-                     .dtype = result_dtype(expression, rule.reducer, a, b)};
+                     .dtype = result_dtype(expression, rule.reducer, a, b),
+                     .factor_dtype = b.dtype};
     self.kind = expression_kind(expression, self.element);
     if (rule.reducer <= REDUCER_MEAN) {
         gather_sum(expression, &self, a, length, whole);
@@ -296,7 +297,7 @@ static Value finish_extreme(const Finisher *self)
     Expression *expression = self->expression;
     const Gathered *gathered = self->gathered;
     int key = own_word(self, 0);
-    if (seeks_position(gathered->rule.reducer)) {
+    if (reducer_seeks_position(gathered->rule.reducer)) {
         int found = gathered->rule.skips_nan ? key : all_ones_if(expression, KIND_u64, true);
         return count_value(apply(expression, OP_from_position_key, own_word(self, 1), found, 0));
     }

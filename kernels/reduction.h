@@ -34,12 +34,15 @@ typedef struct {
 
 typedef struct {
     ReductionRule rule;
-    Value element;    /* as it was folded */
-    Kind kind;        /* of its node */
-    DType dtype;      /* NumPy's, of the result */
-    int output;       /* of the folding program */
-    int count_output; /* of the elements that are not NaN, or -1 */
+    Value element;      /* as it was folded */
+    Kind kind;          /* of its node */
+    DType dtype;        /* NumPy's, of the result */
+    int output;         /* of the folding program */
+    int count_output;   /* of the elements that are not NaN, or -1 */
+    DType factor_dtype; /* of dot's second array */
 } Gathered;
+
+bool reducer_seeks_position(Reducer reducer);
 
 /* Adds the folds to a program. `length` is the elements in each result, or LENGTH_UNKNOWN. If the
  * rule needs an element's position among them, that is the input with `position_tag`. */

@@ -43,6 +43,19 @@ static Kind panel_kind(const GemmJob *job, DType dtype, int64_t depth)
     return bound <= ldexp(1, DBL_MANT_DIG) ? KIND_f64 : KIND_u64;
 }
 
+GemmSums gemm_sums(const GemmJob *job, int64_t depth)
+{
+    DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
+    Kind panel = panel_kind(job, dtype, depth);
+    return (GemmSums){panel, product_sum_kind(panel),
+                      job->alpha.is_float && panel == KIND_u64 ? DTYPE_FLOAT64 : dtype};
+}
+
+bool gemm_scales(Number factor)
+{
+    return factor.is_float || factor.real != 1;
+}
+
 static bool is_signed(const Source *source)
 {
     return dtype_kind(source->dtype) == 'i';
@@ -59,28 +72,34 @@ static void build_load(Program *program, const Source *source, Kind panel)
 
 static Value scaled(Expression *expression, Value value, Number factor)
 {
-    if (!factor.is_float && factor.real == 1)
+    if (!gemm_scales(factor))
         return value;
     return expression_binary(expression, "*",
                              expression_literal(expression, literal_from_number(factor)), value);
 }
 
+static DType store_result(Expression *emit, const GemmJob *job, GemmSums sums)
+{
+    if (job->keeps_sums) {
+        expression_hold(emit, (Value){.node = program_input(emit->program, sums.kind, 0)});
+        return sums.dtype;
+    }
+    Value value = scaled(emit, expression_accumulator(emit, sums.kind, sums.dtype, 0), job->alpha);
+    if (job->c)
+        value = expression_binary(
+            emit, "+", value,
+            scaled(emit, expression_input(emit, job->c->dtype, job->c->swapped, 1), job->beta));
+    return expression_store(emit, value);
+}
+
 static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error *error)
 {
     Plan *plan = &self->base;
-    DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
     const GemmLayout *layout = &self->schedule.layout;
-    Kind panel = panel_kind(job, dtype, layout->depth);
-    if (job->alpha.is_float && panel == KIND_u64)
-        dtype = DTYPE_FLOAT64;
+    GemmSums sums = gemm_sums(job, max64(job->whole_depth, layout->depth));
+    Kind panel = sums.panel;
     Expression emit = expression_begin(&self->program[PROGRAM_EMIT], job->dtype, job->overflow);
-    Value value =
-        scaled(&emit, expression_accumulator(&emit, product_sum_kind(panel), dtype, 0), job->alpha);
-    if (job->c)
-        value = expression_binary(
-            &emit, "+", value,
-            scaled(&emit, expression_input(&emit, job->c->dtype, job->c->swapped, 1), job->beta));
-    *stored = expression_store(&emit, value);
+    *stored = store_result(&emit, job, sums);
     build_load(&self->program[PROGRAM_LEFT], job->a, panel);
     build_load(&self->program[PROGRAM_RIGHT], job->b, panel);
     plan->work = (Work){
@@ -224,14 +243,15 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     int64_t addend_size = self->addend ? dtype_size(self->addend->dtype) : 0;
     if (self->addend)
         tile_wishes_add_source(&wishes, self->addend, &schedule->layout.addend_map);
-    int64_t widest = max64(dtype_size(sink->dtype) + sink->encoded_bytes, addend_size);
+    int64_t size = program_output_bytes(&self->program[PROGRAM_EMIT]);
+    int64_t widest = max64(size + sink->encoded_bytes, addend_size);
     int64_t elements = choose_piece(panel, &box, wishes, widest, budget);
     panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;
     panel->element_size = kind_size(product_sum_kind(plan->work.products.element));
     plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
     plan->slot.input_bytes =
         round_up(plan->slot.input_bytes, READ_ALIGNMENT) + elements * addend_size;
-    plan->slot.output_bytes = elements * dtype_size(sink->dtype);
+    plan->slot.output_bytes = elements * size;
 }
 
 /* Enough tiles to tell a small job, which needs few slots, from a large one. */
@@ -381,6 +401,7 @@ Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error
     Plan *plan = &self->base;
     *plan = (Plan){&OPS, .most_sweeps = SWEEPS_PER_TILE, .ring_share = RING_SHARE};
     self->addend = job->c;
+    plan->origin = job->origin;
     if (!settle_sources(self, job, error) || !gemm_axes(job, &result->axes, error) ||
         !build_programs(self, job, &result->dtype, error)) {
         free(self);

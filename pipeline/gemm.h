@@ -13,7 +13,24 @@ typedef struct {
     Precision precision;
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
+
+    /* For a shard. */
+    int64_t whole_depth;   /* of the job, which decides the type of the sums; 0 for its own */
+    const int64_t *origin; /* of its result in the whole one, for messages; or NULL */
+    bool keeps_sums;       /* its result is the sums as they are held, without alpha */
 } GemmJob;
+
+/* How the products are summed. */
+typedef struct {
+    Kind panel; /* of the factors */
+    Kind kind;
+    DType dtype;
+} GemmSums;
+
+GemmSums gemm_sums(const GemmJob *job, int64_t depth);
+
+/* False for an alpha or beta that is left out of the arithmetic. */
+bool gemm_scales(Number factor);
 
 /* Spools streams of unknown length. Fails with ERROR_DATA if the shapes do not fit together. */
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error);

@@ -79,8 +79,9 @@ struct Plan {
     int sources;
     Work work;
     int most_sweeps;
-    int ring_share;     /* the ring may take one part in so many of the memory */
-    int64_t held_bytes; /* host memory that the plan's owner uses meanwhile */
+    const int64_t *origin; /* of a shard's result in the whole one, for messages; or NULL */
+    int ring_share;        /* the ring may take one part in so many of the memory */
+    int64_t held_bytes;    /* host memory that the plan's owner uses meanwhile */
 
     bool absorbs_fast; /* so that it needs no threads of its own */
     RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */

@@ -317,6 +317,8 @@ static void *run_submitter(void *argument)
 static bool explain_fault(const Plan *plan, const Tile *tile, const Outcome *outcome, Error *error)
 {
     Box element = plan->ops->locate ? plan->ops->locate(plan, tile, outcome) : tile->box;
+    for (int axis = 0; plan->origin && axis < element.size.rank; axis++)
+        element.start[axis] += plan->origin[axis];
     const Program *program = &plan->work.program[tile->step.sweep[outcome->fault_sweep].program];
     return fail_for_fault(&(Fault){outcome->fault, program, plan, &element,
                                    plan->ops->locate ? 0 : outcome->fault_position},

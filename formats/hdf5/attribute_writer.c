@@ -47,6 +47,14 @@ bool h5_attribute_set_number(hid_t object, const char *name, Number number, DTyp
     return stored;
 }
 
+bool h5_attribute_set_integers(hid_t object, const char *name, const int64_t *values, int count)
+{
+    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
+    bool stored = count == 0 || store(object, name, H5T_STD_I64LE, space, H5T_NATIVE_INT64, values);
+    h5_release(space);
+    return stored;
+}
+
 static bool copy_values(hid_t attribute, hid_t to, const char *name, hid_t type, hid_t space)
 {
     size_t count = (size_t)max64(H5Sget_simple_extent_npoints(space), 0);

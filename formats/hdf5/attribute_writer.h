@@ -11,6 +11,9 @@ bool h5_attribute_set_text(hid_t object, const char *name, const char *value, bo
 /* The number must fit `dtype`. */
 bool h5_attribute_set_number(hid_t object, const char *name, Number number, DType dtype);
 
+/* Writes nothing if `count` is 0. */
+bool h5_attribute_set_integers(hid_t object, const char *name, const int64_t *values, int count);
+
 /* Leaves out references, which mean nothing in another file, and with `for_netcdf` whatever is
  * neither numbers nor text. */
 bool h5_attribute_copy(hid_t from, hid_t to, const char *name, bool for_netcdf);

@@ -64,6 +64,34 @@ Storage h5_storage(hid_t creation)
     return storage;
 }
 
+Storage h5_own_storage(hid_t creation)
+{
+    Storage storage = h5_storage(creation);
+    for (int i = 0; i < H5Pget_nfilters(creation); i++) {
+        H5Filter filter = h5_filter(creation, i);
+        if (filter.id == CODEC_ZSTD)
+            storage = (Storage){storage.chunks,
+                                false,
+                                true,
+                                (int)min64(filter.parameter[0], 22),
+                                storage.shuffle,
+                                storage.fletcher32};
+    }
+    return storage;
+}
+
+bool h5_same_filters(hid_t a, hid_t b)
+{
+    bool same = H5Pget_nfilters(a) == H5Pget_nfilters(b);
+    for (int i = 0; same && i < H5Pget_nfilters(a); i++) {
+        H5Filter first = h5_filter(a, i);
+        H5Filter second = h5_filter(b, i);
+        same = first.id == second.id &&
+               memcmp(first.parameter, second.parameter, sizeof first.parameter) == 0;
+    }
+    return same;
+}
+
 bool h5_codec_chain(hid_t creation, CodecChain *chain)
 {
     chain->length = H5Pget_nfilters(creation);

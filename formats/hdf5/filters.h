@@ -22,6 +22,12 @@ bool h5_filter_names(hid_t creation, StringList *names);
 /* The storage that an output may inherit: any compression counts as gzip. */
 Storage h5_storage(hid_t creation);
 
+/* The same for a dataset that gpuproc wrote, so that zstd stays zstd. */
+Storage h5_own_storage(hid_t creation);
+
+/* Whether two datasets have the same filters in the same order, at the same levels. */
+bool h5_same_filters(hid_t a, hid_t b);
+
 /* False unless there is a codec for every filter, and at most one of them compresses. */
 bool h5_codec_chain(hid_t creation, CodecChain *chain);
 

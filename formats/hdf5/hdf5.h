@@ -20,6 +20,9 @@ bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *
 /* Whether the dataset is there, and was made by the job in the options. */
 bool hdf5_is_current(const OutputName *name);
 
+bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
+                         Error *error);
+
 /* Adds a dataset to a new file, or to a copy of the existing one that then replaces it. */
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error);
 

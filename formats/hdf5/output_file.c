@@ -5,6 +5,7 @@
 #include "formats/foreign.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/part_file.h"
 #include "formats/hdf5/tree.h"
 
 #include <errno.h>
@@ -140,21 +141,26 @@ static bool open_staged(H5Output *output, Error *error)
     return opened;
 }
 
-static bool make_groups(H5Output *output, hid_t access, Error *error)
+hid_t h5_create_group(const H5Output *output, const char *path)
 {
     hid_t creation = group_creation(output, H5P_GROUP_CREATE);
+    hid_t group = H5Gcreate2(output->file, path, H5P_DEFAULT, creation, H5P_DEFAULT);
+    h5_release(creation);
+    return group;
+}
+
+static bool make_groups(H5Output *output, hid_t access, Error *error)
+{
     bool made = true;
     for (char *end = output->path; made && (end = strchr(end + 1, '/'));) {
         *end = '\0';
-        hid_t group =
-            H5Lexists(output->file, output->path, access) > 0
-                ? H5Oopen(output->file, output->path, access)
-                : H5Gcreate2(output->file, output->path, H5P_DEFAULT, creation, H5P_DEFAULT);
+        hid_t group = H5Lexists(output->file, output->path, access) > 0
+                          ? H5Oopen(output->file, output->path, access)
+                          : h5_create_group(output, output->path);
         made = group >= 0 && H5Iget_type(group) == H5I_GROUP;
         h5_release(group);
         *end = '/';
     }
-    h5_release(creation);
     return made || fail(error, ERROR_CANNOT_CREATE,
                         "%s: cannot create %s; each part of its path must be a group of this file",
                         output->staged.label, output->path);
@@ -169,6 +175,10 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
     if (!staged_file_open(staged, name->path, true, error) ||
         (staged->replaces && !look_for_hdf5(name, &adds, error)))
         return false;
+    bool is_part = name->options->shard.count > 0;
+    if (adds && is_part && !h5_check_old_part(name->path, output->path, error))
+        return false;
+    adds &= !is_part;
     if (staged->replaces && !adds && !name->options->force)
         return staged_file_refuse(staged, error);
     staged->target_must_stay = true;
@@ -186,6 +196,8 @@ bool hdf5_is_current(const OutputName *name)
 {
     char path[PATH_MAX + 1];
     tidy_path(path, name->dataset);
+    if (name->options->shard.count > 0)
+        return h5_part_is_current(name, path);
     Error ignored;
     Text stored = {0};
     h5_lock(name->path);

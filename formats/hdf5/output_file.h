@@ -6,6 +6,9 @@
 #include "formats/output_name.h"
 #include "formats/staged_file.h"
 
+/* What h5_finish is told when an output's description has been written. */
+#define H5_DESCRIBING "write it, or read its inputs' metadata"
+
 typedef struct {
     StagedFile staged;
     char path[PATH_MAX + 1]; /* of the dataset, from the root, with single slashes */
@@ -24,6 +27,9 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error);
 
 /* Closes the dataset and the file, which writes what HDF5 has cached. May be repeated. */
 bool h5_output_flush(H5Output *output, Error *error);
+
+/* Negative if it fails. */
+hid_t h5_create_group(const H5Output *output, const char *path);
 
 /* New creation properties for any dataset of an output. */
 hid_t h5_dataset_creation(void);

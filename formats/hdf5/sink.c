@@ -3,15 +3,16 @@
 #include "formats/hdf5/chunk_writer.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/merged_blocks.h"
 #include "formats/hdf5/output_attributes.h"
+#include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/output_dimensions.h"
 #include "formats/hdf5/output_storage.h"
+#include "formats/hdf5/part_file.h"
 #include "formats/region_writer.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static const char DESCRIBING[] = "write it, or read its inputs' metadata";
 
 typedef struct {
     Sink base;
@@ -19,6 +20,7 @@ typedef struct {
     const Result *result;
     RegionWriter *direct; /* if set, HDF5 has already closed the file */
     ChunkWriter chunks;
+    bool links; /* the dataset is virtual */
 
     /* Guarded by the library's lock. */
     H5Output output;
@@ -61,7 +63,7 @@ static bool hdf5_commit(Sink *sink, Error *error)
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
                    h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
                   h5_output_flush(&self->output, error);
-    return h5_finish(closed, DESCRIBING, error) &&
+    return h5_finish(closed, H5_DESCRIBING, error) &&
            staged_file_commit(&self->output.staged, self->options->sync, error);
 }
 
@@ -80,60 +82,41 @@ static void hdf5_close(Sink *sink)
     free(self);
 }
 
-static hid_t creation_properties(const Storage *storage)
+static int64_t hdf5_take_block(Sink *sink, int number, Error *error)
 {
-    hid_t creation = h5_dataset_creation();
-    if (storage->chunks.rank == 0) {
-        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-        H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-        return creation;
-    }
-    hsize_t chunks[H5S_MAX_RANK];
-    h5_extents(&storage->chunks, chunks);
-    H5Pset_chunk(creation, storage->chunks.rank, chunks);
-    if (storage->shuffle)
-        H5Pset_shuffle(creation);
-    if (storage->gzip)
-        H5Pset_deflate(creation, (unsigned)storage->level);
-    if (storage->zstd)
-        H5Pset_filter(creation, CODEC_ZSTD, H5Z_FLAG_MANDATORY, 1,
-                      &(unsigned){(unsigned)storage->level});
-    if (storage->fletcher32)
-        H5Pset_fletcher32(creation);
-    return creation;
+    const Hdf5Sink *self = (const Hdf5Sink *)sink;
+    const Parts *parts = self->result->blocks;
+    if (self->links)
+        return 0;
+    h5_lock(parts->paths.items[number]);
+    bool copied = h5_copy_block(&self->output, parts, number, error);
+    return h5_finish(copied, "be copied", error)
+               ? shape_elements(&parts->place[number].size) * dtype_size(sink->dtype)
+               : -1;
 }
 
 /* NCO joins and averages along a dimension that can grow, so netCDF keeps that. */
-static bool can_grow(const OutputName *name, const Result *result, int number)
+static uint32_t growing_axes(const OutputName *name, const Result *result)
 {
-    const Axis *axis = &result->axes.axis[number];
-    return result->shape.dim[number] == LENGTH_UNKNOWN ||
-           (name->format == FORMAT_NETCDF && axis_name(axis) && axis->dimension[0]->unlimited);
+    return (shape_elements(&result->shape) == LENGTH_UNKNOWN) |
+           (name->format == FORMAT_NETCDF ? unlimited_axes(&result->axes) : 0);
 }
 
 static bool create_dataset(Hdf5Sink *self, const OutputName *name, const Storage *storage,
                            Error *error)
 {
-    H5Output *output = &self->output;
-    hsize_t extents[H5S_MAX_RANK];
-    hsize_t limits[H5S_MAX_RANK];
     self->extent = self->base.shape;
     if (shape_elements(&self->extent) == LENGTH_UNKNOWN)
         self->extent.dim[0] = 0;
-    h5_extents(&self->extent, extents);
-    h5_extents(&self->extent, limits);
-    for (int axis = 0; axis < storage->chunks.rank; axis++)
-        limits[axis] = can_grow(name, self->result, axis) ? H5S_UNLIMITED : limits[axis];
-    hid_t space = H5Screate_simple(self->extent.rank, extents, limits);
-    hid_t creation = creation_properties(storage);
-    hid_t access = h5_dataset_access(H5_CHUNK_CACHE_BYTES + self->base.standing_bytes);
-    output->dataset =
-        H5Dcreate2(output->file, output->path, self->type, space, H5P_DEFAULT, creation, access);
-    bool created = output->dataset >= 0 ||
-                   h5_fail(error, ERROR_CANNOT_CREATE, name->path, "create the dataset");
-    h5_release(access);
-    h5_release(creation);
-    h5_release(space);
+    NewDataset wanted = {self->type,
+                         self->links ? h5_dataset_creation() : h5_creation_with(storage),
+                         self->extent, growing_axes(name, self->result), self->base.standing_bytes};
+    if (self->output.is_contiguous)
+        H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
+    bool created =
+        (!self->links || h5_link_blocks(wanted.creation, &self->output, self->result, error)) &&
+        h5_create_dataset(&self->output, &wanted, error);
+    h5_release(wanted.creation);
     return created;
 }
 
@@ -151,30 +134,29 @@ static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *stor
 {
     H5Output *output = &self->output;
     const Result *result = self->result;
-    output->is_contiguous = storage->chunks.rank == 0;
+    output->is_contiguous = storage->chunks.rank == 0 && !self->links;
     return choose_type(self, name, error) && h5_output_open(output, name, error) &&
            (!output->replaces || h5_remove_old_dataset(output, result, &self->estate, error)) &&
            create_dataset(self, name, storage, error) &&
            (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
             h5_write_dimensions(output, &result->axes, &self->estate, error)) &&
-           h5_write_attributes(output, self->options, result, error);
+           h5_write_attributes(output, self->options, result, error) &&
+           (!result->part || h5_describe_part(output, self->options, result, storage, error));
 }
 
 static bool prepare(Hdf5Sink *self, const OutputName *name, const Storage *storage, Error *error)
 {
     H5Output *output = &self->output;
-    if (storage->zstd && !codec_load(CODEC_ZSTD, NULL))
-        return fail(error, ERROR_UNAVAILABLE,
-                    "--compress zstd needs libzstd.so.1; install libzstd1");
-    if (storage->zstd)
-        h5_register_codecs();
     if (!describe(self, name, storage, error))
         return false;
     self->chunks = (ChunkWriter){&self->base, output->staged.label, output->dataset,
                                  .memory_type = self->type};
+    const Parts *blocks = self->result->blocks;
+    self->base.takes_blocks = self->links;
     if (storage->chunks.rank > 0)
-        return chunk_writer_open(&self->chunks, error);
-    if (shape_elements(&self->base.shape) == 0)
+        return (!blocks || h5_check_blocks(output, blocks, &self->base.takes_blocks, error)) &&
+               chunk_writer_open(&self->chunks, error);
+    if (self->links || shape_elements(&self->base.shape) == 0)
         return true;
     haddr_t offset = H5Dget_offset(output->dataset);
     if (offset == HADDR_UNDEF)
@@ -197,16 +179,41 @@ static void state_memory(Sink *sink, const Storage *storage)
     sink->standing_bytes = max64(chunk - H5_CHUNK_CACHE_BYTES, 0);
 }
 
+static bool load_codecs(const Storage *storage, const char *label, Error *error)
+{
+    if (!storage->zstd)
+        return true;
+    h5_lock(label);
+    h5_register_codecs();
+    h5_unlock();
+    return codec_load(CODEC_ZSTD, NULL) ||
+           fail(error, ERROR_UNAVAILABLE, "--compress zstd needs libzstd.so.1; install libzstd1");
+}
+
+bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
+                         Error *error)
+{
+    Storage storage;
+    bool chosen = choose_output_storage(options, result, false, &storage, error);
+    *chunks = storage.chunks;
+    return chosen;
+}
+
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
 {
-    static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close};
-    bool grows = false;
-    for (int axis = 0; axis < result->shape.rank; axis++)
-        grows |= can_grow(name, result, axis);
-    Storage storage;
-    Hdf5Sink *self = choose_output_storage(name->options, result, grows, &storage, error)
-                         ? allocate(sizeof *self, error)
-                         : NULL;
+    static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close, hdf5_take_block};
+    /* A scalar or an empty array leaves nothing worth a link. */
+    bool links = name->options->links && result->blocks && result->shape.rank > 0 &&
+                 shape_elements(&result->shape) > 0;
+    Storage storage = {0};
+    if (!links &&
+        !(choose_output_storage(name->options, result->part ? result->part->whole : result,
+                                growing_axes(name, result), &storage, error) &&
+          load_codecs(&storage, name->path, error)))
+        return NULL;
+    if (result->part && result->part->kind != PART_BLOCK)
+        return h5_states_sink_create(name, result, &storage, error);
+    Hdf5Sink *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->base = (Sink){
@@ -214,13 +221,14 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
     if (storage.chunks.rank > 0)
         state_memory(&self->base, &storage);
+    self->links = links;
     self->options = name->options;
     self->result = result;
     self->output.staged.fd = -1;
     self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
     h5_lock(name->path);
     bool prepared = prepare(self, name, &storage, error);
-    if (!h5_finish(prepared, DESCRIBING, error)) {
+    if (!h5_finish(prepared, H5_DESCRIBING, error)) {
         hdf5_close(&self->base);
         return NULL;
     }

@@ -5,6 +5,7 @@
 #include "kernels/host/fold.h"
 #include "kernels/host/sweep.h"
 #include "pipeline/faults.h"
+#include "pipeline/formula/handover.h"
 #include "pipeline/tiling.h"
 
 #include <pthread.h>
@@ -147,13 +148,14 @@ static Box results_of(const Carry *self, const Box *tile)
 static bool explain_fault(const Carry *self, const Box *box, Outcome outcome, Error *error)
 {
     int reduction = __builtin_ctz(self->group->reductions);
-    Box element =
-        frame_element(&self->job.context->reduced[reduction].frame, box, outcome.fault_position);
+    const Context *context = self->job.context;
+    Box element = element_in_whole(
+        context->shapes, context->shapes->formula->reduction[reduction].term,
+        frame_element(&context->reduced[reduction].frame, box, outcome.fault_position));
     return fail_for_fault(&(Fault){outcome.fault, finishing_of(self), .box = &element}, error);
 }
 
-static bool finish_results(const Carry *self, const Box *box, char *states, int copies,
-                           Error *error)
+static bool run_finishing(const Carry *self, const Box *box, char *states, int copies, Error *error)
 {
     const Program *finishing = finishing_of(self);
     int64_t results = shape_elements(&box->size);
@@ -175,6 +177,19 @@ static bool finish_results(const Carry *self, const Box *box, char *states, int 
     }
     free(room);
     return done;
+}
+
+static bool finish_results(const Carry *self, const Box *box, char *states, int copies,
+                           Error *error)
+{
+    const CarryJob *job = &self->job;
+    if (!handover_write(job->context, job->code, job->group, box, states, copies, error))
+        return false;
+    if (self->group->unfinished)
+        return true;
+    return self->group->whole
+               ? code_finish_whole(job->context, job->code, job->group, states, self->rows, error)
+               : run_finishing(self, box, states, copies, error);
 }
 
 /* Merges copy number `copy` of a tile's states into the first of `target_copies` at `target`. */
@@ -225,15 +240,14 @@ bool carry_merge(Carry *carry, const Box *tile, int64_t turn, char *states, Erro
 bool carry_finish(Carry *carry, Error *error)
 {
     const CarryJob *job = &carry->job;
+    Box all = {.size = shape_collapsed(&job->code->pass->space, carry->group->folded)};
     if (carry->group->whole)
-        return code_finish_whole(job->context, job->code, job->group, carry->blocks, carry->rows,
-                                 error);
+        return finish_results(carry, &all, carry->blocks, 1, error);
     if (!carry->defers)
         return true;
     if (!code_set_length(job->context, job->code, job->group, carry->rows, error))
         return false;
     host_compile(&carry->finishing, finishing_of(carry));
-    Box all = {.size = shape_collapsed(&job->code->pass->space, carry->group->folded)};
     TileWalk walk = tile_walk(&all, &job->walk.tile);
     for (Box box; tile_walk_next(&walk, &box);)
         if (!finish_results(carry, &box, carry->blocks + block_of(carry, &box) * carry->block_bytes,

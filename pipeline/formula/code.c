@@ -56,6 +56,9 @@ static Value operand_value(Builder *self, int term)
         stored.axis[axis] = source->reversed ? stored.rank - 1 - axis : axis;
     int tag = bind_feed(self, (Feed){false, number, {.stored_rank = stored.rank}},
                         &shapes->shape[term], &stored);
+    const Takeover *takeover = self->context->takeover;
+    if (takeover && source == takeover->sums)
+        return expression_accumulator(&self->expression, takeover->sums_kind, source->dtype, tag);
     return expression_input(&self->expression, source->dtype, source->swapped, tag);
 }
 
@@ -198,6 +201,20 @@ static int64_t group_length(const Pass *pass, const Group *group, int64_t rows)
     return shape_depth(&space, group->folded & ~group->frame.skipped);
 }
 
+static bool recall_folding(Builder *self, Error *error)
+{
+    const Context *context = self->context;
+    const Pass *pass = self->code->pass;
+    const Group *group = pass->group;
+    int reduction = __builtin_ctz(group->reductions);
+    self->expression = begin(context, &self->code->program[self->code->group[0].folding]);
+    return states_recall(&self->expression, context->takeover->meaning[reduction],
+                         context->shapes->formula->reduction[reduction].rule,
+                         group_length(pass, group, LENGTH_UNKNOWN), group->whole,
+                         &self->code->group[0].gathered[reduction]) ||
+           fail(error, ERROR_DATA, "the parts hold states of an unknown kind");
+}
+
 static bool build_folding(Builder *self, int number, Error *error)
 {
     const Formula *formula = self->context->shapes->formula;
@@ -321,7 +338,7 @@ static bool build_programs(Builder *self, Error *error)
         code->group[i].folding = next_sweep++;
         if (!group->whole)
             code->group[i].finishing = group->local ? next_sweep++ : next_other++;
-        if (!build_folding(self, i, error) ||
+        if (!(group->taken_over ? recall_folding(self, error) : build_folding(self, i, error)) ||
             (!group->whole && !code_set_length(self->context, code, i, LENGTH_UNKNOWN, error)))
             return false;
     }

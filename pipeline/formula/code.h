@@ -2,6 +2,7 @@
 #ifndef PIPELINE_FORMULA_CODE_H
 #define PIPELINE_FORMULA_CODE_H
 
+#include "kernels/stored_states.h"
 #include "pipeline/axis_map.h"
 #include "pipeline/formula/schedule.h"
 #include "pipeline/plan.h"
@@ -17,12 +18,26 @@ typedef struct {
     Frame frame;          /* and the axes of that along which its own lie */
 } Reduced;
 
+typedef struct Handover Handover;
+
+/* What a merge has in place of the data. */
+typedef struct {
+    const Parts *parts;
+    uint32_t reductions; /* whose states they hold */
+    char meaning[MAX_REDUCTIONS][MEANING_CAPACITY];
+    uint32_t absent;    /* operands that have no elements */
+    const Source *sums; /* the operand that holds a matrix product's sums, or NULL */
+    Kind sums_kind;
+} Takeover;
+
 typedef struct {
     const Shapes *shapes;
     int root; /* or NO_TERM */
     DType wanted;
     uint32_t overflow;
-    bool rehearsal; /* whole reductions are stand-ins, so faults in constants mean nothing */
+    bool rehearsal;     /* whole reductions are stand-ins, so faults in constants mean nothing */
+    Handover *handover; /* set for a shard that stores states */
+    const Takeover *takeover; /* and for their merge */
     Reduced reduced[MAX_REDUCTIONS];
 } Context;
 

@@ -4,7 +4,9 @@
 #include "core/sizes.h"
 #include "formats/scratch_array.h"
 #include "kernels/host/sweep.h"
+#include "pipeline/formula/handover.h"
 #include "pipeline/formula/pass_plan.h"
+#include "pipeline/formula/takeover.h"
 
 #include <stdlib.h>
 
@@ -123,12 +125,17 @@ static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *chang
 {
     if (!shapes_infer(&self->shapes, error))
         return false;
-    schedule_passes(&self->shapes, self->job.root, self->limits, &self->schedule);
+    const FormulaJob *job = &self->job;
+    Goal goal = {job->root, job->handover ? job->handover->reductions : 0,
+                 job->takeover ? job->takeover->reductions : 0};
+    schedule_passes(&self->shapes, goal, self->limits, &self->schedule);
     *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
     uint32_t read = 0;
     bool done = true;
     for (int i = 0; done && !*changed && i < self->schedule.passes; i++) {
         const Pass *pass = &self->schedule.pass[i];
+        if (job->takeover && pass->operands & job->takeover->absent)
+            return fail(error, ERROR_DATA, "the parts lack the states of a reduction");
         PassCode *code = code_build(&self->context, pass, error);
         done = code && settle_streams(self, code, &read, changed, error);
         for (int group = 0; done && group < pass->groups; group++)
@@ -162,8 +169,14 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
     self->limits = limits_for(settings);
     self->shapes.formula = job->formula;
     self->shapes.operand = job->operand;
-    self->context =
-        (Context){&self->shapes, job->root, job->dtype, job->overflow, .rehearsal = true};
+    self->context = (Context){&self->shapes,
+                              job->root,
+                              job->dtype,
+                              job->overflow,
+                              true,
+                              job->handover,
+                              .takeover = job->takeover};
+    self->shapes.place = job->place;
     self->shapes.axes = allocate((size_t)job->formula->terms * sizeof(Axes), error);
     for (bool changed = true; changed;) {
         changed = false;
@@ -182,11 +195,17 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
     return self;
 }
 
+const Shapes *evaluation_shapes(const Evaluation *evaluation)
+{
+    return &evaluation->shapes;
+}
+
 static bool open_arrays(Evaluation *self, const Pass *pass, Error *error)
 {
     for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
         Shape shape = shape_collapsed(&pass->space, group->folded);
-        FOR_EACH_BIT (reduction, group->local || group->whole ? 0 : group->reductions) {
+        FOR_EACH_BIT (reduction,
+                      group->local || group->whole || group->unfinished ? 0 : group->reductions) {
             int size = kind_size(self->context.reduced[reduction].kind);
             bool in_memory =
                 shape_elements(&shape) <= (self->limits.carried_bytes - self->held_bytes) / size;
@@ -230,12 +249,18 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     pass_plan_open(plan, &self->context, code, self->array, self->limits.carried_bytes);
     plan->base.held_bytes =
         self->held_bytes + (pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes);
-    bool done = job_run(job, &plan->base, pass->root == NO_TERM ? NULL : sink, error);
+    bool done = pass->groups > 0 && pass->group[0].taken_over
+                    ? takeover_run(&self->context, code, self->array, &plan->group[0].carry, error)
+                    : handover_begin(&self->context, code, sink, error) &&
+                          job_run(job, &plan->base, pass->root == NO_TERM ? NULL : sink, error);
     for (int i = 0; done && i < pass->groups; i++) {
-        done = pass->group[i].local || carry_finish(plan->group[i].carry, error);
-        FOR_EACH_BIT (reduction, done && pass->group[i].whole ? pass->group[i].reductions : 0)
+        const Group *group = &pass->group[i];
+        done = group->local || carry_finish(plan->group[i].carry, error);
+        FOR_EACH_BIT (reduction, done && group->whole && !group->unfinished ? group->reductions : 0)
             keep_figure(self, code, i, reduction);
     }
+    if (self->job.handover)
+        done = handover_end(self->job.handover, done, error);
     pass_plan_close(plan);
     free(code);
     return done;

@@ -2,7 +2,7 @@
 #ifndef PIPELINE_FORMULA_EVALUATION_H
 #define PIPELINE_FORMULA_EVALUATION_H
 
-#include "kernels/formula/formula.h"
+#include "pipeline/formula/code.h"
 #include "pipeline/job.h"
 
 /* All of it is borrowed. */
@@ -13,6 +13,9 @@ typedef struct {
     int root; /* the term to store; or NO_TERM, to work out the reductions, which must be whole */
     DType dtype;
     uint32_t overflow;
+    const Box *place;         /* as in Shapes */
+    Handover *handover;       /* without a root: stores these reductions' states, and no others */
+    const Takeover *takeover; /* for a merge */
 } FormulaJob;
 
 typedef struct Evaluation Evaluation;
@@ -22,8 +25,10 @@ typedef struct Evaluation Evaluation;
 Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Result *result,
                             Demand *demand, Error *error);
 
-/* `sink` is NULL if there is no root. As text, a root that is an exact sum of integers is written
- * with every digit. */
+const Shapes *evaluation_shapes(const Evaluation *evaluation);
+
+/* Without a root, `sink` is NULL or the part of a handover. As text, a root that is an exact sum of
+ * integers is written with every digit. */
 bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);
 
 /* After the run, these give the whole reduction that is this term. The number may be rounded; the

@@ -267,16 +267,22 @@ static Box pass_locate(const Plan *plan, const Tile *tile, const Outcome *outcom
 {
     const PassPlan *self = (const PassPlan *)plan;
     const Pass *pass = self->code->pass;
+    const Shapes *shapes = self->context->shapes;
     Frame frame = pass->root_frame;
+    int term = pass->root;
     for (int i = 0; i < pass->groups; i++) {
         const Group *group = &pass->group[i];
-        if (outcome->fault_sweep == self->code->group[i].folding)
+        int reduction = __builtin_ctz(group->reductions);
+        if (outcome->fault_sweep == self->code->group[i].folding) {
             frame = group->frame;
-        if (group->local && outcome->fault_sweep == self->code->group[i].finishing)
-            frame = result_frame(self->context->shapes, __builtin_ctz(group->reductions),
-                                 &group->frame);
+            term = reduced_term(shapes, reduction);
+        } else if (group->local && outcome->fault_sweep == self->code->group[i].finishing) {
+            frame = result_frame(shapes, reduction, &group->frame);
+            term = shapes->formula->reduction[reduction].term;
+        }
     }
-    return frame_element(&frame, &tile->region, outcome->fault_position);
+    return element_in_whole(shapes, term,
+                            frame_element(&frame, &tile->region, outcome->fault_position));
 }
 
 void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *const *array,

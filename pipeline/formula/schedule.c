@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     const Shapes *shapes;
     ScheduleLimits limits;
+    uint32_t taken_over;
+    uint32_t needed;             /* by any pass */
     Route route[MAX_REDUCTIONS]; /* of each one's argument, were it carried */
     int level[MAX_REDUCTIONS];   /* the earliest pass that could carry it, from 1 */
     int deadline[MAX_REDUCTIONS];
@@ -129,7 +131,7 @@ static void try_local(const Scheduler *self, int reduction, Route *route)
     const Shape *result = &shapes->shape[shapes->formula->reduction[reduction].term];
     uint32_t folded = shapes->folded[reduction];
     uint32_t last_axes = axes_from_first(folded, space->rank);
-    if (!folded || reduction_is_whole(shapes, reduction))
+    if (!folded || reduction_is_whole(shapes, reduction) || self->taken_over >> reduction & 1)
         return;
     if (shape_equal(space, &route->space) && local_result_suits(shapes, reduction, &route->frame)) {
         route->spanned = can_span(self, reduction, last_axes) ? last_axes : 0;
@@ -143,12 +145,14 @@ static void try_local(const Scheduler *self, int reduction, Route *route)
     }
 }
 
-static void visit(const Shapes *shapes, Uses uses, const Frame *frame, Route *route)
+static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *route)
 {
+    const Shapes *shapes = self->shapes;
     route->operands |= uses.operands;
     FOR_EACH_BIT (reduction, uses.reductions) {
         uint32_t folded = shapes->folded[reduction];
         bool local = folded && !(folded & ~route->spanned) &&
+                     !(self->taken_over >> reduction & 1) &&
                      !reduction_is_whole(shapes, reduction) &&
                      shape_equal(reduced_shape(shapes, reduction), &route->space) &&
                      local_result_suits(shapes, reduction, frame);
@@ -156,7 +160,7 @@ static void visit(const Shapes *shapes, Uses uses, const Frame *frame, Route *ro
         *(local ? &route->local : &route->needs) |= 1U << reduction;
         Frame plain = plain_frame(route->space.rank);
         if (local && !known)
-            visit(shapes, reduced_uses(shapes, reduction), &plain, route);
+            visit(self, reduced_uses(shapes, reduction), &plain, route);
     }
 }
 
@@ -166,7 +170,7 @@ static Route route_for(const Scheduler *self, const Shape *shape, Uses uses)
     FOR_EACH_BIT (reduction, uses.reductions)
         if (!route.spanned)
             try_local(self, reduction, &route);
-    visit(self->shapes, uses, &route.frame, &route);
+    visit(self, uses, &route.frame, &route);
     return route;
 }
 
@@ -249,9 +253,11 @@ static void add_route(Scheduler *self, Pass *pass, const Route *route)
 {
     pass->spanned |= route->spanned;
     pass->operands |= route->operands;
+    self->needed |= route->needs;
     FOR_EACH_BIT (reduction, route->local)
         add_group(pass, (Group){plain_frame(pass->space.rank), self->shapes->folded[reduction],
-                                1U << reduction, true, false, nesting_of(self->shapes, reduction)});
+                                1U << reduction, true, false,
+                                .nesting = nesting_of(self->shapes, reduction)});
     FOR_EACH_BIT (reduction, route->needs)
         if (!self->deadline[reduction] || pass->level < self->deadline[reduction])
             self->deadline[reduction] = pass->level;
@@ -324,29 +330,50 @@ static void follow_storage(const Shapes *shapes, Pass *pass)
     }
 }
 
-void schedule_passes(const Shapes *shapes, int root, ScheduleLimits limits, Schedule *schedule)
+static void add_taken_over(const Scheduler *self, int reduction)
 {
-    Scheduler self = {shapes, limits, .schedule = schedule};
+    const Shapes *shapes = self->shapes;
+    Pass *pass = add_pass(self->schedule, reduced_shape(shapes, reduction), 0);
+    add_group(pass,
+              (Group){plain_frame(pass->space.rank), shapes->folded[reduction], 1U << reduction,
+                      .whole = reduction_is_whole(shapes, reduction), .taken_over = true});
+}
+
+static void mark_handed_over(const Scheduler *self, Pass *pass, uint32_t handed_over)
+{
+    for (Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        group->handed_over = group->local ? 0 : group->reductions & handed_over;
+        group->unfinished = group->handed_over && !(group->reductions & self->needed);
+    }
+}
+
+void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule)
+{
+    Scheduler self = {shapes, limits, goal.taken_over, .schedule = schedule};
     int reductions = shapes->formula->reductions;
-    uint32_t all = (1U << reductions) - 1;
     for (int i = 0; i < reductions; i++) {
         self.route[i] = route_for(&self, reduced_shape(shapes, i), reduced_uses(shapes, i));
-        self.level[i] = level_after(&self, self.route[i].needs);
+        self.level[i] = goal.taken_over >> i & 1 ? 0 : level_after(&self, self.route[i].needs);
     }
     schedule->passes = 0;
-    if (root == NO_TERM) {
-        FOR_EACH_BIT (reduction, all)
-            self.deadline[reduction] = level_after(&self, all);
+    FOR_EACH_BIT (reduction, goal.taken_over)
+        add_taken_over(&self, reduction);
+    if (goal.root == NO_TERM) {
+        uint32_t wanted = goal.handed_over ? goal.handed_over : (1U << reductions) - 1;
+        FOR_EACH_BIT (reduction, wanted)
+            self.deadline[reduction] = level_after(&self, wanted);
     } else {
-        Route route = route_for(&self, &shapes->shape[root], shapes->uses[root]);
+        Route route = route_for(&self, &shapes->shape[goal.root], shapes->uses[goal.root]);
         Pass *last = add_pass(schedule, &route.space, level_after(&self, route.needs));
-        last->root = root;
+        last->root = goal.root;
         last->root_frame = route.frame;
         add_route(&self, last, &route);
     }
-    uint32_t placed = 0;
+    uint32_t placed = goal.taken_over;
     for (int next; (next = next_to_place(&self, placed)) >= 0; placed |= 1U << next)
         place(&self, next);
-    for (int i = 0; i < schedule->passes; i++)
+    for (int i = 0; i < schedule->passes; i++) {
         follow_storage(shapes, &schedule->pass[i]);
+        mark_handed_over(&self, &schedule->pass[i], goal.handed_over);
+    }
 }

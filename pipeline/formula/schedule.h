@@ -21,7 +21,10 @@ typedef struct {
     uint32_t folded; /* the space's axes, the skipped ones among them */
     uint32_t reductions;
     bool local, whole;
-    int nesting; /* of local reductions within these */
+    int nesting;          /* of local reductions within these */
+    uint32_t handed_over; /* of the reductions, those whose states go to a merge */
+    bool unfinished;      /* nothing else wants any of them */
+    bool taken_over;      /* its states come from shards, and its pass reads nothing */
 } Group;
 
 typedef struct {
@@ -48,8 +51,13 @@ typedef struct {
 /* No reduction keeps more than this for each of its results. */
 enum { MOST_STATE_BYTES = 48 };
 
-/* Without a root, every reduction that nothing else uses is carried. */
-void schedule_passes(const Shapes *shapes, int root, ScheduleLimits limits, Schedule *schedule);
+typedef struct {
+    int root;
+    uint32_t handed_over; /* without a root these reductions are carried; if there are none, all */
+    uint32_t taken_over;
+} Goal;
+
+void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule);
 
 /* For each axis of a reduction's result, the space's axis, given the frame of its argument. */
 Frame result_frame(const Shapes *shapes, int reduction, const Frame *argument);

@@ -7,9 +7,21 @@ static const Term *term_of(const Shapes *shapes, int reduction)
     return &shapes->formula->term[shapes->formula->reduction[reduction].term];
 }
 
+int reduced_term(const Shapes *shapes, int reduction)
+{
+    return term_of(shapes, reduction)->argument[0];
+}
+
 const Shape *reduced_shape(const Shapes *shapes, int reduction)
 {
-    return &shapes->shape[term_of(shapes, reduction)->argument[0]];
+    return &shapes->shape[reduced_term(shapes, reduction)];
+}
+
+Box element_in_whole(const Shapes *shapes, int term, Box element)
+{
+    for (int axis = 0; shapes->place && axis < element.size.rank; axis++)
+        element.start[axis] += shapes->place[term].start[axis];
+    return element;
 }
 
 static Uses arguments_use(const Shapes *shapes, const Term *term)

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     const Formula *formula;
     Source *const *operand;
-    Axes *axes;                      /* room for those of each term */
+    Axes *axes;       /* room for those of each term */
+    const Box *place; /* NULL, or for a shard where each term lies in the whole job */
     uint32_t folded[MAX_REDUCTIONS]; /* a bit for each axis of its argument */
     Uses uses[MAX_TERMS];
     Shape shape[MAX_TERMS]; /* only a first extent may be unknown */
@@ -27,14 +28,18 @@ typedef struct {
         if ((mask) >> bit & 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Fills in `shapes` from its first three fields. Spools a stream whose unknown length would come to
+/* Fills in `shapes` from its first four fields. Spools a stream whose unknown length would come to
  * lie along any axis but the first. Fails with ERROR_DATA for shapes, dimensions or axes that do
  * not fit. */
 bool shapes_infer(Shapes *shapes, Error *error);
 
 /* Of a reduction's argument. */
+int reduced_term(const Shapes *shapes, int reduction);
 const Shape *reduced_shape(const Shapes *shapes, int reduction);
 Uses reduced_uses(const Shapes *shapes, int reduction);
+
+/* An element of a term, counted as in the whole job. */
+Box element_in_whole(const Shapes *shapes, int term, Box element);
 
 /* Whether it folds every axis. */
 bool reduction_is_whole(const Shapes *shapes, int reduction);

@@ -120,6 +120,13 @@ class Gpuproc:
         assert err == ""
         return np.load(io.BytesIO(out)) if output == "-" else self.load(output)
 
+    def shards(self, count, *arguments, name="part", **options):
+        """Runs every shard in turn, and returns the names of the parts."""
+        for index in range(count):
+            shard = ["--shard", f"{index}/{count}", "-o", name + "{shard}.h5", "--force"]
+            assert self.text(*arguments, *shard, **options) == ""
+        return [f"{name}{index}.h5" for index in range(count)]
+
     def report(self, *arguments, **options):
         self.run(*arguments, "--report", "report.json", **options)
         return json.loads((self.folder / "report.json").read_text())

@@ -36,16 +36,33 @@ def assert_agrees(got, term):
         np.testing.assert_array_equal(got[~finite], want[~finite])
 
 
-def check_formula(gpuproc, seed):
+def check_in_shards(gpuproc, arguments, term, rng):
+    count = int(rng.integers(1, 7))
+    arguments += ["--compress", "gzip", "-v"] if rng.random() < 0.2 else ["-v"]
+    for index in range(count):
+        with gpuproc.start(*arguments, "--shard", f"{index}/{count}", "-o", "p{shard}.h5") as run:
+            err = run.communicate(timeout=60)[1].decode()
+        print(err)
+        if run.returncode == 64 and "of all the data" in err:
+            assert index == 0 and sum(term.text.count(name) for name in formulas.REDUCERS)
+            return
+        assert run.returncode == 0, err
+    output = str(rng.choice(OUTPUTS))
+    virtual = ["--virtual"] if ".h5" in output and rng.random() < 0.5 else []
+    assert_agrees(gpuproc.array("merge", "p*.h5", *virtual, output=output), term)
+
+
+def check_formula(gpuproc, seed, sharded=False):
     rng = np.random.default_rng([11, seed])
     overflow = str(rng.choice(["error", "wrap", "saturate"]))
     generator = formulas.Generator(rng, random_shape(rng), overflow)
     term = generator.term(int(rng.integers(1, 5)))
     arguments = ["eval", term.text, "--overflow", overflow, *random_options(rng)]
+    layouts = [layout for layout in LAYOUTS if not (sharded and layout.endswith(".gz"))]
     for name, array in generator.arrays.items():
         if re.search(rf"\b{name}\b", term.text):
             whole, key = formulas.random_slice(rng, array) if rng.random() < 0.4 else (array, "")
-            arguments.append(f"{name}={gpuproc.store(whole, str(rng.choice(LAYOUTS)), rng)}{key}")
+            arguments.append(f"{name}={gpuproc.store(whole, str(rng.choice(layouts)), rng)}{key}")
     print(*arguments)
     dtype, want = formulas.stored(term)
     if dtype.kind in "iu":
@@ -54,6 +71,9 @@ def check_formula(gpuproc, seed):
             assert "does not fit" in gpuproc.error(65, *arguments, "-o", "-")
             return
         term.value = want
+    if sharded:
+        check_in_shards(gpuproc, arguments, term, rng)
+        return
     assert_agrees(gpuproc.array(*arguments, output=str(rng.choice(OUTPUTS))), term)
 
 
@@ -66,3 +86,8 @@ def test_a_random_formula(each, seed):
 def test_more_on_each_of_the_hosts_vector_units(host, seed, monkeypatch):
     monkeypatch.setenv("GPUPROC_SIMD", ["portable", "avx2", "avx512"][seed % 3])
     check_formula(host, seed)
+
+
+@pytest.mark.parametrize("seed", range(2 * COUNT))
+def test_formulas_in_shards(host, seed):
+    check_formula(host, 100_000 + seed, sharded=True)

@@ -1,0 +1,26 @@
+/* What the writer and the reader of parts offer the rest of this folder. */
+#ifndef FORMATS_HDF5_PART_FILE_H
+#define FORMATS_HDF5_PART_FILE_H
+
+#include "formats/hdf5/output_file.h"
+#include "formats/part.h"
+
+/* As they are stored. */
+extern const char *const PART_KIND_NAMES[PART_KINDS];
+
+/* Writes PART_GROUP for a result that is a part. `storage` is that of the whole result. */
+bool h5_describe_part(const H5Output *output, const OutputOptions *options, const Result *result,
+                      const Storage *storage, Error *error);
+
+/* The sink of a part that is not a block. Call it without the lock. */
+Sink *h5_states_sink_create(const OutputName *name, const Result *result, const Storage *storage,
+                            Error *error);
+
+/* A part takes the place of a whole file, so this fails with ERROR_CANNOT_CREATE if the file holds
+ * anything but a part of that dataset. */
+bool h5_check_old_part(const char *path, const char *dataset, Error *error);
+
+/* Whether the file is that shard's part of the job in the options. Call it without the lock. */
+bool h5_part_is_current(const OutputName *name, const char *dataset);
+
+#endif

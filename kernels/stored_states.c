@@ -1,0 +1,125 @@
+#include "kernels/stored_states.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const KIND_NAMES[KIND_COUNT] = {[KIND_i64] = "int64",
+                                                   [KIND_Wide] = "int128",
+                                                   [KIND_Triple] = "int192",
+                                                   [KIND_f32] = "float32",
+                                                   [KIND_f64] = "float64"};
+
+/* A sum that fits 64 bits in one shard may not in all together. */
+static const char *const FOLD_NAMES[FOLD_KINDS] = {[FOLD_count] = "count",
+                                                   [FOLD_sum_i64] = "integer_sum",
+                                                   [FOLD_sum_wide] = "integer_sum",
+                                                   [FOLD_sum_f32] = "float_sum",
+                                                   [FOLD_sum_f64] = "compensated_sum",
+                                                   [FOLD_moments] = "moments",
+                                                   [FOLD_max_u32] = "key",
+                                                   [FOLD_max_u64] = "key",
+                                                   [FOLD_max_pair] = "key_pair",
+                                                   [FOLD_EXACT] = "exact_sum",
+                                                   [FOLD_TALLY] = "tally"};
+
+static const DType WORD_TYPES[KIND_COUNT] = {[KIND_u32] = DTYPE_UINT32,
+                                             [KIND_u64] = DTYPE_UINT64,
+                                             [KIND_i64] = DTYPE_INT64,
+                                             [KIND_f64] = DTYPE_FLOAT64};
+
+const char *stored_kind_name(Kind kind)
+{
+    return KIND_NAMES[kind];
+}
+
+static StatesForm form_of(const Gathered *gathered, const Program *folding, int number)
+{
+    const Output *output = &folding->output[number];
+    StatesForm form = {.word = WORD_TYPES[output->word], .words = output->words, .output = number};
+    if (output->fold == FOLD_sum_i64)
+        form = (StatesForm){.word = DTYPE_UINT64, .words = 2, .output = number};
+    int length =
+        snprintf(form.meaning, sizeof form.meaning, "%s of %s as %s", FOLD_NAMES[output->fold],
+                 dtype_name(gathered->element.dtype), KIND_NAMES[gathered->kind]);
+    if (gathered->rule.reducer == REDUCER_DOT)
+        snprintf(form.meaning + length, sizeof form.meaning - (size_t)length, " times %s as %s",
+                 dtype_name(gathered->factor_dtype),
+                 KIND_NAMES[folding->node[output->second].kind]);
+    return form;
+}
+
+int states_forms(const Gathered *gathered, const Program *folding,
+                 StatesForm form[MOST_STATE_ARRAYS])
+{
+    form[0] = form_of(gathered, folding, gathered->output);
+    if (gathered->count_output < 0)
+        return 1;
+    form[1] = form_of(gathered, folding, gathered->count_output);
+    return 2;
+}
+
+void states_make_storable(const Output *output, void *states, int64_t count)
+{
+    int64_t *word = states;
+    for (int64_t i = count - 1; output->fold == FOLD_sum_i64 && i >= 0; i--) {
+        word[2 * i] = word[i];
+        word[2 * i + 1] = word[2 * i] < 0 ? -1 : 0;
+    }
+}
+
+/* See position_key in cl/folds.cl. */
+int64_t states_position(const uint64_t state[2])
+{
+    return (int64_t)(~state[1] & INT64_MAX);
+}
+
+void states_set_position(uint64_t state[2], int64_t position)
+{
+    state[1] ^= (uint64_t)(states_position(state) ^ position);
+}
+
+const char *stored_element_parse(const char *text, DType *dtype, Kind *kind)
+{
+    char names[2][16];
+    int length = 0;
+    Error ignored;
+    if (sscanf(text, "%15s as %15s%n", names[0], names[1], &length) != 2 ||
+        !dtype_parse(names[0], dtype, &ignored) || dtype_is_complex(*dtype))
+        return NULL;
+    for (*kind = 0; *kind < KIND_COUNT; (*kind)++)
+        if (KIND_NAMES[*kind] && strcmp(KIND_NAMES[*kind], names[1]) == 0)
+            return text + length;
+    return NULL;
+}
+
+/* An input that could hold any value of its kind. Returns the rest of the text, or NULL. */
+static const char *stand_in(Expression *expression, const char *text, int tag, Value *value)
+{
+    DType dtype;
+    Kind kind;
+    if (!(text = stored_element_parse(text, &dtype, &kind)))
+        return NULL;
+    Kind floating = computed_dtype(dtype) == DTYPE_FLOAT32 ? KIND_f32 : KIND_f64;
+    bool is_wide = kind == KIND_Wide && dtype != DTYPE_BOOL;
+    *value = (Value){dtype, program_input(expression->program, kind, tag),
+                     .bits = dtype == DTYPE_BOOL ? 0 : 63 + is_wide};
+    return (dtype_is_float(dtype) ? kind == floating : kind == KIND_i64 || is_wide) ? text : NULL;
+}
+
+bool states_recall(Expression *expression, const char *meaning, ReductionRule rule, int64_t length,
+                   bool whole, Gathered *gathered)
+{
+    static const char OF[] = " of ";
+    static const char TIMES[] = " times ";
+    Value argument[2];
+    const char *rest = strstr(meaning, OF);
+    if (!rest || rule.reducer == REDUCER_TALLY ||
+        !(rest = stand_in(expression, rest + strlen(OF), 0, &argument[0])))
+        return false;
+    if (rule.reducer == REDUCER_DOT &&
+        (strncmp(rest, TIMES, strlen(TIMES)) != 0 ||
+         !stand_in(expression, rest + strlen(TIMES), 1, &argument[1])))
+        return false;
+    *gathered = reduction_gather(expression, rule, argument, length, whole, 2);
+    return true;
+}

@@ -1,0 +1,32 @@
+/* Stores the states of a shard's reductions in its part, for a merge to finish. */
+#ifndef PIPELINE_FORMULA_HANDOVER_H
+#define PIPELINE_FORMULA_HANDOVER_H
+
+#include "formats/part.h"
+#include "kernels/stored_states.h"
+#include "pipeline/formula/code.h"
+
+struct Handover {
+    uint32_t reductions;
+    const Shapes *whole; /* of the job that the shard is a part of */
+    Sink *array[MAX_REDUCTIONS][MOST_STATE_ARRAYS];
+};
+
+/* Names one of a reduction's arrays. */
+void handover_name(PartArray *array, int reduction, int number);
+
+/* One of a reduction's arrays. Its place is all the results of `shapes`, from the origin. */
+PartArray handover_array(const Shapes *shapes, int reduction, int number, const StatesForm *form);
+
+/* Adds the arrays that a pass will fill to the part. Whatever the result, call handover_end. */
+bool handover_begin(const Context *context, const PassCode *code, Sink *part, Error *error);
+
+/* Takes the first copy of a group's states for a box of its results, in the axes of the pass.
+ * Threads may call it at once. */
+bool handover_write(const Context *context, const PassCode *code, int group, const Box *results,
+                    const char *states, int copies, Error *error);
+
+/* Returns `done`, unless the last writes fail. */
+bool handover_end(Handover *handover, bool done, Error *error);
+
+#endif

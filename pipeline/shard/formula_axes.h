@@ -1,0 +1,35 @@
+/* The axes along which a formula can be cut, and what a cut leaves for the merge. */
+#ifndef PIPELINE_SHARD_FORMULA_AXES_H
+#define PIPELINE_SHARD_FORMULA_AXES_H
+
+#include "pipeline/formula/shapes.h"
+#include "pipeline/shard/cut.h"
+
+/* An axis of the job is a set of terms' axes that broadcasting pairs, or that a reduction keeps. */
+typedef struct {
+    const Shapes *shapes;
+    int root;
+    uint64_t doubled; /* the job's axes that some term has twice */
+    Alignment along[MAX_TERMS];
+} FormulaAxes;
+
+/* Fills in `axes` from its first two fields, and all of `problem` but the result and its chunks. */
+bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error);
+
+/* The job's axes that a term has. */
+uint64_t formula_axes_of(const FormulaAxes *axes, int term);
+
+enum { NO_CULPRIT = -1 };
+
+typedef struct {
+    int culprit;          /* the reduction that forbids the cut, by needing all the data first */
+    uint32_t handed_over; /* the reductions whose states go in the parts; none for blocks */
+    uint32_t stored;      /* the operands that the merge reads, which go in the first part */
+} Division;
+
+Division formula_divide(const FormulaAxes *axes, uint64_t cut);
+
+/* The reduction that keeps the job from being cut anywhere useful, or NO_CULPRIT. */
+int formula_find_culprit(const FormulaAxes *axes, const CutProblem *problem);
+
+#endif

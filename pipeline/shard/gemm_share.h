@@ -1,0 +1,10 @@
+/* A shard of a matrix product: a block of the result, or its sums over a part of the depth. */
+#ifndef PIPELINE_SHARD_GEMM_SHARE_H
+#define PIPELINE_SHARD_GEMM_SHARE_H
+
+#include "pipeline/gemm.h"
+#include "pipeline/shard/share.h"
+
+Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *error);
+
+#endif
