@@ -5,13 +5,6 @@
 #include "cmd/run.h"
 #include "pipeline/shard/gemm_share.h"
 
-#include <stdlib.h>
-
-static bool run_plan(void *plan, Job *job, Sink *sink, Error *error)
-{
-    return job_run(job, plan, sink, error);
-}
-
 static bool multiply_matrices(const Options *options, const Operands *operands, char *const *names,
                               Error *error)
 {
@@ -34,11 +27,8 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
     if (options->shard)
         return run_share(gemm_share_open(&job, &options->output, error), &operands->stamps, options,
                          error);
-    Task task = {&operands->stamps, .stores = true, .run = run_plan};
-    task.context = gemm_plan(&job, &task.result, &task.demand, error);
-    bool done = task.context && run_task(&task, options, error);
-    free(task.context);
-    return done;
+    Task task = {&operands->stamps, .stores = true};
+    return run_plan(gemm_plan(&job, &task.result, &task.demand, error), &task, options, error);
 }
 
 static bool run(const Options *options, char *const *names, int count, Error *error)

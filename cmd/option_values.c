@@ -70,6 +70,12 @@ bool read_count(const char *text, void *field, Error *error)
     return true;
 }
 
+bool read_length(const char *text, void *field, Error *error)
+{
+    return (parse_count(text, field) && *(int64_t *)field > 0) ||
+           fail_value(text, "a whole number from 1 up", error);
+}
+
 bool read_seed(const char *text, void *field, Error *error)
 {
     Number number;

@@ -15,6 +15,7 @@ ValueReader read_tolerance; /* Number, finite and not negative */
 ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */
 ValueReader read_count;     /* int, from 1 to MOST_COUNT */
+ValueReader read_length;    /* int64_t, positive */
 ValueReader read_seed;      /* uint64_t */
 ValueReader read_dtype;     /* DType */
 ValueReader read_shape;     /* Shape */

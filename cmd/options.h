@@ -23,6 +23,7 @@ enum {
     OPTIONS_COMPARE = 512,
     OPTIONS_SHARD = 1024,
     OPTIONS_MERGE = 2048,
+    OPTIONS_FFT = 4096,
     /* Those of a command that computes a result and stores it. */
     OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };
@@ -43,6 +44,9 @@ typedef struct {
     Number alpha, beta;
     bool transpose_a, transpose_b;
     Precision precision;
+    const char *axis;
+    int64_t length;
+    bool inverse, real;
     Shape shape;
     uint64_t seed;
     bool histogram;

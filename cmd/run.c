@@ -12,6 +12,7 @@
 #include "formats/output_name.h"
 #include "formats/pattern.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -155,6 +156,20 @@ bool run_task(const Task *task, const Options *options, Error *error)
     staged_file_close(&run.report);
     trace_close(&run.trace);
     text_free(&run.history);
+    return done;
+}
+
+static bool run_own_plan(void *plan, Job *job, Sink *sink, Error *error)
+{
+    return job_run(job, plan, sink, error);
+}
+
+bool run_plan(Plan *plan, Task *task, const Options *options, Error *error)
+{
+    task->run = run_own_plan;
+    task->context = plan;
+    bool done = plan && run_task(task, options, error);
+    free(plan);
     return done;
 }
 

@@ -17,7 +17,11 @@ typedef struct {
 
 bool run_task(const Task *task, const Options *options, Error *error);
 
-/* The same for a shard's share, which it closes. Fails, with `error` as it stands, for NULL. */
+/* The same for a task that is one plan, which it frees. Fails, with `error` as it stands, for NULL.
+ */
+bool run_plan(Plan *plan, Task *task, const Options *options, Error *error);
+
+/* The same for a shard's share, which it closes. */
 bool run_share(Share *share, const FileStamps *inputs, const Options *options, Error *error);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { AXIS_ABSENT = -1, AXIS_AMBIGUOUS = -2 };
+
 void axes_of_source(Axes *axes, const Source *source)
 {
     Shape shape = source_shape(source);
@@ -27,7 +29,7 @@ static bool has_name(const Axis *axis, const char *name, size_t length)
     return false;
 }
 
-int axes_find(const Axes *axes, const char *name, int length)
+static int axes_find(const Axes *axes, const char *name, int length)
 {
     int found = AXIS_ABSENT;
     for (int i = 0; i < axes->rank; i++)
@@ -36,7 +38,8 @@ int axes_find(const Axes *axes, const char *name, int length)
     return found;
 }
 
-void axes_add_names(const Axes *axes, Text *out)
+/* "(time, ?, lon)". */
+static void axes_add_names(const Axes *axes, Text *out)
 {
     text_add(out, "(");
     for (int i = 0; i < axes->rank; i++) {
@@ -44,6 +47,20 @@ void axes_add_names(const Axes *axes, Text *out)
         text_printf(out, "%s%s", i ? ", " : "", name ? name : "?");
     }
     text_add(out, ")");
+}
+
+bool axes_look_up(const Axes *axes, const char *name, int length, int *axis, Error *error)
+{
+    *axis = axes_find(axes, name, length);
+    if (*axis >= 0)
+        return true;
+    Text names = {0};
+    axes_add_names(axes, &names);
+    error_set(error, ERROR_DATA, "%s dimension \"%.*s\" in %s; give one of those, or a number",
+              *axis == AXIS_ABSENT ? "there is no" : "there is more than one", length, name,
+              text_string(&names));
+    text_free(&names);
+    return false;
 }
 
 /* An axis of one element is repeated, not paired, so it crosses nothing. */

@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "formats/source.h"
 
-enum { MOST_DIMENSIONS = 32, AXIS_ABSENT = -1, AXIS_AMBIGUOUS = -2 };
+enum { MOST_DIMENSIONS = 32 };
 
 typedef struct {
     int64_t extent;
@@ -24,11 +24,9 @@ void axes_of_source(Axes *axes, const Source *source);
 /* NULL if it has none. */
 const char *axis_name(const Axis *axis);
 
-/* The axis with the first `length` bytes of `name`, or AXIS_ABSENT or AXIS_AMBIGUOUS. */
-int axes_find(const Axes *axes, const char *name, int length);
-
-/* "(time, ?, lon)". */
-void axes_add_names(const Axes *axes, Text *out);
+/* Finds the axis with the first `length` bytes of `name`. Fails with ERROR_DATA unless there is
+ * just one. */
+bool axes_look_up(const Axes *axes, const char *name, int length, int *axis, Error *error);
 
 /* Fails with ERROR_DATA if broadcasting would pair a dimension of one with another axis than the
  * one of that name in the other. */

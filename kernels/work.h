@@ -14,6 +14,7 @@ enum { MAX_SWEEPS = 64 };
 /* The first four stay with the engine for the whole job; each slot has its own of the others. */
 typedef enum {
     BUFFER_LEFT,
+    BUFFER_LINES = BUFFER_LEFT, /* that are transformed */
     BUFFER_RIGHT,
     BUFFER_PRODUCT,
     BUFFER_OPERANDS, /* small arrays that every tile needs */
@@ -89,13 +90,25 @@ typedef struct {
 
 Kind product_sum_kind(Kind element);
 
+/* Complex Fourier transforms of the lines that lie end to end in BUFFER_LINES. */
+typedef struct {
+    DType dtype; /* DTYPE_NONE if there are none */
+    bool inverse;
+    int64_t length, lines;
+} TransformWork;
+
+/* VkFFT's, such as 10226 for 1.2.26; 0 in a build without it. Only OpenCL engines have them. */
+int transforms_version(void);
+
 typedef struct {
     const Program *program;
     int programs;
     int rank; /* the highest of any simplified sweep */
     bool has_products;
     ProductWork products;
+    TransformWork transforms;
     int64_t resident_bytes[RESIDENT_BUFFERS];
+    int64_t scratch_bytes; /* that the transforms take beside those */
 } Work;
 
 /* Sets in `needs` the features that the work needs. */
@@ -111,6 +124,9 @@ typedef struct {
     int sweeps;
     bool has_product;
     Product product;
+    bool clears_lines; /* to zeros, before any sweep */
+    bool has_transform;
+    int sweeps_before_transform; /* at least one follows it */
 } Step;
 
 #endif

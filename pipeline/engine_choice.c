@@ -21,6 +21,11 @@
 
 enum { DEFAULT_QUEUES = 3 };
 
+static const char *or_host(const Demand *demand)
+{
+    return demand->needs_device ? "" : ", or use --device host";
+}
+
 static bool check_features(const Device *device, Features needs, const char *advice, Error *error)
 {
     const char *lacking = device_lacks(device, needs);
@@ -33,11 +38,15 @@ static Engine *open_device(const Device *device, const Settings *settings, Error
     return opencl_engine_open(device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
 }
 
-static Engine *open_best(bool gpu_only, Features needs, const Settings *settings, Error *error)
+static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *settings,
+                         Error *error)
 {
+    Features needs = demand->needs;
     Device device;
     if (devices_find((DeviceWish){gpu_only, needs, settings->local_rank}, &device))
-        return check_features(&device, needs, "use --device host", error)
+        return check_features(
+                   &device, needs,
+                   demand->needs_device ? "choose another --device" : "use --device host", error)
                    ? open_device(&device, settings, error)
                    : NULL;
     if (gpu_only)
@@ -47,7 +56,8 @@ static Engine *open_best(bool gpu_only, Features needs, const Settings *settings
     else
         error_set(error, ERROR_UNAVAILABLE,
                   "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
-                  "CPU), or use --device host");
+                  "CPU)%s",
+                  or_host(demand));
     return NULL;
 }
 
@@ -118,12 +128,21 @@ static Estimate estimate_seconds(const Demand *demand, int threads)
 Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error)
 {
     *reason = (Reason){"as asked"};
+    if (demand->needs_device && settings->device == DEVICE_HOST) {
+        error_set(error, ERROR_UNAVAILABLE,
+                  "this command needs an OpenCL device, not the host; use --device opencl");
+        return NULL;
+    }
+    if (demand->needs_device && settings->device == DEVICE_AUTO) {
+        *reason = (Reason){"the job needs a device"};
+        return open_best(false, demand, settings, error);
+    }
     if (settings->device == DEVICE_HOST)
         return host_engine_open(settings->threads, error);
     if (settings->device >= 0)
         return open_listed(demand->needs, settings, error);
     if (settings->device != DEVICE_AUTO)
-        return open_best(settings->device == DEVICE_GPU, demand->needs, settings, error);
+        return open_best(settings->device == DEVICE_GPU, demand, settings, error);
 
     Estimate estimate = estimate_seconds(demand, settings->threads);
     const char *verdict = "too little arithmetic to repay starting a GPU";
@@ -131,7 +150,7 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
     if (estimate.gpu < estimate.host) {
         Error ignored;
         if (devices_gpu_is_possible())
-            gpu = open_best(true, demand->needs, settings, &ignored);
+            gpu = open_best(true, demand, settings, &ignored);
         verdict = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
     }
     snprintf(reason->text, sizeof reason->text,

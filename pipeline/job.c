@@ -72,6 +72,8 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
         return false;
     if (needs_branches(job) && plan->parts == 1)
         go_alone(job, "the result is one block");
+    if (plan->keeps_to_one_device && team_size(job->engine) > 1)
+        go_alone(job, "a block takes several chunks");
     RingSize ring = plan->slot;
     memory_share_out(&allowance, job);
     ring.slots = job->slots;

@@ -159,6 +159,7 @@ Budget memory_budget(const Allowance *allowance, const RingJob *job, const Setti
         .largest_buffer = engine->largest_buffer,
         .slabs = allowance->host / plan->ring_share / SLAB_TILE_SHARE * (SLAB_TILE_SHARE - 1),
         .fold_copies = engine->fold_copies,
+        .in_host_memory = engine->uses_host_memory,
         .devices = team_size(engine),
     };
     if (settings->chunk_bytes)
@@ -228,7 +229,8 @@ static int64_t plan_bytes(const RingJob *job)
                     standing_bytes(plan->source, plan->sources, job->sink);
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
-    return bytes + second_copies(engine) * plan->work.products.scratch_bytes;
+    return bytes +
+           second_copies(engine) * (plan->work.products.scratch_bytes + plan->work.scratch_bytes);
 }
 
 void memory_share_out(const Allowance *allowance, RingJob *job)

@@ -40,10 +40,11 @@ typedef struct {
     int64_t largest_tile; /* bytes, inputs and output together */
     int64_t resident;     /* bytes of the engine's memory, beside the ring */
     int64_t largest_buffer;
-    int64_t spare_host; /* bytes for keeping boxes that are read again */
-    int64_t slabs;      /* bytes, with what it takes to decode into them; see SLAB_TILE_SHARE */
-    int fold_copies;    /* as in Engine */
-    int devices;        /* that will share the tiles; the tile and engine limits are for each */
+    int64_t spare_host;  /* bytes for keeping boxes that are read again */
+    int64_t slabs;       /* bytes, with what it takes to decode into them; see SLAB_TILE_SHARE */
+    int fold_copies;     /* as in Engine */
+    int devices;         /* that will share the tiles; the tile and engine limits are for each */
+    bool in_host_memory; /* `resident` counts against --memory */
 } Budget;
 
 typedef struct Plan Plan;
@@ -88,9 +89,10 @@ struct Plan {
     int64_t slab_bytes;
     int64_t kept_bytes; /* of the reads that have keys */
     bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
-    char notes[256];    /* for -v */
-    int64_t parts;      /* if it can branch */
-    int64_t part;       /* of a branch: where the output of its last computed tile belongs */
+    bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
+    char notes[256];          /* for -v */
+    int64_t parts;            /* if it can branch */
+    int64_t part;             /* of a branch: where the output of its last computed tile belongs */
 };
 
 /* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only
@@ -102,7 +104,8 @@ typedef struct {
     double bytes_read, bytes_written;
     Source *const *source; /* borrowed; of all its passes */
     int sources;
-    bool holds_half; /* a plan's held_bytes may be up to half of memory_wished */
+    bool holds_half;   /* a plan's held_bytes may be up to half of memory_wished */
+    bool needs_device; /* the host engine cannot do it */
 } Demand;
 
 /* Lists `source` unless it is there already, and returns its number. */

@@ -6,6 +6,7 @@
 #include "core/sizes.h"
 #include "kernels/opencl/product.h"
 #include "kernels/opencl/sweep.h"
+#include "kernels/opencl/transform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,8 @@ typedef struct {
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
     SweepKernel sweeps[MAX_SWEEPS];
     Multiplier *multiplier;
+    Transformer *transformer;
+    int64_t lines_bytes;
     cl_mem resident[RESIDENT_BUFFERS];
     cl_mem pinned;
     char *pinned_memory;
@@ -118,6 +121,8 @@ static void release_work(DeviceEngine *self)
         release_buffer(slot->buffer[BUFFER_INPUT]);
         release_buffer(slot->buffer[BUFFER_OUTPUT]);
     }
+    transformer_close(self->transformer);
+    self->transformer = NULL;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         release_buffer(self->resident[i]);
         self->resident[i] = NULL;
@@ -154,6 +159,11 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
         if (!self->resident[i])
             return false;
     }
+    self->lines_bytes = work->resident_bytes[BUFFER_LINES];
+    if (work->transforms.length > 1 &&
+        !(self->transformer = transformer_open(&self->runtime, &work->transforms,
+                                               self->resident[BUFFER_LINES], error)))
+        return false;
     return open_ring(self, ring, error);
 }
 
@@ -167,6 +177,26 @@ static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer
 static bool submitted(cl_int status, cl_command_queue queue, const char *action, Error *error)
 {
     return cl_check(status == CL_SUCCESS ? clFlush(queue) : status, action, error);
+}
+
+static bool launch_sweeps(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
+{
+    cl_command_queue queue = self->queue[QUEUE_KERNEL];
+    if (step->clears_lines &&
+        !cl_check(clEnqueueFillBuffer(queue, slot->buffer[BUFFER_LINES], &(uint64_t){0},
+                                      sizeof(uint64_t), 0, (size_t)self->lines_bytes, 0, NULL,
+                                      NULL),
+                  "clear a buffer", error))
+        return false;
+    slot->kernels = (Chain){.queue = queue, .after = slot->upload};
+    for (int i = 0; i < step->sweeps; i++) {
+        bool transforms = step->has_transform && i == step->sweeps_before_transform;
+        if ((transforms && !transformer_launch(self->transformer, queue, error)) ||
+            !sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i], i,
+                                 slot->buffer, &slot->kernels, error))
+            return false;
+    }
+    return true;
 }
 
 static bool device_start(Engine *engine, int slot_number, const Step *step, Error *error)
@@ -183,11 +213,8 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
                    queue[QUEUE_UPLOAD], "upload", error))
         return false;
 
-    slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
-    for (int i = 0; i < step->sweeps; i++)
-        if (!sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i], i,
-                                 slot->buffer, &slot->kernels, error))
-            return false;
+    if (!launch_sweeps(self, slot, step, error))
+        return false;
     /* The download need not wait for the product, which writes nothing that it carries. */
     int64_t bytes = step->output_bytes;
     if (!submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error) ||

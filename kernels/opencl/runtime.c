@@ -121,8 +121,8 @@ static cl_program build_and_cache(const Runtime *runtime, const Text *whole, Bin
     return program;
 }
 
-static cl_program load_program(const Runtime *runtime, const Text *source, BinaryPatch *patch,
-                               Error *error)
+static cl_program load_program(const Runtime *runtime, const Text *source, bool is_ours,
+                               BinaryPatch *patch, Error *error)
 {
     const Device *device = &runtime->device;
     /* The text is also the cache's key, so it opens with all else that decides the binary. */
@@ -134,8 +134,8 @@ static cl_program load_program(const Runtime *runtime, const Text *source, Binar
     for (int i = 0; i < length; i++)
         text_printf(&whole, "%02x", (unsigned char)identity[i]);
     text_printf(&whole, "\n#define HAS_FLOAT64 %d\n#define IS_CPU %d\n%s%s%s",
-                device->features.float64, device->is_cpu, cl_prelude, cl_values,
-                text_string(source));
+                device->features.float64, device->is_cpu, is_ours ? cl_prelude : "",
+                is_ours ? cl_values : "", text_string(source));
 
     Text binary = {0};
     Error ignored;
@@ -154,7 +154,7 @@ static cl_program load_program(const Runtime *runtime, const Text *source, Binar
 bool runtime_build(const Runtime *runtime, Text *source, BinaryPatch *patch,
                    const KernelSlot *slots, Error *error)
 {
-    cl_program program = load_program(runtime, source, patch, error);
+    cl_program program = load_program(runtime, source, true, patch, error);
     text_free(source);
     if (!program)
         return false;
@@ -163,6 +163,11 @@ bool runtime_build(const Runtime *runtime, Text *source, BinaryPatch *patch,
         *slots->kernel = clCreateKernel(program, slots->name, &status);
     clReleaseProgram(program);
     return cl_check(status, "load a kernel", error);
+}
+
+cl_program runtime_build_foreign(const Runtime *runtime, const Text *source, Error *error)
+{
+    return load_program(runtime, source, false, NULL, error);
 }
 
 bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items)

@@ -39,6 +39,9 @@ typedef struct {
 bool runtime_build(const Runtime *runtime, Text *source, BinaryPatch *patch,
                    const KernelSlot *slots, Error *error);
 
+/* The same for a library's whole program, which the caller releases. */
+cl_program runtime_build_foreign(const Runtime *runtime, const Text *source, Error *error);
+
 /* Whether the device has the registers and local memory for work-groups of `items`. */
 bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items);
 

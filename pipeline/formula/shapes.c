@@ -102,16 +102,7 @@ static bool find_axis(const AxisChoice *choice, const Shape *shape, const Axes *
                fail(error, ERROR_DATA, "there is no axis %d in shape %s", choice->number,
                     shape_text(shape).text);
     }
-    *axis = axes_find(axes, choice->name, choice->length);
-    if (*axis >= 0)
-        return true;
-    Text names = {0};
-    axes_add_names(axes, &names);
-    error_set(error, ERROR_DATA, "%s dimension \"%.*s\" in %s; give one of those, or a number",
-              *axis == AXIS_ABSENT ? "there is no" : "there is more than one", choice->length,
-              choice->name, text_string(&names));
-    text_free(&names);
-    return false;
+    return axes_look_up(axes, choice->name, choice->length, axis, error);
 }
 
 /* Turns the shape and axes of its arguments into its own. */

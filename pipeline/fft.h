@@ -1,0 +1,20 @@
+/* The plan for numpy.fft's fft, ifft, rfft and irfft along one axis. */
+#ifndef PIPELINE_FFT_H
+#define PIPELINE_FFT_H
+
+#include "pipeline/plan.h"
+
+typedef struct {
+    Source *source;
+    int axis;       /* from the end if negative */
+    int64_t length; /* NumPy's n; 0 for its default */
+    bool inverse, real;
+    DType dtype; /* --dtype, or DTYPE_NONE */
+    uint32_t overflow;
+} FftJob;
+
+/* Release it with free. Spools a stream of unknown length. Fails with ERROR_DATA if the array does
+ * not suit the job, and with ERROR_UNAVAILABLE in a build without VkFFT. */
+Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error);
+
+#endif

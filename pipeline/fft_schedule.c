@@ -1,0 +1,110 @@
+#include "pipeline/fft_schedule.h"
+
+int64_t fft_lines_across(const FftSchedule *schedule)
+{
+    int64_t stride[MAX_RANK];
+    shape_strides(&schedule->lines, stride);
+    return stride[schedule->axis];
+}
+
+void fft_schedule_start(FftSchedule *schedule)
+{
+    schedule->blocks = tile_walk(&(Box){.size = schedule->lines}, &schedule->block);
+    schedule->loads.done = schedule->emits.done = true;
+}
+
+static TileWalk walk_along(const FftSchedule *schedule, int64_t extent, const Shape *piece)
+{
+    Box box = schedule->held;
+    box.size.dim[schedule->axis] = extent;
+    return tile_walk(&box, piece);
+}
+
+/* Where a piece lies among the lines, each of which is contiguous. */
+static View lines_view(const FftSchedule *schedule, const Box *piece)
+{
+    View view = {.buffer = BUFFER_LINES};
+    shape_strides(&schedule->held.size, view.stride);
+    for (int axis = 0; axis < piece->size.rank; axis++) {
+        view.stride[axis] = axis == schedule->axis ? 1 : view.stride[axis] * schedule->length;
+        view.offset += (piece->start[axis] - schedule->held.start[axis]) * view.stride[axis] *
+                       schedule->element_size;
+    }
+    return view;
+}
+
+static void add_sweep(Tile *tile, int program, const Shape *size, View input, View output)
+{
+    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
+    sweep->program = program;
+    sweep->size = *size;
+    sweep->input[0] = input;
+    sweep->output = output;
+    sweep_simplify(sweep, 1);
+}
+
+/* Loads the values at `index` again, if the piece has them. */
+static void add_unmirrored(const FftSchedule *schedule, Tile *tile, Box piece, View input,
+                           int64_t index)
+{
+    int axis = schedule->axis;
+    int64_t within = index - piece.start[axis];
+    if (within < 0 || within >= piece.size.dim[axis])
+        return;
+    input.offset += within * input.stride[axis] * dtype_size(schedule->source->dtype);
+    piece.start[axis] = index;
+    piece.size.dim[axis] = 1;
+    add_sweep(tile, PROGRAM_UNMIRRORED, &piece.size, input, lines_view(schedule, &piece));
+}
+
+static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    Box piece;
+    if (!tile_walk_next(&schedule->loads, &piece))
+        return;
+    Box stored = axis_map_box(&schedule->map, &piece);
+    View input =
+        axis_map_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
+    add_sweep(tile, PROGRAM_LOAD, &piece.size, input, lines_view(schedule, &piece));
+    if (schedule->is_half)
+        add_unmirrored(schedule, tile, piece, input, 0);
+    if (schedule->is_half && schedule->length % 2 == 0)
+        add_unmirrored(schedule, tile, piece, input, schedule->length / 2);
+    schedule->elements_done += (double)shape_elements(&piece.size);
+}
+
+static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    tile_walk_next(&schedule->emits, &tile->box);
+    const Shape *size = &tile->box.size;
+    View output = {.buffer = BUFFER_OUTPUT};
+    shape_strides(size, output.stride);
+    add_sweep(tile, PROGRAM_STORE, size, lines_view(schedule, &tile->box), output);
+    tile->step.output_bytes =
+        shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_STORE]);
+    schedule->elements_done += (double)shape_elements(size);
+}
+
+bool fft_schedule_next(FftSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    bool starts = schedule->emits.done;
+    if (starts && !tile_walk_next(&schedule->blocks, &schedule->held))
+        return false;
+    tile_clear(tile);
+    Step *step = &tile->step;
+    if (starts) {
+        schedule->loads = walk_along(schedule, schedule->taken, &schedule->load);
+        schedule->emits = walk_along(schedule, schedule->given, &schedule->emit);
+        step->clears_lines = schedule->taken < schedule->length;
+    }
+    if (starts || !schedule->loads.done) {
+        add_load(schedule, plan, tile);
+        step->has_transform = schedule->loads.done && schedule->length > 1;
+        step->sweeps_before_transform = step->sweeps;
+    }
+    if (schedule->loads.done)
+        add_emit(schedule, plan, tile);
+    tile->progress = schedule->elements_done / (double)shape_elements(&schedule->lines) /
+                     (double)(schedule->taken + schedule->given);
+    return true;
+}
