@@ -75,11 +75,13 @@ bool calculation_store_term(Calculation *calculation, int root, const char *text
     if (!options->shard)
         return run_whole(calculation, root, options, error);
     FormulaJob job = job_for(calculation, root, options);
-    int culprit = NO_TERM;
+    Culprits culprits = {0};
     Share *share =
-        formula_share_open(&job, text, &options->output, &options->settings, &culprit, error);
-    if (culprit != NO_TERM)
-        advise_two_jobs(job.formula, culprit, options, error);
+        formula_share_open(&job, text, &options->output, &options->settings, &culprits, error);
+    if (culprits.reductions)
+        advise_two_jobs(job.formula, &culprits, options, error);
+    if (share)
+        share->part.is_packed = calculation->operands.keeps_packing;
     return run_share(share, &calculation->operands.stamps, options, error);
 }
 

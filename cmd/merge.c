@@ -6,6 +6,8 @@
 #include "formats/output_name.h"
 #include "formats/pattern.h"
 
+#include <stdlib.h>
+
 /* A part may be named as it was for -o, with its dataset. */
 static bool list_parts(const char *text, const char *output, StringList *paths, Error *error)
 {
@@ -20,6 +22,11 @@ static bool list_parts(const char *text, const char *output, StringList *paths, 
     return pattern_list(name.path, output, paths, error) &&
            (paths->count > before ||
             fail(error, ERROR_NOT_FOUND, "%s: matches only the output", text));
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static bool run_merge(void *merge, Job *job, Sink *sink, Error *error)
@@ -58,7 +65,13 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     bool done = output_name_parse(&options->output, &output, error);
     for (int i = 0; done && i < count; i++)
         done = list_parts(names[i], options->output.name ? output.path : NULL, &paths, error);
+    /* So that --update takes any order for the same job. */
+    if (done)
+        qsort((void *)paths.items, (size_t)paths.count, sizeof *paths.items, compare_paths);
     done = done && merge_parts(&copying, &output, &paths, error);
+    if (!done && strstr(error->message, " --dtype"))
+        error_set(error, error->kind, "%s; that is for the shards, which must then run again",
+                  error->message);
     string_list_free(&paths);
     return done;
 }

@@ -83,7 +83,9 @@ static bool open_source(Opening *self, int number, Error *error)
         operands->source[number] = operands->source[array->first_use];
         return true;
     }
-    name->stored_values |= self->keeps_packing && !name->is_pattern && !name->has_missing;
+    operands->keeps_packing =
+        self->keeps_packing && !name->is_pattern && !name->has_missing && !name->stored_values;
+    name->stored_values |= operands->keeps_packing;
     Source *source = source_open(name, array->input, self->excluded, error);
     array->input = NULL;
     if (!source)

@@ -115,7 +115,8 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
     Job job;
-    bool done = job_open(&job, &task->demand, sink, options->settings, &observer, error) &&
+    const Demand *demand = sink && sink->takes_blocks ? &(Demand){.sources = 0} : &task->demand;
+    bool done = job_open(&job, demand, sink, options->settings, &observer, error) &&
                 task->run(task->context, &job, sink, error);
     job_close(&job);
     *statistics = job.statistics;

@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "formats/part.h"
 #include "formats/pattern.h"
+#include "formats/staged_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,18 +113,32 @@ static bool fill_in(const char **name, Options *options, Error *error)
     return added || fail_no_memory(error);
 }
 
+static bool has_mark(const char *name)
+{
+    return name && strstr(name, SHARD_MARK);
+}
+
+/* Whether every shard would write the same report or trace. */
+static bool is_shared(const char *name)
+{
+    return name && !has_mark(name) && !output_is_stream(name);
+}
+
 bool shard_settle(Options *options, Error *error)
 {
     const char *text = options->shard;
-    if (!text)
-        return true;
-    Place place = {0};
     OutputOptions *output = &options->output;
+    if (!text)
+        return !has_mark(output->name) ||
+               fail(error, ERROR_USAGE, "%s: has " SHARD_MARK ", but there is no --shard",
+                    output->name);
+    Place place = {0};
     bool is_auto = strcasecmp(text, "auto") == 0;
-    if (is_auto && !(output->name && strstr(output->name, SHARD_MARK)))
+    if (is_auto &&
+        (!has_mark(output->name) || is_shared(options->report) || is_shared(options->trace)))
         return fail(error, ERROR_USAGE,
                     "--shard auto needs " SHARD_MARK
-                    " in the output's name, as in -o 'part" SHARD_MARK ".h5'");
+                    " in the name of each file it writes, as in -o 'part" SHARD_MARK ".h5'");
     if (is_auto && !read_environment(&place, &options->settings.local_rank, error))
         return false;
     if (!is_auto && !parse_place(text, &place))

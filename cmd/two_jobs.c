@@ -5,13 +5,15 @@
 
 #include <ctype.h>
 
-/* The text of a call, without any "np." before it. */
+/* A reduction that gets a job of its own. */
 typedef struct {
-    const char *first;
-    int length;
-} Call;
+    Text call; /* without any "np." before it */
+    char name[24];
+    bool is_number; /* so it is passed on as text, and widens no type */
+    DType dtype;
+} FirstJob;
 
-static Call call_at(const char *first)
+static void add_call(Text *out, const char *first)
 {
     const char *next = strchr(first, '(') + 1;
     for (int depth = 1; depth > 0; next++) {
@@ -19,7 +21,7 @@ static Call call_at(const char *first)
             next = strchr(next + 1, *next);
         depth += (*next == '(') - (*next == ')');
     }
-    return (Call){first, (int)(next - first)};
+    text_add_bytes(out, first, (size_t)(next - first));
 }
 
 static bool is_in_name(char letter)
@@ -27,75 +29,104 @@ static bool is_in_name(char letter)
     return isalnum((unsigned char)letter) || letter == '_';
 }
 
-static void add_replaced(Text *out, const char *text, Call call, const char *stand_in)
+/* As text, 3.0 is 3 and True is 1, so the stand-in gives a number its kind back. */
+static void add_stand_in(Text *out, const FirstJob *job)
 {
-    for (const char *next = text; *next;) {
-        int prefix = strncmp(next, "np.", 3) == 0 ? 3 : 0;
-        bool matches = strncmp(next + prefix, call.first, (size_t)call.length) == 0 &&
-                       (next == text || !is_in_name(next[-1]));
-        text_add_bytes(out, matches ? stand_in : next, matches ? strlen(stand_in) : 1);
-        next += matches ? prefix + call.length : 1;
-    }
+    if (job->is_number && dtype_is_float(job->dtype))
+        text_printf(out, "(1.0 * %s)", job->name);
+    else if (job->is_number && job->dtype == DTYPE_BOOL)
+        text_printf(out, "bool(%s)", job->name);
+    else
+        text_add(out, job->name);
 }
 
-static void add_first_job(Text *out, const char *call, const char *name, const Options *options)
+static void replace_call(Text *formula, const FirstJob *job)
 {
+    Text out = {.failed = formula->failed};
+    const char *text = text_string(formula);
+    for (const char *next = text; *next;) {
+        size_t prefix = strncmp(next, "np.", 3) == 0 ? 3 : 0;
+        if (job->call.length > 0 && strncmp(next + prefix, job->call.data, job->call.length) == 0 &&
+            (next == text || !is_in_name(next[-1]))) {
+            add_stand_in(&out, job);
+            next += prefix + job->call.length;
+        } else {
+            text_add_bytes(&out, next++, 1);
+        }
+    }
+    text_free(formula);
+    *formula = out;
+}
+
+static void add_first_job(Text *out, const FirstJob *job, const Options *options)
+{
+    /* A plain number is not rounded to its type, and the cast keeps all its digits. */
+    bool is_float = dtype_is_float(job->dtype);
+    const char *cast = is_float ? "float64" : job->dtype == DTYPE_BOOL ? "int8" : NULL;
+    Text formula = {0};
+    if (job->is_number && cast)
+        text_printf(&formula, "%s(%s)", cast, text_string(&job->call));
     text_add(out, "gpuproc eval");
-    history_add_word(out, call);
+    history_add_word(out, text_string(formula.length > 0 ? &formula : &job->call));
+    text_free(&formula);
     for (int i = 2; i < options->words.count; i++)
         history_add_word(out, options->words.items[i]);
-    if (dtype_part(options->dtype) == DTYPE_FLOAT64)
+    if (is_float && dtype_part(options->dtype) == DTYPE_FLOAT64)
         text_add(out, " --dtype float64");
+    if (options->overflow != OVERFLOW_ERROR)
+        text_printf(out, " --overflow %s", OVERFLOW_NAMES[options->overflow]);
     text_add(out, " --shard");
     history_add_word(out, options->shard);
-    text_printf(out, " -o '%s_" SHARD_MARK ".h5'%s\n", name,
+    text_printf(out, " -o '%s_" SHARD_MARK ".h5'%s\n", job->name,
                 options->output.update ? " --update" : "");
 }
 
-static void add_second_job(Text *out, const char *text, const Options *options)
+static void add_last_job(Text *out, const char *formula, const Options *options)
 {
     text_add(out, "gpuproc");
     bool replaced = false;
     for (char *const *argument = options->arguments; *argument; argument++) {
         bool is_formula = !replaced && strcmp(*argument, options->words.items[1]) == 0;
-        history_add_word(out, is_formula ? text : *argument);
+        history_add_word(out, is_formula ? formula : *argument);
         replaced |= is_formula;
     }
 }
 
-void advise_two_jobs(const Formula *formula, int culprit, const Options *options, Error *error)
+void advise_two_jobs(const Formula *formula, const Culprits *culprits, const Options *options,
+                     Error *error)
 {
-    const Reduction *reduction = &formula->reduction[formula->term[culprit].number];
-    Call call = call_at(formula->text + formula->term[culprit].column);
-    char name[16] = "first";
-    for (int number = 2; formula_find(formula, name, (int)strlen(name)) != NO_TERM; number++)
-        snprintf(name, sizeof name, "first%d", number);
-    /* Given as a number it widens no type, as in the formula; but 3.0 is printed as 3. */
-    bool is_number = reduction->axes == ALL_AXES && !reduction->keepdims;
-    Reducer reducer = reduction->rule.reducer;
-    bool is_float = is_number && reducer >= REDUCER_MEAN && reducer <= REDUCER_STD;
-    char stand_in[32];
-    snprintf(stand_in, sizeof stand_in, is_float ? "(1.0 * %s)" : "%s", name);
-    Text first = {0};
-    Text second = {0};
-    Text commands = {0};
-    text_add_bytes(&first, call.first, (size_t)call.length);
-    add_replaced(&second, formula->text, call, stand_in);
-    add_first_job(&commands, text_string(&first), name, options);
-    add_second_job(&commands, text_string(&second), options);
-    if (is_number)
-        text_printf(&commands, " %s=\"$(gpuproc merge %s_*.h5)\"", name, name);
-    else
-        text_printf(&commands, " %s=%s.h5", name, name);
-    char between[80] = "";
-    if (!is_number)
-        snprintf(between, sizeof between, " and 'gpuproc merge %s_*.h5 -o %s.h5'", name, name);
+    enum { CALLS, MERGES, COMMANDS, LAST_FORMULA, BINDINGS, TEXTS };
+    Text text[TEXTS] = {0};
+    text_add(&text[LAST_FORMULA], formula->text);
+    int number = 0;
+    FOR_EACH_BIT (index, culprits->reductions) {
+        const Reduction *reduction = &formula->reduction[index];
+        FirstJob job = {.is_number = reduction->axes == ALL_AXES && !reduction->keepdims,
+                        .dtype = culprits->dtype[index]};
+        const char *name = job.name;
+        do
+            snprintf(job.name, sizeof job.name, "step%d", ++number);
+        while (formula_find(formula, name, (int)strlen(name)) != NO_TERM);
+        add_call(&job.call, formula->text + formula->term[reduction->term].column);
+        text_printf(&text[CALLS], "%s%s", text[CALLS].length ? " and " : "",
+                    text_string(&job.call));
+        add_first_job(&text[COMMANDS], &job, options);
+        replace_call(&text[LAST_FORMULA], &job);
+        text_free(&job.call);
+        if (job.is_number) {
+            text_printf(&text[BINDINGS], " %s=\"$(gpuproc merge %s_*.h5)\"", name, name);
+        } else {
+            text_printf(&text[BINDINGS], " %s=%s.h5", name, name);
+            text_printf(&text[MERGES], ", and 'gpuproc merge %s_*.h5 -o %s.h5',", name, name);
+        }
+    }
+    add_last_job(&text[COMMANDS], text_string(&text[LAST_FORMULA]), options);
     error_set(error, ERROR_USAGE,
-              "--shard: the formula needs %s of all the data before it can go on; run every shard "
-              "of the first command%s, then those of the second:",
-              text_string(&first), between);
-    snprintf(error->log, sizeof error->log, "%s", text_string(&commands));
-    text_free(&commands);
-    text_free(&second);
-    text_free(&first);
+              "--shard: the formula needs %s of all the data before it can go on; run these, each "
+              "in all its shards%s before the last:",
+              text_string(&text[CALLS]), text_string(&text[MERGES]));
+    snprintf(error->log, sizeof error->log, "%s%s", text_string(&text[COMMANDS]),
+             text_string(&text[BINDINGS]));
+    for (int i = 0; i < TEXTS; i++)
+        text_free(&text[i]);
 }

@@ -3,9 +3,10 @@
 #define CMD_TWO_JOBS_H
 
 #include "cmd/options.h"
-#include "kernels/formula/formula.h"
+#include "pipeline/shard/formula_share.h"
 
-/* Rewrites `error` to give them. `culprit` is that reduction's term in eval's formula. */
-void advise_two_jobs(const Formula *formula, int culprit, const Options *options, Error *error);
+/* Rewrites `error` to give them. The formula is eval's. */
+void advise_two_jobs(const Formula *formula, const Culprits *culprits, const Options *options,
+                     Error *error);
 
 #endif

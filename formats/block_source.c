@@ -49,29 +49,10 @@ static bool blocks_read(Source *source, Box *box, void *data, Error *error)
     return true;
 }
 
-static bool blocks_finish(Source *source, Error *error)
-{
-    return parts_check_unchanged(((BlockSource *)source)->parts, error);
-}
-
 static void blocks_close(Source *source)
 {
     member_pool_close(((BlockSource *)source)->pool);
     free(source);
-}
-
-/* Whether the block lies inside the result and clear of the earlier ones. */
-static bool has_own_place(const BlockSource *self, int number)
-{
-    const Box *place = self->parts->place;
-    Box shared;
-    const Shape *whole = &self->base.shape;
-    if (place[number].size.rank != whole->rank || !box_lies_within(&place[number], whole))
-        return false;
-    for (int earlier = 0; earlier < number; earlier++)
-        if (box_overlap(&place[number], &place[earlier], &shared))
-            return false;
-    return true;
 }
 
 static bool check_blocks(BlockSource *self, int most_idle, Error *error)
@@ -84,7 +65,9 @@ static bool check_blocks(BlockSource *self, int most_idle, Error *error)
         if (!block)
             return false;
         bool fits = block->dtype == whole->dtype && !block->swapped && !block->reversed &&
-                    shape_equal(&block->shape, &parts->place[i].size) && has_own_place(self, i);
+                    shape_equal(&block->shape, &parts->place[i].size) &&
+                    block->shape.rank == whole->shape.rank &&
+                    box_lies_within(&parts->place[i], &whole->shape);
         elements += fits ? shape_elements(&block->shape) : 0;
         whole->decoding_bytes = max64(whole->decoding_bytes, block->decoding_bytes);
         whole->standing_bytes =
@@ -114,7 +97,7 @@ static Source *open_block(const ArrayName *name, Error *error)
 
 Source *parts_open_blocks(const Parts *parts, bool unpacks, Error *error)
 {
-    static const SourceOps OPS = {blocks_read, .finish = blocks_finish, .close = blocks_close};
+    static const SourceOps OPS = {blocks_read, .close = blocks_close};
     Source *outline = parts_open_outline(parts, unpacks, error);
     BlockSource *self = outline ? allocate(sizeof *self, error) : NULL;
     if (self) {

@@ -1,5 +1,5 @@
 /* The file that a shard writes: a block of the result, or arrays of states that a merge finishes.
- * docs/scaling.md has the format. */
+ * docs/parts.md has the format. */
 #ifndef FORMATS_PART_H
 #define FORMATS_PART_H
 
@@ -9,6 +9,9 @@ enum { PART_VERSION = 1, MOST_PARTS = 65536 };
 
 #define PART_GROUP "/gpuproc_part"
 #define PART_OUTLINE "outline"
+/* With the job after it, a link to a block. A virtual dataset goes through that, so that it never
+ * shows the part of another job. */
+#define PART_LINK PART_GROUP "/block_"
 
 typedef enum { PART_BLOCK, PART_STATES, PART_EMPTY, PART_KINDS } PartKind;
 
@@ -25,13 +28,14 @@ struct Part {
     PartKind kind;
     const Result *whole;
     int64_t start[MAX_RANK]; /* of a block */
+    bool is_packed;          /* it has stored values that any output but HDF5 would get decoded */
     Recipe recipe;           /* of states */
 };
 
 /* An array in a part of states. Its elements have several words each. */
 typedef struct {
     char name[32];
-    char meaning[96]; /* for the merge, which wants the same from every part */
+    char meaning[192]; /* for the merge, which wants the same from every part */
     DType word;
     int words;        /* 0 for a plain array, which has no axis for them */
     Box place;        /* in the array that all parts make up */
@@ -65,6 +69,7 @@ bool part_fail_damaged(const char *path, Error *error);
 typedef struct {
     Storage storage;
     uint32_t unlimited; /* a bit for each axis that a netCDF output lets grow */
+    bool is_packed;
     Text formula, names, dtype, overflow;
 } PartOutline;
 

@@ -127,6 +127,7 @@ static bool check_missing(const Found *found, int count, Error *error)
 static bool keep(Parts *parts, const Found *found, int count, Error *error)
 {
     parts->hold_states = found->label.kind == PART_STATES;
+    memcpy(parts->job, found->label.job, sizeof parts->job);
     text_add(&parts->dataset, text_string(&found->dataset));
     parts->seen = allocate((size_t)count * sizeof *parts->seen, error);
     parts->place = parts->seen ? allocate((size_t)count * sizeof *parts->place, error) : NULL;

@@ -12,6 +12,7 @@ struct Parts {
     struct stat *seen;
     Box *place; /* of each, if they are blocks */
     bool hold_states;
+    char job[sizeof(PartLabel){0}.job];
     Text dataset; /* of the blocks */
     PartOutline outline;
 };

@@ -1,6 +1,7 @@
 #include "formats/pattern.h"
 
 #include "core/io.h"
+#include "formats/part.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -130,16 +131,24 @@ static bool has_name(const char *path, const char *names)
     return !*path;
 }
 
+static bool is_a_part(const char *path)
+{
+    PartLabel label;
+    Text dataset = {0};
+    Error error;
+    bool found = part_read_label(path, &label, &dataset, &error);
+    text_free(&dataset);
+    return found;
+}
+
 static bool is_excluded(const char *path, const char *excluded)
 {
     struct stat own;
     struct stat other;
-    char sibling[PATH_MAX];
-    if (strstr(basename(excluded), SHARD_MARK) && has_name(basename(path), basename(excluded)) &&
-        path_beside(sibling, excluded, basename(path)))
-        excluded = sibling;
-    return has_name(path, excluded) || (look_at_file(excluded, &other) == 0 &&
-                                        look_at_file(path, &own) == 0 && same_file(&own, &other));
+    if (strstr(excluded, SHARD_MARK))
+        return has_name(basename(path), basename(excluded)) && is_a_part(path);
+    return look_at_file(excluded, &other) == 0 && look_at_file(path, &own) == 0 &&
+           same_file(&own, &other);
 }
 
 bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)

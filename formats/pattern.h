@@ -12,8 +12,8 @@
 bool pattern_matches_any(const char *pattern);
 
 /* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
- * NULL, nor any that it names with a number for SHARD_MARK. Fails if a folder on the way cannot be
- * read. */
+ * NULL, or if that has SHARD_MARK, of any part with such a name. Fails if a folder on the way
+ * cannot be read. */
 bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error);
 
 #endif

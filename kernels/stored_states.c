@@ -27,6 +27,24 @@ static const DType WORD_TYPES[KIND_COUNT] = {[KIND_u32] = DTYPE_UINT32,
                                              [KIND_i64] = DTYPE_INT64,
                                              [KIND_f64] = DTYPE_FLOAT64};
 
+const char *stored_reducer_name(Reducer reducer)
+{
+    static const char *const NAMES[] = {[REDUCER_SUM] = "sum",
+                                        [REDUCER_MEAN] = "mean",
+                                        [REDUCER_VAR] = "var",
+                                        [REDUCER_STD] = "std",
+                                        [REDUCER_MIN] = "min",
+                                        [REDUCER_MAX] = "max",
+                                        [REDUCER_ARGMIN] = "argmin",
+                                        [REDUCER_ARGMAX] = "argmax",
+                                        [REDUCER_ANY] = "any",
+                                        [REDUCER_ALL] = "all",
+                                        [REDUCER_COUNT_NONZERO] = "count_nonzero",
+                                        [REDUCER_DOT] = "dot",
+                                        [REDUCER_TALLY] = "tally"};
+    return NAMES[reducer];
+}
+
 const char *stored_kind_name(Kind kind)
 {
     return KIND_NAMES[kind];

@@ -7,7 +7,7 @@
 
 /* The fold's own, and for nanmean the counts. */
 enum { MOST_STATE_ARRAYS = 2 };
-enum { MEANING_CAPACITY = 96 };
+enum { MEANING_CAPACITY = 192 };
 
 typedef struct {
     char meaning[MEANING_CAPACITY];
@@ -32,6 +32,8 @@ void states_set_position(uint64_t state[2], int64_t position);
  * False if it makes no sense. */
 bool states_recall(Expression *expression, const char *meaning, ReductionRule rule, int64_t length,
                    bool whole, Gathered *gathered);
+
+const char *stored_reducer_name(Reducer reducer);
 
 /* "int64", "int128", "int192", "float32" or "float64". */
 const char *stored_kind_name(Kind kind);

@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "formats/codecs/codec.h"
+#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/stored_chunks.h"
@@ -31,7 +32,8 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
                     parts->paths.items[number], output->staged.label, strerror(errno));
     Text names[2] = {0};
     add_escaped(&names[0], relative);
-    add_escaped(&names[1], text_string(&parts->dataset));
+    text_add(&names[1], PART_LINK);
+    add_escaped(&names[1], parts->job);
     hsize_t extents[H5S_MAX_RANK];
     hsize_t start[H5S_MAX_RANK];
     h5_extents(&result->shape, extents);
@@ -51,11 +53,26 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
     return linked;
 }
 
-bool h5_link_blocks(hid_t creation, const H5Output *output, const Result *result, Error *error)
+/* Other programs show the fill value for a part that has gone, so it should mean "missing". */
+static bool choose_fill(hid_t creation, const Result *result, Error *error)
 {
-    /* Other programs show the fill value for a part that has gone. */
     if (dtype_is_float(result->dtype))
         H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
+    hid_t outline = h5_reopen(result->original, 0, error);
+    Number fill;
+    DType dtype;
+    if (outline >= 0 && strchr("iu", dtype_kind(result->dtype)) &&
+        h5_attribute_numbers(outline, "_FillValue", &fill, 1, &dtype) == 1 && !fill.is_float)
+        H5Pset_fill_value(creation, fill.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64,
+                          &(uint64_t){fill.negative ? -fill.magnitude : fill.magnitude});
+    h5_release(outline);
+    return outline >= 0;
+}
+
+bool h5_link_blocks(hid_t creation, const H5Output *output, const Result *result, Error *error)
+{
+    if (!choose_fill(creation, result, error))
+        return false;
     for (int i = 0; i < result->blocks->paths.count; i++)
         if (!link_block(creation, output, result, i, error))
             return false;

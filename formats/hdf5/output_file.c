@@ -176,7 +176,7 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
         (staged->replaces && !look_for_hdf5(name, &adds, error)))
         return false;
     bool is_part = name->options->shard.count > 0;
-    if (adds && is_part && !h5_check_old_part(name->path, output->path, error))
+    if (adds && is_part && !h5_check_old_part(name, output->path, error))
         return false;
     adds &= !is_part;
     if (staged->replaces && !adds && !name->options->force)

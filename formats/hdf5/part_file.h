@@ -12,13 +12,18 @@ extern const char *const PART_KIND_NAMES[PART_KINDS];
 bool h5_describe_part(const H5Output *output, const OutputOptions *options, const Result *result,
                       const Storage *storage, Error *error);
 
+/* Adds the checksum, once everything in that group is written. A block has it already. */
+bool h5_seal_part(const H5Output *output, Error *error);
+
+bool h5_part_is_intact(hid_t group);
+
 /* The sink of a part that is not a block. Call it without the lock. */
 Sink *h5_states_sink_create(const OutputName *name, const Result *result, const Storage *storage,
                             Error *error);
 
 /* A part takes the place of a whole file, so this fails with ERROR_CANNOT_CREATE if the file holds
- * anything but a part of that dataset. */
-bool h5_check_old_part(const char *path, const char *dataset, Error *error);
+ * anything but a part of that dataset, or holds another part of the same job. */
+bool h5_check_old_part(const OutputName *name, const char *dataset, Error *error);
 
 /* Whether the file is that shard's part of the job in the options. Call it without the lock. */
 bool h5_part_is_current(const OutputName *name, const char *dataset);

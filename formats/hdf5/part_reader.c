@@ -17,22 +17,6 @@ typedef struct {
     hid_t file, group;
 } OpenPart;
 
-bool part_fail_damaged(const char *path, Error *error)
-{
-    return fail(error, ERROR_DATA, "%s: is a damaged part; delete it, and run its shard again",
-                path);
-}
-
-Box part_box_with_words(const Box *box, int words)
-{
-    Box whole = *box;
-    if (words > 0) {
-        whole.start[whole.size.rank] = 0;
-        whole.size.dim[whole.size.rank++] = words;
-    }
-    return whole;
-}
-
 /* Takes the lock. Whatever the result, call leave. */
 static bool enter(OpenPart *part, const char *path, Error *error)
 {
@@ -107,7 +91,7 @@ static bool read_label(const OpenPart *part, PartLabel *label, Text *dataset, Er
     bool sound = version > 0 && label->kind < PART_KINDS && label->job[0] &&
                  read_integers(part->group, "index", &index, 1) &&
                  read_integers(part->group, "count", &count, 1) && index < count &&
-                 count <= MOST_PARTS &&
+                 count <= MOST_PARTS && h5_part_is_intact(part->group) &&
                  (label->kind != PART_BLOCK || read_place(part, text_string(dataset), label));
     label->shard = (Shard){(int)index, (int)count};
     return sound || part_fail_damaged(part->path, error);
@@ -134,8 +118,19 @@ bool h5_part_is_current(const OutputName *name, const char *dataset)
     return is_current;
 }
 
-bool h5_check_old_part(const char *path, const char *dataset, Error *error)
+/* Whether the group is that of another shard of this very job. */
+static bool is_sibling(hid_t group, const OutputOptions *options)
 {
+    char job[sizeof(PartLabel){0}.job];
+    int64_t index;
+    read_word(group, "job", job, sizeof job);
+    return strcmp(job, options->job) == 0 && read_integers(group, "index", &index, 1) &&
+           index != options->shard.index;
+}
+
+bool h5_check_old_part(const OutputName *name, const char *dataset, Error *error)
+{
+    const char *path = name->path;
     hid_t file = h5_open_path(path, path, error);
     /* A part that a crash cut short is made again. */
     if (file < 0)
@@ -149,9 +144,13 @@ bool h5_check_old_part(const char *path, const char *dataset, Error *error)
     for (int i = 0; is_alone && i < all.count; i++)
         is_alone = strcmp(all.items[i], dataset) == 0 ||
                    strncmp(all.items[i], PART_GROUP "/", strlen(PART_GROUP "/")) == 0;
+    bool clashes = is_alone && is_sibling(group, name->options);
     string_list_free(&all);
     h5_release(group);
     h5_release(file);
+    if (clashes)
+        return fail(error, ERROR_CANNOT_CREATE,
+                    "%s: is another part of this job; put {shard} in the output's name", path);
     return is_alone || fail(error, ERROR_CANNOT_CREATE,
                             "%s: holds more or other than a part of %s, and a part needs a file of "
                             "its own; choose another name",
@@ -172,7 +171,10 @@ static bool read_outline(const OpenPart *part, PartOutline *outline)
     h5_attribute_string(part->group, "dtype", 0, &outline->dtype);
     h5_attribute_string(part->group, "overflow", 0, &outline->overflow);
     int64_t unlimited = 0;
-    bool read = read_integers(part->group, "unlimited", &unlimited, 1);
+    int64_t packed = 0;
+    bool read = read_integers(part->group, "unlimited", &unlimited, 1) &&
+                read_integers(part->group, "packed", &packed, 1);
+    outline->is_packed = packed;
     outline->unlimited = (uint32_t)unlimited;
     return read;
 }

@@ -24,6 +24,8 @@ static bool write_label(hid_t group, const H5Output *output, const OutputOptions
                         const Result *result)
 {
     const Part *part = result->part;
+    char link[sizeof PART_LINK + sizeof(PartLabel){0}.job];
+    snprintf(link, sizeof link, PART_LINK "%s", options->job);
     return set_integer(group, "version", PART_VERSION) &&
            set_integer(group, "index", options->shard.index) &&
            set_integer(group, "count", options->shard.count) &&
@@ -31,7 +33,8 @@ static bool write_label(hid_t group, const H5Output *output, const OutputOptions
            set_text(group, "kind", PART_KIND_NAMES[part->kind]) &&
            set_text(group, "dataset", output->path) &&
            (part->kind != PART_BLOCK ||
-            h5_attribute_set_integers(group, "start", part->start, result->shape.rank));
+            (h5_attribute_set_integers(group, "start", part->start, result->shape.rank) &&
+             H5Lcreate_soft(output->path, group, link, H5P_DEFAULT, H5P_DEFAULT) >= 0));
 }
 
 static bool write_recipe(hid_t group, const Recipe *recipe)
@@ -72,8 +75,10 @@ bool h5_describe_part(const H5Output *output, const OutputOptions *options, cons
     bool written =
         (group >= 0 && write_label(group, output, options, result) &&
          (!is_first || set_integer(group, "unlimited", unlimited_axes(&part->whole->axes))) &&
+         (!is_first || set_integer(group, "packed", part->is_packed)) &&
          (!is_first || part->kind != PART_STATES || write_recipe(group, &part->recipe))) ||
         h5_fail(error, ERROR_IO, output->staged.label, "write");
     h5_release(group);
-    return written && (!is_first || write_outline(output, options, part->whole, storage, error));
+    return written && (!is_first || write_outline(output, options, part->whole, storage, error)) &&
+           (part->kind != PART_BLOCK || h5_seal_part(output, error));
 }

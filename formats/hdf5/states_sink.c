@@ -25,7 +25,7 @@ static bool states_commit(Sink *sink, Error *error)
 {
     StatesSink *self = (StatesSink *)sink;
     h5_lock(self->output.staged.label);
-    bool closed = h5_output_flush(&self->output, error);
+    bool closed = h5_seal_part(&self->output, error) && h5_output_flush(&self->output, error);
     return h5_finish(closed, "write", error) &&
            staged_file_commit(&self->output.staged, self->sync, error);
 }

@@ -200,6 +200,11 @@ const Shapes *evaluation_shapes(const Evaluation *evaluation)
     return &evaluation->shapes;
 }
 
+DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction)
+{
+    return evaluation->context.reduced[reduction].gathered.dtype;
+}
+
 static bool open_arrays(Evaluation *self, const Pass *pass, Error *error)
 {
     for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {

@@ -27,6 +27,9 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
 
 const Shapes *evaluation_shapes(const Evaluation *evaluation);
 
+/* DTYPE_NONE if the reduction is local. */
+DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction);
+
 /* Without a root, `sink` is NULL or the part of a handover. As text, a root that is an exact sum of
  * integers is written with every digit. */
 bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);

@@ -2,6 +2,7 @@
 
 #include "core/strided.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,9 +10,6 @@ void handover_name(PartArray *array, int reduction, int number)
 {
     snprintf(array->name, sizeof array->name, "%s_%d", number ? "counts" : "states", reduction);
 }
-
-_Static_assert(sizeof(PartArray){.words = 0}.meaning == MEANING_CAPACITY,
-               "meanings are copied whole");
 
 PartArray handover_array(const Shapes *shapes, int reduction, int number, const StatesForm *form)
 {
@@ -21,7 +19,9 @@ PartArray handover_array(const Shapes *shapes, int reduction, int number, const 
                        .place.size = shape_collapsed(argument, shapes->folded[reduction]),
                        .covered = (uint64_t)shape_elements(argument)};
     handover_name(&array, reduction, number);
-    memcpy(array.meaning, form->meaning, sizeof array.meaning);
+    snprintf(array.meaning, sizeof array.meaning, "%.100s for %s over %#" PRIx32, form->meaning,
+             stored_reducer_name(shapes->formula->reduction[reduction].rule.reducer),
+             shapes->folded[reduction]);
     return array;
 }
 

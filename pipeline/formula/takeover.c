@@ -3,8 +3,9 @@
 #include "core/strided.h"
 #include "kernels/host/fold.h"
 #include "pipeline/formula/handover.h"
-#include "pipeline/shard/gathering.h"
+#include "pipeline/gathering.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 bool takeover_open(Takeover *takeover, const Parts *parts, const Formula *formula, Error *error)
@@ -16,7 +17,7 @@ bool takeover_open(Takeover *takeover, const Parts *parts, const Formula *formul
         if (!part_find_array(parts->paths.items[0], &array, error))
             return false;
         takeover->reductions |= (uint32_t)(array.word != DTYPE_NONE) << reduction;
-        memcpy(takeover->meaning[reduction], array.meaning, sizeof array.meaning);
+        snprintf(takeover->meaning[reduction], MEANING_CAPACITY, "%s", array.meaning);
     }
     return true;
 }

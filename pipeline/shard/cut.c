@@ -9,6 +9,9 @@
 /* A later axis is cut only if that brings the cost below this part of an earlier one's. */
 #define CLEARLY_LESS 0.85
 
+/* A cut moves by at most one part in so many of a piece to fall between files. */
+enum { FILE_REACH = 8 };
+
 /* Marks an axis off into pieces. */
 typedef struct {
     int64_t extent, grain;
@@ -78,9 +81,9 @@ static int64_t next_piece(Ruler *ruler)
         int64_t number = ++ruler->marked;
         int64_t ideal = even * number + ruler->extent % ruler->pieces * number / ruler->pieces;
         int64_t edge = number == ruler->pieces ? ruler->extent
-                       : ruler->leader
-                           ? source_seam(ruler->leader, ruler->leader_axis, ideal, even / 2)
-                           : round_to_nearest(ideal, ruler->grain);
+                       : ruler->leader ? source_seam(ruler->leader, ruler->leader_axis, ideal,
+                                                     even / FILE_REACH)
+                                       : round_to_nearest(ideal, ruler->grain);
         ruler->edge = clamp64(edge, start, ruler->extent);
     }
     return ruler->edge - start;
@@ -131,9 +134,11 @@ static double cost_of(const CutProblem *problem, const int *pieces)
         return CUT_FORBIDDEN;
     int64_t longest[MAX_CUT_AXES];
     double cost = states;
+    double work = problem->point_bytes;
     for (int axis = 0; axis < problem->axes; axis++) {
         longest[axis] = longest_piece(ruler_for(problem, axis, pieces[axis], states == 0));
         cost *= pieces[axis];
+        work *= (double)longest[axis];
     }
     const Result *result = problem->result;
     double block = states == 0 ? dtype_size(result->dtype) : 0;
@@ -143,7 +148,7 @@ static double cost_of(const CutProblem *problem, const int *pieces)
     }
     for (int i = 0; i < problem->arrays; i++)
         cost += reading_cost(problem->source[i], &problem->along[i], longest);
-    return cost + block;
+    return cost + block + work;
 }
 
 /* Multiplies the pieces of one axis, if any may be cut; those that are cut already come first. */

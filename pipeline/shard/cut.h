@@ -25,6 +25,7 @@ typedef struct {
     const Result *result;
     Alignment result_along;
     Shape result_chunks; /* rank 0 if there are none */
+    double point_bytes;  /* what the arithmetic for one point of the job's axes is worth */
     /* If these axes were cut: the bytes of a part's states, 0 if parts are blocks of the result, or
      * CUT_FORBIDDEN. */
     double (*states_bytes)(const void *context, uint64_t axes);

@@ -132,7 +132,7 @@ static double states_bytes(const void *context, uint64_t cut)
     FOR_EACH_BIT (reduction, division.handed_over)
         bytes += (double)shape_depth(reduced_shape(shapes, reduction), ~shapes->folded[reduction]) *
                  STATE_BYTES;
-    return division.culprit == NO_CULPRIT ? bytes : CUT_FORBIDDEN;
+    return division.culprits ? CUT_FORBIDDEN : bytes;
 }
 
 bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error)
@@ -196,9 +196,9 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
     }
     /* Only states keep every digit of a sum, even of one that is not cut. */
     bool is_whole = root->kind == TERM_REDUCTION && reduction_is_whole(shapes, root->number);
-    Division division = {NO_CULPRIT, 0, 0};
+    Division division = {0};
     if (partial || is_whole)
-        division = (Division){NO_CULPRIT, at_merge.reductions & ~merged, at_merge.operands};
+        division = (Division){0, at_merge.reductions & ~merged, at_merge.operands};
     uint64_t used = division.handed_over ? 0 : cut;
     for (int i = shapes->formula->reductions - 1; cut && i >= 0; i--) {
         uint64_t own = formula_axes_of(axes, reduced_term(shapes, i)) & cut;
@@ -206,26 +206,24 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
             used |= own;
         else if (!own && !(merged >> i & 1) &&
                  !are_small(axes, reduced_uses(shapes, i).operands, cut))
-            division.culprit = i;
+            division.culprits |= 1U << i;
     }
     if (cut & (axes->doubled | ~used) || !are_small(axes, division.stored, cut))
-        division.culprit = partial ? __builtin_ctz(partial) : 0;
+        division.culprits = partial ? partial : 1;
     return division;
 }
 
-int formula_find_culprit(const FormulaAxes *axes, const CutProblem *problem)
+uint32_t formula_find_culprits(const FormulaAxes *axes, const CutProblem *problem)
 {
     /* Of any axis, and of those that the chunks let be cut. */
-    int culprit[2] = {NO_CULPRIT, NO_CULPRIT};
+    uint32_t culprits[2] = {0};
     bool is_allowed[2] = {false, false};
     for (int axis = problem->axes - 1; axis >= 0; axis--) {
-        int own = formula_divide(axes, UINT64_C(1) << axis).culprit;
+        uint32_t own = formula_divide(axes, UINT64_C(1) << axis).culprits;
         for (int kind = 0; kind <= cut_is_possible(problem, axis); kind++) {
-            is_allowed[kind] |= own == NO_CULPRIT;
-            culprit[kind] = own == NO_CULPRIT ? culprit[kind] : own;
+            is_allowed[kind] |= !own;
+            culprits[kind] = own ? own : culprits[kind];
         }
     }
-    return !is_allowed[1] && culprit[1] != NO_CULPRIT ? culprit[1]
-           : is_allowed[0]                            ? NO_CULPRIT
-                                                      : culprit[0];
+    return !is_allowed[1] && culprits[1] ? culprits[1] : is_allowed[0] ? 0 : culprits[0];
 }

@@ -19,17 +19,15 @@ bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error);
 /* The job's axes that a term has. */
 uint64_t formula_axes_of(const FormulaAxes *axes, int term);
 
-enum { NO_CULPRIT = -1 };
-
 typedef struct {
-    int culprit;          /* the reduction that forbids the cut, by needing all the data first */
+    uint32_t culprits;    /* the reductions that forbid the cut, by needing all the data first */
     uint32_t handed_over; /* the reductions whose states go in the parts; none for blocks */
     uint32_t stored;      /* the operands that the merge reads, which go in the first part */
 } Division;
 
 Division formula_divide(const FormulaAxes *axes, uint64_t cut);
 
-/* The reduction that keeps the job from being cut anywhere useful, or NO_CULPRIT. */
-int formula_find_culprit(const FormulaAxes *axes, const CutProblem *problem);
+/* The reductions that keep the job from being cut anywhere useful. */
+uint32_t formula_find_culprits(const FormulaAxes *axes, const CutProblem *problem);
 
 #endif

@@ -86,22 +86,24 @@ static bool open_own(FormulaShare *self, const Settings *settings, Error *error)
     return self->own != NULL;
 }
 
-static bool find_cut(FormulaShare *self, const OutputOptions *output, int *culprit, Error *error)
+static bool find_cut(FormulaShare *self, const OutputOptions *output, Culprits *culprits,
+                     Error *error)
 {
     Share *share = &self->base;
     self->axes.shapes = evaluation_shapes(self->whole);
     self->axes.root = self->whole_job.root;
     if (!formula_axes_find(&self->axes, &share->problem, error))
         return false;
-    int reduction = formula_find_culprit(&self->axes, &share->problem);
-    if (reduction == NO_CULPRIT)
+    culprits->reductions = formula_find_culprits(&self->axes, &share->problem);
+    if (!culprits->reductions)
         return share_cut(share, output, error);
-    *culprit = self->whole_job.formula->reduction[reduction].term;
+    FOR_EACH_BIT (reduction, culprits->reductions)
+        culprits->dtype[reduction] = evaluation_reduced_dtype(self->whole, reduction);
     return fail(error, ERROR_USAGE, "--shard: the formula needs a second pass over its data");
 }
 
 Share *formula_share_open(const FormulaJob *job, const char *text, const OutputOptions *output,
-                          const Settings *settings, int *culprit, Error *error)
+                          const Settings *settings, Culprits *culprits, Error *error)
 {
     static const ShareOps OPS = {formula_share_run, formula_share_close};
     for (int i = 0; i < job->operands; i++)
@@ -116,7 +118,7 @@ Share *formula_share_open(const FormulaJob *job, const char *text, const OutputO
     self->is_first = output->shard.index == 0;
     Demand demand;
     self->whole = evaluation_open(job, settings, &share->whole, &demand, error);
-    if (self->whole && find_cut(self, output, culprit, error) &&
+    if (self->whole && find_cut(self, output, culprits, error) &&
         (share->part.kind != PART_STATES || plan_handover(self, text, error)) &&
         (share->part.kind == PART_EMPTY || open_own(self, settings, error)))
         return share;

@@ -5,9 +5,15 @@
 #include "pipeline/formula/evaluation.h"
 #include "pipeline/shard/share.h"
 
-/* `text` is that of the job's root. If the job cannot be cut since it needs a reduction over all
- * the data first, fails with ERROR_USAGE and sets `culprit` to that term. */
+/* The reductions of all the data that a formula needs before it can go on. */
+typedef struct {
+    uint32_t reductions;
+    DType dtype[MAX_REDUCTIONS];
+} Culprits;
+
+/* `text` is that of the job's root. If there are `culprits`, sets them and fails with ERROR_USAGE.
+ */
 Share *formula_share_open(const FormulaJob *job, const char *text, const OutputOptions *output,
-                          const Settings *settings, int *culprit, Error *error);
+                          const Settings *settings, Culprits *culprits, Error *error);
 
 #endif

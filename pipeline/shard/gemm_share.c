@@ -9,6 +9,9 @@
 /* The job's axes are those of the stack, and then these. */
 enum { ROWS, COLUMNS, DEPTH, MATRIX_AXES };
 
+/* So many multiply-adds take about as long as moving a byte. */
+enum { TERMS_PER_BYTE = 64 };
+
 typedef struct {
     Share base;
     GemmJob whole_job;
@@ -74,6 +77,7 @@ static void pose_problem(GemmShare *self)
     if (self->whole_job.c)
         add_array(problem, self->whole_job.c, &layout->addend_map, ROWS, COLUMNS);
     problem->result_along = align(&layout->result_map, &layout->result, false, ROWS, COLUMNS);
+    problem->point_bytes = 1.0 / TERMS_PER_BYTE;
     problem->states_bytes = states_bytes;
     problem->context = self;
 }

@@ -91,7 +91,8 @@ static bool read_recipe(Merge *self, Error *error)
 
 static bool open_blocks(Merge *self, bool unpacks, Error *error)
 {
-    self->operand[0] = parts_open_blocks(self->parts, unpacks, error);
+    self->operand[0] =
+        parts_open_blocks(self->parts, unpacks && self->parts->outline.is_packed, error);
     if (!self->operand[0])
         return false;
     self->job.operands = 1;

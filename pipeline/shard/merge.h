@@ -7,7 +7,8 @@
 
 typedef struct Merge Merge;
 
-/* Borrows the parts. Unless it `unpacks`, blocks keep their stored values and packing. */
+/* Borrows the parts. If it `unpacks`, it decodes values that the shards left packed for HDF5's
+ * sake. */
 Merge *merge_open(const Parts *parts, bool unpacks, const Settings *settings, Result *result,
                   Demand *demand, Error *error);
 

@@ -3,7 +3,7 @@
 #include "core/sizes.h"
 #include "formats/scratch_array.h"
 #include "kernels/stored_states.h"
-#include "pipeline/shard/gathering.h"
+#include "pipeline/gathering.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -57,7 +57,7 @@ def test_a_merged_integer_sum_keeps_every_digit(host, count):
     x = host.store(np.full(9, 2**64 - 1, "u8"))
     parts = host.shards(count, "dot", x, x)
     assert host.text("merge", *parts) == f"{9 * (2**64 - 1) ** 2}\n"
-    assert "does not fit" in host.error(65, "merge", *parts, "-o", "out.npy")
+    assert "for the shards" in host.error(65, "merge", *parts, "-o", "out.npy")
 
 
 def test_sums_that_fit_each_shard_may_overflow_together(host):
@@ -106,18 +106,24 @@ def test_every_shard_reduces_a_small_array_for_itself(host):
 
 
 @pytest.mark.parametrize(
-    ("formula", "chunks"),
-    [("x - mean(x)", None), ("x / np.max(x) + 1", None), ("x - mean(x, axis=0)", (1, 10, 6))],
+    ("formula", "chunks", "count"),
+    [
+        ("x - mean(x)", None, 2),
+        ("float64(x) == np.max(x)", None, 2),
+        ("uint8(x > 0) * 200 * max(ceil(x)) + any(x > 9)", None, 3),
+        ("x - mean(x, axis=0)", (1, 10, 6), 2),
+        ("(x - min(x, axis=0)) / max(x)", (1, 10, 6), 3),
+    ],
 )
-def test_a_second_pass_is_refused_with_two_commands_that_work(host, formula, chunks):
+def test_a_second_pass_is_refused_with_commands_that_work(host, formula, chunks, count):
     x = f"x={store_chunked(host, 'the x.h5', X, chunks)}"
     _, err = host.run("eval", formula, x, "--shard", "0/2", "-o", "p{shard}.h5", status=64)
     assert host.files() == ["the x.h5"]
     message, *commands = [line.removeprefix("gpuproc: ") for line in err.splitlines()]
-    assert len(commands) == 2
-    between = message.split("'")[1:2]
-    first, second = ([command.replace("0/2", f"{i}/2") for i in (0, 1)] for command in commands)
-    script = "\n".join([f"PATH={PROGRAM.parent}:$PATH", *first, *between, *second])
+    assert len(commands) == count
+    lines = [command.replace("0/2", f"{i}/2") for command in commands for i in (0, 1)]
+    lines[-2:-2] = message.split("'")[1::2]
+    script = "\n".join([f"PATH={PROGRAM.parent}:$PATH", *lines])
     subprocess.run(["sh", "-ec", script], cwd=host.folder, env=host.environment(), check=True)
     assert_same_bits(host.array("merge", "p0.h5", "p1.h5"), host.array("eval", formula, x))
 
@@ -161,6 +167,8 @@ def test_a_merged_conversion_keeps_packing_and_coordinates(host, virtual):
         assert virtual or file.dimensions["time"].isunlimited()
         np.testing.assert_array_equal(file["t"][:], t)
     assert_same_bits(host.array("merge", *parts), t)
+    stored = host.shards(3, "convert", "m0.nc:/t,decode=no")
+    assert_same_bits(host.array("merge", *stored), (t * 2).astype("i2"))
 
 
 @pytest.mark.parametrize(
@@ -234,6 +242,22 @@ def test_a_virtual_merge_reads_after_its_folder_has_moved(host, monkeypatch):
         assert np.isnan(file["a/b"][8:16]).all()
 
 
+def test_a_virtual_merge_never_shows_the_part_of_another_job(host):
+    job = ["convert", host.store(np.arange(1, 9, dtype="i2")), "--attr", "_FillValue=-7"]
+    host.run("merge", *host.shards(2, *job), "--virtual", "-o", "all.h5")
+    host.run("multiply", job[1], 3, "--shard", "1/2", "-o", "part1.h5", "--force")
+    assert "part1.h5" in host.error(66, "print", "all.h5")
+    assert host.load("all.h5").tolist() == [1, 2, 3, 4, -7, -7, -7, -7]
+
+
+def test_a_virtual_merge_is_read_through_a_link_from_elsewhere(host):
+    (host.folder / "run").mkdir()
+    parts = host.shards(2, "convert", host.store(X), name="run/p")
+    host.run("merge", *parts, "--virtual", "-o", "run/all.h5")
+    (host.folder / "latest.h5").symlink_to("run/all.h5")
+    assert_same_bits(host.array("convert", "latest.h5"), X)
+
+
 def test_a_virtual_merge_of_states_stores_the_result(host):
     parts = host.shards(2, "eval", "max(x)", f"x={host.store(X)}")
     assert host.array("merge", *parts, "--virtual", output="out.h5") == X.max()
@@ -259,6 +283,11 @@ def test_a_small_product_is_cut_along_its_depth(each, dtype):
     wide = dtype if dtype[0] == "f" else "i8"
     want = x.T.astype(wide) @ x.astype(wide) - 2 * c.astype(wide)
     assert_same_bits(each.array("merge", "part*.h5"), want)
+
+
+def test_a_product_whose_chunks_span_its_rows_is_still_shared(host):
+    x = store_chunked(host, "x.h5", np.ones((500, 900), "f4"), (500, 10))
+    assert all(report["bytes_read"] for report in reports(host, 2, "gemm", x, x, "--trans-b"))
 
 
 def test_integer_sums_along_the_depth_may_pass_beyond_128_bits(host):
@@ -320,6 +349,10 @@ def test_merge_names_missing_doubled_and_foreign_parts(host):
     assert "out.h5" not in host.files()
 
 
+def flip_a_bit(file):
+    file["gpuproc_part/states_0"][0, 0, 0, 7] ^= 1
+
+
 def change_attribute(name, value, path="gpuproc_part"):
     return lambda file: file[path].attrs.__setitem__(name, value)
 
@@ -335,6 +368,8 @@ def change_attribute(name, value, path="gpuproc_part"):
         ("x", 0, lambda file: file.pop("gpuproc_part/outline"), "damaged"),
         ("sum(x)", 1, lambda file: file.pop("gpuproc_part/states_0"), "damaged"),
         ("sum(x)", 0, lambda file: file.pop("gpuproc_part/states_0"), "damaged"),
+        ("sum(x)", 1, flip_a_bit, "damaged"),
+        ("sum(x) * 2", 0, change_attribute("formula", "sum(x) * 3"), "damaged"),
         ("sum(x)", 0, change_attribute("formula", "max(x)"), "damaged"),
         ("sum(x)", 0, change_attribute("formula", "sum("), "damaged"),
         ("sum(x)", 0, change_attribute("names", "x=?7 "), "damaged"),
@@ -345,7 +380,8 @@ def test_a_damaged_part_is_refused(host, formula, part, change, message):
     parts = host.shards(2, "eval", formula, f"x={host.store(X)}")
     with host.hdf5(parts[part], "r+") as file:
         change(file)
-    assert message in host.error(65, "merge", *parts)
+    refusal = host.error(65, "merge", *parts)
+    assert message in refusal and refusal.startswith(f"gpuproc: {parts[part]}: ")
 
 
 def test_update_redoes_only_missing_and_stale_parts(host):
@@ -357,6 +393,7 @@ def test_update_redoes_only_missing_and_stale_parts(host):
     assert [report["was_current"] for report in reports(host, 4, *job)] == [1, 0, 0, 1]
     merge = ["merge", *parts, "-o", "out.h5", "--update"]
     assert [host.report(*merge)["was_current"] for _ in range(2)] == [False, True]
+    assert host.report("merge", *parts[::-1], *merge[-3:])["was_current"]
     assert not host.report(*merge, "--virtual")["was_current"]
     np.save(host.folder / x, X + 1)
     assert not any(report["was_current"] for report in reports(host, 4, *job))
@@ -373,6 +410,7 @@ def test_a_part_replaces_nothing_but_a_part(host):
     host.run(*shard, "p.h5:/u")
     assert "--force" in host.error(73, *shard, "p.h5:/u")
     assert "a file of its own" in host.error(73, *shard, "p.h5:/v", "--force")
+    assert "{shard}" in host.error(73, *shard[:4], "1/2", "-o", "p.h5:/u", "--force")
     host.run("convert", x, "-o", "p.h5:/kept")
     assert "a file of its own" in host.error(73, *shard, "p.h5:/u", "--force")
     assert_same_bits(host.load("p.h5:/kept"), X)
@@ -380,7 +418,7 @@ def test_a_part_replaces_nothing_but_a_part(host):
 
 
 def test_a_pattern_never_matches_another_shards_part(host):
-    store_chunked(host, "a.h5", X, None)
+    store_chunked(host, "part2001.h5", X, None)
     parts = host.shards(11, "multiply", "*.h5", 2, name="./part")
     assert_same_bits(host.array("merge", *parts), X * 2)
 
@@ -394,6 +432,8 @@ def test_a_pattern_never_matches_another_shards_part(host):
         (["--shard", "0/2"], "HDF5"),
         (["--shard", "auto", "-o", "p.h5"], "{shard}"),
         (["--shard", "auto", "-o", "p{shard}.h5"], "mpirun"),
+        (["--shard", "auto", "-o", "p{shard}.h5", "--report", "r.json"], "each file"),
+        (["-o", "p{shard}.h5"], "no --shard"),
         (["--virtual", "-o", "p.h5"], "does not take"),
     ],
 )

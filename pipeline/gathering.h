@@ -1,6 +1,6 @@
 /* One array of states, as all the parts of a job hold it. */
-#ifndef PIPELINE_SHARD_GATHERING_H
-#define PIPELINE_SHARD_GATHERING_H
+#ifndef PIPELINE_GATHERING_H
+#define PIPELINE_GATHERING_H
 
 #include "formats/parts.h"
 #include "pipeline/tiling.h"

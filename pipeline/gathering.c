@@ -1,4 +1,4 @@
-#include "pipeline/shard/gathering.h"
+#include "pipeline/gathering.h"
 
 #include <stdlib.h>
 #include <string.h>
