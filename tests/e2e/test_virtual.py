@@ -3,12 +3,15 @@
 import fcntl
 import os
 import re
+import shutil
+import tempfile
+from pathlib import Path
 
 import h5py
 import hdf5plugin
 import numpy as np
 import pytest
-from harness import assert_same_bits
+from harness import PROGRAM, Gpuproc, assert_same_bits
 
 
 def store_series(gpuproc, file_form, name_form):
@@ -55,15 +58,34 @@ def test_the_last_file_of_a_series_will_not_open(host):
     assert "in2.h5" in host.error(66, "print", "all.h5")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads everything")
+@pytest.fixture
+def public():
+    """gpuproc in a folder that any user can enter, which pytest's own are not."""
+    mask = os.umask(0o022)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Gpuproc(Path(folder), "host")
+    os.umask(mask)
+
+
+def unprivileged(gpuproc):
+    """The options of a run that file modes bind, as they do not bind root."""
+    if os.geteuid() != 0:
+        return {}
+    program = shutil.copy(PROGRAM, gpuproc.folder)
+    return {"executable": program, "user": 65534, "group": 65534, "extra_groups": []}
+
+
 @pytest.mark.parametrize("barred", ["2", "2/in.h5"])
-def test_the_last_file_of_a_series_may_not_be_read(host, barred):
+def test_the_last_file_of_a_series_may_not_be_read(public, barred):
     for block in "012":
-        (host.folder / block).mkdir()
-    store_series(host, "%b/in.h5", "x")
-    (host.folder / barred).chmod(0)
-    assert "2/in.h5" in host.error(66, "print", "all.h5")
-    (host.folder / barred).chmod(0o700)
+        (public.folder / block).mkdir()
+    store_series(public, "%b/in.h5", "x")
+    user = unprivileged(public)
+    assert public.text("print", "all.h5", **user).split() == ["0", "1", "2"]
+    (public.folder / barred).chmod(0)
+    assert "2/in.h5" in public.error(66, "print", "all.h5", **user)
+    (public.folder / barred).chmod(0o700)
 
 
 @pytest.mark.parametrize("form", ["x%b", "/runs/x%b"])
