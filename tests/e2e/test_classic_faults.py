@@ -1,5 +1,6 @@
 """Inputs that other tools for this job have got wrong, and the classic first programs."""
 
+import os
 import subprocess
 
 import numpy as np
@@ -22,6 +23,8 @@ def test_float32_sums_do_not_stall(each, chunk):
     ones = np.ones((20_000_000, 2), np.float32).tobytes()
     name = "-:dtype=float32,shape=-1x2"
     assert each.text("dot", name, name, "--chunk", chunk, stdin=ones) == "40000000\n"
+    sums = each.array("eval", "sum(a, axis=0)", f"a={name}", "--chunk", chunk, stdin=ones)
+    assert sums.tolist() == [2e7, 2e7]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -35,6 +38,13 @@ def sparse_square(gpuproc, side):
         file.seek(side * side - 1)
         file.write(b"\3")
     return f"big.raw:dtype=uint8,shape={side}x{side}"
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("chunk", ["300K", "8M"])
+def test_dot_of_over_2_to_the_31_elements(each, chunk):
+    name = sparse_square(each, 46341)
+    assert each.text("dot", name, name, "--chunk", chunk) == "9\n"
 
 
 @pytest.mark.large
@@ -59,6 +69,8 @@ def test_multiply_and_add_are_not_fused(chunked):
     a, c = 1 + 2**-12, 1 + 2**-11
     name = chunked.store(np.array([a], np.float32))
     assert chunked.text("scale-sqrt", name, "--scale", a, "--offset", -c) == "0\n"
+    other = chunked.store(np.array([c], np.float32))
+    assert chunked.text("eval", "a*a - c", f"a={name}", f"c={other}") == "0\n"
 
 
 @pytest.mark.parametrize("layout", ["npy-big", "h5-big", "raw-odd"])
@@ -88,6 +100,19 @@ def test_chunks_that_cross(chunked):
     report = chunked.report("multiply", "in.h5:a", "in.h5:b", "-o", "out.h5")
     assert_same_bits(chunked.load("out.h5"), a * b)
     assert report["chunks_decoded"] == 128
+
+
+def test_killed_while_fed_by_a_fifo(chunked):
+    chunked.run("convert", chunked.store([7]), "-o", "out.h5")
+    os.mkfifo(chunked.folder / "fifo")
+    arguments = ["convert", "fifo:dtype=uint8,shape=1e7", "-o", "out.h5", "--force"]
+    with chunked.start(*arguments) as run, open(chunked.folder / "fifo", "wb", 0) as fifo:
+        # More than the FIFO holds, so the run has begun to read.
+        fifo.write(bytes(200_000))
+        run.kill()
+        assert run.wait(timeout=60) == -9
+    assert chunked.load("out.h5").tolist() == [7]
+    assert chunked.array("convert", chunked.store([8]), output="out.h5").tolist() == [8]
 
 
 def test_without_an_opencl_driver(host):
