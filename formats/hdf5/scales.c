@@ -69,38 +69,60 @@ typedef struct {
     hid_t dataset;
     int axis;
     hid_t scale;
+    bool is_damaged; /* the scale is there, but will not open */
+    Text link;       /* its name then, if that was found */
 } ScaleSearch;
 
+/* A deleted scale leaves its reference behind, but no link. */
 static void open_first(void *context, int axis, const hobj_ref_t *scale)
 {
     ScaleSearch *search = context;
-    if (axis == search->axis && search->scale < 0)
-        search->scale = H5Rdereference2(search->dataset, H5P_DEFAULT, H5R_OBJECT, scale);
+    if (axis != search->axis || search->scale >= 0 || search->is_damaged)
+        return;
+    search->scale = H5Rdereference2(search->dataset, H5P_DEFAULT, H5R_OBJECT, scale);
+    search->is_damaged =
+        search->scale < 0 && h5_may_be_linked(search->dataset, *scale, &search->link);
+}
+
+/* The caller releases the scale and frees the link. */
+static ScaleSearch find_scale(hid_t dataset, int axis)
+{
+    ScaleSearch search = {.dataset = dataset, .axis = axis, .scale = H5I_INVALID_HID};
+    h5_visit_scales(dataset, open_first, &search);
+    if (search.scale < 0 && !search.is_damaged && axis == 0 && h5_is_dimension_scale(dataset) &&
+        H5Iinc_ref(dataset) >= 0)
+        search.scale = dataset;
+    return search;
 }
 
 hid_t h5_open_scale(hid_t dataset, int axis)
 {
-    ScaleSearch search = {dataset, axis, H5I_INVALID_HID};
-    h5_visit_scales(dataset, open_first, &search);
-    if (search.scale < 0 && axis == 0 && h5_is_dimension_scale(dataset) && H5Iinc_ref(dataset) >= 0)
-        return dataset;
+    ScaleSearch search = find_scale(dataset, axis);
+    text_free(&search.link);
     return search.scale;
 }
 
-static void add_name(hid_t dataset, int axis, hid_t scale, Text *name)
+static void add_name(const ScaleSearch *found, Text *name)
 {
     char path[PATH_MAX];
-    h5_attribute_string(dataset, "DIMENSION_LABELS", axis, name);
-    if (name->length == 0 && scale >= 0 && H5Iget_name(scale, path, sizeof path) > 0 &&
-        strrchr(path, '/'))
+    h5_attribute_string(found->dataset, "DIMENSION_LABELS", found->axis, name);
+    if (name->length > 0)
+        return;
+    if (found->link.length > 0)
+        text_add(name, found->link.data);
+    else if (found->is_damaged)
+        text_printf(name, "dim_%d", found->axis);
+    else if (found->scale >= 0 && H5Iget_name(found->scale, path, sizeof path) > 0 &&
+             strrchr(path, '/'))
         text_add(name, strrchr(path, '/') + 1);
 }
 
 void h5_add_dimension_name(hid_t dataset, int axis, Text *name)
 {
-    hid_t scale = h5_open_scale(dataset, axis);
-    add_name(dataset, axis, scale, name);
-    h5_release(scale);
+    ScaleSearch found = find_scale(dataset, axis);
+    add_name(&found, name);
+    text_free(&found.link);
+    h5_release(found.scale);
 }
 
 static bool holds_coordinates(hid_t scale, int64_t extent)
@@ -115,15 +137,19 @@ static bool holds_coordinates(hid_t scale, int64_t extent)
 static bool read_dimension(hid_t dataset, const Shape *shape, int axis, Metadata *metadata)
 {
     Text name = {0};
-    hid_t scale = h5_open_scale(dataset, axis);
-    add_name(dataset, axis, scale, &name);
+    ScaleSearch found = find_scale(dataset, axis);
+    hid_t scale = found.scale;
+    add_name(&found, &name);
+    text_free(&found.link);
     StringList *names = &metadata->names;
     bool read = !name.failed && (name.length == 0 || string_list_add(names, name.data));
     if (read && name.length > 0)
         metadata->dimension[h5_is_reversed(dataset) ? shape->rank - 1 - axis : axis] = (Dimension){
             .name = names->items[names->count - 1],
             .owner = metadata,
-            .has_coordinates = scale >= 0 && holds_coordinates(scale, shape->dim[axis]),
+            /* Damage is then reported by an output that wants them, and by no other. */
+            .has_coordinates =
+                found.is_damaged || (scale >= 0 && holds_coordinates(scale, shape->dim[axis])),
             .unlimited = h5_is_unlimited(dataset, axis),
             .stored_axis = axis,
             .step = 1,

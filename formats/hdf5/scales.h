@@ -23,8 +23,8 @@ Shape h5_dataset_shape(hid_t dataset);
 typedef void ScaleVisitor(void *context, int axis, const hobj_ref_t *scale);
 void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);
 
-/* Opens the first scale of a stored axis, which for a scale is itself; negative if there is none.
- */
+/* Opens the first scale of a stored axis, which for a scale is itself; negative if there is none,
+ * or it is damaged. Scales that were deleted are passed over. */
 hid_t h5_open_scale(hid_t dataset, int axis);
 
 /* Adds a stored axis's label, or else the name of its scale, if it has either. */

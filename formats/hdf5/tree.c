@@ -117,6 +117,35 @@ bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
                          H5O_INFO_BASIC) >= 0;
 }
 
+typedef struct {
+    hobj_ref_t target;
+    Text *name;
+} LinkSearch;
+
+static herr_t match_link(hid_t group, const char *path, const H5L_info_t *link, void *context)
+{
+    const LinkSearch *search = context;
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    haddr_t address = HADDR_UNDEF;
+#if H5_VERSION_GE(1, 12, 0)
+    H5VLnative_token_to_addr(group, link->u.token, &address);
+#else
+    (void)group;
+    address = link->u.address;
+#endif
+    if (address != search->target)
+        return 0;
+    text_add(search->name, basename(path));
+    return 1;
+}
+
+bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name)
+{
+    return H5Lvisit_by_name(object, "/", H5_INDEX_NAME, H5_ITER_NATIVE, match_link,
+                            &(LinkSearch){target, name}, H5P_DEFAULT) != 0;
+}
+
 /* The last link to another file that was followed. */
 typedef struct {
     char target[PATH_MAX];

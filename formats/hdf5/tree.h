@@ -3,6 +3,7 @@
 #define FORMATS_HDF5_TREE_H
 
 #include "core/string_list.h"
+#include "core/text.h"
 #include "formats/array_name.h"
 #include "formats/hdf5/library.h"
 #include "formats/input.h"
@@ -27,6 +28,11 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error);
 
 /* Adds the full path of every dataset under `group`, whose own path is `prefix`, once each. */
 bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths);
+
+/* Whether a hard link in the file of `object` leads to the target, which need not open; it does not
+ * once that is deleted. Adds the link's own name. Also true, with no name, if damage hides links.
+ */
+bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name);
 
 /* Replaces name->dataset, if it names a group or nothing, by the only numeric dataset there. */
 bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);

@@ -44,3 +44,34 @@ def test_coordinates_larger_than_the_metadata_cache(host, output):
         host.run("convert", "in.h5:x", "-o", f"{output}:{name}")
     with host.hdf5(output, "r") as file:
         assert sorted(file) == ["a", "b", "t"] and list(file["t"].asstr()) == labels
+
+
+def store_with_scale(gpuproc, libver):
+    """Returns the address of the scale's header."""
+    with gpuproc.hdf5("in.h5", libver=libver) as file:
+        file["x"], file["grid/t"] = [[1, 2], [3, 4]], [5.0, 6.0]
+        file["grid/t"].make_scale("t")
+        file["x"].dims[0].attach_scale(file["grid/t"])
+        return h5py.h5o.get_info(file["grid/t"].id).addr
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v108"])
+def test_a_scale_that_will_not_open(host, libver):
+    header = store_with_scale(host, libver)
+    data = bytearray((host.folder / "in.h5").read_bytes())
+    data[header] ^= 0x40
+    host.write("in.h5", data)
+    for output in ("out.h5", "out.nc"):
+        message = host.error(65, "convert", "in.h5:x", "-o", output)
+        assert "in.h5" in message and "coordinates" in message
+    assert host.files() == ["in.h5"]
+    assert host.array("convert", "in.h5:x").tolist() == [[1, 2], [3, 4]]
+    assert host.array("eval", "sum(x, axis='t')", "x=in.h5:x", output="out.h5").tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v108"])
+def test_a_scale_that_was_deleted(host, libver):
+    store_with_scale(host, libver)
+    with host.hdf5("in.h5", "r+") as file:
+        del file["grid/t"]
+    assert host.array("convert", "in.h5:x", output="out.h5").tolist() == [[1, 2], [3, 4]]

@@ -262,8 +262,7 @@ def test_a_size_of_characters_that_lies(host):
     data = bytearray(store_with_strings(host, "t"))
     struct.pack_into("<I", data, data.index(b"\x19\x01\x01\x00\x10\x00\x00\x00") + 12, 2**29)
     status, _, peak = measure(host, "convert", host.write("x.h5", data) + ":x", "-o", "o.h5")
-    # Newer releases of HDF5 will not open such a scale, which then counts as deleted.
-    assert status in (0, 65) and peak < 2**28
+    assert status == 65 and peak < 2**28
 
 
 def test_long_strings_behind_a_user_block_are_sound(host):
