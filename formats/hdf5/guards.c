@@ -28,12 +28,15 @@ typedef struct {
 
 static bool check_storage(Check check, hid_t dataset);
 
-static bool note_file(Check check, const char *path)
+static bool note_file(Check check, hid_t dataset, const char *path)
 {
+    hobj_ref_t address = 0;
+    if (check.depth > 0)
+        H5Rcreate(&address, dataset, ".", H5R_OBJECT, -1);
     const StringList *files = check.files;
     bool is_new = files->count == 0 || strcmp(files->items[files->count - 1], path) != 0;
     return ((!is_new || string_list_add(check.files, path)) &&
-            open_sources_add(&check.survey->sources, check.rows, is_new)) ||
+            open_sources_add(&check.survey->sources, check.rows, is_new, address)) ||
            fail_no_memory(check.error);
 }
 
@@ -186,6 +189,7 @@ static bool check_virtual(Check check, hid_t dataset, hid_t creation)
                     check.label);
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
+    check.survey->mappings += (int64_t)count;
     for (size_t i = 0; i < count; i++) {
         char file_name[PATH_MAX] = "";
         char name[PATH_MAX] = "";
@@ -220,7 +224,7 @@ static bool check_external(Check check, hid_t dataset, hid_t creation, int64_t b
         if (S_ISREG(status.st_mode) && status.st_size - needed < offset)
             return fail(check.error, ERROR_DATA, "%s: keeps its data in %s, which is truncated",
                         check.label, path);
-        if (!note_file(check, path))
+        if (!note_file(check, dataset, path))
             return false;
     }
     return true;
@@ -313,7 +317,7 @@ static bool check_storage(Check check, hid_t dataset)
     Shape limit;
     if (!shape_check(&shape, check.label, check.error) ||
         !check_limit(check, dataset, &shape, &limit) ||
-        (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, path)))
+        (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, dataset, path)))
         return false;
     size_t size = h5_stored_element_size(dataset);
     hid_t creation = H5Dget_create_plist(dataset);

@@ -9,6 +9,7 @@
 /* What the check learns of the storage, the sources of a virtual dataset included. */
 typedef struct {
     int64_t largest_chunk; /* in decoded bytes */
+    int64_t mappings;      /* of virtual datasets */
     OpenSources sources;
     ChunkAudit audit;
 } Survey;

@@ -21,8 +21,14 @@ enum { INDEX_ENTRY_BYTES = 40, INDEX_GROWTH = 9 };
  */
 enum { FEWEST_VIRTUAL_BYTES = 4 << 20, FEWEST_VIRTUAL_CHUNKS = 2 };
 
-/* The library keeps each source file that it has read open, at about this cost, until then. */
-enum { OPEN_SOURCE_BYTES = 640 << 10, FEWEST_OPEN_SOURCES = 16, MOST_OPEN_SOURCES = 256 };
+/* The library keeps each source that it has read open until then. These are weights. */
+enum {
+    FEWEST_OPEN_SOURCES = 16 * (OPEN_FILE_WEIGHT + 1),
+    MOST_OPEN_SOURCES = 256 * (OPEN_FILE_WEIGHT + 1)
+};
+/* A mapping's selections, in the library and in the audit. The fixed overhead has room for a few.
+ */
+enum { MAPPING_BYTES = 32 << 10, FREE_MAPPINGS = 256 };
 
 typedef struct {
     Source base;
@@ -34,7 +40,7 @@ typedef struct {
     ChunkReader chunks;
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
     bool is_virtual;
-    int64_t crowd; /* the most files that one row needs; 0 if there are few in all */
+    int64_t crowd; /* the most weight of sources that one row needs; 0 if there are few in all */
 
     /* Guarded by the library's lock. */
     Survey survey;
@@ -78,7 +84,7 @@ static bool fit_library_cache(Hdf5Source *self, int64_t bytes, Error *error)
 
 static int64_t most_open_sources(const Hdf5Source *self)
 {
-    int64_t sources = FEWEST_OPEN_SOURCES + self->base.cache_bytes / 4 / OPEN_SOURCE_BYTES;
+    int64_t sources = FEWEST_OPEN_SOURCES + self->base.cache_bytes / 4 / OPEN_DATASET_BYTES;
     return max64(min64(sources, MOST_OPEN_SOURCES), self->crowd);
 }
 
@@ -269,7 +275,7 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     if (!h5_check_storage(self->dataset, name->label, &metadata->holders, &self->survey, error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
-    if (self->is_virtual && metadata->holders.count > FEWEST_OPEN_SOURCES &&
+    if (self->is_virtual && self->survey.sources.weight > FEWEST_OPEN_SOURCES &&
         self->base.shape.rank > 0)
         self->crowd = open_sources_crowd(&self->survey.sources);
     if (self->crowd < 0)
@@ -285,7 +291,8 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
         return fail(error, ERROR_DATA, "%s: its sources changed while it was read", name->label);
     if (self->survey.largest_chunk > 0)
         state_memory(self);
-    self->base.standing_bytes += max64(self->crowd - FEWEST_OPEN_SOURCES, 0) * OPEN_SOURCE_BYTES;
+    self->base.standing_bytes += max64(self->crowd - FEWEST_OPEN_SOURCES, 0) * OPEN_DATASET_BYTES +
+                                 max64(self->survey.mappings - FREE_MAPPINGS, 0) * MAPPING_BYTES;
     self->chunks = (ChunkReader){&self->base, self->dataset, .memory_type = self->memory_type};
     if (self->is_plain && !chunk_reader_open(&self->chunks, error))
         return false;
