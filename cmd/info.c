@@ -1,12 +1,17 @@
 #include "cmd/commands.h"
 #include "cmd/console.h"
+#include "core/sizes.h"
 #include "formats/catalog.h"
+#include "pipeline/memory.h"
 
 #include <limits.h>
 
 typedef struct {
     Text out;
     int arrays;
+    const Options *options;
+    int64_t needed; /* by the largest attributes that did not fit, or 0 */
+    Error refusal;  /* of those */
 } Listing;
 
 static void add_json_string(Text *out, const char *string)
@@ -32,9 +37,8 @@ static void add_json_list(Text *out, const char *key, const StringList *list, in
     text_add(out, "]");
 }
 
-static void add_json(void *context, const ArrayInfo *info)
+static void add_json(Listing *listing, const ArrayInfo *info)
 {
-    Listing *listing = context;
     Text *out = &listing->out;
     text_add(out, listing->arrays++ ? ",\n  {\"file\": " : "\n  {\"file\": ");
     text_add_json(out, info->file);
@@ -66,9 +70,9 @@ static void add_list(Text *out, const char *title, const StringList *list)
     }
 }
 
-static void add_lines(void *context, const ArrayInfo *info)
+static void add_lines(Listing *listing, const ArrayInfo *info)
 {
-    Text *out = &((Listing *)context)->out;
+    Text *out = &listing->out;
     text_add_printable(out, info->file);
     if (info->name) {
         text_add(out, ":");
@@ -88,22 +92,44 @@ static void add_lines(void *context, const ArrayInfo *info)
     text_add(out, "\n");
 }
 
+static void add_array(void *context, const ArrayInfo *info)
+{
+    Listing *listing = context;
+    (listing->options->json ? add_json : add_lines)(listing, info);
+    /* A long listing is not kept whole. One that failed stays, to be reported at the end. */
+    if (listing->out.length > MIB && !listing->out.failed)
+        console_print(&listing->out, &(Error){0});
+}
+
+static void skip_array(void *context, const char *file, int64_t bytes)
+{
+    Listing *listing = context;
+    if (bytes > listing->needed)
+        memory_refuse(&listing->options->settings, file, "attributes", bytes, &listing->refusal);
+    listing->needed = max64(listing->needed, bytes);
+}
+
 static bool run(const Options *options, char *const *files, int count, Error *error)
 {
-    Listing listing = {0};
-    CatalogVisitor visitor = {options->json ? add_json : add_lines, &listing};
+    Listing listing = {.options = options};
+    CatalogVisitor visitor = {add_array, &listing, memory_ceiling(&options->settings), skip_array};
     text_add(&listing.out, options->json ? "[" : "");
     bool listed = true;
     /* Like ls, it goes on past a bad file. The first error is the one reported. */
     Error later;
     for (int i = 0; i < count; i++)
         listed &= catalog_list(files[i], &visitor, listed ? error : &later);
+    if (listed && listing.needed > 0) {
+        *error = listing.refusal;
+        listed = false;
+    }
     if (options->json)
         text_add(&listing.out, listing.arrays ? "\n]\n" : "]\n");
     return console_print(&listing.out, error) && listed;
 }
 
 const Command INFO_COMMAND = {
-    "info",       "FILE...", "each array's type, shape, storage and attributes", 1, INT_MAX,
-    OPTIONS_JSON, run,
+    "info", "FILE...", "each array's type, shape, storage and attributes",
+    1,      INT_MAX,   OPTIONS_JSON | OPTIONS_MEMORY,
+    run,
 };

@@ -61,7 +61,7 @@ static const Option TABLE[] = {
      "error (default), wrap or saturate"},
     {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings),
      "auto (default), gpu, opencl, host, or indexes such as 0,1"},
-    {OPTIONS_RUN, 0, "memory", "SIZE", read_size, AT(settings.memory),
+    {OPTIONS_RUN | OPTIONS_MEMORY, 0, "memory", "SIZE", read_size, AT(settings.memory),
      "the most host memory for data"},
     {OPTIONS_RUN, 0, "device-memory", "SIZE", read_size, AT(settings.device_memory),
      "the most memory for data on each device"},

@@ -23,6 +23,7 @@ enum {
     OPTIONS_COMPARE = 512,
     OPTIONS_SHARD = 1024,
     OPTIONS_MERGE = 2048,
+    OPTIONS_MEMORY = 4096, /* --memory alone of OPTIONS_RUN */
     /* Those of a command that computes a result and stores it. */
     OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };

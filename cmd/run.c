@@ -11,6 +11,7 @@
 #include "formats/array_name.h"
 #include "formats/output_name.h"
 #include "formats/pattern.h"
+#include "pipeline/memory.h"
 
 #include <unistd.h>
 
@@ -135,6 +136,17 @@ static bool conclude(Run *run, const Statistics *statistics, const Options *opti
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
 
+typedef struct {
+    const Settings *settings;
+    const Demand *demand;
+} Claim;
+
+static bool admit_sink(const void *context, const Sink *sink, Error *error)
+{
+    const Claim *claim = context;
+    return memory_settle(&(JobMemory){0}, claim->settings, claim->demand, sink, error);
+}
+
 bool run_task(const Task *task, const Options *options, Error *error)
 {
     Run run = {
@@ -144,6 +156,8 @@ bool run_task(const Task *task, const Options *options, Error *error)
     OutputName output;
     bool done = output_name_parse(&wishes, &output, error) && begin(&run, &output, options, error);
     wishes.threads = job_threads(&options->settings);
+    Claim claim = {&options->settings, &task->demand};
+    wishes.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &claim};
     wishes.history = run.history.data;
     wishes.job = task->inputs->has_stream ? NULL : identity.text;
     Statistics statistics = {.engine = "host", .device = "host"};

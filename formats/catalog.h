@@ -21,6 +21,9 @@ typedef struct {
 typedef struct {
     void (*visit)(void *context, const ArrayInfo *info);
     void *context;
+    int64_t memory; /* the most that one array's attributes may take beyond the fixed overhead */
+    /* Told what they would take, in place of a visit, if that is more. */
+    void (*skip)(void *context, const char *file, int64_t bytes);
 } CatalogVisitor;
 
 /* Visits the array that `name` describes, or every dataset of an HDF5 file or group. */

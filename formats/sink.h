@@ -18,6 +18,21 @@ typedef struct {
 
 typedef struct Part Part;
 typedef struct Parts Parts;
+typedef struct Sink Sink;
+
+/* Lets a sink ask, before it copies large attributes or coordinates, whether the job fits. */
+typedef struct {
+    int64_t limit; /* the most that the job may take */
+    /* Gets a sink that is not open yet, but has stated its memory. NULL admits any. */
+    bool (*admit)(const void *context, const Sink *sink, Error *error);
+    const void *context;
+} MemoryGate;
+
+/* What copying the inputs' attributes and coordinates takes beyond the fixed overhead. */
+typedef struct {
+    int64_t bytes;
+    const char *file; /* the input that takes most */
+} Description;
 
 /* What the user asked of the output. */
 typedef struct {
@@ -27,6 +42,7 @@ typedef struct {
     bool sync;
     bool update;
     int threads; /* that the job has */
+    MemoryGate memory;
     bool compress_given;
     Storage storage;       /* from --compress and --chunks */
     StringList attributes; /* NAME=VALUE */
@@ -56,8 +72,6 @@ typedef struct {
     uint32_t checksum;
 } Parcel;
 
-typedef struct Sink Sink;
-
 /* `encode` and `take_block` may be NULL. The functions below state the contracts. */
 typedef struct {
     bool (*encode)(Sink *sink, Parcel *parcel, Error *error);
@@ -79,6 +93,7 @@ struct Sink {
     int encoded_bytes;   /* the most memory that encoding takes for each element */
     int64_t coder_bytes; /* and for each thread that encodes */
     int64_t standing_bytes; /* that it keeps beyond the fixed overhead, whatever the threads */
+    Description description;
 };
 
 /* Checks the options and prepares the output, which stays invisible until sink_commit. Borrows

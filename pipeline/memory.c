@@ -54,7 +54,7 @@ static int64_t reader_bytes(Source *const *source, int count)
 /* Whatever the number of threads. The library makes up one unwritten chunk at a time. */
 static int64_t standing_bytes(Source *const *source, int count, const Sink *sink)
 {
-    int64_t bytes = sink ? sink->standing_bytes : 0;
+    int64_t bytes = sink ? sink->standing_bytes + sink->description.bytes : 0;
     int64_t largest = 0;
     for (int i = 0; i < count; i++) {
         bytes += source[i]->standing_bytes;
@@ -72,6 +72,27 @@ static int64_t writer_bytes(const Sink *sink, int64_t tile_bytes)
     return sink->coder_bytes + (tile_bytes < chunk ? 4 * chunk : chunk);
 }
 
+int64_t memory_ceiling(const Settings *settings)
+{
+    return settings->memory ? memory_wished(settings) : most_memory(settings);
+}
+
+bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,
+                   Error *error)
+{
+    char advice[128] = "";
+    int64_t machine = machine_memory();
+    if (needed > machine - machine / 4)
+        snprintf(advice, sizeof advice, ", but the machine or its limits allow only %s",
+                 size_text(machine - machine / 4).text);
+    else if (!settings->memory)
+        snprintf(advice, sizeof advice, ", which is more than it takes unasked");
+    return fail(error, ERROR_UNAVAILABLE,
+                "%s: its %s do not fit; the job needs --memory %" PRId64 "M%s%s",
+                culprit ? culprit : "the output", what, divide_up(needed, MIB), advice,
+                culprit ? "" : "; or give smaller --chunks, or a lower level of --compress");
+}
+
 static bool refuse(const Settings *settings, const Demand *demand, const Sink *sink, int64_t needed,
                    Error *error)
 {
@@ -87,18 +108,11 @@ static bool refuse(const Settings *settings, const Demand *demand, const Sink *s
         }
         largest = max64(largest, bytes);
     }
-    char advice[128] = "";
-    int64_t machine = machine_memory();
-    if (needed > machine - machine / 4)
-        snprintf(advice, sizeof advice, ", but the machine or its limits allow only %s",
-                 size_text(machine - machine / 4).text);
-    else if (!settings->memory)
-        snprintf(advice, sizeof advice, ", which is more than it takes unasked");
-    return fail(error, ERROR_UNAVAILABLE,
-                "%s: its %s do not fit; the job needs --memory %" PRId64 "M%s%s",
-                culprit ? culprit : "the output",
-                has_many_files ? "open files and chunks" : "chunks", divide_up(needed, MIB), advice,
-                culprit ? "" : "; or give smaller --chunks, or a lower level of --compress");
+    if (sink && sink->description.bytes > largest)
+        return memory_refuse(settings, sink->description.file,
+                             "attributes or chunks of coordinates", needed, error);
+    return memory_refuse(settings, culprit, has_many_files ? "open files and chunks" : "chunks",
+                         needed, error);
 }
 
 bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *demand,

@@ -21,6 +21,13 @@ typedef struct {
 /* What the settings and the machine allow a job whose chunks are small. */
 int64_t memory_wished(const Settings *settings);
 
+/* The most that they allow one that needs it. */
+int64_t memory_ceiling(const Settings *settings);
+
+/* Fails, saying that `what` of the input `culprit`, or if NULL of the output, do not fit. */
+bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,
+                   Error *error);
+
 /* Fails, naming a --memory that would do, if the job's chunks do not fit. `sink` may be NULL. */
 bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *demand,
                    const Sink *sink, Error *error);

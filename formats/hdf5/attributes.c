@@ -77,8 +77,8 @@ static bool read_strings(const Attribute *attribute, StringList *strings)
     return complete;
 }
 
-/* Adds each number as JSON, which has no words for those that are not finite. */
-static bool read_numbers(const Attribute *attribute, StringList *numbers)
+/* JSON has no words for numbers that are not finite. Adds nothing if it fails. */
+static bool add_numbers(const Attribute *attribute, Text *json)
 {
     DType dtype = h5_dtype(attribute->type);
     if (dtype == DTYPE_NONE || dtype_is_complex(dtype))
@@ -86,7 +86,10 @@ static bool read_numbers(const Attribute *attribute, StringList *numbers)
     hid_t type = h5_type(dtype);
     char *values = read_values(attribute, type);
     bool complete = values != NULL;
+    bool is_list = complete && attribute->count != 1;
+    text_add(json, is_list ? "[" : "");
     for (size_t i = 0; complete && i < attribute->count; i++) {
+        text_add(json, i ? ", " : "");
         char quoted[DECIMAL_CAPACITY + 2] = "\"";
         char *number = quoted + 1;
         int length = decimal_format(number, dtype, values + i * (size_t)dtype_size(dtype));
@@ -94,10 +97,11 @@ static bool read_numbers(const Attribute *attribute, StringList *numbers)
         if (!finite)
             memcpy(number + length, "\"", 2);
         if (dtype == DTYPE_BOOL)
-            complete = string_list_add(numbers, *number == '0' ? "false" : "true");
+            text_add(json, *number == '0' ? "false" : "true");
         else
-            complete = string_list_add(numbers, finite ? number : quoted);
+            text_add(json, finite ? number : quoted);
     }
+    text_add(json, is_list ? "]" : "");
     free(values);
     h5_release(type);
     return complete;
@@ -153,15 +157,14 @@ void h5_attribute_json(hid_t object, const char *name, Text *json)
     if (!attribute_open(object, name, &attribute))
         return;
     StringList values = {0};
-    bool is_text = H5Tget_class(attribute.type) == H5T_STRING;
-    if ((is_text ? read_strings : read_numbers)(&attribute, &values)) {
+    if (read_strings(&attribute, &values)) {
         text_add(json, values.count == 1 ? "" : "[");
         for (int i = 0; i < values.count; i++) {
             text_add(json, i ? ", " : "");
-            (is_text ? text_add_json : text_add)(json, values.items[i]);
+            text_add_json(json, values.items[i]);
         }
         text_add(json, values.count == 1 ? "" : "]");
-    } else {
+    } else if (!add_numbers(&attribute, json)) {
         text_add(json, "null");
     }
     string_list_free(&values);

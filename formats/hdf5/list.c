@@ -1,9 +1,13 @@
 /* Describes datasets for the catalog. */
+#include "formats/hdf5/attribute_memory.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/tree.h"
+
+/* So much for attributes is part of the fixed overhead. */
+enum { FREE_BYTES = 16 << 20 };
 
 static herr_t add_attribute(hid_t dataset, const char *name, const H5A_info_t *about, void *context)
 {
@@ -38,6 +42,12 @@ static bool visit_dataset(hid_t file, const ArrayName *name, const char *path,
     hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
     if (dataset < 0)
         return h5_fail(error, ERROR_DATA, name->label, "open one of its datasets");
+    int64_t needed = h5_attribute_memory(dataset, ATTRIBUTES_AS_JSON, visitor->memory) - FREE_BYTES;
+    if (needed > visitor->memory) {
+        visitor->skip(visitor->context, name->path, needed);
+        h5_release(dataset);
+        return true;
+    }
     hid_t type = H5Dget_type(dataset);
     hid_t space = H5Dget_space(dataset);
     hid_t creation = H5Dget_create_plist(dataset);

@@ -1,6 +1,7 @@
 /* Writes a dataset: a contiguous one straight into the file, a chunked one chunk by chunk. */
 #include "core/sizes.h"
 #include "formats/hdf5/chunk_writer.h"
+#include "formats/hdf5/description_memory.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/merged_blocks.h"
@@ -199,6 +200,18 @@ bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Sha
     return chosen;
 }
 
+static Sink *create_for_states(const OutputName *name, const Result *result, const Storage *storage,
+                               Error *error)
+{
+    Sink foreseen = {.dtype = result->dtype};
+    Sink *sink = h5_admit_description(&foreseen, name, result, error)
+                     ? h5_states_sink_create(name, result, storage, error)
+                     : NULL;
+    if (sink)
+        sink->description = foreseen.description;
+    return sink;
+}
+
 Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
 {
     static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close, hdf5_take_block};
@@ -212,7 +225,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
           load_codecs(&storage, name->path, error)))
         return NULL;
     if (result->part && result->part->kind != PART_BLOCK)
-        return h5_states_sink_create(name, result, &storage, error);
+        return create_for_states(name, result, &storage, error);
     Hdf5Sink *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
@@ -221,6 +234,10 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
     if (storage.chunks.rank > 0)
         state_memory(&self->base, &storage);
+    if (!h5_admit_description(&self->base, name, result, error)) {
+        free(self);
+        return NULL;
+    }
     self->links = links;
     self->options = name->options;
     self->result = result;

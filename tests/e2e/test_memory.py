@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import sys
 
 import h5py
 import numpy as np
@@ -240,3 +241,71 @@ def test_a_virtual_dataset_of_many_files(host):
         job = ["convert", f"all.h5[::{step}]", "--memory", "8M", "-o", "out.npy", "-f"]
         assert host.report(*job, preexec_fn=few_files)["peak_memory"] < 8 * MIB + OVERHEAD
         np.testing.assert_array_equal(host.load("out.npy"), values[::step])
+
+
+@pytest.mark.large
+def test_a_virtual_dataset_of_many_datasets_in_one_file(host):
+    values = np.arange(3000).reshape(1000, 3)
+    layout = h5py.VirtualLayout(values.shape, "i8")
+    with host.hdf5("sources.h5") as file:
+        for row, data in enumerate(values):
+            source = file.create_dataset(f"x{row}", data=data, compression="gzip")
+            layout[row] = h5py.VirtualSource(source)
+    with host.hdf5("all.h5") as file:
+        file.create_virtual_dataset("x", layout)
+    assert_holds(host, 20, "convert", "all.h5", "-o", "out.npy")
+    np.testing.assert_array_equal(host.load("out.npy"), values)
+
+
+def store_described(gpuproc, kind, name="x.h5"):
+    """A small dataset with something large about it."""
+    with gpuproc.hdf5(name, libver="v108") as file:
+        x = file.create_dataset("x", (3 * MIB if kind == "chunk" else 3,), "u1")
+        storage = {"chunks": x.shape, "compression": "lzf", "shuffle": True}
+        t = file.create_dataset("t", data=np.arange(float(len(x))), **storage)
+        t.make_scale("t")
+        x.dims[0].attach_scale(t)
+        if kind in ("numbers", "scale"):
+            (t if kind == "scale" else x).attrs["big"] = np.full(16 * MIB, -100, "i1")
+        if kind in ("text", "history"):
+            x.attrs[kind] = "\1" * 12 * MIB
+    return f"{name}:x"
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [
+        ("numbers", "convert x.h5:x -o out.h5"),
+        ("history", "convert x.h5:x -o out.nc"),
+        ("text", "convert ?.h5:x -o out.h5"),
+        ("scale", "multiply x.h5:x 2 -o out.h5"),
+        ("scale", "convert x.h5:x --shard 0/2 -o out{shard}.h5"),
+        ("chunk", "multiply x.h5:x[:9] 2 -o out.nc"),
+    ],
+)
+def test_large_attributes_and_coordinates_are_counted(host, kind, command):
+    name = store_described(host, kind)
+    if "?" in command:
+        store_described(host, kind, "y.h5")
+    before = host.files()
+    message = host.error(69, *command.split(), "--memory", "1M")
+    assert message.startswith("gpuproc: x.h5: its attributes or chunks of coordinates")
+    assert host.files() == before
+    host.error(69, *command.split(), "--memory", f"{needed(message) - 1}M")
+    assert_holds(host, needed(message), *command.split())
+    assert_holds(host, 1, "convert", name, "-o", "out.npy")
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("kind", ["numbers", "text"])
+def test_info_counts_large_attributes(host, kind):
+    store_described(host, kind)
+    message = host.error(69, "info", "x.h5", "--memory", "1M")
+    assert message.startswith("gpuproc: x.h5: its attributes")
+    script = """import resource, subprocess, sys
+subprocess.check_call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    host.launcher = [sys.executable, "-Sc", script]
+    kibibytes = int(host.text("info", "x.h5", "--memory", f"{needed(message)}M"))
+    assert kibibytes * 1024 < needed(message) * MIB + OVERHEAD
