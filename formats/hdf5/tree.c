@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -182,7 +183,9 @@ bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX])
     if (path_beside(path, referrer, relative) && (may_exist(path) || errno == EACCES))
         return true;
     snprintf(path, PATH_MAX, "%s", relative);
-    if (may_exist(path))
+    char target[PATH_MAX];
+    if (may_exist(path) ||
+        (realpath(referrer, target) && path_beside(path, target, relative) && may_exist(path)))
         return true;
     snprintf(path, PATH_MAX, "%s", name);
     return is_barred;
