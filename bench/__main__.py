@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import choice, files, formulas, gemm, streaming
+from bench import choice, files, formulas, gemm, shards, streaming
 from bench.rig import Rig
 
 GROUPS = {
@@ -13,6 +13,7 @@ GROUPS = {
     "classics": streaming.classics,
     "formulas": formulas.races,
     "auto": choice.ladder,
+    "shards": shards.one_file_or_many,
     "files-gzip": files.gzip_in_and_out,
     "files-frames": files.detector_frames,
     "files-netcdf": files.packed_netcdf,
@@ -39,7 +40,7 @@ def main() -> None:
         rig = Rig(options.build, Path(folder), options.device, options.repeats)
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
         names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]
-        if set(names) - set(FAMILIES["files"]):
+        if set(names) - {*FAMILIES["files"], "shards"}:
             rig.warm_peers()
         for name in names:
             print(f"\n== {name}", flush=True)

@@ -1,6 +1,7 @@
 /* Measures what bounds any streaming program here, and prints it as JSON in bytes a second: reading
  * one file, writing one new file in each of several ways, and pinned transfers to and from a GPU.
- * usage: bench-ceilings SCRATCH_FILE SIZE */
+ * With --file-per-writer it measures only the ways of writing a new file on each thread.
+ * usage: bench-ceilings SCRATCH_FILE SIZE [--file-per-writer] */
 #include "core/io.h"
 #include "core/machine.h"
 #include "core/number.h"
@@ -8,6 +9,7 @@
 #include "kernels/opencl/runtime.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -99,6 +101,57 @@ static double file_rate(const char *path, int64_t bytes, Method method, bool all
     return (double)bytes / (clock_seconds() - start);
 }
 
+typedef struct {
+    char path[PATH_MAX];
+    int64_t bytes;
+    Method method;
+    bool allocates;
+    pthread_t thread;
+} Writer;
+
+static void *write_own_file(void *argument)
+{
+    const Writer *writer = argument;
+    file_rate(writer->path, writer->bytes, writer->method, writer->allocates, 1);
+    return NULL;
+}
+
+static double file_per_writer_rate(const char *stem, int64_t bytes, Method method, bool allocates,
+                                   int count)
+{
+    static Writer writers[MOST_THREADS];
+    int64_t share = round_up(bytes / count, PIECE);
+    double start = clock_seconds();
+    for (int i = 0; i < count; i++) {
+        Writer *writer = &writers[i];
+        *writer = (Writer){.bytes = share, .method = method, .allocates = allocates};
+        snprintf(writer->path, sizeof writer->path, "%s.%d", stem, i);
+        require(pthread_create(&writer->thread, NULL, write_own_file, writer) == 0, "thread");
+    }
+    for (int i = 0; i < count; i++)
+        pthread_join(writers[i].thread, NULL);
+    double seconds = clock_seconds() - start;
+    for (int i = 0; i < count; i++)
+        unlink(writers[i].path);
+    return (double)(share * count) / seconds;
+}
+
+static void print_file_per_writer_rates(const char *stem, int64_t bytes, int threads)
+{
+    static const char *const NAMES[] = {
+        [PWRITE] = "pwrite", [MAP_PIECES] = "mapped in pieces", [MAP_WHOLE] = "mapped whole"};
+    const char *separator = "{";
+    for (int count = threads; count >= threads / 2 && count > 0; count /= 2)
+        for (Method method = PWRITE; method <= MAP_WHOLE; method++)
+            for (int allocates = 0; allocates < 2; allocates++) {
+                printf("%s\"%d writers, %s%s\": %.0f", separator, count, NAMES[method],
+                       allocates ? ", allocated first" : "",
+                       file_per_writer_rate(stem, bytes, method, allocates, count));
+                separator = ", ";
+            }
+    printf("}\n");
+}
+
 static void print_bus_rates(void)
 {
     Device device;
@@ -131,9 +184,15 @@ static void print_bus_rates(void)
 int main(int argc, char **argv)
 {
     int64_t bytes;
-    require(argc == 3 && parse_size(argv[2], &bytes), "usage: bench-ceilings SCRATCH_FILE SIZE");
+    bool file_per_writer = argc == 4 && strcmp(argv[3], "--file-per-writer") == 0;
+    require((argc == 3 || file_per_writer) && parse_size(argv[2], &bytes),
+            "usage: bench-ceilings SCRATCH_FILE SIZE [--file-per-writer]");
     bytes = round_up(bytes, PIECE);
     int threads = (int)min64(machine_threads(), MOST_THREADS);
+    if (file_per_writer) {
+        print_file_per_writer_rates(argv[1], bytes, threads);
+        return 0;
+    }
     printf("{\"writes\": [%.0f", file_rate(argv[1], bytes, PWRITE, false, 1));
     printf(", %.0f", file_rate(argv[1], bytes, PWRITE, true, 1));
     for (Method method = MAP_PIECES; method <= MAP_WHOLE; method++)
