@@ -3,6 +3,7 @@
 usage: python peers.py LIBRARY load|map JOB OUTPUT INPUT...
 """
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,8 @@ JOBS: dict[str, Callable[..., Any]] = {
     "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
     "mean": lambda xp, x: x.mean(axis=0),
     "stats": stats,
+    "fft": lambda xp, x: xp.fft.fft(x),
+    "rfft": lambda xp, x: xp.fft.rfft(x),
 }
 
 NUMEXPR = {
@@ -78,10 +81,32 @@ def run_dask(job: str, output: str, arrays: list[Any]) -> None:
         np.save(output, result.compute())
 
 
+def run_scipy(job: str, output: str, x: Any, in_blocks: bool) -> None:
+    """On all cores: one call, or threads that each write their rows into a mapped file."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import scipy.fft
+
+    transform = getattr(scipy.fft, job)
+    if not in_blocks:
+        return np.save(output, transform(x, workers=-1))
+    first = transform(x[0])
+    out = np.lib.format.open_memmap(output, "w+", first.dtype, (len(x), len(first)))
+    step = max(1, (4 << 20) // first.nbytes)
+
+    def on_block(start: int) -> None:
+        out[start : start + step] = transform(x[start : start + step])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(on_block, range(0, len(x), step)))
+
+
 def main(library: str, reading: str, job: str, output: str, *inputs: str) -> None:
     arrays = [np.load(name, mmap_mode="c" if reading == "map" else None) for name in inputs]
     if library == "numexpr":
         return run_numexpr(job, output, arrays, reading == "map")
+    if library.startswith("SciPy"):
+        return run_scipy(job, output, arrays[0], library != "SciPy")
     if library == "Dask":
         return run_dask(job, output, arrays)
     if library == "CuPy":

@@ -25,6 +25,8 @@ MODULES = {
     "PyTorch": "torch",
     "numexpr": "numexpr",
     "Dask": "dask",
+    "SciPy": "scipy",
+    "SciPy in blocks": "scipy",
 }
 ON_THE_GPU = ("CuPy", "PyTorch")
 OUTPUT = "out.npy"
@@ -121,7 +123,12 @@ class Rig:
         """Lets the GPU libraries load and compile their kernels before they are timed."""
         name = self.generate("warm.npy", "uniform", 64, "float32")
         jobs = [("CuPy", job, 2) for job in ("multiply", "dot", "formula")]
-        jobs += [("CuPy", "mean", 1), ("CuPy", "stats", 1), ("PyTorch", "dot", 2)]
+        jobs += [
+            ("CuPy", "mean", 1),
+            ("CuPy", "stats", 1),
+            ("CuPy", "fft", 1),
+            ("PyTorch", "dot", 2),
+        ]
         for library, job, inputs in jobs:
             if self.gpu and library in libraries and find_spec(MODULES[library]):
                 self.timed(sys.executable, PEERS, library, "load", job, OUTPUT, *[name] * inputs)

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -117,6 +118,35 @@ bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
                          H5O_INFO_BASIC) >= 0;
 }
 
+typedef struct {
+    hobj_ref_t target;
+    Text *name;
+} LinkSearch;
+
+static herr_t match_link(hid_t group, const char *path, const H5L_info_t *link, void *context)
+{
+    const LinkSearch *search = context;
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    haddr_t address = HADDR_UNDEF;
+#if H5_VERSION_GE(1, 12, 0)
+    H5VLnative_token_to_addr(group, link->u.token, &address);
+#else
+    (void)group;
+    address = link->u.address;
+#endif
+    if (address != search->target)
+        return 0;
+    text_add(search->name, basename(path));
+    return 1;
+}
+
+bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name)
+{
+    return H5Lvisit_by_name(object, "/", H5_INDEX_NAME, H5_ITER_NATIVE, match_link,
+                            &(LinkSearch){target, name}, H5P_DEFAULT) != 0;
+}
+
 /* The last link to another file that was followed. */
 typedef struct {
     char target[PATH_MAX];
@@ -153,7 +183,9 @@ bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX])
     if (path_beside(path, referrer, relative) && (may_exist(path) || errno == EACCES))
         return true;
     snprintf(path, PATH_MAX, "%s", relative);
-    if (may_exist(path))
+    char target[PATH_MAX];
+    if (may_exist(path) ||
+        (realpath(referrer, target) && path_beside(path, target, relative) && may_exist(path)))
         return true;
     snprintf(path, PATH_MAX, "%s", name);
     return is_barred;
