@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from harness import BUILD, ROOT, npy_bytes
 from test_metadata import write_netcdf
+from test_shards import kind_of
 
 pytestmark = pytest.mark.faults
 
@@ -148,6 +149,60 @@ def long_trace(tool):
     return Job(["dot", values, values, "--chunk", "64", "--trace", TRACE])
 
 
+def block_part(tool):
+    return Job(["multiply", tool.store(VALUES), "2", "--shard", "0/2", "-o", "out.h5"], "out.h5")
+
+
+def sum_by_rows(tool):
+    """Its chunks make shards cut the axis that is summed over."""
+    with tool.hdf5("in.h5") as file:
+        file.create_dataset("x", data=np.tile(VALUES, (20, 1)), chunks=(40, 6))
+    return ["eval", "nanmean(x, axis=0) * w", "x=in.h5", f"w={tool.store(VALUES[0])}"]
+
+
+def states_part(tool):
+    return Job([*sum_by_rows(tool), "--shard", "0/2", "-o", "out.h5"], "out.h5")
+
+
+def deep_product(tool):
+    name = tool.store(np.tile(VALUES.reshape(12, 2), (20, 1)))
+    return ["gemm", name, name, "--trans-a"]
+
+
+def product_part(tool):
+    return Job([*deep_product(tool), "--shard", "0/2", "-o", "out.h5"], "out.h5")
+
+
+def parts_of_kind(tool, kind, *arguments):
+    parts = tool.shards(2, *arguments)
+    assert {kind_of(tool, part) for part in parts} == {kind}
+    return parts
+
+
+def merge_blocks(tool):
+    parts = parts_of_kind(tool, "block", "convert", tool.store(VALUES))
+    return replacing(tool, "out.npy", "merge", *parts)
+
+
+def merge_states(tool):
+    return replacing(tool, "out.npy", "merge", *parts_of_kind(tool, "states", *sum_by_rows(tool)))
+
+
+def merge_products(tool):
+    return replacing(tool, "out.npy", "merge", *parts_of_kind(tool, "states", *deep_product(tool)))
+
+
+def merge_chunks(tool):
+    storage = ["--compress", "gzip", "--chunks", "2x6"]
+    parts = parts_of_kind(tool, "block", "convert", tool.store(VALUES), *storage)
+    return Job(["merge", *parts, "-o", "out.h5"], "out.h5")
+
+
+def merge_virtually(tool):
+    parts_of_kind(tool, "block", "convert", tool.store(VALUES))
+    return Job(["merge", "part*.h5", "--virtual", "-o", "out.h5"], "out.h5")
+
+
 def describe_hdf5(path):
     """Every object's values, storage and attributes, with references as the names they lead to."""
 
@@ -259,6 +314,8 @@ def log(tmp_path_factory):
 JOBS = [netcdf_mean, multiply, mapped_output, hdf5_convert, hdf5_replace, virtual, dot_from_pipe]
 JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats, info, info_of_pattern]
 JOBS += [compare_unequal, compare_equal, update_stale, update_by_time, traced]
+JOBS += [block_part, states_part, product_part, merge_blocks, merge_states, merge_products]
+JOBS += [merge_chunks, merge_virtually]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
@@ -272,7 +329,7 @@ def test_every_read_may_fail(host, job, log):
 
 
 OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
-OPENERS += [update_current, update_stale, update_by_time]
+OPENERS += [update_current, update_stale, update_by_time, block_part, merge_states, merge_virtually]
 
 
 @pytest.mark.parametrize("job", OPENERS)
