@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,8 +134,29 @@ int open64(const char *path, int flags, ...)
     return REAL(open64)(path, flags, mode);
 }
 
+/* With a file partly written, leaves the process's number in "stalled" and waits to be killed. */
+static void stall_at_second_write(int fd)
+{
+    static atomic_int writes;
+    if (!wears("stall-while-writing") || fd <= STDERR_FILENO || atomic_fetch_add(&writes, 1) != 1)
+        return;
+    FILE *file = fopen("stalled", "w");
+    if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0)
+        abort();
+    for (;;)
+        pause();
+}
+
+/* HDF5 writes with this. */
+size_t fwrite(const void *data, size_t size, size_t count, FILE *stream)
+{
+    stall_at_second_write(fileno(stream));
+    return REAL(fwrite)(data, size, count, stream);
+}
+
 ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 {
+    stall_at_second_write(fd);
     if (wears("full-disk") && offset > 1 << 20) {
         errno = ENOSPC;
         return -1;
