@@ -1,8 +1,8 @@
 /* The register-tiled matrix product for any device. A work-group computes TILE_ROWS x TILE_COLUMNS
  * results, ITEM_ROWS x ITEM_COLUMNS in each work-item, from strips of TILE_DEPTH that it passes
- * through local memory, fetching the next strip while it multiplies. opencl/product_portable.c
- * defines those, the types, and LEFT_ALONG_DEPTH and RIGHT_ALONG_DEPTH: whether a side is
- * contiguous along the summed axis. */
+ * through local memory, fetching the next strip while it multiplies; or if IS_DIRECT, straight from
+ * the matrices. opencl/product_portable.c defines those, the types, and LEFT_ALONG_DEPTH and
+ * RIGHT_ALONG_DEPTH: whether a side is contiguous along the summed axis. */
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
@@ -92,6 +92,29 @@ INLINE void multiply_strips(Sum sum[ITEM_ROWS][ITEM_COLUMNS], local const Vector
     }
 }
 
+/* `first` is a work-item's row and column in the tile. Those past `last` repeat it. */
+INLINE void multiply_directly(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global const Element *left,
+                              global const Element *right, i64 left_pitch, i64 right_pitch,
+                              int2 first, int2 last, int steps)
+{
+    for (int k = 0; k < steps; k++) {
+        Element b[ITEM_COLUMNS];
+#pragma unroll
+        for (int j = 0; j < ITEM_COLUMNS; j++) {
+            int line = min(first.y + j / VECTOR * ITEMS_ACROSS * VECTOR + j % VECTOR, last.y);
+            b[j] = right[RIGHT_ALONG_DEPTH ? line * right_pitch + k : k * right_pitch + line];
+        }
+#pragma unroll
+        for (int i = 0; i < ITEM_ROWS; i++) {
+            int line = min(first.x + i / VECTOR * ITEMS_DOWN * VECTOR + i % VECTOR, last.x);
+            Element a = left[LEFT_ALONG_DEPTH ? line * left_pitch + k : k * left_pitch + line];
+#pragma unroll
+            for (int j = 0; j < ITEM_COLUMNS; j++)
+                sum[i][j] = multiply_add(sum[i][j], a, b[j]);
+        }
+    }
+}
+
 /* Stores or adds a work-item's sums, of which `rows` and `columns` are inside, and clears them. */
 INLINE void flush(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global Sum *out, i64 pitch, int rows,
                   int columns, bool accumulate)
@@ -125,9 +148,6 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 multiply(const Task task, global const Element *left, global const Element *right, global Sum *out,
          int slice, int segment, global const u8 *redo)
 {
-    local Vector left_strips[2][TILE_DEPTH * PITCH(TILE_ROWS)];
-    local Vector right_strips[2][TILE_DEPTH * PITCH(TILE_COLUMNS)];
-
     u32 tiles_down = ((u32)task.left.lines + TILE_ROWS - 1) / TILE_ROWS;
     u32 tiles_across = ((u32)task.right.lines + TILE_COLUMNS - 1) / TILE_COLUMNS;
     u32 tile = get_group_id(0);
@@ -149,8 +169,6 @@ multiply(const Task task, global const Element *left, global const Element *righ
                      row * task.left.line_stride + start * task.left.depth_stride;
     i64 right_first = task.right.offset + matrix * task.right.batch_stride +
                       column * task.right.line_stride + start * task.right.depth_stride;
-    bool left_aligned = (left_first | left_pitch) % VECTOR == 0;
-    bool right_aligned = (right_first | right_pitch) % VECTOR == 0;
     left += left_first;
     right += right_first;
 
@@ -164,6 +182,22 @@ multiply(const Task task, global const Element *left, global const Element *righ
                task.out_pitch;
 
     Sum sum[ITEM_ROWS][ITEM_COLUMNS] = {0};
+#if IS_DIRECT
+    int done = 0;
+    do {
+        int steps = min(segment, depth - done);
+        multiply_directly(sum, left + done * task.left.depth_stride,
+                          right + done * task.right.depth_stride, left_pitch, right_pitch,
+                          (int2)(down, across) * VECTOR, (int2)(rows, columns) - 1, steps);
+        flush(sum, out, task.out_pitch, rows - down * VECTOR, columns - across * VECTOR,
+              task.accumulate || done > 0);
+        done += segment;
+    } while (done < depth);
+#else
+    local Vector left_strips[2][TILE_DEPTH * PITCH(TILE_ROWS)];
+    local Vector right_strips[2][TILE_DEPTH * PITCH(TILE_COLUMNS)];
+    bool left_aligned = (left_first | left_pitch) % VECTOR == 0;
+    bool right_aligned = (right_first | right_pitch) % VECTOR == 0;
     Pack left_packs[PACKS_PER_ITEM(TILE_ROWS)];
     Pack right_packs[PACKS_PER_ITEM(TILE_COLUMNS)];
     fetch(left_packs, left, left_pitch, rows, depth, left_aligned, TILE_ROWS, LEFT_ALONG_DEPTH);
@@ -191,6 +225,7 @@ multiply(const Task task, global const Element *left, global const Element *righ
         flush(sum, out, task.out_pitch, rows - down * VECTOR, columns - across * VECTOR,
               accumulate);
     } while (done < depth);
+#endif
 }
 
 /* Adds up the `slices` stacks that `multiply` left in `parts`, in groups to keep each sum short. */

@@ -1,6 +1,7 @@
 #include "kernels/opencl/product.h"
 
 #include "kernels/opencl/product_tensor.h"
+#include "kernels/opencl/product_trial.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,8 @@ static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const 
     const PortableTiling *tiling;
     for (int i = 0; (tiling = choose_portable_tiling(&runtime->device, work, i)); i++) {
         cause.log[0] = '\0';
-        if (portable_open(&multiplier->portable, runtime, work, tiling, &cause))
+        if (portable_open(&multiplier->portable, runtime, work, tiling, &cause) &&
+            portable_try(&multiplier->portable, runtime, work, &cause))
             return true;
         portable_close(&multiplier->portable);
     }
@@ -59,8 +61,8 @@ static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const P
     if (design)
         text_add(&multiplier->description, design->name);
     else
-        text_printf(&multiplier->description, "portable %dx%d", tiling->tile_rows,
-                    tiling->tile_columns);
+        text_printf(&multiplier->description, "portable %dx%d%s", tiling->tile_rows,
+                    tiling->tile_columns, tiling->is_direct ? ", direct" : "");
     return true;
 }
 

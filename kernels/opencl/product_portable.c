@@ -16,6 +16,7 @@ static void generate(Text *source, const ProductWork *work, const PortableTiling
                 "#define IS_FLOAT %d\n#define SIGNED_LEFT %d\n#define SIGNED_RIGHT %d\n",
                 kind_name(work->element), OPENCL_NAME[work->element], vector, kind_name(sum),
                 vector, sum != KIND_Triple, work->is_signed[0], work->is_signed[1]);
+    text_printf(source, "#define IS_DIRECT %d\n", tiling->is_direct);
     text_printf(source,
                 "#define TILE_ROWS %d\n#define TILE_COLUMNS %d\n#define TILE_DEPTH %d\n"
                 "#define ITEM_ROWS %d\n#define ITEM_COLUMNS %d\n#define UNROLLED_IN_DEPTH "

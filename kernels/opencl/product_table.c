@@ -15,16 +15,20 @@ static const struct {
     int shortest_side; /* a smaller product would leave most of a tile empty */
     PortableTiling tiling;
 } PORTABLE[] = {
-    {NVIDIA_GPU, KIND_f32, 96, {128, 128, 8, 16, 8, 8}},
-    {ANY_GPU, KIND_f32, 96, {128, 128, 8, 8, 8, 8}},
-    {NVIDIA_GPU, KIND_f64, 96, {128, 128, 8, 8, 8, 8}},
-    {ANY_GPU, KIND_f32, 32, {64, 64, 16, 4, 4, 16}},
-    {ANY_GPU, KIND_f64, 32, {64, 64, 8, 4, 4, 8}},
-    {ANY_GPU, KIND_Triple, 24, {32, 32, 16, 2, 2, 2}},
-    {ANY_DEVICE, KIND_f32, 32, {64, 64, 16, 8, 8, 1}},
-    {ANY_DEVICE, KIND_f32, 0, {16, 16, 16, 4, 4, 1}},
-    {ANY_DEVICE, KIND_f64, 0, {16, 16, 16, 4, 4, 1}},
-    {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1}},
+    {NVIDIA_GPU, KIND_f32, 96, {128, 128, 8, 16, 8, 8, false}},
+    {ANY_GPU, KIND_f32, 96, {128, 128, 8, 8, 8, 8, false}},
+    {NVIDIA_GPU, KIND_f64, 96, {128, 128, 8, 8, 8, 8, false}},
+    {ANY_GPU, KIND_f32, 32, {64, 64, 16, 4, 4, 16, false}},
+    {ANY_GPU, KIND_f64, 32, {64, 64, 8, 4, 4, 8, false}},
+    {ANY_GPU, KIND_Triple, 24, {32, 32, 16, 2, 2, 2, false}},
+    {ANY_DEVICE, KIND_f32, 32, {64, 64, 16, 8, 8, 1, false}},
+    {ANY_DEVICE, KIND_f32, 0, {16, 16, 16, 4, 4, 1, false}},
+    {ANY_DEVICE, KIND_f64, 0, {16, 16, 16, 4, 4, 1, false}},
+    {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1, false}},
+    {ANY_DEVICE, KIND_f32, 32, {64, 64, 16, 8, 8, 1, true}},
+    {ANY_DEVICE, KIND_f32, 0, {16, 16, 16, 4, 4, 1, true}},
+    {ANY_DEVICE, KIND_f64, 0, {16, 16, 16, 4, 4, 1, true}},
+    {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1, true}},
 };
 
 static const TensorDesign TENSOR[] = {
@@ -53,8 +57,14 @@ const PortableTiling *choose_portable_tiling(const Device *device, const Product
                                              int attempt)
 {
     int class = device->nvidia_architecture ? NVIDIA_GPU : device->is_gpu ? ANY_GPU : ANY_DEVICE;
+    /* A processor has no local memory to gain by, and PoCL 5 miscompiles the loop with a barrier.
+     */
+    const char *name = getenv("GPUPROC_GEMM_KERNEL");
+    bool only_direct =
+        class == ANY_DEVICE && device->is_cpu && !(name && strcmp(name, "portable") == 0);
     for (int i = 0; i < COUNT_OF(PORTABLE); i++)
-        if (PORTABLE[i].devices <= class && PORTABLE[i].sum == product_sum_kind(work->element) &&
+        if ((PORTABLE[i].tiling.is_direct || !only_direct) && PORTABLE[i].devices <= class &&
+            PORTABLE[i].sum == product_sum_kind(work->element) &&
             PORTABLE[i].shortest_side <= min64(work->largest.rows, work->largest.columns) &&
             portable_items(&PORTABLE[i].tiling) <= device->max_work_group && attempt-- == 0)
             return &PORTABLE[i].tiling;

@@ -10,6 +10,7 @@ typedef struct {
     int tile_rows, tile_columns, tile_depth;
     int item_rows, item_columns;
     int unroll;
+    bool is_direct; /* without local memory or barriers */
 } PortableTiling;
 
 int portable_items(const PortableTiling *tiling);

@@ -110,3 +110,10 @@ def test_a_failed_build_shows_its_log(device):
         "print", device.store(np.ones(2)), status=70, env=env, shim="broken-compiler"
     )
     assert "could not build" in log and "word_that_the_shim_planted" in log
+
+
+def test_a_matrix_kernel_that_was_built_wrongly_is_not_used(device):
+    x = device.store(np.ones((3, 3)))
+    env = {"GPUPROC_CACHE": device.folder / "cache"}
+    message = device.error(69, "gemm", x, x, env=env, shim="miscompiles-products")
+    assert "wrong answers" in message

@@ -117,6 +117,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     if (wears("broken-compiler") ||
         (wears("broken-tensor-kernels") && strstr(strings[0], "MULTIPLY_KERNEL")))
         return REAL(clCreateProgramWithSource)(context, 1, &broken, NULL, status);
+    char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
+    if (product)
+        memcpy(product, "fma(a, a", 8);
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, status);
 }
 
