@@ -55,7 +55,7 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
     flat->base = (Sink){.ops = &OPS,
                         .dtype = result->dtype,
                         .shape = result->shape,
-                        .most_writers = region_writers(name->options->threads)};
+                        .most_writers = region_writers(name->options)};
     flat->is_npy = name->format == FORMAT_NPY;
     flat->sync = name->options->sync;
     if (staged_file_open(&flat->file, name->path, name->options->force, error) &&

@@ -110,9 +110,12 @@ static void begin_mapping(RegionWriter *writer)
         pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
 }
 
-int region_writers(int threads)
+int region_writers(const OutputOptions *options)
 {
-    return threads < FEWEST_THREADS_TO_MAP ? 1 : MOST_WRITERS;
+    /* Shards have a file each, and may well share the cores. */
+    return options->threads < FEWEST_THREADS_TO_MAP || options->shard.count >= FEWEST_THREADS_TO_MAP
+               ? 1
+               : MOST_WRITERS;
 }
 
 /* Finding out by filling the disk would break other programs' writes. */

@@ -6,7 +6,7 @@
 #include "formats/staged_file.h"
 
 /* The threads worth having write, of those that the job has. */
-int region_writers(int threads);
+int region_writers(const OutputOptions *options);
 
 typedef struct RegionWriter RegionWriter;
 

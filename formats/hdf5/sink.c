@@ -164,7 +164,7 @@ static bool prepare(Hdf5Sink *self, const OutputName *name, const Storage *stora
         return h5_fail(error, ERROR_INTERNAL, name->path, "locate the dataset");
     if (h5_output_flush(output, error))
         self->direct = region_writer_open(&output->staged, (int64_t)offset, self->result,
-                                          region_writers(self->options->threads), error);
+                                          region_writers(self->options), error);
     return self->direct != NULL;
 }
 
@@ -231,7 +231,7 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
         return NULL;
     self->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .chunks = storage.chunks};
-    self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options->threads);
+    self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options);
     if (storage.chunks.rank > 0)
         state_memory(&self->base, &storage);
     if (!h5_admit_description(&self->base, name, result, error)) {
