@@ -21,10 +21,13 @@ static bool compare_elements(Calculation *calculation, const Options *options, V
     formula_name_number(formula, "atol", options->absolute_tolerance);
     formula_define(formula, "distance", "_distance(a, b)");
     bool is_strict = options->relative_tolerance.real == 0 && options->absolute_tolerance.real == 0;
+    formula_define(formula, "size",
+                   operand_is_complex(&calculation->operands, 1) ? "abs(complex128(b))"
+                                                                 : "abs(float64(b))");
     formula_define(formula, "differs",
                    is_strict ? "distance != 0"
                              : "(distance != 0) & ~(isfinite(distance) & "
-                               "(distance <= atol + rtol * abs(float64(b))))");
+                               "(distance <= atol + rtol * size))");
     formula_define(formula, "excess", is_strict ? "distance" : "where(differs, distance, 0)");
     int count = formula_define(formula, NULL, "count_nonzero(differs)");
     const int worst[] = {formula_define(formula, NULL, "argmax(distance)"),

@@ -29,7 +29,7 @@ static bool find_used(Formula *formula, const char *text, char *const *bindings,
         int length = formula_name_length(bindings[i]);
         Number number;
         Term term = {TERM_OPERAND, .number = i};
-        if (number_parse(bindings[i] + length + 1, &number))
+        if (number_parse_complex(bindings[i] + length + 1, &number))
             term = (Term){TERM_NUMBER, .literal = literal_from_number(number)};
         formula_name(formula, bindings[i], length, formula_add(formula, term));
     }

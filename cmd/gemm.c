@@ -43,7 +43,7 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
-    if (options->beta.real == 0)
+    if (options->beta.real == 0 && options->beta.imaginary == 0)
         count = 2;
     else if (count == 2 && options_given(options, "beta"))
         return fail(error, ERROR_USAGE, "--beta scales C, but there is no third array");

@@ -7,6 +7,8 @@ void digest_add_number(Digest *digest, Number number)
     digest_add_integer(digest, number.is_float);
     digest_add(digest, &number.real, sizeof number.real);
     digest_add(digest, &number.magnitude, sizeof number.magnitude);
+    if (number.is_complex)
+        digest_add(digest, &number.imaginary, sizeof number.imaginary);
 }
 
 void digest_add_shape(Digest *digest, const Shape *shape)

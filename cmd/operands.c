@@ -117,7 +117,7 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
     for (int i = 0; opened && i < count; i++) {
-        if (number_parse(names[i], &operands->number[i]))
+        if (number_parse_complex(names[i], &operands->number[i]))
             digest_add_number(&operands->stamps.digest, operands->number[i]);
         else
             opened = open_input(self, i, names[i], error);
@@ -128,6 +128,12 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     }
     free(self);
     return opened;
+}
+
+bool operand_is_complex(const Operands *operands, int number)
+{
+    const Source *source = operands->source[number];
+    return source ? dtype_is_complex(source->dtype) : operands->number[number].is_complex;
 }
 
 void operands_close(Operands *operands)

@@ -21,6 +21,8 @@ typedef struct {
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error);
 
+bool operand_is_complex(const Operands *operands, int number);
+
 void operands_close(Operands *operands);
 
 #endif

@@ -30,7 +30,7 @@ bool read_string(const char *text, void *field, Error *error)
 
 bool read_number(const char *text, void *field, Error *error)
 {
-    return number_parse(text, field) || fail_value(text, "a number such as 2.5", error);
+    return number_parse_complex(text, field) || fail_value(text, "a number such as 2.5", error);
 }
 
 bool read_tolerance(const char *text, void *field, Error *error)

@@ -10,7 +10,7 @@ enum { MOST_COUNT = 1024 };
 typedef bool ValueReader(const char *text, void *field, Error *error);
 
 ValueReader read_string;    /* const char *, borrowed */
-ValueReader read_number;    /* Number */
+ValueReader read_number;    /* Number, which may be complex */
 ValueReader read_tolerance; /* Number, finite and not negative */
 ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */

@@ -163,7 +163,7 @@ static bool is_operand(const char *argument)
 {
     Number number;
     return argument[0] != '-' || !argument[1] || strchr(":[.0123456789", argument[1]) ||
-           number_parse(argument, &number);
+           number_parse_complex(argument, &number);
 }
 
 static bool apply_environment(Options *options, Error *error)

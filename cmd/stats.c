@@ -63,6 +63,15 @@ static bool measure(Calculation *calculation, const Options *options, Error *err
            print_figures(calculation, term, options, error);
 }
 
+static bool check_real(const Operands *operands, const char *name, Error *error)
+{
+    return !operand_is_complex(operands, 0) ||
+           fail(error, ERROR_DATA,
+                "%s: stats needs real numbers; take abs(), real() or imag() first, as in "
+                "gpuproc eval 'abs(z)' z=FILE -o - | gpuproc stats -",
+                name);
+}
+
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
     Options own = *options;
@@ -72,6 +81,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     own.overflow = OVERFLOW_WRAP;
     Calculation calculation;
     bool done = calculation_open(&calculation, names, count, options, error) &&
+                check_real(&calculation.operands, names[0], error) &&
                 measure(&calculation, &own, error);
     calculation_close(&calculation);
     return done;

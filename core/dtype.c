@@ -56,6 +56,11 @@ DType dtype_part(DType dtype)
     return dtype_is_complex(dtype) ? dtype_from_kind('f', dtype_size(dtype) / 2) : dtype;
 }
 
+DType dtype_with_parts(DType part)
+{
+    return dtype_from_kind('c', 2 * dtype_size(part));
+}
+
 int64_t dtype_min(DType dtype)
 {
     return dtype_kind(dtype) == 'i' ? -(int64_t)dtype_max(dtype) - 1 : 0;
@@ -128,6 +133,5 @@ static DType promote_reals(DType a, DType b)
 DType dtype_promote(DType a, DType b)
 {
     DType part = promote_reals(dtype_part(a), dtype_part(b));
-    return dtype_is_complex(a) || dtype_is_complex(b) ? dtype_from_kind('c', 2 * dtype_size(part))
-                                                      : part;
+    return dtype_is_complex(a) || dtype_is_complex(b) ? dtype_with_parts(part) : part;
 }

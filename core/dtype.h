@@ -40,6 +40,9 @@ bool dtype_is_complex(DType dtype);
 /* The type of a complex type's real and imaginary parts. Any other type is returned as it is. */
 DType dtype_part(DType dtype);
 
+/* The complex type with parts of float32 or float64. */
+DType dtype_with_parts(DType part);
+
 /* The range of an integer or bool type. */
 int64_t dtype_min(DType dtype);
 uint64_t dtype_max(DType dtype);

@@ -35,17 +35,41 @@ static bool parse_integer(const char *text, Number *number)
     return true;
 }
 
+/* Returns what follows the float at the start of `text`, or NULL if there is none. */
+static const char *read_float(const char *text, double *real)
+{
+    /* strtod would also take leading spaces, hexadecimal and "nan(...)". */
+    if (isspace((unsigned char)*text) || strpbrk(text, "xX("))
+        return NULL;
+    char *end;
+    errno = 0;
+    *real = strtod(text, &end);
+    return end == text || (errno == ERANGE && isinf(*real)) ? NULL : end;
+}
+
 bool number_parse(const char *text, Number *number)
 {
     if (parse_integer(text, number))
         return true;
-    /* strtod would also take leading spaces, hexadecimal and "nan(...)". */
-    if (!*text || isspace((unsigned char)*text) || strpbrk(text, "xX("))
+    *number = (Number){.is_float = true};
+    const char *end = read_float(text, &number->real);
+    return end && !*end;
+}
+
+bool number_parse_complex(const char *text, Number *number)
+{
+    if (number_parse(text, number))
+        return true;
+    Number read = {.is_float = true, .is_complex = true};
+    const char *end = read_float(text, &read.imaginary);
+    if (end && (*end == '+' || *end == '-')) {
+        read.real = read.imaginary;
+        end = read_float(end, &read.imaginary);
+    }
+    if (!end || strcasecmp(end, "j") != 0)
         return false;
-    char *end;
-    errno = 0;
-    *number = (Number){.is_float = true, .real = strtod(text, &end)};
-    return !*end && !(errno == ERANGE && isinf(number->real));
+    *number = read;
+    return true;
 }
 
 bool parse_count(const char *text, int64_t *count)

@@ -8,9 +8,11 @@
 /* A number without an array type, like a Python literal. */
 typedef struct {
     bool is_float;
+    bool is_complex;    /* then is_float is set too */
     bool negative;      /* integers only */
     double real;        /* always set; rounded if the number is a large integer */
     uint64_t magnitude; /* integers only */
+    double imaginary;
 } Number;
 
 Number number_from_int(int64_t value);
@@ -18,6 +20,9 @@ Number number_from_int(int64_t value);
 /* Reads all of `text`: an integer from -2^63 to 2^64 - 1, else a float, "nan" or "inf". False for
  * anything else, and for finite text that float64 cannot hold. */
 bool number_parse(const char *text, Number *number);
+
+/* The same, but also reads a complex number such as "2j" or "1.5-2j". */
+bool number_parse_complex(const char *text, Number *number);
 
 /* Reads a whole number that is not negative, such as "1000" or "1e3". */
 bool parse_count(const char *text, int64_t *count);

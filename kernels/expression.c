@@ -81,7 +81,7 @@ DType expression_float_dtype(const Expression *expression, DType dtype)
 DType product_sum_dtype(DType a, DType b)
 {
     DType common = computed_dtype(dtype_promote(a, b));
-    if (dtype_is_float(a) || dtype_is_float(b))
+    if (dtype_is_float(dtype_part(a)) || dtype_is_float(dtype_part(b)))
         return common;
     return dtype_kind(common) == 'u' ? DTYPE_UINT64 : DTYPE_INT64;
 }
@@ -150,8 +150,8 @@ Value expression_accumulator(Expression *expression, Kind kind, DType dtype, int
 
 Literal literal_from_number(Number number)
 {
-    return (Literal){number.is_float, number.real,
-                     signed_wide(number.negative, number.magnitude, false)};
+    return (Literal){number.is_float, number.is_complex, number.real,
+                     signed_wide(number.negative, number.magnitude, false), number.imaginary};
 }
 
 /* A weak integer in the narrowest node that holds it. */
@@ -174,10 +174,16 @@ static Value weak_integer(Expression *expression, Wide integer)
 Value expression_literal(Expression *expression, Literal literal)
 {
     Value value = {.dtype = DTYPE_FLOAT64, .weak = true};
-    if (literal.is_float)
+    if (literal.is_complex) {
+        const double parts[] = {literal.real, literal.imaginary};
+        value =
+            stored_value(DTYPE_COMPLEX128, program_constant(expression->program, KIND_Pair, parts));
+        value.weak = true;
+    } else if (literal.is_float) {
         value.node = program_constant(expression->program, KIND_f64, &literal.real);
-    else
+    } else {
         value = weak_integer(expression, literal.integer);
+    }
     value.literal = true;
     value.real = literal.real;
     return value;
@@ -195,7 +201,9 @@ Value expression_real(Expression *expression, double real)
 
 Value expression_weaken(Expression *expression, Value value)
 {
-    if (dtype_is_float(value.dtype)) {
+    if (dtype_is_complex(value.dtype)) {
+        value = expression_convert(expression, value, DTYPE_COMPLEX128);
+    } else if (dtype_is_float(value.dtype)) {
         value = expression_as_float(expression, value, DTYPE_FLOAT64);
     } else if (value.dtype != DTYPE_BOOL) {
         Value wide = expression_as_wide(expression, expression_load(expression, value));
@@ -219,7 +227,9 @@ static Value complex_part(Expression *expression, Value value, int part)
     /* Parts that were just joined are used as they are, so a chain of steps joins only once. */
     return (Value){.dtype = dtype_part(value.dtype),
                    .node = node->op == ops->join ? node->argument[part]
-                                                 : apply(expression, ops->part[part], value).node};
+                                                 : apply(expression, ops->part[part], value).node,
+                   .weak = value.weak,
+                   .real = value.weak ? f64_from_bits(node->constant[part]) : 0};
 }
 
 Value expression_real_part(Expression *expression, Value value)
@@ -249,8 +259,9 @@ Value expression_require_real(Expression *expression, Value value)
 {
     if (!dtype_is_complex(value.dtype))
         return value;
-    expression_fail(expression, "complex numbers can only be converted and printed; "
-                                "eval's real() and imag() give their parts");
+    expression_fail(
+        expression,
+        "this needs real numbers, not complex ones; take abs(), real() or imag() first");
     return expression_real_part(expression, value);
 }
 

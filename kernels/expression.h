@@ -17,8 +17,10 @@ typedef struct {
 /* A number as Python has it. */
 typedef struct {
     bool is_float;
-    double real;  /* always set; rounded if the number is a large integer */
-    Wide integer; /* all 128 bits count */
+    bool is_complex; /* then is_float is set too */
+    double real;     /* always set; rounded if the number is a large integer */
+    Wide integer;    /* all 128 bits count */
+    double imaginary;
 } Literal;
 
 /* What is sure of an integer's node. */
@@ -76,7 +78,7 @@ Kind expression_kind(const Expression *expression, Value value);
 /* float16 is computed as float32. */
 DType computed_dtype(DType dtype);
 
-/* The type in which NumPy combines two values. */
+/* The type in which NumPy combines two real values. */
 DType common_dtype(Value a, Value b);
 
 /* The type of a function like sqrt of `dtype`, widened by --dtype. */
@@ -92,7 +94,7 @@ typedef struct {
 
 Opcode family_member(Family family, Kind kind);
 
-/* The parts of a complex value, as floats. */
+/* The parts of a complex value, as floats. Those of a plain number are plain numbers. */
 Value expression_real_part(Expression *expression, Value value);
 Value expression_imaginary_part(Expression *expression, Value value);
 

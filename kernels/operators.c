@@ -1,7 +1,9 @@
 #include "kernels/operators.h"
 
 #include "core/sizes.h"
+#include "kernels/complex.h"
 
+#include <ctype.h>
 #include <float.h>
 
 enum { MOST_TRUE_BITS = 126, LONGEST_PRODUCT_CHAIN = 4 };
@@ -383,17 +385,10 @@ static Value classify(Expression *expression, const Operator *self, const Value 
     return bool_value(compute(expression, self->family, a, a));
 }
 
-static Value real_part(Expression *expression, const Operator *self, const Value *in)
-{
-    (void)self;
-    return dtype_is_complex(in[0].dtype) ? expression_real_part(expression, in[0]) : in[0];
-}
-
 static Value imaginary_part(Expression *expression, const Operator *self, const Value *in)
 {
     (void)self;
-    return dtype_is_complex(in[0].dtype) ? expression_imaginary_part(expression, in[0])
-                                         : constant_like(expression, in[0], 0);
+    return constant_like(expression, in[0], 0);
 }
 
 static Value angle(Expression *expression, const Operator *self, const Value *in)
@@ -477,7 +472,7 @@ const Operator OPERATORS[] = {
     {"isnan", 1, classify, FLOATS(isnan), 0},
     {"isinf", 1, classify, FLOATS(isinf), 0},
     {"isfinite", 1, classify, FLOATS(isfinite), 0},
-    {"real", 1, real_part, {0}, 0},
+    {"real", 1, same, {0}, 0},
     {"conj", 1, same, {0}, 0},
     {"imag", 1, imaginary_part, {0}, 0},
     {"angle", 1, angle, {0}, 0},
@@ -518,26 +513,24 @@ const Operator *operator_named(const char *name, int arguments)
     return NULL;
 }
 
-static bool takes_complex(const Operator *op)
-{
-    return op->rule == real_part || op->rule == imaginary_part;
-}
-
 Value expression_apply(Expression *expression, const Operator *op, const Value *argument)
 {
     /* As in NumPy, a function of written numbers has a type of its own. One of whole-array
      * reductions stays a plain number, so that x / sqrt(sum(x * x)) keeps the type of x. */
     bool weak = true;
     bool literal = true;
-    Value in[MAX_ARGUMENTS] = {0};
+    bool has_complex = false;
     for (int i = 0; i < op->arguments; i++) {
-        in[i] = takes_complex(op) ? argument[i] : expression_require_real(expression, argument[i]);
+        has_complex |= dtype_is_complex(argument[i].dtype);
         weak &= argument[i].weak;
         literal &= argument[i].literal;
     }
-    Value result = op->rule(expression, op, in);
-    result.weak = weak && !literal;
-    result.literal = false;
+    Value result =
+        has_complex ? complex_apply(expression, op, argument) : op->rule(expression, op, argument);
+    /* The parser leaves operators between written complex numbers, as in 1 + 2j, to this. */
+    result.literal =
+        literal && dtype_is_complex(result.dtype) && !isalpha((unsigned char)op->name[0]);
+    result.weak = weak && (!literal || result.literal);
     result.real = 0;
     return result;
 }

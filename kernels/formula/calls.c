@@ -72,7 +72,8 @@ static bool read_constant(Reader *reader, const char *what, bool whole, double *
     if (term->kind == TERM_CAST && term->dtype == DTYPE_BOOL)
         term = &reader->formula->term[term->argument[0]];
     *value = term->literal.real;
-    if (term->kind == TERM_NUMBER && fabs(*value) < 1e9 && !(whole && term->literal.is_float))
+    if (term->kind == TERM_NUMBER && fabs(*value) < 1e9 && !term->literal.is_complex &&
+        !(whole && term->literal.is_float))
         return true;
     reader_fail(reader, column, "expected %s", what);
     return false;

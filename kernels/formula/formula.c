@@ -14,6 +14,8 @@ static bool same_term(const Term *a, const Term *b)
            memcmp(a->argument, b->argument, sizeof a->argument) == 0 &&
            a->literal.is_float == b->literal.is_float &&
            bits_of_f64(a->literal.real) == bits_of_f64(b->literal.real) &&
+           a->literal.is_complex == b->literal.is_complex &&
+           bits_of_f64(a->literal.imaginary) == bits_of_f64(b->literal.imaginary) &&
            (a->literal.is_float ||
             memcmp(&a->literal.integer, &b->literal.integer, sizeof(Wide)) == 0);
 }

@@ -9,7 +9,8 @@ enum { LONGEST_NUMBER = 400 };
 
 static Literal from_integer(i128 integer)
 {
-    return (Literal){false, (double)integer, make_wide((u64)integer, (i64)(integer >> 64))};
+    return (Literal){.real = (double)integer,
+                     .integer = make_wide((u64)integer, (i64)(integer >> 64))};
 }
 
 static i128 integer_of(const Literal *literal)
@@ -35,10 +36,10 @@ static bool parse(const char *word, Literal *literal)
 {
     static const int BASE[] = {['b'] = 2, ['o'] = 8, ['x'] = 16, ['z'] = 0};
     int base = word[0] == '0' && isalpha((unsigned char)word[1]) ? BASE[tolower(word[1])] : 0;
-    if (base || !strpbrk(word, ".eE"))
+    if (base || !strpbrk(word, ".eEjJ"))
         return parse_integer(base ? word + 2 : word, base ? base : 10, literal);
     Number number = {0};
-    bool is_number = number_parse(word, &number);
+    bool is_number = number_parse_complex(word, &number);
     *literal = literal_from_number(number);
     return is_number;
 }
@@ -136,6 +137,8 @@ static bool apply_unary(const char *name, const Literal *a, Literal *result)
 
 bool literal_apply(const char *name, const Literal *a, const Literal *b, Literal *result)
 {
+    if (a->is_complex || (b && b->is_complex))
+        return false;
     if (!b)
         return apply_unary(name, a, result);
     *result = (Literal){.is_float = true};

@@ -9,7 +9,8 @@
 int literal_read(const char *text, Literal *literal, Error *error);
 
 /* Applies an operator to `a`, and to `b` unless that is NULL. False if Python's integers and floats
- * do not settle it, as for a function, a comparison or a division by zero, or past 127 bits. */
+ * do not settle it, as for a function, a comparison, a complex number or a division by zero, or
+ * past 127 bits. */
 bool literal_apply(const char *name, const Literal *a, const Literal *b, Literal *result);
 
 #endif

@@ -172,7 +172,7 @@ static int read_name(Reader *reader)
     for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
         if (strcmp(name, CONSTANTS[i].name) == 0)
             return reader_add(reader, (Term){TERM_NUMBER, .column = column,
-                                             .literal = {true, CONSTANTS[i].value, {0, 0}}});
+                                             .literal = {true, .real = CONSTANTS[i].value}});
     if (strcmp(name, "True") != 0 && strcmp(name, "False") != 0)
         return fail_unknown_name(reader, name, column);
     Literal truth = literal_from_number(number_from_int(name[0] == 'T'));

@@ -52,13 +52,13 @@ static bool read_names(Merge *self, const char *names, Error *error)
     for (size_t length; *names; names += length + 1) {
         length = strcspn(names, " ");
         int name = formula_name_length(names);
-        char value[40];
+        char value[64];
         if (!names[length] || name == 0 || names[name] != '=' || formula->names == MAX_NAMES)
             return fail_damaged(self, error);
         snprintf(value, sizeof value, "%.*s", (int)length - name - 1, names + name + 1);
         Number number;
         Term term = {.kind = TERM_NUMBER};
-        if (number_parse(value, &number))
+        if (number_parse_complex(value, &number))
             term.literal = literal_from_number(number);
         else if (!*value)
             return fail_damaged(self, error);

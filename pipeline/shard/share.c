@@ -47,7 +47,9 @@ bool share_set_recipe(Share *share, const char *formula, DType dtype, uint32_t o
 void share_name_number(Share *share, const char *name, int length, Literal number)
 {
     text_printf(&share->names, "%.*s=", length, name);
-    if (number.is_float)
+    if (number.is_complex)
+        text_printf(&share->names, "%.16e%+.16ej ", number.real, number.imaginary);
+    else if (number.is_float)
         text_printf(&share->names, "%.16e ", number.real);
     else
         text_printf(&share->names, "%s%" PRIu64 " ", number.integer.high < 0 ? "-" : "",
