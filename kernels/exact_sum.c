@@ -38,6 +38,14 @@ void exact_sum_pass_carries(int64_t *word, int words)
     pass_carries(word + SUM_FIRST_LIMB, words - SUM_FIRST_LIMB);
 }
 
+void exact_sum_add(ExactSum *sum, ExactSum other)
+{
+    exact_sum_pass_carries(sum->word, sum->words);
+    exact_sum_pass_carries(other.word, other.words);
+    for (int i = 0; i < sum->words; i++)
+        sum->word[i] += other.word[i];
+}
+
 static int count_bits(const Magnitude *magnitude)
 {
     for (int i = LIMBS - 1; i >= 0; i--)

@@ -22,6 +22,9 @@ ExactSum exact_sum_for_products(Kind a, Kind b);
 /* Makes room in a sum's words for 2^30 more products. */
 void exact_sum_pass_carries(int64_t *word, int words);
 
+/* Both must have one scale. */
+void exact_sum_add(ExactSum *sum, ExactSum other);
+
 /* The sum over `divisor`, rounded once to nearest, ties to even. Sets `overflows` if something
  * finite became infinite. */
 double exact_sum_round(const ExactSum *sum, uint64_t divisor, bool *overflows);

@@ -136,8 +136,20 @@ Value expression_input(Expression *expression, DType dtype, bool swapped, int ta
     return swapped ? apply(expression, SWAP[size], value) : value;
 }
 
+static DType complex_held_as(Kind kind)
+{
+    return kind == KIND_f32 ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+}
+
+Kind accumulator_kind(Kind kind, DType dtype)
+{
+    return dtype_is_complex(dtype) ? COMPLEX[complex_held_as(kind)].bits : kind;
+}
+
 Value expression_accumulator(Expression *expression, Kind kind, DType dtype, int tag)
 {
+    if (dtype_is_complex(dtype))
+        return complex_input(expression, complex_held_as(kind), false, tag);
     Value value = {.dtype = dtype, .node = program_input(expression->program, kind, tag)};
     if (dtype_is_float(dtype) || dtype_is_float(expression->wanted)) {
         value.dtype = kind == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;

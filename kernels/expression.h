@@ -61,9 +61,12 @@ void expression_fail(Expression *expression, const char *format, ...)
 /* An array's stored elements, as the input with this tag. */
 Value expression_input(Expression *expression, DType dtype, bool swapped, int tag);
 
-/* An input that is a sum of type `dtype`, held as f32, f64 or Triple. An integer held as a float
- * must be exact. */
+/* An input that is a sum of type `dtype`, held as f32, f64 or Triple, or as two floats if it is
+ * complex. An integer held as a float must be exact. */
 Value expression_accumulator(Expression *expression, Kind kind, DType dtype, int tag);
+
+/* The kind of that whole input. */
+Kind accumulator_kind(Kind kind, DType dtype);
 
 Literal literal_from_number(Number number);
 Value expression_literal(Expression *expression, Literal literal);

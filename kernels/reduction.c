@@ -1,12 +1,13 @@
 #include "kernels/reduction.h"
 
 #include "core/sizes.h"
+#include "kernels/complex_reduction.h"
 #include "kernels/operators.h"
 
 #include <float.h>
 
 /* No array has more than 2^59 elements. */
-enum { LONGEST_BITS = 59, NO_OUTPUT = -1 };
+enum { LONGEST_BITS = 59 };
 
 static int apply(Expression *expression, Opcode op, int a, int b, int c)
 {
@@ -142,12 +143,19 @@ static DType result_dtype(const Expression *expression, Reducer reducer, Value a
 Gathered reduction_gather(Expression *expression, ReductionRule rule, const Value *argument,
                           int64_t length, bool whole, int position_tag)
 {
-    Value a = expression_require_real(expression, argument[0]);
-    Value b = rule.reducer == REDUCER_DOT ? expression_require_real(expression, argument[1]) : a;
+    Value a = argument[0];
+    Value b = rule.reducer == REDUCER_DOT ? argument[1] : a;
+    if (dtype_is_complex(a.dtype) || dtype_is_complex(b.dtype))
+        return complex_gather(expression, rule, argument, length, whole, position_tag);
     rule.skips_nan &= dtype_is_float(a.dtype);
-    Gathered self = {rule, expression_exact(expression, a), .count_output = NO_OUTPUT,
+    Gathered self = {rule,
+                     expression_exact(expression, a),
+                     .count_output = NO_OUTPUT,
                      .dtype = result_dtype(expression, rule.reducer, a, b),
-                     .factor_dtype = b.dtype};
+                     .factor_dtype = b.dtype,
+                     .imaginary_output = NO_OUTPUT,
+                     .added_output = NO_OUTPUT,
+                     .imaginary_added_output = NO_OUTPUT};
     self.kind = expression_kind(expression, self.element);
     if (rule.reducer <= REDUCER_MEAN) {
         gather_sum(expression, &self, a, length, whole);
@@ -202,15 +210,23 @@ static Value count_value(int node)
     return (Value){.dtype = DTYPE_INT64, .node = node, .bits = LONGEST_BITS};
 }
 
+static ExactSum exact_sum_of(const Program *folding, int number, const char *states)
+{
+    const Output *output = &folding->output[number];
+    ExactSum sum = {.unit_exponent = output->unit_exponent, .words = output->words};
+    memcpy(sum.word, states + program_output_offset(folding, number, 1),
+           (size_t)output->words * sizeof sum.word[0]);
+    return sum;
+}
+
 bool reduction_exact_sum(const Gathered *gathered, const Program *folding, const void *states,
                          ExactSum *sum)
 {
-    const Output *output = &folding->output[gathered->output];
-    if (output->fold != FOLD_EXACT)
+    if (folding->output[gathered->output].fold != FOLD_EXACT)
         return false;
-    *sum = (ExactSum){.unit_exponent = output->unit_exponent, .words = output->words};
-    memcpy(sum->word, (const char *)states + program_output_offset(folding, gathered->output, 1),
-           (size_t)output->words * sizeof sum->word[0]);
+    *sum = exact_sum_of(folding, gathered->output, states);
+    if (gathered->added_output != NO_OUTPUT)
+        exact_sum_add(sum, exact_sum_of(folding, gathered->added_output, states));
     return true;
 }
 
@@ -312,6 +328,8 @@ static Value finish_extreme(const Finisher *self)
 Value reduction_finish(Expression *expression, const Gathered *gathered, const Program *folding,
                        const void *states, int64_t length)
 {
+    if (gathered->imaginary_output != NO_OUTPUT)
+        return complex_finish(expression, gathered, folding, states, length);
     Finisher self = {expression, gathered, folding, states, length};
     Reducer reducer = gathered->rule.reducer;
     ExactSum sum;
@@ -331,6 +349,8 @@ Value reduction_finish(Expression *expression, const Gathered *gathered, const P
 
 Value reduction_round(Expression *expression, const Gathered *gathered, Value value)
 {
+    if (dtype_is_complex(gathered->dtype))
+        return expression_convert(expression, value, gathered->dtype);
     return dtype_is_float(gathered->dtype) ? expression_as_float(expression, value, gathered->dtype)
                                            : value;
 }

@@ -23,7 +23,7 @@ typedef enum {
     REDUCER_TALLY, /* of a whole array of bin numbers; its states are its result */
 } Reducer;
 
-enum { MAX_BINS = 1024 };
+enum { MAX_BINS = 1024, NO_OUTPUT = -1 };
 
 typedef struct {
     Reducer reducer;
@@ -34,12 +34,15 @@ typedef struct {
 
 typedef struct {
     ReductionRule rule;
-    Value element;      /* as it was folded */
+    Value element;      /* as it was folded; of a complex one, the real part */
     Kind kind;          /* of its node */
     DType dtype;        /* NumPy's, of the result */
     int output;         /* of the folding program */
-    int count_output;   /* of the elements that are not NaN, or -1 */
+    int count_output;   /* of the elements that are not NaN, or NO_OUTPUT */
     DType factor_dtype; /* of dot's second array */
+    /* For complex elements; else NO_OUTPUT. In a dot of two complex arrays, each part is the total
+     * of two exact sums. */
+    int imaginary_output, added_output, imaginary_added_output;
 } Gathered;
 
 bool reducer_seeks_position(Reducer reducer);
@@ -57,7 +60,7 @@ Value reduction_finish(Expression *expression, const Gathered *gathered, const P
 /* What reduction_finish gave, in NumPy's type. */
 Value reduction_round(Expression *expression, const Gathered *gathered, Value value);
 
-/* False unless the whole array's states hold an exact sum. */
+/* False unless the whole array's states hold an exact sum; of complex elements, the real part. */
 bool reduction_exact_sum(const Gathered *gathered, const Program *folding, const void *states,
                          ExactSum *sum);
 

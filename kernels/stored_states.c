@@ -1,5 +1,7 @@
 #include "kernels/stored_states.h"
 
+#include "core/sizes.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -38,9 +40,10 @@ static StatesForm form_of(const Gathered *gathered, const Program *folding, int 
     StatesForm form = {.word = WORD_TYPES[output->word], .words = output->words, .output = number};
     if (output->fold == FOLD_sum_i64)
         form = (StatesForm){.word = DTYPE_UINT64, .words = 2, .output = number};
-    int length =
-        snprintf(form.meaning, sizeof form.meaning, "%s of %s as %s", FOLD_NAMES[output->fold],
-                 dtype_name(gathered->element.dtype), KIND_NAMES[gathered->kind]);
+    DType dtype = gathered->element.dtype;
+    dtype = gathered->imaginary_output == NO_OUTPUT ? dtype : dtype_with_parts(dtype);
+    int length = snprintf(form.meaning, sizeof form.meaning, "%s of %s as %s",
+                          FOLD_NAMES[output->fold], dtype_name(dtype), KIND_NAMES[gathered->kind]);
     if (gathered->rule.reducer == REDUCER_DOT)
         snprintf(form.meaning + length, sizeof form.meaning - (size_t)length, " times %s as %s",
                  dtype_name(gathered->factor_dtype),
@@ -51,11 +54,17 @@ static StatesForm form_of(const Gathered *gathered, const Program *folding, int 
 int states_forms(const Gathered *gathered, const Program *folding,
                  StatesForm form[MOST_STATE_ARRAYS])
 {
-    form[0] = form_of(gathered, folding, gathered->output);
-    if (gathered->count_output < 0)
-        return 1;
-    form[1] = form_of(gathered, folding, gathered->count_output);
-    return 2;
+    static const char *const NAMES[] = {FIRST_STATES, "counts", "imag", "added", "imag_added"};
+    const int output[] = {gathered->output, gathered->count_output, gathered->imaginary_output,
+                          gathered->added_output, gathered->imaginary_added_output};
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(output); i++) {
+        if (output[i] == NO_OUTPUT)
+            continue;
+        form[count] = form_of(gathered, folding, output[i]);
+        form[count++].name = NAMES[i];
+    }
+    return count;
 }
 
 void states_make_storable(const Output *output, void *states, int64_t count)
@@ -84,7 +93,7 @@ const char *stored_element_parse(const char *text, DType *dtype, Kind *kind)
     int length = 0;
     Error ignored;
     if (sscanf(text, "%15s as %15s%n", names[0], names[1], &length) != 2 ||
-        !dtype_parse(names[0], dtype, &ignored) || dtype_is_complex(*dtype))
+        !dtype_parse(names[0], dtype, &ignored))
         return NULL;
     for (*kind = 0; *kind < KIND_COUNT; (*kind)++)
         if (KIND_NAMES[*kind] && strcmp(KIND_NAMES[*kind], names[1]) == 0)
@@ -99,7 +108,11 @@ static const char *stand_in(Expression *expression, const char *text, int tag, V
     Kind kind;
     if (!(text = stored_element_parse(text, &dtype, &kind)))
         return NULL;
-    Kind floating = computed_dtype(dtype) == DTYPE_FLOAT32 ? KIND_f32 : KIND_f64;
+    Kind floating = computed_dtype(dtype_part(dtype)) == DTYPE_FLOAT32 ? KIND_f32 : KIND_f64;
+    if (dtype_is_complex(dtype)) {
+        *value = expression_input(expression, dtype, false, tag);
+        return kind == floating ? text : NULL;
+    }
     bool is_wide = kind == KIND_Wide && dtype != DTYPE_BOOL;
     *value = (Value){dtype, program_input(expression->program, kind, tag),
                      .bits = dtype == DTYPE_BOOL ? 0 : 63 + is_wide};
@@ -121,5 +134,5 @@ bool states_recall(Expression *expression, const char *meaning, ReductionRule ru
          !stand_in(expression, rest + strlen(TIMES), 1, &argument[1])))
         return false;
     *gathered = reduction_gather(expression, rule, argument, length, whole, 2);
-    return true;
+    return expression->error.kind == ERROR_NONE;
 }

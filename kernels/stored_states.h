@@ -5,11 +5,15 @@
 
 #include "kernels/reduction.h"
 
-/* The fold's own, and for nanmean the counts. */
-enum { MOST_STATE_ARRAYS = 2 };
+/* A dot of two complex arrays has the most. */
+enum { MOST_STATE_ARRAYS = 4 };
 enum { MEANING_CAPACITY = 96 };
 
+/* The name of the array that every reduction has. */
+#define FIRST_STATES "states"
+
 typedef struct {
+    const char *name;
     char meaning[MEANING_CAPACITY];
     DType word;
     int words;

@@ -17,8 +17,9 @@
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
 
-/* A tile loads a piece of a panel and emits a piece of the result. */
-enum { SWEEPS_PER_TILE = 2, RING_SHARE = 8 };
+/* A tile loads a piece of a panel, in two sweeps if that is complex, and emits a piece of the
+ * result. */
+enum { SWEEPS_PER_TILE = 3, RING_SHARE = 8 };
 
 /* More would balance unequal devices better, but load the panels more often. */
 enum { BLOCKS_PER_DEVICE = 4 };
@@ -46,7 +47,7 @@ static Kind panel_kind(const GemmJob *job, DType dtype, int64_t depth)
 GemmSums gemm_sums(const GemmJob *job, int64_t depth)
 {
     DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
-    Kind panel = panel_kind(job, dtype, depth);
+    Kind panel = panel_kind(job, dtype_part(dtype), depth);
     return (GemmSums){panel, product_sum_kind(panel),
                       job->alpha.is_float && panel == KIND_u64 ? DTYPE_FLOAT64 : dtype};
 }
@@ -61,15 +62,6 @@ static bool is_signed(const Source *source)
     return dtype_kind(source->dtype) == 'i';
 }
 
-static void build_load(Program *program, const Source *source, Kind panel)
-{
-    DType integer = is_signed(source) ? DTYPE_INT64 : DTYPE_UINT64;
-    DType floating = panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
-    Expression expression =
-        expression_begin(program, panel == KIND_u64 ? integer : floating, OVERFLOW_ERROR);
-    expression_store(&expression, expression_input(&expression, source->dtype, source->swapped, 0));
-}
-
 static Value scaled(Expression *expression, Value value, Number factor)
 {
     if (!gemm_scales(factor))
@@ -81,7 +73,9 @@ static Value scaled(Expression *expression, Value value, Number factor)
 static DType store_result(Expression *emit, const GemmJob *job, GemmSums sums)
 {
     if (job->keeps_sums) {
-        expression_hold(emit, (Value){.node = program_input(emit->program, sums.kind, 0)});
+        expression_hold(emit,
+                        (Value){.node = program_input(emit->program,
+                                                      accumulator_kind(sums.kind, sums.dtype), 0)});
         return sums.dtype;
     }
     Value value = scaled(emit, expression_accumulator(emit, sums.kind, sums.dtype, 0), job->alpha);
@@ -100,8 +94,8 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error 
     Kind panel = sums.panel;
     Expression emit = expression_begin(&self->program[PROGRAM_EMIT], job->dtype, job->overflow);
     *stored = store_result(&emit, job, sums);
-    build_load(&self->program[PROGRAM_LEFT], job->a, panel);
-    build_load(&self->program[PROGRAM_RIGHT], job->b, panel);
+    gemm_build_load(&self->program[PROGRAM_LEFT], &layout->left, panel);
+    gemm_build_load(&self->program[PROGRAM_RIGHT], &layout->right, panel);
     plan->work = (Work){
         .program = self->program,
         .programs = GEMM_PROGRAMS,
@@ -109,8 +103,8 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error 
         .has_products = true,
         .products = {.element = panel,
                      .is_signed = {is_signed(job->a), is_signed(job->b)},
-                     .whole_elements = layout->rows * layout->columns,
-                     .whole_depth = layout->depth,
+                     .whole_elements = layout->rows * layout->columns * layout->right.line_parts,
+                     .whole_depth = layout->depth * layout->right.depth_parts,
                      .precision = job->precision,
                      .from_float16 =
                          job->a->dtype == DTYPE_FLOAT16 && job->b->dtype == DTYPE_FLOAT16},
@@ -138,6 +132,12 @@ static int64_t wanted_blocks(const Budget *budget)
     return budget->devices > 1 ? BLOCKS_PER_DEVICE * budget->devices : 1;
 }
 
+static int64_t sum_size(const Gemm *self)
+{
+    return (int64_t)kind_size(product_sum_kind(self->base.work.products.element)) *
+           self->schedule.layout.right.line_parts;
+}
+
 static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
 {
     const GemmLayout *layout = &self->schedule.layout;
@@ -152,11 +152,12 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
         .output_in_order = sink->sequential || (self->addend && self->addend->sequential),
         .output_chunk_rows = matrix_chunk(&layout->result_map, &sink->chunks, false),
         .output_chunk_columns = matrix_chunk(&layout->result_map, &sink->chunks, true),
-        .element_size = kind_size(element),
-        .sum_size = kind_size(product_sum_kind(element)),
+        .element_size = (int64_t)kind_size(element) * layout->left.depth_parts,
+        .sum_size = sum_size(self),
         .memory = memory,
         .largest_buffer = budget->largest_buffer,
         .spare_host = shape_elements(&layout->stack) == 1 ? budget->spare_host : 0,
+        .doubles_right = layout->right.line_parts == 2,
     };
     /* Cutting a symmetric product doubles its work, which two devices would not make up for. */
     if (!layout->symmetric || budget->devices > 2)
@@ -222,8 +223,10 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     tile_wishes_add_source(&wishes, side->source, &side->map);
     int64_t size = dtype_size(side->source->dtype);
     panel->source = plan_add_source(plan, side->source);
-    panel->element_size = kind_size(plan->work.products.element);
-    plan->work.resident_bytes[program] = shape_elements(&box.size) * panel->element_size;
+    Spread spread = gemm_spread(side);
+    panel->element_size = (int64_t)kind_size(plan->work.products.element) * spread.fast;
+    plan->work.resident_bytes[program] =
+        shape_elements(&box.size) * panel->element_size * spread.slow;
     plan->slot.input_bytes =
         max64(plan->slot.input_bytes, choose_piece(panel, &box, wishes, size, budget) * size);
     plan->cuts_chunks |= schedule->blocks.rereads;
@@ -247,7 +250,7 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     int64_t widest = max64(size + sink->encoded_bytes, addend_size);
     int64_t elements = choose_piece(panel, &box, wishes, widest, budget);
     panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;
-    panel->element_size = kind_size(product_sum_kind(plan->work.products.element));
+    panel->element_size = sum_size(self);
     plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
     plan->slot.input_bytes =
         round_up(plan->slot.input_bytes, READ_ALIGNMENT) + elements * addend_size;
@@ -366,6 +369,7 @@ static Demand demand_of(const Gemm *self, const Result *result)
     double elements = (double)shape_elements(&layout->result);
     double per_term = sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
                                          : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4;
+    per_term *= layout->right.line_parts * layout->right.depth_parts;
     Demand demand = {
         .passes = 1,
         .host_seconds = elements * (double)layout->depth / (layout->symmetric ? 2 : 1) * per_term,
@@ -380,21 +384,10 @@ static Demand demand_of(const Gemm *self, const Result *result)
     return demand;
 }
 
-static bool check_real(const Source *source, Error *error)
-{
-    return !source || !dtype_is_complex(source->dtype) ||
-           fail(error, ERROR_DATA,
-                "%s: complex numbers can only be converted and printed; "
-                "eval's real() and imag() give their parts",
-                source->label);
-}
-
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error)
 {
     static const PlanOps OPS = {
         .arrange = gemm_arrange, .next = gemm_next, .branch = branch, .abandon = abandon};
-    if (!check_real(job->a, error) || !check_real(job->b, error) || !check_real(job->c, error))
-        return NULL;
     Gemm *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

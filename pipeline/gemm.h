@@ -23,7 +23,7 @@ typedef struct {
 /* How the products are summed. */
 typedef struct {
     Kind panel; /* of the factors */
-    Kind kind;
+    Kind kind;  /* of each part, if they are complex */
     DType dtype;
 } GemmSums;
 

@@ -66,12 +66,18 @@ static bool keeps_order(const BlockSide *side, int64_t passes, bool whole_lines,
            (passes == 1 && (side->along_depth ? whole_depth || block_lines == 1 : whole_lines));
 }
 
+static int64_t right_lines(const BlockProblem *problem, const Blocks *blocks)
+{
+    return blocks->columns * (1 + problem->doubles_right);
+}
+
 static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
 {
     bool whole_rows = blocks->rows == problem->rows;
     bool whole_columns = blocks->columns == problem->columns;
     bool whole_depth = blocks->depth == problem->depth;
-    int64_t panel = max64(blocks->rows, blocks->columns) * blocks->depth * problem->element_size;
+    int64_t panel =
+        max64(blocks->rows, right_lines(problem, blocks)) * blocks->depth * problem->element_size;
     int64_t block = blocks->rows * blocks->columns * problem->sum_size;
     return blocks->bytes <= problem->memory && max64(panel, block) <= problem->largest_buffer &&
            (!problem->output_in_order || whole_columns ||
@@ -140,7 +146,7 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     }
     if (blocks->shares_panel)
         blocks->right_passes = 0;
-    int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : blocks->columns);
+    int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : right_lines(problem, blocks));
     blocks->bytes = panel_lines * blocks->depth * problem->element_size +
                     blocks->rows * blocks->columns * problem->sum_size;
 

@@ -25,7 +25,8 @@ typedef struct {
     int64_t largest_buffer;
     int64_t spare_host; /* can keep a whole matrix, as stored, between passes */
     int64_t
-        wanted_blocks; /* of the result, so that devices can share them; 0 or 1 if any will do */
+        wanted_blocks;  /* of the result, so that devices can share them; 0 or 1 if any will do */
+    bool doubles_right; /* its elements take twice element_size */
 } BlockProblem;
 
 /* The result is done block by block, the depth innermost. A panel is read again only when the

@@ -30,7 +30,7 @@ static bool as_matrices(const Source *source, bool depth_is_last, Matrices *matr
 static GemmSide side_of(Source *source, const Matrices *matrices, int stack_rank)
 {
     GemmSide side = {source, axis_map_broadcast(&source->shape, source->reversed, stack_rank + 2),
-                     matrices->depth_is_last};
+                     matrices->depth_is_last, 1, 1};
     if (source->reversed && !matrices->is_vector) {
         axis_map_swap(&side.map, stack_rank, stack_rank + 1);
         side.along_depth = !side.along_depth;
@@ -68,7 +68,10 @@ bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error)
                                        : "their stacks do not broadcast together");
     layout->left = side_of(job->a, &a, layout->stack.rank);
     layout->right = side_of(job->b, &b, layout->stack.rank);
-    layout->symmetric = job->a == job->b && a.depth_is_last == b.depth_is_last;
+    bool is_complex = dtype_is_complex(job->a->dtype) || dtype_is_complex(job->b->dtype);
+    layout->left.depth_parts = layout->right.depth_parts = 1 + dtype_is_complex(job->a->dtype);
+    layout->right.line_parts = 1 + is_complex;
+    layout->symmetric = !is_complex && job->a == job->b && a.depth_is_last == b.depth_is_last;
 
     layout->result = layout->stack;
     if (!a.is_vector)

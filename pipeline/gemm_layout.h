@@ -9,14 +9,15 @@
 typedef struct {
     Source *source;
     AxisMap map;
-    bool along_depth; /* the depth comes last */
+    bool along_depth;            /* the depth comes last */
+    int line_parts, depth_parts; /* 2 where a complex product doubles its panel, else 1 */
 } GemmSide;
 
 typedef struct {
     Shape stack;
     int64_t rows, columns, depth;
     GemmSide left, right;
-    bool symmetric; /* the two sides are the same lines of the same array */
+    bool symmetric; /* the two sides are the same lines of the same real array */
     Shape result;   /* without the axis that a vector operand lacks */
     /* The space of these is the stack's axes, then rows and columns. */
     AxisMap result_map;

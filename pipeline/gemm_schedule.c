@@ -28,6 +28,8 @@ Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t 
 static Factor factor_of(const GemmSide *side, BufferId buffer, const Box *stack, int64_t lines,
                         int64_t depth)
 {
+    lines *= side->line_parts;
+    depth *= side->depth_parts;
     return (Factor){buffer, side->along_depth, side->along_depth ? depth : lines,
                     is_same_across(side, stack) ? 0 : lines * depth};
 }
@@ -39,8 +41,8 @@ Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t row
     return (Product){
         .batch = shape_elements(&stack->size),
         .rows = rows,
-        .columns = columns,
-        .depth = depth,
+        .columns = columns * schedule->layout.right.line_parts,
+        .depth = depth * schedule->layout.right.depth_parts,
         .left = factor_of(&schedule->layout.left, BUFFER_LEFT, stack, rows, depth),
         .right = factor_of(&schedule->layout.right, shared ? BUFFER_LEFT : BUFFER_RIGHT, stack,
                            columns, depth),
@@ -159,11 +161,13 @@ void gemm_schedule_start(GemmSchedule *schedule)
     advance(schedule);
 }
 
-/* Where a piece lies in a resident buffer. */
-static View resident_view(const Panel *panel, BufferId buffer, const Box *piece)
+/* Where a piece lies in a resident buffer in which each row is followed by `rows` - 1 others. */
+static View resident_view(const Panel *panel, BufferId buffer, const Box *piece, int rows)
 {
     View view = {.buffer = buffer};
     shape_strides(&panel->held.size, view.stride);
+    for (int axis = 0; axis < piece->size.rank - 1; axis++)
+        view.stride[axis] *= rows;
     for (int axis = 0; axis < piece->size.rank; axis++)
         view.offset += (piece->start[axis] - panel->held.start[axis]) * view.stride[axis] *
                        panel->element_size;
@@ -189,8 +193,16 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     sweep->program = program;
     sweep->size = piece.size;
     sweep->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
-    sweep->output = resident_view(panel, (BufferId)program, &piece);
-    sweep_simplify(sweep, 1);
+    sweep->input[1] = (View){.buffer = BUFFER_INPUT};
+    int rows = gemm_spread(side).slow;
+    sweep->output = resident_view(panel, (BufferId)program, &piece, rows);
+    sweep_simplify(sweep, plan->work.program[program].inputs);
+    if (rows == 2) {
+        Sweep *second = &tile->step.sweep[tile->step.sweeps++];
+        *second = *sweep;
+        second->input[1].offset = sizeof(int64_t);
+        second->output.offset += panel->held.size.dim[piece.size.rank - 1] * panel->element_size;
+    }
     /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
     if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
         tile->read[0].key = 1 + program + 2 * box_offset(&tile->read[0].box, &side->source->shape);
@@ -207,7 +219,7 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
     sweep->program = PROGRAM_EMIT;
     sweep->size = piece.size;
-    sweep->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece);
+    sweep->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece, 1);
     sweep->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
     if (panel->source >= 0)
         sweep->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
@@ -231,8 +243,9 @@ bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
         panel[PROGRAM_EMIT].walk.done) {
         tile->step.has_product = true;
         tile->step.product = schedule->product;
-        schedule->work_done += (double)shape_elements(&schedule->block.size) *
-                               (double)max64(schedule->product.depth, 1);
+        int64_t depth = schedule->product.depth / schedule->layout.left.depth_parts;
+        schedule->work_done +=
+            (double)shape_elements(&schedule->block.size) * (double)max64(depth, 1);
         advance(schedule);
     }
     tile->progress = schedule->work_done / schedule->work_total;

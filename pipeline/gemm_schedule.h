@@ -7,7 +7,7 @@
 #define PIPELINE_GEMM_SCHEDULE_H
 
 #include "pipeline/gemm_blocks.h"
-#include "pipeline/gemm_layout.h"
+#include "pipeline/gemm_panels.h"
 #include "pipeline/tiling.h"
 
 /* The job's programs, in Work.program; the first two also number the resident buffers. */
@@ -17,7 +17,7 @@ enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PROGRAMS };
 typedef struct {
     int source; /* in the plan's list; for the emitted block, the addend's or -1 */
     Shape piece;
-    int64_t element_size;
+    int64_t element_size; /* of what one sweep stores for an element */
     bool holds;
     Box held;
     Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
@@ -58,7 +58,7 @@ bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile);
 Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t lines,
                    int64_t first_depth, int64_t depth);
 
-/* The product of panels of these sizes. */
+/* The real product of panels of these sizes. */
 Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t rows, int64_t columns,
                      int64_t depth);
 

@@ -45,18 +45,20 @@ static bool can_fill(const Product *product)
 }
 
 /* The best of a few runs, so that neither a first launch nor a busy host counts. */
-static bool time_product(Engine *engine, const Product *product, double *seconds, Error *error)
+static bool time_product(const GemmLayout *layout, Engine *engine, const Product *product,
+                         double *seconds, Error *error)
 {
     Sweep fill[2];
-    Step step = {.input_bytes = sizeof(int64_t),
+    Step step = {.input_bytes = sizeof(Pair),
                  .sweep = fill,
                  .sweeps = product->symmetric ? 1 : 2,
                  .has_product = true,
                  .product = *product};
     for (int program = 0; program < step.sweeps; program++) {
-        fill[program] = (Sweep){program, .size = {1, {panel_elements(product, program)}},
-                                .output = {(BufferId)program, .stride = {1}},
-                                .input = {{.buffer = BUFFER_INPUT}}};
+        Spread spread = gemm_spread(program == PROGRAM_LEFT ? &layout->left : &layout->right);
+        fill[program] = (Sweep){
+            program, .size = {1, {panel_elements(product, program) / spread.fast}},
+            .output = {(BufferId)program, .stride = {1}}, .input = {{.buffer = BUFFER_INPUT}}};
         sweep_simplify(&fill[program], 1);
     }
     memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
@@ -81,7 +83,7 @@ bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Err
         if (terms_of(&product) == terms || !can_fill(&product))
             break;
         terms = terms_of(&product);
-        if (!time_product(engine, &product, &seconds, error))
+        if (!time_product(&schedule->layout, engine, &product, &seconds, error))
             return false;
     }
     *speed = terms / seconds;

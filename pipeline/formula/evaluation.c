@@ -40,15 +40,19 @@ struct Evaluation {
     Figure figure[MAX_REDUCTIONS];
 };
 
-static bool states_fit_unordered(const Evaluation *self, const Pass *pass)
+static bool states_fit_unordered(const Evaluation *self, const PassCode *code)
 {
+    const Pass *pass = code->pass;
     double bytes = 0;
     for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
         int64_t results = shape_depth(&pass->space, ~group->folded);
         if (!group->local && results == LENGTH_UNKNOWN)
             return false;
+        const Program *folding = &code->program[code->group[group - pass->group].folding];
+        int64_t usual = (int64_t)MOST_STATE_BYTES * __builtin_popcount(group->reductions);
         if (!group->local)
-            bytes += (double)results * MOST_STATE_BYTES * __builtin_popcount(group->reductions);
+            bytes += (double)results *
+                     (double)max64(usual, group->whole ? 0 : program_output_bytes(folding));
     }
     return bytes <= (double)self->limits.carried_bytes;
 }
@@ -72,7 +76,7 @@ static bool settle_streams(const Evaluation *self, const PassCode *code, uint32_
             source->shape.dim[0] = pass->space.dim[0];
             return *changed = source->length_assumed = true;
         }
-        if (again || (unknown && !(leads && states_fit_unordered(self, pass)))) {
+        if (again || (unknown && !(leads && states_fit_unordered(self, code)))) {
             *changed = true;
             return source_spool(source, error);
         }
@@ -227,13 +231,15 @@ static void keep_figure(Evaluation *self, const PassCode *code, int group, int r
     if (gathered->rule.reducer == REDUCER_TALLY)
         memcpy(figure->bins, states + program_output_offset(folding, gathered->output, 1),
                (size_t)gathered->rule.bins * sizeof figure->bins[0]);
-    figure->is_exact_integer = !dtype_is_float(gathered->dtype) &&
+    figure->is_exact_integer = !dtype_is_float(dtype_part(gathered->dtype)) &&
                                reduction_exact_sum(gathered, folding, states, &figure->sum);
 
     Expression expression = expression_begin(&self->spare, DTYPE_NONE, OVERFLOW_SATURATE);
     Value value = code_whole_result(&self->context, &expression, reduction);
     int stored = expression_convert(&expression, value, value.dtype).node;
     decimal_format(figure->text, value.dtype, self->spare.node[stored].constant);
+    if (dtype_is_complex(value.dtype))
+        value = expression_real_part(&expression, value);
     int real = expression_as_float(&expression, value, DTYPE_FLOAT64).node;
     figure->number = f64_from_bits(self->spare.node[real].constant[0]);
 }

@@ -5,22 +5,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void handover_name(PartArray *array, int reduction, int number)
+void handover_name(PartArray *array, int reduction, const char *name)
 {
-    snprintf(array->name, sizeof array->name, "%s_%d", number ? "counts" : "states", reduction);
+    snprintf(array->name, sizeof array->name, "%s_%d", name, reduction);
 }
 
 _Static_assert(sizeof(PartArray){.words = 0}.meaning == MEANING_CAPACITY,
                "meanings are copied whole");
 
-PartArray handover_array(const Shapes *shapes, int reduction, int number, const StatesForm *form)
+PartArray handover_array(const Shapes *shapes, int reduction, const StatesForm *form)
 {
     const Shape *argument = reduced_shape(shapes, reduction);
     PartArray array = {.word = form->word,
                        .words = form->words,
                        .place.size = shape_collapsed(argument, shapes->folded[reduction]),
                        .covered = (uint64_t)shape_elements(argument)};
-    handover_name(&array, reduction, number);
+    handover_name(&array, reduction, form->name);
     memcpy(array.meaning, form->meaning, sizeof array.meaning);
     return array;
 }
@@ -32,7 +32,7 @@ static bool add_arrays(const Context *context, const Gathered *gathered, const P
     const Box *place = &shapes->place[reduced_term(shapes, reduction)];
     StatesForm form[MOST_STATE_ARRAYS];
     for (int i = 0, count = states_forms(gathered, folding, form); i < count; i++) {
-        PartArray array = handover_array(shapes, reduction, i, &form[i]);
+        PartArray array = handover_array(shapes, reduction, &form[i]);
         for (int axis = 0; axis < place->size.rank; axis++)
             array.place.start[axis] =
                 shapes->folded[reduction] >> axis & 1 ? 0 : place->start[axis];

@@ -13,10 +13,10 @@ struct Handover {
 };
 
 /* Names one of a reduction's arrays. */
-void handover_name(PartArray *array, int reduction, int number);
+void handover_name(PartArray *array, int reduction, const char *name);
 
 /* One of a reduction's arrays. Its place is all the results of `shapes`, from the origin. */
-PartArray handover_array(const Shapes *shapes, int reduction, int number, const StatesForm *form);
+PartArray handover_array(const Shapes *shapes, int reduction, const StatesForm *form);
 
 /* Adds the arrays that a pass will fill to the part. Whatever the result, call handover_end. */
 bool handover_begin(const Context *context, const PassCode *code, Sink *part, Error *error);

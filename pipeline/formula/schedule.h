@@ -48,7 +48,7 @@ typedef struct {
     int64_t carried_bytes; /* for the states of a pass's carried reductions */
 } ScheduleLimits;
 
-/* No reduction keeps more than this for each of its results. */
+/* No reduction of real numbers keeps more than this for each of its results. */
 enum { MOST_STATE_BYTES = 48 };
 
 typedef struct {

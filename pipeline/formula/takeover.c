@@ -12,7 +12,7 @@ bool takeover_open(Takeover *takeover, const Parts *parts, const Formula *formul
     takeover->parts = parts;
     for (int reduction = 0; reduction < formula->reductions; reduction++) {
         PartArray array = {0};
-        handover_name(&array, reduction, 0);
+        handover_name(&array, reduction, FIRST_STATES);
         if (!part_find_array(parts->paths.items[0], &array, error))
             return false;
         takeover->reductions |= (uint32_t)(array.word != DTYPE_NONE) << reduction;
@@ -82,7 +82,7 @@ bool takeover_run(Context *context, PassCode *code, Source *const *array, Carry 
     taken.arrays = states_forms(&code->group[0].gathered[reduction], taken.folding, taken.form);
     bool done = true;
     for (int i = 0; done && i < taken.arrays; i++) {
-        PartArray whole = handover_array(context->shapes, reduction, i, &taken.form[i]);
+        PartArray whole = handover_array(context->shapes, reduction, &taken.form[i]);
         done = gathering_open(&taken.gathering[i], context->takeover->parts, &whole, error);
     }
     Shape results = shape_collapsed(&pass->space, pass->group[0].folded);

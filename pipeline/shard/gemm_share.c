@@ -52,7 +52,8 @@ static double states_bytes(const void *context, uint64_t axes)
         if (axes >> axis & 1 && problem->extent[axis] <= 1)
             return CUT_FORBIDDEN;
     return axes >> (self->layout.stack.rank + DEPTH) & 1
-               ? 1 + (double)shape_elements(&self->layout.result) * kind_size(self->sums.kind)
+               ? 1 + (double)shape_elements(&self->layout.result) *
+                         kind_size(accumulator_kind(self->sums.kind, self->sums.dtype))
                : 0;
 }
 

@@ -18,7 +18,7 @@ PartArray product_sums_array(DType dtype, Kind kind, int64_t whole_depth, const 
                              int64_t depth)
 {
     PartArray array = {PRODUCT_OPERAND, .word = kind == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64,
-                       .words = 1, .place = *place,
+                       .words = 1 + dtype_is_complex(dtype), .place = *place,
                        .covered = (uint64_t)shape_elements(&place->size) * (uint64_t)depth};
     if (kind == KIND_Triple) {
         array.word = DTYPE_UINT64;
@@ -39,11 +39,12 @@ bool product_sums_open(ProductSums *sums, const Parts *parts, const Shape *shape
     int64_t depth;
     const char *rest = stored_element_parse(first.meaning, &dtype, &sums->kind);
     if (first.word == DTYPE_NONE || !rest || sums->kind == KIND_i64 || sums->kind == KIND_Wide ||
-        (sums->kind == KIND_f32 && dtype != DTYPE_FLOAT32) ||
+        (sums->kind == KIND_f32 && dtype_part(dtype) != DTYPE_FLOAT32) ||
+        (sums->kind == KIND_Triple && dtype_is_complex(dtype)) ||
         strncmp(rest, DEPTH, strlen(DEPTH)) != 0 || !parse_count(rest + strlen(DEPTH), &depth))
         return part_fail_damaged(path, error);
     sums->whole = product_sums_array(dtype, sums->kind, depth, &(Box){.size = *shape}, depth);
-    int size = kind_size(sums->kind);
+    int size = kind_size(accumulator_kind(sums->kind, dtype));
     sums->source =
         scratch_array_open(shape, size, shape_elements(shape) <= MOST_HELD_BYTES / size, error);
     if (sums->source)
@@ -53,6 +54,7 @@ bool product_sums_open(ProductSums *sums, const Parts *parts, const Shape *shape
 
 typedef struct {
     Kind kind;
+    int parts;   /* of each sum: 2 if it is complex */
     void *total; /* Triples, or else float64 */
 } Adding;
 
@@ -61,7 +63,7 @@ static void add_sums(void *context, const void *sums, int64_t count)
     const Adding *self = context;
     Triple *exact = self->total;
     double *total = self->total;
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count * self->parts; i++) {
         if (self->kind == KIND_Triple)
             exact[i] = triple_add(exact[i], ((const Triple *)sums)[i]);
         else
@@ -74,9 +76,10 @@ static bool add_up_band(const ProductSums *sums, const Gathering *gathering, con
                         Error *error)
 {
     int64_t count = shape_elements(&band->size);
-    Adding adding = {sums->kind, allocate((size_t)count * sizeof(Triple), error)};
+    Adding adding = {sums->kind, 1 + dtype_is_complex(sums->source->dtype),
+                     allocate((size_t)count * sizeof(Triple), error)};
     bool done = adding.total && gathering_add_up(gathering, band, add_sums, &adding, error);
-    for (int64_t i = 0; done && sums->kind == KIND_f32 && i < count; i++)
+    for (int64_t i = 0; done && sums->kind == KIND_f32 && i < count * adding.parts; i++)
         memcpy((float *)adding.total + i, &(float){(float)((double *)adding.total)[i]},
                sizeof(float));
     done = done && scratch_array_write(sums->source, band, adding.total, error);
