@@ -1,4 +1,4 @@
-"""Complex numbers are read, written, converted and printed, and refused everywhere else."""
+"""Complex numbers are read, written, converted and printed."""
 
 import io
 import json
@@ -9,7 +9,6 @@ import pytest
 from harness import LAYOUTS, OUTPUTS, PROGRAM, TYPES, big_endian, random_values
 
 COMPLEX = ["complex64", "complex128"]
-REFUSAL = "complex numbers can only be converted and printed"
 
 
 def random_complex(dtype, shape):
@@ -192,21 +191,6 @@ def test_the_imaginary_part_is_never_dropped(host):
     for real in TYPES:
         assert "imaginary part" in host.error(65, "convert", name, "--dtype", real)
         assert "imaginary part" in host.run("eval", f"{real}(z)", f"z={name}", status=65)[1]
-
-
-@pytest.mark.parametrize("dtype", COMPLEX)
-def test_arithmetic_is_refused(host, dtype):
-    z, x = host.store(np.ones((2, 2), dtype)), host.store(np.ones((2, 2)))
-    commands = [["scale-sqrt", z], ["stats", z], ["stats", z, "--bins", "4"], ["gemm", x, x, z]]
-    for command in ["multiply", "dot", "compare", "gemm"]:
-        commands += [[command, z, x], [command, x, z]]
-    for command in commands:
-        assert REFUSAL in host.error(65, *command)
-    formulas = ["-z", "x ** z", "z == z", "conj(z)", "abs(z)", "where(z, x, x)", "where(x, x, z)"]
-    formulas += ["round(z, 1)", "clip(x, 0, z)", "complex64(x) + 1", "x - mean(z, axis=0)"]
-    formulas += [f"{name}(z)" for name in ["sum", "nanmax", "argmin", "std", "any"]]
-    for formula in formulas:
-        assert REFUSAL in host.run("eval", f"({formula})", f"z={z}", f"x={x}", status=65)[1]
 
 
 @pytest.mark.parametrize("kind", ["uniform", "normal"])

@@ -1,6 +1,6 @@
 """Parts that earlier releases wrote still merge. Never make tests/parts/ again: only add to it.
 
-To add the current format: python test_released_parts.py NEW_FILE.tar.gz
+To add samples, list their jobs in ARCHIVES and run: python test_released_parts.py FOLDER/ARCHIVE
 """
 
 import sys
@@ -26,19 +26,35 @@ FORMULAS = {
 JOBS = {name: ["eval", text, *(f"{a}={a}.h5" for a in ARRAYS)] for name, text in FORMULAS.items()}
 JOBS["dot"] = ["dot", "f.h5", "d.h5"]
 JOBS |= {f"gram_{a}": ["gemm", f"{a}.h5", f"{a}.h5", "k.h5", "--trans-a"] for a in "nfdu"}
+ARCHIVES = {"version-1.tar.gz": list(JOBS)}
+
+ARRAYS |= {"z": (N + 1j * ARRAYS["h"][::-1]).astype("c8"), "y": N / 4 - 1j * np.roll(N, 1)}
+ARRAYS["c"] = ARRAYS["y"].astype("c8")
+COMPLEX_FORMULAS = {
+    "complex_exact": "sum(y) * g + nanmean(z)",
+    "complex_sums": "nanmean(z, axis=0) + sum(y, axis=0) + nanvar(z, axis=0) + std(y)",
+}
+COMPLEX_JOBS = {
+    name: ["eval", text, "z=z.h5", "y=y.h5", "g=0.5-2j"] for name, text in COMPLEX_FORMULAS.items()
+}
+COMPLEX_JOBS |= {f"dot_{a}": ["dot", f"{a}.h5", "y.h5"] for a in "nc"}
+COMPLEX_JOBS |= {f"gram_{a}": ["gemm", f"{a}.h5", f"{a}.h5", "k.h5", "--trans-a"] for a in "cy"}
+ARCHIVES["version-1-complex.tar.gz"] = list(COMPLEX_JOBS)
+FORMULAS |= COMPLEX_FORMULAS
+JOBS |= COMPLEX_JOBS
 
 
 def expected(name):
+    wide = {a: x.astype(np.result_type(x, "f8")) for a, x in ARRAYS.items()}
     if name in FORMULAS:
-        return eval(FORMULAS[name], vars(np) | {a: x.astype("f8") for a, x in ARRAYS.items()})
+        return eval(FORMULAS[name], vars(np) | wide | {"g": 0.5 - 2j})
     if name == "dot":
         return np.sum(N * N / 4)
-    x = ARRAYS[name[-1]].astype("f8")
-    return x.T @ x + N[0]
+    x = wide[name[-1]]
+    return np.sum(x * wide["y"]) if name.startswith("dot") else x.T @ x + N[0]
 
 
-@pytest.mark.parametrize("name", JOBS)
-@pytest.mark.parametrize("archive", ["version-1.tar.gz"])
+@pytest.mark.parametrize(("archive", "name"), [(a, n) for a in ARCHIVES for n in ARCHIVES[a]])
 def test_released_parts_merge(host, archive, name):
     with tarfile.open(ROOT / "tests/parts" / archive) as parts:
         for index in range(2):
@@ -52,6 +68,6 @@ if __name__ == "__main__":
         for name, array in ARRAYS.items():
             with gpuproc.hdf5(f"{name}.h5") as file:
                 file.create_dataset("x", data=array, chunks=(100, 4)[-array.ndim :])
-        for name, job in JOBS.items():
-            for part in gpuproc.shards(2, *job, name=name):
+        for name in ARCHIVES[Path(sys.argv[1]).name]:
+            for part in gpuproc.shards(2, *JOBS[name], name=name):
                 archive.add(gpuproc.folder / part, part)

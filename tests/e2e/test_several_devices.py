@@ -123,6 +123,12 @@ def test_a_product_that_would_fit_one_device_is_cut_for_several(both):
     assert_same_bits(both.load("out.h5"), product(left, right))
 
 
+def test_a_complex_product_is_shared(both):
+    left, right = (LEFT + 1j * LEFT[::-1]).astype("c8"), (RIGHT - 1j * RIGHT[::-1]).astype("c8")
+    result, _ = both.shares("gemm", both.store(left), both.store(right), *SMALL_BLOCKS)
+    np.testing.assert_array_equal(result, left @ right)
+
+
 def test_a_product_says_when_it_uses_one_device(both):
     job = ["gemm", both.store(LEFT[:100]), both.store(RIGHT[:, :100]), "-v"]
     want = product(LEFT[:100], RIGHT[:, :100])
