@@ -59,8 +59,11 @@ Gathered complex_gather(Expression *expression, ReductionRule rule, const Value 
     }
     if (rule.reducer > REDUCER_STD) {
         bool counts = rule.reducer >= REDUCER_ANY && rule.reducer <= REDUCER_COUNT_NONZERO;
-        a = counts ? expression_binary(expression, "!=", a, expression_integer(expression, 0))
-                   : expression_require_real(expression, a);
+        if (!counts)
+            expression_fail(
+                expression,
+                "complex numbers have no minimum or maximum; take abs(), real() or imag() first");
+        a = expression_binary(expression, "!=", a, expression_integer(expression, 0));
         return reduction_gather(expression, rule, &a, length, whole, position_tag);
     }
     Complex z = rule.skips_nan ? spread_nans(expression, a) : parts_of(expression, a);

@@ -65,7 +65,24 @@ def assert_same_parts(got, want, message):
     assert np.all((np.signbit(got) == np.signbit(want)) | np.isnan(want)), message
 
 
-FUNCTIONS = "abs angle conj real imag sign sqrt exp log log2 log10 sin cos sinh cosh round".split()
+FUNCTIONS = [
+    "abs",
+    "angle",
+    "conj",
+    "real",
+    "imag",
+    "sign",
+    "sqrt",
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "sin",
+    "cos",
+    "sinh",
+    "cosh",
+    "round",
+]
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
@@ -91,7 +108,10 @@ def test_special_values_follow_numpy(host, dtype):
     arrays = {"z": specials(dtype), "w": specials(dtype)[:, None]}
     given = bindings(host, arrays)
     formulas = ["z + w", "z - w", "z * w", "z / w", "z * 2", "z / 2", "1 - z", "-z", "z == w"]
-    formulas += [f"{name}(z)" for name in "abs angle conj sqrt log isnan isinf isfinite".split()]
+    formulas += [
+        f"{name}(z)"
+        for name in ["abs", "angle", "conj", "sqrt", "log", "isnan", "isinf", "isfinite"]
+    ]
     for formula in formulas:
         got = host.array("eval", f"({formula})", *given)
         assert_same_parts(got, eval(formula, NAMES | arrays), formula)
@@ -163,7 +183,7 @@ def test_random_formulas(host):
 
 def test_what_needs_real_numbers_is_refused(host):
     z, x = host.store(np.ones((2, 2), "c8")), host.store(np.ones((2, 2)))
-    formulas = [f"x {operator} z" for operator in "< >= // % & | ^ << >>".split()]
+    formulas = [f"x {operator} z" for operator in ["<", ">=", "//", "%", "&", "|", "^", "<<", ">>"]]
     formulas += ["~z", "clip(x, 0, z)", "minimum(z, x)", "hypot(x, 1j)", "round(x, 1j)", "1j < 2"]
     formulas += [f"{name}(z)" for name in ["floor", "tan", "erf", "nanmax", "argmin"]]
     for formula in formulas:
@@ -172,7 +192,19 @@ def test_what_needs_real_numbers_is_refused(host):
         assert "abs(), real()" in host.error(65, "stats", operand)
 
 
-REDUCERS = "sum mean var std nansum nanmean nanvar nanstd any all count_nonzero".split()
+REDUCERS = [
+    "sum",
+    "mean",
+    "var",
+    "std",
+    "nansum",
+    "nanmean",
+    "nanvar",
+    "nanstd",
+    "any",
+    "all",
+    "count_nonzero",
+]
 
 
 def with_gaps(dtype, shape):
