@@ -65,24 +65,8 @@ def assert_same_parts(got, want, message):
     assert np.all((np.signbit(got) == np.signbit(want)) | np.isnan(want)), message
 
 
-FUNCTIONS = [
-    "abs",
-    "angle",
-    "conj",
-    "real",
-    "imag",
-    "sign",
-    "sqrt",
-    "exp",
-    "log",
-    "log2",
-    "log10",
-    "sin",
-    "cos",
-    "sinh",
-    "cosh",
-    "round",
-]
+FUNCTIONS = ["abs", "angle", "conj", "real", "imag", "sign", "sqrt", "round"]
+FUNCTIONS += ["exp", "log", "log2", "log10", "sin", "cos", "sinh", "cosh"]
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
@@ -192,19 +176,8 @@ def test_what_needs_real_numbers_is_refused(host):
         assert "abs(), real()" in host.error(65, "stats", operand)
 
 
-REDUCERS = [
-    "sum",
-    "mean",
-    "var",
-    "std",
-    "nansum",
-    "nanmean",
-    "nanvar",
-    "nanstd",
-    "any",
-    "all",
-    "count_nonzero",
-]
+REDUCERS = [prefix + name for prefix in ["", "nan"] for name in ["sum", "mean", "var", "std"]]
+REDUCERS += ["any", "all", "count_nonzero"]
 
 
 def with_gaps(dtype, shape):
