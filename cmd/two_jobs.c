@@ -34,6 +34,8 @@ static void add_stand_in(Text *out, const FirstJob *job)
 {
     if (job->is_number && dtype_is_float(job->dtype))
         text_printf(out, "(1.0 * %s)", job->name);
+    else if (job->is_number && dtype_is_complex(job->dtype))
+        text_printf(out, "(0j + %s)", job->name);
     else if (job->is_number && job->dtype == DTYPE_BOOL)
         text_printf(out, "bool(%s)", job->name);
     else
@@ -61,8 +63,12 @@ static void replace_call(Text *formula, const FirstJob *job)
 static void add_first_job(Text *out, const FirstJob *job, const Options *options)
 {
     /* A plain number is not rounded to its type, and the cast keeps all its digits. */
-    bool is_float = dtype_is_float(job->dtype);
-    const char *cast = is_float ? "float64" : job->dtype == DTYPE_BOOL ? "int8" : NULL;
+    bool is_float = dtype_is_float(dtype_part(job->dtype));
+    bool is_complex = dtype_is_complex(job->dtype);
+    const char *cast = is_complex                 ? "complex128"
+                       : is_float                 ? "float64"
+                       : job->dtype == DTYPE_BOOL ? "int8"
+                                                  : NULL;
     Text formula = {0};
     if (job->is_number && cast)
         text_printf(&formula, "%s(%s)", cast, text_string(&job->call));
@@ -72,7 +78,7 @@ static void add_first_job(Text *out, const FirstJob *job, const Options *options
     for (int i = 2; i < options->words.count; i++)
         history_add_word(out, options->words.items[i]);
     if (is_float && dtype_part(options->dtype) == DTYPE_FLOAT64)
-        text_add(out, " --dtype float64");
+        text_printf(out, " --dtype %s", cast);
     if (options->overflow != OVERFLOW_ERROR)
         text_printf(out, " --overflow %s", OVERFLOW_NAMES[options->overflow]);
     text_add(out, " --shard");

@@ -17,8 +17,10 @@ typedef struct {
 /* A number as Python has it. */
 typedef struct {
     bool is_float;
-    double real;  /* always set; rounded if the number is a large integer */
-    Wide integer; /* all 128 bits count */
+    bool is_complex; /* then is_float is set too */
+    double real;     /* always set; rounded if the number is a large integer */
+    Wide integer;    /* all 128 bits count */
+    double imaginary;
 } Literal;
 
 /* What is sure of an integer's node. */
@@ -59,9 +61,12 @@ void expression_fail(Expression *expression, const char *format, ...)
 /* An array's stored elements, as the input with this tag. */
 Value expression_input(Expression *expression, DType dtype, bool swapped, int tag);
 
-/* An input that is a sum of type `dtype`, held as f32, f64 or Triple. An integer held as a float
- * must be exact. */
+/* An input that is a sum of type `dtype`, held as f32, f64 or Triple, or as two floats if it is
+ * complex. An integer held as a float must be exact. */
 Value expression_accumulator(Expression *expression, Kind kind, DType dtype, int tag);
+
+/* The kind of that whole input. */
+Kind accumulator_kind(Kind kind, DType dtype);
 
 Literal literal_from_number(Number number);
 Value expression_literal(Expression *expression, Literal literal);
@@ -76,7 +81,7 @@ Kind expression_kind(const Expression *expression, Value value);
 /* float16 is computed as float32. */
 DType computed_dtype(DType dtype);
 
-/* The type in which NumPy combines two values. */
+/* The type in which NumPy combines two real values. */
 DType common_dtype(Value a, Value b);
 
 /* The type of a function like sqrt of `dtype`, widened by --dtype. */
@@ -92,7 +97,7 @@ typedef struct {
 
 Opcode family_member(Family family, Kind kind);
 
-/* The parts of a complex value, as floats. */
+/* The parts of a complex value, as floats. Those of a plain number are plain numbers. */
 Value expression_real_part(Expression *expression, Value value);
 Value expression_imaginary_part(Expression *expression, Value value);
 

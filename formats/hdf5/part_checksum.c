@@ -18,7 +18,8 @@ static const char *const TEXTS[] = {"job",   "kind",     "dataset", "formula", "
                                     "dtype", "overflow", "meaning", NULL};
 static const char *const INTEGERS[] = {"version",   "index",  "count",   "start",
                                        "unlimited", "packed", "covered", NULL};
-static const char *const ARRAYS[] = {"states_", "counts_", "operand_", "product", NULL};
+static const char *const ARRAYS[] = {"states_",  "counts_", "imag_", "added_",
+                                     "operand_", "product", NULL};
 
 static void add(uLong *sum, const void *bytes, size_t length)
 {

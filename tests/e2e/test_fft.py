@@ -161,6 +161,7 @@ def test_refusals(host, status, dtype, options, message):
 
 def test_without_a_device_it_says_so(host):
     (host.folder / "none").mkdir()
+    env = {"OCL_ICD_VENDORS": host.folder / "none", "OCL_ICD_FILENAMES": None}
     job = ["fft", host.store(np.ones(4)), "--device", "auto"]
-    message = host.error(69, *job, env={"OCL_ICD_VENDORS": host.folder / "none"})
+    message = host.error(69, *job, env=env)
     assert "no OpenCL device" in message and "--device host" not in message
