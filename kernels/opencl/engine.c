@@ -6,7 +6,7 @@
 #include "core/sizes.h"
 #include "kernels/opencl/product.h"
 #include "kernels/opencl/sweep.h"
-#include "kernels/opencl/transform.h"
+#include "kernels/opencl/transform_trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ typedef struct {
     SweepKernel sweeps[MAX_SWEEPS];
     Multiplier *multiplier;
     Transformer *transformer;
-    int64_t lines_bytes;
+    TransformWork transforms;
     cl_mem resident[RESIDENT_BUFFERS];
     cl_mem pinned;
     char *pinned_memory;
@@ -137,6 +137,15 @@ static void release_work(DeviceEngine *self)
     self->slots = NULL;
 }
 
+static bool open_transforms(DeviceEngine *self, Error *error)
+{
+    cl_mem lines = self->resident[BUFFER_LINES];
+    self->transformer = transformer_open(&self->runtime, &self->transforms, lines, error);
+    return self->transformer &&
+           transformer_try(self->transformer, &self->transforms, lines, self->queue[QUEUE_KERNEL],
+                           self->base.device, error);
+}
+
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
@@ -159,12 +168,9 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
         if (!self->resident[i])
             return false;
     }
-    self->lines_bytes = work->resident_bytes[BUFFER_LINES];
-    if (work->transforms.length > 1 &&
-        !(self->transformer = transformer_open(&self->runtime, &work->transforms,
-                                               self->resident[BUFFER_LINES], error)))
-        return false;
-    return open_ring(self, ring, error);
+    self->transforms = work->transforms;
+    return (work->transforms.length <= 1 || open_transforms(self, error)) &&
+           open_ring(self, ring, error);
 }
 
 static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer)
@@ -183,10 +189,7 @@ static bool launch_sweeps(DeviceEngine *self, DeviceSlot *slot, const Step *step
 {
     cl_command_queue queue = self->queue[QUEUE_KERNEL];
     if (step->clears_lines &&
-        !cl_check(clEnqueueFillBuffer(queue, slot->buffer[BUFFER_LINES], &(uint64_t){0},
-                                      sizeof(uint64_t), 0, (size_t)self->lines_bytes, 0, NULL,
-                                      NULL),
-                  "clear a buffer", error))
+        !transform_clear_lines(&self->transforms, slot->buffer[BUFFER_LINES], queue, error))
         return false;
     slot->kernels = (Chain){.queue = queue, .after = slot->upload};
     for (int i = 0; i < step->sweeps; i++) {

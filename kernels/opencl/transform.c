@@ -3,6 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+bool transform_clear_lines(const TransformWork *work, cl_mem lines, cl_command_queue queue,
+                           Error *error)
+{
+    size_t bytes = (size_t)(work->lines * work->length * dtype_size(work->dtype));
+    return cl_check(clEnqueueFillBuffer(queue, lines, &(uint64_t){0}, sizeof(uint64_t), 0, bytes, 0,
+                                        NULL, NULL),
+                    "clear a buffer", error);
+}
+
 #if __has_include(<vkFFT.h>) && !defined(WITHOUT_VKFFT)
 
 /* VkFFT's programs go through our cache and our messages; its own way to save them cuts a binary

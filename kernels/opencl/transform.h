@@ -11,6 +11,10 @@ typedef struct Transformer Transformer;
 Transformer *transformer_open(const Runtime *runtime, const TransformWork *work, cl_mem lines,
                               Error *error);
 
+/* Queues the filling of all the lines with zeros. */
+bool transform_clear_lines(const TransformWork *work, cl_mem lines, cl_command_queue queue,
+                           Error *error);
+
 /* Queues the transforms of all the lines, in place and not normalised. They have no events, so the
  * queue must be in order. */
 bool transformer_launch(Transformer *transformer, cl_command_queue queue, Error *error);

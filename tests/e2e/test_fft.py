@@ -165,3 +165,16 @@ def test_without_a_device_it_says_so(host):
     job = ["fft", host.store(np.ones(4)), "--device", "auto"]
     message = host.error(69, *job, env=env)
     assert "no OpenCL device" in message and "--device host" not in message
+
+
+def test_a_transform_that_was_built_wrongly_is_not_used(device):
+    job = ["fft", device.store(values((6, 12), "c8"))]
+    env = {"GPUPROC_CACHE": device.folder / "cache"}
+    assert "wrong answers" in device.error(69, *job, env=env, shim="miscompiles-transforms")
+
+
+def test_a_power_spectrum_through_a_pipe(device):
+    x = values((6, 12), "f4")
+    spectrum, _ = device.run("fft", device.store(x, "h5"), "--real", "-o", "-")
+    power = device.array("eval", "mean(abs(z)**2, axis=0)", "z=-", stdin=spectrum)
+    np.testing.assert_allclose(power, np.mean(abs(np.fft.rfft(x)) ** 2, axis=0), rtol=1e-5)

@@ -120,6 +120,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
     if (product)
         memcpy(product, "fma(a, a", 8);
+    char *sum = wears("miscompiles-transforms") ? strstr(strings[0], "VkFFT_main") : NULL;
+    while (sum && (sum = strstr(sum, ".x + temp_")))
+        sum[3] = '-';
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, status);
 }
 

@@ -1,0 +1,12 @@
+/* Tries freshly built transforms on a line whose spectrum the host can check, since some compilers
+ * get VkFFT's kernels wrong without a word. */
+#ifndef KERNELS_OPENCL_TRANSFORM_TRIAL_H
+#define KERNELS_OPENCL_TRANSFORM_TRIAL_H
+
+#include "kernels/opencl/transform.h"
+
+/* Overwrites `lines`. Fails with ERROR_UNAVAILABLE if the answer is wrong. */
+bool transformer_try(Transformer *transformer, const TransformWork *work, cl_mem lines,
+                     cl_command_queue queue, const char *device, Error *error);
+
+#endif
