@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
-#include "formats/hdf5/output_file.h"
+#include "formats/hdf5/types.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #ifndef FORMATS_HDF5_ATTRIBUTE_WRITER_H
 #define FORMATS_HDF5_ATTRIBUTE_WRITER_H
 
+#include "core/dtype.h"
 #include "core/number.h"
 #include "formats/hdf5/library.h"
 

@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "core/string_list.h"
 #include "formats/hdf5/stated_lengths.h"
+#include "formats/hdf5/types.h"
 
 #include <stdlib.h>
 #include <string.h>

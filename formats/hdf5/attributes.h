@@ -2,6 +2,7 @@
 #ifndef FORMATS_HDF5_ATTRIBUTES_H
 #define FORMATS_HDF5_ATTRIBUTES_H
 
+#include "core/dtype.h"
 #include "core/number.h"
 #include "core/text.h"
 #include "formats/hdf5/library.h"

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/chunk_grid.h"
 #include "formats/hdf5/filters.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
 
 #include <string.h>
@@ -77,8 +78,7 @@ bool chunk_writer_write(const ChunkWriter *writer, const Parcel *parcel, Error *
             continue;
         }
         hsize_t offset[H5S_MAX_RANK];
-        for (int axis = 0; axis < chunks->rank; axis++)
-            offset[axis] = (hsize_t)visit.origin[axis];
+        h5_position(visit.origin, chunks->rank, offset);
         int64_t bytes;
         memcpy(&bytes, next, sizeof bytes);
         next += sizeof bytes;

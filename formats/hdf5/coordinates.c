@@ -7,8 +7,10 @@
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stated_lengths.h"
 #include "formats/hdf5/tree.h"
+#include "formats/hdf5/types.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,9 @@
 
 #include "core/sizes.h"
 #include "formats/hdf5/filters.h"
-#include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stored_chunks.h"
+#include "formats/hdf5/types.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,8 +107,7 @@ static bool is_unfiltered_edge(hid_t dataset, hid_t creation, const Box *chunk)
 static int64_t decoded_bytes(hid_t dataset, hid_t creation, const Box *chunk, int64_t whole)
 {
     hsize_t offset[H5S_MAX_RANK];
-    for (int axis = 0; axis < chunk->size.rank; axis++)
-        offset[axis] = (hsize_t)chunk->start[axis];
+    h5_position(chunk->start, chunk->size.rank, offset);
     hsize_t stored = 0;
     if (whole > LARGEST_CODED_CHUNK || H5Dget_chunk_storage_size(dataset, offset, &stored) < 0 ||
         stored == 0)

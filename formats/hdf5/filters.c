@@ -1,6 +1,7 @@
 #include "formats/hdf5/filters.h"
 
 #include "core/sizes.h"
+#include "formats/hdf5/shapes.h"
 
 #include <stdio.h>
 #include <string.h>

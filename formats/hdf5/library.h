@@ -1,9 +1,8 @@
-/* The HDF5 library's lock, errors, types and shapes. */
+/* The HDF5 library's lock, errors and caches. */
 #ifndef FORMATS_HDF5_LIBRARY_H
 #define FORMATS_HDF5_LIBRARY_H
 
-#include "core/dtype.h"
-#include "core/shape.h"
+#include "core/error.h"
 
 #include <hdf5.h>
 
@@ -44,29 +43,5 @@ hid_t h5_dataset_access(int64_t cache_bytes);
 
 /* Keeps the metadata cache of a file, or of a file access list, from growing with a chunk index. */
 void h5_limit_metadata(hid_t id, int64_t bytes);
-
-/* A new little-endian type. bool, float16 and complex numbers are laid out as h5py does. */
-hid_t h5_type(DType dtype);
-
-/* The smallest type that holds the values of `type`, or DTYPE_NONE if they are not numbers.
- * It may be a complex one. */
-DType h5_dtype(hid_t type);
-
-/* The name of that type, or else of what `type` holds, such as "string". */
-const char *h5_type_name(hid_t type);
-
-/* Whether the bytes of `type` are those of h5_dtype(type), as they are or `swapped`. */
-bool h5_type_is_plain(hid_t type, bool *swapped);
-
-/* The bytes of one element in the file, where a string of variable length is not a pointer. */
-size_t h5_stored_element_size(hid_t dataset);
-
-/* False for a null dataspace, which has no shape. */
-bool h5_shape(hid_t space, Shape *shape);
-
-/* Rank 0 if the dataset with these creation properties is not chunked. */
-Shape h5_chunks(hid_t creation);
-
-void h5_extents(const Shape *shape, hsize_t *extents);
 
 #endif

@@ -4,7 +4,9 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"
+#include "formats/hdf5/types.h"
 
 /* So much for attributes is part of the fixed overhead. */
 enum { FREE_BYTES = 16 << 20 };

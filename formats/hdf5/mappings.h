@@ -2,6 +2,7 @@
 #ifndef FORMATS_HDF5_MAPPINGS_H
 #define FORMATS_HDF5_MAPPINGS_H
 
+#include "core/shape.h"
 #include "formats/hdf5/library.h"
 
 /* A range along the first axis; both ends belong to it. */

@@ -5,7 +5,7 @@
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/filters.h"
-#include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stored_chunks.h"
 #include "formats/hdf5/tree.h"
 
@@ -40,8 +40,7 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
     hid_t whole = H5Screate_simple(result->shape.rank, extents, NULL);
     h5_extents(&place->size, extents);
     hid_t block = H5Screate_simple(place->size.rank, extents, NULL);
-    for (int axis = 0; axis < place->size.rank; axis++)
-        start[axis] = (hsize_t)place->start[axis];
+    h5_position(place->start, place->size.rank, start);
     bool linked = (H5Sselect_hyperslab(whole, H5S_SELECT_SET, start, NULL, extents, NULL) >= 0 &&
                    H5Pset_virtual(creation, whole, text_string(&names[0]), text_string(&names[1]),
                                   block) >= 0) ||

@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "formats/codecs/codec.h"
+#include "formats/hdf5/shapes.h"
 
 hid_t h5_creation_with(const Storage *storage)
 {

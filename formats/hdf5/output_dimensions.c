@@ -3,6 +3,7 @@
 #include "formats/hdf5/coordinates.h"
 #include "formats/hdf5/netcdf_ids.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 
 #include <hdf5_hl.h>
 #include <inttypes.h>

@@ -6,6 +6,7 @@
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/part_file.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"
 
 #include <errno.h>
@@ -32,15 +33,6 @@ static hid_t group_creation(const H5Output *output, hid_t class)
         H5Pset_attr_creation_order(creation, CREATION_ORDER);
     }
     return creation;
-}
-
-hid_t h5_netcdf_type(DType dtype)
-{
-    if (!strchr("biuf", dtype_kind(dtype)))
-        return H5I_INVALID_HID;
-    return h5_type(dtype == DTYPE_BOOL      ? DTYPE_INT8
-                   : dtype == DTYPE_FLOAT16 ? DTYPE_FLOAT32
-                                            : dtype);
 }
 
 static void tidy_path(char *path, const char *typed)

@@ -34,7 +34,4 @@ hid_t h5_create_group(const H5Output *output, const char *path);
 /* New creation properties for any dataset of an output. */
 hid_t h5_dataset_creation(void);
 
-/* A new type that netCDF has and that holds every value of `dtype`; negative if there is none. */
-hid_t h5_netcdf_type(DType dtype);
-
 #endif

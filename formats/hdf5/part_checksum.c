@@ -4,8 +4,9 @@
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/part_file.h"
-#include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
+#include "formats/hdf5/types.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,9 +3,10 @@
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/part_file.h"
-#include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
 #include "formats/hdf5/tree.h"
+#include "formats/hdf5/types.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/output_dimensions.h"
 #include "formats/hdf5/part_file.h"
+#include "formats/hdf5/types.h"
 
 #include <stdio.h>
 

@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "formats/hdf5/netcdf_ids.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"
 
 #include <hdf5_hl.h>

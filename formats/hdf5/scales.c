@@ -1,7 +1,9 @@
 #include "formats/hdf5/scales.h"
 
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"
+#include "formats/hdf5/types.h"
 
 #include <string.h>
 
@@ -22,25 +24,6 @@ bool h5_is_dimension_scale(hid_t dataset)
 bool h5_is_bare_dimension(hid_t scale)
 {
     return attribute_begins(scale, "NAME", H5_BARE_DIMENSION);
-}
-
-bool h5_is_unlimited(hid_t dataset, int axis)
-{
-    hsize_t limits[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(dataset);
-    bool unlimited =
-        H5Sget_simple_extent_dims(space, NULL, limits) > axis && limits[axis] == H5S_UNLIMITED;
-    h5_release(space);
-    return unlimited;
-}
-
-Shape h5_dataset_shape(hid_t dataset)
-{
-    Shape shape;
-    hid_t space = H5Dget_space(dataset);
-    h5_shape(space, &shape);
-    h5_release(space);
-    return shape;
 }
 
 /* H5DSiterate_scales trusts the list to be as long as the rank, which in a file it need not be. */

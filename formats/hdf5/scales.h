@@ -13,12 +13,6 @@ bool h5_is_dimension_scale(hid_t dataset);
 
 bool h5_is_bare_dimension(hid_t scale);
 
-/* Whether a dataset can grow along that stored axis. */
-bool h5_is_unlimited(hid_t dataset, int axis);
-
-/* Rank 0 if it has none. */
-Shape h5_dataset_shape(hid_t dataset);
-
 /* Calls `visit` for each scale that is attached to the dataset. */
 typedef void ScaleVisitor(void *context, int axis, const hobj_ref_t *scale);
 void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);

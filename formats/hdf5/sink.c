@@ -10,6 +10,8 @@
 #include "formats/hdf5/output_dimensions.h"
 #include "formats/hdf5/output_storage.h"
 #include "formats/hdf5/part_file.h"
+#include "formats/hdf5/shapes.h"
+#include "formats/hdf5/types.h"
 #include "formats/region_writer.h"
 
 #include <stdlib.h>

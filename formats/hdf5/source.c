@@ -9,8 +9,10 @@
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
 #include "formats/hdf5/tree.h"
+#include "formats/hdf5/types.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/transfer.h"
+#include "formats/hdf5/types.h"
 
 #include <hdf5_hl.h>
 #include <stdio.h>

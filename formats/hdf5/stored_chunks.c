@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/hdf5/shapes.h"
 
 #define CAN_LOCATE_CHUNKS H5_VERSION_GE(1, 10, 5)
 
@@ -71,8 +72,7 @@ int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, u
                             int64_t capacity, uint32_t *skipped)
 {
     hsize_t offset[H5S_MAX_RANK];
-    for (int axis = 0; axis < stored->rank; axis++)
-        offset[axis] = (hsize_t)origin[axis];
+    h5_position(origin, stored->rank, offset);
     hsize_t bytes = 0;
     h5_lock(stored->label);
     bool listed = H5Dget_chunk_storage_size(stored->dataset, offset, &bytes) >= 0;

@@ -3,6 +3,7 @@
 #ifndef FORMATS_HDF5_STORED_CHUNKS_H
 #define FORMATS_HDF5_STORED_CHUNKS_H
 
+#include "core/shape.h"
 #include "formats/hdf5/library.h"
 
 /* Even in the smallest blocks, no codec makes a chunk so many times larger. */

@@ -1,6 +1,7 @@
 #include "formats/hdf5/transfer.h"
 
 #include "core/sizes.h"
+#include "formats/hdf5/shapes.h"
 
 #include <errno.h>
 

@@ -5,6 +5,7 @@
 #include "core/spelling.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/types.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -308,11 +309,6 @@ bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
     string_list_free(&paths);
     h5_release(object);
     return chosen;
-}
-
-bool h5_is_reversed(hid_t dataset)
-{
-    return H5Aexists(dataset, "MATLAB_class") > 0;
 }
 
 int h5_link_count(hid_t object)

@@ -41,9 +41,6 @@ bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
  * Changes the path of the dimension to that of such a variable, if there is one. */
 void h5_find_namesake(hid_t file, char path[PATH_MAX]);
 
-/* MATLAB stores its variables' axes in reverse. */
-bool h5_is_reversed(hid_t dataset);
-
 /* The hard links to an object. */
 int h5_link_count(hid_t object);
 
