@@ -2,7 +2,7 @@
 
 #include "formats/chunk_grid.h"
 #include "formats/hdf5/decoded_size.h"
-#include "formats/hdf5/tree.h"
+#include "formats/hdf5/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,11 +64,7 @@ static bool selects_from(hid_t space, const int64_t *origin, const Shape *chunks
 
 static hid_t open_mapped(const Mapping *mapping, Error *error)
 {
-    hid_t file = h5_open_path(mapping->path, mapping->path, error);
-    hid_t dataset = file < 0 ? file : H5Dopen2(file, mapping->name, H5P_DEFAULT);
-    if (file >= 0 && dataset < 0)
-        h5_fail(error, ERROR_DATA, mapping->path, "open its dataset again");
-    h5_release(file);
+    hid_t dataset = h5_open_dataset_again(mapping->path, mapping->name, error);
     /* What follows is no metadata. */
     h5_suspect("");
     return dataset;

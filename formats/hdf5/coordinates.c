@@ -3,13 +3,13 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stated_lengths.h"
-#include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
 #include <math.h>

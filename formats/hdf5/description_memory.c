@@ -2,10 +2,10 @@
 
 #include "core/sizes.h"
 #include "formats/hdf5/attribute_memory.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/output_file.h"
 #include "formats/hdf5/scales.h"
-#include "formats/hdf5/tree.h"
 #include "formats/part.h"
 
 /* A chunk as stored, its buffers between filters, which grow by doubling, and the cached one. */

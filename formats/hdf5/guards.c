@@ -2,8 +2,9 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/hdf5/files.h"
+#include "formats/hdf5/lookup.h"
 #include "formats/hdf5/shapes.h"
-#include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
 #include <limits.h>

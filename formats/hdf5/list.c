@@ -1,8 +1,10 @@
 /* Describes datasets for the catalog. */
 #include "formats/hdf5/attribute_memory.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/lookup.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"

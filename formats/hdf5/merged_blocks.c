@@ -4,10 +4,10 @@
 #include "core/sizes.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stored_chunks.h"
-#include "formats/hdf5/tree.h"
 
 #include <errno.h>
 #include <math.h>
@@ -80,13 +80,7 @@ bool h5_link_blocks(hid_t creation, const H5Output *output, const Result *result
 
 static hid_t open_block(const Parts *parts, int number, Error *error)
 {
-    const char *path = parts->paths.items[number];
-    hid_t file = h5_open_path(path, path, error);
-    hid_t dataset = file < 0 ? file : H5Dopen2(file, text_string(&parts->dataset), H5P_DEFAULT);
-    if (file >= 0 && dataset < 0)
-        h5_fail(error, ERROR_DATA, path, "open its dataset again");
-    h5_release(file);
-    return dataset;
+    return h5_open_dataset_again(parts->paths.items[number], text_string(&parts->dataset), error);
 }
 
 static bool fills_whole_chunks(const Box *place, const Shape *shape, const Shape *chunks)

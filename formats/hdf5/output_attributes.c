@@ -4,7 +4,7 @@
 #include "core/signals.h"
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
-#include "formats/hdf5/tree.h"
+#include "formats/hdf5/files.h"
 
 #include <math.h>
 #include <stdlib.h>

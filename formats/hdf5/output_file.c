@@ -4,10 +4,11 @@
 #include "core/sizes.h"
 #include "formats/foreign.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/lookup.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/shapes.h"
-#include "formats/hdf5/tree.h"
 
 #include <errno.h>
 #include <string.h>

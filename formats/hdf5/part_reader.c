@@ -1,5 +1,6 @@
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/part_file.h"

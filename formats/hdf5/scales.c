@@ -5,6 +5,7 @@
 #include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
+#include <limits.h>
 #include <string.h>
 
 static bool attribute_begins(hid_t object, const char *name, const char *start)

@@ -5,13 +5,14 @@
 #include "formats/flat_source.h"
 #include "formats/hdf5/chunk_reader.h"
 #include "formats/hdf5/conventions.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/lookup.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
-#include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
 #include <stdlib.h>
