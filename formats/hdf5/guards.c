@@ -5,6 +5,7 @@
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/lookup.h"
 #include "formats/hdf5/shapes.h"
+#include "formats/hdf5/source_names.h"
 #include "formats/hdf5/types.h"
 
 #include <limits.h>
@@ -16,7 +17,7 @@
 /* A dataset that began empty may have chunks beyond its largest shape, but hardly huge ones. */
 #define LARGEST_OVERHANGING_CHUNK (256 * MIB)
 
-enum { MAX_VIRTUAL_DEPTH = 16, LONGEST_GAP = 100 };
+enum { MAX_VIRTUAL_DEPTH = 16 };
 
 typedef struct {
     const char *label;
@@ -40,30 +41,6 @@ static bool note_file(Check check, hid_t dataset, const char *path)
     return ((!is_new || string_list_add(check.files, path)) &&
             open_sources_add(&check.survey->sources, check.rows, is_new, address)) ||
            fail_no_memory(check.error);
-}
-
-static bool find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
-{
-    char referrer[PATH_MAX] = "";
-    H5Fget_name(dataset, referrer, sizeof referrer);
-    return h5_find_file(referrer, name, path);
-}
-
-/* A mapping's names write '%' as "%%", and "%b" for the number of a block. True if there is one. */
-static bool expand_name(const char *name, int block, char out[PATH_MAX])
-{
-    bool is_numbered = false;
-    int length = 0;
-    for (; *name && length < PATH_MAX - 16; name++) {
-        if (*name == '%' && name[1] && *++name == 'b') {
-            length += snprintf(out + length, 16, "%d", block);
-            is_numbered = true;
-        } else {
-            out[length++] = *name;
-        }
-    }
-    out[length] = '\0';
-    return is_numbered;
 }
 
 static bool fail_missing(Check check, const char *file_name, const char *name)
@@ -116,7 +93,7 @@ static bool check_source(Check check, hid_t dataset, Entry entry, const char *fi
                          const char *name)
 {
     char path[PATH_MAX];
-    if (!find_source_file(dataset, file_name, path))
+    if (!h5_find_source_file(dataset, file_name, path))
         return fail_missing(check, file_name, name);
     hid_t file = h5_open_referred(path, check.error);
     hid_t source = file < 0 ? file : open_source(check, file, path, name);
@@ -134,48 +111,15 @@ static bool check_source(Check check, hid_t dataset, Entry entry, const char *fi
     return whole;
 }
 
-/* Whether a numbered series has no such block: no file, or if all lie in one, no name in it. */
-static bool lacks_block(hid_t dataset, const char *file_form, const char *name_form, int block)
-{
-    char name[PATH_MAX];
-    char path[PATH_MAX];
-    bool has_own_file = expand_name(file_form, block, name);
-    bool exists = find_source_file(dataset, name, path);
-    if (has_own_file || !exists)
-        return has_own_file && !exists;
-    expand_name(name_form, block, name);
-    hid_t file = h5_open_referred(path, &(Error){0});
-    /* HDF5 fails, as for damage, if a group on the way is missing. */
-    htri_t found = file < 0 ? -1 : 1;
-    for (char *end = name; found > 0 && *end;) {
-        end = strchrnul(end + 1, '/');
-        char kept = *end;
-        *end = '\0';
-        found = H5Lexists(file, name, H5P_DEFAULT);
-        *end = kept;
-    }
-    h5_release(file);
-    return found == 0;
-}
-
-/* HDF5 ends the dataset at the first block that will not open, even if others follow. */
-static bool series_ends(hid_t dataset, const char *file_form, const char *name_form, int block)
-{
-    for (int later = block; later <= block + LONGEST_GAP; later++)
-        if (!lacks_block(dataset, file_form, name_form, later))
-            return false;
-    return true;
-}
-
 static bool check_mapping(Check check, hid_t dataset, Entry entry, const char *file_form,
                           const char *name_form)
 {
     for (int block = 0;; block++) {
         char file_name[PATH_MAX];
         char name[PATH_MAX];
-        bool is_numbered = expand_name(file_form, block, file_name);
-        is_numbered |= expand_name(name_form, block, name);
-        if (is_numbered && series_ends(dataset, file_form, name_form, block))
+        bool is_numbered = h5_expand_source_name(file_form, block, file_name);
+        is_numbered |= h5_expand_source_name(name_form, block, name);
+        if (is_numbered && h5_series_ends(dataset, file_form, name_form, block))
             return true;
         entry.block = is_numbered ? block : -1;
         bool whole = check_source(check, dataset, entry, file_name, name);
