@@ -39,6 +39,12 @@ void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *out
         stamps_add(stamps, paths->items[i], output);
 }
 
+bool file_look_at(const char *path, struct stat *seen, Error *error)
+{
+    return stat(path, seen) == 0 || fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND,
+                                         "%s: %s", path, strerror(errno));
+}
+
 bool file_check_unchanged(const char *path, const struct stat *seen, Error *error)
 {
     struct stat now;
@@ -48,4 +54,12 @@ bool file_check_unchanged(const char *path, const struct stat *seen, Error *erro
     return (exists && same_contents(&now, seen)) ||
            fail(error, ERROR_DATA, "%s: changed while it was read; run again when it is complete",
                 path);
+}
+
+bool files_check_unchanged(const StringList *paths, const struct stat *seen, Error *error)
+{
+    for (int i = 0; i < paths->count; i++)
+        if (!file_check_unchanged(paths->items[i], &seen[i], error))
+            return false;
+    return true;
 }

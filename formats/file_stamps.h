@@ -24,8 +24,12 @@ void stamps_add(FileStamps *stamps, const char *path, const char *output);
 
 void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output);
 
-/* Fails with ERROR_DATA unless the file is still as it was `seen`. */
+/* stat that fails with ERROR_NOT_FOUND, or ERROR_IO if the disk is at fault. */
+bool file_look_at(const char *path, struct stat *seen, Error *error);
+
+/* These fail with ERROR_DATA unless each file is still as it was `seen`. */
 bool file_check_unchanged(const char *path, const struct stat *seen, Error *error);
+bool files_check_unchanged(const StringList *paths, const struct stat *seen, Error *error);
 
 bool time_is_before(struct timespec a, struct timespec b);
 

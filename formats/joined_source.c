@@ -1,12 +1,11 @@
 #include "formats/joined_source.h"
 
-#include "core/io.h"
 #include "core/sizes.h"
 #include "core/strided.h"
 #include "formats/axes.h"
+#include "formats/file_stamps.h"
 #include "formats/pattern.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,7 +115,8 @@ static int64_t joined_seam(const Source *source, int axis, int64_t position, int
 
 static bool joined_finish(Source *source, Error *error)
 {
-    return member_pool_check(((JoinedSource *)source)->pool, error);
+    const JoinedSource *self = (const JoinedSource *)source;
+    return files_check_unchanged(&self->paths, self->seen, error);
 }
 
 static void joined_close(Source *source)
@@ -181,9 +181,8 @@ static bool add_member(JoinedSource *self, int number, Error *error)
 {
     Source *joined = &self->base;
     const char *path = self->paths.items[number];
-    if (stat(path, &self->seen[number]) != 0)
-        return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", path,
-                    strerror(errno));
+    if (!file_look_at(path, &self->seen[number], error))
+        return false;
     if (!S_ISREG(self->seen[number].st_mode))
         return fail(error, ERROR_DATA, "%s: matches %s, which is not a regular file", joined->label,
                     path);

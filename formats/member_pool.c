@@ -1,5 +1,7 @@
 #include "formats/member_pool.h"
 
+#include "formats/file_stamps.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,12 +35,6 @@ MemberPool *member_pool_open(const Members *members, Error *error)
     return pool;
 }
 
-static bool check_unchanged(const MemberPool *pool, int number, Error *error)
-{
-    return file_check_unchanged(pool->members.paths->items[number], &pool->members.seen[number],
-                                error);
-}
-
 Source *member_pool_inspect(MemberPool *pool, int number, Error *error)
 {
     pool->name.label = pool->members.paths->items[number];
@@ -57,7 +53,8 @@ static Source *open_member(MemberPool *pool, int number, const Selection *wanted
         source_decoder(source)->wanted = &pool->member[number].wanted;
     }
     /* A gzipped file can be read in any order only once it is copied. */
-    if (check_unchanged(pool, number, error) &&
+    if (file_check_unchanged(pool->members.paths->items[number], &pool->members.seen[number],
+                             error) &&
         (!source->sequential || (source_spool(source, error) && source_finish(source, error))))
         return source;
     source_close(source);
@@ -96,14 +93,6 @@ void member_pool_release(MemberPool *pool, int number)
             pool->idle[i] = pool->idle[i + 1];
     }
     pthread_mutex_unlock(&pool->lock);
-}
-
-bool member_pool_check(const MemberPool *pool, Error *error)
-{
-    for (int i = 0; i < pool->members.paths->count; i++)
-        if (!check_unchanged(pool, i, error))
-            return false;
-    return true;
 }
 
 void member_pool_close(MemberPool *pool)

@@ -32,9 +32,6 @@ Source *member_pool_inspect(MemberPool *pool, int number, Error *error);
 Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, Error *error);
 void member_pool_release(MemberPool *pool, int number);
 
-/* Fails with ERROR_DATA if any file has changed. */
-bool member_pool_check(const MemberPool *pool, Error *error);
-
 /* Accepts NULL. */
 void member_pool_close(MemberPool *pool);
 

@@ -1,9 +1,8 @@
 #include "formats/parts.h"
 
-#include "core/io.h"
 #include "formats/array_name.h"
+#include "formats/file_stamps.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +18,8 @@ typedef struct {
 
 static bool look_at(Found *found, Error *error)
 {
-    if (stat(found->path, &found->seen) != 0)
-        return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", found->path,
-                    strerror(errno));
+    if (!file_look_at(found->path, &found->seen, error))
+        return false;
     if (!S_ISREG(found->seen.st_mode))
         return fail(error, ERROR_DATA, "%s: is not a part, which is a file that --shard wrote",
                     found->path);
@@ -201,10 +199,7 @@ Source *parts_open_array(const Parts *parts, const char *name, Error *error)
 
 bool parts_check_unchanged(const Parts *parts, Error *error)
 {
-    for (int i = 0; i < parts->paths.count; i++)
-        if (!file_check_unchanged(parts->paths.items[i], &parts->seen[i], error))
-            return false;
-    return true;
+    return files_check_unchanged(&parts->paths, parts->seen, error);
 }
 
 void parts_close(Parts *parts)
