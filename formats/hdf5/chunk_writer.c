@@ -21,7 +21,7 @@ bool chunk_writer_open(ChunkWriter *writer, Error *error)
                  h5_codec_chain(creation, &writer->chain);
     h5_release(creation);
     if (suits)
-        writer->buffers = chunk_cache_open(codec_bound(chunk_bytes(writer->sink)), error);
+        writer->buffers = buffer_pool_open(codec_bound(chunk_bytes(writer->sink)), error);
     return !suits || writer->buffers;
 }
 
@@ -42,7 +42,7 @@ bool chunk_writer_encode(const ChunkWriter *writer, Parcel *parcel, Error *error
     if (!writer->buffers)
         return true;
     const Sink *sink = writer->sink;
-    uint8_t *buffer[] = {chunk_cache_borrow(writer->buffers), chunk_cache_borrow(writer->buffers)};
+    uint8_t *buffer[] = {buffer_pool_borrow(writer->buffers), buffer_pool_borrow(writer->buffers)};
     bool done = buffer[0] && buffer[1];
     Selection selection = selection_of(parcel->box, NULL);
     text_clear(&parcel->encoded);
@@ -59,8 +59,8 @@ bool chunk_writer_encode(const ChunkWriter *writer, Parcel *parcel, Error *error
         text_add_bytes(&parcel->encoded, &bytes, sizeof bytes);
         text_add_bytes(&parcel->encoded, buffer[0], (size_t)max64(bytes, 0));
     }
-    chunk_cache_return(writer->buffers, buffer[0]);
-    chunk_cache_return(writer->buffers, buffer[1]);
+    buffer_pool_return(writer->buffers, buffer[0]);
+    buffer_pool_return(writer->buffers, buffer[1]);
     return (done && !parcel->encoded.failed) || fail_no_memory(error);
 }
 

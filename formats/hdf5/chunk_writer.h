@@ -3,7 +3,7 @@
 #ifndef FORMATS_HDF5_CHUNK_WRITER_H
 #define FORMATS_HDF5_CHUNK_WRITER_H
 
-#include "formats/chunk_cache.h"
+#include "formats/buffer_pool.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/library.h"
 #include "formats/sink.h"
@@ -13,7 +13,7 @@ typedef struct {
     const char *label;
     hid_t dataset, memory_type; /* borrowed */
     CodecChain chain;
-    ChunkCache *buffers; /* NULL if every chunk must go through HDF5 */
+    BufferPool *buffers; /* NULL if every chunk must go through HDF5 */
 } ChunkWriter;
 
 /* Call it with the library's lock held, and the first four fields set. */

@@ -78,7 +78,7 @@ static void hdf5_close(Sink *sink)
     h5_output_flush(&self->output, &ignored);
     h5_release(self->type);
     h5_unlock();
-    chunk_cache_close(self->chunks.buffers);
+    buffer_pool_close(self->chunks.buffers);
     region_writer_close(self->direct);
     staged_file_close(&self->output.staged);
     free(self->estate.heirs.items);
