@@ -1,5 +1,7 @@
 #include "core/decimal.h"
 
+#include "core/float16.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -49,14 +51,6 @@ static Decimal nearest_decimal(double value, int precision)
     return decimal;
 }
 
-static double round_to_float16(double value)
-{
-    int exponent;
-    frexp(value, &exponent);
-    int unit = exponent - 11 < -24 ? -24 : exponent - 11;
-    return ldexp(rint(ldexp(value, -unit)), unit);
-}
-
 static bool reads_back(Decimal decimal, double value, DType dtype)
 {
     char text[2 * REAL_CAPACITY];
@@ -66,7 +60,7 @@ static bool reads_back(Decimal decimal, double value, DType dtype)
     if (dtype == DTYPE_FLOAT32)
         return (double)strtof(text, NULL) == value;
     double read = strtod(text, NULL);
-    return (dtype == DTYPE_FLOAT16 ? round_to_float16(read) : read) == value;
+    return (dtype == DTYPE_FLOAT16 ? float16_round(read) : read) == value;
 }
 
 static Decimal shortest_decimal(double value, DType dtype)
@@ -125,16 +119,6 @@ static int put_float(char *out, double value, DType dtype)
     return sign + put_decimal(out, capacity, shortest_decimal(value, dtype));
 }
 
-static double float16_value(uint64_t bits)
-{
-    int exponent = (int)(bits >> 10 & 31);
-    double fraction = (double)(bits & 1023);
-    double value = exponent ? ldexp(fraction + 1024, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        value = (double)(bits & 1023 ? NAN : INFINITY);
-    return bits >> 15 ? -value : value;
-}
-
 static int put_real(char *out, DType dtype, const void *element)
 {
     union {
@@ -144,7 +128,7 @@ static int put_real(char *out, DType dtype, const void *element)
     } value = {0};
     memcpy(&value, element, (size_t)dtype_size(dtype));
     if (dtype == DTYPE_FLOAT16)
-        return put_float(out, float16_value(value.bits), dtype);
+        return put_float(out, float16_value((uint16_t)value.bits), dtype);
     if (dtype_is_float(dtype))
         return put_float(out, dtype == DTYPE_FLOAT32 ? (double)value.f32 : value.f64, dtype);
     if (dtype_kind(dtype) != 'i')

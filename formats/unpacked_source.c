@@ -1,12 +1,13 @@
 #include "formats/unpacked_source.h"
 
+#include "core/float16.h"
 #include "core/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 1024, FLOAT16_DIGITS = 11, FLOAT16_UNIT = -24 };
+enum { BLOCK = 1024 };
 
 /* Every stored value is compared as a float64, but for 64-bit integers, which are compared as bits.
  */
@@ -30,16 +31,6 @@ bool can_be_stored(Number number, DType dtype)
            (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
 }
 
-static double from_float16(uint16_t bits)
-{
-    int exponent = bits >> 10 & 31;
-    int fraction = bits & 1023;
-    double size = exponent ? ldexp(fraction + 1024, exponent - 1 + FLOAT16_UNIT)
-                           : ldexp(fraction, FLOAT16_UNIT);
-    size = exponent < 31 ? size : fraction ? (double)NAN : HUGE_VAL;
-    return bits >> 15 ? -size : size;
-}
-
 #define WIDEN(Type, expression)                                            \
     for (int i = 0; i < count; i++) {                                      \
         Type element;                                                      \
@@ -59,7 +50,7 @@ static void widen(double *restrict value, const uint8_t *restrict bytes, int cou
     case DTYPE_UINT16: WIDEN(uint16_t, element);
     case DTYPE_UINT32: WIDEN(uint32_t, element);
     case DTYPE_UINT64: WIDEN(uint64_t, element);
-    case DTYPE_FLOAT16: WIDEN(uint16_t, from_float16(element));
+    case DTYPE_FLOAT16: WIDEN(uint16_t, float16_value(element));
     case DTYPE_FLOAT32: WIDEN(float, element);
     case DTYPE_FLOAT64: WIDEN(double, element);
     default: WIDEN(uint8_t, element);
@@ -75,10 +66,7 @@ static void add_missing(UnpackedSource *self, Number number)
     double *missing = &self->missing[self->missings];
     uint64_t *bits = &self->missing_bits[self->missings++];
     if (dtype == DTYPE_FLOAT16) {
-        int exponent;
-        frexp(number.real, &exponent);
-        exponent = (int)max64(exponent - FLOAT16_DIGITS, FLOAT16_UNIT);
-        *missing = ldexp(rint(ldexp(number.real, -exponent)), exponent);
+        *missing = float16_round(number.real);
     } else if (dtype_is_float(dtype)) {
         *missing = dtype == DTYPE_FLOAT32 ? (double)(float)number.real : number.real;
     } else {
