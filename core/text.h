@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 typedef struct {
-    char *data; /* terminated; NULL until something is added */
+    char *data; /* terminated unless it is empty; NULL until something is added */
     size_t length;
     size_t capacity;
     bool failed;

@@ -2,7 +2,6 @@
 
 #include "core/io.h"
 #include "core/number.h"
-#include "core/sizes.h"
 #include "formats/pattern.h"
 
 #include <errno.h>

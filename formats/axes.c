@@ -1,5 +1,7 @@
 #include "formats/axes.h"
 
+#include "core/text.h"
+
 #include <string.h>
 
 enum { AXIS_ABSENT = -1, AXIS_AMBIGUOUS = -2 };

@@ -2,7 +2,6 @@
 #ifndef FORMATS_AXES_H
 #define FORMATS_AXES_H
 
-#include "core/text.h"
 #include "formats/source.h"
 
 enum { MOST_DIMENSIONS = 32 };

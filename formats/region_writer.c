@@ -12,6 +12,7 @@
 #include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
+#include "core/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,7 +108,7 @@ static void begin_mapping(RegionWriter *writer)
     writer->populates = fstatfs(writer->file->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC &&
                         lengthen(writer->file->fd, writer->offset + writer->bytes);
     writer->allocating = writer->has_allocator =
-        pthread_create(&writer->allocator, NULL, allocate_space, writer) == 0;
+        thread_start(&writer->allocator, allocate_space, writer);
 }
 
 int region_writers(const OutputOptions *options)

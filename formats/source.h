@@ -14,7 +14,8 @@
 typedef struct Source Source;
 typedef struct ArrayName ArrayName;
 
-/* Only `read` and `close` are required. The functions below state the contracts. */
+/* Only `read` and `close` are required, and `spool` of a sequential source. The functions below
+ * state the contracts. */
 typedef struct {
     bool (*read)(Source *source, Box *box, void *data, Error *error);
     /* Reads every step[axis]-th element from the box's start on; its size counts those. A stream

@@ -278,8 +278,8 @@ hid_t h5_create_scale(const H5Output *output, int axis, hid_t type)
     return scale;
 }
 
-/* An empty scale with the type and attributes of the dimension's. Negative with no error if netCDF
- * has no such type. */
+/* An empty scale with the type and attributes of the dimension's. It is negative, with no error,
+ * if netCDF has no such type. */
 static bool create_like(const H5Output *output, int number, const Dimension *dimension,
                         hid_t *scale, Error *error)
 {

@@ -18,11 +18,11 @@ H5Filter h5_filter(hid_t creation, int index)
         {H5Z_FILTER_NBIT, "nbit"},
         {H5Z_FILTER_SCALEOFFSET, "scaleoffset"},
         {307, "bzip2"},
-        {32000, "lzf"},
-        {32001, "blosc"},
-        {32004, "lz4"},
-        {32008, "bitshuffle"},
-        {32015, "zstd"},
+        {CODEC_LZF, "lzf"},
+        {CODEC_BLOSC, "blosc"},
+        {CODEC_LZ4, "lz4"},
+        {CODEC_BITSHUFFLE, "bitshuffle"},
+        {CODEC_ZSTD, "zstd"},
         {32026, "blosc2"},
     };
     H5Filter filter = {0};

@@ -14,12 +14,14 @@ bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *er
 /* On success the source owns `input`. */
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error);
 
+/* As catalog_list. */
 bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
                Error *error);
 
 /* Whether the dataset is there, and was made by the job in the options. */
 bool hdf5_is_current(const OutputName *name);
 
+/* The chunks that an output of this result would have; rank 0 for none. */
 bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error);
 

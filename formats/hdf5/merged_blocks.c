@@ -1,7 +1,6 @@
 #include "formats/hdf5/merged_blocks.h"
 
 #include "core/io.h"
-#include "core/sizes.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"

@@ -12,6 +12,7 @@ bool h5_link_blocks(hid_t creation, const H5Output *output, const Result *result
 /* Sets `suit` if the output's dataset can take every block's chunks as they are stored. */
 bool h5_check_blocks(const H5Output *output, const Parts *parts, bool *suit, Error *error);
 
+/* Copies the stored chunks of one block, once h5_check_blocks has found that they suit. */
 bool h5_copy_block(const H5Output *output, const Parts *parts, int number, Error *error);
 
 #endif

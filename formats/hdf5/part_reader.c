@@ -2,7 +2,6 @@
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
-#include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
