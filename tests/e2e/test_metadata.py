@@ -409,3 +409,13 @@ def test_packing_given_by_hand_is_stored_as_numbers(host):
     assert got.units == "1"
     assert "int16" in host.error(64, "convert", name, "--attr", "_FillValue=1e9", "-o", "x.nc")
     host.error(64, "convert", name, "--attr", "DIMENSION_LIST=x", "-o", "x.nc")
+
+
+def test_a_fill_value_must_fit_float16(host):
+    convert = ["convert", host.store([1, 2]), "--dtype", "float16", "-f", "-o", "out.h5", "--attr"]
+    for value in ("1e20", "-65520"):
+        assert "float16" in host.error(64, *convert, f"_FillValue={value}")
+    for value in ("-65504", "65519", "inf", "nan"):
+        host.text(*convert, f"_FillValue={value}")
+        with host.hdf5("out.h5", "r") as file:
+            np.testing.assert_equal(file["data"].attrs["_FillValue"], np.float16(value))
