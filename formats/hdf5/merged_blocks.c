@@ -128,7 +128,7 @@ static bool copy_chunk(const Copier *self, const int64_t *origin, Error *error)
     hsize_t to[H5S_MAX_RANK];
     for (int axis = 0; axis < self->place->size.rank; axis++) {
         from[axis] = (hsize_t)origin[axis];
-        to[axis] = (hsize_t)(origin[axis] + self->place->start[axis]);
+        to[axis] = from[axis] + (hsize_t)self->place->start[axis];
     }
     hsize_t bytes = 0;
     uint32_t skipped;

@@ -108,7 +108,7 @@ bool part_read_label(const char *path, PartLabel *label, Text *dataset, Error *e
 bool h5_part_is_current(const OutputName *name, const char *dataset)
 {
     const OutputOptions *options = name->options;
-    PartLabel label;
+    PartLabel label = {0};
     Text own = {0};
     Error ignored;
     bool is_current =
@@ -205,7 +205,8 @@ static bool describe_array(hid_t dataset, PartArray *array)
     *size = h5_dataset_shape(dataset);
     Error ignored;
     if (array->word == DTYPE_NONE || size->rank == 0 || !shape_check(size, "", &ignored) ||
-        H5Dget_storage_size(dataset) != (hsize_t)(shape_elements(size) * dtype_size(array->word)))
+        H5Dget_storage_size(dataset) !=
+            (hsize_t)shape_elements(size) * (hsize_t)dtype_size(array->word))
         return false;
     array->words = (int)min64(size->dim[--size->rank], INT32_MAX);
     read_word(dataset, "meaning", array->meaning, sizeof array->meaning);
