@@ -3,15 +3,16 @@
 import argparse
 import os
 import tempfile
+import time
 from pathlib import Path
 
 from bench import choice, fft, files, formulas, gemm, shards, streaming
 from bench.rig import Rig
 
 GROUPS = {
+    "formulas": formulas.races,
     "streaming": streaming.two_large_files,
     "classics": streaming.classics,
-    "formulas": formulas.races,
     "auto": choice.ladder,
     "shards": shards.one_file_or_many,
     "files-gzip": files.gzip_in_and_out,
@@ -46,7 +47,9 @@ def main() -> None:
         for name in names:
             print(f"\n== {name}", flush=True)
             rig.clear()
+            start = time.perf_counter()
             GROUPS[name](rig)
+            print(f"({name} took {time.perf_counter() - start:.0f} s)", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ FORMULAS = {
     "heavy": ("float64", HEAVY),
     "heavy, summed": ("float64", f"sum({HEAVY})"),
 }
-SIZES = [1 << shift for shift in (10, 20, 25, 28, 29, 30, 31, 32, 33)]
+SIZES = [1 << shift for shift in (10, 25, 29, 30, 31, 33)]
 QUICK = 0.1
 
 
@@ -37,7 +37,7 @@ def race(rig: Rig, formula: str, array: str) -> tuple[dict[str, float], str]:
 
 
 def ladder(rig: Rig) -> None:
-    sizes = SIZES if rig.gpu else SIZES[:5]
+    sizes = SIZES if rig.gpu else SIZES[:3]
     for title, (dtype, formula) in FORMULAS.items():
         element = np.dtype(dtype).itemsize
         if not (rig.folder / f"{dtype}.npy").exists():

@@ -43,6 +43,7 @@ class Rig:
         self.build = build.resolve()
         self.folder = folder
         self.repeats = repeats
+        self.peer_times: dict[tuple[object, ...], dict[str, float]] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
         self.device = device or ("gpu" if self.gpu else "auto")
@@ -106,7 +107,15 @@ class Rig:
         if not find_spec(MODULES[library]) or (library in ON_THE_GPU and not self.gpu):
             print(f"  skipped {library}: it is not installed, or there is no GPU")
             return {}
-        times = {}
+        # Two groups may race the same peer on the same data.
+        key = (
+            library,
+            job,
+            *((name, self.load(name).shape, self.load(name).dtype) for name in inputs),
+        )
+        if key in self.peer_times:
+            return self.peer_times[key]
+        times = self.peer_times[key] = {}
         # Loading needs the memory twice over, and is the slower way for large files.
         large = sum((self.folder / name).stat().st_size for name in inputs) >= 4 << 30
         for reading in ["map"] if large else ["load", "map"]:

@@ -88,7 +88,8 @@ class Streaming:
             return misses[-1] < 1
 
         self.race(title, ["dot", *names], "dot", lambda got: bool(got == want), near, libraries)
-        print(f"  exact, where the peers are off by {min(misses):.1e} to {max(misses):.1e}")
+        if misses:
+            print(f"  exact, where the peers are off by {min(misses):.1e} to {max(misses):.1e}")
 
     def count_overlaps(self, arguments: Sequence[object]) -> None:
         rig = self.rig
