@@ -15,3 +15,12 @@ bool library_bind(const char *library, const Symbol *symbols)
     }
     return handle != NULL;
 }
+
+const char *library_version(const Library *library)
+{
+    const char *(*version)(void) = NULL;
+    if (!library_bind(library->file, (Symbol[]){{NULL, NULL}}))
+        return NULL;
+    library_bind(library->file, (Symbol[]){{library->version_function, &version}, {NULL, NULL}});
+    return version ? version() : library->file;
+}

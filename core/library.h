@@ -12,4 +12,14 @@ typedef struct {
 /* `symbols` ends with a NULL name. False if the library or one of them is missing. */
 bool library_bind(const char *library, const Symbol *symbols);
 
+typedef struct {
+    const char *name;
+    const char *file;
+    const char *package;          /* Debian's */
+    const char *version_function; /* returns a string; NULL if it has none */
+} Library;
+
+/* Its version, or its file's name if it does not tell. NULL if it is missing. */
+const char *library_version(const Library *library);
+
 #endif

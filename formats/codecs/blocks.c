@@ -13,13 +13,15 @@ enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS, INNER_CODEC }; /* bitshuffle's paramete
 enum { INNER_NONE = 0, INNER_LZ4 = 2, INNER_ZSTD = 3 };
 enum { DEFAULT_BLOCK_BYTES = 8192, FEWEST_BLOCK_ELEMENTS = 128 };
 
+const Library LZ4_LIBRARY = {"LZ4", "liblz4.so.1", "liblz4-1", "LZ4_versionString"};
+
 static int (*lz4_decompress)(const void *in, void *out, int bytes, int capacity);
 
 static bool lz4_load(const unsigned *parameter)
 {
     (void)parameter;
     static const Symbol SYMBOLS[] = {{"LZ4_decompress_safe", &lz4_decompress}, {NULL, NULL}};
-    return lz4_decompress || library_bind("liblz4.so.1", SYMBOLS);
+    return lz4_decompress || library_bind(LZ4_LIBRARY.file, SYMBOLS);
 }
 
 /* Moves past `bytes` of the input and returns them, or NULL if there are not so many. */
@@ -68,6 +70,12 @@ static int64_t lz4_decode(Coding coding)
 }
 
 const Codec LZ4_CODEC = {CODEC_LZ4, "lz4", true, lz4_load, lz4_decode, NULL, stated_bytes};
+
+const Library *bitshuffle_library(const unsigned *parameter)
+{
+    unsigned inner = parameter[INNER_CODEC];
+    return inner == INNER_LZ4 ? &LZ4_LIBRARY : inner == INNER_ZSTD ? &ZSTD_LIBRARY : NULL;
+}
 
 static bool bitshuffle_load(const unsigned *parameter)
 {

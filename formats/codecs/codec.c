@@ -16,6 +16,26 @@ const Codec *codec_load(int id, const unsigned *parameter)
     return NULL;
 }
 
+const Library *codec_missing_library(int id, const unsigned *parameter)
+{
+    if (codec_load(id, parameter))
+        return NULL;
+    switch (id) {
+    case CODEC_LZF:
+        return &LZF_LIBRARY;
+    case CODEC_BLOSC:
+        return &BLOSC_LIBRARY;
+    case CODEC_LZ4:
+        return &LZ4_LIBRARY;
+    case CODEC_ZSTD:
+        return &ZSTD_LIBRARY;
+    case CODEC_BITSHUFFLE:
+        return bitshuffle_library(parameter);
+    default:
+        return NULL;
+    }
+}
+
 int64_t codec_bound(int64_t bytes)
 {
     return bytes + bytes / 64 + 1024;

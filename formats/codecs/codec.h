@@ -2,6 +2,8 @@
 #ifndef FORMATS_CODECS_CODEC_H
 #define FORMATS_CODECS_CODEC_H
 
+#include "core/library.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -49,6 +51,14 @@ extern const Codec DEFLATE_CODEC, SHUFFLE_CODEC, FLETCHER32_CODEC, LZF_CODEC, BL
 
 /* NULL if there is none, or its library is missing. Not for two threads at once. */
 const Codec *codec_load(int id, const unsigned *parameter);
+
+extern const Library DEFLATE_LIBRARY, LZF_LIBRARY, BLOSC_LIBRARY, LZ4_LIBRARY, ZSTD_LIBRARY;
+
+/* The library for want of which codec_load fails, or NULL. Not for two threads at once. */
+const Library *codec_missing_library(int id, const unsigned *parameter);
+
+/* That of the codec inside bitshuffle, or NULL. */
+const Library *bitshuffle_library(const unsigned *parameter);
 
 /* Room for what any codec makes of so many bytes. */
 int64_t codec_bound(int64_t bytes);

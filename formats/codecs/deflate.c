@@ -4,6 +4,8 @@
 
 #include <zlib.h>
 
+const Library DEFLATE_LIBRARY = {"libdeflate", "libdeflate.so.0", "libdeflate0", NULL};
+
 static struct {
     bool loaded;
     void *(*new_decompressor)(void);
@@ -28,7 +30,7 @@ static bool load(const unsigned *parameter)
         {NULL, NULL},
     };
     if (!fast.loaded)
-        fast.loaded = library_bind("libdeflate.so.0", SYMBOLS);
+        fast.loaded = library_bind(DEFLATE_LIBRARY.file, SYMBOLS);
     return true;
 }
 

@@ -5,6 +5,10 @@
 
 #include <stddef.h>
 
+const Library ZSTD_LIBRARY = {"zstd", "libzstd.so.1", "libzstd1", "ZSTD_versionString"};
+const Library BLOSC_LIBRARY = {"Blosc", "libblosc.so.1", "libblosc1", "blosc_get_version_string"};
+const Library LZF_LIBRARY = {"LZF", "liblzf.so.1", "liblzf1", NULL};
+
 static struct {
     bool loaded;
     size_t (*decompress)(void *out, size_t capacity, const void *in, size_t bytes);
@@ -22,7 +26,7 @@ static bool zstd_load(const unsigned *parameter)
                                      {"ZSTD_isError", &zstd.is_error},
                                      {NULL, NULL}};
     if (!zstd.loaded)
-        zstd.loaded = library_bind("libzstd.so.1", SYMBOLS);
+        zstd.loaded = library_bind(ZSTD_LIBRARY.file, SYMBOLS);
     return zstd.loaded;
 }
 
@@ -75,7 +79,7 @@ static bool blosc_load(const unsigned *parameter)
                                      {"blosc_decompress_ctx", &blosc.decompress},
                                      {NULL, NULL}};
     if (!blosc.loaded)
-        blosc.loaded = library_bind("libblosc.so.1", SYMBOLS);
+        blosc.loaded = library_bind(BLOSC_LIBRARY.file, SYMBOLS);
     return blosc.loaded;
 }
 
@@ -104,7 +108,7 @@ static bool lzf_load(const unsigned *parameter)
 {
     (void)parameter;
     static const Symbol SYMBOLS[] = {{"lzf_decompress", &lzf_decompress}, {NULL, NULL}};
-    return lzf_decompress || library_bind("liblzf.so.1", SYMBOLS);
+    return lzf_decompress || library_bind(LZF_LIBRARY.file, SYMBOLS);
 }
 
 static int64_t lzf_decode(Coding coding)

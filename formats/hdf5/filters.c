@@ -109,18 +109,39 @@ bool h5_codec_chain(hid_t creation, CodecChain *chain)
     return compressors <= 1;
 }
 
-bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error)
+void h5_note_filter_without_library(hid_t creation, H5Filter *noted)
+{
+    for (int i = 0; !noted->id && i < H5Pget_nfilters(creation); i++) {
+        H5Filter filter = h5_filter(creation, i);
+        if (codec_missing_library(filter.id, filter.parameter))
+            *noted = filter;
+    }
+}
+
+static bool blame(const H5Filter *filter, const char *label, Error *error)
+{
+    const Library *library = codec_missing_library(filter->id, filter->parameter);
+    /* Our bitshuffle is lent to HDF5 even without the codec inside it. */
+    if (H5Zfilter_avail(filter->id) > 0 && !(library && filter->id == CODEC_BITSHUFFLE))
+        return false;
+    if (library)
+        error_set(error, ERROR_UNAVAILABLE, "%s: its %s chunks need %s; install %s", label,
+                  filter->name, library->file, library->package);
+    else
+        error_set(error, ERROR_UNAVAILABLE,
+                  "%s: needs HDF5 filter %d (%s); install its plugin and point "
+                  "HDF5_PLUGIN_PATH at it",
+                  label, filter->id, filter->name);
+    return true;
+}
+
+bool h5_blame_missing_filter(hid_t dataset, const H5Filter *noted, const char *label, Error *error)
 {
     hid_t creation = H5Dget_create_plist(dataset);
-    bool missing = false;
+    bool missing = noted->id && blame(noted, label, error);
     for (int i = 0; i < H5Pget_nfilters(creation) && !missing; i++) {
         H5Filter filter = h5_filter(creation, i);
-        missing = H5Zfilter_avail(filter.id) <= 0;
-        if (missing)
-            error_set(error, ERROR_UNAVAILABLE,
-                      "%s: needs HDF5 filter %d (%s); install its plugin and point "
-                      "HDF5_PLUGIN_PATH at it",
-                      label, filter.id, filter.name);
+        missing = blame(&filter, label, error);
     }
     h5_release(creation);
     return missing;

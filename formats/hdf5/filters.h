@@ -35,6 +35,11 @@ bool h5_codec_chain(hid_t creation, CodecChain *chain);
 void h5_register_codecs(void);
 
 /* If a filter of the dataset is not installed, sets ERROR_UNAVAILABLE and returns true. */
-bool h5_blame_missing_filter(hid_t dataset, const char *label, Error *error);
+bool h5_blame_missing_filter(hid_t dataset, const H5Filter *noted, const char *label, Error *error);
+
+/* Unless `noted` has an id, sets it to a filter whose codec lacks its library, if there is one.
+ * h5_blame_missing_filter takes that, since a virtual dataset does not show its sources' filters.
+ */
+void h5_note_filter_without_library(hid_t creation, H5Filter *noted);
 
 #endif

@@ -324,6 +324,8 @@ static bool check_storage(Check check, hid_t dataset)
     int64_t bytes;
     if (__builtin_mul_overflow(shape_elements(&shape), size, &bytes))
         bytes = INT64_MAX;
+    if (check.depth > 0)
+        h5_note_filter_without_library(creation, &check.survey->without_library);
     H5D_layout_t layout = H5Pget_layout(creation);
     bool whole = layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, size)
                  : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)

@@ -4,12 +4,14 @@
 
 #include "core/string_list.h"
 #include "formats/hdf5/chunk_audit.h"
+#include "formats/hdf5/filters.h"
 #include "formats/hdf5/open_sources.h"
 
 /* What the check learns of the storage, the sources of a virtual dataset included. */
 typedef struct {
     int64_t largest_chunk; /* in decoded bytes */
     int64_t mappings;      /* of virtual datasets */
+    H5Filter without_library;
     OpenSources sources;
     ChunkAudit audit;
 } Survey;

@@ -132,7 +132,7 @@ static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step,
     bool read = ready && (self->crowd > 0 ? read_by_sources(self, &transfer, box, error)
                                           : h5_transfer(&transfer, box, error));
     if (ready && !read)
-        h5_blame_missing_filter(self->dataset, source->label, error);
+        h5_blame_missing_filter(self->dataset, &self->survey.without_library, source->label, error);
     return h5_finish(read, "read", error);
 }
 

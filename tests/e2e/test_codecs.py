@@ -189,6 +189,27 @@ def test_gzip_output_is_about_as_small_as_hdf5s(host):
         assert sizes[0] < 1.1 * sizes[1]
 
 
+@pytest.mark.parametrize(
+    ("filters", "library", "package"),
+    [
+        ("lzf", "liblzf.so.1", "liblzf1"),
+        ("zstd", "libzstd.so.1", "libzstd1"),
+        ("lz4", "liblz4.so.1", "liblz4-1"),
+        ("blosc", "libblosc.so.1", "libblosc1"),
+        ("bitshuffle, lz4", "liblz4.so.1", "liblz4-1"),
+        ("bitshuffle, zstd", "libzstd.so.1", "libzstd1"),
+    ],
+)
+def test_a_missing_codec_names_its_package(host, filters, library, package):
+    x = np.zeros(5000, "i4")
+    layout = h5py.VirtualLayout(x.shape, x.dtype)
+    layout[:] = h5py.VirtualSource(store(host, x, (1000,), **FILTERS[filters]), "x", x.shape)
+    with host.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("x", layout)
+    for name in ("x.h5", "virtual.h5"):
+        assert f"install {package}" in host.error(69, "stats", name, shim=library, env=NO_PLUGINS)
+
+
 def test_without_the_optional_libraries(host):
     x = np.arange(5000, dtype="i4")
     bare = {"shim": "no-codecs", "env": NO_PLUGINS}

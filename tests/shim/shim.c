@@ -172,6 +172,8 @@ void *dlopen(const char *name, int flags)
     bool hidden =
         name && wears("no-codecs") &&
         (strstr(name, "libdeflate") || strstr(name, "libblosc") || strstr(name, "libzstd"));
+    /* The disguise liblz4.so.1 hides that library, and so on. */
+    hidden |= name && strstr(name, ".so.") && wears(name);
     return hidden ? NULL : REAL(dlopen)(name, flags);
 }
 
