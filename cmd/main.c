@@ -2,6 +2,7 @@
 #include "cmd/commands.h"
 #include "cmd/console.h"
 #include "cmd/shard_choice.h"
+#include "cmd/version.h"
 #include "core/machine.h"
 #include "core/signals.h"
 #include "core/sizes.h"
@@ -14,14 +15,13 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#define VERSION "0.1.0"
-
 static const Command *const COMMANDS[] = {
     &MULTIPLY_COMMAND, &SCALE_SQRT_COMMAND, &DOT_COMMAND,   &GEMM_COMMAND,    &EVAL_COMMAND,
     &FFT_COMMAND,      &CONVERT_COMMAND,    &PRINT_COMMAND, &STATS_COMMAND,   &COMPARE_COMMAND,
     &INFO_COMMAND,     &GENERATE_COMMAND,   &MERGE_COMMAND, &DEVICES_COMMAND,
 };
 
+/* The scripts in completions/ read the commands, options and values from the help. */
 static void print_overview(void)
 {
     printf("usage: gpuproc COMMAND [ARRAY...] [OPTION...]\n\n"
@@ -35,6 +35,14 @@ static void print_overview(void)
            "Without -o the result is printed.\n\n"
            "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
     options_print_help(stdout, OPTIONS_ALL | OPTIONS_JOB);
+}
+
+static void print_types(void)
+{
+    printf("\nTypes:");
+    for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
+        printf("%s %s", dtype == DTYPE_FLOAT16 ? "\n      " : "", dtype_name(dtype));
+    printf("\n");
 }
 
 static const Command *find_command(const char *name, Error *error)
@@ -76,7 +84,7 @@ static bool dispatch(Options *options, Error *error)
     words = help_word ? words + 1 : words;
     count -= help_word;
     if (options->version) {
-        printf("gpuproc " VERSION "\n");
+        version_print();
         return true;
     }
     if (count == 0 && help)
@@ -92,6 +100,8 @@ static bool dispatch(Options *options, Error *error)
         printf("usage: gpuproc %s %s [OPTION...]\n\nResult: %s.\n\n", command->name,
                command->operands, command->summary);
         options_print_help(stdout, groups);
+        if (groups & OPTIONS_RESULT)
+            print_types();
         return true;
     }
     if (--count < command->fewest_operands || count > command->most_operands)

@@ -8,6 +8,9 @@
 #include "formats/output_name.h"
 #include "formats/source.h"
 
+/* That of the library in use, such as 11008 for 1.10.8. */
+int hdf5_version(void);
+
 /* Finds the signature at the start, or behind a user block. */
 bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *error);
 

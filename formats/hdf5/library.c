@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/signals.h"
 #include "core/sizes.h"
+#include "formats/hdf5/hdf5.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -396,4 +397,15 @@ void h5_extents(const Shape *shape, hsize_t *extents)
 {
     for (int axis = 0; axis < shape->rank; axis++)
         extents[axis] = (hsize_t)shape->dim[axis];
+}
+
+int hdf5_version(void)
+{
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    h5_lock("HDF5");
+    H5get_libversion(&major, &minor, &release);
+    h5_unlock();
+    return (int)(major * 10000 + minor * 100 + release);
 }

@@ -54,3 +54,17 @@ bool blas_load(Blas *blas, int threads)
     }
     return false;
 }
+
+const char *blas_version(char *text, size_t capacity)
+{
+    Blas blas;
+    if (!blas_load(&blas, 1))
+        return has_address_space(1) ? NULL : "not loaded, for lack of address space";
+    const char *(*configuration)(void) = NULL;
+    library_bind(blas.library, (Symbol[]){{"openblas_get_config", &configuration}, {NULL, NULL}});
+    char version[32];
+    if (!configuration || sscanf(configuration(), "OpenBLAS %31s", version) != 1)
+        return blas.library;
+    snprintf(text, capacity, "OpenBLAS %s", version);
+    return text;
+}

@@ -4,6 +4,9 @@
 #define KERNELS_HOST_BLAS_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+#define BLAS_PACKAGE "libopenblas0-pthread"
 
 /* The values that the CBLAS standard fixes. */
 enum { BLAS_ROW_MAJOR = 101, BLAS_AS_IS = 111, BLAS_TRANSPOSED = 112, BLAS_LOWER = 122 };
@@ -24,5 +27,8 @@ typedef struct {
 /* False if none is installed or can run. Sets variables, so call it before starting threads that
  * read them. */
 bool blas_load(Blas *blas, int threads);
+
+/* Loads it as blas_load does, and describes it, perhaps in `text`. NULL if none is installed. */
+const char *blas_version(char *text, size_t capacity);
 
 #endif

@@ -50,7 +50,7 @@ static int64_t compile_programs(HostEngine *host)
         bytes = max64(bytes, compiled->register_bytes);
         if (compiled->calls_library)
             library = compiled->uses_sleef ? ", functions from SLEEF"
-                                           : ", scalar functions (SLEEF has faster ones)";
+                                           : ", scalar functions (libsleef3 has faster ones)";
     }
     snprintf(host->base.notes, sizeof host->base.notes, "%s loops%s",
              loops_for_this_machine()->name, library);

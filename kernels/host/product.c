@@ -27,7 +27,8 @@ HostMultiplier host_multiplier(const ProductWork *work, int threads)
         multiplier.has_blas = blas_load(&multiplier.blas, (int)min64(threads, most));
         multiplier.description = multiplier.has_blas
                                      ? multiplier.blas.library
-                                     : "plain loops, for lack of OpenBLAS or of address space";
+                                     : "plain loops, for lack of OpenBLAS (" BLAS_PACKAGE
+                                       ") or of address space";
     }
     return multiplier;
 }

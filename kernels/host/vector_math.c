@@ -1,9 +1,10 @@
 #include "kernels/host/vector_math.h"
 
-#include "core/library.h"
 #include "kernels/program.h"
 
 #include <stdio.h>
+
+const Library SLEEF_LIBRARY = {"SLEEF", "libsleef.so.3", "libsleef3", NULL};
 
 VectorFunction *vector_math_find(const Loops *loops, Opcode op)
 {
@@ -18,7 +19,7 @@ VectorFunction *vector_math_find(const Loops *loops, Opcode op)
              loops->vector_bytes / kind_size(instruction->result),
              op == OP_hypot_f64 ? "u05" : "u10", loops->sleef_suffix);
     VectorFunction *function = NULL;
-    library_bind("libsleef.so.3", (Symbol[]){{name, &function}, {NULL, NULL}});
+    library_bind(SLEEF_LIBRARY.file, (Symbol[]){{name, &function}, {NULL, NULL}});
     return function;
 }
 

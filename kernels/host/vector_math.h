@@ -2,7 +2,10 @@
 #ifndef KERNELS_HOST_VECTOR_MATH_H
 #define KERNELS_HOST_VECTOR_MATH_H
 
+#include "core/library.h"
 #include "kernels/host/loops.h"
+
+extern const Library SLEEF_LIBRARY;
 
 /* NULL if the loops' own form is to be used. */
 VectorFunction *vector_math_find(const Loops *loops, Opcode op);
