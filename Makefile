@@ -1,5 +1,5 @@
 # Targets: all (default), example, test, test-unit, test-e2e, test-threads, fuzz, bench, lint,
-# format, clean.
+# format, clean, install, uninstall, deb, dist.
 # DEVICE=gpu points the tests at a device. SANITIZE=address,undefined and WERROR=1 are for checks;
 # give them a BUILD folder of their own.
 
@@ -30,7 +30,7 @@ LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c ker
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard kernels/cl/*.cl))
 C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
 FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
-SCRIPTS := setup .ci/run
+SCRIPTS := setup .ci/run .ci/install packaging/make-deb completions/gpuproc.bash
 
 .PHONY: all example test test-unit test-e2e test-threads test-tools thread-tools bench bench-tools \
 	lint format clean
@@ -138,5 +138,6 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk
 include tests/fuzz/fuzz.mk
 -include $(patsubst %.o,%.d,$(call objects,$(C_FILES)))
