@@ -119,7 +119,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
         return REAL(clCreateProgramWithSource)(context, 1, &broken, NULL, status);
     char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
     if (product)
-        memcpy(product, "fma(a, a", 8);
+        product[strlen("fma(a, ")] = 'a';
     char *sum = wears("miscompiles-transforms") ? strstr(strings[0], "VkFFT_main") : NULL;
     while (sum && (sum = strstr(sum, ".x + temp_")))
         sum[3] = '-';
