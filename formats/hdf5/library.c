@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/signals.h"
 #include "core/sizes.h"
+#include "formats/hdf5/hdf5.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -195,4 +196,15 @@ void h5_limit_metadata(hid_t id, int64_t bytes)
         H5Fset_mdc_config(id, &config);
     else
         H5Pset_mdc_config(id, &config);
+}
+
+int hdf5_version(void)
+{
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    h5_lock("HDF5");
+    H5get_libversion(&major, &minor, &release);
+    h5_unlock();
+    return (int)(major * 10000 + minor * 100 + release);
 }
