@@ -226,3 +226,9 @@ int64_t runs_offset(const Runs *runs, int64_t run)
     }
     return offset;
 }
+
+bool box_continues(const Box *box, const Shape *shape, int64_t position)
+{
+    Runs runs = box_runs(box, shape);
+    return runs.count == 1 && runs.first == position;
+}

@@ -90,4 +90,7 @@ Runs box_runs_every(const Box *box, const int64_t *step, const Shape *shape);
 /* The position in the whole array at which run number `run` starts. */
 int64_t runs_offset(const Runs *runs, int64_t run);
 
+/* Whether the box is one run, which starts at `position`. */
+bool box_continues(const Box *box, const Shape *shape, int64_t position);
+
 #endif

@@ -164,8 +164,16 @@ static bool flat_read_every(Source *source, const Box *box, const int64_t *step,
 
 static bool flat_read(Source *source, Box *box, void *data, Error *error)
 {
-    return source->sequential ? read_stream((FlatSource *)source, box, data, error)
-                              : flat_read_every(source, box, NULL, data, error);
+    FlatSource *flat = (FlatSource *)source;
+    if (!source->sequential)
+        return flat_read_every(source, box, NULL, data, error);
+    /* Tiles go on past the end of a stream of unknown length. */
+    if (shape_elements(&source->shape) != LENGTH_UNKNOWN &&
+        !box_continues(box, &source->shape, flat->streamed / dtype_size(source->dtype)))
+        return fail(error, ERROR_INTERNAL,
+                    "%s: was wanted out of order; save it as a plain file, and please report this",
+                    source->label);
+    return read_stream(flat, box, data, error);
 }
 
 static bool flat_finish(Source *source, Error *error)

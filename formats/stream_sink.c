@@ -92,6 +92,12 @@ static bool stream_write(Sink *sink, const Parcel *parcel, Error *error)
     StreamSink *stream = (StreamSink *)sink;
     if (!stream->started && !put_preamble(stream, false, error))
         return false;
+    /* Nothing downstream could tell if values came in the wrong places. */
+    if (!box_continues(parcel->box, &sink->shape, stream->elements))
+        return fail(error, ERROR_INTERNAL,
+                    "%s: the result came out of order; write an HDF5 or .npy file, and please "
+                    "report this",
+                    stream->file.label);
     int64_t bytes = parcel_bytes(sink, parcel);
     stream->elements += shape_elements(&parcel->box->size);
     if (stream->gzip)
