@@ -114,7 +114,11 @@ static Shape choose_block(const Fft *self, const Sink *sink, const Budget *budge
     for (int i = 0; i < wishes.grains; i++)
         wishes.grain[i].dim[schedule->axis] = 1;
     wishes.target = max64(wishes.target, wishes.in_order ? across : min64(across, LINES_ACROSS));
-    return choose_tile(&schedule->lines, &wishes);
+    Shape block = choose_tile(&schedule->lines, &wishes);
+    /* A stream needs all the lines that lie side by side, even where whole chunks fall short. */
+    for (int axis = schedule->axis + 1; wishes.in_order && axis < block.rank; axis++)
+        block.dim[axis] = schedule->lines.dim[axis];
+    return block;
 }
 
 static bool settle_block(Fft *self, const Sink *sink, const Budget *budget, Error *error)

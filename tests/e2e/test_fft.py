@@ -88,6 +88,18 @@ def test_any_axis_and_layout(device, axis, layout, output, options):
     assert_near(got, x, "fft", axis=axis)
 
 
+@pytest.mark.parametrize("stream", ["input", "output"])
+def test_a_stream_keeps_its_order_beside_chunks_that_do_not_divide_the_lines(device, stream):
+    x = values((12, 31), "c8")
+    fft = ["fft", "--axis", 0, "--chunk", "200"]
+    if stream == "input":
+        got = device.array(*fft, "-", "--chunks", "4x7", stdin=npy_bytes(x), output="out.h5")
+    else:
+        device.run("convert", device.store(x), "--chunks", "4x7", "-o", "chunked.h5")
+        got = device.array(*fft, "chunked.h5")
+    assert_near(got, x, "fft", axis=0)
+
+
 def test_types_follow_numpy_and_dtype_widens(device):
     x = values((6, 12), "i2")
     assert_near(device.array("fft", device.store(x, "npy-big")), x, "fft")
