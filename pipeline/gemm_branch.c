@@ -15,7 +15,7 @@ static bool would_hold_up(const BlockDeck *deck, const Drawer *own)
 {
     double blocks = (double)(deck->end - deck->next);
     double speed = 0;
-    double soonest = INFINITY; /* no block can be split among them */
+    double soonest = HUGE_VAL; /* no block can be split among them */
     for (const Drawer *other = deck->drawer; other < deck->drawer + deck->drawers; other++) {
         if (other == own || other->retired)
             continue;

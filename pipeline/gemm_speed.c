@@ -62,7 +62,7 @@ static bool time_product(const GemmLayout *layout, Engine *engine, const Product
         sweep_simplify(&fill[program], 1);
     }
     memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
-    *seconds = INFINITY;
+    *seconds = HUGE_VAL;
     for (int i = 0; i < REPEATS; i++) {
         Outcome outcome;
         double start = clock_seconds();

@@ -161,7 +161,8 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
     if (!reads_input && job->engine->asynchronous &&
         !(helper = host_engine_open(job->settings.threads, error)))
         return false;
-    ReadCache kept = {0};
+    ReadCache kept;
+    read_cache_init(&kept);
     RingJob ring = {plan,
                     helper ? helper : job->engine,
                     sink,

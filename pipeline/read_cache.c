@@ -10,6 +10,12 @@ typedef struct KeptBox {
     char data[];
 } KeptBox;
 
+void read_cache_init(ReadCache *cache)
+{
+    for (int i = 0; i < READ_CACHE_BUCKETS; i++)
+        atomic_init(&cache->bucket[i], NULL);
+}
+
 static const KeptBox *find(const KeptBox *kept, int64_t key)
 {
     while (kept && kept->key != key)

@@ -8,10 +8,12 @@
 
 enum { READ_CACHE_BUCKETS = 4093 };
 
-/* All zeros is empty. Threads may get and put at once. */
+/* Threads may get and put at once. */
 typedef struct {
     _Atomic(struct KeptBox *) bucket[READ_CACHE_BUCKETS];
 } ReadCache;
+
+void read_cache_init(ReadCache *cache);
 
 /* Copies what was put under `key` to `data`; false if nothing has been yet. */
 bool read_cache_get(ReadCache *cache, int64_t key, void *data);
