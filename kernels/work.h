@@ -95,6 +95,7 @@ typedef struct {
     DType dtype; /* DTYPE_NONE if there are none */
     bool inverse;
     int64_t length, lines;
+    int64_t scratch_bytes; /* what VkFFT is expected to take beside the lines */
 } TransformWork;
 
 /* VkFFT's, such as 10226 for 1.2.26; 0 in a build without it. Only OpenCL engines have them. */
@@ -108,13 +109,14 @@ typedef struct {
     ProductWork products;
     TransformWork transforms;
     int64_t resident_bytes[RESIDENT_BUFFERS];
-    int64_t scratch_bytes; /* that the transforms take beside those */
+
 } Work;
 
 /* Sets in `needs` the features that the work needs. */
 void work_add_needs(const Work *work, Features *needs);
 
-/* Uploads the slot's input, runs the sweeps and then the product, and downloads its output. */
+/* Uploads the slot's input, runs the sweeps, with any transform among them and any product after
+ * them, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
     int64_t output_bytes;

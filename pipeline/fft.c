@@ -179,7 +179,7 @@ static bool fft_arrange(Plan *plan, const Sink *sink, const Budget *budget, Erro
     TransformWork *work = &plan->work.transforms;
     work->lines = shape_elements(&schedule->block);
     Scratch scratch = scratch_bytes(work);
-    plan->work.scratch_bytes = work->lines * scratch.line + scratch.tables;
+    work->scratch_bytes = work->lines * scratch.line + scratch.tables;
     plan->work.resident_bytes[BUFFER_LINES] = work->lines * work->length * schedule->element_size;
     snprintf(plan->notes, sizeof plan->notes,
              "%" PRId64 " transforms of length %" PRId64 " at a time, in %" PRId64 " tile%s",
@@ -234,7 +234,7 @@ static bool describe(Fft *self, const FftJob *job, Result *result, Error *error)
     *work = (Work){self->program, schedule->is_half ? FFT_PROGRAMS : PROGRAM_UNMIRRORED,
                    schedule->lines.rank,
                    .transforms = {is_single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128, job->inverse,
-                                  schedule->length, 0}};
+                                  .length = schedule->length}};
     DType dtype = work->transforms.dtype;
     schedule->element_size = dtype_size(dtype);
     build_load(&self->program[PROGRAM_LOAD], job->source, dtype, false);

@@ -243,8 +243,8 @@ static int64_t plan_bytes(const RingJob *job)
                     standing_bytes(plan->source, plan->sources, job->sink);
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
-    return bytes +
-           second_copies(engine) * (plan->work.products.scratch_bytes + plan->work.scratch_bytes);
+    return bytes + second_copies(engine) *
+                       (plan->work.products.scratch_bytes + plan->work.transforms.scratch_bytes);
 }
 
 void memory_share_out(const Allowance *allowance, RingJob *job)
