@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* Each further run of a file costs about a page. */
@@ -127,21 +128,30 @@ static uint64_t cut_axes(const CutProblem *problem, const int *pieces)
     return axes;
 }
 
+static CutEffect effect_of(const CutProblem *problem, uint64_t axes)
+{
+    return problem->effect ? problem->effect(problem->context, axes)
+                           : (CutEffect){.kind = CUT_INTO_BLOCKS};
+}
+
+/* Infinite if the cut is forbidden. */
 static double cost_of(const CutProblem *problem, const int *pieces)
 {
-    double states = problem->states_bytes(problem->context, cut_axes(problem, pieces));
-    if (states < 0)
-        return CUT_FORBIDDEN;
+    CutEffect effect = effect_of(problem, cut_axes(problem, pieces));
+    if (effect.kind == CUT_FORBIDDEN)
+        return HUGE_VAL;
+    bool in_blocks = effect.kind == CUT_INTO_BLOCKS;
     int64_t longest[MAX_CUT_AXES];
-    double cost = states;
+    /* Even empty states need a merge. */
+    double cost = in_blocks ? 0 : 1 + effect.states_bytes;
     double work = problem->point_bytes;
     for (int axis = 0; axis < problem->axes; axis++) {
-        longest[axis] = longest_piece(ruler_for(problem, axis, pieces[axis], states == 0));
+        longest[axis] = longest_piece(ruler_for(problem, axis, pieces[axis], in_blocks));
         cost *= pieces[axis];
         work *= (double)longest[axis];
     }
     const Result *result = problem->result;
-    double block = states == 0 ? dtype_size(result->dtype) : 0;
+    double block = in_blocks ? dtype_size(result->dtype) : 0;
     for (int own = 0; own < result->shape.rank; own++) {
         int axis = problem->result_along.axis[own];
         block *= (double)(axis == UNCUT ? result->shape.dim[own] : longest[axis]);
@@ -163,7 +173,7 @@ static void place_factor(const CutProblem *problem, int *pieces, int factor)
         pieces[axis] *= factor;
         double cost = cost_of(problem, pieces);
         pieces[axis] /= factor;
-        if (cost >= 0 && (best == UNCUT || cost < least * CLEARLY_LESS)) {
+        if (isfinite(cost) && (best == UNCUT || cost < least * CLEARLY_LESS)) {
             best = axis;
             least = cost;
         }
@@ -204,18 +214,18 @@ void cut_choose(const CutProblem *problem, Shard shard, Cut *cut)
     for (int rest = shard.count; rest > 1; rest /= largest_prime_factor(rest))
         place_factor(problem, pieces, largest_prime_factor(rest));
     *cut = (Cut){.axes = cut_axes(problem, pieces)};
-    bool in_blocks = problem->states_bytes(problem->context, cut->axes) == 0;
+    cut->in_blocks = effect_of(problem, cut->axes).kind == CUT_INTO_BLOCKS;
     digest_add_integer(&cut->grid, shard.count);
-    digest_add_integer(&cut->grid, in_blocks);
+    digest_add_integer(&cut->grid, cut->in_blocks);
     int used = 1;
     for (int axis = problem->axes - 1; axis >= 0; axis--)
-        used *= take_piece(ruler_for(problem, axis, pieces[axis], in_blocks), axis,
+        used *= take_piece(ruler_for(problem, axis, pieces[axis], cut->in_blocks), axis,
                            shard.index / used, cut);
     cut->is_empty = shard.index >= used;
     int length = snprintf(cut->notes, sizeof cut->notes, "%d of %d, %s", shard.index, shard.count,
-                          cut->is_empty ? "empty"
-                          : in_blocks   ? "a block"
-                                        : "partial results");
+                          cut->is_empty    ? "empty"
+                          : cut->in_blocks ? "a block"
+                                           : "partial results");
     if (used < shard.count)
         snprintf(cut->notes + length, sizeof cut->notes - (size_t)length,
                  "; the shapes and chunks leave work for only %d", used);

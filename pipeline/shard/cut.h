@@ -14,7 +14,11 @@ typedef struct {
     int axis[MAX_RANK];
 } Alignment;
 
-#define CUT_FORBIDDEN (-1.0)
+/* What the parts hold if some set of axes is cut. */
+typedef struct {
+    enum { CUT_INTO_BLOCKS, CUT_INTO_STATES, CUT_FORBIDDEN } kind;
+    double states_bytes; /* of each part */
+} CutEffect;
 
 typedef struct {
     int axes; /* earlier ones are preferred */
@@ -26,9 +30,8 @@ typedef struct {
     Alignment result_along;
     Shape result_chunks; /* rank 0 if there are none */
     double point_bytes;  /* what the arithmetic for one point of the job's axes is worth */
-    /* If these axes were cut: the bytes of a part's states, 0 if parts are blocks of the result, or
-     * CUT_FORBIDDEN. */
-    double (*states_bytes)(const void *context, uint64_t axes);
+    /* NULL if every cut gives blocks of the result. */
+    CutEffect (*effect)(const void *context, uint64_t axes);
     const void *context;
 } CutProblem;
 
@@ -37,6 +40,7 @@ typedef struct {
     uint64_t axes;  /* that are cut */
     uint64_t later; /* along which it is not the first */
     bool is_empty;
+    bool in_blocks; /* the parts hold blocks of the result, not states */
     int64_t start[MAX_CUT_AXES], size[MAX_CUT_AXES];
     Digest grid; /* the same for every shard */
     char notes[96];

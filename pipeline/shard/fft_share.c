@@ -7,12 +7,6 @@ typedef struct {
     Plan *plan;
 } FftShare;
 
-static double no_states(const void *context, uint64_t axes)
-{
-    (void)context, (void)axes;
-    return 0;
-}
-
 static void pose_problem(CutProblem *problem, const FftJob *job)
 {
     const Source *source = job->source;
@@ -26,7 +20,6 @@ static void pose_problem(CutProblem *problem, const FftJob *job)
     }
     problem->source[problem->arrays++] = source;
     problem->result_along = problem->along[0];
-    problem->states_bytes = no_states;
 }
 
 static bool open_own(FftShare *self, FftJob job, Error *error)

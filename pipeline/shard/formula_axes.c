@@ -123,16 +123,18 @@ static void number_axes(const Forest *forest, FormulaAxes *axes, CutProblem *pro
         problem->along[i] = axes->along[operand_term[i]];
 }
 
-static double states_bytes(const void *context, uint64_t cut)
+static CutEffect effect(const void *context, uint64_t cut)
 {
     const FormulaAxes *axes = context;
     const Shapes *shapes = axes->shapes;
     Division division = formula_divide(axes, cut);
-    double bytes = division.handed_over != 0;
+    if (division.culprits)
+        return (CutEffect){.kind = CUT_FORBIDDEN};
+    double bytes = 0;
     FOR_EACH_BIT (reduction, division.handed_over)
         bytes += (double)shape_depth(reduced_shape(shapes, reduction), ~shapes->folded[reduction]) *
                  STATE_BYTES;
-    return division.culprits ? CUT_FORBIDDEN : bytes;
+    return (CutEffect){division.handed_over ? CUT_INTO_STATES : CUT_INTO_BLOCKS, bytes};
 }
 
 bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error)
@@ -145,7 +147,7 @@ bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error)
     number_axes(&forest, axes, problem);
     free(forest.parent);
     problem->result_along = axes->along[axes->root];
-    problem->states_bytes = states_bytes;
+    problem->effect = effect;
     problem->context = axes;
     return true;
 }

@@ -47,17 +47,17 @@ static void add_array(CutProblem *problem, const Source *source, const AxisMap *
     problem->source[problem->arrays++] = source;
 }
 
-static double states_bytes(const void *context, uint64_t axes)
+static CutEffect effect(const void *context, uint64_t axes)
 {
     const GemmShare *self = context;
     const CutProblem *problem = &self->base.problem;
     for (int axis = 0; axis < problem->axes; axis++)
         if (axes >> axis & 1 && problem->extent[axis] <= 1)
-            return CUT_FORBIDDEN;
-    return axes >> (self->layout.stack.rank + DEPTH) & 1
-               ? 1 + (double)shape_elements(&self->layout.result) *
-                         kind_size(accumulator_kind(self->sums.kind, self->sums.dtype))
-               : 0;
+            return (CutEffect){.kind = CUT_FORBIDDEN};
+    if (!(axes >> (self->layout.stack.rank + DEPTH) & 1))
+        return (CutEffect){.kind = CUT_INTO_BLOCKS};
+    int size = kind_size(accumulator_kind(self->sums.kind, self->sums.dtype));
+    return (CutEffect){CUT_INTO_STATES, (double)shape_elements(&self->layout.result) * size};
 }
 
 static void pose_problem(GemmShare *self)
@@ -79,7 +79,7 @@ static void pose_problem(GemmShare *self)
         add_array(problem, self->whole_job.c, &layout->addend_map, ROWS, COLUMNS);
     problem->result_along = align(&layout->result_map, &layout->result, false, ROWS, COLUMNS);
     problem->point_bytes = 1.0 / TERMS_PER_BYTE;
-    problem->states_bytes = states_bytes;
+    problem->effect = effect;
     problem->context = self;
 }
 

@@ -23,9 +23,8 @@ bool share_cut(Share *share, const OutputOptions *output, Error *error)
         return false;
     Cut *cut = &share->cut;
     cut_choose(problem, output->shard, cut);
-    bool in_blocks = problem->states_bytes(problem->context, cut->axes) == 0;
     Box block = cut_box(cut, &share->whole.shape, &problem->result_along);
-    share->part.kind = cut->is_empty ? PART_EMPTY : in_blocks ? PART_BLOCK : PART_STATES;
+    share->part.kind = cut->is_empty ? PART_EMPTY : cut->in_blocks ? PART_BLOCK : PART_STATES;
     share->part.whole = &share->whole;
     memcpy(share->part.start, block.start, sizeof block.start);
     share->result.dtype = share->whole.dtype;

@@ -1,4 +1,4 @@
-/* One shard's share of a job: what formulas and matrix products have in common. */
+/* One shard's share of a job: what every kind of job has in common. */
 #ifndef PIPELINE_SHARD_SHARE_H
 #define PIPELINE_SHARD_SHARE_H
 
