@@ -1,4 +1,4 @@
-#include "pipeline/gemm.h"
+#include "pipeline/gemm/plan.h"
 
 #include "cmd/commands.h"
 #include "cmd/operands.h"

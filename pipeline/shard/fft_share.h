@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_FFT_SHARE_H
 #define PIPELINE_SHARD_FFT_SHARE_H
 
-#include "pipeline/fft.h"
+#include "pipeline/fft/plan.h"
 #include "pipeline/shard/share.h"
 
 Share *fft_share_open(const FftJob *job, const OutputOptions *output, Error *error);

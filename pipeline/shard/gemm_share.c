@@ -1,6 +1,6 @@
 #include "pipeline/shard/gemm_share.h"
 
-#include "pipeline/gemm_layout.h"
+#include "pipeline/gemm/layout.h"
 #include "pipeline/shard/product_sums.h"
 
 #include <stdio.h>

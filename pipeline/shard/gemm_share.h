@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_GEMM_SHARE_H
 #define PIPELINE_SHARD_GEMM_SHARE_H
 
-#include "pipeline/gemm.h"
+#include "pipeline/gemm/plan.h"
 #include "pipeline/shard/share.h"
 
 Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *error);

@@ -1,4 +1,4 @@
-#include "pipeline/gemm_blocks.h"
+#include "pipeline/gemm/blocks.h"
 
 #include "core/sizes.h"
 #include "tests/unit/suites.h"

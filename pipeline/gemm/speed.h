@@ -3,7 +3,7 @@
 #ifndef PIPELINE_GEMM_SPEED_H
 #define PIPELINE_GEMM_SPEED_H
 
-#include "pipeline/gemm_schedule.h"
+#include "pipeline/gemm/schedule.h"
 
 /* Gives the multiply-adds a second of an idle engine that is prepared for the schedule's work.
  * Spoils the resident buffers. Takes some tens of milliseconds. */

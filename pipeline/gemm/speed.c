@@ -1,4 +1,4 @@
-#include "pipeline/gemm_speed.h"
+#include "pipeline/gemm/speed.h"
 
 #include "core/machine.h"
 #include "core/sizes.h"

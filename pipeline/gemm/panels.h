@@ -6,7 +6,7 @@
 #ifndef PIPELINE_GEMM_PANELS_H
 #define PIPELINE_GEMM_PANELS_H
 
-#include "pipeline/gemm_layout.h"
+#include "pipeline/gemm/layout.h"
 
 /* How many reals an element becomes along each of the last two axes of its panel: 1 or 2. */
 typedef struct {

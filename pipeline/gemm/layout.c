@@ -1,4 +1,4 @@
-#include "pipeline/gemm_layout.h"
+#include "pipeline/gemm/layout.h"
 
 #include "core/sizes.h"
 

@@ -1,6 +1,6 @@
 /* The plan for alpha op(A) op(B) + beta C, with the shapes of numpy.matmul. */
-#ifndef PIPELINE_GEMM_H
-#define PIPELINE_GEMM_H
+#ifndef PIPELINE_GEMM_PLAN_H
+#define PIPELINE_GEMM_PLAN_H
 
 #include "core/number.h"
 #include "pipeline/plan.h"

@@ -6,8 +6,8 @@
 #ifndef PIPELINE_GEMM_SCHEDULE_H
 #define PIPELINE_GEMM_SCHEDULE_H
 
-#include "pipeline/gemm_blocks.h"
-#include "pipeline/gemm_panels.h"
+#include "pipeline/gemm/blocks.h"
+#include "pipeline/gemm/panels.h"
 #include "pipeline/tiling.h"
 
 /* The job's programs, in Work.program; the first two also number the resident buffers. */

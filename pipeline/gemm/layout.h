@@ -3,7 +3,7 @@
 #define PIPELINE_GEMM_LAYOUT_H
 
 #include "pipeline/axis_map.h"
-#include "pipeline/gemm.h"
+#include "pipeline/gemm/plan.h"
 
 /* A or B. Its space is the stack's axes, then its lines and the depth in their stored order. */
 typedef struct {

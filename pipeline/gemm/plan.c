@@ -1,8 +1,8 @@
-#include "pipeline/gemm.h"
+#include "pipeline/gemm/plan.h"
 
 #include "core/sizes.h"
 #include "kernels/operators.h"
-#include "pipeline/gemm_branch.h"
+#include "pipeline/gemm/branch.h"
 
 #include <assert.h>
 #include <float.h>

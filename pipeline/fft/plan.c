@@ -3,11 +3,11 @@
  * values that have no mirror image, and doubles the real part of the result. VkFFT's real
  * transforms are not used: they pair lines up, so that a NaN or a far larger value in one spoils
  * the other. */
-#include "pipeline/fft.h"
+#include "pipeline/fft/plan.h"
 
 #include "core/sizes.h"
 #include "kernels/operators.h"
-#include "pipeline/fft_schedule.h"
+#include "pipeline/fft/schedule.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "pipeline/fft_schedule.h"
+#include "pipeline/fft/schedule.h"
 
 int64_t fft_lines_across(const FftSchedule *schedule)
 {

@@ -1,4 +1,4 @@
-#include "pipeline/gemm_schedule.h"
+#include "pipeline/gemm/schedule.h"
 
 #include "core/sizes.h"
 

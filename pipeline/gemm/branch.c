@@ -1,7 +1,7 @@
-#include "pipeline/gemm_branch.h"
+#include "pipeline/gemm/branch.h"
 
 #include "kernels/team.h"
-#include "pipeline/gemm_speed.h"
+#include "pipeline/gemm/speed.h"
 
 typedef struct {
     Plan base;

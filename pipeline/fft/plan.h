@@ -1,6 +1,6 @@
 /* The plan for numpy.fft's fft, ifft, rfft and irfft along one axis. */
-#ifndef PIPELINE_FFT_H
-#define PIPELINE_FFT_H
+#ifndef PIPELINE_FFT_PLAN_H
+#define PIPELINE_FFT_PLAN_H
 
 #include "pipeline/plan.h"
 

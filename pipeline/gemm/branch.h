@@ -3,7 +3,7 @@
 #ifndef PIPELINE_GEMM_BRANCH_H
 #define PIPELINE_GEMM_BRANCH_H
 
-#include "pipeline/gemm_schedule.h"
+#include "pipeline/gemm/schedule.h"
 
 #include <pthread.h>
 

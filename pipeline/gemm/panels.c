@@ -1,4 +1,4 @@
-#include "pipeline/gemm_panels.h"
+#include "pipeline/gemm/panels.h"
 
 #include "kernels/complex_math.h"
 #include "kernels/operators.h"
