@@ -79,9 +79,9 @@ static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
     const Shape *size = &tile->box.size;
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(size, output.stride);
-    add_sweep(tile, PROGRAM_STORE, size, lines_view(schedule, &tile->box), output);
+    add_sweep(tile, PROGRAM_EMIT, size, lines_view(schedule, &tile->box), output);
     tile->step.output_bytes =
-        shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_STORE]);
+        shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
     schedule->elements_done += (double)shape_elements(size);
 }
 

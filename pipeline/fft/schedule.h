@@ -7,7 +7,7 @@
 #include "pipeline/tiling.h"
 
 /* In Work.program. Only irfft has the last. */
-enum { PROGRAM_LOAD, PROGRAM_STORE, PROGRAM_UNMIRRORED, FFT_PROGRAMS };
+enum { PROGRAM_LOAD, PROGRAM_EMIT, PROGRAM_UNMIRRORED, FFT_PROGRAMS };
 enum { FFT_SWEEPS_PER_TILE = 4 };
 
 /* Shapes and boxes are in the axes that the user sees. */

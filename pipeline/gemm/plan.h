@@ -20,19 +20,8 @@ typedef struct {
     bool keeps_sums;       /* its result is the sums as they are held, without alpha */
 } GemmJob;
 
-/* How the products are summed. */
-typedef struct {
-    Kind panel; /* of the factors */
-    Kind kind;  /* of each part, if they are complex */
-    DType dtype;
-} GemmSums;
-
-GemmSums gemm_sums(const GemmJob *job, int64_t depth);
-
-/* False for an alpha or beta that is left out of the arithmetic. */
-bool gemm_scales(Number factor);
-
-/* Spools streams of unknown length. Fails with ERROR_DATA if the shapes do not fit together. */
+/* Release it with free. Spools streams of unknown length. Fails with ERROR_DATA if the shapes do
+ * not fit together. */
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "pipeline/shard/gemm_share.h"
 
 #include "pipeline/gemm/layout.h"
+#include "pipeline/gemm/sums.h"
 #include "pipeline/shard/product_sums.h"
 
 #include <stdio.h>

@@ -1,0 +1,14 @@
+/* Chooses how many of an FFT's lines the engine holds at once, and the pieces in which they move.
+ */
+#ifndef PIPELINE_FFT_BLOCKS_H
+#define PIPELINE_FFT_BLOCKS_H
+
+#include "pipeline/fft/schedule.h"
+
+/* The contract of PlanOps.arrange; also starts the schedule. Spools an input stream whose order the
+ * blocks cannot keep. Fails with ERROR_UNAVAILABLE if one line does not fit, or if they cannot keep
+ * the order of the sink. */
+bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
+                       Error *error);
+
+#endif
