@@ -4,6 +4,8 @@
 
 #include "core/machine.h"
 #include "core/sizes.h"
+#include "kernels/opencl/clock.h"
+#include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
 #include "kernels/opencl/sweep.h"
 #include "kernels/opencl/transform_trial.h"
@@ -33,14 +35,10 @@ typedef struct {
     Transformer *transformer;
     TransformWork transforms;
     cl_mem resident[RESIDENT_BUFFERS];
-    cl_mem pinned;
-    char *pinned_memory;
-    int64_t pinned_bytes;
+    Pinned pinned;
     DeviceSlot *slots;
     int slot_count;
-    bool clocks_matched;
-    cl_ulong device_epoch; /* the device's clock at host_epoch */
-    double host_epoch;
+    DeviceClock clock;
 } DeviceEngine;
 
 static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error *error)
@@ -57,46 +55,18 @@ static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error
                     "allocate a buffer", error);
 }
 
-static void unpin(DeviceEngine *self)
-{
-    if (self->pinned_memory) {
-        clEnqueueUnmapMemObject(self->queue[QUEUE_UPLOAD], self->pinned, self->pinned_memory, 0,
-                                NULL, NULL);
-        clFinish(self->queue[QUEUE_UPLOAD]);
-    }
-    release_buffer(self->pinned);
-    self->pinned = NULL;
-    self->pinned_memory = NULL;
-}
-
-/* Pinning is slow, so what an earlier pass pinned serves if it is about the right size. */
-static bool pin(DeviceEngine *self, int64_t bytes, Error *error)
-{
-    if (self->pinned_memory && bytes <= self->pinned_bytes && bytes > self->pinned_bytes / 4 * 3)
-        return true;
-    unpin(self);
-    self->pinned_bytes = bytes;
-    self->pinned = runtime_buffer(&self->runtime, CL_MEM_ALLOC_HOST_PTR, bytes, error);
-    if (!self->pinned)
-        return false;
-    cl_int status;
-    self->pinned_memory = clEnqueueMapBuffer(self->queue[QUEUE_UPLOAD], self->pinned, CL_TRUE,
-                                             CL_MAP_WRITE_INVALIDATE_REGION, 0, (size_t)bytes, 0,
-                                             NULL, NULL, &status);
-    return cl_check(status, "pin host memory", error);
-}
-
 static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
 {
     ring.input_bytes = round_up(ring.input_bytes, PAGE_BYTES);
     ring.output_bytes = round_up(STATUS_BYTES + ring.output_bytes, PAGE_BYTES);
     int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
     self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
-    if (!self->slots || !pin(self, ring.slots * slot_bytes, error))
+    if (!self->slots || !pinned_reserve(&self->pinned, &self->runtime, self->queue[QUEUE_UPLOAD],
+                                        ring.slots * slot_bytes, error))
         return false;
     while (self->slot_count < ring.slots) {
         DeviceSlot *slot = &self->slots[self->slot_count];
-        slot->input = self->pinned_memory + self->slot_count++ * slot_bytes;
+        slot->input = self->pinned.memory + self->slot_count++ * slot_bytes;
         slot->status = slot->input + ring.input_bytes;
         if (!open_slot(self, slot, ring, error))
             return false;
@@ -245,27 +215,6 @@ static bool device_keep(Engine *engine, const Step *step, const void *input, Err
            cl_check(clFinish(queue), "upload", error);
 }
 
-static cl_ulong event_time(cl_event event, cl_profiling_info moment)
-{
-    cl_ulong nanoseconds = 0;
-    clGetEventProfilingInfo(event, moment, sizeof nanoseconds, &nanoseconds, NULL);
-    return nanoseconds;
-}
-
-static double host_time(const DeviceEngine *self, cl_event event, cl_profiling_info moment)
-{
-    return self->host_epoch +
-           1e-9 * (double)(int64_t)(event_time(event, moment) - self->device_epoch);
-}
-
-static Interval interval_of(const DeviceEngine *self, cl_event first, cl_event last)
-{
-    if (!first)
-        return (Interval){0};
-    return (Interval){host_time(self, first, CL_PROFILING_COMMAND_START),
-                      host_time(self, last, CL_PROFILING_COMMAND_END)};
-}
-
 static void read_status(const DeviceSlot *slot, Outcome *outcome)
 {
     uint32_t status[MAX_SWEEPS];
@@ -288,15 +237,11 @@ static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Err
     cl_event events[] = {last, slot->download};
     if (!cl_check(clWaitForEvents(slot->download ? 2 : 1, events), "run a kernel", error))
         return false;
-    if (!self->clocks_matched) {
-        self->device_epoch = event_time(slot->upload ? slot->upload : slot->kernels.first,
-                                        CL_PROFILING_COMMAND_QUEUED);
-        self->host_epoch = slot->queued_at;
-        self->clocks_matched = true;
-    }
-    outcome->upload = interval_of(self, slot->upload, slot->upload);
-    outcome->kernel = interval_of(self, slot->kernels.first, slot->kernels.last);
-    outcome->download = interval_of(self, slot->download, slot->download);
+    device_clock_match(&self->clock, slot->upload ? slot->upload : slot->kernels.first,
+                       slot->queued_at);
+    outcome->upload = device_clock_interval(&self->clock, slot->upload, slot->upload);
+    outcome->kernel = device_clock_interval(&self->clock, slot->kernels.first, slot->kernels.last);
+    outcome->download = device_clock_interval(&self->clock, slot->download, slot->download);
 
     if (slot->download)
         read_status(slot, outcome);
@@ -308,7 +253,7 @@ static void device_close(Engine *engine)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
-    unpin(self);
+    pinned_release(&self->pinned, self->queue[QUEUE_UPLOAD]);
     for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
         clReleaseCommandQueue(self->queue[role]);
     runtime_close(&self->runtime);
