@@ -10,8 +10,4 @@ bool cache_load(const Text *key, Text *value);
 /* Readers take an entry that is still being written for a damaged one. */
 void cache_store(const Text *key, const Text *value);
 
-/* Gives PoCL a folder in ours, without which it reports no device; and where the home folder cannot
- * be written, NVIDIA's driver too, which would else compile again on every run. */
-void cache_share_with_drivers(void);
-
 #endif

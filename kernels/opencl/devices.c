@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/opencl/api.h"
-#include "kernels/opencl/cache.h"
+#include "kernels/opencl/cache_folder.h"
 
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
