@@ -157,7 +157,7 @@ static void print_bus_rates(void)
     Device device;
     Runtime runtime;
     Error error;
-    if (!devices_find_best(true, (Features){0}, &device) ||
+    if (!devices_find((DeviceWish){.gpu_only = true}, &device) ||
         !runtime_open(&runtime, &device, &error))
         return;
     cl_command_queue queue = runtime_queue(&runtime, &error);

@@ -15,18 +15,9 @@ struct Rule {
     Complex (*function)(Expression *expression, Complex z);
 };
 
-/* The parts in the types that they have. A real value has the imaginary part 0. */
-static Complex parts_of(Expression *expression, Value value)
-{
-    if (!dtype_is_complex(value.dtype))
-        return (Complex){value, expression_real(expression, 0)};
-    return (Complex){expression_real_part(expression, value),
-                     expression_imaginary_part(expression, value)};
-}
-
 static Complex parts_as(Expression *expression, Value value, DType part)
 {
-    Complex z = parts_of(expression, value);
+    Complex z = complex_parts(expression, value);
     return (Complex){expression_as_float(expression, z.re, part),
                      expression_as_float(expression, z.im, part)};
 }
@@ -97,7 +88,7 @@ static Value partwise(Expression *expression, const Rule *self, const Value *in)
 
 static Value classify(Expression *expression, const Rule *self, const Value *in)
 {
-    Complex is = on_parts(expression, self, parts_of(expression, in[0]), in);
+    Complex is = on_parts(expression, self, complex_parts(expression, in[0]), in);
     return expression_binary(expression, strcmp(self->name, "isfinite") == 0 ? "&" : "|", is.re,
                              is.im);
 }
@@ -127,7 +118,7 @@ static Value choose(Expression *expression, const Rule *self, const Value *in)
 
 static Value part(Expression *expression, const Rule *self, const Value *in)
 {
-    Complex z = parts_of(expression, in[0]);
+    Complex z = complex_parts(expression, in[0]);
     return self->name[0] == 'r' ? z.re : z.im;
 }
 
@@ -146,8 +137,8 @@ static Complex conjugate(Expression *expression, Complex z)
 /* Two NaNs are alike, whichever of their parts makes them so. */
 static Value distance(Expression *expression, const Rule *self, const Value *in)
 {
-    Complex a = parts_of(expression, in[0]);
-    Complex b = parts_of(expression, in[1]);
+    Complex a = complex_parts(expression, in[0]);
+    Complex b = complex_parts(expression, in[1]);
     Complex apart = {expression_binary(expression, self->name, a.re, b.re),
                      expression_binary(expression, self->name, a.im, b.im)};
     Value nan_a = expression_unary(expression, "isnan", in[0]);

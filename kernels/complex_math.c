@@ -35,6 +35,14 @@ static Value is_zero(Expression *expression, Complex z)
     return OP(equal.re, "&", equal.im);
 }
 
+Complex complex_parts(Expression *expression, Value value)
+{
+    if (!dtype_is_complex(value.dtype))
+        return (Complex){value, expression_real(expression, 0)};
+    return (Complex){expression_real_part(expression, value),
+                     expression_imaginary_part(expression, value)};
+}
+
 Complex complex_where(Expression *expression, Value condition, Complex a, Complex b)
 {
     return (Complex){WHERE(condition, a.re, b.re), WHERE(condition, a.im, b.im)};

@@ -8,6 +8,9 @@ typedef struct {
     Value re, im;
 } Complex;
 
+/* The parts in the types that they have. A real value has the imaginary part 0. */
+Complex complex_parts(Expression *expression, Value value);
+
 Complex complex_where(Expression *expression, Value condition, Complex a, Complex b);
 
 Complex complex_multiply(Expression *expression, Complex a, Complex b);

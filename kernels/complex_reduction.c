@@ -3,12 +3,6 @@
 #include "kernels/complex_math.h"
 #include "kernels/operators.h"
 
-static Complex parts_of(Expression *expression, Value value)
-{
-    return (Complex){expression_real_part(expression, value),
-                     expression_imaginary_part(expression, value)};
-}
-
 static int fold_products(Expression *expression, ReductionRule rule, Value a, Value b)
 {
     return reduction_gather(expression, rule, (Value[]){a, b}, LENGTH_UNKNOWN, true, 0).output;
@@ -17,8 +11,8 @@ static int fold_products(Expression *expression, ReductionRule rule, Value a, Va
 /* Each real product has an exact sum of its own. `a` is complex. */
 static Gathered gather_dot(Expression *expression, ReductionRule rule, Value a, Value b)
 {
-    Complex z = parts_of(expression, a);
-    Complex w = dtype_is_complex(b.dtype) ? parts_of(expression, b) : (Complex){.re = b};
+    Complex z = complex_parts(expression, a);
+    Complex w = dtype_is_complex(b.dtype) ? complex_parts(expression, b) : (Complex){.re = b};
     Gathered self =
         reduction_gather(expression, rule, (Value[]){z.re, w.re}, LENGTH_UNKNOWN, true, 0);
     self.dtype = dtype_with_parts(self.dtype);
@@ -38,7 +32,7 @@ static Gathered gather_dot(Expression *expression, ReductionRule rule, Value a, 
 /* A NaN in either part leaves the whole element out. */
 static Complex spread_nans(Expression *expression, Value value)
 {
-    Complex z = parts_of(expression, value);
+    Complex z = complex_parts(expression, value);
     Value is_nan = expression_unary(expression, "isnan", value);
     Value nan =
         expression_as_float(expression, expression_real(expression, (double)NAN), z.re.dtype);
@@ -66,7 +60,7 @@ Gathered complex_gather(Expression *expression, ReductionRule rule, const Value 
         a = expression_binary(expression, "!=", a, expression_integer(expression, 0));
         return reduction_gather(expression, rule, &a, length, whole, position_tag);
     }
-    Complex z = rule.skips_nan ? spread_nans(expression, a) : parts_of(expression, a);
+    Complex z = rule.skips_nan ? spread_nans(expression, a) : complex_parts(expression, a);
     Gathered self = reduction_gather(expression, rule, &z.re, length, whole, position_tag);
     if (rule.reducer <= REDUCER_MEAN) {
         self.dtype = dtype_with_parts(self.dtype);

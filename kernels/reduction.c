@@ -1,6 +1,5 @@
 #include "kernels/reduction.h"
 
-#include "core/sizes.h"
 #include "kernels/complex_reduction.h"
 #include "kernels/operators.h"
 

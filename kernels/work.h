@@ -3,7 +3,6 @@
 #define KERNELS_WORK_H
 
 #include "core/shape.h"
-#include "kernels/exact_sum.h"
 #include "kernels/program.h"
 
 enum { MAX_SWEEPS = 64 };

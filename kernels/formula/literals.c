@@ -1,5 +1,7 @@
 #include "kernels/formula/literals.h"
 
+#include "core/sizes.h"
+
 #include <ctype.h>
 
 __extension__ typedef __int128 i128;
@@ -115,7 +117,7 @@ static bool on_floats(const char *name, double a, double b, double *result)
         f64 (*apply)(Check *check, f64 a, f64 b);
     } TABLE[] = {{"+", add_f64},  {"-", subtract_f64},      {"*", multiply_f64}, {"/", divide_f64},
                  {"**", pow_f64}, {"//", floor_divide_f64}, {"%", remainder_f64}};
-    for (size_t i = 0; i < sizeof TABLE / sizeof TABLE[0]; i++) {
+    for (int i = 0; i < COUNT_OF(TABLE); i++) {
         if (strcmp(name, TABLE[i].name) == 0) {
             *result = TABLE[i].apply(&(Check){0}, a, b);
             return true;

@@ -198,11 +198,6 @@ bool devices_find(DeviceWish wish, Device *device)
     return picked >= 0;
 }
 
-bool devices_find_best(bool gpu_only, Features needs, Device *best)
-{
-    return devices_find((DeviceWish){gpu_only, needs, .rank = 0}, best);
-}
-
 bool devices_gpu_is_possible(void)
 {
     glob_t nodes = {0};

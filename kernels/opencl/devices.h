@@ -44,9 +44,6 @@ int devices_list(Device devices[MAX_DEVICES]);
  * none. */
 bool devices_find(DeviceWish wish, Device *device);
 
-/* The same for rank 0. */
-bool devices_find_best(bool gpu_only, Features needs, Device *best);
-
 /* False only if there is surely no GPU. Loads no driver. */
 bool devices_gpu_is_possible(void);
 

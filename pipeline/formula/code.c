@@ -1,6 +1,5 @@
 #include "pipeline/formula/code.h"
 
-#include "core/sizes.h"
 #include "pipeline/faults.h"
 
 #include <stdlib.h>

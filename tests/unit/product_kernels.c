@@ -79,8 +79,8 @@ START_TEST(gpu_tilings_multiply_exactly)
     Device device;
     Runtime runtime;
     Error error = {0};
-    ck_assert(devices_find_best(strcmp(device_choice(), "gpu") == 0, (Features){.float64 = true},
-                                &device));
+    DeviceWish wish = {strcmp(device_choice(), "gpu") == 0, {.float64 = true}};
+    ck_assert(devices_find(wish, &device));
     ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
     device.is_gpu = true;
     device.nvidia_architecture = 90;
