@@ -93,7 +93,7 @@ static void number_axes(const Forest *forest, FormulaAxes *axes, CutProblem *pro
 {
     const Shapes *shapes = axes->shapes;
     int roots[MAX_CUT_AXES];
-    int operand_term[MAX_OPERANDS];
+    int operand_term[MAX_OPERANDS] = {0};
     uint32_t taken = 0;
     for (int term; (term = largest_operand(shapes, taken)) != NO_TERM;) {
         const Source *source = shapes->operand[shapes->formula->term[term].number];
@@ -202,7 +202,7 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
     if (partial || is_whole)
         division = (Division){0, at_merge.reductions & ~merged, at_merge.operands};
     uint64_t used = division.handed_over ? 0 : cut;
-    for (int i = shapes->formula->reductions - 1; cut && i >= 0; i--) {
+    for (int i = 0; cut && i < shapes->formula->reductions; i++) {
         uint64_t own = formula_axes_of(axes, reduced_term(shapes, i)) & cut;
         if (division.handed_over >> i & 1)
             used |= own;
