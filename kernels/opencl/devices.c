@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/opencl/api.h"
-#include "kernels/opencl/cache.h"
+#include "kernels/opencl/cache_folder.h"
 
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
@@ -196,11 +196,6 @@ bool devices_find(DeviceWish wish, Device *device)
     if (picked >= 0)
         *device = devices[picked];
     return picked >= 0;
-}
-
-bool devices_find_best(bool gpu_only, Features needs, Device *best)
-{
-    return devices_find((DeviceWish){gpu_only, needs, .rank = 0}, best);
 }
 
 bool devices_gpu_is_possible(void)
