@@ -1,12 +1,13 @@
 #include "formats/unpacked_source.h"
 
 #include "core/sizes.h"
+#include "core/widen.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 1024, FLOAT16_DIGITS = 11, FLOAT16_UNIT = -24 };
+enum { BLOCK = 1024, FLOAT16_DIGITS = 11 };
 
 /* Every stored value is compared as a float64, but for 64-bit integers, which are compared as bits.
  */
@@ -30,43 +31,6 @@ bool can_be_stored(Number number, DType dtype)
            (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
 }
 
-static double from_float16(uint16_t bits)
-{
-    int exponent = bits >> 10 & 31;
-    int fraction = bits & 1023;
-    double size = exponent ? ldexp(fraction + 1024, exponent - 1 + FLOAT16_UNIT)
-                           : ldexp(fraction, FLOAT16_UNIT);
-    size = exponent < 31 ? size : fraction ? (double)NAN : HUGE_VAL;
-    return bits >> 15 ? -size : size;
-}
-
-#define WIDEN(Type, expression)                                            \
-    for (int i = 0; i < count; i++) {                                      \
-        Type element;                                                      \
-        memcpy(&element, bytes + i * (int)sizeof element, sizeof element); \
-        value[i] = (double)(expression);                                   \
-    }                                                                      \
-    break
-
-static void widen(double *restrict value, const uint8_t *restrict bytes, int count, DType dtype)
-{
-    /* clang-format off */
-    switch (dtype) {
-    case DTYPE_INT8: WIDEN(int8_t, element);
-    case DTYPE_INT16: WIDEN(int16_t, element);
-    case DTYPE_INT32: WIDEN(int32_t, element);
-    case DTYPE_INT64: WIDEN(int64_t, element);
-    case DTYPE_UINT16: WIDEN(uint16_t, element);
-    case DTYPE_UINT32: WIDEN(uint32_t, element);
-    case DTYPE_UINT64: WIDEN(uint64_t, element);
-    case DTYPE_FLOAT16: WIDEN(uint16_t, from_float16(element));
-    case DTYPE_FLOAT32: WIDEN(float, element);
-    case DTYPE_FLOAT64: WIDEN(double, element);
-    default: WIDEN(uint8_t, element);
-    }
-    /* clang-format on */
-}
-
 static void add_missing(UnpackedSource *self, Number number)
 {
     DType dtype = self->stored->dtype;
@@ -84,7 +48,7 @@ static void add_missing(UnpackedSource *self, Number number)
     } else {
         uint64_t magnitude = number.is_float ? (uint64_t)fabs(number.real) : number.magnitude;
         *bits = number.real < 0 ? -magnitude : magnitude;
-        widen(missing, (const uint8_t *)bits, 1, dtype);
+        widen(missing, bits, 1, dtype);
     }
 }
 
