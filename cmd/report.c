@@ -5,6 +5,7 @@
 #include "core/number.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 const char *stage_name(Stage stage)
 {
@@ -60,6 +61,27 @@ void report_say(const Statistics *statistics, Interval whole)
                 startup > streaming ? ", though starting took longer" : "");
 }
 
+void report_say_legend(const Legend *legend)
+{
+    char infinities[48] = "";
+    if (legend->infinities > 0)
+        snprintf(infinities, sizeof infinities, "; %" PRId64 " infinite value%s",
+                 legend->infinities, legend->infinities == 1 ? "" : "s");
+    if (legend->has_range)
+        console_say("drawn with --range %s%s", range_text(legend->range, ":").text, infinities);
+    else
+        console_say("drawn without a range, since no value is finite%s", infinities);
+}
+
+static void add_legend(Text *json, const Legend *legend)
+{
+    if (legend->has_range)
+        text_printf(json, ",\n  \"range\": [%s]", range_text(legend->range, ", ").text);
+    else
+        text_add(json, ",\n  \"range\": null");
+    text_printf(json, ",\n  \"infinities\": %" PRId64, legend->infinities);
+}
+
 static void add_devices(Text *json, const Statistics *statistics)
 {
     text_add(json, ",\n  \"devices\": [");
@@ -71,12 +93,15 @@ static void add_devices(Text *json, const Statistics *statistics)
     text_add(json, "]");
 }
 
-bool report_write(StagedFile *file, const Statistics *statistics, Interval whole, Error *error)
+bool report_write(StagedFile *file, const Statistics *statistics, const Legend *legend,
+                  Interval whole, Error *error)
 {
     Text json = {0};
     text_printf(&json, "{\n  \"engine\": \"%s\",\n  \"device\": ", statistics->engine);
     text_add_json(&json, statistics->device);
     add_devices(&json, statistics);
+    if (legend->is_drawn)
+        add_legend(&json, legend);
     text_printf(
         &json,
         ",\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  \"streaming_seconds\": %.6f,\n"

@@ -2,6 +2,7 @@
 #ifndef CMD_REPORT_H
 #define CMD_REPORT_H
 
+#include "formats/picture/legend.h"
 #include "formats/staged_file.h"
 #include "pipeline/observer.h"
 
@@ -10,7 +11,11 @@ const char *stage_name(Stage stage);
 /* `whole` is the process's time so far. */
 void report_say(const Statistics *statistics, Interval whole);
 
+/* One line about a picture that was drawn. */
+void report_say_legend(const Legend *legend);
+
 /* Writes the JSON to an open file and commits it. */
-bool report_write(StagedFile *file, const Statistics *statistics, Interval whole, Error *error);
+bool report_write(StagedFile *file, const Statistics *statistics, const Legend *legend,
+                  Interval whole, Error *error);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct {
     Trace trace;
     StagedFile report;
     Text history;
+    Legend legend;
 } Run;
 
 static void on_span(void *context, const Span *span)
@@ -124,6 +125,8 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
     *statistics = job.statistics;
     progress_end(&run->progress, done);
     done = done && (!sink || sink_commit(sink, error));
+    if (done && sink)
+        run->legend = sink->legend;
     sink_close(sink);
     return done;
 }
@@ -131,9 +134,13 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
 static bool conclude(Run *run, const Statistics *statistics, const Options *options, Error *error)
 {
     Interval whole = {options->started, clock_seconds()};
+    /* Only for someone who watches: cron would mail it. */
+    if (run->legend.is_drawn && !options->quiet && (run->verbose || isatty(STDERR_FILENO)))
+        report_say_legend(&run->legend);
     if (run->verbose)
         report_say(statistics, whole);
-    return ((!options->report || report_write(&run->report, statistics, whole, error)) &&
+    return ((!options->report ||
+             report_write(&run->report, statistics, &run->legend, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
@@ -155,6 +162,7 @@ bool run_task(const Task *task, const Options *options, Error *error)
         .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
     JobIdentity identity = job_identity(options, task->inputs);
     OutputOptions wishes = options->output;
+    wishes.range = task->stores && options_given(options, "range") ? options->range : NULL;
     OutputName output;
     bool done = output_name_parse(&wishes, &output, error) && begin(&run, &output, options, error);
     wishes.threads = job_threads(&options->settings);

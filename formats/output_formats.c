@@ -5,6 +5,7 @@
 #include "formats/flat_sink.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/output_name.h"
+#include "formats/picture/picture.h"
 #include "formats/staged_file.h"
 #include "formats/stream_sink.h"
 
@@ -28,6 +29,7 @@ static const struct {
     [FORMAT_NPY] = {"npy", binary_create, {".npy"}},
     [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}},
     [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}},
+    [FORMAT_PNG] = {"png", picture_create, {".png"}},
 };
 
 bool format_is_hdf5(OutputFormat format)
@@ -58,8 +60,8 @@ static bool format_by_name(const char *text, OutputFormat *format, Error *error)
     for (*format = 0; *format < FORMAT_COUNT; (*format)++)
         if (strcasecmp(text, FORMATS[*format].name) == 0)
             return true;
-    return fail(error, ERROR_USAGE, "unknown --format '%s'; use hdf5, netcdf, npy, raw or text",
-                text);
+    return fail(error, ERROR_USAGE,
+                "unknown --format '%s'; use hdf5, netcdf, npy, raw, text or png", text);
 }
 
 /* Finds where the path ends, and the format that it implies. */
@@ -89,6 +91,9 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     const OutputOptions *options = name->options;
     if (options->update && output_is_stream(name->path))
         return fail(error, ERROR_USAGE, "--update needs a file to compare with; name one with -o");
+    if (options->range && name->format != FORMAT_PNG)
+        return fail(error, ERROR_USAGE,
+                    "--range needs a picture, such as -o look.png; clip() in eval limits values");
     if ((options->shard.count > 0 || options->links) && !format_is_hdf5(name->format))
         return fail(error, ERROR_USAGE, "%s",
                     options->links ? "--virtual needs an HDF5 output, such as -o whole.h5"
@@ -132,9 +137,10 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     name->gzip = !format_is_hdf5(name->format) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
-        return fail(error, ERROR_USAGE,
-                    "%s: unknown extension; use .h5, .nc, .npy, .raw or .txt, or give --format",
-                    text);
+        return fail(
+            error, ERROR_USAGE,
+            "%s: unknown extension; use .h5, .nc, .npy, .raw, .txt or .png, or give --format",
+            text);
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     if (options->shard.count > 0 && name->format == FORMAT_NETCDF)

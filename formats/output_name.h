@@ -13,6 +13,7 @@ typedef enum {
     FORMAT_NPY,
     FORMAT_RAW,
     FORMAT_TEXT,
+    FORMAT_PNG,
     FORMAT_COUNT
 } OutputFormat;
 

@@ -6,6 +6,7 @@
 #include "core/string_list.h"
 #include "core/text.h"
 #include "formats/axes.h"
+#include "formats/picture/legend.h"
 #include "formats/storage.h"
 
 /* Whether the output is its one input again, and so may have its attributes. */
@@ -50,7 +51,8 @@ typedef struct {
     const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
     Shard shard;
-    bool links; /* --virtual */
+    bool links;          /* --virtual */
+    const double *range; /* low and high, for a picture; NULL to go by the values */
 } OutputOptions;
 
 /* What the job will write. */
@@ -94,6 +96,7 @@ struct Sink {
     int64_t coder_bytes; /* and for each thread that encodes */
     int64_t standing_bytes; /* that it keeps beyond the fixed overhead, whatever the threads */
     Description description;
+    Legend legend; /* a picture sets it in sink_commit */
 };
 
 /* Checks the options and prepares the output, which stays invisible until sink_commit. Borrows

@@ -91,6 +91,10 @@ def gzip_to_gzip(tool):
     return replacing(tool, "out.npy.gz", "convert", tool.store(VALUES, "npy.gz"))
 
 
+def picture(tool):
+    return replacing(tool, "out.png", "convert", tool.store(VALUES))
+
+
 def text_with_report(tool):
     return Job(["convert", tool.store(VALUES), "-o", "out.txt", "--report", REPORT], "out.txt")
 
@@ -315,7 +319,7 @@ JOBS = [netcdf_mean, multiply, mapped_output, hdf5_convert, hdf5_replace, virtua
 JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats, info, info_of_pattern]
 JOBS += [compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, states_part, product_part, merge_blocks, merge_states, merge_products]
-JOBS += [merge_chunks, merge_virtually]
+JOBS += [merge_chunks, merge_virtually, picture]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])

@@ -172,6 +172,7 @@ void *dlopen(const char *name, int flags)
     bool hidden =
         name && wears("no-codecs") &&
         (strstr(name, "libdeflate") || strstr(name, "libblosc") || strstr(name, "libzstd"));
+    hidden |= name && wears("no-libpng") && strstr(name, "libpng");
     return hidden ? NULL : REAL(dlopen)(name, flags);
 }
 

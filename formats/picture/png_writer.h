@@ -1,0 +1,14 @@
+/* Writes a chart as a PNG file, through a libpng that is loaded when first needed. */
+#ifndef FORMATS_PICTURE_PNG_WRITER_H
+#define FORMATS_PICTURE_PNG_WRITER_H
+
+#include "formats/picture/chart.h"
+#include "formats/staged_file.h"
+
+/* Fails with ERROR_UNAVAILABLE, naming `label` and the package to install. */
+bool png_writer_load(const char *label, Error *error);
+
+/* Writes a finished chart as 8-bit RGBA, and its legend as text chunks. Needs png_writer_load. */
+bool png_writer_put(const StagedFile *file, const Chart *chart, const Legend *legend, Error *error);
+
+#endif
