@@ -36,7 +36,7 @@ struct Chart {
 };
 
 /* Every extent is at least 2. */
-Chart *heat_map_create(int64_t rows, int64_t columns, Error *error);
+Chart *heat_map_create(DType dtype, int64_t rows, int64_t columns, Error *error);
 Chart *line_plot_create(int64_t length, Error *error);
 
 #endif

@@ -18,6 +18,7 @@ enum { PIECE = 1024 };
 
 typedef struct {
     Chart base;
+    DType dtype;
     int64_t block_rows, block_columns;
     BlockMean *means;     /* NULL if a block is one element */
     double *values;       /* of the pixels; they take the place of the means when those are whole */
@@ -96,6 +97,20 @@ static void heat_map_add(Chart *chart, const Patch *patch)
     map->infinities += map->means ? average_patch(map, patch) : copy_patch(map, patch);
 }
 
+/* Detectors mark their gaps with the greatest uint32, which would leave one colour for the rest. */
+static bool choose_range(const HeatMap *map, ValueRange *range)
+{
+    int pixels = map->base.width * map->base.height;
+    if (!percentile_range(map->values, pixels, HUGE_VAL, range))
+        return false;
+    double with_one_mark = floor(UINT32_MAX / (double)(map->block_rows * map->block_columns));
+    ValueRange rest;
+    if (map->dtype == DTYPE_UINT32 && range->high == UINT32_MAX &&
+        percentile_range(map->values, pixels, with_one_mark, &rest) && rest.low < rest.high)
+        *range = rest;
+    return true;
+}
+
 static void heat_map_finish(Chart *chart, Legend *legend)
 {
     HeatMap *map = (HeatMap *)chart;
@@ -103,7 +118,7 @@ static void heat_map_finish(Chart *chart, Legend *legend)
     for (int i = 0; map->means && i < pixels; i++)
         map->values[i] = block_mean_value(&map->means[i]);
     if (!legend->has_range)
-        legend->has_range = percentile_range(map->values, pixels, &legend->range);
+        legend->has_range = choose_range(map, &legend->range);
     legend->infinities = map->infinities;
     map->range = legend->range;
 }
@@ -129,7 +144,7 @@ static int64_t block_extent(int64_t extent, int64_t longest)
     return clamp64(extent / FEWEST_PIXELS, 1, divide_up(longest, MOST_PIXELS));
 }
 
-Chart *heat_map_create(int64_t rows, int64_t columns, Error *error)
+Chart *heat_map_create(DType dtype, int64_t rows, int64_t columns, Error *error)
 {
     static const ChartOps OPS = {heat_map_add, heat_map_finish, heat_map_paint, heat_map_close};
     int64_t block_rows = block_extent(rows, max64(rows, columns));
@@ -146,6 +161,7 @@ Chart *heat_map_create(int64_t rows, int64_t columns, Error *error)
     int64_t height = divide_up(rows, block_rows);
     int64_t pixel_bytes = block > 1 ? sizeof(BlockMean) : sizeof(double);
     map->base = (Chart){&OPS, (int)width, (int)height, width * height * pixel_bytes};
+    map->dtype = dtype;
     map->block_rows = block_rows;
     map->block_columns = block_columns;
     pthread_mutex_init(&map->lock, NULL);

@@ -42,12 +42,12 @@ static double select_rank(const double *values, int count, int rank)
     return value_of(key);
 }
 
-bool percentile_range(const double *values, int count, ValueRange *range)
+bool percentile_range(const double *values, int count, double ceiling, ValueRange *range)
 {
     int finite = 0;
     ValueRange whole = {HUGE_VAL, -HUGE_VAL};
     for (int i = 0; i < count; i++) {
-        if (!isfinite(values[i]))
+        if (!isfinite(values[i]) || values[i] >= ceiling)
             continue;
         finite++;
         whole.low = values[i] < whole.low ? values[i] + 0.0 : whole.low;

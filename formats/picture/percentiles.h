@@ -4,8 +4,8 @@
 
 #include "formats/picture/legend.h"
 
-/* The 1st and 99th percentile of the finite values, each rounded outwards to one of them; or the
- * least and greatest if those two are equal. False if no value is finite. */
-bool percentile_range(const double *values, int count, ValueRange *range);
+/* The 1st and 99th percentile of the finite values below `ceiling`, each rounded outwards to one of
+ * them; or the least and greatest if those two are equal. False if there are none. */
+bool percentile_range(const double *values, int count, double ceiling, ValueRange *range);
 
 #endif

@@ -102,9 +102,10 @@ static bool prepare(PictureSink *picture, const OutputName *name, Error *error)
     if (!check_result(picture, label, error) || !png_writer_load(label, error))
         return false;
     const int64_t *extent = picture->base.shape.dim;
-    picture->chart = picture->axes == 1 ? line_plot_create(extent[picture->axis[0]], error)
-                                        : heat_map_create(extent[picture->axis[0]],
-                                                          extent[picture->axis[1]], error);
+    picture->chart = picture->axes == 1
+                         ? line_plot_create(extent[picture->axis[0]], error)
+                         : heat_map_create(picture->base.dtype, extent[picture->axis[0]],
+                                           extent[picture->axis[1]], error);
     if (!picture->chart)
         return false;
     picture->base.standing_bytes = picture->chart->bytes;

@@ -95,6 +95,12 @@ def test_sparse_data_and_none(host):
     assert not pixels.any() and text == {}
 
 
+def test_a_detectors_gaps_do_not_set_the_range(host):
+    values = np.tile(np.arange(4096, dtype="u4") // 1024, (4, 1))
+    values[:, 101:400] = 2**32 - 1
+    assert range_of(draw(host, values)[1]) == [0, 3]
+
+
 def test_a_line_shows_a_spike_a_gap_and_an_infinity(host):
     values = np.zeros(1024 * 100, "f4")
     values[30_050], values[50_000:60_000], values[80_000] = 5, np.nan, np.inf
