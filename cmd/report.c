@@ -68,7 +68,7 @@ void report_say_legend(const Legend *legend)
         snprintf(infinities, sizeof infinities, "; %" PRId64 " infinite value%s",
                  legend->infinities, legend->infinities == 1 ? "" : "s");
     if (legend->has_range)
-        console_say("drawn with --range %s%s", range_text(legend->range, ":").text, infinities);
+        console_say("drawn over the range %s%s", range_text(legend->range, ":").text, infinities);
     else
         console_say("drawn without a range, since no value is finite%s", infinities);
 }

@@ -122,11 +122,11 @@ def test_a_line_of_any_range(host, ends):
 def test_the_range_is_reported_to_those_who_watch(host):
     job = ["convert", host.store(np.eye(3)), "-o", "a.PNG", "-f"]
     assert host.report(*job)["range"] == [0, 1]
-    assert "drawn with --range 0:1\n" in host.run(*job, "-v")[1]
+    assert "drawn over the range 0:1\n" in host.run(*job, "-v")[1]
     screen, terminal = os.openpty()
     for options in (["-q"], ["--range", "2:3"]):
         assert host.start(*job, *options, stderr=terminal, stdout=None).wait() == 0
-    assert os.read(screen, 999) == b"gpuproc: drawn with --range 2:3\r\n"
+    assert os.read(screen, 999) == b"gpuproc: drawn over the range 2:3\r\n"
     os.close(screen)
     os.close(terminal)
 
