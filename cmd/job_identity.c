@@ -1,7 +1,5 @@
 #include "cmd/job_identity.h"
 
-#include "formats/output_name.h"
-
 void digest_add_number(Digest *digest, Number number)
 {
     digest_add_integer(digest, number.is_float);
@@ -16,12 +14,9 @@ void digest_add_shape(Digest *digest, const Shape *shape)
     digest_add_string(digest, shape_text(shape).text);
 }
 
-static void add_output(Digest *digest, const OutputOptions *output)
+static void add_output(Digest *digest, const OutputOptions *output, OutputFormat format)
 {
-    OutputName name;
-    Error ignored;
-    digest_add_integer(digest,
-                       output_name_parse(output, &name, &ignored) && name.format == FORMAT_NETCDF);
+    digest_add_integer(digest, format == FORMAT_NETCDF);
     const Storage *storage = &output->storage;
     digest_add_string(digest, !output->compress_given ? ""
                               : storage->gzip         ? "gzip"
@@ -48,7 +43,7 @@ JobIdentity job_identity(const Options *options, const FileStamps *inputs)
     digest_add_integer(&digest, options->precision);
     digest_add_shape(&digest, &options->shape);
     digest_add(&digest, &options->seed, sizeof options->seed);
-    add_output(&digest, &options->output);
+    add_output(&digest, &options->output, options->target.format);
     JobIdentity identity;
     snprintf(identity.text, sizeof identity.text, "1:%s", digest_text(digest).text);
     return identity;

@@ -62,15 +62,16 @@ static const Command *find_command(const char *name, Error *error)
 }
 
 /* The claim comes before any input is opened, since an input may be the output. */
-static bool run_with_claim(const Command *command, const Options *options, char *const *operands,
+static bool run_with_claim(const Command *command, Options *options, char *const *operands,
                            int count, Error *error)
 {
-    OutputName output;
-    if (!output_name_parse(&options->output, &output, error))
+    if (command->option_groups & OPTIONS_OUTPUT && options_given(options, "range"))
+        options->output.range = options->range;
+    if (!output_name_parse(&options->output, &options->target, error))
         return false;
     Claim claim;
-    bool done =
-        claim_take(&claim, output.path, error) && command->run(options, operands, count, error);
+    bool done = claim_take(&claim, options->target.path, error) &&
+                command->run(options, operands, count, error);
     claim_release(&claim);
     return done;
 }

@@ -3,7 +3,6 @@
 #include "cmd/commands.h"
 #include "cmd/run.h"
 #include "formats/array_name.h"
-#include "formats/output_name.h"
 #include "formats/pattern.h"
 
 #include <stdlib.h>
@@ -34,9 +33,9 @@ static bool run_merge(void *merge, Job *job, Sink *sink, Error *error)
     return merge_run(merge, job, sink, error);
 }
 
-static bool merge_parts(const Options *options, const OutputName *output, const StringList *paths,
-                        Error *error)
+static bool merge_parts(const Options *options, const StringList *paths, Error *error)
 {
+    const OutputName *output = &options->target;
     FileStamps stamps = {0};
     stamps_add_all(&stamps, paths, output->path);
     digest_add_integer(&stamps.digest, options->output.links);
@@ -60,15 +59,15 @@ static bool run(const Options *options, char *const *names, int count, Error *er
 {
     Options copying = *options;
     copying.output.copying = COPYING_AS_STORED;
-    OutputName output;
     StringList paths = {0};
-    bool done = output_name_parse(&options->output, &output, error);
+    bool done = true;
     for (int i = 0; done && i < count; i++)
-        done = list_parts(names[i], options->output.name ? output.path : NULL, &paths, error);
+        done =
+            list_parts(names[i], options->output.name ? options->target.path : NULL, &paths, error);
     /* So that --update takes any order for the same job. */
     if (done)
         qsort((void *)paths.items, (size_t)paths.count, sizeof *paths.items, compare_paths);
-    done = done && merge_parts(&copying, &output, &paths, error);
+    done = done && merge_parts(&copying, &paths, error);
     if (!done && strstr(error->message, " --dtype"))
         error_set(error, error->kind, "%s; that is for the shards, which must then run again",
                   error->message);

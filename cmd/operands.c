@@ -2,7 +2,6 @@
 
 #include "cmd/job_identity.h"
 #include "formats/array_name.h"
-#include "formats/output_name.h"
 #include "formats/pattern.h"
 
 #include <stdlib.h>
@@ -102,20 +101,19 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     *operands = (Operands){.count = count};
     const OutputOptions *output = &options->output;
     OutputOptions any_part = *output;
-    any_part.name = options->part_names ? options->part_names : output->name;
-    OutputName target;
-    OutputName excluded;
-    Opening *self =
-        output_name_parse(output, &target, error) && output_name_parse(&any_part, &excluded, error)
-            ? allocate(sizeof *self, error)
-            : NULL;
+    any_part.name = options->part_names;
+    const OutputName *target = &options->target;
+    OutputName excluded = *target;
+    Opening *self = !options->part_names || output_name_parse(&any_part, &excluded, error)
+                        ? allocate(sizeof *self, error)
+                        : NULL;
     if (!self)
         return false;
     self->operands = operands;
     self->options = output;
-    self->output = output->name ? target.path : NULL;
+    self->output = output->name ? target->path : NULL;
     self->excluded = output->name ? excluded.path : NULL;
-    self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target.format);
+    self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target->format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
     for (int i = 0; opened && i < count; i++) {

@@ -3,7 +3,7 @@
 #define CMD_OPTIONS_H
 
 #include "core/number.h"
-#include "formats/sink.h"
+#include "formats/output_name.h"
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
@@ -33,6 +33,7 @@ typedef struct {
     StringList words; /* the command, then its operands */
     Settings settings;
     OutputOptions output;
+    OutputName target; /* what `output` names, once the command is known */
     DType dtype;
     uint32_t overflow;
     const char *report;

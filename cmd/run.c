@@ -5,12 +5,9 @@
 #include "cmd/job_identity.h"
 #include "cmd/progress.h"
 #include "cmd/report.h"
+#include "cmd/side_files.h"
 #include "cmd/trace.h"
-#include "core/io.h"
 #include "core/machine.h"
-#include "formats/array_name.h"
-#include "formats/output_name.h"
-#include "formats/pattern.h"
 #include "pipeline/memory.h"
 
 #include <stdlib.h>
@@ -22,6 +19,7 @@ typedef struct {
     Trace trace;
     StagedFile report;
     Text history;
+    Legend legend;
 } Run;
 
 static void on_span(void *context, const Span *span)
@@ -41,62 +39,9 @@ static void on_note(void *context, const char *topic, const char *text)
         console_say("%-9s %s", topic, text);
 }
 
-static bool is_same_path(const char *a, const char *b)
+static bool begin(Run *run, const Options *options, Error *error)
 {
-    struct stat first;
-    struct stat second;
-    if (stat(a, &first) == 0 && stat(b, &second) == 0)
-        return same_file(&first, &second) && !S_ISCHR(first.st_mode);
-    /* Files that do not exist yet are the same if their names and folders are. */
-    char folder_a[PATH_MAX];
-    char folder_b[PATH_MAX];
-    return strcmp(basename(a), basename(b)) == 0 && path_beside(folder_a, a, ".") &&
-           path_beside(folder_b, b, ".") && stat(folder_a, &first) == 0 &&
-           stat(folder_b, &second) == 0 && same_file(&first, &second);
-}
-
-/* Sets `named` if the array is read from `path`. */
-static bool look_for_file(const char *array, const char *path, bool *named, Error *error)
-{
-    ArrayName input;
-    Error ignored;
-    if (!array_name_parse(array, &input, &ignored))
-        return true;
-    StringList matches = {0};
-    bool listed = !input.is_pattern || pattern_list(input.path, NULL, &matches, error);
-    *named |= !input.is_pattern && is_same_path(path, input.path);
-    for (int i = 0; i < matches.count; i++)
-        *named |= is_same_path(path, matches.items[i]);
-    string_list_free(&matches);
-    return listed;
-}
-
-/* Reports and traces replace files unasked, so they must not be aimed at the job's own. */
-static bool check_side_file(const char *path, const char *option, const Options *options,
-                            const OutputName *output, Error *error)
-{
-    if (!path)
-        return true;
-    bool clashes = is_same_path(path, output->path) &&
-                   !(output->format == FORMAT_TEXT && output_is_stream(path));
-    clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
-    for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
-        const char *word = options->words.items[i];
-        const char *equals = strchr(word, '=');
-        if (!look_for_file(word, path, &clashes, error) ||
-            (equals && !look_for_file(equals + 1, path, &clashes, error)))
-            return false;
-    }
-    return !clashes ||
-           fail(error, ERROR_USAGE,
-                "%s %s: this job uses that file for something else; choose another name", option,
-                path);
-}
-
-static bool begin(Run *run, const OutputName *output, const Options *options, Error *error)
-{
-    if (!check_side_file(options->report, "--report", options, output, error) ||
-        !check_side_file(options->trace, "--trace", options, output, error))
+    if (!side_files_check(options, error))
         return false;
     history_add(&run->history, options->arguments);
     if (run->history.failed)
@@ -112,7 +57,7 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
     if (!options->quiet && (options->progress || (isatty(STDERR_FILENO) && !text_on_terminal)))
         run->progress = progress_begin(options->progress);
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
-    Sink *sink = task->stores ? sink_open(output->options, &task->result, error) : NULL;
+    Sink *sink = task->stores ? sink_open(output, &task->result, error) : NULL;
     if (task->stores && !sink)
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
@@ -124,6 +69,8 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
     *statistics = job.statistics;
     progress_end(&run->progress, done);
     done = done && (!sink || sink_commit(sink, error));
+    if (done && sink)
+        run->legend = sink->legend;
     sink_close(sink);
     return done;
 }
@@ -131,9 +78,13 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
 static bool conclude(Run *run, const Statistics *statistics, const Options *options, Error *error)
 {
     Interval whole = {options->started, clock_seconds()};
+    /* Only for someone who watches: cron would mail it. */
+    if (run->legend.is_drawn && !options->quiet && (run->verbose || isatty(STDERR_FILENO)))
+        report_say_legend(&run->legend);
     if (run->verbose)
         report_say(statistics, whole);
-    return ((!options->report || report_write(&run->report, statistics, whole, error)) &&
+    return ((!options->report ||
+             report_write(&run->report, statistics, &run->legend, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
@@ -141,12 +92,12 @@ static bool conclude(Run *run, const Statistics *statistics, const Options *opti
 typedef struct {
     const Settings *settings;
     const Demand *demand;
-} Claim;
+} Needs;
 
 static bool admit_sink(const void *context, const Sink *sink, Error *error)
 {
-    const Claim *claim = context;
-    return memory_settle(&(JobMemory){0}, claim->settings, claim->demand, sink, error);
+    const Needs *needs = context;
+    return memory_settle(&(JobMemory){0}, needs->settings, needs->demand, sink, error);
 }
 
 bool run_task(const Task *task, const Options *options, Error *error)
@@ -155,11 +106,12 @@ bool run_task(const Task *task, const Options *options, Error *error)
         .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
     JobIdentity identity = job_identity(options, task->inputs);
     OutputOptions wishes = options->output;
-    OutputName output;
-    bool done = output_name_parse(&wishes, &output, error) && begin(&run, &output, options, error);
+    OutputName output = options->target;
+    output.options = &wishes;
+    bool done = begin(&run, options, error);
     wishes.threads = job_threads(&options->settings);
-    Claim claim = {&options->settings, &task->demand};
-    wishes.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &claim};
+    Needs needs = {&options->settings, &task->demand};
+    wishes.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &needs};
     wishes.history = run.history.data;
     wishes.job = task->inputs->has_stream ? NULL : identity.text;
     Statistics statistics = {.engine = "host", .device = "host"};

@@ -2,6 +2,7 @@
 
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/picture/picture.h"
 #include "kernels/host/blas.h"
 #include "kernels/host/vector_math.h"
 #include "kernels/work.h"
@@ -51,7 +52,7 @@ void version_print(void)
                   "libvkfft-dev and build again");
     show_optional("BLAS", blas_version(text, sizeof text), "fast gemm on the host", BLAS_PACKAGE);
     show_library(&SLEEF_LIBRARY, "fast exp, log and trigonometry on the host");
-    /* show_optional("libpng", png_library_version(), "PNG output", "libpng16-16"); */
+    show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
 
     printf("\nCodecs:\n");
     show_library(&DEFLATE_LIBRARY, "faster gzip chunks");

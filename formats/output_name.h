@@ -13,6 +13,7 @@ typedef enum {
     FORMAT_NPY,
     FORMAT_RAW,
     FORMAT_TEXT,
+    FORMAT_PNG,
     FORMAT_COUNT
 } OutputFormat;
 
@@ -29,6 +30,10 @@ bool format_is_hdf5(OutputFormat format);
 
 /* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);
+
+/* Prepares the output, which stays invisible until sink_commit. Borrows the name's options, and the
+ * result. */
+Sink *sink_open(const OutputName *name, const Result *result, Error *error);
 
 /* For --update: whether the output was made by the job in its options, or in a format that cannot
  * tell, is no older than `newest_input`. */

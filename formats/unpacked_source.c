@@ -2,6 +2,7 @@
 
 #include "core/float16.h"
 #include "core/sizes.h"
+#include "core/widen.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,33 +32,6 @@ bool can_be_stored(Number number, DType dtype)
            (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
 }
 
-#define WIDEN(Type, expression)                                            \
-    for (int i = 0; i < count; i++) {                                      \
-        Type element;                                                      \
-        memcpy(&element, bytes + i * (int)sizeof element, sizeof element); \
-        value[i] = (double)(expression);                                   \
-    }                                                                      \
-    break
-
-static void widen(double *restrict value, const uint8_t *restrict bytes, int count, DType dtype)
-{
-    /* clang-format off */
-    switch (dtype) {
-    case DTYPE_INT8: WIDEN(int8_t, element);
-    case DTYPE_INT16: WIDEN(int16_t, element);
-    case DTYPE_INT32: WIDEN(int32_t, element);
-    case DTYPE_INT64: WIDEN(int64_t, element);
-    case DTYPE_UINT16: WIDEN(uint16_t, element);
-    case DTYPE_UINT32: WIDEN(uint32_t, element);
-    case DTYPE_UINT64: WIDEN(uint64_t, element);
-    case DTYPE_FLOAT16: WIDEN(uint16_t, float16_value(element));
-    case DTYPE_FLOAT32: WIDEN(float, element);
-    case DTYPE_FLOAT64: WIDEN(double, element);
-    default: WIDEN(uint8_t, element);
-    }
-    /* clang-format on */
-}
-
 static void add_missing(UnpackedSource *self, Number number)
 {
     DType dtype = self->stored->dtype;
@@ -72,7 +46,7 @@ static void add_missing(UnpackedSource *self, Number number)
     } else {
         uint64_t magnitude = number.is_float ? (uint64_t)fabs(number.real) : number.magnitude;
         *bits = number.real < 0 ? -magnitude : magnitude;
-        widen(missing, (const uint8_t *)bits, 1, dtype);
+        widen(missing, bits, 1, dtype);
     }
 }
 

@@ -111,6 +111,8 @@ static bool refuse(const Settings *settings, const Demand *demand, const Sink *s
     if (sink && sink->description.bytes > largest)
         return memory_refuse(settings, sink->description.file,
                              "attributes or chunks of coordinates", needed, error);
+    if (!culprit && sink && sink->standing)
+        return memory_refuse(settings, "the output", sink->standing, needed, error);
     return memory_refuse(settings, culprit, has_many_files ? "open files and chunks" : "chunks",
                          needed, error);
 }

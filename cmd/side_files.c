@@ -1,0 +1,64 @@
+#include "cmd/side_files.h"
+
+#include "core/io.h"
+#include "formats/array_name.h"
+#include "formats/pattern.h"
+#include "formats/staged_file.h"
+
+static bool is_same_path(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return same_file(&first, &second) && !S_ISCHR(first.st_mode);
+    /* Files that do not exist yet are the same if their names and folders are. */
+    char folder_a[PATH_MAX];
+    char folder_b[PATH_MAX];
+    return strcmp(basename(a), basename(b)) == 0 && path_beside(folder_a, a, ".") &&
+           path_beside(folder_b, b, ".") && stat(folder_a, &first) == 0 &&
+           stat(folder_b, &second) == 0 && same_file(&first, &second);
+}
+
+/* Sets `named` if the array is read from `path`. */
+static bool look_for_file(const char *array, const char *path, bool *named, Error *error)
+{
+    ArrayName input;
+    Error ignored;
+    if (!array_name_parse(array, &input, &ignored))
+        return true;
+    StringList matches = {0};
+    bool listed = !input.is_pattern || pattern_list(input.path, NULL, &matches, error);
+    *named |= !input.is_pattern && is_same_path(path, input.path);
+    for (int i = 0; i < matches.count; i++)
+        *named |= is_same_path(path, matches.items[i]);
+    string_list_free(&matches);
+    return listed;
+}
+
+static bool check_side_file(const char *path, const char *option, const Options *options,
+                            Error *error)
+{
+    const OutputName *output = &options->target;
+    if (!path)
+        return true;
+    bool clashes = is_same_path(path, output->path) &&
+                   !(output->format == FORMAT_TEXT && output_is_stream(path));
+    clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
+    for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
+        const char *word = options->words.items[i];
+        const char *equals = strchr(word, '=');
+        if (!look_for_file(word, path, &clashes, error) ||
+            (equals && !look_for_file(equals + 1, path, &clashes, error)))
+            return false;
+    }
+    return !clashes ||
+           fail(error, ERROR_USAGE,
+                "%s %s: this job uses that file for something else; choose another name", option,
+                path);
+}
+
+bool side_files_check(const Options *options, Error *error)
+{
+    return check_side_file(options->report, "--report", options, error) &&
+           check_side_file(options->trace, "--trace", options, error);
+}
