@@ -163,5 +163,5 @@ def test_refusals(host):
 def test_memory_is_bounded(host):
     job = ["convert", zeros(host, (8192, 16384)), "-o", "a.png"]
     message = host.error(69, *job, "--memory", "1M")
-    assert "2048x1024 pixels" in message and "--chunks" not in message
+    assert "its pixels do not fit" in message and "--chunks" not in message
     assert_holds(host, needed(message), *job)
