@@ -9,7 +9,7 @@ void digest_add_number(Digest *digest, Number number)
         digest_add(digest, &number.imaginary, sizeof number.imaginary);
 }
 
-void digest_add_shape(Digest *digest, const Shape *shape)
+static void digest_add_shape(Digest *digest, const Shape *shape)
 {
     digest_add_string(digest, shape_text(shape).text);
 }

@@ -15,6 +15,5 @@ typedef struct {
 JobIdentity job_identity(const Options *options, const FileStamps *inputs);
 
 void digest_add_number(Digest *digest, Number number);
-void digest_add_shape(Digest *digest, const Shape *shape);
 
 #endif

@@ -39,9 +39,9 @@ static void on_note(void *context, const char *topic, const char *text)
         console_say("%-9s %s", topic, text);
 }
 
-static bool begin(Run *run, const Options *options, Error *error)
+static bool begin(Run *run, const Task *task, const Options *options, Error *error)
 {
-    if (!side_files_check(options, error))
+    if (!side_files_check(options, &task->demand, error))
         return false;
     history_add(&run->history, options->arguments);
     if (run->history.failed)
@@ -108,7 +108,7 @@ bool run_task(const Task *task, const Options *options, Error *error)
     OutputOptions wishes = options->output;
     OutputName output = options->target;
     output.options = &wishes;
-    bool done = begin(&run, options, error);
+    bool done = begin(&run, task, options, error);
     wishes.threads = job_threads(&options->settings);
     Needs needs = {&options->settings, &task->demand};
     wishes.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &needs};

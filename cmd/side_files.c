@@ -35,8 +35,21 @@ static bool look_for_file(const char *array, const char *path, bool *named, Erro
     return listed;
 }
 
+/* Whether a link, a virtual dataset or a redirection leads the job to `path`. */
+static bool is_used_unnamed(const char *path, const Options *options, const Demand *demand)
+{
+    bool used = is_same_path(path, "/dev/stdin") ||
+                (strcmp(options->target.path, "-") == 0 && is_same_path(path, "/dev/stdout"));
+    for (int i = 0; i < demand->sources; i++) {
+        const Metadata *metadata = demand->source[i]->metadata;
+        for (int k = 0; metadata && k < metadata->holders.count; k++)
+            used |= is_same_path(path, metadata->holders.items[k]);
+    }
+    return used;
+}
+
 static bool check_side_file(const char *path, const char *option, const Options *options,
-                            Error *error)
+                            const Demand *demand, Error *error)
 {
     const OutputName *output = &options->target;
     if (!path)
@@ -44,6 +57,7 @@ static bool check_side_file(const char *path, const char *option, const Options 
     bool clashes = is_same_path(path, output->path) &&
                    !(output->format == FORMAT_TEXT && output_is_stream(path));
     clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
+    clashes |= !output_is_stream(path) && is_used_unnamed(path, options, demand);
     for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
         const char *word = options->words.items[i];
         const char *equals = strchr(word, '=');
@@ -57,8 +71,8 @@ static bool check_side_file(const char *path, const char *option, const Options 
                 path);
 }
 
-bool side_files_check(const Options *options, Error *error)
+bool side_files_check(const Options *options, const Demand *demand, Error *error)
 {
-    return check_side_file(options->report, "--report", options, error) &&
-           check_side_file(options->trace, "--trace", options, error);
+    return check_side_file(options->report, "--report", options, demand, error) &&
+           check_side_file(options->trace, "--trace", options, demand, error);
 }

@@ -3,8 +3,10 @@
 #define CMD_SIDE_FILES_H
 
 #include "cmd/options.h"
+#include "pipeline/plan.h"
 
-/* Fails with ERROR_USAGE if --report or --trace names an input, the output or the other's file. */
-bool side_files_check(const Options *options, Error *error);
+/* Fails with ERROR_USAGE if --report or --trace names the output, the other's file, or any that the
+ * job's data comes from. */
+bool side_files_check(const Options *options, const Demand *demand, Error *error);
 
 #endif

@@ -131,8 +131,11 @@ void advise_two_jobs(const Formula *formula, const Culprits *culprits, const Opt
               "--shard: the formula needs %s of all the data before it can go on; run these, each "
               "in all its shards%s before the last:",
               text_string(&text[CALLS]), text_string(&text[MERGES]));
-    snprintf(error->log, sizeof error->log, "%s%s", text_string(&text[COMMANDS]),
-             text_string(&text[BINDINGS]));
+    int length = snprintf(error->log, sizeof error->log, "%s%s", text_string(&text[COMMANDS]),
+                          text_string(&text[BINDINGS]));
+    if (length >= (int)sizeof error->log)
+        snprintf(error->log, sizeof error->log,
+                 "(too long to show: one eval for each of those, and one for the rest)");
     for (int i = 0; i < TEXTS; i++)
         text_free(&text[i]);
 }

@@ -1,6 +1,8 @@
 # install, uninstall, deb and dist.
 
 PREFIX ?= /usr/local
+# Some shells leave the tilde in PREFIX=~/.local as it is.
+override PREFIX := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(subst ~,,$(PREFIX)),$(PREFIX))
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/gpuproc
@@ -8,7 +10,7 @@ BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 
 VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' cmd/version.h)
-DOCUMENTS := README.md LICENSE $(wildcard docs/*.md)
+DOCUMENTS := README.md LICENSE $(wildcard docs/*.md docs/*.svg)
 
 # Calls $(1) with the mode, source and destination of everything that is installed.
 define each_installed

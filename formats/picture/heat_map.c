@@ -105,8 +105,11 @@ static bool choose_range(const HeatMap *map, ValueRange *range)
         return false;
     double with_one_mark = floor(UINT32_MAX / (double)(map->block_rows * map->block_columns));
     ValueRange rest;
-    if (map->dtype == DTYPE_UINT32 && range->high == UINT32_MAX &&
-        percentile_range(map->values, pixels, with_one_mark, &rest) && rest.low < rest.high)
+    if (map->dtype != DTYPE_UINT32 || range->high < with_one_mark ||
+        !percentile_range(map->values, pixels, with_one_mark, &rest) || rest.low >= rest.high)
+        return true;
+    /* Scattered marks show only as means that lie far above all the others. */
+    if (range->high == UINT32_MAX || rest.high < with_one_mark / 16)
         *range = rest;
     return true;
 }

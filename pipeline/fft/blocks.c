@@ -88,9 +88,11 @@ static bool settle_block(FftSchedule *schedule, const TransformWork *work, const
     bool in_order = fft_lines_across(schedule) <= most;
     if (!in_order && sink->sequential)
         return fail(error, ERROR_UNAVAILABLE,
-                    "%s: along this axis the result cannot be made in order within the memory; "
-                    "write it to an HDF5, .npy or raw file, or raise --memory and --device-memory",
-                    schedule->source->label);
+                    "%s: along this axis the result can be made in order only with %s of device "
+                    "memory; write an HDF5, .npy or raw file, or raise %s",
+                    schedule->source->label,
+                    size_text(budget->resident / most * fft_lines_across(schedule)).text,
+                    budget->in_host_memory ? "--memory to twice that" : "--device-memory");
     if (!in_order && !source_spool(schedule->source, error))
         return false;
     schedule->block = choose_block(schedule, sink, budget, most);

@@ -101,6 +101,14 @@ def test_a_detectors_gaps_do_not_set_the_range(host):
     assert range_of(draw(host, values)[1]) == [0, 3]
 
 
+def test_nor_do_scattered_marks_though_large_values_do(host):
+    values = np.tile(np.arange(4096, dtype="u4") // 1024, (4, 1))
+    values[0, ::30] = 2**32 - 1
+    assert range_of(draw(host, values)[1]) == [0, 3]
+    large = np.tile(np.arange(4096, dtype="u4") << 20, (4, 1))
+    assert range_of(draw(host, large)[1])[1] > 4e9
+
+
 def test_a_line_shows_a_spike_a_gap_and_an_infinity(host):
     values = np.zeros(1024 * 100, "f4")
     values[30_050], values[50_000:60_000], values[80_000] = 5, np.nan, np.inf

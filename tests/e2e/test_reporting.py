@@ -7,6 +7,7 @@ import pty
 import subprocess
 import time
 
+import h5py
 import numpy as np
 import pytest
 
@@ -49,6 +50,19 @@ def test_a_report_never_replaces_the_jobs_own_files(host):
     host.error(64, "convert", name, "-o", "out.npy", "--trace", "./out.npy")
     host.error(64, "convert", name, "-o", "-", "--report", "-")
     assert host.files() == [name] and host.load(name) == [1]
+
+
+def test_nor_those_behind_links_and_redirections(host):
+    data, plain = host.store([1], "h5"), host.store([2])
+    with host.hdf5("master.h5") as file:
+        file["x"] = h5py.ExternalLink(data, "x")
+    host.error(64, "print", "master.h5:/x", "--trace", data)
+    for array, stream, mode in (("-", "stdin", "rb"), (data, "stdout", "ab")):
+        with open(host.folder / plain, mode) as file:
+            run = host.start("print", array, "--report", plain, **{stream: file})
+            run.communicate(timeout=60)
+            assert run.returncode == 64
+    assert host.load(f"{data}:x") == [1] and host.load(plain) == [2]
 
 
 @pytest.mark.parametrize(("option", "shown"), [("--sync", True), ("-q", False)])
