@@ -65,7 +65,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
         done =
             list_parts(names[i], options->output.name ? options->target.path : NULL, &paths, error);
     /* So that --update takes any order for the same job. */
-    if (done)
+    if (done && paths.items)
         qsort((void *)paths.items, (size_t)paths.count, sizeof *paths.items, compare_paths);
     done = done && merge_parts(&copying, &paths, error);
     if (!done && strstr(error->message, " --dtype"))
