@@ -15,6 +15,7 @@ from test_shards import kind_of
 
 pytestmark = pytest.mark.faults
 
+STRIDE = int(os.environ.get("GPUPROC_TEST_FAULT_STRIDE", "1"))
 OPENCL_STRIDE = int(os.environ.get("GPUPROC_TEST_OPENCL_STRIDE", "1"))
 VALUES = np.arange(1, 25, dtype="f4").reshape(4, 6)
 REPORT, TRACE = "report.json", "trace.json"
@@ -324,12 +325,12 @@ JOBS += [merge_chunks, merge_virtually, picture]
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
 def test_every_allocation_may_fail(host, job, log):
-    assert Trial(host, job, log).fail_each("memory", 69)
+    assert Trial(host, job, log).fail_each("memory", 69, stride=STRIDE)
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
 def test_every_read_may_fail(host, job, log):
-    assert Trial(host, job, log).fail_each("read", 74)
+    assert Trial(host, job, log).fail_each("read", 74, stride=STRIDE)
 
 
 OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
