@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/complex_math.h"
+#include "kernels/complex_trigonometry.h"
 
 /* NumPy multiplies out the powers below this. */
 enum { LONGEST_POWER = 100 };
@@ -173,13 +174,23 @@ static const Rule RULES[] = {
     {"sign", 1, function, complex_sign},
     {"sqrt", 1, function, complex_sqrt},
     {"exp", 1, function, complex_exp},
+    {"expm1", 1, function, complex_expm1},
     {"log", 1, function, complex_log},
+    {"log1p", 1, function, complex_log1p},
     {"log2", 1, function, complex_log2},
     {"log10", 1, function, complex_log10},
     {"sin", 1, function, complex_sin},
     {"cos", 1, function, complex_cos},
+    {"tan", 1, function, complex_tan},
     {"sinh", 1, function, complex_sinh},
     {"cosh", 1, function, complex_cosh},
+    {"tanh", 1, function, complex_tanh},
+    {"arcsin", 1, function, complex_arcsin},
+    {"arccos", 1, function, complex_arccos},
+    {"arctan", 1, function, complex_arctan},
+    {"arcsinh", 1, function, complex_arcsinh},
+    {"arccosh", 1, function, complex_arccosh},
+    {"arctanh", 1, function, complex_arctanh},
 };
 
 Value complex_apply(Expression *expression, const Operator *op, const Value *argument)

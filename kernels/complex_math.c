@@ -1,32 +1,12 @@
 #include "kernels/complex_math.h"
 
-#include "kernels/operators.h"
+#include "kernels/complex_notation.h"
 
 #include <stdlib.h>
-
-#define OF(name, a) expression_unary(expression, name, a)
-#define OP(a, name, b) expression_binary(expression, name, a, b)
-#define WHERE(condition, a, b) expression_where(expression, condition, a, b)
-#define NUMBER(real) expression_real(expression, real)
-
-/* Beyond 2^64 and below 2^-64, numbers are scaled by 2^-32 and 2^64. That keeps the magnitude of
- * either type finite and normal. */
-#define LARGE 0x1p64
-#define SHRINKING 0x1p-32
-
-static Value like(Expression *expression, Value other, double real)
-{
-    return expression_as_float(expression, NUMBER(real), other.dtype);
-}
 
 static Complex constant(Expression *expression, Complex other, double re, double im)
 {
     return (Complex){like(expression, other.re, re), like(expression, other.re, im)};
-}
-
-static Complex each(Expression *expression, Complex z, const char *name, Value real)
-{
-    return (Complex){OP(z.re, name, real), OP(z.im, name, real)};
 }
 
 static Value is_zero(Expression *expression, Complex z)
@@ -138,13 +118,6 @@ Complex complex_sign(Expression *expression, Complex z)
     return complex_where(expression, is_zero(expression, z), zero, unit);
 }
 
-/* True for -0 too. */
-static Value is_negative(Expression *expression, Value x)
-{
-    Value away_from_zero = OP(x, "+", OP(NUMBER(1), "/", x));
-    return OP(away_from_zero, "<", NUMBER(0));
-}
-
 Complex complex_sqrt(Expression *expression, Complex z)
 {
     Scaled scaled = scale(expression, z);
@@ -161,14 +134,6 @@ Complex complex_sqrt(Expression *expression, Complex z)
     return complex_where(expression, OF("isinf", z.im), infinite, root);
 }
 
-/* A factor that has overflowed still gives zero with the sine of zero. */
-static Value times_wave(Expression *expression, Value growth, Value wave)
-{
-    Value sign = OF("sign", growth);
-    Value vanishes = OP(wave, "==", NUMBER(0));
-    return OP(WHERE(OP(vanishes, "&", OF("isinf", growth)), sign, growth), "*", wave);
-}
-
 Complex complex_exp(Expression *expression, Complex z)
 {
     enum { SAFE_EXPONENT = 64 };
@@ -182,19 +147,40 @@ Complex complex_exp(Expression *expression, Complex z)
     return result;
 }
 
-Complex complex_log(Expression *expression, Complex z)
+Complex complex_expm1(Expression *expression, Complex z)
+{
+    Complex power = complex_exp(expression, z);
+    Value half_chord = OF("sin", OP(z.im, "*", NUMBER(0.5)));
+    Value sag = OP(OP(half_chord, "*", half_chord), "*", NUMBER(2));
+    Value growth = OF("expm1", z.re);
+    Value near = OP(OP(growth, "*", OF("cos", z.im)), "-", sag);
+    Value far = OP(power.re, "-", NUMBER(1));
+    return (Complex){WHERE(OP(z.re, "<", NUMBER(1)), near, far), power.im};
+}
+
+/* `step` is the real part less 1, as exactly as it is known. */
+static Complex logarithm(Expression *expression, Complex z, Value step)
 {
     Scaled scaled = scale(expression, z);
     Value far = OF("log", scaled.magnitude);
     far = OP(far, "-", by_size(expression, &scaled, log(SHRINKING), log(LARGE), 0));
     /* Near 1 the logarithm is small, and rounding the magnitude would swamp it. */
-    Value step = OP(z.re, "-", NUMBER(1));
     Value excess = OP(step, "*", OP(z.re, "+", NUMBER(1)));
     Value near = OF("log1p", OP(excess, "+", OP(z.im, "*", z.im)));
     near = OP(near, "*", NUMBER(0.5));
     Value distance = OF("abs", step);
     distance = OP(distance, "maximum", OF("abs", z.im));
     return (Complex){WHERE(OP(distance, "<", NUMBER(0.5)), near, far), OP(z.im, "arctan2", z.re)};
+}
+
+Complex complex_log(Expression *expression, Complex z)
+{
+    return logarithm(expression, z, OP(z.re, "-", NUMBER(1)));
+}
+
+Complex complex_log1p(Expression *expression, Complex z)
+{
+    return logarithm(expression, (Complex){OP(z.re, "+", NUMBER(1)), z.im}, z.re);
 }
 
 Complex complex_log2(Expression *expression, Complex z)
@@ -207,34 +193,4 @@ Complex complex_log10(Expression *expression, Complex z)
 {
     Complex natural = complex_log(expression, z);
     return each(expression, natural, "*", NUMBER(M_LOG10E));
-}
-
-/* first(x) cos(y) + i second(x) sin(y) */
-static Complex hyperbolic(Expression *expression, const char *first, const char *second, Value x,
-                          Value y)
-{
-    Complex growth = {OF(first, x), OF(second, x)};
-    return (Complex){OP(growth.re, "*", OF("cos", y)),
-                     times_wave(expression, growth.im, OF("sin", y))};
-}
-
-Complex complex_sinh(Expression *expression, Complex z)
-{
-    return hyperbolic(expression, "sinh", "cosh", z.re, z.im);
-}
-
-Complex complex_cosh(Expression *expression, Complex z)
-{
-    return hyperbolic(expression, "cosh", "sinh", z.re, z.im);
-}
-
-Complex complex_sin(Expression *expression, Complex z)
-{
-    Complex mirrored = hyperbolic(expression, "sinh", "cosh", z.im, z.re);
-    return (Complex){mirrored.im, mirrored.re};
-}
-
-Complex complex_cos(Expression *expression, Complex z)
-{
-    return hyperbolic(expression, "cosh", "sinh", OF("-", z.im), z.re);
 }

@@ -21,12 +21,10 @@ Complex complex_whole_power(Expression *expression, Complex base, int exponent);
 Complex complex_sign(Expression *expression, Complex z);
 Complex complex_sqrt(Expression *expression, Complex z);
 Complex complex_exp(Expression *expression, Complex z);
+Complex complex_expm1(Expression *expression, Complex z);
 Complex complex_log(Expression *expression, Complex z);
+Complex complex_log1p(Expression *expression, Complex z);
 Complex complex_log2(Expression *expression, Complex z);
 Complex complex_log10(Expression *expression, Complex z);
-Complex complex_sin(Expression *expression, Complex z);
-Complex complex_cos(Expression *expression, Complex z);
-Complex complex_sinh(Expression *expression, Complex z);
-Complex complex_cosh(Expression *expression, Complex z);
 
 #endif

@@ -66,7 +66,9 @@ def assert_same_parts(got, want, message):
 
 
 FUNCTIONS = ["abs", "angle", "conj", "real", "imag", "sign", "sqrt", "round"]
-FUNCTIONS += ["exp", "log", "log2", "log10", "sin", "cos", "sinh", "cosh"]
+FUNCTIONS += ["exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+INVERSES = ["arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"]
+FUNCTIONS += [*INVERSES, "expm1", "log1p"]
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
@@ -116,6 +118,33 @@ def test_nothing_overflows_or_underflows_needlessly(host, dtype):
     check(host, ["z / conj(z)"], {"z": all_pairs([info.max / 8, info.tiny * 8], dtype)})
     check(host, ["log(z)"], {"z": (1 + normal(dtype, (50,)) / 1e4)})
     check(host, ["exp(z) / 2"], {"z": np.array([np.log(info.max) + 0.2 + 0.8j], dtype)})
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_inverses_and_tangents_hold_over_the_whole_plane(each, dtype):
+    """The zeros lie on both sides of the branch cuts; the ones are branch points and poles."""
+    info = np.finfo(dtype)
+    sizes = [0.0, 3 * info.smallest_subnormal, info.tiny, 1e-25, 1e-9, 0.3, 0.6, 1 - info.epsneg, 1]
+    sizes += [1 + info.eps, np.pi / 2, 21, 23, 100, 1e10, 2.0**64, 2.0**65, 1e30, info.max, np.inf]
+    z = all_pairs([sign * float(size) for size in sizes for sign in (1, -1)], dtype)
+    for name in [*INVERSES, "tan", "tanh"] if each.device == "host" else ["arccos", "arctanh"]:
+        values = z if name in INVERSES else z[np.isfinite(z)]
+        got = each.array("eval", f"{name}(z)", f"z={each.store(values)}")
+        want = NAMES[name](widened(values))
+        finite = np.isfinite(want)
+        assert_near(got[finite], want[finite], ulps=6)
+        assert_same_parts(got[~finite], want[~finite].astype(dtype), name)
+        for part in (np.real, np.imag):
+            np.testing.assert_array_equal(np.signbit(part(got)), np.signbit(part(want)), name)
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_expm1_and_log1p_keep_small_values(host, dtype):
+    """Against their series, since NumPy's log1p rounds 1 + z first."""
+    z = normal(dtype, (50,)) * np.logspace(-30, -7, 50).astype(dtype)
+    given, w = f"z={host.store(z)}", widened(z)
+    assert_near(host.array("eval", "expm1(z)", given), w + w**2 / 2 + w**3 / 6)
+    assert_near(host.array("eval", "log1p(z)", given), w - w**2 / 2 + w**3 / 3)
 
 
 def test_types_promote_as_in_numpy(host):
@@ -169,7 +198,7 @@ def test_what_needs_real_numbers_is_refused(host):
     z, x = host.store(np.ones((2, 2), "c8")), host.store(np.ones((2, 2)))
     formulas = [f"x {operator} z" for operator in ["<", ">=", "//", "%", "&", "|", "^", "<<", ">>"]]
     formulas += ["~z", "clip(x, 0, z)", "minimum(z, x)", "hypot(x, 1j)", "round(x, 1j)", "1j < 2"]
-    formulas += [f"{name}(z)" for name in ["floor", "tan", "erf", "nanmax", "argmin"]]
+    formulas += [f"{name}(z)" for name in ["floor", "cbrt", "erf", "nanmax", "argmin"]]
     for formula in formulas:
         assert "abs(), real()" in host.run("eval", formula, f"z={z}", f"x={x}", status=65)[1]
     for operand in [z, "1j"]:
