@@ -9,6 +9,9 @@
 
 enum { DEFAULT_COLUMNS = 80, SHORTEST_BAR = 10, LONGEST_BAR = 60, MOST_DIGITS = 17 };
 
+/* How far the range reaches on each side of values that are all equal, as in NumPy. */
+#define LONE_MARGIN 0.5
+
 void histogram_define(Formula *formula, const Options *options)
 {
     formula_name_number(formula, "bins", number_from_int(options->bins));
@@ -19,8 +22,9 @@ void histogram_define(Formula *formula, const Options *options)
         formula_define(formula, "finite", "where(isfinite(a), float64(a), nan)");
         formula_define(formula, "least", "nanmin(finite)");
         formula_define(formula, "most", "nanmax(finite)");
-        formula_define(formula, "low", "where(least == most, least - 0.5, least)");
-        formula_define(formula, "high", "where(least == most, most + 0.5, most)");
+        formula_name_number(formula, "margin", (Number){.is_float = true, .real = LONE_MARGIN});
+        formula_define(formula, "low", "where(least == most, least - margin, least)");
+        formula_define(formula, "high", "where(least == most, most + margin, most)");
     }
     /* Halves keep the widest range finite. A guess is then checked against its bin's edges. */
     formula_define(formula, "x", "float64(a)");
@@ -49,8 +53,8 @@ Histogram histogram_result(const Calculation *calculation, const Options *option
     double least = evaluation_number(evaluation, term_named(calculation, "least"));
     double most = evaluation_number(evaluation, term_named(calculation, "most"));
     histogram.bins = isnan(least) ? 0 : options->bins;
-    histogram.low = least == most ? least - 0.5 : least;
-    histogram.high = least == most ? most + 0.5 : most;
+    histogram.low = least == most ? least - LONE_MARGIN : least;
+    histogram.high = least == most ? most + LONE_MARGIN : most;
     return histogram;
 }
 

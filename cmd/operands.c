@@ -8,9 +8,10 @@
 
 /* An array operand before it is read. */
 typedef struct {
-    ArrayName name; /* without a label if the operand is a number */
-    int first_use;  /* the first operand that is spelt alike */
-    Input *input;   /* NULL for a pattern, and once the source has it */
+    ArrayName name;     /* without a label if the operand is a number */
+    int first_use;      /* the first operand that is spelt alike */
+    Input *input;       /* NULL for a pattern, and once the source has it */
+    StringList matches; /* of a pattern, until the source has them */
 } Pending;
 
 typedef struct {
@@ -23,14 +24,14 @@ typedef struct {
 } Opening;
 
 /* Stamps come before the files are read, so that a change in between shows at the next run. */
-static bool add_stamps(const Opening *self, const ArrayName *name, Error *error)
+static bool add_stamps(const Opening *self, Pending *array, Error *error)
 {
+    const ArrayName *name = &array->name;
     FileStamps *stamps = &self->operands->stamps;
     digest_add_string(&stamps->digest, name->label + strlen(name->path));
-    StringList matches = {0};
-    bool listed = !name->is_pattern || pattern_list(name->path, self->excluded, &matches, error);
-    stamps_add_all(stamps, &matches, self->output);
-    string_list_free(&matches);
+    bool listed =
+        !name->is_pattern || pattern_list(name->path, self->excluded, &array->matches, error);
+    stamps_add_all(stamps, &array->matches, self->output);
     if (!name->is_pattern)
         stamps_add(stamps, name->path, self->output);
     return listed;
@@ -56,7 +57,7 @@ static bool open_input(Opening *self, int number, const char *text, Error *error
 {
     Pending *array = &self->array[number];
     ArrayName *name = &array->name;
-    if (!array_name_parse(text, name, error) || !add_stamps(self, name, error) ||
+    if (!array_name_parse(text, name, error) || !add_stamps(self, array, error) ||
         !check_stamps(self, text, error))
         return false;
     while (!self->array[array->first_use].name.label ||
@@ -85,7 +86,7 @@ static bool open_source(Opening *self, int number, Error *error)
     operands->keeps_packing =
         self->keeps_packing && !name->is_pattern && !name->has_missing && !name->stored_values;
     name->stored_values |= operands->keeps_packing;
-    Source *source = source_open(name, array->input, self->excluded, error);
+    Source *source = source_open(name, array->input, &array->matches, error);
     array->input = NULL;
     if (!source)
         return false;
@@ -125,6 +126,7 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     for (int i = 0; i < count; i++) {
         opened = opened && (!self->array[i].name.label || open_source(self, i, error));
         input_close(self->array[i].input);
+        string_list_free(&self->array[i].matches);
     }
     free(self);
     return opened;

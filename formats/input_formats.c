@@ -141,11 +141,11 @@ static Source *open_member(const ArrayName *name, Error *error)
     return open_file(name, NULL, error);
 }
 
-Source *source_open(const ArrayName *name, Input *input, const char *output, Error *error)
+Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error)
 {
     if (!name->is_pattern)
         return open_file(name, input, error);
-    Source *joined = joined_source_open(name, output, open_member, error);
+    Source *joined = joined_source_open(name, matches, open_member, error);
     return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
 }
 

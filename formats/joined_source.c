@@ -216,13 +216,15 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     return fits && shape_check(&joined->shape, joined->label, error);
 }
 
-Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOpener *open_member,
+Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpener *open_member,
                            Error *error)
 {
     static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
                                   .close = joined_close, .seam = joined_seam};
-    StringList paths = {0};
-    bool listed = pattern_list(name->path, excluded, &paths, error);
+    StringList paths = matches ? *matches : (StringList){0};
+    if (matches)
+        *matches = (StringList){0};
+    bool listed = matches || pattern_list(name->path, NULL, &paths, error);
     listed = listed && (paths.count > 0 ||
                         fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label));
     JoinedSource *self =

@@ -5,9 +5,9 @@
 
 #include "formats/member_pool.h"
 
-/* For a name whose path is a pattern, which is never taken to match `excluded`; that may be NULL.
+/* For a name whose path is a pattern, with `matches` as for source_open.
  * Looks at every file, and fails with ERROR_DATA at one that does not fit the first. */
-Source *joined_source_open(const ArrayName *name, const char *excluded, MemberOpener *open_member,
+Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpener *open_member,
                            Error *error);
 
 #endif

@@ -54,8 +54,8 @@ struct Source {
 };
 
 /* Borrows the name's label. `input` is its file, which this takes over, if that is open already; or
- * else NULL. A pattern never matches the file at `output`, which may be NULL. */
-Source *source_open(const ArrayName *name, Input *input, const char *output, Error *error);
+ * else NULL. Likewise `matches` are a pattern's files, if they are listed already. */
+Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
