@@ -1,9 +1,10 @@
-"""The man page and the README's example match the program."""
+"""The man page and the README match the program."""
 
 import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from harness import BUILD, PROGRAM, ROOT
@@ -41,6 +42,13 @@ def test_every_variable_and_status_is_described():
         assert re.search(rf"Ev .*\b{variable}\b", MANUAL), variable
     for status in set(re.findall(r"\bEX_[A-Z]+", SOURCE)):
         assert f"\n.It {getattr(os, status)}\n" in MANUAL, status
+
+
+def test_the_chart_shows_the_readmes_table():
+    drawn = subprocess.check_output([sys.executable, "-m", "bench.chart"], cwd=ROOT, text=True)
+    assert drawn == (ROOT / "docs/speed.svg").read_text()
+    table = (ROOT / "README.md").read_text().split("## Speed")[1].split("\n## ")[0]
+    assert re.findall(r">([\d.]+x) \w", drawn) == re.findall(r"\| ([\d.]+x) ", table)
 
 
 def test_the_readmes_example_runs(device):
