@@ -78,7 +78,10 @@ Complex complex_tanh(Expression *expression, Complex z)
     Complex ratio = each(expression, dividend, "/", divisor);
     Value is_flat = OP(excess, ">", NUMBER(0));
     Value decay = OF("exp", OP(excess, "*", NUMBER(-2)));
-    return (Complex){WHERE(is_flat, OF("sign", x), ratio.re), OP(ratio.im, "*", decay)};
+    Value im = OP(ratio.im, "*", decay);
+    /* Infinitely far out, even an unknown angle leaves nothing. */
+    Value is_lost = OP(OF("isinf", z.re), "&", OF("isnan", im));
+    return (Complex){WHERE(is_flat, OF("sign", x), ratio.re), WHERE(is_lost, NUMBER(0), im)};
 }
 
 Complex complex_tan(Expression *expression, Complex z)
@@ -127,6 +130,8 @@ Complex complex_arccos(Expression *expression, Complex z)
 {
     Roots roots = roots_of(expression, z);
     Value half = OP(roots.below.re, "arctan2", roots.above.re);
+    /* The roots of a number with an infinite imaginary part forget its real one. */
+    half = WHERE(OF("isnan", z.re), z.re, half);
     return (Complex){OP(half, "+", half), OF("-", roots.height)};
 }
 

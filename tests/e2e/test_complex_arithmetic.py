@@ -138,6 +138,16 @@ def test_inverses_and_tangents_hold_over_the_whole_plane(each, dtype):
             np.testing.assert_array_equal(np.signbit(part(got)), np.signbit(part(want)), name)
 
 
+@pytest.mark.parametrize("name", [*INVERSES, "tan", "tanh"])
+def test_a_nan_is_never_lost(host, name):
+    z = specials("complex128")
+    got, want = host.array("eval", f"{name}(z)", f"z={host.store(z)}"), NAMES[name](z)
+    known = ~np.isnan(got)
+    for part in (np.real, np.imag):
+        np.testing.assert_allclose(part(got[known]), part(want[known]), rtol=1e-14)
+    assert name not in ("tan", "tanh") or (known == ~np.isnan(want)).all()
+
+
 @pytest.mark.parametrize("dtype", COMPLEX)
 def test_expm1_and_log1p_keep_small_values(host, dtype):
     """Against their series, since NumPy's log1p rounds 1 + z first."""
