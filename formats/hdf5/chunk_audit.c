@@ -1,6 +1,7 @@
 #include "formats/hdf5/chunk_audit.h"
 
 #include "formats/chunk_grid.h"
+#include "formats/hdf5/chunk_index.h"
 #include "formats/hdf5/decoded_size.h"
 #include "formats/hdf5/files.h"
 
@@ -70,7 +71,7 @@ static hid_t open_mapped(const Mapping *mapping, Error *error)
     return dataset;
 }
 
-static bool audit_chunks(Walk walk, const Mapping *mapping, hid_t space, const Box *bounds)
+static bool audit_chunks(Walk walk, Mapping *mapping, hid_t space, const Box *bounds)
 {
     const char *label = mapping->path ? mapping->path : walk.label;
     hid_t dataset = mapping->path ? H5I_INVALID_HID : walk.dataset;
@@ -83,7 +84,9 @@ static bool audit_chunks(Walk walk, const Mapping *mapping, hid_t space, const B
             continue;
         if (dataset < 0)
             dataset = open_mapped(mapping, walk.error);
-        sound = dataset >= 0 && h5_check_decoded_size(dataset, visit.origin, label, walk.error);
+        sound =
+            dataset >= 0 && h5_check_decoded_size(dataset, visit.origin, label, walk.error) &&
+            h5_check_absence(dataset, visit.origin, &mapping->index_is_sound, label, walk.error);
         *place = sound ? hash : 0;
     }
     if (mapping->path)
@@ -92,7 +95,7 @@ static bool audit_chunks(Walk walk, const Mapping *mapping, hid_t space, const B
 }
 
 /* A mapping that makes no sense is left to the library, which refuses it. */
-static bool audit_mapping(Walk walk, const Mapping *mapping, hid_t space)
+static bool audit_mapping(Walk walk, Mapping *mapping, hid_t space)
 {
     Box bounds;
     if (!bounds_of(space, &bounds))
@@ -101,7 +104,7 @@ static bool audit_mapping(Walk walk, const Mapping *mapping, hid_t space)
         return bounds.size.rank != mapping->chunks->rank ||
                audit_chunks(walk, mapping, space, &bounds);
     bool sound = true;
-    for (const Mapping *source = mapping->sources; sound && source; source = source->next) {
+    for (Mapping *source = mapping->sources; sound && source; source = source->next) {
         if (source->rows.last < bounds.start[0] ||
             source->rows.first >= bounds.start[0] + bounds.size.dim[0] ||
             H5Sget_select_npoints(source->to) <= 0)

@@ -1,6 +1,7 @@
 #include "formats/hdf5/chunk_reader.h"
 
 #include "core/sizes.h"
+#include "formats/hdf5/chunk_index.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/transfer.h"
 
@@ -43,7 +44,7 @@ static Box valid_part(const Source *source, const int64_t *origin)
 }
 
 /* HDF5 supplies fill values, and explains whatever kept the chunk from being fetched. */
-static bool read_through_library(const ChunkReader *reader, const Box *valid, uint8_t *spare,
+static bool read_through_library(ChunkReader *reader, const Box *valid, uint8_t *spare,
                                  uint8_t *out, Error *error)
 {
     const Source *source = reader->source;
@@ -53,7 +54,9 @@ static bool read_through_library(const ChunkReader *reader, const Box *valid, ui
     h5_register_codecs();
     H5Transfer transfer = {reader->dataset, reader->memory_type, chunks, source->label,
                            .read_into = spare};
-    bool read = h5_transfer(&transfer, valid, error);
+    bool read = h5_transfer(&transfer, valid, error) &&
+                h5_check_absence(reader->dataset, valid->start, &reader->index_is_sound,
+                                 source->label, error);
     read = h5_finish(read, "read", error);
     Selection selection = selection_of(valid, NULL);
     ChunkVisit visit = {0};
@@ -82,7 +85,7 @@ static int64_t decode_expanded(const ChunkReader *reader, const int64_t *origin,
 }
 
 /* Into `out`, or else into `buffer[0]`. */
-static bool decode_with(const ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
+static bool decode_with(ChunkReader *reader, const int64_t *origin, uint8_t *buffer[2],
                         uint8_t *out, Error *error)
 {
     Source *source = reader->source;
@@ -111,7 +114,7 @@ static bool decode_with(const ChunkReader *reader, const int64_t *origin, uint8_
 }
 
 /* Returns the whole chunk, or NULL: in `out`, or in a borrowed buffer if that is NULL. */
-static uint8_t *decode(const ChunkReader *reader, const int64_t *origin, uint8_t *out, Error *error)
+static uint8_t *decode(ChunkReader *reader, const int64_t *origin, uint8_t *out, Error *error)
 {
     uint8_t *buffer[] = {chunk_cache_borrow(reader->cache), chunk_cache_borrow(reader->cache)};
     bool decoded = buffer[0] && buffer[1] ? decode_with(reader, origin, buffer, out, error)
@@ -132,7 +135,7 @@ static int64_t chunk_number(const Source *source, const int64_t *origin)
     return number;
 }
 
-static bool read_through_cache(const ChunkReader *reader, const ChunkVisit *visit,
+static bool read_through_cache(ChunkReader *reader, const ChunkVisit *visit,
                                const Selection *selection, void *data, Error *error)
 {
     const Source *source = reader->source;
@@ -156,7 +159,7 @@ static bool read_through_cache(const ChunkReader *reader, const ChunkVisit *visi
     return decoded != NULL;
 }
 
-bool chunk_reader_read(const ChunkReader *reader, const Box *box, const int64_t *step, void *data,
+bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step, void *data,
                        Error *error)
 {
     const Shape *chunks = &reader->source->storage.chunks;

@@ -14,7 +14,8 @@ typedef struct {
     StoredChunks stored;
     CodecChain chain;
     bool edges_are_unfiltered;
-    ChunkCache *cache; /* NULL if the dataset must go through HDF5 itself */
+    bool index_is_sound; /* for h5_check_absence; guarded by the library's lock */
+    ChunkCache *cache;   /* NULL if the dataset must go through HDF5 itself */
 } ChunkReader;
 
 /* For a dataset whose stored type is its memory type. Call it with the lock held, and the first
@@ -22,7 +23,7 @@ typedef struct {
 bool chunk_reader_open(ChunkReader *reader, Error *error);
 
 /* As SourceOps.read_every. */
-bool chunk_reader_read(const ChunkReader *reader, const Box *box, const int64_t *step, void *data,
+bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step, void *data,
                        Error *error);
 
 #endif

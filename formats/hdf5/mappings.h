@@ -15,7 +15,8 @@ typedef struct {
 /* A dataset, and those of its sources that have filters somewhere beneath them. */
 typedef struct Mapping Mapping;
 struct Mapping {
-    Shape *chunks; /* NULL unless it is chunked and has filters */
+    Shape *chunks;       /* NULL unless it is chunked and has filters */
+    bool index_is_sound; /* for h5_check_absence */
     Mapping *sources, *next;
 
     /* For a source only. */

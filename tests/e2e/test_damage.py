@@ -121,6 +121,27 @@ def test_a_stored_chunk_size_that_lies(host, stated, compression):
     assert "crashed" not in refusal(host)
 
 
+@pytest.mark.parametrize("rows", [211, 150], ids=["full", "with a gap"])
+@pytest.mark.parametrize("filters", [{}, {"compression": "gzip"}, {"scaleoffset": 0}], ids=str)
+def test_an_index_that_has_lost_a_chunk(host, filters, rows):
+    """HDF5 would take that chunk for one that was never written."""
+    want = np.where(np.arange(211)[:, None] < rows, X, 0)
+    with host.hdf5("x.h5", libver="earliest") as file:
+        x = file.create_dataset("x", X.shape, X.dtype, chunks=(101, 200), **filters)
+        x[:rows] = X[:rows]
+        size = x.id.get_chunk_info_by_coord((101, 200)).size
+        layout = h5py.VirtualLayout(X.shape, X.dtype)
+        layout[:] = h5py.VirtualSource("x.h5", "x", X.shape)
+    with host.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("x", layout)
+    names = ["x.h5", "virtual.h5"] if filters else ["x.h5"]
+    for name in names:
+        assert_same_bits(host.array("convert", name), want)
+    patch(host, "<2I3Q", (size, 0, 101, 200, 0), (size, 0, 101, 400, 0))
+    for name in names:
+        assert "index" in host.error(65, "eval", "sum(x)", f"x={name}")
+
+
 CODECS = {
     "gzip": {"compression": "gzip"},
     "gzip, shuffle, fletcher32": {"compression": "gzip", "shuffle": True, "fletcher32": True},
