@@ -18,7 +18,7 @@ static bool list_parts(const char *text, const char *output, StringList *paths, 
     int before = paths->count;
     if (!name.is_pattern)
         return string_list_add(paths, name.path) || fail_no_memory(error);
-    return pattern_list(name.path, output, paths, error) &&
+    return pattern_list(name.path, &(Exclusion){.path = output}, paths, error) &&
            (paths->count > before ||
             fail(error, ERROR_NOT_FOUND, "%s: matches only the output", text));
 }

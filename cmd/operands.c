@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Operands *operands;
     const OutputOptions *options;
+    const OutputName *target;
     const char *output;   /* its path, or NULL */
     const char *excluded; /* from patterns */
     bool keeps_packing;
@@ -29,8 +30,10 @@ static bool add_stamps(const Opening *self, Pending *array, Error *error)
     const ArrayName *name = &array->name;
     FileStamps *stamps = &self->operands->stamps;
     digest_add_string(&stamps->digest, name->label + strlen(name->path));
+    Exclusion exclusion = {.path = self->excluded};
     bool listed =
-        !name->is_pattern || pattern_list(name->path, self->excluded, &array->matches, error);
+        (!name->is_pattern || pattern_list(name->path, &exclusion, &array->matches, error)) &&
+        (!exclusion.was_matched || output_check_skipped(self->target, name, error));
     stamps_add_all(stamps, &array->matches, self->output);
     if (!name->is_pattern)
         stamps_add(stamps, name->path, self->output);
@@ -112,6 +115,7 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
         return false;
     self->operands = operands;
     self->options = output;
+    self->target = target;
     self->output = output->name ? target->path : NULL;
     self->excluded = output->name ? excluded.path : NULL;
     self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target->format);

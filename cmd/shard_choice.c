@@ -3,7 +3,7 @@
 #include "core/sizes.h"
 #include "formats/part.h"
 #include "formats/pattern.h"
-#include "formats/staged_file.h"
+#include "formats/stream_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -102,10 +102,7 @@ static bool fill_in(const char **name, Options *options, Error *error)
     if (!*name)
         return true;
     Text filled = {0};
-    const char *rest = *name;
-    for (const char *mark; (mark = strstr(rest, SHARD_MARK)); rest = mark + strlen(SHARD_MARK))
-        text_printf(&filled, "%.*s%d", (int)(mark - rest), rest, options->output.shard.index);
-    text_add(&filled, rest);
+    pattern_fill_marks(&filled, *name, options->output.shard.index);
     StringList *owned = &options->owned;
     bool added = !filled.failed && string_list_add(owned, text_string(&filled));
     text_free(&filled);

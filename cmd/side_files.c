@@ -3,7 +3,7 @@
 #include "core/io.h"
 #include "formats/array_name.h"
 #include "formats/pattern.h"
-#include "formats/staged_file.h"
+#include "formats/stream_names.h"
 
 static bool is_same_path(const char *a, const char *b)
 {

@@ -132,20 +132,24 @@ bool path_relative(char out[PATH_MAX], const char *from, const char *to)
            (int)(PATH_MAX - used - 3);
 }
 
+bool path_follow_link(char path[PATH_MAX])
+{
+    char link[PATH_MAX];
+    ssize_t length = readlink(path, link, sizeof link - 1);
+    errno = 0;
+    if (length < 0)
+        return false;
+    link[length] = '\0';
+    return path_beside(path, path, link);
+}
+
 bool path_follow_links(char target[PATH_MAX], const char *path)
 {
-    enum { MAX_LINKS = 40 };
     if (!path_beside(target, "", path))
         return false;
-    for (int links = 0; links < MAX_LINKS; links++) {
-        char link[PATH_MAX];
-        ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0)
-            return true;
-        link[length] = '\0';
-        if (!path_beside(target, target, link))
-            return false;
-    }
+    for (int links = 0; links < MAX_LINKS; links++)
+        if (!path_follow_link(target))
+            return errno == 0;
     errno = ELOOP;
     return false;
 }

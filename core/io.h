@@ -36,6 +36,12 @@ bool path_beside(char out[PATH_MAX], const char *path, const char *name);
  * folders are resolved, and one in the last part of `to` is kept. */
 bool path_relative(char out[PATH_MAX], const char *from, const char *to);
 
+enum { MAX_LINKS = 40 };
+
+/* Replaces a symbolic link by its target. False if that is too long, or with errno 0 for no link.
+ */
+bool path_follow_link(char path[PATH_MAX]);
+
 /* Follows a path's last part through symbolic links, even to a target that does not exist yet. */
 bool path_follow_links(char target[PATH_MAX], const char *path);
 

@@ -5,7 +5,7 @@
 
 #include "core/digest.h"
 #include "core/io.h"
-#include "formats/staged_file.h"
+#include "formats/stream_names.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/output_name.h"
 #include "formats/picture/picture.h"
-#include "formats/staged_file.h"
+#include "formats/stream_names.h"
 #include "formats/stream_sink.h"
 
 #include <stdio.h>
@@ -155,6 +155,12 @@ bool output_is_current(const OutputName *name, struct timespec newest_input)
         return false;
     return format_is_hdf5(name->format) ? hdf5_is_current(name)
                                         : !time_is_before(status.st_mtim, newest_input);
+}
+
+bool output_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+{
+    return !format_is_hdf5(name->format) || name->options->shard.count > 0 ||
+           hdf5_check_skipped(name, pattern, error);
 }
 
 bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,

@@ -2,6 +2,7 @@
 #ifndef FORMATS_OUTPUT_NAME_H
 #define FORMATS_OUTPUT_NAME_H
 
+#include "formats/array_name.h"
 #include "formats/sink.h"
 
 #include <limits.h>
@@ -38,5 +39,9 @@ Sink *sink_open(const OutputName *name, const Result *result, Error *error);
 /* For --update: whether the output was made by the job in its options, or in a format that cannot
  * tell, is no older than `newest_input`. */
 bool output_is_current(const OutputName *name, struct timespec newest_input);
+
+/* For a pattern that has passed over the output's file. Fails with ERROR_USAGE if the file has a
+ * dataset for it that this job would not write, since that may be an input or another result. */
+bool output_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error);
 
 #endif

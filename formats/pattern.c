@@ -131,38 +131,61 @@ static bool has_name(const char *path, const char *names)
     return !*path;
 }
 
-static bool is_a_part(const char *path)
+static bool is_at(const char *path, const char *other_path)
+{
+    struct stat own;
+    struct stat other;
+    return look_at_file(other_path, &other) == 0 && look_at_file(path, &own) == 0 &&
+           same_file(&own, &other);
+}
+
+void pattern_fill_marks(Text *out, const char *names, int shard)
+{
+    for (const char *mark; (mark = strstr(names, SHARD_MARK)); names = mark + strlen(SHARD_MARK))
+        text_printf(out, "%.*s%d", (int)(mark - names), names, shard);
+    text_add(out, names);
+}
+
+/* Whether the file is a part, and lies where `names` would put one of its number. */
+static bool is_part_among(const char *path, const char *names)
 {
     PartLabel label;
     Text dataset = {0};
+    Text place = {0};
     Error error;
-    bool found = part_read_label(path, &label, &dataset, &error);
+    bool is_part = part_read_label(path, &label, &dataset, &error);
+    if (is_part)
+        pattern_fill_marks(&place, names, label.shard.index);
+    if (place.failed)
+        listing_errno = ENOMEM;
+    is_part = is_part && is_at(path, text_string(&place));
     text_free(&dataset);
-    return found;
+    text_free(&place);
+    return is_part;
 }
 
 static bool is_excluded(const char *path, const char *excluded)
 {
-    struct stat own;
-    struct stat other;
     if (strstr(excluded, SHARD_MARK))
-        return has_name(basename(path), basename(excluded)) && is_a_part(path);
-    return look_at_file(excluded, &other) == 0 && look_at_file(path, &own) == 0 &&
-           same_file(&own, &other);
+        return has_name(basename(path), basename(excluded)) && is_part_among(path, excluded);
+    return is_at(path, excluded);
 }
 
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error)
+bool pattern_list(const char *pattern, Exclusion *exclusion, StringList *paths, Error *error)
 {
     glob_t found;
     bool stopped = find(pattern, stop_unless_absent, &found) == GLOB_ABORTED;
     bool listed = listing_errno != ENOMEM;
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
-    for (size_t i = 0; listed && i < found.gl_pathc; i++)
-        if (!excluded || !is_excluded(found.gl_pathv[i], excluded))
+    for (size_t i = 0; listed && i < found.gl_pathc; i++) {
+        if (exclusion && exclusion->path && is_excluded(found.gl_pathv[i], exclusion->path))
+            exclusion->was_matched = true;
+        else
             listed = string_list_add(paths, found.gl_pathv[i]);
+    }
     globfree(&found);
-    if (!listed)
+    if (!listed || listing_errno == ENOMEM)
         return fail_no_memory(error);
     if (stopped)
         return fail(error, ERROR_IO, "%s: a folder that it passes through cannot be read", pattern);

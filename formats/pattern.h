@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/string_list.h"
+#include "core/text.h"
 
 /* Stands for the number of a shard in the name of an output. */
 #define SHARD_MARK "{shard}"
@@ -11,9 +12,17 @@
 /* Also true if that cannot be told, which listing then explains. */
 bool pattern_matches_any(const char *pattern);
 
-/* Adds their paths in natural order, 2 before 10, but not that of the file `excluded`, which may be
- * NULL, or if that has SHARD_MARK, of any part with such a name. Fails if a folder on the way
- * cannot be read. */
-bool pattern_list(const char *pattern, const char *excluded, StringList *paths, Error *error);
+/* Adds `names` with the number in place of each SHARD_MARK. */
+void pattern_fill_marks(Text *out, const char *names, int shard);
+
+/* A file for a pattern to pass over, or with SHARD_MARK in its path, the parts that lie there. */
+typedef struct {
+    const char *path; /* or NULL */
+    bool was_matched;
+} Exclusion;
+
+/* Adds their paths in natural order, 2 before 10. `exclusion` may be NULL. Fails if a folder on the
+ * way cannot be read. */
+bool pattern_list(const char *pattern, Exclusion *exclusion, StringList *paths, Error *error);
 
 #endif

@@ -2,36 +2,17 @@
 
 #include "core/io.h"
 #include "core/signals.h"
-#include "core/sizes.h"
+#include "formats/file_copy.h"
 #include "formats/hidden_files.h"
+#include "formats/stream_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-/* The descriptor that `path` stands for, or -1. Reopening one would lose its offset. */
-static int standard_stream(const char *path)
-{
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    if (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0) {
-        char *end;
-        long fd = strtol(path + strlen("/dev/fd/"), &end, 10);
-        return *end || fd < 1 || fd > INT_MAX ? -1 : (int)fd;
-    }
-    return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
-}
-
-bool output_is_stream(const char *path)
-{
-    struct stat status;
-    return standard_stream(path) >= 0 ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
+enum { OWN_ACCESS = S_IRUSR | S_IWUSR };
 
 bool staged_file_refuse(const StagedFile *file, Error *error)
 {
@@ -81,19 +62,15 @@ static bool take_hidden_name(StagedFile *file)
     return file->fd >= 0;
 }
 
-/* Only root may give a file away, and some file systems have no modes: all of this is optional. */
-static void keep_permissions(const StagedFile *file)
+/* HDF5 opens the file again by its path, whatever the umask or the old file's mode. */
+static void lift_mode(StagedFile *file)
 {
-    static const char ACL[] = "system.posix_acl_access";
-    if (fchown(file->fd, file->old.st_uid, file->old.st_gid) != 0)
-        (void)!fchown(file->fd, (uid_t)-1, file->old.st_gid);
-    char list[4096];
-    ssize_t bytes = getxattr(file->target, ACL, list, sizeof list);
-    if (bytes > 0)
-        fsetxattr(file->fd, ACL, list, (size_t)bytes, 0);
-    else if (errno == ENODATA)
-        fremovexattr(file->fd, ACL);
-    fchmod(file->fd, file->old.st_mode & 0777);
+    struct stat status;
+    if (fstat(file->fd, &status) != 0)
+        return;
+    file->mode = status.st_mode & 0777;
+    file->mode_is_lifted =
+        (file->mode & OWN_ACCESS) != OWN_ACCESS && fchmod(file->fd, file->mode | OWN_ACCESS) == 0;
 }
 
 /* A nameless file vanishes even on SIGKILL, but not every file system has them. */
@@ -114,7 +91,7 @@ static bool create_staged(StagedFile *file)
 
 bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error)
 {
-    int stream = standard_stream(path);
+    int stream = output_descriptor(path);
     *file = (StagedFile){.fd = -1};
     snprintf(file->label, sizeof file->label, "%s",
              strcmp(path, "-") == 0 ? "standard output" : path);
@@ -140,26 +117,11 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
         return fail_to_create(file, error);
     hidden_file_lock(file->fd);
     if (file->replaces)
-        keep_permissions(file);
+        file_copy_permissions(file->target, &file->old, file->fd);
+    lift_mode(file);
     /* Only such runs can be killed while they have a hidden name. */
     return !((file->named || file->replaces) && hidden_files_sweep(file->target)) ||
            fail(error, ERROR_LOCKED, "%s: another run is writing it; try later", file->label);
-}
-
-static bool copy_contents(int from, int to)
-{
-    /* The kernel shares blocks where it can. The loop after it copies whatever it would not. */
-    off_t in = 0;
-    off_t out = 0;
-    while (copy_file_range(from, &in, to, &out, GIB, 0) > 0)
-        continue;
-    char piece[1 << 18];
-    for (;;) {
-        int64_t got = read_at(from, piece, sizeof piece, out);
-        if (got <= 0 || !write_at(to, piece, got, out))
-            return got == 0;
-        out += got;
-    }
 }
 
 bool staged_file_copy_target(StagedFile *file, Error *error)
@@ -167,7 +129,8 @@ bool staged_file_copy_target(StagedFile *file, Error *error)
     int from = open(file->target, O_RDONLY | O_CLOEXEC);
     if (from < 0)
         return fail_to_create(file, error);
-    bool copied = copy_contents(from, file->fd) || staged_file_fail(file, error);
+    bool copied = file_copy_contents(from, file->fd) || staged_file_fail(file, error);
+    file_copy_user_attributes(from, file->fd);
     close(from);
     return copied;
 }
@@ -242,7 +205,8 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
     if (file->in_place)
         return true;
     sync |= file->replaces;
-    if (sync && fsync(file->fd) != 0)
+    if ((file->mode_is_lifted && fchmod(file->fd, file->mode) != 0) ||
+        (sync && fsync(file->fd) != 0))
         return staged_file_fail(file, error);
     if (!publish(file, error))
         return false;

@@ -17,12 +17,11 @@ typedef struct {
     bool named;    /* `hidden` is, which must not be left behind */
     bool in_place; /* a pipe or device, written directly */
     bool replaces;
+    mode_t mode;           /* that it will end with */
+    bool mode_is_lifted;   /* until the commit, to let its owner read and write */
     struct stat old;       /* the target, if it is replaced */
     bool target_must_stay; /* as it is until the commit, or else that fails with ERROR_LOCKED */
 } StagedFile;
-
-/* Whether `path` is "-" or names a pipe, device or standard stream, which cannot be staged. */
-bool output_is_stream(const char *path);
 
 /* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced, and with
  * ERROR_LOCKED if another run has a hidden file for it. Whatever the result,
@@ -32,7 +31,7 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
 /* Says that the target exists and may not be replaced. Returns false. */
 bool staged_file_refuse(const StagedFile *file, Error *error);
 
-/* Fills the staged file with the contents of the file that it replaces. */
+/* Fills the staged file with the contents and user attributes of the file that it replaces. */
 bool staged_file_copy_target(StagedFile *file, Error *error);
 
 /* Writes `text` at the file's position. Fails also if the text is incomplete. */

@@ -5,6 +5,7 @@
 #include "formats/gzip_writer.h"
 #include "formats/npy.h"
 #include "formats/staged_file.h"
+#include "formats/stream_names.h"
 
 #include <stdlib.h>
 #include <unistd.h>

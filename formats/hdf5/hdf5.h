@@ -24,6 +24,9 @@ bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *
 /* Whether the dataset is there, and was made by the job in the options. */
 bool hdf5_is_current(const OutputName *name);
 
+/* As output_check_skipped. */
+bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error);
+
 /* The chunks that an output of this result would have; rank 0 for none. */
 bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error);

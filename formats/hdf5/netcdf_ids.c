@@ -84,6 +84,18 @@ static bool for_each_dataset(hid_t file, const StringList *paths, Numbering *num
     return done;
 }
 
+bool h5_is_netcdf(hid_t file)
+{
+    StringList paths = {0};
+    bool found = H5Aexists(file, "_NCProperties") > 0;
+    if (!found)
+        h5_find_datasets(file, "", &paths);
+    for (int i = 0; !found && i < paths.count; i++)
+        found = H5Aexists_by_name(file, paths.items[i], OWN_ID, H5P_DEFAULT) > 0;
+    string_list_free(&paths);
+    return found;
+}
+
 bool h5_number_dimensions(hid_t file)
 {
     StringList paths = {0};

@@ -4,6 +4,9 @@
 
 #include "formats/hdf5/library.h"
 
+/* Whether netCDF has written the file, or it has numbered dimensions. */
+bool h5_is_netcdf(hid_t file);
+
 /* Numbers the file's scales from 0 without gaps, as readers of the classic model expect: those that
  * had numbers in their old order, and then the new ones. */
 bool h5_number_dimensions(hid_t file);

@@ -3,10 +3,10 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "formats/foreign.h"
-#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/lookup.h"
+#include "formats/hdf5/netcdf_ids.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/shapes.h"
 
@@ -36,7 +36,7 @@ static hid_t group_creation(const H5Output *output, hid_t class)
     return creation;
 }
 
-static void tidy_path(char *path, const char *typed)
+void h5_tidy_path(char path[PATH_MAX + 1], const char *typed)
 {
     char *end = path;
     typed = *typed ? typed : "data";
@@ -57,14 +57,18 @@ static bool look_for_hdf5(const OutputName *name, bool *found, Error *error)
     const char *path = name->path;
     char head[INPUT_MAX_PEEK] = {0};
     Input *input = input_open(path, path, error);
-    bool looked = input && input_peek(input, head, sizeof head, error) >= 0 &&
-                  hdf5_recognise(input, head, found, error);
+    int64_t bytes = input ? input_peek(input, head, sizeof head, error) : -1;
+    bool looked = bytes >= 0 && hdf5_recognise(input, head, found, error);
     if (!looked && error->kind == ERROR_NOT_FOUND)
         error->kind = ERROR_CANNOT_CREATE;
     input_close(input);
     if (looked && !*found && name->dataset[0] && foreign_file_has_variables(head, sizeof head))
         return fail(error, ERROR_CANNOT_CREATE, "%s: nothing can be added, since it %s", path,
                     foreign_file_advice(head, sizeof head));
+    /* A part is replaced whole. Any other file may be HDF5 that has lost only its signature. */
+    if (looked && !*found && name->dataset[0] && bytes > 0 && name->options->shard.count == 0)
+        return fail(error, ERROR_CANNOT_CREATE,
+                    "%s: is damaged or not HDF5, so nothing can be added; move or delete it", path);
     return looked;
 }
 
@@ -91,6 +95,7 @@ static bool check_existing(H5Output *output, const OutputName *name, hid_t acces
                     "%s: is a damaged HDF5 file, so nothing can be added; move or delete it",
                     name->path);
     }
+    output->is_netcdf = output->is_netcdf || h5_is_netcdf(file);
     h5_find_namesake(file, output->path);
     output->replaces = H5Lexists(file, path, access) > 0;
     hid_t object = output->replaces ? H5Oopen(file, path, access) : H5I_INVALID_HID;
@@ -161,7 +166,7 @@ static bool make_groups(H5Output *output, hid_t access, Error *error)
 
 bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
 {
-    tidy_path(output->path, name->dataset);
+    h5_tidy_path(output->path, name->dataset);
     output->is_netcdf = name->format == FORMAT_NETCDF;
     StagedFile *staged = &output->staged;
     bool adds = false;
@@ -183,29 +188,6 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
                   open_staged(output, error) && make_groups(output, access, error);
     h5_release(access);
     return opened;
-}
-
-bool hdf5_is_current(const OutputName *name)
-{
-    char path[PATH_MAX + 1];
-    tidy_path(path, name->dataset);
-    if (name->options->shard.count > 0)
-        return h5_part_is_current(name, path);
-    Error ignored;
-    Text stored = {0};
-    h5_lock(name->path);
-    hid_t file = h5_open_path(name->path, name->path, &ignored);
-    if (file >= 0)
-        h5_find_namesake(file, path);
-    hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
-    if (dataset >= 0)
-        h5_attribute_string(dataset, H5_JOB_ATTRIBUTE, 0, &stored);
-    h5_release(dataset);
-    h5_release(file);
-    h5_unlock();
-    bool is_current = strcmp(text_string(&stored), name->options->job) == 0;
-    text_free(&stored);
-    return is_current;
 }
 
 bool h5_output_flush(H5Output *output, Error *error)

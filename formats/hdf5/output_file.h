@@ -13,9 +13,9 @@ typedef struct {
     StagedFile staged;
     char path[PATH_MAX + 1]; /* of the dataset, from the root, with single slashes */
     bool is_contiguous;      /* the dataset will be; set by the caller */
-    bool is_netcdf;
-    bool is_new;   /* the file is */
-    bool replaces; /* the path is in use */
+    bool is_netcdf;          /* by its name, or by what it holds */
+    bool is_new;             /* the file is */
+    bool replaces;           /* the path is in use */
     hid_t file;
     hid_t dataset;
 } H5Output;
@@ -27,6 +27,9 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error);
 
 /* Closes the dataset and the file, which writes what HDF5 has cached. May be repeated. */
 bool h5_output_flush(H5Output *output, Error *error);
+
+/* The path of an output's dataset as H5Output has it, from the one that was typed. */
+void h5_tidy_path(char path[PATH_MAX + 1], const char *typed);
 
 /* Negative if it fails. */
 hid_t h5_create_group(const H5Output *output, const char *path);

@@ -1,3 +1,7 @@
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 from harness import DEVICE, Gpuproc
 
@@ -16,6 +20,16 @@ def pytest_report_header():
 def host(tmp_path):
     """gpuproc on the host engine, for what does not depend on the engine."""
     return Gpuproc(tmp_path, "host")
+
+
+@pytest.fixture
+def public():
+    """gpuproc in a folder that any user can enter, which pytest's own are not."""
+    mask = os.umask(0o022)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Gpuproc(Path(folder), "host")
+    os.umask(mask)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -72,6 +73,14 @@ def start_fed_slowly(gpuproc, output, **options):
     run.stdin.write(bytes(5_000_000))
     run.stdin.flush()
     return run
+
+
+def unprivileged(gpuproc):
+    """The options of a run that file modes bind, as they do not bind root."""
+    if os.geteuid() != 0:
+        return {}
+    program = shutil.copy(PROGRAM, gpuproc.folder)
+    return {"executable": program, "user": 65534, "group": 65534, "extra_groups": []}
 
 
 class Gpuproc:

@@ -419,3 +419,15 @@ def test_a_fill_value_must_fit_float16(host):
         host.text(*convert, f"_FillValue={value}")
         with host.hdf5("out.h5", "r") as file:
             np.testing.assert_equal(file["data"].attrs["_FillValue"], np.float16(value))
+
+
+@pytest.mark.parametrize("writer", ["netCDF4", "gpuproc"])
+def test_a_netcdf_file_stays_one_under_any_name(host, writer):
+    """netCDF cannot open a file in which only some of a variable's axes have scales."""
+    write_netcdf(host, "in.nc")
+    host.run("convert", "in.nc:/t", "-o", "own.nc:/t")
+    shutil.copy(host.folder / ("in.nc" if writer == "netCDF4" else "own.nc"), host.folder / "t.h5")
+    host.run("convert", "in.nc:/t[..., None]", "-o", "t.h5:/f")
+    with netCDF4.Dataset(host.folder / "t.h5") as file:
+        assert file["f"].dimensions == (*DIMENSIONS, "dim_3")
+        np.testing.assert_array_equal(file["f"][..., 0], file["t"][:])

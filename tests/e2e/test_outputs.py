@@ -10,7 +10,14 @@ import tempfile
 import h5py
 import numpy as np
 import pytest
-from harness import FLOATS, assert_same_bits, npy_bytes, random_values, start_fed_slowly
+from harness import (
+    FLOATS,
+    assert_same_bits,
+    npy_bytes,
+    random_values,
+    start_fed_slowly,
+    unprivileged,
+)
 
 A = np.arange(600, dtype=np.int32).reshape(20, 30)
 
@@ -140,6 +147,64 @@ def test_replacing_keeps_permissions_and_links(host):
     assert_same_bits(host.load("real.npy"), A * 2)
     assert (host.folder / "link.npy").is_symlink()
     assert (host.folder / "real.npy").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("output", ["out.npy", "out.h5"])
+def test_a_umask_may_make_outputs_read_only(public, output):
+    os.chmod(public.folder, 0o777)
+    public.run("convert", 7, "-o", output, umask=0o222, **unprivileged(public))
+    assert public.load(output) == 7
+    assert (public.folder / output).stat().st_mode & 0o777 == 0o444
+
+
+@pytest.mark.parametrize("written", [[], [0], [5], [1, 3]])
+def test_adding_a_dataset_keeps_holes(host, written):
+    want = np.zeros((6, 2**21), "u1")
+    want[written, :9999] = 7
+    with host.hdf5("out.h5") as file:
+        kept = file.create_dataset("kept", want.shape, "u1", fill_time="never")
+        kept[0, 0] = 0
+        for row in written:
+            kept[row, :9999] = 7
+    path = host.folder / "out.h5"
+    before = path.stat().st_blocks
+    assert host.array("convert", 8, output="out.h5:/new") == 8
+    assert_same_bits(host.load("out.h5:/kept"), want)
+    assert path.stat().st_blocks < before + 1000
+
+
+def test_adding_a_dataset_keeps_extended_attributes(host):
+    host.run("convert", 7, "-o", "out.h5:/kept")
+    path, want = host.folder / "out.h5", {"user.origin": b"beamline", "user.empty": b""}
+    try:
+        for name, value in want.items():
+            os.setxattr(path, name, value)
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    host.run("convert", 8, "-o", "out.h5:/new")
+    assert {name: os.getxattr(path, name) for name in want} == want
+
+
+@pytest.mark.parametrize("option", ["--force", "--update"])
+def test_a_named_dataset_never_replaces_a_whole_file(host, option):
+    host.run("convert", 7, "-o", "out.h5:/kept")
+    damaged = b"X" + (host.folder / "out.h5").read_bytes()[1:]
+    host.write("out.h5", damaged)
+    assert "nothing can be added" in host.error(73, "convert", 8, "-o", "out.h5:/new", option)
+    assert (host.folder / "out.h5").read_bytes() == damaged
+    host.write("out.h5", b"")
+    host.run("convert", 8, "-o", "out.h5:/new", option)
+    assert host.load("out.h5:/new") == 8
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link", "fd/1"])
+def test_a_log_is_added_to_by_any_name_of_its_stream(host, name):
+    os.symlink("/dev/stdout", host.folder / "link")
+    os.symlink("/dev/fd", host.folder / "fd")
+    with open(host.folder / host.write("log", b"precious\n"), "ab") as log:
+        host.run("convert", 7, "-o", name, "--format", "text", "-f", stdout=log)
+        host.run("convert", 7, "-o", "out.npy", "--report", name, stdout=log)
+    assert (host.folder / "log").read_bytes().startswith(b"precious\n7\n{")
 
 
 def test_outputs_that_cannot_be_made(host):

@@ -66,6 +66,27 @@ def test_a_pattern_never_matches_the_output(host):
     assert "uses that file" in host.error(64, "print", "*.npy", "--report", "a.npy")
 
 
+@pytest.mark.parametrize("pattern", ["d*.h5:/t", "d*.h5"])
+def test_a_pattern_never_loses_an_input_to_the_output(host, pattern):
+    for number in (1, 2, 3):
+        with host.hdf5(f"d{number}.h5") as file:
+            file["t"] = [number]
+    job = ["eval", "mean(t)", f"t={pattern}"]
+    assert "whose /t" in host.error(64, *job, "-o", "d3.h5:/mean", "--update")
+    for _ in range(2):
+        assert host.array(*job, output="daily.h5:/mean") == 2
+
+
+def test_a_pattern_passes_over_the_outputs_own_coordinates(host):
+    with host.hdf5("a.h5") as file:
+        file["x"], file["time"] = [5, 6], [1, 2]
+        file["time"].make_scale("time")
+        file["x"].dims[0].attach_scale(file["time"])
+    for _ in range(2):
+        got = host.array("multiply", "*.h5:/x", "*.h5:/time", output="out.h5:/x")
+        assert got.tolist() == [5, 12]
+
+
 def test_a_file_named_like_a_pattern_is_that_file(host):
     host.write("a*.npy", npy_bytes(np.array([1])))
     host.write("ab.npy", npy_bytes(np.array([2])))

@@ -424,6 +424,16 @@ def test_a_pattern_never_matches_another_shards_part(host):
     assert_same_bits(host.array("merge", *parts), X * 2)
 
 
+@pytest.mark.parametrize("folder", ["out", "out{shard}"])
+def test_parts_of_the_same_name_in_another_folder_are_inputs(host, folder):
+    for name in ("in", "out", "out0", "out1"):
+        (host.folder / name).mkdir()
+    host.shards(2, "convert", host.store(np.arange(8)), name="in/p")
+    for _ in range(2):
+        host.shards(2, "eval", "sum(x)", "x=*/p*.h5:/data", name=f"{folder}/p")
+        assert host.text("merge", "out*/p*.h5") == "28\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

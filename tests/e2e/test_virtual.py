@@ -3,15 +3,12 @@
 import fcntl
 import os
 import re
-import shutil
-import tempfile
-from pathlib import Path
 
 import h5py
 import hdf5plugin
 import numpy as np
 import pytest
-from harness import PROGRAM, Gpuproc, assert_same_bits
+from harness import assert_same_bits, unprivileged
 
 
 def store_series(gpuproc, file_form, name_form):
@@ -56,24 +53,6 @@ def test_the_last_file_of_a_series_will_not_open(host):
     last.unlink()
     last.symlink_to("nowhere")
     assert "in2.h5" in host.error(66, "print", "all.h5")
-
-
-@pytest.fixture
-def public():
-    """gpuproc in a folder that any user can enter, which pytest's own are not."""
-    mask = os.umask(0o022)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield Gpuproc(Path(folder), "host")
-    os.umask(mask)
-
-
-def unprivileged(gpuproc):
-    """The options of a run that file modes bind, as they do not bind root."""
-    if os.geteuid() != 0:
-        return {}
-    program = shutil.copy(PROGRAM, gpuproc.folder)
-    return {"executable": program, "user": 65534, "group": 65534, "extra_groups": []}
 
 
 @pytest.mark.parametrize("barred", ["2", "2/in.h5"])

@@ -1,0 +1,81 @@
+/* What an existing output means for a job that has not yet read its inputs. */
+#include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/lookup.h"
+#include "formats/hdf5/output_file.h"
+#include "formats/hdf5/part_file.h"
+#include "formats/hdf5/scales.h"
+
+#include <string.h>
+
+bool hdf5_is_current(const OutputName *name)
+{
+    char path[PATH_MAX + 1];
+    h5_tidy_path(path, name->dataset);
+    if (name->options->shard.count > 0)
+        return h5_part_is_current(name, path);
+    Error ignored;
+    Text stored = {0};
+    h5_lock(name->path);
+    hid_t file = h5_open_path(name->path, name->path, &ignored);
+    if (file >= 0)
+        h5_find_namesake(file, path);
+    hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
+    if (dataset >= 0)
+        h5_attribute_string(dataset, H5_JOB_ATTRIBUTE, 0, &stored);
+    h5_release(dataset);
+    h5_release(file);
+    h5_unlock();
+    bool is_current = strcmp(text_string(&stored), name->options->job) == 0;
+    text_free(&stored);
+    return is_current;
+}
+
+typedef struct {
+    hobj_ref_t wanted;
+    bool found;
+} Search;
+
+static void compare_scale(void *context, int axis, const hobj_ref_t *scale)
+{
+    (void)axis;
+    Search *search = context;
+    search->found |= *scale == search->wanted;
+}
+
+/* Whether `other` is the output's dataset, or its coordinates. */
+static bool belongs_to_output(hid_t file, const OutputName *name, const char *other)
+{
+    char path[PATH_MAX + 1];
+    h5_tidy_path(path, name->dataset);
+    h5_find_namesake(file, path);
+    hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    hobj_ref_t own;
+    Search search = {0};
+    if (dataset >= 0 && H5Rcreate(&own, dataset, ".", H5R_OBJECT, -1) >= 0 &&
+        H5Rcreate(&search.wanted, file, other, H5R_OBJECT, -1) >= 0) {
+        search.found = own == search.wanted;
+        h5_visit_scales(dataset, compare_scale, &search);
+    }
+    h5_release(dataset);
+    return search.found;
+}
+
+bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+{
+    ArrayName member = *pattern;
+    Error cause = {0};
+    h5_lock(name->path);
+    hid_t file = h5_open_path(name->path, name->path, &cause);
+    bool is_clear = file < 0 || !h5_choose_dataset(file, &member, &cause) ||
+                    belongs_to_output(file, name, member.dataset) ||
+                    fail(error, ERROR_USAGE,
+                         "%s: also matches the output's file, whose %s may or may not be an input; "
+                         "write to a file that the pattern does not match",
+                         pattern->label, member.dataset);
+    if (cause.kind == ERROR_LOCKED)
+        is_clear = fail(error, ERROR_LOCKED, "%s", cause.message);
+    h5_release(file);
+    return h5_finish(is_clear, "read", error);
+}
