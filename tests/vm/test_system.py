@@ -146,6 +146,8 @@ def disk(mounted):
 
 
 def leave_free(size):
+    # Btrfs counts data as used only once it is flushed.
+    shell("sync -f .")
     status = os.statvfs(".")
     shell(f"head -c {status.f_bavail * status.f_frsize - size} /dev/zero > filler; sync -f .")
 
@@ -167,9 +169,7 @@ def test_a_full_disk_leaves_the_old_output(disk):
     old = {name: Path(name).read_bytes() for name in ("out.h5", "out.raw")}
     leave_free(8 * MIB)
     noise = "gpuproc generate uniform --shape 2e7 --dtype f4"
-    # Btrfs counts blocks as free that not even root can have.
-    cause = "free|space" if disk == "btrfs" else "free"
-    assert re.search(cause, shell(f"{noise} -o out.raw -f", 74))
+    assert "free" in shell(f"{noise} -o out.raw -f", 74)
     assert "space" in shell(f"{noise} -o out.h5:/new --compress gzip", 74)
     piped = f"{noise} -o - --format raw | gpuproc convert -:dtype=f4 -o out.raw -f"
     assert "space" in shell(piped, 74)
