@@ -1,5 +1,7 @@
 #include "core/dtype.h"
 
+#include "core/float16.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
@@ -71,6 +73,14 @@ uint64_t dtype_max(DType dtype)
     if (dtype == DTYPE_BOOL)
         return 1;
     return UINT64_MAX >> (64 - 8 * dtype_size(dtype) + (dtype_kind(dtype) == 'i'));
+}
+
+double dtype_round(DType dtype, double value)
+{
+    if (dtype != DTYPE_FLOAT16)
+        return dtype == DTYPE_FLOAT32 ? (double)(float)value : value;
+    double rounded = float16_round(value);
+    return fabs(rounded) > FLOAT16_LARGEST ? copysign(HUGE_VAL, value) : rounded;
 }
 
 DType dtype_from_kind(char kind, int size)

@@ -47,6 +47,9 @@ DType dtype_with_parts(DType part);
 int64_t dtype_min(DType dtype);
 uint64_t dtype_max(DType dtype);
 
+/* The nearest value of a float type, with ties to even. It is infinite past the type's range. */
+double dtype_round(DType dtype, double value);
+
 /* The type of that kind letter and size in bytes, or DTYPE_NONE. */
 DType dtype_from_kind(char kind, int size);
 

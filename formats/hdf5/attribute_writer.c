@@ -37,11 +37,12 @@ bool h5_attribute_set_number(hid_t object, const char *name, Number number, DTyp
 {
     uint64_t bits = number.negative ? -number.magnitude : number.magnitude;
     hid_t integer = number.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
+    /* HDF5's own rounding misplaces ties, and may turn the largest values infinite. */
+    double real = dtype_round(dtype, number.real);
     hid_t type = h5_type(dtype);
     hid_t space = H5Screate(H5S_SCALAR);
-    bool stored = dtype_is_float(dtype)
-                      ? store(object, name, type, space, H5T_NATIVE_DOUBLE, &number.real)
-                      : store(object, name, type, space, integer, &bits);
+    bool stored = dtype_is_float(dtype) ? store(object, name, type, space, H5T_NATIVE_DOUBLE, &real)
+                                        : store(object, name, type, space, integer, &bits);
     h5_release(space);
     h5_release(type);
     return stored;

@@ -1,6 +1,5 @@
 #include "formats/hdf5/output_attributes.h"
 
-#include "core/float16.h"
 #include "core/io.h"
 #include "core/signals.h"
 #include "formats/hdf5/attribute_writer.h"
@@ -174,10 +173,8 @@ static bool add_history(const H5Output *output, hid_t object, const char *line)
 
 static bool fits(Number number, DType dtype)
 {
-    if (dtype == DTYPE_FLOAT16)
-        return !isfinite(number.real) || fabs(float16_round(number.real)) <= FLOAT16_LARGEST;
     if (dtype_is_float(dtype))
-        return dtype != DTYPE_FLOAT32 || !isinf((float)number.real) || isinf(number.real);
+        return !isinf(dtype_round(dtype, number.real)) || isinf(number.real);
     return strchr("iu", dtype_kind(dtype)) && !number.is_float &&
            number.magnitude <= (number.negative ? -(uint64_t)dtype_min(dtype) : dtype_max(dtype));
 }

@@ -411,14 +411,21 @@ def test_packing_given_by_hand_is_stored_as_numbers(host):
     host.error(64, "convert", name, "--attr", "DIMENSION_LIST=x", "-o", "x.nc")
 
 
-def test_a_fill_value_must_fit_float16(host):
-    convert = ["convert", host.store([1, 2]), "--dtype", "float16", "-f", "-o", "out.h5", "--attr"]
-    for value in ("1e20", "-65520"):
-        assert "float16" in host.error(64, *convert, f"_FillValue={value}")
-    for value in ("-65504", "65519", "inf", "nan"):
+@pytest.mark.parametrize(
+    ("dtype", "refused", "taken"),
+    [
+        ("float16", "1e20 -65520", "-65504 65519 2049 2047.9 1e-7 6.1e-5 inf nan"),
+        ("float32", "1e39 -3.4028236e38", "3.4028235e38 -3.4028235e38 16777217 1e-45 inf nan"),
+    ],
+)
+def test_a_fill_value_must_fit_and_is_rounded_as_the_data_is(host, dtype, refused, taken):
+    convert = ["convert", host.store([1, 2]), "--dtype", dtype, "-f", "-o", "out.h5", "--attr"]
+    for value in refused.split():
+        assert dtype in host.error(64, *convert, f"_FillValue={value}")
+    for value in taken.split():
         host.text(*convert, f"_FillValue={value}")
         with host.hdf5("out.h5", "r") as file:
-            np.testing.assert_equal(file["data"].attrs["_FillValue"], np.float16(value))
+            np.testing.assert_equal(file["data"].attrs["_FillValue"], np.dtype(dtype).type(value))
 
 
 @pytest.mark.parametrize("writer", ["netCDF4", "gpuproc"])
