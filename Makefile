@@ -106,6 +106,7 @@ threaded_flags = "-q -m 'not large and not unsanitized and not faults' -k '$(1)'
 thread-tools:
 	$(MAKE) $(UNDER_TSAN) $(E2E_TOOLS:$(BUILD)/%=$(BUILD)/threads/%)
 
+test-threads: export TSAN_OPTIONS += suppressions=$(CURDIR)/tests/blas-races.txt
 test-threads: thread-tools
 	setarch -R $(MAKE) test-e2e $(UNDER_TSAN) DEVICE=host \
 		PYTEST_FLAGS=$(call threaded_flags,$(THREADED_TESTS))
