@@ -83,6 +83,11 @@ double dtype_round(DType dtype, double value)
     return fabs(rounded) > FLOAT16_LARGEST ? copysign(HUGE_VAL, value) : rounded;
 }
 
+bool dtype_overflows(DType dtype, double value)
+{
+    return isfinite(value) && isinf(dtype_round(dtype, value));
+}
+
 DType dtype_from_kind(char kind, int size)
 {
     for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)

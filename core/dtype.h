@@ -50,6 +50,9 @@ uint64_t dtype_max(DType dtype);
 /* The nearest value of a float type, with ties to even. It is infinite past the type's range. */
 double dtype_round(DType dtype, double value);
 
+/* Whether a finite value is past a float type's range. */
+bool dtype_overflows(DType dtype, double value);
+
 /* The type of that kind letter and size in bytes, or DTYPE_NONE. */
 DType dtype_from_kind(char kind, int size);
 

@@ -1,6 +1,5 @@
 #include "formats/unpacked_source.h"
 
-#include "core/float16.h"
 #include "core/sizes.h"
 #include "core/widen.h"
 
@@ -26,7 +25,7 @@ bool can_be_stored(Number number, DType dtype)
     if (dtype_is_complex(dtype))
         return false;
     if (dtype_is_float(dtype))
-        return true;
+        return !dtype_overflows(dtype, number.real);
     double range = ldexp(1, 8 * dtype_size(dtype));
     return number.real >= -range / 2 &&
            (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
@@ -39,10 +38,8 @@ static void add_missing(UnpackedSource *self, Number number)
         return;
     double *missing = &self->missing[self->missings];
     uint64_t *bits = &self->missing_bits[self->missings++];
-    if (dtype == DTYPE_FLOAT16) {
-        *missing = float16_round(number.real);
-    } else if (dtype_is_float(dtype)) {
-        *missing = dtype == DTYPE_FLOAT32 ? (double)(float)number.real : number.real;
+    if (dtype_is_float(dtype)) {
+        *missing = dtype_round(dtype, number.real);
     } else {
         uint64_t magnitude = number.is_float ? (uint64_t)fabs(number.real) : number.magnitude;
         *bits = number.real < 0 ? -magnitude : magnitude;

@@ -6,7 +6,6 @@
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -174,7 +173,7 @@ static bool add_history(const H5Output *output, hid_t object, const char *line)
 static bool fits(Number number, DType dtype)
 {
     if (dtype_is_float(dtype))
-        return !isinf(dtype_round(dtype, number.real)) || isinf(number.real);
+        return !dtype_overflows(dtype, number.real);
     return strchr("iu", dtype_kind(dtype)) && !number.is_float &&
            number.magnitude <= (number.negative ? -(uint64_t)dtype_min(dtype) : dtype_max(dtype));
 }

@@ -61,6 +61,9 @@ def test_every_stored_type(host, dtype, scale):
         ),
         (np.float32([1e20, -0.0]), {"missing_value": 1e20}, np.float32([NAN, -0.0])),
         (np.float16([0.1, 6e-8]), {"missing_value": 0.1}, np.float32([NAN, 2.0**-24])),
+        (np.float32([np.inf, 1]), {"missing_value": 1e39}, np.float32([np.inf, 1])),
+        (np.float16([-np.inf, 1]), {"missing_value": -1e5}, np.float32([-np.inf, 1])),
+        (np.float32([np.inf, -np.inf]), {"missing_value": np.inf}, np.float32([NAN, -np.inf])),
         (np.array([1, 0], "i2"), {"missing_value": 65537}, np.float32([1, 0])),
         (np.array([-99, 1], "i4"), {"missing_value": "-99"}, np.float64([NAN, 1])),
         (np.array([1 - 2**63, 2**60]), {"_FillValue": 1 - 2**63}, np.float64([NAN, 2**60])),
@@ -94,3 +97,4 @@ def test_what_cannot_be_decoded_is_refused(host):
     for missing in ("70000", "0.5", "nan"):
         assert "int16" in host.error(65, "print", f"{name}:decode=no,missing={missing}")
     assert "a number" in host.error(64, "print", f"{name}:missing=none")
+    assert "float32" in host.error(65, "print", f"{host.store(np.float32([np.inf]))}:missing=1e39")
