@@ -75,9 +75,8 @@ static void remove_pocl_folder(void)
     nftw(pocl_folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-/* PoCL aborts on a damaged entry of its own cache. So it keeps none, and builds code for any size
- * of work group, which is then whole in ours. It still needs a folder, and one for each run, since
- * it deletes what another may be using. Those of killed runs go after a day. */
+/* PoCL aborts on a damaged entry of its own cache. So that lasts for one run, and PoCL builds code
+ * for any size of work group, which is then whole in ours. Those of killed runs go after a day. */
 static void lend_pocl_a_folder(const char *folder)
 {
     char path[PATH_MAX];
@@ -90,7 +89,8 @@ static void lend_pocl_a_folder(const char *folder)
         return;
     atexit(remove_pocl_folder);
     setenv("POCL_CACHE_DIR", pocl_folder, 0);
-    setenv("POCL_KERNEL_CACHE", "0", 0);
+    /* Without it, PoCL's threads delete files as late as our exit, and abort if one is gone. */
+    setenv("POCL_KERNEL_CACHE", "1", 1);
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }
 

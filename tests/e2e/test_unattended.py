@@ -65,6 +65,14 @@ def test_runs_that_share_a_cached_kernel_leave_each_other_alone(device):
     assert not list(device.folder.glob("cache/pocl/*"))
 
 
+@pytest.mark.parametrize("setting", [None, "0"])
+def test_pocl_leaves_the_deleting_of_its_folder_to_us(device, setting):
+    """Its threads would race with ours at the exit, and it aborts if a file is gone."""
+    name = device.store([1, 2, 3])
+    env = {"POCL_CACHE_DIR": None, "POCL_KERNEL_CACHE": setting}
+    assert device.run("dot", name, name, env=env, shim="log-driver-deletions") == (b"14\n", "")
+
+
 def test_replacing_keeps_an_access_control_list(host):
     host.run("convert", 1, "-o", "out.npy")
     entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]

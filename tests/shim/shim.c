@@ -180,6 +180,16 @@ void *dlopen(const char *name, int flags)
     return hidden ? NULL : REAL(dlopen)(name, flags);
 }
 
+int remove(const char *path)
+{
+    Dl_info caller;
+    struct stat status;
+    if (wears("log-driver-deletions") && dladdr(__builtin_return_address(0), &caller) &&
+        strstr(caller.dli_fname, "libpocl") && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        fprintf(stderr, "the driver deleted %s\n", path);
+    return REAL(remove)(path);
+}
+
 int madvise(void *start, size_t bytes, int advice)
 {
     if ((wears("no-populate") || wears("full-disk")) && advice == MADV_POPULATE_WRITE) {
