@@ -6,6 +6,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
+#include "formats/huge_pages.h"
 #include "kernels/opencl/runtime.h"
 
 #include <fcntl.h>
@@ -17,12 +18,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define PIECE (2 * MIB)
+#define PIECE HUGE_PAGE
 #define TRANSFER (256 * MIB)
 
 enum { MOST_THREADS = 256, TRANSFERS = 8 };
 
-typedef enum { PREAD, PWRITE, MAP_PIECES, MAP_WHOLE } Method;
+typedef enum { PREAD, PWRITE, MAP_PIECES, MAP_WHOLE, MAP_HUGE } Method;
 
 typedef struct {
     Method method;
@@ -50,15 +51,15 @@ static char *map_file(const Trial *trial, int64_t offset, int64_t bytes)
 static void write_mapped(const Trial *trial, const char *piece, int64_t offset)
 {
     char *window =
-        trial->method == MAP_WHOLE ? trial->whole + offset : map_file(trial, offset, PIECE);
-#ifdef MADV_POPULATE_WRITE
+        trial->method == MAP_PIECES ? map_file(trial, offset, PIECE) : trial->whole + offset;
+    if (trial->method == MAP_HUGE && madvise(window, 1, MADV_POPULATE_WRITE) == 0)
+        madvise(window, PIECE, MADV_COLLAPSE);
     madvise(window, PIECE, MADV_POPULATE_WRITE);
-#endif
     memcpy(window, piece, PIECE);
-    if (trial->method == MAP_WHOLE)
-        madvise(window, PIECE, MADV_DONTNEED);
-    else
+    if (trial->method == MAP_PIECES)
         munmap(window, PIECE);
+    else
+        madvise(window, PIECE, MADV_DONTNEED);
 }
 
 static void *move_pieces(void *argument)
@@ -90,7 +91,8 @@ static double file_rate(const char *path, int64_t bytes, Method method, bool all
     if (method != PREAD)
         require((allocates ? posix_fallocate(trial.fd, 0, bytes) : ftruncate(trial.fd, bytes)) == 0,
                 path);
-    trial.whole = map_file(&trial, 0, bytes);
+    trial.whole = huge_pages_map(trial.fd, bytes);
+    require(trial.whole != NULL, "mmap");
     pthread_t thread[MOST_THREADS];
     for (int i = 0; i < threads; i++)
         require(pthread_create(&thread[i], NULL, move_pieces, &trial) == 0, "thread");
@@ -138,12 +140,14 @@ static double file_per_writer_rate(const char *stem, int64_t bytes, Method metho
 
 static void print_file_per_writer_rates(const char *stem, int64_t bytes, int threads)
 {
-    static const char *const NAMES[] = {
-        [PWRITE] = "pwrite", [MAP_PIECES] = "mapped in pieces", [MAP_WHOLE] = "mapped whole"};
+    static const char *const NAMES[] = {[PWRITE] = "pwrite",
+                                        [MAP_PIECES] = "mapped in pieces",
+                                        [MAP_WHOLE] = "mapped whole",
+                                        [MAP_HUGE] = "in huge pages"};
     const char *separator = "{";
     for (int count = threads; count >= threads / 2 && count > 0; count /= 2)
-        for (Method method = PWRITE; method <= MAP_WHOLE; method++)
-            for (int allocates = 0; allocates < 2; allocates++) {
+        for (Method method = PWRITE; method <= MAP_HUGE; method++)
+            for (int allocates = 0; allocates <= (method != MAP_HUGE); allocates++) {
                 printf("%s\"%d writers, %s%s\": %.0f", separator, count, NAMES[method],
                        allocates ? ", allocated first" : "",
                        file_per_writer_rate(stem, bytes, method, allocates, count));
@@ -198,6 +202,9 @@ int main(int argc, char **argv)
     for (Method method = MAP_PIECES; method <= MAP_WHOLE; method++)
         for (int allocates = 0; allocates < 2; allocates++)
             printf(", %.0f", file_rate(argv[1], bytes, method, allocates, threads));
+    for (int count = threads; count >= threads / 2 && count > 0; count /= 2)
+        printf(", %.0f", file_rate(argv[1], bytes, MAP_HUGE, false, count));
+    /* Last, so that the file is read from small pages, as the benchmarks' inputs are. */
     for (int allocates = 0; allocates < 2; allocates++)
         printf(", %.0f", file_rate(argv[1], bytes, MAP_WHOLE, allocates, (threads + 1) / 2));
     /* The first reading of new pages also moves them between the kernel's lists. */

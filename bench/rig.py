@@ -1,12 +1,14 @@
 """Runs and times whole processes in a scratch folder."""
 
+import ctypes
 import json
 import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,6 +32,22 @@ MODULES = {
 }
 ON_THE_GPU = ("CuPy", "PyTorch")
 OUTPUT = "out.npy"
+PR_SET_THP_DISABLE = 41
+
+
+@contextmanager
+def small_pages() -> Iterator[None]:
+    """Processes started meanwhile get no huge pages."""
+
+    def disable(flag: int) -> None:
+        if ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (flag, 0, 0, 0))):
+            raise SystemExit("cannot turn huge pages off")
+
+    disable(1)
+    try:
+        yield
+    finally:
+        disable(0)
 
 
 @dataclass
@@ -67,7 +85,9 @@ class Rig:
 
     def generate(self, name: str, kind: str, shape: object, dtype: str, seed: int = 0) -> str:
         options = ["--shape", shape, "--dtype", dtype, "--seed", seed, "--device", "host"]
-        self.call(self.build / "gpuproc", "generate", kind, *options, "-o", name, "-f")
+        # Other programs' files are in small pages, which are slower to read.
+        with small_pages():
+            self.call(self.build / "gpuproc", "generate", kind, *options, "-o", name, "-f")
         return name
 
     def clear(self) -> None:

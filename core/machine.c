@@ -14,8 +14,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 * MIB)
-
 /* Reads up to two numbers from a control file. Those that are absent or "max" become 0. */
 static void read_control(const char *folder, const char *name, int64_t numbers[2])
 {

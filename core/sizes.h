@@ -7,6 +7,7 @@
 #define KIB (INT64_C(1) << 10)
 #define MIB (INT64_C(1) << 20)
 #define GIB (INT64_C(1) << 30)
+#define HUGE_PAGE (2 * MIB)
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 

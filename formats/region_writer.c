@@ -4,15 +4,17 @@
  * over allocated space, where a full disk cannot turn into SIGBUS. All that takes a third more
  * processor time, so with few threads it is done only for boxes that are scattered over the file.
  *
- * On tmpfs, fallocate takes every page on one thread, and slows the writers while it does. There it
- * runs only until the first long box arrives; the writers then take their own pages with
- * MADV_POPULATE_WRITE, which reports a lack of room as an error. */
+ * On tmpfs, a large region is allocated in huge pages, and even one writer copies into those. Where
+ * the kernel gives none, fallocate takes every page on one thread, and slows the writers while it
+ * does. So it runs only until the first long box arrives; the writers then take their own pages
+ * with MADV_POPULATE_WRITE, which reports a lack of room as an error. */
 #include "formats/region_writer.h"
 
 #include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "core/thread.h"
+#include "formats/huge_pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +30,7 @@
 
 #define ALLOCATION_STEP (32 * MIB)
 #define SMALLEST_MAPPED_REGION (4 * MIB)
+#define SMALLEST_HUGE_REGION (16 * MIB)
 #define SHORT_RUN (16 * KIB)
 /* Pages are dropped this many at a time, since each call interrupts the other threads. */
 #define RESIDENT_WINDOW (16 * MIB)
@@ -45,6 +48,9 @@ struct RegionWriter {
     int64_t bytes; /* negative if unknown */
     int64_t element_size;
     Shape shape;
+    bool has_one_writer;
+    bool is_in_memory; /* on tmpfs */
+    HugePages huge;
     atomic_bool stops_allocating;
     atomic_flag pwrite_taken;
 
@@ -66,30 +72,32 @@ struct RegionWriter {
 static void *allocate_space(void *argument)
 {
     RegionWriter *writer = argument;
-    for (bool more = true; more;) {
+    int64_t huge_end = huge_pages_reach(&writer->huge, writer->offset + writer->bytes);
+    pthread_mutex_lock(&writer->lock);
+    writer->allocated = max64(huge_end - writer->offset, 0);
+    for (int cause = 0; (!cause || cause == EINTR) && writer->allocated < writer->bytes &&
+                        !atomic_load(&writer->stops_allocating);) {
         int64_t step = min64(ALLOCATION_STEP, writer->bytes - writer->allocated);
-        int cause = fallocate(writer->file->fd, 0, writer->offset + writer->allocated, step) == 0
-                        ? 0
-                        : errno;
+        pthread_cond_broadcast(&writer->progressed);
+        pthread_mutex_unlock(&writer->lock);
+        cause = fallocate(writer->file->fd, 0, writer->offset + writer->allocated, step) == 0
+                    ? 0
+                    : errno;
         pthread_mutex_lock(&writer->lock);
         writer->allocated += cause ? 0 : step;
         if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG || cause == EIO)
             writer->allocation_errno = cause;
-        more = (!cause || cause == EINTR) && writer->allocated < writer->bytes &&
-               !atomic_load(&writer->stops_allocating);
-        writer->allocating = more;
-        pthread_cond_broadcast(&writer->progressed);
-        pthread_mutex_unlock(&writer->lock);
     }
+    writer->allocating = false;
+    pthread_cond_broadcast(&writer->progressed);
+    pthread_mutex_unlock(&writer->lock);
     return NULL;
 }
 
-static char *map_file(const RegionWriter *writer)
+static bool map_afresh(const RegionWriter *writer)
 {
-    char *mapping =
-        mmap(writer->mapping, (size_t)(writer->offset + writer->bytes), PROT_READ | PROT_WRITE,
-             MAP_SHARED | (writer->mapping ? MAP_FIXED : 0), writer->file->fd, 0);
-    return mapping == MAP_FAILED ? NULL : mapping;
+    return mmap(writer->mapping, (size_t)(writer->offset + writer->bytes), PROT_READ | PROT_WRITE,
+                MAP_SHARED | MAP_FIXED, writer->file->fd, 0) != MAP_FAILED;
 }
 
 /* An HDF5 file may go on past the region. */
@@ -99,14 +107,20 @@ static bool lengthen(int fd, int64_t length)
     return fstat(fd, &status) == 0 && (status.st_size >= length || ftruncate(fd, length) == 0);
 }
 
+static bool suits_huge_pages(const RegionWriter *writer)
+{
+    return writer->is_in_memory && writer->bytes >= SMALLEST_HUGE_REGION;
+}
+
 /* Call it with the lock held. */
 static void begin_mapping(RegionWriter *writer)
 {
+    int64_t end = writer->offset + writer->bytes;
     writer->may_map = false;
-    writer->mapping = map_file(writer);
-    struct statfs disk;
-    writer->populates = fstatfs(writer->file->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC &&
-                        lengthen(writer->file->fd, writer->offset + writer->bytes);
+    writer->mapping = huge_pages_map(writer->file->fd, end);
+    writer->populates = writer->is_in_memory && lengthen(writer->file->fd, end);
+    if (writer->mapping && writer->populates && suits_huge_pages(writer))
+        huge_pages_begin(&writer->huge, writer->mapping, writer->offset, end);
     writer->allocating = writer->has_allocator =
         thread_start(&writer->allocator, allocate_space, writer);
 }
@@ -143,12 +157,16 @@ RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const R
     writer->shape = result->shape;
     writer->element_size = dtype_size(result->dtype);
     writer->bytes = bytes;
+    writer->has_one_writer = writers == 1;
+    struct statfs disk;
+    writer->is_in_memory = fstatfs(file->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+    huge_pages_init(&writer->huge);
     atomic_flag_clear(&writer->pwrite_taken);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->progressed, NULL);
     writer->may_map = writer->bytes >= SMALLEST_MAPPED_REGION;
     pthread_mutex_lock(&writer->lock);
-    if (writer->may_map && writers > 1)
+    if (writer->may_map && (writers > 1 || suits_huge_pages(writer)))
         begin_mapping(writer);
     pthread_mutex_unlock(&writer->lock);
     return writer;
@@ -163,16 +181,6 @@ static bool advise(const RegionWriter *writer, int64_t start, int64_t end, int a
 {
     start -= start % sysconf(_SC_PAGESIZE);
     return madvise(writer->mapping + start, (size_t)(end - start), advice) == 0;
-}
-
-static bool populate(const RegionWriter *writer, int64_t start, int64_t end)
-{
-#ifdef MADV_POPULATE_WRITE
-    return advise(writer, start, end, MADV_POPULATE_WRITE);
-#else
-    (void)writer, (void)start, (void)end;
-    return false;
-#endif
 }
 
 /* Notes that a span has been copied, and drops all such once they fill the window. */
@@ -200,8 +208,8 @@ static bool copy_runs(RegionWriter *writer, const Runs *runs, const char *data, 
         for (int64_t done = 0; done < run_bytes; done += COPYING_STEP) {
             int64_t start = position + done;
             int64_t end = position + min64(done + COPYING_STEP, run_bytes);
-            if ((run_bytes >= SHORT_RUN || !allocated) && !populate(writer, start, end) &&
-                !allocated)
+            if ((run_bytes >= SHORT_RUN || !allocated) &&
+                !advise(writer, start, end, MADV_POPULATE_WRITE) && !allocated)
                 return false;
             memcpy(writer->mapping + start, data + run * run_bytes + done, (size_t)(end - start));
             bool is_last = run == runs->count - 1 && end == position + run_bytes;
@@ -229,27 +237,29 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
     const Box *box = parcel->box;
     Runs runs = box_runs(box, &writer->shape);
     int64_t end = (runs_offset(&runs, runs.count - 1) + runs.length) * writer->element_size;
+    bool is_huge = huge_pages_reach(&writer->huge, writer->offset + end) >= writer->offset + end;
 
     pthread_mutex_lock(&writer->lock);
     bool is_long = runs.length * writer->element_size >= SHORT_RUN;
     if (writer->may_map && runs.count > 1 && !is_long)
         begin_mapping(writer);
     bool populates = writer->populates && is_long;
-    if (populates)
+    if (populates && !is_huge)
         atomic_store(&writer->stops_allocating, true);
-    while (!populates && writer->allocating && writer->allocated < end)
+    while (!populates && !is_huge && writer->allocating && writer->allocated < end)
         pthread_cond_wait(&writer->progressed, &writer->lock);
-    bool allocated = writer->allocated >= end;
+    bool allocated = is_huge || writer->allocated >= end;
     bool can_copy = writer->mapping && (allocated || populates);
     /* The allocator needs the inode's lock too. */
-    bool pwrite_suits = !writer->allocating && is_long && !populates;
+    bool pwrite_suits =
+        is_long && !is_huge && (populates ? writer->has_one_writer : !writer->allocating);
     int cause = writer->allocation_errno;
     if (box->size.rank > 0)
         writer->rows = max64(writer->rows, box->start[0] + box->size.dim[0]);
     writer->bytes_since_mapping += runs.count * runs.length * writer->element_size;
     if (can_copy && writer->bytes_since_mapping > REMAP_BYTES) {
         writer->bytes_since_mapping = 0;
-        cause = map_file(writer) ? cause : errno;
+        cause = map_afresh(writer) ? cause : errno;
     }
     pthread_mutex_unlock(&writer->lock);
     if (cause) {
@@ -279,8 +289,10 @@ void region_writer_close(RegionWriter *writer)
     if (!writer)
         return;
     atomic_store(&writer->stops_allocating, true);
+    huge_pages_stop(&writer->huge);
     if (writer->has_allocator)
         pthread_join(writer->allocator, NULL);
+    huge_pages_free(&writer->huge);
     if (writer->mapping)
         munmap(writer->mapping, (size_t)(writer->offset + writer->bytes));
     pthread_cond_destroy(&writer->progressed);

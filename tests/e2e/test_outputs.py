@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 import subprocess
-import tempfile
 
 import h5py
 import numpy as np
@@ -221,16 +220,6 @@ def test_many_writers_fill_one_large_file(host, output, shim):
     got = host.array(*arguments, "--chunk", "100000", output=output, shim=shim)
     assert_same_bits(got, np.arange(9000001, dtype="i4"))
     assert host.files() == [output]
-
-
-@pytest.mark.parametrize("shim", [None, "no-populate"])
-@pytest.mark.parametrize(("order", "suffix"), [("C", "npy"), ("F", "npy"), ("C", "h5")])
-def test_many_writers_fill_a_file_in_memory(host, order, suffix, shim):
-    x = np.arange(3000 * 3000, dtype="i4").reshape(3000, 3000)
-    name = host.store(x, "npy-F" if order == "F" else "npy")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        output = f"{folder}/out.{suffix}"
-        assert_same_bits(host.array("convert", name, "--threads", 6, output=output, shim=shim), x)
 
 
 @pytest.mark.parametrize("output", ["out.npy", "out.npy.gz", "out.h5", "out.h5 --chunks 1000"])

@@ -1,5 +1,7 @@
 /* Preloaded by tests to make the machine look different. GPUPROC_SHIM lists the disguises. */
 #define CL_TARGET_OPENCL_VERSION 120
+#include "formats/huge_pages.h"
+
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -190,8 +192,28 @@ int remove(const char *path)
     return REAL(remove)(path);
 }
 
+static int collapse(void *start, size_t bytes)
+{
+    static atomic_int calls;
+    if (wears("no-huge-pages"))
+        errno = EINVAL;
+    else if (wears("busy-huge-pages"))
+        errno = EAGAIN;
+    else if (wears("few-huge-pages") && atomic_fetch_add(&calls, 1) >= 3)
+        errno = ENOMEM;
+    else
+        errno = syscall(SYS_madvise, start, bytes, MADV_COLLAPSE) == 0 ? 0 : errno;
+    int cause = errno;
+    if (wears("log-huge-pages"))
+        fprintf(stderr, "%zu %d\n", bytes, cause);
+    errno = cause;
+    return cause ? -1 : 0;
+}
+
 int madvise(void *start, size_t bytes, int advice)
 {
+    if (advice == MADV_COLLAPSE)
+        return collapse(start, bytes);
     if ((wears("no-populate") || wears("full-disk")) && advice == MADV_POPULATE_WRITE) {
         errno = wears("full-disk") ? EFAULT : EINVAL;
         return -1;
