@@ -127,7 +127,8 @@ def test_inverses_and_tangents_hold_over_the_whole_plane(each, dtype):
     sizes = [0.0, 3 * info.smallest_subnormal, info.tiny, 1e-25, 1e-9, 0.3, 0.6, 1 - info.epsneg, 1]
     sizes += [1 + info.eps, np.pi / 2, 21, 23, 100, 1e10, 2.0**64, 2.0**65, 1e30, info.max, np.inf]
     z = all_pairs([sign * float(size) for size in sizes for sign in (1, -1)], dtype)
-    for name in [*INVERSES, "tan", "tanh"] if each.device == "host" else ["arccos", "arctanh"]:
+    builds_slowly = each.device not in ("host", "gpu")
+    for name in ["arccos", "arctanh"] if builds_slowly else [*INVERSES, "tan", "tanh"]:
         values = z if name in INVERSES else z[np.isfinite(z)]
         got = each.array("eval", f"{name}(z)", f"z={each.store(values)}")
         want = NAMES[name](widened(values))
@@ -149,12 +150,12 @@ def test_a_nan_is_never_lost(host, name):
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
-def test_expm1_and_log1p_keep_small_values(host, dtype):
+def test_expm1_and_log1p_keep_small_values(each, dtype):
     """Against their series, since NumPy's log1p rounds 1 + z first."""
     z = normal(dtype, (50,)) * np.logspace(-30, -7, 50).astype(dtype)
-    given, w = f"z={host.store(z)}", widened(z)
-    assert_near(host.array("eval", "expm1(z)", given), w + w**2 / 2 + w**3 / 6)
-    assert_near(host.array("eval", "log1p(z)", given), w - w**2 / 2 + w**3 / 3)
+    given, w = f"z={each.store(z)}", widened(z)
+    assert_near(each.array("eval", "expm1(z)", given), w + w**2 / 2 + w**3 / 6)
+    assert_near(each.array("eval", "log1p(z)", given), w - w**2 / 2 + w**3 / 3)
 
 
 def test_types_promote_as_in_numpy(host):
