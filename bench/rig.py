@@ -62,6 +62,7 @@ class Rig:
         self.folder = folder
         self.repeats = repeats
         self.peer_times: dict[tuple[object, ...], dict[str, float]] = {}
+        self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
         self.device = device or ("gpu" if self.gpu else "auto")

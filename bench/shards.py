@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.rig import Rig
+from bench.rig import Rig, small_pages
 from bench.streaming import same_as
 
 SHARDS = 8
@@ -92,22 +92,26 @@ def one_file_or_many(rig: Rig) -> None:
             f"  read {reported / size:.4f}x the input by report, {run.rchar / size:.4f}x by rchar"
         )
 
-    single = median(rig, [[[*job, "-o", OUTPUT, "--report", "report.json"]]], [OUTPUT], check)
-    show(f"multiply, {size >> 30} GiB float32, to one file", single)
-
     names = ["-o", "part{shard}.h5", "--report", "report{shard}.json"]
     merge = ["merge", *PARTS, "-o", OUTPUT]
     threads = max(1, len(os.sched_getaffinity(0)) // SHARDS)
-    for options in ([], ["--threads", str(threads)]):
-        shards = [[*job, *options, *names, "--shard", f"{i}/{SHARDS}"] for i in range(SHARDS)]
-        run = median(rig, [shards, [[*merge, "--virtual"]]], [OUTPUT, *PARTS], check)
-        show(
-            f"{SHARDS} shards with {' '.join(options) or 'default options'}, merged virtually", run
-        )
-        print(
-            f"  {single.seconds / run.seconds:.2f}x as fast as one file; "
-            f"the merge took {run.stage_seconds[1]:.3f} s of it"
-        )
 
+    def race() -> None:
+        single = median(rig, [[[*job, "-o", OUTPUT, "--report", "report.json"]]], [OUTPUT], check)
+        show(f"multiply, {size >> 30} GiB float32, to one file", single)
+        for options in ([], ["--threads", str(threads)]):
+            shards = [[*job, *options, *names, "--shard", f"{i}/{SHARDS}"] for i in range(SHARDS)]
+            run = median(rig, [shards, [[*merge, "--virtual"]]], [OUTPUT, *PARTS], check)
+            given = " ".join(options) or "default options"
+            show(f"{SHARDS} shards with {given}, merged virtually", run)
+            print(
+                f"  {single.seconds / run.seconds:.2f}x as fast as one file; "
+                f"the merge took {run.stage_seconds[1]:.3f} s of it"
+            )
+
+    race()
     copy = median(rig, [[[*merge, "--report", "report.json"]]], [OUTPUT], check)
     show("a copying merge of those parts, alone", copy)
+    print("without huge pages, as before Linux 6.1:")
+    with small_pages():
+        race()

@@ -41,15 +41,19 @@ def exact_dot(a: Array, b: Array) -> float:
     return math.ldexp(sum(over_slabs(slab_sum, [a, b])), -48)
 
 
+def measure_ceilings(rig: Rig, size: int) -> dict[str, float]:
+    rates = json.loads(rig.call(rig.build / "bench-ceilings", "ceilings.raw", size))
+    rates["write"] = max(rates.pop("writes"))
+    print("ceilings, GB/s: " + ", ".join(f"{k} {v / 1e9:.1f}" for k, v in rates.items()))
+    return dict(rates)
+
+
 class Streaming:
     def __init__(self, rig: Rig, device: str | None = None) -> None:
         self.rig = rig
         self.device = device
         self.shrink = 1 if rig.gpu else 8
-        size = 2**32 // self.shrink
-        self.rates = json.loads(rig.call(rig.build / "bench-ceilings", "ceilings.raw", size))
-        self.rates["write"] = max(self.rates.pop("writes"))
-        print("ceilings, GB/s: " + ", ".join(f"{k} {v / 1e9:.1f}" for k, v in self.rates.items()))
+        rig.ceilings = self.rates = rig.ceilings or measure_ceilings(rig, 2**32 // self.shrink)
 
     def print_fractions(self, run: Run) -> None:
         read, written = run.report["bytes_read"], run.report["bytes_written"]

@@ -11,8 +11,8 @@
 
 /* Each call interrupts the other cores, but a step is resident while it is being taken. */
 #define STEP (2 * HUGE_PAGE)
-#define MOST_TAKERS 4
-#define MOST_AHEAD 64
+
+enum { MOST_TAKERS = 4, MOST_AHEAD = 64 /* the bits of `ahead` */ };
 
 char *huge_pages_map(int fd, int64_t bytes)
 {

@@ -186,12 +186,17 @@ static bool advise(const RegionWriter *writer, int64_t start, int64_t end, int a
 /* Notes that a span has been copied, and drops all such once they fill the window. */
 static void release_pages(RegionWriter *writer, int64_t start, int64_t end)
 {
+    /* A huge page is resident as a whole, but spans that lie close share theirs. */
+    if (suits_huge_pages(writer)) {
+        start -= start % HUGE_PAGE;
+        end = min64(round_up(end, HUGE_PAGE), writer->offset + writer->bytes);
+    }
     pthread_mutex_lock(&writer->lock);
     bool is_first = writer->resident_bytes == 0;
     writer->resident_bytes += end - start;
     start = writer->resident_start = is_first ? start : min64(start, writer->resident_start);
     end = writer->resident_end = is_first ? end : max64(end, writer->resident_end);
-    bool drops = writer->resident_bytes >= RESIDENT_WINDOW;
+    bool drops = min64(writer->resident_bytes, end - start) >= RESIDENT_WINDOW;
     writer->resident_bytes = drops ? 0 : writer->resident_bytes;
     pthread_mutex_unlock(&writer->lock);
     if (drops)

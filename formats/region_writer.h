@@ -11,7 +11,8 @@ int region_writers(const OutputOptions *options);
 typedef struct RegionWriter RegionWriter;
 
 /* The array starts at `offset` in `file`, which is borrowed. If its size is known and there are
- * several `writers`, its space is allocated in the background from now on. */
+ * several `writers`, or it is large and on tmpfs, its space is allocated in the background from now
+ * on. */
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
                                  int writers, Error *error);
 
