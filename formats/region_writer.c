@@ -6,7 +6,7 @@
  *
  * On tmpfs, a large region is allocated in huge pages, and even one writer copies into those. Where
  * the kernel gives none, fallocate takes every page on one thread, and slows the writers while it
- * does. So it runs only until the first long box arrives; the writers then take their own pages
+ * does. So it runs only until the first long box arrives; those who copy then take their own pages
  * with MADV_POPULATE_WRITE, which reports a lack of room as an error. */
 #include "formats/region_writer.h"
 

@@ -63,10 +63,11 @@ def test_all_but_the_ends_of_a_large_file_is_huge_pages(host, folder, threads):
     assert sizes.sum() == 30 * MIB
 
 
+@pytest.mark.parametrize("shim", ["full-disk", "nearly-full-disk,busy-huge-pages"])
 @pytest.mark.parametrize("threads", [1, 6])
-def test_running_out_of_room_is_an_error_not_a_crash(host, folder, threads):
+def test_running_out_of_room_is_an_error_not_a_crash(host, folder, threads, shim):
     job = ["generate", "ones", "--shape", "1e7", "-o", f"{folder}/out.npy", "--threads", threads]
-    assert "No space" in host.error(74, *job, shim="full-disk")
+    assert "No space" in host.error(74, *job, shim=shim)
     assert os.listdir(folder) == []
 
 

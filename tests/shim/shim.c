@@ -214,8 +214,9 @@ int madvise(void *start, size_t bytes, int advice)
 {
     if (advice == MADV_COLLAPSE)
         return collapse(start, bytes);
-    if ((wears("no-populate") || wears("full-disk")) && advice == MADV_POPULATE_WRITE) {
-        errno = wears("full-disk") ? EFAULT : EINVAL;
+    bool is_full = wears("full-disk") && !(wears("nearly-full-disk") && bytes == 1);
+    if ((wears("no-populate") || is_full) && advice == MADV_POPULATE_WRITE) {
+        errno = is_full ? EFAULT : EINVAL;
         return -1;
     }
     return (int)syscall(SYS_madvise, start, bytes, advice);
