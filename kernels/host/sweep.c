@@ -8,8 +8,8 @@
 /* Blocks shrink until a program's registers take no more than this. */
 enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 
-/* How the costs of the table, which are for AVX2 with SLEEF, change without them. */
-#define AVX512_COST 0.75
+/* How the costs of the table, which are for AVX2 with SLEEF, change without them. They hold for
+ * AVX-512 too, where that was measured with every thread busy. */
 #define PORTABLE_COST 2.0
 #define SCALAR_FUNCTION_COST 4.0
 
@@ -83,7 +83,7 @@ void host_compile(HostProgram *compiled, const Program *program)
 double host_seconds_per_element(const Program *program)
 {
     const Loops *loops = loops_for_this_machine();
-    double scale = loops == &AVX512_LOOPS ? AVX512_COST : loops == &AVX2_LOOPS ? 1 : PORTABLE_COST;
+    double scale = loops == &AVX512_LOOPS || loops == &AVX2_LOOPS ? 1 : PORTABLE_COST;
     double picoseconds = 0;
     for (int i = 0; i < program->nodes; i++) {
         Opcode op = program->node[i].op;
