@@ -8,7 +8,7 @@ from pathlib import Path
 README = Path(__file__).parents[1] / "README.md"
 ROW = re.compile(r"^\| (.+?) \| .+? \| ([\d.]+)x (.+?) \|$", re.MULTILINE)
 WIDTH, LEFT, RIGHT, STEP, TOP = 860, 340, 150, 26, 36
-TICKS = (1, 2, 4, 8, 16, 32)
+TICKS = (1, 2, 4, 8, 16, 32, 64)
 INK, GRID, BAR = "#24292f", "#d0d7de", "#31688e"
 
 
