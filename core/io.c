@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset)
@@ -47,6 +48,12 @@ bool write_all(int fd, const void *data, int64_t bytes)
         done += max64(count, 0);
     }
     return true;
+}
+
+bool advise_mapping(char *mapping, int64_t start, int64_t end, int advice)
+{
+    start -= start % sysconf(_SC_PAGESIZE);
+    return madvise(mapping + start, (size_t)(end - start), advice) == 0;
 }
 
 bool is_io_failure(int cause)

@@ -15,6 +15,9 @@ bool write_at(int fd, const void *data, int64_t bytes, int64_t offset);
 /* Writes at the file's position; waits if the file is a full non-blocking pipe. */
 bool write_all(int fd, const void *data, int64_t bytes);
 
+/* madvise on the pages that hold the bytes from `start` to `end` of a mapping. */
+bool advise_mapping(char *mapping, int64_t start, int64_t end, int advice);
+
 /* Whether an errno tells of a failing disk, network or system, and so says nothing of the file. */
 bool is_io_failure(int cause);
 

@@ -4,6 +4,7 @@
  * written to the stretch, so that the kernel never moves data while a writer adds to it. */
 #include "formats/huge_pages.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 
 #include <errno.h>
@@ -61,10 +62,9 @@ static bool collapse(char *mapping, int64_t start, int64_t end)
     start = round_up(start, HUGE_PAGE);
     end -= end % HUGE_PAGE;
     for (int64_t at = start; at < end; at += HUGE_PAGE)
-        if (madvise(mapping + at, 1, MADV_POPULATE_WRITE) != 0)
+        if (!advise_mapping(mapping, at, at + 1, MADV_POPULATE_WRITE))
             return false;
-    return start >= end || madvise(mapping + start, (size_t)(end - start), MADV_COLLAPSE) == 0 ||
-           errno == EAGAIN;
+    return start >= end || advise_mapping(mapping, start, end, MADV_COLLAPSE) || errno == EAGAIN;
 }
 
 /* Call it with the lock held. */
@@ -77,11 +77,9 @@ static void take_step(HugePages *pages)
     int64_t start = position_of(pages, step);
     int64_t end = position_of(pages, step + 1);
     bool taken = collapse(pages->mapping, start, end);
-    start -= start % sysconf(_SC_PAGESIZE);
     /* This fills in small pages wherever there is no huge one. */
-    taken =
-        taken && madvise(pages->mapping + start, (size_t)(end - start), MADV_POPULATE_WRITE) == 0;
-    madvise(pages->mapping + start, (size_t)(end - start), MADV_DONTNEED);
+    taken = taken && advise_mapping(pages->mapping, start, end, MADV_POPULATE_WRITE);
+    advise_mapping(pages->mapping, start, end, MADV_DONTNEED);
 
     pthread_mutex_lock(&pages->lock);
     pages->takers--;

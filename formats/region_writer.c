@@ -177,12 +177,6 @@ static int64_t run_position(const RegionWriter *writer, const Runs *runs, int64_
     return writer->offset + runs_offset(runs, run) * writer->element_size;
 }
 
-static bool advise(const RegionWriter *writer, int64_t start, int64_t end, int advice)
-{
-    start -= start % sysconf(_SC_PAGESIZE);
-    return madvise(writer->mapping + start, (size_t)(end - start), advice) == 0;
-}
-
 /* Notes that a span has been copied, and drops all such once they fill the window. */
 static void release_pages(RegionWriter *writer, int64_t start, int64_t end)
 {
@@ -200,7 +194,7 @@ static void release_pages(RegionWriter *writer, int64_t start, int64_t end)
     writer->resident_bytes = drops ? 0 : writer->resident_bytes;
     pthread_mutex_unlock(&writer->lock);
     if (drops)
-        advise(writer, start, end, MADV_DONTNEED);
+        advise_mapping(writer->mapping, start, end, MADV_DONTNEED);
 }
 
 /* False, with some runs not copied, if space that was not `allocated` could not be had. */
@@ -214,7 +208,7 @@ static bool copy_runs(RegionWriter *writer, const Runs *runs, const char *data, 
             int64_t start = position + done;
             int64_t end = position + min64(done + COPYING_STEP, run_bytes);
             if ((run_bytes >= SHORT_RUN || !allocated) &&
-                !advise(writer, start, end, MADV_POPULATE_WRITE) && !allocated)
+                !advise_mapping(writer->mapping, start, end, MADV_POPULATE_WRITE) && !allocated)
                 return false;
             memcpy(writer->mapping + start, data + run * run_bytes + done, (size_t)(end - start));
             bool is_last = run == runs->count - 1 && end == position + run_bytes;
