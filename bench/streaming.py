@@ -53,13 +53,14 @@ class Streaming:
         self.rig = rig
         self.device = device
         self.shrink = 1 if rig.gpu else 8
-        rig.ceilings = self.rates = rig.ceilings or measure_ceilings(rig, 2**32 // self.shrink)
+        rig.ceilings = rig.ceilings or measure_ceilings(rig, 2**32 // self.shrink)
 
     def print_fractions(self, run: Run) -> None:
         read, written = run.report["bytes_read"], run.report["bytes_written"]
-        floors = {"file": max(read / self.rates["read"], written / self.rates["write"])}
-        if "upload" in self.rates and run.report["engine"] == "opencl":
-            floors["bus"] = max(read / self.rates["upload"], written / self.rates["download"])
+        rates = self.rig.ceilings
+        floors = {"file": max(read / rates["read"], written / rates["write"])}
+        if "upload" in rates and run.report["engine"] == "opencl":
+            floors["bus"] = max(read / rates["upload"], written / rates["download"])
         parts = (
             f"{floor / run.seconds:.0%} of the {name} ceiling" for name, floor in floors.items()
         )
