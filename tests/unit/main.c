@@ -7,6 +7,10 @@ int main(void)
     suite_add_tcase(suite, arithmetic_tests());
     suite_add_tcase(suite, npy_tests());
     suite_add_tcase(suite, tiling_tests());
+    suite_add_tcase(suite, schedule_tests());
+    suite_add_tcase(suite, pass_layout_tests());
+    suite_add_tcase(suite, memory_tests());
+    suite_add_tcase(suite, shard_cut_tests());
     suite_add_tcase(suite, gemm_blocks_tests());
     suite_add_tcase(suite, ring_tests());
     suite_add_tcase(suite, device_tests());
