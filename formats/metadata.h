@@ -22,7 +22,7 @@ typedef struct {
 
 struct Metadata {
     StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
-    StringList holders;            /* of the elements, at the end of any links */
+    StringList holders;            /* of the elements, and of any links on the way to them */
     FileStamps stamps;             /* of those, when they were opened */
     StringList names;              /* which the dimensions borrow */
     Dimension dimension[MAX_RANK]; /* of the axes that the user sees */

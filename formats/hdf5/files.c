@@ -112,3 +112,34 @@ hid_t h5_open_referred(const char *path, Error *error)
     error_set(error, ERROR_NOT_FOUND, "%s: cannot open: %s", path, strerror(errno));
     return H5I_INVALID_HID;
 }
+
+typedef struct {
+    StringList *paths;
+    bool is_complete;
+} LinkingFiles;
+
+/* NOLINTBEGIN(readability-non-const-parameter) */
+static herr_t note_linking_file(const char *parent, const char *group, const char *target,
+                                const char *object, unsigned *flags, hid_t access, void *context)
+{
+    (void)group, (void)target, (void)object, (void)flags, (void)access;
+    LinkingFiles *found = context;
+    StringList *paths = found->paths;
+    if (paths->count == 0 || strcmp(paths->items[paths->count - 1], parent) != 0)
+        found->is_complete &= string_list_add(paths, parent);
+    return 0;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Error *error)
+{
+    LinkingFiles found = {paths, true};
+    char label[PATH_MAX] = "";
+    H5Fget_name(file, label, sizeof label);
+    hid_t access = H5Pcreate(H5P_LINK_ACCESS);
+    bool followed = (H5Pset_elink_cb(access, note_linking_file, &found) >= 0 &&
+                     H5Oexists_by_name(file, name, access) > 0) ||
+                    h5_fail(error, ERROR_DATA, label, "follow its links");
+    h5_release(access);
+    return followed && (found.is_complete || fail_no_memory(error));
+}

@@ -2,6 +2,7 @@
 #ifndef FORMATS_HDF5_FILES_H
 #define FORMATS_HDF5_FILES_H
 
+#include "core/string_list.h"
 #include "formats/array_name.h"
 #include "formats/hdf5/library.h"
 #include "formats/input.h"
@@ -17,6 +18,9 @@ bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX]);
 
 /* Opens a file that was found so. One that may not be read is ERROR_NOT_FOUND, as for any input. */
 hid_t h5_open_referred(const char *path, Error *error);
+
+/* Adds to `paths` each file in which the way to the object `name` takes a link to another file. */
+bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Error *error);
 
 /* A dataset that has been opened before, so that a failure needs no more explaining. */
 hid_t h5_open_dataset_again(const char *path, const char *name, Error *error);

@@ -22,6 +22,7 @@ enum { MAX_VIRTUAL_DEPTH = 16 };
 typedef struct {
     const char *label;
     StringList *files;
+    StringList *linking_files; /* kept apart, since they are not held open as `files` are */
     Survey *survey;
     Mapping *mapping; /* of the dataset at hand */
     Rows rows;        /* of the dataset at the top, that it may supply */
@@ -103,8 +104,9 @@ static bool check_source(Check check, hid_t dataset, Entry entry, const char *fi
     Check inner = check;
     inner.mapping = &mapping;
     inner.rows = inner.depth++ == 0 ? mapping.rows : check.rows;
-    bool whole =
-        source >= 0 && check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
+    bool whole = source >= 0 &&
+                 h5_list_linking_files(file, name, check.linking_files, check.error) &&
+                 check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
     mapping_clear(&mapping);
     h5_release(source);
     h5_release(file);
@@ -285,8 +287,13 @@ static bool check_storage(Check check, hid_t dataset)
 bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error)
 {
-    Check check = {label, files, survey, &survey->audit.mapping, ALL_ROWS, 0, error};
-    return check_storage(check, dataset);
+    StringList linking = {0};
+    Check check = {label, files, &linking, survey, &survey->audit.mapping, ALL_ROWS, 0, error};
+    bool sound = check_storage(check, dataset);
+    for (int i = 0; sound && i < linking.count; i++)
+        sound = string_list_add(files, linking.items[i]) || fail_no_memory(error);
+    string_list_free(&linking);
+    return sound;
 }
 
 void survey_free(Survey *survey)

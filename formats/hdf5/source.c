@@ -143,7 +143,8 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     if (!(self->base.metadata = metadata))
         return false;
     if (!h5_check_storage(library->dataset, name->label, &metadata->holders, &library->survey,
-                          error))
+                          error) ||
+        !h5_list_linking_files(library->file, name->dataset, &metadata->holders, error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
     metadata->decoded = !name->stored_values;

@@ -95,6 +95,40 @@ def test_files_behind_patterns_and_links_count(host, output):
     assert works(host, "convert", "in*.h5", "-o", output) and list(host.load(output)) == [1, 2]
 
 
+@pytest.mark.parametrize(
+    "array",
+    ["top.h5:direct", "top.h5:soft", "top.h5:group/x", "t*.h5:direct"]
+    + ["top.h5:back", "view.h5:outer", "view.h5:inner"],
+)
+def test_every_file_in_a_chain_of_links_counts(host, array):
+    def redirect(path, name, seconds):
+        with host.hdf5(path) as file:
+            file["x"] = h5py.ExternalLink("data.h5", name)
+            file["back"] = h5py.ExternalLink("top.h5", name)
+        set_time(host, path, seconds)
+
+    with host.hdf5("data.h5") as file:
+        file["a"], file["b"] = [1], [2]
+    with host.hdf5("first.h5") as file:
+        file["x"] = h5py.ExternalLink("second.h5", "x")
+    with host.hdf5("top.h5") as file:
+        file["a"], file["b"] = [1], [2]
+        file["direct"] = h5py.ExternalLink("first.h5", "x")
+        file["soft"] = h5py.SoftLink("/direct")
+        file["group"] = h5py.ExternalLink("second.h5", "/")
+        file["back"] = h5py.ExternalLink("second.h5", "back")
+    with host.hdf5("view.h5") as file:
+        for name, source in [("inner", ("second.h5", "x")), ("outer", ("top.h5", "soft"))]:
+            layout = h5py.VirtualLayout((1,), "i8")
+            layout[:] = h5py.VirtualSource(*source, (1,))
+            file.create_virtual_dataset(name, layout)
+    job = ["convert", array, "-o", "out.h5"]
+    for name, value in [("a", 1), ("b", 2)]:
+        redirect("second.h5", name, value)
+        assert works(host, *job) and not works(host, *job)
+        assert host.load("out.h5") == [value]
+
+
 def test_numbered_sources_of_a_virtual_dataset_count(host):
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
