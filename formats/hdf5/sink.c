@@ -62,6 +62,8 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
 static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
+    region_writer_close(self->direct);
+    self->direct = NULL;
     h5_lock(self->output.staged.label);
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
                    h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
