@@ -14,9 +14,13 @@ static void digest_add_shape(Digest *digest, const Shape *shape)
     digest_add_string(digest, shape_text(shape).text);
 }
 
-static void add_output(Digest *digest, const OutputOptions *output, OutputFormat format)
+static void add_output(Digest *digest, const OutputOptions *output, const OutputName *target)
 {
-    digest_add_integer(digest, format == FORMAT_NETCDF);
+    digest_add_string(digest, format_name(target->format));
+    digest_add_integer(digest, target->gzip);
+    digest_add_integer(digest, output->range != NULL);
+    if (output->range)
+        digest_add(digest, output->range, 2 * sizeof *output->range);
     const Storage *storage = &output->storage;
     digest_add_string(digest, !output->compress_given ? ""
                               : storage->gzip         ? "gzip"
@@ -43,8 +47,8 @@ JobIdentity job_identity(const Options *options, const FileStamps *inputs)
     digest_add_integer(&digest, options->precision);
     digest_add_shape(&digest, &options->shape);
     digest_add(&digest, &options->seed, sizeof options->seed);
-    add_output(&digest, &options->output, options->target.format);
+    add_output(&digest, &options->output, &options->target);
     JobIdentity identity;
-    snprintf(identity.text, sizeof identity.text, "1:%s", digest_text(digest).text);
+    snprintf(identity.text, sizeof identity.text, "2:%s", digest_text(digest).text);
     return identity;
 }

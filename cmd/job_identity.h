@@ -11,7 +11,8 @@ typedef struct {
 
 /* `inputs` also holds whatever else the command's operands say. Options count by their values,
  * however they are spelt and ordered. Outputs store this, so how it is made must not change unless
- * its leading number does; that only makes them out of date once. */
+ * its leading number does; that only makes them out of date once. Raise it also when a release
+ * corrects a result. */
 JobIdentity job_identity(const Options *options, const FileStamps *inputs);
 
 void digest_add_number(Digest *digest, Number number);

@@ -32,6 +32,8 @@ static bool flat_commit(Sink *sink, Error *error)
     FlatSink *flat = (FlatSink *)sink;
     if (shape_elements(&sink->shape) == LENGTH_UNKNOWN)
         sink->shape.dim[0] = region_writer_rows(flat->writer);
+    region_writer_close(flat->writer);
+    flat->writer = NULL;
     /* The elements were written by offset, so the file's position is still at its start. */
     return make_header(flat, error) && staged_file_append(&flat->file, &flat->header, error) &&
            staged_file_commit(&flat->file, flat->sync, error);
@@ -66,5 +68,6 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
         flat_close(&flat->base);
         return NULL;
     }
+    job_list_add(&flat->file.jobs, name->options->job);
     return &flat->base;
 }

@@ -4,8 +4,10 @@
 #include "formats/file_stamps.h"
 #include "formats/flat_sink.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/job_record.h"
 #include "formats/output_name.h"
 #include "formats/picture/picture.h"
+#include "formats/picture/png_job.h"
 #include "formats/stream_names.h"
 #include "formats/stream_sink.h"
 
@@ -23,14 +25,20 @@ static const struct {
     const char *name;
     Sink *(*create)(const OutputName *name, const Result *result, Error *error);
     const char *extensions[6];
+    bool (*is_current)(const OutputName *name); /* NULL if the format cannot name its job */
 } FORMATS[FORMAT_COUNT] = {
-    [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}},
-    [FORMAT_NETCDF] = {"netcdf", hdf5_create, {".nc", ".nc4"}},
+    [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current},
+    [FORMAT_NETCDF] = {"netcdf", hdf5_create, {".nc", ".nc4"}, hdf5_is_current},
     [FORMAT_NPY] = {"npy", binary_create, {".npy"}},
     [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}},
     [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}},
-    [FORMAT_PNG] = {"png", picture_create, {".png"}},
+    [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current},
 };
+
+const char *format_name(OutputFormat format)
+{
+    return FORMATS[format].name;
+}
 
 bool format_is_hdf5(OutputFormat format)
 {
@@ -153,8 +161,13 @@ bool output_is_current(const OutputName *name, struct timespec newest_input)
     struct stat status;
     if (stat(name->path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    return format_is_hdf5(name->format) ? hdf5_is_current(name)
-                                        : !time_is_before(status.st_mtim, newest_input);
+    JobList jobs;
+    RecordState record = job_record_read(name->path, &jobs);
+    bool is_listed = job_list_has(&jobs, name->options->job);
+    if (FORMATS[name->format].is_current)
+        return (record != RECORD_PRESENT || is_listed || job_list_has(&jobs, JOBS_WITHIN)) &&
+               FORMATS[name->format].is_current(name);
+    return record == RECORD_UNSUPPORTED ? !time_is_before(status.st_mtim, newest_input) : is_listed;
 }
 
 bool output_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)

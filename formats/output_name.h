@@ -26,6 +26,9 @@ typedef struct {
     bool gzip; /* of the whole file */
 } OutputName;
 
+/* As --format spells it. */
+const char *format_name(OutputFormat format);
+
 /* netCDF-4 is. */
 bool format_is_hdf5(OutputFormat format);
 
@@ -36,8 +39,9 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
  * result. */
 Sink *sink_open(const OutputName *name, const Result *result, Error *error);
 
-/* For --update: whether the output was made by the job in its options, or in a format that cannot
- * tell, is no older than `newest_input`. */
+/* For --update: whether the output was made by the job in its options, and no other program has
+ * written it since. Where neither the format nor the file system can tell, whether it is no older
+ * than `newest_input`. */
 bool output_is_current(const OutputName *name, struct timespec newest_input);
 
 /* For a pattern that has passed over the output's file. Fails with ERROR_USAGE if the file has a

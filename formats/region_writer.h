@@ -21,7 +21,8 @@ bool region_writer_put(RegionWriter *writer, const Parcel *parcel, Error *error)
 /* The extent of the first axis that boxes have reached. */
 int64_t region_writer_rows(RegionWriter *writer);
 
-/* Accepts NULL. */
+/* Call it before the file's commit, since allocating in the background changes the file's time.
+ * Accepts NULL. */
 void region_writer_close(RegionWriter *writer);
 
 #endif

@@ -204,6 +204,8 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
         return staged_file_fail(file, error);
     if (file->in_place)
         return true;
+    if (file->jobs.text[0])
+        job_record_write(file->fd, &file->jobs);
     sync |= file->replaces;
     if ((file->mode_is_lifted && fchmod(file->fd, file->mode) != 0) ||
         (sync && fsync(file->fd) != 0))

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/job_record.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -21,6 +22,7 @@ typedef struct {
     bool mode_is_lifted;   /* until the commit, to let its owner read and write */
     struct stat old;       /* the target, if it is replaced */
     bool target_must_stay; /* as it is until the commit, or else that fails with ERROR_LOCKED */
+    JobList jobs;          /* that the commit records with the file; its writer adds them */
 } StagedFile;
 
 /* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced, and with
@@ -40,7 +42,8 @@ bool staged_file_append(const StagedFile *file, const Text *text, Error *error);
 /* Sets ERROR_IO from errno, for a failed write. Returns false. */
 bool staged_file_fail(const StagedFile *file, Error *error);
 
-/* Gives the file its name. It is flushed to disk first if `sync` is set or it replaces one. */
+/* Gives the file its name; nothing may write to it any more. It is flushed to disk first if `sync`
+ * is set or it replaces one. */
 bool staged_file_commit(StagedFile *file, bool sync, Error *error);
 
 /* Releases the file, and discards it unless it was committed. */

@@ -149,6 +149,7 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
                     "the input a full shape=, or use --format raw");
     if (!staged_file_open(&stream->file, name->path, name->options->force, error))
         return false;
+    job_list_add(&stream->file.jobs, name->options->job);
     return name->format == FORMAT_TEXT || !isatty(stream->file.fd) ||
            fail(error, ERROR_USAGE, "%s is a terminal; redirect it, or drop -o to see text",
                 stream->file.label);

@@ -1,6 +1,7 @@
 #include "formats/picture/png_writer.h"
 
 #include "formats/picture/picture.h"
+#include "formats/picture/png_job.h"
 
 #if !defined(WITHOUT_PNG) && __has_include(<png.h>)
 
@@ -42,6 +43,7 @@ typedef struct {
     png_structp png;
     png_infop info;
     const StagedFile *file;
+    const char *job;
     Error *error;
     jmp_buf escape; /* libpng's callbacks cannot return a failure */
 } Writer;
@@ -91,7 +93,7 @@ static void on_flush(png_structp png)
 
 static void put_text(const Writer *writer, const char *key, const char *text)
 {
-    char chunk[sizeof(RangeText) + 32];
+    char chunk[sizeof(RangeText) + 64];
     int length = snprintf(chunk, sizeof chunk, "%s%c%s", key, '\0', text);
     libpng.write_chunk(writer->png, (png_const_bytep) "tEXt", (png_const_bytep)chunk,
                        (size_t)length);
@@ -136,15 +138,18 @@ static bool put_image(Writer *writer, const Chart *chart, const Legend *legend)
     libpng.set_compression_level(writer->png, COMPRESSION_LEVEL);
     libpng.set_compression_buffer_size(writer->png, CHUNK_BYTES);
     libpng.write_info(writer->png, writer->info);
+    if (writer->job)
+        put_text(writer, PNG_JOB_KEY, writer->job);
     put_legend(writer, legend);
     put_rows(writer, chart);
     libpng.write_end(writer->png, NULL);
     return true;
 }
 
-bool png_writer_put(const StagedFile *file, const Chart *chart, const Legend *legend, Error *error)
+bool png_writer_put(const StagedFile *file, const Chart *chart, const Legend *legend,
+                    const char *job, Error *error)
 {
-    Writer writer = {.file = file, .error = error};
+    Writer writer = {.file = file, .job = job, .error = error};
     bool written = put_image(&writer, chart, legend);
     libpng.destroy_write_struct(&writer.png, &writer.info);
     return written;
@@ -167,10 +172,12 @@ bool png_writer_load(const char *label, Error *error)
                 label);
 }
 
-bool png_writer_put(const StagedFile *file, const Chart *chart, const Legend *legend, Error *error)
+bool png_writer_put(const StagedFile *file, const Chart *chart, const Legend *legend,
+                    const char *job, Error *error)
 {
     (void)chart;
     (void)legend;
+    (void)job;
     return png_writer_load(file->label, error);
 }
 

@@ -17,7 +17,7 @@ def draw(tool, values, *options, layout="npy"):
     out, err = tool.run("convert", tool.store(values, layout), "-o-", "--format=png", *options)
     assert err == ""
     image = Image.open(io.BytesIO(out))
-    return np.asarray(image), image.text
+    return np.asarray(image), {k: v for k, v in image.text.items() if k != "gpuproc_job"}
 
 
 def range_of(text):

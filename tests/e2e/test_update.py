@@ -1,6 +1,7 @@
 """--update does the work again exactly when something that decides the result has changed."""
 
 import os
+import shutil
 
 import h5py
 import numpy as np
@@ -20,8 +21,99 @@ def set_time(tool, name, seconds):
     os.utime(tool.folder / name, (seconds, seconds))
 
 
-@pytest.mark.parametrize("output", ["out.h5:/a/b", "out.nc"])
-def test_hdf5_follows_its_inputs_paths_sizes_and_times(host, output):
+@pytest.fixture
+def xattrs(tmp_path):
+    try:
+        os.setxattr(tmp_path, "user.probe", b"")
+    except OSError:
+        pytest.skip("needs a temporary folder with extended attributes")
+
+
+FORMATS = [
+    "out.h5",
+    "out.nc",
+    "out.npy",
+    "out.npy.gz",
+    "out.raw",
+    "out.raw.gz",
+    "out.txt",
+    "out.png",
+]
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_every_format_knows_its_job(host, xattrs, output):
+    names = [host.store([n, n]) for n in range(3)]
+    job = ["convert", "in*.npy", "-o", output]
+    host.run(*job)
+    assert not works(host, *job)
+    os.remove(host.folder / names[1])
+    assert works(host, *job) and not works(host, *job)
+    set_time(host, host.store([7]), 1000)
+    assert works(host, *job)
+    host.run("convert", names[0], "-o", output, "-f")
+    assert works(host, *job)
+    host.run("convert", "-:dtype=u1,shape=2", "-o", output, "-f", stdin=b"ab")
+    assert works(host, *job) and not works(host, *job)
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_an_output_that_another_program_wrote_is_stale(host, xattrs, output):
+    job, path = ["convert", host.store([1, 2]), "-o", output], host.folder / output
+    host.run(*job)
+    path.write_bytes(path.read_bytes())
+    assert works(host, *job) and not works(host, *job)
+    os.replace(shutil.copy2(path, host.folder / "copy"), path)
+    assert not works(host, *job)
+    os.replace(shutil.copyfile(path, host.folder / "copy"), path)
+    assert works(host, *job) == (not output.endswith((".h5", ".nc", ".png")))
+
+
+def test_remaking_one_dataset_does_not_vouch_for_an_edited_one(host, xattrs):
+    jobs = [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(3)]
+    assert all([works(host, *job) for job in jobs])
+    with host.hdf5("out.h5", "r+") as file:
+        file["d1"][()] = 99
+    assert all([works(host, *job) for job in jobs])
+    assert not any(works(host, *job) for job in jobs) and host.load("out.h5:/d1") == 1
+
+
+def test_a_file_may_hold_more_jobs_than_its_record_can_list(host, xattrs):
+    jobs = [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(105)]
+    for job in jobs:
+        host.run(*job)
+    assert not works(host, *jobs[0])
+    set_time(host, "out.h5", 1000)
+    for job in jobs:
+        host.run(*job, "--update")
+    assert not any(works(host, *job) for job in (jobs[5], jobs[-1])) and works(host, *jobs[0])
+
+
+@pytest.mark.parametrize("output", ["out.npy", "out.h5"])
+def test_an_output_written_through_a_mapping_is_current(host, xattrs, output):
+    job = ["generate", "ones", "--shape", "5e6", "--threads", 4, "-o", output]
+    assert works(host, *job) and not works(host, *job)
+
+
+def test_options_of_the_format_count(host, xattrs):
+    name = host.store([1, 2])
+    formats = ["hdf5", "npy", "raw", "text", "png", "png --range 0:1", "png --range 0:2", "npy"]
+    for options in formats:
+        assert works(host, "convert", name, "-o", "out", "--format", *options.split()), options
+    os.rename(host.folder / "out", host.folder / "out.npy.gz")
+    for options in ([], ["--compress", "gzip:1"], ["--compress", "gzip:9"]):
+        assert works(host, "convert", name, "-o", "out.npy.gz", *options), options
+
+
+@pytest.mark.parametrize("output", ["out.h5", "out.png"])
+def test_a_format_that_names_its_job_needs_no_attribute(host, output):
+    name = host.store([1, 2])
+    for factor, is_stale in [(2, True), (2, False), (3, True)]:
+        assert works(host, "multiply", name, factor, "-o", output, shim="no-xattrs") == is_stale
+
+
+@pytest.mark.parametrize("output", ["out.h5:/a/b", "out.nc", "out.npy"])
+def test_an_output_follows_its_inputs_paths_sizes_and_times(host, xattrs, output):
     name = host.store([1, 2])
     job = ["multiply", name, 2, "-o", output]
     host.run(*job)
@@ -66,16 +158,18 @@ def test_spelling_and_resources_do_not_count(host):
     assert "current" in host.run("scale-sqrt", name, *same, "-o", "out.h5", "--update", "-v")[1]
 
 
-def test_a_stored_identity_stays_valid(host):
+@pytest.mark.parametrize(
+    ("identity", "is_stale"),
+    [("1:a278122a8d94a1e13445e555f4032d3c", True), ("2:30f11bee64aca77d371a1839b899ca9b", False)],
+)
+def test_a_stored_identity_is_valid_unless_from_an_older_version(host, identity, is_stale):
     with host.hdf5("out.h5") as file:
-        file.create_dataset("data", data=6).attrs["gpuproc_job"] = (
-            "1:a278122a8d94a1e13445e555f4032d3c"
-        )
-    assert not works(host, "multiply", 2, 3, "-o", "out.h5")
+        file.create_dataset("data", data=6).attrs["gpuproc_job"] = identity
+    assert works(host, "multiply", 2, 3, "-o", "out.h5") == is_stale
 
 
 @pytest.mark.parametrize("output", ["out.h5", "out.npy"])
-def test_files_behind_patterns_and_links_count(host, output):
+def test_files_behind_patterns_and_links_count(host, xattrs, output):
     name = host.store([1], "h5")
     layout = h5py.VirtualLayout((1,), "i8")
     layout[:] = h5py.VirtualSource(name, "x", (1,))
@@ -86,12 +180,10 @@ def test_files_behind_patterns_and_links_count(host, output):
     for array in ("master.h5:virtual", "master.h5:external", "m*.h5:virtual", "in*.h5"):
         set_time(host, name, 1000)
         host.run("convert", array, "-o", output, "-f")
-        set_time(host, output, 2000)
         assert not works(host, "convert", array, "-o", output)
         set_time(host, name, 3000)
         assert works(host, "convert", array, "-o", output)
     host.store([2], "h5")
-    set_time(host, output, 4000)
     assert works(host, "convert", "in*.h5", "-o", output) and list(host.load(output)) == [1, 2]
 
 
@@ -146,13 +238,13 @@ def test_numbered_sources_of_a_virtual_dataset_count(host):
 
 
 @pytest.mark.parametrize("output", ["out.npy", "out.txt", "out.raw.gz"])
-def test_other_formats_compare_times(host, output):
+def test_without_a_place_for_the_job_times_count(host, output):
     name = host.store([1])
-    assert works(host, "convert", name, "-o", output)
+    assert works(host, "convert", name, "-o", output, shim="no-xattrs")
     set_time(host, output, 2000)
     for seconds, is_stale in [(1999, False), (2000, False), (2000.001, True)]:
         set_time(host, name, seconds)
-        assert works(host, "convert", name, "-o", output) == is_stale
+        assert works(host, "convert", name, "-o", output, shim="no-xattrs") == is_stale
 
 
 def test_what_cannot_be_compared_is_refused(host):

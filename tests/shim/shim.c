@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -252,6 +253,22 @@ int fcntl64(int fd, int command, ...)
     va_end(arguments);
     bool locks = command == F_OFD_SETLK || command == F_OFD_GETLK;
     return locks && lacks_locks(fd) ? -1 : REAL(fcntl64)(fd, command, argument);
+}
+
+ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+{
+    if (!wears("no-xattrs"))
+        return REAL(getxattr)(path, name, value, size);
+    errno = ENOTSUP;
+    return -1;
+}
+
+int fsetxattr(int fd, const char *name, const void *value, size_t size, int flags)
+{
+    if (!wears("no-xattrs"))
+        return REAL(fsetxattr)(fd, name, value, size, flags);
+    errno = ENOTSUP;
+    return -1;
 }
 
 int fsync(int fd)
