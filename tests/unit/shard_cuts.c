@@ -56,7 +56,7 @@ static int cut_x(const Cutting *self, int count, Box *box, Cut *first)
     return used;
 }
 
-/* Never change these: shards that one release made are resumed and merged by the next. */
+/* The cuts of 0.1.0. Parts from different releases can fit together only while these stay. */
 static const struct {
     const char *formula, *arrays, *chunks;
     int count;
