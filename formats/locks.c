@@ -17,8 +17,7 @@
 
 enum { CLAIM_ATTEMPTS = 8, LONGEST_PAUSE_NS = 4000000 };
 
-/* HDF5's own switch, for files that are meant to be read while they are written. */
-static bool locks_are_ignored(void)
+bool locks_are_ignored(void)
 {
     const char *choice = getenv("HDF5_USE_FILE_LOCKING");
     return choice && (strcmp(choice, "FALSE") == 0 || strcmp(choice, "0") == 0);

@@ -10,6 +10,9 @@
 /* Locks beyond this offset are not those of writers. */
 #define LOCKABLE_BYTES (INT64_C(1) << 62)
 
+/* By HDF5's own switch, for files that are meant to be read while they are written. */
+bool locks_are_ignored(void);
+
 /* Fails if a writer has locked the open file; else keeps such writers out until it is closed. */
 bool lock_against_writers(int fd, const char *label, Error *error);
 

@@ -184,5 +184,8 @@ bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Sha
 
 Sink *sink_open(const OutputName *name, const Result *result, Error *error)
 {
+    if (!format_is_hdf5(name->format) && name->options->force &&
+        !hdf5_check_idle(name->path, error))
+        return NULL;
     return FORMATS[name->format].create(name, result, error);
 }

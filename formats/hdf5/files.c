@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/signals.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/locks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +27,20 @@ bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *er
     return true;
 }
 
-static hid_t open_with(const char *path, const char *label, bool locks, Error *error)
+/* A SWMR writer marks its file in place of locking it, and HDF5 then admits only SWMR readers.
+ * Files behind links and virtual datasets are opened as the first one was, so any file needs that
+ * mode. */
+static unsigned swmr_mode(hid_t access)
+{
+    /* Metadata that is being rewritten is read again after a pause that doubles from 1 ns. The
+     * default of 100 attempts would never give up on a damaged file. */
+    enum { READ_ATTEMPTS = 24 };
+    H5Pset_metadata_read_attempts(access, READ_ATTEMPTS);
+    return H5F_ACC_RDONLY | H5F_ACC_SWMR_READ;
+}
+
+static hid_t open_with(const char *path, const char *label, bool admits_swmr, bool locks,
+                       Error *error)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     h5_limit_metadata(access, H5_METADATA_BYTES);
@@ -35,20 +49,32 @@ static hid_t open_with(const char *path, const char *label, bool locks, Error *e
 #else
     (void)locks;
 #endif
-    hid_t file = H5Fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, H5F_ACC_RDONLY, access);
+    unsigned mode = admits_swmr ? swmr_mode(access) : H5F_ACC_RDONLY;
+    hid_t file = H5Fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, mode, access);
     if (file < 0)
         h5_fail(error, ERROR_DATA, label, "open as HDF5");
     h5_release(access);
     return file;
 }
 
-hid_t h5_open_path(const char *path, const char *label, Error *error)
+static hid_t open_path(const char *path, const char *label, bool admits_swmr, Error *error)
 {
     h5_suspect(path);
-    hid_t file = open_with(path, label, true, error);
+    hid_t file = open_with(path, label, admits_swmr, true, error);
     /* HDF5 forgives only one of the ways in which a file system may lack locks. */
-    return file < 0 && error->kind == ERROR_UNAVAILABLE ? open_with(path, label, false, error)
-                                                        : file;
+    return file < 0 && error->kind == ERROR_UNAVAILABLE
+               ? open_with(path, label, admits_swmr, false, error)
+               : file;
+}
+
+hid_t h5_open_path(const char *path, const char *label, Error *error)
+{
+    return open_path(path, label, locks_are_ignored(), error);
+}
+
+hid_t h5_open_idle(const char *path, Error *error)
+{
+    return open_path(path, path, false, error);
 }
 
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)

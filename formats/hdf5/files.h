@@ -7,7 +7,12 @@
 #include "formats/hdf5/library.h"
 #include "formats/input.h"
 
+/* Fails with ERROR_LOCKED if the file is being written. If locks are ignored, that is only so where
+ * a writer has marked it, and is not a SWMR writer. */
 hid_t h5_open_path(const char *path, const char *label, Error *error);
+
+/* The same for a file that is to be copied and changed, which no SWMR writer may have either. */
+hid_t h5_open_idle(const char *path, Error *error);
 
 /* Fails with ERROR_DATA if `input`, which is the named file, is a pipe or gzipped. */
 hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);

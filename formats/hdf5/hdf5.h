@@ -24,6 +24,10 @@ bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *
 /* Whether the dataset is there, and was made by the job in the options. */
 bool hdf5_is_current(const OutputName *name);
 
+/* For a file that another format is to replace. Fails with ERROR_LOCKED if it is HDF5 and marked as
+ * being written, as by a SWMR writer, which holds no lock. */
+bool hdf5_check_idle(const char *path, Error *error);
+
 /* As output_check_skipped. */
 bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error);
 

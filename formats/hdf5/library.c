@@ -149,7 +149,7 @@ bool h5_fail(Error *error, ErrorKind kind, const char *label, const char *action
     if (strstr(cause, "unable to lock"))
         return fail(error, ERROR_UNAVAILABLE,
                     "%s: cannot be locked; set HDF5_USE_FILE_LOCKING=FALSE", label);
-    if (strstr(cause, "already open for write"))
+    if (strstr(cause, "already open for write") || strstr(cause, "not already open for SWMR"))
         return fail(error, ERROR_LOCKED,
                     "%s: is marked as being written; try later, or if its writer has died run "
                     "'h5clear -s' on it",

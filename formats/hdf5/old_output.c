@@ -6,6 +6,8 @@
 #include "formats/hdf5/output_file.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/scales.h"
+#include "formats/locks.h"
+#include "formats/stream_names.h"
 
 #include <string.h>
 
@@ -30,6 +32,29 @@ bool hdf5_is_current(const OutputName *name)
     bool is_current = strcmp(text_string(&stored), name->options->job) == 0;
     text_free(&stored);
     return is_current;
+}
+
+static bool is_hdf5_file(const char *path)
+{
+    Error ignored;
+    char head[INPUT_MAX_PEEK] = {0};
+    bool found = false;
+    Input *input = output_is_stream(path) ? NULL : input_open(path, path, &ignored);
+    if (input && input_peek(input, head, sizeof head, &ignored) >= 0)
+        hdf5_recognise(input, head, &found, &ignored);
+    input_close(input);
+    return found;
+}
+
+bool hdf5_check_idle(const char *path, Error *error)
+{
+    if (locks_are_ignored() || !is_hdf5_file(path))
+        return true;
+    Error cause = {0};
+    h5_lock(path);
+    h5_release(h5_open_path(path, path, &cause));
+    h5_unlock();
+    return cause.kind != ERROR_LOCKED || fail(error, ERROR_LOCKED, "%s", cause.message);
 }
 
 typedef struct {

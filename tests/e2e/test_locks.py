@@ -82,6 +82,53 @@ def test_a_locked_file_behind_a_link_is_tried_later(host):
         host.error(75, "print", "master.h5:external")
 
 
+@pytest.mark.parametrize("writer", ["earliest", "v110", "swmr"])
+def test_a_file_that_h5py_is_writing(host, writer):
+    layout = h5py.VirtualLayout((3,), "i8")
+    layout[:] = h5py.VirtualSource("live.h5", "x", (3,))
+    with host.hdf5("master.h5") as file:
+        file.create_virtual_dataset("virtual", layout)
+        file["external"] = h5py.ExternalLink("live.h5", "x")
+    unlocked = {"env": {"HDF5_USE_FILE_LOCKING": "FALSE"}}
+    with host.hdf5("live.h5", libver=(writer.replace("swmr", "v110"), "v110")) as file:
+        x = file.create_dataset("x", data=[1, 2], maxshape=(None,), chunks=(2,))
+        if writer == "swmr":
+            file.swmr_mode = True
+        x.resize((3,))
+        x[2] = 3
+        file.flush()
+        names = ["live.h5", "l*.h5:x", "master.h5:external", "master.h5:virtual"]
+        for job in [["info", "live.h5"]] + [["print", name] for name in names]:
+            assert "live.h5" in host.error(75, *job)
+            if writer == "v110":
+                assert "live.h5: is marked as being written" in host.error(75, *job, **unlocked)
+            else:
+                wanted = "int64  3" if job[0] == "info" else "1\n2\n3\n"
+                assert wanted in host.text(*job, **unlocked)
+        inode = (host.folder / "live.h5").stat().st_ino
+        for output in ("live.h5:y", "live.h5:x --update", "live.h5 --format npy -f"):
+            assert "live.h5" in host.error(75, "convert", 1, "-o", *output.split())
+        assert (host.folder / "live.h5").stat().st_ino == inode
+        status = 0 if writer == "earliest" else 75
+        host.run("convert", 1, "-o", "live.h5:y", status=status, **unlocked)
+
+
+def test_without_locking_a_wrong_checksum_is_still_damage(host):
+    with host.hdf5("in.h5", libver=("v110", "v110")) as file:
+        file["x"] = [1]
+    with host.hdf5("master.h5") as file:
+        file["x"] = h5py.ExternalLink("in.h5", "x")
+    data = bytearray((host.folder / "in.h5").read_bytes())
+    data[data.rindex(b"OHDR") + 20] ^= 1
+    host.write("in.h5", data)
+    for name in ("in.h5:x", "master.h5:x"):
+        with host.start("print", name, env={"HDF5_USE_FILE_LOCKING": "FALSE"}) as run:
+            try:
+                assert b"in.h5" in run.communicate(timeout=60)[1] and run.returncode in (65, 66)
+            finally:
+                run.kill()
+
+
 def test_a_writer_cannot_slip_in_while_a_dataset_is_added(host):
     host.run("convert", 1, "-o", "out.h5:/first")
     with start_fed_slowly(host, "out.h5:/slow") as run:
