@@ -4,6 +4,8 @@
 #include "core/sizes.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/lookup.h"
+#include "formats/hdf5/narrowing.h"
+#include "formats/hdf5/part_file.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/source_names.h"
 #include "formats/hdf5/types.h"
@@ -24,6 +26,7 @@ typedef struct {
     StringList *files;
     StringList *linking_files; /* kept apart, since they are not held open as `files` are */
     Survey *survey;
+    hid_t type;       /* of the dataset at the top, to which HDF5 converts every source directly */
     Mapping *mapping; /* of the dataset at hand */
     Rows rows;        /* of the dataset at the top, that it may supply */
     int depth;
@@ -66,6 +69,28 @@ static hid_t open_source(Check check, hid_t file, const char *path, const char *
     return H5I_INVALID_HID;
 }
 
+static bool check_source_type(Check check, hid_t source, const char *path, const char *name)
+{
+    hid_t type = H5Dget_type(source);
+    bool fills = h5_fills_members(type, check.type);
+    check.survey->narrows |= h5_may_narrow(type, check.type);
+    h5_release(type);
+    return fills || fail(check.error, ERROR_DATA,
+                         "%s: is a virtual dataset whose source %s:%s has other names for the "
+                         "parts of its numbers; read the source itself",
+                         check.label, path, name);
+}
+
+static bool check_merged_block(Check check, hid_t file, const char *name, const Mapping *mapping,
+                               const char *path)
+{
+    return h5_part_fits_mapping(file, name, mapping->to) ||
+           fail(check.error, ERROR_DATA,
+                "%s: links to %s, which is no longer the part that was merged; run its shard "
+                "again, or merge again",
+                check.label, path);
+}
+
 /* Takes over the mapping of a source if there are chunks to audit beneath it. */
 static bool keep_mapping(Check check, Mapping *source, const char *path, const char *name)
 {
@@ -106,6 +131,8 @@ static bool check_source(Check check, hid_t dataset, Entry entry, const char *fi
     inner.rows = inner.depth++ == 0 ? mapping.rows : check.rows;
     bool whole = source >= 0 &&
                  h5_list_linking_files(file, name, check.linking_files, check.error) &&
+                 check_source_type(check, source, path, name) &&
+                 check_merged_block(check, file, name, &mapping, path) &&
                  check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
     mapping_clear(&mapping);
     h5_release(source);
@@ -288,8 +315,10 @@ bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Surve
                       Error *error)
 {
     StringList linking = {0};
-    Check check = {label, files, &linking, survey, &survey->audit.mapping, ALL_ROWS, 0, error};
+    Check check = {label,    files, &linking, survey, H5Dget_type(dataset), &survey->audit.mapping,
+                   ALL_ROWS, 0,     error};
     bool sound = check_storage(check, dataset);
+    h5_release(check.type);
     for (int i = 0; sound && i < linking.count; i++)
         sound = string_list_add(files, linking.items[i]) || fail_no_memory(error);
     string_list_free(&linking);

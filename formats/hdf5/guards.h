@@ -11,6 +11,7 @@
 typedef struct {
     int64_t largest_chunk; /* in decoded bytes */
     int64_t mappings;      /* of virtual datasets */
+    bool narrows;          /* a source may have values that the dataset's type cannot hold */
     H5Filter without_library;
     OpenSources sources;
     ChunkAudit audit;
@@ -18,9 +19,9 @@ typedef struct {
 
 /* Fails if some of the dataset's storage is missing or short: a source of a virtual dataset, for
  * which HDF5 would give fill values, or a file of external storage, for which it would give zeros.
- * Also fails if its shape or chunks cannot be true, or a chunk is over 4 GiB. Adds to `files` the
- * paths of all files that hold any of it, or a link on the way to a source. `survey` starts as
- * zeros, and is to be freed either way. */
+ * Also fails if a source is not what was mapped, if its shape or chunks cannot be true, or a chunk
+ * is over 4 GiB. Adds to `files` the paths of all files that hold any of it, or a link on the way
+ * to a source. `survey` starts as zeros, and is to be freed either way. */
 bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error);
 

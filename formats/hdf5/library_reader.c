@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "formats/hdf5/filters.h"
+#include "formats/hdf5/narrowing.h"
 #include "formats/hdf5/transfer.h"
 
 #include <stdlib.h>
@@ -21,6 +22,9 @@ enum {
 /* A mapping's selections, in the library and in the audit. The fixed overhead has room for a few.
  */
 enum { MAPPING_BYTES = 32 << 10, FREE_MAPPINGS = 256 };
+
+/* The most that is read at once as long doubles, to be narrowed. */
+enum { WIDENED_BYTES = 4 << 20 };
 
 bool library_reader_reopen(LibraryReader *self, int64_t cache_bytes, Error *error)
 {
@@ -87,23 +91,64 @@ static bool read_by_sources(LibraryReader *self, H5Transfer *transfer, const Box
     return true;
 }
 
+static bool read_as(LibraryReader *self, hid_t type, const Box *box, const int64_t *step,
+                    void *data, Error *error)
+{
+    const Source *source = self->source;
+    if (!fit_cache(self, shape_elements(&box->size) * dtype_size(source->dtype), error))
+        return false;
+    H5Transfer transfer = {self->dataset,
+                           type,
+                           &source->storage.chunks,
+                           source->label,
+                           .step = step,
+                           .read_into = data,
+                           .audit = &self->survey.audit};
+    bool read = self->crowd > 0 ? read_by_sources(self, &transfer, box, error)
+                                : h5_transfer(&transfer, box, error);
+    if (!read)
+        h5_blame_missing_filter(self->dataset, &self->survey.without_library, source->label, error);
+    return read;
+}
+
+/* Halves the box along its first axis that is longer than 1, until it is small enough to widen. */
+static bool read_narrowing(LibraryReader *self, const Box *box, const int64_t *step, char *data,
+                           Error *error)
+{
+    DType dtype = self->source->dtype;
+    int64_t count = shape_elements(&box->size);
+    size_t bytes = (size_t)count * sizeof(long double) * (dtype_is_complex(dtype) ? 2 : 1);
+    if (bytes > WIDENED_BYTES) {
+        int axis = 0;
+        while (box->size.dim[axis] == 1)
+            axis++;
+        Box first = *box;
+        Box second = *box;
+        first.size.dim[axis] /= 2;
+        second.size.dim[axis] -= first.size.dim[axis];
+        second.start[axis] += first.size.dim[axis] * (step ? step[axis] : 1);
+        return read_narrowing(self, &first, step, data, error) &&
+               read_narrowing(self, &second, step,
+                              data + shape_elements(&first.size) * dtype_size(dtype), error);
+    }
+    long double *wide = allocate(bytes, error);
+    hid_t type = h5_widened_type(self->memory_type);
+    bool read = wide && read_as(self, type, box, step, wide, error) &&
+                narrow_elements(self->source, wide, count, data, error);
+    h5_release(type);
+    free(wide);
+    return read;
+}
+
 bool library_reader_read(LibraryReader *self, const Box *box, const int64_t *step, void *data,
                          Error *error)
 {
-    const Source *source = self->source;
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
-    int64_t bytes = shape_elements(&box->size) * dtype_size(source->dtype);
-    memset(data, 0, (size_t)bytes);
-    h5_lock(source->label);
+    memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(self->source->dtype)));
+    h5_lock(self->source->label);
     h5_register_codecs();
-    bool ready = fit_cache(self, bytes, error);
-    H5Transfer transfer = {
-        self->dataset, self->memory_type, &source->storage.chunks,     source->label,
-        .step = step,  .read_into = data, .audit = &self->survey.audit};
-    bool read = ready && (self->crowd > 0 ? read_by_sources(self, &transfer, box, error)
-                                          : h5_transfer(&transfer, box, error));
-    if (ready && !read)
-        h5_blame_missing_filter(self->dataset, &self->survey.without_library, source->label, error);
+    bool read = self->survey.narrows ? read_narrowing(self, box, step, data, error)
+                                     : read_as(self, self->memory_type, box, step, data, error);
     return h5_finish(read, "read", error);
 }
 
@@ -142,7 +187,8 @@ bool library_reader_state_memory(LibraryReader *self, Error *error)
             chunk + allow_index(self) + (self->is_virtual ? fewest_virtual_bytes(self) : 0);
     }
     source->standing_bytes += max64(self->crowd - FEWEST_OPEN_SOURCES, 0) * OPEN_DATASET_BYTES +
-                              max64(self->survey.mappings - FREE_MAPPINGS, 0) * MAPPING_BYTES;
+                              max64(self->survey.mappings - FREE_MAPPINGS, 0) * MAPPING_BYTES +
+                              (self->survey.narrows ? WIDENED_BYTES : 0);
     return true;
 }
 

@@ -88,7 +88,7 @@ static bool check_existing(H5Output *output, const OutputName *name, hid_t acces
     const char *path = output->path;
     /* What staging the file got over is no mishap. */
     errno = 0;
-    hid_t file = h5_open_path(name->path, name->path, error);
+    hid_t file = h5_open_idle(name->path, error);
     if (file < 0) {
         return error->kind == ERROR_DATA &&
                fail(error, ERROR_CANNOT_CREATE,
@@ -197,7 +197,9 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
     H5Pset_elink_cb(access, refuse_external_link, NULL);
     bool opened = (output->is_new || (check_existing(output, name, access, error) &&
                                       staged_file_copy_target(staged, error))) &&
-                  open_staged(output, error) && make_groups(output, access, error);
+                  open_staged(output, error) && make_groups(output, access, error) &&
+                  (!output->replaces || h5_disown_block(output->file, output->path) ||
+                   h5_fail(error, ERROR_IO, staged->label, "write"));
     h5_release(access);
     return opened;
 }

@@ -25,6 +25,15 @@ Sink *h5_states_sink_create(const OutputName *name, const Result *result, const 
  * anything but a part of that dataset, or holds another part of the same job. */
 bool h5_check_old_part(const OutputName *name, const char *dataset, Error *error);
 
+/* For the source `name` in `file` of any virtual dataset, which maps it to the selection `to`.
+ * False if that is a link to a block, but the block has been replaced, or belongs elsewhere in the
+ * result. */
+bool h5_part_fits_mapping(hid_t file, const char *name, hid_t to);
+
+/* For a file whose `dataset` is being replaced. If that is a part's block, removes the link through
+ * which virtual merges would show the new one. */
+bool h5_disown_block(hid_t file, const char *dataset);
+
 /* Whether the file is that shard's part of the job in the options. Call it without the lock. */
 bool h5_part_is_current(const OutputName *name, const char *dataset);
 

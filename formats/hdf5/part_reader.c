@@ -105,6 +105,45 @@ bool part_read_label(const char *path, PartLabel *label, Text *dataset, Error *e
     return leave(&part, read, error);
 }
 
+static bool selects_place(hid_t space, const Box *place)
+{
+    hsize_t low[H5S_MAX_RANK];
+    hsize_t high[H5S_MAX_RANK];
+    bool same = H5Sget_simple_extent_ndims(space) == place->size.rank &&
+                H5Sget_select_bounds(space, low, high) >= 0;
+    for (int axis = 0; same && axis < place->size.rank; axis++)
+        same = low[axis] == (hsize_t)place->start[axis] &&
+               high[axis] - low[axis] + 1 == (hsize_t)place->size.dim[axis];
+    return same;
+}
+
+bool h5_part_fits_mapping(hid_t file, const char *name, hid_t to)
+{
+    if (strncmp(name, PART_LINK, strlen(PART_LINK)) != 0)
+        return true;
+    PartLabel label = {0};
+    snprintf(label.job, sizeof label.job, "%s", name + strlen(PART_LINK));
+    OpenPart part = {.file = file, .group = H5Gopen2(file, PART_GROUP, H5P_DEFAULT)};
+    bool fits =
+        part.group >= 0 && read_place(&part, name, &label) && selects_place(to, &label.place);
+    h5_release(part.group);
+    return fits;
+}
+
+bool h5_disown_block(hid_t file, const char *dataset)
+{
+    if (H5Lexists(file, PART_GROUP, H5P_DEFAULT) <= 0)
+        return true;
+    char own[PATH_MAX + 1];
+    char link[sizeof PART_LINK + sizeof(PartLabel){0}.job] = PART_LINK;
+    hid_t group = H5Gopen2(file, PART_GROUP, H5P_DEFAULT);
+    read_word(group, "dataset", own, sizeof own);
+    read_word(group, "job", link + strlen(PART_LINK), sizeof link - strlen(PART_LINK));
+    h5_release(group);
+    return strcmp(own, dataset) != 0 || H5Lexists(file, link, H5P_DEFAULT) <= 0 ||
+           H5Ldelete(file, link, H5P_DEFAULT) >= 0;
+}
+
 bool h5_part_is_current(const OutputName *name, const char *dataset)
 {
     const OutputOptions *options = name->options;

@@ -1,4 +1,4 @@
-"""Virtual datasets whose sources will not open, are damaged, or are many."""
+"""Virtual datasets whose sources are missing, damaged, replaced, of another type, or many."""
 
 import fcntl
 import os
@@ -93,6 +93,117 @@ def test_a_source_behind_a_link_to_a_locked_file(host, name):
         fcntl.flock(file, fcntl.LOCK_EX)
         assert target in host.error(75, "print", view)
         assert target in host.error(75, "print", f"links.h5:{name}")
+
+
+def holds(dtype, value):
+    if np.dtype(dtype).kind == "f":
+        return not np.isfinite(float(value)) or abs(value) <= float(np.finfo(dtype).max)
+    return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value)
+
+
+def edge_values(dtype):
+    values = [0, 1, -1, 0.5, -0.5, 1e-3, 2.5, 1e39, -1e39, np.inf, -np.inf, np.nan]
+    values += [
+        sign * 2**bits + step
+        for bits in (7, 8, 15, 16, 31, 32, 63, 64)
+        for sign in (1, -1)
+        for step in (-1, 0)
+    ]
+    return np.array([value for value in values if holds(dtype, value)], dtype)
+
+
+SOURCE_AND_OWN_TYPES = ["i4 u2", "i2 i1", ">i2 u2", "u4 >i4", ">u8 i8", "i8 u8", "u2 f2", "i4 f2"]
+SOURCE_AND_OWN_TYPES += ["f8 i8", ">f4 u1", "f4 u8", "f2 i8", "f8 f4", ">f8 >f4", "f4 f2", "i8 f4"]
+
+
+@pytest.mark.parametrize("types", SOURCE_AND_OWN_TYPES)
+def test_a_value_is_kept_or_refused_but_never_clamped(host, types):
+    source, own = types.split()
+    values = edge_values(source)
+    fits = np.array([holds(own, value) for value in values.tolist()])
+    stored = np.concatenate([values[fits], values[~fits]]).astype(source)
+    view = store_view(host, host.store(stored, "h5"), "x", stored.shape, own)
+    got = host.array("convert", f"{view}[:{fits.sum()}]")
+    np.testing.assert_array_equal(got, values[fits].astype(own))
+    for index in range(fits.sum(), len(values)):
+        assert "which cannot hold" in host.error(65, "print", f"{view}[{index}]"), stored[index]
+
+
+def test_a_value_is_followed_through_nested_mappings_and_fill_values(host):
+    with host.hdf5("in.h5") as file:
+        file.create_dataset("x", (4,), "i4", chunks=(2,), fillvalue=-1, compression="gzip")[:2] = [
+            5,
+            70000,
+        ]
+    os.rename(host.folder / store_view(host, "in.h5", "x", (4,), "i8"), host.folder / "wide.h5")
+    view = store_view(host, "wide.h5", "x", (4,), "u2")
+    assert host.text("print", f"{view}[0]") == "5\n"
+    for name in (f"{view}[1]", f"{view}[2:]", "v*.h5"):
+        assert "uint16, which cannot hold" in host.error(65, "stats", name)
+
+
+def test_a_narrow_type_in_between_clamps_nothing(host):
+    narrow = store_view(host, host.store([-1, 70000], "h5"), "x", (2,), "u2")
+    os.rename(host.folder / narrow, host.folder / "narrow.h5")
+    assert host.text("print", store_view(host, "narrow.h5", "x", (2,), "i4")) == "-1\n70000\n"
+
+
+def test_a_large_narrowed_dataset_in_slices_and_either_byte_order(host):
+    values = np.arange(2 * 700 * 1001).reshape(2, 700, 1001) % 65521
+    for dtype in ("<u2", ">u2"):
+        view = store_view(host, host.store(values, "h5-gzip"), "x", values.shape, dtype)
+        assert_same_bits(host.array("convert", view, "--chunk", "8M"), values.astype("u2"))
+    assert_same_bits(
+        host.array("convert", f"{view}[:, 1::2, 1:]", "--chunk", "8M"),
+        values[:, 1::2, 1:].astype("u2"),
+    )
+
+
+def test_complex_sources_of_another_type(host):
+    view = store_view(host, host.store([1 + 2j, 1e39j], "h5"), "x", (2,), "c8")
+    assert host.array("convert", f"{view}[0]") == 1 + 2j
+    assert "cannot hold" in host.error(65, "print", view)
+    renamed = host.store(np.array([(1, 2)], [("real", "f4"), ("imag", "f4")]), "h5")
+    assert renamed in host.error(65, "print", store_view(host, renamed, "x", (1,), "c8"))
+
+
+@pytest.mark.parametrize(
+    "change", ["dataset", "stream", "format", "h5py", "swap", "inputs", "count"]
+)
+def test_a_merge_whose_part_was_replaced(host, change):
+    job = ["multiply", host.store(np.arange(6.0)), 3]
+    host.run("merge", *host.shards(2, *job), "--virtual", "-o", "all.h5")
+    host.run("convert", 1, "-o", "part0.h5:/other")
+    assert_same_bits(host.array("convert", "all.h5"), np.arange(6.0) * 3)
+    output = ["-o", "part0.h5", "--force"]
+    if change == "h5py":
+        with host.hdf5("part0.h5", "r+") as file:
+            del file["data"]
+            file["data"] = np.ones(3)
+    elif change == "swap":
+        os.replace(host.folder / "part1.h5", host.folder / "part0.h5")
+        host.run(*job, "--shard", "1/2", "-o", "part1.h5")
+    elif change in ("inputs", "count"):
+        os.remove(host.folder / "part0.h5")
+        if change == "inputs":
+            np.save(host.folder / job[1], np.ones(6))
+        host.run(*job, "--shard", "0/2" if change == "inputs" else "0/3", *output, "--update")
+    elif change == "stream":
+        host.run("convert", "-:dtype=f8,shape=3", *output, stdin=bytes(24))
+    else:
+        host.run(
+            "generate",
+            "ones",
+            "--shape",
+            3,
+            *output,
+            "--format",
+            "npy" if change == "format" else "hdf5",
+        )
+    is_unlinked = change in ("dataset", "stream", "inputs", "count")
+    assert "part0.h5" in host.error(66 if is_unlinked else 65, "print", "all.h5")
+    if is_unlinked:
+        assert np.isnan(host.load("all.h5")[:3]).all()
 
 
 X = np.arange(3000, dtype="i4") % 1009
