@@ -6,11 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import choice, fft, files, formulas, gemm, shards, streaming
+from bench import choice, cold, fft, files, formulas, gemm, shards, streaming
 from bench.rig import Rig
 
 GROUPS = {
-    "formulas": formulas.races,
+    "formulas": formulas.elementwise,
+    "reductions": formulas.reductions,
+    "cold-disk": cold.mean_from_disk,
     "streaming": streaming.two_large_files,
     "classics": streaming.classics,
     "auto": choice.ladder,
@@ -35,15 +37,24 @@ def main() -> None:
     parser.add_argument(
         "--folder", default="/dev/shm", help="for the data: 36 GB, or 5 without a GPU"
     )
+    parser.add_argument("--disk", type=Path, default=Path("/var/tmp"), help="for cold-disk: 4 GiB")
     parser.add_argument("--device", help="gpu if there is one, else auto")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--shrink", type=int, default=1, help="divides the large sizes, for a trial"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="gpuproc-bench-", dir=options.folder) as folder:
-        rig = Rig(options.build, Path(folder), options.device, options.repeats)
+        rig = Rig(
+            options.build,
+            Path(folder),
+            options.disk,
+            options.device,
+            options.repeats,
+            options.shrink,
+        )
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
         names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]
-        if set(names) - {*FAMILIES["files"], "shards"}:
-            rig.warm_peers()
         for name in names:
             print(f"\n== {name}", flush=True)
             rig.clear()

@@ -5,7 +5,8 @@ import statistics
 
 import numpy as np
 
-from bench.rig import OUTPUT, Rig
+from bench.peers import OUTPUT
+from bench.rig import Rig
 
 HEAVY = "erf(x) * arcsinh(x) + tanh(x) ** x + arctanh(x / 2) * cbrt(x)"
 FORMULAS = {
@@ -37,7 +38,7 @@ def race(rig: Rig, formula: str, array: str) -> tuple[dict[str, float], str]:
 
 
 def ladder(rig: Rig) -> None:
-    sizes = SIZES if rig.gpu else SIZES[:3]
+    sizes = [size for size in SIZES if size <= SIZES[-1 if rig.gpu else 2] // rig.shrink]
     for title, (dtype, formula) in FORMULAS.items():
         element = np.dtype(dtype).itemsize
         if not (rig.folder / f"{dtype}.npy").exists():

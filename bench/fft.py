@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from bench.array_peers import array_peers
 from bench.rig import Array, Check, Rig, print_race
 
 LENGTH = 4096
 CHECKED_ROWS = 64
 TOLERANCE = 1e-6
+PEERS = ("SciPy", "CuPy", "SciPy on threads", "SciPy on processes", "pinned CuPy")
 
 
 def is_spectrum_of(x: Array, job: str) -> Check:
@@ -19,7 +21,7 @@ def is_spectrum_of(x: Array, job: str) -> Check:
 
 
 def rows(rig: Rig) -> None:
-    size = 4 << 30 if rig.gpu else 256 << 20
+    size = (4 << 30 if rig.gpu else 256 << 20) // rig.shrink
     for job, dtype, options in [("fft", "complex64", []), ("rfft", "float32", ["--real"])]:
         count = size // LENGTH // np.dtype(dtype).itemsize
         rig.clear()
@@ -28,7 +30,5 @@ def rows(rig: Rig) -> None:
         (rig.folder / real).unlink()
         check = is_spectrum_of(rig.load("x.npy"), job)
         ours = rig.ours(["fft", "x.npy", *options], check)
-        peers: dict[str, float] = {}
-        for library in ("SciPy", "SciPy in blocks", "CuPy"):
-            peers |= rig.peer(library, job, ["x.npy"], check)
-        print_race(f"{job} of {size / 2**30:g} GiB of {dtype}, rows of {LENGTH}", ours, peers)
+        theirs = rig.theirs(array_peers(rig, PEERS, job, ["x.npy"]), check)
+        print_race(f"{job} of {size / 2**30:g} GiB of {dtype}, rows of {LENGTH}", ours, theirs)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.file_peers import VARIABLE
+from bench.jobs import VARIABLE
 from bench.rig import Array
 
 AXES = ("time", "lat", "lon")

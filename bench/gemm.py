@@ -3,17 +3,22 @@
 import json
 import os
 import statistics
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 import numpy as np
 
-from bench.rig import OUTPUT, Array, Check, Rig, print_race
+from bench.array_peers import array_peers
+from bench.peers import OUTPUT
+from bench.rig import Array, Check, Rig, print_race
 
 KERNEL_REPEATS = 9
 TOLERANCE = {"float32": 2e-5, "float64": 1e-13, "fast": 1e-3}
+KERNEL_CACHES = ("GPUPROC_CACHE", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR")
 
 
 def times_vector(matrix: Array, vector: Array) -> Array:
@@ -63,7 +68,7 @@ def time_cublas(a: Array, b: Array, tf32: bool, check: Check) -> float:
 
 class Operands:
     def __init__(self, rig: Rig, shape: Sequence[int], dtype: str) -> None:
-        m, n, k = shape
+        m, n, k = (edge // rig.shrink for edge in shape)
         self.rig = rig
         self.title = f"{dtype} {m}x{n}x{k}"
         self.teraflops = 2e-12 * m * n * k
@@ -117,9 +122,14 @@ def kernels(rig: Rig) -> None:
 def on_the_host(rig: Rig) -> None:
     operands = Operands(rig, (4096,) * 3, "float32")
     ours = rig.ours(["gemm", *operands.names, "--device", "host"], operands.check)
-    print_race(
-        f"gemm {operands.title}", ours, rig.peer("NumPy", "gemm", operands.names, operands.check)
-    )
+    peers = array_peers(rig, ["NumPy", "mapped OpenBLAS"], "gemm", operands.names)
+    print_race(f"gemm {operands.title}", ours, rig.theirs(peers, operands.check))
+
+
+@contextmanager
+def empty_kernel_caches() -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory(prefix="gpuproc-bench-") as folder:
+        yield {name: tempfile.mkdtemp(dir=folder) for name in KERNEL_CACHES}
 
 
 def file_to_file(rig: Rig) -> None:
@@ -129,24 +139,32 @@ def file_to_file(rig: Rig) -> None:
     operands = Operands(rig, (16384,) * 3, "float32")
     arguments = ["gemm", *operands.names]
     ours = rig.ours(arguments, operands.check)
-    peers = rig.peer("CuPy", "gemm", operands.names, operands.check)
-    peers |= rig.peer("PyTorch", "gemm", operands.names, operands.check)
-    print_race(f"gemm {operands.title}", ours, peers)
+    peers = array_peers(rig, ["CuPy", "PyTorch", "pinned CuPy"], "gemm", operands.names)
+    print_race(f"gemm {operands.title}", ours, rig.theirs(peers, operands.check))
     limited = rig.ours([*arguments, "--memory", "1G", "--device-memory", "1G"], operands.check)
-    print_race("the same in 1G of each memory", limited, {})
+    print_race("the same in 1G of each memory", limited, [])
     print(f"  {limited.seconds / ours.seconds:.2f}x the time without limits")
+    first = rig.ours(arguments, operands.check, setting=empty_kernel_caches)
+    theirs = rig.theirs(peers, operands.check, empty_kernel_caches)
+    print_race("the same with empty kernel caches", first, theirs)
 
 
 def gram(rig: Rig) -> None:
     if not rig.gpu:
         print("skipped: the Gram matrix needs a GPU")
         return
-    name = rig.generate("x.npy", "normal", "1000000x8192", "float32")
+    shape = f"{1_000_000 // rig.shrink}x8192"
+    name = rig.generate("x.npy", "normal", shape, "float32")
     x = rig.load(name)
     error = error_meter(x.T, x)
     ours = rig.ours(["gemm", name, name, "--trans-a"], lambda c: error(c) < TOLERANCE["float32"])
-    our_error = error(rig.load(OUTPUT))
-    # A running float32 sum of a million squares drifts, so the peer gets more room.
-    peers = rig.peer("CuPy", "gram", [name], lambda c: error(c) < 1e-2)
-    print_race("X^T X, X 1000000x8192 float32", ours, peers)
-    print(f"  relative error {our_error:.1e}, the peer's {error(rig.load(OUTPUT)):.1e}")
+    errors = [error(rig.load(OUTPUT))]
+
+    def near(c: Array) -> bool:
+        """A running float32 sum of a million squares drifts, so the peers get more room."""
+        errors.append(error(c))
+        return errors[-1] < 1e-2
+
+    peers = array_peers(rig, ["CuPy", "pinned CuPy"], "gram", [name])
+    print_race(f"X^T X, X {shape} float32", ours, rig.theirs(peers, near))
+    print("  relative errors, ours first: " + ", ".join(f"{each:.1e}" for each in errors))

@@ -5,33 +5,25 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.peers import EXPERT, KINDS, OUTPUT, Peer
+
 Array = NDArray[Any]
 Check = Callable[[Array], bool]
+# What holds around each timed run, ours and the peers' alike. It gives variables to set.
+Setting = Callable[[], AbstractContextManager[dict[str, str]]]
 
-PEERS = Path(__file__).with_name("peers.py")
-MODULES = {
-    "NumPy": "numpy",
-    "CuPy": "cupy",
-    "PyTorch": "torch",
-    "numexpr": "numexpr",
-    "Dask": "dask",
-    "SciPy": "scipy",
-    "SciPy in blocks": "scipy",
-}
-ON_THE_GPU = ("CuPy", "PyTorch")
-OUTPUT = "out.npy"
+SLOW_SECONDS = 2
+CONTENDER = 1.3
 PR_SET_THP_DISABLE = 41
 
 
@@ -50,18 +42,32 @@ def small_pages() -> Iterator[None]:
         disable(0)
 
 
+def as_it_is() -> AbstractContextManager[dict[str, str]]:
+    return nullcontext({})
+
+
 @dataclass
 class Run:
     seconds: float
     report: dict[str, Any]
 
 
+@dataclass
+class PeerRun:
+    peer: Peer
+    seconds: float
+    output_bytes: int
+
+
 class Rig:
-    def __init__(self, build: Path, folder: Path, device: str | None, repeats: int) -> None:
+    def __init__(
+        self, build: Path, folder: Path, disk: Path, device: str | None, repeats: int, shrink: int
+    ) -> None:
         self.build = build.resolve()
         self.folder = folder
+        self.disk = disk
         self.repeats = repeats
-        self.peer_times: dict[tuple[object, ...], dict[str, float]] = {}
+        self.shrink = shrink
         self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
@@ -95,12 +101,15 @@ class Rig:
         for path in self.folder.iterdir():
             path.unlink()
 
-    def timed(self, *command: object) -> float:
+    def timed(
+        self, *command: object, env: dict[str, str] | None = None, setting: Setting = as_it_is
+    ) -> float:
         for output in self.folder.glob("out.*"):
             output.unlink()
-        start = time.perf_counter()
-        self.call(*command)
-        return time.perf_counter() - start
+        with setting() as variables:
+            start = time.perf_counter()
+            self.call(*command, env=(env or {}) | variables)
+            return time.perf_counter() - start
 
     def ours(
         self,
@@ -108,13 +117,14 @@ class Rig:
         check: Check,
         device: str | None = None,
         output: str = OUTPUT,
+        setting: Setting = as_it_is,
     ) -> Run:
         """The median run. One more comes first, to fill the caches."""
         command = [self.build / "gpuproc", "--device", device or self.device, *arguments]
         command += [] if "--json" in arguments else ["-o", output]
         runs = []
         for _ in range(self.repeats + 1):
-            seconds = self.timed(*command, "--report", "report.json")
+            seconds = self.timed(*command, "--report", "report.json", setting=setting)
             runs.append(Run(seconds, json.loads((self.folder / "report.json").read_text())))
         if "--json" in arguments:
             figures = json.loads(self.call(*command))
@@ -123,52 +133,43 @@ class Rig:
             raise SystemExit(f"wrong result from gpuproc {arguments}")
         return sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
 
-    def peer(self, library: str, job: str, inputs: Sequence[str], check: Check) -> dict[str, float]:
-        """Seconds with the inputs loaded and mapped. A run of over two seconds is not repeated."""
-        if not find_spec(MODULES[library]) or (library in ON_THE_GPU and not self.gpu):
-            print(f"  skipped {library}: it is not installed, or there is no GPU")
-            return {}
-        # Two groups may race the same peer on the same data.
-        key = (
-            library,
-            job,
-            *((name, self.load(name).shape, self.load(name).dtype) for name in inputs),
-        )
-        if key in self.peer_times:
-            return self.peer_times[key]
-        times = self.peer_times[key] = {}
-        # Loading needs the memory twice over, and is the slower way for large files.
-        large = sum((self.folder / name).stat().st_size for name in inputs) >= 4 << 30
-        for reading in ["map"] if large else ["load", "map"]:
-            command = [sys.executable, PEERS, library, reading, job, OUTPUT, *inputs]
-            runs = [self.timed(*command)]
-            while runs[0] < 2 and len(runs) < self.repeats:
-                runs.append(self.timed(*command))
-            if not check(self.load(OUTPUT)):
-                raise SystemExit(f"wrong result from {library} for {job}")
-            times[f"{library} ({reading})"] = statistics.median(runs)
-        return times
+    def lacks(self, peer: Peer) -> str | None:
+        return "GPU" if peer.uses_gpu and not self.gpu else peer.lacks()
 
-    def warm_peers(self, libraries: Sequence[str] = ON_THE_GPU) -> None:
-        """Lets the GPU libraries load and compile their kernels before they are timed."""
-        name = self.generate("warm.npy", "uniform", 64, "float32")
-        jobs = [("CuPy", job, 2) for job in ("multiply", "dot", "formula")]
-        jobs += [
-            ("CuPy", "mean", 1),
-            ("CuPy", "stats", 1),
-            ("CuPy", "fft", 1),
-            ("PyTorch", "dot", 2),
-        ]
-        for library, job, inputs in jobs:
-            if self.gpu and library in libraries and find_spec(MODULES[library]):
-                self.timed(sys.executable, PEERS, library, "load", job, OUTPUT, *[name] * inputs)
+    def theirs(
+        self, peers: Sequence[Peer], check: Check, setting: Setting = as_it_is
+    ) -> list[PeerRun]:
+        """Each runs once. Those near the best of their kind then get a median, as gpuproc does,
+        except for slow everyday ones. The fastest comes first."""
+
+        def once(peer: Peer) -> float:
+            return self.timed(*peer.command, env=peer.env, setting=setting)
+
+        runs = []
+        for peer in peers:
+            if missing := self.lacks(peer):
+                print(f"  skipped {peer.name}: no {missing}")
+                continue
+            seconds = once(peer)
+            if not check(self.load(peer.output)):
+                raise SystemExit(f"wrong result from {peer.name}: {peer.command}")
+            runs.append(PeerRun(peer, seconds, (self.folder / peer.output).stat().st_size))
+        for kind in KINDS:
+            rivals = [run for run in runs if run.peer.kind == kind]
+            best = min((run.seconds for run in rivals), default=0)
+            for run in rivals:
+                if run.seconds < CONTENDER * best and (kind == EXPERT or best < SLOW_SECONDS):
+                    more = [once(run.peer) for _ in range(self.repeats - 1)]
+                    run.seconds = statistics.median([run.seconds, *more])
+        return sorted(runs, key=lambda run: run.seconds)
 
 
-def print_race(title: str, ours: Run, peers: dict[str, float]) -> None:
-    ratio = f"{min(peers.values()) / ours.seconds:.2f}x the fastest peer" if peers else "no peer"
-    print(f"{title}: {ours.seconds:.3f} s on {ours.report['device']}, {ratio}")
-    if peers:
-        print("  " + ", ".join(f"{name} {seconds:.3f} s" for name, seconds in peers.items()))
+def print_race(title: str, ours: Run, theirs: Sequence[PeerRun]) -> None:
+    print(f"{title}: {ours.seconds:.3f} s on {ours.report['device']}")
+    for kind in KINDS:
+        if runs := [run for run in theirs if run.peer.kind == kind]:
+            times = ", ".join(f"{run.peer.name} {run.seconds:.3f} s" for run in runs)
+            print(f"  {runs[0].seconds / ours.seconds:.2f}x the best {kind} script: {times}")
     report = ours.report
     busiest = report["stages"][report["limited_by"]]
     print(

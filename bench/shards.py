@@ -73,7 +73,7 @@ def measure_ceiling(rig: Rig, size: int) -> float:
 
 
 def one_file_or_many(rig: Rig) -> None:
-    size = (8 if rig.gpu else 1) << 30
+    size = ((8 if rig.gpu else 1) << 30) // rig.shrink
     ceiling = measure_ceiling(rig, size)
     name = rig.generate("x.npy", "uniform", size // 4, "float32")
     job = ["multiply", name, FACTOR]
@@ -98,7 +98,7 @@ def one_file_or_many(rig: Rig) -> None:
 
     def race() -> None:
         single = median(rig, [[[*job, "-o", OUTPUT, "--report", "report.json"]]], [OUTPUT], check)
-        show(f"multiply, {size >> 30} GiB float32, to one file", single)
+        show(f"multiply, {size / 2**30:g} GiB float32, to one file", single)
         for options in ([], ["--threads", str(threads)]):
             shards = [[*job, *options, *names, "--shard", f"{i}/{SHARDS}"] for i in range(SHARDS)]
             run = median(rig, [shards, [[*merge, "--virtual"]]], [OUTPUT, *PARTS], check)

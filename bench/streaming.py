@@ -9,10 +9,18 @@ from typing import TypeVar
 
 import numpy as np
 
+from bench.array_peers import array_peers
 from bench.rig import Array, Check, Rig, Run, print_race
 
 SLAB = 1 << 22
+SMALL_PEERS = ("NumPy", "threads")
+PEERS = (*SMALL_PEERS, "processes", "pinned CuPy")
 T = TypeVar("T")
+
+
+def scaled(rig: Rig, length: int) -> int:
+    """A machine without a GPU is taken to be small."""
+    return length // (1 if rig.gpu else 8) // rig.shrink
 
 
 def over_slabs(function: Callable[..., T], arrays: Sequence[Array]) -> list[T]:
@@ -52,8 +60,7 @@ class Streaming:
     def __init__(self, rig: Rig, device: str | None = None) -> None:
         self.rig = rig
         self.device = device
-        self.shrink = 1 if rig.gpu else 8
-        rig.ceilings = rig.ceilings or measure_ceilings(rig, 2**32 // self.shrink)
+        rig.ceilings = rig.ceilings or measure_ceilings(rig, scaled(rig, 2**32))
 
     def print_fractions(self, run: Run) -> None:
         read, written = run.report["bytes_read"], run.report["bytes_written"]
@@ -73,17 +80,15 @@ class Streaming:
         job: str,
         check: Check,
         peer_check: Check | None = None,
-        libraries: Sequence[str] = ("NumPy",),
+        peers: Sequence[str] = PEERS,
     ) -> None:
         inputs = [word.split("=")[-1] for word in map(str, arguments) if word.endswith(".npy")]
         ours = self.rig.ours(arguments, check, self.device)
-        peers: dict[str, float] = {}
-        for library in libraries:
-            peers |= self.rig.peer(library, job, inputs, peer_check or check)
-        print_race(title, ours, peers)
+        theirs = self.rig.theirs(array_peers(self.rig, peers, job, inputs), peer_check or check)
+        print_race(title, ours, theirs)
         self.print_fractions(ours)
 
-    def race_dot(self, title: str, names: Sequence[str], libraries: Sequence[str]) -> None:
+    def race_dot(self, title: str, names: Sequence[str], peers: Sequence[str]) -> None:
         want = exact_dot(*map(self.rig.load, names))
         misses = []
 
@@ -92,9 +97,9 @@ class Streaming:
             misses.append(abs(float(got) / want - 1))
             return misses[-1] < 1
 
-        self.race(title, ["dot", *names], "dot", lambda got: bool(got == want), near, libraries)
+        self.race(title, ["dot", *names], "dot", lambda got: bool(got == want), near, peers)
         if misses:
-            print(f"  exact, where the peers are off by {min(misses):.1e} to {max(misses):.1e}")
+            print("  exact, where the peers are off by " + ", ".join(f"{m:.1e}" for m in misses))
 
     def count_overlaps(self, arguments: Sequence[object]) -> None:
         rig = self.rig
@@ -114,31 +119,34 @@ class Streaming:
 
     def two_large_files(self) -> None:
         rig = self.rig
-        length = 2**30 // self.shrink
+        length = scaled(rig, 2**30)
         names = [rig.generate(f"{n}.npy", "uniform", length, "float32", n) for n in (1, 2)]
         size = f"2 x {4 * length / 2**30:g} GiB float32"
         check = same_as(np.multiply, [rig.load(name) for name in names])
-        both = ("NumPy", "CuPy")
-        self.race(f"multiply, {size}", ["multiply", *names], "multiply", check, libraries=both)
+        peers = (*PEERS, "CuPy")
+        self.race(f"multiply, {size}", ["multiply", *names], "multiply", check, peers=peers)
         self.count_overlaps(["multiply", *names])
-        self.race_dot(f"dot, {size}", names, both)
+        self.race_dot(f"dot, {size}", names, peers)
 
     def classics(self) -> None:
         rig = self.rig
         name = rig.generate("ramp.npy", "ramp", 100, "int32")
         check = same_as(lambda a: a * 10, [rig.load(name)])
-        self.race("int32 0..99 times 10", ["multiply", name, 10], "times-10", check)
+        self.race(
+            "int32 0..99 times 10", ["multiply", name, 10], "times-10", check, peers=SMALL_PEERS
+        )
 
         for seed in (1, 2):
             uniform = np.random.default_rng(seed).random(10_000, np.float32)
             np.save(rig.folder / f"small{seed}.npy", uniform - np.float32(0.5))
-        self.race_dot("dot of 10,000 float32 in +-0.5", ["small1.npy", "small2.npy"], ["NumPy"])
+        self.race_dot("dot of 10,000 float32 in +-0.5", ["small1.npy", "small2.npy"], SMALL_PEERS)
 
-        name = rig.generate("x.npy", "uniform", 10**8, "float64")
+        length = 10**8 // rig.shrink
+        name = rig.generate("x.npy", "uniform", length, "float64")
         check = same_as(lambda a: a * 2.5, [rig.load(name)])
-        self.race("100 million float64 times 2.5", ["multiply", name, 2.5], "times-2.5", check)
+        self.race(f"{length:,} float64 times 2.5", ["multiply", name, 2.5], "times-2.5", check)
 
-        length = 2 * 10**9 // self.shrink
+        length = scaled(rig, 2 * 10**9)
         for dtype in ("float32", "float64"):
             rig.clear()
             name = rig.generate("x.npy", "uniform", length, dtype)

@@ -1,17 +1,12 @@
-"""The scripts that users would write for HDF5 and netCDF files, each run as a process of its own.
+"""HDF5 and netCDF files through h5py, Dask, netCDF4 and xarray."""
 
-usage: python file_peers.py SCRIPT OUTPUT INPUT...
-"""
-
-import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-VARIABLE = "data"
+from bench.jobs import SERIES_EDGE, VARIABLE, fahrenheit
+
 DASK_BLOCK_BYTES = 64 << 20
-SERIES_EDGE = 8
 
 
 def open_dataset(name: str) -> Any:
@@ -33,10 +28,6 @@ def lazy(x: Any) -> Any:
 
     rows = max(1, DASK_BLOCK_BYTES // (x.nbytes // len(x)) // x.chunks[0]) * x.chunks[0]
     return da.from_array(x, chunks=(rows, *x.shape[1:]))
-
-
-def fahrenheit(kelvin: Any) -> Any:
-    return kelvin * 1.8 - 459.67
 
 
 def scale_whole(output: str, name: str) -> None:
@@ -123,13 +114,3 @@ def mean_xarray(output: str, *names: str) -> None:
 
     joined = xarray.open_mfdataset(names, combine="nested", concat_dim="time", chunks={"time": 6})
     np.save(output, joined[VARIABLE].mean("time").values)
-
-
-SCRIPTS: list[Callable[..., None]] = [
-    *(scale_whole, scale_chunks, scale_dask, rechunk_whole),
-    *(sum_frames, sum_whole, sum_dask),
-    *(mean_h5py, mean_netcdf4, mean_xarray),
-]
-
-if __name__ == "__main__":
-    {script.__name__: script for script in SCRIPTS}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,59 @@
+"""Which peers race each job on .npy files."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from bench.everyday import arrays
+from bench.expert import cores, mapped, pinned
+from bench.peers import OUTPUT, Peer, script
+from bench.rig import Rig
+
+LARGE = 4 << 30
+REHEARSAL_EDGE = 64
+ON_ALL_CORES = ("threads", "processes")
+
+EVERYDAY: dict[str, tuple[Callable[..., None], str]] = {
+    "NumPy": (arrays.with_numpy, "numpy"),
+    "numexpr": (arrays.with_numexpr, "numexpr"),
+    "SciPy": (arrays.with_scipy, "scipy"),
+    "CuPy": (arrays.with_cupy, "cupy"),
+    "PyTorch": (arrays.with_pytorch, "torch"),
+}
+# Each name's script, the module that it needs, and its first arguments.
+SCRIPTS: dict[str, tuple[Callable[..., None], str, list[str]]] = {
+    **{name: (*entry, ["mapped"]) for name, entry in EVERYDAY.items()},
+    **{f"loading {name}": (*entry, ["loaded"]) for name, entry in EVERYDAY.items()},
+    **{name: (cores.run, "numpy", [name, "cached"]) for name in ON_ALL_CORES},
+    **{f"SciPy on {name}": (cores.run, "scipy", [name, "cached"]) for name in ON_ALL_CORES},
+    "threads with O_DIRECT": (cores.run, "numpy", ["threads", "direct"]),
+    "mapped numexpr": (mapped.with_numexpr, "numexpr", []),
+    "mapped Dask": (mapped.with_dask, "dask", []),
+    "mapped OpenBLAS": (mapped.with_blas, "numpy", []),
+    "pinned CuPy": (pinned.run, "cupy", []),
+}
+
+
+def declare(name: str, words: Sequence[str], output: str = OUTPUT) -> Peer:
+    run, module, options = SCRIPTS[name]
+    return script(name, run, [*options, *words], output, [module], run is mapped.with_blas)
+
+
+def rehearse(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> None:
+    """On a corner of the data, so that GPU libraries have compiled their kernels when timed."""
+    corners = [f"corner{index}.npy" for index in range(len(inputs))]
+    for corner, array in zip(corners, map(rig.load, inputs), strict=True):
+        np.save(rig.folder / corner, array[(slice(REHEARSAL_EDGE),) * array.ndim])
+    peers = [declare(name, [job, *corners], f"out.{name}.npy") for name in names]
+    peers = [peer for peer in peers if peer.uses_gpu and not rig.lacks(peer)]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda peer: rig.call(*peer.command, env=peer.env), peers))
+
+
+def array_peers(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> list[Peer]:
+    rehearse(rig, names, job, inputs)
+    # Loading needs the memory twice over, and is the slower way for large files.
+    if sum((rig.folder / name).stat().st_size for name in inputs) < LARGE:
+        names = [*names, *(f"loading {name}" for name in names if name in EVERYDAY)]
+    return [declare(name, [job, *inputs]) for name in names]

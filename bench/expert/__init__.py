@@ -1,0 +1,1 @@
+"""The scripts that an expert would write instead, and tune."""

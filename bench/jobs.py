@@ -1,0 +1,41 @@
+"""What the jobs compute, for any library with NumPy's names."""
+
+from collections.abc import Callable
+from typing import Any
+
+VARIABLE = "data"
+SERIES_EDGE = 8
+
+
+def scale_sqrt(xp: Any, x: Any) -> Any:
+    y = x * 2.5
+    y += 25
+    return xp.sqrt(y, out=y)
+
+
+def stats(xp: Any, x: Any) -> Any:
+    """With the plain functions, which are faster than those that leave NaNs out."""
+    total = x.sum()
+    return xp.stack([xp.isnan(x).sum(), x.min(), x.max(), total, total / x.size, x.std()])
+
+
+def fahrenheit(kelvin: Any) -> Any:
+    return kelvin * 1.8 - 459.67
+
+
+JOBS: dict[str, Callable[..., Any]] = {
+    "multiply": lambda xp, a, b: a * b,
+    "times-10": lambda xp, a: a * 10,
+    "times-2.5": lambda xp, a: a * 2.5,
+    "scale-sqrt": scale_sqrt,
+    "dot": lambda xp, a, b: xp.dot(a, b),
+    "gemm": lambda xp, a, b: a @ b,
+    "gram": lambda xp, x: x.T @ x,
+    "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
+    "mean": lambda xp, x: x.mean(axis=0),
+    "stats": stats,
+    "fft": lambda xp, x: xp.fft.fft(x),
+    "rfft": lambda xp, x: xp.fft.rfft(x),
+}
+
+NUMEXPR = {"multiply": "a * b", "formula": "sqrt(a*a + b*b) * exp(-a) + sin(b)"}
