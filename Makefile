@@ -1,7 +1,7 @@
-# Targets: all (default), example, test, test-unit, test-e2e, test-threads, fuzz, bench, lint,
-# format, clean, install, uninstall, deb, dist.
+# Targets: all (default), example, test, test-all, test-unit, test-e2e, test-threads, fuzz, bench,
+# lint, format, clean, install, uninstall, deb, dist.
 # DEVICE=gpu points the tests at a device. SANITIZE=address,undefined and WERROR=1 are for checks;
-# give them a BUILD folder of their own.
+# give them a BUILD folder of their own. SHARE=3/8 adds that share of the sweeps to `make test`.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -33,8 +33,8 @@ FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
 SCRIPTS := $(wildcard tests/released/*/store.sh) tests/vm/run setup .ci/run .ci/install packaging/make-deb \
 	completions/gpuproc.bash
 
-.PHONY: all example test test-unit test-e2e test-threads test-tools thread-tools bench bench-tools \
-	lint format clean
+.PHONY: all example test test-all test-unit test-e2e test-threads test-tools thread-tools bench \
+	bench-tools lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -86,11 +86,12 @@ $(BUILD)/pocl/made: tests/lean_pocl.py $(wildcard kernels/cl/*.cl /usr/share/poc
 
 E2E_TOOLS := $(addprefix $(BUILD)/,gpuproc gpuproc-faulty shim.so pocl/made)
 TESTING = LD_LIBRARY_PATH=$(abspath $(BUILD))/pocl/lib/arch$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
-	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD)
+	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) GPUPROC_TEST_SHARE=$(SHARE)
 
 test-tools: $(E2E_TOOLS) $(BUILD)/unit-tests
 
-test: test-unit test-e2e
+test: SHARE ?= none
+test test-all: test-unit test-e2e
 
 test-unit: $(BUILD)/unit-tests $(BUILD)/pocl/made
 	$(TESTING) $(BUILD)/unit-tests

@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import sweeps
 from harness import DEVICE, Gpuproc
 
 
@@ -10,6 +11,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "large: moves gigabytes, so sanitizer runs leave it out")
     config.addinivalue_line("markers", "faults: fails every call in turn; best under sanitizers")
     config.addinivalue_line("markers", "unsanitized: cannot run under a sanitizer")
+    config.addinivalue_line("markers", "sweep(n, device=m): how many cases `make test` runs")
+    config.pluginmanager.register(sweeps.Selection(config))
 
 
 def pytest_report_header():

@@ -40,6 +40,7 @@ def check_integers(gpuproc, arguments, values, dtype, rng):
 
 
 @pytest.mark.parametrize("seed", range(36))
+@pytest.mark.sweep(12, device=6)
 def test_multiply(each, seed):
     rng = np.random.default_rng([1, seed])
     shape = random_shape(rng)
@@ -70,6 +71,7 @@ def test_multiply(each, seed):
         ("uint64", 2**64 - 1),
     ],
 )
+@pytest.mark.sweep(device=3)
 def test_a_number_takes_the_arrays_type(each, dtype, number):
     rng = np.random.default_rng(2)
     a = random_values(rng, dtype, (500,))
@@ -190,6 +192,7 @@ def test_numbers_alone(each):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.sweep(10, device=4)
 def test_dot_is_exact(each, seed):
     rng = np.random.default_rng([6, seed])
     shape = random_shape(rng)

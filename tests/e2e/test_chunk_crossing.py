@@ -54,6 +54,7 @@ def test_a_rechunk_of_many_files_is_many_tiles(host):
 
 @pytest.mark.large
 @pytest.mark.parametrize(("memory", "times"), [(128, 1), (64, 2), (36, 3), (20, 5)])
+@pytest.mark.sweep(2)
 def test_past_the_memory_a_rechunk_decodes_as_seldom_as_it_can(host, memory, times):
     x = np.arange(64 * 480 * 512, dtype="i4").reshape(64, 480, 512) >> 12
     arguments = ["convert", store(host, x, (1, 480, 512)), "--chunks", "64x8x8"]
@@ -84,6 +85,7 @@ def test_a_thin_slice_through_large_chunks_is_many_tiles(host):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.sweep(1)
 def test_any_formula_gives_the_same_from_slabs(host, seed):
     rng = np.random.default_rng(seed)
     from_slabs = 0
@@ -131,6 +133,7 @@ def test_a_damaged_chunk_stops_those_who_wait_for_its_slab(host):
     ],
 )
 @pytest.mark.parametrize("flags", [[], ["--trans-a"]])
+@pytest.mark.sweep(2)
 def test_a_product_that_reads_once_decodes_once(host, shape, chunks, memory, flags):
     a = np.resize(counts(1009, "f4") // 10, shape)
     b = counts((shape[0 if flags else 1], 3), "f4") // 10

@@ -19,6 +19,7 @@ def test_integers_do_not_wrap(chunked):
 
 
 @pytest.mark.parametrize("chunk", ["300K", "8M"])
+@pytest.mark.sweep(1)
 def test_float32_sums_do_not_stall(each, chunk):
     ones = np.ones((20_000_000, 2), np.float32).tobytes()
     name = "-:dtype=float32,shape=-1x2"
@@ -42,18 +43,21 @@ def sparse_square(gpuproc, side):
 
 @pytest.mark.large
 @pytest.mark.parametrize("chunk", ["300K", "8M"])
+@pytest.mark.sweep(1)
 def test_dot_of_over_2_to_the_31_elements(each, chunk):
     name = sparse_square(each, 46341)
     assert each.text("dot", name, name, "--chunk", chunk) == "9\n"
 
 
 @pytest.mark.large
+@pytest.mark.sweep(0)
 def test_dot_of_over_2_to_the_32_elements(each):
     name = sparse_square(each, 65537)
     assert each.text("dot", name, name) == "9\n"
 
 
 @pytest.mark.large
+@pytest.mark.sweep(device=0)
 def test_an_index_past_2_to_the_32(each):
     sparse_square(each, 65537)
     message = each.error(65, "multiply", "big.raw:dtype=uint8", 100, "-o", "/dev/null")
@@ -125,6 +129,7 @@ def test_without_an_opencl_driver(host):
 
 
 @pytest.mark.parametrize("home", [{}, {"HOME": "/proc/nonexistent"}])
+@pytest.mark.sweep(1)
 def test_four_runs_at_once_from_cron_on_a_cold_cache(each, home):
     arguments = ["dot", each.store([1, 2, 3]), each.store([4, 5, 6]), "--device", each.device]
     needed = ("LD_LIBRARY_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS")

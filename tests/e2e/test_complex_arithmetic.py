@@ -303,6 +303,7 @@ def merged(gpuproc, kind, *job):
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
+@pytest.mark.sweep(1)
 def test_shards_of_formulas(host, dtype):
     z, x = host.store(with_gaps(dtype, (3000, 4))), host.store(normal("int16", (3000, 4)))
     w = host.store(normal(dtype, (3000, 4), 1))

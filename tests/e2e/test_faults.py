@@ -324,11 +324,13 @@ JOBS += [merge_chunks, merge_virtually, picture]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
+@pytest.mark.sweep(3)
 def test_every_allocation_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("memory", 69, stride=STRIDE)
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
+@pytest.mark.sweep(3)
 def test_every_read_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("read", 74, stride=STRIDE)
 
@@ -338,6 +340,7 @@ OPENERS += [update_current, update_stale, update_by_time, block_part, merge_stat
 
 
 @pytest.mark.parametrize("job", OPENERS)
+@pytest.mark.sweep(3)
 def test_every_opening_may_fail(host, job, log):
     trial = Trial(host, job, log)
     assert trial.fail_each("open", 74)
@@ -346,6 +349,7 @@ def test_every_opening_may_fail(host, job, log):
 
 
 @pytest.mark.parametrize("job", [*JOBS, long_trace])
+@pytest.mark.sweep(4)
 def test_every_step_of_writing_may_fail(host, job, log):
     trial = Trial(host, job, log)
     runs = {kind: trial.fail_each(kind, 74) for kind in ("write", "close", "sync", "rename")}
@@ -361,5 +365,6 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
 
 
 @pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm])
+@pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

@@ -32,6 +32,7 @@ def assert_near(got, x, kind, ulps=4, **options):
     ("length", "dtype"),
     [(1, "c8"), (1000, "c8"), (1009, "c8"), (65536, "c8"), (1009, "c16"), (4096, "c16")],
 )
+@pytest.mark.sweep(3)
 def test_any_length(device, length, dtype):
     x = values((3, length), dtype)
     assert_near(device.array("fft", device.store(x)), x, "fft", ulps=6)
@@ -47,6 +48,7 @@ def test_against_the_definition(device):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("length", [12, 15])
 @pytest.mark.parametrize("extent", [5, 20])
+@pytest.mark.sweep(4)
 def test_each_kind_cuts_or_pads_its_lines(device, kind, length, extent):
     x = values((6, extent), "f4" if kind == "rfft" else "c8")
     got = device.array("fft", device.store(x), *KINDS[kind], "--length", length)
@@ -80,6 +82,7 @@ def test_lines_do_not_spoil_each_other(device):
         (0, "h5-gzip", "out.h5", ["--chunk", "1K"]),
     ],
 )
+@pytest.mark.sweep(4)
 def test_any_axis_and_layout(device, axis, layout, output, options):
     shape = [30, 31]
     shape.insert(axis % 3, 12)

@@ -40,6 +40,7 @@ def assert_whole(tool, output):
 
 @pytest.mark.parametrize("shim", [None, "no-nameless-files"])
 @pytest.mark.parametrize("output", ["new.npy", "old.npy", "out.h5:new", "out.h5:old"])
+@pytest.mark.sweep(4)
 def test_a_killed_run_leaves_the_old_output_or_the_new(host, output, shim):
     rng = np.random.default_rng(list(f"{output}{shim}".encode()))
     arguments = ["convert", host.store(NEW), "-o", output, "-f", "--chunk", "16K"]

@@ -284,6 +284,7 @@ def store_described(gpuproc, kind, name="x.h5"):
         ("chunk", "multiply x.h5:x[:9] 2 -o out.nc"),
     ],
 )
+@pytest.mark.sweep(3)
 def test_large_attributes_and_coordinates_are_counted(host, kind, command):
     name = store_described(host, kind)
     if "?" in command:
@@ -299,6 +300,7 @@ def test_large_attributes_and_coordinates_are_counted(host, kind, command):
 
 @pytest.mark.large
 @pytest.mark.parametrize("kind", ["numbers", "text"])
+@pytest.mark.sweep(1)
 def test_info_counts_large_attributes(host, kind):
     store_described(host, kind)
     message = host.error(69, "info", "x.h5", "--memory", "1M")

@@ -63,6 +63,7 @@ def test_a_device_too_small_for_one_work_item_is_refused(grind):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i8"])
+@pytest.mark.sweep(1)
 def test_matrix_products(grind, dtype):
     a, b = grind.store(X.astype(dtype)), grind.store(X.T[:, :19].astype(dtype))
     np.testing.assert_array_equal(grind.array("gemm", a, b), X @ X.T[:, :19])

@@ -78,16 +78,19 @@ def check_formula(gpuproc, seed, sharded=False):
 
 
 @pytest.mark.parametrize("seed", range(COUNT))
+@pytest.mark.sweep(40, device=8)
 def test_a_random_formula(each, seed):
     check_formula(each, seed)
 
 
 @pytest.mark.parametrize("seed", range(COUNT, 3 * COUNT))
+@pytest.mark.sweep(60)
 def test_more_on_each_of_the_hosts_vector_units(host, seed, monkeypatch):
     monkeypatch.setenv("GPUPROC_SIMD", ["portable", "avx2", "avx512"][seed % 3])
     check_formula(host, seed)
 
 
 @pytest.mark.parametrize("seed", range(2 * COUNT))
+@pytest.mark.sweep(40)
 def test_formulas_in_shards(host, seed):
     check_formula(host, 100_000 + seed, sharded=True)

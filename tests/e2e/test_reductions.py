@@ -43,10 +43,12 @@ def check_exact_sums(gpuproc, dtype, kind):
 @pytest.mark.parametrize("kind", ["wide", "subnormal", "largest", "cancelling"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 class TestExactSums:
+    @pytest.mark.sweep(device=2)
     def test_on_each_engine(self, each, dtype, kind):
         check_exact_sums(each, dtype, kind)
 
     @pytest.mark.parametrize("unit", UNITS)
+    @pytest.mark.sweep(6)
     def test_on_each_vector_unit(self, host, dtype, kind, unit, monkeypatch):
         monkeypatch.setenv("GPUPROC_SIMD", unit)
         check_exact_sums(host, dtype, kind)
@@ -62,6 +64,7 @@ class TestExactSums:
         ([np.nan, np.inf], "nan", "inf"),
     ],
 )
+@pytest.mark.sweep(5, device=3)
 def test_sums_of_what_is_not_finite(chunked, special, total, without_nans):
     for dtype in ("f4", "f8"):
         a = np.insert(np.ones(3000, dtype), [100, 2900][: len(special)], special)
@@ -99,6 +102,7 @@ def test_float64_sums_along_an_axis_are_compensated(chunked):
     assert_same_bits(got, np.full(2, math.fsum(x[:, 0])))
 
 
+@pytest.mark.sweep(device=1)
 def test_a_large_mean_costs_the_variance_nothing(chunked):
     steps = np.random.default_rng(22).integers(-50, 50, (2000, 3))
     steps[:, 2] = 7
@@ -116,6 +120,7 @@ def test_results_do_not_depend_on_timing(each):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16", "uint64"])
+@pytest.mark.sweep(device=2)
 def test_the_first_of_equal_extremes_is_found(chunked, dtype):
     x = np.random.default_rng(24).integers(0, 3, (90, 70)).astype(dtype)
     for layout in ("npy", "npy-F"):
@@ -152,6 +157,7 @@ PASSES = {
 
 
 @pytest.mark.parametrize("formula", PASSES)
+@pytest.mark.sweep(device=2)
 def test_nested_reductions_take_the_fewest_passes(each, formula):
     passes, want = PASSES[formula]
     x = np.random.default_rng(25).normal(size=(500, 40))
@@ -185,6 +191,7 @@ def test_small_operands_are_read_once(each, piped):
 
 
 @pytest.mark.parametrize("layout", ["npy", "npy.gz", "npy-F", "h5-chunked"])
+@pytest.mark.sweep(device=1)
 def test_results_larger_than_memory(each, layout):
     x = np.random.default_rng(27).integers(-999, 999, (40, 3, 7000)).astype("i2")
     x = x.T.copy() if layout == "npy-F" else x
@@ -198,6 +205,7 @@ def test_results_larger_than_memory(each, layout):
 
 @pytest.mark.large
 @pytest.mark.parametrize("shape", ["40000x4096", "40x4096000"])
+@pytest.mark.sweep(1)
 def test_a_mean_of_ten_times_the_memory_stays_within_it(host, shape):
     host.run("generate", "ramp", "--shape", shape, "--dtype", "int32", "-o", "x.npy")
     idle = host.report("eval", "mean(x, axis=0)", "x=x.npy[:2, :2]")["peak_memory"]
@@ -208,6 +216,7 @@ def test_a_mean_of_ten_times_the_memory_stays_within_it(host, shape):
     (host.folder / "x.npy").unlink()
 
 
+@pytest.mark.sweep(device=1)
 def test_a_fault_inside_a_reduction_gives_its_index(chunked):
     x = np.ones((30, 7, 5), "i4")
     x[17, 4, 2] = 0
@@ -218,6 +227,7 @@ def test_a_fault_inside_a_reduction_gives_its_index(chunked):
             assert "[17, 4, 2]" in message and "division by zero" in message
 
 
+@pytest.mark.sweep(device=1)
 def test_the_spread_of_large_numbers(chunked):
     steps = np.array([0, 100, 200, 300, 1001] * 30)
     got = chunked.array("eval", "std(x)", f"x={chunked.store(1700000000000000001 + steps)}")

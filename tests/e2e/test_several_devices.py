@@ -187,6 +187,7 @@ def shared_gemm(tool):
 
 @pytest.mark.faults
 @pytest.mark.parametrize(("job", "stride"), [(shared_multiply, 23), (shared_gemm, 101)])
+@pytest.mark.sweep(1)
 def test_one_device_may_fail(both, job, stride, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "struck"
     assert Trial(both, job, log).fail_each("opencl", 69, stride=stride)

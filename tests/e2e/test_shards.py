@@ -275,6 +275,7 @@ def test_products_are_cut_into_blocks_of_the_result(each):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i8"])
+@pytest.mark.sweep(device=1)
 def test_a_small_product_is_cut_along_its_depth(each, dtype):
     x = RNG.integers(-9, 9, (3000, 5)).astype(dtype)
     c = RNG.integers(-9, 9, (5, 1)).astype(dtype)
@@ -298,6 +299,7 @@ def test_integer_sums_along_the_depth_may_pass_beyond_128_bits(host):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.sweep(10)
 def test_random_products_match_the_single_run(host, seed):
     rng = np.random.default_rng([5, seed])
     stack = rng.integers(1, 4, rng.integers(0, 3)).tolist()

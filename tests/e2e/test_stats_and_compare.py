@@ -12,6 +12,7 @@ def stats(gpuproc, array, *options):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int16", "uint64", "bool"])
+@pytest.mark.sweep(device=2)
 def test_stats(chunked, dtype):
     x = np.random.default_rng(51).uniform(0, 3000 if dtype != "bool" else 2, (70, 50))
     x = (x if dtype != "bool" else x > 1).astype(dtype)
@@ -57,6 +58,7 @@ def test_stats_at_the_edges(host):
     ("options", "arguments"),
     [([], {"bins": 20}), (["--range", "-1:0.7", "--bins", 17], {"bins": 17, "range": (-1, 0.7)})],
 )
+@pytest.mark.sweep(device=1)
 def test_the_histogram_is_numpys(chunked, options, arguments):
     x = np.round(np.random.default_rng(52).normal(size=4000), 1)
     x[:3] = np.nan, np.inf, -np.inf
@@ -92,6 +94,7 @@ def compare(gpuproc, a, b, *options, equal=False):
     return list(verdict.values())
 
 
+@pytest.mark.sweep(device=1)
 def test_compare(chunked):
     a = np.random.default_rng(53).uniform(1, 2, (40, 30)).astype("f4")
     a[0, :3] = np.nan, np.inf, 0.0

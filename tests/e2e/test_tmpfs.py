@@ -33,6 +33,7 @@ def kernel_gives_huge_pages():
     "shim", [None, "no-populate", "no-huge-pages", "few-huge-pages", "busy-huge-pages"]
 )
 @pytest.mark.parametrize(("order", "suffix"), [("C", "npy"), ("F", "npy"), ("C", "h5")])
+@pytest.mark.sweep(5)
 def test_many_writers_or_one_fill_a_file(host, folder, order, suffix, shim):
     x = np.arange(2100 * 2501, dtype="i4").reshape(2100, 2501)
     name = host.store(x, "npy-F" if order == "F" else "npy")
