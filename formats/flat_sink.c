@@ -61,6 +61,9 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
     flat->is_npy = name->format == FORMAT_NPY;
     flat->sync = name->options->sync;
     if (staged_file_open(&flat->file, name->path, name->options->force, error) &&
+        staged_file_check_room(&flat->file,
+                               (double)shape_elements(&result->shape) * dtype_size(result->dtype),
+                               error) &&
         make_header(flat, error))
         flat->writer = region_writer_open(&flat->file, (int64_t)flat->header.length, result,
                                           flat->base.most_writers, error);

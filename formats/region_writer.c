@@ -11,7 +11,6 @@
 #include "formats/region_writer.h"
 
 #include "core/io.h"
-#include "core/number.h"
 #include "core/sizes.h"
 #include "core/thread.h"
 #include "formats/huge_pages.h"
@@ -25,7 +24,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/statfs.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define ALLOCATION_STEP (32 * MIB)
@@ -133,23 +131,11 @@ int region_writers(const OutputOptions *options)
                : MOST_WRITERS;
 }
 
-/* Finding out by filling the disk would break other programs' writes. */
-static bool check_room(const StagedFile *file, int64_t bytes, Error *error)
-{
-    struct statvfs disk;
-    if (fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0)
-        return true;
-    double room = (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
-    return room >= (double)bytes ||
-           fail(error, ERROR_IO, "%s: needs %s, but its disk has only %s free", file->label,
-                size_text(bytes).text, size_text((int64_t)room).text);
-}
-
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
                                  int writers, Error *error)
 {
     int64_t bytes = shape_elements(&result->shape) * dtype_size(result->dtype);
-    RegionWriter *writer = check_room(file, bytes, error) ? allocate(sizeof *writer, error) : NULL;
+    RegionWriter *writer = allocate(sizeof *writer, error);
     if (!writer)
         return NULL;
     writer->file = file;

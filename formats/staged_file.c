@@ -1,6 +1,7 @@
 #include "formats/staged_file.h"
 
 #include "core/io.h"
+#include "core/number.h"
 #include "core/signals.h"
 #include "formats/file_copy.h"
 #include "formats/hidden_files.h"
@@ -8,8 +9,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { OWN_ACCESS = S_IRUSR | S_IWUSR };
@@ -30,6 +33,18 @@ static bool fail_to_create(const StagedFile *file, Error *error)
 bool staged_file_fail(const StagedFile *file, Error *error)
 {
     return fail(error, ERROR_IO, "%s: cannot write: %s", file->label, strerror(errno));
+}
+
+bool staged_file_check_room(const StagedFile *file, double least_bytes, Error *error)
+{
+    struct statvfs disk;
+    if (file->in_place || fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    double room = (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
+    return room >= least_bytes ||
+           fail(error, ERROR_IO, "%s: needs at least %s, but its disk has only %s free",
+                file->label, size_text((int64_t)fmin(least_bytes, 0x1p62)).text,
+                size_text((int64_t)room).text);
 }
 
 bool staged_file_append(const StagedFile *file, const Text *text, Error *error)

@@ -36,6 +36,10 @@ bool staged_file_refuse(const StagedFile *file, Error *error);
 /* Fills the staged file with the contents and user attributes of the file that it replaces. */
 bool staged_file_copy_target(StagedFile *file, Error *error);
 
+/* Fails with ERROR_IO if the file is to grow by at least so many bytes, and its disk lacks the
+ * room. Finding out by filling the disk would break other programs' writes. */
+bool staged_file_check_room(const StagedFile *file, double least_bytes, Error *error);
+
 /* Writes `text` at the file's position. Fails also if the text is incomplete. */
 bool staged_file_append(const StagedFile *file, const Text *text, Error *error);
 

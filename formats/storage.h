@@ -6,6 +6,10 @@
 
 enum { DEFAULT_GZIP_LEVEL = 4, DEFAULT_ZSTD_LEVEL = 3 };
 
+/* No data shrinks further. Deflate takes 2 bits to repeat 258 bytes, and zstd 4 bytes for 128 KiB.
+ */
+enum { BEST_GZIP_RATIO = 1032, BEST_ZSTD_RATIO = 32768 };
+
 typedef struct {
     Shape chunks;    /* rank 0 if not chunked */
     bool gzip, zstd; /* at most one */

@@ -137,6 +137,15 @@ static void stream_close(Sink *sink)
     free(sink);
 }
 
+/* Negative if the length is unknown. */
+static double least_bytes(const StreamSink *stream)
+{
+    /* Text takes a digit and a separator. */
+    int each = stream->format == FORMAT_TEXT ? 2 : dtype_size(stream->base.dtype);
+    return (double)shape_elements(&stream->base.shape) * each /
+           (stream->gzip ? BEST_GZIP_RATIO : 1);
+}
+
 static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
 {
     if (name->format == FORMAT_TEXT && name->gzip)
@@ -147,7 +156,8 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
         return fail(error, ERROR_USAGE,
                     "a .npy stream starts with its shape, but the input's length is unknown; give "
                     "the input a full shape=, or use --format raw");
-    if (!staged_file_open(&stream->file, name->path, name->options->force, error))
+    if (!staged_file_open(&stream->file, name->path, name->options->force, error) ||
+        !staged_file_check_room(&stream->file, least_bytes(stream), error))
         return false;
     job_list_add(&stream->file.jobs, name->options->job);
     return name->format == FORMAT_TEXT || !isatty(stream->file.fd) ||

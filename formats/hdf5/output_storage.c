@@ -6,6 +6,9 @@
 #define DEFAULT_CHUNK_BYTES MIB
 #define MAX_CHUNK_BYTES (2 * GIB) /* HDF5 stops at 4 GiB, after filters that may expand it */
 
+/* Every kind of index holds at least a chunk's address. */
+enum { LEAST_INDEX_ENTRY_BYTES = 8 };
+
 static Shape default_chunks(const Result *result)
 {
     Shape chunks = {.rank = result->shape.rank};
@@ -52,4 +55,20 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, b
                     "output chunks of %s would exceed %d GiB; give smaller --chunks",
                     shape_text(&storage->chunks).text, storage->zstd ? 1 : 2);
     return true;
+}
+
+double least_stored_bytes(const Storage *storage, const Result *result)
+{
+    int64_t elements = shape_elements(&result->shape);
+    int size = dtype_size(result->dtype);
+    const Shape *chunks = &storage->chunks;
+    if (chunks->rank == 0 || elements <= 0)
+        return (double)max64(elements, 0) * size;
+    double count = 1;
+    for (int axis = 0; axis < chunks->rank; axis++)
+        count *= (double)divide_up(result->shape.dim[axis], chunks->dim[axis]);
+    int ratio = storage->zstd                         ? BEST_ZSTD_RATIO
+                : storage->gzip && storage->level > 0 ? BEST_GZIP_RATIO
+                                                      : 1;
+    return count * ((double)shape_elements(chunks) * size / ratio + LEAST_INDEX_ENTRY_BYTES);
 }

@@ -10,4 +10,8 @@
 bool choose_output_storage(const OutputOptions *options, const Result *result, bool can_grow,
                            Storage *storage, Error *error);
 
+/* What the result takes on disk if it compresses as well as any data can; 0 if its length is
+ * unknown. */
+double least_stored_bytes(const Storage *storage, const Result *result);
+
 #endif

@@ -141,6 +141,8 @@ static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *stor
     const Result *result = self->result;
     output->is_contiguous = storage->chunks.rank == 0 && !self->links;
     return choose_type(self, name, error) && h5_output_open(output, name, error) &&
+           (self->links ||
+            staged_file_check_room(&output->staged, least_stored_bytes(storage, result), error)) &&
            (!output->replaces || h5_remove_old_dataset(output, result, &self->estate, error)) &&
            create_dataset(self, name, storage, error) &&
            (shape_elements(&result->shape) == LENGTH_UNKNOWN ||

@@ -117,6 +117,10 @@ Sink *part_add_array(Sink *part, const PartArray *array, const Axes *axes, Error
                   MAX_RANK - 1);
         return NULL;
     }
+    double bytes =
+        (double)shape_elements(&array->place.size) * array->words * dtype_size(array->word);
+    if (!staged_file_check_room(&output.staged, bytes, error))
+        return NULL;
     ArraySink *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

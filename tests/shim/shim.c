@@ -15,6 +15,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -37,6 +38,18 @@ static bool is_last_of_its_platform(cl_device_id device)
     return count > 0 && all[count - 1] == device;
 }
 
+enum { SMALL_BUFFER_BYTES = 4 << 20 };
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                      cl_int *status)
+{
+    if (size <= SMALL_BUFFER_BYTES || !wears("small-buffers"))
+        return REAL(clCreateBuffer)(context, flags, size, host, status);
+    if (status)
+        *status = CL_INVALID_BUFFER_SIZE;
+    return NULL;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
                        size_t *size_out)
 {
@@ -51,6 +64,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
         *bits &= ~CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     if (name == CL_DEVICE_SINGLE_FP_CONFIG && wears("no-subnormals"))
         *bits &= ~CL_FP_DENORM;
+    if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && wears("small-buffers"))
+        *(cl_ulong *)value = SMALL_BUFFER_BYTES;
     if (name == CL_DEVICE_TYPE && wears("last-is-gpu"))
         *bits = is_last_of_its_platform(device) ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
     return status;
@@ -269,6 +284,14 @@ int fsetxattr(int fd, const char *name, const void *value, size_t size, int flag
         return REAL(fsetxattr)(fd, name, value, size, flags);
     errno = ENOTSUP;
     return -1;
+}
+
+int fstatvfs64(int fd, struct statvfs64 *disk)
+{
+    int status = REAL(fstatvfs64)(fd, disk);
+    if (status == 0 && wears("megabyte-free"))
+        disk->f_bfree = disk->f_bavail = (1 << 20) / disk->f_frsize;
+    return status;
 }
 
 int fsync(int fd)
