@@ -44,6 +44,12 @@ typedef struct {
 static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error *error)
 {
     static const uint32_t NO_FAULT = STATUS_NO_FAULT;
+    cl_command_queue queue = self->queue[QUEUE_UPLOAD];
+    if (!(slot->input =
+              pinned_take(&self->pinned, &self->runtime, queue, ring.input_bytes, error)) ||
+        !(slot->status =
+              pinned_take(&self->pinned, &self->runtime, queue, ring.output_bytes, error)))
+        return false;
     memcpy(slot->buffer, self->resident, sizeof self->resident);
     slot->buffer[BUFFER_INPUT] = runtime_buffer(&self->runtime, 0, ring.input_bytes, error);
     if (slot->buffer[BUFFER_INPUT])
@@ -57,20 +63,15 @@ static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error
 
 static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
 {
-    ring.input_bytes = round_up(ring.input_bytes, PAGE_BYTES);
+    ring.input_bytes = round_up(max64(ring.input_bytes, 1), PAGE_BYTES);
     ring.output_bytes = round_up(STATUS_BYTES + ring.output_bytes, PAGE_BYTES);
-    int64_t slot_bytes = ring.input_bytes + ring.output_bytes;
-    self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error);
-    if (!self->slots || !pinned_reserve(&self->pinned, &self->runtime, self->queue[QUEUE_UPLOAD],
-                                        ring.slots * slot_bytes, error))
+    if (!(self->slots = allocate((size_t)ring.slots * sizeof *self->slots, error)))
         return false;
-    while (self->slot_count < ring.slots) {
-        DeviceSlot *slot = &self->slots[self->slot_count];
-        slot->input = self->pinned.memory + self->slot_count++ * slot_bytes;
-        slot->status = slot->input + ring.input_bytes;
-        if (!open_slot(self, slot, ring, error))
+    pinned_begin(&self->pinned, self->queue[QUEUE_UPLOAD],
+                 ring.slots * (ring.input_bytes + ring.output_bytes));
+    while (self->slot_count < ring.slots)
+        if (!open_slot(self, &self->slots[self->slot_count++], ring, error))
             return false;
-    }
     return cl_check(clFinish(self->queue[QUEUE_KERNEL]), "allocate a buffer", error);
 }
 

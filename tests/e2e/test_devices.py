@@ -117,3 +117,12 @@ def test_a_matrix_kernel_that_was_built_wrongly_is_not_used(device):
     env = {"GPUPROC_CACHE": device.folder / "cache"}
     message = device.error(69, "gemm", x, x, env=env, shim="miscompiles-products")
     assert "wrong answers" in message
+
+
+def test_a_ring_may_be_larger_than_the_devices_largest_buffer(device):
+    values = np.arange(3_000_000, dtype="f4").reshape(-1, 100)
+    name, square = device.store(values), device.store(np.eye(100, dtype="f4"))
+    options = ["--threads", 8, "--chunk", "16M"]
+    for job in (["multiply", name, 1], ["gemm", name, square, "--precision", "strict"]):
+        got = device.array(*job, *options, output="out.npy", shim="small-buffers")
+        np.testing.assert_array_equal(got, values)
