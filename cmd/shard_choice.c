@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* The first that is set counts: a launcher that Slurm started has Slurm's variables too. */
@@ -15,12 +16,14 @@ static const struct {
 } LAUNCHERS[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+    {"PMI_RANK", "PMI_SIZE", "PMI_LOCAL_RANK"},
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"},
     {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"},
 };
 
 typedef struct {
-    int64_t index, count; /* the count is 0 if there is none */
+    int64_t index, count;   /* the count is 0 if there is none */
+    const char *counted_by; /* the variable */
 } Place;
 
 static bool is_set(const char *variable)
@@ -45,9 +48,11 @@ static bool read_rank(Place *place, int *local_rank, Error *error)
         if (is_set(LAUNCHERS[i].local_rank) &&
             !read_variable(LAUNCHERS[i].local_rank, &local, error))
             return false;
-        if (is_set(LAUNCHERS[i].rank) && is_set(LAUNCHERS[i].size) &&
-            !(read_variable(LAUNCHERS[i].rank, &place->index, error) &&
-              read_variable(LAUNCHERS[i].size, &place->count, error)))
+        if (!is_set(LAUNCHERS[i].rank) || !is_set(LAUNCHERS[i].size))
+            continue;
+        place->counted_by = LAUNCHERS[i].size;
+        if (!read_variable(LAUNCHERS[i].rank, &place->index, error) ||
+            !read_variable(LAUNCHERS[i].size, &place->count, error))
             return false;
     }
     *local_rank = (int)min64(local, MOST_PARTS);
@@ -72,10 +77,24 @@ static bool read_array(Place *place, Error *error)
                 place->count, lowest, highest);
 }
 
+/* Slurm tells a batch script that it is task 0 of all that the job may start. Only the tasks that
+ * srun starts have SLURM_STEP_NUM_TASKS. */
+static bool is_batch_script(const Place *place)
+{
+    return place->count > 1 && place->index == 0 && strcmp(place->counted_by, "SLURM_NTASKS") == 0;
+}
+
 static bool read_environment(Place *place, int *local_rank, Error *error)
 {
     if (!read_rank(place, local_rank, error))
         return false;
+    if (is_batch_script(place))
+        return is_set("SLURM_ARRAY_TASK_ID")
+                   ? read_array(place, error)
+                   : fail(error, ERROR_USAGE,
+                          "--shard auto: this is a batch script, and would make only the first of "
+                          "%" PRId64 " parts; put srun before gpuproc",
+                          place->count);
     if (!is_set("SLURM_ARRAY_TASK_ID"))
         return place->count > 0 ||
                fail(error, ERROR_USAGE,

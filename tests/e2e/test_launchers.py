@@ -219,6 +219,47 @@ def test_local_ranks_take_the_devices_in_turn(shell):
 
 @needs_pocl
 @pytest.mark.skipif(DEVICE == "host", reason="needs OpenCL devices")
+def test_the_local_rank_under_pbs(host):
+    env = {**only_pocl(host), "POCL_DEVICES": "pthread basic", "PMI_RANK": 0, "PMI_SIZE": 2}
+    job = ["convert", host.store(whole_numbers(30)), "--device", "opencl", "--shard", "auto"]
+    logs = [
+        host.run(*job, "-o", "part{shard}.h5", "-f", "-v", env=env | {"PMI_LOCAL_RANK": rank})[1]
+        for rank in range(2)
+    ]
+    assert len({re.search(r"device +(\w+)", log)[1] for log in logs}) == 2
+
+
+def test_a_batch_script_is_not_a_rank(host):
+    job = [
+        "convert",
+        host.store(whole_numbers(30)),
+        "--shard",
+        "auto",
+        "-o",
+        "part{shard}.h5",
+        "-f",
+    ]
+    script = {"SLURM_PROCID": 0, "SLURM_NTASKS": 4}
+    assert "put srun before" in host.error(64, *job, env=script)
+    array = {
+        f"SLURM_ARRAY_TASK_{k}": v for k, v in {"ID": 1, "MIN": 0, "MAX": 2, "COUNT": 3}.items()
+    }
+    for more, shard in [
+        (array, (1, 3)),
+        ({"SLURM_STEP_NUM_TASKS": 2}, (0, 2)),
+        ({"PMI_RANK": 0, "PMI_SIZE": 5}, (0, 5)),
+        ({"SLURM_NTASKS": 1}, (0, 1)),
+    ]:
+        host.run(*job, env=script | more)
+        with host.hdf5(f"part{shard[0]}.h5", "r") as file:
+            assert (
+                file["gpuproc_part"].attrs["index"],
+                file["gpuproc_part"].attrs["count"],
+            ) == shard
+
+
+@needs_pocl
+@pytest.mark.skipif(DEVICE == "host", reason="needs OpenCL devices")
 def test_the_recipe_for_several_devices(tmp_path):
     both = Several(tmp_path)
     np.save(tmp_path / "a.npy", LEFT)
