@@ -5,6 +5,8 @@ float32 running sum of exact products, which is what SGEMM computes, and the mat
 """
 
 import json
+import shutil
+import subprocess
 from functools import cache
 from importlib.util import find_spec
 
@@ -19,13 +21,30 @@ NEARLY_EXACT = 2.0**-21
 SPLIT_KERNELS = ["wgmma", "mma"] if DEVICE == "gpu" else ["split-reference"]
 FLOAT64_KERNELS = ["mma-f64", "mma-f64-ampere"] * (DEVICE == "gpu")
 
+# The oldest and the newest compute capability that each tensor kernel is meant for.
+MEANT_FOR = {"wgmma": (9, 9), "mma": (8, np.inf), "mma-f64": (9, 9), "mma-f64-ampere": (8, 8)}
+
+
+def is_meant_for(kernel, log):
+    """Of the GPU that a log names. An NVIDIA GPU that nvidia-smi does not tell of counts."""
+    query = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"]
+    lines = (
+        subprocess.run(query, capture_output=True, text=True, check=False).stdout
+        if shutil.which(query[0])
+        else ""
+    )
+    for name, _, capability in (line.rpartition(", ") for line in lines.splitlines()):
+        if name and name in log:
+            return MEANT_FOR[kernel][0] <= float(capability) <= MEANT_FOR[kernel][1]
+    return "NVIDIA" in log
+
 
 def multiply(gpuproc, kernel, *arguments):
     """Runs gemm on the named kernel, or on the default one if the name is empty."""
     env = {"GPUPROC_GEMM_KERNEL": kernel}
     _, log = gpuproc.run("gemm", *arguments, "-v", "-f", "-o", "out.npy", env=env)
-    if "cannot run here" in log and "H100" not in log and "H200" not in log and DEVICE == "gpu":
-        pytest.skip(f"this GPU cannot run {kernel}")
+    if "falling back" in log and kernel in MEANT_FOR and not is_meant_for(kernel, log):
+        pytest.skip(f"{kernel} is not meant for this GPU, and does not run on it")
     assert f"kernel    {kernel}" in log and "falling back" not in log, log
     return gpuproc.load("out.npy")
 

@@ -1,6 +1,8 @@
-/* The tilings meant for GPUs, on whatever device there is. */
+/* The tilings meant for GPUs, on whatever device there is; and the tensor kernels, on their GPUs.
+ */
 #include "core/sizes.h"
 #include "kernels/opencl/product_portable.h"
+#include "kernels/opencl/product_tensor.h"
 #include "tests/unit/suites.h"
 
 #include <stdio.h>
@@ -115,6 +117,44 @@ START_TEST(gpu_tilings_multiply_exactly)
 }
 END_TEST
 
+/* A job would fall back to a slower kernel, and still give the right answer. */
+START_TEST(tensor_kernels_launch_on_their_gpus)
+{
+    enum { SIDE = 4096, FIRST_WITH_TENSOR_KERNELS = 80 };
+    Device device;
+    Runtime runtime;
+    Error error = {0};
+    ck_assert(devices_find((DeviceWish){true, {.float64 = true}}, &device));
+    if (device.nvidia_architecture < FIRST_WITH_TENSOR_KERNELS) {
+        printf("skipped: no tensor kernel is meant for %s\n", device.name);
+        return;
+    }
+    ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
+    int launched = 0;
+    for (int i = 0; i < 2; i++) {
+        ProductWork work = {i ? KIND_f64 : KIND_f32,
+                            {true, true},
+                            .largest = {1, SIDE, SIDE, SIDE, .left.along_depth = true},
+                            .precision = PRECISION_FULL,
+                            .whole_depth = SIDE,
+                            .whole_elements = (int64_t)SIDE * SIDE,
+                            .scratch_bytes = 256 * MIB};
+        for (int attempt = 0;; attempt++, launched++) {
+            const TensorDesign *design;
+            ck_assert(choose_tensor_design(&device, &work, attempt, &design, &error));
+            if (!design)
+                break;
+            TensorKernel kernel;
+            ck_assert_msg(tensor_open(&kernel, &runtime, &work, design, &error), "%s: %s %.500s",
+                          design->name, error.message, error.log);
+            tensor_close(&kernel);
+        }
+    }
+    ck_assert_int_gt(launched, 0);
+    runtime_close(&runtime);
+}
+END_TEST
+
 TCase *product_kernel_tests(void)
 {
     TCase *tests = tcase_create("product kernels");
@@ -123,5 +163,9 @@ TCase *product_kernel_tests(void)
         printf("skipped: the product kernels need an OpenCL device, but DEVICE=host\n");
     else
         tcase_add_loop_test(tests, gpu_tilings_multiply_exactly, 0, COUNT_OF(CASES));
+    if (strcmp(device_choice(), "gpu") == 0)
+        tcase_add_test(tests, tensor_kernels_launch_on_their_gpus);
+    else
+        printf("skipped: the tensor kernels need DEVICE=gpu\n");
     return tests;
 }
