@@ -51,7 +51,7 @@ void version_print(void)
     show_optional("VkFFT", dotted(text, sizeof text, transforms_version()), "fft",
                   "libvkfft-dev and build again");
     show_optional("BLAS", blas_version(text, sizeof text), "fast gemm on the host", BLAS_PACKAGE);
-    show_library(&SLEEF_LIBRARY, "fast exp, log and trigonometry on the host");
+    show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
 
     printf("\nCodecs:\n");

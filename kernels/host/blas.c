@@ -31,7 +31,9 @@ static bool has_address_space(int threads)
 
 bool blas_load(Blas *blas, int threads)
 {
-    static const char *const LIBRARIES[] = {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
+    /* Fedora's libopenblas has one thread; its builds with pthreads and OpenMP have other names. */
+    static const char *const LIBRARIES[] = {"libopenblasp.so.0", "libopenblaso.so.0",
+                                            "libopenblas.so.0", "libcblas.so.3", "libblas.so.3"};
     while (threads > 0 && !has_address_space(threads))
         threads /= 2;
     if (threads == 0)
@@ -39,8 +41,11 @@ bool blas_load(Blas *blas, int threads)
     char count[16];
     snprintf(count, sizeof count, "%d", threads);
     setenv("OPENBLAS_NUM_THREADS", count, 1);
+    /* OpenBLAS's OpenMP build, like BLIS and MKL, goes by this instead. */
+    setenv("OMP_NUM_THREADS", count, 1);
     /* Its idle threads would spin for 2^26 cycles on the cores that read and write. */
     setenv("OPENBLAS_THREAD_TIMEOUT", "16", 0);
+    setenv("OMP_WAIT_POLICY", "passive", 0);
     name_the_processor();
     const Symbol symbols[] = {{"cblas_sgemm", &blas->sgemm},
                               {"cblas_dgemm", &blas->dgemm},
@@ -49,10 +54,21 @@ bool blas_load(Blas *blas, int threads)
                               {NULL, NULL}};
     for (int i = 0; i < COUNT_OF(LIBRARIES); i++) {
         blas->library = LIBRARIES[i];
-        if (library_bind(LIBRARIES[i], symbols))
-            return true;
+        if (!library_bind(LIBRARIES[i], symbols))
+            continue;
+        blas->threads = threads;
+        blas->set_openmp_threads = NULL;
+        library_bind(LIBRARIES[i],
+                     (Symbol[]){{"omp_set_num_threads", &blas->set_openmp_threads}, {NULL, NULL}});
+        return true;
     }
     return false;
+}
+
+void blas_limit_threads(const Blas *blas)
+{
+    if (blas->set_openmp_threads)
+        blas->set_openmp_threads(blas->threads);
 }
 
 const char *blas_version(char *text, size_t capacity)

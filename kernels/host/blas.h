@@ -13,6 +13,8 @@ enum { BLAS_ROW_MAJOR = 101, BLAS_AS_IS = 111, BLAS_TRANSPOSED = 112, BLAS_LOWER
 
 typedef struct {
     const char *library;
+    int threads;
+    void (*set_openmp_threads)(int threads); /* NULL unless it uses OpenMP */
     void (*sgemm)(int layout, int trans_a, int trans_b, int m, int n, int k, float alpha,
                   const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
     void (*dgemm)(int layout, int trans_a, int trans_b, int m, int n, int k, double alpha,
@@ -27,6 +29,10 @@ typedef struct {
 /* False if none is installed or can run. Sets variables, so call it before starting threads that
  * read them. */
 bool blas_load(Blas *blas, int threads);
+
+/* Call it on the thread that is about to multiply. OpenMP keeps its limit for each thread, and will
+ * not have seen the variables if an HDF5 filter loaded it earlier. */
+void blas_limit_threads(const Blas *blas);
 
 /* Loads it as blas_load does, and describes it, perhaps in `text`. NULL if none is installed. */
 const char *blas_version(char *text, size_t capacity);

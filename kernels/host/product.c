@@ -122,6 +122,7 @@ static void multiply_by_blas(const HostMultiplier *multiplier, const Product *pr
     const void *b = line_of(&product->right, buffer, element, matrix, 0);
     void *c = buffer[BUFFER_PRODUCT] + matrix * m * n * kind_size(element);
     bool beta = product->accumulate;
+    blas_limit_threads(blas);
     if (product->symmetric && element == KIND_f32)
         blas->ssyrk(BLAS_ROW_MAJOR, BLAS_LOWER, op_a, n, k, 1, a, lda, beta, c, n);
     else if (product->symmetric)

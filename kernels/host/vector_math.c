@@ -1,10 +1,16 @@
 #include "kernels/host/vector_math.h"
 
+#include "core/sizes.h"
 #include "kernels/program.h"
 
 #include <stdio.h>
 
-const Library SLEEF_LIBRARY = {"SLEEF", "libsleef.so.3", "libsleef3", NULL};
+const Library *sleef_library(void)
+{
+    static const Library THIRD = {"SLEEF", "libsleef.so.3", "libsleef3", NULL};
+    static const Library FOURTH = {"SLEEF", "libsleef.so.4", "libsleef3", NULL};
+    return library_version(&THIRD) ? &THIRD : &FOURTH;
+}
 
 VectorFunction *vector_math_find(const Loops *loops, Opcode op)
 {
@@ -12,14 +18,18 @@ VectorFunction *vector_math_find(const Loops *loops, Opcode op)
     if (!instruction->library_name || !loops->vector_bytes || op == OP_hypot_f32)
         return NULL;
     /* The `finz` forms give an element the same bits whatever its neighbours and the vector unit.
-     * u10 and u05 are their error bounds: 1.0 and 0.5 ULP. */
-    char name[64];
-    snprintf(name, sizeof name, "Sleef_finz_%s%c%d_%s%s", instruction->library_name,
-             instruction->result == KIND_f32 ? 'f' : 'd',
-             loops->vector_bytes / kind_size(instruction->result),
-             op == OP_hypot_f64 ? "u05" : "u10", loops->sleef_suffix);
+     * After SLEEF 3.9 they take over the plain names. u10 and u05 are error bounds: 1.0 and 0.5
+     * ULP. */
+    static const char *const PREFIXES[] = {"Sleef_finz", "Sleef"};
     VectorFunction *function = NULL;
-    library_bind(SLEEF_LIBRARY.file, (Symbol[]){{name, &function}, {NULL, NULL}});
+    for (int i = 0; !function && i < COUNT_OF(PREFIXES); i++) {
+        char name[64];
+        snprintf(name, sizeof name, "%s_%s%c%d_%s%s", PREFIXES[i], instruction->library_name,
+                 instruction->result == KIND_f32 ? 'f' : 'd',
+                 loops->vector_bytes / kind_size(instruction->result),
+                 op == OP_hypot_f64 ? "u05" : "u10", loops->sleef_suffix);
+        library_bind(sleef_library()->file, (Symbol[]){{name, &function}, {NULL, NULL}});
+    }
     return function;
 }
 

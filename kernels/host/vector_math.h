@@ -5,7 +5,8 @@
 #include "core/library.h"
 #include "kernels/host/loops.h"
 
-extern const Library SLEEF_LIBRARY;
+/* Whichever version is installed, if any is. */
+const Library *sleef_library(void);
 
 /* NULL if the loops' own form is to be used. */
 VectorFunction *vector_math_find(const Loops *loops, Opcode op);

@@ -8,8 +8,10 @@ import pytest
 from harness import BUILD, ROOT
 
 PACKAGES = {
-    "libopenblas.so.0 libcblas.so.3 libblas.so.3": "libopenblas0-pthread",
-    "libsleef.so.3": "libsleef3",
+    "libopenblas.so.0 libopenblasp.so.0 libopenblaso.so.0 libcblas.so.3 libblas.so.3": (
+        "libopenblas0-pthread"
+    ),
+    "libsleef.so.3 libsleef.so.4": "libsleef3",
     "libdeflate.so.0": "libdeflate0",
     "libzstd.so.1": "libzstd1",
     "liblz4.so.1": "liblz4-1",
