@@ -239,7 +239,7 @@ def test_a_failed_write_leaves_the_old_output(host, output):
 
 def test_a_full_disk_is_an_error_not_a_crash(host):
     hopeless = ["generate", "ones", "--shape", "1e17", "-o", "out.npy"]
-    assert "needs 710.5 PiB" in host.error(74, *hopeless, shim="full-disk")
+    assert "needs at least 710.5 PiB" in host.error(74, *hopeless, shim="full-disk")
     arguments = ["generate", "ones", "--shape", "1e7", "-o", "out.npy"]
     for threads in (1, 4):
         assert "No space" in host.error(74, *arguments, "--threads", threads, shim="full-disk")
