@@ -79,8 +79,14 @@ static bool narrow_integer(long double value, long double least, long double mos
 {
     if (!(value >= least && value <= most))
         return false;
+    /* x86 converts a long double to an integer several times more slowly than a double. */
+    double near = (double)value;
+    if (fabs(near) < 0x1p53) {
+        *bits = (uint64_t)(int64_t)near;
+        return value == (long double)(int64_t)near;
+    }
     *bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-    return value == (value < 0 ? (long double)(int64_t)*bits : (long double)*bits);
+    return value == truncl(value);
 }
 
 bool narrow_elements(const Source *source, const long double *wide, int64_t count, void *data,

@@ -78,15 +78,15 @@ def test_remaking_one_dataset_does_not_vouch_for_an_edited_one(host, xattrs):
     assert not any(works(host, *job) for job in jobs) and host.load("out.h5:/d1") == 1
 
 
-def test_a_file_may_hold_more_jobs_than_its_record_can_list(host, xattrs):
-    jobs = [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(105)]
-    for job in jobs:
-        host.run(*job)
-    assert not works(host, *jobs[0])
+def test_a_full_record_forgets_its_oldest_job(host, xattrs):
+    path, jobs = host.folder / "out.h5", [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(3)]
+    host.run("convert", 9, "-o", "out.h5")
     set_time(host, "out.h5", 1000)
-    for job in jobs:
-        host.run(*job, "--update")
-    assert not any(works(host, *job) for job in (jobs[5], jobs[-1])) and works(host, *jobs[0])
+    assert works(host, *jobs[0]) and works(host, *jobs[1])
+    others = b"".join(b" 2:%032x" % n for n in range(100))
+    os.setxattr(path, "user.gpuproc_job", os.getxattr(path, "user.gpuproc_job") + others)
+    assert not works(host, *jobs[0]) and works(host, *jobs[2])
+    assert [works(host, *job) for job in reversed(jobs)] == [False, False, True]
 
 
 @pytest.mark.parametrize("output", ["out.npy", "out.h5"])
