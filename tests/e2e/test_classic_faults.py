@@ -43,7 +43,7 @@ def sparse_square(gpuproc, side):
 
 @pytest.mark.large
 @pytest.mark.parametrize("chunk", ["300K", "8M"])
-@pytest.mark.sweep(1)
+@pytest.mark.sweep(0, device=1)
 def test_dot_of_over_2_to_the_31_elements(each, chunk):
     name = sparse_square(each, 46341)
     assert each.text("dot", name, name, "--chunk", chunk) == "9\n"

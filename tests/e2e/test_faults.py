@@ -316,10 +316,10 @@ def log(tmp_path_factory):
     return tmp_path_factory.mktemp("log") / "struck"
 
 
-JOBS = [netcdf_mean, multiply, mapped_output, hdf5_convert, hdf5_replace, virtual, dot_from_pipe]
-JOBS += [spooled_stream, gemm, gzip_to_gzip, text_with_report, stats, info, info_of_pattern]
-JOBS += [compare_unequal, compare_equal, update_stale, update_by_time, traced]
-JOBS += [block_part, states_part, product_part, merge_blocks, merge_states, merge_products]
+JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, hdf5_convert]
+JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
+JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
+JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [merge_chunks, merge_virtually, picture]
 
 

@@ -58,6 +58,7 @@ def needed(message):
         "gemm X X --trans-a -o out.npy",
     ],
 )
+@pytest.mark.sweep(3)
 def test_many_threads_stay_within_the_memory(host, command):
     shape = (524288, 64) if "gemm" in command else (8192, 4096)
     command = command.replace("X", zeros(host, shape)).replace(

@@ -42,6 +42,7 @@ def test_blocks_merge_in_any_order_to_any_format(each, output):
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 12])
+@pytest.mark.sweep(device=1)
 def test_a_merged_dot_is_exact(each, count):
     rng = np.random.default_rng(count)
     a = np.ldexp(rng.normal(size=500), rng.integers(-300, 300, 500))
