@@ -4,6 +4,7 @@
 #include "cmd/two_jobs.h"
 #include "pipeline/shard/formula_share.h"
 
+#include "formats/fill_choice.h"
 #include <stdlib.h>
 
 void calculation_name(Calculation *calculation, const char *name, int length, int number)
@@ -50,9 +51,15 @@ static bool evaluate(void *evaluation, Job *job, Sink *sink, Error *error)
 static FormulaJob job_for(const Calculation *calculation, int root, const Options *options)
 {
     const Operands *operands = &calculation->operands;
-    return (FormulaJob){calculation->formula,     operands->distinct,
-                        operands->distinct_count, root,
-                        options->dtype,           .overflow = options->overflow};
+    const Metadata *first = operands->distinct_count > 0 ? operands->distinct[0]->metadata : NULL;
+    return (FormulaJob){calculation->formula,
+                        operands->distinct,
+                        operands->distinct_count,
+                        root,
+                        options->dtype,
+                        options->overflow,
+                        fill_choose(&options->output, options->target.format, first),
+                        .pairing = &operands->pairing};
 }
 
 static bool run_whole(Calculation *calculation, int root, const Options *options, Error *error)
@@ -80,8 +87,8 @@ bool calculation_store_term(Calculation *calculation, int root, const char *text
         formula_share_open(&job, text, &options->output, &options->settings, &culprits, error);
     if (culprits.reductions)
         advise_two_jobs(job.formula, &culprits, options, error);
-    if (share)
-        share->part.is_packed = calculation->operands.keeps_packing;
+    if (share && share->whole.original)
+        share->part.is_packed = share->whole.original->keeps_packing;
     return run_share(share, &calculation->operands.stamps, options, error);
 }
 

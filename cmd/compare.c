@@ -87,9 +87,12 @@ static void add_verdict(Figures *figures, const Verdict *verdict)
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
+    /* Its status is the answer, so coordinates never refuse the job. */
+    Options lenient = *options;
+    lenient.align = options->align == ALIGN_COORDINATES ? ALIGN_WARN : options->align;
     Calculation calculation;
     Verdict verdict = {0};
-    bool done = calculation_open(&calculation, names, count, options, error) &&
+    bool done = calculation_open(&calculation, names, count, &lenient, error) &&
                 compare(&calculation, options, &verdict, error);
     calculation_close(&calculation);
     bool equal = !verdict.shapes_differ && verdict.count == 0;

@@ -1,6 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/operands.h"
 #include "cmd/run.h"
+#include "formats/fill_choice.h"
 #include "pipeline/shard/fft_share.h"
 
 /* --axis is a number, or a dimension's name. */
@@ -19,9 +20,10 @@ static bool find_axis(const char *text, const Source *source, int *axis, Error *
 
 static bool transform(const Options *options, Operands *operands, const char *name, Error *error)
 {
-    FftJob job = {
-        operands->source[0], 0, options->length, options->inverse, options->real, options->dtype,
-        options->overflow};
+    FftJob job = {operands->source[0], 0,
+                  options->length,     options->inverse,
+                  options->real,       options->dtype,
+                  options->overflow,   fill_choose(&options->output, options->target.format, NULL)};
     if (!job.source)
         return fail(error, ERROR_USAGE, "fft takes an array, not the number %s", name);
     if (!find_axis(options->axis, job.source, &job.axis, error))

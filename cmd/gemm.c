@@ -3,6 +3,7 @@
 #include "cmd/commands.h"
 #include "cmd/operands.h"
 #include "cmd/run.h"
+#include "formats/fill_choice.h"
 #include "pipeline/shard/gemm_share.h"
 
 static bool multiply_matrices(const Options *options, const Operands *operands, char *const *names,
@@ -23,6 +24,8 @@ static bool multiply_matrices(const Options *options, const Operands *operands, 
         .precision = options->precision,
         .dtype = options->dtype,
         .overflow = options->overflow,
+        .fill = fill_choose(&options->output, options->target.format, NULL),
+        .pairing = &operands->pairing,
     };
     if (options->shard)
         return run_share(gemm_share_open(&job, &options->output, error), &operands->stamps, options,

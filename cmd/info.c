@@ -5,6 +5,7 @@
 #include "pipeline/memory.h"
 
 #include <limits.h>
+#include <string.h>
 
 typedef struct {
     Text out;
@@ -14,12 +15,27 @@ typedef struct {
     Error refusal;  /* of those */
 } Listing;
 
-static void add_json_string(Text *out, const char *string)
+/* Names must stay apart, whatever bytes they have. */
+static void add_json_name(Text *out, const char *name)
 {
-    if (string && *string)
-        text_add_json(out, string);
+    Text escaped = {0};
+    text_add_name(&escaped, name ? name : "", "");
+    if (escaped.length > 0)
+        text_add_json(out, escaped.data);
     else
         text_add(out, "null");
+    out->failed |= escaped.failed;
+    text_free(&escaped);
+}
+
+/* As it would be typed in an operand. */
+static void add_typed_name(Text *out, const char *name)
+{
+    Text escaped = {0};
+    text_add_name(&escaped, name, ",[");
+    text_add_printable(out, text_string(&escaped));
+    out->failed |= escaped.failed;
+    text_free(&escaped);
 }
 
 static void add_json_shape(Text *out, const char *key, const Shape *shape, bool absent)
@@ -32,7 +48,7 @@ static void add_json_list(Text *out, const char *key, const StringList *list, in
     text_printf(out, ", \"%s\": [", key);
     for (int i = 0; i < length; i++) {
         text_add(out, i ? ", " : "");
-        add_json_string(out, i < list->count ? list->items[i] : NULL);
+        add_json_name(out, i < list->count ? list->items[i] : NULL);
     }
     text_add(out, "]");
 }
@@ -43,16 +59,18 @@ static void add_json(Listing *listing, const ArrayInfo *info)
     text_add(out, listing->arrays++ ? ",\n  {\"file\": " : "\n  {\"file\": ");
     text_add_json(out, info->file);
     text_add(out, ", \"name\": ");
-    add_json_string(out, info->name);
+    add_json_name(out, info->name);
     text_printf(out, ", \"dtype\": \"%s\"", info->dtype);
     add_json_shape(out, "shape", &info->shape, info->shapeless);
     add_json_shape(out, "chunks", &info->chunks, info->chunks.rank == 0);
     add_json_list(out, "filters", &info->filters, info->filters.count);
     add_json_list(out, "dimensions", &info->dimensions, info->shape.rank);
+    if (info->links.count > 0)
+        add_json_list(out, "links", &info->links, info->links.count);
     text_add(out, ", \"attributes\": {");
     for (int i = 0; i < info->attribute_names.count; i++) {
         text_add(out, i ? ", " : "");
-        text_add_json(out, info->attribute_names.items[i]);
+        add_json_name(out, info->attribute_names.items[i]);
         text_printf(out, ": %s", info->attribute_values.items[i]);
     }
     text_add(out, "}}");
@@ -70,13 +88,21 @@ static void add_list(Text *out, const char *title, const StringList *list)
     }
 }
 
+static bool is_bookkeeping(const ArrayInfo *info, const char *attribute)
+{
+    return strcmp(attribute, "_nc3_strict") == 0 || strcmp(attribute, "_NCProperties") == 0 ||
+           (info->is_scale && (strcmp(attribute, "CLASS") == 0 || strcmp(attribute, "NAME") == 0));
+}
+
 static void add_lines(Listing *listing, const ArrayInfo *info)
 {
     Text *out = &listing->out;
+    if (info->is_placeholder)
+        return;
     text_add_printable(out, info->file);
     if (info->name) {
         text_add(out, ":");
-        text_add_printable(out, info->name);
+        add_typed_name(out, info->variable ? info->variable : info->name);
     }
     text_printf(out, "  %s  %s", info->dtype,
                 info->shapeless ? "no data" : shape_text(&info->shape).text);
@@ -84,7 +110,13 @@ static void add_lines(Listing *listing, const ArrayInfo *info)
     if (info->chunks.rank > 0)
         text_printf(out, "  chunks %s", shape_text(&info->chunks).text);
     add_list(out, "  filters ", &info->filters);
+    for (int i = 0; i < info->links.count; i++) {
+        text_add(out, i ? ", " : "  also named ");
+        add_typed_name(out, info->links.items[i]);
+    }
     for (int i = 0; i < info->attribute_names.count; i++) {
+        if (is_bookkeeping(info, info->attribute_names.items[i]))
+            continue;
         text_add(out, "\n    ");
         text_add_printable(out, info->attribute_names.items[i]);
         text_printf(out, " = %s", info->attribute_values.items[i]);
@@ -112,7 +144,8 @@ static void skip_array(void *context, const char *file, int64_t bytes)
 static bool run(const Options *options, char *const *files, int count, Error *error)
 {
     Listing listing = {.options = options};
-    CatalogVisitor visitor = {add_array, &listing, memory_ceiling(&options->settings), skip_array};
+    CatalogVisitor visitor = {add_array, &listing, memory_ceiling(&options->settings), skip_array,
+                              options->warnings};
     text_add(&listing.out, options->json ? "[" : "");
     bool listed = true;
     /* Like ls, it goes on past a bad file. The first error is the one reported. */

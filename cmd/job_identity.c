@@ -28,6 +28,8 @@ static void add_output(Digest *digest, const OutputOptions *output, const Output
                                                       : "none");
     digest_add_integer(digest, storage->level);
     digest_add_shape(digest, &storage->chunks);
+    if (output->fill_value)
+        digest_add_number(digest, *output->fill_value);
     for (int i = 0; i < output->attributes.count; i++)
         digest_add_string(digest, output->attributes.items[i]);
 }

@@ -61,18 +61,29 @@ static const Command *find_command(const char *name, Error *error)
     return NULL;
 }
 
+static void show_warning(const char *line)
+{
+    console_say("warning: %s", line);
+}
+
 /* The claim comes before any input is opened, since an input may be the output. */
 static bool run_with_claim(const Command *command, Options *options, char *const *operands,
                            int count, Error *error)
 {
     if (command->option_groups & OPTIONS_OUTPUT && options_given(options, "range"))
         options->output.range = options->range;
+    if (options_given(options, "fill-value"))
+        options->output.fill_value = &options->fill_value;
     if (!output_name_parse(&options->output, &options->target, error))
         return false;
+    Warnings warnings = {options->strict, options->quiet ? NULL : show_warning, {0}};
+    options->warnings = options->output.warnings = &warnings;
     Claim claim;
-    bool done = claim_take(&claim, options->target.path, error) &&
+    bool done = claim_take(&claim, options->target.path, error) && options_warn(options, error) &&
                 command->run(options, operands, count, error);
     claim_release(&claim);
+    string_list_free(&warnings.lines);
+    options->warnings = options->output.warnings = NULL;
     return done;
 }
 

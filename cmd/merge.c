@@ -35,20 +35,21 @@ static bool run_merge(void *merge, Job *job, Sink *sink, Error *error)
 
 static bool merge_parts(const Options *options, const StringList *paths, Error *error)
 {
-    const OutputName *output = &options->target;
+    OutputName output = options->target;
+    output.options = &options->output;
     FileStamps stamps = {0};
-    stamps_add_all(&stamps, paths, output->path);
+    stamps_add_all(&stamps, paths, output.path);
     digest_add_integer(&stamps.digest, options->output.links);
     if (stamps.has_output)
         return fail(error, ERROR_USAGE,
                     "%s: is both the output and among the parts; give the parts names of their "
                     "own, such as part_*.h5",
-                    output->path);
+                    output.path);
     Parts parts;
     Task task = {&stamps, .stores = true, .run = run_merge};
     if (parts_open(&parts, paths, error))
-        task.context = merge_open(&parts, !format_is_hdf5(output->format), &options->settings,
-                                  &task.result, &task.demand, error);
+        task.context =
+            merge_open(&parts, &output, &options->settings, &task.result, &task.demand, error);
     bool done = task.context && run_task(&task, options, error);
     merge_close(task.context);
     parts_close(&parts);

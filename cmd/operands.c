@@ -5,6 +5,7 @@
 #include "formats/pattern.h"
 
 #include <stdlib.h>
+#include "pipeline/memory.h"
 
 /* An array operand before it is read. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     const OutputName *target;
     const char *output;   /* its path, or NULL */
     const char *excluded; /* from patterns */
-    bool keeps_packing;
+    bool is_copied;
     Pending array[MAX_OPERANDS];
 } Opening;
 
@@ -60,7 +61,10 @@ static bool open_input(Opening *self, int number, const char *text, Error *error
 {
     Pending *array = &self->array[number];
     ArrayName *name = &array->name;
-    if (!array_name_parse(text, name, error) || !add_stamps(self, array, error) ||
+    if (!array_name_parse(text, name, error))
+        return false;
+    name->warnings = self->options->warnings;
+    if (!array_name_warn(name, error) || !add_stamps(self, array, error) ||
         !check_stamps(self, text, error))
         return false;
     while (!self->array[array->first_use].name.label ||
@@ -86,9 +90,7 @@ static bool open_source(Opening *self, int number, Error *error)
         operands->source[number] = operands->source[array->first_use];
         return true;
     }
-    operands->keeps_packing =
-        self->keeps_packing && !name->is_pattern && !name->has_missing && !name->stored_values;
-    name->stored_values |= operands->keeps_packing;
+    name->is_copied = self->is_copied;
     Source *source = source_open(name, array->input, &array->matches, error);
     array->input = NULL;
     if (!source)
@@ -96,13 +98,14 @@ static bool open_source(Opening *self, int number, Error *error)
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;
     if (source->metadata)
         stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
-    return check_stamps(self, name->label, error);
+    return check_stamps(self, name->label, error) &&
+ pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
 }
 
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error)
 {
-    *operands = (Operands){.count = count};
+    *operands = (Operands){.count = count, .pairing = {options->align, options->warnings, memory_ceiling(&options->settings)}};
     const OutputOptions *output = &options->output;
     OutputOptions any_part = *output;
     any_part.name = options->part_names;
@@ -118,7 +121,7 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     self->target = target;
     self->output = output->name ? target->path : NULL;
     self->excluded = output->name ? excluded.path : NULL;
-    self->keeps_packing = output->copying == COPYING_AS_STORED && format_is_hdf5(target->format);
+    self->is_copied = output->copying == COPYING_AS_STORED && format_is_hdf5(target->format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
     for (int i = 0; opened && i < count; i++) {

@@ -13,7 +13,7 @@ typedef struct {
     Number number[MAX_OPERANDS];
     Source *distinct[MAX_OPERANDS]; /* in order of first use */
     int distinct_count;
-    bool keeps_packing; /* only since the output is HDF5; another would get decoded values */
+    Pairing pairing; /* how they are to be checked against each other */
     FileStamps
         stamps; /* whose digest also has the numbers, and the items and slices of the arrays */
 } Operands;

@@ -5,6 +5,7 @@
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
+#include "formats/pairing.h"
 #include <stdio.h>
 #include <strings.h>
 
@@ -31,6 +32,11 @@ bool read_string(const char *text, void *field, Error *error)
 bool read_number(const char *text, void *field, Error *error)
 {
     return number_parse_complex(text, field) || fail_value(text, "a number such as 2.5", error);
+}
+
+bool read_real(const char *text, void *field, Error *error)
+{
+    return number_parse(text, field) || fail_value(text, "a real number such as -999", error);
 }
 
 bool read_tolerance(const char *text, void *field, Error *error)
@@ -175,6 +181,15 @@ bool read_overflow(const char *text, void *field, Error *error)
     int policy = find_word(text, OVERFLOW_NAMES);
     *(uint32_t *)field = (uint32_t)policy;
     return policy >= 0 || fail_value(text, "error, wrap or saturate", error);
+}
+
+bool read_align(const char *text, void *field, Error *error)
+{
+    static const char *const NAMES[] = {
+        [ALIGN_COORDINATES] = "coordinates", [ALIGN_POSITION] = "position", NULL};
+    int rule = find_word(text, NAMES);
+    *(AlignRule *)field = (AlignRule)rule;
+    return rule >= 0 || fail_value(text, "coordinates or position", error);
 }
 
 bool read_precision(const char *text, void *field, Error *error)

@@ -11,6 +11,7 @@ typedef bool ValueReader(const char *text, void *field, Error *error);
 
 ValueReader read_string;    /* const char *, borrowed */
 ValueReader read_number;    /* Number, which may be complex */
+ValueReader read_real;      /* Number */
 ValueReader read_tolerance; /* Number, finite and not negative */
 ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */
@@ -24,6 +25,7 @@ ValueReader read_compress;  /* OutputOptions */
 ValueReader read_attribute; /* StringList, appended to */
 ValueReader read_device;    /* Settings */
 ValueReader read_overflow;  /* uint32_t */
+ValueReader read_align;     /* AlignRule */
 ValueReader read_precision; /* Precision */
 
 #endif

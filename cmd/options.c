@@ -63,6 +63,10 @@ static const Option TABLE[] = {
     {OPTIONS_RESULT, 0, "dtype", "T", read_dtype, AT(dtype), "the result's type, such as float32"},
     {OPTIONS_RESULT, 0, "overflow", "HOW", read_overflow, AT(overflow),
      "error (default), wrap or saturate"},
+    {OPTIONS_RESULT | OPTIONS_MERGE, 0, "fill-value", "X", read_real, AT(fill_value),
+     "store missing values as X"},
+    {OPTIONS_RUN, 0, "align", "BY", read_align, AT(align), "coordinates (default) or position"},
+    {OPTIONS_ALL, 0, "strict", NULL, NULL, AT(strict), "make every warning an error"},
     {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings),
      "auto (default), gpu, opencl, host, or indexes such as 0,1"},
     {OPTIONS_RUN | OPTIONS_MEMORY, 0, "memory", "SIZE", read_size, AT(settings.memory),
@@ -88,21 +92,37 @@ typedef struct {
     char **next; /* the arguments that are left; ends with NULL */
     Options *options;
     Error *error;
+    const char *value[COUNT_OF(TABLE)]; /* the last that each option was given, or NULL */
 } Parser;
+
+/* Notes if the value replaces another. Two spellings of one value leave the options as they are. */
+static bool read_value(Parser *parser, const Option *option, const char *value)
+{
+    Options *options = parser->options;
+    unsigned char before[sizeof *options];
+    memcpy(before, options, sizeof before);
+    if (!option->read(value, (char *)options + option->field, parser->error))
+        return false;
+    const char **earlier = &parser->value[option - TABLE];
+    if (*earlier && option->read != read_attribute && strcmp(*earlier, value) != 0 &&
+        memcmp(before, (const unsigned char *)options, sizeof before) != 0)
+        options->overridden |= UINT64_C(1) << (option - TABLE);
+    *earlier = value;
+    return true;
+}
 
 /* `value` is NULL unless it was attached to the option. */
 static bool apply(Parser *parser, const Option *option, const char *value)
 {
     Error *error = parser->error;
-    void *field = (char *)parser->options + option->field;
     parser->options->given |= UINT64_C(1) << (option - TABLE);
     if (!option->value) {
-        *(bool *)field = true;
+        *(bool *)((char *)parser->options + option->field) = true;
         return !value || fail(error, ERROR_USAGE, "--%s takes no value", option->name);
     }
     if (!value && !*parser->next)
         return fail(error, ERROR_USAGE, "--%s needs a value: %s", option->name, option->help);
-    return option->read(value ? value : *parser->next++, field, error) ||
+    return read_value(parser, option, value ? value : *parser->next++) ||
            fail(error, error->kind, "--%s: %s", option->name, error->message);
 }
 
@@ -189,7 +209,7 @@ bool options_parse(int argc, char **argv, Options *options, Error *error)
         .arguments = argv + (argc > 0),
         .started = clock_seconds(),
     };
-    Parser parser = {argv + (argc > 0), options, error};
+    Parser parser = {argv + (argc > 0), options, error, {NULL}};
     for (bool operands_only = false; *parser.next;) {
         const char *argument = *parser.next++;
         bool accepted = true;
@@ -223,6 +243,33 @@ bool options_check(const Options *options, int groups, const char *command, Erro
             return fail(error, ERROR_USAGE, "%s does not take --%s; see 'gpuproc %s --help'",
                         command, TABLE[i].name, command);
     return true;
+}
+
+static bool warn_of_attributes(const Options *options, Error *error)
+{
+    const StringList *given = &options->output.attributes;
+    for (int i = 0; i < given->count; i++) {
+        int length = (int)strcspn(given->items[i], "=");
+        for (int later = i + 1; later < given->count; later++)
+            if (strncmp(given->items[i], given->items[later], (size_t)length + 1) == 0 &&
+                strcmp(given->items[i], given->items[later]) != 0 &&
+                !warnings_add(options->warnings, error,
+                              "--attr %.*s is given twice, and only the last counts; give it once",
+                              length, given->items[i]))
+                return false;
+    }
+    return true;
+}
+
+bool options_warn(const Options *options, Error *error)
+{
+    for (int i = 0; i < COUNT_OF(TABLE); i++)
+        if (options->overridden >> i & 1 &&
+            !warnings_add(options->warnings, error,
+                          "--%s is given twice, and only the last counts; give it once",
+                          TABLE[i].name))
+            return false;
+    return warn_of_attributes(options, error);
 }
 
 void options_print_help(FILE *out, int groups)

@@ -7,6 +7,7 @@
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
+#include "formats/pairing.h"
 #include <stdio.h>
 
 /* Which commands an option belongs to. */
@@ -36,11 +37,13 @@ typedef struct {
     OutputName target; /* what `output` names, once the command is known */
     DType dtype;
     uint32_t overflow;
+    Number fill_value;
+    AlignRule align;
     const char *report;
     const char *trace;
     const char *shard;      /* as typed; see shard_settle */
     const char *part_names; /* of every shard's output, as typed */
-    bool verbose, quiet, progress, json, help, version;
+    bool verbose, quiet, progress, json, help, version, strict;
 
     Number scale, offset;
     Number alpha, beta;
@@ -58,8 +61,10 @@ typedef struct {
 
     char *const *arguments; /* as typed, after the program's name */
     uint64_t given;         /* a bit for each row of the table */
-    StringList owned;       /* names that were not typed as they are */
-    double started;         /* on clock_seconds */
+    uint64_t overridden;    /* likewise: it was given twice, with different values */
+    Warnings *warnings;
+    StringList owned; /* names that were not typed as they are */
+    double started;   /* on clock_seconds */
 } Options;
 
 /* Fails with ERROR_USAGE. Whatever the result, call options_free. */
@@ -70,6 +75,9 @@ bool options_given(const Options *options, const char *name);
 
 /* Fails if an option outside `groups` was given to `command`. */
 bool options_check(const Options *options, int groups, const char *command, Error *error);
+
+/* Warns of the options and attributes that were given twice, with different values. */
+bool options_warn(const Options *options, Error *error);
 
 void options_print_help(FILE *out, int groups);
 

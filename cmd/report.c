@@ -93,13 +93,24 @@ static void add_devices(Text *json, const Statistics *statistics)
     text_add(json, "]");
 }
 
+static void add_warnings(Text *json, const StringList *lines)
+{
+    text_add(json, ",\n  \"warnings\": [");
+    for (int i = 0; i < lines->count; i++) {
+        text_add(json, i ? ", " : "");
+        text_add_json(json, lines->items[i]);
+    }
+    text_add(json, "]");
+}
+
 bool report_write(StagedFile *file, const Statistics *statistics, const Legend *legend,
-                  Interval whole, Error *error)
+const Warnings *warnings, Interval whole, Error *error)
 {
     Text json = {0};
     text_printf(&json, "{\n  \"engine\": \"%s\",\n  \"device\": ", statistics->engine);
     text_add_json(&json, statistics->device);
     add_devices(&json, statistics);
+    add_warnings(&json, &warnings->lines);
     if (legend->is_drawn)
         add_legend(&json, legend);
     text_printf(

@@ -5,6 +5,7 @@
 #include "formats/picture/legend.h"
 #include "formats/staged_file.h"
 #include "pipeline/observer.h"
+#include "core/warnings.h"
 
 const char *stage_name(Stage stage);
 
@@ -16,6 +17,6 @@ void report_say_legend(const Legend *legend);
 
 /* Writes the JSON to an open file and commits it. */
 bool report_write(StagedFile *file, const Statistics *statistics, const Legend *legend,
-                  Interval whole, Error *error);
+                  const Warnings *warnings, Interval whole, Error *error);
 
 #endif

@@ -84,7 +84,7 @@ static bool conclude(Run *run, const Statistics *statistics, const Options *opti
     if (run->verbose)
         report_say(statistics, whole);
     return ((!options->report ||
-             report_write(&run->report, statistics, &run->legend, whole, error)) &&
+             report_write(&run->report, statistics, &run->legend, options->warnings, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }

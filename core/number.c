@@ -19,6 +19,30 @@ Number number_from_int(int64_t value)
         .real = (double)value, .negative = value < 0, .magnitude = value < 0 ? -bits : bits};
 }
 
+bool number_cast(Number *number, DType dtype)
+{
+    double real = number->real;
+    if (dtype_is_float(dtype) && !dtype_overflows(dtype, real)) {
+        *number = (Number){.is_float = true, .real = dtype_round(dtype, real)};
+        return true;
+    }
+    if (!strchr("iu", dtype_kind(dtype)) ||
+        (number->is_float && !(real == floor(real) && fabs(real) < 0x1p64)))
+        return false;
+    Number whole = {.negative = real < 0,
+                    .real = real,
+                    .magnitude = number->is_float ? (uint64_t)fabs(real) : number->magnitude};
+    if (whole.magnitude > (whole.negative ? -(uint64_t)dtype_min(dtype) : dtype_max(dtype)))
+        return false;
+    *number = whole;
+    return true;
+}
+
+uint64_t number_bits(Number number)
+{
+    return number.negative ? -number.magnitude : number.magnitude;
+}
+
 static bool parse_integer(const char *text, Number *number)
 {
     const char *digits = text + (*text == '-' || *text == '+');

@@ -2,6 +2,8 @@
 #ifndef CORE_NUMBER_H
 #define CORE_NUMBER_H
 
+#include "core/dtype.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,6 +18,13 @@ typedef struct {
 } Number;
 
 Number number_from_int(int64_t value);
+
+/* Makes a real number one of an integer or float type, rounding it to a float. False, and no
+ * change, if it is past the type's range or a fraction that the type lacks. */
+bool number_cast(Number *number, DType dtype);
+
+/* The bits of an integer in two's complement. */
+uint64_t number_bits(Number number);
 
 /* Reads all of `text`: an integer from -2^63 to 2^64 - 1, else a float, "nan" or "inf". False for
  * anything else, and for finite text that float64 cannot hold. */

@@ -60,16 +60,15 @@ void text_printf(Text *text, const char *format, ...)
     free(string);
 }
 
-/* The length of the well-formed, printable UTF-8 character at `string`, or 0. */
-static size_t printable_length(const char *string, uint32_t *code)
+/* The length of the well-formed UTF-8 character at `string`, or 0. Sets `code` to it, or else to
+ * the first byte. */
+static size_t character_length(const char *string, uint32_t *code)
 {
-    static const uint32_t SMALLEST[] = {0, 0x20, 0xa0, 0x800, 0x10000};
+    static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)string;
     *code = bytes[0];
-    if (*code < 0x80)
-        return *code >= 0x20 && *code != 0x7f;
     if (*code < 0xc2 || *code > 0xf4)
-        return 0;
+        return *code < 0x80;
     size_t length = 2 + (size_t)(*code >= 0xe0) + (size_t)(*code >= 0xf0);
     uint32_t value = *code & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
@@ -78,24 +77,44 @@ static size_t printable_length(const char *string, uint32_t *code)
         value = value << 6 | (bytes[i] & 0x3fU);
     }
     bool surrogate = value >= 0xd800 && value < 0xe000;
-    return value < SMALLEST[length] || value > 0x10ffff || surrogate ? 0 : length;
+    if (value < SMALLEST[length] || value > 0x10ffff || surrogate)
+        return 0;
+    *code = value;
+    return length;
+}
+
+/* Controls, and the invisible characters that break a line, turn its direction or hide in it. */
+static bool is_unprintable(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x061c || code == 0x200b ||
+           code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
+}
+
+size_t text_valid_length(const char *string)
+{
+    uint32_t code;
+    size_t valid = 0;
+    for (size_t length; string[valid] && (length = character_length(string + valid, &code));)
+        valid += length;
+    return valid;
 }
 
 static void add_escaped(Text *text, const char *string, bool json)
 {
-    while (*string) {
+    for (size_t length; *string; string += length) {
         uint32_t code;
-        size_t length = printable_length(string, &code);
-        /* A well-formed C1 control is one character, not two Latin-1 ones. */
-        if (json && code == 0xc2 && ((unsigned char)string[1] & 0xe0) == 0x80)
-            code = (unsigned char)*++string;
+        length = character_length(string, &code);
+        bool is_plain = length > 0 && !is_unprintable(code);
+        length += length == 0;
         if (json && (code == '"' || code == '\\'))
             text_add(text, "\\");
-        if (length)
+        if (is_plain)
             text_add_bytes(text, string, length);
-        else
-            text_printf(text, json ? "\\u%04x" : "\\x%02x", code);
-        string += length ? length : 1;
+        else if (json)
+            text_printf(text, "\\u%04x", code);
+        for (size_t i = 0; !is_plain && !json && i < length; i++)
+            text_printf(text, "\\x%02x", (unsigned char)string[i]);
     }
 }
 
@@ -109,6 +128,22 @@ void text_add_json(Text *text, const char *string)
     text_add(text, "\"");
     add_escaped(text, string, true);
     text_add(text, "\"");
+}
+
+void text_add_name(Text *text, const char *name, const char *specials)
+{
+    for (size_t length; *name; name += length) {
+        uint32_t code;
+        length = character_length(name, &code);
+        bool is_ambiguous =
+            *name == '\\' && name[1] && (*specials || strchr("x\\", name[1]) || name[1] & 0x80);
+        if (length == 0)
+            text_printf(text, "\\x%02x", code);
+        else if (is_ambiguous || strchr(specials, *name))
+            text_add(text, "\\");
+        text_add_bytes(text, name, length);
+        length += length == 0;
+    }
 }
 
 const char *text_string(const Text *text)

@@ -3,13 +3,17 @@
 #define FORMATS_CATALOG_H
 
 #include "core/shape.h"
-#include "core/string_list.h"
+#include "core/warnings.h"
 
 typedef struct {
     const char *file;
-    const char *name;  /* the dataset's path; NULL in a format that holds one array */
-    const char *dtype; /* a type's name, or what the dataset holds instead of numbers */
-    bool shapeless;    /* an HDF5 null dataspace */
+    const char *name;     /* the dataset's path; NULL in a format that holds one array */
+    const char *variable; /* the path by which netCDF knows it, if that is another; or NULL */
+    StringList links;     /* its other paths */
+    bool is_placeholder;  /* it only stands for a netCDF dimension */
+    bool is_scale;        /* its attributes CLASS and NAME only say so */
+    const char *dtype;    /* a type's name, or what the dataset holds instead of numbers */
+    bool shapeless;       /* an HDF5 null dataspace, or a link that leads nowhere */
     Shape shape;
     Shape chunks; /* rank 0 if not chunked */
     StringList filters;
@@ -24,6 +28,7 @@ typedef struct {
     int64_t memory; /* the most that one array's attributes may take beyond the fixed overhead */
     /* Told what they would take, in place of a visit, if that is more. */
     void (*skip)(void *context, const char *file, int64_t bytes);
+    Warnings *warnings;
 } CatalogVisitor;
 
 /* Visits the array that `name` describes, or every dataset of an HDF5 file or group. */

@@ -71,6 +71,6 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
         flat_close(&flat->base);
         return NULL;
     }
-    job_list_add(&flat->file.jobs, name->options->job);
+    flat->file.job = name->options->job;
     return &flat->base;
 }

@@ -32,8 +32,8 @@ static bool fail_size(const Source *source, int64_t bytes, Error *error)
                     "dtype=, shape= and skip=",
                     source->label, bytes, dtype_name(source->dtype), shape_text(&shape).text);
     int64_t needed = elements * dtype_size(source->dtype);
-    const char *advice =
-        bytes < needed ? "it is truncated, or that is not its shape" : "check its type and shape";
+    const char *advice = bytes < needed ? "it is truncated, or that is not its shape"
+                                        : "check its type and shape, or give trailer=yes";
     if (source->length_assumed)
         advice = "that length is the other operand's; to broadcast a stream, give its full shape=";
     return fail(error, ERROR_DATA,

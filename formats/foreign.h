@@ -1,4 +1,4 @@
-/* Formats that gpuproc cannot read, and how to convert them. */
+/* Formats that gpuproc cannot read, and what to do about them. */
 #ifndef FORMATS_FOREIGN_H
 #define FORMATS_FOREIGN_H
 
@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A sentence such as "is a TIFF image; ...", for a file that starts with the `length` bytes of
- * `head`; or NULL if it is of no known kind. */
+ * `head`; or NULL if it is of no known binary format. */
 const char *foreign_file_advice(const char *head, int64_t length);
 
 /* The same for a folder. */
@@ -14,5 +14,13 @@ const char *foreign_folder_advice(const char *path);
 
 /* Whether such a file holds named arrays, to which a user might mean to add one. */
 bool foreign_file_has_variables(const char *head, int64_t length);
+
+bool foreign_file_is_gzip(const char *head, int64_t length);
+
+/* Whether the bytes are lines or columns of text with digits in them. */
+bool foreign_file_is_table(const char *head, int64_t length);
+
+/* Whether they are printable at all. */
+bool foreign_file_is_text(const char *head, int64_t length);
 
 #endif

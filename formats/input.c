@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -165,6 +166,15 @@ int64_t input_peek(Input *input, void *data, int64_t bytes, Error *error)
     count = min64(bytes, input->peeked_count);
     memcpy(data, input->peeked, (size_t)count);
     return count;
+}
+
+int64_t input_peek_ready(Input *input, void *data, int64_t bytes, Error *error)
+{
+    int ready;
+    if (!S_ISREG(input->opened.st_mode) && !input->packed &&
+        ioctl(input->fd, FIONREAD, &ready) == 0)
+        bytes = min64(bytes, input->peeked_count + ready);
+    return input_peek(input, data, bytes, error);
 }
 
 int64_t input_read(Input *input, void *data, int64_t bytes, Error *error)

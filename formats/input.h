@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { INPUT_MAX_PEEK = 16 };
+enum { INPUT_MAX_PEEK = 1024 };
 
 typedef struct Input Input;
 
@@ -27,6 +27,9 @@ int64_t input_read(Input *input, void *data, int64_t bytes, Error *error);
 
 /* Like input_read for up to INPUT_MAX_PEEK bytes, but leaves them to be read again. */
 int64_t input_peek(Input *input, void *data, int64_t bytes, Error *error);
+
+/* The same, but it takes no more from a pipe than has arrived. */
+int64_t input_peek_ready(Input *input, void *data, int64_t bytes, Error *error);
 
 /* Reads and drops up to `bytes`; returns how many, or -1. */
 int64_t input_skip(Input *input, int64_t bytes, Error *error);

@@ -8,13 +8,17 @@
 #include "formats/npy.h"
 #include "formats/unpacked_source.h"
 
+#include "formats/raw_items.h"
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
+/* A stream that states its length may be no longer than this, and stay open. */
+enum { SIGNATURE_BYTES = 16 };
+
 typedef struct {
     const char *name;
-    /* `head` holds the first INPUT_MAX_PEEK bytes, padded with zeros. */
+    /* `head` holds the first SIGNATURE_BYTES bytes, padded with zeros. */
     bool (*recognise)(const Input *input, const char *head, bool *found, Error *error);
     /* On success the source owns `input`. */
     Source *(*open)(const ArrayName *name, Input *input, Error *error);
@@ -32,7 +36,8 @@ static Source *raw_open(const ArrayName *name, Input *input, Error *error)
         .swapped = name->big_endian,
         .reversed = name->fortran_order,
     };
-    return flat_source_open(&layout, input, name->skip, SURPLUS_REFUSED, error);
+    return flat_source_open(&layout, input, name->skip,
+                            name->has_trailer ? SURPLUS_IGNORED : SURPLUS_REFUSED, error);
 }
 
 static const InputFormat RAW = {"raw", NULL, raw_open, NULL};
@@ -53,23 +58,75 @@ static bool wants_gunzip(const ArrayName *name, const char *head)
     return extension && strcasecmp(extension, ".gz") == 0;
 }
 
-static bool peek_content(const ArrayName *name, Input *input, char *head, int64_t *length,
-                         Error *error)
+static bool peek_content(const ArrayName *name, Input *input, char *head, Error *error)
 {
-    *length = input_peek(input, head, INPUT_MAX_PEEK, error);
-    if (*length >= 0 && wants_gunzip(name, head)) {
-        memset(head, 0, INPUT_MAX_PEEK);
-        *length = input_gunzip(input, error) ? input_peek(input, head, INPUT_MAX_PEEK, error) : -1;
-    }
-    return *length >= 0;
+    if (input_peek(input, head, SIGNATURE_BYTES, error) < 0)
+        return false;
+    if (!wants_gunzip(name, head))
+        return true;
+    memset(head, 0, SIGNATURE_BYTES);
+    return input_gunzip(input, error) && input_peek(input, head, SIGNATURE_BYTES, error) >= 0;
+}
+
+/* Fails if the content is of a known binary format, whose header is no data. */
+static bool check_not_foreign(const ArrayName *name, const Input *input, const char *head,
+                              int64_t length, Error *error)
+{
+    const char *advice = foreign_file_advice(head, length);
+    if (!advice)
+        return true;
+    Text items = {0};
+    raw_items_add(&items, input, head, length);
+    bool is_raw = name->dtype != DTYPE_NONE;
+    const char *misread =
+        is_raw ? "dtype= without skip= would read a header as data, since it " : "";
+    if (items.length > 0)
+        error_set(error, is_raw ? ERROR_USAGE : ERROR_DATA, "%s: %s%.*s; read its array as %s:%s",
+                  name->label, misread, (int)strcspn(advice, ";"), advice, name->path, items.data);
+    else
+        error_set(error, is_raw ? ERROR_USAGE : ERROR_DATA, "%s: %s%s", name->label, misread,
+                  advice);
+    text_free(&items);
+    return false;
+}
+
+/* For content of no format that gpuproc reads: whether it may be the raw data that it is called. */
+static bool check_raw(const ArrayName *name, Input *input, Error *error)
+{
+    static const char TEXT_ADVICE[] =
+        "looks like text; convert it with numpy.save('NEW.npy', numpy.loadtxt('OLD.txt')), or if "
+        "it is raw data give";
+    char head[INPUT_MAX_PEEK];
+    int64_t length = input_peek_ready(input, head, sizeof head, error);
+    if (length < 0 || !check_not_foreign(name, input, head, length, error))
+        return false;
+    if (name->dtype == DTYPE_NONE && length == 0)
+        return fail(error, ERROR_DATA, "%s: is empty", name->label);
+    if (name->dtype == DTYPE_NONE && foreign_file_is_text(head, length))
+        return fail(error, ERROR_DATA, "%s: %s its dtype=", name->label, TEXT_ADVICE);
+    if (name->dtype == DTYPE_NONE)
+        return fail(error, ERROR_DATA,
+                    "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
+                    "%s:dtype=float32",
+                    name->label, name->path);
+    /* Single bytes may well be wanted as they are. */
+    if (dtype_size(name->dtype) == 1)
+        return true;
+    if (name->gzip == GZIP_BY_NAME && foreign_file_is_gzip(head, length))
+        return fail(error, ERROR_USAGE,
+                    "%s: is gzipped; give gzip=yes, or gzip=no for the bytes as they are",
+                    name->label);
+    return !foreign_file_is_table(head, length) ||
+           warnings_add(name->warnings, error, "%s: %s skip=0", name->label, TEXT_ADVICE);
 }
 
 static const InputFormat *identify(const ArrayName *name, Input *input, Error *error)
 {
-    char head[INPUT_MAX_PEEK] = {0};
-    int64_t length;
-    if (!peek_content(name, input, head, &length, error))
+    char head[SIGNATURE_BYTES] = {0};
+    if (!peek_content(name, input, head, error))
         return NULL;
+    if (name->skip_given)
+        return &RAW;
     const InputFormat *found = NULL;
     for (int i = 0; i < COUNT_OF(SELF_DESCRIBING) && !found; i++) {
         bool matches;
@@ -77,24 +134,13 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
             return NULL;
         found = matches ? &SELF_DESCRIBING[i] : NULL;
     }
-
-    bool declared_raw = name->dtype != DTYPE_NONE;
-    if (declared_raw && (!found || name->skip_given))
-        return &RAW;
-    if (declared_raw)
+    if (!found)
+        return check_raw(name, input, error) ? &RAW : NULL;
+    if (name->dtype != DTYPE_NONE)
         error_set(error, ERROR_USAGE,
                   "%s: this is %s content, and dtype= would read its header as data; drop "
                   "dtype=, or give skip= as well",
                   name->label, found->name);
-    else if (length == 0)
-        error_set(error, ERROR_DATA, "%s: is empty", name->label);
-    else if (!found && foreign_file_advice(head, length))
-        error_set(error, ERROR_DATA, "%s: %s", name->label, foreign_file_advice(head, length));
-    else if (!found)
-        error_set(error, ERROR_DATA,
-                  "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
-                  "%s:dtype=float32",
-                  name->label, name->path);
     else if (name->dataset[0] && !found->list)
         error_set(error, ERROR_USAGE, "%s: a %s file has no datasets; drop ':%s'", name->label,
                   found->name, name->dataset);
@@ -112,17 +158,20 @@ static const InputFormat *open_input(const ArrayName *name, Input **input, Error
 /* Takes `stored` over. */
 static Source *unpack(Source *stored, const ArrayName *name, Error *error)
 {
-    bool is_whole =
-        dtype_is_float(stored->dtype) || name->missing.real == floor(name->missing.real);
-    if (name->has_missing && !(is_whole && can_be_stored(name->missing, stored->dtype))) {
+    Packing *packing = &stored->packing;
+    Number mark = name->missing;
+    bool is_bit = stored->dtype == DTYPE_BOOL;
+    if (name->has_missing && !packing_cast_mark(&mark, dtype_with_other_sign(stored->dtype),
+                                                is_bit ? DTYPE_UINT8 : stored->dtype)) {
         error_set(error, ERROR_DATA, "%s: holds %s, which cannot be that missing value",
                   name->label, dtype_name(stored->dtype));
         source_close(stored);
         return NULL;
     }
     if (name->has_missing)
-        stored->packing.missing[stored->packing.missings++] = name->missing;
-    return unpacked_source_open(stored, error);
+        packing->marks.value[packing->marks.count++] = mark;
+    packing->masks |= name->has_missing && !isnan(mark.real);
+    return unpacked_source_open(stored, name->widened, error);
 }
 
 static Source *open_file(const ArrayName *name, Input *input, Error *error)
@@ -143,8 +192,9 @@ static Source *open_member(const ArrayName *name, Error *error)
 
 Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error)
 {
-    if (!name->is_pattern)
+    if (!name->is_pattern && !name->join.is_given)
         return open_file(name, input, error);
+    input_close(input);
     Source *joined = joined_source_open(name, matches, open_member, error);
     return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
 }
@@ -179,7 +229,10 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     ArrayName parsed;
     if (!array_name_parse(name, &parsed, error))
         return false;
-    if (parsed.is_pattern)
+    parsed.warnings = visitor->warnings;
+    if (!array_name_warn(&parsed, error))
+        return false;
+    if (parsed.is_pattern || parsed.join.is_given)
         return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor);
     Input *input = NULL;
     const InputFormat *format = open_input(&parsed, &input, error);

@@ -1,5 +1,4 @@
-/* The source that joins the arrays of many files along their first axis, keeping only a few open.
- */
+/* The source that joins the arrays of many files along one axis, keeping only a few open. */
 #ifndef FORMATS_JOINED_SOURCE_H
 #define FORMATS_JOINED_SOURCE_H
 

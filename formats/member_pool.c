@@ -35,6 +35,11 @@ MemberPool *member_pool_open(const Members *members, Error *error)
     return pool;
 }
 
+ArrayName *member_pool_name(MemberPool *pool)
+{
+    return &pool->name;
+}
+
 Source *member_pool_inspect(MemberPool *pool, int number, Error *error)
 {
     pool->name.label = pool->members.paths->items[number];

@@ -27,6 +27,9 @@ MemberPool *member_pool_open(const Members *members, Error *error);
 /* Opens a member outside the pool, for the caller to close. Not while others are being read. */
 Source *member_pool_inspect(MemberPool *pool, int number, Error *error);
 
+/* The name by which members are opened from now on. The caller may change it before any is held. */
+ArrayName *member_pool_name(MemberPool *pool);
+
 /* Opens a member if it is closed. `wanted` is all that will be read of it, or NULL. Unless this
  * fails, call member_pool_release. Threads may call both at once. */
 Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, Error *error);

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include "core/io.h"
 
 #define MAGIC "\x93NUMPY"
 
@@ -143,10 +144,28 @@ static bool read_header(Input *input, Source *layout, Error *error)
            npy_parse_header(header, layout, error);
 }
 
+/* Calling numpy.save in a loop, or cat, puts several arrays in one file. */
+static bool warn_of_more_arrays(const ArrayName *name, const Input *input, const Source *layout,
+                                Error *error)
+{
+    Extent extent;
+    char next[MAGIC_BYTES] = {0};
+    int64_t bytes = shape_elements(&layout->shape) * dtype_size(layout->dtype);
+    if (name->has_trailer || !input_extent(input, &extent) || extent.length <= bytes)
+        return true;
+    if (read_at(extent.fd, next, sizeof next, extent.offset + bytes) < 0)
+        return input_fail_reading(input, error);
+    return memcmp(next, MAGIC, sizeof next) != 0 ||
+           warnings_add(name->warnings, error,
+                        "%s: holds several arrays, and only the first is read; give trailer=yes "
+                        "if that is meant",
+                        name->label);
+}
+
 Source *npy_open(const ArrayName *name, Input *input, Error *error)
 {
     Source layout = {.label = name->label};
-    if (!read_header(input, &layout, error))
+    if (!read_header(input, &layout, error) || !warn_of_more_arrays(name, input, &layout, error))
         return NULL;
     return flat_source_open(&layout, input, 0, SURPLUS_IGNORED, error);
 }

@@ -29,9 +29,9 @@ static const struct {
 } FORMATS[FORMAT_COUNT] = {
     [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current},
     [FORMAT_NETCDF] = {"netcdf", hdf5_create, {".nc", ".nc4"}, hdf5_is_current},
-    [FORMAT_NPY] = {"npy", binary_create, {".npy"}},
-    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}},
-    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}},
+    [FORMAT_NPY] = {"npy", binary_create, {".npy"}, NULL},
+    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, NULL},
+    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, NULL},
     [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current},
 };
 
@@ -161,13 +161,11 @@ bool output_is_current(const OutputName *name, struct timespec newest_input)
     struct stat status;
     if (stat(name->path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    JobList jobs;
-    RecordState record = job_record_read(name->path, &jobs);
-    bool is_listed = job_list_has(&jobs, name->options->job);
     if (FORMATS[name->format].is_current)
-        return (record != RECORD_PRESENT || is_listed || job_list_has(&jobs, JOBS_WITHIN)) &&
-               FORMATS[name->format].is_current(name);
-    return record == RECORD_UNSUPPORTED ? !time_is_before(status.st_mtim, newest_input) : is_listed;
+        return FORMATS[name->format].is_current(name);
+    RecordState record = job_record_check(name->path, name->options->job);
+    return record == RECORD_UNSUPPORTED ? !time_is_before(status.st_mtim, newest_input)
+                                        : record == RECORD_CURRENT;
 }
 
 bool output_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)

@@ -39,9 +39,8 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
  * result. */
 Sink *sink_open(const OutputName *name, const Result *result, Error *error);
 
-/* For --update: whether the output was made by the job in its options, and no other program has
- * written it since. Where neither the format nor the file system can tell, whether it is no older
- * than `newest_input`. */
+/* For --update: whether the output was made by the job in its options. Where neither the format nor
+ * the file system can tell, whether it is no older than `newest_input`. */
 bool output_is_current(const OutputName *name, struct timespec newest_input);
 
 /* For a pattern that has passed over the output's file. Fails with ERROR_USAGE if the file has a

@@ -29,6 +29,7 @@ struct Part {
     const Result *whole;
     int64_t start[MAX_RANK]; /* of a block */
     bool is_packed;          /* it has stored values that any output but HDF5 would get decoded */
+    Fill fill;               /* of the job, without its old marks */
     Recipe recipe;           /* of states */
 };
 
@@ -70,6 +71,7 @@ typedef struct {
     Storage storage;
     uint32_t unlimited; /* a bit for each axis that a netCDF output lets grow */
     bool is_packed;
+    Fill fill;
     Text formula, names, dtype, overflow;
 } PartOutline;
 

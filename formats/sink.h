@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 #include "core/string_list.h"
 #include "core/text.h"
+#include "core/warnings.h"
 #include "formats/axes.h"
 #include "formats/picture/legend.h"
 #include "formats/storage.h"
@@ -45,14 +46,16 @@ typedef struct {
     int threads; /* that the job has */
     MemoryGate memory;
     bool compress_given;
-    Storage storage;       /* from --compress and --chunks */
-    StringList attributes; /* NAME=VALUE */
+    Storage storage;          /* from --compress and --chunks */
+    StringList attributes;    /* NAME=VALUE */
+    const Number *fill_value; /* --fill-value, or NULL */
     const char *history;
     const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
     Shard shard;
     bool links;          /* --virtual */
     const double *range; /* low and high, for a picture; NULL to go by the values */
+    Warnings *warnings;
 } OutputOptions;
 
 /* What the job will write. */
@@ -62,6 +65,7 @@ typedef struct {
     Storage inherited; /* used by HDF5 where the options are silent */
     Axes axes;
     const Metadata *original; /* of the first input, or NULL */
+    bool is_merged;           /* from parts, so that `original` is their outline */
     const Part *part;         /* set if it is a shard's */
     const Parts *blocks; /* set if it is those again, which HDF5 may link to or copy as stored */
 } Result;

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     int items; /* 0 if there is no slice */
+    bool has_decimal_point;
     SliceItem item[2 * MAX_RANK + 1];
 } Slice;
 

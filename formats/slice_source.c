@@ -171,14 +171,17 @@ static bool take_axes(const Source *whole, const Slice *slice, Taken *taken, Sha
 
 static void slice_dimensions(Metadata *metadata, const Taken *taken, int rank)
 {
-    Dimension whole[MAX_RANK];
-    memcpy(whole, metadata->dimension, sizeof whole);
-    memset(metadata->dimension, 0, sizeof whole);
+    Dimension *whole = metadata->unsliced;
+    memcpy(whole, metadata->dimension, sizeof metadata->unsliced);
+    memset(metadata->dimension, 0, sizeof metadata->dimension);
     metadata->sliced = true;
     for (int axis = 0; axis < rank; axis++, taken++) {
-        whole[axis].first =
-            taken->lowest + (taken->backwards ? (taken->count - 1) * taken->step : 0);
-        whole[axis].step = taken->count <= 1 ? 1 : taken->backwards ? -taken->step : taken->step;
+        whole[axis].taken =
+            (Stretch){taken->lowest + (taken->backwards ? (taken->count - 1) * taken->step : 0),
+                      taken->count <= 1  ? 1
+                      : taken->backwards ? -taken->step
+                                         : taken->step,
+                      taken->count};
         if (taken->own_axis != DROPPED)
             metadata->dimension[taken->own_axis] = whole[axis];
     }

@@ -63,6 +63,7 @@ bool slice_parse(const char *text, Slice *slice, Error *error)
             text);
     int ellipses = 0;
     slice->items = 0;
+    slice->has_decimal_point = false;
     for (const char *next = text + 1; slice->items == 0 || next + strspn(next, " \t") < end;) {
         int length = (int)strcspn(next, ",]");
         char word[LONGEST_ITEM];
@@ -76,6 +77,7 @@ bool slice_parse(const char *text, Slice *slice, Error *error)
                 length, next);
         if (item.step == 0)
             return fail(error, ERROR_USAGE, "a slice's step cannot be 0");
+        slice->has_decimal_point |= item.kind <= SLICE_INDEX && memchr(next, '.', (size_t)length);
         ellipses += item.kind == SLICE_ELLIPSIS;
         if (ellipses > 1 || slice->items == COUNT_OF(slice->item))
             return fail(error, ERROR_USAGE, "a slice has at most one ... and %d axes", MAX_RANK);

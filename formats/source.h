@@ -42,6 +42,7 @@ struct Source {
     Metadata *metadata;  /* NULL unless it is HDF5; a source that wraps another takes it over */
     Storage storage;
     Packing packing;  /* that is still to be undone */
+    bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
 
     /* For a source that decodes chunks. */
@@ -54,7 +55,8 @@ struct Source {
 };
 
 /* Borrows the name's label. `input` is its file, which this takes over, if that is open already; or
- * else NULL. Likewise `matches` are a pattern's files, if they are listed already. */
+ * else NULL. Likewise `matches` are a pattern's files, if they are listed already. A lone file
+ * with join= is a pattern that matches itself. */
 Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error);
 
 /* The shape that the user sees. */

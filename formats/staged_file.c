@@ -5,6 +5,7 @@
 #include "core/signals.h"
 #include "formats/file_copy.h"
 #include "formats/hidden_files.h"
+#include "formats/job_record.h"
 #include "formats/stream_names.h"
 
 #include <errno.h>
@@ -219,8 +220,8 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
         return staged_file_fail(file, error);
     if (file->in_place)
         return true;
-    if (file->jobs.text[0])
-        job_record_write(file->fd, &file->jobs);
+    if (file->job)
+        job_record_write(file->fd, file->job);
     sync |= file->replaces;
     if ((file->mode_is_lifted && fchmod(file->fd, file->mode) != 0) ||
         (sync && fsync(file->fd) != 0))

@@ -4,7 +4,6 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "formats/job_record.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -22,7 +21,7 @@ typedef struct {
     bool mode_is_lifted;   /* until the commit, to let its owner read and write */
     struct stat old;       /* the target, if it is replaced */
     bool target_must_stay; /* as it is until the commit, or else that fails with ERROR_LOCKED */
-    JobList jobs;          /* that the commit records with the file; its writer adds them */
+    const char *job;       /* that the commit records with the file, if its writer sets one */
 } StagedFile;
 
 /* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced, and with

@@ -159,7 +159,7 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
     if (!staged_file_open(&stream->file, name->path, name->options->force, error) ||
         !staged_file_check_room(&stream->file, least_bytes(stream), error))
         return false;
-    job_list_add(&stream->file.jobs, name->options->job);
+    stream->file.job = name->options->job;
     return name->format == FORMAT_TEXT || !isatty(stream->file.fd) ||
            fail(error, ERROR_USAGE, "%s is a terminal; redirect it, or drop -o to see text",
                 stream->file.label);

@@ -15,36 +15,21 @@ typedef struct {
     Source base;
     Source *stored;
     int missings;
-    double missing[MOST_MISSING + 1];
-    uint64_t missing_bits[MOST_MISSING + 1];
+    double missing[MOST_MARKS + 2];
+    uint64_t missing_bits[MOST_MARKS + 2];
 } UnpackedSource;
 
-/* An integer may be written as the type's other signedness would show it: -1 for 65535. */
-bool can_be_stored(Number number, DType dtype)
+static void add_missing(UnpackedSource *self, Number mark)
 {
-    if (dtype_is_complex(dtype))
-        return false;
-    if (dtype_is_float(dtype))
-        return !dtype_overflows(dtype, number.real);
-    double range = ldexp(1, 8 * dtype_size(dtype));
-    return number.real >= -range / 2 &&
-           (number.real < range || (!number.is_float && dtype_size(dtype) == 8));
-}
-
-static void add_missing(UnpackedSource *self, Number number)
-{
-    DType dtype = self->stored->dtype;
-    if (!can_be_stored(number, dtype) || isnan(number.real))
+    if (isnan(mark.real))
         return;
     double *missing = &self->missing[self->missings];
     uint64_t *bits = &self->missing_bits[self->missings++];
-    if (dtype_is_float(dtype)) {
-        *missing = dtype_round(dtype, number.real);
-    } else {
-        uint64_t magnitude = number.is_float ? (uint64_t)fabs(number.real) : number.magnitude;
-        *bits = number.real < 0 ? -magnitude : magnitude;
-        widen(missing, bits, 1, dtype);
-    }
+    *missing = mark.real;
+    *bits = number_bits(mark);
+    /* By its bits, since _Unsigned may have changed the sign of the type. */
+    if (!mark.is_float)
+        widen(missing, bits, 1, self->stored->dtype);
 }
 
 static void swap_bytes(uint8_t *bytes, int count, int size)
@@ -75,6 +60,12 @@ static int mask_long_integers(const UnpackedSource *self, double *value, const u
     return -1;
 }
 
+static void mask_invalid(const Packing *packing, double *value, int count)
+{
+    for (int i = 0; i < count; i++)
+        value[i] = value[i] < packing->lowest || value[i] > packing->highest ? (double)NAN : value[i];
+}
+
 /* Returns as mask_long_integers does. `bytes` is used up. */
 static int unpack_block(const UnpackedSource *self, void *out, uint8_t *bytes, int count)
 {
@@ -89,16 +80,47 @@ static int unpack_block(const UnpackedSource *self, void *out, uint8_t *bytes, i
     for (int k = 0; !is_long && k < self->missings; k++)
         for (int i = 0; i < count; i++)
             value[i] = value[i] == self->missing[k] ? (double)NAN : value[i];
+    if (packing->has_range && !packing->range_is_unpacked)
+        mask_invalid(packing, value, count);
     /* Adding -0 changes nothing, not even the sign of a zero. */
+    double shift = packing->shift != 0 ? packing->shift : -0.0;
     double scale = packing->scales ? packing->scale : 1;
     double offset = packing->offset != 0 ? packing->offset : -0.0;
-    if (self->base.dtype == DTYPE_FLOAT32)
-        for (int i = 0; i < count; i++)
-            ((float *)out)[i] = (float)value[i] * (float)scale + (float)offset;
-    else
-        for (int i = 0; i < count; i++)
-            ((double *)out)[i] = value[i] * scale + offset;
+    bool is_single = self->base.dtype == DTYPE_FLOAT32;
+    for (int i = 0; is_single && i < count; i++)
+        value[i] = (double)(((float)value[i] + (float)shift) * (float)scale + (float)offset);
+    for (int i = 0; !is_single && i < count; i++)
+        value[i] = (value[i] + shift) * scale + offset;
+    if (packing->has_range && packing->range_is_unpacked)
+        mask_invalid(packing, value, count);
+    for (int i = 0; is_single && i < count; i++)
+        ((float *)out)[i] = (float)value[i];
+    if (!is_single)
+        memcpy(out, value, (size_t)count * sizeof *value);
     return rounded;
+}
+
+#define MASK_FLOATS(Float)                     \
+    for (int k = 0; k < self->missings; k++) { \
+        Float missing = (Float)self->missing[k];  \
+        for (int i = 0; i < count; i++)        \
+            ((Float *)data)[i] = ((Float *)data)[i] == missing ? (Float)NAN : ((Float *)data)[i]; \
+    }
+
+/* As unpack_block, in place, for floats that need no more than their marks replaced. */
+static void mask_floats(const UnpackedSource *self, void *data, int count)
+{
+    if (self->base.dtype == DTYPE_FLOAT32)
+        MASK_FLOATS(float)
+    else
+        MASK_FLOATS(double)
+}
+
+static bool holds_plain_floats(const UnpackedSource *self)
+{
+    const Source *stored = self->stored;
+    return stored->dtype == self->base.dtype && !stored->swapped && !stored->packing.scales &&
+           !stored->packing.has_range;
 }
 
 #define UNPACK_SHORTS(Float)                                                      \
@@ -130,7 +152,9 @@ static bool holds_plain_shorts(const UnpackedSource *self)
     for (int k = 1; k < self->missings; k++)
         if (self->missing[k] != self->missing[0])
             return false;
-    return (dtype == DTYPE_INT16 || dtype == DTYPE_UINT16) && !self->stored->swapped;
+    const Packing *packing = &self->stored->packing;
+    return (dtype == DTYPE_INT16 || dtype == DTYPE_UINT16) && !self->stored->swapped &&
+           packing->shift == 0 && !packing->has_range;
 }
 
 static bool unpack(const UnpackedSource *self, const Box *box, char *out, const char *in,
@@ -139,11 +163,16 @@ static bool unpack(const UnpackedSource *self, const Box *box, char *out, const 
     int size = dtype_size(self->stored->dtype);
     int64_t elements = shape_elements(&box->size);
     bool plain_shorts = holds_plain_shorts(self);
+    bool plain_floats = holds_plain_floats(self);
     for (int64_t at = 0; at < elements; at += BLOCK) {
         int count = (int)min64(BLOCK, elements - at);
+        char *to = out + at * dtype_size(self->base.dtype);
+        if (plain_floats) {
+            mask_floats(self, to, count);
+            continue;
+        }
         uint16_t copy[BLOCK * sizeof(double) / sizeof(uint16_t)];
         memcpy(copy, in + at * size, (size_t)count * (size_t)size);
-        char *to = out + at * dtype_size(self->base.dtype);
         if (plain_shorts)
             unpack_shorts(self, to, copy, count);
         int rounded = plain_shorts ? -1 : unpack_block(self, to, (uint8_t *)copy, count);
@@ -230,16 +259,14 @@ static void unpacked_close(Source *source)
     free(source);
 }
 
-Source *unpacked_source_open(Source *stored, Error *error)
+Source *unpacked_source_open(Source *stored, DType widened, Error *error)
 {
     static const SourceOps OPS = {unpacked_read,   unpacked_read_every, unpacked_spool,
                                   unpacked_finish, unpacked_cancel,     unpacked_close,
                                   unpacked_seam};
     const Packing *packing = &stored->packing;
-    bool masks = false;
-    for (int i = 0; i < packing->missings; i++)
-        masks |= !isnan(packing->missing[i].real);
-    if (!packing->scales && !masks)
+    bool widens = widened != DTYPE_NONE && (widened != stored->dtype || stored->swapped);
+    if (!packing->scales && !packing->masks && !widens)
         return stored;
     UnpackedSource *self = allocate(sizeof *self, error);
     if (!self) {
@@ -253,9 +280,9 @@ Source *unpacked_source_open(Source *stored, Error *error)
     self->base.swapped = false;
     self->base.packing = (Packing){0};
     self->base.decoder = source_decoder(stored);
-    DType holder = packing->scale_dtype != DTYPE_NONE ? packing->scale_dtype : stored->dtype;
-    self->base.dtype = dtype_promote(holder, DTYPE_FLOAT32);
-    for (int i = 0; i < packing->missings; i++)
-        add_missing(self, packing->missing[i]);
+    self->base.is_unpacked = true;
+    self->base.dtype = widened != DTYPE_NONE ? widened : packing_dtype(packing, stored->dtype);
+    for (int i = 0; i < packing->marks.count; i++)
+        add_missing(self, packing->marks.value[i]);
     return &self->base;
 }

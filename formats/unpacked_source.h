@@ -4,11 +4,9 @@
 
 #include "formats/source.h"
 
-/* Takes `stored` over, also if it fails; returns it as it is if its packing changes nothing.
- * Reading fails with ERROR_DATA at a 64-bit integer that a float would round. */
-Source *unpacked_source_open(Source *stored, Error *error);
-
-/* Whether a number, cast to the type, can stand for one of its values. */
-bool can_be_stored(Number number, DType dtype);
+/* Takes `stored` over, also if it fails; returns it as it is if that changes nothing. The values
+ * have the float type `widened`, or for DTYPE_NONE the one that its packing asks for. Reading fails
+ * with ERROR_DATA at a 64-bit integer that a float would round. */
+Source *unpacked_source_open(Source *stored, DType widened, Error *error);
 
 #endif

@@ -3,13 +3,14 @@
 #ifndef KERNELS_EXPRESSION_H
 #define KERNELS_EXPRESSION_H
 
-#include "core/number.h"
+#include "core/fill.h"
 #include "kernels/program.h"
 
 typedef struct {
     Program *program;
     DType output;       /* --dtype, or DTYPE_NONE */
     DType wanted;       /* the same as arithmetic sees it: of a complex type, its parts' */
+    const Fill *fill;   /* for expression_store; may be NULL */
     bool has_stand_ins; /* some constants are not the real ones, so their values are no misuse */
     Error error;        /* the first misuse; building goes on harmlessly after it */
 } Expression;
@@ -138,7 +139,8 @@ Value expression_cast(Expression *expression, Value value, DType dtype);
 /* Adds an output that stores the value as it is, and returns its number. */
 int expression_hold(Expression *expression, Value value);
 
-/* Ends the program by storing `value` as the output type, or else as its own, and returns that. */
+/* Ends the program by storing `value` as the output type, or else as its own, and returns that.
+ * A fill value that the type cannot hold is a misuse. */
 DType expression_store(Expression *expression, Value value);
 
 #endif

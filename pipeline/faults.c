@@ -29,6 +29,8 @@ static void add_cause(Text *out, const Fault *fault)
                                    "where(b == 0, 1, b)",
         [FAULT_NEGATIVE_COUNT] = "has a negative integer exponent or shift; use a float base",
         [FAULT_ONLY_NANS] = "is the position of a minimum or maximum among nothing but NaNs",
+        [FAULT_RESERVED] = "equals --fill-value, and would be read as missing; choose another, or "
+                           "if that is meant give it as --attr _FillValue=X",
     };
     const char *type = fault->program->has_casts ? "cast or --dtype" : "--dtype";
     if (CAUSES[fault->kind]) {

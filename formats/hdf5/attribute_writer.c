@@ -4,6 +4,7 @@
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/types.h"
 
+#include "formats/hdf5/netcdf_names.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +36,7 @@ bool h5_attribute_set_text(hid_t object, const char *name, const char *value, bo
 
 bool h5_attribute_set_number(hid_t object, const char *name, Number number, DType dtype)
 {
-    uint64_t bits = number.negative ? -number.magnitude : number.magnitude;
+    uint64_t bits = number_bits(number);
     hid_t integer = number.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
     /* HDF5's own rounding misplaces ties, and may turn the largest values infinite. */
     double real = dtype_round(dtype, number.real);
@@ -74,11 +75,11 @@ static bool copy_values(hid_t attribute, hid_t to, const char *name, hid_t type,
     return copied;
 }
 
-static bool copy_as_text(hid_t from, hid_t to, const char *name)
+static bool copy_as_text(hid_t from, const char *name, hid_t to, const char *new_name)
 {
     Text value = {0};
     h5_attribute_string(from, name, 0, &value);
-    bool copied = !value.failed && h5_attribute_set_text(to, name, text_string(&value), true);
+    bool copied = !value.failed && h5_attribute_set_text(to, new_name, text_string(&value), true);
     text_free(&value);
     return copied;
 }
@@ -96,11 +97,14 @@ bool h5_attribute_copy(hid_t from, hid_t to, const char *name, bool for_netcdf)
     if (for_netcdf && H5Sget_simple_extent_ndims(space) > 1)
         H5Sset_extent_simple(space, 1, &(hsize_t){(hsize_t)H5Sget_simple_extent_npoints(space)},
                              NULL);
+    char mended[NETCDF_NAME_CAPACITY];
+    netcdf_mend_name(mended, name, strlen(name));
+    const char *new_name = for_netcdf ? mended : name;
     bool copied = true;
     if (for_netcdf && is_text && H5Sget_simple_extent_type(space) == H5S_SCALAR)
-        copied = copy_as_text(from, to, name);
+        copied = copy_as_text(from, name, to, new_name);
     else if (type >= 0 && H5Tdetect_class(stored, H5T_REFERENCE) == 0)
-        copied = copy_values(attribute, to, name, type, space);
+        copied = copy_values(attribute, to, new_name, type, space);
     h5_release(type);
     h5_release(space);
     h5_release(stored);

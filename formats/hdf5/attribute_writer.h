@@ -16,7 +16,7 @@ bool h5_attribute_set_number(hid_t object, const char *name, Number number, DTyp
 bool h5_attribute_set_integers(hid_t object, const char *name, const int64_t *values, int count);
 
 /* Leaves out references, which mean nothing in another file, and with `for_netcdf` whatever is
- * neither numbers nor text. */
+ * neither numbers nor text. A name that netCDF forbids is then mended. */
 bool h5_attribute_copy(hid_t from, hid_t to, const char *name, bool for_netcdf);
 
 #endif

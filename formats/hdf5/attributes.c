@@ -184,6 +184,25 @@ void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *ou
     attribute_close(&attribute);
 }
 
+static bool attribute_matches(hid_t object, const char *name, const char *text, size_t length)
+{
+    Text value = {0};
+    h5_attribute_string(object, name, 0, &value);
+    bool matches = strncmp(text_string(&value), text, length) == 0;
+    text_free(&value);
+    return matches;
+}
+
+bool h5_attribute_is(hid_t object, const char *name, const char *text)
+{
+    return attribute_matches(object, name, text, strlen(text) + 1);
+}
+
+bool h5_attribute_begins(hid_t object, const char *name, const char *start)
+{
+    return attribute_matches(object, name, start, strlen(start));
+}
+
 bool h5_same_attribute(hid_t a, hid_t b, const char *name)
 {
     Text json[2] = {0};
@@ -198,8 +217,9 @@ bool h5_same_attribute(hid_t a, hid_t b, const char *name)
 
 bool h5_is_bookkeeping(const char *name)
 {
-    static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS",    "REFERENCE_LIST",
-                                        "_Netcdf4Dimid",  "_Netcdf4Coordinates", H5_JOB_ATTRIBUTE};
+    static const char *const NAMES[] = {"DIMENSION_LIST",   "DIMENSION_LABELS",    "REFERENCE_LIST",
+                                        "_Netcdf4Dimid",    "_Netcdf4Coordinates", H5_JOB_ATTRIBUTE,
+                                        H5_LOSSES_ATTRIBUTE};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
         if (strcmp(name, NAMES[i]) == 0)
             return true;

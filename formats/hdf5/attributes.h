@@ -10,6 +10,9 @@
 /* Holds what --update compares. */
 #define H5_JOB_ATTRIBUTE "gpuproc_job"
 
+/* Holds, in the outline of a part, a line for each thing that a netCDF output would warn of. */
+#define H5_LOSSES_ATTRIBUTE "gpuproc_losses"
+
 /* Adds the attribute's value as JSON: one value, or a flat list of several. Values that are
  * neither numbers nor strings become null. Adds nothing if there is no such attribute. */
 void h5_attribute_json(hid_t object, const char *name, Text *json);
@@ -21,6 +24,10 @@ int h5_attribute_numbers(hid_t object, const char *name, Number *numbers, int mo
 
 /* Adds string number `index` of the attribute, if it has one. */
 void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *out);
+
+/* Whether the attribute's first string is that text, or starts with it. */
+bool h5_attribute_is(hid_t object, const char *name, const char *text);
+bool h5_attribute_begins(hid_t object, const char *name, const char *start);
 
 /* Whether both objects lack the attribute, or have the same numbers or text in it. */
 bool h5_same_attribute(hid_t a, hid_t b, const char *name);

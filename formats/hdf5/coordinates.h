@@ -2,16 +2,15 @@
 #ifndef FORMATS_HDF5_COORDINATES_H
 #define FORMATS_HDF5_COORDINATES_H
 
-#include "formats/axes.h"
 #include "formats/hdf5/output_file.h"
 
-/* A new dataset without a name, for an axis of the output. Unwritten, it takes no room. */
-hid_t h5_create_scale(const H5Output *output, int axis, hid_t type);
+/* A new dataset without a name, for an axis of the output. Unwritten, it takes no room. `fill` is
+ * as for h5_set_fill. */
+hid_t h5_create_scale(const H5Output *output, int axis, hid_t type, const Number *fill);
 
-/* Sets `scale` to such a dataset with the coordinates of the output's axis number `number`, or to a
- * negative number if it has none that every input along it agrees with. */
-bool h5_copy_coordinates(const H5Output *output, int number, const Axis *axis, hid_t *scale,
-                         Error *error);
+/* Sets `scale` to such a dataset with the coordinates that the axis keeps, or to a negative number
+ * if it has none. Notes their loss if those of a pattern's files do not fit into one. */
+bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *error);
 
 /* Whether two scales of that length hold the same values in the same units. */
 bool h5_same_coordinates(hid_t a, hid_t b, int64_t length);

@@ -4,6 +4,7 @@
 
 #include "formats/array_name.h"
 #include "formats/catalog.h"
+#include "formats/coordinates.h"
 #include "formats/input.h"
 #include "formats/output_name.h"
 #include "formats/source.h"
@@ -16,6 +17,17 @@ bool hdf5_recognise(const Input *input, const char *head, bool *found, Error *er
 
 /* On success the source owns `input`. */
 Source *hdf5_open(const ArrayName *name, Input *input, Error *error);
+
+/* The coordinates along a stored axis, in one of the files of an input. It may have none. */
+CoordinateFile *hdf5_open_coordinates(const Metadata *metadata, int file, int stored_axis,
+                                      CoordinateTraits *traits, Error *error);
+
+/* Numbers are unpacked, and each text becomes a number that stands for it. */
+bool hdf5_read_coordinates(CoordinateFile *file, Stretch stretch, long double *values,
+                           Error *error);
+
+/* Accepts NULL. */
+void hdf5_close_coordinates(CoordinateFile *file);
 
 /* As catalog_list. */
 bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,

@@ -2,9 +2,9 @@
 
 #include "core/io.h"
 #include "formats/codecs/codec.h"
-#include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
+#include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/stored_chunks.h"
 
@@ -52,25 +52,18 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
 }
 
 /* Other programs show the fill value for a part that has gone, so it should mean "missing". */
-static bool choose_fill(hid_t creation, const Result *result, Error *error)
+static void choose_fill(hid_t creation, const H5Output *output, const Result *result)
 {
-    if (dtype_is_float(result->dtype))
+    const Packing *packing = &result->original->packing;
+    if (packing->fill_values > 0 && (output->is_netcdf || !dtype_is_float(result->dtype)))
+        h5_set_fill(creation, result->dtype, &packing->marks.value[0]);
+    else if (dtype_is_float(result->dtype))
         H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
-    hid_t outline = h5_reopen(result->original, 0, error);
-    Number fill;
-    DType dtype;
-    if (outline >= 0 && strchr("iu", dtype_kind(result->dtype)) &&
-        h5_attribute_numbers(outline, "_FillValue", &fill, 1, &dtype) == 1 && !fill.is_float)
-        H5Pset_fill_value(creation, fill.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64,
-                          &(uint64_t){fill.negative ? -fill.magnitude : fill.magnitude});
-    h5_release(outline);
-    return outline >= 0;
 }
 
 bool h5_link_blocks(hid_t creation, const H5Output *output, const Result *result, Error *error)
 {
-    if (!choose_fill(creation, result, error))
-        return false;
+    choose_fill(creation, output, result);
     for (int i = 0; i < result->blocks->paths.count; i++)
         if (!link_block(creation, output, result, i, error))
             return false;

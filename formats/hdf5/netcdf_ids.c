@@ -89,7 +89,7 @@ bool h5_is_netcdf(hid_t file)
     StringList paths = {0};
     bool found = H5Aexists(file, "_NCProperties") > 0;
     if (!found)
-        h5_find_datasets(file, "", &paths);
+        h5_find_datasets(file, &paths);
     for (int i = 0; !found && i < paths.count; i++)
         found = H5Aexists_by_name(file, paths.items[i], OWN_ID, H5P_DEFAULT) > 0;
     string_list_free(&paths);
@@ -99,7 +99,7 @@ bool h5_is_netcdf(hid_t file)
 bool h5_number_dimensions(hid_t file)
 {
     StringList paths = {0};
-    bool done = h5_find_datasets(file, "", &paths);
+    bool done = h5_find_datasets(file, &paths);
     Numbering numbering = {note_allocation(calloc((size_t)paths.count + 1, sizeof(Entry))),
                            .count = 0};
     done = done && numbering.entry && for_each_dataset(file, &paths, &numbering, add_if_scale);
@@ -138,8 +138,8 @@ bool h5_is_axis_of_a_scale(hid_t file, hid_t scale)
         return false;
     StringList paths = {0};
     Numbering numbering = {.ids = {(int)(id.magnitude & INT32_MAX)}};
-    bool is_unlisted = h5_find_datasets(file, "", &paths) &&
-                       for_each_dataset(file, &paths, &numbering, lacks_axis);
+    bool is_unlisted =
+        h5_find_datasets(file, &paths) && for_each_dataset(file, &paths, &numbering, lacks_axis);
     string_list_free(&paths);
     return !is_unlisted;
 }

@@ -6,6 +6,9 @@
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 
+#include "formats/fill_choice.h"
+#include "formats/hdf5/netcdf_names.h"
+#include "formats/hdf5/types.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,6 +72,31 @@ static bool copy_listed(const H5Output *output, hid_t from, hid_t to, const Stri
     return true;
 }
 
+bool h5_read_fill_value(hid_t dataset, DType dtype, Number *fill)
+{
+    DType written_as;
+    return dtype != DTYPE_NONE &&
+           h5_attribute_numbers(dataset, "_FillValue", fill, 1, &written_as) == 1 &&
+           packing_cast_mark(fill, written_as, dtype);
+}
+
+static bool remove_attribute(hid_t object, const char *name)
+{
+    return H5Aexists(object, name) <= 0 || H5Adelete(object, name) >= 0;
+}
+
+/* netCDF takes only a _FillValue of the variable's own type. */
+static bool retype_fill_value(hid_t scale)
+{
+    hid_t type = H5Dget_type(scale);
+    DType dtype = h5_dtype(type);
+    h5_release(type);
+    Number fill;
+    if (h5_read_fill_value(scale, dtype, &fill))
+        return h5_attribute_set_number(scale, "_FillValue", fill, dtype);
+    return dtype == DTYPE_NONE || remove_attribute(scale, "_FillValue");
+}
+
 bool h5_inherit_scale_attributes(const H5Output *output, hid_t original, hid_t scale,
                                  const Metadata *metadata)
 {
@@ -77,7 +105,8 @@ bool h5_inherit_scale_attributes(const H5Output *output, hid_t original, hid_t s
     strike(&names, REFERRING);
     if (metadata->sliced || metadata->files.count > 1)
         strike(&names, EXTREMES);
-    copied = copied && copy_listed(output, original, scale, &names);
+    copied = copied && copy_listed(output, original, scale, &names) &&
+             (!output->is_netcdf || retype_fill_value(scale));
     string_list_free(&names);
     return copied;
 }
@@ -170,14 +199,6 @@ static bool add_history(const H5Output *output, hid_t object, const char *line)
     return added;
 }
 
-static bool fits(Number number, DType dtype)
-{
-    if (dtype_is_float(dtype))
-        return !dtype_overflows(dtype, number.real);
-    return strchr("iu", dtype_kind(dtype)) && !number.is_float &&
-           number.magnitude <= (number.negative ? -(uint64_t)dtype_min(dtype) : dtype_max(dtype));
-}
-
 /* Other programs take packing only as numbers, and the values among it only in the data's type. */
 static bool assign(const H5Output *output, const char *name, const char *value, DType dtype,
                    Error *error)
@@ -188,13 +209,32 @@ static bool assign(const H5Output *output, const char *name, const char *value, 
         dtype = DTYPE_FLOAT64;
     if (h5_is_bookkeeping(name))
         return fail(error, ERROR_USAGE, "--attr %s: that name is reserved; choose another", name);
-    if (is_number && !fits(number, dtype))
+    if (output->is_netcdf && !netcdf_check_name(name, strlen(name), "--attr", error))
+        return false;
+    if (output->is_netcdf && !is_number && strcmp(name, "_FillValue") == 0)
+        return fail(error, ERROR_USAGE, "--attr %s=%s: is not a number", name, value);
+    if (is_number && !number_cast(&number, dtype))
         return fail(error, ERROR_USAGE, "--attr %s=%s: does not fit the result's type, %s", name,
                     value, dtype_name(dtype));
     return (is_number ? h5_attribute_set_number(output->dataset, name, number, dtype)
                       : h5_attribute_set_text(output->dataset, name, value, output->is_netcdf)) ||
            fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", output->staged.label,
                 name);
+}
+
+/* After the input's attributes are copied. Plain HDF5 keeps a _FillValue as it was. */
+static bool declare_fill(const H5Output *output, const OutputOptions *options, const Result *result)
+{
+    hid_t dataset = output->dataset;
+    if (fill_replaces_missing_value(options, result->original) &&
+        !remove_attribute(dataset, "missing_value"))
+        return false;
+    Number fill;
+    if (!output->is_netcdf && !options->fill_value && H5Aexists(dataset, "_FillValue") > 0)
+        return true;
+    return fill_declared(options, result, output->is_netcdf, &fill)
+               ? h5_attribute_set_number(dataset, "_FillValue", fill, result->dtype)
+               : !output->is_netcdf || remove_attribute(dataset, "_FillValue");
 }
 
 bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
@@ -208,6 +248,7 @@ bool h5_write_attributes(const H5Output *output, const OutputOptions *options, c
     /* This is how xarray stores a bool in netCDF, which has none. */
     bool written = (!output->is_netcdf || result->dtype != DTYPE_BOOL ||
                     h5_attribute_set_text(output->dataset, "dtype", "bool", true)) &&
+                   declare_fill(output, options, result) &&
                    add_history(output, output->dataset, options->history) &&
                    (!options->job || h5_attribute_set_text(output->dataset, H5_JOB_ATTRIBUTE,
                                                            options->job, output->is_netcdf)) &&

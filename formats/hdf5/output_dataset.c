@@ -26,6 +26,21 @@ hid_t h5_creation_with(const Storage *storage)
     return creation;
 }
 
+void h5_set_fill(hid_t creation, DType dtype, const Number *fill)
+{
+    Number value = fill ? *fill : (Number){0};
+    if (!fill && !netcdf_default_fill(dtype, &value))
+        return;
+    /* In the dataset's own type, since HDF5 would round otherwise than the attribute was. */
+    uint64_t bits = number_bits(value);
+    if (dtype == DTYPE_FLOAT32)
+        H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){(float)value.real});
+    else if (value.is_float)
+        H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &value.real);
+    else
+        H5Pset_fill_value(creation, value.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64, &bits);
+}
+
 bool h5_create_dataset(H5Output *output, const NewDataset *wanted, Error *error)
 {
     hsize_t extents[H5S_MAX_RANK];

@@ -14,6 +14,10 @@ typedef struct {
 /* New creation properties with these chunks and filters. */
 hid_t h5_creation_with(const Storage *storage);
 
+/* Makes a netCDF variable of that type read as missing wherever another program skips records. It
+ * gets `fill`, which must be its _FillValue, or for NULL netCDF's default. */
+void h5_set_fill(hid_t creation, DType dtype, const Number *fill);
+
 /* Sets output->dataset, at output->path. Its chunks may be larger than its shape. */
 bool h5_create_dataset(H5Output *output, const NewDataset *wanted, Error *error);
 

@@ -5,13 +5,14 @@
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 
+#include "formats/hdf5/netcdf_names.h"
 #include <hdf5_hl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 240, NAME_CAPACITY = 256 }; /* netCDF's limit */
+enum { LONGEST_NAME = 240, NAME_CAPACITY = NETCDF_NAME_CAPACITY }; /* with room for a number */
 
 /* The scale that an axis needs. */
 typedef struct {
@@ -27,21 +28,14 @@ static const char *last_name(const H5Output *output)
     return strrchr(output->path, '/') + 1;
 }
 
-/* netCDF leaves a bare dimension that can grow empty, and asks its variables how long it is. */
-static int64_t dimension_length(hid_t file, hid_t scale)
+static int64_t dimension_length(hid_t scale)
 {
     Shape shape = h5_dataset_shape(scale);
-    int64_t length = shape.rank == 1 ? shape.dim[0] : LENGTH_UNKNOWN;
-    ScaleUsers users = {0};
-    if (h5_is_bare_dimension(scale) && h5_is_unlimited(scale, 0))
-        h5_find_scale_users(file, scale, &users);
-    for (int i = 0; i < users.count; i++) {
-        hid_t user = h5_open_user(file, &users.items[i]);
-        int64_t used = h5_dataset_shape(user).dim[users.items[i].axis];
-        length = used > length ? used : length;
-        h5_release(user);
-    }
-    free(users.items);
+    if (shape.rank != 1 || !h5_is_unlimited(scale, 0))
+        return shape.rank == 1 ? shape.dim[0] : LENGTH_UNKNOWN;
+    ScaleIndex index = {0};
+    int64_t length = scale_index_length(&index, scale, shape.dim[0]);
+    scale_index_free(&index);
     return length;
 }
 
@@ -50,14 +44,15 @@ static bool can_share(const Wanted *wanted, hid_t object)
     const H5Output *output = wanted->output;
     if (H5Iget_type(object) != H5I_DATASET || !h5_is_dimension_scale(object) ||
         h5_is_bare_dimension(object) != (wanted->coordinates < 0) ||
-        dimension_length(output->file, object) != wanted->length)
+        dimension_length(object) != wanted->length)
         return false;
     /* xarray cannot work with one dimension twice. */
     for (int earlier = 0; earlier < wanted->axis; earlier++)
         if (H5DSis_attached(output->dataset, object, (unsigned)earlier) > 0)
             return false;
     return wanted->coordinates < 0 ||
-           h5_same_coordinates(wanted->coordinates, object, wanted->length);
+           (h5_coordinates_length(object) == wanted->length &&
+            h5_same_coordinates(wanted->coordinates, object, wanted->length));
 }
 
 /* Sets `path` to what `name` means in the dataset's group: the nearest of that name there or above,
@@ -80,7 +75,7 @@ static hid_t link_new_scale(const Wanted *wanted, const char *path, const char *
     snprintf(bare, sizeof bare, H5_BARE_DIMENSION "%10" PRId64, wanted->length);
     hid_t scale = wanted->coordinates;
     if (scale < 0)
-        scale = h5_create_scale(wanted->output, wanted->axis, H5T_IEEE_F32BE);
+        scale = h5_create_scale(wanted->output, wanted->axis, H5T_IEEE_F32BE, NULL);
     else
         H5Iinc_ref(scale);
     if (scale >= 0 && H5Olink(scale, wanted->output->file, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
@@ -116,10 +111,13 @@ static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
 }
 
 /* A label may be any text, and a link's name may not. */
-static void choose_name(const char *label, int axis, char name[NAME_CAPACITY])
+static void choose_name(const H5Output *output, const char *label, int axis,
+                        char name[NAME_CAPACITY])
 {
     if (!label || strlen(label) > LONGEST_NAME || strcmp(label, ".") == 0)
         snprintf(name, NAME_CAPACITY, "dim_%d", axis);
+    else if (output->is_netcdf)
+        netcdf_mend_name(name, label, strlen(label));
     else
         snprintf(name, NAME_CAPACITY, "%s", label);
     for (char *slash = name; (slash = strchr(slash, '/'));)
@@ -131,13 +129,13 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
 {
     Wanted wanted = {output, estate, number, h5_dataset_shape(output->dataset).dim[number],
                      H5I_INVALID_HID};
-    if (!h5_copy_coordinates(output, number, axis, &wanted.coordinates, error))
+    if (!h5_copy_coordinates(output, number, &wanted.coordinates, error))
         return false;
     const char *label = axis_name(axis);
     char name[NAME_CAPACITY] = "";
     bool written = true;
     if (output->is_netcdf || wanted.coordinates >= 0) {
-        choose_name(label, number, name);
+        choose_name(output, label, number, name);
         hid_t scale = place_scale(&wanted, name);
         written = scale >= 0 && H5DSattach_scale(output->dataset, scale, (unsigned)number) >= 0;
         h5_release(scale);
@@ -153,7 +151,7 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
 static bool keep_label(const H5Output *output, int axis, const char *label)
 {
     Text name = {0};
-    h5_add_dimension_name(output->dataset, axis, &name);
+    h5_add_dimension_name(output->dataset, axis, NULL, &name);
     bool kept = output->is_netcdf || strcmp(text_string(&name), label) == 0 ||
                 H5DSset_label(output->dataset, (unsigned)axis, label) >= 0;
     text_free(&name);
@@ -181,9 +179,12 @@ bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estat
         if (!h5_inherit_scales(output, estate, axis, &inherited[axis]) ||
             (inherited[axis] && !keep_label(output, axis, axis_name(&axes->axis[axis]))))
             return h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
-    for (int axis = 0; !is_scale && axis < axes->rank; axis++)
-        if (!inherited[axis] && !write_dimension(output, estate, axis, &axes->axis[axis], error))
+    for (int axis = 0; axis < axes->rank; axis++) {
+        if (is_scale || inherited[axis])
+            output->kept[axis].loss = NULL;
+        else if (!write_dimension(output, estate, axis, &axes->axis[axis], error))
             return false;
+    }
     return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
             (!output->is_netcdf || h5_number_dimensions(output->file))) ||
            h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");

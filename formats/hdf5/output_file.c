@@ -164,17 +164,6 @@ static bool make_groups(H5Output *output, hid_t access, Error *error)
                         output->staged.label, output->path);
 }
 
-/* Once another program has written to a file, any of its datasets may have been edited. From then
- * on its record vouches only for the jobs that have run since. */
-static void list_jobs(H5Output *output, const char *job)
-{
-    JobList *jobs = &output->staged.jobs;
-    if (output->is_new || job_record_read(output->staged.target, jobs) != RECORD_PRESENT)
-        job_list_add(jobs, JOBS_WITHIN);
-    if (!job_list_has(jobs, JOBS_WITHIN))
-        job_list_add(jobs, job);
-}
-
 bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
 {
     h5_tidy_path(output->path, name->dataset);
@@ -192,7 +181,6 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
         return staged_file_refuse(staged, error);
     staged->target_must_stay = true;
     output->is_new = !adds;
-    list_jobs(output, name->options->job);
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
     H5Pset_elink_cb(access, refuse_external_link, NULL);
     bool opened = (output->is_new || (check_existing(output, name, access, error) &&

@@ -3,6 +3,7 @@
 #define FORMATS_HDF5_OUTPUT_FILE_H
 
 #include "formats/hdf5/library.h"
+#include "formats/kept_coordinates.h"
 #include "formats/output_name.h"
 #include "formats/staged_file.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     bool is_netcdf;          /* by its name, or by what it holds */
     bool is_new;             /* the file is */
     bool replaces;           /* the path is in use */
+    KeptCoordinates *kept;   /* for each axis that will be described; set by the caller */
     hid_t file;
     hid_t dataset;
 } H5Output;

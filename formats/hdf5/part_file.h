@@ -19,7 +19,7 @@ bool h5_part_is_intact(hid_t group);
 
 /* The sink of a part that is not a block. Call it without the lock. */
 Sink *h5_states_sink_create(const OutputName *name, const Result *result, const Storage *storage,
-                            Error *error);
+                            KeptCoordinates *kept, Error *error);
 
 /* A part takes the place of a whole file, so this fails with ERROR_CANNOT_CREATE if the file holds
  * anything but a part of that dataset, or holds another part of the same job. */

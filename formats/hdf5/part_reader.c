@@ -180,7 +180,7 @@ bool h5_check_old_part(const OutputName *name, const char *dataset, Error *error
     if (group >= 0)
         read_word(group, "dataset", own, sizeof own);
     StringList all = {0};
-    bool is_alone = strcmp(own, dataset) == 0 && h5_find_datasets(file, "", &all);
+    bool is_alone = strcmp(own, dataset) == 0 && h5_find_datasets(file, &all);
     for (int i = 0; is_alone && i < all.count; i++)
         is_alone = strcmp(all.items[i], dataset) == 0 ||
                    strncmp(all.items[i], PART_GROUP "/", strlen(PART_GROUP "/")) == 0;
@@ -215,6 +215,13 @@ static bool read_outline(const OpenPart *part, PartOutline *outline)
     bool read = read_integers(part->group, "unlimited", &unlimited, 1) &&
                 read_integers(part->group, "packed", &packed, 1);
     outline->is_packed = packed;
+    Fill *fill = &outline->fill;
+    int64_t is_reserved = 0;
+    fill->is_set =
+        h5_attribute_numbers(part->group, "fill_value", &fill->value, 1, &(DType){DTYPE_NONE}) == 1;
+    read =
+        read && (!fill->is_set || read_integers(part->group, "fill_is_reserved", &is_reserved, 1));
+    fill->is_reserved = is_reserved;
     outline->unlimited = (uint32_t)unlimited;
     return read;
 }

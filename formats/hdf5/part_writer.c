@@ -6,6 +6,7 @@
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/types.h"
 
+#include "formats/hdf5/output_losses.h"
 #include <stdio.h>
 
 const char *const PART_KIND_NAMES[PART_KINDS] = {
@@ -44,6 +45,14 @@ static bool write_recipe(hid_t group, const Recipe *recipe)
            set_text(group, "dtype", recipe->dtype) && set_text(group, "overflow", recipe->overflow);
 }
 
+static bool write_fill(hid_t group, const Fill *fill)
+{
+    Number value = fill->value;
+    DType dtype = value.is_float ? DTYPE_FLOAT64 : value.negative ? DTYPE_INT64 : DTYPE_UINT64;
+    return !fill->is_set || (h5_attribute_set_number(group, "fill_value", value, dtype) &&
+                             set_integer(group, "fill_is_reserved", fill->is_reserved));
+}
+
 /* The whole result's dataset, with everything but its elements. */
 static bool write_outline(const H5Output *part, const OutputOptions *options, const Result *whole,
                           const Storage *storage, Error *error)
@@ -55,7 +64,8 @@ static bool write_outline(const H5Output *part, const OutputOptions *options, co
     Estate nothing = {0};
     bool written = h5_create_dataset(&output, &wanted, error) &&
                    h5_write_dimensions(&output, &whole->axes, &nothing, error) &&
-                   h5_write_attributes(&output, options, whole, error);
+                   h5_write_attributes(&output, options, whole, error) &&
+                   h5_report_losses(&output, options, whole, error);
     h5_release(output.dataset);
     h5_release(wanted.creation);
     h5_release(wanted.type);
@@ -77,6 +87,7 @@ bool h5_describe_part(const H5Output *output, const OutputOptions *options, cons
         (group >= 0 && write_label(group, output, options, result) &&
          (!is_first || set_integer(group, "unlimited", unlimited_axes(&part->whole->axes))) &&
          (!is_first || set_integer(group, "packed", part->is_packed)) &&
+         (!is_first || write_fill(group, &part->fill)) &&
          (!is_first || part->kind != PART_STATES || write_recipe(group, &part->recipe))) ||
         h5_fail(error, ERROR_IO, output->staged.label, "write");
     h5_release(group);

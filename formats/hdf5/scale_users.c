@@ -35,8 +35,8 @@ bool h5_find_scale_users(hid_t file, hid_t scale, ScaleUsers *users)
     *users = (ScaleUsers){0};
     UserSearch search = {.users = users};
     StringList paths = {0};
-    search.failed = H5Rcreate(&search.scale, scale, ".", H5R_OBJECT, -1) < 0 ||
-                    !h5_find_datasets(file, "", &paths);
+    search.failed =
+        H5Rcreate(&search.scale, scale, ".", H5R_OBJECT, -1) < 0 || !h5_find_datasets(file, &paths);
     for (int i = 0; !search.failed && i < paths.count; i++) {
         search.dataset = H5Dopen2(file, paths.items[i], H5P_DEFAULT);
         search.failed = search.dataset < 0;

@@ -5,26 +5,18 @@
 #include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
+#include "formats/hdf5/matlab.h"
 #include <limits.h>
 #include <string.h>
 
-static bool attribute_begins(hid_t object, const char *name, const char *start)
-{
-    Text value = {0};
-    h5_attribute_string(object, name, 0, &value);
-    bool begins = strncmp(text_string(&value), start, strlen(start)) == 0;
-    text_free(&value);
-    return begins;
-}
-
 bool h5_is_dimension_scale(hid_t dataset)
 {
-    return attribute_begins(dataset, "CLASS", "DIMENSION_SCALE");
+    return h5_attribute_begins(dataset, "CLASS", "DIMENSION_SCALE");
 }
 
 bool h5_is_bare_dimension(hid_t scale)
 {
-    return attribute_begins(scale, "NAME", H5_BARE_DIMENSION);
+    return h5_attribute_begins(scale, "NAME", H5_BARE_DIMENSION);
 }
 
 /* H5DSiterate_scales trusts the list to be as long as the rank, which in a file it need not be. */
@@ -86,36 +78,53 @@ hid_t h5_open_scale(hid_t dataset, int axis)
     return search.scale;
 }
 
-static void add_name(const ScaleSearch *found, Text *name)
+bool h5_scale_is_damaged(hid_t dataset, int axis)
 {
-    char path[PATH_MAX];
+    ScaleSearch search = find_scale(dataset, axis);
+    text_free(&search.link);
+    h5_release(search.scale);
+    return search.is_damaged;
+}
+
+static void add_name(const ScaleSearch *found, ScaleIndex *index, Text *name)
+{
     h5_attribute_string(found->dataset, "DIMENSION_LABELS", found->axis, name);
     if (name->length > 0)
         return;
+    char path[PATH_MAX];
+    const char *indexed = index && found->scale >= 0 ? scale_index_name(index, found->scale) : NULL;
     if (found->link.length > 0)
         text_add(name, found->link.data);
     else if (found->is_damaged)
         text_printf(name, "dim_%d", found->axis);
+    else if (indexed)
+        text_add(name, indexed);
     else if (found->scale >= 0 && H5Iget_name(found->scale, path, sizeof path) > 0 &&
              strrchr(path, '/'))
         text_add(name, strrchr(path, '/') + 1);
 }
 
-void h5_add_dimension_name(hid_t dataset, int axis, Text *name)
+void h5_add_dimension_name(hid_t dataset, int axis, ScaleIndex *index, Text *name)
 {
     ScaleSearch found = find_scale(dataset, axis);
-    add_name(&found, name);
+    add_name(&found, index, name);
     text_free(&found.link);
     h5_release(found.scale);
 }
 
-static bool holds_coordinates(hid_t scale, int64_t extent)
+static bool can_be_coordinates(hid_t scale)
 {
-    Shape shape = h5_dataset_shape(scale);
     hid_t type = H5Dget_type(scale);
-    bool copyable = h5_dtype(type) != DTYPE_NONE || H5Tget_class(type) == H5T_STRING;
+    DType dtype = h5_dtype(type);
+    bool suits =
+        (dtype != DTYPE_NONE && !dtype_is_complex(dtype)) || H5Tget_class(type) == H5T_STRING;
     h5_release(type);
-    return copyable && shape.rank == 1 && shape.dim[0] == extent && !h5_is_bare_dimension(scale);
+    return suits && h5_dataset_shape(scale).rank == 1 && !h5_is_bare_dimension(scale);
+}
+
+int64_t h5_coordinates_length(hid_t scale)
+{
+    return can_be_coordinates(scale) ? h5_dataset_shape(scale).dim[0] : 0;
 }
 
 static bool read_dimension(hid_t dataset, const Shape *shape, int axis, Metadata *metadata)
@@ -123,36 +132,42 @@ static bool read_dimension(hid_t dataset, const Shape *shape, int axis, Metadata
     Text name = {0};
     ScaleSearch found = find_scale(dataset, axis);
     hid_t scale = found.scale;
-    add_name(&found, &name);
+    add_name(&found, NULL, &name);
     text_free(&found.link);
     StringList *names = &metadata->names;
     bool read = !name.failed && (name.length == 0 || string_list_add(names, name.data));
-    if (read && name.length > 0)
-        metadata->dimension[h5_is_reversed(dataset) ? shape->rank - 1 - axis : axis] = (Dimension){
-            .name = names->items[names->count - 1],
-            .owner = metadata,
-            /* Damage is then reported by an output that wants them, and by no other. */
-            .has_coordinates =
-                found.is_damaged || (scale >= 0 && holds_coordinates(scale, shape->dim[axis])),
-            .unlimited = h5_is_unlimited(dataset, axis),
-            .stored_axis = axis,
-            .step = 1,
-        };
+    bool is_named = read && name.length > 0;
+    int64_t extent = shape->dim[axis];
+    bool has_any = is_named && scale >= 0 && can_be_coordinates(scale);
+    bool has_all = has_any && h5_dataset_shape(scale).dim[0] == extent;
+    metadata->dimension[h5_is_reversed(dataset) ? shape->rank - 1 - axis : axis] = (Dimension){
+        .name = is_named ? names->items[names->count - 1] : NULL,
+        .owner = metadata,
+        /* Damage is then reported by whatever wants them, and by nothing else. */
+        .has_coordinates = is_named && (found.is_damaged || has_all),
+        .has_odd_coordinates = has_any && !has_all,
+        .unlimited = is_named && h5_is_unlimited(dataset, axis),
+        .stored_axis = axis,
+        .extent = extent,
+        .taken = {0, 1, extent},
+    };
     h5_release(scale);
     text_free(&name);
     return read;
 }
 
-Metadata *h5_read_metadata(hid_t dataset, const char *file, const char *path, Error *error)
+Metadata *h5_read_metadata(hid_t dataset, const ArrayName *name, const Shape *shape, Error *error)
 {
     Metadata *metadata = allocate(sizeof *metadata, error);
-    bool read = metadata && string_list_add(&metadata->files, file) &&
-                string_list_add(&metadata->datasets, path);
-    Shape shape = h5_dataset_shape(dataset);
-    for (int axis = 0; read && axis < shape.rank; axis++)
-        read = read_dimension(dataset, &shape, axis, metadata);
-    if (read)
+    bool read = metadata && string_list_add(&metadata->files, name->path) &&
+                string_list_add(&metadata->datasets, name->dataset);
+    for (int axis = 0; read && axis < shape->rank; axis++)
+        read = read_dimension(dataset, shape, axis, metadata);
+    if (read) {
+        metadata->label = name->label;
+        metadata->is_logical = matlab_is_logical(dataset);
         h5_attribute_string(dataset, "units", 0, &metadata->units);
+    }
     if (read && !metadata->units.failed)
         return metadata;
     metadata_free(metadata);

@@ -3,8 +3,9 @@
 #define FORMATS_HDF5_SCALES_H
 
 #include "core/text.h"
+#include "formats/array_name.h"
 #include "formats/hdf5/library.h"
-#include "formats/metadata.h"
+#include "formats/hdf5/scale_index.h"
 
 /* How netCDF begins the NAME of a scale that has a length but no coordinates. */
 #define H5_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
@@ -21,10 +22,16 @@ void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);
  * or it is damaged. Scales that were deleted are passed over. */
 hid_t h5_open_scale(hid_t dataset, int axis);
 
-/* Adds a stored axis's label, or else the name of its scale, if it has either. */
-void h5_add_dimension_name(hid_t dataset, int axis, Text *name);
+bool h5_scale_is_damaged(hid_t dataset, int axis);
 
-/* Of the dataset that the file at `file` has under `path`. */
-Metadata *h5_read_metadata(hid_t dataset, const char *file, const char *path, Error *error);
+/* How many coordinates a scale holds; 0 unless they are one row of numbers or strings. */
+int64_t h5_coordinates_length(hid_t scale);
+
+/* Adds a stored axis's label, or else the name of its scale, if it has either. An `index` makes
+ * many calls quicker, and may be NULL. */
+void h5_add_dimension_name(hid_t dataset, int axis, ScaleIndex *index, Text *name);
+
+/* Of the named dataset, which is read in that stored shape. */
+Metadata *h5_read_metadata(hid_t dataset, const ArrayName *name, const Shape *shape, Error *error);
 
 #endif

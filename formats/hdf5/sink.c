@@ -14,6 +14,9 @@
 #include "formats/hdf5/types.h"
 #include "formats/region_writer.h"
 
+#include "formats/fill_choice.h"
+#include "formats/hdf5/netcdf_names.h"
+#include "formats/hdf5/output_losses.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +30,7 @@ typedef struct {
 
     /* Guarded by the library's lock. */
     H5Output output;
+    KeptCoordinates kept[MAX_RANK];
     Estate estate;
     hid_t type;
     Shape extent; /* grows if the length is unknown */
@@ -59,6 +63,18 @@ static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
     return h5_finish(written, "write", error);
 }
 
+/* Once the dataset has its whole shape. */
+static bool write_dimensions(Hdf5Sink *self, Error *error)
+{
+    return h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error);
+}
+
+static bool report_losses(const Hdf5Sink *self, Error *error)
+{
+    return self->result->part ||
+           h5_report_losses(&self->output, self->options, self->result, error);
+}
+
 static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
@@ -66,7 +82,7 @@ static bool hdf5_commit(Sink *sink, Error *error)
     self->direct = NULL;
     h5_lock(self->output.staged.label);
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
-                   h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error)) &&
+                   (write_dimensions(self, error) && report_losses(self, error))) &&
                   h5_output_flush(&self->output, error);
     return h5_finish(closed, H5_DESCRIBING, error) &&
            staged_file_commit(&self->output.staged, self->options->sync, error);
@@ -118,6 +134,10 @@ static bool create_dataset(Hdf5Sink *self, const OutputName *name, const Storage
                          self->extent, growing_axes(name, self->result), self->base.standing_bytes};
     if (self->output.is_contiguous)
         H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
+    Number fill;
+    bool has_fill = fill_declared(self->options, self->result, self->output.is_netcdf, &fill);
+    if (self->output.is_netcdf && self->base.dtype != DTYPE_BOOL)
+        h5_set_fill(wanted.creation, self->base.dtype, has_fill ? &fill : NULL);
     bool created =
         (!self->links || h5_link_blocks(wanted.creation, &self->output, self->result, error)) &&
         h5_create_dataset(&self->output, &wanted, error);
@@ -140,14 +160,17 @@ static bool describe(Hdf5Sink *self, const OutputName *name, const Storage *stor
     H5Output *output = &self->output;
     const Result *result = self->result;
     output->is_contiguous = storage->chunks.rank == 0 && !self->links;
+    bool has_shape = shape_elements(&result->shape) != LENGTH_UNKNOWN;
     return choose_type(self, name, error) && h5_output_open(output, name, error) &&
            (self->links ||
             staged_file_check_room(&output->staged, least_stored_bytes(storage, result), error)) &&
+           (!output->is_netcdf || output->replaces ||
+            netcdf_check_path(output->path, name->path, error)) &&
            (!output->replaces || h5_remove_old_dataset(output, result, &self->estate, error)) &&
            create_dataset(self, name, storage, error) &&
-           (shape_elements(&result->shape) == LENGTH_UNKNOWN ||
-            h5_write_dimensions(output, &result->axes, &self->estate, error)) &&
+           (!has_shape || write_dimensions(self, error)) &&
            h5_write_attributes(output, self->options, result, error) &&
+           (!has_shape || report_losses(self, error)) &&
            (!result->part || h5_describe_part(output, self->options, result, storage, error));
 }
 
@@ -206,12 +229,23 @@ bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Sha
     return chosen;
 }
 
+/* Of all parts only the first describes the axes, which are those of the whole result. */
+static bool choose_coordinates(const OutputName *name, const Result *result, KeptCoordinates *kept,
+                               Error *error)
+{
+    return name->options->shard.index > 0 ||
+           coordinates_choose(result->part ? &result->part->whole->axes : &result->axes, kept,
+                              error);
+}
+
 static Sink *create_for_states(const OutputName *name, const Result *result, const Storage *storage,
                                Error *error)
 {
     Sink foreseen = {.dtype = result->dtype};
-    Sink *sink = h5_admit_description(&foreseen, name, result, error)
-                     ? h5_states_sink_create(name, result, storage, error)
+    KeptCoordinates kept[MAX_RANK];
+    Sink *sink = h5_admit_description(&foreseen, name, result, error) &&
+                         choose_coordinates(name, result, kept, error)
+                     ? h5_states_sink_create(name, result, storage, kept, error)
                      : NULL;
     if (sink)
         sink->description = foreseen.description;
@@ -240,13 +274,15 @@ Sink *hdf5_create(const OutputName *name, const Result *result, Error *error)
     self->base.most_writers = storage.chunks.rank > 0 ? 0 : region_writers(name->options);
     if (storage.chunks.rank > 0)
         state_memory(&self->base, &storage);
-    if (!h5_admit_description(&self->base, name, result, error)) {
+    if (!h5_admit_description(&self->base, name, result, error) ||
+        !choose_coordinates(name, result, self->kept, error)) {
         free(self);
         return NULL;
     }
     self->links = links;
     self->options = name->options;
     self->result = result;
+    self->output.kept = self->kept;
     self->output.staged.fd = -1;
     self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
     h5_lock(name->path);

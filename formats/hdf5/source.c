@@ -15,6 +15,10 @@
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/types.h"
 
+#include "core/strided.h"
+#include "formats/hdf5/matlab.h"
+#include "formats/hdf5/netcdf_variables.h"
+#include "formats/hdf5/nexus.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,15 +29,43 @@ typedef struct {
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
     LibraryReader library; /* holds the dataset, however that is read */
     ChunkReader chunks;
+    Shape held;       /* of the dataset; netCDF pads a variable to its unlimited dimensions */
+    uint64_t padding; /* the bytes of each element beyond that */
 } Hdf5Source;
+
+static bool read_held(Hdf5Source *self, const Box *box, const int64_t *step, void *data,
+                      Error *error)
+{
+    if (self->chunks.cache)
+        return chunk_reader_read(&self->chunks, box, step, data, error);
+    return library_reader_read(&self->library, box, step, data, error);
+}
 
 static bool hdf5_read_every(Source *source, const Box *box, const int64_t *step, void *data,
                             Error *error)
 {
     Hdf5Source *self = (Hdf5Source *)source;
-    if (self->chunks.cache)
-        return chunk_reader_read(&self->chunks, box, step, data, error);
-    return library_reader_read(&self->library, box, step, data, error);
+    Box part = *box;
+    for (int axis = 0; axis < box->size.rank; axis++)
+        part.size.dim[axis] =
+            min64(box->size.dim[axis], divide_up(max64(self->held.dim[axis] - box->start[axis], 0),
+                                                 step ? step[axis] : 1));
+    if (shape_equal(&part.size, &box->size))
+        return read_held(self, box, step, data, error);
+    int size = dtype_size(source->dtype);
+    copy_strided(data, 1, &self->padding, 0, shape_elements(&box->size), size);
+    if (shape_elements(&part.size) == 0)
+        return true;
+    char *dense = allocate((size_t)(shape_elements(&part.size) * size), error);
+    bool read = dense && read_held(self, &part, step, dense, error);
+    int64_t stride[2][MAX_RANK];
+    shape_strides(&box->size, stride[0]);
+    shape_strides(&part.size, stride[1]);
+    if (read)
+        strided_copy(&(Strided){data, &part.size, stride[0], size},
+                     &(Strided){dense, &part.size, stride[1], size});
+    free(dense);
+    return read;
 }
 
 static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
@@ -92,6 +124,17 @@ static void explain_missing_shape(Hdf5Source *self, Error *error)
     string_list_free(&files);
 }
 
+static bool extend_shape(Hdf5Source *self, Error *error)
+{
+    Source *source = &self->base;
+    self->held = source->shape;
+    ScaleIndex index = {0};
+    if (netcdf_default_fill(source->dtype, &(Number){0}))
+        netcdf_extend_shape(self->library.dataset, &index, &source->shape);
+    scale_index_free(&index);
+    return shape_check(&source->shape, source->label, error);
+}
+
 static bool describe(Hdf5Source *self, const Input *input, Error *error)
 {
     Source *source = &self->base;
@@ -115,7 +158,8 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
              H5Aexists(self->library.dataset, "MATLAB_empty") > 0)
         error_set(error, ERROR_DATA, "%s: is a placeholder without data", source->label);
     else
-        readable = shape_check(&source->shape, source->label, error) &&
+        readable = matlab_check_plain(self->library.dataset, source->label, error) &&
+                   extend_shape(self, error) &&
                    shape_check(&source->storage.chunks, source->label, error);
     if (readable) {
         bool plain = self->is_plain = h5_type_is_plain(type, &source->swapped);
@@ -128,6 +172,47 @@ static bool describe(Hdf5Source *self, const Input *input, Error *error)
     return readable;
 }
 
+/* The padding is the variable's _FillValue, or else netCDF's default. */
+static void choose_padding(Hdf5Source *self, const Packing *packing, DType stored)
+{
+    Number fill = packing->marks.value[0];
+    if (packing->fill_values == 0)
+        netcdf_default_fill(stored, &fill);
+    float single = (float)fill.real;
+    self->padding = number_bits(fill);
+    if (fill.is_float)
+        memcpy(&self->padding, stored == DTYPE_FLOAT32 ? (void *)&single : (void *)&fill.real,
+               (size_t)dtype_size(stored));
+    if (self->base.swapped)
+        self->padding = __builtin_bswap64(self->padding) >> (64 - 8 * dtype_size(stored));
+}
+
+/* Gives the packing to the source if that is to be decoded, and else to its metadata. */
+static bool read_conventions(Hdf5Source *self, const ArrayName *name, Error *error)
+{
+    Source *source = &self->base;
+    Metadata *metadata = source->metadata;
+    hid_t dataset = self->library.dataset;
+    metadata->masked = name->has_missing || name->masks_invalid;
+    metadata->keeps_packing = name->is_copied && !name->stored_values && !metadata->masked &&
+                              !nexus_is_scaled(self->library.file, name);
+    metadata->decoded = !name->stored_values && !metadata->keeps_packing;
+    bool is_padded = !shape_equal(&self->held, &source->shape);
+    Packing *packing = metadata->decoded ? &source->packing : &metadata->packing;
+    DType dtype;
+    if (!h5_read_packing(dataset, source, is_padded, packing, &dtype, error)) {
+        /* Stored values need no attribute to make sense. */
+        if (metadata->decoded)
+            return false;
+        *packing = (Packing){0};
+    }
+    if (is_padded)
+        choose_padding(self, packing, source->dtype);
+    source->dtype = metadata->decoded ? dtype : source->dtype;
+    return (!metadata->decoded || nexus_read_scaling(self->library.file, name, packing, error)) &&
+           (!name->masks_invalid || h5_read_valid_range(dataset, source, error));
+}
+
 static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *input, Error *error)
 {
     LibraryReader *library = &self->library;
@@ -136,25 +221,22 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
     library->dataset = H5Dopen2(library->file, name->dataset, H5P_DEFAULT);
     if (library->dataset < 0)
         return h5_fail(error, ERROR_DATA, name->label, "open");
-    if (!describe(self, input, error) ||
-        !(name->stored_values || h5_apply_conventions(library->dataset, &self->base, error)))
+    if (!describe(self, input, error))
         return false;
-    Metadata *metadata = h5_read_metadata(library->dataset, name->path, name->dataset, error);
-    if (!(self->base.metadata = metadata))
+    Metadata *metadata = h5_read_metadata(library->dataset, name, &self->base.shape, error);
+    if (!(self->base.metadata = metadata) || !read_conventions(self, name, error))
         return false;
     if (!h5_check_storage(library->dataset, name->label, &metadata->holders, &library->survey,
                           error) ||
         !h5_list_linking_files(library->file, name->dataset, &metadata->holders, error))
         return false;
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
-    metadata->decoded = !name->stored_values;
-    metadata->masked = name->has_missing;
     /* Chunks that are decoded here need no cache in the library. */
     if (!library_reader_reopen(library, 0, error))
         return false;
     /* A numbered source may have been locked or missing only while the shape was taken. */
     Shape shape = h5_dataset_shape(library->dataset);
-    if (!shape_equal(&shape, &self->base.shape))
+    if (!shape_equal(&shape, &self->held))
         return fail(error, ERROR_DATA, "%s: its sources changed while it was read", name->label);
     if (!library_reader_state_memory(library, error))
         return false;

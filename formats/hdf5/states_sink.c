@@ -43,7 +43,7 @@ static void states_close(Sink *sink)
 }
 
 Sink *h5_states_sink_create(const OutputName *name, const Result *result, const Storage *storage,
-                            Error *error)
+                            KeptCoordinates *kept, Error *error)
 {
     static const SinkOps OPS = {.commit = states_commit, .close = states_close};
     StatesSink *self = allocate(sizeof *self, error);
@@ -52,11 +52,13 @@ Sink *h5_states_sink_create(const OutputName *name, const Result *result, const 
     self->base = (Sink){&OPS, .dtype = result->dtype};
     self->sync = name->options->sync;
     H5Output *output = &self->output;
+    output->kept = kept;
     output->staged.fd = -1;
     output->file = output->dataset = H5I_INVALID_HID;
     h5_lock(name->path);
     bool opened = h5_output_open(output, name, error) &&
                   h5_describe_part(output, name->options, result, storage, error);
+    output->kept = NULL;
     if (h5_finish(opened, H5_DESCRIBING, error))
         return &self->base;
     states_close(&self->base);

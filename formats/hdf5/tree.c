@@ -1,42 +1,52 @@
 #include "formats/hdf5/tree.h"
 
-#include <string.h>
+#include "formats/hdf5/object_key.h"
 
-typedef struct {
-    const char *prefix;
-    StringList *paths;
-} Search;
+#include <string.h>
 
 #if H5_VERSION_GE(1, 12, 0)
 typedef H5O_info2_t ObjectInfo;
 #define visit_objects H5Ovisit3
 #define describe_object H5Oget_info3
+#define describe_named_object H5Oget_info_by_name3
 #else
 typedef H5O_info_t ObjectInfo;
 #define visit_objects H5Ovisit2
 #define describe_object H5Oget_info2
+#define describe_named_object H5Oget_info_by_name2
 #endif
 
-static herr_t note_dataset(hid_t group, const char *name, const ObjectInfo *info, void *context)
+void h5_add_path(Text *path, const char *prefix, const char *name)
 {
-    (void)group;
-    const Search *search = context;
+    prefix += strspn(prefix, "/");
+    bool needs_slash = *name && *prefix && prefix[strlen(prefix) - 1] != '/';
+    text_printf(path, "/%s%s%s", prefix, needs_slash ? "/" : "", name + strspn(name, "/"));
+}
+
+H5O_type_t h5_object_type(hid_t group, const char *name)
+{
+    ObjectInfo info;
+    return describe_named_object(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0
+               ? info.type
+               : H5O_TYPE_UNKNOWN;
+}
+
+static herr_t note_dataset(hid_t file, const char *name, const ObjectInfo *info, void *paths)
+{
+    (void)file;
     if (info->type != H5O_TYPE_DATASET)
         return 0;
-    const char *prefix = search->prefix + strspn(search->prefix, "/");
-    bool inside = strcmp(name, ".") != 0;
-    bool needs_slash = inside && *prefix && prefix[strlen(prefix) - 1] != '/';
     Text path = {0};
-    text_printf(&path, "/%s%s%s", prefix, needs_slash ? "/" : "", inside ? name : "");
-    bool added = !path.failed && string_list_add(search->paths, path.data);
+    h5_add_path(&path, "", name);
+    bool added = !path.failed && string_list_add(paths, path.data);
     text_free(&path);
     return added ? 0 : -1;
 }
 
-bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths)
+bool h5_find_datasets(hid_t file, StringList *paths)
 {
-    return visit_objects(group, H5_INDEX_NAME, H5_ITER_INC, note_dataset, &(Search){prefix, paths},
-                         H5O_INFO_BASIC) >= 0;
+    return visit_objects(file, H5_INDEX_NAME, H5_ITER_INC, note_dataset, paths, H5O_INFO_BASIC) >=
+           0;
 }
 
 typedef struct {
@@ -47,16 +57,8 @@ typedef struct {
 static herr_t match_link(hid_t group, const char *path, const H5L_info_t *link, void *context)
 {
     const LinkSearch *search = context;
-    if (link->type != H5L_TYPE_HARD)
-        return 0;
-    haddr_t address = HADDR_UNDEF;
-#if H5_VERSION_GE(1, 12, 0)
-    H5VLnative_token_to_addr(group, link->u.token, &address);
-#else
-    (void)group;
-    address = link->u.address;
-#endif
-    if (address != search->target)
+    if (link->type != H5L_TYPE_HARD ||
+        h5_link_key(group, link, (ObjectKey){0}).address != search->target)
         return 0;
     text_add(search->name, basename(path));
     return 1;

@@ -6,8 +6,14 @@
 #include "core/text.h"
 #include "formats/hdf5/library.h"
 
-/* Adds the full path of every dataset under `group`, whose own path is `prefix`, once each. */
-bool h5_find_datasets(hid_t group, const char *prefix, StringList *paths);
+/* Adds the path from the root of `name`, which may be empty, in the group at `prefix`. */
+void h5_add_path(Text *path, const char *prefix, const char *name);
+
+/* H5O_TYPE_UNKNOWN if the object will not open. */
+H5O_type_t h5_object_type(hid_t group, const char *name);
+
+/* Adds the full path of every dataset in the file itself, once each. */
+bool h5_find_datasets(hid_t file, StringList *paths);
 
 /* Whether a hard link in the file of `object` leads to the target, which need not open; it does not
  * once that is deleted. Adds the link's own name. Also true, with no name, if damage hides links.

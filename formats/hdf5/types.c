@@ -123,9 +123,9 @@ DType h5_dtype(hid_t type)
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_FLOAT)
         return float_dtype(type);
-    if (class == H5T_ENUM)
-        return has_layout_of(type, DTYPE_BOOL, H5T_ORDER_LE) ? DTYPE_BOOL : DTYPE_NONE;
-    if (class != H5T_INTEGER)
+    if (class == H5T_ENUM && has_layout_of(type, DTYPE_BOOL, H5T_ORDER_LE))
+        return DTYPE_BOOL;
+    if (class != H5T_INTEGER && class != H5T_ENUM)
         return complex_dtype(type);
     size_t size = H5Tget_size(type);
     if (size > 8)
@@ -164,8 +164,12 @@ const char *h5_type_name(hid_t type)
 bool h5_type_is_plain(hid_t type, bool *swapped)
 {
     DType dtype = h5_dtype(type);
-    *swapped = dtype != DTYPE_BOOL && has_layout_of(type, dtype, H5T_ORDER_BE);
-    return *swapped || has_layout_of(type, dtype, H5T_ORDER_LE);
+    bool is_enum = dtype != DTYPE_BOOL && H5Tget_class(type) == H5T_ENUM;
+    hid_t stored = is_enum ? H5Tget_super(type) : H5Tcopy(type);
+    *swapped = dtype != DTYPE_BOOL && has_layout_of(stored, dtype, H5T_ORDER_BE);
+    bool is_plain = *swapped || has_layout_of(stored, dtype, H5T_ORDER_LE);
+    h5_release(stored);
+    return is_plain;
 }
 
 size_t h5_stored_element_size(hid_t dataset)

@@ -12,7 +12,7 @@ hid_t h5_type(DType dtype);
 hid_t h5_netcdf_type(DType dtype);
 
 /* The smallest type that holds the values of `type`, or DTYPE_NONE if they are not numbers.
- * It may be a complex one. */
+ * It may be a complex one. An enum stands for its integers. */
 DType h5_dtype(hid_t type);
 
 /* The name of that type, or else of what `type` holds, such as "string". */

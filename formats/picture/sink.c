@@ -43,7 +43,6 @@ static bool picture_commit(Sink *sink, Error *error)
         sink->legend.range = (ValueRange){range[0], range[1]};
     picture->chart->ops->finish(picture->chart, &sink->legend);
     const char *job = picture->file.in_place ? NULL : picture->options->job;
-    job_list_add(&picture->file.jobs, job);
     return png_writer_put(&picture->file, picture->chart, &sink->legend, job, error) &&
            staged_file_commit(&picture->file, picture->options->sync, error);
 }

@@ -23,6 +23,13 @@ TEST(u8, and_u8, (a != 0) & (b != 0))
 TEST(u8, or_u8, (a | b) != 0)
 TEST(u8, xor_u8, (a != 0) != (b != 0))
 
+/* Passes on whether an element is missing. One that is not must differ from the fill value. */
+FUNCTION u8 reserve_fill(Check *check, u8 is_missing, u8 equals_fill)
+{
+    fault_if(check, (is_missing == 0) & (equals_fill != 0), FAULT_RESERVED);
+    return is_missing;
+}
+
 /* Integers. The i64 forms are used only where the operands' types rule out overflow. */
 
 ORDER(i64, i64, a < b, a == b)

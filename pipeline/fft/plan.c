@@ -36,6 +36,7 @@ static bool build_emit(Program *program, const FftJob *job, const TransformWork 
                        DType *stored, Error *error)
 {
     Expression emit = expression_begin(program, job->dtype, job->overflow);
+    emit.fill = &job->fill;
     Value value = expression_input(&emit, work->dtype, false, 0);
     if (job->inverse) {
         Value scale = expression_real(&emit, (job->real ? 2.0 : 1.0) / (double)work->length);

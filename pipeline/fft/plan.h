@@ -2,6 +2,7 @@
 #ifndef PIPELINE_FFT_PLAN_H
 #define PIPELINE_FFT_PLAN_H
 
+#include "core/fill.h"
 #include "pipeline/plan.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     bool inverse, real;
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
+    Fill fill;
 } FftJob;
 
 /* Release it with free. Spools a stream of unknown length. Fails with ERROR_DATA if the array does

@@ -1,6 +1,7 @@
 #include "pipeline/formula/code.h"
 
 #include "pipeline/faults.h"
+#include "pipeline/formula/logicals.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     const Frame *frame;
     Expression expression;
     Value value[MAX_TERMS];
+    bool is_logical[MAX_TERMS];
 } Builder;
 
 static int bind(PassCode *code, Binding binding)
@@ -140,6 +142,9 @@ static Value lower_term(Builder *self, int number)
     case TERM_OPERAND:
         return operand_value(self, number);
     case TERM_OPERATION:
+        if (term->op == operator_named("~", 1) && self->is_logical[term->argument[0]])
+            return expression_binary(&self->expression, "-",
+                                     expression_integer(&self->expression, 1), argument[0]);
         return expression_apply(&self->expression, term->op, argument);
     case TERM_CAST:
         return expression_cast(&self->expression, argument[0], term->dtype);
@@ -169,6 +174,8 @@ static bool lower(Builder *self, bool *wanted, Error *error)
         if (!wanted[i])
             continue;
         self->value[i] = lower_term(self, i);
+        self->is_logical[i] =
+            term_is_logical(self->context->shapes, i, self->value, self->is_logical);
         if (!check_constants(&self->expression, error))
             return formula_point_at(formula, formula->term[i].column, error);
     }
@@ -322,6 +329,7 @@ static bool build_storing(Builder *self, Error *error)
         return false;
     if (root->kind == TERM_CAST && self->expression.output == DTYPE_NONE)
         self->expression.output = root->dtype;
+    self->expression.fill = self->context->fill;
     code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
     return check_constants(&self->expression, error);
 }

@@ -38,6 +38,7 @@ typedef struct {
     bool rehearsal;     /* whole reductions are stand-ins, so faults in constants mean nothing */
     Handover *handover; /* set for a shard that stores states */
     const Takeover *takeover; /* and for their merge */
+    const Fill *fill;
     Reduced reduced[MAX_REDUCTIONS];
 } Context;
 

@@ -179,7 +179,8 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
                               job->overflow,
                               true,
                               job->handover,
-                              .takeover = job->takeover};
+                              .takeover = job->takeover,
+                              .fill = &self->job.fill};
     self->shapes.place = job->place;
     self->shapes.axes = allocate((size_t)job->formula->terms * sizeof(Axes), error);
     for (bool changed = true; changed;) {
@@ -188,6 +189,10 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
             evaluation_close(self);
             return NULL;
         }
+    }
+    if (job->pairing && !shapes_check_pairing(&self->shapes, job->pairing, error)) {
+        evaluation_close(self);
+        return NULL;
     }
     self->context.rehearsal = false;
     if (job->root != NO_TERM) {

@@ -13,6 +13,8 @@ typedef struct {
     int root; /* the term to store; or NO_TERM, to work out the reductions, which must be whole */
     DType dtype;
     uint32_t overflow;
+    Fill fill;
+    const Pairing *pairing;   /* NULL if coordinates have been checked, or need not be */
     const Box *place;         /* as in Shapes */
     Handover *handover;       /* without a root: stores these reductions' states, and no others */
     const Takeover *takeover; /* for a merge */

@@ -189,3 +189,15 @@ bool shapes_infer(Shapes *shapes, Error *error)
     }
     return true;
 }
+
+bool shapes_check_pairing(const Shapes *shapes, const Pairing *pairing, Error *error)
+{
+    const Formula *formula = shapes->formula;
+    for (const Term *term = formula->term; term < formula->term + formula->terms; term++)
+        for (int later = 1; later < term->arguments; later++)
+            for (int earlier = 0; earlier < later; earlier++)
+                if (!pairing_check_broadcast(pairing, &shapes->axes[term->argument[earlier]],
+                                             &shapes->axes[term->argument[later]], error))
+                    return false;
+    return true;
+}

@@ -2,7 +2,7 @@
 #ifndef PIPELINE_FORMULA_SHAPES_H
 #define PIPELINE_FORMULA_SHAPES_H
 
-#include "formats/axes.h"
+#include "formats/pairing.h"
 #include "kernels/formula/formula.h"
 
 /* What a term uses directly, without looking inside reductions. */
@@ -32,6 +32,9 @@ typedef struct {
  * lie along any axis but the first. Fails with ERROR_DATA for shapes, dimensions or axes that do
  * not fit. */
 bool shapes_infer(Shapes *shapes, Error *error);
+
+/* After that: checks the coordinates wherever a term pairs its arguments. */
+bool shapes_check_pairing(const Shapes *shapes, const Pairing *pairing, Error *error);
 
 /* Of a reduction's argument. */
 int reduced_term(const Shapes *shapes, int reduction);

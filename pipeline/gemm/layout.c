@@ -2,6 +2,8 @@
 
 #include "core/sizes.h"
 
+#include <string.h>
+
 /* An operand as a stack of matrices, after its transposition. */
 typedef struct {
     Shape shape;
@@ -93,38 +95,77 @@ bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error)
     return shape_check(&layout->result, "the result", error);
 }
 
-/* Leaves the stack's axes, and returns that of the lines, which lies past them; NULL for a vector.
- */
-static const Axis *split_axes(const Source *source, bool depth_is_last, Axes *stack)
+/* An operand's axes by their roles. `lines` and `depth` lie past the end of the stack's. */
+typedef struct {
+    Axes stack;
+    const Axis *lines; /* NULL for a vector */
+    const Axis *depth;
+} Roles;
+
+static void split_axes(const Source *source, bool depth_is_last, Roles *roles)
 {
+    Axes *stack = &roles->stack;
     axes_of_source(stack, source);
     bool is_vector = stack->rank == 1;
     stack->rank -= is_vector ? 1 : 2;
-    return is_vector ? NULL : &stack->axis[stack->rank + !depth_is_last];
+    roles->lines = is_vector ? NULL : &stack->axis[stack->rank + !depth_is_last];
+    roles->depth = &stack->axis[stack->rank + (!is_vector && depth_is_last)];
+}
+
+static bool have_one_name(const Axis *a, const Axis *b)
+{
+    return a && axis_name(a) && axis_name(b) && strcmp(axis_name(a), axis_name(b)) == 0 &&
+           strncmp(axis_name(a), "dim_", strlen("dim_")) != 0;
+}
+
+/* A square matrix that lacks its transposition shows only by its dimensions' names. If both have
+ * the same two, the job may well be a power of a matrix. */
+static bool check_depth(const GemmJob *job, const Roles *a, const Roles *b, Error *error)
+{
+    bool turns_a = have_one_name(a->lines, b->depth);
+    bool turns_b = have_one_name(b->lines, a->depth);
+    if (turns_a == turns_b || !axis_name(a->depth) || !axis_name(b->depth) ||
+        have_one_name(a->depth, b->depth) || a->depth->extent == 1 ||
+        job->pairing->rule == ALIGN_POSITION)
+        return pairing_check_axis(job->pairing, a->depth, b->depth, error);
+    return warnings_add(job->pairing->warnings, error,
+                        "the product sums %s of %s against %s of %s, though both have %s; %s "
+                        "--trans-%c, or give --align position",
+                        axis_name(a->depth), job->a->label, axis_name(b->depth), job->b->label,
+                        axis_name(turns_a ? b->depth : a->depth),
+                        (turns_a ? job->transpose_a : job->transpose_b) ? "drop" : "add",
+                        turns_a ? 'a' : 'b');
+}
+
+static bool broadcast_checked(const GemmJob *job, Axes *axes, const char *label, const Axes *other,
+                              const char *other_label, Error *error)
+{
+    if (!axes_check_order(axes, label, other, other_label, error) ||
+        (job->pairing && !pairing_check_broadcast(job->pairing, axes, other, error)))
+        return false;
+    axes_broadcast(axes, other);
+    return true;
 }
 
 bool gemm_axes(const GemmJob *job, Axes *axes, Error *error)
 {
-    Axes a;
-    Axes b;
-    const Axis *rows = split_axes(job->a, !job->transpose_a, &a);
-    const Axis *columns = split_axes(job->b, job->transpose_b, &b);
-    if (!axes_check_order(&a, job->a->label, &b, job->b->label, error))
+    Roles a;
+    Roles b;
+    split_axes(job->a, !job->transpose_a, &a);
+    split_axes(job->b, job->transpose_b, &b);
+    *axes = a.stack;
+    if (!broadcast_checked(job, axes, job->a->label, &b.stack, job->b->label, error))
         return false;
-    *axes = a;
-    axes_broadcast(axes, &b);
-    if (rows)
-        axes->axis[axes->rank++] = *rows;
-    if (columns)
-        axes->axis[axes->rank++] = *columns;
-    if (!job->c)
-        return true;
-    Axes addend;
-    axes_of_source(&addend, job->c);
-    if (!axes_check_order(axes, "the product", &addend, job->c->label, error))
-        return false;
-    axes_broadcast(axes, &addend);
-    return true;
+    if (a.lines)
+        axes->axis[axes->rank++] = *a.lines;
+    if (b.lines)
+        axes->axis[axes->rank++] = *b.lines;
+    Axes addend = {0};
+    if (job->c)
+        axes_of_source(&addend, job->c);
+    return (!job->c ||
+            broadcast_checked(job, axes, "the product", &addend, job->c->label, error)) &&
+           (!job->pairing || check_depth(job, &a, &b, error));
 }
 
 Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,

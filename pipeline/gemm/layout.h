@@ -27,7 +27,8 @@ typedef struct {
 bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error);
 
 /* The dimensions of the result of a job whose layout is sound. Fails with ERROR_DATA if those of
- * the stacks, or of the addend, are in another order. */
+ * the stacks, or of the addend, are in another order. Checks the coordinates of those, and of the
+ * axes that are summed over, by the job's pairing. */
 bool gemm_axes(const GemmJob *job, Axes *axes, Error *error);
 
 /* `stack` with two more axes. */

@@ -43,6 +43,7 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error 
     GemmSums sums = gemm_sums(job, max64(job->whole_depth, layout->depth));
     Kind panel = sums.panel;
     Expression emit = expression_begin(&self->program[PROGRAM_EMIT], job->dtype, job->overflow);
+    emit.fill = job->keeps_sums ? NULL : &job->fill;
     *stored = gemm_store_result(&emit, job, sums);
     gemm_build_load(&self->program[PROGRAM_LEFT], &layout->left, panel);
     gemm_build_load(&self->program[PROGRAM_RIGHT], &layout->right, panel);

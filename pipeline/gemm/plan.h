@@ -2,7 +2,8 @@
 #ifndef PIPELINE_GEMM_PLAN_H
 #define PIPELINE_GEMM_PLAN_H
 
-#include "core/number.h"
+#include "core/fill.h"
+#include "formats/pairing.h"
 #include "pipeline/plan.h"
 
 typedef struct {
@@ -13,6 +14,8 @@ typedef struct {
     Precision precision;
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
+    Fill fill;
+    const Pairing *pairing; /* NULL if coordinates have been checked, or need not be */
 
     /* For a shard. */
     int64_t whole_depth;   /* of the job, which decides the type of the sums; 0 for its own */

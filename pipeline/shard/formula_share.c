@@ -55,8 +55,8 @@ static bool plan_handover(FormulaShare *self, const char *text, Error *error)
         if (term->kind == TERM_NUMBER)
             share_name_number(share, name->name, name->length, term->literal);
         else
-            share_name_operand(share, name->name, name->length, term->number,
-                               self->division.stored >> term->number & 1);
+            share_name_operand(share, name->name, name->length, job->operand[term->number],
+                               term->number, self->division.stored >> term->number & 1);
     }
     return share_set_recipe(share, text, job->dtype, job->overflow, error);
 }
@@ -77,6 +77,7 @@ static bool open_own(FormulaShare *self, const Settings *settings, Error *error)
     }
     job.operand = self->operand;
     job.place = self->place;
+    job.pairing = NULL;
     if (share->part.kind == PART_STATES) {
         job.root = NO_TERM;
         job.handover = &self->handover;
@@ -115,6 +116,7 @@ Share *formula_share_open(const FormulaJob *job, const char *text, const OutputO
     Share *share = &self->base;
     share->ops = &OPS;
     self->whole_job = *job;
+    share->part.fill = job->fill;
     self->is_first = output->shard.index == 0;
     Demand demand;
     self->whole = evaluation_open(job, settings, &share->whole, &demand, error);

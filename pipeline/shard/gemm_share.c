@@ -109,7 +109,7 @@ static bool write_recipe(GemmShare *self, Error *error)
              gemm_scales(job->alpha) ? "alpha * " : "", addend);
     text_add(&share->names, "p=" PRODUCT_OPERAND " ");
     if (job->c)
-        share_name_operand(share, "c", 1, 1, true);
+        share_name_operand(share, "c", 1, job->c, 1, true);
     share_name_number(share, "alpha", 5, literal_from_number(job->alpha));
     share_name_number(share, "beta", 4, literal_from_number(job->beta));
     return share_set_recipe(share, self->formula, job->dtype, job->overflow, error);
@@ -120,6 +120,7 @@ static bool open_own(GemmShare *self, Error *error)
     Share *share = &self->base;
     GemmJob job = self->whole_job;
     job.whole_depth = self->layout.depth;
+    job.pairing = NULL;
     job.origin = share->part.start;
     job.keeps_sums = share->part.kind == PART_STATES;
     job.a = window_on(self, 0, job.a);
@@ -165,6 +166,7 @@ Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *e
     Share *share = &self->base;
     share->ops = &OPS;
     self->whole_job = *job;
+    share->part.fill = job->fill;
     self->is_first = output->shard.index == 0;
     Demand demand;
     Plan *whole = gemm_plan(job, &share->whole, &demand, error);

@@ -6,6 +6,7 @@
 #include "pipeline/shard/product_sums.h"
 #include "pipeline/shard/share.h"
 
+#include "formats/fill_choice.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,9 +26,13 @@ static bool fail_damaged(const Merge *self, Error *error)
     return part_fail_damaged(self->parts->paths.items[0], error);
 }
 
-static bool open_operand(Merge *self, const char *value, Term *term, Error *error)
+static bool open_operand(Merge *self, char *value, Term *term, Error *error)
 {
     bool is_product = strcmp(value, PRODUCT_OPERAND) == 0;
+    char *suffix = value + strlen(value) - 1;
+    bool is_logical = strcmp(suffix, LOGICAL_OPERAND) == 0 && suffix > value;
+    if (is_logical)
+        *suffix = '\0';
     int64_t number = 0;
     if (!is_product &&
         (!parse_count(value + 1, &number) || number > self->job.operands || number == MAX_OPERANDS))
@@ -41,6 +46,8 @@ static bool open_operand(Merge *self, const char *value, Term *term, Error *erro
         self->operand[number] = self->sums.source;
     else if (!is_product)
         self->operand[number] = parts_open_array(self->parts, array.name, error);
+    if (self->operand[number] && !is_product)
+        self->operand[number]->metadata->is_logical = is_logical;
     self->takeover.absent |= (uint32_t)(*value == '?') << number;
     self->job.operands += self->operand[number] != NULL;
     return self->operand[number] != NULL;
@@ -101,30 +108,56 @@ static bool open_blocks(Merge *self, bool unpacks, Error *error)
     return true;
 }
 
+static Source *outline_of(const Merge *self)
+{
+    return self->outline ? self->outline : self->operand[0];
+}
+
+/* The merge's own options count first. Blocks have had the shards' fill value put in already,
+ * unless they are being decoded now. */
+static bool choose_fill(Merge *self, const OutputName *output, Error *error)
+{
+    Metadata *outline = outline_of(self)->metadata;
+    const Fill *of_shards = &self->parts->outline.fill;
+    outline->keeps_packing = !outline->decoded;
+    Fill *fill = &self->job.fill;
+    *fill = fill_choose(output->options, output->format, outline);
+    if (!fill->is_set && (self->outline || (outline->decoded && of_shards->is_reserved)))
+        *fill = *of_shards;
+    fill->is_reserved &= format_is_hdf5(output->format);
+    return !fill->is_set || self->outline || !output->options->links ||
+           fail(error, ERROR_USAGE,
+                "--virtual changes no values, so it cannot take another fill value; give that to "
+                "the shards");
+}
+
 static bool describe(Merge *self, const Settings *settings, Result *result, Demand *demand,
                      Error *error)
 {
-    const Source *outline = self->outline ? self->outline : self->operand[0];
+    const Source *outline = outline_of(self);
     if (!(self->evaluation = evaluation_open(&self->job, settings, result, demand, error)))
-        return error->kind != ERROR_UNAVAILABLE && fail_damaged(self, error);
+        return error->kind != ERROR_UNAVAILABLE &&
+               !(error->kind == ERROR_USAGE && self->job.fill.is_set) && fail_damaged(self, error);
     axes_of_source(&result->axes, outline);
     result->original = outline->metadata;
+    result->is_merged = true;
     result->inherited = outline->storage;
-    result->blocks = self->outline ? NULL : self->parts;
+    result->blocks = self->outline || self->job.fill.is_set ? NULL : self->parts;
     return (result->dtype == outline->dtype && shape_equal(&result->shape, &outline->shape)) ||
            fail_damaged(self, error);
 }
 
-Merge *merge_open(const Parts *parts, bool unpacks, const Settings *settings, Result *result,
-                  Demand *demand, Error *error)
+Merge *merge_open(const Parts *parts, const OutputName *output, const Settings *settings,
+                  Result *result, Demand *demand, Error *error)
 {
     Merge *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->parts = parts;
     self->job = (FormulaJob){.formula = &self->formula, .operand = self->operand};
-    if ((parts->hold_states ? read_recipe(self, error) : open_blocks(self, unpacks, error)) &&
-        describe(self, settings, result, demand, error))
+    if ((parts->hold_states ? read_recipe(self, error)
+                            : open_blocks(self, !format_is_hdf5(output->format), error)) &&
+        choose_fill(self, output, error) && describe(self, settings, result, demand, error))
         return self;
     merge_close(self);
     return NULL;

@@ -2,15 +2,16 @@
 #ifndef PIPELINE_SHARD_MERGE_H
 #define PIPELINE_SHARD_MERGE_H
 
+#include "formats/output_name.h"
 #include "formats/parts.h"
 #include "pipeline/job.h"
 
 typedef struct Merge Merge;
 
-/* Borrows the parts. If it `unpacks`, it decodes values that the shards left packed for HDF5's
- * sake. */
-Merge *merge_open(const Parts *parts, bool unpacks, const Settings *settings, Result *result,
-                  Demand *demand, Error *error);
+/* Borrows the parts. Values that the shards left packed for HDF5's sake are decoded for any other
+ * output. */
+Merge *merge_open(const Parts *parts, const OutputName *output, const Settings *settings,
+                  Result *result, Demand *demand, Error *error);
 
 bool merge_run(Merge *merge, Job *job, Sink *sink, Error *error);
 

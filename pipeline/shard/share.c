@@ -55,9 +55,11 @@ void share_name_number(Share *share, const char *name, int length, Literal numbe
                     wide_magnitude(number.integer));
 }
 
-void share_name_operand(Share *share, const char *name, int length, int operand, bool stored)
+void share_name_operand(Share *share, const char *name, int length, const Source *source,
+                        int operand, bool stored)
 {
-    text_printf(&share->names, "%.*s=%c%d ", length, name, stored ? '@' : '?', operand);
+    text_printf(&share->names, "%.*s=%c%d%s ", length, name, stored ? '@' : '?', operand,
+                source->metadata && source->metadata->is_logical ? LOGICAL_OPERAND : "");
 }
 
 void share_operand_array(PartArray *array, int operand)

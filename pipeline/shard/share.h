@@ -42,7 +42,11 @@ bool share_set_recipe(Share *share, const char *formula, DType dtype, uint32_t o
 /* For the recipe's names. An operand that is not `stored` has only its type, shape and dimensions.
  */
 void share_name_number(Share *share, const char *name, int length, Literal number);
-void share_name_operand(Share *share, const char *name, int length, int operand, bool stored);
+void share_name_operand(Share *share, const char *name, int length, const Source *source,
+                        int operand, bool stored);
+
+/* Follows the number of an operand that holds MATLAB's logicals. */
+#define LOGICAL_OPERAND "L"
 
 /* The name of the first part's array for an operand of the recipe. */
 void share_operand_array(PartArray *array, int operand);

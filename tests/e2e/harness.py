@@ -124,6 +124,12 @@ class Gpuproc:
         assert err.startswith("gpuproc: ") and err.count("\n") == 1, err
         return err
 
+    def warning(self, *arguments, **options):
+        """The one warning of a run that goes on."""
+        _, err = self.run(*arguments, **options)
+        assert err.startswith("gpuproc: warning: ") and err.count("\n") == 1, err
+        return err.removeprefix("gpuproc: warning: ").removesuffix("\n")
+
     def array(self, *arguments, output="-", **options):
         out, err = self.run(*arguments, "-o", output, "--force", **options)
         assert err == ""

@@ -22,6 +22,7 @@ def passes(gpuproc, *arguments, **options):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.sweep(device=4)
 def test_transposes_orders_and_blocks(each, seed):
     rng = np.random.default_rng([1, seed])
     m, n, k = rng.integers(33, 150, 3)
@@ -57,6 +58,7 @@ def test_transposes_orders_and_blocks(each, seed):
     ],
     ids=str,
 )
+@pytest.mark.sweep(device=4)
 def test_the_shapes_of_matmul(each, shapes):
     rng = np.random.default_rng(2)
     a, b = (small_integers(rng, shape, "f4") for shape in shapes)

@@ -158,6 +158,7 @@ def case(name):
 
 @pytest.mark.parametrize("kernel", [*SPLIT_KERNELS, "portable"])
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sweep(6)
 def test_full_precision(device, name, kernel):
     a, b, wanted = case(name)
     assert_as_accurate(multiply_arrays(device, kernel, a, b), *wanted, f"{name}, {kernel}")

@@ -70,7 +70,6 @@ def test_other_kinds_of_dataset_are_described(host):
         "string": h5py.string_dtype(),
         "variable-length": h5py.vlen_dtype("i4"),
         "reference": h5py.ref_dtype,
-        "enum": h5py.enum_dtype({"red": 0, "blue": 5}),
         "opaque": np.dtype("V3"),
     }
     for word, dtype in kinds.items():

@@ -175,6 +175,7 @@ def under_parallel(words):
         pytest.param(under_parallel, marks=needs_parallel),
     ],
 )
+@pytest.mark.sweep(3)
 def test_a_killed_shard_is_named_and_alone_redone(shell, launch, job):
     arguments, kind, want = job(shell)
     names = ["-o", "part{shard}.h5", "--report", "report{shard}.json"]

@@ -113,6 +113,7 @@ def test_a_file_that_h5py_is_writing(host, writer):
         host.run("convert", 1, "-o", "live.h5:y", status=status, **unlocked)
 
 
+@pytest.mark.unsanitized  # HDF5 leaks what it has read of the damaged header
 def test_without_locking_a_wrong_checksum_is_still_damage(host):
     with host.hdf5("in.h5", libver=("v110", "v110")) as file:
         file["x"] = [1]

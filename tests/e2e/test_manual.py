@@ -18,6 +18,7 @@ SOURCE = "".join(
 
 
 @pytest.mark.parametrize("block", re.findall(r"\.Bd -literal.*?\n(.*?)\.Ed", MANUAL, re.S))
+@pytest.mark.sweep(device=3)
 def test_the_examples_print_what_the_page_shows(each, block):
     shutil.copytree(ROOT / "sample-data", each.folder, dirs_exist_ok=True)
     lines = block.splitlines(keepends=True)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from harness import TYPES, assert_same_bits, npy_bytes
+from netcdf_files import other_tool
 
 DIMENSIONS = ("time", "lat", "lon")
 STORED = np.arange(4 * 3 * 3, dtype="i2").reshape(4, 3, 3)
@@ -39,14 +40,6 @@ def load(tool, name, variable="data", **options):
         array = dataset[variable].load()
     array.attrs.pop("gpuproc_job", None)
     return array
-
-
-def other_tool(tool, *command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
-    done = subprocess.run(command, cwd=tool.folder, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
 
 
 def scales(dataset):
@@ -120,6 +113,9 @@ def test_convert_drops_what_it_makes_untrue(host, item, options, lost):
     packing = {"scale_factor", "add_offset", "_FillValue", "valid_range"}
     with netCDF4.Dataset(host.folder / name) as old, netCDF4.Dataset(host.folder / "out.nc") as new:
         kept = set(old["t"].ncattrs()) - lost - (packing if "packing" in lost else set())
+        if new["data"].dtype.kind == "f":
+            assert np.isnan(new["data"]._FillValue)
+            kept.add("_FillValue")
         assert set(new["data"].ncattrs()) == kept | {"history", "gpuproc_job"}
     seen = host.array("convert", f"{name}:/t{item}", *options)
     np.testing.assert_array_equal(load(host, "out.nc"), seen)
@@ -128,7 +124,7 @@ def test_convert_drops_what_it_makes_untrue(host, item, options, lost):
 def test_netcdf_output_works_in_ncdump_and_nco(host):
     for day in (0, 4):
         name = write_netcdf(host, f"in{day}.nc", range(day, day + 4))
-        host.text("multiply", name, 2, "-o", f"out{day}.nc:/t")
+        host.text("multiply", name, 2, "-o", f"out{day}.nc:/t", "--fill-value", -999)
     header = other_tool(host, "ncdump", "-h", "out0.nc")
     assert "double t(time, lat, lon)" in header and "time = UNLIMITED ; // (4 currently)" in header
     other_tool(host, "ncrcat", "out0.nc", "out4.nc", "both.nc")
@@ -219,7 +215,8 @@ def test_a_pattern_joins_coordinates(host, rows):
 def test_a_pattern_drops_coordinates_that_its_files_disagree_on(host):
     write_netcdf(host, "d1.nc")
     write_netcdf(host, "d2.nc", lat=(10, 20, 31), epoch="days since 2020-01-05")
-    host.text("convert", "d?.nc", "-o", "out.nc")
+    _, warnings = host.run("convert", "d?.nc", "-o", "out.nc")
+    assert "no coordinates for time" in warnings and "no coordinates for lat" in warnings
     got = load(host, "out.nc")
     assert (got.dims, set(got.coords)) == (DIMENSIONS, {"lon"})
     assert "2020-01-05" in host.error(65, "print", "d?.nc:/time")

@@ -38,6 +38,8 @@ def test_every_stored_type(host, dtype, scale):
     x[0] = random_values(rng, dtype, 700) if dtype not in ("int64", "uint64") else 2**53
     attributes = {"_FillValue": x.dtype.type(7), "missing_value": np.array([8.0, 9.0])}
     result = np.promote_types(scale.dtype if isinstance(scale, np.floating) else dtype, "f4")
+    if scale is not None and dtype not in ("int8", "uint8", "int16", "uint16"):
+        result = np.dtype("f8")  # float32 would merge some of their values
     want = np.where(np.isin(x, [7, 8, 9, 10]), NAN, x.astype("f8")).astype(result)
     if scale is not None:
         attributes.update(scale_factor=scale, add_offset=2.5)
@@ -65,6 +67,17 @@ def test_every_stored_type(host, dtype, scale):
         (np.float16([-np.inf, 1]), {"missing_value": -1e5}, np.float32([-np.inf, 1])),
         (np.float32([np.inf, -np.inf]), {"missing_value": np.inf}, np.float32([NAN, -np.inf])),
         (np.array([1, 0], "i2"), {"missing_value": 65537}, np.float32([1, 0])),
+        (np.array([0, 1], "i2"), {"missing_value": 1e-30}, np.float32([0, 1])),
+        (np.array([1, 2], "i2"), {"missing_value": 1.5}, np.float32([1, 2])),
+        (np.array([157, 1], "u1"), {"missing_value": -99}, np.float32([157, 1])),
+        (np.array([157, 1], "u1"), {"missing_value": np.int8(-99)}, np.float32([NAN, 1])),
+        (np.array([-1, 1], "i8"), {"_FillValue": np.uint64(2**64 - 1)}, np.float64([NAN, 1])),
+        (np.array([-1, 1], "i1"), {"_Unsigned": "true", "_FillValue": 255}, np.float32([NAN, 1])),
+        (np.array([1, 2], "i2"), {"add_offset": 1.7e9}, np.float64([1700000001, 1700000002])),
+        (np.array([1, 2], "u2"), {"add_offset": 2**24 - 2**16}, np.float32([1, 2]) + 16711680),
+        (np.array([1, 2], "u2"), {"add_offset": 2**24 - 2**15}, np.float64([1, 2]) + 16744448),
+        (np.array([2**24 + 1], "i4"), {"scale_factor": np.float32(1)}, np.float64([2**24 + 1])),
+        (np.float32([0.1]), {"scale_factor": np.float32(1), "add_offset": 0}, np.float32([0.1])),
         (np.array([-99, 1], "i4"), {"missing_value": "-99"}, np.float64([NAN, 1])),
         (np.array([1 - 2**63, 2**60]), {"_FillValue": 1 - 2**63}, np.float64([NAN, 2**60])),
         (np.float64([NAN, 5]), {"_FillValue": NAN, "valid_range": [0, 1]}, np.float64([NAN, 5])),
@@ -72,6 +85,25 @@ def test_every_stored_type(host, dtype, scale):
 )
 def test_the_corners_of_the_conventions(host, stored, attributes, want):
     assert_same_bits(host.array("convert", store(host, stored, **attributes)), want)
+
+
+@pytest.mark.parametrize(
+    ("stored", "attributes", "want"),
+    [
+        (np.int16([-1, 0, 9, 10]), {"valid_range": np.int16([0, 9])}, [NAN, 0, 9, NAN]),
+        (np.float32([0.1, 0.2, 7]), {"valid_min": 0.1, "valid_max": 0.2}, [0.1, 0.2, NAN]),
+        (np.int16([8, 12]), {"valid_max": np.int16(10), "scale_factor": 0.5}, [4, NAN]),
+        (np.int16([12, 22]), {"valid_max": 10.0, "scale_factor": 0.5}, [6, NAN]),
+        (np.int8([-7, -5]), {"valid_range": np.int8([0, -6]), "_Unsigned": "true"}, [249, NAN]),
+        (np.int16([1]), {}, [1]),
+    ],
+)
+def test_the_valid_range_on_request(host, stored, attributes, want):
+    name = store(host, stored, **attributes)
+    assert not np.isnan(host.array("convert", name)).any()
+    for output in ("-", "out.h5"):
+        got = host.array("convert", f"{name}:valid=yes", output=output)
+        np.testing.assert_array_equal(got, np.array(want, got.dtype))
 
 
 def test_missing_in_other_formats(host):

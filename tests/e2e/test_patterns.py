@@ -1,4 +1,4 @@
-"""Many files joined along their first axis."""
+"""Many files joined along one axis."""
 
 import json
 import resource
@@ -6,6 +6,7 @@ import resource
 import numpy as np
 import pytest
 from harness import assert_same_bits, big_endian, npy_bytes
+from netcdf_files import read, write
 
 
 def store_parts(gpuproc, parts, layout):
@@ -37,6 +38,56 @@ def test_each_file_is_decoded_by_its_own_attributes(each):
             file["t"].attrs.update(scale_factor=scale, _FillValue=-1)
     assert each.text("print", "t?.nc:/t") == "1\nnan\n4\n8\n12\n"
     assert each.text("eval", "nanmean(t)", "t=t[02].nc:/t[::2]") == f"{17 / 3}\n"
+
+
+def test_files_that_decode_to_different_types_get_the_widest(host):
+    for day, offset in enumerate([0, 1.7e9, None]):
+        with host.hdf5(f"t{day}.h5") as file:
+            file["t"] = np.array([1, 2], ">i2")
+            file["t"].attrs.update({} if offset is None else {"add_offset": offset})
+    want = np.float64([1, 2, 1700000001, 1700000002, 1, 2])
+    assert_same_bits(host.array("convert", "t?.h5"), want)
+
+
+@pytest.mark.parametrize("join", ["0", "1", "-1", "new"])
+@pytest.mark.parametrize("layouts", ["npy npy-F h5-gzip", "npy-F npy.gz npy-F", "h5-gzip h5 npy"])
+def test_any_axis_joins_files_of_either_order(host, join, layouts):
+    rng = np.random.default_rng(3)
+    parts = []
+    for number, layout in enumerate(layouts.split()):
+        shape = [4, 5, 6]
+        if join != "new":
+            shape[int(join)] = [3, 1, 7][number]
+        parts.append(rng.integers(0, 999, shape))
+        host.store(parts[-1], layout, rng)
+    x = np.stack(parts) if join == "new" else np.concatenate(parts, int(join))
+    name = f"in*:join={join}"
+    assert_same_bits(host.array("convert", name, "--chunk", 100, output="out.h5"), x)
+    assert_same_bits(host.array("convert", f"{name}[::-2, 1:, ::3]"), x[::-2, 1:, ::3])
+    host.text("merge", *host.shards(3, "convert", name), "-o", "merged.npy")
+    assert_same_bits(host.load("merged.npy"), x)
+
+
+def test_coordinates_follow_the_joined_axis(host):
+    for number in range(2):
+        write(host, f"p{number}.nc", np.full((1, 2), number), lat=[5], lon=[number, number + 0.5])
+    host.text("convert", "p?.nc:/v,join=1[:, 1:]", "-o", "wide.nc:/v")
+    assert (read(host, "wide.nc"), read(host, "wide.nc", "lon")) == ([[0, 1, 1]], [0.5, 1, 1.5])
+    host.text("convert", "p0.nc:/v,join=new", "-o", "stack.nc:/v")
+    assert (read(host, "stack.nc"), read(host, "stack.nc", "lon")) == ([[[0, 0]]], [0, 0.5])
+    assert json.loads(host.text("info", "p?.nc:/v,join=new", "--json"))[0]["dimensions"] == [
+        None,
+        "lat",
+        "lon",
+    ]
+
+
+def test_scalars_are_stacked_and_a_bad_axis_is_explained(host):
+    host.store(3), host.store(4)
+    assert "join=new" in host.error(65, "print", "in*")
+    assert host.text("print", "in*:join=new") == "3\n4\n"
+    assert "no axis 1" in host.error(65, "print", f"{host.store([1])}:join=1")
+    assert "number or new" in host.error(64, "print", "in*:join=1.5")
 
 
 def test_thousands_of_files_are_not_open_at_once(host):

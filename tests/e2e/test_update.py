@@ -57,7 +57,7 @@ def test_every_format_knows_its_job(host, xattrs, output):
     assert works(host, *job) and not works(host, *job)
 
 
-@pytest.mark.parametrize("output", FORMATS)
+@pytest.mark.parametrize("output", ["out.npy", "out.npy.gz", "out.raw", "out.txt"])
 def test_an_output_that_another_program_wrote_is_stale(host, xattrs, output):
     job, path = ["convert", host.store([1, 2]), "-o", output], host.folder / output
     host.run(*job)
@@ -66,27 +66,16 @@ def test_an_output_that_another_program_wrote_is_stale(host, xattrs, output):
     os.replace(shutil.copy2(path, host.folder / "copy"), path)
     assert not works(host, *job)
     os.replace(shutil.copyfile(path, host.folder / "copy"), path)
-    assert works(host, *job) == (not output.endswith((".h5", ".nc", ".png")))
+    assert works(host, *job)
 
 
-def test_remaking_one_dataset_does_not_vouch_for_an_edited_one(host, xattrs):
-    jobs = [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(3)]
-    assert all([works(host, *job) for job in jobs])
+def test_a_dataset_stays_current_when_another_program_adds_to_its_file(host):
+    job = ["convert", 1, "-o", "out.h5"]
+    host.run(*job)
     with host.hdf5("out.h5", "r+") as file:
-        file["d1"][()] = 99
-    assert all([works(host, *job) for job in jobs])
-    assert not any(works(host, *job) for job in jobs) and host.load("out.h5:/d1") == 1
-
-
-def test_a_full_record_forgets_its_oldest_job(host, xattrs):
-    path, jobs = host.folder / "out.h5", [["convert", n, "-o", f"out.h5:/d{n}"] for n in range(3)]
-    host.run("convert", 9, "-o", "out.h5")
-    set_time(host, "out.h5", 1000)
-    assert works(host, *jobs[0]) and works(host, *jobs[1])
-    others = b"".join(b" 2:%032x" % n for n in range(100))
-    os.setxattr(path, "user.gpuproc_job", os.getxattr(path, "user.gpuproc_job") + others)
-    assert not works(host, *jobs[0]) and works(host, *jobs[2])
-    assert [works(host, *job) for job in reversed(jobs)] == [False, False, True]
+        file["data"].attrs["units"], file["more"] = "K", 2
+    assert not works(host, *job)
+    assert works(host, *job, "--fill-value", 7) and works(host, *job, "--fill-value", 8)
 
 
 @pytest.mark.parametrize("output", ["out.npy", "out.h5"])

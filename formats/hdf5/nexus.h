@@ -1,0 +1,20 @@
+/* NeXus says which dataset a file or group is about: @default leads to an NXdata group, whose
+ * @signal names it. */
+#ifndef FORMATS_HDF5_NEXUS_H
+#define FORMATS_HDF5_NEXUS_H
+
+#include "formats/array_name.h"
+#include "formats/hdf5/library.h"
+
+/* Changes name->dataset, which is a group, to the signal that it stands for, and sets `is_signal`.
+ * That need not exist. Without a signal, it goes only as far as @default leads. */
+void nexus_follow(hid_t file, ArrayName *name);
+
+/* Sets the packing by the scaling_factor and offset that lie beside a signal, if there are any.
+ * Fails with ERROR_DATA if they are not single numbers, or the packing is in use. */
+bool nexus_read_scaling(hid_t file, const ArrayName *name, Packing *packing, Error *error);
+
+/* Whether there are any. */
+bool nexus_is_scaled(hid_t file, const ArrayName *name);
+
+#endif

@@ -1,0 +1,135 @@
+"""Jobs that are probably not what was meant, but could be."""
+
+import gzip
+import io
+import json
+import struct
+import zipfile
+
+import numpy as np
+import pytest
+from harness import npy_bytes
+from PIL import Image
+
+
+def test_a_warning_is_shown_reported_hidden_or_made_an_error(host):
+    job = ["convert", host.store([5, 6, 7]) + "[1.0:2.0]", "-o", "out.npy"]
+    assert "index" in host.error(65, *job, "--strict", "--report", "report.json")
+    assert host.error(65, *job, "--strict", "-q") and host.files() == ["in1.npy"]
+    line = host.warning(*job, "--report", "report.json")
+    assert host.load("out.npy").tolist() == [6]
+    assert json.loads((host.folder / "report.json").read_text())["warnings"] == [line]
+    assert host.text(*job, "-f", "-q") == ""
+    assert host.report(*job, "-f", "-q")["warnings"] == [line]
+    assert host.report("print", "in1.npy[1:2, ...]", "--strict")["warnings"] == []
+
+
+def test_only_a_decimal_point_makes_an_index_doubtful(host):
+    name = host.store(np.arange(20))
+    assert host.text("print", f"{name}[1e1]") == "10\n"
+    assert "decimal point" in host.warning("info", f"{name}[2.0]")
+    assert "decimal point" in host.warning("multiply", f"{name}[:3.]", f"{name}[:3.]")
+
+
+def test_a_second_value_that_replaces_the_first(host):
+    name = host.store([1, 2])
+    assert "--dtype" in host.warning("print", name, "--dtype", "int8", "--dtype=int16")
+    assert "--output" in host.warning("convert", name, "-o", "a.npy", "-o", "b.npy")
+    assert "--attr u " in host.warning("convert", 1, "--attr=u=a", "--attr=u=b", "-o", "a.h5")
+    assert "missing=" in host.warning("print", f"{name}:missing=1,missing=2")
+    same = ["--dtype", "f32", "--dtype", "float32", "--memory", "1G", "--memory=1024M", "-qq"]
+    same += ["-o", "c.h5", "-o", "c.h5", "--attr", "u=a", "--attr", "u=a", "--attr", "uu=b"]
+    assert (
+        host.report("convert", name, *same, "--compress=gzip", "--compress=gzip:4")["warnings"]
+        == []
+    )
+
+
+@pytest.mark.parametrize("text", [b"1\n2\n3\n4\n", "\ufefft (°C);x\r\n1,5;2\r\n3;41\r\n".encode()])
+def test_text_read_as_numbers(host, text):
+    for number in range(3):
+        host.write(f"{number}.txt", text + b"\n" * (len(text) % 2))
+    assert "skip=0" in host.warning("stats", "0.txt:dtype=int16")
+    assert "text" in host.warning("stats", "*.txt:dtype=int16")
+    assert "text" in host.warning("stats", "-:dtype=int16", stdin=(text * 600)[:2000])
+    for items in ("dtype=uint8", "dtype=int16,skip=0"):
+        assert host.text("stats", f"0.txt:{items}")
+
+
+@pytest.mark.parametrize("values", [np.full(600, 0x4141, "u2"), np.uint16([0x2031, 0x3220])])
+def test_numbers_whose_bytes_happen_to_be_printable(host, values):
+    assert host.array("convert", host.store(values, "raw")).tolist() == values.tolist()
+
+
+def mrc(values, order="<", extension=0):
+    header = bytearray(1024 + extension)
+    header[:16] = struct.pack(f"{order}4i", *values.shape[::-1], 1)
+    header[92:96] = struct.pack(f"{order}i", extension)
+    header[208:214] = b"MAP " + (b"DD" if order == "<" else b"\x11\x11")
+    return bytes(header) + values.astype(f"{order}i2").tobytes()
+
+
+def fits(values, *more):
+    cards = ["SIMPLE  = T", "BITPIX  = 16", f"NAXIS   = {values.ndim}"]
+    cards += [f"NAXIS{n + 1}  = {extent}" for n, extent in enumerate(values.shape[::-1])]
+    cards += [*["COMMENT"] * 40, *more, "END"]
+    header = "".join(card.ljust(80) for card in cards).ljust(5760).encode()
+    return header + values.astype(">i2").tobytes().ljust(2880, b"\0")
+
+
+FRAMES = np.arange(-5, 19, dtype="i2").reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize("content", [mrc(FRAMES), mrc(FRAMES, ">", 80), fits(FRAMES)])
+@pytest.mark.parametrize(("items", "status"), [(":dtype=int16", 64), ("", 65)])
+def test_a_header_is_refused_with_a_spelling_that_reads_the_array(host, content, items, status):
+    message = host.error(status, "stats", host.write("x.dat", content) + items)
+    assert host.array("convert", message.split()[-1]).tolist() == FRAMES.tolist()
+
+
+def other_formats():
+    tiff, png, archive = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    Image.new("L", (4, 4)).save(tiff, "TIFF")
+    Image.new("L", (4, 4)).save(png, "PNG")
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("a.npy", npy_bytes(FRAMES))
+    tensors = b'{"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}'
+    yield from [("TIFF", tiff.getvalue()), ("PNG", png.getvalue()), ("zip", archive.getvalue())]
+    yield "safetensors", struct.pack("<q", len(tensors)) + tensors + b"ab"
+    yield "FITS", fits(FRAMES, "BZERO   = 32768")
+    yield "netCDF", b"CDF\1" + bytes(28)
+
+
+@pytest.mark.parametrize(("name", "content"), other_formats(), ids=lambda value: value[:4])
+def test_no_known_header_is_read_as_data(host, name, content):
+    host.write("x.dat", content)
+    host.write("x.dat.gz", gzip.compress(content))
+    for array in ("x.dat", "x.dat.gz", "x*t", "-"):
+        message = host.error(64, "stats", f"{array}:dtype=uint8", stdin=content)
+        assert name in message and "skip=" in message and "read its array" not in message
+    assert host.array("convert", "x.dat:dtype=uint8,skip=0").tobytes() == content
+
+
+def test_gzip_under_another_name_is_not_data(host):
+    packed = gzip.compress(np.int16([4, 5]).tobytes())
+    assert "gzip=yes" in host.error(64, "print", "-:dtype=int16", stdin=packed)
+    assert host.text("print", "-:dtype=int16,gzip=yes", stdin=packed) == "4\n5\n"
+    assert host.text("print", "-:dtype=u2,gzip=no[0]", stdin=packed) == "35615\n"
+
+
+def test_a_trailer_on_request(host):
+    content = FRAMES.tobytes() + b"end"
+    for array in (host.write("x.raw", content), host.write("x.gz", gzip.compress(content)), "-"):
+        name = f"{array}:dtype=int16,shape=2x3x4"
+        assert "trailer=yes" in host.error(65, "stats", name, stdin=content)
+        got = host.array("convert", f"{name},trailer=yes[::-1]", stdin=content)
+        assert got.tolist() == FRAMES[::-1].tolist()
+    assert "truncated" in host.error(65, "print", "x.raw:dtype=int16,shape=99,trailer=yes")
+    assert "full shape" in host.error(64, "print", "x.raw:dtype=int16,shape=-1x4,trailer=yes")
+
+
+def test_several_arrays_in_one_npy_file(host):
+    host.write("two.npy", npy_bytes(np.array([1])) + npy_bytes(np.array([2])))
+    assert "only the first" in host.warning("print", "two.npy")
+    assert host.text("print", "two.npy:trailer=yes") == "1\n"
+    assert host.text("print", host.write("one.npy", npy_bytes(np.array([1])) + bytes(99))) == "1\n"
