@@ -6,7 +6,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
-#include "formats/huge_pages.h"
+#include "formats/flat/huge_pages.h"
 #include "kernels/opencl/runtime.h"
 
 #include <fcntl.h>
@@ -161,7 +161,7 @@ static void print_bus_rates(void)
     Device device;
     Runtime runtime;
     Error error;
-    if (!devices_find((DeviceWish){.gpu_only = true}, &device) ||
+    if (!devices_find((DeviceQuery){.gpu_only = true}, &device) ||
         !runtime_open(&runtime, &device, &error))
         return;
     cl_command_queue queue = runtime_queue(&runtime, &error);

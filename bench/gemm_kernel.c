@@ -121,7 +121,7 @@ int main(int argc, char **argv)
     Device device;
     require(&bench,
             argc == 6 && parse_count(argv[5], &repeats) && repeats > 0 && repeats <= MOST_REPEATS);
-    require(&bench, devices_find((DeviceWish){0}, &device) ||
+    require(&bench, devices_find((DeviceQuery){0}, &device) ||
                         fail(&bench.error, ERROR_UNAVAILABLE, "no OpenCL device"));
     require(&bench, runtime_open(&bench.runtime, &device, &bench.error));
     bench.queue = runtime_queue(&bench.runtime, &bench.error);

@@ -2,9 +2,9 @@
 
 #include "cmd/run.h"
 #include "cmd/two_jobs.h"
+#include "formats/metadata/fill_choice.h"
 #include "pipeline/shard/formula_share.h"
 
-#include "formats/fill_choice.h"
 #include <stdlib.h>
 
 void calculation_name(Calculation *calculation, const char *name, int length, int number)

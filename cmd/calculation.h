@@ -4,8 +4,8 @@
 
 #include "cmd/operands.h"
 #include "cmd/options.h"
-#include "kernels/formula/parser.h"
-#include "pipeline/formula/evaluation.h"
+#include "pipeline/formula/parser.h"
+#include "pipeline/pass/evaluation.h"
 
 typedef struct {
     Formula *formula;

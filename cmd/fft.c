@@ -1,7 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/operands.h"
 #include "cmd/run.h"
-#include "formats/fill_choice.h"
+#include "formats/metadata/fill_choice.h"
 #include "pipeline/shard/fft_share.h"
 
 /* --axis is a number, or a dimension's name. */

@@ -3,7 +3,7 @@
 #include "cmd/commands.h"
 #include "cmd/operands.h"
 #include "cmd/run.h"
-#include "formats/fill_choice.h"
+#include "formats/metadata/fill_choice.h"
 #include "pipeline/shard/gemm_share.h"
 
 static bool multiply_matrices(const Options *options, const Operands *operands, char *const *names,

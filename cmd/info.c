@@ -2,7 +2,7 @@
 #include "cmd/console.h"
 #include "core/sizes.h"
 #include "formats/catalog.h"
-#include "pipeline/memory.h"
+#include "pipeline/run/memory.h"
 
 #include <limits.h>
 #include <string.h>

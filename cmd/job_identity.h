@@ -3,7 +3,7 @@
 #define CMD_JOB_IDENTITY_H
 
 #include "cmd/options.h"
-#include "formats/file_stamps.h"
+#include "formats/files/file_stamps.h"
 
 typedef struct {
     char text[40];

@@ -7,7 +7,7 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "core/spelling.h"
-#include "formats/locks.h"
+#include "formats/files/locks.h"
 #include "formats/output_name.h"
 
 #include <errno.h>

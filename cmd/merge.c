@@ -3,7 +3,7 @@
 #include "cmd/commands.h"
 #include "cmd/run.h"
 #include "formats/array_name.h"
-#include "formats/pattern.h"
+#include "formats/files/pattern.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
 
 #include "cmd/job_identity.h"
 #include "formats/array_name.h"
-#include "formats/pattern.h"
+#include "formats/files/pattern.h"
+#include "pipeline/run/memory.h"
 
 #include <stdlib.h>
-#include "pipeline/memory.h"
 
 /* An array operand before it is read. */
 typedef struct {
@@ -99,13 +99,15 @@ static bool open_source(Opening *self, int number, Error *error)
     if (source->metadata)
         stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
     return check_stamps(self, name->label, error) &&
- pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
+           pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
 }
 
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error)
 {
-    *operands = (Operands){.count = count, .pairing = {options->align, options->warnings, memory_ceiling(&options->settings)}};
+    *operands = (Operands){
+        .count = count,
+        .pairing = {options->align, options->warnings, memory_ceiling(&options->settings)}};
     const OutputOptions *output = &options->output;
     OutputOptions any_part = *output;
     any_part.name = options->part_names;

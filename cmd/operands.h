@@ -3,9 +3,9 @@
 #define CMD_OPERANDS_H
 
 #include "cmd/options.h"
-#include "formats/file_stamps.h"
+#include "formats/files/file_stamps.h"
 #include "formats/source.h"
-#include "kernels/formula/formula.h"
+#include "pipeline/formula/formula.h"
 
 typedef struct {
     int count;

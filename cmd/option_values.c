@@ -1,11 +1,11 @@
 #include "cmd/option_values.h"
 
 #include "core/number.h"
+#include "formats/metadata/pairing.h"
 #include "formats/sink.h"
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
-#include "formats/pairing.h"
 #include <stdio.h>
 #include <strings.h>
 

@@ -3,11 +3,11 @@
 #define CMD_OPTIONS_H
 
 #include "core/number.h"
+#include "formats/metadata/pairing.h"
 #include "formats/output_name.h"
 #include "kernels/work.h"
 #include "pipeline/settings.h"
 
-#include "formats/pairing.h"
 #include <stdio.h>
 
 /* Which commands an option belongs to. */

@@ -104,7 +104,7 @@ static void add_warnings(Text *json, const StringList *lines)
 }
 
 bool report_write(StagedFile *file, const Statistics *statistics, const Legend *legend,
-const Warnings *warnings, Interval whole, Error *error)
+                  const Warnings *warnings, Interval whole, Error *error)
 {
     Text json = {0};
     text_printf(&json, "{\n  \"engine\": \"%s\",\n  \"device\": ", statistics->engine);

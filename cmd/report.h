@@ -2,10 +2,10 @@
 #ifndef CMD_REPORT_H
 #define CMD_REPORT_H
 
-#include "formats/picture/legend.h"
-#include "formats/staged_file.h"
-#include "pipeline/observer.h"
 #include "core/warnings.h"
+#include "formats/files/staged_file.h"
+#include "formats/picture/legend.h"
+#include "pipeline/run/observer.h"
 
 const char *stage_name(Stage stage);
 

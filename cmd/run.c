@@ -8,7 +8,7 @@
 #include "cmd/side_files.h"
 #include "cmd/trace.h"
 #include "core/machine.h"
-#include "pipeline/memory.h"
+#include "pipeline/run/memory.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -83,8 +83,8 @@ static bool conclude(Run *run, const Statistics *statistics, const Options *opti
         report_say_legend(&run->legend);
     if (run->verbose)
         report_say(statistics, whole);
-    return ((!options->report ||
-             report_write(&run->report, statistics, &run->legend, options->warnings, whole, error)) &&
+    return ((!options->report || report_write(&run->report, statistics, &run->legend,
+                                              options->warnings, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
@@ -105,18 +105,18 @@ bool run_task(const Task *task, const Options *options, Error *error)
     Run run = {
         .verbose = options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
     JobIdentity identity = job_identity(options, task->inputs);
-    OutputOptions wishes = options->output;
+    OutputOptions settled = options->output;
     OutputName output = options->target;
-    output.options = &wishes;
+    output.options = &settled;
     bool done = begin(&run, task, options, error);
-    wishes.threads = job_threads(&options->settings);
+    settled.threads = job_threads(&options->settings);
     Needs needs = {&options->settings, &task->demand};
-    wishes.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &needs};
-    wishes.history = run.history.data;
-    wishes.job = task->inputs->has_stream ? NULL : identity.text;
+    settled.memory = (MemoryGate){memory_ceiling(&options->settings), admit_sink, &needs};
+    settled.history = run.history.data;
+    settled.job = task->inputs->has_stream ? NULL : identity.text;
     Statistics statistics = {.engine = "host", .device = "host"};
     statistics.was_current =
-        done && wishes.update && output_is_current(&output, task->inputs->newest);
+        done && settled.update && output_is_current(&output, task->inputs->newest);
     done = done &&
            (statistics.was_current || execute(&run, task, &output, options, &statistics, error)) &&
            conclude(&run, &statistics, options, error);

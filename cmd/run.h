@@ -3,7 +3,7 @@
 #define CMD_RUN_H
 
 #include "cmd/options.h"
-#include "formats/file_stamps.h"
+#include "formats/files/file_stamps.h"
 #include "pipeline/shard/share.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 #include "cmd/shard_choice.h"
 
 #include "core/sizes.h"
-#include "formats/part.h"
-#include "formats/pattern.h"
-#include "formats/stream_names.h"
+#include "formats/files/pattern.h"
+#include "formats/files/stream_names.h"
+#include "formats/parts/part.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

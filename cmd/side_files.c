@@ -2,8 +2,8 @@
 
 #include "core/io.h"
 #include "formats/array_name.h"
-#include "formats/pattern.h"
-#include "formats/stream_names.h"
+#include "formats/files/pattern.h"
+#include "formats/files/stream_names.h"
 
 static bool is_same_path(const char *a, const char *b)
 {

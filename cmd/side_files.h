@@ -3,7 +3,7 @@
 #define CMD_SIDE_FILES_H
 
 #include "cmd/options.h"
-#include "pipeline/plan.h"
+#include "pipeline/plan/plan.h"
 
 /* Fails with ERROR_USAGE if --report or --trace names the output, the other's file, or any that the
  * job's data comes from. */

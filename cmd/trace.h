@@ -2,8 +2,8 @@
 #ifndef CMD_TRACE_H
 #define CMD_TRACE_H
 
-#include "formats/staged_file.h"
-#include "pipeline/observer.h"
+#include "formats/files/staged_file.h"
+#include "pipeline/run/observer.h"
 
 /* Set file.fd to -1 before any call. */
 typedef struct {

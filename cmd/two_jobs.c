@@ -1,7 +1,7 @@
 #include "cmd/two_jobs.h"
 
 #include "cmd/history.h"
-#include "formats/pattern.h"
+#include "formats/files/pattern.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,11 @@
 #include "formats/array_name.h"
 
+#include "core/digest.h"
 #include "core/io.h"
 #include "core/number.h"
-#include "formats/pattern.h"
+#include "formats/files/pattern.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -11,8 +13,6 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include "core/digest.h"
-#include <ctype.h>
 
 /* Each ':' and '[' may end a pattern, and each one that is tried costs a search of folders. */
 enum { MOST_PATTERN_MARKS = 64 };
@@ -81,9 +81,9 @@ typedef enum {
     ITEM_COUNT
 } Item;
 
-static const char *const KEYS[ITEM_COUNT] = {"decode", "valid", "missing", "join",
-                                             "gzip",   "trailer", "dtype", "shape",
-                                             "skip",   "endian", "order"};
+static const char *const KEYS[ITEM_COUNT] = {"decode", "valid",   "missing", "join",
+                                             "gzip",   "trailer", "dtype",   "shape",
+                                             "skip",   "endian",  "order"};
 
 static bool parse_value(Item item, const char *value, ArrayName *name, Error *error)
 {

@@ -3,7 +3,7 @@
 #define FORMATS_ARRAY_NAME_H
 
 #include "core/warnings.h"
-#include "formats/slice.h"
+#include "formats/views/slice.h"
 
 #include <limits.h>
 

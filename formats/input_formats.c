@@ -1,14 +1,14 @@
 /* The table of input formats, and the choice among them by content. */
 #include "core/sizes.h"
 #include "formats/catalog.h"
-#include "formats/flat_source.h"
-#include "formats/foreign.h"
+#include "formats/flat/flat_source.h"
+#include "formats/flat/foreign.h"
+#include "formats/flat/npy.h"
+#include "formats/flat/raw_items.h"
 #include "formats/hdf5/hdf5.h"
-#include "formats/joined_source.h"
-#include "formats/npy.h"
-#include "formats/unpacked_source.h"
+#include "formats/views/joined_source.h"
+#include "formats/views/unpacked_source.h"
 
-#include "formats/raw_items.h"
 #include <math.h>
 #include <string.h>
 #include <strings.h>

@@ -1,15 +1,15 @@
 /* The table of output formats, and the choice among them by name. */
 #include "core/sizes.h"
 #include "formats/array_name.h"
-#include "formats/file_stamps.h"
-#include "formats/flat_sink.h"
+#include "formats/files/file_stamps.h"
+#include "formats/files/job_record.h"
+#include "formats/files/stream_names.h"
+#include "formats/flat/flat_sink.h"
+#include "formats/flat/stream_sink.h"
 #include "formats/hdf5/hdf5.h"
-#include "formats/job_record.h"
 #include "formats/output_name.h"
 #include "formats/picture/picture.h"
 #include "formats/picture/png_job.h"
-#include "formats/stream_names.h"
-#include "formats/stream_sink.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 #include "formats/sink.h"
 
-bool sink_encode(Sink *sink, Parcel *parcel, Error *error)
+bool sink_encode(Sink *sink, WriteRequest *request, Error *error)
 {
-    return !sink->ops->encode || sink->ops->encode(sink, parcel, error);
+    return !sink->ops->encode || sink->ops->encode(sink, request, error);
 }
 
-bool sink_write(Sink *sink, const Parcel *parcel, Error *error)
+bool sink_write(Sink *sink, const WriteRequest *request, Error *error)
 {
-    return sink->ops->write(sink, parcel, error);
+    return sink->ops->write(sink, request, error);
 }
 
 int64_t sink_take_block(Sink *sink, int number, Error *error)

@@ -6,7 +6,7 @@
 #include "core/string_list.h"
 #include "core/text.h"
 #include "core/warnings.h"
-#include "formats/axes.h"
+#include "formats/metadata/axes.h"
 #include "formats/picture/legend.h"
 #include "formats/storage.h"
 
@@ -76,12 +76,12 @@ typedef struct {
     const void *data;
     Text encoded; /* the sink's to use; its memory is kept from one box to the next */
     uint32_t checksum;
-} Parcel;
+} WriteRequest;
 
 /* `encode` and `take_block` may be NULL. The functions below state the contracts. */
 typedef struct {
-    bool (*encode)(Sink *sink, Parcel *parcel, Error *error);
-    bool (*write)(Sink *sink, const Parcel *parcel, Error *error);
+    bool (*encode)(Sink *sink, WriteRequest *request, Error *error);
+    bool (*write)(Sink *sink, const WriteRequest *request, Error *error);
     bool (*commit)(Sink *sink, Error *error);
     void (*close)(Sink *sink);
     int64_t (*take_block)(Sink *sink, int number, Error *error);
@@ -94,7 +94,7 @@ struct Sink {
     Shape chunks;        /* boxes should be made of these; rank 0 if any will do */
     bool sequential;     /* boxes must be contiguous, and written one at a time in order */
     bool takes_blocks;   /* it needs no boxes, but a call of sink_take_block for each */
-    bool is_text;        /* sink_write takes whatever text is in the parcel's `encoded` */
+    bool is_text;        /* sink_write takes whatever text is in the request's `encoded` */
     int most_writers;    /* more threads than this would only wait for each other; 0 if any help */
     int encoded_bytes;   /* the most memory that encoding takes for each element */
     int64_t coder_bytes; /* and for each thread that encodes */
@@ -108,11 +108,11 @@ struct Sink {
 bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error);
 
-/* Prepares a parcel for sink_write. Threads may call it at once, in any order. */
-bool sink_encode(Sink *sink, Parcel *parcel, Error *error);
+/* Prepares a request for sink_write. Threads may call it at once, in any order. */
+bool sink_encode(Sink *sink, WriteRequest *request, Error *error);
 
 /* Threads may call it at once unless the sink is sequential. */
-bool sink_write(Sink *sink, const Parcel *parcel, Error *error);
+bool sink_write(Sink *sink, const WriteRequest *request, Error *error);
 
 /* Returns the bytes of elements that it copied from that one of the result's blocks, or -1. */
 int64_t sink_take_block(Sink *sink, int number, Error *error);

@@ -3,10 +3,10 @@
 #define FORMATS_SOURCE_H
 
 #include "core/dtype.h"
-#include "formats/chunk_grid.h"
-#include "formats/input.h"
-#include "formats/metadata.h"
-#include "formats/packing.h"
+#include "formats/chunks/chunk_grid.h"
+#include "formats/files/input.h"
+#include "formats/metadata/metadata.h"
+#include "formats/metadata/packing.h"
 #include "formats/storage.h"
 
 #include <stdatomic.h>

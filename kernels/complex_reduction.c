@@ -5,16 +5,16 @@
 
 static int fold_products(Expression *expression, ReductionRule rule, Value a, Value b)
 {
-    return reduction_gather(expression, rule, (Value[]){a, b}, LENGTH_UNKNOWN, true, 0).output;
+    return reduction_fold(expression, rule, (Value[]){a, b}, LENGTH_UNKNOWN, true, 0).output;
 }
 
 /* Each real product has an exact sum of its own. `a` is complex. */
-static Gathered gather_dot(Expression *expression, ReductionRule rule, Value a, Value b)
+static ReductionState fold_to_dot(Expression *expression, ReductionRule rule, Value a, Value b)
 {
     Complex z = complex_parts(expression, a);
     Complex w = dtype_is_complex(b.dtype) ? complex_parts(expression, b) : (Complex){.re = b};
-    Gathered self =
-        reduction_gather(expression, rule, (Value[]){z.re, w.re}, LENGTH_UNKNOWN, true, 0);
+    ReductionState self =
+        reduction_fold(expression, rule, (Value[]){z.re, w.re}, LENGTH_UNKNOWN, true, 0);
     self.dtype = dtype_with_parts(self.dtype);
     self.factor_dtype = b.dtype;
     self.imaginary_output = fold_products(expression, rule, z.im, w.re);
@@ -43,13 +43,13 @@ static Complex spread_nans(Expression *expression, Value value)
     return z;
 }
 
-Gathered complex_gather(Expression *expression, ReductionRule rule, const Value *argument,
-                        int64_t length, bool whole, int position_tag)
+ReductionState complex_fold(Expression *expression, ReductionRule rule, const Value *argument,
+                            int64_t length, bool whole, int position_tag)
 {
     Value a = argument[0];
     if (rule.reducer == REDUCER_DOT) {
         bool swaps = !dtype_is_complex(a.dtype);
-        return gather_dot(expression, rule, argument[swaps], argument[!swaps]);
+        return fold_to_dot(expression, rule, argument[swaps], argument[!swaps]);
     }
     if (rule.reducer > REDUCER_STD) {
         bool counts = rule.reducer >= REDUCER_ANY && rule.reducer <= REDUCER_COUNT_NONZERO;
@@ -58,33 +58,33 @@ Gathered complex_gather(Expression *expression, ReductionRule rule, const Value 
                 expression,
                 "complex numbers have no minimum or maximum; take abs(), real() or imag() first");
         a = expression_binary(expression, "!=", a, expression_integer(expression, 0));
-        return reduction_gather(expression, rule, &a, length, whole, position_tag);
+        return reduction_fold(expression, rule, &a, length, whole, position_tag);
     }
     Complex z = rule.skips_nan ? spread_nans(expression, a) : complex_parts(expression, a);
-    Gathered self = reduction_gather(expression, rule, &z.re, length, whole, position_tag);
+    ReductionState self = reduction_fold(expression, rule, &z.re, length, whole, position_tag);
     if (rule.reducer <= REDUCER_MEAN) {
         self.dtype = dtype_with_parts(self.dtype);
         /* A mean has the counts of the real parts. */
         rule.reducer = REDUCER_SUM;
     }
     self.imaginary_output =
-        reduction_gather(expression, rule, &z.im, length, whole, position_tag).output;
+        reduction_fold(expression, rule, &z.im, length, whole, position_tag).output;
     return self;
 }
 
-Value complex_finish(Expression *expression, const Gathered *gathered, const Program *folding,
+Value complex_finish(Expression *expression, const ReductionState *state, const Program *folding,
                      const void *states, int64_t length)
 {
-    Reducer reducer = gathered->rule.reducer;
-    Gathered part = *gathered;
+    Reducer reducer = state->rule.reducer;
+    ReductionState part = *state;
     part.dtype = dtype_part(part.dtype);
     part.rule.reducer = reducer == REDUCER_STD ? REDUCER_VAR : reducer;
     part.imaginary_output = NO_OUTPUT;
     Value re = reduction_finish(expression, &part, folding, states, length);
-    part.output = gathered->imaginary_output;
-    part.added_output = gathered->imaginary_added_output;
+    part.output = state->imaginary_output;
+    part.added_output = state->imaginary_added_output;
     Value im = reduction_finish(expression, &part, folding, states, length);
-    if (dtype_is_complex(gathered->dtype))
+    if (dtype_is_complex(state->dtype))
         return expression_complex(expression, re, im, DTYPE_COMPLEX128);
     Value variance = expression_binary(expression, "+", re, im);
     return reducer == REDUCER_STD ? expression_unary(expression, "sqrt", variance) : variance;

@@ -4,12 +4,12 @@
 
 #include "kernels/reduction.h"
 
-/* As reduction_gather, if an argument is complex. */
-Gathered complex_gather(Expression *expression, ReductionRule rule, const Value *argument,
-                        int64_t length, bool whole, int position_tag);
+/* As reduction_fold, if an argument is complex. */
+ReductionState complex_fold(Expression *expression, ReductionRule rule, const Value *argument,
+                            int64_t length, bool whole, int position_tag);
 
 /* As reduction_finish, if there is an output for the imaginary parts. */
-Value complex_finish(Expression *expression, const Gathered *gathered, const Program *folding,
+Value complex_finish(Expression *expression, const ReductionState *state, const Program *folding,
                      const void *states, int64_t length);
 
 #endif

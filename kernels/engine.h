@@ -9,7 +9,7 @@ enum { MAX_MEMBERS = 16 }; /* of a team */
 /* The ring of buffers that tiles travel in. */
 typedef struct {
     int slots;
-    int64_t input_bytes; /* with any room that the sweeps need after what is uploaded */
+    int64_t input_bytes; /* with any room that the launches need after what is uploaded */
     int64_t output_bytes;
 } RingSize;
 
@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     uint32_t fault; /* FAULT_NONE, or what went wrong first */
-    int fault_sweep;
-    int64_t fault_position;            /* by that sweep's `place` */
+    int fault_launch;
+    int64_t fault_position;            /* by that launch's `place` */
     Interval upload, kernel, download; /* only from an engine that is asynchronous */
 } Outcome;
 

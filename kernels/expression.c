@@ -235,7 +235,7 @@ Value expression_weaken(Expression *expression, Value value)
 static Value complex_part(Expression *expression, Value value, int part)
 {
     const ComplexOps *ops = &COMPLEX[value.dtype];
-    const Node *node = &expression->program->node[value.node];
+    const ProgramNode *node = &expression->program->node[value.node];
     /* Parts that were just joined are used as they are, so a chain of steps joins only once. */
     return (Value){.dtype = dtype_part(value.dtype),
                    .node = node->op == ops->join ? node->argument[part]

@@ -71,14 +71,14 @@ void program_clear(Program *program, uint32_t overflow)
     program->overflow = overflow;
 }
 
-static bool same_node(const Node *a, const Node *b)
+static bool same_node(const ProgramNode *a, const ProgramNode *b)
 {
     return a->op == b->op && a->kind == b->kind &&
            memcmp(a->argument, b->argument, sizeof a->argument) == 0 &&
            memcmp(a->constant, b->constant, sizeof a->constant) == 0;
 }
 
-static int add_node(Program *program, Node node)
+static int add_node(Program *program, ProgramNode node)
 {
     for (int i = 0; i < program->nodes; i++)
         if (same_node(&program->node[i], &node))
@@ -98,7 +98,7 @@ static int add_input(Program *program, Opcode op, Kind kind, int tag)
         program->too_large = true;
     else if (number == program->inputs)
         program->input[program->inputs++] = (ProgramInput){tag, kind, op == OP_POSITION};
-    return add_node(program, (Node){.op = op, .kind = kind, .argument = {number}});
+    return add_node(program, (ProgramNode){.op = op, .kind = kind, .argument = {number}});
 }
 
 int program_input(Program *program, Kind kind, int tag)
@@ -113,7 +113,7 @@ int program_position(Program *program, int tag)
 
 int program_constant(Program *program, Kind kind, const void *value)
 {
-    Node node = {.op = OP_CONSTANT, .kind = kind};
+    ProgramNode node = {.op = OP_CONSTANT, .kind = kind};
     assert((size_t)kind_size(kind) <= sizeof node.constant);
     memcpy(node.constant, value, (size_t)kind_size(kind));
     return add_node(program, node);
@@ -122,8 +122,8 @@ int program_constant(Program *program, Kind kind, const void *value)
 int program_apply(Program *program, Opcode op, int a, int b, int c)
 {
     const int given[MAX_ARGUMENTS] = {a, b, c};
-    Node node = {.op = op, .kind = TABLE[op].result};
-    Node copies[MAX_ARGUMENTS];
+    ProgramNode node = {.op = op, .kind = TABLE[op].result};
+    ProgramNode copies[MAX_ARGUMENTS];
     const void *values[MAX_ARGUMENTS] = {0};
     bool constant = true;
     for (int i = 0; i < MAX_ARGUMENTS && i < TABLE[op].arguments; i++) {
@@ -179,7 +179,7 @@ void program_prune(Program *program)
     for (int i = 0; i < program->nodes; i++) {
         if (!needed[i])
             continue;
-        Node node = program->node[i];
+        ProgramNode node = program->node[i];
         for (int k = 0; k < TABLE[node.op].arguments; k++)
             node.argument[k] = number[node.argument[k]];
         if (node.op == OP_INPUT || node.op == OP_POSITION) {

@@ -13,7 +13,7 @@ typedef struct {
     Kind kind;
     int argument[MAX_ARGUMENTS]; /* earlier nodes; for an input, its number */
     uint64_t constant[2];        /* the value's bytes, for OP_CONSTANT */
-} Node;
+} ProgramNode;
 
 typedef struct {
     int tag; /* the builder's name for it */
@@ -41,7 +41,7 @@ typedef struct {
     int inputs, outputs, nodes;
     ProgramInput input[MAX_INPUTS];
     Output output[MAX_OUTPUTS];
-    Node node[MAX_NODES];
+    ProgramNode node[MAX_NODES];
 } Program;
 
 typedef struct {

@@ -21,7 +21,7 @@ static int fold(Expression *expression, Fold kind, int node, int second)
 
 static int fold_exactly(Expression *expression, int node, int second)
 {
-    const Node *nodes = expression->program->node;
+    const ProgramNode *nodes = expression->program->node;
     ExactSum zero =
         exact_sum_for_products(nodes[node].kind, second == NO_NODE ? KIND_i64 : nodes[second].kind);
     return program_output(expression->program, (Output){FOLD_EXACT, node, second, KIND_i64,
@@ -50,7 +50,8 @@ bool reducer_seeks_position(Reducer reducer)
     return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
 }
 
-static void gather_sum(Expression *expression, Gathered *self, Value a, int64_t length, bool whole)
+static void fold_to_sum(Expression *expression, ReductionState *self, Value a, int64_t length,
+                        bool whole)
 {
     static const Fold FLOAT_FOLD[KIND_COUNT] = {
         [KIND_f32] = FOLD_sum_f32, [KIND_f64] = FOLD_sum_f64};
@@ -81,7 +82,7 @@ static void gather_sum(Expression *expression, Gathered *self, Value a, int64_t 
             fold(expression, FOLD_sum_wide, expression_as_wide(expression, x).node, NO_NODE);
 }
 
-static int key_of(Expression *expression, const Gathered *self)
+static int key_of(Expression *expression, const ReductionState *self)
 {
     static const Family KEY = {OP_key_i64, OP_key_wide, OP_key_f32, OP_key_f64};
     Kind bits = self->kind == KIND_f32 ? KIND_u32 : KIND_u64;
@@ -95,7 +96,7 @@ static int key_of(Expression *expression, const Gathered *self)
                  all_ones_if(expression, bits, !self->rule.skips_nan));
 }
 
-static void gather_extreme(Expression *expression, Gathered *self, int position_tag)
+static void fold_to_extreme(Expression *expression, ReductionState *self, int position_tag)
 {
     int key = key_of(expression, self);
     bool positioned = reducer_seeks_position(self->rule.reducer);
@@ -139,31 +140,31 @@ static DType result_dtype(const Expression *expression, Reducer reducer, Value a
     }
 }
 
-Gathered reduction_gather(Expression *expression, ReductionRule rule, const Value *argument,
-                          int64_t length, bool whole, int position_tag)
+ReductionState reduction_fold(Expression *expression, ReductionRule rule, const Value *argument,
+                              int64_t length, bool whole, int position_tag)
 {
     Value a = argument[0];
     Value b = rule.reducer == REDUCER_DOT ? argument[1] : a;
     if (dtype_is_complex(a.dtype) || dtype_is_complex(b.dtype))
-        return complex_gather(expression, rule, argument, length, whole, position_tag);
+        return complex_fold(expression, rule, argument, length, whole, position_tag);
     rule.skips_nan &= dtype_is_float(a.dtype);
-    Gathered self = {rule,
-                     expression_exact(expression, a),
-                     .count_output = NO_OUTPUT,
-                     .dtype = result_dtype(expression, rule.reducer, a, b),
-                     .factor_dtype = b.dtype,
-                     .imaginary_output = NO_OUTPUT,
-                     .added_output = NO_OUTPUT,
-                     .imaginary_added_output = NO_OUTPUT};
+    ReductionState self = {rule,
+                           expression_exact(expression, a),
+                           .count_output = NO_OUTPUT,
+                           .dtype = result_dtype(expression, rule.reducer, a, b),
+                           .factor_dtype = b.dtype,
+                           .imaginary_output = NO_OUTPUT,
+                           .added_output = NO_OUTPUT,
+                           .imaginary_added_output = NO_OUTPUT};
     self.kind = expression_kind(expression, self.element);
     if (rule.reducer <= REDUCER_MEAN) {
-        gather_sum(expression, &self, a, length, whole);
+        fold_to_sum(expression, &self, a, length, whole);
     } else if (rule.reducer <= REDUCER_STD) {
         self.output =
             fold(expression, FOLD_moments, expression_as_float(expression, a, DTYPE_FLOAT64).node,
                  expression_rounding_loss(expression, a).node);
     } else if (rule.reducer <= REDUCER_ARGMAX) {
-        gather_extreme(expression, &self, position_tag);
+        fold_to_extreme(expression, &self, position_tag);
     } else if (rule.reducer <= REDUCER_COUNT_NONZERO) {
         self.output = fold(expression, FOLD_count, expression_truth(expression, a).node, NO_NODE);
     } else if (rule.reducer == REDUCER_DOT) {
@@ -179,7 +180,7 @@ Gathered reduction_gather(Expression *expression, ReductionRule rule, const Valu
 
 typedef struct {
     Expression *expression;
-    const Gathered *gathered;
+    const ReductionState *state;
     const Program *folding;
     const char *states;
     int64_t length;
@@ -196,7 +197,7 @@ static int state_word(const Finisher *self, int output, int word)
 
 static int own_word(const Finisher *self, int word)
 {
-    return state_word(self, self->gathered->output, word);
+    return state_word(self, self->state->output, word);
 }
 
 static Value real_value(int node)
@@ -218,14 +219,14 @@ static ExactSum exact_sum_of(const Program *folding, int number, const char *sta
     return sum;
 }
 
-bool reduction_exact_sum(const Gathered *gathered, const Program *folding, const void *states,
+bool reduction_exact_sum(const ReductionState *state, const Program *folding, const void *states,
                          ExactSum *sum)
 {
-    if (folding->output[gathered->output].fold != FOLD_EXACT)
+    if (folding->output[state->output].fold != FOLD_EXACT)
         return false;
-    *sum = exact_sum_of(folding, gathered->output, states);
-    if (gathered->added_output != NO_OUTPUT)
-        exact_sum_add(sum, exact_sum_of(folding, gathered->added_output, states));
+    *sum = exact_sum_of(folding, state->output, states);
+    if (state->added_output != NO_OUTPUT)
+        exact_sum_add(sum, exact_sum_of(folding, state->added_output, states));
     return true;
 }
 
@@ -233,15 +234,15 @@ static Value finish_exact_sum(const Finisher *self, const ExactSum *sum)
 {
     Expression *expression = self->expression;
     Program *program = expression->program;
-    const Gathered *gathered = self->gathered;
-    uint64_t divisor = gathered->rule.reducer == REDUCER_MEAN ? (uint64_t)self->length : 1;
-    if (gathered->count_output != NO_OUTPUT)
-        divisor = program->node[state_word(self, gathered->count_output, 0)].constant[0];
+    const ReductionState *state = self->state;
+    uint64_t divisor = state->rule.reducer == REDUCER_MEAN ? (uint64_t)self->length : 1;
+    if (state->count_output != NO_OUTPUT)
+        divisor = program->node[state_word(self, state->count_output, 0)].constant[0];
     bool overflows;
     double rounded = exact_sum_round(sum, divisor, &overflows);
-    if (!dtype_is_float(gathered->dtype)) {
+    if (!dtype_is_float(state->dtype)) {
         Wide wide = exact_sum_wide(sum);
-        return (Value){.dtype = gathered->dtype,
+        return (Value){.dtype = state->dtype,
                        .node = program_constant(program, KIND_Wide, &wide),
                        .bits = 64,
                        .range = RANGE_LOW_BITS,
@@ -259,12 +260,12 @@ static Value finish_exact_sum(const Finisher *self, const ExactSum *sum)
 static Value finish_sum(const Finisher *self)
 {
     Expression *expression = self->expression;
-    const Gathered *gathered = self->gathered;
-    Fold used = self->folding->output[gathered->output].fold;
+    const ReductionState *state = self->state;
+    Fold used = self->folding->output[state->output].fold;
     int first = own_word(self, 0);
-    int bits = sum_bits(gathered->element, self->length);
-    bool is_mean = gathered->rule.reducer == REDUCER_MEAN;
-    Value sum = {.dtype = is_mean ? DTYPE_INT64 : gathered->dtype, .node = first, .bits = bits};
+    int bits = sum_bits(state->element, self->length);
+    bool is_mean = state->rule.reducer == REDUCER_MEAN;
+    Value sum = {.dtype = is_mean ? DTYPE_INT64 : state->dtype, .node = first, .bits = bits};
     if (used == FOLD_sum_f32 || used == FOLD_sum_f64)
         sum = real_value(used == FOLD_sum_f32
                              ? first
@@ -277,16 +278,16 @@ static Value finish_sum(const Finisher *self)
         return sum;
     sum = used == FOLD_sum_wide ? real_value(apply(expression, OP_long_to_f64, sum.node, 0, 0))
                                 : expression_as_float(expression, sum, DTYPE_FLOAT64);
-    Value count = gathered->count_output == NO_OUTPUT
+    Value count = state->count_output == NO_OUTPUT
                       ? expression_integer(expression, self->length)
-                      : count_value(state_word(self, gathered->count_output, 0));
+                      : count_value(state_word(self, state->count_output, 0));
     return expression_binary(expression, "/", sum, count);
 }
 
 static Value finish_moments(const Finisher *self)
 {
     Expression *expression = self->expression;
-    const ReductionRule *rule = &self->gathered->rule;
+    const ReductionRule *rule = &self->state->rule;
     Value count = real_value(own_word(self, MOMENT_COUNT));
     int rounded = own_word(self, MOMENT_SQUARES);
     Value squares =
@@ -310,29 +311,29 @@ static Value finish_extreme(const Finisher *self)
     static const Family FROM_KEY = {OP_from_key_i64, OP_from_key_wide, OP_from_key_f32,
                                     OP_from_key_f64};
     Expression *expression = self->expression;
-    const Gathered *gathered = self->gathered;
+    const ReductionState *state = self->state;
     int key = own_word(self, 0);
-    if (reducer_seeks_position(gathered->rule.reducer)) {
-        int found = gathered->rule.skips_nan ? key : all_ones_if(expression, KIND_u64, true);
+    if (reducer_seeks_position(state->rule.reducer)) {
+        int found = state->rule.skips_nan ? key : all_ones_if(expression, KIND_u64, true);
         return count_value(apply(expression, OP_from_position_key, own_word(self, 1), found, 0));
     }
-    int flip = all_ones_if(expression, gathered->kind == KIND_f32 ? KIND_u32 : KIND_u64,
-                           seeks_least(gathered->rule.reducer));
-    int node = apply(expression, family_member(FROM_KEY, gathered->kind), key,
-                     gathered->kind == KIND_Wide ? own_word(self, 1) : flip, flip);
-    Value value = {.dtype = gathered->dtype, .node = node, .bits = gathered->element.bits};
-    return gathered->dtype == DTYPE_BOOL ? expression_truth(expression, value) : value;
+    int flip = all_ones_if(expression, state->kind == KIND_f32 ? KIND_u32 : KIND_u64,
+                           seeks_least(state->rule.reducer));
+    int node = apply(expression, family_member(FROM_KEY, state->kind), key,
+                     state->kind == KIND_Wide ? own_word(self, 1) : flip, flip);
+    Value value = {.dtype = state->dtype, .node = node, .bits = state->element.bits};
+    return state->dtype == DTYPE_BOOL ? expression_truth(expression, value) : value;
 }
 
-Value reduction_finish(Expression *expression, const Gathered *gathered, const Program *folding,
+Value reduction_finish(Expression *expression, const ReductionState *state, const Program *folding,
                        const void *states, int64_t length)
 {
-    if (gathered->imaginary_output != NO_OUTPUT)
-        return complex_finish(expression, gathered, folding, states, length);
-    Finisher self = {expression, gathered, folding, states, length};
-    Reducer reducer = gathered->rule.reducer;
+    if (state->imaginary_output != NO_OUTPUT)
+        return complex_finish(expression, state, folding, states, length);
+    Finisher self = {expression, state, folding, states, length};
+    Reducer reducer = state->rule.reducer;
     ExactSum sum;
-    if (states && reduction_exact_sum(gathered, folding, states, &sum))
+    if (states && reduction_exact_sum(state, folding, states, &sum))
         return finish_exact_sum(&self, &sum);
     if (reducer <= REDUCER_MEAN)
         return finish_sum(&self);
@@ -346,25 +347,25 @@ Value reduction_finish(Expression *expression, const Gathered *gathered, const P
     return reducer == REDUCER_ANY ? expression_truth(expression, count) : count;
 }
 
-Value reduction_round(Expression *expression, const Gathered *gathered, Value value)
+Value reduction_round(Expression *expression, const ReductionState *state, Value value)
 {
-    if (dtype_is_complex(gathered->dtype))
-        return expression_convert(expression, value, gathered->dtype);
-    return dtype_is_float(gathered->dtype) ? expression_as_float(expression, value, gathered->dtype)
-                                           : value;
+    if (dtype_is_complex(state->dtype))
+        return expression_convert(expression, value, state->dtype);
+    return dtype_is_float(state->dtype) ? expression_as_float(expression, value, state->dtype)
+                                        : value;
 }
 
-void finishing_sweep(Sweep *sweep, const Program *finishing, const Program *folding,
-                     const View *states, int64_t results, int copies)
+void finishing_launch(ProgramLaunch *launch, const Program *finishing, const Program *folding,
+                      const View *states, int64_t results, int copies)
 {
-    sweep->copies = 1;
-    sweep->size = (Shape){1, {results}};
-    sweep->output.stride[0] = 1;
+    launch->copies = 1;
+    launch->size = (Shape){1, {results}};
+    launch->output.stride[0] = 1;
     for (int i = 0; i < finishing->inputs; i++) {
         int tag = finishing->input[i].tag;
         int64_t offset = program_output_offset(folding, tag / MOST_FOLD_WORDS, results * copies) +
                          tag % MOST_FOLD_WORDS * results * kind_size(finishing->input[i].kind);
-        sweep->input[i] = (View){states->buffer, states->offset + offset, {1}};
+        launch->input[i] = (View){states->buffer, states->offset + offset, {1}};
     }
-    sweep_simplify(sweep, finishing->inputs);
+    launch_simplify(launch, finishing->inputs);
 }

@@ -43,30 +43,30 @@ typedef struct {
     /* For complex elements; else NO_OUTPUT. In a dot of two complex arrays, each part is the total
      * of two exact sums. */
     int imaginary_output, added_output, imaginary_added_output;
-} Gathered;
+} ReductionState;
 
 bool reducer_seeks_position(Reducer reducer);
 
 /* Adds the folds to a program. `length` is the elements in each result, or LENGTH_UNKNOWN. If the
  * rule needs an element's position among them, that is the input with `position_tag`. */
-Gathered reduction_gather(Expression *expression, ReductionRule rule, const Value *argument,
-                          int64_t length, bool whole, int position_tag);
+ReductionState reduction_fold(Expression *expression, ReductionRule rule, const Value *argument,
+                              int64_t length, bool whole, int position_tag);
 
 /* The result, with a float not yet rounded to its type. `states` are those of a whole array, which
- * make it a constant; if NULL, they are inputs that finishing_sweep will find. */
-Value reduction_finish(Expression *expression, const Gathered *gathered, const Program *folding,
+ * make it a constant; if NULL, they are inputs that finishing_launch will find. */
+Value reduction_finish(Expression *expression, const ReductionState *state, const Program *folding,
                        const void *states, int64_t length);
 
 /* What reduction_finish gave, in NumPy's type. */
-Value reduction_round(Expression *expression, const Gathered *gathered, Value value);
+Value reduction_round(Expression *expression, const ReductionState *state, Value value);
 
 /* False unless the whole array's states hold an exact sum; of complex elements, the real part. */
-bool reduction_exact_sum(const Gathered *gathered, const Program *folding, const void *states,
+bool reduction_exact_sum(const ReductionState *state, const Program *folding, const void *states,
                          ExactSum *sum);
 
-/* Fills in a sweep of `finishing` over the first copy of `results` states, which start at `states`,
- * all but its program's number and its output's place. */
-void finishing_sweep(Sweep *sweep, const Program *finishing, const Program *folding,
-                     const View *states, int64_t results, int copies);
+/* Fills in a launch of `finishing` over the first copy of `results` states, which start at
+ * `states`, all but its program's number and its output's place. */
+void finishing_launch(ProgramLaunch *launch, const Program *finishing, const Program *folding,
+                      const View *states, int64_t results, int copies);
 
 #endif

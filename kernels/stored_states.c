@@ -52,34 +52,33 @@ const char *stored_kind_name(Kind kind)
     return KIND_NAMES[kind];
 }
 
-static StatesForm form_of(const Gathered *gathered, const Program *folding, int number)
+static StatesForm form_of(const ReductionState *state, const Program *folding, int number)
 {
     const Output *output = &folding->output[number];
     StatesForm form = {.word = WORD_TYPES[output->word], .words = output->words, .output = number};
     if (output->fold == FOLD_sum_i64)
         form = (StatesForm){.word = DTYPE_UINT64, .words = 2, .output = number};
-    DType dtype = gathered->element.dtype;
-    dtype = gathered->imaginary_output == NO_OUTPUT ? dtype : dtype_with_parts(dtype);
+    DType dtype = state->element.dtype;
+    dtype = state->imaginary_output == NO_OUTPUT ? dtype : dtype_with_parts(dtype);
     int length = snprintf(form.meaning, sizeof form.meaning, "%s of %s as %s",
-                          FOLD_NAMES[output->fold], dtype_name(dtype), KIND_NAMES[gathered->kind]);
-    if (gathered->rule.reducer == REDUCER_DOT)
+                          FOLD_NAMES[output->fold], dtype_name(dtype), KIND_NAMES[state->kind]);
+    if (state->rule.reducer == REDUCER_DOT)
         snprintf(form.meaning + length, sizeof form.meaning - (size_t)length, " times %s as %s",
-                 dtype_name(gathered->factor_dtype),
-                 KIND_NAMES[folding->node[output->second].kind]);
+                 dtype_name(state->factor_dtype), KIND_NAMES[folding->node[output->second].kind]);
     return form;
 }
 
-int states_forms(const Gathered *gathered, const Program *folding,
+int states_forms(const ReductionState *state, const Program *folding,
                  StatesForm form[MOST_STATE_ARRAYS])
 {
     static const char *const NAMES[] = {FIRST_STATES, "counts", "imag", "added", "imag_added"};
-    const int output[] = {gathered->output, gathered->count_output, gathered->imaginary_output,
-                          gathered->added_output, gathered->imaginary_added_output};
+    const int output[] = {state->output, state->count_output, state->imaginary_output,
+                          state->added_output, state->imaginary_added_output};
     int count = 0;
     for (int i = 0; i < COUNT_OF(output); i++) {
         if (output[i] == NO_OUTPUT)
             continue;
-        form[count] = form_of(gathered, folding, output[i]);
+        form[count] = form_of(state, folding, output[i]);
         form[count++].name = NAMES[i];
     }
     return count;
@@ -138,7 +137,7 @@ static const char *stand_in(Expression *expression, const char *text, int tag, V
 }
 
 bool states_recall(Expression *expression, const char *meaning, ReductionRule rule, int64_t length,
-                   bool whole, Gathered *gathered)
+                   bool whole, ReductionState *state)
 {
     static const char OF[] = " of ";
     static const char TIMES[] = " times ";
@@ -151,6 +150,6 @@ bool states_recall(Expression *expression, const char *meaning, ReductionRule ru
         (strncmp(rest, TIMES, strlen(TIMES)) != 0 ||
          !stand_in(expression, rest + strlen(TIMES), 1, &argument[1])))
         return false;
-    *gathered = reduction_gather(expression, rule, argument, length, whole, 2);
+    *state = reduction_fold(expression, rule, argument, length, whole, 2);
     return expression->error.kind == ERROR_NONE;
 }

@@ -21,7 +21,7 @@ typedef struct {
 } StatesForm;
 
 /* Returns how many arrays there are. */
-int states_forms(const Gathered *gathered, const Program *folding,
+int states_forms(const ReductionState *state, const Program *folding,
                  StatesForm form[MOST_STATE_ARRAYS]);
 
 /* Turns `count` states, each with the words of its fold side by side, into their stored form. There
@@ -35,7 +35,7 @@ void states_set_position(uint64_t state[2], int64_t position);
 /* Adds folds whose states should have the form of that `meaning`; the caller compares the forms.
  * False if it makes no sense. */
 bool states_recall(Expression *expression, const char *meaning, ReductionRule rule, int64_t length,
-                   bool whole, Gathered *gathered);
+                   bool whole, ReductionState *state);
 
 const char *stored_reducer_name(Reducer reducer);
 

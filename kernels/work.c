@@ -3,20 +3,20 @@
 #include "core/sizes.h"
 
 /* Lists the views, and returns how many there are. */
-static int list_views(Sweep *sweep, int inputs, View *views[MAX_INPUTS + 2])
+static int list_views(ProgramLaunch *launch, int inputs, View *views[MAX_INPUTS + 2])
 {
-    views[0] = &sweep->output;
-    views[1] = &sweep->place;
+    views[0] = &launch->output;
+    views[1] = &launch->place;
     for (int i = 0; i < inputs; i++)
-        views[i + 2] = &sweep->input[i];
+        views[i + 2] = &launch->input[i];
     return inputs + 2;
 }
 
-static void merge_axes(Sweep *sweep, int inputs)
+static void merge_axes(ProgramLaunch *launch, int inputs)
 {
     View *views[MAX_INPUTS + 2];
-    int count = list_views(sweep, inputs, views);
-    Shape *size = &sweep->size;
+    int count = list_views(launch, inputs, views);
+    Shape *size = &launch->size;
     int rank = 0;
     for (int axis = 0; axis < size->rank; axis++) {
         int64_t extent = size->dim[axis];
@@ -33,10 +33,10 @@ static void merge_axes(Sweep *sweep, int inputs)
     size->rank = rank;
 }
 
-void sweep_simplify(Sweep *sweep, int inputs)
+void launch_simplify(ProgramLaunch *launch, int inputs)
 {
-    shape_strides(&sweep->size, sweep->place.stride);
-    merge_axes(sweep, inputs);
+    shape_strides(&launch->size, launch->place.stride);
+    merge_axes(launch, inputs);
 }
 
 static void permute(int64_t *values, const int *order, int rank)
@@ -47,11 +47,11 @@ static void permute(int64_t *values, const int *order, int rank)
         values[axis] = old[order[axis]];
 }
 
-void sweep_order_for_folding(Sweep *sweep, int inputs, bool kept_inside)
+void launch_order_for_folding(ProgramLaunch *launch, int inputs, bool kept_inside)
 {
     enum { OUTER, DEPTH, INNER };
-    const int64_t *stride = sweep->output.stride;
-    int rank = sweep->size.rank;
+    const int64_t *stride = launch->output.stride;
+    int rank = launch->size.rank;
     int last_folded = rank - 1;
     while (last_folded >= 0 && stride[last_folded] != 0)
         last_folded--;
@@ -62,27 +62,27 @@ void sweep_order_for_folding(Sweep *sweep, int inputs, bool kept_inside)
             if (run == (!stride[axis] ? DEPTH : kept_inside || axis > last_folded ? INNER : OUTER))
                 order[placed++] = axis;
     View *views[MAX_INPUTS + 2];
-    for (int i = list_views(sweep, inputs, views) - 1; i >= 0; i--)
+    for (int i = list_views(launch, inputs, views) - 1; i >= 0; i--)
         permute(views[i]->stride, order, rank);
-    permute(sweep->size.dim, order, rank);
-    merge_axes(sweep, inputs);
+    permute(launch->size.dim, order, rank);
+    merge_axes(launch, inputs);
 }
 
-FoldExtents sweep_fold_extents(const Sweep *sweep)
+FoldExtents launch_fold_extents(const ProgramLaunch *launch)
 {
     FoldExtents extents = {1, 1, 1};
-    for (int axis = sweep->size.rank - 1; axis >= 0; axis--) {
+    for (int axis = launch->size.rank - 1; axis >= 0; axis--) {
         int64_t *run = extents.depth > 1 ? &extents.outer : &extents.inner;
-        *(sweep->output.stride[axis] ? run : &extents.depth) *= sweep->size.dim[axis];
+        *(launch->output.stride[axis] ? run : &extents.depth) *= launch->size.dim[axis];
     }
     return extents;
 }
 
-int64_t sweep_output_offset(const Sweep *sweep, const Program *program, int output)
+int64_t launch_output_offset(const ProgramLaunch *launch, const Program *program, int output)
 {
-    FoldExtents extents = sweep_fold_extents(sweep);
-    int64_t elements = extents.outer * extents.inner * max64(sweep->copies, 1);
-    return sweep->output.offset + program_output_offset(program, output, elements);
+    FoldExtents extents = launch_fold_extents(launch);
+    int64_t elements = extents.outer * extents.inner * max64(launch->copies, 1);
+    return launch->output.offset + program_output_offset(program, output, elements);
 }
 
 Kind product_sum_kind(Kind element)

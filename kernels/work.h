@@ -5,10 +5,10 @@
 #include "core/shape.h"
 #include "kernels/program.h"
 
-enum { MAX_SWEEPS = 64 };
+enum { MAX_LAUNCHES = 64 };
 
 /* Lets an element's position and a fault's kind share 32 bits. */
-#define MAX_SWEEP_ELEMENTS (INT64_C(1) << 28)
+#define MAX_LAUNCH_ELEMENTS (INT64_C(1) << 28)
 
 /* The first four stay with the engine for the whole job; each slot has its own of the others. */
 typedef enum {
@@ -37,25 +37,25 @@ typedef struct {
     int copies; /* a fold is shared out among this many copies of its states, which lie in turn */
     Shape size;
     View output;
-    View place; /* numbers the elements as they were before sweep_simplify */
+    View place; /* numbers the elements as they were before launch_simplify */
     View input[MAX_INPUTS];
-} Sweep;
+} ProgramLaunch;
 
 /* Drops axes of extent 1 and merges those that every view steps through evenly. */
-void sweep_simplify(Sweep *sweep, int inputs);
+void launch_simplify(ProgramLaunch *launch, int inputs);
 
-/* A folding sweep's axes come in three runs: `outer` kept, `depth` folded, and `inner` kept. */
+/* A folding launch's axes come in three runs: `outer` kept, `depth` folded, and `inner` kept. */
 typedef struct {
     int64_t outer, depth, inner;
 } FoldExtents;
 
-/* Brings a simplified sweep's axes into that order. With `kept_inside`, `outer` becomes 1. */
-void sweep_order_for_folding(Sweep *sweep, int inputs, bool kept_inside);
+/* Brings a simplified launch's axes into that order. With `kept_inside`, `outer` becomes 1. */
+void launch_order_for_folding(ProgramLaunch *launch, int inputs, bool kept_inside);
 
-FoldExtents sweep_fold_extents(const Sweep *sweep);
+FoldExtents launch_fold_extents(const ProgramLaunch *launch);
 
 /* Where output number `output` starts in its buffer, in bytes. */
-int64_t sweep_output_offset(const Sweep *sweep, const Program *program, int output);
+int64_t launch_output_offset(const ProgramLaunch *launch, const Program *program, int output);
 
 typedef enum { PRECISION_FULL, PRECISION_STRICT, PRECISION_FAST } Precision;
 
@@ -103,7 +103,7 @@ int transforms_version(void);
 typedef struct {
     const Program *program;
     int programs;
-    int rank; /* the highest of any simplified sweep */
+    int rank; /* the highest of any simplified launch */
     bool has_products;
     ProductWork products;
     TransformWork transforms;
@@ -114,20 +114,20 @@ typedef struct {
 /* Sets in `needs` the features that the work needs. */
 void work_add_needs(const Work *work, Features *needs);
 
-/* Uploads the slot's input, runs the sweeps, with any transform among them and any product after
+/* Uploads the slot's input, runs the launches, with any transform among them and any product after
  * them, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
     int64_t output_bytes;
     bool keeps_input; /* the input goes to `kept_offset` in BUFFER_OPERANDS instead */
     int64_t kept_offset;
-    Sweep *sweep; /* borrowed */
-    int sweeps;
+    ProgramLaunch *launch; /* borrowed */
+    int launches;
     bool has_product;
     Product product;
-    bool clears_lines; /* to zeros, before any sweep */
+    bool clears_lines; /* to zeros, before any launch */
     bool has_transform;
-    int sweeps_before_transform; /* at least one follows it */
+    int launches_before_transform; /* at least one follows it */
 } Step;
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/netcdf_names.h"
 #include "formats/hdf5/types.h"
 
-#include "formats/hdf5/netcdf_names.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "formats/hdf5/chunk_audit.h"
 
-#include "formats/chunk_grid.h"
+#include "formats/chunks/chunk_grid.h"
 #include "formats/hdf5/chunk_index.h"
 #include "formats/hdf5/decoded_size.h"
 #include "formats/hdf5/files.h"

@@ -1,6 +1,6 @@
 #include "formats/hdf5/chunk_index.h"
 
-#include "formats/chunk_grid.h"
+#include "formats/chunks/chunk_grid.h"
 #include "formats/hdf5/shapes.h"
 
 #if H5_VERSION_GE(1, 10, 5)

@@ -3,7 +3,7 @@
 #ifndef FORMATS_HDF5_CHUNK_READER_H
 #define FORMATS_HDF5_CHUNK_READER_H
 
-#include "formats/chunk_cache.h"
+#include "formats/chunks/chunk_cache.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/stored_chunks.h"
 #include "formats/source.h"

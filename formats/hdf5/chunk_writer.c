@@ -1,8 +1,8 @@
-/* A parcel's `encoded` holds its whole chunks in turn, each after its length as an int64. */
+/* A request's `encoded` holds its whole chunks in turn, each after its length as an int64. */
 #include "formats/hdf5/chunk_writer.h"
 
 #include "core/sizes.h"
-#include "formats/chunk_grid.h"
+#include "formats/chunks/chunk_grid.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/transfer.h"
@@ -37,43 +37,43 @@ static bool covers_chunk(const ChunkWriter *writer, const ChunkVisit *visit)
     return writer->buffers != NULL;
 }
 
-bool chunk_writer_encode(const ChunkWriter *writer, Parcel *parcel, Error *error)
+bool chunk_writer_encode(const ChunkWriter *writer, WriteRequest *request, Error *error)
 {
     if (!writer->buffers)
         return true;
     const Sink *sink = writer->sink;
     uint8_t *buffer[] = {buffer_pool_borrow(writer->buffers), buffer_pool_borrow(writer->buffers)};
     bool done = buffer[0] && buffer[1];
-    Selection selection = selection_of(parcel->box, NULL);
-    text_clear(&parcel->encoded);
+    Selection selection = selection_of(request->box, NULL);
+    text_clear(&request->encoded);
     for (ChunkVisit visit = {0}; done && chunk_visit_next(&visit, &selection, &sink->chunks);) {
         if (!covers_chunk(writer, &visit))
             continue;
         if (!shape_equal(&visit.part.size, &sink->chunks))
             memset(buffer[0], 0, (size_t)chunk_bytes(sink));
-        chunk_visit_copy(&visit, &selection, &sink->chunks, buffer[0], (void *)parcel->data,
+        chunk_visit_copy(&visit, &selection, &sink->chunks, buffer[0], (void *)request->data,
                          dtype_size(sink->dtype), true);
         int64_t bytes =
             chain_encode(&writer->chain, buffer, chunk_bytes(sink), codec_bound(chunk_bytes(sink)));
         done = bytes >= 0;
-        text_add_bytes(&parcel->encoded, &bytes, sizeof bytes);
-        text_add_bytes(&parcel->encoded, buffer[0], (size_t)max64(bytes, 0));
+        text_add_bytes(&request->encoded, &bytes, sizeof bytes);
+        text_add_bytes(&request->encoded, buffer[0], (size_t)max64(bytes, 0));
     }
     buffer_pool_return(writer->buffers, buffer[0]);
     buffer_pool_return(writer->buffers, buffer[1]);
-    return (done && !parcel->encoded.failed) || fail_no_memory(error);
+    return (done && !request->encoded.failed) || fail_no_memory(error);
 }
 
-bool chunk_writer_write(const ChunkWriter *writer, const Parcel *parcel, Error *error)
+bool chunk_writer_write(const ChunkWriter *writer, const WriteRequest *request, Error *error)
 {
     const Shape *chunks = &writer->sink->chunks;
     H5Transfer transfer = {writer->dataset, writer->memory_type, chunks, writer->label,
-                           .write_from = parcel->data};
-    Selection selection = selection_of(parcel->box, NULL);
-    const char *next = parcel->encoded.data;
+                           .write_from = request->data};
+    Selection selection = selection_of(request->box, NULL);
+    const char *next = request->encoded.data;
     for (ChunkVisit visit = {0}; chunk_visit_next(&visit, &selection, chunks);) {
         if (!covers_chunk(writer, &visit)) {
-            if (!h5_transfer_part(&transfer, parcel->box, &visit.part, error))
+            if (!h5_transfer_part(&transfer, request->box, &visit.part, error))
                 return false;
             continue;
         }

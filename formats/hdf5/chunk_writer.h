@@ -3,7 +3,7 @@
 #ifndef FORMATS_HDF5_CHUNK_WRITER_H
 #define FORMATS_HDF5_CHUNK_WRITER_H
 
-#include "formats/buffer_pool.h"
+#include "formats/chunks/buffer_pool.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/library.h"
 #include "formats/sink.h"
@@ -20,9 +20,9 @@ typedef struct {
 bool chunk_writer_open(ChunkWriter *writer, Error *error);
 
 /* As SinkOps.encode; it needs no lock. */
-bool chunk_writer_encode(const ChunkWriter *writer, Parcel *parcel, Error *error);
+bool chunk_writer_encode(const ChunkWriter *writer, WriteRequest *request, Error *error);
 
 /* As SinkOps.write. Call it with the lock held, once the dataset is long enough. */
-bool chunk_writer_write(const ChunkWriter *writer, const Parcel *parcel, Error *error);
+bool chunk_writer_write(const ChunkWriter *writer, const WriteRequest *request, Error *error);
 
 #endif

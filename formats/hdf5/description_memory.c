@@ -6,7 +6,7 @@
 #include "formats/hdf5/guards.h"
 #include "formats/hdf5/output_file.h"
 #include "formats/hdf5/scales.h"
-#include "formats/part.h"
+#include "formats/parts/part.h"
 
 /* A chunk as stored, its buffers between filters, which grow by doubling, and the cached one. */
 enum { CHUNK_COPIES = 5 };

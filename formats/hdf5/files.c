@@ -2,8 +2,8 @@
 
 #include "core/io.h"
 #include "core/signals.h"
+#include "formats/files/locks.h"
 #include "formats/hdf5/hdf5.h"
-#include "formats/locks.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 
 #include "core/string_list.h"
 #include "formats/array_name.h"
+#include "formats/files/input.h"
 #include "formats/hdf5/library.h"
-#include "formats/input.h"
 
 /* Fails with ERROR_LOCKED if the file is being written. If locks are ignored, that is only so where
  * a writer has marked it, and is not a SWMR writer. */

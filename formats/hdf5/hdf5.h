@@ -4,8 +4,8 @@
 
 #include "formats/array_name.h"
 #include "formats/catalog.h"
-#include "formats/coordinates.h"
-#include "formats/input.h"
+#include "formats/files/input.h"
+#include "formats/metadata/coordinates.h"
 #include "formats/output_name.h"
 #include "formats/source.h"
 

@@ -1,5 +1,7 @@
 #include "formats/hdf5/lookup.h"
 
+#include "core/io.h"
+#include "core/sizes.h"
 #include "core/spelling.h"
 #include "formats/hdf5/contents.h"
 #include "formats/hdf5/links.h"
@@ -8,8 +10,6 @@
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/types.h"
 
-#include "core/io.h"
-#include "core/sizes.h"
 #include <stdio.h>
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define FORMATS_HDF5_MERGED_BLOCKS_H
 
 #include "formats/hdf5/output_file.h"
-#include "formats/parts.h"
+#include "formats/parts/parts.h"
 
 /* Makes `creation` that of a virtual dataset over the result's blocks, which it names by their
  * paths from the output's folder. */

@@ -2,7 +2,7 @@
 
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
-#include "formats/packing.h"
+#include "formats/metadata/packing.h"
 
 /* Whether HDF5 itself fills the dataset with netCDF's default. */
 static bool is_filled_with(hid_t dataset, Number fill)

@@ -1,4 +1,6 @@
 /* What an existing output means for a job that has not yet read its inputs. */
+#include "formats/files/locks.h"
+#include "formats/files/stream_names.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/hdf5.h"
@@ -6,8 +8,6 @@
 #include "formats/hdf5/output_file.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/scales.h"
-#include "formats/locks.h"
-#include "formats/stream_names.h"
 
 #include <string.h>
 

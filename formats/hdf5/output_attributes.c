@@ -5,10 +5,10 @@
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
 #include "formats/hdf5/files.h"
-
-#include "formats/fill_choice.h"
 #include "formats/hdf5/netcdf_names.h"
 #include "formats/hdf5/types.h"
+#include "formats/metadata/fill_choice.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,10 +2,10 @@
 
 #include "formats/hdf5/coordinates.h"
 #include "formats/hdf5/netcdf_ids.h"
+#include "formats/hdf5/netcdf_names.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 
-#include "formats/hdf5/netcdf_names.h"
 #include <hdf5_hl.h>
 #include <inttypes.h>
 #include <stdio.h>

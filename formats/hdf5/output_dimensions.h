@@ -2,8 +2,8 @@
 #ifndef FORMATS_HDF5_OUTPUT_DIMENSIONS_H
 #define FORMATS_HDF5_OUTPUT_DIMENSIONS_H
 
-#include "formats/axes.h"
 #include "formats/hdf5/replacement.h"
+#include "formats/metadata/axes.h"
 
 /* Once the dataset has its whole shape. A scale that the file has already is shared if it is the
  * same, and otherwise the new one gets a number, as in time_2. The dataset becomes a scale itself

@@ -2,7 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
-#include "formats/foreign.h"
+#include "formats/flat/foreign.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/lookup.h"

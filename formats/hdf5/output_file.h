@@ -2,10 +2,10 @@
 #ifndef FORMATS_HDF5_OUTPUT_FILE_H
 #define FORMATS_HDF5_OUTPUT_FILE_H
 
+#include "formats/files/staged_file.h"
 #include "formats/hdf5/library.h"
-#include "formats/kept_coordinates.h"
+#include "formats/metadata/kept_coordinates.h"
 #include "formats/output_name.h"
-#include "formats/staged_file.h"
 
 /* What h5_finish is told when an output's description has been written. */
 #define H5_DESCRIBING "write it, or read its inputs' metadata"

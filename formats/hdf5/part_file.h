@@ -3,7 +3,7 @@
 #define FORMATS_HDF5_PART_FILE_H
 
 #include "formats/hdf5/output_file.h"
-#include "formats/part.h"
+#include "formats/parts/part.h"
 
 /* As they are stored. */
 extern const char *const PART_KIND_NAMES[PART_KINDS];

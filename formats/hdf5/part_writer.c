@@ -3,10 +3,10 @@
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/output_dimensions.h"
+#include "formats/hdf5/output_losses.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/types.h"
 
-#include "formats/hdf5/output_losses.h"
 #include <stdio.h>
 
 const char *const PART_KIND_NAMES[PART_KINDS] = {

@@ -111,7 +111,8 @@ static void find_continued_axes(const H5Output *output, const Axes *axes, Estate
         const Axis *axis = &axes->axis[number];
         for (int i = 0; i < axis->dimensions && !axis->lost_coordinates; i++) {
             const Dimension *dimension = axis->dimension[i];
-            if (dimension->taken.step == 1 && axis->extent == estate->shape.dim[dimension->stored_axis] &&
+            if (dimension->taken.step == 1 &&
+                axis->extent == estate->shape.dim[dimension->stored_axis] &&
                 is_of_old_dataset(output, dimension->owner))
                 estate->continued[number] = dimension->stored_axis + 1;
         }

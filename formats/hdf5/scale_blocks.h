@@ -3,7 +3,7 @@
 #define FORMATS_HDF5_SCALE_BLOCKS_H
 
 #include "formats/hdf5/guards.h"
-#include "formats/metadata.h"
+#include "formats/metadata/metadata.h"
 
 enum { SCALE_BLOCK_BYTES = 1 << 20 };
 

@@ -1,11 +1,11 @@
 #include "formats/hdf5/scales.h"
 
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/matlab.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
-#include "formats/hdf5/matlab.h"
 #include <limits.h>
 #include <string.h>
 

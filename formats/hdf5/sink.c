@@ -1,22 +1,22 @@
 /* Writes a dataset: a contiguous one straight into the file, a chunked one chunk by chunk. */
 #include "core/sizes.h"
+#include "formats/flat/region_writer.h"
 #include "formats/hdf5/chunk_writer.h"
 #include "formats/hdf5/description_memory.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/merged_blocks.h"
+#include "formats/hdf5/netcdf_names.h"
 #include "formats/hdf5/output_attributes.h"
 #include "formats/hdf5/output_dataset.h"
 #include "formats/hdf5/output_dimensions.h"
+#include "formats/hdf5/output_losses.h"
 #include "formats/hdf5/output_storage.h"
 #include "formats/hdf5/part_file.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/types.h"
-#include "formats/region_writer.h"
+#include "formats/metadata/fill_choice.h"
 
-#include "formats/fill_choice.h"
-#include "formats/hdf5/netcdf_names.h"
-#include "formats/hdf5/output_losses.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,20 +46,20 @@ static bool grow_to_hold(Hdf5Sink *self, const Box *box)
     return H5Dset_extent(self->output.dataset, extents) >= 0;
 }
 
-static bool hdf5_encode(Sink *sink, Parcel *parcel, Error *error)
+static bool hdf5_encode(Sink *sink, WriteRequest *request, Error *error)
 {
-    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks, parcel, error);
+    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks, request, error);
 }
 
-static bool hdf5_write(Sink *sink, const Parcel *parcel, Error *error)
+static bool hdf5_write(Sink *sink, const WriteRequest *request, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
     if (self->direct)
-        return region_writer_put(self->direct, parcel, error);
+        return region_writer_put(self->direct, request, error);
     h5_lock(self->output.staged.label);
-    bool written = (grow_to_hold(self, parcel->box) ||
+    bool written = (grow_to_hold(self, request->box) ||
                     h5_fail(error, ERROR_IO, self->output.staged.label, "write")) &&
-                   chunk_writer_write(&self->chunks, parcel, error);
+                   chunk_writer_write(&self->chunks, request, error);
     return h5_finish(written, "write", error);
 }
 

@@ -2,7 +2,8 @@
  * there are codecs for them, and the rest through HDF5. */
 #include "core/io.h"
 #include "core/sizes.h"
-#include "formats/flat_source.h"
+#include "core/strided.h"
+#include "formats/flat/flat_source.h"
 #include "formats/hdf5/chunk_reader.h"
 #include "formats/hdf5/conventions.h"
 #include "formats/hdf5/files.h"
@@ -11,14 +12,13 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/library_reader.h"
 #include "formats/hdf5/lookup.h"
+#include "formats/hdf5/matlab.h"
+#include "formats/hdf5/netcdf_variables.h"
+#include "formats/hdf5/nexus.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/types.h"
 
-#include "core/strided.h"
-#include "formats/hdf5/matlab.h"
-#include "formats/hdf5/netcdf_variables.h"
-#include "formats/hdf5/nexus.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -65,12 +65,12 @@ Sink *h5_states_sink_create(const OutputName *name, const Result *result, const 
     return NULL;
 }
 
-static bool array_write(Sink *sink, const Parcel *parcel, Error *error)
+static bool array_write(Sink *sink, const WriteRequest *request, Error *error)
 {
     const ArraySink *self = (const ArraySink *)sink;
-    Box box = part_box_with_words(parcel->box, self->words);
+    Box box = part_box_with_words(request->box, self->words);
     H5Transfer transfer = {self->dataset, self->type, &sink->chunks, self->label,
-                           .write_from = parcel->data};
+                           .write_from = request->data};
     h5_lock(self->label);
     bool written = h5_transfer(&transfer, &box, error);
     return h5_finish(written, "write", error);

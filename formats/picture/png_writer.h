@@ -2,8 +2,8 @@
 #ifndef FORMATS_PICTURE_PNG_WRITER_H
 #define FORMATS_PICTURE_PNG_WRITER_H
 
+#include "formats/files/staged_file.h"
 #include "formats/picture/chart.h"
-#include "formats/staged_file.h"
 
 /* Fails with ERROR_UNAVAILABLE, naming `label` and the package to install. */
 bool png_writer_load(const char *label, Error *error);

@@ -18,13 +18,13 @@ typedef struct {
     Chart *chart;
 } PictureSink;
 
-static bool picture_write(Sink *sink, const Parcel *parcel, Error *error)
+static bool picture_write(Sink *sink, const WriteRequest *request, Error *error)
 {
     (void)error;
     const PictureSink *picture = (const PictureSink *)sink;
-    const Box *box = parcel->box;
+    const Box *box = request->box;
     int across = picture->axis[picture->axes - 1];
-    Patch patch = {0, box->start[across], 1, box->size.dim[across], sink->dtype, parcel->data};
+    Patch patch = {0, box->start[across], 1, box->size.dim[across], sink->dtype, request->data};
     if (picture->axes == 2) {
         patch.top = box->start[picture->axis[0]];
         patch.rows = box->size.dim[picture->axis[0]];

@@ -2,8 +2,8 @@
 
 #include "core/machine.h"
 #include "core/sizes.h"
+#include "kernels/host/launch.h"
 #include "kernels/host/product.h"
-#include "kernels/host/sweep.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,11 +105,11 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
         memcpy(slot->buffer[BUFFER_OPERANDS] + step->kept_offset, slot->buffer[BUFFER_INPUT],
                (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
-    for (int i = 0; i < step->sweeps && !slot->outcome.fault; i++) {
-        const Sweep *sweep = &step->sweep[i];
+    for (int i = 0; i < step->launches && !slot->outcome.fault; i++) {
+        const ProgramLaunch *launch = &step->launch[i];
         slot->outcome =
-            host_sweep(&host->programs[sweep->program], sweep, slot->buffer, slot->registers);
-        slot->outcome.fault_sweep = i;
+            host_launch(&host->programs[launch->program], launch, slot->buffer, slot->registers);
+        slot->outcome.fault_launch = i;
     }
     if (step->has_product)
         host_multiply(&host->multiplier, &step->product, slot->buffer);

@@ -19,7 +19,7 @@ typedef struct {
     char *lanes;  /* FOLD_LANE_BYTES, kept from one block to the next */
 } Folding;
 
-/* Takes in the sweep's elements from `position` on. The blocks must come in order. */
+/* Takes in the launch's elements from `position` on. The blocks must come in order. */
 void fold_block(const Folding *folding, int64_t position, int count, Block a, Block b);
 
 /* Merges `count` states of `others` into those of `states`. */

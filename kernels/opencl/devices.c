@@ -167,32 +167,32 @@ static int64_t merit(const Device *device, Features needs)
     return (int64_t)grade << 32 | device->compute_units;
 }
 
-int devices_pick(const Device *devices, int count, DeviceWish wish)
+int devices_pick(const Device *devices, int count, DeviceQuery query)
 {
     int order[MAX_DEVICES];
     int listed = 0;
     for (int i = 0; i < count; i++) {
-        if (wish.gpu_only && !devices[i].is_gpu)
+        if (query.gpu_only && !devices[i].is_gpu)
             continue;
-        int64_t own = merit(&devices[i], wish.needs);
+        int64_t own = merit(&devices[i], query.needs);
         int place = listed++;
-        for (; place > 0 && own > merit(&devices[order[place - 1]], wish.needs); place--)
+        for (; place > 0 && own > merit(&devices[order[place - 1]], query.needs); place--)
             order[place] = order[place - 1];
         order[place] = i;
     }
     if (listed == 0)
         return -1;
-    int best = kind_of(&devices[order[0]], wish.needs);
+    int best = kind_of(&devices[order[0]], query.needs);
     int alike = 1;
-    while (alike < listed && kind_of(&devices[order[alike]], wish.needs) == best)
+    while (alike < listed && kind_of(&devices[order[alike]], query.needs) == best)
         alike++;
-    return order[wish.rank % alike];
+    return order[query.rank % alike];
 }
 
-bool devices_find(DeviceWish wish, Device *device)
+bool devices_find(DeviceQuery query, Device *device)
 {
     Device devices[MAX_DEVICES];
-    int picked = devices_pick(devices, discover(devices, true), wish);
+    int picked = devices_pick(devices, discover(devices, true), query);
     if (picked >= 0)
         *device = devices[picked];
     return picked >= 0;

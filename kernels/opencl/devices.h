@@ -28,12 +28,12 @@ typedef struct {
     bool gpu_only;
     Features needs;
     int rank; /* not negative */
-} DeviceWish;
+} DeviceQuery;
 
 /* The index of number `rank`, fastest first and counted round, among the devices of the best kind:
  * those that offer `needs` if any do, and of those the GPUs if there are any. -1 if there is none.
  */
-int devices_pick(const Device *devices, int count, DeviceWish wish);
+int devices_pick(const Device *devices, int count, DeviceQuery query);
 
 /* These load drivers and may set variables, so call them before starting threads that read any. */
 
@@ -42,7 +42,7 @@ int devices_list(Device devices[MAX_DEVICES]);
 
 /* As devices_pick, among NVIDIA's devices if its driver has any, else among all. False if there is
  * none. */
-bool devices_find(DeviceWish wish, Device *device);
+bool devices_find(DeviceQuery query, Device *device);
 
 /* False only if there is surely no GPU. Loads no driver. */
 bool devices_gpu_is_possible(void);

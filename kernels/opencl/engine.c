@@ -5,9 +5,9 @@
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/opencl/clock.h"
+#include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
-#include "kernels/opencl/sweep.h"
 #include "kernels/opencl/transform_trial.h"
 
 #include <stdio.h>
@@ -30,7 +30,7 @@ typedef struct {
     Engine base;
     Runtime runtime;
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
-    SweepKernel sweeps[MAX_SWEEPS];
+    ProgramKernel launches[MAX_LAUNCHES];
     Multiplier *multiplier;
     Transformer *transformer;
     TransformWork transforms;
@@ -98,9 +98,9 @@ static void release_work(DeviceEngine *self)
         release_buffer(self->resident[i]);
         self->resident[i] = NULL;
     }
-    for (int i = 0; i < MAX_SWEEPS; i++) {
-        release_kernel(self->sweeps[i].kernel);
-        self->sweeps[i].kernel = NULL;
+    for (int i = 0; i < MAX_LAUNCHES; i++) {
+        release_kernel(self->launches[i].kernel);
+        self->launches[i].kernel = NULL;
     }
     multiplier_close(self->multiplier);
     self->multiplier = NULL;
@@ -122,8 +122,8 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
     for (int i = 0; i < work->programs; i++)
-        if (!sweep_kernel_build(&self->sweeps[i], &self->runtime, &work->program[i], work->rank,
-                                error))
+        if (!program_kernel_build(&self->launches[i], &self->runtime, &work->program[i], work->rank,
+                                  error))
             return false;
     if (work->has_products) {
         self->multiplier = multiplier_open(&self->runtime, &work->products, error);
@@ -156,18 +156,18 @@ static bool submitted(cl_int status, cl_command_queue queue, const char *action,
     return cl_check(status == CL_SUCCESS ? clFlush(queue) : status, action, error);
 }
 
-static bool launch_sweeps(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
+static bool queue_launches(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
 {
     cl_command_queue queue = self->queue[QUEUE_KERNEL];
     if (step->clears_lines &&
         !transform_clear_lines(&self->transforms, slot->buffer[BUFFER_LINES], queue, error))
         return false;
     slot->kernels = (Chain){.queue = queue, .after = slot->upload};
-    for (int i = 0; i < step->sweeps; i++) {
-        bool transforms = step->has_transform && i == step->sweeps_before_transform;
+    for (int i = 0; i < step->launches; i++) {
+        bool transforms = step->has_transform && i == step->launches_before_transform;
         if ((transforms && !transformer_launch(self->transformer, queue, error)) ||
-            !sweep_kernel_launch(&self->sweeps[step->sweep[i].program], &step->sweep[i], i,
-                                 slot->buffer, &slot->kernels, error))
+            !program_kernel_launch(&self->launches[step->launch[i].program], &step->launch[i], i,
+                                   slot->buffer, &slot->kernels, error))
             return false;
     }
     return true;
@@ -187,7 +187,7 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
                    queue[QUEUE_UPLOAD], "upload", error))
         return false;
 
-    if (!launch_sweeps(self, slot, step, error))
+    if (!queue_launches(self, slot, step, error))
         return false;
     /* The download need not wait for the product, which writes nothing that it carries. */
     int64_t bytes = step->output_bytes;
@@ -218,11 +218,11 @@ static bool device_keep(Engine *engine, const Step *step, const void *input, Err
 
 static void read_status(const DeviceSlot *slot, Outcome *outcome)
 {
-    uint32_t status[MAX_SWEEPS];
+    uint32_t status[MAX_LAUNCHES];
     memcpy(status, slot->status, sizeof status);
-    for (int i = 0; i < MAX_SWEEPS && !outcome->fault; i++) {
+    for (int i = 0; i < MAX_LAUNCHES && !outcome->fault; i++) {
         outcome->fault = status[i] == STATUS_NO_FAULT ? FAULT_NONE : status[i] % FAULT_KINDS;
-        outcome->fault_sweep = i;
+        outcome->fault_launch = i;
         outcome->fault_position = status[i] / FAULT_KINDS;
     }
 }

@@ -8,7 +8,7 @@
 
 /* The texts of kernels/cl/NAME.cl, which the build embeds. */
 extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
-    cl_sweep[], cl_sweep_store[], cl_sweep_fold[], cl_product_task[], cl_product_portable[],
+    cl_launch[], cl_launch_store[], cl_launch_fold[], cl_product_task[], cl_product_portable[],
     cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[], cl_tensor_wgmma[], cl_tensor_mma[],
     cl_tensor_mma_split[], cl_tensor_mma_float64[];
 

@@ -66,15 +66,17 @@ static Shape choose_block(const FftSchedule *schedule, const Sink *sink, const B
 {
     int64_t across = fft_lines_across(schedule);
     int64_t line = schedule->length * schedule->element_size;
-    TileWishes wishes = {max64(budget->chunk_bytes / line, 1), most, .in_order = sink->sequential};
-    tile_wishes_add(&wishes, sink->chunks);
-    tile_wishes_add_source(&wishes, schedule->source, &schedule->map);
-    for (int i = 0; i < wishes.grains; i++)
-        wishes.grain[i].dim[schedule->axis] = 1;
-    wishes.target = max64(wishes.target, wishes.in_order ? across : min64(across, LINES_ACROSS));
-    Shape block = choose_tile(&schedule->lines, &wishes);
+    TileConstraints constraints = {max64(budget->chunk_bytes / line, 1), most,
+                                   .in_order = sink->sequential};
+    constrain_to_chunks(&constraints, sink->chunks);
+    constrain_to_source(&constraints, schedule->source, &schedule->map);
+    for (int i = 0; i < constraints.grains; i++)
+        constraints.grain[i].dim[schedule->axis] = 1;
+    constraints.target =
+        max64(constraints.target, constraints.in_order ? across : min64(across, LINES_ACROSS));
+    Shape block = choose_tile(&schedule->lines, &constraints);
     /* A stream needs all the lines that lie side by side, even where whole chunks fall short. */
-    for (int axis = schedule->axis + 1; wishes.in_order && axis < block.rank; axis++)
+    for (int axis = schedule->axis + 1; constraints.in_order && axis < block.rank; axis++)
         block.dim[axis] = schedule->lines.dim[axis];
     return block;
 }
@@ -99,13 +101,13 @@ static bool settle_block(FftSchedule *schedule, const TransformWork *work, const
     return true;
 }
 
-static Shape choose_piece(const Shape *box, TileWishes wishes, int64_t element_bytes,
+static Shape choose_piece(const Shape *box, TileConstraints constraints, int64_t element_bytes,
                           const Budget *budget)
 {
-    wishes.target = max64(budget->chunk_bytes / element_bytes, 1);
-    wishes.limit = clamp64(budget->largest_tile / 2 / element_bytes, 1, MAX_SWEEP_ELEMENTS);
-    bool is_small = shape_elements(box) <= min64(4 * wishes.target, wishes.limit);
-    return is_small ? *box : choose_tile(box, &wishes);
+    constraints.target = max64(budget->chunk_bytes / element_bytes, 1);
+    constraints.limit = clamp64(budget->largest_tile / 2 / element_bytes, 1, MAX_LAUNCH_ELEMENTS);
+    bool is_small = shape_elements(box) <= min64(4 * constraints.target, constraints.limit);
+    return is_small ? *box : choose_tile(box, &constraints);
 }
 
 bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
@@ -120,10 +122,10 @@ bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, cons
     Shape given = schedule->block;
     taken.dim[schedule->axis] = max64(schedule->taken, 1);
     given.dim[schedule->axis] = schedule->given;
-    TileWishes reading = {0};
-    TileWishes writing = {.in_order = sink->sequential};
-    tile_wishes_add_source(&reading, schedule->source, &schedule->map);
-    tile_wishes_add(&writing, sink->chunks);
+    TileConstraints reading = {0};
+    TileConstraints writing = {.in_order = sink->sequential};
+    constrain_to_source(&reading, schedule->source, &schedule->map);
+    constrain_to_chunks(&writing, sink->chunks);
     int64_t stored = dtype_size(schedule->source->dtype);
     schedule->load = choose_piece(&taken, reading, stored, budget);
     schedule->emit =

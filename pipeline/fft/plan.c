@@ -127,7 +127,7 @@ Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
     if (!self)
         return NULL;
     Plan *plan = &self->base;
-    *plan = (Plan){&OPS, .most_sweeps = FFT_SWEEPS_PER_TILE, .ring_share = RING_SHARE};
+    *plan = (Plan){&OPS, .most_launches = FFT_LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
     plan_add_source(plan, job->source);
     if (!source_learn_length(job->source, error) || !measure(&self->schedule, job, error) ||
         !describe(self, job, result, error)) {

@@ -3,7 +3,7 @@
 #define PIPELINE_FFT_PLAN_H
 
 #include "core/fill.h"
-#include "pipeline/plan.h"
+#include "pipeline/plan/plan.h"
 
 typedef struct {
     Source *source;

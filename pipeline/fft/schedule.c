@@ -33,14 +33,14 @@ static View lines_view(const FftSchedule *schedule, const Box *piece)
     return view;
 }
 
-static void add_sweep(Tile *tile, int program, const Shape *size, View input, View output)
+static void add_launch(Tile *tile, int program, const Shape *size, View input, View output)
 {
-    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
-    sweep->program = program;
-    sweep->size = *size;
-    sweep->input[0] = input;
-    sweep->output = output;
-    sweep_simplify(sweep, 1);
+    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
+    launch->program = program;
+    launch->size = *size;
+    launch->input[0] = input;
+    launch->output = output;
+    launch_simplify(launch, 1);
 }
 
 /* Loads the values at `index` again, if the piece has them. */
@@ -54,7 +54,7 @@ static void add_unmirrored(const FftSchedule *schedule, Tile *tile, Box piece, V
     input.offset += within * input.stride[axis] * dtype_size(schedule->source->dtype);
     piece.start[axis] = index;
     piece.size.dim[axis] = 1;
-    add_sweep(tile, PROGRAM_UNMIRRORED, &piece.size, input, lines_view(schedule, &piece));
+    add_launch(tile, PROGRAM_UNMIRRORED, &piece.size, input, lines_view(schedule, &piece));
 }
 
 static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
@@ -65,7 +65,7 @@ static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
     Box stored = axis_map_box(&schedule->map, &piece);
     View input =
         axis_map_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
-    add_sweep(tile, PROGRAM_LOAD, &piece.size, input, lines_view(schedule, &piece));
+    add_launch(tile, PROGRAM_LOAD, &piece.size, input, lines_view(schedule, &piece));
     if (schedule->is_half)
         add_unmirrored(schedule, tile, piece, input, 0);
     if (schedule->is_half && schedule->length % 2 == 0)
@@ -79,7 +79,7 @@ static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
     const Shape *size = &tile->box.size;
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(size, output.stride);
-    add_sweep(tile, PROGRAM_EMIT, size, lines_view(schedule, &tile->box), output);
+    add_launch(tile, PROGRAM_EMIT, size, lines_view(schedule, &tile->box), output);
     tile->step.output_bytes =
         shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
     schedule->elements_done += (double)shape_elements(size);
@@ -100,7 +100,7 @@ bool fft_schedule_next(FftSchedule *schedule, const Plan *plan, Tile *tile)
     if (starts || !schedule->loads.done) {
         add_load(schedule, plan, tile);
         step->has_transform = schedule->loads.done && schedule->length > 1;
-        step->sweeps_before_transform = step->sweeps;
+        step->launches_before_transform = step->launches;
     }
     if (schedule->loads.done)
         add_emit(schedule, plan, tile);

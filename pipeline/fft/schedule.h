@@ -3,12 +3,12 @@
 #ifndef PIPELINE_FFT_SCHEDULE_H
 #define PIPELINE_FFT_SCHEDULE_H
 
-#include "pipeline/plan.h"
-#include "pipeline/tiling.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/plan/tiling.h"
 
 /* In Work.program. Only irfft has the last. */
 enum { PROGRAM_LOAD, PROGRAM_EMIT, PROGRAM_UNMIRRORED, FFT_PROGRAMS };
-enum { FFT_SWEEPS_PER_TILE = 4 };
+enum { FFT_LAUNCHES_PER_TILE = 4 };
 
 /* Shapes and boxes are in the axes that the user sees. */
 typedef struct {

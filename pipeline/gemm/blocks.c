@@ -1,7 +1,7 @@
 #include "pipeline/gemm/blocks.h"
 
 #include "core/sizes.h"
-#include "pipeline/tiling.h"
+#include "pipeline/plan/tiling.h"
 
 #include <math.h>
 

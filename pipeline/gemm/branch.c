@@ -6,17 +6,18 @@
 typedef struct {
     Plan base;
     GemmSchedule schedule;
-    BlockDeck *deck;
-    Drawer *drawer;
+    BlockQueue *queue;
+    QueueWorker *worker;
 } GemmBranch;
 
 /* Whether the others would be done with all that is left before `own` had done one block more. */
-static bool would_hold_up(const BlockDeck *deck, const Drawer *own)
+static bool would_hold_up(const BlockQueue *queue, const QueueWorker *own)
 {
-    double blocks = (double)(deck->end - deck->next);
+    double blocks = (double)(queue->end - queue->next);
     double speed = 0;
     double soonest = HUGE_VAL; /* no block can be split among them */
-    for (const Drawer *other = deck->drawer; other < deck->drawer + deck->drawers; other++) {
+    for (const QueueWorker *other = queue->worker; other < queue->worker + queue->workers;
+         other++) {
         if (other == own || other->retired)
             continue;
         blocks += (double)other->backlog;
@@ -26,24 +27,24 @@ static bool would_hold_up(const BlockDeck *deck, const Drawer *own)
     return speed > 0 && (double)(own->backlog + 1) / own->speed > fmax(blocks / speed, soonest);
 }
 
-static int64_t draw_block(void *context)
+static int64_t take_block(void *context)
 {
     GemmBranch *self = context;
-    BlockDeck *deck = self->deck;
-    pthread_mutex_lock(&deck->lock);
-    self->drawer->retired = deck->next == deck->end || would_hold_up(deck, self->drawer);
-    int64_t block = self->drawer->retired ? -1 : deck->next++;
-    self->drawer->backlog += block >= 0;
-    pthread_mutex_unlock(&deck->lock);
+    BlockQueue *queue = self->queue;
+    pthread_mutex_lock(&queue->lock);
+    self->worker->retired = queue->next == queue->end || would_hold_up(queue, self->worker);
+    int64_t block = self->worker->retired ? -1 : queue->next++;
+    self->worker->backlog += block >= 0;
+    pthread_mutex_unlock(&queue->lock);
     return block;
 }
 
 static bool branch_next(Plan *plan, Tile *tile)
 {
     GemmBranch *self = (GemmBranch *)plan;
-    pthread_mutex_lock(&self->deck->lock);
-    bool halted = self->deck->halted;
-    pthread_mutex_unlock(&self->deck->lock);
+    pthread_mutex_lock(&self->queue->lock);
+    bool halted = self->queue->halted;
+    pthread_mutex_unlock(&self->queue->lock);
     tile->turn[0] = self->schedule.emitted_block;
     return !halted && gemm_schedule_next(&self->schedule, plan, tile);
 }
@@ -52,24 +53,25 @@ static void branch_computed(Plan *plan, const Tile *tile)
 {
     GemmBranch *self = (GemmBranch *)plan;
     plan->part = tile->turn[0];
-    pthread_mutex_lock(&self->deck->lock);
-    self->drawer->backlog -= tile->step.has_product && tile->step.product.completes;
-    pthread_mutex_unlock(&self->deck->lock);
+    pthread_mutex_lock(&self->queue->lock);
+    self->worker->backlog -= tile->step.has_product && tile->step.product.completes;
+    pthread_mutex_unlock(&self->queue->lock);
 }
 
-bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockDeck *deck, Engine *team,
+bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockQueue *queue, Engine *team,
                  Plan **branch, Error *error)
 {
     static const PlanOps OPS = {.next = branch_next, .computed = branch_computed};
-    *deck = (BlockDeck){PTHREAD_MUTEX_INITIALIZER, .end = plan->parts, .drawers = team_size(team)};
-    for (int i = 0; i < deck->drawers; i++)
-        if (!gemm_speed(schedule, team_member(team, i), &deck->drawer[i].speed, error))
+    *queue =
+        (BlockQueue){PTHREAD_MUTEX_INITIALIZER, .end = plan->parts, .workers = team_size(team)};
+    for (int i = 0; i < queue->workers; i++)
+        if (!gemm_speed(schedule, team_member(team, i), &queue->worker[i].speed, error))
             return false;
-    for (int i = 0; i < deck->drawers; i++) {
-        GemmBranch own = {*plan, *schedule, deck, &deck->drawer[i]};
+    for (int i = 0; i < queue->workers; i++) {
+        GemmBranch own = {*plan, *schedule, queue, &queue->worker[i]};
         own.base.ops = &OPS;
-        own.schedule.draw = draw_block;
-        own.schedule.drawer = &own;
+        own.schedule.take = take_block;
+        own.schedule.worker = &own;
         gemm_schedule_start(&own.schedule);
         if (!own.schedule.has_product)
             continue;
@@ -77,16 +79,16 @@ bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockDeck *deck
         if (!self)
             return false;
         *self = own;
-        self->schedule.drawer = self;
+        self->schedule.worker = self;
         branch[i] = &self->base;
     }
     return true;
 }
 
-void block_deck_abandon(BlockDeck *deck, bool at_once)
+void block_queue_abandon(BlockQueue *queue, bool at_once)
 {
-    pthread_mutex_lock(&deck->lock);
-    deck->end = deck->next;
-    deck->halted |= at_once;
-    pthread_mutex_unlock(&deck->lock);
+    pthread_mutex_lock(&queue->lock);
+    queue->end = queue->next;
+    queue->halted |= at_once;
+    pthread_mutex_unlock(&queue->lock);
 }

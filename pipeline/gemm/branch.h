@@ -1,5 +1,5 @@
-/* Shares a matrix product among devices. Each follows its own copy of the schedule, and draws
- * blocks of the result, with all their depth, from one counter. */
+/* Shares a matrix product among devices. Each follows its own copy of the schedule, and takes
+ * blocks of the result, with all their depth, from one work queue. */
 #ifndef PIPELINE_GEMM_BRANCH_H
 #define PIPELINE_GEMM_BRANCH_H
 
@@ -9,23 +9,23 @@
 
 typedef struct {
     double speed;
-    int64_t backlog; /* blocks that it has drawn and not yet computed */
+    int64_t backlog; /* blocks that it has taken and not yet computed */
     bool retired;
-} Drawer;
+} QueueWorker;
 
 typedef struct {
     pthread_mutex_t lock; /* guards the rest */
     int64_t next, end;
     bool halted;
-    int drawers;
-    Drawer drawer[MAX_MEMBERS];
-} BlockDeck;
+    int workers;
+    QueueWorker worker[MAX_MEMBERS];
+} BlockQueue;
 
-/* The contract of PlanOps.branch. `schedule` is not started. The branches borrow the deck. */
-bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockDeck *deck, Engine *team,
+/* The contract of PlanOps.branch. `schedule` is not started. The branches borrow the queue. */
+bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockQueue *queue, Engine *team,
                  Plan **branch, Error *error);
 
 /* The contract of PlanOps.abandon. */
-void block_deck_abandon(BlockDeck *deck, bool at_once);
+void block_queue_abandon(BlockQueue *queue, bool at_once);
 
 #endif

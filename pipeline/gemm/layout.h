@@ -2,8 +2,8 @@
 #ifndef PIPELINE_GEMM_LAYOUT_H
 #define PIPELINE_GEMM_LAYOUT_H
 
-#include "pipeline/axis_map.h"
 #include "pipeline/gemm/plan.h"
+#include "pipeline/plan/axis_map.h"
 
 /* A or B. Its space is the stack's axes, then its lines and the depth in their stored order. */
 typedef struct {

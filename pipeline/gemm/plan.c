@@ -16,9 +16,9 @@
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
 
-/* A tile loads a piece of a panel, in two sweeps if that is complex, and emits a piece of the
+/* A tile loads a piece of a panel, in two launches if that is complex, and emits a piece of the
  * result. */
-enum { SWEEPS_PER_TILE = 3, RING_SHARE = 8 };
+enum { LAUNCHES_PER_TILE = 3, RING_SHARE = 8 };
 
 /* More would balance unequal devices better, but load the panels more often. */
 enum { BLOCKS_PER_DEVICE = 4 };
@@ -26,7 +26,7 @@ enum { BLOCKS_PER_DEVICE = 4 };
 typedef struct {
     Plan base;
     GemmSchedule schedule;
-    BlockDeck deck; /* if it branches */
+    BlockQueue queue; /* if it branches */
     Source *addend;
     Program program[GEMM_PROGRAMS];
 } Gemm;
@@ -142,22 +142,22 @@ static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budg
     int64_t bytes = min64(min64(memory, budget->largest_buffer), 8 * budget->chunk_bytes);
     int64_t count = whole ? max64(bytes / blocks->bytes, 1) : 1;
     count = min64(count, divide_up(shape_elements(&layout->stack), wanted_blocks(budget)));
-    return choose_tile(&layout->stack, &(TileWishes){.target = count, .limit = count});
+    return choose_tile(&layout->stack, &(TileConstraints){.target = count, .limit = count});
 }
 
 /* Sizes the pieces of a panel that holds `box`, and returns the elements of one. */
-static int64_t choose_piece(Panel *panel, const Box *box, TileWishes wishes, int64_t element_bytes,
-                            const Budget *budget)
+static int64_t choose_piece(Panel *panel, const Box *box, TileConstraints constraints,
+                            int64_t element_bytes, const Budget *budget)
 {
     assert(element_bytes > 0);
     /* A tile may carry a piece of a panel, one of the addend and one of the result. */
-    wishes.target = max64(budget->chunk_bytes / element_bytes, 1);
-    wishes.limit =
-        clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / element_bytes, 1, MAX_SWEEP_ELEMENTS);
-    panel->piece = choose_tile(&box->size, &wishes);
+    constraints.target = max64(budget->chunk_bytes / element_bytes, 1);
+    constraints.limit = clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / element_bytes, 1,
+                                MAX_LAUNCH_ELEMENTS);
+    panel->piece = choose_tile(&box->size, &constraints);
     panel->cluster = panel->piece;
-    for (int axis = 0; !wishes.in_order && axis < wishes.grain[0].rank; axis++)
-        panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], wishes.grain[0].dim[axis]);
+    for (int axis = 0; !constraints.in_order && axis < constraints.grain[0].rank; axis++)
+        panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], constraints.grain[0].dim[axis]);
     return shape_elements(&panel->piece);
 }
 
@@ -170,8 +170,8 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     Panel *panel = &schedule->panel[program];
     Box box = gemm_panel_box(side, (Box){.size = schedule->stack_block}, 0, lines, 0,
                              schedule->blocks.depth);
-    TileWishes wishes = {0};
-    tile_wishes_add_source(&wishes, side->source, &side->map);
+    TileConstraints constraints = {0};
+    constrain_to_source(&constraints, side->source, &side->map);
     int64_t size = dtype_size(side->source->dtype);
     panel->source = plan_add_source(plan, side->source);
     Spread spread = gemm_spread(side);
@@ -179,7 +179,7 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     plan->work.resident_bytes[program] =
         shape_elements(&box.size) * panel->element_size * spread.slow;
     plan->slot.input_bytes =
-        max64(plan->slot.input_bytes, choose_piece(panel, &box, wishes, size, budget) * size);
+        max64(plan->slot.input_bytes, choose_piece(panel, &box, constraints, size, budget) * size);
     plan->cuts_chunks |= schedule->blocks.rereads;
     if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
         plan->kept_bytes += shape_elements(&side->source->shape) * size;
@@ -192,14 +192,14 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     Panel *panel = &schedule->panel[PROGRAM_EMIT];
     Box box = box_with_matrix(&(Box){.size = schedule->stack_block}, 0, schedule->blocks.rows, 0,
                               schedule->blocks.columns);
-    TileWishes wishes = {.in_order = sink->sequential};
-    tile_wishes_add(&wishes, axis_map_chunks(&schedule->layout.result_map, &sink->chunks));
+    TileConstraints constraints = {.in_order = sink->sequential};
+    constrain_to_chunks(&constraints, axis_map_chunks(&schedule->layout.result_map, &sink->chunks));
     int64_t addend_size = self->addend ? dtype_size(self->addend->dtype) : 0;
     if (self->addend)
-        tile_wishes_add_source(&wishes, self->addend, &schedule->layout.addend_map);
+        constrain_to_source(&constraints, self->addend, &schedule->layout.addend_map);
     int64_t size = program_output_bytes(&self->program[PROGRAM_EMIT]);
     int64_t widest = max64(size + sink->encoded_bytes, addend_size);
-    int64_t elements = choose_piece(panel, &box, wishes, widest, budget);
+    int64_t elements = choose_piece(panel, &box, constraints, widest, budget);
     panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;
     panel->element_size = sum_size(self);
     plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
@@ -214,8 +214,8 @@ static int count_first_tiles(const Gemm *self)
     enum { MANY = 128 };
     GemmSchedule rehearsal = self->schedule;
     gemm_schedule_start(&rehearsal);
-    Sweep sweeps[SWEEPS_PER_TILE] = {0};
-    Tile tile = {.step.sweep = sweeps};
+    ProgramLaunch launches[LAUNCHES_PER_TILE] = {0};
+    Tile tile = {.step.launch = launches};
     int count = 0;
     while (count < MANY && gemm_schedule_next(&rehearsal, &self->base, &tile))
         count++;
@@ -267,12 +267,12 @@ static bool gemm_next(Plan *plan, Tile *tile)
 static bool branch(Plan *plan, Engine *team, Plan **branches, Error *error)
 {
     Gemm *self = (Gemm *)plan;
-    return gemm_branch(plan, &self->schedule, &self->deck, team, branches, error);
+    return gemm_branch(plan, &self->schedule, &self->queue, team, branches, error);
 }
 
 static void abandon(Plan *plan, bool at_once)
 {
-    block_deck_abandon(&((Gemm *)plan)->deck, at_once);
+    block_queue_abandon(&((Gemm *)plan)->queue, at_once);
 }
 
 /* Whether a stream could be read once and in order, given suitable blocks. */
@@ -343,7 +343,7 @@ Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error
     if (!self)
         return NULL;
     Plan *plan = &self->base;
-    *plan = (Plan){&OPS, .most_sweeps = SWEEPS_PER_TILE, .ring_share = RING_SHARE};
+    *plan = (Plan){&OPS, .most_launches = LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
     self->addend = job->c;
     plan->origin = job->origin;
     if (!settle_sources(self, job, error) || !gemm_axes(job, &result->axes, error) ||

@@ -3,8 +3,8 @@
 #define PIPELINE_GEMM_PLAN_H
 
 #include "core/fill.h"
-#include "formats/pairing.h"
-#include "pipeline/plan.h"
+#include "formats/metadata/pairing.h"
+#include "pipeline/plan/plan.h"
 
 typedef struct {
     Source *a, *b; /* may be the same */

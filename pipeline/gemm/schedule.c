@@ -97,13 +97,13 @@ static bool next_product_box(GemmSchedule *schedule, Box *box)
 
 static bool next_own_product_box(GemmSchedule *schedule, Box *box)
 {
-    if (!schedule->draw)
+    if (!schedule->take)
         return next_product_box(schedule, box);
     if (!schedule->has_product || schedule->product.completes)
-        schedule->drawn_block = schedule->draw(schedule->drawer);
-    while (schedule->drawn_block >= 0 && next_product_box(schedule, box)) {
+        schedule->taken_block = schedule->take(schedule->worker);
+    while (schedule->taken_block >= 0 && next_product_box(schedule, box)) {
         schedule->blocks_seen += box->start[2] == 0;
-        if (schedule->blocks_seen > schedule->drawn_block)
+        if (schedule->blocks_seen > schedule->taken_block)
             return true;
     }
     return false;
@@ -115,7 +115,7 @@ static void advance(GemmSchedule *schedule)
     const GemmLayout *layout = &schedule->layout;
     if (schedule->product.completes) {
         hold(&schedule->panel[PROGRAM_EMIT], schedule->block);
-        schedule->emitted_block = schedule->drawn_block;
+        schedule->emitted_block = schedule->taken_block;
     }
     Box box;
     schedule->has_product = next_own_product_box(schedule, &box);
@@ -189,17 +189,17 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     Box piece;
     if (!next_piece(panel, &piece))
         return false;
-    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
-    sweep->program = program;
-    sweep->size = piece.size;
-    sweep->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
-    sweep->input[1] = (View){.buffer = BUFFER_INPUT};
+    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
+    launch->program = program;
+    launch->size = piece.size;
+    launch->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
+    launch->input[1] = (View){.buffer = BUFFER_INPUT};
     int rows = gemm_spread(side).slow;
-    sweep->output = resident_view(panel, (BufferId)program, &piece, rows);
-    sweep_simplify(sweep, plan->work.program[program].inputs);
+    launch->output = resident_view(panel, (BufferId)program, &piece, rows);
+    launch_simplify(launch, plan->work.program[program].inputs);
     if (rows == 2) {
-        Sweep *second = &tile->step.sweep[tile->step.sweeps++];
-        *second = *sweep;
+        ProgramLaunch *second = &tile->step.launch[tile->step.launches++];
+        *second = *launch;
         second->input[1].offset = sizeof(int64_t);
         second->output.offset += panel->held.size.dim[piece.size.rank - 1] * panel->element_size;
     }
@@ -216,14 +216,14 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     Box piece;
     if (!next_piece(panel, &piece))
         return;
-    Sweep *sweep = &tile->step.sweep[tile->step.sweeps++];
-    sweep->program = PROGRAM_EMIT;
-    sweep->size = piece.size;
-    sweep->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece, 1);
-    sweep->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
+    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
+    launch->program = PROGRAM_EMIT;
+    launch->size = piece.size;
+    launch->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece, 1);
+    launch->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
     if (panel->source >= 0)
-        sweep->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
-    sweep_simplify(sweep, 1 + (panel->source >= 0));
+        launch->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
+    launch_simplify(launch, 1 + (panel->source >= 0));
     tile->box = axis_map_box(&layout->result_map, &piece);
     tile->step.output_bytes =
         shape_elements(&piece.size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);

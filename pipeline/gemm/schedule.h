@@ -8,7 +8,7 @@
 
 #include "pipeline/gemm/blocks.h"
 #include "pipeline/gemm/panels.h"
-#include "pipeline/tiling.h"
+#include "pipeline/plan/tiling.h"
 
 /* The job's programs, in Work.program; the first two also number the resident buffers. */
 enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PROGRAMS };
@@ -17,7 +17,7 @@ enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PROGRAMS };
 typedef struct {
     int source; /* in the plan's list; for the emitted block, the addend's or -1 */
     Shape piece;
-    int64_t element_size; /* of what one sweep stores for an element */
+    int64_t element_size; /* of what one launch stores for an element */
     bool holds;
     Box held;
     Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
@@ -32,8 +32,8 @@ typedef struct {
     Panel panel[GEMM_PROGRAMS];
     /* If set, only the blocks of the result that it names are done. They count from 0 in the
      * schedule's order, and rise; -1 ends them. */
-    int64_t (*draw)(void *drawer);
-    void *drawer;
+    int64_t (*take)(void *worker);
+    void *worker;
 
     /* The rest is gemm_schedule_start's to set. */
     TileWalk stacks;
@@ -42,7 +42,7 @@ typedef struct {
     bool has_product;  /* waiting for its panels */
     Product product;
     Box block;
-    int64_t blocks_seen, drawn_block, emitted_block;
+    int64_t blocks_seen, taken_block, emitted_block;
     double work_done, work_total;
 } GemmSchedule;
 

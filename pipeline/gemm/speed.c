@@ -41,25 +41,25 @@ static int64_t panel_elements(const Product *product, int program)
 static bool can_fill(const Product *product)
 {
     return max64(panel_elements(product, PROGRAM_LEFT), panel_elements(product, PROGRAM_RIGHT)) <=
-           MAX_SWEEP_ELEMENTS;
+           MAX_LAUNCH_ELEMENTS;
 }
 
 /* The best of a few runs, so that neither a first launch nor a busy host counts. */
 static bool time_product(const GemmLayout *layout, Engine *engine, const Product *product,
                          double *seconds, Error *error)
 {
-    Sweep fill[2];
+    ProgramLaunch fill[2];
     Step step = {.input_bytes = sizeof(Pair),
-                 .sweep = fill,
-                 .sweeps = product->symmetric ? 1 : 2,
+                 .launch = fill,
+                 .launches = product->symmetric ? 1 : 2,
                  .has_product = true,
                  .product = *product};
-    for (int program = 0; program < step.sweeps; program++) {
+    for (int program = 0; program < step.launches; program++) {
         Spread spread = gemm_spread(program == PROGRAM_LEFT ? &layout->left : &layout->right);
-        fill[program] = (Sweep){
+        fill[program] = (ProgramLaunch){
             program, .size = {1, {panel_elements(product, program) / spread.fast}},
             .output = {(BufferId)program, .stride = {1}}, .input = {{.buffer = BUFFER_INPUT}}};
-        sweep_simplify(&fill[program], 1);
+        launch_simplify(&fill[program], 1);
     }
     memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
     *seconds = HUGE_VAL;

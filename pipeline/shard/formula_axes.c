@@ -131,10 +131,10 @@ static CutEffect effect(const void *context, uint64_t cut)
     if (division.culprits)
         return (CutEffect){.kind = CUT_FORBIDDEN};
     double bytes = 0;
-    FOR_EACH_BIT (reduction, division.handed_over)
+    FOR_EACH_BIT (reduction, division.exported)
         bytes += (double)shape_depth(reduced_shape(shapes, reduction), ~shapes->folded[reduction]) *
                  STATE_BYTES;
-    return (CutEffect){division.handed_over ? CUT_INTO_STATES : CUT_INTO_BLOCKS, bytes};
+    return (CutEffect){division.exported ? CUT_INTO_STATES : CUT_INTO_BLOCKS, bytes};
 }
 
 bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error)
@@ -201,10 +201,10 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
     Division division = {0};
     if (partial || is_whole)
         division = (Division){0, at_merge.reductions & ~merged, at_merge.operands};
-    uint64_t used = division.handed_over ? 0 : cut;
+    uint64_t used = division.exported ? 0 : cut;
     for (int i = 0; cut && i < shapes->formula->reductions; i++) {
         uint64_t own = formula_axes_of(axes, reduced_term(shapes, i)) & cut;
-        if (division.handed_over >> i & 1)
+        if (division.exported >> i & 1)
             used |= own;
         else if (!own && !(merged >> i & 1) &&
                  !are_small(axes, reduced_uses(shapes, i).operands, cut))

@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_FORMULA_AXES_H
 #define PIPELINE_SHARD_FORMULA_AXES_H
 
-#include "pipeline/formula/shapes.h"
+#include "pipeline/pass/shapes.h"
 #include "pipeline/shard/cut.h"
 
 /* An axis of the job is a set of terms' axes that broadcasting pairs, or that a reduction keeps. */
@@ -20,9 +20,9 @@ bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error);
 uint64_t formula_axes_of(const FormulaAxes *axes, int term);
 
 typedef struct {
-    uint32_t culprits;    /* the reductions that forbid the cut, by needing all the data first */
-    uint32_t handed_over; /* the reductions whose states go in the parts; none for blocks */
-    uint32_t stored;      /* the operands that the merge reads, which go in the first part */
+    uint32_t culprits; /* the reductions that forbid the cut, by needing all the data first */
+    uint32_t exported; /* the reductions whose states go in the parts; none for blocks */
+    uint32_t stored;   /* the operands that the merge reads, which go in the first part */
 } Division;
 
 Division formula_divide(const FormulaAxes *axes, uint64_t cut);

@@ -1,6 +1,6 @@
 #include "pipeline/shard/formula_share.h"
 
-#include "pipeline/formula/handover.h"
+#include "pipeline/pass/state_export.h"
 #include "pipeline/shard/formula_axes.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ typedef struct {
     bool is_first;
     Evaluation *whole, *own;
     Division division;
-    Handover handover;
+    StateExport state_export;
     Source *operand[MAX_OPERANDS];
     Box *place; /* by term */
     FormulaAxes axes;
@@ -37,17 +37,17 @@ static void formula_share_close(Share *share)
     free(self);
 }
 
-static bool plan_handover(FormulaShare *self, const char *text, Error *error)
+static bool plan_export(FormulaShare *self, const char *text, Error *error)
 {
     Share *share = &self->base;
     const FormulaJob *job = &self->whole_job;
-    const Shapes *shapes = self->handover.whole = self->axes.shapes;
+    const Shapes *shapes = self->state_export.whole = self->axes.shapes;
     self->division = formula_divide(&self->axes, share->cut.axes);
     /* Along an axis that a reduction lacks, only the first shard does it. */
-    FOR_EACH_BIT (reduction, self->division.handed_over)
+    FOR_EACH_BIT (reduction, self->division.exported)
         if (!(share->cut.later & ~formula_axes_of(&self->axes, reduced_term(shapes, reduction))))
-            self->handover.reductions |= 1U << reduction;
-    if (!self->handover.reductions)
+            self->state_export.reductions |= 1U << reduction;
+    if (!self->state_export.reductions)
         share->part.kind = PART_EMPTY;
     for (const Name *name = job->formula->name; name < job->formula->name + job->formula->names;
          name++) {
@@ -80,7 +80,7 @@ static bool open_own(FormulaShare *self, const Settings *settings, Error *error)
     job.pairing = NULL;
     if (share->part.kind == PART_STATES) {
         job.root = NO_TERM;
-        job.handover = &self->handover;
+        job.state_export = &self->state_export;
     }
     Result own;
     self->own = evaluation_open(&job, settings, &own, &share->demand, error);
@@ -121,7 +121,7 @@ Share *formula_share_open(const FormulaJob *job, const char *text, const OutputO
     Demand demand;
     self->whole = evaluation_open(job, settings, &share->whole, &demand, error);
     if (self->whole && find_cut(self, output, culprits, error) &&
-        (share->part.kind != PART_STATES || plan_handover(self, text, error)) &&
+        (share->part.kind != PART_STATES || plan_export(self, text, error)) &&
         (share->part.kind == PART_EMPTY || open_own(self, settings, error)))
         return share;
     share_close(share);

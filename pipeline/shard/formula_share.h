@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_FORMULA_SHARE_H
 #define PIPELINE_SHARD_FORMULA_SHARE_H
 
-#include "pipeline/formula/evaluation.h"
+#include "pipeline/pass/evaluation.h"
 #include "pipeline/shard/share.h"
 
 /* The reductions of all the data that a formula needs before it can go on. */

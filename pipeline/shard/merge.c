@@ -1,12 +1,12 @@
 #include "pipeline/shard/merge.h"
 
-#include "kernels/formula/parser.h"
-#include "pipeline/formula/evaluation.h"
-#include "pipeline/formula/takeover.h"
+#include "formats/metadata/fill_choice.h"
+#include "pipeline/formula/parser.h"
+#include "pipeline/pass/evaluation.h"
+#include "pipeline/pass/state_import.h"
 #include "pipeline/shard/product_sums.h"
 #include "pipeline/shard/share.h"
 
-#include "formats/fill_choice.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ struct Merge {
     Source *outline; /* of states; blocks are operand 0 */
     Source *operand[MAX_OPERANDS];
     ProductSums sums;
-    Takeover takeover;
+    StateImport state_import;
     FormulaJob job;
     Evaluation *evaluation;
     Formula formula;
@@ -48,7 +48,7 @@ static bool open_operand(Merge *self, char *value, Term *term, Error *error)
         self->operand[number] = parts_open_array(self->parts, array.name, error);
     if (self->operand[number] && !is_product)
         self->operand[number]->metadata->is_logical = is_logical;
-    self->takeover.absent |= (uint32_t)(*value == '?') << number;
+    self->state_import.absent |= (uint32_t)(*value == '?') << number;
     self->job.operands += self->operand[number] != NULL;
     return self->operand[number] != NULL;
 }
@@ -90,10 +90,10 @@ static bool read_recipe(Merge *self, Error *error)
     if (job->root == NO_TERM || !OVERFLOW_NAMES[job->overflow] ||
         (recipe->dtype.length > 0 && !dtype_parse(recipe->dtype.data, &job->dtype, error)))
         return fail_damaged(self, error);
-    job->takeover = &self->takeover;
-    self->takeover.sums = self->sums.source;
-    self->takeover.sums_kind = self->sums.kind;
-    return takeover_open(&self->takeover, self->parts, &self->formula, error);
+    job->state_import = &self->state_import;
+    self->state_import.sums = self->sums.source;
+    self->state_import.sums_kind = self->sums.kind;
+    return import_open(&self->state_import, self->parts, &self->formula, error);
 }
 
 static bool open_blocks(Merge *self, bool unpacks, Error *error)

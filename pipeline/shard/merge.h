@@ -3,8 +3,8 @@
 #define PIPELINE_SHARD_MERGE_H
 
 #include "formats/output_name.h"
-#include "formats/parts.h"
-#include "pipeline/job.h"
+#include "formats/parts/parts.h"
+#include "pipeline/run/job.h"
 
 typedef struct Merge Merge;
 

@@ -3,7 +3,7 @@
 #include "core/sizes.h"
 #include "formats/scratch_array.h"
 #include "kernels/stored_states.h"
-#include "pipeline/gathering.h"
+#include "pipeline/plan/part_states.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -72,13 +72,13 @@ static void add_sums(void *context, const void *sums, int64_t count)
     }
 }
 
-static bool add_up_band(const ProductSums *sums, const Gathering *gathering, const Box *band,
+static bool add_up_band(const ProductSums *sums, const PartStates *held, const Box *band,
                         Error *error)
 {
     int64_t count = shape_elements(&band->size);
     Adding adding = {sums->kind, 1 + dtype_is_complex(sums->source->dtype),
                      allocate((size_t)count * sizeof(Triple), error)};
-    bool done = adding.total && gathering_add_up(gathering, band, add_sums, &adding, error);
+    bool done = adding.total && part_states_add_up(held, band, add_sums, &adding, error);
     for (int64_t i = 0; done && sums->kind == KIND_f32 && i < count * adding.parts; i++)
         memcpy((float *)adding.total + i, &(float){(float)((double *)adding.total)[i]},
                sizeof(float));
@@ -89,11 +89,11 @@ static bool add_up_band(const ProductSums *sums, const Gathering *gathering, con
 
 bool product_sums_add_up(const ProductSums *sums, const Parts *parts, Error *error)
 {
-    Gathering gathering;
-    bool done = gathering_open(&gathering, parts, &sums->whole, error);
-    TileWalk bands = gathering_bands(&sums->source->shape);
+    PartStates held;
+    bool done = part_states_open(&held, parts, &sums->whole, error);
+    TileWalk bands = part_states_bands(&sums->source->shape);
     for (Box band; done && tile_walk_next(&bands, &band);)
-        done = add_up_band(sums, &gathering, &band, error);
-    gathering_close(&gathering);
+        done = add_up_band(sums, &held, &band, error);
+    part_states_close(&held);
     return done;
 }

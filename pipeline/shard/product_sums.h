@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_PRODUCT_SUMS_H
 #define PIPELINE_SHARD_PRODUCT_SUMS_H
 
-#include "formats/parts.h"
+#include "formats/parts/parts.h"
 #include "kernels/program.h"
 
 /* How a recipe names them. They are its operand 0. */

@@ -1,6 +1,6 @@
 #include "pipeline/shard/share.h"
 
-#include "pipeline/formula/evaluation.h"
+#include "pipeline/pass/evaluation.h"
 
 #include <inttypes.h>
 #include <stdio.h>

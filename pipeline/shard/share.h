@@ -2,10 +2,10 @@
 #ifndef PIPELINE_SHARD_SHARE_H
 #define PIPELINE_SHARD_SHARE_H
 
-#include "formats/part.h"
-#include "formats/window.h"
+#include "formats/parts/part.h"
+#include "formats/views/window.h"
 #include "kernels/expression.h"
-#include "pipeline/job.h"
+#include "pipeline/run/job.h"
 #include "pipeline/shard/cut.h"
 
 typedef struct Share Share;

@@ -279,7 +279,7 @@ def store_described(gpuproc, kind, name="x.h5"):
     [
         ("numbers", "convert x.h5:x -o out.h5"),
         ("history", "convert x.h5:x -o out.nc"),
-        ("text", "convert ?.h5:x -o out.h5"),
+        ("text", "convert ?.h5:x,join=0 -o out.h5"),
         ("scale", "multiply x.h5:x 2 -o out.h5"),
         ("scale", "convert x.h5:x --shard 0/2 -o out{shard}.h5"),
         ("chunk", "multiply x.h5:x[:9] 2 -o out.nc"),

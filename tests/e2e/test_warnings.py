@@ -100,7 +100,7 @@ def other_formats():
     yield "netCDF", b"CDF\1" + bytes(28)
 
 
-@pytest.mark.parametrize(("name", "content"), other_formats(), ids=lambda value: value[:4])
+@pytest.mark.parametrize(("name", "content"), [*other_formats()], ids=lambda value: value[:4])
 def test_no_known_header_is_read_as_data(host, name, content):
     host.write("x.dat", content)
     host.write("x.dat.gz", gzip.compress(content))

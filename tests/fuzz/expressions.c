@@ -1,8 +1,8 @@
 /* Parses a formula, plans it, and runs it on the host over tiny arrays: once in one tile, and once
  * in many, which must give the same bits. */
 #include "core/sizes.h"
-#include "kernels/formula/parser.h"
-#include "pipeline/formula/evaluation.h"
+#include "pipeline/formula/parser.h"
+#include "pipeline/pass/evaluation.h"
 #include "tests/fuzz/support.h"
 
 #include <stdlib.h>
@@ -37,16 +37,16 @@ typedef struct {
     bool ran;
 } Answer;
 
-static bool keep_box(Sink *sink, const Parcel *parcel, Error *error)
+static bool keep_box(Sink *sink, const WriteRequest *request, Error *error)
 {
     (void)error;
     Answer *answer = (Answer *)sink;
     int64_t size = dtype_size(sink->dtype);
-    Runs runs = box_runs(parcel->box, &sink->shape);
+    Runs runs = box_runs(request->box, &sink->shape);
     for (int64_t run = 0; run < runs.count && runs.length > 0; run++) {
         int64_t first = runs_offset(&runs, run);
         require(first >= 0 && first + runs.length <= MOST_RESULTS);
-        memcpy(answer->data + first * size, (const char *)parcel->data + run * runs.length * size,
+        memcpy(answer->data + first * size, (const char *)request->data + run * runs.length * size,
                (size_t)(runs.length * size));
         for (int64_t i = 0; i < runs.length; i++)
             answer->writes[first + i]++;

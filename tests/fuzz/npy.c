@@ -1,5 +1,5 @@
 /* Opens a .npy or .npy.gz file, or a pipe of one, and reads it if it is small. */
-#include "formats/npy.h"
+#include "formats/flat/npy.h"
 
 #include "tests/fuzz/support.h"
 

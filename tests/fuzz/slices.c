@@ -1,6 +1,6 @@
 /* Parses a slice and takes it of a small raw array, against indices counted one by one. */
 #include "core/sizes.h"
-#include "formats/slice.h"
+#include "formats/views/slice.h"
 #include "tests/fuzz/support.h"
 
 #include <stdio.h>

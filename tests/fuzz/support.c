@@ -1,7 +1,7 @@
 #include "tests/fuzz/support.h"
 
 #include "core/io.h"
-#include "formats/flat_source.h"
+#include "formats/flat/flat_source.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Preloaded by tests to make the machine look different. GPUPROC_SHIM lists the disguises. */
 #define CL_TARGET_OPENCL_VERSION 120
-#include "formats/huge_pages.h"
+#include "formats/flat/huge_pages.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>

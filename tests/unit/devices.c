@@ -14,11 +14,11 @@ START_TEST(ranks_take_the_suitable_gpus_in_turn)
     static const int ANY[] = {2, 3, 4, 1};
     static const int WITH_FLOAT64[] = {3, 4, 1};
     for (int rank = 0; rank < 9; rank++) {
-        ck_assert_int_eq(devices_pick(NODE, 5, (DeviceWish){.rank = rank}), ANY[rank % 4]);
-        ck_assert_int_eq(devices_pick(NODE, 5, (DeviceWish){true, {.float64 = true}, rank}),
+        ck_assert_int_eq(devices_pick(NODE, 5, (DeviceQuery){.rank = rank}), ANY[rank % 4]);
+        ck_assert_int_eq(devices_pick(NODE, 5, (DeviceQuery){true, {.float64 = true}, rank}),
                          WITH_FLOAT64[rank % 3]);
-        ck_assert_int_eq(devices_pick(NODE, 1, (DeviceWish){.rank = rank}), 0);
-        ck_assert_int_eq(devices_pick(NODE, 1, (DeviceWish){true, .rank = rank}), -1);
+        ck_assert_int_eq(devices_pick(NODE, 1, (DeviceQuery){.rank = rank}), 0);
+        ck_assert_int_eq(devices_pick(NODE, 1, (DeviceQuery){true, .rank = rank}), -1);
     }
 }
 END_TEST

@@ -1,5 +1,5 @@
 /* Adds up what a plan is given, and holds the sum against --memory and --device-memory. */
-#include "pipeline/memory.h"
+#include "pipeline/run/memory.h"
 
 #include "core/machine.h"
 #include "core/sizes.h"
@@ -166,9 +166,9 @@ END_TEST
 START_TEST(the_machine_bounds_the_default_by_half_and_a_wish_by_three_quarters)
 {
     int64_t machine = machine_memory();
-    ck_assert_int_eq(memory_wished(&(Settings){0}), min64(GIB, machine / 2));
+    ck_assert_int_eq(memory_target(&(Settings){0}), min64(GIB, machine / 2));
     ck_assert_int_eq(memory_ceiling(&(Settings){0}), machine / 2);
-    ck_assert_int_eq(memory_wished(&(Settings){.memory = machine}), divide_up(3 * machine, 4));
+    ck_assert_int_eq(memory_target(&(Settings){.memory = machine}), divide_up(3 * machine, 4));
     ck_assert_int_eq(memory_ceiling(&(Settings){.memory = MIB}), MIB);
 }
 END_TEST

@@ -1,4 +1,4 @@
-#include "formats/npy.h"
+#include "formats/flat/npy.h"
 
 #include "core/sizes.h"
 #include "tests/unit/suites.h"

@@ -38,9 +38,9 @@ static const Tally *walk(Sketch *sketch, const Sink *sink, Budget budget, int64_
 {
     static Tally tally;
     static Tile tile;
-    static Sweep sweeps[MAX_SWEEPS];
+    static ProgramLaunch launches[MAX_LAUNCHES];
     tally = (Tally){0};
-    tile.step.sweep = sweeps;
+    tile.step.launch = launches;
     Plan *plan = sketch_plan(sketch, carried_bytes);
     Error error;
     ck_assert_msg(plan->ops->arrange(plan, sink, &budget, &error), "%s", error.message);

@@ -81,8 +81,8 @@ START_TEST(gpu_tilings_multiply_exactly)
     Device device;
     Runtime runtime;
     Error error = {0};
-    DeviceWish wish = {strcmp(device_choice(), "gpu") == 0, {.float64 = true}};
-    ck_assert(devices_find(wish, &device));
+    DeviceQuery query = {strcmp(device_choice(), "gpu") == 0, {.float64 = true}};
+    ck_assert(devices_find(query, &device));
     ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
     device.is_gpu = true;
     device.nvidia_architecture = 90;
@@ -124,7 +124,7 @@ START_TEST(tensor_kernels_launch_on_their_gpus)
     Device device;
     Runtime runtime;
     Error error = {0};
-    ck_assert(devices_find((DeviceWish){true, {.float64 = true}}, &device));
+    ck_assert(devices_find((DeviceQuery){true, {.float64 = true}}, &device));
     if (device.nvidia_architecture < FIRST_WITH_TENSOR_KERNELS) {
         printf("skipped: no tensor kernel is meant for %s\n", device.name);
         return;

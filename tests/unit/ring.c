@@ -1,6 +1,6 @@
 /* Whole jobs between a source and a sink that check their order, and fail when told to. */
-#include "kernels/formula/parser.h"
-#include "pipeline/formula/evaluation.h"
+#include "pipeline/formula/parser.h"
+#include "pipeline/pass/evaluation.h"
 #include "tests/unit/suites.h"
 
 #include <stdlib.h>
@@ -29,10 +29,10 @@ static bool read_ramp(Source *source, Box *box, void *data, Error *error)
     return arrive(box, source->sequential, &next_read, failing_read, error);
 }
 
-static bool keep(Sink *sink, const Parcel *parcel, Error *error)
+static bool keep(Sink *sink, const WriteRequest *request, Error *error)
 {
-    memcpy(written + parcel->box->start[0], parcel->data, (size_t)parcel->box->size.dim[0] * 4);
-    return arrive(parcel->box, sink->sequential, &next_write, failing_write, error);
+    memcpy(written + request->box->start[0], request->data, (size_t)request->box->size.dim[0] * 4);
+    return arrive(request->box, sink->sequential, &next_write, failing_write, error);
 }
 
 static void ignore_span(void *context, const Span *span)

@@ -131,14 +131,14 @@ START_TEST(a_shard_stops_at_the_states_and_the_merge_starts_from_them)
     Sketch *sketch = sketch_open("sum(x, axis=0) * y", "5000x300 300");
     ScheduleLimits limits = {4 * MIB, 256 * MIB};
     Schedule *schedule = &sketch->schedule;
-    schedule_passes(&sketch->shapes, (Goal){NO_TERM, .handed_over = 1}, limits, schedule);
+    schedule_passes(&sketch->shapes, (Goal){NO_TERM, .exported = 1}, limits, schedule);
     ck_assert_int_eq(schedule->passes, 1);
     ck_assert_uint_eq(schedule->pass[0].operands, 1U << 0);
-    ck_assert(schedule->pass[0].group[0].handed_over && schedule->pass[0].group[0].unfinished);
+    ck_assert(schedule->pass[0].group[0].exported && schedule->pass[0].group[0].unfinished);
 
-    schedule_passes(&sketch->shapes, (Goal){sketch->root, .taken_over = 1}, limits, schedule);
+    schedule_passes(&sketch->shapes, (Goal){sketch->root, .imported = 1}, limits, schedule);
     ck_assert_int_eq(schedule->passes, 2);
-    ck_assert(schedule->pass[0].group[0].taken_over && !schedule->pass[0].operands);
+    ck_assert(schedule->pass[0].group[0].imported && !schedule->pass[0].operands);
     ck_assert_uint_eq(schedule->pass[1].operands, 1U << 1);
     sketch_close(sketch);
 }

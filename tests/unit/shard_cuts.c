@@ -176,11 +176,11 @@ static const struct {
     Division division;
 } DIVISIONS[] = {
     {"x - mean(x, axis=1, keepdims=True)", "1000x600", {0}},
-    {"sum(x, axis=0)", "1000x600", {.handed_over = 1}},
-    {"sum(x) / sum(y)", "1000x600 1000x600", {.handed_over = 3}},
-    {"max(sum(x, axis=0))", "1000x600", {.handed_over = 1}},
-    {"max(sum(x, axis=1))", "1000x600", {.handed_over = 2}},
-    {"sum(x, axis=0) * y", "1000x600 600", {.handed_over = 1, .stored = 2}},
+    {"sum(x, axis=0)", "1000x600", {.exported = 1}},
+    {"sum(x) / sum(y)", "1000x600 1000x600", {.exported = 3}},
+    {"max(sum(x, axis=0))", "1000x600", {.exported = 1}},
+    {"max(sum(x, axis=1))", "1000x600", {.exported = 2}},
+    {"sum(x, axis=0) * y", "1000x600 600", {.exported = 1, .stored = 2}},
     {"x - mean(x, axis=0)", "1000x600", {.culprits = 1}},
     /* Every shard reduces an array of up to a quarter the size for itself. */
     {"x - mean(y, axis=0)", "1000x600 250x600", {0}},
@@ -196,7 +196,7 @@ START_TEST(a_cut_leaves_blocks_or_states_or_is_forbidden)
     Division got = formula_divide(&cutting->axes, UINT64_C(1) << cutting->axes.along[0].axis[0]);
     Division want = DIVISIONS[_i].division;
     ck_assert_uint_eq(got.culprits, want.culprits);
-    ck_assert(got.culprits || (got.handed_over == want.handed_over && got.stored == want.stored));
+    ck_assert(got.culprits || (got.exported == want.exported && got.stored == want.stored));
     cutting_close(cutting);
 }
 END_TEST

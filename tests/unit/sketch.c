@@ -1,7 +1,7 @@
 #include "tests/unit/sketch.h"
 
 #include "core/sizes.h"
-#include "kernels/formula/parser.h"
+#include "pipeline/formula/parser.h"
 #include "tests/unit/suites.h"
 
 #include <stdio.h>

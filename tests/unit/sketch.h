@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_SKETCH_H
 #define TESTS_UNIT_SKETCH_H
 
-#include "pipeline/formula/pass_plan.h"
+#include "pipeline/pass/pass_plan.h"
 
 enum { SKETCH_OPERANDS = 4 };
 

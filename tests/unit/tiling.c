@@ -1,4 +1,4 @@
-#include "pipeline/tiling.h"
+#include "pipeline/plan/tiling.h"
 
 #include "tests/unit/suites.h"
 
@@ -17,12 +17,12 @@ START_TEST(tiles_cover_the_space_once_within_the_limit)
     uint64_t seed = 5;
     for (int round = 0; round < 1000; round++) {
         Shape space = random_shape(&seed, round % 5);
-        TileWishes wishes = {random_between(&seed, 1, 200), random_between(&seed, 1, 400),
-                             round & 1, round & 2};
+        TileConstraints constraints = {random_between(&seed, 1, 200), random_between(&seed, 1, 400),
+                                       round & 1, round & 2};
         for (int i = 0; i < round % 3; i++)
-            tile_wishes_add(&wishes, random_shape(&seed, space.rank));
-        Shape tile = choose_tile(&space, &wishes);
-        ck_assert_int_le(shape_elements(&tile), wishes.limit);
+            constrain_to_chunks(&constraints, random_shape(&seed, space.rank));
+        Shape tile = choose_tile(&space, &constraints);
+        ck_assert_int_le(shape_elements(&tile), constraints.limit);
 
         bool seen[MOST_ELEMENTS] = {0};
         bool sound = true;
@@ -33,7 +33,7 @@ START_TEST(tiles_cover_the_space_once_within_the_limit)
             Runs runs = box_runs(&box, &space);
             for (int64_t n = 0; n < runs.count * runs.length; n++, total++) {
                 int64_t position = runs_offset(&runs, n / runs.length) + n % runs.length;
-                sound = sound && !seen[position] && (!wishes.in_order || position == total);
+                sound = sound && !seen[position] && (!constraints.in_order || position == total);
                 seen[position] = true;
             }
         }
@@ -47,11 +47,11 @@ END_TEST
 START_TEST(tiles_hold_whole_chunks_of_every_array_that_fits)
 {
     Shape space = {3, {1000, 600, 600}};
-    TileWishes wishes = {.target = 1000, .limit = 400000};
-    tile_wishes_add(&wishes, (Shape){3, {4, 100, 100}});
-    tile_wishes_add(&wishes, (Shape){3, {6, 50, 200}});
-    tile_wishes_add(&wishes, (Shape){3, {1000, 1, 1}});
-    Shape tile = choose_tile(&space, &wishes);
+    TileConstraints constraints = {.target = 1000, .limit = 400000};
+    constrain_to_chunks(&constraints, (Shape){3, {4, 100, 100}});
+    constrain_to_chunks(&constraints, (Shape){3, {6, 50, 200}});
+    constrain_to_chunks(&constraints, (Shape){3, {1000, 1, 1}});
+    Shape tile = choose_tile(&space, &constraints);
     ck_assert_str_eq(shape_text(&tile).text, "12x100x200");
 }
 END_TEST
@@ -59,7 +59,7 @@ END_TEST
 START_TEST(a_transposition_gets_square_tiles)
 {
     Shape tile = choose_tile(&(Shape){2, {100000, 100000}},
-                             &(TileWishes){1 << 20, 1 << 20, .two_way = true});
+                             &(TileConstraints){1 << 20, 1 << 20, .two_way = true});
     ck_assert_str_eq(shape_text(&tile).text, "1040x1008");
 }
 END_TEST

@@ -1,0 +1,16 @@
+/* The source for elements that lie one after another, in a file or a stream. */
+#ifndef FORMATS_FLAT_FLAT_SOURCE_H
+#define FORMATS_FLAT_FLAT_SOURCE_H
+
+#include "formats/files/input.h"
+#include "formats/source.h"
+
+/* What bytes after the array mean: a wrong shape=, or just more of the file. */
+typedef enum { SURPLUS_REFUSED, SURPLUS_IGNORED } Surplus;
+
+/* Reads an array described by `layout` from `skip` bytes past the position of `input`, which the
+ * source owns on success. Works an unknown extent out from a file's size. */
+Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
+                         Error *error);
+
+#endif

@@ -1,0 +1,26 @@
+/* Formats that gpuproc cannot read, and what to do about them. */
+#ifndef FORMATS_FLAT_FOREIGN_H
+#define FORMATS_FLAT_FOREIGN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A sentence such as "is a TIFF image; ...", for a file that starts with the `length` bytes of
+ * `head`; or NULL if it is of no known binary format. */
+const char *foreign_file_advice(const char *head, int64_t length);
+
+/* The same for a folder. */
+const char *foreign_folder_advice(const char *path);
+
+/* Whether such a file holds named arrays, to which a user might mean to add one. */
+bool foreign_file_has_variables(const char *head, int64_t length);
+
+bool foreign_file_is_gzip(const char *head, int64_t length);
+
+/* Whether the bytes are lines or columns of text with digits in them. */
+bool foreign_file_is_table(const char *head, int64_t length);
+
+/* Whether they are printable at all. */
+bool foreign_file_is_text(const char *head, int64_t length);
+
+#endif

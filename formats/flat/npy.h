@@ -1,0 +1,22 @@
+/* NumPy's .npy format: a short text header, then the elements. */
+#ifndef FORMATS_FLAT_NPY_H
+#define FORMATS_FLAT_NPY_H
+
+#include "core/text.h"
+#include "formats/array_name.h"
+#include "formats/files/input.h"
+#include "formats/source.h"
+
+bool npy_recognise(const Input *input, const char *head, bool *found, Error *error);
+
+/* On success the source owns `input`. */
+Source *npy_open(const ArrayName *name, Input *input, Error *error);
+
+/* Reads a header's dictionary into the type, shape and orders of `layout`. */
+bool npy_parse_header(const char *header, Source *layout, Error *error);
+
+/* Adds a version 1 header for little-endian elements in C order. Its length does not depend on
+ * the first extent, so it can be rewritten in place once that is known. */
+void npy_add_header(Text *out, DType dtype, const Shape *shape);
+
+#endif

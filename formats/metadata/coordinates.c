@@ -1,0 +1,321 @@
+/* Coordinates are read as long doubles, which hold every 64-bit integer. A text becomes its hash.
+ */
+#include "formats/metadata/coordinates.h"
+
+#include "core/number.h"
+#include "core/sizes.h"
+#include "formats/hdf5/hdf5.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { BLOCK = 1 << 16, FULL_TURN = 360 };
+/* A chunk is decoded whole for every block, so a large one is read in few blocks. */
+enum { BLOCKS_IN_A_CHUNK = 8 };
+/* What reading takes for each byte of a chunk, and how much of that the fixed overhead covers. */
+enum { CHUNK_COPIES = 6, FREE_BYTES = 16 << 20 };
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncasecmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_time(const Coordinates *self)
+{
+    const CoordinateTraits *traits = &self->traits;
+    return strcasestr(traits->units, " since ") || strcasecmp(traits->axis, "T") == 0 ||
+           strcmp(traits->standard_name, "time") == 0 ||
+           strcasecmp(self->dimension->name, "time") == 0;
+}
+
+static bool is_longitude(const Coordinates *self)
+{
+    const CoordinateTraits *traits = &self->traits;
+    const char *name = self->dimension->name;
+    const char *after_degrees = traits->units + strspn(traits->units, "degrs_ ");
+    return (starts_with(traits->units, "degree") &&
+            (strstr(traits->units, "east") || strcmp(after_degrees, "E") == 0)) ||
+           strstr(traits->standard_name, "longitude") || strcasecmp(name, "lon") == 0 ||
+           strcasecmp(name, "longitude") == 0;
+}
+
+static const char *calendar_of(const CoordinateTraits *traits)
+{
+    return !traits->calendar[0] || strcasestr(traits->calendar, "gregorian") ? "standard"
+                                                                             : traits->calendar;
+}
+
+/* Degrees have many spellings, and coordinates without units may be in any. */
+static bool have_same_units(const CoordinateTraits *a, const CoordinateTraits *b)
+{
+    return !a->units[0] || !b->units[0] ||
+           (starts_with(a->units, "degree") && starts_with(b->units, "degree")) ||
+           (strcmp(a->units, b->units) == 0 && strcasecmp(calendar_of(a), calendar_of(b)) == 0);
+}
+
+static bool open_file(Coordinates *self, int file, Error *error)
+{
+    const Metadata *owner = self->dimension->owner;
+    hdf5_close_coordinates(self->open);
+    self->file = file;
+    self->open =
+        hdf5_open_coordinates(owner, file, self->dimension->stored_axis, &self->traits, error);
+    int64_t needed = CHUNK_COPIES * self->traits.chunk_bytes - FREE_BYTES;
+    return self->open &&
+           (needed <= self->memory ||
+            fail(error, ERROR_DATA, "%s: a chunk of its coordinates needs a --memory of %s",
+                 owner->files.items[file], size_text(needed).text));
+}
+
+bool coordinates_open(Coordinates *coordinates, const Dimension *dimension, int file,
+                      int64_t memory, Error *error)
+{
+    *coordinates = (Coordinates){dimension, memory, .file = file};
+    return open_file(coordinates, file, error);
+}
+
+void coordinates_close(Coordinates *coordinates)
+{
+    hdf5_close_coordinates(coordinates->open);
+    coordinates->open = NULL;
+}
+
+/* Opens the file that holds the stretch's first index, and narrows the stretch to that file. */
+static bool seek(Coordinates *self, Stretch *stretch, Error *error)
+{
+    const Dimension *dimension = self->dimension;
+    if (!dimension->joined)
+        return true;
+    const int64_t *end = dimension->owner->file_end;
+    int file = self->file;
+    while (stretch->first >= end[file])
+        file++;
+    while (file > 0 && stretch->first < end[file - 1])
+        file--;
+    CoordinateTraits earlier = self->traits;
+    if (file != self->file && !open_file(self, file, error))
+        return false;
+    self->is_mixed |= earlier.length > 0 && !have_same_units(&earlier, &self->traits);
+    int64_t start = file > 0 ? end[file - 1] : 0;
+    *stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
+    return true;
+}
+
+/* Reads `count` of the stretch's values, after the first `done`. */
+static bool read_values(Coordinates *self, Stretch stretch, int64_t done, int64_t count,
+                        long double *values, Error *error)
+{
+    for (int64_t got = 0; got < count;) {
+        Stretch part = {stretch.first + (done + got) * stretch.step, stretch.step, count - got};
+        if (!seek(self, &part, error) ||
+            !hdf5_read_coordinates(self->open, part, values + got, error))
+            return false;
+        got += part.count;
+    }
+    /* So that they can be compared and sorted. */
+    for (int64_t i = 0; i < count; i++)
+        values[i] = isnan(values[i]) ? HUGE_VALL : values[i];
+    return true;
+}
+
+static int64_t block_length(const Coordinates *self, int64_t count)
+{
+    return clamp64(max64(BLOCK, self->traits.chunk_length / BLOCKS_IN_A_CHUNK), 1, count);
+}
+
+/* Two stretches of one length, and room for a block of each. */
+typedef struct {
+    Coordinates *side[2];
+    Stretch stretch[2];
+    bool wraps; /* they are longitudes */
+    int64_t block;
+    long double *values[2];
+} Match;
+
+/* What float32 may have rounded away, but never enough to reach a neighbour. */
+static long double tolerance_of(const Match *match, int64_t count)
+{
+    const long double *values = match->values[0];
+    long double lowest = HUGE_VALL;
+    long double highest = -HUGE_VALL;
+    for (int64_t i = 0; i < count; i++) {
+        if (isfinite(values[i])) {
+            lowest = fminl(lowest, values[i]);
+            highest = fmaxl(highest, values[i]);
+        }
+    }
+    if (match->side[0]->traits.is_text || lowest > highest)
+        return 0;
+    long double largest = fmaxl(fmaxl(-lowest, highest), match->wraps ? FULL_TURN : 0);
+    long double rounding = largest * (long double)FLT_EPSILON;
+    return count > 1 ? fminl(rounding, (highest - lowest) / (long double)(4 * count)) : rounding;
+}
+
+static bool blocks_agree(const Match *match, int64_t count, long double tolerance)
+{
+    for (int64_t i = 0; i < count; i++) {
+        long double a = match->values[0][i];
+        long double b = match->values[1][i];
+        if (a != b && !(fabsl(match->wraps ? remainderl(a - b, FULL_TURN) : a - b) <= tolerance))
+            return false;
+    }
+    return true;
+}
+
+static bool agree_in_order(const Match *match, bool *agree, Error *error)
+{
+    int64_t total = match->stretch[0].count;
+    *agree = true;
+    for (int64_t done = 0; *agree && done < total; done += match->block) {
+        int64_t count = min64(match->block, total - done);
+        for (int i = 0; i < 2; i++)
+            if (!read_values(match->side[i], match->stretch[i], done, count, match->values[i],
+                             error))
+                return false;
+        *agree = blocks_agree(match, count, tolerance_of(match, count));
+    }
+    return true;
+}
+
+static int rising(const void *left, const void *right)
+{
+    long double a = *(const long double *)left;
+    long double b = *(const long double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Of stretches that lie whole in the blocks. */
+static bool agree_when_sorted(const Match *match)
+{
+    int64_t count = match->stretch[0].count;
+    long double tolerance = tolerance_of(match, count);
+    for (int side = 0; side < 2; side++) {
+        long double *values = match->values[side];
+        for (int64_t i = 0; match->wraps && i < count; i++)
+            if (isfinite(values[i]))
+                values[i] -= FULL_TURN * floorl((values[i] + tolerance) / FULL_TURN);
+        qsort(values, (size_t)count, sizeof *values, rising);
+    }
+    return blocks_agree(match, count, tolerance);
+}
+
+static bool find_relation(Match *match, Relation *relation, Error *error)
+{
+    bool agree;
+    Stretch *second = &match->stretch[1];
+    *relation = COORDINATES_SAME;
+    if (!agree_in_order(match, &agree, error))
+        return false;
+    if (agree)
+        return true;
+    *relation = COORDINATES_MIRRORED;
+    *second =
+        (Stretch){second->first + (second->count - 1) * second->step, -second->step, second->count};
+    if (!agree_in_order(match, &agree, error))
+        return false;
+    if (!agree)
+        *relation = second->count <= match->block && agree_when_sorted(match)
+                        ? COORDINATES_REORDERED
+                        : COORDINATES_DIFFERENT;
+    return true;
+}
+
+static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, const Comparison *comparison,
+                   Relation *relation, Error *error)
+{
+    Match match = {{a, b}, .wraps = comparison->is_longitude && !a->traits.is_text};
+    for (int i = 0; i < 2; i++) {
+        const Dimension *dimension = match.side[i]->dimension;
+        match.stretch[i] = is_sliced ? dimension->taken : (Stretch){0, 1, dimension->extent};
+    }
+    int64_t count = match.stretch[0].count;
+    bool is_one_variable = !a->dimension->joined && !b->dimension->joined &&
+                           memcmp(&a->traits.identity, &b->traits.identity, sizeof(Digest)) == 0;
+    *relation = COORDINATES_SAME;
+    if (is_one_variable && memcmp(&match.stretch[0], &match.stretch[1], sizeof(Stretch)) == 0)
+        return true;
+    *relation = COORDINATES_DIFFERENT;
+    if (count != match.stretch[1].count || a->traits.is_text != b->traits.is_text ||
+        (comparison->is_time && comparison->has_other_units))
+        return true;
+    match.block = max64(block_length(a, count), block_length(b, count));
+    match.values[0] = allocate(2 * (size_t)match.block * sizeof(long double), error);
+    if (!match.values[0])
+        return false;
+    match.values[1] = match.values[0] + match.block;
+    bool related = find_relation(&match, relation, error);
+    free(match.values[0]);
+    /* Values in several units that happen to be a permutation say nothing. */
+    if (*relation != COORDINATES_SAME && (a->is_mixed || b->is_mixed))
+        *relation = COORDINATES_DIFFERENT;
+    return related;
+}
+
+bool coordinates_compare(Coordinates *a, Coordinates *b, Comparison *comparison, Error *error)
+{
+    *comparison = (Comparison){.is_time = is_time(a) || is_time(b),
+                               .is_longitude = is_longitude(a) || is_longitude(b),
+                               .has_other_units = !have_same_units(&a->traits, &b->traits)};
+    return relate(a, b, true, comparison, &comparison->sliced, error) &&
+           (comparison->sliced == COORDINATES_SAME ||
+            relate(a, b, false, comparison, &comparison->stored, error));
+}
+
+bool dimensions_compare(const Dimension *a, const Dimension *b, int64_t memory,
+                        Comparison *comparison, Error *error)
+{
+    Coordinates side[2] = {0};
+    bool compared = coordinates_open(&side[0], a, metadata_first_file(a->owner), memory, error) &&
+                    coordinates_open(&side[1], b, metadata_first_file(b->owner), memory, error) &&
+                    coordinates_compare(&side[0], &side[1], comparison, error);
+    coordinates_close(&side[0]);
+    coordinates_close(&side[1]);
+    return compared;
+}
+
+/* Where a coordinate has got to. */
+typedef struct {
+    long double last; /* NaN before the first value */
+    int direction;    /* 0 until it shows */
+} Course;
+
+static bool keeps_course(Course *course, const long double *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int direction = rising(&values[i], &course->last);
+        if (!isnan(course->last) && (direction == 0 || direction == -course->direction))
+            return false;
+        *course = (Course){values[i], direction};
+    }
+    return true;
+}
+
+bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error)
+{
+    Stretch taken = coordinates->dimension->taken;
+    int64_t block = block_length(coordinates, taken.count);
+    long double *values = allocate((size_t)block * sizeof *values, error);
+    Course course = {NAN, 0};
+    bool read = values != NULL;
+    *file = -1;
+    for (int64_t done = 0; read && *file < 0 && done < taken.count;) {
+        Stretch part = {taken.first + done * taken.step, taken.step,
+                        min64(block, taken.count - done)};
+        coordinates->is_mixed = false;
+        read = seek(coordinates, &part, error) &&
+               hdf5_read_coordinates(coordinates->open, part, values, error);
+        course.last = coordinates->is_mixed ? NAN : course.last;
+        /* Texts have no order, so they only show if they repeat the very first. */
+        bool is_text = coordinates->traits.is_text;
+        if (read && is_text ? values[0] == course.last
+                            : read && !keeps_course(&course, values, part.count))
+            *file = coordinates->file;
+        course.last = read && is_text && done == 0 ? values[0] : course.last;
+        done += part.count;
+    }
+    free(values);
+    return read;
+}

@@ -1,0 +1,77 @@
+/* What an HDF5 input says of itself beyond its elements. Coordinates and attributes stay in their
+ * files until a check or an output wants them. */
+#ifndef FORMATS_METADATA_METADATA_H
+#define FORMATS_METADATA_METADATA_H
+
+#include "core/shape.h"
+#include "core/string_list.h"
+#include "core/text.h"
+#include "formats/files/file_stamps.h"
+#include "formats/metadata/packing.h"
+
+typedef struct Metadata Metadata;
+
+/* Every step-th index from the first on. The step may be negative. */
+typedef struct {
+    int64_t first, step, count;
+} Stretch;
+
+/* Counts a stretch from `start`, and leaves what lies in the `length` indexes from there. Sets
+ * `skipped` to how many of its indexes came before those. */
+Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *skipped);
+
+typedef struct {
+    const char *name; /* NULL if the axis has none, and so no coordinates */
+    const Metadata *owner;
+    bool has_coordinates;     /* in every file */
+    bool has_odd_coordinates; /* only in some files, or too many or few for the axis */
+    bool unlimited;
+    bool joined; /* each file holds a part of the axis; otherwise each holds all of it */
+    int stored_axis;
+    int64_t extent; /* before the slice */
+    Stretch taken;  /* by the slice */
+} Dimension;
+
+struct Metadata {
+    const char *label;             /* the name as typed; borrowed */
+    StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
+    int64_t *file_end;             /* of each file's part of the joined axis; NULL for one file */
+    StringList holders;            /* of the elements, and of the links that lead to them */
+    FileStamps stamps;             /* of those, when they were opened */
+    StringList names;              /* which the dimensions borrow */
+    Dimension dimension[MAX_RANK]; /* of the axes that the user sees */
+    Dimension unsliced[MAX_RANK];  /* if `sliced`: of all axes, those that it drops included */
+    Text units;
+    Packing packing;    /* as the attributes have it, if the values are the stored ones */
+    bool keeps_packing; /* they are so only for an output that takes the attributes along */
+    bool decoded;       /* by its attributes */
+    bool masked;        /* by missing= or valid=yes */
+    bool sliced;
+    bool is_logical; /* MATLAB's bool, which is stored as uint8 */
+};
+
+/* Adds the file of `next`, which may be NULL, to a pattern's. Units and names are those of the
+ * first file that has any. False if memory ran out. */
+bool metadata_join(Metadata *joined, const Metadata *next);
+
+/* After the last file: says along which axis they are joined, and where each one's part of it ends.
+ * If it `is_new`, the files lack that axis. False if memory ran out. */
+bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t *file_end);
+
+/* The dimensions of the axes before the slice. */
+const Dimension *metadata_all_dimensions(const Metadata *metadata);
+
+/* The first file, from number `file` on, of which the slice takes anything; or the count of files.
+ */
+int metadata_next_file(const Metadata *metadata, int file);
+
+/* The file that speaks for a pattern: the first that the slice takes from, if there is one. */
+int metadata_first_file(const Metadata *metadata);
+
+/* Fails with ERROR_DATA if any of the holders has changed. Accepts NULL. */
+bool metadata_check_unchanged(const Metadata *metadata, const char *label, Error *error);
+
+/* Accepts NULL. */
+void metadata_free(Metadata *metadata);
+
+#endif

@@ -1,0 +1,38 @@
+/* Packed and missing values, by the CF conventions. */
+#ifndef FORMATS_METADATA_PACKING_H
+#define FORMATS_METADATA_PACKING_H
+
+#include "core/dtype.h"
+#include "core/fill.h"
+
+/* A value is (stored + shift) * scale + offset. All zeros leaves the stored values as they are. */
+typedef struct {
+    bool scales;
+    double shift, scale, offset;
+    DType scale_dtype; /* of a float scale_factor, else DTYPE_NONE */
+
+    bool masks; /* values may be missing, so they become floats even if no mark can be stored */
+    /* Those of _FillValue come first, then those of missing_value, and last any others. */
+    Marks marks;
+    int fill_values, missing_values;
+    bool has_default_fill; /* among the others */
+
+    bool has_range;         /* values outside it are missing */
+    bool range_is_unpacked; /* it bounds the values, and not the stored ones */
+    double lowest, highest;
+} Packing;
+
+/* Turns `number` into the value of `dtype` that it stands for; false if there is none. An integer
+ * of the type `written_as` may have the same bits in the other sign, as -1 has those of 65535. */
+bool packing_cast_mark(Number *number, DType written_as, DType dtype);
+
+/* The type with the same width and the other sign, or DTYPE_NONE if it is no integer. */
+DType dtype_with_other_sign(DType dtype);
+
+/* What netCDF leaves in elements that were never written. False if it lacks the type. */
+bool netcdf_default_fill(DType dtype, Number *fill);
+
+/* The float type of the values. It is float32 only if that keeps all stored values apart. */
+DType packing_dtype(const Packing *packing, DType stored);
+
+#endif

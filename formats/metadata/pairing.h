@@ -1,0 +1,32 @@
+/* Arrays are paired by position. These checks tell when their coordinates say otherwise. */
+#ifndef FORMATS_METADATA_PAIRING_H
+#define FORMATS_METADATA_PAIRING_H
+
+#include "core/warnings.h"
+#include "formats/metadata/axes.h"
+
+typedef enum {
+    ALIGN_COORDINATES, /* the same coordinates in another order are refused; others get a warning */
+    ALIGN_POSITION,    /* nothing is checked */
+    ALIGN_WARN,        /* both get a warning */
+} AlignRule;
+
+typedef struct {
+    AlignRule rule;
+    Warnings *warnings;
+    int64_t memory; /* coordinates that need more than this to be read get a warning instead */
+} Pairing;
+
+/* For two axes that are walked together. A difference counts only if it is there both as stored and
+ * after the user's slices, and on a time axis only another order does. Fails with ERROR_DATA. */
+bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error);
+
+/* The same for all the axes that broadcasting pairs. */
+bool pairing_check_broadcast(const Pairing *pairing, const Axes *a, const Axes *b, Error *error);
+
+/* The same between the files of a pattern, along the axes that are not joined. Unless the join
+ * `is_deliberate`, also warns if the joined coordinate repeats or turns back. Accepts NULL. */
+bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, bool is_deliberate,
+                         Error *error);
+
+#endif

@@ -1,9 +1,0 @@
-/* The sink for whatever must be written in order: text, gzip, and pipes. */
-#ifndef FORMATS_STREAM_SINK_H
-#define FORMATS_STREAM_SINK_H
-
-#include "formats/output_name.h"
-
-Sink *stream_sink_create(const OutputName *name, const Result *result, Error *error);
-
-#endif

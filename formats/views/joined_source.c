@@ -1,0 +1,365 @@
+#include "formats/views/joined_source.h"
+
+#include "core/sizes.h"
+#include "core/strided.h"
+#include "formats/files/file_stamps.h"
+#include "formats/files/pattern.h"
+#include "formats/metadata/axes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Source base;
+    StringList paths;
+    struct stat *seen;
+    MemberPool *pool;
+    bool *is_turned; /* for each member: its axes are stored in the reverse order of the first's */
+    DType widened;   /* as in ArrayName */
+    bool is_stacked; /* the members lack the joined axis */
+    int axis;        /* the stored one along which they are joined */
+    int64_t end[];   /* of each member's rows, in the joined array */
+} JoinedSource;
+
+enum { NO_AXIS = -1 };
+
+static int64_t first_row(const JoinedSource *self, int number)
+{
+    return number ? self->end[number - 1] : 0;
+}
+
+/* The member's stored axis for one of the joined array's, or NO_AXIS. */
+static int member_axis(const JoinedSource *self, int number, int axis)
+{
+    if (self->is_stacked && axis == self->axis)
+        return NO_AXIS;
+    axis -= self->is_stacked && axis > self->axis;
+    return self->is_turned[number] ? self->base.shape.rank - self->is_stacked - 1 - axis : axis;
+}
+
+/* `part` is counted from the member's first row. */
+static Selection in_member(const JoinedSource *self, int number, const Selection *part)
+{
+    Selection own = {.box.size.rank = part->box.size.rank - self->is_stacked};
+    for (int axis = 0; axis < part->box.size.rank; axis++) {
+        int stored = member_axis(self, number, axis);
+        if (stored == NO_AXIS)
+            continue;
+        own.box.start[stored] = part->box.start[axis];
+        own.box.size.dim[stored] = part->box.size.dim[axis];
+        own.step[stored] = part->step[axis];
+    }
+    return own;
+}
+
+/* A member drops each chunk once a slice has taken its share. */
+static Source *hold(const JoinedSource *self, int number, Error *error)
+{
+    if (!self->base.wanted)
+        return member_pool_hold(self->pool, number, NULL, error);
+    Selection wanted = *self->base.wanted;
+    Box *box = &wanted.box;
+    int axis = self->axis;
+    int64_t before_end =
+        divide_up(max64(self->end[number] - box->start[axis], 0), wanted.step[axis]);
+    box->size.dim[axis] = min64(box->size.dim[axis], before_end);
+    box->start[axis] -= first_row(self, number);
+    wanted = in_member(self, number, &wanted);
+    return member_pool_hold(self->pool, number, &wanted, error);
+}
+
+static int member_with_row(const JoinedSource *self, int64_t row)
+{
+    int low = 0;
+    for (int high = self->paths.count - 1; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (self->end[middle] > row)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* Reads `part` of a member into `whole`, whose first element is to be the part's first. */
+static bool read_part(const JoinedSource *self, int number, const Selection *part,
+                      const Strided *whole, bool is_one_run, Error *error)
+{
+    Selection own = in_member(self, number, part);
+    int64_t elements = shape_elements(&own.box.size);
+    bool is_in_place = is_one_run && !self->is_turned[number];
+    char *dense =
+        is_in_place ? whole->first : allocate((size_t)(elements * whole->element_size), error);
+    Source *source = dense ? hold(self, number, error) : NULL;
+    bool read = source && source->ops->read_every(source, &own.box, own.step, dense, error);
+    if (source)
+        member_pool_release(self->pool, number);
+    if (is_in_place)
+        return read;
+    int64_t own_stride[MAX_RANK];
+    int64_t stride[MAX_RANK];
+    shape_strides(&own.box.size, own_stride);
+    for (int axis = 0; axis < whole->shape->rank; axis++) {
+        int stored = member_axis(self, number, axis);
+        stride[axis] = stored == NO_AXIS ? 0 : own_stride[stored];
+    }
+    if (read)
+        strided_copy(whole, &(Strided){dense, whole->shape, stride, whole->element_size});
+    free(dense);
+    return read;
+}
+
+static bool joined_read_every(Source *source, const Box *box, const int64_t *step, void *data,
+                              Error *error)
+{
+    JoinedSource *self = (JoinedSource *)source;
+    int axis = self->axis;
+    int size = dtype_size(source->dtype);
+    int64_t stride[MAX_RANK];
+    shape_strides(&box->size, stride);
+    Selection part = selection_of(box, step);
+    int64_t *rows = &part.box.size.dim[axis];
+    for (int64_t done = 0; done < box->size.dim[axis]; done += *rows) {
+        int64_t row = box->start[axis] + done * part.step[axis];
+        int number = member_with_row(self, row);
+        part.box.start[axis] = row - first_row(self, number);
+        *rows =
+            min64(divide_up(self->end[number] - row, part.step[axis]), box->size.dim[axis] - done);
+        Strided whole = {(char *)data + done * stride[axis] * size, &part.box.size, stride, size};
+        bool is_one_run = box_runs(&(Box){.size = part.box.size}, &box->size).count == 1;
+        if (!read_part(self, number, &part, &whole, is_one_run, error))
+            return false;
+    }
+    return true;
+}
+
+static bool joined_read(Source *source, Box *box, void *data, Error *error)
+{
+    return joined_read_every(source, box, NULL, data, error);
+}
+
+static int64_t joined_seam(const Source *source, int axis, int64_t position, int64_t reach)
+{
+    const JoinedSource *self = (const JoinedSource *)source;
+    if (axis != self->axis)
+        return chunk_seam(&source->storage.chunks, axis, position);
+    int number = member_with_row(self, position);
+    int64_t first = first_row(self, number);
+    int64_t end = self->end[number];
+    int64_t nearest = position - first < end - position ? first : end;
+    if (llabs(nearest - position) <= reach)
+        return nearest;
+    return min64(first + chunk_seam(&source->storage.chunks, axis, position - first), end);
+}
+
+static bool joined_finish(Source *source, Error *error)
+{
+    const JoinedSource *self = (const JoinedSource *)source;
+    return files_check_unchanged(&self->paths, self->seen, error);
+}
+
+static void joined_close(Source *source)
+{
+    JoinedSource *self = (JoinedSource *)source;
+    member_pool_close(self->pool);
+    string_list_free(&self->paths);
+    free(self->seen);
+    free(self->is_turned);
+    free(self);
+}
+
+/* While the members are looked at, the source has the shape of the first. */
+static bool check_shape(const JoinedSource *self, const Source *source, Error *error)
+{
+    const Source *joined = &self->base;
+    Shape first = source_shape(joined);
+    Shape own = source_shape(source);
+    Shape alike = first;
+    if (!self->is_stacked)
+        alike.dim[source_stored_axis(joined, self->axis)] =
+            own.dim[source_stored_axis(joined, self->axis)];
+    return (source->dtype == joined->dtype && shape_equal(&own, &alike)) ||
+           fail(error, ERROR_DATA,
+                "%s: is %s of shape %s, which cannot be joined to the %s of shape %s in %s",
+                source->label, dtype_name(source->dtype), shape_text(&own).text,
+                dtype_name(joined->dtype), shape_text(&first).text, self->paths.items[0]);
+}
+
+/* Files that are decoded to different types are all decoded to the widest. */
+static void widen_to_fit(JoinedSource *self, Source *source)
+{
+    Source *joined = &self->base;
+    DType common = dtype_promote(joined->dtype, source->dtype);
+    joined->is_unpacked |= source->is_unpacked;
+    if (!joined->is_unpacked || !dtype_is_float(common) ||
+        (source->dtype == joined->dtype && source->swapped == joined->swapped))
+        return;
+    self->widened = joined->dtype = source->dtype = common;
+    joined->swapped = source->swapped = false;
+}
+
+static bool check_byte_order(const JoinedSource *self, const Source *source, Error *error)
+{
+    return source->swapped == self->base.swapped ||
+           fail(error, ERROR_DATA, "%s: has its bytes in another order than %s; convert it first",
+                source->label, self->paths.items[0]);
+}
+
+static bool check_units(const JoinedSource *self, const Source *source, Error *error)
+{
+    const Metadata *first = self->base.metadata;
+    const Metadata *own = source->metadata;
+    if (!first || !own || !own->decoded || !first->units.length || !own->units.length)
+        return true;
+    return strcmp(first->units.data, own->units.data) == 0 ||
+           fail(error, ERROR_DATA,
+                "%s: has units '%s' where earlier files have '%s'; make them alike, or add the "
+                "item decode=no "
+                "to join the stored values",
+                source->label, own->units.data, first->units.data);
+}
+
+static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
+{
+    Axes first;
+    Axes own;
+    axes_of_source(&first, &self->base);
+    axes_of_source(&own, source);
+    /* Along the joined axis even single elements are strung together. */
+    int joined = source_stored_axis(&self->base, self->axis);
+    if (!self->is_stacked && first.rank == own.rank)
+        first.axis[joined].extent = own.axis[joined].extent = LENGTH_UNKNOWN;
+    return first.rank != own.rank ||
+           axes_check_order(&own, source->label, &first, self->paths.items[0], error);
+}
+
+static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Error *error)
+{
+    Source *joined = &self->base;
+    int rank = first->shape.rank;
+    *joined = (Source){joined->ops,
+                       joined->label,
+                       first->dtype,
+                       first->shape,
+                       first->swapped,
+                       first->reversed,
+                       .metadata = first->metadata,
+                       .storage = first->storage};
+    first->metadata = NULL;
+    if (joined->metadata)
+        joined->metadata->label = joined->label;
+    self->is_stacked = join->is_new;
+    if (join->is_new) {
+        self->axis = first->reversed ? rank : 0;
+        return rank < MAX_RANK ||
+               fail(error, ERROR_DATA, "%s: an array has at most %d axes", joined->label, MAX_RANK);
+    }
+    if (rank == 0)
+        return fail(error, ERROR_DATA,
+                    "%s: is a scalar, so it has no axis to be joined along; give the item join=new",
+                    first->label);
+    Shape shape = source_shape(first);
+    self->axis = source_stored_axis(first, join->axis + (join->axis < 0 ? rank : 0));
+    return (self->axis >= 0 && self->axis < rank) ||
+           fail(error, ERROR_DATA, "%s: there is no axis %d to join along in shape %s",
+                first->label, join->axis, shape_text(&shape).text);
+}
+
+static bool add_member(JoinedSource *self, int number, Error *error)
+{
+    Source *joined = &self->base;
+    const char *path = self->paths.items[number];
+    if (!file_look_at(path, &self->seen[number], error))
+        return false;
+    if (!S_ISREG(self->seen[number].st_mode))
+        return fail(error, ERROR_DATA, "%s: matches %s, which is not a regular file", joined->label,
+                    path);
+    Source *source = member_pool_inspect(self->pool, number, error);
+    bool fits =
+        source && source_learn_length(source, error) &&
+        (number > 0 || adopt_first(self, source, &member_pool_name(self->pool)->join, error));
+    if (fits)
+        widen_to_fit(self, source);
+    fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
+           check_byte_order(self, source, error) && check_units(self, source, error);
+    if (fits && number > 0 && joined->metadata)
+        fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
+    if (fits) {
+        self->is_turned[number] = source->reversed != joined->reversed;
+        int64_t rows =
+            self->is_stacked ? 1 : source->shape.dim[member_axis(self, number, self->axis)];
+        /* Far beyond any array, but not yet beyond 64 bits. */
+        self->end[number] = min64(first_row(self, number) + rows, INT64_MAX / 2);
+        joined->decoding_bytes = max64(joined->decoding_bytes, source->decoding_bytes);
+        joined->standing_bytes =
+            max64(joined->standing_bytes,
+                  source->standing_bytes * min64(self->paths.count, USUAL_IDLE_MEMBERS + 1));
+    }
+    source_close(source);
+    return fits;
+}
+
+static void insert_axis(Shape *shape, int axis)
+{
+    memmove(shape->dim + axis + 1, shape->dim + axis,
+            (size_t)(shape->rank++ - axis) * sizeof *shape->dim);
+    shape->dim[axis] = 1;
+}
+
+static bool add_members(JoinedSource *self, Error *error)
+{
+    Source *joined = &self->base;
+    ArrayName *name = member_pool_name(self->pool);
+    /* The first file that has warnings speaks for the rest. */
+    int warned = name->warnings ? name->warnings->lines.count : 0;
+    name->is_copied = false;
+    for (int i = 0; i < self->paths.count; i++) {
+        if (!add_member(self, i, error))
+            return false;
+        if (name->warnings && name->warnings->lines.count > warned)
+            name->warnings = NULL;
+    }
+    name->warnings = NULL;
+    name->widened = self->widened;
+    if (self->is_stacked && joined->storage.chunks.rank > 0)
+        insert_axis(&joined->storage.chunks, self->axis);
+    if (self->is_stacked)
+        insert_axis(&joined->shape, self->axis);
+    joined->shape.dim[self->axis] = self->end[self->paths.count - 1];
+    return shape_check(&joined->shape, joined->label, error) &&
+           (!joined->metadata ||
+            metadata_finish_join(joined->metadata, source_stored_axis(joined, self->axis),
+                                 self->is_stacked, self->end) ||
+            fail_no_memory(error));
+}
+
+Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpener *open_member,
+                           Error *error)
+{
+    static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
+                                  .close = joined_close, .seam = joined_seam};
+    StringList paths = matches ? *matches : (StringList){0};
+    if (matches)
+        *matches = (StringList){0};
+    bool listed = name->is_pattern ? matches || pattern_list(name->path, NULL, &paths, error)
+                                   : string_list_add(&paths, name->path) || fail_no_memory(error);
+    listed = listed && (paths.count > 0 ||
+                        fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label));
+    JoinedSource *self =
+        listed ? allocate(sizeof *self + (size_t)paths.count * sizeof(int64_t), error) : NULL;
+    if (!self) {
+        string_list_free(&paths);
+        return NULL;
+    }
+    self->base = (Source){.ops = &OPS, .label = name->label};
+    self->paths = paths;
+    self->seen = allocate((size_t)paths.count * sizeof *self->seen, error);
+    Members members = {&self->base, name,        &self->paths,
+                       self->seen,  open_member, USUAL_IDLE_MEMBERS};
+    self->is_turned = self->seen ? allocate((size_t)paths.count * sizeof(bool), error) : NULL;
+    if (self->is_turned && (self->pool = member_pool_open(&members, error)) &&
+        add_members(self, error))
+        return &self->base;
+    source_close(&self->base);
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* Turns a program into an OpenCL kernel, and launches it. */
+#ifndef KERNELS_OPENCL_LAUNCH_H
+#define KERNELS_OPENCL_LAUNCH_H
+
+#include "kernels/opencl/runtime.h"
+#include "kernels/work.h"
+
+/* A slot's output buffer starts with a status word for each launch; BUFFER_OUTPUT's offsets count
+ * from after them. */
+enum { STATUS_BYTES = MAX_LAUNCHES * sizeof(uint32_t) };
+#define STATUS_NO_FAULT UINT32_MAX
+
+typedef struct {
+    const Program *program;
+    int rank;
+    int64_t group_items;
+    cl_kernel kernel;
+} ProgramKernel;
+
+/* For launches of up to `rank` axes. The program's constants are arguments, not part of the code.
+ * Work-groups shrink until the device can run them. */
+bool program_kernel_build(ProgramKernel *kernel, const Runtime *runtime, const Program *program,
+                          int rank, Error *error);
+
+/* `number` is the launch's within its step. */
+bool program_kernel_launch(const ProgramKernel *kernel, const ProgramLaunch *launch, int number,
+                           const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
+
+#endif

@@ -1,0 +1,94 @@
+/* The programs of one pass, and what their inputs are. */
+#ifndef PIPELINE_PASS_CODE_H
+#define PIPELINE_PASS_CODE_H
+
+#include "kernels/stored_states.h"
+#include "pipeline/pass/schedule.h"
+#include "pipeline/plan/axis_map.h"
+#include "pipeline/plan/plan.h"
+
+/* A carried reduction, as later passes see it. */
+typedef struct {
+    ReductionState state;
+    Value value; /* its node means nothing elsewhere */
+    Kind kind;
+    uint64_t constant[2]; /* if it is whole; a plain number is not rounded to its type */
+    double estimate;      /* likewise, if the value has one */
+    int rank;             /* if not: that of its array */
+    Frame frame;          /* and the axes of that along which its own lie */
+} Reduced;
+
+typedef struct StateExport StateExport;
+
+/* What a merge has in place of the data. */
+typedef struct {
+    const Parts *parts;
+    uint32_t reductions; /* whose states they hold */
+    char meaning[MAX_REDUCTIONS][MEANING_CAPACITY];
+    uint32_t absent;    /* operands that have no elements */
+    const Source *sums; /* the operand that holds a matrix product's sums, or NULL */
+    Kind sums_kind;
+} StateImport;
+
+typedef struct {
+    const Shapes *shapes;
+    int root; /* or NO_TERM */
+    DType wanted;
+    uint32_t overflow;
+    bool rehearsal; /* whole reductions are stand-ins, so faults in constants mean nothing */
+    StateExport *state_export;       /* set for a shard that stores states */
+    const StateImport *state_import; /* and for their merge */
+    const Fill *fill;
+    Reduced reduced[MAX_REDUCTIONS];
+} Context;
+
+/* An array that a pass reads. */
+typedef struct {
+    bool is_reduction;
+    int number; /* of the operand, or of the carried reduction */
+    AxisMap map;
+} PassInput;
+
+typedef enum { BOUND_TO_INPUT, BOUND_TO_LOCAL, BOUND_TO_POSITION } BindingKind;
+
+/* What an input's tag stands for. */
+typedef struct {
+    BindingKind kind;
+    int number; /* of the input, or of the group */
+    int output; /* of a local group's finishing program */
+} Binding;
+
+typedef struct {
+    int folding;   /* numbers of programs */
+    int finishing; /* none if the group is whole */
+    ReductionState state[MAX_REDUCTIONS];
+    Value value[MAX_REDUCTIONS]; /* as finished */
+    int output[MAX_REDUCTIONS];  /* of the finishing program */
+} GroupCode;
+
+typedef struct {
+    const Pass *pass;
+    int inputs, bindings;
+    PassInput input[MAX_READS];
+    Binding binding[MAX_READS + 3 * MAX_REDUCTIONS];
+    GroupCode group[2 * MAX_REDUCTIONS];
+    DType dtype; /* that it stores, if it has a root */
+    /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */
+    int launches, programs;
+    Program program[];
+} PassCode;
+
+/* Release it with free. Sets the types of the pass's carried reductions, whole ones apart. */
+PassCode *code_build(Context *context, const Pass *pass, Error *error);
+
+/* Builds a carried group's finishing program again, once the first extent is known. */
+bool code_set_length(Context *context, PassCode *code, int group, int64_t rows, Error *error);
+
+/* Turns the states of a whole group into its reductions' constants. `rows` is the first extent. */
+bool code_finish_whole(Context *context, const PassCode *code, int group, const void *states,
+                       int64_t rows, Error *error);
+
+/* A whole reduction as a constant in its own type, as it would be stored. */
+Value code_whole_result(const Context *context, Expression *expression, int reduction);
+
+#endif

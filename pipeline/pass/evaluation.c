@@ -1,0 +1,359 @@
+#include "pipeline/pass/evaluation.h"
+
+#include "core/decimal.h"
+#include "core/sizes.h"
+#include "formats/scratch_array.h"
+#include "kernels/host/launch.h"
+#include "pipeline/pass/pass_plan.h"
+#include "pipeline/pass/state_export.h"
+#include "pipeline/pass/state_import.h"
+
+#include <stdlib.h>
+
+/* Carried states may take one part in so many of the memory, and so may finished reductions. */
+enum { REDUCTION_SHARE = 4 };
+/* A tile with local reductions is at most this many chunks, and one part in so many of the memory.
+ */
+enum { LOCAL_CHUNKS = 8, LOCAL_SHARE = 32 };
+#define LOCAL_BYTES (4 * MIB)
+
+/* What the commands ask of a whole reduction. */
+typedef struct {
+    char text[DECIMAL_CAPACITY];
+    double number;
+    bool is_exact_integer;
+    ExactSum sum;
+    int64_t bins[MAX_BINS];
+} Figure;
+
+struct Evaluation {
+    FormulaJob job;
+    ScheduleLimits limits;
+    int64_t held_bytes; /* by the arrays */
+    Source *array[MAX_REDUCTIONS];
+    double work[MAX_REDUCTIONS + 1]; /* the bytes that each pass moves */
+    Context context;
+    Schedule schedule;
+    Shapes shapes;
+    PassPlan plan;
+    Program spare;
+    Figure figure[MAX_REDUCTIONS];
+};
+
+static bool states_fit_unordered(const Evaluation *self, const PassCode *code)
+{
+    const Pass *pass = code->pass;
+    double bytes = 0;
+    for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        int64_t results = shape_depth(&pass->space, ~group->folded);
+        if (!group->local && results == LENGTH_UNKNOWN)
+            return false;
+        const Program *folding = &code->program[code->group[group - pass->group].folding];
+        int64_t usual = (int64_t)MOST_STATE_BYTES * __builtin_popcount(group->reductions);
+        if (!group->local)
+            bytes += (double)results *
+                     (double)max64(usual, group->whole ? 0 : program_output_bytes(folding));
+    }
+    return bytes <= (double)self->limits.carried_bytes;
+}
+
+/* Settles one thing about a stream that the pass reads, if there is one, and then sets `changed`.
+ */
+static bool settle_streams(const Evaluation *self, const PassCode *code, uint32_t *read,
+                           bool *changed, Error *error)
+{
+    const Pass *pass = code->pass;
+    for (const PassInput *input = code->input; input < code->input + code->inputs; input++) {
+        Source *source = input->is_reduction ? NULL : self->job.operand[input->number];
+        if (!source || !source->sequential)
+            continue;
+        bool again = *read >> input->number & 1;
+        *read |= 1U << input->number;
+        bool unknown = has_unknown_length(&source->shape);
+        bool leads = unknown && input_can_stream(pass, input) && input->map.stored_axis[0] == 0;
+        if (!again && leads && !has_unknown_length(&pass->space)) {
+            /* It must be as long as the other operands. */
+            source->shape.dim[0] = pass->space.dim[0];
+            return *changed = source->length_assumed = true;
+        }
+        if (again || (unknown && !(leads && states_fit_unordered(self, code)))) {
+            *changed = true;
+            return source_spool(source, error);
+        }
+    }
+    return true;
+}
+
+static void add_demand(Evaluation *self, const PassCode *code, int number, Demand *demand)
+{
+    const Pass *pass = code->pass;
+    double elements = (double)max64(shape_elements(&pass->space), 0);
+    double read = 0;
+    FOR_EACH_BIT (operand, pass->operands) {
+        const Source *source = self->job.operand[operand];
+        read += (double)max64(shape_elements(&source->shape), 0) * dtype_size(source->dtype);
+    }
+    double written = 0;
+    if (pass->root != NO_TERM)
+        written = (double)max64(shape_elements(&self->shapes.shape[pass->root]), 0) *
+                  dtype_size(code->dtype);
+    self->work[number] = read + written + 1;
+    demand->holds_half |= !pass_carries_only_whole(pass);
+    demand->bytes_read += read;
+    demand->bytes_written += written;
+    if (!pass->operands)
+        return;
+    demand->passes++;
+    work_add_needs(&(Work){code->program, .programs = code->launches}, &demand->needs);
+    for (int i = 0; i < pass->groups; i++)
+        demand->host_seconds +=
+            host_seconds_per_element(&code->program[code->group[i].folding]) * elements /
+            (double)max64(shape_depth(&pass->space, pass->group[i].frame.skipped), 1);
+    if (pass->root != NO_TERM)
+        demand->host_seconds += host_seconds_per_element(&code->program[code->launches - 1]) *
+                                written / dtype_size(code->dtype);
+}
+
+static bool rehearse_whole(Evaluation *self, const PassCode *code, int group, Error *error)
+{
+    const Program *folding = &code->program[code->group[group].folding];
+    void *zeros = allocate((size_t)program_output_offset(folding, folding->outputs, 1), error);
+    bool done =
+        zeros && code_finish_whole(&self->context, code, group, zeros, LENGTH_UNKNOWN, error);
+    free(zeros);
+    return done;
+}
+
+/* Builds every pass without running it. Stops early, setting `changed`, if a shape was settled. */
+static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *changed, Error *error)
+{
+    if (!shapes_infer(&self->shapes, error))
+        return false;
+    const FormulaJob *job = &self->job;
+    Goal goal = {job->root, job->state_export ? job->state_export->reductions : 0,
+                 job->state_import ? job->state_import->reductions : 0};
+    schedule_passes(&self->shapes, goal, self->limits, &self->schedule);
+    *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
+    uint32_t read = 0;
+    bool done = true;
+    for (int i = 0; done && !*changed && i < self->schedule.passes; i++) {
+        const Pass *pass = &self->schedule.pass[i];
+        if (job->state_import && pass->operands & job->state_import->absent)
+            return fail(error, ERROR_DATA, "the parts lack the states of a reduction");
+        PassCode *code = code_build(&self->context, pass, error);
+        done = code && settle_streams(self, code, &read, changed, error);
+        for (int group = 0; done && group < pass->groups; group++)
+            done = !pass->group[group].whole || rehearse_whole(self, code, group, error);
+        if (done) {
+            add_demand(self, code, i, demand);
+            *dtype = code->dtype;
+        }
+        free(code);
+    }
+    return done;
+}
+
+static ScheduleLimits limits_for(const Settings *settings)
+{
+    int64_t memory = memory_target(settings);
+    int64_t local =
+        settings->chunk_bytes ? min64(settings->chunk_bytes, memory) * LOCAL_CHUNKS : LOCAL_BYTES;
+    int64_t tightest = settings->device_memory ? min64(memory, settings->device_memory) : memory;
+    return (ScheduleLimits){min64(min64(local, tightest / LOCAL_SHARE), MAX_LAUNCH_ELEMENTS),
+                            memory / REDUCTION_SHARE};
+}
+
+Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Result *result,
+                            Demand *demand, Error *error)
+{
+    Evaluation *self = allocate(sizeof *self, error);
+    if (!self)
+        return NULL;
+    self->job = *job;
+    self->limits = limits_for(settings);
+    self->shapes.formula = job->formula;
+    self->shapes.operand = job->operand;
+    self->context = (Context){&self->shapes,
+                              job->root,
+                              job->dtype,
+                              job->overflow,
+                              true,
+                              job->state_export,
+                              .state_import = job->state_import,
+                              .fill = &self->job.fill};
+    self->shapes.place = job->place;
+    self->shapes.axes = allocate((size_t)job->formula->terms * sizeof(Axes), error);
+    for (bool changed = true; changed;) {
+        changed = false;
+        if (!self->shapes.axes || !rehearse(self, &result->dtype, demand, &changed, error)) {
+            evaluation_close(self);
+            return NULL;
+        }
+    }
+    if (job->pairing && !shapes_check_pairing(&self->shapes, job->pairing, error)) {
+        evaluation_close(self);
+        return NULL;
+    }
+    self->context.rehearsal = false;
+    if (job->root != NO_TERM) {
+        result->shape = self->shapes.shape[job->root];
+        result->axes = self->shapes.axes[job->root];
+        result->original = job->operands > 0 ? job->operand[0]->metadata : NULL;
+        result->inherited = inherited_storage(job->operand, job->operands, &result->shape);
+    }
+    return self;
+}
+
+const Shapes *evaluation_shapes(const Evaluation *evaluation)
+{
+    return &evaluation->shapes;
+}
+
+DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction)
+{
+    return evaluation->context.reduced[reduction].state.dtype;
+}
+
+static bool open_arrays(Evaluation *self, const Pass *pass, Error *error)
+{
+    for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        Shape shape = shape_collapsed(&pass->space, group->folded);
+        FOR_EACH_BIT (reduction,
+                      group->local || group->whole || group->unfinished ? 0 : group->reductions) {
+            int size = kind_size(self->context.reduced[reduction].kind);
+            bool in_memory =
+                shape_elements(&shape) <= (self->limits.carried_bytes - self->held_bytes) / size;
+            self->held_bytes += in_memory ? shape_elements(&shape) * size : 0;
+            self->array[reduction] = scratch_array_open(&shape, size, in_memory, error);
+            if (!self->array[reduction])
+                return false;
+        }
+    }
+    return true;
+}
+
+static void keep_figure(Evaluation *self, const PassCode *code, int group, int reduction)
+{
+    Figure *figure = &self->figure[reduction];
+    const ReductionState *state = &code->group[group].state[reduction];
+    const Program *folding = &code->program[code->group[group].folding];
+    const char *states = carry_whole_states(self->plan.group[group].carry);
+    if (state->rule.reducer == REDUCER_TALLY)
+        memcpy(figure->bins, states + program_output_offset(folding, state->output, 1),
+               (size_t)state->rule.bins * sizeof figure->bins[0]);
+    figure->is_exact_integer = !dtype_is_float(dtype_part(state->dtype)) &&
+                               reduction_exact_sum(state, folding, states, &figure->sum);
+
+    Expression expression = expression_begin(&self->spare, DTYPE_NONE, OVERFLOW_SATURATE);
+    Value value = code_whole_result(&self->context, &expression, reduction);
+    int stored = expression_convert(&expression, value, value.dtype).node;
+    decimal_format(figure->text, value.dtype, self->spare.node[stored].constant);
+    if (dtype_is_complex(value.dtype))
+        value = expression_real_part(&expression, value);
+    int real = expression_as_float(&expression, value, DTYPE_FLOAT64).node;
+    figure->number = f64_from_bits(self->spare.node[real].constant[0]);
+}
+
+static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
+{
+    PassCode *code = code_build(&self->context, pass, error);
+    if (!code || !open_arrays(self, pass, error)) {
+        free(code);
+        return false;
+    }
+    PassPlan *plan = &self->plan;
+    pass_plan_open(plan, &self->context, code, self->array, self->limits.carried_bytes);
+    plan->base.held_bytes =
+        self->held_bytes + (pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes);
+    bool done = pass->groups > 0 && pass->group[0].imported
+                    ? import_run(&self->context, code, self->array, &plan->group[0].carry, error)
+                    : export_begin(&self->context, code, sink, error) &&
+                          job_run(job, &plan->base, pass->root == NO_TERM ? NULL : sink, error);
+    for (int i = 0; done && i < pass->groups; i++) {
+        const Group *group = &pass->group[i];
+        done = group->local || carry_finish(plan->group[i].carry, error);
+        FOR_EACH_BIT (reduction, done && group->whole && !group->unfinished ? group->reductions : 0)
+            keep_figure(self, code, i, reduction);
+    }
+    if (self->job.state_export)
+        done = export_end(self->job.state_export, done, error);
+    pass_plan_close(plan);
+    free(code);
+    return done;
+}
+
+static const Figure *figure_of(const Evaluation *self, int term)
+{
+    return &self->figure[self->job.formula->term[term].number];
+}
+
+static bool wants_digits(const Evaluation *self, const Pass *pass, const Sink *sink)
+{
+    return pass->root != NO_TERM && self->job.formula->term[pass->root].kind == TERM_REDUCTION &&
+           figure_of(self, pass->root)->is_exact_integer && sink->is_text &&
+           self->job.dtype == DTYPE_NONE;
+}
+
+static bool write_digits(const Evaluation *self, Sink *sink, Error *error)
+{
+    WriteRequest request = {.box = &(Box){.size = sink->shape}};
+    evaluation_add_text(self, self->job.root, &request.encoded);
+    text_add(&request.encoded, "\n");
+    bool written =
+        request.encoded.failed ? fail_no_memory(error) : sink_write(sink, &request, error);
+    text_free(&request.encoded);
+    return written;
+}
+
+bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error)
+{
+    const Schedule *schedule = &evaluation->schedule;
+    double work = 0;
+    for (int i = 0; i < schedule->passes; i++)
+        work += evaluation->work[i];
+    job->progress_after = 0;
+    for (int i = 0; i < schedule->passes; i++) {
+        const Pass *pass = &schedule->pass[i];
+        job->progress_before = job->progress_after;
+        job->progress_after += evaluation->work[i] / work;
+        if (wants_digits(evaluation, pass, sink) ? !write_digits(evaluation, sink, error)
+                                                 : !run_pass(evaluation, pass, job, sink, error))
+            return false;
+    }
+    return true;
+}
+
+double evaluation_number(const Evaluation *evaluation, int term)
+{
+    return figure_of(evaluation, term)->number;
+}
+
+void evaluation_add_text(const Evaluation *evaluation, int term, Text *out)
+{
+    const Figure *figure = figure_of(evaluation, term);
+    if (figure->is_exact_integer)
+        exact_sum_add_digits(&figure->sum, out);
+    else
+        text_add(out, figure->text);
+}
+
+int64_t evaluation_count(const Evaluation *evaluation, int term)
+{
+    return (int64_t)evaluation->context.reduced[evaluation->job.formula->term[term].number]
+        .constant[0];
+}
+
+const int64_t *evaluation_bins(const Evaluation *evaluation, int term)
+{
+    return figure_of(evaluation, term)->bins;
+}
+
+void evaluation_close(Evaluation *evaluation)
+{
+    if (!evaluation)
+        return;
+    for (int i = 0; i < MAX_REDUCTIONS; i++)
+        source_close(evaluation->array[i]);
+    free(evaluation->shapes.axes);
+    free(evaluation);
+}

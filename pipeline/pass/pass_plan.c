@@ -1,0 +1,315 @@
+#include "pipeline/pass/pass_plan.h"
+
+#include "core/sizes.h"
+
+AxisMap pass_root_map(const Pass *pass)
+{
+    AxisMap map = {.rank = pass->space.rank, .stored_rank = pass->root_frame.rank};
+    for (int axis = 0; axis < map.rank; axis++)
+        map.stored_axis[axis] = NO_AXIS;
+    for (int axis = 0; axis < map.stored_rank; axis++)
+        if (!(pass->root_frame.skipped >> pass->root_frame.axis[axis] & 1))
+            map.stored_axis[pass->root_frame.axis[axis]] = axis;
+    return map;
+}
+
+bool input_can_stream(const Pass *pass, const PassInput *input)
+{
+    for (int axis = 0; axis < pass->space.rank && !spans_last_axes(pass); axis++)
+        if (pass->spanned >> axis & 1 && input->map.stored_axis[axis] != NO_AXIS)
+            return false;
+    Shape walked = shape_collapsed(&pass->space, pass->spanned);
+    return axis_map_is_in_order(&input->map, &walked) && shape_elements(&pass->space) != 0;
+}
+
+void pass_add_reads(const PassPlan *self, Tile *tile)
+{
+    for (int i = 0; i < self->code->inputs; i++) {
+        if (self->input[i].resident)
+            continue;
+        Box box = axis_map_box(&self->code->input[i].map, &tile->region);
+        tile_add_read(tile, &self->base, self->input[i].number, &box);
+        if (self->input[i].slab.memory)
+            tile->read[tile->reads - 1].slab = &self->input[i].slab;
+    }
+}
+
+/* A view of what lies dense along the axes that are not folded. */
+static View kept_view(const Box *region, uint32_t folded, BufferId buffer, int64_t offset)
+{
+    View view = {.buffer = buffer, .offset = offset};
+    Shape kept = shape_collapsed(&region->size, folded);
+    shape_strides(&kept, view.stride);
+    for (int axis = 0; axis < kept.rank; axis++)
+        view.stride[axis] = folded >> axis & 1 ? 0 : view.stride[axis];
+    return view;
+}
+
+static View input_view(const PassPlan *self, const Tile *tile, int number)
+{
+    const InputPlace *place = &self->input[number];
+    const AxisMap *map = &self->code->input[number].map;
+    if (place->resident)
+        return axis_map_view_within(map, &tile->region, &place->source->shape, BUFFER_OPERANDS,
+                                    place->offset, source_element_size(place->source));
+    int read = 0;
+    for (int i = 0; i < number; i++)
+        read += !self->input[i].resident;
+    return axis_map_view(map, &tile->region, BUFFER_INPUT, tile->read[read].offset);
+}
+
+/* Counts along the folded axes in the order of the reduction's own argument. */
+static View position_view(const Pass *pass, const Group *group, const Box *region)
+{
+    View view = {0};
+    int64_t step = 1;
+    for (int own = group->frame.rank - 1; own >= 0; own--) {
+        int axis = group->frame.axis[own];
+        if (!((group->folded & ~group->frame.skipped) >> axis & 1))
+            continue;
+        view.stride[axis] = step;
+        view.offset += region->start[axis] * step * (int64_t)sizeof(int64_t);
+        step *= pass->space.dim[axis];
+    }
+    return view;
+}
+
+static View bound_view(const PassPlan *self, const Tile *tile, int tag)
+{
+    const PassCode *code = self->code;
+    const Binding *binding = &code->binding[tag];
+    if (binding->kind == BOUND_TO_INPUT)
+        return input_view(self, tile, binding->number);
+    const Group *group = &code->pass->group[binding->number];
+    if (binding->kind == BOUND_TO_POSITION)
+        return position_view(code->pass, group, &tile->region);
+    const Program *finishing = &code->program[code->group[binding->number].finishing];
+    int64_t results = shape_depth(&tile->region.size, ~group->folded);
+    return kept_view(&tile->region, group->folded, BUFFER_INPUT,
+                     self->group[binding->number].results +
+                         program_output_offset(finishing, binding->output, results));
+}
+
+static ProgramLaunch *add_launch(const PassPlan *self, Tile *tile, const Frame *frame, View output)
+{
+    ProgramLaunch *launch = &tile->step.launch[tile->step.launches];
+    launch->program = tile->step.launches++;
+    launch->copies = 1;
+    launch->size = shape_collapsed(&tile->region.size, frame->skipped);
+    launch->output = output;
+    const Program *program = &self->code->program[launch->program];
+    for (int i = 0; i < program->inputs; i++)
+        launch->input[i] = bound_view(self, tile, program->input[i].tag);
+    launch_simplify(launch, program->inputs);
+    return launch;
+}
+
+static void add_group_launches(const PassPlan *self, Tile *tile, int number)
+{
+    const Group *group = &self->code->pass->group[number];
+    const GroupPlace *place = &self->group[number];
+    const Program *folding = &self->code->program[tile->step.launches];
+    View states = kept_view(&tile->region, group->folded,
+                            group->local ? BUFFER_INPUT : BUFFER_OUTPUT, place->states);
+    ProgramLaunch *launch = add_launch(self, tile, &group->frame, states);
+    launch->copies = place->copies;
+    launch_order_for_folding(launch, folding->inputs, place->kept_inside);
+    if (!group->local) {
+        tile->step.output_bytes = launch_output_offset(launch, folding, folding->outputs);
+        return;
+    }
+    launch = &tile->step.launch[tile->step.launches];
+    launch->program = tile->step.launches++;
+    launch->output = (View){.buffer = BUFFER_INPUT, .offset = place->results};
+    finishing_launch(launch, &self->code->program[launch->program], folding, &states,
+                     shape_depth(&tile->region.size, ~group->folded), 1);
+}
+
+void pass_add_launches(const PassPlan *self, Tile *tile)
+{
+    const Pass *pass = self->code->pass;
+    for (int i = 0; i < pass->groups; i++)
+        add_group_launches(self, tile, i);
+    if (pass->root == NO_TERM)
+        return;
+    AxisMap map = pass_root_map(pass);
+    add_launch(self, tile, &pass->root_frame, axis_map_view(&map, &tile->region, BUFFER_OUTPUT, 0));
+    tile->box = axis_map_box(&map, &tile->region);
+    tile->step.output_bytes = shape_elements(&tile->box.size) * dtype_size(self->code->dtype);
+}
+
+static bool next_resident_piece(PassPlan *self, Tile *tile)
+{
+    for (InputPlace *place = self->input; place < self->input + self->code->inputs; place++) {
+        Box piece;
+        if (!place->resident || !tile_walk_next(&place->pieces, &piece))
+            continue;
+        tile_add_read(tile, &self->base, place->number, &piece);
+        tile->step.keeps_input = true;
+        tile->step.kept_offset = place->offset + box_offset(&piece, &place->source->shape) *
+                                                     source_element_size(place->source);
+        tile->progress = 0;
+        return true;
+    }
+    return false;
+}
+
+static bool next_slab_piece(PassPlan *self, Tile *tile)
+{
+    for (InputPlace *place = self->input; place < self->input + self->code->inputs; place++) {
+        Read *read = tile->read;
+        if (!place->slab.memory || !tile_walk_next(&place->pieces, &read->box))
+            continue;
+        *read = (Read){place->number, read->box, .slab = &place->slab, .fills = true};
+        tile->reads = 1;
+        tile->progress = 0;
+        return true;
+    }
+    return false;
+}
+
+/* Each turn of the slabs waits for all of the one before. */
+static void take_turn(PassPlan *self, Tile *tile, bool fills)
+{
+    if (fills != self->fills)
+        self->before_turn = self->issued;
+    self->fills = fills;
+    tile->reads_after = self->before_turn;
+}
+
+static bool start_slab(PassPlan *self)
+{
+    const Shape *space = &self->code->pass->space;
+    Box slab;
+    while (!tile_walk_next(&self->slabs, &slab)) {
+        Box band = {.size = *space};
+        bool banded = !shape_equal(&self->walk.band, space);
+        if (self->bands.done || (banded && !tile_walk_next(&self->bands, &band)))
+            return false;
+        self->bands.done |= !banded;
+        self->slabs = tile_walk(&band, &self->walk.slab);
+    }
+    self->tiles = tile_walk(&slab, &self->walk.tile);
+    for (int i = 0; i < self->code->inputs; i++) {
+        InputPlace *place = &self->input[i];
+        if (!place->slab.memory)
+            continue;
+        Box stored = axis_map_box(&self->code->input[i].map, &slab);
+        place->pieces = tile_walk(&stored, &place->slab.piece);
+    }
+    return true;
+}
+
+static bool next_tile(PassPlan *self, Tile *tile)
+{
+    const Pass *pass = self->code->pass;
+    if (self->tiles.done && !start_slab(self))
+        return false;
+    take_turn(self, tile, next_slab_piece(self, tile));
+    if (self->fills)
+        return true;
+    tile_walk_next(&self->tiles, &tile->region);
+    tile->after = self->resident_tiles;
+    pass_add_reads(self, tile);
+    for (int i = 0; i < pass->groups; i++)
+        if (self->group[i].carry)
+            tile->turn[i] = carry_admit(self->group[i].carry, &tile->region);
+    self->elements_done += shape_elements(&tile->region.size);
+    tile->progress = (double)self->elements_done / (double)shape_elements(&pass->space);
+    return true;
+}
+
+static bool pass_next(Plan *plan, Tile *tile)
+{
+    PassPlan *self = (PassPlan *)plan;
+    tile_clear(tile);
+    bool found = next_resident_piece(self, tile) || next_tile(self, tile);
+    self->issued += found;
+    return found;
+}
+
+static bool pass_complete(const Plan *plan, Tile *tile, Error *error)
+{
+    if (tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills))
+        return true;
+    const Source *first = NULL;
+    for (int i = 0; i < tile->reads; i++) {
+        const Source *source = plan->source[tile->read[i].source];
+        int64_t rows = tile->read[i].box.size.dim[0];
+        if (!has_unknown_length(&source->shape))
+            continue;
+        if (first && rows != tile->region.size.dim[0])
+            return fail(error, ERROR_DATA, "%s and %s differ in length", first->label,
+                        source->label);
+        first = source;
+        tile->region.size.dim[0] = rows;
+    }
+    if (shape_elements(&tile->region.size) > 0)
+        pass_add_launches((const PassPlan *)plan, tile);
+    else
+        tile_clear(tile);
+    return true;
+}
+
+static bool pass_absorb(Plan *plan, const Tile *tile, char *output, Error *error)
+{
+    PassPlan *self = (PassPlan *)plan;
+    bool done = true;
+    /* Other threads wait for this tile's turn in every group. */
+    for (int i = 0; i < self->code->pass->groups; i++)
+        if (self->group[i].carry)
+            done &= carry_merge(self->group[i].carry, &tile->region, tile->turn[i],
+                                output + self->group[i].states, error);
+    return done;
+}
+
+static Box pass_locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
+{
+    const PassPlan *self = (const PassPlan *)plan;
+    const Pass *pass = self->code->pass;
+    const Shapes *shapes = self->context->shapes;
+    Frame frame = pass->root_frame;
+    int term = pass->root;
+    for (int i = 0; i < pass->groups; i++) {
+        const Group *group = &pass->group[i];
+        int reduction = __builtin_ctz(group->reductions);
+        if (outcome->fault_launch == self->code->group[i].folding) {
+            frame = group->frame;
+            term = reduced_term(shapes, reduction);
+        } else if (group->local && outcome->fault_launch == self->code->group[i].finishing) {
+            frame = result_frame(shapes, reduction, &group->frame);
+            term = shapes->formula->reduction[reduction].term;
+        }
+    }
+    return element_in_whole(shapes, term,
+                            frame_element(&frame, &tile->region, outcome->fault_position));
+}
+
+void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *const *array,
+                    int64_t carried_bytes)
+{
+    static const PlanOps OPS = {pass_arrange, pass_next, pass_complete, pass_absorb,
+                                .locate = pass_locate};
+    const Pass *pass = code->pass;
+    *self = (PassPlan){
+        .context = context, .code = code, .array = array, .carried_bytes = carried_bytes};
+    Plan *plan = &self->base;
+    *plan = (Plan){&OPS, .work = {code->program, code->launches, .rank = 1},
+                   .most_launches = code->launches, .ring_share = 1};
+    for (int i = 0; i < code->inputs; i++) {
+        const PassInput *input = &code->input[i];
+        Source *source = (input->is_reduction ? array : context->shapes->operand)[input->number];
+        self->input[i] = (InputPlace){source, plan_add_source(plan, source), .resident = false};
+        /* Half of the memory is then left for what may be resident. */
+        if (!input_can_stream(pass, input))
+            plan->ring_share = 2;
+    }
+}
+
+void pass_plan_close(PassPlan *self)
+{
+    for (int i = 0; i < COUNT_OF(self->group); i++)
+        carry_close(self->group[i].carry);
+    for (int i = 0; i < COUNT_OF(self->input); i++)
+        slab_close(&self->input[i].slab);
+}

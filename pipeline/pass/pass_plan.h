@@ -1,0 +1,64 @@
+/* The plan of one of a formula's passes. pass_layout.c decides its tiles and memory, and
+ * pass_plan.c goes through them. */
+#ifndef PIPELINE_PASS_PASS_PLAN_H
+#define PIPELINE_PASS_PASS_PLAN_H
+
+#include "pipeline/pass/carry.h"
+#include "pipeline/plan/tiling.h"
+
+/* An input is read with each tile, unless it is resident: read first, and kept by the engine. One
+ * whose chunks do not suit the tiles is read a slab at a time. */
+typedef struct {
+    Source *source;
+    int number; /* in the plan's list */
+    bool resident;
+    int64_t offset; /* in BUFFER_OPERANDS */
+    Slab slab;
+    TileWalk pieces; /* of a resident input, or of its slab */
+} InputPlace;
+
+typedef struct {
+    int64_t states;  /* bytes into the slot's input if the group is local, else into its output */
+    int64_t results; /* of a local group */
+    int copies;
+    bool kept_inside; /* for launch_order_for_folding */
+    Carry *carry;
+} GroupPlace;
+
+typedef struct {
+    Plan base;
+    Context *context;
+    PassCode *code;
+    Source *const *array; /* of each carried reduction that is not whole */
+    int64_t carried_bytes;
+    InputPlace input[MAX_READS];
+    GroupPlace group[2 * MAX_REDUCTIONS];
+    Walk walk;
+    TileWalk bands, slabs, tiles;
+    int64_t resident_tiles;
+    int64_t issued;      /* tiles so far */
+    int64_t before_turn; /* those before the turn of filling or of using the slabs */
+    bool fills;
+    int64_t elements_done;
+} PassPlan;
+
+/* `carried_bytes` is the memory for carried states. Whatever follows, call pass_plan_close. */
+void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *const *array,
+                    int64_t carried_bytes);
+
+void pass_plan_close(PassPlan *self);
+
+/* Whether a stream could be read in order, tile by tile. */
+bool input_can_stream(const Pass *pass, const PassInput *input);
+
+/* The plan's `arrange`. Spools a stream that can be neither read in order nor resident. */
+bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error);
+
+/* For pass_arrange: gives a tile the reads and launches of its `region`. */
+void pass_add_reads(const PassPlan *self, Tile *tile);
+void pass_add_launches(const PassPlan *self, Tile *tile);
+
+/* The root's axes in the space. */
+AxisMap pass_root_map(const Pass *pass);
+
+#endif

@@ -1,0 +1,378 @@
+#include "pipeline/pass/schedule.h"
+
+#include "core/sizes.h"
+
+/* A tile may span this many elements of earlier axes and still have long runs along the last. */
+enum { MOST_SCATTERED_DEPTH = 32, RESULT_BYTES = 8 };
+
+/* How some terms are computed from a space. */
+typedef struct {
+    Shape space;
+    Frame frame;
+    uint32_t spanned;
+    uint32_t operands;
+    uint32_t local;
+    uint32_t needs; /* the carried reductions that must be done first */
+} Route;
+
+typedef struct {
+    const Shapes *shapes;
+    ScheduleLimits limits;
+    uint32_t imported;
+    uint32_t needed;             /* by any pass */
+    Route route[MAX_REDUCTIONS]; /* of each one's argument, were it carried */
+    int level[MAX_REDUCTIONS];   /* the earliest pass that could carry it, from 1 */
+    int deadline[MAX_REDUCTIONS];
+    Schedule *schedule;
+} Scheduler;
+
+static Frame plain_frame(int rank)
+{
+    Frame frame = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        frame.axis[axis] = axis;
+    return frame;
+}
+
+static uint32_t axes_in_space(uint32_t axes, const Frame *frame)
+{
+    uint32_t mapped = frame->skipped;
+    for (int axis = 0; axis < frame->rank; axis++)
+        mapped |= (axes >> axis & 1) << frame->axis[axis];
+    return mapped;
+}
+
+Frame result_frame(const Shapes *shapes, int reduction, const Frame *argument)
+{
+    uint32_t folded = shapes->folded[reduction];
+    Frame frame = {.skipped = axes_in_space(folded, argument)};
+    for (int axis = 0; axis < argument->rank; axis++)
+        if (shapes->formula->reduction[reduction].keepdims || !(folded >> axis & 1))
+            frame.axis[frame.rank++] = argument->axis[axis];
+    return frame;
+}
+
+Box frame_element(const Frame *frame, const Box *box, int64_t position)
+{
+    Shape size = shape_collapsed(&box->size, frame->skipped);
+    int64_t stride[MAX_RANK];
+    shape_strides(&size, stride);
+    Box element = {.size.rank = frame->rank};
+    for (int own = 0; own < frame->rank; own++) {
+        int axis = frame->axis[own];
+        element.start[own] = box->start[axis] + position / stride[axis] % size.dim[axis];
+        element.size.dim[own] = 1;
+    }
+    return element;
+}
+
+static uint32_t axes_from_first(uint32_t axes, int rank)
+{
+    return (uint32_t)((UINT64_C(1) << rank) - 1) & -(axes & -axes);
+}
+
+bool pass_carries_only_whole(const Pass *pass)
+{
+    for (int i = 0; i < pass->groups; i++)
+        if (!pass->group[i].local && !pass->group[i].whole)
+            return false;
+    return true;
+}
+
+bool spans_last_axes(const Pass *pass)
+{
+    return pass->spanned == axes_from_first(pass->spanned, pass->space.rank);
+}
+
+/* Whether tiles that span these axes of the reduction's argument are small and quick to read. */
+static bool can_span(const Scheduler *self, int reduction, uint32_t spanned)
+{
+    const Shapes *shapes = self->shapes;
+    const Shape *space = reduced_shape(shapes, reduction);
+    bool scattered = spanned != axes_from_first(spanned, space->rank);
+    Shape tile = shape_collapsed(space, ~spanned);
+    int64_t depth = shape_elements(&tile);
+    int64_t bytes = RESULT_BYTES;
+    int64_t largest_chunk = 0;
+    FOR_EACH_BIT (operand, reduced_uses(shapes, reduction).operands) {
+        const Source *source = shapes->operand[operand];
+        const Shape *chunks = &source->storage.chunks;
+        bytes += dtype_size(source->dtype);
+        if (source->shape.rank < space->rank)
+            continue;
+        if ((source->reversed && space->rank > 1) || (source->sequential && scattered))
+            return false;
+        largest_chunk = max64(largest_chunk, shape_elements(chunks));
+        for (int axis = 0; axis < chunks->rank; axis++)
+            tile.dim[axis] = max64(tile.dim[axis], chunks->dim[axis]);
+    }
+    int64_t limit = self->limits.local_bytes / bytes;
+    double with_chunks = 1;
+    for (int axis = 0; axis < tile.rank; axis++)
+        with_chunks *= (double)tile.dim[axis];
+    return depth > 0 && depth <= (scattered ? min64(limit, MOST_SCATTERED_DEPTH) : limit) &&
+           with_chunks <= (double)max64(limit, largest_chunk);
+}
+
+bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame)
+{
+    Frame plain = plain_frame(reduced_shape(shapes, reduction)->rank);
+    Frame own = result_frame(shapes, reduction, &plain);
+    return own.rank <= frame->rank && !(frame->skipped & ~own.skipped) &&
+           memcmp(own.axis, frame->axis + frame->rank - own.rank, (size_t)own.rank * sizeof(int)) ==
+               0;
+}
+
+/* Shapes the route so that the reduction is local to it, if that can be done. */
+static void try_local(const Scheduler *self, int reduction, Route *route)
+{
+    const Shapes *shapes = self->shapes;
+    const Shape *space = reduced_shape(shapes, reduction);
+    const Shape *result = &shapes->shape[shapes->formula->reduction[reduction].term];
+    uint32_t folded = shapes->folded[reduction];
+    uint32_t last_axes = axes_from_first(folded, space->rank);
+    if (!folded || reduction_is_whole(shapes, reduction) || self->imported >> reduction & 1)
+        return;
+    if (shape_equal(space, &route->space) && local_result_suits(shapes, reduction, &route->frame)) {
+        route->spanned = can_span(self, reduction, last_axes) ? last_axes : 0;
+    } else if (shape_equal(result, &route->space)) {
+        route->spanned = can_span(self, reduction, last_axes) ? last_axes
+                         : can_span(self, reduction, folded)  ? folded
+                                                              : 0;
+        Frame plain = plain_frame(space->rank);
+        route->frame = route->spanned ? result_frame(shapes, reduction, &plain) : route->frame;
+        route->space = route->spanned ? *space : route->space;
+    }
+}
+
+static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *route)
+{
+    const Shapes *shapes = self->shapes;
+    route->operands |= uses.operands;
+    FOR_EACH_BIT (reduction, uses.reductions) {
+        uint32_t folded = shapes->folded[reduction];
+        bool local = folded && !(folded & ~route->spanned) && !(self->imported >> reduction & 1) &&
+                     !reduction_is_whole(shapes, reduction) &&
+                     shape_equal(reduced_shape(shapes, reduction), &route->space) &&
+                     local_result_suits(shapes, reduction, frame);
+        bool known = route->local >> reduction & 1;
+        *(local ? &route->local : &route->needs) |= 1U << reduction;
+        Frame plain = plain_frame(route->space.rank);
+        if (local && !known)
+            visit(self, reduced_uses(shapes, reduction), &plain, route);
+    }
+}
+
+static Route route_for(const Scheduler *self, const Shape *shape, Uses uses)
+{
+    Route route = {*shape, plain_frame(shape->rank), .spanned = 0};
+    FOR_EACH_BIT (reduction, uses.reductions)
+        if (!route.spanned)
+            try_local(self, reduction, &route);
+    visit(self, uses, &route.frame, &route);
+    return route;
+}
+
+static int level_after(const Scheduler *self, uint32_t needs)
+{
+    int level = 1;
+    FOR_EACH_BIT (reduction, needs)
+        level = (int)max64(level, self->level[reduction] + 1);
+    return level;
+}
+
+static Group carried_group(const Scheduler *self, int reduction)
+{
+    const Frame *frame = &self->route[reduction].frame;
+    return (Group){*frame, axes_in_space(self->shapes->folded[reduction], frame), 1U << reduction,
+                   .whole = reduction_is_whole(self->shapes, reduction)};
+}
+
+static bool same_launch(const Group *a, const Group *b)
+{
+    return memcmp(&a->frame, &b->frame, sizeof a->frame) == 0 && a->folded == b->folded &&
+           a->local == b->local && a->whole == b->whole && a->nesting == b->nesting;
+}
+
+static void add_group(Pass *pass, Group group)
+{
+    int at = 0;
+    for (; at < pass->groups; at++) {
+        Group *other = &pass->group[at];
+        if (same_launch(other, &group)) {
+            other->reductions |= group.reductions;
+            return;
+        }
+        if (group.local && (!other->local || other->nesting > group.nesting))
+            break;
+    }
+    memmove(&pass->group[at + 1], &pass->group[at], (size_t)(pass->groups++ - at) * sizeof group);
+    pass->group[at] = group;
+}
+
+static bool is_large(const Scheduler *self, const Shape *space, const Group *group)
+{
+    int64_t results = shape_depth(space, ~group->folded);
+    return !group->local &&
+           (results == LENGTH_UNKNOWN ||
+            results > max64(self->limits.carried_bytes / 2 / MAX_REDUCTIONS / MOST_STATE_BYTES, 1));
+}
+
+static bool can_join(const Scheduler *self, const Pass *pass, int reduction)
+{
+    const Route *route = &self->route[reduction];
+    Group group = carried_group(self, reduction);
+    if (pass->root != NO_TERM || pass->level < self->level[reduction] ||
+        pass->level >= self->deadline[reduction] || !shape_equal(&pass->space, &route->space) ||
+        (pass->spanned && route->spanned && pass->spanned != route->spanned))
+        return false;
+    /* Two streams of unknown length need not be equally long. */
+    bool shares_length = !has_unknown_length(&pass->space);
+    FOR_EACH_BIT (operand, pass->operands & route->operands)
+        shares_length |= has_unknown_length(&self->shapes->operand[operand]->shape);
+    if (!shares_length)
+        return false;
+    /* A pass can be ordered to suit the states of only one group. */
+    for (int i = 0; i < pass->groups && is_large(self, &pass->space, &group); i++)
+        if (is_large(self, &pass->space, &pass->group[i]) && !same_launch(&pass->group[i], &group))
+            return false;
+    return true;
+}
+
+static int nesting_of(const Shapes *shapes, int reduction)
+{
+    int nesting[MAX_REDUCTIONS] = {0};
+    for (int outer = 0; outer <= reduction; outer++)
+        FOR_EACH_BIT (inner, reduced_uses(shapes, outer).reductions)
+            nesting[outer] = (int)max64(nesting[outer], nesting[inner] + 1);
+    return nesting[reduction];
+}
+
+static void add_route(Scheduler *self, Pass *pass, const Route *route)
+{
+    pass->spanned |= route->spanned;
+    pass->operands |= route->operands;
+    self->needed |= route->needs;
+    FOR_EACH_BIT (reduction, route->local)
+        add_group(pass, (Group){plain_frame(pass->space.rank), self->shapes->folded[reduction],
+                                1U << reduction, true, false,
+                                .nesting = nesting_of(self->shapes, reduction)});
+    FOR_EACH_BIT (reduction, route->needs)
+        if (!self->deadline[reduction] || pass->level < self->deadline[reduction])
+            self->deadline[reduction] = pass->level;
+}
+
+/* Keeps the passes in order of level. */
+static Pass *add_pass(Schedule *schedule, const Shape *space, int level)
+{
+    Pass *pass = schedule->pass;
+    while (pass < schedule->pass + schedule->passes && pass->level <= level)
+        pass++;
+    memmove(pass + 1, pass, (size_t)(schedule->pass + schedule->passes++ - pass) * sizeof *pass);
+    *pass = (Pass){*space, .level = level, .root = NO_TERM};
+    return pass;
+}
+
+static void place(Scheduler *self, int reduction)
+{
+    Schedule *schedule = self->schedule;
+    const Route *route = &self->route[reduction];
+    Pass *best = NULL;
+    for (Pass *pass = schedule->pass; pass < schedule->pass + schedule->passes; pass++)
+        if (can_join(self, pass, reduction) &&
+            (!best || __builtin_popcount(pass->operands & route->operands) >=
+                          __builtin_popcount(best->operands & route->operands)))
+            best = pass;
+    best = best ? best : add_pass(schedule, &route->space, self->deadline[reduction] - 1);
+    add_group(best, carried_group(self, reduction));
+    add_route(self, best, route);
+}
+
+/* The deepest reduction that is wanted and not placed, and of those the most urgent; or -1. */
+static int next_to_place(const Scheduler *self, uint32_t placed)
+{
+    int next = -1;
+    for (int i = 0; i < self->shapes->formula->reductions; i++)
+        if (self->deadline[i] && !(placed >> i & 1) &&
+            (next < 0 || self->level[i] > self->level[next] ||
+             (self->level[i] == self->level[next] && self->deadline[i] < self->deadline[next])))
+            next = i;
+    return next;
+}
+
+static uint32_t mirrored(uint32_t axes, int rank)
+{
+    uint32_t mirror = 0;
+    FOR_EACH_BIT (axis, axes)
+        mirror |= 1U << (rank - 1 - axis);
+    return mirror;
+}
+
+/* A pass that only carries is free to choose its order, so it takes that of Fortran arrays. */
+static void follow_storage(const Shapes *shapes, Pass *pass)
+{
+    int rank = pass->space.rank;
+    int64_t votes = 0;
+    FOR_EACH_BIT (operand, pass->operands) {
+        const Source *source = shapes->operand[operand];
+        if (source->shape.rank > 1)
+            votes += shape_elements(&source->shape) / MAX_OPERANDS * (source->reversed ? 1 : -1) +
+                     source->reversed;
+    }
+    if (votes <= 0 || pass->root != NO_TERM || pass->spanned || has_unknown_length(&pass->space))
+        return;
+    pass->space = shape_reversed(&pass->space);
+    for (Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        group->folded = mirrored(group->folded, rank);
+        for (int axis = 0; axis < rank; axis++)
+            group->frame.axis[axis] = rank - 1 - axis;
+    }
+}
+
+static void add_imported(const Scheduler *self, int reduction)
+{
+    const Shapes *shapes = self->shapes;
+    Pass *pass = add_pass(self->schedule, reduced_shape(shapes, reduction), 0);
+    add_group(pass,
+              (Group){plain_frame(pass->space.rank), shapes->folded[reduction], 1U << reduction,
+                      .whole = reduction_is_whole(shapes, reduction), .imported = true});
+}
+
+static void mark_exported(const Scheduler *self, Pass *pass, uint32_t exported)
+{
+    for (Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        group->exported = group->local ? 0 : group->reductions & exported;
+        group->unfinished = group->exported && !(group->reductions & self->needed);
+    }
+}
+
+void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule)
+{
+    Scheduler self = {shapes, limits, goal.imported, .schedule = schedule};
+    int reductions = shapes->formula->reductions;
+    for (int i = 0; i < reductions; i++) {
+        self.route[i] = route_for(&self, reduced_shape(shapes, i), reduced_uses(shapes, i));
+        self.level[i] = goal.imported >> i & 1 ? 0 : level_after(&self, self.route[i].needs);
+    }
+    schedule->passes = 0;
+    FOR_EACH_BIT (reduction, goal.imported)
+        add_imported(&self, reduction);
+    if (goal.root == NO_TERM) {
+        uint32_t wanted = goal.exported ? goal.exported : (1U << reductions) - 1;
+        FOR_EACH_BIT (reduction, wanted)
+            self.deadline[reduction] = level_after(&self, wanted);
+    } else {
+        Route route = route_for(&self, &shapes->shape[goal.root], shapes->uses[goal.root]);
+        Pass *last = add_pass(schedule, &route.space, level_after(&self, route.needs));
+        last->root = goal.root;
+        last->root_frame = route.frame;
+        add_route(&self, last, &route);
+    }
+    uint32_t placed = goal.imported;
+    for (int next; (next = next_to_place(&self, placed)) >= 0; placed |= 1U << next)
+        place(&self, next);
+    for (int i = 0; i < schedule->passes; i++) {
+        follow_storage(shapes, &schedule->pass[i]);
+        mark_exported(&self, &schedule->pass[i], goal.exported);
+    }
+}

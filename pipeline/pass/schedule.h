@@ -1,0 +1,77 @@
+/* Shares a formula's reductions out among as few passes as it can.
+ *
+ * A pass goes once through a space. A reduction is *local* if every tile holds whole runs of the
+ * axes that it folds: the tile then finishes it and uses it at once. Otherwise it is *carried* from
+ * tile to tile, and only later passes can use it. */
+#ifndef PIPELINE_PASS_SCHEDULE_H
+#define PIPELINE_PASS_SCHEDULE_H
+
+#include "pipeline/pass/shapes.h"
+
+/* How the axes of some terms lie in a pass's space. Shorter shapes align at the right. */
+typedef struct {
+    int rank;
+    int axis[MAX_RANK];
+    uint32_t skipped; /* the space's axes that these terms do not vary along */
+} Frame;
+
+/* Reductions that one launch gathers. */
+typedef struct {
+    Frame frame;     /* of their arguments */
+    uint32_t folded; /* the space's axes, the skipped ones among them */
+    uint32_t reductions;
+    bool local, whole;
+    int nesting;       /* of local reductions within these */
+    uint32_t exported; /* of the reductions, those whose states go to a merge */
+    bool unfinished;   /* nothing else wants any of them */
+    bool imported;     /* its states come from shards, and its pass reads nothing */
+} Group;
+
+typedef struct {
+    Shape space;
+    uint32_t spanned; /* the axes that every tile holds whole */
+    uint32_t operands;
+    int level;
+    int root; /* the term that it stores, or NO_TERM if it carries reductions instead */
+    Frame root_frame;
+    int groups;
+    Group group[2 * MAX_REDUCTIONS]; /* the local ones first, each after those that it uses */
+} Pass;
+
+typedef struct {
+    int passes;
+    Pass pass[MAX_REDUCTIONS + 1];
+} Schedule;
+
+typedef struct {
+    int64_t local_bytes;   /* the largest tile that a local reduction may call for */
+    int64_t carried_bytes; /* for the states of a pass's carried reductions */
+} ScheduleLimits;
+
+/* No reduction of real numbers keeps more than this for each of its results. */
+enum { MOST_STATE_BYTES = 48 };
+
+typedef struct {
+    int root;
+    uint32_t exported; /* without a root these reductions are carried; if there are none, all */
+    uint32_t imported;
+} Goal;
+
+void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule);
+
+/* For each axis of a reduction's result, the space's axis, given the frame of its argument. */
+Frame result_frame(const Shapes *shapes, int reduction, const Frame *argument);
+
+/* Whether terms in `frame` can use the reduction where a tile has finished it. */
+bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame);
+
+/* One element in the frame's own axes: number `position` of a box of the space, counted without the
+ * skipped axes. */
+Box frame_element(const Frame *frame, const Box *box, int64_t position);
+
+bool pass_carries_only_whole(const Pass *pass);
+
+/* Whether the spanned axes come last, so that a tile can be contiguous. */
+bool spans_last_axes(const Pass *pass);
+
+#endif

@@ -1,0 +1,58 @@
+/* The shape of each of a formula's terms, and what it depends on. */
+#ifndef PIPELINE_PASS_SHAPES_H
+#define PIPELINE_PASS_SHAPES_H
+
+#include "formats/metadata/pairing.h"
+#include "pipeline/formula/formula.h"
+
+/* What a term uses directly, without looking inside reductions. */
+typedef struct {
+    uint32_t operands;
+    uint32_t reductions;
+} Uses;
+
+typedef struct {
+    const Formula *formula;
+    Source *const *operand;
+    Axes *axes;       /* room for those of each term */
+    const Box *place; /* NULL, or for a shard where each term lies in the whole job */
+    uint32_t folded[MAX_REDUCTIONS]; /* a bit for each axis of its argument */
+    Uses uses[MAX_TERMS];
+    Shape shape[MAX_TERMS]; /* only a first extent may be unknown */
+} Shapes;
+
+/* `bit` is declared, so it cannot be parenthesised. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_BIT(bit, mask)        \
+    for (int bit = 0; bit < 32; bit++) \
+        if ((mask) >> bit & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Fills in `shapes` from its first four fields. Spools a stream whose unknown length would come to
+ * lie along any axis but the first. Fails with ERROR_DATA for shapes, dimensions or axes that do
+ * not fit. */
+bool shapes_infer(Shapes *shapes, Error *error);
+
+/* After that: checks the coordinates wherever a term pairs its arguments. */
+bool shapes_check_pairing(const Shapes *shapes, const Pairing *pairing, Error *error);
+
+/* Of a reduction's argument. */
+int reduced_term(const Shapes *shapes, int reduction);
+const Shape *reduced_shape(const Shapes *shapes, int reduction);
+Uses reduced_uses(const Shapes *shapes, int reduction);
+
+/* An element of a term, counted as in the whole job. */
+Box element_in_whole(const Shapes *shapes, int term, Box element);
+
+/* Whether it folds every axis. */
+bool reduction_is_whole(const Shapes *shapes, int reduction);
+
+/* The shape with an extent of 1 along the given axes. */
+Shape shape_collapsed(const Shape *shape, uint32_t axes);
+
+/* The product of the extents along the given axes, or LENGTH_UNKNOWN. */
+int64_t shape_depth(const Shape *shape, uint32_t axes);
+
+bool has_unknown_length(const Shape *shape);
+
+#endif

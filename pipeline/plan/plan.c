@@ -1,0 +1,47 @@
+#include "pipeline/plan/plan.h"
+
+#include "core/sizes.h"
+
+#include <assert.h>
+
+int plan_add_source(Plan *plan, Source *source)
+{
+    for (int i = 0; i < plan->sources; i++)
+        if (plan->source[i] == source)
+            return i;
+    assert(plan->sources < MAX_SOURCES);
+    plan->source[plan->sources] = source;
+    return plan->sources++;
+}
+
+void tile_clear(Tile *tile)
+{
+    tile->reads = 0;
+    tile->after = tile->reads_after = 0;
+    tile->step = (Step){.launch = tile->step.launch};
+}
+
+int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box)
+{
+    assert(tile->reads < MAX_READS);
+    int64_t offset = round_up(tile->step.input_bytes, READ_ALIGNMENT);
+    tile->read[tile->reads++] = (Read){source, *box, .offset = offset};
+    tile->step.input_bytes =
+        offset + shape_elements(&box->size) * source_element_size(plan->source[source]);
+    return offset;
+}
+
+Storage inherited_storage(Source *const *sources, int count, const Shape *shape)
+{
+    for (int i = 0; i < count; i++) {
+        const Source *source = sources[i];
+        Shape seen = source_shape(source);
+        if (source->metadata && shape_equal(&seen, shape)) {
+            Storage storage = source->storage;
+            if (source->reversed)
+                storage.chunks = shape_reversed(&storage.chunks);
+            return storage;
+        }
+    }
+    return (Storage){0};
+}

@@ -1,0 +1,123 @@
+/* A plan turns one pass over the data into a sequence of tiles. It is all that the ring knows of an
+ * operation. */
+#ifndef PIPELINE_PLAN_PLAN_H
+#define PIPELINE_PLAN_PLAN_H
+
+#include "formats/sink.h"
+#include "formats/source.h"
+#include "kernels/engine.h"
+#include "pipeline/plan/slab.h"
+
+enum { MAX_SOURCES = 48, MAX_READS = 64, READ_ALIGNMENT = 256 };
+
+/* Slabs leave the ring one part in so many of its memory, and the largest tile shrinks alike. */
+enum { SLAB_TILE_SHARE = 4 };
+
+typedef struct {
+    int source; /* in the plan's list */
+    Box box;
+    int64_t offset;   /* in the slot's input */
+    int64_t key;      /* if positive, names the box so that it is kept for its next read */
+    const Slab *slab; /* if set, the box is copied from there; or read to there, if it `fills` */
+    bool fills;
+} Read;
+
+typedef struct {
+    int reads;
+    Step step;           /* its `launch` comes with room for the plan's most_launches */
+    Box box;             /* of the result: what is written, if the step has output */
+    double progress;     /* the fraction of the plan that is done after it; negative if unknown */
+    int64_t after;       /* it starts only when this many tiles have been computed */
+    int64_t reads_after; /* and it is read only when this many have */
+    Box region;          /* this and `turn` are for the plan's own use */
+    int64_t turn[MAX_LAUNCHES];
+    Read read[MAX_READS];
+} Tile;
+
+/* What a plan may spend. */
+typedef struct {
+    int64_t chunk_bytes;  /* to aim for in one transfer */
+    int64_t largest_tile; /* bytes, inputs and output together */
+    int64_t resident;     /* bytes of the engine's memory, beside the ring */
+    int64_t largest_buffer;
+    int64_t spare_host;  /* bytes for keeping boxes that are read again */
+    int64_t slabs;       /* bytes, with what it takes to decode into them; see SLAB_TILE_SHARE */
+    int fold_copies;     /* as in Engine */
+    int devices;         /* that will share the tiles; the tile and engine limits are for each */
+    bool in_host_memory; /* `resident` counts against --memory */
+} Budget;
+
+typedef struct Plan Plan;
+
+/* Only the first two are required. */
+typedef struct {
+    /* Decides the tiles, and fills in the last part of the Plan. `sink` is NULL if it absorbs. */
+    bool (*arrange)(Plan *plan, const Sink *sink, const Budget *budget, Error *error);
+    /* Gives the next tile; false if there is none. Never called by two threads at once. */
+    bool (*next)(Plan *plan, Tile *tile);
+    /* Completes a tile's step once its reads are done, which the end of a stream of unknown length
+     * may have cut short. Threads may call it at once. */
+    bool (*complete)(const Plan *plan, Tile *tile, Error *error);
+    /* Takes a tile's output, which it may change, in place of a sink. Threads may call it at once,
+     * and it may wait for calls on earlier tiles. */
+    bool (*absorb)(Plan *plan, const Tile *tile, char *output, Error *error);
+    /* The element at which a fault was found, if that is not a position in the tile's box. */
+    Box (*locate)(const Plan *plan, const Tile *tile, const Outcome *outcome);
+    /* Hears of each tile, in order, when the engine is done with it, even if it found a fault. */
+    void (*computed)(Plan *plan, const Tile *tile);
+
+    /* For a plan whose tiles build on what earlier ones left with the engine, and so cannot go to
+     * just any device. Gives each member of the prepared team a plan that draws on this one's
+     * `parts`, or NULL if it is not worth any. The caller frees them, also after a failure. */
+    bool (*branch)(Plan *plan, Engine *team, Plan **branch, Error *error);
+    /* Makes the branches end when their present parts do, or `at_once`. Any thread may call it. */
+    void (*abandon)(Plan *plan, bool at_once);
+} PlanOps;
+
+struct Plan {
+    const PlanOps *ops;
+    Source *source[MAX_SOURCES]; /* borrowed, and distinct */
+    int sources;
+    Work work;
+    int most_launches;
+    const int64_t *origin; /* of a shard's result in the whole one, for messages; or NULL */
+    int ring_share;        /* the ring may take one part in so many of the memory */
+    int64_t held_bytes;    /* host memory that the plan's owner uses meanwhile */
+
+    bool absorbs_fast; /* so that it needs no threads of its own */
+    RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */
+    int64_t slab_bytes;
+    int64_t kept_bytes; /* of the reads that have keys */
+    bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
+    bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
+    char notes[256];          /* for -v */
+    int64_t parts;            /* if it can branch */
+    int64_t part;             /* of a branch: where the output of its last computed tile belongs */
+};
+
+/* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only
+ * steer the choice of engine. */
+typedef struct {
+    Features needs;
+    int passes;
+    double host_seconds; /* of arithmetic on one core */
+    double bytes_read, bytes_written;
+    Source *const *source; /* borrowed; of all its passes */
+    int sources;
+    bool holds_half;   /* a plan's held_bytes may be up to half of memory_target */
+    bool needs_device; /* the host engine cannot do it */
+} Demand;
+
+/* Lists `source` unless it is there already, and returns its number. */
+int plan_add_source(Plan *plan, Source *source);
+
+/* Starts a tile that reads and does nothing. */
+void tile_clear(Tile *tile);
+
+/* Appends a read of a stored box to the tile, and returns where in the slot's input it lands. */
+int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box);
+
+/* The storage that a result of this shape inherits: that of the first HDF5 source like it. */
+Storage inherited_storage(Source *const *sources, int count, const Shape *shape);
+
+#endif

@@ -1,0 +1,160 @@
+#include "pipeline/run/engine_choice.h"
+
+#include "kernels/host/engine.h"
+#include "kernels/opencl/engine.h"
+#include "kernels/team.h"
+
+#include <stdio.h>
+
+/* Measured with files in the page cache; docs/benchmarks.md has the method. */
+#define GPU_START_SECONDS 0.25
+#define GPU_STOP_SECONDS 0.11
+#define GPU_PASS_SECONDS 0.02
+#define GPU_CORES 100 /* that its arithmetic is worth */
+#define BUS_RATE 45e9
+#define CORE_READ_RATE 5e9
+#define CORE_WRITE_RATE 1e9
+#define FILE_WRITE_RATE 4.5e9
+/* The part of writing that can be done while a GPU starts, and that arithmetic fails to hide. */
+#define ALLOCATION_SHARE 0.5
+#define UNHIDDEN_SHARE 0.2
+
+enum { DEFAULT_QUEUES = 3 };
+
+static const char *or_host(const Demand *demand)
+{
+    return demand->needs_device ? "" : ", or use --device host";
+}
+
+static bool check_features(const Device *device, Features needs, const char *advice, Error *error)
+{
+    const char *lacking = device_lacks(device, needs);
+    return !lacking || fail(error, ERROR_UNAVAILABLE, "%s lacks %s, which this job needs; %s",
+                            device->name, lacking, advice);
+}
+
+static Engine *open_device(const Device *device, const Settings *settings, Error *error)
+{
+    return opencl_engine_open(device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
+}
+
+static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *settings,
+                         Error *error)
+{
+    Features needs = demand->needs;
+    Device device;
+    if (devices_find((DeviceQuery){gpu_only, needs, settings->local_rank}, &device))
+        return check_features(
+                   &device, needs,
+                   demand->needs_device ? "choose another --device" : "use --device host", error)
+                   ? open_device(&device, settings, error)
+                   : NULL;
+    if (gpu_only)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "no OpenCL GPU was found; install its driver and check 'gpuproc devices', or "
+                  "use --device auto");
+    else
+        error_set(error, ERROR_UNAVAILABLE,
+                  "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
+                  "CPU)%s",
+                  or_host(demand));
+    return NULL;
+}
+
+static bool find_listed(const int *index, int count, Features needs, Device *listed, Error *error)
+{
+    Device devices[MAX_DEVICES];
+    int known = devices_list(devices);
+    for (int i = 0; i < count; i++) {
+        if (index[i] >= known)
+            return fail(error, ERROR_UNAVAILABLE,
+                        "there is no device %d; 'gpuproc devices' lists the %d there are", index[i],
+                        known);
+        listed[i] = devices[index[i]];
+        char advice[64] = "use --device host";
+        if (count > 1)
+            snprintf(advice, sizeof advice, "leave %d out of --device", index[i]);
+        if (!check_features(&listed[i], needs, advice, error))
+            return false;
+    }
+    return true;
+}
+
+static Engine *open_listed(Features needs, const Settings *settings, Error *error)
+{
+    bool several = settings->devices > 1;
+    int count = several ? settings->devices : 1;
+    Device listed[MAX_MEMBERS];
+    if (!find_listed(several ? settings->device_list : &settings->device, count, needs, listed,
+                     error))
+        return NULL;
+    if (!several)
+        return open_device(listed, settings, error);
+    Engine *member[MAX_MEMBERS];
+    for (int i = 0; i < count; i++) {
+        member[i] = open_device(&listed[i], settings, error);
+        if (member[i])
+            continue;
+        while (i-- > 0)
+            member[i]->ops->close(member[i]);
+        return NULL;
+    }
+    return team_open(member, count, devices_pick(listed, count, (DeviceQuery){.needs = needs}),
+                     error);
+}
+
+/* The seconds that a job should take on each, roughly. */
+typedef struct {
+    double host, gpu;
+} Estimate;
+
+static Estimate estimate_seconds(const Demand *demand, int threads)
+{
+    /* The cores copy the bytes for either engine, and one file takes them only so fast. */
+    double copying = demand->bytes_read / CORE_READ_RATE + demand->bytes_written / CORE_WRITE_RATE;
+    double writing = demand->bytes_written / FILE_WRITE_RATE;
+    double arithmetic = demand->host_seconds / threads;
+    double device = fmax(fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE,
+                         demand->host_seconds / GPU_CORES);
+    double streaming = fmax(fmax(copying / threads, device), writing * (1 - ALLOCATION_SHARE));
+    double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes;
+    return (Estimate){
+        .host = fmax(copying / threads + arithmetic, writing) +
+                UNHIDDEN_SHARE * fmin(arithmetic, writing),
+        .gpu = fmax(starting + streaming, writing) + GPU_STOP_SECONDS,
+    };
+}
+
+Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error)
+{
+    *reason = (Reason){"as asked"};
+    if (demand->needs_device && settings->device == DEVICE_HOST) {
+        error_set(error, ERROR_UNAVAILABLE,
+                  "this command needs an OpenCL device, not the host; use --device opencl");
+        return NULL;
+    }
+    if (demand->needs_device && settings->device == DEVICE_AUTO) {
+        *reason = (Reason){"the job needs a device"};
+        return open_best(false, demand, settings, error);
+    }
+    if (settings->device == DEVICE_HOST)
+        return host_engine_open(settings->threads, error);
+    if (settings->device >= 0)
+        return open_listed(demand->needs, settings, error);
+    if (settings->device != DEVICE_AUTO)
+        return open_best(settings->device == DEVICE_GPU, demand, settings, error);
+
+    Estimate estimate = estimate_seconds(demand, settings->threads);
+    const char *verdict = "too little arithmetic to repay starting a GPU";
+    Engine *gpu = NULL;
+    if (estimate.gpu < estimate.host) {
+        Error ignored;
+        if (devices_gpu_is_possible())
+            gpu = open_best(true, demand, settings, &ignored);
+        verdict = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
+    }
+    snprintf(reason->text, sizeof reason->text,
+             "%s: about %.2f s on %d host thread%s, %.2f s on a GPU", verdict, estimate.host,
+             settings->threads, settings->threads > 1 ? "s" : "", estimate.gpu);
+    return gpu ? gpu : host_engine_open(settings->threads, error);
+}

@@ -1,0 +1,16 @@
+/* Opens the engine that the settings ask for, or that should finish the job first. */
+#ifndef PIPELINE_RUN_ENGINE_CHOICE_H
+#define PIPELINE_RUN_ENGINE_CHOICE_H
+
+#include "pipeline/plan/plan.h"
+#include "pipeline/settings.h"
+
+typedef struct {
+    char text[160];
+} Reason;
+
+/* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens a device
+ * that would round differently from the host, and starts none that it does not expect to use. */
+Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
+
+#endif

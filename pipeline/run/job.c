@@ -1,0 +1,191 @@
+#include "pipeline/run/job.h"
+
+#include "core/machine.h"
+#include "core/number.h"
+#include "core/sizes.h"
+#include "formats/chunks/buffer_pool.h"
+#include "kernels/host/engine.h"
+#include "kernels/team.h"
+#include "pipeline/run/branches.h"
+#include "pipeline/run/engine_choice.h"
+#include "pipeline/run/ring.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { DRIVER_CORES = 4 };
+
+int job_threads(const Settings *settings)
+{
+    return settings->threads ? settings->threads : machine_threads();
+}
+
+/* Leaves the plan to the fastest of a team. */
+static void go_alone(RingJob *job, const char *why)
+{
+    job->first_device = job->engine->lead;
+    job->engine = team_member(job->engine, job->engine->lead);
+    char text[sizeof job->engine->device + 64];
+    snprintf(text, sizeof text, "only %s works, since %s", job->engine->device, why);
+    job->observer->note(job->observer->context, "device", text);
+}
+
+static bool needs_branches(const RingJob *job)
+{
+    return job->plan->ops->branch && team_size(job->engine) > 1;
+}
+
+static bool has_stream(const RingJob *job)
+{
+    bool found = job->sink && job->sink->sequential;
+    for (int i = 0; i < job->plan->sources; i++)
+        found |= job->plan->source[i]->sequential;
+    return found;
+}
+
+static void note_plan(const RingJob *job)
+{
+    const Plan *plan = job->plan;
+    const Observer *observer = job->observer;
+    int devices = team_size(job->engine);
+    char text[sizeof plan->notes + 96];
+    snprintf(text, sizeof text, "%s; %d slots of %s%s", plan->notes, job->slots,
+             size_text(plan->slot.input_bytes + plan->slot.output_bytes).text,
+             devices > 1 ? " for each device" : "");
+    observer->note(observer->context, "plan", text);
+    for (int i = 0; i < devices; i++)
+        if (team_member(job->engine, i)->notes[0])
+            observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
+}
+
+static bool stream(RingJob *job, const Settings *settings, const JobMemory *memory,
+                   Statistics *statistics, Error *error)
+{
+    Plan *plan = job->plan;
+    if (needs_branches(job) && has_stream(job))
+        go_alone(job, "a stream fixes the order");
+    Allowance allowance;
+    if (!memory_allow(&allowance, memory, job, settings, error))
+        return false;
+    Budget budget = memory_budget(&allowance, job, settings);
+    if (!plan->ops->arrange(plan, job->sink, &budget, error))
+        return false;
+    if (needs_branches(job) && plan->parts == 1)
+        go_alone(job, "the result is one block");
+    if (plan->keeps_to_one_device && team_size(job->engine) > 1)
+        go_alone(job, "a block takes several chunks");
+    RingSize ring = plan->slot;
+    memory_share_out(&allowance, job);
+    ring.slots = job->slots;
+    if (ring.slots == 0)
+        return true;
+    if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
+        return false;
+    note_plan(job);
+    return (needs_branches(job) ? branches_run : ring_run)(job, statistics, error);
+}
+
+static void name_devices(Job *job, const Reason *reason)
+{
+    Statistics *statistics = &job->statistics;
+    statistics->engine = job->engine->name;
+    statistics->devices = team_size(job->engine);
+    for (int i = 0; i < statistics->devices; i++) {
+        const Engine *member = team_member(job->engine, i);
+        char text[sizeof member->device + sizeof reason->text + 8];
+        snprintf(text, sizeof text, "%s (%s)", member->device, reason->text);
+        job->observer->note(job->observer->context, "device", text);
+        memcpy(statistics->share[i].name, member->device, sizeof statistics->share[i].name);
+        size_t used = strlen(statistics->device);
+        snprintf(statistics->device + used, sizeof statistics->device - used, "%s%s", i ? ", " : "",
+                 member->device);
+    }
+}
+
+bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings settings,
+              const Observer *observer, Error *error)
+{
+    bool threads_given = settings.threads > 0;
+    settings.threads = job_threads(&settings);
+    Reason reason;
+    *job = (Job){settings, observer, .progress_after = 1};
+    if (!memory_settle(&job->memory, &settings, demand, sink, error))
+        return false;
+    Engine *engine = job->engine = choose_engine(demand, &settings, &reason, error);
+    if (!engine)
+        return false;
+    /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */
+    if (!threads_given && engine->asynchronous)
+        job->settings.threads -= (int)min64(settings.threads / 4, DRIVER_CORES);
+    name_devices(job, &reason);
+    return true;
+}
+
+static int64_t count_wanted_chunks(Source *source)
+{
+    const Source *decoder = source_decoder(source);
+    Selection wanted =
+        decoder->wanted ? *decoder->wanted : selection_of(&(Box){.size = decoder->shape}, NULL);
+    return chunks_touched(&wanted, &decoder->storage.chunks);
+}
+
+static void count_decodings(Job *job, const Plan *plan, Source *source)
+{
+    int64_t decoded = source_count_decoded(source);
+    job->statistics.chunks_decoded += decoded;
+    int64_t chunks = decoded > 0 && plan->cuts_chunks ? count_wanted_chunks(source) : decoded;
+    if (decoded <= chunks)
+        return;
+    Text text = {0};
+    text_printf(&text,
+                "%s: its %" PRId64
+                " chunks were decoded %.2f times each on average; more --memory would spare that",
+                source->label, chunks, (double)decoded / (double)chunks);
+    job->observer->note(job->observer->context, "chunks", text_string(&text));
+    text_free(&text);
+}
+
+bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
+{
+    bool reads_input = false;
+    for (int i = 0; i < plan->sources; i++)
+        reads_input |= !source_is_scratch(plan->source[i]);
+    /* This plan counts on the memory that the one before has used. */
+    if (job->statistics.passes > 0) {
+        buffer_pools_empty();
+        machine_release_freed();
+    }
+    job->statistics.passes += reads_input;
+    /* Putting finished reductions in their place is not worth a kernel. */
+    Engine *helper = NULL;
+    if (!reads_input && job->engine->asynchronous &&
+        !(helper = host_engine_open(job->settings.threads, error)))
+        return false;
+    ReadCache kept;
+    read_cache_init(&kept);
+    RingJob ring = {plan,
+                    helper ? helper : job->engine,
+                    sink,
+                    .threads = job->settings.threads,
+                    .first_device = helper ? job->engine->lead : 0,
+                    .kept = &kept,
+                    .observer = job->observer,
+                    .progress_before = job->progress_before,
+                    .progress_after = job->progress_after};
+    bool done = stream(&ring, &job->settings, &job->memory, &job->statistics, error);
+    read_cache_free(&kept);
+    if (helper)
+        helper->ops->close(helper);
+    for (int i = 0; done && i < plan->sources; i++) {
+        count_decodings(job, plan, plan->source[i]);
+        done = source_finish(plan->source[i], error);
+    }
+    return done;
+}
+
+void job_close(Job *job)
+{
+    if (job->engine)
+        job->engine->ops->close(job->engine);
+    job->engine = NULL;
+}

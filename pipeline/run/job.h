@@ -1,0 +1,33 @@
+/* Runs plans on one engine, which may be a team: chooses it, shares out the memory, and turns the
+ * ring. */
+#ifndef PIPELINE_RUN_JOB_H
+#define PIPELINE_RUN_JOB_H
+
+#include "pipeline/plan/plan.h"
+#include "pipeline/run/memory.h"
+#include "pipeline/run/observer.h"
+#include "pipeline/settings.h"
+
+typedef struct {
+    Settings settings;
+    const Observer *observer;
+    Engine *engine;
+    JobMemory memory;
+    Statistics statistics; /* of all its plans so far */
+    /* The fractions of the job that are done before and after the next plan. */
+    double progress_before, progress_after;
+} Job;
+
+int job_threads(const Settings *settings);
+
+/* `sink` is NULL if the job stores nothing. Whatever the result, call job_close. */
+bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings settings,
+              const Observer *observer, Error *error);
+
+/* Gives the plan's whole output to `sink`, which is NULL if it absorbs, and leaves it uncommitted.
+ */
+bool job_run(Job *job, Plan *plan, Sink *sink, Error *error);
+
+void job_close(Job *job);
+
+#endif

@@ -1,0 +1,265 @@
+#include "pipeline/run/memory.h"
+
+#include "core/machine.h"
+#include "core/number.h"
+#include "core/sizes.h"
+#include "kernels/team.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A device needs long transfers to hide each call's cost; the host wants a tile to stay cached. */
+#define DEVICE_CHUNK_BYTES (2 * MIB)
+#define HOST_CHUNK_BYTES (512 * KIB)
+/* Pinning takes half a millisecond a MiB, and a longer ring is no faster. */
+#define RING_BYTES (128 * MIB)
+#define DEFAULT_MEMORY GIB
+#define SMALLEST_MEMORY (64 * KIB)
+/* The part of the fixed overhead that lets small chunks work with any --memory. */
+#define LENT_BYTES (16 * MIB)
+/* A slot's tile and registers, and the stack that a thread touches. */
+#define SLOT_OVERHEAD (192 * KIB)
+#define THREAD_OVERHEAD (128 * KIB)
+
+enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4 };
+/* Tiles get at least one part for so many that chunks take, or they would cut those too often. */
+enum { CHUNKS_PER_TILES = 4 };
+/* A ring of one slot leaves at least one part in so many of a plan's memory unused. */
+enum { YIELDED_SHARE = 12 };
+
+static int64_t most_memory(const Settings *settings)
+{
+    int64_t machine = machine_memory();
+    return settings->memory ? machine - machine / 4 : machine / 2;
+}
+
+int64_t memory_target(const Settings *settings)
+{
+    return min64(settings->memory ? settings->memory : DEFAULT_MEMORY, most_memory(settings));
+}
+
+/* Sources whose chunks are of one size share their buffers. */
+static int64_t reader_bytes(Source *const *source, int count)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++) {
+        int first = 0;
+        while (source[first]->decoding_bytes != source[i]->decoding_bytes)
+            first++;
+        bytes += first == i ? source[i]->decoding_bytes : 0;
+    }
+    return bytes;
+}
+
+/* Whatever the number of threads. The library makes up one unwritten chunk at a time. */
+static int64_t standing_bytes(Source *const *source, int count, const Sink *sink)
+{
+    int64_t bytes = sink ? sink->standing_bytes + sink->description.bytes : 0;
+    int64_t largest = 0;
+    for (int i = 0; i < count; i++) {
+        bytes += source[i]->standing_bytes;
+        largest = max64(largest, source[i]->decoding_bytes / 2);
+    }
+    return bytes + largest;
+}
+
+/* Beside its slot, which has room to encode in only as far as the tile holds whole chunks. */
+static int64_t writer_bytes(const Sink *sink, int64_t tile_bytes)
+{
+    if (!sink || sink->chunks.rank == 0)
+        return sink ? sink->coder_bytes : 0;
+    int64_t chunk = shape_elements(&sink->chunks) * dtype_size(sink->dtype);
+    return sink->coder_bytes + (tile_bytes < chunk ? 4 * chunk : chunk);
+}
+
+int64_t memory_ceiling(const Settings *settings)
+{
+    return settings->memory ? memory_target(settings) : most_memory(settings);
+}
+
+bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,
+                   Error *error)
+{
+    char advice[128] = "";
+    int64_t machine = machine_memory();
+    if (needed > machine - machine / 4)
+        snprintf(advice, sizeof advice, ", but the machine or its limits allow only %s",
+                 size_text(machine - machine / 4).text);
+    else if (!settings->memory)
+        snprintf(advice, sizeof advice, ", which is more than it takes unasked");
+    return fail(error, ERROR_UNAVAILABLE,
+                "%s: its %s do not fit; the job needs --memory %" PRId64 "M%s%s",
+                culprit ? culprit : "the output", what, divide_up(needed, MIB), advice,
+                culprit ? "" : "; or give smaller --chunks, or a lower level of --compress");
+}
+
+static bool refuse(const Settings *settings, const Demand *demand, const Sink *sink, int64_t needed,
+                   Error *error)
+{
+    int64_t largest = writer_bytes(sink, 0);
+    const char *culprit = NULL;
+    bool has_many_files = false;
+    for (int i = 0; i < demand->sources; i++) {
+        int64_t bytes =
+            standing_bytes(&demand->source[i], 1, NULL) + demand->source[i]->decoding_bytes;
+        if (bytes > largest) {
+            culprit = demand->source[i]->label;
+            has_many_files = bytes > LENT_BYTES + 4 * demand->source[i]->decoding_bytes;
+        }
+        largest = max64(largest, bytes);
+    }
+    if (sink && sink->description.bytes > largest)
+        return memory_refuse(settings, sink->description.file,
+                             "attributes or chunks of coordinates", needed, error);
+    if (!culprit && sink && sink->standing)
+        return memory_refuse(settings, "the output", sink->standing, needed, error);
+    return memory_refuse(settings, culprit, has_many_files ? "open files and chunks" : "chunks",
+                         needed, error);
+}
+
+bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *demand,
+                   const Sink *sink, Error *error)
+{
+    int64_t least = standing_bytes(demand->source, demand->sources, sink) +
+                    reader_bytes(demand->source, demand->sources) + writer_bytes(sink, 0);
+    *memory = (JobMemory){memory_target(settings), max64(least - LENT_BYTES, 0)};
+    if (memory->chunk_bytes == 0)
+        return true;
+    int64_t needed = memory->chunk_bytes + memory->chunk_bytes / CHUNKS_PER_TILES + SMALLEST_MEMORY;
+    if (!settings->memory) {
+        int64_t grown = needed + (demand->holds_half ? memory->limit / 2 : 0);
+        memory->limit = max64(memory->limit, grown);
+        if (grown <= most_memory(settings))
+            return true;
+    }
+    needed *= demand->holds_half ? 2 : 1;
+    return (settings->memory && needed <= memory->limit) ||
+           refuse(settings, demand, sink, needed, error);
+}
+
+/* A device in host memory holds a second copy of every slot there. */
+static int second_copies(const Engine *engine)
+{
+    return engine->asynchronous ? team_in_host_memory(engine) : 0;
+}
+
+bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *job,
+                  const Settings *settings, Error *error)
+{
+    const Engine *engine = job->engine;
+    int64_t device = engine->memory - engine->memory / 4;
+    if (settings->device_memory && engine->asynchronous)
+        device = min64(settings->device_memory, engine->memory);
+    if (min64(memory->limit, device) < SMALLEST_MEMORY)
+        return fail(error, ERROR_UNAVAILABLE, "%s is too small; a job needs at least %s",
+                    memory->limit < device ? "--memory" : "--device-memory",
+                    size_text(SMALLEST_MEMORY).text);
+    int64_t unheld = memory->limit - job->plan->held_bytes;
+    /* Modest chunks leave the tiles as they are, and cost slots if memory is then short. */
+    int64_t rest = unheld - memory->chunk_bytes;
+    int64_t host = min64(unheld, rest + rest / (YIELDED_SHARE - 1));
+    int64_t ring = min64(host / (team_size(engine) + second_copies(engine)), device);
+    *allowance = (Allowance){unheld + LENT_BYTES, host, device, ring / job->plan->ring_share};
+    return true;
+}
+
+Budget memory_budget(const Allowance *allowance, const RingJob *job, const Settings *settings)
+{
+    const Plan *plan = job->plan;
+    const Engine *engine = job->engine;
+    int64_t ring = allowance->ring;
+    Budget budget = {
+        .chunk_bytes = engine->asynchronous ? DEVICE_CHUNK_BYTES : HOST_CHUNK_BYTES,
+        .largest_tile = min64(allowance->ring, engine->largest_buffer) / FEWEST_SLOTS,
+        .resident = allowance->device - (engine->asynchronous ? ring : 0),
+        .largest_buffer = engine->largest_buffer,
+        .slabs = allowance->host / plan->ring_share / SLAB_TILE_SHARE * (SLAB_TILE_SHARE - 1),
+        .fold_copies = engine->fold_copies,
+        .in_host_memory = engine->uses_host_memory,
+        .devices = team_size(engine),
+    };
+    if (settings->chunk_bytes)
+        budget.chunk_bytes = settings->chunk_bytes;
+    budget.spare_host = allowance->host - ring * (budget.devices + second_copies(engine));
+    int residents = team_in_host_memory(engine);
+    if (residents > 0) {
+        budget.resident = min64(budget.resident, budget.spare_host / residents);
+        budget.spare_host -= budget.resident * residents;
+    }
+    return budget;
+}
+
+/* With what a thread needs to encode from it. */
+static int64_t slot_bytes(const Plan *plan, const Sink *sink)
+{
+    int64_t bytes = max64(plan->slot.input_bytes + plan->slot.output_bytes, 1);
+    if (sink)
+        bytes += plan->slot.output_bytes / dtype_size(sink->dtype) * sink->encoded_bytes;
+    return bytes;
+}
+
+/* The slots and readers that would be fastest within the ring's share. */
+static void size_ring(RingJob *job, const Allowance *allowance)
+{
+    const Plan *plan = job->plan;
+    int devices = team_size(job->engine);
+    int copies = job->engine->asynchronous ? 2 * devices : 1;
+    int64_t ring = allowance->ring;
+    if (plan->slab_bytes > 0)
+        ring = min64(ring, (allowance->host / plan->ring_share - plan->slab_bytes) / copies);
+    int64_t slot = slot_bytes(plan, job->sink);
+    int64_t reader = reader_bytes(plan->source, plan->sources);
+    /* Codecs are slow, so with large chunks it pays to keep every thread busy. */
+    bool codes = slot + reader > plan->slot.input_bytes + plan->slot.output_bytes;
+    int64_t room = min64(ring, codes ? max64(ring / 2, RING_BYTES) : RING_BYTES);
+    /* Tiles from slabs may be far smaller than chunks, and their writers more than the readers. */
+    int64_t fitting = plan->slab_bytes > 0 ? ring / 2 / slot : room / (slot + reader);
+    int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
+    job->slots = (int)min64(wanted, plan->slot.slots);
+    job->most_readers = (int)min64((int64_t)job->slots * devices, job->threads);
+    if (plan->slab_bytes > 0 && reader > 0)
+        job->most_readers =
+            (int)clamp64((ring - job->slots * slot) * copies / reader, 1, job->most_readers);
+}
+
+/* The host memory that the slots and their threads take. */
+static int64_t ring_bytes(const RingJob *job)
+{
+    const Plan *plan = job->plan;
+    int devices = team_size(job->engine);
+    int64_t slots = devices * (slot_bytes(plan, job->sink) + SLOT_OVERHEAD) +
+                    second_copies(job->engine) * (plan->slot.input_bytes + plan->slot.output_bytes);
+    int rings = plan->ops->branch ? devices : 1;
+    return job->slots * slots +
+           max64(ring_readers(job), rings) *
+               (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
+           max64(ring_writers(job), rings) *
+               (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
+}
+
+static int64_t plan_bytes(const RingJob *job)
+{
+    const Plan *plan = job->plan;
+    const Engine *engine = job->engine;
+    int64_t bytes = plan->slab_bytes + plan->kept_bytes +
+                    standing_bytes(plan->source, plan->sources, job->sink);
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
+    return bytes + second_copies(engine) *
+                       (plan->work.products.scratch_bytes + plan->work.transforms.scratch_bytes);
+}
+
+void memory_share_out(const Allowance *allowance, RingJob *job)
+{
+    const Plan *plan = job->plan;
+    int64_t room = allowance->total - plan_bytes(job);
+    size_ring(job, allowance);
+    while (job->slots > 1 && ring_bytes(job) > room)
+        job->slots--;
+    int decoders = 0;
+    for (int i = 0; i < plan->sources; i++)
+        decoders += plan->source[i]->standing_bytes > 0;
+    int64_t share = max64(room - ring_bytes(job), 0) / max64(decoders, 1);
+    for (int i = 0; i < plan->sources; i++)
+        source_allow_cache(plan->source[i], share);
+}

@@ -1,0 +1,56 @@
+/* What a run tells its caller, while it goes and when it is done. */
+#ifndef PIPELINE_RUN_OBSERVER_H
+#define PIPELINE_RUN_OBSERVER_H
+
+#include "kernels/engine.h"
+
+typedef enum {
+    STAGE_READ,
+    STAGE_UPLOAD,
+    STAGE_KERNEL,
+    STAGE_DOWNLOAD,
+    STAGE_WRITE,
+    STAGE_COUNT
+} Stage;
+
+/* A stage's work on one tile. */
+typedef struct {
+    Stage stage;
+    int lane; /* the thread or device, from 0 within the stage */
+    int64_t tile;
+    Interval time;
+} Span;
+
+typedef struct {
+    char name[256];
+    int64_t tiles;
+} DeviceShare;
+
+typedef struct {
+    const char *engine;
+    char device[MAX_MEMBERS * 258]; /* their names, joined */
+    int devices;                    /* 0 if no engine was opened */
+    DeviceShare share[MAX_MEMBERS];
+    Interval streaming; /* from the first read to the last write */
+    int64_t bytes_read; /* of elements, before any compression; so too bytes_written */
+    int64_t bytes_written;
+    int64_t tiles;
+    int64_t chunks_decoded; /* of HDF5, outside its library */
+    int passes;             /* over the inputs */
+    /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. Of
+     * several devices, the busiest counts. */
+    double busy[STAGE_COUNT];
+    bool was_current; /* so that --update did nothing */
+} Statistics;
+
+/* The functions are never called by two threads at once. */
+typedef struct {
+    void (*span)(void *context, const Span *span);
+    /* `fraction` is negative if the length is unknown. */
+    void (*progress)(void *context, double fraction, const Statistics *so_far);
+    /* A line about a decision, for -v. */
+    void (*note)(void *context, const char *topic, const char *text);
+    void *context;
+} Observer;
+
+#endif

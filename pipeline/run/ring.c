@@ -1,0 +1,524 @@
+/* Readers each take a free slot and the plan's next tile, and fill the slot in place. One submitter
+ * starts the tiles on the engine in order, unless the engine is concurrent, when each reader starts
+ * its own. The calling thread collects them in order, so that sums and faults do not depend on
+ * timing. Writers drain the slots, into the sink or the plan, and free them. The number of slots is
+ * the only back-pressure. A stream is a turnstile that admits tiles in order. The first error stops
+ * every thread. */
+#include "pipeline/run/ring.h"
+
+#include "core/machine.h"
+#include "core/sizes.h"
+#include "core/thread.h"
+#include "kernels/team.h"
+#include "pipeline/run/faults.h"
+#include "pipeline/run/slot_dealer.h"
+
+#include <stdlib.h>
+
+enum { SINK_TURNSTILE = MAX_SOURCES, TURNSTILES };
+
+typedef enum {
+    SLOT_FREE,
+    SLOT_READING,
+    SLOT_READ,
+    SLOT_STARTED,
+    SLOT_COMPUTED,
+    SLOT_STATES
+} SlotState;
+
+/* Apart from `state`, a slot belongs to the thread that is working on it. */
+typedef struct {
+    SlotState state;
+    int index;
+    int64_t number;
+    Tile tile;
+    int64_t ticket[TURNSTILES];
+    WriteRequest request;
+} Slot;
+
+typedef struct {
+    int64_t issued;
+    int64_t served;
+    double seconds; /* for which it was held */
+} Turnstile;
+
+typedef struct {
+    RingJob job;
+    Slot *slots;
+    int slot_count; /* of all devices */
+    int lanes[STAGE_COUNT];
+    int64_t tiles_before; /* in the job's earlier plans */
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t reached[SLOT_STATES];
+    pthread_cond_t turn;
+    SlotDealer dealer;
+    Slot **in_order; /* tile n is at n % slot_count, until a writer takes it */
+    int64_t claimed;
+    int64_t collected;
+    int64_t awaited; /* the next count of collected tiles that a thread waits for */
+    int64_t next_to_write;
+    bool exhausted;
+    bool failed;
+    Error *error;
+    Turnstile turnstile[TURNSTILES];
+    Statistics *statistics;
+    double busy[MAX_MEMBERS][STAGE_COUNT]; /* the host's stages count as the first device's */
+    double progress;
+} Ring;
+
+typedef struct {
+    Ring *ring;
+    int lane;
+    pthread_t thread;
+} Worker;
+
+static void wake_all(Ring *ring)
+{
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_broadcast(&ring->reached[state]);
+    pthread_cond_broadcast(&ring->turn);
+}
+
+static void stop(Ring *ring, const Error *error)
+{
+    pthread_mutex_lock(&ring->lock);
+    if (!ring->failed)
+        *ring->error = *error;
+    ring->failed = true;
+    wake_all(ring);
+    pthread_mutex_unlock(&ring->lock);
+    for (int i = 0; i < ring->job.plan->sources; i++)
+        source_cancel(ring->job.plan->source[i]);
+}
+
+static void record(Ring *ring, Span span)
+{
+    if (span.time.end <= span.time.start)
+        return;
+    pthread_mutex_lock(&ring->lock);
+    bool on_device =
+        ring->job.engine->asynchronous && span.stage != STAGE_READ && span.stage != STAGE_WRITE;
+    ring->busy[on_device ? span.lane : 0][span.stage] +=
+        (span.time.end - span.time.start) / ring->lanes[span.stage];
+    span.lane += on_device ? ring->job.first_device : 0;
+    span.tile += ring->tiles_before;
+    ring->job.observer->span(ring->job.observer->context, &span);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static void pass_on(Ring *ring, Slot *slot, SlotState state)
+{
+    pthread_mutex_lock(&ring->lock);
+    if (slot->state == SLOT_STARTED && ++ring->collected == ring->awaited)
+        pthread_cond_broadcast(&ring->turn);
+    slot->state = state;
+    if (state == SLOT_FREE) {
+        slot_dealer_give_back(&ring->dealer, slot->index);
+        ring->statistics->bytes_written += ring->job.sink ? slot->tile.step.output_bytes : 0;
+        if (slot->tile.progress > ring->progress || slot->tile.progress < 0)
+            ring->progress = slot->tile.progress;
+        const RingJob *job = &ring->job;
+        double whole =
+            job->progress_before + ring->progress * (job->progress_after - job->progress_before);
+        job->observer->progress(job->observer->context, ring->progress < 0 ? -1 : whole,
+                                ring->statistics);
+    }
+    pthread_cond_signal(&ring->reached[state]);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+/* Waits until tile `*next` is in `state`, and counts it. NULL when there will be no such tile. */
+static Slot *take_next(Ring *ring, int64_t *next, SlotState state)
+{
+    Slot *slot = NULL;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && !slot && !(ring->exhausted && *next == ring->claimed)) {
+        Slot *candidate = ring->in_order[*next % ring->slot_count];
+        if (*next < ring->claimed && candidate->state == state)
+            slot = candidate;
+        else
+            pthread_cond_wait(&ring->reached[state], &ring->lock);
+    }
+    if (slot && ++*next == ring->claimed && ring->exhausted)
+        wake_all(ring);
+    pthread_mutex_unlock(&ring->lock);
+    return slot;
+}
+
+static bool enter(Ring *ring, const Slot *slot, int turnstile)
+{
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && ring->turnstile[turnstile].served != slot->ticket[turnstile])
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    bool entered = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return entered;
+}
+
+static void leave(Ring *ring, int turnstile, Interval held)
+{
+    pthread_mutex_lock(&ring->lock);
+    ring->turnstile[turnstile].served++;
+    ring->turnstile[turnstile].seconds += held.end - held.start;
+    pthread_cond_broadcast(&ring->turn);
+    pthread_mutex_unlock(&ring->lock);
+}
+
+static Slot *claim_tile(Ring *ring)
+{
+    Plan *plan = ring->job.plan;
+    pthread_mutex_lock(&ring->lock);
+    int index = -1;
+    while (!ring->failed && !ring->exhausted && (index = slot_dealer_take(&ring->dealer)) < 0)
+        pthread_cond_wait(&ring->reached[SLOT_FREE], &ring->lock);
+    Slot *slot = index < 0 ? NULL : &ring->slots[index];
+    if (slot && plan->ops->next(plan, &slot->tile)) {
+        /* The slot that came back may have opened the way to other devices' too. */
+        if (ring->dealer.devices > 1)
+            pthread_cond_signal(&ring->reached[SLOT_FREE]);
+        slot->state = SLOT_READING;
+        slot->number = ring->claimed++;
+        ring->in_order[slot->number % ring->slot_count] = slot;
+        for (int i = 0; i < slot->tile.reads; i++)
+            slot->ticket[slot->tile.read[i].source] =
+                ring->turnstile[slot->tile.read[i].source].issued++;
+    } else {
+        slot = NULL;
+        ring->exhausted = true;
+        wake_all(ring);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    return slot;
+}
+
+/* Adds to `bytes_read` unless the box was kept from an earlier read. */
+static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error *error)
+{
+    Source *source = ring->job.plan->source[read->source];
+    if (read->key > 0 && read_cache_get(ring->job.kept, read->key, data))
+        return true;
+    if (read->slab && !read->fills) {
+        slab_copy(read->slab, &read->box, data);
+        return true;
+    }
+    if (!source_read(source, &read->box, read->fills ? slab_piece(read->slab, &read->box) : data,
+                     error))
+        return false;
+    int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
+    if (read->key > 0)
+        read_cache_put(ring->job.kept, read->key, data, bytes);
+    *bytes_read += source_is_scratch(source) ? 0 : bytes;
+    return true;
+}
+
+static bool await_collected(Ring *ring, int64_t tiles)
+{
+    if (tiles == 0)
+        return true;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->failed && ring->collected < tiles) {
+        if (ring->awaited <= ring->collected || tiles < ring->awaited)
+            ring->awaited = tiles;
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    }
+    bool reached = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return reached;
+}
+
+static int device_of(const Ring *ring, const Slot *slot)
+{
+    return slot->index % ring->dealer.devices;
+}
+
+static bool computes(const Tile *tile)
+{
+    return tile->step.launches > 0 || tile->step.has_product;
+}
+
+static bool read_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    const Plan *plan = ring->job.plan;
+    char *memory = ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_INPUT);
+    int64_t bytes = 0;
+    bool ended = false;
+    if (!await_collected(ring, slot->tile.reads_after))
+        return false;
+    for (int i = 0; i < slot->tile.reads; i++) {
+        Read *read = &slot->tile.read[i];
+        Source *source = plan->source[read->source];
+        int64_t wanted = shape_elements(&read->box.size);
+        if (source->sequential && !enter(ring, slot, read->source))
+            return false;
+        Interval time = {.start = clock_seconds()};
+        if (!fetch(ring, read, memory + read->offset, &bytes, error))
+            return false;
+        time.end = clock_seconds();
+        if (source->sequential)
+            leave(ring, read->source, time);
+        record(ring, (Span){STAGE_READ, worker->lane, slot->number, time});
+        ended |= shape_elements(&read->box.size) < wanted;
+    }
+    if (plan->ops->complete && !plan->ops->complete(plan, &slot->tile, error))
+        return false;
+    pthread_mutex_lock(&ring->lock);
+    ring->exhausted |= ended;
+    ring->statistics->bytes_read += bytes;
+    ring->statistics->tiles += computes(&slot->tile);
+    ring->statistics->share[ring->job.first_device + device_of(ring, slot)].tiles +=
+        computes(&slot->tile);
+    pthread_mutex_unlock(&ring->lock);
+    return true;
+}
+
+static bool start_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    Engine *engine = ring->job.engine;
+    if (!await_collected(ring, slot->tile.after))
+        return false;
+    double start = clock_seconds();
+    if (!engine->ops->start(engine, slot->index, &slot->tile.step, error))
+        return false;
+    if (!engine->asynchronous)
+        record(ring, (Span){STAGE_KERNEL, worker->lane, slot->number, {start, clock_seconds()}});
+    pass_on(ring, slot, SLOT_STARTED);
+    return true;
+}
+
+static void *run_reader(void *argument)
+{
+    const Worker *worker = argument;
+    Ring *ring = worker->ring;
+    Error error = {0};
+    for (Slot *slot; (slot = claim_tile(ring));) {
+        bool concurrent = ring->job.engine->concurrent;
+        if (!read_tile(worker, slot, &error) || (concurrent && !start_tile(worker, slot, &error)))
+            stop(ring, &error);
+        else if (!concurrent)
+            pass_on(ring, slot, SLOT_READ);
+    }
+    return NULL;
+}
+
+static void *run_submitter(void *argument)
+{
+    const Worker *worker = argument;
+    Error error = {0};
+    int64_t next = 0;
+    for (Slot *slot; (slot = take_next(worker->ring, &next, SLOT_READ));)
+        if (!start_tile(worker, slot, &error))
+            stop(worker->ring, &error);
+    return NULL;
+}
+
+static bool explain_fault(const Plan *plan, const Tile *tile, const Outcome *outcome, Error *error)
+{
+    Box element = plan->ops->locate ? plan->ops->locate(plan, tile, outcome) : tile->box;
+    for (int axis = 0; plan->origin && axis < element.size.rank; axis++)
+        element.start[axis] += plan->origin[axis];
+    const Program *program = &plan->work.program[tile->step.launch[outcome->fault_launch].program];
+    return fail_for_fault(&(Fault){outcome->fault, program, plan, &element,
+                                   plan->ops->locate ? 0 : outcome->fault_position},
+                          error);
+}
+
+static bool absorb_tile(Ring *ring, int lane, Slot *slot, Error *error)
+{
+    Plan *plan = ring->job.plan;
+    char *output = ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_OUTPUT);
+    double start = clock_seconds();
+    if (!plan->ops->absorb(plan, &slot->tile, output, error))
+        return false;
+    if (!plan->absorbs_fast)
+        record(ring, (Span){STAGE_WRITE, lane, slot->number, {start, clock_seconds()}});
+    return true;
+}
+
+static bool collect_tile(Ring *ring, Slot *slot, Error *error)
+{
+    Engine *engine = ring->job.engine;
+    Outcome outcome;
+    if (!engine->ops->finish(engine, slot->index, &outcome, error))
+        return false;
+    if (ring->job.plan->ops->computed)
+        ring->job.plan->ops->computed(ring->job.plan, &slot->tile);
+    if (outcome.fault != FAULT_NONE)
+        return explain_fault(ring->job.plan, &slot->tile, &outcome, error);
+    if (ring->dealer.devices > 1 && computes(&slot->tile)) {
+        pthread_mutex_lock(&ring->lock);
+        slot_dealer_time(&ring->dealer, slot->index, &outcome);
+        pthread_mutex_unlock(&ring->lock);
+    }
+    int device = device_of(ring, slot);
+    record(ring, (Span){STAGE_UPLOAD, device, slot->number, outcome.upload});
+    record(ring, (Span){STAGE_KERNEL, device, slot->number, outcome.kernel});
+    record(ring, (Span){STAGE_DOWNLOAD, device, slot->number, outcome.download});
+    /* Only this thread issues the sink's tickets. */
+    if (slot->tile.step.output_bytes > 0)
+        slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
+    bool absorbs = ring->job.plan->absorbs_fast;
+    if (absorbs && slot->tile.step.output_bytes > 0 && !absorb_tile(ring, 0, slot, error))
+        return false;
+    pass_on(ring, slot, absorbs ? SLOT_FREE : SLOT_COMPUTED);
+    return true;
+}
+
+static bool write_tile(const Worker *worker, Slot *slot, Error *error)
+{
+    Ring *ring = worker->ring;
+    Sink *sink = ring->job.sink;
+    if (!sink)
+        return absorb_tile(ring, worker->lane, slot, error);
+    slot->request.box = &slot->tile.box;
+    slot->request.data =
+        ring->job.engine->ops->slot_memory(ring->job.engine, slot->index, BUFFER_OUTPUT);
+    Interval time = {.start = clock_seconds()};
+    if (!sink_encode(sink, &slot->request, error))
+        return false;
+    if (sink->sequential) {
+        time.end = clock_seconds();
+        if (sink->encoded_bytes > 0)
+            record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+        if (!enter(ring, slot, SINK_TURNSTILE))
+            return false;
+        time.start = clock_seconds();
+    }
+    if (!sink_write(sink, &slot->request, error))
+        return false;
+    time.end = clock_seconds();
+    if (sink->sequential)
+        leave(ring, SINK_TURNSTILE, time);
+    record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+    return true;
+}
+
+static void *run_writer(void *argument)
+{
+    const Worker *worker = argument;
+    Ring *ring = worker->ring;
+    Error error = {0};
+    for (Slot *slot; (slot = take_next(ring, &ring->next_to_write, SLOT_COMPUTED));) {
+        if (slot->tile.step.output_bytes == 0 || write_tile(worker, slot, &error))
+            pass_on(ring, slot, SLOT_FREE);
+        else
+            stop(ring, &error);
+    }
+    return NULL;
+}
+
+/* Returns the number of threads that started. */
+static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(void *))
+{
+    int started = 0;
+    for (; started < count; started++) {
+        workers[started] = (Worker){.ring = ring, .lane = started};
+        if (!thread_start(&workers[started].thread, run, &workers[started]))
+            break;
+    }
+    if (started < count) {
+        Error error = {0};
+        error_set(&error, ERROR_UNAVAILABLE, "cannot start enough threads; lower --threads");
+        stop(ring, &error);
+    }
+    return started;
+}
+
+static void run_stages(Ring *ring, Worker *workers)
+{
+    int count = start_workers(ring, workers, ring->lanes[STAGE_READ], run_reader);
+    count += start_workers(ring, workers + count, !ring->job.engine->concurrent, run_submitter);
+    if (!ring->job.plan->absorbs_fast)
+        count += start_workers(ring, workers + count, ring->lanes[STAGE_WRITE], run_writer);
+    Error error = {0};
+    int64_t next = 0;
+    for (Slot *slot; (slot = take_next(ring, &next, SLOT_STARTED));)
+        if (!collect_tile(ring, slot, &error))
+            stop(ring, &error);
+    while (count > 0)
+        pthread_join(workers[--count].thread, NULL);
+}
+
+static void run_ring(Ring *ring, Worker *workers, ProgramLaunch *launches)
+{
+    pthread_mutex_init(&ring->lock, NULL);
+    pthread_cond_init(&ring->turn, NULL);
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_init(&ring->reached[state], NULL);
+    for (int i = 0; i < ring->slot_count; i++) {
+        ring->slots[i].index = i;
+        ring->slots[i].tile.step.launch = launches + i * ring->job.plan->most_launches;
+    }
+    Statistics *statistics = ring->statistics;
+    if (statistics->streaming.start == 0)
+        statistics->streaming.start = clock_seconds();
+    run_stages(ring, workers);
+    statistics->streaming.end = clock_seconds();
+    for (int i = 0; i < TURNSTILES; i++) {
+        double *busy = &ring->busy[0][i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
+        *busy = fmax(*busy, ring->turnstile[i].seconds);
+    }
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+        double busiest = 0;
+        for (int device = 0; device < ring->dealer.devices; device++)
+            busiest = fmax(busiest, ring->busy[device][stage]);
+        statistics->busy[stage] += busiest;
+    }
+    for (int i = 0; i < ring->slot_count; i++)
+        text_free(&ring->slots[i].request.encoded);
+    for (int state = 0; state < SLOT_STATES; state++)
+        pthread_cond_destroy(&ring->reached[state]);
+    pthread_cond_destroy(&ring->turn);
+    pthread_mutex_destroy(&ring->lock);
+}
+
+/* No stage may hold every slot, or the others would stand still. */
+static int lanes_within(const RingJob *job, int most)
+{
+    return (int)clamp64(job->slots * team_size(job->engine) * 2 / 3, 1,
+                        most ? min64(most, job->threads) : job->threads);
+}
+
+int ring_readers(const RingJob *job)
+{
+    return lanes_within(job, job->most_readers);
+}
+
+int ring_writers(const RingJob *job)
+{
+    int lanes = lanes_within(job, job->sink ? job->sink->most_writers : 0);
+    return job->most_writers ? (int)min64(lanes, job->most_writers) : lanes;
+}
+
+bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
+{
+    int readers = ring_readers(job);
+    int writers = ring_writers(job);
+    int devices = team_size(job->engine);
+    size_t slots = (size_t)job->slots * (size_t)devices;
+    Ring ring = {
+        .job = *job,
+        .lanes = {readers, 1, job->engine->concurrent ? readers : 1, 1, writers},
+        .slots = calloc(slots, sizeof(Slot)),
+        .slot_count = (int)slots,
+        .in_order = calloc(slots, sizeof(Slot *)),
+        .tiles_before = statistics->tiles,
+        .error = error,
+        .statistics = statistics,
+    };
+    Worker *workers = calloc((size_t)readers + (size_t)writers + 1, sizeof *workers);
+    ProgramLaunch *launches = calloc(slots * (size_t)job->plan->most_launches, sizeof *launches);
+    if (workers && launches && ring.slots && ring.in_order &&
+        slot_dealer_open(&ring.dealer, devices, job->engine->lead, job->slots))
+        run_ring(&ring, workers, launches);
+    else
+        ring.failed = !fail_no_memory(error);
+    free(launches);
+    free(workers);
+    free(ring.in_order);
+    slot_dealer_close(&ring.dealer);
+    free(ring.slots);
+    return !ring.failed;
+}
