@@ -16,8 +16,9 @@ typedef struct {
 typedef struct {
     bool is_set;
     Number value;
-    bool is_reserved; /* the file will say so, so a real value that equals it is a fault */
-    Marks old;        /* that mean "missing" in the result, besides NaN */
+    bool is_reserved;   /* the file will say so, so a real value that equals it is a fault */
+    bool spares_floats; /* a result of a float type keeps its NaN all the same */
+    Marks old;          /* that mean "missing" in the result, besides NaN */
 } Fill;
 
 #endif

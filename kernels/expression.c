@@ -518,11 +518,14 @@ static Value convert_with_fill(Expression *expression, Value value, DType dtype)
                         number.real, dtype_name(dtype));
         expression->error.kind = ERROR_USAGE;
     }
-    int missing = expression->error.kind == ERROR_NONE && !dtype_is_complex(value.dtype)
-                      ? find_missing(expression, value, &fill->old)
-                      : NO_NODE;
-    if (missing == NO_NODE)
+    if (expression->error.kind != ERROR_NONE || dtype_is_complex(value.dtype) ||
+        (fill->spares_floats && dtype_is_float(dtype)))
         return expression_convert(expression, value, dtype);
+    int missing = find_missing(expression, value, &fill->old);
+    if (missing == NO_NODE && !fill->is_reserved)
+        return expression_convert(expression, value, dtype);
+    if (missing == NO_NODE)
+        missing = program_constant(expression->program, KIND_u8, &(uint8_t){0});
     if (dtype_is_float(value.dtype) && !dtype_is_float(dtype))
         value = replace_where(expression, missing,
                               typed_constant(expression, (Number){0}, computed_dtype(value.dtype)),

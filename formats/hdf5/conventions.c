@@ -130,16 +130,16 @@ bool h5_read_packing(hid_t dataset, const Source *source, bool is_padded, Packin
         return check_not_packed(dataset, source, error);
     Reading reading = {dataset, source, packing, source->dtype, error};
     DType scale_dtype;
-    if (!read_factor(&reading, "scale_factor", &packing->scale, &scale_dtype) ||
-        !read_factor(&reading, "add_offset", &packing->offset, &(DType){DTYPE_NONE}) ||
-        !read_signedness(&reading) || !read_marks(&reading, "_FillValue", &packing->fill_values) ||
-        !read_marks(&reading, "missing_value", &packing->missing_values))
-        return false;
+    bool understood = read_factor(&reading, "scale_factor", &packing->scale, &scale_dtype);
+    understood &= read_factor(&reading, "add_offset", &packing->offset, &(DType){DTYPE_NONE});
+    understood &= read_signedness(&reading);
+    understood &= read_marks(&reading, "_FillValue", &packing->fill_values);
+    understood &= read_marks(&reading, "missing_value", &packing->missing_values);
     packing->scale_dtype =
         scale_dtype != DTYPE_NONE && dtype_is_float(scale_dtype) ? scale_dtype : DTYPE_NONE;
     add_default_fill(&reading, is_padded);
     *dtype = reading.dtype;
-    return true;
+    return understood;
 }
 
 /* Narrows the range by an attribute of `count` bounds, of which the first is the lower one unless

@@ -9,7 +9,7 @@
 /* Reads the packing of a source's dataset, with marks of its stored type. `is_padded` says that
  * netCDF has elements which the dataset lacks, so that it needs a mark. Sets `dtype` to the stored
  * type with the sign that _Unsigned asks for. Fails with ERROR_DATA for an attribute that cannot be
- * understood. */
+ * understood; the packing then has what the others say. */
 bool h5_read_packing(hid_t dataset, const Source *source, bool is_padded, Packing *packing,
                      DType *dtype, Error *error);
 

@@ -29,7 +29,8 @@ hid_t h5_creation_with(const Storage *storage)
 void h5_set_fill(hid_t creation, DType dtype, const Number *fill)
 {
     Number value = fill ? *fill : (Number){0};
-    if (!fill && !netcdf_default_fill(dtype, &value))
+    /* netCDF4-python would mask 255 or -127 in bytes that are filled, but in no others. */
+    if (!fill && (dtype_size(dtype) == 1 || !netcdf_default_fill(dtype, &value)))
         return;
     /* In the dataset's own type, since HDF5 would round otherwise than the attribute was. */
     uint64_t bits = number_bits(value);

@@ -15,7 +15,8 @@ typedef struct {
 hid_t h5_creation_with(const Storage *storage);
 
 /* Makes a netCDF variable of that type read as missing wherever another program skips records. It
- * gets `fill`, which must be its _FillValue, or for NULL netCDF's default. */
+ * gets `fill`, which must be its _FillValue, or for NULL netCDF's default; but bytes have no value
+ * to spare for that. */
 void h5_set_fill(hid_t creation, DType dtype, const Number *fill);
 
 /* Sets output->dataset, at output->path. Its chunks may be larger than its shape. */

@@ -222,6 +222,7 @@ static bool read_outline(const OpenPart *part, PartOutline *outline)
     read =
         read && (!fill->is_set || read_integers(part->group, "fill_is_reserved", &is_reserved, 1));
     fill->is_reserved = is_reserved;
+    fill->spares_floats = H5Aexists(part->group, "fill_spares_floats") > 0;
     outline->unlimited = (uint32_t)unlimited;
     return read;
 }

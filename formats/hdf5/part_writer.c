@@ -50,7 +50,8 @@ static bool write_fill(hid_t group, const Fill *fill)
     Number value = fill->value;
     DType dtype = value.is_float ? DTYPE_FLOAT64 : value.negative ? DTYPE_INT64 : DTYPE_UINT64;
     return !fill->is_set || (h5_attribute_set_number(group, "fill_value", value, dtype) &&
-                             set_integer(group, "fill_is_reserved", fill->is_reserved));
+                             set_integer(group, "fill_is_reserved", fill->is_reserved) &&
+                             (!fill->spares_floats || set_integer(group, "fill_spares_floats", 1)));
 }
 
 /* The whole result's dataset, with everything but its elements. */

@@ -136,7 +136,7 @@ static bool create_dataset(Hdf5Sink *self, const OutputName *name, const Storage
         H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
     Number fill;
     bool has_fill = fill_declared(self->options, self->result, self->output.is_netcdf, &fill);
-    if (self->output.is_netcdf && self->base.dtype != DTYPE_BOOL)
+    if (self->output.is_netcdf)
         h5_set_fill(wanted.creation, self->base.dtype, has_fill ? &fill : NULL);
     bool created =
         (!self->links || h5_link_blocks(wanted.creation, &self->output, self->result, error)) &&

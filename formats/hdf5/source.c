@@ -200,12 +200,9 @@ static bool read_conventions(Hdf5Source *self, const ArrayName *name, Error *err
     bool is_padded = !shape_equal(&self->held, &source->shape);
     Packing *packing = metadata->decoded ? &source->packing : &metadata->packing;
     DType dtype;
-    if (!h5_read_packing(dataset, source, is_padded, packing, &dtype, error)) {
-        /* Stored values need no attribute to make sense. */
-        if (metadata->decoded)
-            return false;
-        *packing = (Packing){0};
-    }
+    /* Stored values need no attribute to make sense. */
+    if (!h5_read_packing(dataset, source, is_padded, packing, &dtype, error) && metadata->decoded)
+        return false;
     if (is_padded)
         choose_padding(self, packing, source->dtype);
     source->dtype = metadata->decoded ? dtype : source->dtype;

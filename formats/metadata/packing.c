@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 DType dtype_with_other_sign(DType dtype)
 {
@@ -76,4 +77,28 @@ DType packing_dtype(const Packing *packing, DType stored)
     bool merges = dtype_size(stored) <= 2 ? changes && merges_neighbours(packing, stored)
                                           : changes || stored != DTYPE_FLOAT32;
     return merges ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+}
+
+bool packing_find_assigned(const StringList *assignments, const char *name, Number *value)
+{
+    for (int i = assignments->count - 1; i >= 0; i--) {
+        const char *assignment = assignments->items[i];
+        if (strncmp(assignment, name, strlen(name)) == 0 && assignment[strlen(name)] == '=')
+            return number_parse(assignment + strlen(name) + 1, value);
+    }
+    return false;
+}
+
+bool packing_warn_if_assigned(const StringList *assignments, const char *label, Warnings *warnings,
+                              Error *error)
+{
+    Number number;
+    double scale = packing_find_assigned(assignments, "scale_factor", &number) ? number.real : 1;
+    double offset = packing_find_assigned(assignments, "add_offset", &number) ? number.real : 0;
+    return (scale == 1 && offset == 0) ||
+           warnings_add(warnings, error,
+                        "%s: --attr scale_factor and add_offset do not pack its values, so readers "
+                        "will get other ones; in place of convert, use eval x if they are packed "
+                        "already, or else eval '(x %c %.15g) / %.15g' x='%s'",
+                        label, offset < 0 ? '+' : '-', fabs(offset), scale, label);
 }

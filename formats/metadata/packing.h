@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/fill.h"
+#include "core/warnings.h"
 
 /* A value is (stored + shift) * scale + offset. All zeros leaves the stored values as they are. */
 typedef struct {
@@ -34,5 +35,13 @@ bool netcdf_default_fill(DType dtype, Number *fill);
 
 /* The float type of the values. It is float32 only if that keeps all stored values apart. */
 DType packing_dtype(const Packing *packing, DType stored);
+
+/* The number that the last of the NAME=VALUE `assignments` with this name gives, if any. */
+bool packing_find_assigned(const StringList *assignments, const char *name, Number *value);
+
+/* For a copy of the array `label` in another type: warns if the assignments scale, since that
+ * looks like a request to pack, but changes no value. Fails as warnings_add does. */
+bool packing_warn_if_assigned(const StringList *assignments, const char *label, Warnings *warnings,
+                              Error *error);
 
 #endif

@@ -38,8 +38,8 @@ static void add_cause(Text *out, const Fault *fault)
     } else if (fault->kind == FAULT_NAN_TO_INTEGER) {
         text_add(out, "is NaN, which ");
         add_targets(out, fault->program, true);
-        text_add(out, " cannot hold; choose a float ");
-        text_add(out, type);
+        text_printf(out, " cannot hold; choose a float %s, or store it as --fill-value X%s", type,
+                    fault->program->has_casts ? ", with --dtype rather than a cast" : "");
     } else if (fault->program->overflow == OVERFLOW_WRAP) {
         text_add(out, "is infinite and cannot wrap into ");
         add_targets(out, fault->program, true);

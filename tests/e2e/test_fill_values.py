@@ -90,11 +90,13 @@ def test_cdo_leaves_out_what_was_missing(host):
     host.text("eval", "t - 273.15", f"t={name}", "-o", "nan.nc")
     host.text("eval", "t - 273.15", f"t={name}", "-o", "number.nc", "--fill-value", "-999")
     host.text("eval", "t - 273.15", f"t={name}", "-o", "attr.nc", "--attr", "_FillValue=-999")
+    by_hand = ["where(isnan(t), -999, t - 273.15)", f"t={name}", "--attr", "missing_value=-999"]
+    host.text("eval", *by_hand, "-o", "hand.nc")
     host.text("merge", *parts, "-o", "merged.nc")
     for figure in ("-fldmean", "-fldmin", "-fldmax"):
         cdo = ["cdo", "-s", "outputf,%.9g", figure]
         want = np.array(other_tool(host, *cdo, "-subc,273.15", "in.nc").split(), float)
-        for output in ("nan.nc", "number.nc", "attr.nc", "merged.nc"):
+        for output in ("nan.nc", "number.nc", "attr.nc", "hand.nc", "merged.nc"):
             got = np.array(other_tool(host, *cdo, output).split(), float)
             np.testing.assert_allclose(got, want, atol=1e-4)
 
@@ -109,6 +111,84 @@ def test_a_fill_value_in_every_type(each):
         assert read(each, "out.nc") == [first, None, 100]
     message = each.error(65, "convert", name, "--dtype=int32", "--fill-value=100", "-o", "x.h5")
     assert "[2] equals --fill-value" in message
+
+
+def test_an_integer_that_equals_the_fill_value_is_not_masked(each):
+    job = ["convert", each.store(np.int16([0, 1, -999])), "-o", "out.nc:/v"]
+    assert "[2] equals --fill-value" in each.error(65, *job, "--fill-value=-999")
+    each.text(*job, "--fill-value=-5")
+    assert read(each, "out.nc") == [0, 1, -999]
+
+
+def test_only_an_integers_own_mark_may_equal_the_fill_value(host):
+    x = host.store([[2, 1], [0, 3]])
+    for job in (["eval", "argmax(x, axis=1)", f"x={x}"], ["gemm", x, x], ["convert", 0]):
+        assert "equals --fill-value" in host.error(65, *job, "--fill-value=0", "-o", "out.nc")
+        host.text(*job, "--fill-value=0")
+    name = write(host, "in.nc", [1, -9, 3], "i2", fill=-9, x=X)
+    for job in ([name], [f"{name},decode=no"], [name, "--dtype=int32"]):
+        host.text("convert", *job, "--fill-value=-9", "-o", "out.nc:/v", "-f")
+        assert read(host, "out.nc") == [1, None, 3]
+
+
+def marks(tool, name):
+    with netCDF4.Dataset(tool.folder / name) as file:
+        return {key: str(value) for key, value in vars(file["v"]).items() if "alue" in key}
+
+
+@pytest.mark.sweep(3)
+@pytest.mark.parametrize("attribute", ["_FillValue", "missing_value"])
+@pytest.mark.parametrize("formula", ["x + 0", "max(x, axis=0)", "x"])
+def test_a_merge_stores_nan_as_a_single_run_does(host, attribute, formula):
+    values = np.float32([[NAN, 1]] * 40)
+    name = host.store(values)
+    job = ["convert", name] if formula == "x" else ["eval", formula, f"x={name}"]
+    want = values[0] if "max" in formula else values
+    parts = host.shards(2, *job, f"--attr={attribute}=-5")
+    for run in ([*job, f"--attr={attribute}=-5"], ["merge", *parts]):
+        np.testing.assert_array_equal(host.array(*run, output="out.h5"), want)
+        host.text(*run, "-o", "out.nc:/v", "-f")
+        assert_same_bits(stored(host, "out.nc"), np.nan_to_num(want, nan=-5))
+        assert marks(host, "out.nc") == {"_FillValue": "-5.0", attribute: "-5.0"}
+    np.testing.assert_array_equal(host.array("merge", *parts), want)
+    host.text("merge", *parts, "--virtual", "-o", "virtual.nc")
+    parts = host.shards(2, *job, f"--attr={attribute}=-5", "--dtype=int8")
+    host.text("merge", *parts, "-o", "out.nc:/v", "-f")
+    assert read(host, "out.nc") == np.ma.masked_invalid(want).tolist()
+
+
+def test_a_new_missing_value_leaves_the_mask_under_the_fill_value(host):
+    name = write(host, "in.nc", [7, 8, 2], fill=7, attributes={"missing_value": 8}, x=X)
+    host.text("convert", name, "--attr", "missing_value=-1", "-o", "out.nc:/v")
+    assert stored(host, "out.nc").tolist() == [7, 7, 2]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+@pytest.mark.parametrize("unreadable", ["missing_value", "scale_factor"])
+def test_an_unreadable_attribute_does_not_cost_the_fill_value(host, dtype, unreadable):
+    name = write(host, "in.nc", [1, -9, 3], dtype, fill=-9, attributes={unreadable: "N/A"}, x=X)
+    for options, mark in [([], -9), (["--fill-value=-5"], -5), (["--attr=_FillValue=-5"], -5)]:
+        host.text("convert", name, *options, "-o", "out.nc:/v", "-f")
+        assert stored(host, "out.nc").tolist() == [1, mark, 3]
+        assert float(marks(host, "out.nc")["_FillValue"]) == mark
+
+
+@pytest.mark.sweep(3)
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_integers_are_masked_as_in_a_variable_that_is_not_filled(host, dtype):
+    values = np.array([1, netCDF4.default_fillvals[dtype]], dtype)
+    name = write(host, "in.nc", values, dtype, fill=False, time=values)
+    want = read(host, "in.nc")
+    assert (None in want) == (values.itemsize > 1)
+    host.text("convert", name, "-o", "out.nc:/v")
+    host.text("convert", host.store(values), "-o", "plain.nc:/v")
+    assert read(host, "out.nc") == read(host, "out.nc", "time") == read(host, "plain.nc") == want
+
+
+def test_nan_in_an_integer_type_is_told_of_the_fill_value(host):
+    name = host.store([NAN])
+    assert host.error(65, "print", name, "--dtype=int16").endswith("--fill-value X\n")
+    assert "--dtype rather than a cast" in host.error(65, "eval", "int16(x)", f"x={name}")
 
 
 def test_a_fill_value_in_every_command_and_format(host):
