@@ -74,6 +74,7 @@ static bool check_source_type(Check check, hid_t source, const char *path, const
     hid_t type = H5Dget_type(source);
     bool fills = h5_fills_members(type, check.type);
     check.survey->narrows |= h5_may_narrow(type, check.type);
+    check.survey->rounds_integers |= h5_may_round_integers(type, check.type);
     h5_release(type);
     return fills || fail(check.error, ERROR_DATA,
                          "%s: is a virtual dataset whose source %s:%s has other names for the "

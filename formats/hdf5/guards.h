@@ -12,6 +12,7 @@ typedef struct {
     int64_t largest_chunk; /* in decoded bytes */
     int64_t mappings;      /* of virtual datasets */
     bool narrows;          /* a source may have values that the dataset's type cannot hold */
+    bool rounds_integers;  /* among those is an integer type that its float type may round */
     H5Filter without_library;
     OpenSources sources;
     ChunkAudit audit;

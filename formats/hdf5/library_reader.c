@@ -133,8 +133,9 @@ static bool read_narrowing(LibraryReader *self, const Box *box, const int64_t *s
     }
     long double *wide = allocate(bytes, error);
     hid_t type = h5_widened_type(self->memory_type);
-    bool read = wide && read_as(self, type, box, step, wide, error) &&
-                narrow_elements(self->source, wide, count, data, error);
+    bool read =
+        wide && read_as(self, type, box, step, wide, error) &&
+        narrow_elements(self->source, self->survey.rounds_integers, wide, count, data, error);
     h5_release(type);
     free(wide);
     return read;

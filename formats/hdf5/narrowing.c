@@ -6,6 +6,15 @@
 #include <math.h>
 #include <string.h>
 
+bool h5_may_round_integers(hid_t from, hid_t to)
+{
+    DType own = h5_dtype(to);
+    H5T_class_t class = H5Tget_class(from);
+    return (class == H5T_INTEGER || class == H5T_ENUM) && own != DTYPE_NONE &&
+           dtype_is_float(dtype_part(own)) &&
+           H5Tget_size(from) >= (size_t)dtype_size(dtype_part(own));
+}
+
 bool h5_may_narrow(hid_t from, hid_t to)
 {
     DType source = h5_dtype(from);
@@ -13,9 +22,8 @@ bool h5_may_narrow(hid_t from, hid_t to)
     /* Enums are converted by their names, and not as numbers. */
     if (own == DTYPE_NONE || H5Tget_class(to) == H5T_ENUM)
         return false;
-    bool has_every_integer = own == DTYPE_FLOAT32 || own == DTYPE_FLOAT64;
-    return source == DTYPE_NONE || (dtype_promote(source, own) != own &&
-                                    !(has_every_integer && H5Tget_class(from) == H5T_INTEGER));
+    return source == DTYPE_NONE || dtype_promote(source, own) != own ||
+           h5_may_round_integers(from, to);
 }
 
 bool h5_fills_members(hid_t from, hid_t to)
@@ -63,7 +71,7 @@ static uint64_t float16_bits(double value)
 }
 
 /* These set the low bytes of `bits`, and are false if the value does not fit. */
-static bool narrow_float(long double value, DType dtype, uint64_t *bits)
+static bool narrow_float(long double value, DType dtype, bool has_integers, uint64_t *bits)
 {
     double rounded = dtype_round(dtype, (double)value);
     if (dtype == DTYPE_FLOAT64)
@@ -72,7 +80,8 @@ static bool narrow_float(long double value, DType dtype, uint64_t *bits)
         memcpy(bits, &(float){(float)rounded}, sizeof(float));
     else
         *bits = float16_bits(rounded);
-    return !isinf(rounded) || isinf(value);
+    return (long double)rounded == value ||
+           !(isinf(rounded) || (has_integers && value == truncl(value)));
 }
 
 static bool narrow_integer(long double value, long double least, long double most, uint64_t *bits)
@@ -89,8 +98,8 @@ static bool narrow_integer(long double value, long double least, long double mos
     return value == truncl(value);
 }
 
-bool narrow_elements(const Source *source, const long double *wide, int64_t count, void *data,
-                     Error *error)
+bool narrow_elements(const Source *source, bool has_integers, const long double *wide,
+                     int64_t count, void *data, Error *error)
 {
     DType dtype = dtype_part(source->dtype);
     bool is_float = dtype_is_float(dtype);
@@ -101,7 +110,7 @@ bool narrow_elements(const Source *source, const long double *wide, int64_t coun
     for (const long double *end = wide + count * dtype_size(source->dtype) / size; wide < end;
          wide++) {
         uint64_t bits = 0;
-        if (!(is_float ? narrow_float(*wide, dtype, &bits)
+        if (!(is_float ? narrow_float(*wide, dtype, has_integers, &bits)
                        : narrow_integer(*wide, least, most, &bits)))
             return fail(error, ERROR_DATA,
                         "%s: is a virtual dataset of %s, which cannot hold its source's value "

@@ -96,8 +96,10 @@ def test_a_source_behind_a_link_to_a_locked_file(host, name):
 
 
 def holds(dtype, value):
+    """A float type may round a float, but no integer."""
     if np.dtype(dtype).kind == "f":
-        return not np.isfinite(float(value)) or abs(value) <= float(np.finfo(dtype).max)
+        fits = not np.isfinite(float(value)) or abs(value) <= float(np.finfo(dtype).max)
+        return fits and (isinstance(value, float) or int(np.dtype(dtype).type(value)) == value)
     return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value)
 
 
@@ -109,11 +111,13 @@ def edge_values(dtype):
         for sign in (1, -1)
         for step in (-1, 0)
     ]
-    return np.array([value for value in values if holds(dtype, value)], dtype)
+    unit = 1.0 if np.dtype(dtype).kind == "f" else 1
+    return np.array([value for value in values if holds(dtype, value * unit)], dtype)
 
 
 SOURCE_AND_OWN_TYPES = ["i4 u2", "i2 i1", ">i2 u2", "u4 >i4", ">u8 i8", "i8 u8", "u2 f2", "i4 f2"]
 SOURCE_AND_OWN_TYPES += ["f8 i8", ">f4 u1", "f4 u8", "f2 i8", "f8 f4", ">f8 >f4", "f4 f2", "i8 f4"]
+SOURCE_AND_OWN_TYPES += ["i4 f4", "u8 f8"]
 
 
 @pytest.mark.parametrize("types", SOURCE_AND_OWN_TYPES)
