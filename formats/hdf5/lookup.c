@@ -8,6 +8,7 @@
 #include "formats/hdf5/matlab.h"
 #include "formats/hdf5/nexus.h"
 #include "formats/hdf5/scales.h"
+#include "formats/hdf5/shapes.h"
 #include "formats/hdf5/types.h"
 
 #include <stdio.h>
@@ -52,8 +53,9 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
 /* How likely it is to be what a bare group means. Only the likeliest kind that is there counts. */
 typedef enum { FIT_DANGLING, FIT_OTHER, FIT_ENUM, FIT_NUMBERS } Fit;
 
-/* One that cannot be opened may well be numbers, so it must not be passed over. */
-static Fit fit_of(hid_t file, const Content *item, bool is_in_private)
+/* One that cannot be opened may well be numbers, so it must not be passed over. Sets `bytes` for
+ * one that can. */
+static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *bytes)
 {
     const char *path = item->paths.items[0];
     if (item->reach == REACH_DANGLING)
@@ -69,6 +71,10 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private)
                   ? FIT_OTHER
               : H5Tget_class(type) == H5T_ENUM && dtype != DTYPE_BOOL ? FIT_ENUM
                                                                       : FIT_NUMBERS;
+    Shape shape = h5_dataset_shape(dataset);
+    *bytes = (double)H5Tget_size(type);
+    for (int axis = 0; axis < shape.rank; axis++)
+        *bytes *= (double)shape.dim[axis];
     h5_release(type);
     h5_release(dataset);
     return fit;
@@ -76,13 +82,17 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private)
 
 typedef struct {
     int count;
-    const char *first;
+    const char *largest; /* the first of those with the most bytes */
+    double bytes;
     Text listed;
 } Candidates;
 
-static void add_candidate(Candidates *candidates, const char *path)
+static void add_candidate(Candidates *candidates, const char *path, double bytes)
 {
-    candidates->first = candidates->count == 0 ? path : candidates->first;
+    if (candidates->count == 0 || bytes > candidates->bytes) {
+        candidates->largest = path;
+        candidates->bytes = bytes;
+    }
     if (candidates->count++ < MOST_LISTED)
         text_printf(&candidates->listed, "%s%s", candidates->count > 1 ? ", " : "", path);
     else if (candidates->count == MOST_LISTED + 1)
@@ -106,13 +116,14 @@ static bool choose_likeliest(const Candidates *by_fit, ArrayName *name, Error *e
                     name->label, name->path);
     if (best->count > 1)
         return fail(error, ERROR_USAGE, "%s: holds %d datasets (%s); name one, as in %s:%s",
-                    name->label, best->count, text_string(&best->listed), name->path, best->first);
-    snprintf(name->dataset, sizeof name->dataset, "%s", best->first);
+                    name->label, best->count, text_string(&best->listed), name->path,
+                    best->largest);
+    snprintf(name->dataset, sizeof name->dataset, "%s", best->largest);
     return best == dangling || dangling->count == 0 ||
            warnings_add(name->warnings, error,
                         "%s: is taken to mean %s, since the target of its link %s is missing; "
                         "name %s:%s if that is meant",
-                        name->label, best->first, dangling->first, name->path, best->first);
+                        name->label, best->largest, dangling->largest, name->path, best->largest);
 }
 
 static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error *error)
@@ -122,9 +133,11 @@ static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error 
     bool chosen = h5_list_contents(group, name->dataset, &contents) ||
                   h5_fail(error, ERROR_DATA, name->label, "list its datasets");
     bool is_in_private = strchr(name->dataset, '#') != NULL;
-    for (int i = 0; chosen && i < contents.count; i++)
-        add_candidate(&by_fit[fit_of(file, &contents.item[i], is_in_private)],
-                      contents.item[i].paths.items[0]);
+    for (int i = 0; chosen && i < contents.count; i++) {
+        double bytes = 0;
+        Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes);
+        add_candidate(&by_fit[fit], contents.item[i].paths.items[0], bytes);
+    }
     chosen = chosen && choose_likeliest(by_fit, name, error);
     for (int fit = 0; fit < COUNT_OF(by_fit); fit++)
         text_free(&by_fit[fit].listed);
@@ -182,7 +195,7 @@ static bool choose_in_group(hid_t file, ArrayName *name, Error *error)
     bool chosen = is_dataset || (object >= 0 && choose_only_dataset(file, object, name, error));
     h5_release(object);
     if (!chosen || is_dataset)
-        return chosen;
+        return chosen && nexus_warn_of_blocks(file, name, error);
     name->is_signal = false;
     object = open_found(file, name, error);
     h5_release(object);

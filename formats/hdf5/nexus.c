@@ -1,14 +1,21 @@
 #include "formats/hdf5/nexus.h"
 
+#include "core/io.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/files.h"
 #include "formats/hdf5/tree.h"
 #include "formats/hdf5/types.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STEPS = 16 }; /* @default may go round in a circle */
+
+/* Blocks are numbered as in data_000001. Fewer digits may well count detectors. */
+enum { LEAST_BLOCK_DIGITS = 4, MOST_BLOCK_DIGITS = 18 };
 
 typedef struct {
     bool (*suits)(hid_t member);
@@ -106,23 +113,70 @@ void nexus_follow(hid_t file, ArrayName *name)
     name->is_signal = step == STEP_SIGNAL;
 }
 
+/* Negative unless the signal lies in an NXdata group. */
+static hid_t open_data_group(hid_t file, const ArrayName *name)
+{
+    char path[PATH_MAX];
+    hid_t group = name->is_signal && path_beside(path, name->dataset, ".")
+                      ? H5Gopen2(file, path, H5P_DEFAULT)
+                      : H5I_INVALID_HID;
+    if (group < 0 || is_data_group(group))
+        return group;
+    h5_release(group);
+    return H5I_INVALID_HID;
+}
+
+/* The attribute is a list of strings, or in older files one string with separators. */
+static bool lists(hid_t object, const char *attribute, const char *member)
+{
+    Text names = {0};
+    h5_attribute_json(object, attribute, &names);
+    bool found = false;
+    for (char *rest = names.data, *word; !found && (word = strsep(&rest, "\"[]:, "));)
+        found = strcmp(word, member) == 0;
+    text_free(&names);
+    return found;
+}
+
+/* Whether the group has the member, and does not call it an axis or a further signal. */
+static bool has_plain_member(hid_t group, const char *signal, const char *member)
+{
+    if (H5Lexists(group, member, H5P_DEFAULT) <= 0)
+        return false;
+    char indices[2 * PATH_MAX];
+    snprintf(indices, sizeof indices, "%s_indices", member);
+    hid_t dataset = H5Oopen(group, signal, H5P_DEFAULT);
+    bool has_role = lists(group, "axes", member) || lists(group, "auxiliary_signals", member) ||
+                    H5Aexists(group, indices) > 0 ||
+                    (dataset >= 0 && lists(dataset, "axes", member)) ||
+                    H5Aexists_by_name(group, member, "axis", H5P_DEFAULT) > 0;
+    h5_release(dataset);
+    return !has_role;
+}
+
 /* The field is called SIGNAL_offset, say, or in older files just offset. */
 static bool find_field(hid_t file, const ArrayName *name, const char *field,
                        char path[2 * PATH_MAX])
 {
+    hid_t group = open_data_group(file, name);
+    if (group < 0)
+        return false;
     const char *signal = basename(name->dataset);
+    int folder = (int)(signal - name->dataset);
     snprintf(path, 2 * PATH_MAX, "%s_%s", name->dataset, field);
-    if (H5Lexists(file, path, H5P_DEFAULT) > 0)
-        return true;
-    snprintf(path, 2 * PATH_MAX, "%.*s%s", (int)(signal - name->dataset), name->dataset, field);
-    return strcmp(signal, field) != 0 && H5Lexists(file, path, H5P_DEFAULT) > 0;
+    bool found = has_plain_member(group, signal, path + folder);
+    if (!found) {
+        snprintf(path, 2 * PATH_MAX, "%.*s%s", folder, name->dataset, field);
+        found = strcmp(signal, field) != 0 && has_plain_member(group, signal, field);
+    }
+    h5_release(group);
+    return found;
 }
 
 bool nexus_is_scaled(hid_t file, const ArrayName *name)
 {
     char path[2 * PATH_MAX];
-    return name->is_signal && (find_field(file, name, "scaling_factor", path) ||
-                               find_field(file, name, "offset", path));
+    return find_field(file, name, "scaling_factor", path) || find_field(file, name, "offset", path);
 }
 
 static bool read_field(hid_t file, const ArrayName *name, const char *field, double *value,
@@ -164,4 +218,77 @@ bool nexus_read_scaling(hid_t file, const ArrayName *name, Packing *packing, Err
                 read_field(file, name, "offset", &packing->shift, &(DType){DTYPE_NONE}, error);
     packing->scale_dtype = factor != DTYPE_NONE && dtype_is_float(factor) ? factor : DTYPE_NONE;
     return read;
+}
+
+/* Where the digits start that end just before `end`. */
+static int start_of_digits(const char *text, int end)
+{
+    while (end > 0 && isdigit((unsigned char)text[end - 1]))
+        end--;
+    return end;
+}
+
+typedef struct {
+    char value[2 * PATH_MAX];
+    const char *file, *dataset; /* in `value` */
+} ExternalLink;
+
+static bool read_external_link(hid_t group, const char *member, ExternalLink *link)
+{
+    H5L_info_t about;
+    return H5Lget_info(group, member, &about, H5P_DEFAULT) >= 0 &&
+           about.type == H5L_TYPE_EXTERNAL && about.u.val_size <= sizeof link->value &&
+           H5Lget_val(group, member, link->value, sizeof link->value, H5P_DEFAULT) >= 0 &&
+           H5Lunpack_elink_val(link->value, about.u.val_size, NULL, &link->file, &link->dataset) >=
+               0;
+}
+
+/* Advises a pattern, if the two members are links to one dataset in files that differ by a number.
+ */
+static void advise_pattern(Text *out, hid_t group, const ArrayName *name, const char *next)
+{
+    ExternalLink first;
+    ExternalLink second;
+    char path[PATH_MAX];
+    if (!read_external_link(group, basename(name->dataset), &first) ||
+        !read_external_link(group, next, &second) || strcmp(first.dataset, second.dataset) != 0 ||
+        !h5_find_file(name->path, first.file, path))
+        return;
+    int start = 0;
+    while (first.file[start] && first.file[start] == second.file[start])
+        start++;
+    start = start_of_digits(first.file, start);
+    const char *ending = first.file + start + strspn(first.file + start, "0123456789");
+    const char *other = second.file + start + strspn(second.file + start, "0123456789");
+    int before = (int)strlen(path) - (int)strlen(first.file + start);
+    if (before >= 0 && strcmp(path + before, first.file + start) == 0 && strcmp(ending, other) == 0)
+        text_printf(out, ", or for all of them '%.*s*%s:%s'", before, path, ending, first.dataset);
+}
+
+bool nexus_warn_of_blocks(hid_t file, const ArrayName *name, Error *error)
+{
+    const char *signal = basename(name->dataset);
+    int start = start_of_digits(signal, (int)strlen(signal));
+    int digits = (int)strlen(signal) - start;
+    hid_t group = digits >= LEAST_BLOCK_DIGITS && digits <= MOST_BLOCK_DIGITS
+                      ? open_data_group(file, name)
+                      : H5I_INVALID_HID;
+    if (group < 0)
+        return true;
+    char next[PATH_MAX + 1];
+    snprintf(next, sizeof next, "%.*s%0*lld", start, signal, digits,
+             strtoll(signal + start, NULL, 10) + 1);
+    bool has_more = has_plain_member(group, signal, next);
+    Text advice = {0};
+    if (has_more)
+        advise_pattern(&advice, group, name, next);
+    h5_release(group);
+    bool goes_on =
+        !has_more ||
+        warnings_add(name->warnings, error,
+                     "%s: its signal %s is only one block, and %s is left out; name "
+                     "%s:%s for that block%s",
+                     name->label, signal, next, name->path, name->dataset, text_string(&advice));
+    text_free(&advice);
+    return goes_on;
 }

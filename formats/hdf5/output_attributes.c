@@ -237,6 +237,16 @@ static bool declare_fill(const H5Output *output, const OutputOptions *options, c
                : !output->is_netcdf || remove_attribute(dataset, "_FillValue");
 }
 
+/* This is how xarray marks a bool that is stored as a byte. */
+static bool mark_logical(const H5Output *output, const OutputOptions *options, const Result *result)
+{
+    bool copies_logical = options->copying == COPYING_AS_STORED && result->original &&
+                          result->original->is_logical && dtype_size(result->dtype) == 1;
+    bool is_logical = result->dtype == DTYPE_BOOL ? output->is_netcdf : copies_logical;
+    return !is_logical ||
+           h5_attribute_set_text(output->dataset, "dtype", "bool", output->is_netcdf);
+}
+
 bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
                          Error *error)
 {
@@ -245,10 +255,7 @@ bool h5_write_attributes(const H5Output *output, const OutputOptions *options, c
         !inherit(output, original, options->copying == COPYING_VALUES, error))
         return false;
     bool is_new_netcdf = output->is_netcdf && output->is_new;
-    /* This is how xarray stores a bool in netCDF, which has none. */
-    bool written = (!output->is_netcdf || result->dtype != DTYPE_BOOL ||
-                    h5_attribute_set_text(output->dataset, "dtype", "bool", true)) &&
-                   declare_fill(output, options, result) &&
+    bool written = mark_logical(output, options, result) && declare_fill(output, options, result) &&
                    add_history(output, output->dataset, options->history) &&
                    (!options->job || h5_attribute_set_text(output->dataset, H5_JOB_ATTRIBUTE,
                                                            options->job, output->is_netcdf)) &&

@@ -1,14 +1,25 @@
 #include "formats/hdf5/scale_index.h"
 
 #include "core/sizes.h"
+#include "core/string_list.h"
 #include "formats/hdf5/scales.h"
 #include "formats/hdf5/shapes.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+struct FileIndex {
+    ObjectKey file;
+    bool has_longest, has_lengths;
+    StringList paths;   /* of the hard links */
+    ObjectTable linked; /* the first of those for each object */
+    int64_t longest;    /* of any axis that can grow */
+    ObjectTable lengths;
+};
 
 static herr_t note_link(hid_t root, const char *path, const H5L_info_t *link, void *context)
 {
-    ScaleIndex *index = context;
+    FileIndex *index = context;
     if (link->type != H5L_TYPE_HARD)
         return 0;
     const int64_t *first =
@@ -16,26 +27,35 @@ static herr_t note_link(hid_t root, const char *path, const H5L_info_t *link, vo
     return first && (*first < index->paths.count || string_list_add(&index->paths, path)) ? 0 : -1;
 }
 
-/* Returns the scale's key. Damage elsewhere in the file may leave the index incomplete. */
-static ObjectKey turn_to(ScaleIndex *index, hid_t scale)
+/* That of the file of `scale`, which has that key; NULL if memory ran out. Damage elsewhere in the
+ * file may leave it incomplete. */
+static FileIndex *file_index(ScaleIndex *all, hid_t scale, ObjectKey key)
 {
-    ObjectKey key = h5_object_key(scale);
-    if (index->has_links && key.device == index->file.device && key.inode == index->file.inode)
-        return key;
-    scale_index_free(index);
-    *index = (ScaleIndex){key, .has_links = true};
+    key.address = 0;
+    const int64_t *place = object_table_find(&all->places, key);
+    if (place)
+        return &all->files[*place];
+    FileIndex *files =
+        note_allocation(realloc(all->files, ((size_t)all->count + 1) * sizeof *files));
+    all->files = files ? files : all->files;
+    if (!files || !object_table_add(&all->places, key, all->count))
+        return NULL;
+    FileIndex *index = &files[all->count++];
+    *index = (FileIndex){.file = key};
     H5Lvisit_by_name(scale, "/", H5_INDEX_NAME, H5_ITER_NATIVE, note_link, index, H5P_DEFAULT);
-    return key;
+    return index;
 }
 
 const char *scale_index_name(ScaleIndex *index, hid_t scale)
 {
-    const int64_t *first = object_table_find(&index->linked, turn_to(index, scale));
-    return first && *first < index->paths.count ? basename(index->paths.items[*first]) : NULL;
+    ObjectKey key = h5_object_key(scale);
+    const FileIndex *own = file_index(index, scale, key);
+    const int64_t *first = own ? object_table_find(&own->linked, key) : NULL;
+    return first && *first < own->paths.count ? basename(own->paths.items[*first]) : NULL;
 }
 
 typedef struct {
-    ScaleIndex *index;
+    FileIndex *index;
     hid_t dataset;
     Shape shape;
 } Variable;
@@ -67,7 +87,7 @@ static void note_lengths(Variable *variable)
         note_length(variable, 0, &own);
 }
 
-static void visit_variables(ScaleIndex *index, hid_t scale, void (*visit)(Variable *variable))
+static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Variable *variable))
 {
     hid_t root = H5Gopen2(scale, "/", H5P_DEFAULT);
     for (int i = 0; i < index->paths.count; i++) {
@@ -81,24 +101,31 @@ static void visit_variables(ScaleIndex *index, hid_t scale, void (*visit)(Variab
 
 int64_t scale_index_length(ScaleIndex *index, hid_t scale, int64_t least)
 {
-    ObjectKey key = turn_to(index, scale);
-    /* Shapes are quicker to read than what is attached, and nearly always settle it. */
-    if (!index->has_longest)
-        visit_variables(index, scale, note_longest);
-    index->has_longest = true;
-    if (least >= index->longest)
+    ObjectKey key = h5_object_key(scale);
+    FileIndex *own = file_index(index, scale, key);
+    if (!own)
         return least;
-    if (!index->has_lengths)
-        visit_variables(index, scale, note_lengths);
-    index->has_lengths = true;
-    const int64_t *length = object_table_find(&index->lengths, key);
+    /* Shapes are quicker to read than what is attached, and nearly always settle it. */
+    if (!own->has_longest)
+        visit_variables(own, scale, note_longest);
+    own->has_longest = true;
+    if (least >= own->longest)
+        return least;
+    if (!own->has_lengths)
+        visit_variables(own, scale, note_lengths);
+    own->has_lengths = true;
+    const int64_t *length = object_table_find(&own->lengths, key);
     return length ? max64(*length, least) : least;
 }
 
 void scale_index_free(ScaleIndex *index)
 {
-    string_list_free(&index->paths);
-    object_table_free(&index->linked);
-    object_table_free(&index->lengths);
+    for (int i = 0; i < index->count; i++) {
+        string_list_free(&index->files[i].paths);
+        object_table_free(&index->files[i].linked);
+        object_table_free(&index->files[i].lengths);
+    }
+    free(index->files);
+    object_table_free(&index->places);
     *index = (ScaleIndex){0};
 }

@@ -3,17 +3,15 @@
 #ifndef FORMATS_HDF5_SCALE_INDEX_H
 #define FORMATS_HDF5_SCALE_INDEX_H
 
-#include "core/string_list.h"
 #include "formats/hdf5/object_key.h"
 
-/* All zeros is an empty one. It starts afresh when it is asked about another file. */
+typedef struct FileIndex FileIndex;
+
+/* All zeros is an empty one. It keeps what it finds in every file, since links may alternate. */
 typedef struct {
-    ObjectKey file;
-    bool has_links, has_longest, has_lengths;
-    StringList paths;   /* of the hard links */
-    ObjectTable linked; /* the first of those for each object */
-    int64_t longest;    /* of any axis that can grow */
-    ObjectTable lengths;
+    FileIndex *files;
+    int count;
+    ObjectTable places; /* among `files` */
 } ScaleIndex;
 
 /* The last part of a path to the scale, or NULL. It lasts until the next call. */

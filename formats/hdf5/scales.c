@@ -156,6 +156,15 @@ static bool read_dimension(hid_t dataset, const Shape *shape, int axis, Metadata
     return read;
 }
 
+/* netCDF has no bool, so xarray stores a byte and names the type in an attribute. */
+static bool is_logical(hid_t dataset)
+{
+    hid_t type = H5Dget_type(dataset);
+    bool is_byte = H5Tget_class(type) == H5T_INTEGER && H5Tget_size(type) == 1;
+    h5_release(type);
+    return matlab_is_logical(dataset) || (is_byte && h5_attribute_is(dataset, "dtype", "bool"));
+}
+
 Metadata *h5_read_metadata(hid_t dataset, const ArrayName *name, const Shape *shape, Error *error)
 {
     Metadata *metadata = allocate(sizeof *metadata, error);
@@ -165,7 +174,7 @@ Metadata *h5_read_metadata(hid_t dataset, const ArrayName *name, const Shape *sh
         read = read_dimension(dataset, shape, axis, metadata);
     if (read) {
         metadata->label = name->label;
-        metadata->is_logical = matlab_is_logical(dataset);
+        metadata->is_logical = is_logical(dataset);
         h5_attribute_string(dataset, "units", 0, &metadata->units);
     }
     if (read && !metadata->units.failed)

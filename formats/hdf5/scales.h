@@ -22,6 +22,7 @@ void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);
  * or it is damaged. Scales that were deleted are passed over. */
 hid_t h5_open_scale(hid_t dataset, int axis);
 
+/* Whether a stored axis has a scale that will not open, though a link may still lead to it. */
 bool h5_scale_is_damaged(hid_t dataset, int axis);
 
 /* How many coordinates a scale holds; 0 unless they are one row of numbers or strings. */

@@ -1,11 +1,13 @@
 """Which dataset a name means: links, NeXus signals and MATLAB's variables."""
 
 import json
+import time
 
 import h5py
 import netCDF4
 import numpy as np
 import pytest
+import xarray
 from harness import assert_same_bits
 
 
@@ -120,6 +122,69 @@ def test_a_signal_is_scaled_as_its_group_says(host, scan, prefix):
     assert "not a single number" in host.error(65, "print", "scan.nxs")
 
 
+@pytest.mark.parametrize(
+    ("holder", "attributes"),
+    [
+        (".", {"NX_class": "NXcollection"}),
+        (".", {"axes": ["angle", "offset"]}),
+        (".", {"auxiliary_signals": "offset"}),
+        (".", {"offset_indices": 0}),
+        ("data", {"axes": "angle:offset"}),
+        ("offset", {"axis": 1}),
+    ],
+)
+def test_an_offset_that_is_something_else(host, holder, attributes):
+    with host.hdf5("x.nxs") as file:
+        file["data"], file["offset"] = [3], [100]
+        file.attrs.update(NX_class="NXdata", signal="data")
+        file[holder].attrs.update(attributes)
+    assert host.text("print", "x.nxs") == "3\n"
+
+
+def test_a_signal_that_is_the_first_of_several_blocks(host):
+    (host.folder / "run").mkdir()
+    with host.hdf5("run/a1_master.h5") as master:
+        master.attrs.update(NX_class="NXdata", signal="data_000001")
+        for block in (1, 2):
+            with host.hdf5(f"run/a1_data_{block:06}.h5") as file:
+                file["entry/frames"] = [block]
+            master[f"data_{block:06}"] = h5py.ExternalLink(
+                f"a1_data_{block:06}.h5", "/entry/frames"
+            )
+    advice = host.warning("print", "run/a1_master.h5")
+    assert host.text("print", advice.split("'")[-2]) == "1\n2\n"
+    assert host.text("print", "run/a1_master.h5:/data_000001") == "1\n"
+    with host.hdf5("run/a1_master.h5", "r+") as master:
+        del master["data_000002"]
+    assert host.text("print", "run/a1_master.h5") == "1\n"
+
+
+def test_the_largest_dataset_is_the_one_suggested(host):
+    with host.hdf5("x.h5") as file:
+        file["angle"], file["frames"], file["time"] = [1, 2], np.ones((2, 9), "u2"), [3]
+    assert "as in x.h5:/frames" in host.error(64, "print", "x.h5")
+
+
+def test_info_is_as_quick_when_links_alternate_between_files(host):
+    count = 200
+    for name in "ab":
+        with host.hdf5(f"{name}.h5") as file:
+            for number in range(count):
+                file.create_dataset(f"v{number}", (1,), "f4", maxshape=(None,)).make_scale()
+            file.attrs["_NCProperties"] = "version=2"
+    seconds = []
+    for form in ("{name}{number}", "{number}{name}"):
+        with host.hdf5("links.h5") as file:
+            for name in "ab":
+                for number in range(count):
+                    link = h5py.ExternalLink(f"{name}.h5", f"v{number}")
+                    file[form.format(name=name, number=number)] = link
+        start = time.monotonic()
+        assert len(listing(host, "links.h5")) == 2 * count
+        seconds.append(time.monotonic() - start)
+    assert seconds[1] < 4 * seconds[0] + 0.5
+
+
 @pytest.mark.parametrize("dtype", ["u1", ">i2", "i8"])
 @pytest.mark.parametrize("chunks", [None, (1,)])
 def test_an_enum_is_its_integers(host, dtype, chunks):
@@ -155,6 +220,25 @@ def test_a_matlab_logical_is_a_number_but_for_its_negation(host):
         assert host.text("eval", formula, *names) == want + "\n", formula
     parts = host.shards(2, "eval", "sum(x) * ~m", f"x={host.store(np.ones(99))}", *names)
     assert host.text("merge", *parts) == "0 0 99 99\n"
+
+
+@pytest.mark.parametrize("output", ["out.h5", "out.nc"])
+def test_a_copy_of_a_logical_is_one(host, output):
+    matlab(host, m=("logical", np.uint8([[1, 0]]).T))
+    parts = host.shards(2, "convert", "x.mat")
+    for job in (["convert", "x.mat"], ["convert", "x.m?t"], ["merge", *parts]):
+        host.text(*job, "-o", output, "-f")
+        assert host.text("eval", "~m + ~m", f"m={output}") == "0 2\n"
+    host.text("convert", "x.mat", "--dtype=uint8", "-o", output, "-f")
+    assert host.text("eval", "~m", f"m={output}") == "254 255\n"
+
+
+def test_a_mask_in_netcdf_keeps_its_mark(host):
+    host.text("eval", "x > 300", f"x={host.store([310, 290])}", "-o", "warm.nc")
+    assert_same_bits(host.array("eval", "m + m", "m=warm.nc"), np.int8([2, 0]))
+    host.text("convert", "w*.nc", "-o", "copy.h5")
+    host.text("convert", "copy.h5", "-o", "copy.nc")
+    assert_same_bits(xarray.load_dataarray(host.folder / "copy.nc").values, np.array([True, False]))
 
 
 def test_matlab_objects_are_refused(host):
