@@ -90,6 +90,20 @@ static bool check_not_foreign(const ArrayName *name, const Input *input, const c
     return false;
 }
 
+/* A pipe is awaited only if it begins like a header, and never beyond an array that it may stay
+ * open after. */
+static int64_t peek_header(const ArrayName *name, Input *input, char head[INPUT_MAX_PEEK],
+                           Error *error)
+{
+    int64_t length = input_peek_ready(input, head, INPUT_MAX_PEEK, error);
+    if (length < 0 || !foreign_file_needs_more(head, length))
+        return length;
+    int64_t due = name->has_trailer && name->dtype != DTYPE_NONE
+                      ? shape_elements(&name->shape) * dtype_size(name->dtype)
+                      : INPUT_MAX_PEEK;
+    return input_peek(input, head, clamp64(due, length, INPUT_MAX_PEEK), error);
+}
+
 /* For content of no format that gpuproc reads: whether it may be the raw data that it is called. */
 static bool check_raw(const ArrayName *name, Input *input, Error *error)
 {
@@ -97,7 +111,7 @@ static bool check_raw(const ArrayName *name, Input *input, Error *error)
         "looks like text; convert it with numpy.save('NEW.npy', numpy.loadtxt('OLD.txt')), or if "
         "it is raw data give";
     char head[INPUT_MAX_PEEK];
-    int64_t length = input_peek_ready(input, head, sizeof head, error);
+    int64_t length = peek_header(name, input, head, error);
     if (length < 0 || !check_not_foreign(name, input, head, length, error))
         return false;
     if (name->dtype == DTYPE_NONE && length == 0)

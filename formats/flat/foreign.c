@@ -17,20 +17,74 @@
 #define SAFETENSORS                           \
     "is a safetensors file; convert it with " \
     "numpy.save('NEW.npy', safetensors.numpy.load_file('OLD.safetensors')['NAME'])"
-#define SIGNATURE(offset, bytes, advice)         \
-    {                                            \
-        offset, bytes, sizeof(bytes) - 1, advice \
+#define CONFIRMED(offset, bytes, confirms, advice)         \
+    {                                                      \
+        offset, bytes, sizeof(bytes) - 1, confirms, advice \
     }
+#define SIGNATURE(offset, bytes, advice) CONFIRMED(offset, bytes, NULL, advice)
+
+enum { NIFTI_BYTES = 348, SAFETENSORS_LEAST_HEADER = 16 };
+
+static uint32_t word_at(const char *head, int number, bool is_big_endian)
+{
+    uint32_t word;
+    memcpy(&word, head + 4 * number, sizeof word);
+    return is_big_endian ? __builtin_bswap32(word) : word;
+}
+
+/* Three extents and a mode, in either byte order. */
+static bool begins_as_mrc(const char *head, int64_t length)
+{
+    bool fits = false;
+    for (int order = 0; length >= 16 && !fits && order < 2; order++) {
+        uint32_t mode = word_at(head, 3, order);
+        fits = mode <= 6 || mode == 12 || mode == 16 || mode == 101;
+        for (int axis = 0; axis < 3; axis++)
+            fits &= word_at(head, axis, order) > 0 && word_at(head, axis, order) < 1 << 24;
+    }
+    return fits;
+}
+
+static bool begins_as_nifti(const char *head, int64_t length)
+{
+    return length >= 4 &&
+           (word_at(head, 0, false) == NIFTI_BYTES || word_at(head, 0, true) == NIFTI_BYTES);
+}
+
+/* The header's length in 64 bits, and then that much JSON. */
+static bool begins_as_safetensors(const char *head, int64_t length)
+{
+    if (length < 16 || memcmp(head + 4, "\0\0\0\0{\"", 6) != 0)
+        return false;
+    int64_t header = word_at(head, 0, false);
+    return header >= SAFETENSORS_LEAST_HEADER &&
+           !memchr(head + 8, '\0', (size_t)min64(header, length - 8));
+}
+
+/* The edition. */
+static bool begins_as_grib(const char *head, int64_t length)
+{
+    return length >= 8 && head[7] >= 1 && head[7] <= 3;
+}
+
+/* After the count of records comes the tag of the dimensions' list, or 0 for none. */
+static bool begins_as_netcdf(const char *head, int64_t length)
+{
+    enum { DIMENSIONS_TAG = 10 };
+    uint32_t tag = length >= 16 ? word_at(head, head[3] == 5 ? 3 : 2, true) : 1;
+    return tag == 0 || tag == DIMENSIONS_TAG;
+}
 
 static const struct {
     int64_t offset;
     const char *bytes;
     int64_t length;
+    bool (*confirms)(const char *head, int64_t length); /* numbers may spell the bytes by chance */
     const char *advice;
 } SIGNATURES[] = {
-    SIGNATURE(0, "CDF\1", NETCDF),
-    SIGNATURE(0, "CDF\2", NETCDF),
-    SIGNATURE(0, "CDF\5", NETCDF),
+    CONFIRMED(0, "CDF\1", begins_as_netcdf, NETCDF),
+    CONFIRMED(0, "CDF\2", begins_as_netcdf, NETCDF),
+    CONFIRMED(0, "CDF\5", begins_as_netcdf, NETCDF),
     SIGNATURE(0, "II*\0", TIFF),
     SIGNATURE(0, "II+\0", TIFF),
     SIGNATURE(0, "MM\0*", TIFF),
@@ -38,15 +92,15 @@ static const struct {
     SIGNATURE(0, "PK\3\4", ZIP),
     SIGNATURE(0, "MATLAB 5.0", MATLAB),
     SIGNATURE(0, "\016\003\023\001", HDF4),
-    SIGNATURE(0, "GRIB", "is GRIB; convert it with 'cdo -f nc4 copy OLD.grib NEW.nc'"),
-    SIGNATURE(208, "MAP ",
+    CONFIRMED(0, "GRIB", begins_as_grib,
+              "is GRIB; convert it with 'cdo -f nc4 copy OLD.grib NEW.nc'"),
+    CONFIRMED(208, "MAP ", begins_as_mrc,
               "is an MRC image; convert it with numpy.save('NEW.npy', mrcfile.read('OLD.mrc'))"),
     SIGNATURE(0, "SIMPLE  =",
               "is a FITS file; convert it with "
               "numpy.save('NEW.npy', astropy.io.fits.getdata('OLD.fits'))"),
-    /* The high bytes of the header's length, and the start of its JSON. */
-    SIGNATURE(4, "\0\0\0\0{\"", SAFETENSORS),
-    SIGNATURE(344, "n+1\0",
+    CONFIRMED(8, "{", begins_as_safetensors, SAFETENSORS),
+    CONFIRMED(344, "n+1\0", begins_as_nifti,
               "is a NIfTI image; convert it with "
               "numpy.save('NEW.npy', nibabel.load('OLD.nii').get_fdata())"),
     SIGNATURE(0, "\x89PNG\r\n",
@@ -62,9 +116,16 @@ const char *foreign_file_advice(const char *head, int64_t length)
     for (int i = 0; i < COUNT_OF(SIGNATURES); i++)
         if (length >= SIGNATURES[i].offset + SIGNATURES[i].length &&
             memcmp(head + SIGNATURES[i].offset, SIGNATURES[i].bytes,
-                   (size_t)SIGNATURES[i].length) == 0)
+                   (size_t)SIGNATURES[i].length) == 0 &&
+            (!SIGNATURES[i].confirms || SIGNATURES[i].confirms(head, length)))
             return SIGNATURES[i].advice;
     return NULL;
+}
+
+bool foreign_file_needs_more(const char *head, int64_t length)
+{
+    return begins_as_mrc(head, length) || begins_as_nifti(head, length) ||
+           begins_as_safetensors(head, length);
 }
 
 /* The signature alone is too short to tell, so the flags and the system must be known ones too. */

@@ -3,12 +3,16 @@
 import gzip
 import io
 import json
+import shlex
 import struct
+import subprocess
+import time
 import zipfile
 
 import numpy as np
 import pytest
 from harness import npy_bytes
+from netcdf_files import read
 from PIL import Image
 
 
@@ -108,6 +112,46 @@ def test_no_known_header_is_read_as_data(host, name, content):
         message = host.error(64, "stats", f"{array}:dtype=uint8", stdin=content)
         assert name in message and "skip=" in message and "read its array" not in message
     assert host.array("convert", "x.dat:dtype=uint8,skip=0").tobytes() == content
+
+
+@pytest.mark.parametrize(
+    "content",
+    [np.int64([5, 8827, 3, 4]).tobytes(), np.int64([500, 8827, 3, 4]).tobytes()]
+    + [bytes(208) + b"MAP \0\0\0\0", bytes(344) + b"n+1\0" + bytes(4)]
+    + [b"GRIB" + bytes(12), b"CDF\1" + bytes(range(12))],
+    ids=range(6),
+)
+def test_numbers_that_spell_a_signature_by_chance(host, content):
+    assert host.array("convert", host.write("x.raw", content) + ":dtype=int64").tobytes() == content
+
+
+NIFTI = struct.pack("<i", 348).ljust(344, b"\0") + b"n+1\0" + bytes(4)
+
+
+@pytest.mark.parametrize("content", [mrc(FRAMES), NIFTI], ids=["MRC", "NIfTI"])
+def test_a_header_that_arrives_slowly_is_refused_too(host, content):
+    with host.start("stats", "-:dtype=int16", stdin=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(content[:20])
+        time.sleep(0.2)
+        assert b"header" in process.communicate(content[20:], timeout=60)[1]
+
+
+def test_a_small_array_on_an_open_pipe_is_not_awaited_as_a_header(host):
+    name = "-:dtype=int32,shape=4,trailer=yes"
+    with host.start("print", name, stdin=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(np.int32([1, 2, 3, 4]).tobytes())
+        assert process.wait(60) == 0
+
+
+def test_packing_attributes_do_not_pack(host):
+    name = host.store([299.5, 301.25])
+    packing = ["--attr=scale_factor=0.01", "--attr=add_offset=300", "-f", "-o", "out.nc:/v"]
+    advice = host.warning("convert", name, "--dtype=int16", *packing)
+    host.text(*shlex.split(advice.split("or else ")[1]), "--dtype=int16", *packing)
+    assert read(host, "out.nc") == [299.5, 301.25]
+    host.text("convert", "out.nc:/v,decode=no", "--dtype=int32", *packing)
+    assert read(host, "out.nc") == [299.5, 301.25]
+    host.text("convert", host.store(np.int16([1])), "--dtype=int16", *packing)
 
 
 def test_gzip_under_another_name_is_not_data(host):
