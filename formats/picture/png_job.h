@@ -7,7 +7,8 @@
 /* The chunk's keyword. It must come straight after the image's header. */
 #define PNG_JOB_KEY "gpuproc_job"
 
-/* Whether the file has that chunk, and it names the job in the options. Needs no libpng. */
+/* Whether the file has that chunk, which names the job in the options, and is not cut short. Needs
+ * no libpng. */
 bool png_is_current(const OutputName *name);
 
 #endif

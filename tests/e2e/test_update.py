@@ -94,6 +94,14 @@ def test_options_of_the_format_count(host, xattrs):
         assert works(host, "convert", name, "-o", "out.npy.gz", *options), options
 
 
+def test_a_picture_that_was_cut_short_is_made_again(host):
+    output = "out.png"
+    job = ["convert", host.store([1, 2]), "-o", output]
+    host.run(*job)
+    os.truncate(host.folder / output, os.path.getsize(host.folder / output) - 1)
+    assert works(host, *job) and not works(host, *job)
+
+
 @pytest.mark.parametrize("output", ["out.h5", "out.png"])
 def test_a_format_that_names_its_job_needs_no_attribute(host, output):
     name = host.store([1, 2])
