@@ -1,12 +1,27 @@
 /* convert, and print, which is convert without an output. */
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
+#include "formats/metadata/packing.h"
+
+/* Stored values, as decode=no gives them, may well be packed already. */
+static bool check_packing(const Source *source, const Options *options, Error *error)
+{
+    bool changes_type = source && options->dtype != DTYPE_NONE && options->dtype != source->dtype &&
+                        (!source->metadata || source->metadata->decoded);
+    return !changes_type || packing_warn_if_assigned(&options->output.attributes, source->label,
+                                                     options->output.warnings, error);
+}
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
     Options copying = *options;
     copying.output.copying = options->dtype == DTYPE_NONE ? COPYING_AS_STORED : COPYING_VALUES;
-    return calculate("a", operands, count, &copying, error);
+    Calculation calculation;
+    bool done = calculation_open(&calculation, operands, count, &copying, error) &&
+                check_packing(calculation.operands.source[0], options, error) &&
+                calculation_store(&calculation, "a", &copying, error);
+    calculation_close(&calculation);
+    return done;
 }
 
 const Command CONVERT_COMMAND = {

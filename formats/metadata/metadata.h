@@ -47,7 +47,7 @@ struct Metadata {
     bool decoded;       /* by its attributes */
     bool masked;        /* by missing= or valid=yes */
     bool sliced;
-    bool is_logical; /* MATLAB's bool, which is stored as uint8 */
+    bool is_logical; /* a bool that is stored as a byte, as MATLAB and xarray do */
 };
 
 /* Adds the file of `next`, which may be NULL, to a pattern's. Units and names are those of the

@@ -114,7 +114,7 @@ static Source *outline_of(const Merge *self)
 }
 
 /* The merge's own options count first. Blocks have had the shards' fill value put in already,
- * unless they are being decoded now. */
+ * unless they are being decoded now, or are floats whose NaN only netCDF wants replaced. */
 static bool choose_fill(Merge *self, const OutputName *output, Error *error)
 {
     Metadata *outline = outline_of(self)->metadata;
@@ -122,8 +122,12 @@ static bool choose_fill(Merge *self, const OutputName *output, Error *error)
     outline->keeps_packing = !outline->decoded;
     Fill *fill = &self->job.fill;
     *fill = fill_choose(output->options, output->format, outline);
-    if (!fill->is_set && (self->outline || (outline->decoded && of_shards->is_reserved)))
+    bool is_netcdf = output->format == FORMAT_NETCDF;
+    bool is_due = of_shards->spares_floats && is_netcdf && !output->options->links &&
+                  dtype_is_float(outline_of(self)->dtype);
+    if (!fill->is_set && (self->outline || is_due || (outline->decoded && of_shards->is_reserved)))
         *fill = *of_shards;
+    fill->spares_floats &= !is_netcdf;
     fill->is_reserved &= format_is_hdf5(output->format);
     return !fill->is_set || self->outline || !output->options->links ||
            fail(error, ERROR_USAGE,
