@@ -1,6 +1,6 @@
 /* Reads the coordinates in one file, for comparing them. */
 #include "core/sizes.h"
-#include "formats/hdf5/attributes.h"
+#include "formats/hdf5/coordinate_traits.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/object_key.h"
@@ -9,7 +9,6 @@
 #include "formats/hdf5/shapes.h"
 #include "formats/hdf5/types.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,24 +16,9 @@ struct CoordinateFile {
     const char *path;
     hid_t scale;
     bool is_text;
-    double factor, offset; /* that unpack them */
+    Conversion unpacking;
     Survey survey;
 };
-
-static void read_word(hid_t scale, const char *name, char *word, size_t capacity)
-{
-    Text value = {0};
-    h5_attribute_string(scale, name, 0, &value);
-    snprintf(word, capacity, "%s", text_string(&value));
-    text_free(&value);
-}
-
-static double read_factor(hid_t scale, const char *name, double otherwise)
-{
-    Number number;
-    DType dtype;
-    return h5_attribute_numbers(scale, name, &number, 1, &dtype) == 1 ? number.real : otherwise;
-}
 
 static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *error)
 {
@@ -50,12 +34,8 @@ static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *erro
     traits->chunk_length = traits->chunk_bytes / max64((int64_t)h5_stored_element_size(scale), 1);
     ObjectKey key = h5_object_key(scale);
     digest_add(&traits->identity, &key, sizeof key);
-    read_word(scale, "units", traits->units, sizeof traits->units);
-    read_word(scale, "calendar", traits->calendar, sizeof traits->calendar);
-    read_word(scale, "standard_name", traits->standard_name, sizeof traits->standard_name);
-    read_word(scale, "axis", traits->axis, sizeof traits->axis);
-    self->factor = read_factor(scale, "scale_factor", 1);
-    self->offset = read_factor(scale, "add_offset", 0);
+    h5_read_meaning(scale, traits);
+    self->unpacking = h5_read_unpacking(scale);
     return sound;
 }
 
@@ -119,7 +99,7 @@ static bool read_numbers(const CoordinateFile *self, Stretch stretch, long doubl
     if (!h5_read_stretch(self->scale, &stretch, H5T_NATIVE_LDOUBLE, values))
         return false;
     for (int64_t i = 0; i < stretch.count; i++)
-        values[i] = values[i] * self->factor + self->offset;
+        values[i] = values[i] * self->unpacking.factor + self->unpacking.offset;
     return true;
 }
 

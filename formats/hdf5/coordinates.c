@@ -3,6 +3,7 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/coordinate_traits.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/filters.h"
 #include "formats/hdf5/output_attributes.h"
@@ -103,15 +104,16 @@ static bool is_plain_number(hid_t type)
 
 static PieceOutcome treat_piece(const Piece *piece, bool writes)
 {
-    static const char *const MEANING[] = {"units", "calendar", "scale_factor", "add_offset",
-                                          "_Unsigned"};
+    static const char *const MEANING[] = {"scale_factor", "add_offset", "_Unsigned"};
+    if (!h5_same_units(piece->from, piece->to))
+        return PIECE_DIFFERS;
     for (int i = 0; i < COUNT_OF(MEANING); i++)
         if (!h5_same_attribute(piece->from, piece->to, MEANING[i]))
             return PIECE_DIFFERS;
     hid_t from = H5Dget_type(piece->from);
     hid_t to = H5Dget_type(piece->to);
     PieceOutcome outcome = PIECE_DIFFERS;
-    bool numbers = is_plain_number(from) && is_plain_number(to);
+    bool numbers = (is_plain_number(from) || H5Tget_class(from) == H5T_ENUM) && is_plain_number(to);
     /* A long double holds every value of every type of number. */
     if (numbers || H5Tequal(from, to) > 0)
         outcome = for_each_block(piece, numbers && !writes ? H5T_NATIVE_LDOUBLE : to,
@@ -244,7 +246,9 @@ bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *
          file = metadata_next_file(owner, file + 1))
         done = copy_from_file(output, carrier, file, *scale, &agrees, error);
     if (!agrees)
-        kept->loss = JOINED_COORDINATES_DIFFER;
+        kept->loss = *scale >= 0 && h5_holds_times(*scale, carrier->name)
+                         ? JOINED_TIMES_DIFFER
+                         : JOINED_COORDINATES_DIFFER;
     signals_blame_file(output->staged.label);
     if (!done || !agrees) {
         h5_release(*scale);

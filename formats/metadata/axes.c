@@ -12,7 +12,10 @@ void axes_of_source(Axes *axes, const Source *source)
     axes->rank = shape.rank;
     for (int i = 0; i < shape.rank; i++) {
         const Dimension *dimension = source->metadata ? &source->metadata->dimension[i] : NULL;
-        axes->axis[i] = (Axis){shape.dim[i], false, dimension && dimension->name, {dimension}};
+        bool is_named = dimension && dimension->name;
+        bool is_placed = dimension && dimension->owner && dimension->owner->has_auxiliaries;
+        axes->axis[i] = (Axis){
+            shape.dim[i], false, is_named, {dimension}, is_placed && !is_named ? dimension : NULL};
     }
 }
 
@@ -114,6 +117,7 @@ static void broadcast_axis(Axis *axis, const Axis *other)
     } else if (other->extent != 1 || axis->extent == 1) {
         axis->extent = axis->extent == LENGTH_UNKNOWN ? other->extent : axis->extent;
         axis->lost_coordinates |= other->lost_coordinates;
+        axis->unnamed = axis->unnamed ? axis->unnamed : other->unnamed;
         for (int i = 0; i < other->dimensions; i++)
             add_dimension(axis, other->dimension[i]);
     }

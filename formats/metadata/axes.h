@@ -11,6 +11,7 @@ typedef struct {
     bool lost_coordinates;
     int dimensions; /* of inputs, that lie along it; the first names it */
     const Dimension *dimension[MOST_DIMENSIONS];
+    const Dimension *unnamed; /* the first along it that has no name, but may have auxiliaries */
 } Axis;
 
 typedef struct {

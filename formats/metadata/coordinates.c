@@ -18,42 +18,33 @@ enum { BLOCKS_IN_A_CHUNK = 8 };
 /* What reading takes for each byte of a chunk, and how much of that the fixed overhead covers. */
 enum { CHUNK_COPIES = 6, FREE_BYTES = 16 << 20 };
 
-static bool starts_with(const char *text, const char *start)
+bool coordinates_are_times(const CoordinateTraits *traits, const char *name)
 {
-    return strncasecmp(text, start, strlen(start)) == 0;
+    return units_are_dates(&traits->units) || strcasecmp(traits->axis, "T") == 0 ||
+           strcmp(traits->standard_name, "time") == 0 || strcasecmp(name, "time") == 0;
 }
 
-static bool is_time(const Coordinates *self)
+bool coordinates_are_longitudes(const CoordinateTraits *traits, const char *name)
 {
-    const CoordinateTraits *traits = &self->traits;
-    return strcasestr(traits->units, " since ") || strcasecmp(traits->axis, "T") == 0 ||
-           strcmp(traits->standard_name, "time") == 0 ||
-           strcasecmp(self->dimension->name, "time") == 0;
+    return units_are_longitudes(&traits->units) || strstr(traits->standard_name, "longitude") ||
+           strcasecmp(name, "lon") == 0 || strcasecmp(name, "longitude") == 0;
 }
 
-static bool is_longitude(const Coordinates *self)
+bool coordinates_check_memory(const CoordinateTraits *traits, const char *path, int64_t memory,
+                              Error *error)
 {
-    const CoordinateTraits *traits = &self->traits;
-    const char *name = self->dimension->name;
-    const char *after_degrees = traits->units + strspn(traits->units, "degrs_ ");
-    return (starts_with(traits->units, "degree") &&
-            (strstr(traits->units, "east") || strcmp(after_degrees, "E") == 0)) ||
-           strstr(traits->standard_name, "longitude") || strcasecmp(name, "lon") == 0 ||
-           strcasecmp(name, "longitude") == 0;
+    int64_t needed = CHUNK_COPIES * traits->chunk_bytes - FREE_BYTES;
+    return needed <= memory ||
+           fail(error, ERROR_DATA, "%s: a chunk of its coordinates needs a --memory of %s", path,
+                size_text(needed).text);
 }
 
-static const char *calendar_of(const CoordinateTraits *traits)
+/* Has values converted to `units` from now on. If they cannot be, they are left in their own. */
+static UnitsRelation convert_to(Coordinates *self, Units units)
 {
-    return !traits->calendar[0] || strcasestr(traits->calendar, "gregorian") ? "standard"
-                                                                             : traits->calendar;
-}
-
-/* Degrees have many spellings, and coordinates without units may be in any. */
-static bool have_same_units(const CoordinateTraits *a, const CoordinateTraits *b)
-{
-    return !a->units[0] || !b->units[0] ||
-           (starts_with(a->units, "degree") && starts_with(b->units, "degree")) ||
-           (strcmp(a->units, b->units) == 0 && strcasecmp(calendar_of(a), calendar_of(b)) == 0);
+    UnitsRelation relation = units_compare(&self->traits.units, &units, &self->conversion);
+    self->units = relation <= UNITS_CONVERTIBLE && units.name[0] ? units : self->traits.units;
+    return relation;
 }
 
 static bool open_file(Coordinates *self, int file, Error *error)
@@ -63,11 +54,9 @@ static bool open_file(Coordinates *self, int file, Error *error)
     self->file = file;
     self->open =
         hdf5_open_coordinates(owner, file, self->dimension->stored_axis, &self->traits, error);
-    int64_t needed = CHUNK_COPIES * self->traits.chunk_bytes - FREE_BYTES;
+    self->is_mixed |= convert_to(self, self->units) > UNITS_CONVERTIBLE;
     return self->open &&
-           (needed <= self->memory ||
-            fail(error, ERROR_DATA, "%s: a chunk of its coordinates needs a --memory of %s",
-                 owner->files.items[file], size_text(needed).text));
+           coordinates_check_memory(&self->traits, owner->files.items[file], self->memory, error);
 }
 
 bool coordinates_open(Coordinates *coordinates, const Dimension *dimension, int file,
@@ -95,12 +84,20 @@ static bool seek(Coordinates *self, Stretch *stretch, Error *error)
         file++;
     while (file > 0 && stretch->first < end[file - 1])
         file--;
-    CoordinateTraits earlier = self->traits;
     if (file != self->file && !open_file(self, file, error))
         return false;
-    self->is_mixed |= earlier.length > 0 && !have_same_units(&earlier, &self->traits);
     int64_t start = file > 0 ? end[file - 1] : 0;
     *stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
+    return true;
+}
+
+/* Reads as much of the stretch as one file has, and narrows it to that. */
+static bool read_part(Coordinates *self, Stretch *part, long double *values, Error *error)
+{
+    if (!seek(self, part, error) || !hdf5_read_coordinates(self->open, *part, values, error))
+        return false;
+    for (int64_t i = 0; !self->traits.is_text && i < part->count; i++)
+        values[i] = values[i] * self->conversion.factor + self->conversion.offset;
     return true;
 }
 
@@ -110,8 +107,7 @@ static bool read_values(Coordinates *self, Stretch stretch, int64_t done, int64_
 {
     for (int64_t got = 0; got < count;) {
         Stretch part = {stretch.first + (done + got) * stretch.step, stretch.step, count - got};
-        if (!seek(self, &part, error) ||
-            !hdf5_read_coordinates(self->open, part, values + got, error))
+        if (!read_part(self, &part, values + got, error))
             return false;
         got += part.count;
     }
@@ -133,6 +129,7 @@ typedef struct {
     bool wraps; /* they are longitudes */
     int64_t block;
     long double *values[2];
+    double *west; /* as in Comparison */
 } Match;
 
 /* What float32 may have rounded away, but never enough to reach a neighbour. */
@@ -187,11 +184,23 @@ static int rising(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* A whole number if there is one after the point before the first. */
+static double western_bound(const long double *values, int64_t count)
+{
+    for (int64_t i = 1; i < count; i++)
+        if (values[i] <= values[i - 1])
+            return NAN;
+    long double half_step = count > 1 ? (values[1] - values[0]) / 2 : 0;
+    long double whole = floorl(values[0]);
+    return (double)(values[0] - whole < 1.5L * half_step ? whole : values[0] - half_step);
+}
+
 /* Of stretches that lie whole in the blocks. */
 static bool agree_when_sorted(const Match *match)
 {
     int64_t count = match->stretch[0].count;
     long double tolerance = tolerance_of(match, count);
+    *match->west = western_bound(match->values[0], count);
     for (int side = 0; side < 2; side++) {
         long double *values = match->values[side];
         for (int64_t i = 0; match->wraps && i < count; i++)
@@ -223,10 +232,11 @@ static bool find_relation(Match *match, Relation *relation, Error *error)
     return true;
 }
 
-static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, const Comparison *comparison,
+static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, Comparison *comparison,
                    Relation *relation, Error *error)
 {
-    Match match = {{a, b}, .wraps = comparison->is_longitude && !a->traits.is_text};
+    Match match = {
+        {a, b}, .wraps = comparison->is_longitude && !a->traits.is_text, .west = &comparison->west};
     for (int i = 0; i < 2; i++) {
         const Dimension *dimension = match.side[i]->dimension;
         match.stretch[i] = is_sliced ? dimension->taken : (Stretch){0, 1, dimension->extent};
@@ -239,7 +249,8 @@ static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, const Compari
         return true;
     *relation = COORDINATES_DIFFERENT;
     if (count != match.stretch[1].count || a->traits.is_text != b->traits.is_text ||
-        (comparison->is_time && comparison->has_other_units))
+        comparison->units_relation == UNITS_UNLIKE ||
+        (comparison->is_time && comparison->units_relation == UNITS_UNKNOWN))
         return true;
     match.block = max64(block_length(a, count), block_length(b, count));
     match.values[0] = allocate(2 * (size_t)match.block * sizeof(long double), error);
@@ -256,9 +267,14 @@ static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, const Compari
 
 bool coordinates_compare(Coordinates *a, Coordinates *b, Comparison *comparison, Error *error)
 {
-    *comparison = (Comparison){.is_time = is_time(a) || is_time(b),
-                               .is_longitude = is_longitude(a) || is_longitude(b),
-                               .has_other_units = !have_same_units(&a->traits, &b->traits)};
+    const char *name[] = {a->dimension->name, b->dimension->name};
+    *comparison = (Comparison){.is_time = coordinates_are_times(&a->traits, name[0]) ||
+                                          coordinates_are_times(&b->traits, name[1]),
+                               .is_longitude = coordinates_are_longitudes(&a->traits, name[0]) ||
+                                               coordinates_are_longitudes(&b->traits, name[1]),
+                               .units = {a->traits.units, b->traits.units},
+                               .units_relation = convert_to(b, a->units),
+                               .west = NAN};
     return relate(a, b, true, comparison, &comparison->sliced, error) &&
            (comparison->sliced == COORDINATES_SAME ||
             relate(a, b, false, comparison, &comparison->stored, error));
@@ -276,14 +292,40 @@ bool dimensions_compare(const Dimension *a, const Dimension *b, int64_t memory,
     return compared;
 }
 
+bool coordinates_compare_files(const Dimension *dimension, int64_t memory, Comparison *comparison,
+                               Error *error)
+{
+    const Metadata *owner = dimension->owner;
+    *comparison = (Comparison){0};
+    if (owner->files.count == 1)
+        return true;
+    Coordinates first;
+    bool read = coordinates_open(&first, dimension, metadata_first_file(owner), memory, error);
+    for (int file = first.file;
+         read && comparison->sliced == COORDINATES_SAME &&
+         comparison->units_relation != UNITS_UNKNOWN &&
+         (file = metadata_next_file(owner, file + 1)) < owner->files.count;) {
+        Coordinates own;
+        read = coordinates_open(&own, dimension, file, memory, error) &&
+               coordinates_compare(&first, &own, comparison, error);
+        coordinates_close(&own);
+    }
+    coordinates_close(&first);
+    return read;
+}
+
 /* Where a coordinate has got to. */
 typedef struct {
     long double last; /* NaN before the first value */
     int direction;    /* 0 until it shows */
 } Course;
 
-static bool keeps_course(Course *course, const long double *values, int64_t count)
+/* A converted value that repeats may be rounded to either side. */
+static bool keeps_course(Course *course, const long double *values, int64_t count,
+                         bool is_converted)
 {
+    if (is_converted && fabsl(values[0] - course->last) <= 1e-12L * fabsl(values[0]))
+        return false;
     for (int64_t i = 0; i < count; i++) {
         int direction = rising(&values[i], &course->last);
         if (!isnan(course->last) && (direction == 0 || direction == -course->direction))
@@ -300,20 +342,24 @@ bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error)
     long double *values = allocate((size_t)block * sizeof *values, error);
     Course course = {NAN, 0};
     bool read = values != NULL;
+    bool was_converted = false;
     *file = -1;
     for (int64_t done = 0; read && *file < 0 && done < taken.count;) {
         Stretch part = {taken.first + done * taken.step, taken.step,
                         min64(block, taken.count - done)};
         coordinates->is_mixed = false;
-        read = seek(coordinates, &part, error) &&
-               hdf5_read_coordinates(coordinates->open, part, values, error);
+        read = read_part(coordinates, &part, values, error);
         course.last = coordinates->is_mixed ? NAN : course.last;
         /* Texts have no order, so they only show if they repeat the very first. */
         bool is_text = coordinates->traits.is_text;
-        if (read && is_text ? values[0] == course.last
-                            : read && !keeps_course(&course, values, part.count))
+        bool is_converted =
+            coordinates->conversion.factor != 1 || coordinates->conversion.offset != 0;
+        if (read && is_text
+                ? values[0] == course.last
+                : read && !keeps_course(&course, values, part.count, is_converted || was_converted))
             *file = coordinates->file;
         course.last = read && is_text && done == 0 ? values[0] : course.last;
+        was_converted = is_converted;
         done += part.count;
     }
     free(values);

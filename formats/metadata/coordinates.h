@@ -3,6 +3,7 @@
 #define FORMATS_METADATA_COORDINATES_H
 
 #include "formats/metadata/metadata.h"
+#include "formats/metadata/units.h"
 
 /* What one file says of a dimension's coordinates. Texts that are too long are cut. */
 typedef struct {
@@ -10,18 +11,29 @@ typedef struct {
     int64_t chunk_length, chunk_bytes;
     bool is_text;
     Digest identity; /* the same only for the same variable of the same file */
-    char units[128], calendar[32], standard_name[32], axis[4];
+    Units units;
+    char standard_name[32], axis[4];
 } CoordinateTraits;
+
+/* Whether coordinates of that name are times; or longitudes. */
+bool coordinates_are_times(const CoordinateTraits *traits, const char *name);
+bool coordinates_are_longitudes(const CoordinateTraits *traits, const char *name);
+
+/* Fails with ERROR_DATA if reading them from that file would take more than `memory`. */
+bool coordinates_check_memory(const CoordinateTraits *traits, const char *path, int64_t memory,
+                              Error *error);
 
 typedef struct CoordinateFile CoordinateFile;
 
 typedef struct {
     const Dimension *dimension;
     int64_t memory;
-    int file; /* that is open */
     CoordinateFile *open;
-    CoordinateTraits traits; /* of that file */
-    bool is_mixed;           /* the files that were read have different units */
+    int file;                /* that is open */
+    bool is_mixed;           /* a file was read whose units cannot be converted */
+    CoordinateTraits traits; /* of the open file */
+    Units units;             /* to which values are converted */
+    Conversion conversion;   /* from the open file's */
 } Coordinates;
 
 /* Starts at that file of the dimension's owner; only a joined dimension goes on to others. These
@@ -43,18 +55,26 @@ typedef struct {
     Relation sliced;
     Relation stored; /* worked out only if they differ when sliced */
     bool is_time, is_longitude;
-    bool has_other_units; /* as they are spelt */
+    Units units[2];
+    UnitsRelation units_relation;
+    double west; /* of reordered longitudes: a bound just below the first's; NaN unless they rise */
 } Comparison;
 
-/* Both must have coordinates. Times in different units are different. */
+/* Both must have coordinates. Where units can be converted they are. Where they are unknown the
+ * numbers are compared, except that times are then different. */
 bool coordinates_compare(Coordinates *a, Coordinates *b, Comparison *comparison, Error *error);
 
 /* The same for two dimensions that have coordinates, which it opens and closes. */
 bool dimensions_compare(const Dimension *a, const Dimension *b, int64_t memory,
                         Comparison *comparison, Error *error);
 
+/* For a dimension that is not joined: compares a pattern's other files with its first, and stops
+ * at one that differs, or whose units are unknown. */
+bool coordinates_compare_files(const Dimension *dimension, int64_t memory, Comparison *comparison,
+                               Error *error);
+
 /* For a joined dimension: sets `file` to the first in which what the slice takes repeats or turns
- * back, or to -1. Files in different units are not compared with each other. */
+ * back, or to -1. Files are compared only if their units can be converted. */
 bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error);
 
 #endif

@@ -6,40 +6,37 @@
 
 #define OR_HDF5 ", or write .h5, which needs none"
 
-const char JOINED_COORDINATES_DIFFER[] =
+const char JOINED_TIMES_DIFFER[] =
     "the files have them in different units or types; join those with 'cdo mergetime'" OR_HDF5;
-static const char FILES_DIFFER[] =
-    "the files of a pattern differ in them; make those alike" OR_HDF5;
-static const char OPERANDS_DIFFER[] = "the operands differ in them; make those alike" OR_HDF5;
+const char JOINED_COORDINATES_DIFFER[] =
+    "the files have them in different units or types; make those alike" OR_HDF5;
+static const char STACKED_TIMES[] =
+    "the stacked files are of different times; leave out join=new" OR_HDF5;
+static const char OTHER_UNITS[] =
+    "the inputs spell their units differently; make those alike" OR_HDF5;
 static const char INCOMPLETE[] = "an input lacks some of them; add those" OR_HDF5;
 static const char OTHER_NAME[] =
     "an earlier operand gives the axis another name; put the one that has them first" OR_HDF5;
 
-static bool agree(const Comparison *comparison)
+static void drop_unless_same(const Comparison *comparison, KeptCoordinates *kept)
 {
-    return comparison->sliced == COORDINATES_SAME && !comparison->has_other_units;
+    if (comparison->sliced != COORDINATES_SAME)
+        *kept = (KeptCoordinates){0};
+    else if (comparison->units_relation == UNITS_UNKNOWN)
+        *kept = (KeptCoordinates){NULL, OTHER_UNITS};
 }
 
 static bool compare_files(const Dimension *dimension, KeptCoordinates *kept, Error *error)
 {
-    const Metadata *owner = dimension->owner;
-    if (dimension->joined || owner->files.count == 1)
+    Comparison comparison;
+    if (dimension->joined || !kept->carrier)
         return true;
-    Coordinates first;
-    bool read = coordinates_open(&first, dimension, metadata_first_file(owner), INT64_MAX, error);
-    for (int file = first.file;
-         read && kept->carrier &&
-         (file = metadata_next_file(owner, file + 1)) < owner->files.count;) {
-        Coordinates own;
-        Comparison comparison;
-        read = coordinates_open(&own, dimension, file, INT64_MAX, error) &&
-               coordinates_compare(&first, &own, &comparison, error);
-        coordinates_close(&own);
-        if (read && !agree(&comparison))
-            *kept = (KeptCoordinates){NULL, FILES_DIFFER};
-    }
-    coordinates_close(&first);
-    return read;
+    if (!coordinates_compare_files(dimension, INT64_MAX, &comparison, error))
+        return false;
+    drop_unless_same(&comparison, kept);
+    if (!kept->carrier && comparison.is_time && dimension->owner->is_stacked)
+        kept->loss = STACKED_TIMES;
+    return true;
 }
 
 static bool compare_operand(const Dimension *other, KeptCoordinates *kept, Error *error)
@@ -47,12 +44,8 @@ static bool compare_operand(const Dimension *other, KeptCoordinates *kept, Error
     Comparison comparison;
     if (!dimensions_compare(kept->carrier, other, INT64_MAX, &comparison, error))
         return false;
-    bool is_shifted =
-        comparison.sliced != COORDINATES_SAME && comparison.stored == COORDINATES_SAME;
-    bool is_other_period =
-        comparison.is_time && !is_shifted && comparison.sliced == COORDINATES_DIFFERENT;
-    if (!agree(&comparison) && !is_other_period)
-        *kept = (KeptCoordinates){NULL, is_shifted ? NULL : OPERANDS_DIFFER};
+    if (!comparison.is_time || comparison.sliced != COORDINATES_DIFFERENT)
+        drop_unless_same(&comparison, kept);
     return true;
 }
 

@@ -10,10 +10,12 @@ typedef struct {
 } KeptCoordinates;
 
 /* Fills in one for each axis. They are the first input's, if all others agree with them. Inputs of
- * different periods need not: a difference of two years has the times of the first. */
+ * different periods need not: a difference of two years has the times of the first. A difference
+ * that pairing.h warns of, or that the user has settled there, is no loss. */
 bool coordinates_choose(const Axes *axes, KeptCoordinates *kept, Error *error);
 
-/* The loss of joined coordinates that turn out not to fit together. */
-extern const char JOINED_COORDINATES_DIFFER[];
+/* The losses of joined times, and of other joined coordinates, that turn out not to fit together.
+ */
+extern const char JOINED_TIMES_DIFFER[], JOINED_COORDINATES_DIFFER[];
 
 #endif

@@ -72,9 +72,10 @@ bool metadata_join(Metadata *joined, const Metadata *next)
 bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t *file_end)
 {
     Dimension *dimension = joined->dimension;
+    joined->is_stacked = is_new;
     if (is_new) {
         memmove(dimension + 1, dimension, (MAX_RANK - 1) * sizeof *dimension);
-        dimension[0] = (Dimension){.owner = joined};
+        dimension[0] = (Dimension){.owner = joined, .stored_axis = -1};
     }
     int files = joined->files.count;
     if (files == 0)
@@ -93,13 +94,29 @@ const Dimension *metadata_all_dimensions(const Metadata *metadata)
     return metadata->sliced ? metadata->unsliced : metadata->dimension;
 }
 
+const Dimension *metadata_joined_dimension(const Metadata *metadata)
+{
+    const Dimension *all = metadata_all_dimensions(metadata);
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (all[axis].joined)
+            return &all[axis];
+    return NULL;
+}
+
+const Dimension *metadata_stored_dimension(const Metadata *metadata, int stored_axis)
+{
+    const Dimension *all = metadata_all_dimensions(metadata);
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (all[axis].owner && all[axis].stored_axis == stored_axis)
+            return &all[axis];
+    return NULL;
+}
+
 int metadata_next_file(const Metadata *metadata, int file)
 {
     const int64_t *end = metadata->file_end;
-    const Dimension *joined = metadata_all_dimensions(metadata);
-    while (end && !joined->joined)
-        joined++;
-    for (; end && file < metadata->files.count; file++) {
+    const Dimension *joined = metadata_joined_dimension(metadata);
+    for (; end && joined && file < metadata->files.count; file++) {
         int64_t start = file > 0 ? end[file - 1] : 0;
         if (stretch_within(joined->taken, start, end[file] - start, &(int64_t){0}).count > 0)
             break;

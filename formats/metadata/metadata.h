@@ -47,7 +47,9 @@ struct Metadata {
     bool decoded;       /* by its attributes */
     bool masked;        /* by missing= or valid=yes */
     bool sliced;
-    bool is_logical; /* a bool that is stored as a byte, as MATLAB and xarray do */
+    bool is_logical;      /* a bool that is stored as a byte, as MATLAB and xarray do */
+    bool is_stacked;      /* the files lack the joined axis */
+    bool has_auxiliaries; /* it may have: see auxiliaries.h */
 };
 
 /* Adds the file of `next`, which may be NULL, to a pattern's. Units and names are those of the
@@ -60,6 +62,12 @@ bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t
 
 /* The dimensions of the axes before the slice. */
 const Dimension *metadata_all_dimensions(const Metadata *metadata);
+
+/* The one of those along which a pattern's files are joined, or NULL. */
+const Dimension *metadata_joined_dimension(const Metadata *metadata);
+
+/* The one of those that lies along a stored axis of the files, or NULL. */
+const Dimension *metadata_stored_dimension(const Metadata *metadata, int stored_axis);
 
 /* The first file, from number `file` on, of which the slice takes anything; or the count of files.
  */

@@ -1,7 +1,8 @@
 #include "formats/metadata/pairing.h"
 
-#include "formats/metadata/coordinates.h"
+#include "formats/metadata/auxiliaries.h"
 
+#include <math.h>
 #include <string.h>
 
 #define BY_POSITION "give --align position"
@@ -21,51 +22,113 @@ static bool warn_unchecked(const Pairing *pairing, const char *name, Error *erro
                         error->message, name);
 }
 
-static void add_advice(Text *out, const Pair *pair, const Comparison *comparison)
+static void add_flip(Text *out, const Pair *pair)
 {
     const Dimension *second = pair->dimension[1];
-    if (comparison->sliced == COORDINATES_MIRRORED && !pair->is_pattern) {
-        text_add(out, "flip one, as the slice [");
-        for (const Dimension *before = second->owner->dimension; before < second; before++)
-            text_add(out, ":, ");
-        text_add(out, "::-1] does");
-    } else if (comparison->sliced == COORDINATES_MIRRORED) {
+    if (pair->is_pattern) {
         text_add(out, "convert that file with a slice that flips it");
-    } else if (comparison->sliced == COORDINATES_REORDERED && comparison->is_longitude) {
-        text_add(out, "shift one, as 'cdo sellonlatbox,0,360,-90,90' does");
-    } else if (comparison->sliced == COORDINATES_REORDERED) {
-        text_add(out, "sort one like the other");
-    } else {
-        text_add(out, "slice or regrid them alike");
+        return;
     }
+    text_add(out, "flip one, as the slice [");
+    for (const Dimension *before = metadata_all_dimensions(second->owner);
+         before < metadata_stored_dimension(second->owner, second->stored_axis); before++)
+        text_add(out, ":, ");
+    text_add(out, "::-1] does");
 }
 
-/* Sets `is_flagged` if it fails or warns. */
-static bool judge(const Pairing *pairing, const Pair *pair, const Comparison *comparison,
-                  bool *is_flagged, Error *error)
+/* What the slices leave may show nothing of a difference in order. */
+static Relation relation_of(const Comparison *comparison)
 {
-    bool is_reordered =
-        comparison->sliced != COORDINATES_DIFFERENT && comparison->stored != COORDINATES_DIFFERENT;
-    *is_flagged = comparison->sliced != COORDINATES_SAME &&
-                  comparison->stored != COORDINATES_SAME && (is_reordered || !comparison->is_time);
-    if (!*is_flagged)
-        return true;
-    const char *name[] = {pair->dimension[0]->name, pair->dimension[1]->name};
+    return comparison->sliced == COORDINATES_DIFFERENT ? comparison->stored : comparison->sliced;
+}
+
+static void add_advice(Text *out, const Pair *pair, const Comparison *comparison)
+{
+    Relation relation = relation_of(comparison);
+    if (relation == COORDINATES_MIRRORED &&
+        (pair->is_pattern || comparison->sliced == COORDINATES_MIRRORED))
+        add_flip(out, pair);
+    else if (relation == COORDINATES_MIRRORED)
+        text_add(out, "count one's indices from the other end");
+    else if (relation == COORDINATES_REORDERED && comparison->is_longitude &&
+             !isnan(comparison->west))
+        text_printf(out, "shift the file of %s with 'cdo sellonlatbox,%.9g,%.9g,-90,90'",
+                    pair->label[1], comparison->west, comparison->west + 360);
+    else if (relation == COORDINATES_REORDERED)
+        text_add(out, "sort one like the other");
+    else if (comparison->is_time)
+        text_add(out, "match only files of the same times");
+    else
+        text_add(out, "slice or regrid them alike");
+}
+
+static bool is_suspect(const Pair *pair, const Comparison *comparison)
+{
+    bool may_be_other_period =
+        comparison->is_time && (!pair->is_pattern || pair->dimension[0]->owner->is_stacked);
+    return comparison->sliced != COORDINATES_SAME && comparison->stored != COORDINATES_SAME &&
+           (comparison->stored != COORDINATES_DIFFERENT || !may_be_other_period);
+}
+
+/* `name` is what the coordinates are called on each side. */
+static bool report(const Pairing *pairing, const Pair *pair, const char *const name[2],
+                   const Comparison *comparison, bool refuses, Error *error)
+{
+    Relation relation = relation_of(comparison);
     Text line = {0};
     text_printf(&line, "%s: its %s ", pair->label[1], name[1]);
-    text_add(&line, comparison->sliced == COORDINATES_MIRRORED    ? "runs the other way than"
-                    : comparison->sliced == COORDINATES_REORDERED ? "is in another order than"
-                                                                  : "has other coordinates than");
-    text_printf(&line, " %s in %s, but arrays are paired by position; ",
-                strcmp(name[0], name[1]) == 0 ? "that" : name[0], pair->label[0]);
+    text_add(&line, relation == COORDINATES_MIRRORED    ? "runs the other way than"
+                    : relation == COORDINATES_REORDERED ? "is in another order than"
+                                                        : "has other coordinates than");
+    text_printf(&line, " %s in %s", strcmp(name[0], name[1]) == 0 ? "that" : name[0],
+                pair->label[0]);
+    const Units *units = comparison->units;
+    if (comparison->units_relation != UNITS_SAME && strcmp(units[0].name, units[1].name) != 0)
+        text_printf(&line, " (%s against %s)", units[1].name, units[0].name);
+    text_add(&line, ", but arrays are paired by position; ");
     add_advice(&line, pair, comparison);
     text_add(&line, ", or " BY_POSITION);
     bool goes_on = line.failed ? fail_no_memory(error)
-                   : is_reordered && pairing->rule == ALIGN_COORDINATES
-                       ? fail(error, ERROR_DATA, "%s", line.data)
-                       : warnings_add(pairing->warnings, error, "%s", line.data);
+                   : refuses   ? fail(error, ERROR_DATA, "%s", line.data)
+                               : warnings_add(pairing->warnings, error, "%s", line.data);
     text_free(&line);
     return goes_on;
+}
+
+/* Sets `is_flagged` if it fails or warns, and else leaves it. */
+static bool judge(const Pairing *pairing, const Pair *pair, const Comparison *comparison,
+                  bool *is_flagged, Error *error)
+{
+    if (!is_suspect(pair, comparison))
+        return true;
+    *is_flagged = true;
+    const char *name[] = {pair->dimension[0]->name, pair->dimension[1]->name};
+    bool is_reordered =
+        comparison->sliced != COORDINATES_DIFFERENT && comparison->stored != COORDINATES_DIFFERENT;
+    return report(pairing, pair, name, comparison,
+                  is_reordered && pairing->rule == ALIGN_COORDINATES, error);
+}
+
+static bool check_dimensions(const Pairing *pairing, const Dimension *a, const Dimension *b,
+                             bool *is_flagged, Error *error)
+{
+    Pair pair = {{a->owner->label, b->owner->label}, {a, b}, false};
+    Comparison comparison;
+    return dimensions_compare(a, b, pairing->memory, &comparison, error)
+               ? judge(pairing, &pair, &comparison, is_flagged, error)
+               : warn_unchecked(pairing, b->name, error);
+}
+
+/* Only samples are compared, so nothing is refused. */
+static bool judge_auxiliaries(const Pairing *pairing, const Mismatch *mismatch, bool is_pattern,
+                              Error *error)
+{
+    if (mismatch->relation == COORDINATES_SAME)
+        return true;
+    Pair pair = {{mismatch->label[0], mismatch->label[1]}, {NULL, mismatch->mirrored}, is_pattern};
+    const char *name[] = {mismatch->name[0], mismatch->name[1]};
+    Comparison comparison = {.sliced = mismatch->relation, .stored = mismatch->relation};
+    return report(pairing, &pair, name, &comparison, false, error);
 }
 
 static const Dimension *first_with_coordinates(const Axis *axis)
@@ -76,7 +139,8 @@ static const Dimension *first_with_coordinates(const Axis *axis)
     return NULL;
 }
 
-bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error)
+static bool check_axis(const Pairing *pairing, const Axis *a, const Axis *b, bool *is_flagged,
+                       Error *error)
 {
     const Dimension *first = first_with_coordinates(a);
     const Dimension *second = first_with_coordinates(b);
@@ -87,18 +151,55 @@ bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Er
     for (int i = 0; i < a->dimensions; i++)
         if (a->dimension[i] == second)
             return true;
-    Pair pair = {{first->owner->label, second->owner->label}, {first, second}, false};
-    Comparison comparison;
-    return dimensions_compare(first, second, pairing->memory, &comparison, error)
-               ? judge(pairing, &pair, &comparison, &(bool){false}, error)
-               : warn_unchecked(pairing, second->name, error);
+    return check_dimensions(pairing, first, second, is_flagged, error);
+}
+
+bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error)
+{
+    return check_axis(pairing, a, b, &(bool){false}, error);
 }
 
 bool pairing_check_broadcast(const Pairing *pairing, const Axes *a, const Axes *b, Error *error)
 {
+    bool is_flagged = false;
     for (int back = 1; back <= a->rank && back <= b->rank; back++)
-        if (!pairing_check_axis(pairing, &a->axis[a->rank - back], &b->axis[b->rank - back], error))
+        if (!check_axis(pairing, &a->axis[a->rank - back], &b->axis[b->rank - back], &is_flagged,
+                        error))
             return false;
+    Mismatch mismatch;
+    return is_flagged || pairing->rule == ALIGN_POSITION ||
+           (auxiliaries_compare(a, b, pairing->memory, &mismatch, error)
+                ? judge_auxiliaries(pairing, &mismatch, false, error)
+                : warn_unchecked(pairing, "the grid", error));
+}
+
+static bool is_single(const Dimension *dimension)
+{
+    return dimension->has_coordinates && dimension->taken.count == 1;
+}
+
+static bool is_dropped(const Dimension *dimension)
+{
+    const Dimension *seen = dimension->owner->dimension;
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (seen[axis].owner && seen[axis].stored_axis == dimension->stored_axis)
+            return false;
+    return true;
+}
+
+bool pairing_check_indexed(const Pairing *pairing, const Metadata *a, const Metadata *b,
+                           Error *error)
+{
+    for (int i = 0; a && b && pairing->rule != ALIGN_POSITION && i < MAX_RANK; i++) {
+        const Dimension *first = &metadata_all_dimensions(a)[i];
+        for (int j = 0; is_single(first) && j < MAX_RANK; j++) {
+            const Dimension *second = &metadata_all_dimensions(b)[j];
+            if (is_single(second) && strcmp(first->name, second->name) == 0 &&
+                (is_dropped(first) || is_dropped(second)) &&
+                !check_dimensions(pairing, first, second, &(bool){false}, error))
+                return false;
+        }
+    }
     return true;
 }
 
@@ -116,7 +217,7 @@ static bool check_file(const Pairing *pairing, Watch *watch, const Dimension *di
     own.warnings = watch->has_warned ? NULL : pairing->warnings;
     bool is_first = !watch->first.open;
     Coordinates *opened = is_first ? &watch->first : &watch->own;
-    Comparison comparison;
+    Comparison comparison = {0};
     bool read = coordinates_open(opened, dimension, file, pairing->memory, error);
     if (!read || opened->traits.length != dimension->extent)
         coordinates_close(opened);
@@ -127,10 +228,7 @@ static bool check_file(const Pairing *pairing, Watch *watch, const Dimension *di
         return read || warn_unchecked(&own, dimension->name, error);
     char *const *paths = dimension->owner->files.items;
     Pair pair = {{paths[watch->first.file], paths[file]}, {dimension, dimension}, true};
-    bool is_flagged;
-    bool goes_on = judge(&own, &pair, &comparison, &is_flagged, error);
-    watch->has_warned |= is_flagged;
-    return goes_on;
+    return judge(&own, &pair, &comparison, &watch->has_warned, error);
 }
 
 static bool is_watched(const Dimension *dimension)
@@ -152,14 +250,60 @@ static bool check_grids(const Pairing *pairing, const Metadata *pattern, Error *
         for (int axis = 0; axis < MAX_RANK; axis++)
             coordinates_close(&watch[axis].own);
     }
-    for (int axis = 0; axis < MAX_RANK; axis++)
+    bool has_warned = !pairing->warnings;
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        has_warned |= watch[axis].has_warned;
         coordinates_close(&watch[axis].first);
-    return goes_on;
+    }
+    Mismatch mismatch;
+    return goes_on &&
+           (has_warned || (auxiliaries_compare_files(pattern, pairing->memory, &mismatch, error)
+                               ? judge_auxiliaries(pairing, &mismatch, true, error)
+                               : warn_unchecked(pairing, "the grid", error)));
 }
 
-static bool check_course(const Pairing *pairing, const Metadata *pattern, Error *error)
+/* Sets `better` to the only dimension in which the files differ, if they are the same along the
+ * joined one; or else to NULL. */
+static bool find_better_join(const Pairing *pairing, const Dimension *joined,
+                             const Dimension **better, Error *error)
 {
-    const Dimension *joined = metadata_all_dimensions(pattern);
+    const Metadata *pattern = joined->owner;
+    *better = NULL;
+    for (int file = 1; file < pattern->files.count; file++)
+        if (pattern->file_end[file] - pattern->file_end[file - 1] != pattern->file_end[0])
+            return true;
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        const Dimension *own = &metadata_all_dimensions(pattern)[axis];
+        int64_t extent = own->joined ? pattern->file_end[0] : own->extent;
+        Dimension in_a_file = *own;
+        in_a_file.joined = false;
+        in_a_file.extent = extent;
+        in_a_file.taken = (Stretch){0, 1, extent};
+        Comparison comparison = {0};
+        if (own->has_coordinates && extent > 0 &&
+            !coordinates_compare_files(&in_a_file, pairing->memory, &comparison, error)) {
+            /* check_grids tells of what cannot be read. */
+            *better = NULL;
+            return error->kind == ERROR_DATA;
+        }
+        if (comparison.sliced == COORDINATES_SAME)
+            continue;
+        if (own->joined || *better || comparison.sliced != COORDINATES_DIFFERENT) {
+            *better = NULL;
+            break;
+        }
+        *better = own;
+    }
+    return true;
+}
+
+/* Sets `better` as find_better_join does, if it warns of that. */
+static bool check_course(const Pairing *pairing, const Dimension *joined, const Dimension **better,
+                         Error *error)
+{
+    const Metadata *pattern = joined->owner;
+    const Dimension *all = metadata_all_dimensions(pattern);
+    const char *as_they_are = joined == all ? "give the item join=0" : BY_POSITION;
     if (!joined->has_coordinates || joined->taken.count < 2)
         return true;
     Coordinates coordinates;
@@ -171,19 +315,36 @@ static bool check_course(const Pairing *pairing, const Metadata *pattern, Error 
     if (!read)
         return error->kind == ERROR_DATA &&
                warnings_add(pairing->warnings, error,
-                            "%s, so the order of %s cannot be checked; or give the item join=0",
-                            error->message, joined->name);
-    return file < 0 ||
-           warnings_add(pairing->warnings, error,
-                        "%s: its %s repeats or turns back in %s; leave out what overlaps, or give "
-                        "the item join=0 to join the files as they are, or join=new to stack them",
-                        pattern->label, joined->name, pattern->files.items[file]);
+                            "%s, so the order of %s cannot be checked; or %s", error->message,
+                            joined->name, as_they_are);
+    if (file < 0 || !find_better_join(pairing, joined, better, error))
+        return file < 0;
+    if (*better)
+        return warnings_add(pairing->warnings, error,
+                            "%s: its files are joined along %s, but have the same %s and differ in "
+                            "%s; give the item join=%d",
+                            pattern->label, joined->name, joined->name, (*better)->name,
+                            (int)(*better - all));
+    return warnings_add(pairing->warnings, error,
+                        "%s: its %s repeats or turns back in %s; name the files so that they sort "
+                        "in order and leave out what overlaps, or %s "
+                        "to join them as they are%s",
+                        pattern->label, joined->name, pattern->files.items[file], as_they_are,
+                        joined == all ? ", or join=new to stack them" : "");
 }
 
 bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, bool is_deliberate,
                          Error *error)
 {
-    return !pattern || pattern->files.count < 2 ||
-           ((pairing->rule == ALIGN_POSITION || check_grids(pairing, pattern, error)) &&
-            (is_deliberate || check_course(pairing, pattern, error)));
+    const Dimension *joined = pattern ? metadata_joined_dimension(pattern) : NULL;
+    if (!joined || pattern->files.count < 2)
+        return true;
+    bool by_position = pairing->rule == ALIGN_POSITION;
+    bool is_settled = joined == metadata_all_dimensions(pattern) ? is_deliberate : by_position;
+    const Dimension *better = NULL;
+    if (!is_settled && !check_course(pairing, joined, &better, error))
+        return false;
+    Pairing own = *pairing;
+    own.warnings = better ? NULL : pairing->warnings;
+    return by_position || check_grids(&own, pattern, error);
 }

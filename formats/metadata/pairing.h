@@ -21,11 +21,18 @@ typedef struct {
  * after the user's slices, and on a time axis only another order does. Fails with ERROR_DATA. */
 bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error);
 
-/* The same for all the axes that broadcasting pairs. */
+/* The same for all the axes that broadcasting pairs, and for the auxiliary coordinates on them. */
 bool pairing_check_broadcast(const Pairing *pairing, const Axes *a, const Axes *b, Error *error);
 
-/* The same between the files of a pattern, along the axes that are not joined. Unless the join
- * `is_deliberate`, also warns if the joined coordinate repeats or turns back. Accepts NULL. */
+/* The same for two operands' dimensions of one name, if an index has dropped either and each has
+ * one element left. Accepts NULL. */
+bool pairing_check_indexed(const Pairing *pairing, const Metadata *a, const Metadata *b,
+                           Error *error);
+
+/* The same between the files of a pattern, along the axes that are not joined; times may differ
+ * only if the files are stacked. Also warns if the joined coordinate repeats or turns back, unless
+ * that is the first axis and the join `is_deliberate`, or a later one and the rule is
+ * ALIGN_POSITION. Accepts NULL. */
 bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, bool is_deliberate,
                          Error *error);
 

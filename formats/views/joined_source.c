@@ -5,7 +5,9 @@
 #include "formats/files/file_stamps.h"
 #include "formats/files/pattern.h"
 #include "formats/metadata/axes.h"
+#include "formats/metadata/units.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +20,8 @@ typedef struct {
     DType widened;   /* as in ArrayName */
     bool is_stacked; /* the members lack the joined axis */
     int axis;        /* the stored one along which they are joined */
-    int64_t end[];   /* of each member's rows, in the joined array */
+    const char *without_units; /* the first member that could have them, but has none */
+    int64_t end[];             /* of each member's rows, in the joined array */
 } JoinedSource;
 
 enum { NO_AXIS = -1 };
@@ -168,6 +171,18 @@ static void joined_close(Source *source)
     free(self);
 }
 
+/* The only axis in which the shapes differ, or NO_AXIS. */
+static int only_difference(const Shape *a, const Shape *b)
+{
+    int found = NO_AXIS;
+    for (int axis = 0; a->rank == b->rank && axis < a->rank; axis++) {
+        if (a->dim[axis] != b->dim[axis] && found != NO_AXIS)
+            return NO_AXIS;
+        found = a->dim[axis] != b->dim[axis] ? axis : found;
+    }
+    return found;
+}
+
 /* While the members are looked at, the source has the shape of the first. */
 static bool check_shape(const JoinedSource *self, const Source *source, Error *error)
 {
@@ -178,11 +193,16 @@ static bool check_shape(const JoinedSource *self, const Source *source, Error *e
     if (!self->is_stacked)
         alike.dim[source_stored_axis(joined, self->axis)] =
             own.dim[source_stored_axis(joined, self->axis)];
-    return (source->dtype == joined->dtype && shape_equal(&own, &alike)) ||
-           fail(error, ERROR_DATA,
-                "%s: is %s of shape %s, which cannot be joined to the %s of shape %s in %s",
+    if (source->dtype == joined->dtype && shape_equal(&own, &alike))
+        return true;
+    char advice[64] = "";
+    int axis = only_difference(&own, &first);
+    if (source->dtype == joined->dtype && axis != NO_AXIS)
+        snprintf(advice, sizeof advice, "; if they lie side by side, give the item join=%d", axis);
+    return fail(error, ERROR_DATA,
+                "%s: is %s of shape %s, which cannot be joined to the %s of shape %s in %s%s",
                 source->label, dtype_name(source->dtype), shape_text(&own).text,
-                dtype_name(joined->dtype), shape_text(&first).text, self->paths.items[0]);
+                dtype_name(joined->dtype), shape_text(&first).text, self->paths.items[0], advice);
 }
 
 /* Files that are decoded to different types are all decoded to the widest. */
@@ -205,18 +225,48 @@ static bool check_byte_order(const JoinedSource *self, const Source *source, Err
                 source->label, self->paths.items[0]);
 }
 
-static bool check_units(const JoinedSource *self, const Source *source, Error *error)
+static Units units_of(const Metadata *metadata)
+{
+    Units units = {0};
+    snprintf(units.name, sizeof units.name, "%s", text_string(&metadata->units));
+    return units;
+}
+
+#define SET_UNITS "say so with \"ncatted -a units,%s,o,c,'%s' FILE\""
+
+static bool check_units(JoinedSource *self, int number, const Source *source, Error *error)
 {
     const Metadata *first = self->base.metadata;
-    const Metadata *own = source->metadata;
-    if (!first || !own || !own->decoded || !first->units.length || !own->units.length)
+    const Metadata *own = number > 0 ? source->metadata : first;
+    if (!first || !own || !own->decoded)
         return true;
-    return strcmp(first->units.data, own->units.data) == 0 ||
-           fail(error, ERROR_DATA,
-                "%s: has units '%s' where earlier files have '%s'; make them alike, or add the "
-                "item decode=no "
-                "to join the stored values",
-                source->label, own->units.data, first->units.data);
+    if (!own->units.length && !self->without_units)
+        self->without_units = self->paths.items[number];
+    Units units[] = {units_of(own), units_of(first)};
+    UnitsRelation relation = units_compare(&units[0], &units[1], NULL);
+    if (relation == UNITS_SAME)
+        return true;
+    error_set(error, ERROR_DATA, "%s: has units '%s' where earlier files have '%s'; %s",
+              source->label, units[0].name, units[1].name,
+              units_are_dates(&units[0]) ? "join the files with 'cdo mergetime'"
+                                         : "convert its values first");
+    if (relation == UNITS_UNKNOWN && !units_are_dates(&units[0]))
+        error_set(error, ERROR_DATA, "%s, or if those mean the same, " SET_UNITS, error->message,
+                  basename(own->datasets.items[0]), units[1].name);
+    return false;
+}
+
+/* A pure number needs none. */
+static bool warn_of_missing_units(const JoinedSource *self, Warnings *warnings, Error *error)
+{
+    const Metadata *all = self->base.metadata;
+    return !self->without_units || !all || !all->units.length || all->datasets.count == 0 ||
+           strcmp(all->units.data, "1") == 0 ||
+           warnings_add(warnings, error,
+                        "%s: has no units, where other files of %s have '%s'; if its values are in "
+                        "those, " SET_UNITS,
+                        self->without_units, self->base.label, all->units.data,
+                        basename(all->datasets.items[0]), all->units.data);
 }
 
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
@@ -281,7 +331,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     if (fits)
         widen_to_fit(self, source);
     fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
-           check_byte_order(self, source, error) && check_units(self, source, error);
+           check_byte_order(self, source, error) && check_units(self, number, source, error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {
@@ -310,6 +360,7 @@ static bool add_members(JoinedSource *self, Error *error)
 {
     Source *joined = &self->base;
     ArrayName *name = member_pool_name(self->pool);
+    Warnings *warnings = name->warnings;
     /* The first file that has warnings speaks for the rest. */
     int warned = name->warnings ? name->warnings->lines.count : 0;
     name->is_copied = false;
@@ -327,6 +378,7 @@ static bool add_members(JoinedSource *self, Error *error)
         insert_axis(&joined->shape, self->axis);
     joined->shape.dim[self->axis] = self->end[self->paths.count - 1];
     return shape_check(&joined->shape, joined->label, error) &&
+           warn_of_missing_units(self, warnings, error) &&
            (!joined->metadata ||
             metadata_finish_join(joined->metadata, source_stored_axis(joined, self->axis),
                                  self->is_stacked, self->end) ||

@@ -1,5 +1,7 @@
 """Small netCDF-4 files, written and read back by netCDF's own library."""
 
+import re
+import shlex
 import shutil
 import subprocess
 
@@ -27,6 +29,11 @@ def write(tool, name, values, dtype="f4", *, fill=None, attributes=None, units=N
     return f"{name}:/v"
 
 
+def set_attributes(tool, name, variable, **attributes):
+    with netCDF4.Dataset(tool.folder / name, "a") as file:
+        file[variable].setncatts(attributes)
+
+
 def read(tool, name, variable="v"):
     """The values as a list, with None for those that netCDF takes as missing."""
     with netCDF4.Dataset(tool.folder / name) as file:
@@ -50,3 +57,10 @@ def other_tool(tool, *command):
     done = subprocess.run(command, cwd=tool.folder, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def advised(message, program):
+    """The words of the command that a message quotes."""
+    found = re.search(rf"""(['"])({program} .*?)\1""", message)
+    assert found, message
+    return shlex.split(found[2])

@@ -1,10 +1,11 @@
-"""Coordinates that are damaged or large."""
+"""Coordinates that are damaged, large or of an odd type."""
 
 import zlib
 
 import h5py
 import numpy as np
 import pytest
+from netcdf_files import read
 
 
 @pytest.mark.parametrize("dtype", ["f8", h5py.string_dtype()])
@@ -44,6 +45,17 @@ def test_coordinates_larger_than_the_metadata_cache(host, output):
         host.run("convert", "in.h5:x", "-o", f"{output}:{name}")
     with host.hdf5(output, "r") as file:
         assert sorted(file) == ["a", "b", "t"] and list(file["t"].asstr()) == labels
+
+
+@pytest.mark.parametrize("base", ["i1", ">i2"])
+def test_an_enum_as_coordinates(host, base):
+    with host.hdf5("in.h5") as file:
+        file["x"] = [1.0, 2.0]
+        kind = h5py.enum_dtype({"sea": 3, "land": 7}, base)
+        file.create_dataset("t", data=[7, 3], dtype=kind).make_scale("t")
+        file["x"].dims[0].attach_scale(file["t"])
+    host.text("convert", "in.h5:x", "-o", "out.nc")
+    assert read(host, "out.nc", "t") == [7, 3]
 
 
 def store_with_scale(gpuproc, libver):

@@ -191,14 +191,14 @@ def test_bad_axis_names_are_explained(host, axis, status, words):
 def test_coordinates_are_dropped_where_operands_disagree(host):
     name = write_netcdf(host, "in.nc")
     for output in ("out.nc", "out.h5"):
-        host.text("eval", "a - b", f"a={name}[1:]", f"b={name}[:-1]", "-o", output)
+        host.text("eval", "a - b", f"a={name}[1:, 1:]", f"b={name}[:-1, :-1]", "-o", output)
     got = load(host, "out.nc")
-    assert (got.dims, set(got.coords)) == (DIMENSIONS, {"lat", "lon"})
+    assert (got.dims, set(got.coords)) == (DIMENSIONS, {"time", "lon"})
     with host.hdf5("out.h5", "r") as file:
-        assert scales(file["data"]) == [[], ["/lat"], ["/lon"]]
-        assert file["data"].dims[0].label == "time"
+        assert scales(file["data"]) == [["/time"], [], ["/lon"]]
+        assert file["data"].dims[1].label == "lat"
     for output in ("out.nc", "out.h5"):
-        assert host.array("eval", "sum(x, axis='time')", f"x={output}").shape == (3, 3)
+        assert host.array("eval", "sum(x, axis='lat')", f"x={output}").shape == (3, 3)
 
 
 @pytest.mark.parametrize("rows", ["::", "1:8:3", "7:0:-2", "::-5", "4:5", "0:0"])
@@ -216,7 +216,7 @@ def test_a_pattern_drops_coordinates_that_its_files_disagree_on(host):
     write_netcdf(host, "d1.nc")
     write_netcdf(host, "d2.nc", lat=(10, 20, 31), epoch="days since 2020-01-05")
     _, warnings = host.run("convert", "d?.nc", "-o", "out.nc")
-    assert "no coordinates for time" in warnings and "no coordinates for lat" in warnings
+    assert "no coordinates for time" in warnings and "its lat has other" in warnings
     got = load(host, "out.nc")
     assert (got.dims, set(got.coords)) == (DIMENSIONS, {"lon"})
     assert "2020-01-05" in host.error(65, "print", "d?.nc:/time")

@@ -1,9 +1,9 @@
 """Arrays are paired by position, and their coordinates say when that is a mistake."""
 
-import netCDF4
+import cftime
 import numpy as np
 import pytest
-from netcdf_files import other_tool, read, variables, write
+from netcdf_files import advised, other_tool, read, set_attributes, variables, write
 
 LAT = [-30.0, 0.0, 30.0]
 FIELD = np.array([[1, 2], [3, 4], [8, 9]], "f4")
@@ -156,44 +156,139 @@ def test_what_netcdf_output_keeps_of_operands_that_differ(host):
     host.text("eval", "b - a", f"a={a}", f"b={b}", "-o", "years.nc")
     assert (read(host, "years.nc", "time"), read(host, "years.nc", "lat")) == ([365, 366], LAT)
     host.text("eval", "b - a", f"a={a}[:1, ::-1]", f"b={a}[1:]", "-o", "shifted.nc")
-    assert variables(host, "shifted.nc") == {"data"}
-    line = host.warning("multiply", a, c, "--align", "position", "-o", "grids.nc")
-    assert "no coordinates for lat" in line and variables(host, "grids.nc") == {"data", "time"}
+    assert variables(host, "shifted.nc") == {"data", "time"}
+    assert read(host, "shifted.nc", "time") == [1]
+    assert "--align position" in host.warning("multiply", a, c, "-o", "warned.nc")
+    host.text("multiply", a, c, "--align", "position", "--strict", "-o", "grids.nc")
+    assert variables(host, "grids.nc") == variables(host, "warned.nc") == {"data", "time"}
 
 
-def write_rotated(host, mapping="rotated_latitude_longitude"):
-    name = write(host, "in.nc", np.ones((2, 3, 2)), time=[0, 1], rlat=LAT, rlon=[0, 10])
-    with netCDF4.Dataset(host.folder / "in.nc", "a") as file:
-        file.createVariable("pole", "i4").grid_mapping_name = mapping
-        file.createVariable("height", "f4").units = "m"
-        file["v"].setncatts({"grid_mapping": "pole", "coordinates": "height"})
-    return name
+def test_an_index_hides_no_difference(host, mirrored):
+    a, b = mirrored
+    c = write(host, "c.nc", FIELD, lat=LAT, lon=[0, 10])
+    for left, right in [("[0]", "[0]"), ("[0]", "[:1]"), ("[0, 1]", "[0, 1]")]:
+        job = ["eval", "a - b", f"a={a}{left}", f"b={b}{right}"]
+        assert "lat runs the other way" in host.warning(*job)
+        assert host.text(*job, "--align", "position")
+    for other, want in [(f"{b}[-1]", 0), (f"{a}[1]", -2), (f"{c}[1]", -2)]:
+        assert host.array("eval", "a - b", f"a={a}[0]", f"b={other}").tolist() == [want] * 2
+    for name, days in [("d", [0, 1]), ("e", [1, 0]), ("f", [365, 366])]:
+        write(host, f"{name}.nc", [1, 2], time=days)
+    assert "time runs the other way" in host.warning("multiply", "d.nc:/v[0]", "e.nc:/v[0]")
+    assert host.text("multiply", "d.nc:/v[0]", "f.nc:/v[1]") == "2\n"
 
 
-def test_a_dropped_grid_mapping(host):
-    name = write_rotated(host)
-    for job in (["convert", name], ["eval", "mean(v, axis=0)", f"v={name}"]):
-        assert "-v pole " in host.warning(*job, "-o", "out.nc", "-f")
-        assert "-v pole " in host.warning("merge", *host.shards(2, *job), "-o", "out.nc", "-f")
-    host.text("eval", "mean(v, axis=(1, 2))", f"v={name}", "-o", "series.nc")
-    host.text("convert", name, "-o", "in.nc:/copy")
-    host.text("convert", name, "-o", "out.h5")
-    host.text("convert", write_rotated(host, "latitude_longitude"), "-o", "plain.nc")
+@pytest.mark.parametrize(
+    ("first", "second", "factor", "agree"),
+    [
+        ("m", "km", 1, False),
+        ("m", "hPa", 1, False),
+        ("m", "Metres", 1, True),
+        ("hPa", "millibars", 1, True),
+        ("hPa", "Pa", 100, True),
+        ("degrees north", "degree_N", 1, True),
+    ],
+)
+def test_coordinates_in_other_units(host, first, second, factor, agree):
+    a = write(host, "a.nc", [1, 2], units={"z": first}, z=[5, 7])
+    b = write(host, "b.nc", [1, 2], units={"z": second}, z=[5 * factor, 7 * factor])
+    if agree:
+        host.text("multiply", a, b, "-o", "out.nc")
+        assert read(host, "out.nc", "z") == [5, 7]
+    else:
+        assert f"({second} against {first})" in host.warning("multiply", a, b, "-o", "out.nc")
 
 
-def test_the_advice_restores_a_curvilinear_grid(host):
-    name = write_rotated(host, "latitude_longitude")
-    with netCDF4.Dataset(host.folder / "in.nc", "a") as file:
-        for axis, units in [("nav_lat", "degrees_north"), ("nav_lon", "degrees_east")]:
-            file.createVariable(axis, "f4", ("rlat", "rlon")).units = units
-            file[axis][:] = FIELD
-        file["v"].coordinates = "height nav_lat nav_lon"
-    line = host.warning("multiply", name, 2, "-o", "out.nc")
-    assert "-v nav_lat,nav_lon " in line and line.endswith("--attr 'coordinates=nav_lat nav_lon'")
-    host.text("convert", f"{name}[:, 0]", "-o", "row.nc")
-    host.text("multiply", name, 2, "-o", "out.nc", "-f", "--attr", "coordinates=nav_lat nav_lon")
-    other_tool(host, "ncks", "-A", "-C", "-v", "nav_lat,nav_lon", "in.nc", "out.nc")
-    assert "curvilinear" in other_tool(host, "cdo", "-s", "griddes", "out.nc")
+def write_times(host, name, days, units, calendar):
+    """Those days of January 2001, in these units as cftime counts them."""
+    dates = cftime.num2date(days, "days since 2001-01-01", calendar.lower())
+    times = cftime.date2num(dates, units, calendar.lower())
+    write(host, name, days, units={"time": units}, time=np.float64(times))
+    set_attributes(host, name, "time", calendar=calendar)
+    return f"{name}:/v"
+
+
+@pytest.mark.parametrize(
+    ("units", "calendars", "is_same"),
+    [
+        ("days since 2001-01-01 00:00:00", ("standard", "Gregorian"), True),
+        ("Day since 2001-1-1T00:00:00.0Z", ("noleap", "365_day"), True),
+        ("hours since 1-1-1 00:00:0.0", ("standard", "standard"), False),
+        ("seconds since 1970-03-01 06:30:00 -02:00", ("standard", "proleptic_gregorian"), False),
+        ("hours since 2001-01-02", ("360_day", "360_day"), False),
+    ],
+)
+def test_times_in_another_spelling(host, units, calendars, is_same):
+    a = write_times(host, "d0.nc", [0, 1], "days since 2001-01-01", calendars[0])
+    assert "other way" in host.error(
+        65, "dot", a, write_times(host, "b.nc", [1, 0], units, calendars[1])
+    )
+    write_times(host, "d1.nc", [1, 2], units, calendars[1])
+    assert "time repeats" in host.warning("stats", "d?.nc:/v")
+    write_times(host, "d1.nc", [2, 3], units, calendars[1])
+    if is_same:
+        host.text("convert", "d?.nc:/v", "-o", "out.nc")
+        assert read(host, "out.nc", "time") == [0, 1, 2, 3]
+    else:
+        assert "cdo mergetime" in host.warning("convert", "d?.nc:/v", "-o", "out.nc")
+
+
+@pytest.mark.parametrize(
+    ("lats", "days", "complaint"),
+    [
+        ([[3, 4, 5], [0, 1, 2]], [[0, 1]] * 2, "lat repeats or turns back in d1"),
+        ([[0, 1, 2], [2, 3, 4]], [[0, 1]] * 2, "lat repeats or turns back in d1"),
+        ([[0, 1, 2], [3, 4, 5]], [[0, 1], [365, 366]], "d1.nc: its time has other"),
+    ],
+)
+def test_bands_that_do_not_fit_together(host, lats, days, complaint):
+    write_days(host, lats, days)
+    job = ["convert", "d?.nc:/v,join=1", "-o", "out.nc", "-f"]
+    assert complaint in host.warning(*job)
+    host.text(*job, "--strict", "--align", "position")
+
+
+def test_bands_are_told_their_join(host):
+    write_days(host, [[0, 1, 2], [3, 4, 5]], [[0, 1]] * 2)
+    assert host.warning("convert", "d?.nc:/v", "-o", "out.nc").endswith("join=1")
+    host.text("convert", "d?.nc:/v,join=1", "-o", "out.nc", "-f")
+    assert (read(host, "out.nc", "lat"), read(host, "out.nc", "time")) == ([*range(6)], [0, 1])
+    write(host, "d2.nc", np.ones((2, 1)), time=[0, 1], lat=[6])
+    assert "join=1" in host.error(65, "stats", "d?.nc:/v")
+
+
+@pytest.mark.parametrize("wests", [(-180, 0), (0, -180), (-157.5, 22.5)])
+def test_the_advice_lines_up_rolled_longitudes(host, wests):
+    for name, west in zip("ab", wests, strict=True):
+        lon = west + 45.0 * np.arange(8)
+        write(host, f"{name}.nc", [lon % 360] * 3, lat=LAT, lon=lon)
+    message = host.error(65, "eval", "a - b", "a=a.nc:/v", "b=b.nc:/v")
+    assert "shift the file of b.nc" in message
+    other_tool(host, "cdo", "-s", advised(message, "cdo")[1], "b.nc", "c.nc")
+    assert not host.array("eval", "a - b", "a=a.nc:/v", "b=c.nc:/v").any()
+
+
+def test_the_units_of_a_pattern(host):
+    def write_units(*attributes):
+        for n, own in enumerate(attributes):
+            write(host, f"d{n}.nc", [4], "i2", attributes={"scale_factor": 0.5} | own, time=[n])
+
+    def follow(message, name):
+        other_tool(host, *advised(message, "ncatted")[:-1], name)
+        assert host.text("print", "d?.nc:/v") == "2\n2\n"
+
+    write_units({"units": "K"}, {"units": "kelvin"})
+    host.text("convert", "d?.nc:/v", "-o", "out.h5")
+    with host.hdf5("out.h5", "r") as file:
+        assert list(file["data"]) == [2, 2] and file["data"].attrs["units"] in ("K", b"K")
+    write_units({"units": "degrees_C"}, {"units": "degrees_K"})
+    assert host.error(65, "print", "d?.nc:/v").endswith("convert its values first\n")
+    write_units({"units": "m s-1"}, {"units": "m/s"})
+    follow(host.error(65, "print", "d?.nc:/v"), "d1.nc")
+    write_units({}, {"units": "K"})
+    line = host.warning("print", "d?.nc:/v")
+    assert line.startswith("d0.nc: has no units")
+    follow(line, "d0.nc")
 
 
 def test_coordinates_that_cannot_be_read_do_not_stop_the_job(host):
