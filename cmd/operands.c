@@ -98,8 +98,13 @@ static bool open_source(Opening *self, int number, Error *error)
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;
     if (source->metadata)
         stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
-    return check_stamps(self, name->label, error) &&
-           pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
+    bool fits =
+        check_stamps(self, name->label, error) &&
+        pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
+    for (int i = 0; fits && i < operands->distinct_count - 1; i++)
+        fits = pairing_check_indexed(&operands->pairing, operands->distinct[i]->metadata,
+                                     source->metadata, error);
+    return fits;
 }
 
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,

@@ -4,6 +4,7 @@
 #include "core/signals.h"
 #include "formats/hdf5/attribute_writer.h"
 #include "formats/hdf5/attributes.h"
+#include "formats/hdf5/coordinate_traits.h"
 #include "formats/hdf5/files.h"
 #include "formats/hdf5/netcdf_names.h"
 #include "formats/hdf5/types.h"
@@ -127,7 +128,8 @@ static bool strike_stale(StringList *names, hid_t first, const Metadata *metadat
         if (other < 0)
             return false;
         for (int i = 0; i < names->count; i++)
-            if (names->items[i][0] && !h5_same_attribute(first, other, names->items[i]))
+            if (names->items[i][0] && !h5_same_attribute(first, other, names->items[i]) &&
+                !(is_among(names->items[i], UNITS) && h5_same_units(first, other)))
                 names->items[i][0] = '\0';
         for (const char *const *name = PACKING; keeps_packing && *name; name++)
             keeps_packing = h5_same_attribute(first, other, *name);

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "core/strided.h"
 #include "formats/flat/flat_source.h"
+#include "formats/hdf5/auxiliary_variables.h"
 #include "formats/hdf5/chunk_reader.h"
 #include "formats/hdf5/conventions.h"
 #include "formats/hdf5/files.h"
@@ -227,6 +228,7 @@ static bool open_dataset(Hdf5Source *self, const ArrayName *name, const Input *i
                           error) ||
         !h5_list_linking_files(library->file, name->dataset, &metadata->holders, error))
         return false;
+    metadata->has_auxiliaries = h5_names_auxiliaries(library->file, name->dataset);
     stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
     /* Chunks that are decoded here need no cache in the library. */
     if (!library_reader_reopen(library, 0, error))
