@@ -85,6 +85,21 @@ int64_t launch_output_offset(const ProgramLaunch *launch, const Program *program
     return launch->output.offset + program_output_offset(program, output, elements);
 }
 
+Launch *step_add(Step *step, LaunchKind kind)
+{
+    Launch *launch = &step->launch[step->launches++];
+    launch->kind = kind;
+    return launch;
+}
+
+ProgramLaunch *step_add_program(Step *step, int program)
+{
+    ProgramLaunch *launch = &step_add(step, LAUNCH_PROGRAM)->program;
+    launch->program = program;
+    launch->copies = 1;
+    return launch;
+}
+
 Kind product_sum_kind(Kind element)
 {
     return element == KIND_f32 || element == KIND_f64 ? element : KIND_Triple;

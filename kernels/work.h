@@ -10,12 +10,13 @@ enum { MAX_LAUNCHES = 64 };
 /* Lets an element's position and a fault's kind share 32 bits. */
 #define MAX_LAUNCH_ELEMENTS (INT64_C(1) << 28)
 
-/* The first four stay with the engine for the whole job; each slot has its own of the others. */
+/* The resident buffers stay with the engine for the whole job; each slot has its own of the rest.
+ */
 typedef enum {
     BUFFER_LEFT,
-    BUFFER_LINES = BUFFER_LEFT, /* that are transformed */
     BUFFER_RIGHT,
     BUFFER_PRODUCT,
+    BUFFER_LINES,    /* of transforms that are too large for a slot */
     BUFFER_OPERANDS, /* small arrays that every tile needs */
     RESIDENT_BUFFERS,
     BUFFER_INPUT = RESIDENT_BUFFERS,
@@ -108,26 +109,44 @@ typedef struct {
     ProductWork products;
     TransformWork transforms;
     int64_t resident_bytes[RESIDENT_BUFFERS];
-
 } Work;
 
 /* Sets in `needs` the features that the work needs. */
 void work_add_needs(const Work *work, Features *needs);
 
-/* Uploads the slot's input, runs the launches, with any transform among them and any product after
- * them, and downloads its output. */
+/* Fills part of a buffer with zeros. */
+typedef struct {
+    BufferId buffer;
+    int64_t offset, bytes; /* multiples of 4 */
+} Clear;
+
+typedef enum { LAUNCH_PROGRAM, LAUNCH_CLEAR, LAUNCH_TRANSFORM, LAUNCH_PRODUCT } LaunchKind;
+enum { LAUNCH_KINDS = LAUNCH_PRODUCT + 1 };
+
+typedef struct {
+    LaunchKind kind;
+    union {
+        ProgramLaunch program;
+        Clear clear;
+        Product product;
+    };
+} Launch;
+
+/* Uploads the slot's input, runs the launches in turn, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
     int64_t output_bytes;
     bool keeps_input; /* the input goes to `kept_offset` in BUFFER_OPERANDS instead */
     int64_t kept_offset;
-    ProgramLaunch *launch; /* borrowed */
+    Launch *launch; /* borrowed */
     int launches;
-    bool has_product;
-    Product product;
-    bool clears_lines; /* to zeros, before any launch */
-    bool has_transform;
-    int launches_before_transform; /* at least one follows it */
 } Step;
+
+/* Appends a launch, for which `launch` must have room. The caller fills in the member of its kind.
+ */
+Launch *step_add(Step *step, LaunchKind kind);
+
+/* The same for one copy of a program. The caller fills in the size and the views. */
+ProgramLaunch *step_add_program(Step *step, int program);
 
 #endif

@@ -56,7 +56,7 @@ FUNCTION void add_up(const i64 *state, int words, local i64 (*shared)[GROUP + 1]
     }
 }
 
-kernel void run_launch(LAUNCH_PARAMETERS)
+kernel void run_program(LAUNCH_PARAMETERS)
 {
 #if FOLD_WORDS
     local u64 shared[FOLD_WORDS][GROUP];

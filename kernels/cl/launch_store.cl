@@ -2,7 +2,7 @@
 
 #define STORE(number, name, Word, words, a, b) OUTPUT(number, Word)[at[OUTPUT_VIEW]] = a;
 
-kernel void run_launch(LAUNCH_PARAMETERS)
+kernel void run_program(LAUNCH_PARAMETERS)
 {
     u32 position = get_global_id(0);
     if (position >= (u32)launch.inner)

@@ -96,6 +96,25 @@ static void *host_slot_memory(Engine *engine, int slot, BufferId buffer)
     return ((HostEngine *)engine)->slots[slot].buffer[buffer];
 }
 
+static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *launch)
+{
+    switch (launch->kind) {
+    case LAUNCH_PROGRAM:
+        slot->outcome = host_launch(&host->programs[launch->program.program], &launch->program,
+                                    slot->buffer, slot->registers);
+        break;
+    case LAUNCH_CLEAR:
+        memset(slot->buffer[launch->clear.buffer] + launch->clear.offset, 0,
+               (size_t)launch->clear.bytes);
+        break;
+    case LAUNCH_TRANSFORM:
+        break;
+    case LAUNCH_PRODUCT:
+        host_multiply(&host->multiplier, &launch->product, slot->buffer);
+        break;
+    }
+}
+
 static bool host_start(Engine *engine, int slot_number, const Step *step, Error *error)
 {
     (void)error;
@@ -106,13 +125,9 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
                (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
     for (int i = 0; i < step->launches && !slot->outcome.fault; i++) {
-        const ProgramLaunch *launch = &step->launch[i];
-        slot->outcome =
-            host_launch(&host->programs[launch->program], launch, slot->buffer, slot->registers);
+        run_launch(host, slot, &step->launch[i]);
         slot->outcome.fault_launch = i;
     }
-    if (step->has_product)
-        host_multiply(&host->multiplier, &step->product, slot->buffer);
     return true;
 }
 
@@ -127,6 +142,11 @@ static void host_close(Engine *engine)
 {
     release_work((HostEngine *)engine);
     free(engine);
+}
+
+const char *host_engine_lacks(LaunchKind kind)
+{
+    return kind == LAUNCH_TRANSFORM ? "a library for Fourier transforms" : NULL;
 }
 
 Engine *host_engine_open(int threads, Error *error)

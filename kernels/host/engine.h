@@ -6,4 +6,7 @@
 
 Engine *host_engine_open(int threads, Error *error);
 
+/* NULL if it can run launches of this kind; else what it needs for them, for a message. */
+const char *host_engine_lacks(LaunchKind kind);
+
 #endif

@@ -30,7 +30,7 @@ typedef struct {
     Engine base;
     Runtime runtime;
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
-    ProgramKernel launches[MAX_LAUNCHES];
+    ProgramKernel programs[MAX_LAUNCHES];
     Multiplier *multiplier;
     Transformer *transformer;
     TransformWork transforms;
@@ -99,8 +99,8 @@ static void release_work(DeviceEngine *self)
         self->resident[i] = NULL;
     }
     for (int i = 0; i < MAX_LAUNCHES; i++) {
-        release_kernel(self->launches[i].kernel);
-        self->launches[i].kernel = NULL;
+        release_kernel(self->programs[i].kernel);
+        self->programs[i].kernel = NULL;
     }
     multiplier_close(self->multiplier);
     self->multiplier = NULL;
@@ -122,7 +122,7 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
     for (int i = 0; i < work->programs; i++)
-        if (!program_kernel_build(&self->launches[i], &self->runtime, &work->program[i], work->rank,
+        if (!program_kernel_build(&self->programs[i], &self->runtime, &work->program[i], work->rank,
                                   error))
             return false;
     if (work->has_products) {
@@ -133,6 +133,7 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
                  multiplier_description(self->multiplier));
     }
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
+        /* A product over no depth still names its factors' buffers. */
         if (!work->has_products && work->resident_bytes[i] == 0)
             continue;
         self->resident[i] = runtime_buffer(&self->runtime, 0, work->resident_bytes[i], error);
@@ -156,21 +157,44 @@ static bool submitted(cl_int status, cl_command_queue queue, const char *action,
     return cl_check(status == CL_SUCCESS ? clFlush(queue) : status, action, error);
 }
 
-static bool queue_launches(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
+static bool queue_launch(DeviceEngine *self, DeviceSlot *slot, const Launch *launch, int number,
+                         Error *error)
 {
-    cl_command_queue queue = self->queue[QUEUE_KERNEL];
-    if (step->clears_lines &&
-        !transform_clear_lines(&self->transforms, slot->buffer[BUFFER_LINES], queue, error))
-        return false;
-    slot->kernels = (Chain){.queue = queue, .after = slot->upload};
-    for (int i = 0; i < step->launches; i++) {
-        bool transforms = step->has_transform && i == step->launches_before_transform;
-        if ((transforms && !transformer_launch(self->transformer, queue, error)) ||
-            !program_kernel_launch(&self->launches[step->launch[i].program], &step->launch[i], i,
-                                   slot->buffer, &slot->kernels, error))
-            return false;
+    Chain *chain = &slot->kernels;
+    switch (launch->kind) {
+    case LAUNCH_PROGRAM:
+        return program_kernel_launch(&self->programs[launch->program.program], &launch->program,
+                                     number, slot->buffer, chain, error);
+    case LAUNCH_CLEAR:
+        return chain_clear(chain, slot->buffer[launch->clear.buffer],
+                           device_offset(launch->clear.buffer, launch->clear.offset),
+                           launch->clear.bytes, error);
+    case LAUNCH_TRANSFORM:
+        return transformer_launch(self->transformer, chain->queue, error);
+    case LAUNCH_PRODUCT:
+        return multiplier_launch(self->multiplier, &launch->product, slot->buffer, chain, error);
     }
-    return true;
+    return false;
+}
+
+/* The launch that the download follows. A product writes nothing that it carries, so it need not
+ * wait for those at the end. */
+static int last_before_download(const Step *step)
+{
+    int last = step->launches - 1;
+    while (last > 0 && step->launch[last].kind == LAUNCH_PRODUCT)
+        last--;
+    return last;
+}
+
+static bool queue_download(DeviceEngine *self, DeviceSlot *slot, int64_t bytes, Error *error)
+{
+    cl_command_queue queue = self->queue[QUEUE_DOWNLOAD];
+    return submitted(CL_SUCCESS, self->queue[QUEUE_KERNEL], "launch a kernel", error) &&
+           submitted(clEnqueueReadBuffer(queue, slot->buffer[BUFFER_OUTPUT], CL_FALSE, 0,
+                                         (size_t)(STATUS_BYTES + bytes), slot->status, 1,
+                                         &slot->kernels.last, &slot->download),
+                     queue, "download", error);
 }
 
 static bool device_start(Engine *engine, int slot_number, const Step *step, Error *error)
@@ -187,21 +211,14 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
                    queue[QUEUE_UPLOAD], "upload", error))
         return false;
 
-    if (!queue_launches(self, slot, step, error))
-        return false;
-    /* The download need not wait for the product, which writes nothing that it carries. */
-    int64_t bytes = step->output_bytes;
-    if (!submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error) ||
-        (bytes > 0 &&
-         !submitted(clEnqueueReadBuffer(queue[QUEUE_DOWNLOAD], slot->buffer[BUFFER_OUTPUT],
-                                        CL_FALSE, 0, (size_t)(STATUS_BYTES + bytes), slot->status,
-                                        1, &slot->kernels.last, &slot->download),
-                    queue[QUEUE_DOWNLOAD], "download", error)))
-        return false;
-    return !step->has_product ||
-           (multiplier_launch(self->multiplier, &step->product, slot->buffer, &slot->kernels,
-                              error) &&
-            submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error));
+    slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
+    int download_after = step->output_bytes > 0 ? last_before_download(step) : -1;
+    for (int i = 0; i < step->launches; i++)
+        if (!queue_launch(self, slot, &step->launch[i], i, error) ||
+            (i == download_after && !queue_download(self, slot, step->output_bytes, error)))
+            return false;
+    return download_after == step->launches - 1 ||
+           submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error);
 }
 
 static bool device_keep(Engine *engine, const Step *step, const void *input, Error *error)
@@ -272,6 +289,13 @@ static bool open_queues(DeviceEngine *self, int queues, Error *error)
             clRetainCommandQueue(self->queue[role]);
     }
     return true;
+}
+
+const char *opencl_engine_lacks(LaunchKind kind)
+{
+    return kind == LAUNCH_TRANSFORM && transforms_version() == 0
+               ? "VkFFT (install libvkfft-dev, and build gpuproc again)"
+               : NULL;
 }
 
 Engine *opencl_engine_open(const Device *device, int queues, Error *error)

@@ -9,4 +9,7 @@
  * share the kernels'. */
 Engine *opencl_engine_open(const Device *device, int queues, Error *error);
 
+/* NULL if devices can run launches of this kind; else what they need for them, for a message. */
+const char *opencl_engine_lacks(LaunchKind kind);
+
 #endif

@@ -158,7 +158,7 @@ bool program_kernel_build(ProgramKernel *kernel, const Runtime *runtime, const P
     *kernel = (ProgramKernel){.program = program,
                               .rank = (int)max64(rank, 1),
                               .group_items = choose_group(&runtime->device, program)};
-    const KernelSlot slots[] = {{"run_launch", &kernel->kernel}, {NULL, NULL}};
+    const KernelSlot slots[] = {{"run_program", &kernel->kernel}, {NULL, NULL}};
     /* Only the built kernel tells what its registers allow, and what the driver adds to it. */
     for (; kernel->group_items > 0; kernel->group_items /= 2) {
         Text source = {0};
@@ -211,8 +211,7 @@ static size_t pack_launch(const ProgramKernel *kernel, const ProgramLaunch *laun
             *next++ = axis < 0 ? 0 : view->stride[axis];
     }
     for (int i = 0; i < program->outputs; i++)
-        *next++ = launch_output_offset(launch, program, i) +
-                  (launch->output.buffer == BUFFER_OUTPUT ? STATUS_BYTES : 0);
+        *next++ = device_offset(launch->output.buffer, launch_output_offset(launch, program, i));
     const int64_t *end = next + MOST_LITERAL_WORDS;
     for (int i = 0; i < program->nodes; i++)
         for (int word = 0; word < literal_words(&program->node[i]) && next < end; word++)

@@ -5,10 +5,16 @@
 #include "kernels/opencl/runtime.h"
 #include "kernels/work.h"
 
-/* A slot's output buffer starts with a status word for each launch; BUFFER_OUTPUT's offsets count
- * from after them. */
+/* A slot's output buffer starts with a status word for each launch. */
 enum { STATUS_BYTES = MAX_LAUNCHES * sizeof(uint32_t) };
 #define STATUS_NO_FAULT UINT32_MAX
+
+/* Where a launch's offset lies in the device's buffer: BUFFER_OUTPUT's count from after the status.
+ */
+static inline int64_t device_offset(BufferId buffer, int64_t offset)
+{
+    return offset + (buffer == BUFFER_OUTPUT ? STATUS_BYTES : 0);
+}
 
 typedef struct {
     const Program *program;

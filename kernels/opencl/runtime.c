@@ -200,6 +200,14 @@ void release_event(cl_event *event)
     *event = NULL;
 }
 
+static void note_first(Chain *chain, cl_int status)
+{
+    if (status == CL_SUCCESS && !chain->first) {
+        chain->first = chain->last;
+        clRetainEvent(chain->first);
+    }
+}
+
 bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arguments,
                   Error *error)
 {
@@ -214,11 +222,19 @@ bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arg
     if (status == CL_SUCCESS)
         status = clEnqueueNDRangeKernel(chain->queue, kernel, 2, NULL, global, local, waits,
                                         waits ? &chain->after : NULL, event);
-    if (status == CL_SUCCESS && !chain->first) {
-        chain->first = chain->last;
-        clRetainEvent(chain->first);
-    }
+    note_first(chain, status);
     return cl_check(status, "launch a kernel", error);
+}
+
+bool chain_clear(Chain *chain, cl_mem buffer, int64_t offset, int64_t bytes, Error *error)
+{
+    bool waits = chain->after && !chain->first;
+    release_event(&chain->last);
+    cl_int status =
+        clEnqueueFillBuffer(chain->queue, buffer, &(uint32_t){0}, sizeof(uint32_t), (size_t)offset,
+                            (size_t)bytes, waits, waits ? &chain->after : NULL, &chain->last);
+    note_first(chain, status);
+    return cl_check(status, "clear a buffer", error);
 }
 
 void chain_release(Chain *chain)

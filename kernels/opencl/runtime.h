@@ -83,6 +83,9 @@ typedef struct {
 bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arguments,
                   Error *error);
 
+/* Queues the filling of part of a buffer with zeros. `offset` and `bytes` are multiples of 4. */
+bool chain_clear(Chain *chain, cl_mem buffer, int64_t offset, int64_t bytes, Error *error);
+
 void chain_release(Chain *chain);
 
 #endif

@@ -118,11 +118,6 @@ static bool describe(Fft *self, const FftJob *job, Result *result, Error *error)
 Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
 {
     static const PlanOps OPS = {.arrange = fft_arrange, .next = fft_next};
-    if (transforms_version() == 0) {
-        error_set(error, ERROR_UNAVAILABLE,
-                  "this build has no fft; install libvkfft-dev, and build gpuproc again");
-        return NULL;
-    }
     Fft *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
@@ -134,7 +129,8 @@ Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
         free(self);
         return NULL;
     }
-    *demand = (Demand){.passes = 1, .source = plan->source, .sources = 1, .needs_device = true};
+    *demand = (Demand){
+        .passes = 1, .source = plan->source, .sources = 1, .launches[LAUNCH_TRANSFORM] = true};
     work_add_needs(&plan->work, &demand->needs);
     return plan;
 }

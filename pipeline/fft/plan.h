@@ -16,7 +16,7 @@ typedef struct {
 } FftJob;
 
 /* Release it with free. Spools a stream of unknown length. Fails with ERROR_DATA if the array does
- * not suit the job, and with ERROR_UNAVAILABLE in a build without VkFFT. */
+ * not suit the job. */
 Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error);
 
 #endif

@@ -35,8 +35,7 @@ static View lines_view(const FftSchedule *schedule, const Box *piece)
 
 static void add_launch(Tile *tile, int program, const Shape *size, View input, View output)
 {
-    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
-    launch->program = program;
+    ProgramLaunch *launch = step_add_program(&tile->step, program);
     launch->size = *size;
     launch->input[0] = input;
     launch->output = output;
@@ -95,12 +94,14 @@ bool fft_schedule_next(FftSchedule *schedule, const Plan *plan, Tile *tile)
     if (starts) {
         schedule->loads = walk_along(schedule, schedule->taken, &schedule->load);
         schedule->emits = walk_along(schedule, schedule->given, &schedule->emit);
-        step->clears_lines = schedule->taken < schedule->length;
+        if (schedule->taken < schedule->length)
+            step_add(step, LAUNCH_CLEAR)->clear =
+                (Clear){BUFFER_LINES, 0, plan->work.resident_bytes[BUFFER_LINES]};
     }
     if (starts || !schedule->loads.done) {
         add_load(schedule, plan, tile);
-        step->has_transform = schedule->loads.done && schedule->length > 1;
-        step->launches_before_transform = step->launches;
+        if (schedule->loads.done && schedule->length > 1)
+            step_add(step, LAUNCH_TRANSFORM);
     }
     if (schedule->loads.done)
         add_emit(schedule, plan, tile);

@@ -8,7 +8,7 @@
 
 /* In Work.program. Only irfft has the last. */
 enum { PROGRAM_LOAD, PROGRAM_EMIT, PROGRAM_UNMIRRORED, FFT_PROGRAMS };
-enum { FFT_LAUNCHES_PER_TILE = 4 };
+enum { FFT_LAUNCHES_PER_TILE = 6 };
 
 /* Shapes and boxes are in the axes that the user sees. */
 typedef struct {

@@ -53,8 +53,9 @@ static void branch_computed(Plan *plan, const Tile *tile)
 {
     GemmBranch *self = (GemmBranch *)plan;
     plan->part = tile->turn[0];
+    const Launch *last = &tile->step.launch[tile->step.launches - 1];
     pthread_mutex_lock(&self->queue->lock);
-    self->worker->backlog -= tile->step.has_product && tile->step.product.completes;
+    self->worker->backlog -= last->kind == LAUNCH_PRODUCT && last->product.completes;
     pthread_mutex_unlock(&self->queue->lock);
 }
 
@@ -73,7 +74,7 @@ bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockQueue *que
         own.schedule.take = take_block;
         own.schedule.worker = &own;
         gemm_schedule_start(&own.schedule);
-        if (!own.schedule.has_product)
+        if (!own.schedule.product_waits)
             continue;
         GemmBranch *self = allocate(sizeof *self, error);
         if (!self)

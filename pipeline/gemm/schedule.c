@@ -99,7 +99,7 @@ static bool next_own_product_box(GemmSchedule *schedule, Box *box)
 {
     if (!schedule->take)
         return next_product_box(schedule, box);
-    if (!schedule->has_product || schedule->product.completes)
+    if (!schedule->product_waits || schedule->product.completes)
         schedule->taken_block = schedule->take(schedule->worker);
     while (schedule->taken_block >= 0 && next_product_box(schedule, box)) {
         schedule->blocks_seen += box->start[2] == 0;
@@ -118,8 +118,8 @@ static void advance(GemmSchedule *schedule)
         schedule->emitted_block = schedule->taken_block;
     }
     Box box;
-    schedule->has_product = next_own_product_box(schedule, &box);
-    if (!schedule->has_product)
+    schedule->product_waits = next_own_product_box(schedule, &box);
+    if (!schedule->product_waits)
         return;
     int outer = schedule->blocks.columns_outermost;
     int64_t row = box.start[outer];
@@ -189,8 +189,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     Box piece;
     if (!next_piece(panel, &piece))
         return false;
-    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
-    launch->program = program;
+    ProgramLaunch *launch = step_add_program(&tile->step, program);
     launch->size = piece.size;
     launch->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
     launch->input[1] = (View){.buffer = BUFFER_INPUT};
@@ -198,7 +197,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     launch->output = resident_view(panel, (BufferId)program, &piece, rows);
     launch_simplify(launch, plan->work.program[program].inputs);
     if (rows == 2) {
-        ProgramLaunch *second = &tile->step.launch[tile->step.launches++];
+        ProgramLaunch *second = step_add_program(&tile->step, program);
         *second = *launch;
         second->input[1].offset = sizeof(int64_t);
         second->output.offset += panel->held.size.dim[piece.size.rank - 1] * panel->element_size;
@@ -216,8 +215,7 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     Box piece;
     if (!next_piece(panel, &piece))
         return;
-    ProgramLaunch *launch = &tile->step.launch[tile->step.launches++];
-    launch->program = PROGRAM_EMIT;
+    ProgramLaunch *launch = step_add_program(&tile->step, PROGRAM_EMIT);
     launch->size = piece.size;
     launch->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece, 1);
     launch->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
@@ -233,16 +231,15 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 {
     const Panel *panel = schedule->panel;
-    if (!schedule->has_product && panel[PROGRAM_EMIT].walk.done)
+    if (!schedule->product_waits && panel[PROGRAM_EMIT].walk.done)
         return false;
     tile_clear(tile);
     if (!add_load(schedule, plan, PROGRAM_RIGHT, tile))
         add_load(schedule, plan, PROGRAM_LEFT, tile);
     add_emit(schedule, plan, tile);
-    if (schedule->has_product && panel[PROGRAM_LEFT].walk.done && panel[PROGRAM_RIGHT].walk.done &&
-        panel[PROGRAM_EMIT].walk.done) {
-        tile->step.has_product = true;
-        tile->step.product = schedule->product;
+    if (schedule->product_waits && panel[PROGRAM_LEFT].walk.done &&
+        panel[PROGRAM_RIGHT].walk.done && panel[PROGRAM_EMIT].walk.done) {
+        step_add(&tile->step, LAUNCH_PRODUCT)->product = schedule->product;
         int64_t depth = schedule->product.depth / schedule->layout.left.depth_parts;
         schedule->work_done +=
             (double)shape_elements(&schedule->block.size) * (double)max64(depth, 1);

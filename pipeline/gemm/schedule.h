@@ -38,8 +38,8 @@ typedef struct {
     /* The rest is gemm_schedule_start's to set. */
     TileWalk stacks;
     Box stack;
-    TileWalk products; /* over the outer and inner axis of the result, and the depth */
-    bool has_product;  /* waiting for its panels */
+    TileWalk products;  /* over the outer and inner axis of the result, and the depth */
+    bool product_waits; /* for its panels */
     Product product;
     Box block;
     int64_t blocks_seen, taken_block, emitted_block;

@@ -48,19 +48,17 @@ static bool can_fill(const Product *product)
 static bool time_product(const GemmLayout *layout, Engine *engine, const Product *product,
                          double *seconds, Error *error)
 {
-    ProgramLaunch fill[2];
-    Step step = {.input_bytes = sizeof(Pair),
-                 .launch = fill,
-                 .launches = product->symmetric ? 1 : 2,
-                 .has_product = true,
-                 .product = *product};
-    for (int program = 0; program < step.launches; program++) {
+    Launch launches[3];
+    Step step = {.input_bytes = sizeof(Pair), .launch = launches};
+    for (int program = 0; program < (product->symmetric ? 1 : 2); program++) {
         Spread spread = gemm_spread(program == PROGRAM_LEFT ? &layout->left : &layout->right);
-        fill[program] = (ProgramLaunch){
+        ProgramLaunch *fill = step_add_program(&step, program);
+        *fill = (ProgramLaunch){
             program, .size = {1, {panel_elements(product, program) / spread.fast}},
             .output = {(BufferId)program, .stride = {1}}, .input = {{.buffer = BUFFER_INPUT}}};
-        launch_simplify(&fill[program], 1);
+        launch_simplify(fill, 1);
     }
+    step_add(&step, LAUNCH_PRODUCT)->product = *product;
     memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
     *seconds = HUGE_VAL;
     for (int i = 0; i < REPEATS; i++) {

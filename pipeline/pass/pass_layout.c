@@ -349,7 +349,8 @@ static bool settle_walk(PassPlan *self, Tile *largest, const Sink *sink, const B
     if (release_unshared(self) || spooled)
         choose_walk(self, largest, sink, budget);
     for (int i = 0; i < largest->step.launches; i++)
-        self->base.work.rank = (int)max64(self->base.work.rank, largest->step.launch[i].size.rank);
+        self->base.work.rank =
+            (int)max64(self->base.work.rank, largest->step.launch[i].program.size.rank);
     return spool_for_bands(self, &spooled, error);
 }
 
@@ -370,8 +371,7 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
 {
     PassPlan *self = (PassPlan *)plan;
     const Pass *pass = self->code->pass;
-    Tile largest = {.step.launch =
-                        allocate((size_t)plan->most_launches * sizeof(ProgramLaunch), error)};
+    Tile largest = {.step.launch = allocate((size_t)plan->most_launches * sizeof(Launch), error)};
     bool settled = largest.step.launch && choose_residents(self, budget, error) &&
                    settle_walk(self, &largest, sink, budget, error);
     free(largest.step.launch);

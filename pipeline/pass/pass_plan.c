@@ -92,9 +92,7 @@ static View bound_view(const PassPlan *self, const Tile *tile, int tag)
 
 static ProgramLaunch *add_launch(const PassPlan *self, Tile *tile, const Frame *frame, View output)
 {
-    ProgramLaunch *launch = &tile->step.launch[tile->step.launches];
-    launch->program = tile->step.launches++;
-    launch->copies = 1;
+    ProgramLaunch *launch = step_add_program(&tile->step, tile->step.launches);
     launch->size = shape_collapsed(&tile->region.size, frame->skipped);
     launch->output = output;
     const Program *program = &self->code->program[launch->program];
@@ -118,8 +116,7 @@ static void add_group_launches(const PassPlan *self, Tile *tile, int number)
         tile->step.output_bytes = launch_output_offset(launch, folding, folding->outputs);
         return;
     }
-    launch = &tile->step.launch[tile->step.launches];
-    launch->program = tile->step.launches++;
+    launch = step_add_program(&tile->step, tile->step.launches);
     launch->output = (View){.buffer = BUFFER_INPUT, .offset = place->results};
     finishing_launch(launch, &self->code->program[launch->program], folding, &states,
                      shape_depth(&tile->region.size, ~group->folded), 1);

@@ -104,8 +104,8 @@ typedef struct {
     double bytes_read, bytes_written;
     Source *const *source; /* borrowed; of all its passes */
     int sources;
-    bool holds_half;   /* a plan's held_bytes may be up to half of memory_target */
-    bool needs_device; /* the host engine cannot do it */
+    bool holds_half;             /* a plan's held_bytes may be up to half of memory_target */
+    bool launches[LAUNCH_KINDS]; /* those of its kinds that some engine may lack */
 } Demand;
 
 /* Lists `source` unless it is there already, and returns its number. */

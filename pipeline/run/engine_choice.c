@@ -21,9 +21,13 @@
 
 enum { DEFAULT_QUEUES = 3 };
 
-static const char *or_host(const Demand *demand)
+/* What an engine needs before it can run the job; NULL if nothing. */
+static const char *first_lack(const Demand *demand, const char *(*lacks)(LaunchKind kind))
 {
-    return demand->needs_device ? "" : ", or use --device host";
+    const char *lack = NULL;
+    for (int kind = 0; kind < LAUNCH_KINDS && !lack; kind++)
+        lack = demand->launches[kind] ? lacks((LaunchKind)kind) : NULL;
+    return lack;
 }
 
 static bool check_features(const Device *device, Features needs, const char *advice, Error *error)
@@ -42,11 +46,11 @@ static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *se
                          Error *error)
 {
     Features needs = demand->needs;
+    const char *host_lack = first_lack(demand, host_engine_lacks);
     Device device;
     if (devices_find((DeviceQuery){gpu_only, needs, settings->local_rank}, &device))
-        return check_features(
-                   &device, needs,
-                   demand->needs_device ? "choose another --device" : "use --device host", error)
+        return check_features(&device, needs,
+                              host_lack ? "choose another --device" : "use --device host", error)
                    ? open_device(&device, settings, error)
                    : NULL;
     if (gpu_only)
@@ -56,8 +60,8 @@ static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *se
     else
         error_set(error, ERROR_UNAVAILABLE,
                   "no OpenCL device was found; install a driver (pocl-opencl-icd runs on the "
-                  "CPU)%s",
-                  or_host(demand));
+                  "CPU), or %s",
+                  host_lack ? host_lack : "use --device host");
     return NULL;
 }
 
@@ -125,25 +129,9 @@ static Estimate estimate_seconds(const Demand *demand, int threads)
     };
 }
 
-Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error)
+static Engine *open_faster(const Demand *demand, const Settings *settings, Reason *reason,
+                           Error *error)
 {
-    *reason = (Reason){"as asked"};
-    if (demand->needs_device && settings->device == DEVICE_HOST) {
-        error_set(error, ERROR_UNAVAILABLE,
-                  "this command needs an OpenCL device, not the host; use --device opencl");
-        return NULL;
-    }
-    if (demand->needs_device && settings->device == DEVICE_AUTO) {
-        *reason = (Reason){"the job needs a device"};
-        return open_best(false, demand, settings, error);
-    }
-    if (settings->device == DEVICE_HOST)
-        return host_engine_open(settings->threads, error);
-    if (settings->device >= 0)
-        return open_listed(demand->needs, settings, error);
-    if (settings->device != DEVICE_AUTO)
-        return open_best(settings->device == DEVICE_GPU, demand, settings, error);
-
     Estimate estimate = estimate_seconds(demand, settings->threads);
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
@@ -157,4 +145,34 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
              "%s: about %.2f s on %d host thread%s, %.2f s on a GPU", verdict, estimate.host,
              settings->threads, settings->threads > 1 ? "s" : "", estimate.gpu);
     return gpu ? gpu : host_engine_open(settings->threads, error);
+}
+
+Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error)
+{
+    *reason = (Reason){"as asked"};
+    bool is_auto = settings->device == DEVICE_AUTO;
+    bool may_be_host = is_auto || settings->device == DEVICE_HOST;
+    const char *host_lack = may_be_host ? first_lack(demand, host_engine_lacks) : NULL;
+    const char *device_lack = first_lack(demand, opencl_engine_lacks);
+    if (settings->device == DEVICE_HOST || (is_auto && device_lack)) {
+        if (is_auto)
+            snprintf(reason->text, sizeof reason->text, "a device would need %s", device_lack);
+        if (!host_lack)
+            return host_engine_open(settings->threads, error);
+        error_set(error, ERROR_UNAVAILABLE, "on the host this job needs %s%s", host_lack,
+                  device_lack ? "" : "; or use --device opencl");
+        return NULL;
+    }
+    if (device_lack) {
+        error_set(error, ERROR_UNAVAILABLE, "on a device this job needs %s; or use --device host",
+                  device_lack);
+        return NULL;
+    }
+    if (settings->device >= 0)
+        return open_listed(demand->needs, settings, error);
+    if (is_auto && !host_lack)
+        return open_faster(demand, settings, reason, error);
+    if (is_auto)
+        snprintf(reason->text, sizeof reason->text, "the host would need %s", host_lack);
+    return open_best(settings->device == DEVICE_GPU, demand, settings, error);
 }

@@ -234,7 +234,7 @@ static int device_of(const Ring *ring, const Slot *slot)
 
 static bool computes(const Tile *tile)
 {
-    return tile->step.launches > 0 || tile->step.has_product;
+    return tile->step.launches > 0;
 }
 
 static bool read_tile(const Worker *worker, Slot *slot, Error *error)
@@ -319,7 +319,8 @@ static bool explain_fault(const Plan *plan, const Tile *tile, const Outcome *out
     Box element = plan->ops->locate ? plan->ops->locate(plan, tile, outcome) : tile->box;
     for (int axis = 0; plan->origin && axis < element.size.rank; axis++)
         element.start[axis] += plan->origin[axis];
-    const Program *program = &plan->work.program[tile->step.launch[outcome->fault_launch].program];
+    const ProgramLaunch *launch = &tile->step.launch[outcome->fault_launch].program;
+    const Program *program = &plan->work.program[launch->program];
     return fail_for_fault(&(Fault){outcome->fault, program, plan, &element,
                                    plan->ops->locate ? 0 : outcome->fault_position},
                           error);
@@ -441,7 +442,7 @@ static void run_stages(Ring *ring, Worker *workers)
         pthread_join(workers[--count].thread, NULL);
 }
 
-static void run_ring(Ring *ring, Worker *workers, ProgramLaunch *launches)
+static void run_ring(Ring *ring, Worker *workers, Launch *launches)
 {
     pthread_mutex_init(&ring->lock, NULL);
     pthread_cond_init(&ring->turn, NULL);
@@ -509,7 +510,7 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
         .statistics = statistics,
     };
     Worker *workers = calloc((size_t)readers + (size_t)writers + 1, sizeof *workers);
-    ProgramLaunch *launches = calloc(slots * (size_t)job->plan->most_launches, sizeof *launches);
+    Launch *launches = calloc(slots * (size_t)job->plan->most_launches, sizeof *launches);
     if (workers && launches && ring.slots && ring.in_order &&
         slot_dealer_open(&ring.dealer, devices, job->engine->lead, job->slots))
         run_ring(&ring, workers, launches);

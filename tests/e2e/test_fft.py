@@ -167,7 +167,7 @@ def test_a_transform_that_does_not_fit_names_the_size_that_does(device):
         (65, "c8", ["--axis", "0", "--inverse", "--real"], "length 0"),
         (64, "f4", ["--length", "0"], "from 1 up"),
         (65, "f4", ["--dtype", "float32"], "imaginary"),
-        (69, "f4", [], "needs an OpenCL device"),
+        (69, "f4", [], "use --device opencl"),
     ],
 )
 def test_refusals(host, status, dtype, options, message):

@@ -38,7 +38,7 @@ static const Tally *walk(Sketch *sketch, const Sink *sink, Budget budget, int64_
 {
     static Tally tally;
     static Tile tile;
-    static ProgramLaunch launches[MAX_LAUNCHES];
+    static Launch launches[MAX_LAUNCHES];
     tally = (Tally){0};
     tile.step.launch = launches;
     Plan *plan = sketch_plan(sketch, carried_bytes);
