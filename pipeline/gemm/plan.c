@@ -16,9 +16,9 @@
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
 
-/* A tile loads a piece of a panel, in two launches if that is complex, and emits a piece of the
- * result. */
-enum { LAUNCHES_PER_TILE = 3, RING_SHARE = 8 };
+/* A tile loads a piece of a panel, in two launches if that is complex, emits a piece of the
+ * result, and multiplies. */
+enum { LAUNCHES_PER_TILE = 4, RING_SHARE = 8 };
 
 /* More would balance unequal devices better, but load the panels more often. */
 enum { BLOCKS_PER_DEVICE = 4 };
@@ -214,7 +214,7 @@ static int count_first_tiles(const Gemm *self)
     enum { MANY = 128 };
     GemmSchedule rehearsal = self->schedule;
     gemm_schedule_start(&rehearsal);
-    ProgramLaunch launches[LAUNCHES_PER_TILE] = {0};
+    Launch launches[LAUNCHES_PER_TILE] = {0};
     Tile tile = {.step.launch = launches};
     int count = 0;
     while (count < MANY && gemm_schedule_next(&rehearsal, &self->base, &tile))
