@@ -57,8 +57,8 @@ $(BUILD)/obj/kernels/host/loops_avx2.o: override CFLAGS += -mavx2 -mfma
 $(BUILD)/obj/kernels/host/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma
 endif
 # VkFFT is 30,000 lines that only write kernels, and optimising them takes minutes.
-$(BUILD)/obj/kernels/opencl/transform.o: override CFLAGS += -O0 -g0
-$(BUILD)/obj/kernels/opencl/transform.o: INSTRUMENT :=
+$(BUILD)/obj/kernels/opencl/vkfft.o: override CFLAGS += -O0 -g0
+$(BUILD)/obj/kernels/opencl/vkfft.o: INSTRUMENT :=
 $(BUILD)/obj/tests/%.o: WARNINGS := -Wall $(CHECK_CFLAGS)
 
 # kernels/cl/NAME.cl becomes the string cl_NAME.

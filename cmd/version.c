@@ -4,8 +4,9 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/picture/picture.h"
 #include "kernels/host/blas.h"
+#include "kernels/host/fftw.h"
 #include "kernels/host/vector_math.h"
-#include "kernels/work.h"
+#include "kernels/transform.h"
 
 #include <stdio.h>
 #include <zlib.h>
@@ -48,8 +49,9 @@ void version_print(void)
     printf("gpuproc " VERSION "\n\nLibraries:\n");
     show("HDF5", dotted(text, sizeof text, hdf5_version()));
     show("zlib", zlibVersion());
-    show_optional("VkFFT", dotted(text, sizeof text, transforms_version()), "fft",
+    show_optional("VkFFT", dotted(text, sizeof text, vkfft_version()), "fft on a device",
                   "libvkfft-dev and build again");
+    show_optional("FFTW", fftw_describe(text, sizeof text), "fft on the host", FFTW_PACKAGES);
     show_optional("BLAS", blas_version(text, sizeof text), "fast gemm on the host", BLAS_PACKAGE);
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);

@@ -55,6 +55,7 @@ struct Engine {
     int fold_copies;       /* the most copies of a fold's states that it can use */
     int64_t memory;        /* of the device */
     int64_t largest_buffer;
+    TransformCosting *transform_cost;
     int members; /* 0 unless it is a team; see team.h */
     int lead;    /* the member that looks the fastest */
 };

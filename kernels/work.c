@@ -108,7 +108,8 @@ Kind product_sum_kind(Kind element)
 void work_add_needs(const Work *work, Features *needs)
 {
     needs->float32_subnormals |= work->has_products && work->products.element == KIND_f32;
-    needs->float64 |= work->transforms.dtype == DTYPE_COMPLEX128;
+    for (int i = 0; i < work->transforms; i++)
+        needs->float64 |= work->transform[i].precision == DTYPE_FLOAT64;
     for (int i = 0; i < work->programs; i++)
         program_add_needs(&work->program[i], needs);
 }

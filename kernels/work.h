@@ -4,6 +4,7 @@
 
 #include "core/shape.h"
 #include "kernels/program.h"
+#include "kernels/transform.h"
 
 enum { MAX_LAUNCHES = 64 };
 
@@ -90,16 +91,19 @@ typedef struct {
 
 Kind product_sum_kind(Kind element);
 
-/* Complex Fourier transforms of the lines that lie end to end in BUFFER_LINES. */
 typedef struct {
-    DType dtype; /* DTYPE_NONE if there are none */
-    bool inverse;
-    int64_t length, lines;
-    int64_t scratch_bytes; /* what VkFFT is expected to take beside the lines */
-} TransformWork;
+    BufferId buffer;
+    int64_t offset; /* bytes */
+} BufferPlace;
 
-/* VkFFT's, such as 10226 for 1.2.26; 0 in a build without it. Only OpenCL engines have them. */
-int transforms_version(void);
+/* Transforms lines that lie end to end, from offsets that are multiples of TRANSFORM_ALIGNMENT. The
+ * input stays as it is, and the output must not overlap it; but a complex transform may have one
+ * place for both. */
+typedef struct {
+    int transform; /* in the Work */
+    int64_t lines; /* at least 1 */
+    BufferPlace input, output;
+} TransformLaunch;
 
 typedef struct {
     const Program *program;
@@ -107,17 +111,19 @@ typedef struct {
     int rank; /* the highest of any simplified launch */
     bool has_products;
     ProductWork products;
-    TransformWork transforms;
+    const Transform *transform;
+    int transforms;          /* up to MAX_TRANSFORMS */
+    int64_t transform_bytes; /* of the engine's working memory, by their TransformCosts */
     int64_t resident_bytes[RESIDENT_BUFFERS];
 } Work;
 
 /* Sets in `needs` the features that the work needs. */
 void work_add_needs(const Work *work, Features *needs);
 
-/* Fills part of a buffer with zeros. */
+/* Fills part of a buffer with zeros. The offset and the size are multiples of 4. */
 typedef struct {
-    BufferId buffer;
-    int64_t offset, bytes; /* multiples of 4 */
+    BufferPlace place;
+    int64_t bytes;
 } Clear;
 
 typedef enum { LAUNCH_PROGRAM, LAUNCH_CLEAR, LAUNCH_TRANSFORM, LAUNCH_PRODUCT } LaunchKind;
@@ -128,6 +134,7 @@ typedef struct {
     union {
         ProgramLaunch program;
         Clear clear;
+        TransformLaunch transform;
         Product product;
     };
 } Launch;

@@ -2,8 +2,10 @@
 
 #include "core/machine.h"
 #include "core/sizes.h"
+#include "kernels/host/fftw.h"
 #include "kernels/host/launch.h"
 #include "kernels/host/product.h"
+#include "kernels/host/transform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@ typedef struct {
     const Work *work;
     HostProgram *programs;
     HostMultiplier multiplier;
+    HostTransformer *transformer[MAX_TRANSFORMS];
     char *resident[RESIDENT_BUFFERS];
     HostSlot *slots;
     int slot_count;
@@ -34,6 +37,8 @@ static void release_work(HostEngine *host)
     }
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         free(host->resident[i]);
+    for (int i = 0; i < MAX_TRANSFORMS; i++)
+        host_transformer_close(host->transformer[i]);
     free(host->slots);
     free(host->programs);
     *host = (HostEngine){.base = host->base, .threads = host->threads};
@@ -52,8 +57,9 @@ static int64_t compile_programs(HostEngine *host)
             library = compiled->uses_sleef ? ", functions from SLEEF"
                                            : ", scalar functions (libsleef3 has faster ones)";
     }
-    snprintf(host->base.notes, sizeof host->base.notes, "%s loops%s",
-             loops_for_this_machine()->name, library);
+    snprintf(host->base.notes, sizeof host->base.notes, "%s loops%s%s",
+             loops_for_this_machine()->name, library,
+             host->work->transforms ? ", transforms from FFTW" : "");
     return bytes;
 }
 
@@ -66,7 +72,8 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     if (!host->programs)
         return false;
     int64_t register_bytes = compile_programs(host);
-    engine->concurrent = !work->has_products;
+    /* Steps build on what earlier ones left in these buffers. */
+    engine->concurrent = !work->has_products && work->resident_bytes[BUFFER_LINES] == 0;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         host->resident[i] = machine_buffer(work->resident_bytes[i]);
         if (!host->resident[i])
@@ -88,6 +95,9 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         host->multiplier = host_multiplier(&work->products, host->threads);
         snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
     }
+    for (int i = 0; i < work->transforms; i++)
+        if (!(host->transformer[i] = host_transformer_open(&work->transform[i], error)))
+            return false;
     return true;
 }
 
@@ -104,10 +114,12 @@ static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *lau
                                     slot->buffer, slot->registers);
         break;
     case LAUNCH_CLEAR:
-        memset(slot->buffer[launch->clear.buffer] + launch->clear.offset, 0,
+        memset(slot->buffer[launch->clear.place.buffer] + launch->clear.place.offset, 0,
                (size_t)launch->clear.bytes);
         break;
     case LAUNCH_TRANSFORM:
+        host_transform(host->transformer[launch->transform.transform], &launch->transform,
+                       slot->buffer, host->base.concurrent ? 1 : host->threads);
         break;
     case LAUNCH_PRODUCT:
         host_multiply(&host->multiplier, &launch->product, slot->buffer);
@@ -146,7 +158,7 @@ static void host_close(Engine *engine)
 
 const char *host_engine_lacks(LaunchKind kind)
 {
-    return kind == LAUNCH_TRANSFORM ? "a library for Fourier transforms" : NULL;
+    return kind == LAUNCH_TRANSFORM && !fftw_load() ? "FFTW (install " FFTW_PACKAGES ")" : NULL;
 }
 
 Engine *host_engine_open(int threads, Error *error)
@@ -164,6 +176,7 @@ Engine *host_engine_open(int threads, Error *error)
         .fold_copies = 1,
         .memory = INT64_MAX,
         .largest_buffer = INT64_MAX,
+        .transform_cost = host_transform_cost,
     };
     host->threads = threads;
     return &host->base;

@@ -8,7 +8,7 @@
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
-#include "kernels/opencl/transform_trial.h"
+#include "kernels/opencl/transform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,8 +32,7 @@ typedef struct {
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
     ProgramKernel programs[MAX_LAUNCHES];
     Multiplier *multiplier;
-    Transformer *transformer;
-    TransformWork transforms;
+    Transformer *transformer[MAX_TRANSFORMS];
     cl_mem resident[RESIDENT_BUFFERS];
     Pinned pinned;
     DeviceSlot *slots;
@@ -92,8 +91,10 @@ static void release_work(DeviceEngine *self)
         release_buffer(slot->buffer[BUFFER_INPUT]);
         release_buffer(slot->buffer[BUFFER_OUTPUT]);
     }
-    transformer_close(self->transformer);
-    self->transformer = NULL;
+    for (int i = 0; i < MAX_TRANSFORMS; i++) {
+        transformer_close(self->transformer[i]);
+        self->transformer[i] = NULL;
+    }
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         release_buffer(self->resident[i]);
         self->resident[i] = NULL;
@@ -106,15 +107,6 @@ static void release_work(DeviceEngine *self)
     self->multiplier = NULL;
     free(self->slots);
     self->slots = NULL;
-}
-
-static bool open_transforms(DeviceEngine *self, Error *error)
-{
-    cl_mem lines = self->resident[BUFFER_LINES];
-    self->transformer = transformer_open(&self->runtime, &self->transforms, lines, error);
-    return self->transformer &&
-           transformer_try(self->transformer, &self->transforms, lines, self->queue[QUEUE_KERNEL],
-                           self->base.device, error);
 }
 
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
@@ -140,9 +132,11 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
         if (!self->resident[i])
             return false;
     }
-    self->transforms = work->transforms;
-    return (work->transforms.length <= 1 || open_transforms(self, error)) &&
-           open_ring(self, ring, error);
+    for (int i = 0; i < work->transforms; i++)
+        if (!(self->transformer[i] = transformer_open(&self->runtime, &work->transform[i],
+                                                      self->queue[QUEUE_KERNEL], error)))
+            return false;
+    return open_ring(self, ring, error);
 }
 
 static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer)
@@ -166,11 +160,12 @@ static bool queue_launch(DeviceEngine *self, DeviceSlot *slot, const Launch *lau
         return program_kernel_launch(&self->programs[launch->program.program], &launch->program,
                                      number, slot->buffer, chain, error);
     case LAUNCH_CLEAR:
-        return chain_clear(chain, slot->buffer[launch->clear.buffer],
-                           device_offset(launch->clear.buffer, launch->clear.offset),
+        return chain_clear(chain, slot->buffer[launch->clear.place.buffer],
+                           device_offset(launch->clear.place.buffer, launch->clear.place.offset),
                            launch->clear.bytes, error);
     case LAUNCH_TRANSFORM:
-        return transformer_launch(self->transformer, chain->queue, error);
+        return transformer_launch(self->transformer[launch->transform.transform],
+                                  &launch->transform, slot->buffer, chain, error);
     case LAUNCH_PRODUCT:
         return multiplier_launch(self->multiplier, &launch->product, slot->buffer, chain, error);
     }
@@ -293,7 +288,7 @@ static bool open_queues(DeviceEngine *self, int queues, Error *error)
 
 const char *opencl_engine_lacks(LaunchKind kind)
 {
-    return kind == LAUNCH_TRANSFORM && transforms_version() == 0
+    return kind == LAUNCH_TRANSFORM && vkfft_version() == 0
                ? "VkFFT (install libvkfft-dev, and build gpuproc again)"
                : NULL;
 }
@@ -313,6 +308,7 @@ Engine *opencl_engine_open(const Device *device, int queues, Error *error)
         .uses_host_memory = device->uses_host_memory,
         .memory = device->global_memory,
         .largest_buffer = device->largest_buffer,
+        .transform_cost = device_transform_cost,
     };
     memcpy(self->base.device, device->name, sizeof self->base.device);
     if (!runtime_open(&self->runtime, device, error) ||

@@ -10,7 +10,7 @@
 extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
     cl_launch[], cl_launch_store[], cl_launch_fold[], cl_product_task[], cl_product_portable[],
     cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[], cl_tensor_wgmma[], cl_tensor_mma[],
-    cl_tensor_mma_split[], cl_tensor_mma_float64[];
+    cl_tensor_mma_split[], cl_tensor_mma_float64[], cl_transform_lines[];
 
 typedef struct {
     Device device;

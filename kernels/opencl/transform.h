@@ -1,4 +1,4 @@
-/* Fourier transforms on a device, by VkFFT. */
+/* Fourier transforms on a device. */
 #ifndef KERNELS_OPENCL_TRANSFORM_H
 #define KERNELS_OPENCL_TRANSFORM_H
 
@@ -7,17 +7,16 @@
 
 typedef struct Transformer Transformer;
 
-/* Borrows the runtime, and the buffer that holds the lines. Only if transforms_version has one. */
-Transformer *transformer_open(const Runtime *runtime, const TransformWork *work, cl_mem lines,
-                              Error *error);
+TransformCosting device_transform_cost;
 
-/* Queues the filling of all the lines with zeros. */
-bool transform_clear_lines(const TransformWork *work, cl_mem lines, cl_command_queue queue,
-                           Error *error);
+/* Builds the kernels and tries them on `queue`. Borrows the runtime. Only if vkfft_version has one.
+ */
+Transformer *transformer_open(const Runtime *runtime, const Transform *transform,
+                              cl_command_queue queue, Error *error);
 
-/* Queues the transforms of all the lines, in place and not normalised. They have no events, so the
- * queue must be in order. */
-bool transformer_launch(Transformer *transformer, cl_command_queue queue, Error *error);
+/* All launches share one working buffer, so they must go to one queue, which is in order. */
+bool transformer_launch(Transformer *transformer, const TransformLaunch *launch,
+                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
 
 /* Accepts NULL. */
 void transformer_close(Transformer *transformer);

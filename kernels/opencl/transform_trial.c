@@ -15,46 +15,64 @@ static double part_at(int64_t position)
     return (double)(position * position % 97) / 64 - 0.75;
 }
 
-static bool is_right(const TransformWork *work, int64_t frequency, const double got[2])
+/* The phase of a frequency at a position, both numbered through the whole line. */
+static double turns_at(const Transform *transform, int64_t position, int64_t frequency)
+{
+    double turns = 0;
+    for (int axis = transform->rank - 1; axis >= 0; axis--) {
+        int64_t length = transform->length[axis];
+        turns += (double)(position % length * (frequency % length) % length) / (double)length;
+        position /= length;
+        frequency /= length;
+    }
+    return turns;
+}
+
+static bool is_right(const Transform *transform, int64_t frequency, const double got[2])
 {
     double sum[2] = {0};
-    for (int64_t at = 0; at < min64(work->length, MOST_VALUES); at++) {
-        double turns = (double)(at * frequency % work->length) / (double)work->length;
+    for (int64_t at = 0; at < min64(transform_points(transform), MOST_VALUES); at++) {
+        double turns = turns_at(transform, at, frequency);
         double cosine = cos(2 * M_PI * turns);
-        double sine = sin(2 * M_PI * (work->inverse ? turns : -turns));
+        double sine = sin(2 * M_PI * (transform->inverse ? turns : -turns));
         sum[0] += part_at(2 * at) * cosine - part_at(2 * at + 1) * sine;
         sum[1] += part_at(2 * at) * sine + part_at(2 * at + 1) * cosine;
     }
     return hypot(got[0] - sum[0], got[1] - sum[1]) < TOLERANCE;
 }
 
-static bool load_line(const TransformWork *work, cl_mem lines, cl_command_queue queue, Error *error)
+static bool load_line(const Transform *transform, cl_mem lines, cl_command_queue queue,
+                      Error *error)
 {
-    size_t size = (size_t)dtype_size(work->dtype);
-    size_t count = (size_t)min64(work->length, MOST_VALUES);
+    size_t size = (size_t)transform_complex_bytes(transform, 1);
+    size_t count = (size_t)min64(transform_points(transform), MOST_VALUES);
     void *values = allocate(count * size, error);
     for (int64_t i = 0; values && i < 2 * (int64_t)count; i++) {
-        if (work->dtype == DTYPE_COMPLEX64)
+        if (transform->precision == DTYPE_FLOAT32)
             ((float *)values)[i] = (float)part_at(i);
         else
             ((double *)values)[i] = part_at(i);
     }
-    bool loaded = values && transform_clear_lines(work, lines, queue, error) &&
+    Chain chain = {.queue = queue};
+    int64_t bytes = transform->at_once * transform_points(transform) * (int64_t)size;
+    bool loaded = values && chain_clear(&chain, lines, 0, bytes, error) &&
                   cl_check(clEnqueueWriteBuffer(queue, lines, CL_TRUE, 0, count * size, values, 0,
                                                 NULL, NULL),
                            "upload", error);
+    chain_release(&chain);
     free(values);
     return loaded;
 }
 
-bool transformer_try(Transformer *transformer, const TransformWork *work, cl_mem lines,
-                     cl_command_queue queue, const char *device, Error *error)
+bool vkfft_try(Vkfft *vkfft, const Transform *transform, cl_mem lines, cl_command_queue queue,
+               const char *device, Error *error)
 {
-    if (!load_line(work, lines, queue, error) || !transformer_launch(transformer, queue, error))
+    if (!load_line(transform, lines, queue, error) || !vkfft_launch(vkfft, queue, error))
         return false;
-    size_t size = (size_t)dtype_size(work->dtype);
+    size_t size = (size_t)transform_complex_bytes(transform, 1);
     for (int64_t sample = 1; sample <= SAMPLES; sample++) {
-        int64_t frequency = (work->length * sample / SAMPLES + sample * sample) % work->length;
+        int64_t points = transform_points(transform);
+        int64_t frequency = (points * sample / SAMPLES + sample * sample) % points;
         double got[2];
         float narrow[2];
         bool is_narrow = size == sizeof narrow;
@@ -64,7 +82,7 @@ bool transformer_try(Transformer *transformer, const TransformWork *work, cl_mem
             return false;
         for (int part = 0; is_narrow && part < 2; part++)
             got[part] = (double)narrow[part];
-        if (!is_right(work, frequency, got))
+        if (!is_right(transform, frequency, got))
             return fail(error, ERROR_UNAVAILABLE,
                         "%s builds a Fourier transform that gives wrong answers; use another "
                         "--device, or another version of its driver",

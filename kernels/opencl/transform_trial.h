@@ -3,10 +3,10 @@
 #ifndef KERNELS_OPENCL_TRANSFORM_TRIAL_H
 #define KERNELS_OPENCL_TRANSFORM_TRIAL_H
 
-#include "kernels/opencl/transform.h"
+#include "kernels/opencl/vkfft.h"
 
 /* Overwrites `lines`. Fails with ERROR_UNAVAILABLE if the answer is wrong. */
-bool transformer_try(Transformer *transformer, const TransformWork *work, cl_mem lines,
-                     cl_command_queue queue, const char *device, Error *error);
+bool vkfft_try(Vkfft *vkfft, const Transform *transform, cl_mem lines, cl_command_queue queue,
+               const char *device, Error *error);
 
 #endif

@@ -8,67 +8,120 @@
 
 /* Across an earlier axis, so many lines make the runs in the files long enough. */
 enum { LINES_ACROSS = 16384 };
+/* A block goes in a slot if all its forms together take no more than so many transfers. */
+enum { SLOT_CHUNKS = 16 };
+/* The engine's working memory gets at least one part in so many, if it has a use for it. */
+enum { SCRATCH_SHARE = 8 };
 
-/* VkFFT's working copies of each line, and its tables. A length with a prime factor over 13 takes
- * Bluestein's way, through a power of two. */
+/* What the choices here rest on. */
 typedef struct {
-    int64_t line, tables;
-} Scratch;
+    FftSchedule *schedule;
+    const Sink *sink;
+    const Budget *budget;
+    TransformCost cost;
+    int64_t line; /* bytes, as in fft_line_bytes */
+} Sizing;
 
-static Scratch scratch_bytes(const TransformWork *work)
+static const char *memory_name(const Budget *budget)
 {
-    int64_t rest = work->length;
-    for (int prime = 2; prime <= 13; prime++)
-        while (rest % prime == 0)
-            rest /= prime;
-    int64_t size = dtype_size(work->dtype);
-    if (rest == 1)
-        return (Scratch){work->length * size, 2 * work->length * size};
-    int64_t padded = INT64_C(2) << (64 - __builtin_clzll((uint64_t)work->length));
-    return (Scratch){2 * padded * size, 5 * padded * size};
+    return budget->on_device ? "device memory" : "memory";
 }
 
-/* How many lines the engine's memory holds. */
-static bool count_lines(const FftSchedule *schedule, const TransformWork *work,
-                        const Budget *budget, int64_t *lines, Error *error)
+static bool check_one_line(const Sizing *sizing, Error *error)
 {
-    Scratch scratch = scratch_bytes(work);
-    int64_t line = work->length * dtype_size(work->dtype);
-    *lines = min64((budget->resident - scratch.tables) / (line + scratch.line),
-                   budget->largest_buffer / scratch.line);
-    const char *label = schedule->source->label;
-    if (scratch.line > budget->largest_buffer)
+    const Budget *budget = sizing->budget;
+    const TransformCost *cost = &sizing->cost;
+    const char *label = sizing->schedule->source->label;
+    int64_t length = sizing->schedule->transform.length[0];
+    int64_t piece = max64(cost->piece, sizing->line);
+    if (piece > budget->largest_buffer)
         return fail(error, ERROR_UNAVAILABLE,
                     "%s: one transform of length %" PRId64
                     " needs %s of device memory in one piece, but the device allows only %s",
-                    label, work->length, size_text(scratch.line).text,
-                    size_text(budget->largest_buffer).text);
-    int64_t needed = line + scratch.line + scratch.tables;
+                    label, length, size_text(piece).text, size_text(budget->largest_buffer).text);
+    int64_t needed = sizing->line + cost->line + cost->tables;
     /* The ring has its share too, and a device in host memory has that twice. */
-    int64_t advised = divide_up(budget->in_host_memory ? 2 * needed : needed + needed / 3, MIB) + 1;
-    if (*lines < 1)
-        return fail(
-            error, ERROR_UNAVAILABLE,
-            "%s: one transform of length %" PRId64
-            " needs %s of device memory, and has %s; give %s %" PRId64 "M if there is so much",
-            label, work->length, size_text(needed).text, size_text(max64(budget->resident, 0)).text,
-            budget->in_host_memory ? "--memory, and any --device-memory, as" : "--device-memory",
-            advised);
-    /* VkFFT works its tables out on the host. */
-    return budget->in_host_memory || scratch.tables / 2 <= max64(budget->spare_host, MIB) ||
+    bool shares_host = budget->on_device && budget->in_host_memory;
+    int64_t advised = divide_up(shares_host ? 2 * needed : needed + needed / 2, MIB) + 1;
+    const char *option = shares_host         ? "--memory, and any --device-memory, as"
+                         : budget->on_device ? "--device-memory"
+                                             : "--memory";
+    if (needed > budget->resident)
+        return fail(error, ERROR_UNAVAILABLE,
+                    "%s: one transform of length %" PRId64
+                    " needs %s of %s, and has %s; give %s %" PRId64 "M if there is so much",
+                    label, length, size_text(needed).text, memory_name(budget),
+                    size_text(max64(budget->resident, 0)).text, option, advised);
+    return budget->in_host_memory || cost->host_tables <= max64(budget->spare_host, MIB) ||
            fail(error, ERROR_UNAVAILABLE,
                 "%s: a transform of length %" PRId64 " needs --memory %" PRId64 "M for its tables",
-                label, work->length, divide_up(scratch.tables, MIB));
+                label, length, divide_up(2 * cost->host_tables, MIB));
 }
 
-static Shape choose_block(const FftSchedule *schedule, const Sink *sink, const Budget *budget,
-                          int64_t most)
+/* How many lines the engine's memory holds. */
+static int64_t count_lines(const Sizing *sizing)
 {
+    const Budget *budget = sizing->budget;
+    int64_t scratch =
+        max64(sizing->cost.tables + sizing->cost.line, budget->resident / SCRATCH_SHARE);
+    return max64(min64(budget->resident - scratch, budget->largest_buffer) / sizing->line, 1);
+}
+
+static int64_t stored_size(const FftSchedule *schedule)
+{
+    return dtype_size(schedule->source->dtype);
+}
+
+/* Lays a block of so many lines out in a slot. False if it is too large for one. */
+static bool fit_in_slot(const Sizing *sizing, int64_t lines, FftPlaces *places, RingSize *slot)
+{
+    const FftSchedule *schedule = sizing->schedule;
+    const Transform *transform = &schedule->transform;
+    LineLayout input = transform_input(transform);
+    LineLayout output = transform_output(transform);
+    int64_t end = lines * schedule->taken * stored_size(schedule);
+    *places = (FftPlaces){{BUFFER_INPUT, 0},
+                          {BUFFER_OUTPUT, 0},
+                          .loads = !schedule->is_read_ready,
+                          .emits = !schedule->is_write_ready};
+    if (places->loads) {
+        places->input.offset = round_up(end, READ_ALIGNMENT);
+        end = places->input.offset + lines * input.bytes;
+    }
+    if (places->emits)
+        places->output = places->input;
+    if (places->emits && transform->kind != TRANSFORM_COMPLEX) {
+        places->output.offset = round_up(end, READ_ALIGNMENT);
+        end = places->output.offset + lines * output.bytes;
+    }
+    int64_t results = lines * output.extent;
+    *slot = (RingSize){0, end, results * dtype_size(sizing->sink->dtype)};
+    int64_t bytes = end + slot->output_bytes + results * sizing->sink->encoded_bytes;
+    return bytes <= sizing->budget->largest_tile &&
+           bytes / SLOT_CHUNKS <= sizing->budget->chunk_bytes &&
+           lines * transform->length[0] <= MAX_LAUNCH_ELEMENTS;
+}
+
+/* Slots work side by side. Lines that are too long for them can do so only within a block. */
+static int64_t target_lines(const Sizing *sizing)
+{
+    const Transform *transform = &sizing->schedule->transform;
+    int64_t line = max64(transform_input(transform).bytes, transform_output(transform).bytes);
+    int64_t target = max64(sizing->budget->chunk_bytes / line, 1);
+    if (fit_in_slot(sizing, 1, &(FftPlaces){0}, &(RingSize){0}))
+        return target;
+    int64_t fitting =
+        (sizing->budget->resident - sizing->cost.tables) / (sizing->line + sizing->cost.line);
+    return max64(target, min64(sizing->cost.useful_at_once, fitting));
+}
+
+static Shape choose_block(const Sizing *sizing, int64_t most)
+{
+    const FftSchedule *schedule = sizing->schedule;
     int64_t across = fft_lines_across(schedule);
-    int64_t line = schedule->length * schedule->element_size;
-    TileConstraints constraints = {max64(budget->chunk_bytes / line, 1), most,
-                                   .in_order = sink->sequential};
-    constrain_to_chunks(&constraints, sink->chunks);
+    TileConstraints constraints = {target_lines(sizing), most,
+                                   .in_order = sizing->sink->sequential};
+    constrain_to_chunks(&constraints, sizing->sink->chunks);
     constrain_to_source(&constraints, schedule->source, &schedule->map);
     for (int i = 0; i < constraints.grains; i++)
         constraints.grain[i].dim[schedule->axis] = 1;
@@ -81,23 +134,25 @@ static Shape choose_block(const FftSchedule *schedule, const Sink *sink, const B
     return block;
 }
 
-static bool settle_block(FftSchedule *schedule, const TransformWork *work, const Sink *sink,
-                         const Budget *budget, Error *error)
+static bool settle_block(const Sizing *sizing, Error *error)
 {
-    int64_t most;
-    if (!count_lines(schedule, work, budget, &most, error))
+    FftSchedule *schedule = sizing->schedule;
+    const Budget *budget = sizing->budget;
+    if (!check_one_line(sizing, error))
         return false;
+    int64_t most = count_lines(sizing);
     bool in_order = fft_lines_across(schedule) <= most;
-    if (!in_order && sink->sequential)
+    if (!in_order && sizing->sink->sequential)
         return fail(error, ERROR_UNAVAILABLE,
-                    "%s: along this axis the result can be made in order only with %s of device "
-                    "memory; write an HDF5, .npy or raw file, or raise %s",
+                    "%s: along this axis the result can be made in order only with %s of %s; "
+                    "write an HDF5, .npy or raw file, or raise %s",
                     schedule->source->label,
                     size_text(budget->resident / most * fft_lines_across(schedule)).text,
+                    memory_name(budget),
                     budget->in_host_memory ? "--memory to twice that" : "--device-memory");
     if (!in_order && !source_spool(schedule->source, error))
         return false;
-    schedule->block = choose_block(schedule, sink, budget, most);
+    schedule->block = choose_block(sizing, most);
     return true;
 }
 
@@ -110,41 +165,69 @@ static Shape choose_piece(const Shape *box, TileConstraints constraints, int64_t
     return is_small ? *box : choose_tile(box, &constraints);
 }
 
-bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
-                       Error *error)
+/* Keeps the block with the engine, and cuts its `load` and `emit` into pieces. */
+static void make_resident(Plan *plan, const Sizing *sizing, int64_t lines)
 {
-    TransformWork *work = &plan->work.transforms;
-    if (shape_elements(&schedule->lines) == 0)
-        return true;
-    if (!settle_block(schedule, work, sink, budget, error))
-        return false;
-    Shape taken = schedule->block;
-    Shape given = schedule->block;
-    taken.dim[schedule->axis] = max64(schedule->taken, 1);
-    given.dim[schedule->axis] = schedule->given;
+    FftSchedule *schedule = sizing->schedule;
+    const Sink *sink = sizing->sink;
+    const Transform *transform = &schedule->transform;
+    int64_t offset = transform->kind == TRANSFORM_COMPLEX
+                         ? 0
+                         : round_up(lines * transform_input(transform).bytes, TRANSFORM_ALIGNMENT);
+    schedule->places = (FftPlaces){{BUFFER_LINES, 0}, {BUFFER_LINES, offset}, true, true};
+    plan->work.resident_bytes[BUFFER_LINES] = offset + lines * transform_output(transform).bytes;
     TileConstraints reading = {0};
     TileConstraints writing = {.in_order = sink->sequential};
     constrain_to_source(&reading, schedule->source, &schedule->map);
     constrain_to_chunks(&writing, sink->chunks);
-    int64_t stored = dtype_size(schedule->source->dtype);
-    schedule->load = choose_piece(&taken, reading, stored, budget);
-    schedule->emit =
-        choose_piece(&given, writing, dtype_size(sink->dtype) + sink->encoded_bytes, budget);
+    schedule->load = choose_piece(&schedule->load, reading, stored_size(schedule), sizing->budget);
+    schedule->emit = choose_piece(&schedule->emit, writing,
+                                  dtype_size(sink->dtype) + sink->encoded_bytes, sizing->budget);
+    plan->slot = (RingSize){0, shape_elements(&schedule->load) * stored_size(schedule),
+                            shape_elements(&schedule->emit) * dtype_size(sink->dtype)};
+}
+
+/* Gives the engine working memory for as many lines as it can use, and as still fit. */
+static void allow_scratch(Work *work, Transform *transform, const Budget *budget, int64_t all_lines)
+{
+    TransformCost cost = budget->transform_cost(transform, budget->threads);
+    int64_t room = budget->resident - work->resident_bytes[BUFFER_LINES] - cost.tables;
+    int64_t fitting = min64(room / cost.line, budget->largest_buffer / cost.piece);
+    transform->at_once = clamp64(fitting, 1, min64(cost.useful_at_once, all_lines));
+    work->transform_bytes = cost.tables + transform->at_once * cost.line;
+}
+
+bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
+                       Error *error)
+{
+    Transform *transform = &schedule->transform;
+    if (shape_elements(&schedule->lines) == 0)
+        return true;
+    transform->most_lines = 1;
+    Sizing sizing = {schedule, sink, budget, budget->transform_cost(transform, budget->threads),
+                     fft_line_bytes(transform)};
+    if (!settle_block(&sizing, error))
+        return false;
+    int64_t lines = transform->most_lines = shape_elements(&schedule->block);
+    Shape taken = schedule->block;
+    Shape given = schedule->block;
+    taken.dim[schedule->axis] = max64(schedule->taken, 1);
+    given.dim[schedule->axis] = transform_output(transform).extent;
+    schedule->load = taken;
+    schedule->emit = given;
+    bool in_slot = fit_in_slot(&sizing, lines, &schedule->places, &plan->slot);
+    if (!in_slot)
+        make_resident(plan, &sizing, lines);
+    allow_scratch(&plan->work, transform, budget, shape_elements(&schedule->lines));
+
     int64_t tiles = tile_count(&taken, &schedule->load) + tile_count(&given, &schedule->emit) - 1;
-    plan->slot =
-        (RingSize){(int)min64(tiles * tile_count(&schedule->lines, &schedule->block), INT32_MAX),
-                   shape_elements(&schedule->load) * stored,
-                   shape_elements(&schedule->emit) * dtype_size(sink->dtype)};
+    plan->slot.slots =
+        (int)min64(tiles * tile_count(&schedule->lines, &schedule->block), INT32_MAX);
     plan->keeps_to_one_device = tiles > 1;
     plan->cuts_chunks = true;
-
-    work->lines = shape_elements(&schedule->block);
-    Scratch scratch = scratch_bytes(work);
-    work->scratch_bytes = work->lines * scratch.line + scratch.tables;
-    plan->work.resident_bytes[BUFFER_LINES] = work->lines * work->length * schedule->element_size;
     snprintf(plan->notes, sizeof plan->notes,
-             "%" PRId64 " transforms of length %" PRId64 " at a time, in %" PRId64 " tile%s",
-             work->lines, work->length, tiles, tiles > 1 ? "s" : "");
+             "%" PRId64 " transforms of length %" PRId64 " at a time, %sin %" PRId64 " tile%s",
+             lines, transform->length[0], in_slot ? "" : "resident, ", tiles, tiles > 1 ? "s" : "");
     fft_schedule_start(schedule);
     return true;
 }

@@ -1,11 +1,8 @@
-/* Every kind is a complex transform of whole lines. A real input gets zeros as its imaginary parts,
- * and rfft keeps half of the result. irfft leaves the other half of its input zero, halves the two
- * values that have no mirror image, and doubles the real part of the result. VkFFT's real
- * transforms are not used: they pair lines up, so that a NaN or a far larger value in one spoils
- * the other. */
 #include "pipeline/fft/plan.h"
 
 #include "core/sizes.h"
+#include "kernels/host/launch.h"
+#include "kernels/host/transform.h"
 #include "kernels/operators.h"
 #include "pipeline/fft/blocks.h"
 
@@ -21,29 +18,26 @@ typedef struct {
     Program program[FFT_PROGRAMS];
 } Fft;
 
-static void build_load(Program *program, const Source *source, DType complex_dtype, bool unmirrored)
+static void build_load(Program *program, const Source *source, const Transform *transform)
 {
-    Expression expression = expression_begin(program, complex_dtype, OVERFLOW_WRAP);
-    Value value = expression_input(&expression, source->dtype, source->swapped, 0);
-    if (unmirrored && dtype_is_complex(value.dtype))
-        value = expression_real_part(&expression, value);
-    if (unmirrored)
-        value = expression_binary(&expression, "*", value, expression_real(&expression, 0.5));
-    expression_store(&expression, value);
+    Expression load = expression_begin(program, transform_input(transform).dtype, OVERFLOW_WRAP);
+    expression_store(&load, expression_input(&load, source->dtype, source->swapped, 0));
 }
 
-static bool build_emit(Program *program, const FftJob *job, const TransformWork *work,
+static bool build_emit(Program *program, const FftJob *job, const Transform *transform,
                        DType *stored, Error *error)
 {
     Expression emit = expression_begin(program, job->dtype, job->overflow);
     emit.fill = &job->fill;
-    Value value = expression_input(&emit, work->dtype, false, 0);
-    if (job->inverse) {
-        Value scale = expression_real(&emit, (job->real ? 2.0 : 1.0) / (double)work->length);
+    Value value = expression_input(&emit, transform_output(transform).dtype, false, 0);
+    Value scale = expression_real(&emit, 1.0 / (double)transform->length[0]);
+    if (job->inverse && job->real) {
+        value = expression_binary(&emit, "*", value, scale);
+    } else if (job->inverse) {
         Value real = expression_binary(&emit, "*", expression_real_part(&emit, value), scale);
         Value imaginary =
             expression_binary(&emit, "*", expression_imaginary_part(&emit, value), scale);
-        value = job->real ? real : expression_complex(&emit, real, imaginary, work->dtype);
+        value = expression_complex(&emit, real, imaginary, value.dtype);
     }
     *stored = expression_store(&emit, value);
     return expression_check(&emit, error);
@@ -57,6 +51,16 @@ static bool fft_arrange(Plan *plan, const Sink *sink, const Budget *budget, Erro
 static bool fft_next(Plan *plan, Tile *tile)
 {
     return fft_schedule_next(&((Fft *)plan)->schedule, plan, tile);
+}
+
+static Transform transform_of(const FftJob *job, int64_t length)
+{
+    DType part = dtype_part(job->source->dtype);
+    bool is_single =
+        (part == DTYPE_FLOAT16 || part == DTYPE_FLOAT32) && dtype_part(job->dtype) != DTYPE_FLOAT64;
+    TransformKind real = job->inverse ? TRANSFORM_HALF_TO_REAL : TRANSFORM_REAL_TO_HALF;
+    return (Transform){is_single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, job->inverse,
+                       job->real ? real : TRANSFORM_COMPLEX, .rank = 1, .length = {length}};
 }
 
 static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
@@ -77,14 +81,10 @@ static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
         return fail(error, ERROR_DATA,
                     "%s: there is no transform of length %" PRId64 "; see --length", source->label,
                     max64(length, 0));
-    *schedule = (FftSchedule){source,
-                              axis_map_broadcast(&source->shape, source->reversed, shape.rank),
-                              axis,
-                              length,
-                              .taken = min64(extent, is_half ? length / 2 + 1 : length),
-                              .given = job->real && !job->inverse ? length / 2 + 1 : length,
-                              .is_half = is_half,
-                              .lines = shape};
+    *schedule =
+        (FftSchedule){source, axis_map_broadcast(&source->shape, source->reversed, shape.rank),
+                      axis, transform_of(job, length), .lines = shape};
+    schedule->taken = min64(extent, transform_input(&schedule->transform).extent);
     schedule->lines.dim[axis] = 1;
     bool streams = schedule->taken == extent && axis_map_is_in_order(&schedule->map, &shape);
     return streams || source_spool(source, error);
@@ -93,26 +93,61 @@ static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
 static bool describe(Fft *self, const FftJob *job, Result *result, Error *error)
 {
     FftSchedule *schedule = &self->schedule;
-    Work *work = &self->base.work;
-    DType part = dtype_part(job->source->dtype);
-    bool is_single =
-        (part == DTYPE_FLOAT16 || part == DTYPE_FLOAT32) && dtype_part(job->dtype) != DTYPE_FLOAT64;
-    *work = (Work){self->program, schedule->is_half ? FFT_PROGRAMS : PROGRAM_UNMIRRORED,
-                   schedule->lines.rank,
-                   .transforms = {is_single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128, job->inverse,
-                                  .length = schedule->length}};
-    DType dtype = work->transforms.dtype;
-    schedule->element_size = dtype_size(dtype);
-    build_load(&self->program[PROGRAM_LOAD], job->source, dtype, false);
-    build_load(&self->program[PROGRAM_UNMIRRORED], job->source, dtype, true);
+    const Transform *transform = &schedule->transform;
+    int64_t given = transform_output(transform).extent;
+    self->base.work = (Work){self->program, FFT_PROGRAMS, schedule->lines.rank,
+                             .transform = transform, .transforms = 1};
+    build_load(&self->program[PROGRAM_LOAD], job->source, transform);
     result->shape = schedule->lines;
-    result->shape.dim[schedule->axis] = schedule->given;
+    result->shape.dim[schedule->axis] = given;
     /* Frequencies are not the times or places that the axis had. */
     axes_of_source(&result->axes, job->source);
-    result->axes.axis[schedule->axis] = (Axis){.extent = schedule->given};
+    result->axes.axis[schedule->axis] = (Axis){.extent = given};
     result->inherited = inherited_storage(&job->source, 1, &result->shape);
     return shape_check(&result->shape, "the result", error) &&
-           build_emit(&self->program[PROGRAM_EMIT], job, &work->transforms, &result->dtype, error);
+           build_emit(&self->program[PROGRAM_EMIT], job, transform, &result->dtype, error);
+}
+
+/* Finds whether either program would only copy. */
+static void find_ready_ends(FftSchedule *schedule, const FftJob *job, DType stored)
+{
+    LineLayout input = transform_input(&schedule->transform);
+    bool has_rows = fft_lines_across(schedule) == 1;
+    schedule->is_read_ready = has_rows && !axis_map_is_transposed(&schedule->map) &&
+                              job->source->dtype == input.dtype && !job->source->swapped &&
+                              schedule->taken == input.extent;
+    schedule->is_write_ready = has_rows && !job->inverse && !job->fill.is_set &&
+                               stored == transform_output(&schedule->transform).dtype;
+}
+
+static Demand demand_of(const Fft *self, const Result *result)
+{
+    const FftSchedule *schedule = &self->schedule;
+    const Transform *transform = &schedule->transform;
+    int64_t lines = shape_elements(&schedule->lines);
+    double taken = (double)lines * (double)schedule->taken;
+    double given = (double)shape_elements(&result->shape);
+    TransformCost cost = host_transform_cost(transform, 1);
+    /* A stream needs all the lines that lie side by side. */
+    int64_t least = 0;
+    if (__builtin_mul_overflow(fft_lines_across(schedule), fft_line_bytes(transform), &least))
+        least = INT64_MAX;
+    least = min64(least, INT64_MAX / 4) + cost.tables + cost.line;
+    Demand demand = {
+        .passes = 1,
+        .host_seconds = (double)lines * host_seconds_per_line(transform) +
+                        taken * host_seconds_per_element(&self->program[PROGRAM_LOAD]) +
+                        given * host_seconds_per_element(&self->program[PROGRAM_EMIT]),
+        .bytes_read = taken * source_element_size(schedule->source),
+        .bytes_written = given * dtype_size(result->dtype),
+        .most_threads = lines,
+        .host_bytes = 2 * least,
+        .source = self->base.source,
+        .sources = 1,
+        .launches[LAUNCH_TRANSFORM] = true,
+    };
+    work_add_needs(&self->base.work, &demand.needs);
+    return demand;
 }
 
 Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
@@ -129,8 +164,7 @@ Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
         free(self);
         return NULL;
     }
-    *demand = (Demand){
-        .passes = 1, .source = plan->source, .sources = 1, .launches[LAUNCH_TRANSFORM] = true};
-    work_add_needs(&plan->work, &demand->needs);
+    find_ready_ends(&self->schedule, job, result->dtype);
+    *demand = demand_of(self, result);
     return plan;
 }

@@ -7,6 +7,12 @@ int64_t fft_lines_across(const FftSchedule *schedule)
     return stride[schedule->axis];
 }
 
+int64_t fft_line_bytes(const Transform *transform)
+{
+    int64_t output = transform->kind == TRANSFORM_COMPLEX ? 0 : transform_output(transform).bytes;
+    return transform_input(transform).bytes + output;
+}
+
 void fft_schedule_start(FftSchedule *schedule)
 {
     schedule->blocks = tile_walk(&(Box){.size = schedule->lines}, &schedule->block);
@@ -20,15 +26,16 @@ static TileWalk walk_along(const FftSchedule *schedule, int64_t extent, const Sh
     return tile_walk(&box, piece);
 }
 
-/* Where a piece lies among the lines, each of which is contiguous. */
-static View lines_view(const FftSchedule *schedule, const Box *piece)
+/* Where a piece lies among the block's lines, each of which is contiguous. */
+static View lines_view(const FftSchedule *schedule, const Box *piece, BufferPlace place,
+                       LineLayout line)
 {
-    View view = {.buffer = BUFFER_LINES};
+    View view = {.buffer = place.buffer, .offset = place.offset};
     shape_strides(&schedule->held.size, view.stride);
     for (int axis = 0; axis < piece->size.rank; axis++) {
-        view.stride[axis] = axis == schedule->axis ? 1 : view.stride[axis] * schedule->length;
+        view.stride[axis] = axis == schedule->axis ? 1 : view.stride[axis] * line.extent;
         view.offset += (piece->start[axis] - schedule->held.start[axis]) * view.stride[axis] *
-                       schedule->element_size;
+                       dtype_size(line.dtype);
     }
     return view;
 }
@@ -42,20 +49,6 @@ static void add_launch(Tile *tile, int program, const Shape *size, View input, V
     launch_simplify(launch, 1);
 }
 
-/* Loads the values at `index` again, if the piece has them. */
-static void add_unmirrored(const FftSchedule *schedule, Tile *tile, Box piece, View input,
-                           int64_t index)
-{
-    int axis = schedule->axis;
-    int64_t within = index - piece.start[axis];
-    if (within < 0 || within >= piece.size.dim[axis])
-        return;
-    input.offset += within * input.stride[axis] * dtype_size(schedule->source->dtype);
-    piece.start[axis] = index;
-    piece.size.dim[axis] = 1;
-    add_launch(tile, PROGRAM_UNMIRRORED, &piece.size, input, lines_view(schedule, &piece));
-}
-
 static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
 {
     Box piece;
@@ -64,11 +57,10 @@ static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
     Box stored = axis_map_box(&schedule->map, &piece);
     View input =
         axis_map_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
-    add_launch(tile, PROGRAM_LOAD, &piece.size, input, lines_view(schedule, &piece));
-    if (schedule->is_half)
-        add_unmirrored(schedule, tile, piece, input, 0);
-    if (schedule->is_half && schedule->length % 2 == 0)
-        add_unmirrored(schedule, tile, piece, input, schedule->length / 2);
+    if (schedule->places.loads)
+        add_launch(tile, PROGRAM_LOAD, &piece.size, input,
+                   lines_view(schedule, &piece, schedule->places.input,
+                              transform_input(&schedule->transform)));
     schedule->elements_done += (double)shape_elements(&piece.size);
 }
 
@@ -78,7 +70,11 @@ static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
     const Shape *size = &tile->box.size;
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(size, output.stride);
-    add_launch(tile, PROGRAM_EMIT, size, lines_view(schedule, &tile->box), output);
+    if (schedule->places.emits)
+        add_launch(tile, PROGRAM_EMIT, size,
+                   lines_view(schedule, &tile->box, schedule->places.output,
+                              transform_output(&schedule->transform)),
+                   output);
     tile->step.output_bytes =
         shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
     schedule->elements_done += (double)shape_elements(size);
@@ -90,22 +86,26 @@ bool fft_schedule_next(FftSchedule *schedule, const Plan *plan, Tile *tile)
     if (starts && !tile_walk_next(&schedule->blocks, &schedule->held))
         return false;
     tile_clear(tile);
-    Step *step = &tile->step;
+    const FftPlaces *places = &schedule->places;
+    LineLayout input = transform_input(&schedule->transform);
+    int64_t given = transform_output(&schedule->transform).extent;
+    int64_t lines = shape_elements(&schedule->held.size);
     if (starts) {
         schedule->loads = walk_along(schedule, schedule->taken, &schedule->load);
-        schedule->emits = walk_along(schedule, schedule->given, &schedule->emit);
-        if (schedule->taken < schedule->length)
-            step_add(step, LAUNCH_CLEAR)->clear =
-                (Clear){BUFFER_LINES, 0, plan->work.resident_bytes[BUFFER_LINES]};
+        schedule->emits = walk_along(schedule, given, &schedule->emit);
+        if (schedule->taken < input.extent)
+            step_add(&tile->step, LAUNCH_CLEAR)->clear =
+                (Clear){places->input, lines * input.bytes};
     }
     if (starts || !schedule->loads.done) {
         add_load(schedule, plan, tile);
-        if (schedule->loads.done && schedule->length > 1)
-            step_add(step, LAUNCH_TRANSFORM);
+        if (schedule->loads.done)
+            step_add(&tile->step, LAUNCH_TRANSFORM)->transform =
+                (TransformLaunch){0, lines, places->input, places->output};
     }
     if (schedule->loads.done)
         add_emit(schedule, plan, tile);
     tile->progress = schedule->elements_done / (double)shape_elements(&schedule->lines) /
-                     (double)(schedule->taken + schedule->given);
+                     (double)(schedule->taken + given);
     return true;
 }

@@ -1,27 +1,36 @@
-/* The order of an FFT's tiles. A block of lines is loaded piece by piece into the engine's memory,
- * transformed there, and stored piece by piece. A small block takes one tile. */
+/* The order of an FFT's tiles. A small block of lines takes one tile, and stays in its slot. A
+ * large one is loaded piece by piece into the engine's memory, transformed there, and emitted piece
+ * by piece. */
 #ifndef PIPELINE_FFT_SCHEDULE_H
 #define PIPELINE_FFT_SCHEDULE_H
 
 #include "pipeline/plan/plan.h"
 #include "pipeline/plan/tiling.h"
 
-/* In Work.program. Only irfft has the last. */
-enum { PROGRAM_LOAD, PROGRAM_EMIT, PROGRAM_UNMIRRORED, FFT_PROGRAMS };
-enum { FFT_LAUNCHES_PER_TILE = 6 };
+/* In Work.program. */
+enum { PROGRAM_LOAD, PROGRAM_EMIT, FFT_PROGRAMS };
+/* Clear, load, transform and emit. */
+enum { FFT_LAUNCHES_PER_TILE = 4 };
+
+/* Where a block lies before and after its transform. */
+typedef struct {
+    BufferPlace input, output;
+    bool loads, emits; /* else that place is the tile's own input, or its output */
+} FftPlaces;
 
 /* Shapes and boxes are in the axes that the user sees. */
 typedef struct {
     Source *source;
     AxisMap map;
     int axis;
-    int64_t length;
-    int64_t taken, given; /* of each line: elements of the input, and of the result */
-    bool is_half;         /* the input is half of a spectrum */
-    int element_size;     /* of the lines */
-    Shape lines;          /* with an extent of 1 along the axis; so too `block` */
+    Transform transform;
+    int64_t taken; /* elements of each line of the source */
+    /* A box of the source, or of the result, is laid out just as the transform has it. */
+    bool is_read_ready, is_write_ready;
+    Shape lines; /* with an extent of 1 along the axis; so too `block` */
     Shape block;
     Shape load, emit; /* the pieces */
+    FftPlaces places;
 
     /* The rest is fft_schedule_start's to set. */
     TileWalk blocks, loads, emits;
@@ -31,6 +40,9 @@ typedef struct {
 
 /* How many lines lie side by side, along the later axes. */
 int64_t fft_lines_across(const FftSchedule *schedule);
+
+/* What one line of a resident block takes. */
+int64_t fft_line_bytes(const Transform *transform);
 
 void fft_schedule_start(FftSchedule *schedule);
 

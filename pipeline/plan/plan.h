@@ -45,6 +45,9 @@ typedef struct {
     int fold_copies;     /* as in Engine */
     int devices;         /* that will share the tiles; the tile and engine limits are for each */
     bool in_host_memory; /* `resident` counts against --memory */
+    bool on_device;
+    int threads;
+    TransformCosting *transform_cost; /* the engine's */
 } Budget;
 
 typedef struct Plan Plan;
@@ -102,6 +105,8 @@ typedef struct {
     int passes;
     double host_seconds; /* of arithmetic on one core */
     double bytes_read, bytes_written;
+    int64_t most_threads;  /* that can share the arithmetic; 0 for any number */
+    int64_t host_bytes;    /* of --memory, with less than which the host may have to refuse */
     Source *const *source; /* borrowed; of all its passes */
     int sources;
     bool holds_half;             /* a plan's held_bytes may be up to half of memory_target */

@@ -1,8 +1,10 @@
 #include "pipeline/run/engine_choice.h"
 
+#include "core/sizes.h"
 #include "kernels/host/engine.h"
 #include "kernels/opencl/engine.h"
 #include "kernels/team.h"
+#include "pipeline/run/memory.h"
 
 #include <stdio.h>
 
@@ -117,7 +119,8 @@ static Estimate estimate_seconds(const Demand *demand, int threads)
     /* The cores copy the bytes for either engine, and one file takes them only so fast. */
     double copying = demand->bytes_read / CORE_READ_RATE + demand->bytes_written / CORE_WRITE_RATE;
     double writing = demand->bytes_written / FILE_WRITE_RATE;
-    double arithmetic = demand->host_seconds / threads;
+    int64_t sharing = demand->most_threads ? min64(demand->most_threads, threads) : threads;
+    double arithmetic = demand->host_seconds / (double)sharing;
     double device = fmax(fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE,
                          demand->host_seconds / GPU_CORES);
     double streaming = fmax(fmax(copying / threads, device), writing * (1 - ALLOCATION_SHARE));
@@ -135,11 +138,14 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
     Estimate estimate = estimate_seconds(demand, settings->threads);
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
-    if (estimate.gpu < estimate.host) {
+    bool is_too_large = demand->host_bytes > memory_target(settings);
+    if (estimate.gpu < estimate.host || is_too_large) {
         Error ignored;
         if (devices_gpu_is_possible())
             gpu = open_best(true, demand, settings, &ignored);
-        verdict = gpu ? "enough arithmetic to repay starting it" : "no GPU can run this job";
+        verdict = !gpu           ? "no GPU can run this job"
+                  : is_too_large ? "too large for --memory"
+                                 : "enough arithmetic to repay starting it";
     }
     snprintf(reason->text, sizeof reason->text,
              "%s: about %.2f s on %d host thread%s, %.2f s on a GPU", verdict, estimate.host,

@@ -177,6 +177,9 @@ Budget memory_budget(const Allowance *allowance, const RingJob *job, const Setti
         .fold_copies = engine->fold_copies,
         .in_host_memory = engine->uses_host_memory,
         .devices = team_size(engine),
+        .on_device = engine->asynchronous,
+        .threads = job->threads,
+        .transform_cost = engine->transform_cost,
     };
     if (settings->chunk_bytes)
         budget.chunk_bytes = settings->chunk_bytes;
@@ -245,8 +248,8 @@ static int64_t plan_bytes(const RingJob *job)
                     standing_bytes(plan->source, plan->sources, job->sink);
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
-    return bytes + second_copies(engine) *
-                       (plan->work.products.scratch_bytes + plan->work.transforms.scratch_bytes);
+    return bytes + team_in_host_memory(engine) * plan->work.transform_bytes +
+           second_copies(engine) * plan->work.products.scratch_bytes;
 }
 
 void memory_share_out(const Allowance *allowance, RingJob *job)

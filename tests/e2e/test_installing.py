@@ -12,6 +12,8 @@ PACKAGES = {
         "libopenblas0-pthread"
     ),
     "libsleef.so.3 libsleef.so.4": "libsleef3",
+    "libfftw3f.so.3": "libfftw3-single3",
+    "libfftw3.so.3": "libfftw3-double3",
     "libdeflate.so.0": "libdeflate0",
     "libzstd.so.1": "libzstd1",
     "liblz4.so.1": "liblz4-1",
@@ -32,7 +34,7 @@ def test_the_version_lists_the_libraries_and_starts_no_driver(host):
 def test_the_version_names_the_package_of_a_missing_library(host, libraries, package):
     assert package not in host.text("--version")
     assert re.search(
-        f"missing; for .+, install {package}\n", host.text("--version", shim=libraries)
+        rf"missing; for .+, install .*{package}\b", host.text("--version", shim=libraries)
     )
     assert package in (ROOT / "packaging/control").read_text()
     assert package in (ROOT / "setup").read_text()

@@ -15,6 +15,7 @@ int main(void)
     suite_add_tcase(suite, ring_tests());
     suite_add_tcase(suite, device_tests());
     suite_add_tcase(suite, product_kernel_tests());
+    suite_add_tcase(suite, transform_tests());
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);

@@ -23,6 +23,7 @@ TCase *gemm_blocks_tests(void);
 TCase *ring_tests(void);
 TCase *device_tests(void);
 TCase *product_kernel_tests(void);
+TCase *transform_tests(void);
 
 /* A seeded xorshift generator. The state must not be 0. */
 static inline uint64_t next_random(uint64_t *state)
