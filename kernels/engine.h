@@ -19,8 +19,8 @@ typedef struct {
 } Interval;
 
 typedef struct {
-    uint32_t fault; /* FAULT_NONE, or what went wrong first */
-    int fault_launch;
+    uint32_t fault;                    /* FAULT_NONE, or what went wrong first */
+    int fault_launch;                  /* its number in the step; always a program */
     int64_t fault_position;            /* by that launch's `place` */
     Interval upload, kernel, download; /* only from an engine that is asynchronous */
 } Outcome;

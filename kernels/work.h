@@ -108,7 +108,7 @@ typedef struct {
 typedef struct {
     const Program *program;
     int programs;
-    int rank; /* the highest of any simplified launch */
+    int rank; /* the highest of any simplified ProgramLaunch */
     bool has_products;
     ProductWork products;
     const Transform *transform;

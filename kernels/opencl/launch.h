@@ -1,4 +1,4 @@
-/* Turns a program into an OpenCL kernel, and launches it. */
+/* Turns a program into an OpenCL kernel, and queues its launches. */
 #ifndef KERNELS_OPENCL_LAUNCH_H
 #define KERNELS_OPENCL_LAUNCH_H
 

@@ -9,8 +9,9 @@ typedef struct {
     char text[160];
 } Reason;
 
-/* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens a device
- * that would round differently from the host, and starts none that it does not expect to use. */
+/* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens an engine
+ * that lacks one of the job's kinds of launch, or a device that would round differently from the
+ * host, and starts none that it does not expect to use. */
 Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
 
 #endif
