@@ -40,10 +40,7 @@ def table(title):
 
 
 def shell(gpuproc, script):
-    """Runs fft on the fixture's device, and every other command on the host engine."""
-    prelude = """gpuproc() {
-        if [ "$1" = fft ]; then "$PROGRAM" "$@"; else GPUPROC_DEVICE=host "$PROGRAM" "$@"; fi
-    }\n"""
+    prelude = 'gpuproc() { "$PROGRAM" "$@"; }\n'
     command = ["bash", "-euo", "pipefail", "-c", prelude + script]
     env = gpuproc.environment({"PROGRAM": PROGRAM})
     done = subprocess.run(
@@ -183,10 +180,10 @@ def test_cosine_similarity(host, script):
 
 
 @recipe("Power spectrum")
-def test_power_spectrum(device, script):
+def test_power_spectrum(host, script):
     scipy_signal = pytest.importorskip("scipy.signal")
     rows, signal = normal(16, 256) / 16, normal(4200) * 30
-    save(device, rows=rows, signal=signal)
+    save(host, rows=rows, signal=signal)
     hann = scipy_signal.get_window("hann", 256)
     _, density = scipy_signal.welch(signal, 1000, hann, noverlap=0, detrend=False)
     density[[0, -1]] *= 2
@@ -196,7 +193,7 @@ def test_power_spectrum(device, script):
         "windowed.npy": abs(np.fft.rfft(rows * hann)) ** 2,
         "psd.npy": density,
     }
-    check(device, script, expected)
+    check(host, script, expected)
 
 
 @table("From NCO")

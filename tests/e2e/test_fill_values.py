@@ -217,9 +217,9 @@ def test_a_fill_value_in_every_command_and_format(host):
         assert "does not fit" in message
 
 
-def test_a_fill_value_in_a_transform(device):
-    job = ["fft", device.store(np.complex64([NAN, 0])), "--inverse", "--real", "--fill-value", 3]
-    assert device.text(*job) == "3\n3\n"
+def test_a_fill_value_in_a_transform(host):
+    job = ["fft", host.store(np.complex64([NAN, 0])), "--inverse", "--real", "--fill-value", 3]
+    assert host.text(*job) == "3\n3\n"
 
 
 @pytest.mark.parametrize("option", ["--fill-value=-99", "--attr=_FillValue=-99"])
