@@ -88,6 +88,10 @@ def gemm(tool):
     return replacing(tool, "out.npy", "gemm", tool.store(VALUES), tool.store(VALUES.T))
 
 
+def fft(tool):
+    return replacing(tool, "out.npy", "fft", tool.store(VALUES), "--real", "--length", "12")
+
+
 def gzip_to_gzip(tool):
     return replacing(tool, "out.npy.gz", "convert", tool.store(VALUES, "npy.gz"))
 
@@ -320,7 +324,7 @@ JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, h
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
-JOBS += [merge_chunks, merge_virtually, picture]
+JOBS += [merge_chunks, merge_virtually, picture, fft]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current])
@@ -364,7 +368,7 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
 
 
-@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm])
+@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft])
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)
