@@ -16,31 +16,28 @@ typedef struct {
 static bool compare_elements(Calculation *calculation, const Options *options, Verdict *verdict,
                              Error *error)
 {
-    Formula *formula = calculation->formula;
-    formula_name_number(formula, "rtol", options->relative_tolerance);
-    formula_name_number(formula, "atol", options->absolute_tolerance);
-    formula_define(formula, "distance", "_distance(a, b)");
+    enum { COUNT, WORST, DIFFERENCE = WORST + 2 };
+    static const char *const NAMES[] = {"count",   "at_distance", "at_excess",
+                                        "largest", "most_excess", NULL};
     bool is_strict = options->relative_tolerance.real == 0 && options->absolute_tolerance.real == 0;
-    formula_define(formula, "size",
-                   operand_is_complex(&calculation->operands, 1) ? "abs(complex128(b))"
-                                                                 : "abs(float64(b))");
-    formula_define(formula, "differs",
-                   is_strict ? "distance != 0"
-                             : "(distance != 0) & ~(isfinite(distance) & "
-                               "(distance <= atol + rtol * size))");
-    formula_define(formula, "excess", is_strict ? "distance" : "where(differs, distance, 0)");
-    int count = formula_define(formula, NULL, "count_nonzero(differs)");
-    const int worst[] = {formula_define(formula, NULL, "argmax(distance)"),
-                         formula_define(formula, NULL, "argmax(excess)")};
-    const int difference[] = {formula_define(formula, NULL, "max(distance)"),
-                              formula_define(formula, NULL, "max(excess)")};
-    if (!calculation_reduce(calculation, options, error))
+    char text[512];
+    snprintf(text, sizeof text,
+             "distance = _distance(a, b); size = abs(%s(b)); differs = (distance != 0) %s;"
+             "excess = %s; count = count_nonzero(differs);"
+             "at_distance = argmax(distance); at_excess = argmax(excess);"
+             "largest = max(distance); most_excess = max(excess)",
+             operand_is_complex(&calculation->operands, 1) ? "complex128" : "float64",
+             is_strict ? "" : "& ~(isfinite(distance) & (distance <= atol + rtol * size))",
+             is_strict ? "distance" : "where(differs, distance, 0)");
+    if (!calculation_name_number(calculation, "rtol", options->relative_tolerance, error) ||
+        !calculation_name_number(calculation, "atol", options->absolute_tolerance, error) ||
+        !calculation_measure(calculation, text, NAMES, options, error))
         return false;
-    const Evaluation *evaluation = calculation->evaluation;
-    verdict->count = evaluation_count(evaluation, count);
+    verdict->count = calculation_figure(calculation, COUNT)->count;
     if (shape_elements(&verdict->shape[0]) > 0) {
-        verdict->worst = evaluation_count(evaluation, worst[verdict->count > 0]);
-        verdict->difference = evaluation_number(evaluation, difference[verdict->count > 0]);
+        bool differ = verdict->count > 0;
+        verdict->worst = calculation_figure(calculation, WORST + differ)->count;
+        verdict->difference = calculation_figure(calculation, DIFFERENCE + differ)->number;
     }
     return true;
 }

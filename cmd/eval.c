@@ -1,10 +1,10 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
-static bool check_bindings(char *const *bindings, int count, Error *error)
+#include <stdlib.h>
+
+static bool declare_bindings(Syntax *syntax, char *const *bindings, int count, Error *error)
 {
-    if (count > MAX_OPERANDS)
-        return fail(error, ERROR_USAGE, "a formula has at most %d operands", MAX_OPERANDS);
     for (int i = 0; i < count; i++) {
         int length = formula_name_length(bindings[i]);
         if (length == 0 || bindings[i][length] != '=' || !bindings[i][length + 1])
@@ -12,66 +12,50 @@ static bool check_bindings(char *const *bindings, int count, Error *error)
                         "'%s' is not NAME=ARRAY; quote the formula, as in gpuproc eval 'x + 1' "
                         "x=data.npy",
                         bindings[i]);
-        for (int earlier = 0; earlier < i; earlier++)
-            if (strncmp(bindings[earlier], bindings[i], (size_t)length + 1) == 0)
-                return fail(error, ERROR_USAGE, "%.*s is given twice", length + 1, bindings[i]);
+        if (syntax_find(syntax, bindings[i], length) != NO_VARIABLE)
+            return fail(error, ERROR_USAGE, "%.*s is given twice", length + 1, bindings[i]);
+        if (!syntax_declare(syntax, bindings[i], length, error))
+            return false;
     }
     return true;
 }
 
-/* Parses the text with a stand-in for each array, so that a mistake shows before any is opened.
- * Then lists the bindings that it uses. */
-static bool find_used(Formula *formula, const char *text, char *const *bindings, int *count,
-                      char **used, Error *error)
+/* Opens only the arrays that the formula uses. */
+static bool open_bindings(Calculation *calculation, char *const *bindings, int count,
+                          const Options *options, Error *error)
 {
-    formula->text = text;
-    for (int i = 0; i < *count; i++) {
-        int length = formula_name_length(bindings[i]);
-        Number number;
-        Term term = {TERM_OPERAND, .number = i};
-        if (number_parse_complex(bindings[i] + length + 1, &number))
-            term = (Term){TERM_NUMBER, .literal = literal_from_number(number)};
-        formula_name(formula, bindings[i], length, formula_add(formula, term));
+    char **used = allocate((size_t)(count + 1) * sizeof *used, error);
+    int opened = 0;
+    for (int i = 0; used && i < count; i++) {
+        const Variable *variable = syntax_variable(&calculation->syntax, i);
+        if (variable->is_used)
+            used[opened++] = bindings[i] + variable->length + 1;
     }
-    int root = formula_parse(formula, text, error);
-    bool is_used[MAX_TERMS] = {0};
-    for (int i = 0; i < formula->terms; i++) {
-        is_used[i] |= i == root || formula->term[i].kind == TERM_NUMBER;
-        for (int k = 0; k < formula->term[i].arguments; k++)
-            is_used[formula->term[i].argument[k]] = true;
+    Operands *operands = &calculation->operands;
+    bool done = used && operands_open(operands, used, opened, options, error);
+    free((void *)used);
+    for (int i = 0, next = 0; done && i < count; i++) {
+        const Variable *variable = syntax_variable(&calculation->syntax, i);
+        Argument argument = {0};
+        if (variable->is_used) {
+            argument = (Argument){operands->source[next], operands->number[next]};
+            digest_add(&operands->stamps.digest, variable->name, (size_t)variable->length);
+            digest_add_integer(&operands->stamps.digest, next++);
+        }
+        calculation_bind(calculation, argument);
     }
-    *count = 0;
-    for (int i = 0; i < formula->names; i++)
-        if (is_used[formula->name[i].term])
-            used[(*count)++] = bindings[i];
-    formula->terms = formula->reductions = formula->names = 0;
-    return root != NO_TERM;
-}
-
-static bool evaluate(Calculation *calculation, const Options *options, char *const *words,
-                     int count, Error *error)
-{
-    char *used[MAX_OPERANDS];
-    char *arrays[MAX_OPERANDS];
-    if (!find_used(calculation->formula, words[0], words + 1, &count, used, error))
-        return false;
-    for (int i = 0; i < count; i++)
-        arrays[i] = used[i] + formula_name_length(used[i]) + 1;
-    if (!operands_open(&calculation->operands, arrays, count, options, error))
-        return false;
-    for (int i = 0; i < count; i++)
-        calculation_name(calculation, used[i], formula_name_length(used[i]), i);
-    digest_add_string(&calculation->operands.stamps.digest, words[0]);
-    int root = formula_parse(calculation->formula, words[0], error);
-    return root != NO_TERM && calculation_store_term(calculation, root, words[0], options, error);
+    return done;
 }
 
 static bool run(const Options *options, char *const *words, int count, Error *error)
 {
-    Calculation calculation;
-    bool done = calculation_open(&calculation, NULL, 0, options, error) &&
-                check_bindings(words + 1, count - 1, error) &&
-                evaluate(&calculation, options, words, count - 1, error);
+    Calculation calculation = {0};
+    Script script = {.text = words[0]};
+    bool done = declare_bindings(&calculation.syntax, words + 1, count - 1, error) &&
+                syntax_parse(&calculation.syntax, &script, error) &&
+                open_bindings(&calculation, words + 1, count - 1, options, error);
+    digest_add_string(&calculation.operands.stamps.digest, script.text);
+    done = done && calculation_store_parsed(&calculation, options, error);
     calculation_close(&calculation);
     return done;
 }

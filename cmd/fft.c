@@ -1,49 +1,79 @@
+#include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "cmd/operands.h"
-#include "cmd/run.h"
-#include "formats/metadata/fill_choice.h"
-#include "pipeline/shard/fft_share.h"
 
-/* --axis is a number, or a dimension's name. */
-static bool find_axis(const char *text, const Source *source, int *axis, Error *error)
+#include <inttypes.h>
+
+/* One of --axis is a number, or a dimension's name. */
+static bool find_axis(const char *text, int length, const Source *source, int *axis, Error *error)
 {
-    Number number = number_from_int(-1);
-    if (!text || (number_parse(text, &number) && !number.is_float)) {
+    char word[32];
+    snprintf(word, sizeof word, "%.*s", length, text);
+    Number number;
+    if (number_parse(word, &number) && !number.is_float) {
         *axis = (int)fmax(fmin(number.real, INT16_MAX), INT16_MIN);
+        *axis += *axis < 0 && *axis >= -source->shape.rank ? source->shape.rank : 0;
         return true;
     }
     Axes axes;
     axes_of_source(&axes, source);
-    return axes_look_up(&axes, text, (int)strlen(text), axis, error) ||
+    return axes_look_up(&axes, text, length, axis, error) ||
            fail(error, error->kind, "%s: %s", source->label, error->message);
 }
 
-static bool transform(const Options *options, Operands *operands, const char *name, Error *error)
+static bool find_axes(const char *text, const Source *source, AxisList *axes, Error *error)
 {
-    FftJob job = {operands->source[0], 0,
-                  options->length,     options->inverse,
-                  options->real,       options->dtype,
-                  options->overflow,   fill_choose(&options->output, options->target.format, NULL)};
-    if (!job.source)
+    /* A dimension's name may hold a comma. */
+    axes->count = 1;
+    if (find_axis(text, (int)strlen(text), source, axes->axis, error))
+        return true;
+    for (axes->count = 0; axes->count < MAX_RANK; text++) {
+        int length = (int)strcspn(text, ",");
+        if (!find_axis(text, length, source, &axes->axis[axes->count++], error))
+            return false;
+        if (!*(text += length))
+            return true;
+    }
+    return fail(error, ERROR_USAGE, "--axis: an array has at most %d axes", MAX_RANK);
+}
+
+/* --length is along the last of the axes. */
+static void write_call(Text *out, const AxisList *axes, const Options *options)
+{
+    text_printf(out, "%s%sfftn(a, axes=(", options->inverse ? "i" : "", options->real ? "r" : "");
+    for (int i = 0; i < axes->count; i++)
+        text_printf(out, "%d,", axes->axis[i]);
+    if (options->length > 0) {
+        text_add(out, "), s=(");
+        for (int i = 0; i < axes->count - 1; i++)
+            text_printf(out, "a.shape[%d],", axes->axis[i]);
+        text_printf(out, "%" PRId64, options->length);
+    }
+    text_add(out, "))");
+}
+
+static bool transform(Calculation *calculation, const Options *options, const char *name,
+                      Text *formula, Error *error)
+{
+    const Source *source = calculation->operands.source[0];
+    if (!source)
         return fail(error, ERROR_USAGE, "fft takes an array, not the number %s", name);
-    if (!find_axis(options->axis, job.source, &job.axis, error))
+    AxisList axes;
+    if (!find_axes(options->axis ? options->axis : "-1", source, &axes, error))
         return false;
-    const int64_t choices[] = {job.axis + (job.axis < 0 ? job.source->shape.rank : 0), job.length,
-                               job.inverse, job.real};
-    digest_add(&operands->stamps.digest, choices, sizeof choices);
-    if (options->shard)
-        return run_share(fft_share_open(&job, &options->output, error), &operands->stamps, options,
-                         error);
-    Task task = {&operands->stamps, .stores = true};
-    return run_plan(fft_plan(&job, &task.result, &task.demand, error), &task, options, error);
+    write_call(formula, &axes, options);
+    digest_add_string(&calculation->operands.stamps.digest, text_string(formula));
+    return formula->failed ? fail_no_memory(error)
+                           : calculation_store(calculation, formula->data, options, error);
 }
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
-    Operands operands;
-    bool done = operands_open(&operands, names, count, options, error) &&
-                transform(options, &operands, names[0], error);
-    operands_close(&operands);
+    Calculation calculation;
+    Text formula = {0};
+    bool done = calculation_open(&calculation, names, count, options, error) &&
+                transform(&calculation, options, names[0], &formula, error);
+    calculation_close(&calculation);
+    text_free(&formula);
     return done;
 }
 

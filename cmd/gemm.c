@@ -1,37 +1,20 @@
-#include "pipeline/gemm/plan.h"
-
+#include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "cmd/operands.h"
-#include "cmd/run.h"
-#include "formats/metadata/fill_choice.h"
-#include "pipeline/shard/gemm_share.h"
 
-static bool multiply_matrices(const Options *options, const Operands *operands, char *const *names,
+static bool multiply_matrices(Calculation *calculation, const Options *options, char *const *names,
                               Error *error)
 {
+    const Operands *operands = &calculation->operands;
     for (int i = 0; i < operands->count; i++)
         if (!operands->source[i])
             return fail(error, ERROR_USAGE,
                         "gemm takes arrays, not the number %s; see --alpha and --beta", names[i]);
-    GemmJob job = {
-        .a = operands->source[0],
-        .b = operands->source[1],
-        .c = operands->source[2],
-        .transpose_a = options->transpose_a,
-        .transpose_b = options->transpose_b,
-        .alpha = options->alpha,
-        .beta = options->beta,
-        .precision = options->precision,
-        .dtype = options->dtype,
-        .overflow = options->overflow,
-        .fill = fill_choose(&options->output, options->target.format, NULL),
-        .pairing = &operands->pairing,
-    };
-    if (options->shard)
-        return run_share(gemm_share_open(&job, &options->output, error), &operands->stamps, options,
-                         error);
-    Task task = {&operands->stamps, .stores = true};
-    return run_plan(gemm_plan(&job, &task.result, &task.demand, error), &task, options, error);
+    char text[64];
+    snprintf(text, sizeof text, "_gemm(%d, %d, alpha, beta, a, b%s)", options->transpose_a,
+             options->transpose_b, operands->count > 2 ? ", c" : "");
+    return calculation_name_number(calculation, "alpha", options->alpha, error) &&
+           calculation_name_number(calculation, "beta", options->beta, error) &&
+           calculation_store(calculation, text, options, error);
 }
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
@@ -40,10 +23,10 @@ static bool run(const Options *options, char *const *names, int count, Error *er
         count = 2;
     else if (count == 2 && options_given(options, "beta"))
         return fail(error, ERROR_USAGE, "--beta scales C, but there is no third array");
-    Operands operands;
-    bool done = operands_open(&operands, names, count, options, error) &&
-                multiply_matrices(options, &operands, names, error);
-    operands_close(&operands);
+    Calculation calculation;
+    bool done = calculation_open(&calculation, names, count, options, error) &&
+                multiply_matrices(&calculation, options, names, error);
+    calculation_close(&calculation);
     return done;
 }
 

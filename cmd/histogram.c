@@ -12,46 +12,48 @@ enum { DEFAULT_COLUMNS = 80, SHORTEST_BAR = 10, LONGEST_BAR = 60, MOST_DIGITS = 
 /* How far the range reaches on each side of values that are all equal, as in NumPy. */
 #define LONE_MARGIN 0.5
 
-void histogram_define(Formula *formula, const Options *options)
+enum { COUNTS, LEAST, MOST };
+
+static bool name_real(Calculation *calculation, const char *name, double value, Error *error)
 {
-    formula_name_number(formula, "bins", number_from_int(options->bins));
-    if (options_given(options, "range")) {
-        formula_name_number(formula, "low", (Number){.is_float = true, .real = options->range[0]});
-        formula_name_number(formula, "high", (Number){.is_float = true, .real = options->range[1]});
-    } else {
-        formula_define(formula, "finite", "where(isfinite(a), float64(a), nan)");
-        formula_define(formula, "least", "nanmin(finite)");
-        formula_define(formula, "most", "nanmax(finite)");
-        formula_name_number(formula, "margin", (Number){.is_float = true, .real = LONE_MARGIN});
-        formula_define(formula, "low", "where(least == most, least - margin, least)");
-        formula_define(formula, "high", "where(least == most, most + margin, most)");
+    return calculation_name_number(calculation, name, (Number){.is_float = true, .real = value},
+                                   error);
+}
+
+bool histogram_define(Calculation *calculation, Text *text, const char **names,
+                      const Options *options, Error *error)
+{
+    names[COUNTS] = "counts";
+    if (!options_given(options, "range")) {
+        names[LEAST] = "least";
+        names[MOST] = "most";
+        text_add(text, "finite = where(isfinite(a), float64(a), nan);"
+                       "least = nanmin(finite); most = nanmax(finite);"
+                       "low = where(least == most, least - margin, least);"
+                       "high = where(least == most, most + margin, most);");
     }
     /* Halves keep the widest range finite. A guess is then checked against its bin's edges. */
-    formula_define(formula, "x", "float64(a)");
-    formula_define(formula, "half_width", "(high / 2 - low / 2) / bins");
-    formula_define(formula, "guess", "clip(floor((x / 2 - low / 2) / half_width), 0, bins - 1)");
-    formula_define(formula, "bin",
-                   "guess - (x < (guess * half_width + low / 2) * 2) + "
-                   "((x >= ((guess + 1) * half_width + low / 2) * 2) & (guess < bins - 1))");
-    formula_define(
-        formula, "counts",
-        "_tally(_short(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)), bins)");
+    text_add(text,
+             "x = float64(a); half_width = (high / 2 - low / 2) / bins;"
+             "guess = clip(floor((x / 2 - low / 2) / half_width), 0, bins - 1);"
+             "bin = guess - (x < (guess * half_width + low / 2) * 2) + "
+             "((x >= ((guess + 1) * half_width + low / 2) * 2) & (guess < bins - 1));"
+             "counts = _tally(_short(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)),"
+             "bins)");
+    return calculation_name_number(calculation, "bins", number_from_int(options->bins), error) &&
+           name_real(calculation, "margin", LONE_MARGIN, error) &&
+           name_real(calculation, "low", options->range[0], error) &&
+           name_real(calculation, "high", options->range[1], error);
 }
 
-static int term_named(const Calculation *calculation, const char *name)
+Histogram histogram_result(const Calculation *calculation, int first, const Options *options)
 {
-    return formula_find(calculation->formula, name, (int)strlen(name));
-}
-
-Histogram histogram_result(const Calculation *calculation, const Options *options)
-{
-    const Evaluation *evaluation = calculation->evaluation;
     Histogram histogram = {options->bins, options->range[0], options->range[1],
-                           evaluation_bins(evaluation, term_named(calculation, "counts"))};
+                           calculation_figure(calculation, first + COUNTS)->bins};
     if (options_given(options, "range"))
         return histogram;
-    double least = evaluation_number(evaluation, term_named(calculation, "least"));
-    double most = evaluation_number(evaluation, term_named(calculation, "most"));
+    double least = calculation_figure(calculation, first + LEAST)->number;
+    double most = calculation_figure(calculation, first + MOST)->number;
     histogram.bins = isnan(least) ? 0 : options->bins;
     histogram.low = least == most ? least - LONE_MARGIN : least;
     histogram.high = least == most ? most + LONE_MARGIN : most;

@@ -11,11 +11,16 @@ typedef struct {
     const int64_t *count;
 } Histogram;
 
-/* Adds the terms that count the array a. Without --range they take a second pass. */
-void histogram_define(Formula *formula, const Options *options);
+enum { HISTOGRAM_FIGURES = 3 };
 
-/* After the run. It has no bins if there was no finite value to make a range from. */
-Histogram histogram_result(const Calculation *calculation, const Options *options);
+/* Adds the statements that count the array a, and lists up to HISTOGRAM_FIGURES names for
+ * calculation_measure. Without --range they take a second pass. */
+bool histogram_define(Calculation *calculation, Text *text, const char **names,
+                      const Options *options, Error *error);
+
+/* After the run, in which those names came from number `first` on. It has no bins if there was no
+ * finite value to make a range from. */
+Histogram histogram_result(const Calculation *calculation, int first, const Options *options);
 
 /* Adds an object with `edges` and `counts`. */
 void histogram_add_json(const Histogram *histogram, Figures *figures);

@@ -46,10 +46,13 @@ static bool merge_parts(const Options *options, const StringList *paths, Error *
                     "own, such as part_*.h5",
                     output.path);
     Parts parts;
-    Task task = {&stamps, .stores = true, .run = run_merge};
+    Result result = {0};
+    Task task = {&stamps, .result = &result, .run = run_merge};
     if (parts_open(&parts, paths, error))
         task.context =
-            merge_open(&parts, &output, &options->settings, &task.result, &task.demand, error);
+            merge_open(&parts, &output, &options->settings, &result, &task.demand, error);
+    task.operand = task.demand.source;
+    task.operands = task.demand.sources;
     bool done = task.context && run_task(&task, options, error);
     merge_close(task.context);
     parts_close(&parts);

@@ -22,7 +22,7 @@ typedef struct {
     const char *output;   /* its path, or NULL */
     const char *excluded; /* from patterns */
     bool is_copied;
-    Pending array[MAX_OPERANDS];
+    Pending array[];
 } Opening;
 
 /* Stamps come before the files are read, so that a change in between shows at the next run. */
@@ -107,6 +107,27 @@ static bool open_source(Opening *self, int number, Error *error)
     return fits;
 }
 
+static bool make_room(Operands *operands, Error *error)
+{
+    size_t count = (size_t)operands->count;
+    if (!(operands->number = allocate(count * (sizeof(Number) + 2 * sizeof(Source *)) + 1, error)))
+        return false;
+    operands->source = (Source **)(void *)(operands->number + count);
+    operands->distinct = operands->source + count;
+    return true;
+}
+
+bool operands_adopt(Operands *operands, Source *source, Error *error)
+{
+    *operands = (Operands){.count = 1};
+    if (!make_room(operands, error)) {
+        source_close(source);
+        return false;
+    }
+    operands->source[0] = operands->distinct[operands->distinct_count++] = source;
+    return true;
+}
+
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error)
 {
@@ -118,8 +139,9 @@ bool operands_open(Operands *operands, char *const *names, int count, const Opti
     any_part.name = options->part_names;
     const OutputName *target = &options->target;
     OutputName excluded = *target;
-    Opening *self = !options->part_names || output_name_parse(&any_part, &excluded, error)
-                        ? allocate(sizeof *self, error)
+    Opening *self = make_room(operands, error) &&
+                            (!options->part_names || output_name_parse(&any_part, &excluded, error))
+                        ? allocate(sizeof *self + (size_t)count * sizeof(Pending), error)
                         : NULL;
     if (!self)
         return false;
@@ -156,4 +178,5 @@ void operands_close(Operands *operands)
 {
     for (int i = 0; i < operands->distinct_count; i++)
         source_close(operands->distinct[i]);
+    free(operands->number);
 }

@@ -5,13 +5,12 @@
 #include "cmd/options.h"
 #include "formats/files/file_stamps.h"
 #include "formats/source.h"
-#include "pipeline/formula/formula.h"
 
 typedef struct {
     int count;
-    Source *source[MAX_OPERANDS]; /* NULL for a number */
-    Number number[MAX_OPERANDS];
-    Source *distinct[MAX_OPERANDS]; /* in order of first use */
+    Source **source; /* NULL for a number */
+    Number *number;
+    Source **distinct; /* in order of first use */
     int distinct_count;
     Pairing pairing; /* how they are to be checked against each other */
     FileStamps
@@ -21,6 +20,9 @@ typedef struct {
 /* No pattern matches the output, or another shard's. Whatever the result, call operands_close. */
 bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
                    Error *error);
+
+/* One array, which it takes over even if it fails. */
+bool operands_adopt(Operands *operands, Source *source, Error *error);
 
 bool operand_is_complex(const Operands *operands, int number);
 

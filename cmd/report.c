@@ -7,18 +7,18 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const char *stage_name(Stage stage)
+const char *phase_name(Phase phase)
 {
-    static const char *const NAMES[STAGE_COUNT] = {"read", "upload", "kernel", "download", "write"};
-    return NAMES[stage];
+    static const char *const NAMES[PHASE_COUNT] = {"read", "upload", "kernel", "download", "write"};
+    return NAMES[phase];
 }
 
-static Stage busiest_stage(const Statistics *statistics)
+static Phase busiest_phase(const Statistics *statistics)
 {
-    Stage busiest = STAGE_READ;
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        if (statistics->busy[stage] > statistics->busy[busiest])
-            busiest = stage;
+    Phase busiest = PHASE_READ;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        if (statistics->busy[phase] > statistics->busy[busiest])
+            busiest = phase;
     return busiest;
 }
 
@@ -53,11 +53,11 @@ void report_say(const Statistics *statistics, Interval whole)
                 fmax(whole.end - whole.start - startup - streaming, 0));
     if (statistics->tiles == 0)
         return;
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        if (statistics->busy[stage] > 0)
-            console_say("%-9s busy %.3f s (%.0f%%)", stage_name(stage), statistics->busy[stage],
-                        100 * statistics->busy[stage] / streaming);
-    console_say("limited by %s%s", stage_name(busiest_stage(statistics)),
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        if (statistics->busy[phase] > 0)
+            console_say("%-9s busy %.3f s (%.0f%%)", phase_name(phase), statistics->busy[phase],
+                        100 * statistics->busy[phase] / streaming);
+    console_say("limited by %s%s", phase_name(busiest_phase(statistics)),
                 startup > streaming ? ", though starting took longer" : "");
 }
 
@@ -120,10 +120,10 @@ bool report_write(StagedFile *file, const Statistics *statistics, const Legend *
         ",\n  \"passes\": %d,\n  \"limited_by\": \"%s\",\n  \"stages\": {",
         whole.end - whole.start, startup_seconds(statistics, whole), streaming_seconds(statistics),
         statistics->bytes_read, statistics->bytes_written, statistics->tiles, statistics->passes,
-        stage_name(busiest_stage(statistics)));
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        text_printf(&json, "%s\"%s\": %.6f", stage ? ", " : "", stage_name(stage),
-                    statistics->busy[stage]);
+        phase_name(busiest_phase(statistics)));
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        text_printf(&json, "%s\"%s\": %.6f", phase ? ", " : "", phase_name(phase),
+                    statistics->busy[phase]);
     text_printf(&json, "},\n  \"was_current\": %s", statistics->was_current ? "true" : "false");
     text_printf(&json, ",\n  \"chunks_decoded\": %" PRId64 ",\n  \"peak_memory\": %" PRId64 "\n}\n",
                 statistics->chunks_decoded, machine_peak_memory());

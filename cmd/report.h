@@ -7,7 +7,7 @@
 #include "formats/picture/legend.h"
 #include "pipeline/run/observer.h"
 
-const char *stage_name(Stage stage);
+const char *phase_name(Phase phase);
 
 /* `whole` is the process's time so far. */
 void report_say(const Statistics *statistics, Interval whole);

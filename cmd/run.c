@@ -41,7 +41,7 @@ static void on_note(void *context, const char *topic, const char *text)
 
 static bool begin(Run *run, const Task *task, const Options *options, Error *error)
 {
-    if (!side_files_check(options, &task->demand, error))
+    if (!side_files_check(options, task->operand, task->operands, error))
         return false;
     history_add(&run->history, options->arguments);
     if (run->history.failed)
@@ -57,8 +57,8 @@ static bool execute(Run *run, const Task *task, const OutputName *output, const 
     if (!options->quiet && (options->progress || (isatty(STDERR_FILENO) && !text_on_terminal)))
         run->progress = progress_begin(options->progress);
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
-    Sink *sink = task->stores ? sink_open(output, &task->result, error) : NULL;
-    if (task->stores && !sink)
+    Sink *sink = task->result ? sink_open(output, task->result, error) : NULL;
+    if (task->result && !sink)
         return false;
     Observer observer = {on_span, on_progress, on_note, run};
     Job job;
@@ -126,33 +126,20 @@ bool run_task(const Task *task, const Options *options, Error *error)
     return done;
 }
 
-static bool run_own_plan(void *plan, Job *job, Sink *sink, Error *error)
-{
-    return job_run(job, plan, sink, error);
-}
-
-bool run_plan(Plan *plan, Task *task, const Options *options, Error *error)
-{
-    task->run = run_own_plan;
-    task->context = plan;
-    bool done = plan && run_task(task, options, error);
-    free(plan);
-    return done;
-}
-
 static bool run_own_share(void *share, Job *job, Sink *sink, Error *error)
 {
     return share_run(share, job, sink, error);
 }
 
-bool run_share(Share *share, const FileStamps *inputs, const Options *options, Error *error)
+bool run_share(Share *share, const Task *whole, const Options *options, Error *error)
 {
     if (!share)
         return false;
     /* Parts fit together only if they were cut alike. */
-    FileStamps stamps = *inputs;
+    FileStamps stamps = *whole->inputs;
     digest_add_string(&stamps.digest, digest_text(share->cut.grid).text);
-    Task task = {&stamps, share->demand, true, share->result, run_own_share, share};
+    Task task = {&stamps,       whole->operand, whole->operands, share->demand, &share->result,
+                 run_own_share, share};
     bool done = run_task(&task, options, error);
     share_close(share);
     return done;

@@ -8,20 +8,18 @@
 
 typedef struct {
     const FileStamps *inputs;
+    Source *const *operand; /* whose files no report may replace */
+    int operands;
     Demand demand;
-    bool stores; /* a result, in the output; if not, `sink` is NULL */
-    Result result;
+    const Result *result; /* for the output; if NULL, so is `sink` */
     bool (*run)(void *context, Job *job, Sink *sink, Error *error);
     void *context;
 } Task;
 
 bool run_task(const Task *task, const Options *options, Error *error);
 
-/* The same for a task that is one plan, which it frees. Fails, with `error` as it stands, for NULL.
- */
-bool run_plan(Plan *plan, Task *task, const Options *options, Error *error);
-
-/* The same for a shard's share, which it closes. */
-bool run_share(Share *share, const FileStamps *inputs, const Options *options, Error *error);
+/* The same for a shard's share of the task, which it closes. Fails, with `error` as it stands, for
+ * NULL. */
+bool run_share(Share *share, const Task *whole, const Options *options, Error *error);
 
 #endif

@@ -4,12 +4,10 @@
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
     Calculation calculation;
-    bool done = calculation_open(&calculation, operands, count, options, error);
-    if (done) {
-        formula_name_number(calculation.formula, "scale", options->scale);
-        formula_name_number(calculation.formula, "offset", options->offset);
-        done = calculation_store(&calculation, "sqrt(a * scale + offset)", options, error);
-    }
+    bool done = calculation_open(&calculation, operands, count, options, error) &&
+                calculation_name_number(&calculation, "scale", options->scale, error) &&
+                calculation_name_number(&calculation, "offset", options->offset, error) &&
+                calculation_store(&calculation, "sqrt(a * scale + offset)", options, error);
     calculation_close(&calculation);
     return done;
 }

@@ -36,12 +36,13 @@ static bool look_for_file(const char *array, const char *path, bool *named, Erro
 }
 
 /* Whether a link, a virtual dataset or a redirection leads the job to `path`. */
-static bool is_used_unnamed(const char *path, const Options *options, const Demand *demand)
+static bool is_used_unnamed(const char *path, const Options *options, Source *const *operand,
+                            int operands)
 {
     bool used = is_same_path(path, "/dev/stdin") ||
                 (strcmp(options->target.path, "-") == 0 && is_same_path(path, "/dev/stdout"));
-    for (int i = 0; i < demand->sources; i++) {
-        const Metadata *metadata = demand->source[i]->metadata;
+    for (int i = 0; i < operands; i++) {
+        const Metadata *metadata = operand[i]->metadata;
         for (int k = 0; metadata && k < metadata->holders.count; k++)
             used |= is_same_path(path, metadata->holders.items[k]);
     }
@@ -49,7 +50,7 @@ static bool is_used_unnamed(const char *path, const Options *options, const Dema
 }
 
 static bool check_side_file(const char *path, const char *option, const Options *options,
-                            const Demand *demand, Error *error)
+                            Source *const *operand, int operands, Error *error)
 {
     const OutputName *output = &options->target;
     if (!path)
@@ -57,7 +58,7 @@ static bool check_side_file(const char *path, const char *option, const Options 
     bool clashes = is_same_path(path, output->path) &&
                    !(output->format == FORMAT_TEXT && output_is_stream(path));
     clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
-    clashes |= !output_is_stream(path) && is_used_unnamed(path, options, demand);
+    clashes |= !output_is_stream(path) && is_used_unnamed(path, options, operand, operands);
     for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
         const char *word = options->words.items[i];
         const char *equals = strchr(word, '=');
@@ -71,8 +72,8 @@ static bool check_side_file(const char *path, const char *option, const Options 
                 path);
 }
 
-bool side_files_check(const Options *options, const Demand *demand, Error *error)
+bool side_files_check(const Options *options, Source *const *operand, int operands, Error *error)
 {
-    return check_side_file(options->report, "--report", options, demand, error) &&
-           check_side_file(options->trace, "--trace", options, demand, error);
+    return check_side_file(options->report, "--report", options, operand, operands, error) &&
+           check_side_file(options->trace, "--trace", options, operand, operands, error);
 }

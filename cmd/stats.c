@@ -6,42 +6,37 @@
 
 _Static_assert((int)MOST_COUNT <= (int)MAX_BINS, "--bins is read as a count");
 
-enum { COUNT, NANS, LEAST, MOST };
+enum { COUNT, NANS, LEAST, MOST, FIGURES = 7 };
 
-static const char *const FIGURES[][2] = {
-    {"count", "count_nonzero(~isnan(a))"},
-    {"nan", "count_nonzero(isnan(a))"},
-    {"min", "nanmin(a)"},
-    {"max", "nanmax(a)"},
-    {"sum", "nansum(a)"},
-    {"mean", "nanmean(a)"},
-    {"std", "nanstd(a)"},
-};
+static const char *const KEYS[FIGURES] = {"count", "nan", "min", "max", "sum", "mean", "std"};
 
-static bool print_figures(const Calculation *calculation, const int *term, const Options *options,
-                          Error *error)
+#define NAMES "count", "nans", "min", "max", "sum", "mean", "std"
+#define STATEMENTS                                                                        \
+    "count = count_nonzero(~isnan(a)); nans = count_nonzero(isnan(a)); min = nanmin(a); " \
+    "max = nanmax(a); sum = nansum(a); mean = nanmean(a); std = nanstd(a);"
+
+static bool print_figures(const Calculation *calculation, const Options *options, Error *error)
 {
-    const Evaluation *evaluation = calculation->evaluation;
     Figures figures = {.json = options->json};
     const Source *source = calculation->operands.source[0];
     bool is_float = source && dtype_is_float(source->dtype);
-    bool is_empty = evaluation_count(evaluation, term[COUNT]) == 0;
-    for (int i = 0; i < COUNT_OF(FIGURES); i++) {
+    bool is_empty = calculation_figure(calculation, COUNT)->count == 0;
+    for (int i = 0; i < FIGURES; i++) {
+        const Figure *figure = calculation_figure(calculation, i);
         Text number = {0};
-        evaluation_add_text(evaluation, term[i], &number);
-        figures_name(&figures, FIGURES[i][0]);
+        figure_add_text(figure, &number);
+        figures_name(&figures, KEYS[i]);
         bool is_extreme = i == LEAST || i == MOST;
         /* JSON is read as float64, for which the digits of a float32 are too few. */
         if (is_extreme && (is_empty || (options->json && is_float)))
-            figures_add_real(&figures,
-                             is_empty ? (double)NAN : evaluation_number(evaluation, term[i]));
+            figures_add_real(&figures, is_empty ? (double)NAN : figure->number);
         else
             figures_add_number(&figures, text_string(&number));
         figures.out.failed |= number.failed;
         text_free(&number);
     }
     Histogram histogram =
-        options->histogram ? histogram_result(calculation, options) : (Histogram){0};
+        options->histogram ? histogram_result(calculation, FIGURES, options) : (Histogram){0};
     if (options->histogram && options->json) {
         figures_name(&figures, "histogram");
         histogram_add_json(&histogram, &figures);
@@ -54,13 +49,16 @@ static bool print_figures(const Calculation *calculation, const int *term, const
 
 static bool measure(Calculation *calculation, const Options *options, Error *error)
 {
-    int term[COUNT_OF(FIGURES)];
-    for (int i = 0; i < COUNT_OF(FIGURES); i++)
-        term[i] = formula_define(calculation->formula, NULL, FIGURES[i][1]);
-    if (options->histogram)
-        histogram_define(calculation->formula, options);
-    return calculation_reduce(calculation, options, error) &&
-           print_figures(calculation, term, options, error);
+    Text text = {0};
+    text_add(&text, STATEMENTS);
+    const char *names[FIGURES + HISTOGRAM_FIGURES + 1] = {NAMES};
+    bool done = (!options->histogram ||
+                 histogram_define(calculation, &text, names + FIGURES, options, error)) &&
+                (!text.failed || fail_no_memory(error)) &&
+                calculation_measure(calculation, text.data, names, options, error) &&
+                print_figures(calculation, options, error);
+    text_free(&text);
+    return done;
 }
 
 static bool check_real(const Operands *operands, const char *name, Error *error)

@@ -26,9 +26,9 @@ void trace_add(Trace *trace, const Span *span)
 {
     if (trace->file.fd < 0)
         return;
-    const char *name = stage_name(span->stage);
-    int first_track = ((int)span->stage + 1) * LANES_PER_STAGE;
-    for (int *lane = &trace->named_lanes[span->stage]; *lane <= span->lane; ++*lane)
+    const char *name = phase_name(span->phase);
+    int first_track = ((int)span->phase + 1) * LANES_PER_STAGE;
+    for (int *lane = &trace->named_lanes[span->phase]; *lane <= span->lane; ++*lane)
         text_printf(&trace->pending,
                     ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": %d, \"name\": \"thread_name\", "
                     "\"args\": {\"name\": \"%s %d\"}}",

@@ -10,7 +10,7 @@ typedef struct {
     StagedFile file;
     double origin;
     Text pending;
-    int named_lanes[STAGE_COUNT];
+    int named_lanes[PHASE_COUNT];
     Error error; /* of the first failed write */
 } Trace;
 

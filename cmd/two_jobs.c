@@ -29,17 +29,18 @@ static bool is_in_name(char letter)
     return isalnum((unsigned char)letter) || letter == '_';
 }
 
-/* As text, 3.0 is 3 and True is 1, so the stand-in gives a number its kind back. */
+/* A reduction of the number is a plain number again, as the original was: a written one would give
+ * its functions a type. It also gives the number its kind back, since as text 3.0 is 3. */
 static void add_stand_in(Text *out, const FirstJob *job)
 {
-    if (job->is_number && dtype_is_float(job->dtype))
-        text_printf(out, "(1.0 * %s)", job->name);
-    else if (job->is_number && dtype_is_complex(job->dtype))
-        text_printf(out, "(0j + %s)", job->name);
-    else if (job->is_number && job->dtype == DTYPE_BOOL)
-        text_printf(out, "bool(%s)", job->name);
-    else
+    if (!job->is_number)
         text_add(out, job->name);
+    else if (dtype_is_complex(job->dtype))
+        text_printf(out, "sum(0j + %s)", job->name);
+    else if (job->dtype == DTYPE_BOOL)
+        text_printf(out, "any(%s)", job->name);
+    else
+        text_printf(out, dtype_is_float(job->dtype) ? "max(1.0 * %s)" : "max(%s)", job->name);
 }
 
 static void replace_call(Text *formula, const FirstJob *job)
@@ -98,22 +99,29 @@ static void add_last_job(Text *out, const char *formula, const Options *options)
     }
 }
 
-void advise_two_jobs(const Formula *formula, const Culprits *culprits, const Options *options,
+void advise_two_jobs(const Syntax *syntax, const Culprits *culprits, const Options *options,
                      Error *error)
 {
     enum { CALLS, MERGES, COMMANDS, LAST_FORMULA, BINDINGS, TEXTS };
+    const Script *script = &syntax->script;
+    if (syntax->statements > 1 || script->file || strchr(script->text, '#')) {
+        error_set(error, ERROR_USAGE,
+                  "--shard cannot go on from this reduction of all the data; compute it in a job "
+                  "of its own, and give its result as an operand");
+        script_point_at(script, culprits->item[0].column, error);
+        return;
+    }
     Text text[TEXTS] = {0};
-    text_add(&text[LAST_FORMULA], formula->text);
+    text_add(&text[LAST_FORMULA], script->text);
     int number = 0;
-    FOR_EACH_BIT (index, culprits->reductions) {
-        const Reduction *reduction = &formula->reduction[index];
-        FirstJob job = {.is_number = reduction->axes == ALL_AXES && !reduction->keepdims,
-                        .dtype = culprits->dtype[index]};
+    for (const Culprit *culprit = culprits->item; culprit < culprits->item + culprits->count;
+         culprit++) {
+        FirstJob job = {.is_number = culprit->is_plain, .dtype = culprit->dtype};
         const char *name = job.name;
         do
             snprintf(job.name, sizeof job.name, "step%d", ++number);
-        while (formula_find(formula, name, (int)strlen(name)) != NO_TERM);
-        add_call(&job.call, formula->text + formula->term[reduction->term].column);
+        while (syntax_find(syntax, name, (int)strlen(name)) != NO_VARIABLE);
+        add_call(&job.call, script->text + culprit->column);
         text_printf(&text[CALLS], "%s%s", text[CALLS].length ? " and " : "",
                     text_string(&job.call));
         add_first_job(&text[COMMANDS], &job, options);

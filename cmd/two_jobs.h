@@ -3,10 +3,11 @@
 #define CMD_TWO_JOBS_H
 
 #include "cmd/options.h"
-#include "pipeline/shard/formula_share.h"
+#include "pipeline/formula/syntax.h"
+#include "pipeline/shard/share.h"
 
 /* Rewrites `error` to give them. The formula is eval's. */
-void advise_two_jobs(const Formula *formula, const Culprits *culprits, const Options *options,
+void advise_two_jobs(const Syntax *syntax, const Culprits *culprits, const Options *options,
                      Error *error);
 
 #endif

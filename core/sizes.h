@@ -42,15 +42,21 @@ static inline int64_t round_to_nearest(int64_t value, int64_t multiple)
     return (value + multiple / 2) / multiple * multiple;
 }
 
+/* The greatest common divisor of two numbers that are not negative. */
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b > 0) {
+        int64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
 /* The least common multiple, or `cap` if that is smaller. */
 static inline int64_t common_multiple(int64_t a, int64_t b, int64_t cap)
 {
-    int64_t divisor = a;
-    for (int64_t rest = b; rest > 0;) {
-        int64_t remainder = divisor % rest;
-        divisor = rest;
-        rest = remainder;
-    }
+    int64_t divisor = common_divisor(a, b);
     int64_t multiple;
     return __builtin_mul_overflow(a / divisor, b, &multiple) ? cap : min64(multiple, cap);
 }

@@ -17,8 +17,7 @@ static bool fail_file(Error *error)
 {
     return fail(
         error, ERROR_IO,
-        "a reduction is too large for --memory, and keeping it in %s failed: %s; set TMPDIR "
-        "to a folder with room",
+        "an intermediate result is too large for --memory, and keeping it in %s failed: %s; set TMPDIR to a folder with room",
         scratch_folder(), strerror(errno));
 }
 

@@ -14,12 +14,12 @@
 typedef struct Source Source;
 typedef struct ArrayName ArrayName;
 
-/* Only `read` and `close` are required, and `spool` of a sequential source. The functions below
+/* Only `read` is required, `close` for source_close, and `spool` of a sequential source. The functions below
  * state the contracts. */
 typedef struct {
     bool (*read)(Source *source, Box *box, void *data, Error *error);
     /* Reads every step[axis]-th element from the box's start on; its size counts those. A stream
-     * skips ahead to them. Required of the formats, since slices use it. `step` may be NULL for 1
+     * skips ahead to them. Without it, a slice reads the gaps too. `step` may be NULL for 1
      * along every axis. */
     bool (*read_every)(Source *source, const Box *box, const int64_t *step, void *data,
                        Error *error);
@@ -37,12 +37,14 @@ struct Source {
     Shape shape;         /* as stored; only a sequential source may have an unknown extent */
     bool swapped;        /* big-endian */
     bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
+    bool is_transposed;  /* a view whose axes are in neither order, so that square boxes suit it */
     bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
     bool length_assumed; /* a stream was given the first extent of another operand */
     Metadata *metadata;  /* NULL unless it is HDF5; a source that wraps another takes it over */
     Storage storage;
     Packing packing;  /* that is still to be undone */
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
+    DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
 
     /* For a source that decodes chunks. */

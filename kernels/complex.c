@@ -161,6 +161,7 @@ static const Rule RULES[] = {
     {"-", 1, partwise, NULL},
     {"round", 1, partwise, NULL},
     {"round", 2, partwise, NULL},
+    {"_finite", 1, partwise, NULL},
     {"where", 3, choose, NULL},
     {"isnan", 1, classify, NULL},
     {"isinf", 1, classify, NULL},

@@ -433,6 +433,22 @@ static Value distance(Expression *expression, const Operator *self, const Value 
     return expression_unary(expression, "abs", expression_binary(expression, "+", rough, fine));
 }
 
+/* NaN becomes 0, and an infinity the largest number of its type. */
+static Value make_finite(Expression *expression, const Operator *self, const Value *in)
+{
+    (void)self;
+    Value x = in[0];
+    if (!dtype_is_float(x.dtype))
+        return x;
+    double most = x.dtype == DTYPE_FLOAT16   ? 65504
+                  : x.dtype == DTYPE_FLOAT32 ? (double)FLT_MAX
+                                             : DBL_MAX;
+    Value bounded = expression_binary(expression, "minimum", x, expression_real(expression, most));
+    bounded = expression_binary(expression, "maximum", bounded, expression_real(expression, -most));
+    return expression_where(expression, expression_unary(expression, "isnan", x),
+                            expression_real(expression, 0), bounded);
+}
+
 #define REAL(name, instruction, arguments)                     \
     {                                                          \
         name, arguments, real_function, FLOATS(instruction), 0 \
@@ -477,6 +493,7 @@ const Operator OPERATORS[] = {
     {"imag", 1, imaginary_part, {0}, 0},
     {"angle", 1, angle, {0}, 0},
     {"_short", 1, to_short, {.f32 = OP_f32_to_short, .f64 = OP_f64_to_short}, 0},
+    {"_finite", 1, make_finite, {0}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

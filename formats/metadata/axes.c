@@ -14,8 +14,11 @@ void axes_of_source(Axes *axes, const Source *source)
         const Dimension *dimension = source->metadata ? &source->metadata->dimension[i] : NULL;
         bool is_named = dimension && dimension->name;
         bool is_placed = dimension && dimension->owner && dimension->owner->has_auxiliaries;
-        axes->axis[i] = (Axis){
-            shape.dim[i], false, is_named, {dimension}, is_placed && !is_named ? dimension : NULL};
+        axes->axis[i] = (Axis){shape.dim[i],
+                               false,
+                               is_named,
+                               {dimension},
+                               .unnamed = is_placed && !is_named ? dimension : NULL};
     }
 }
 
@@ -117,6 +120,7 @@ static void broadcast_axis(Axis *axis, const Axis *other)
     } else if (other->extent != 1 || axis->extent == 1) {
         axis->extent = axis->extent == LENGTH_UNKNOWN ? other->extent : axis->extent;
         axis->lost_coordinates |= other->lost_coordinates;
+        axis->is_rearranged |= other->is_rearranged;
         axis->unnamed = axis->unnamed ? axis->unnamed : other->unnamed;
         for (int i = 0; i < other->dimensions; i++)
             add_dimension(axis, other->dimension[i]);
@@ -141,9 +145,17 @@ void axes_fold(Axes *axes, uint32_t folded, bool keep)
         if (folded >> i & 1) {
             axes->axis[i].extent = 1;
             axes->axis[i].lost_coordinates = true;
+            axes->axis[i].is_rearranged = false;
         }
         if (keep || !(folded >> i & 1))
             axes->axis[kept++] = axes->axis[i];
     }
     axes->rank = kept;
+}
+
+void axis_rearrange(Axis *axis)
+{
+    for (int i = 0; i < axis->dimensions && !axis->lost_coordinates; i++)
+        axis->is_rearranged |= axis->dimension[i]->has_coordinates;
+    axis->lost_coordinates = true;
 }

@@ -11,6 +11,7 @@ typedef struct {
     bool lost_coordinates;
     int dimensions; /* of inputs, that lie along it; the first names it */
     const Dimension *dimension[MOST_DIMENSIONS];
+    bool is_rearranged;       /* it lost its coordinates by having its elements picked or joined */
     const Dimension *unnamed; /* the first along it that has no name, but may have auxiliaries */
 } Axis;
 
@@ -39,5 +40,8 @@ void axes_broadcast(Axes *axes, const Axes *other);
 /* Drops the axes whose bits are set, or with `keep` leaves them one element and only their names.
  */
 void axes_fold(Axes *axes, uint32_t folded, bool keep);
+
+/* Marks an axis whose elements no longer follow its coordinates. */
+void axis_rearrange(Axis *axis);
 
 #endif

@@ -24,8 +24,6 @@ typedef struct {
     int64_t end[];             /* of each member's rows, in the joined array */
 } JoinedSource;
 
-enum { NO_AXIS = -1 };
-
 static int64_t first_row(const JoinedSource *self, int number)
 {
     return number ? self->end[number - 1] : 0;

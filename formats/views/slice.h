@@ -3,6 +3,7 @@
 #define FORMATS_VIEWS_SLICE_H
 
 #include "formats/source.h"
+#include "core/index_map.h"
 
 typedef enum { SLICE_RANGE, SLICE_INDEX, SLICE_NEW_AXIS, SLICE_ELLIPSIS } SliceItemKind;
 
@@ -20,6 +21,10 @@ typedef struct {
 
 /* Reads all of a text such as "[100:200, ::2, 5]". Fails with ERROR_USAGE. */
 bool slice_parse(const char *text, Slice *slice, Error *error);
+
+/* The view that a slice takes of an array of shape `whole`. Fails with ERROR_DATA. */
+bool slice_resolve(const Slice *slice, const Shape *whole, IndexMap *map, Shape *shape,
+                   Error *error);
 
 /* Takes `whole` over, also if it fails: with ERROR_DATA, if the slice does not suit its shape.
  * Spools a stream whose length is unknown or that would be read backwards. */

@@ -6,11 +6,9 @@
 #include "kernels/operators.h"
 #include "pipeline/fft/blocks.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { RING_SHARE = 4 };
-#define LONGEST_TRANSFORM (INT64_C(1) << 40)
 
 typedef struct {
     Plan base;
@@ -67,23 +65,11 @@ static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
 {
     Source *source = job->source;
     Shape shape = source_shape(source);
-    int axis = job->axis + (job->axis < 0 ? shape.rank : 0);
-    if (axis < 0 || axis >= shape.rank)
-        return fail(error, ERROR_DATA, "%s: there is no axis %d in shape %s", source->label,
-                    job->axis, shape_text(&shape).text);
-    if (job->real && !job->inverse && dtype_is_complex(source->dtype))
-        return fail(error, ERROR_DATA, "%s: is complex, and --real takes real numbers; drop --real",
-                    source->label);
-    bool is_half = job->real && job->inverse;
+    int axis = job->axis;
     int64_t extent = shape.dim[axis];
-    int64_t length = job->length ? job->length : is_half ? 2 * (extent - 1) : extent;
-    if (length < 1 || length > LONGEST_TRANSFORM)
-        return fail(error, ERROR_DATA,
-                    "%s: there is no transform of length %" PRId64 "; see --length", source->label,
-                    max64(length, 0));
     *schedule =
         (FftSchedule){source, axis_map_broadcast(&source->shape, source->reversed, shape.rank),
-                      axis, transform_of(job, length), .lines = shape};
+                      axis, transform_of(job, job->length), .lines = shape};
     schedule->taken = min64(extent, transform_input(&schedule->transform).extent);
     schedule->lines.dim[axis] = 1;
     bool streams = schedule->taken == extent && axis_map_is_in_order(&schedule->map, &shape);
@@ -100,12 +86,8 @@ static bool describe(Fft *self, const FftJob *job, Result *result, Error *error)
     build_load(&self->program[PROGRAM_LOAD], job->source, transform);
     result->shape = schedule->lines;
     result->shape.dim[schedule->axis] = given;
-    /* Frequencies are not the times or places that the axis had. */
-    axes_of_source(&result->axes, job->source);
-    result->axes.axis[schedule->axis] = (Axis){.extent = given};
     result->inherited = inherited_storage(&job->source, 1, &result->shape);
-    return shape_check(&result->shape, "the result", error) &&
-           build_emit(&self->program[PROGRAM_EMIT], job, transform, &result->dtype, error);
+    return build_emit(&self->program[PROGRAM_EMIT], job, transform, &result->dtype, error);
 }
 
 /* Finds whether either program would only copy. */
@@ -159,8 +141,7 @@ Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
     Plan *plan = &self->base;
     *plan = (Plan){&OPS, .most_launches = FFT_LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
     plan_add_source(plan, job->source);
-    if (!source_learn_length(job->source, error) || !measure(&self->schedule, job, error) ||
-        !describe(self, job, result, error)) {
+    if (!measure(&self->schedule, job, error) || !describe(self, job, result, error)) {
         free(self);
         return NULL;
     }

@@ -7,16 +7,16 @@
 
 typedef struct {
     Source *source;
-    int axis;       /* from the end if negative */
-    int64_t length; /* NumPy's n; 0 for its default */
+    int axis;
+    int64_t length; /* NumPy's n */
     bool inverse, real;
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
     Fill fill;
 } FftJob;
 
-/* Release it with free. Spools a stream of unknown length. Fails with ERROR_DATA if the array does
- * not suit the job. */
+/* Release it with free. The array suits the job, and its shape is known. Fills in the type, shape
+ * and storage of `result`. */
 Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error);
 
 #endif

@@ -1,286 +1,216 @@
-/* Reads the calls of functions, casts and reductions. */
+/* Reads names: of variables, of constants, and of functions, whose arguments it matches to their
+ * parameters. */
 #include "core/sizes.h"
-#include "core/spelling.h"
 #include "pipeline/formula/reader.h"
 
-typedef struct {
+#include <stdio.h>
+
+static const struct {
     const char *name;
-    Reducer reducer;
-    bool skips_nan;
-} ReducerName;
+    double value;
+} CONSTANTS[] = {{"pi", M_PI}, {"e", M_E}, {"nan", (double)NAN}, {"inf", HUGE_VAL}};
 
-static const ReducerName REDUCERS[] = {
-    {"sum", REDUCER_SUM, false},
-    {"nansum", REDUCER_SUM, true},
-    {"mean", REDUCER_MEAN, false},
-    {"nanmean", REDUCER_MEAN, true},
-    {"var", REDUCER_VAR, false},
-    {"nanvar", REDUCER_VAR, true},
-    {"std", REDUCER_STD, false},
-    {"nanstd", REDUCER_STD, true},
-    {"min", REDUCER_MIN, false},
-    {"nanmin", REDUCER_MIN, true},
-    {"max", REDUCER_MAX, false},
-    {"nanmax", REDUCER_MAX, true},
-    {"argmin", REDUCER_ARGMIN, false},
-    {"nanargmin", REDUCER_ARGMIN, true},
-    {"argmax", REDUCER_ARGMAX, false},
-    {"nanargmax", REDUCER_ARGMAX, true},
-    {"any", REDUCER_ANY, false},
-    {"all", REDUCER_ALL, false},
-    {"count_nonzero", REDUCER_COUNT_NONZERO, false},
-    {"_dot", REDUCER_DOT, false},
-    {"_tally", REDUCER_TALLY, false},
-};
+typedef struct {
+    int count;
+    int required;   /* they come first */
+    int positional; /* likewise */
+    char name[MOST_PARAMETERS][16];
+} Signature;
 
-/* NumPy's other names for the same functions. */
-static const char *const ALIASES[][2] = {
-    {"asin", "arcsin"},    {"acos", "arccos"},   {"atan", "arctan"},   {"atan2", "arctan2"},
-    {"asinh", "arcsinh"},  {"acosh", "arccosh"}, {"atanh", "arctanh"}, {"absolute", "abs"},
-    {"conjugate", "conj"}, {"power", "**"},      {"pow", "**"},
-};
-
-static const ReducerName *reducer_named(const char *name)
+static Signature signature_of(const Function *function)
 {
-    for (int i = 0; i < COUNT_OF(REDUCERS); i++)
-        if (strcmp(name, REDUCERS[i].name) == 0)
-            return &REDUCERS[i];
-    return NULL;
+    Signature signature = {.positional = -1};
+    for (const char *next = function->parameters; *next; next += strspn(next, "= ")) {
+        int length = (int)strcspn(next, "= ");
+        if (*next == '*') {
+            signature.positional = signature.count;
+        } else {
+            snprintf(signature.name[signature.count++], sizeof signature.name[0], "%.*s", length,
+                     next);
+            signature.required += next[length] != '=';
+        }
+        next += length;
+    }
+    signature.positional = signature.positional < 0 ? signature.count : signature.positional;
+    return signature;
 }
 
-/* The fewest arguments that the function takes, or 0 if there is none of that name. */
-static int arguments_of(const char *name)
+static bool fail_for_count(Reader *reader, const char *name, const Signature *signature, int column)
 {
-    for (int count = 1; count <= MAX_ARGUMENTS; count++)
-        if (operator_named(name, count))
-            return count;
-    return strcmp(name, "clip") == 0 ? 3 : 0;
+    return reader_fail(reader, column, "%s takes %s%d argument%s", name,
+                       signature->count > signature->required ? "at least " : "",
+                       signature->required, signature->required > 1 ? "s" : "");
 }
 
-bool is_function_name(const char *name)
+static bool fail_for_keyword(Reader *reader, const char *name, const Signature *signature,
+                             int column)
 {
-    return reducer_named(name) || arguments_of(name) > 0;
-}
-
-static bool read_constant(Reader *reader, const char *what, bool whole, double *value)
-{
-    int column = reader->at;
-    int number = reader_expression(reader);
-    if (number == NO_TERM)
-        return false;
-    const Term *term = &reader->formula->term[number];
-    if (term->kind == TERM_CAST && term->dtype == DTYPE_BOOL)
-        term = &reader->formula->term[term->argument[0]];
-    *value = term->literal.real;
-    if (term->kind == TERM_NUMBER && fabs(*value) < 1e9 && !term->literal.is_complex &&
-        !(whole && term->literal.is_float))
-        return true;
-    reader_fail(reader, column, "expected %s", what);
+    if (signature->count == signature->required)
+        return reader_fail(reader, column, "%s has no such keyword; give the value alone", name);
+    Text list = {0};
+    for (int i = signature->required; i < signature->count; i++)
+        text_printf(&list, "%s%s=",
+                    i == signature->required    ? ""
+                    : i == signature->count - 1 ? " and "
+                                                : ", ",
+                    signature->name[i]);
+    reader_fail(reader, column, "%s takes %s, each once", name, text_string(&list));
+    text_free(&list);
     return false;
 }
 
-static bool read_axis(Reader *reader, AxisChoice *axis)
+/* Moves past a keyword, and returns its parameter, or the count of those if it is unknown. Returns
+ * -1 if none comes next. */
+static int take_keyword(Reader *reader, const Signature *signature)
 {
-    const char *text = reader->text + reader->at;
-    int bare = formula_name_length(text);
-    if (bare > 0 && formula_find(reader->formula, text, bare) == NO_TERM)
-        return reader_fail(reader, reader->at, "put a dimension's name in quotes: axis=\"%.*s\"",
-                           bare, text) != NO_TERM;
-    if (*text != '"' && *text != '\'') {
-        double number = 0;
-        bool read =
-            read_constant(reader, "an axis such as 0, -1, \"time\" or (0, 2)", true, &number);
-        axis->number = read ? (int)number : 0;
-        return read;
-    }
-    const char *end = strchr(text + 1, *text);
-    if (!end || end == text + 1)
-        return reader_fail(reader, reader->at, "expected a name and its closing quote") != NO_TERM;
-    *axis = (AxisChoice){text + 1, (int)(end - text) - 1, 0};
-    reader_advance(reader, axis->length + 2);
-    return true;
-}
-
-static bool read_axes(Reader *reader, Reduction *reduction)
-{
-    reduction->axes = reader_take(reader, "None") ? ALL_AXES : 0;
-    if (reduction->axes == ALL_AXES)
-        return true;
-    const char *close = reader_take(reader, "(") ? ")" : reader_take(reader, "[") ? "]" : NULL;
-    while (!close || !reader_take(reader, close)) {
-        if (reduction->axes == MAX_RANK)
-            return reader_fail(reader, reader->at, "too many axes") != NO_TERM;
-        if (!read_axis(reader, &reduction->axis[reduction->axes++]))
-            return false;
-        if (!close || reader_take(reader, close))
-            break;
-        if (!reader_take(reader, ","))
-            return reader_fail_expecting(reader, "',' or the end of the axes") != NO_TERM;
-    }
-    return true;
-}
-
-static bool take_keyword(Reader *reader, const char *name)
-{
+    int length = formula_name_length(reader->text + reader->at);
+    int found = 0;
+    while (found < signature->count && !reader_sees(reader, signature->name[found]))
+        found++;
     Reader ahead = *reader;
-    bool found = reader_take(&ahead, name) && reader_take(&ahead, "=");
-    *reader = found ? ahead : *reader;
+    reader_advance(&ahead, length);
+    if (length == 0 || !reader_take(&ahead, "="))
+        return -1;
+    *reader = ahead;
     return found;
 }
 
-static bool keyword_comes_next(const Reader *reader)
+/* `given` has a bit for each parameter that has its argument. */
+static bool read_argument(Reader *reader, const char *name, const Signature *signature, Item *call,
+                          unsigned *given)
 {
-    int length = formula_name_length(reader->text + reader->at);
-    Reader ahead = *reader;
-    reader_advance(&ahead, length);
-    return length > 0 && reader_take(&ahead, "=");
-}
-
-enum { GIVEN_AXIS = 1, GIVEN_KEEPDIMS = 2, GIVEN_DDOF = 4 };
-
-static bool read_option(Reader *reader, const char *name, Reduction *reduction, int *given)
-{
-    Reducer reducer = reduction->rule.reducer;
-    bool takes_ddof = reducer == REDUCER_VAR || reducer == REDUCER_STD;
     int column = reader->at;
-    bool has_keyword = keyword_comes_next(reader);
-    /* max(x, 0) is more often meant as maximum than as an axis. */
-    if (!has_keyword && (reducer == REDUCER_MIN || reducer == REDUCER_MAX))
-        return reader_fail(reader, column, "write axis=, or %s(a, b) to go element by element",
-                           reducer == REDUCER_MIN ? "minimum" : "maximum") != NO_TERM;
-    int option = (!has_keyword && !*given) || take_keyword(reader, "axis") ? GIVEN_AXIS
-                 : take_keyword(reader, "keepdims")                        ? GIVEN_KEEPDIMS
-                 : takes_ddof && take_keyword(reader, "ddof")              ? GIVEN_DDOF
-                                                                           : 0;
-    if (!option || *given & option)
-        return reader_fail(reader, column, "%s takes axis=%s keepdims=%s, each once", name,
-                           takes_ddof ? "," : " and", takes_ddof ? " and ddof=" : "") != NO_TERM;
-    *given |= option;
-    if (option == GIVEN_AXIS)
-        return read_axes(reader, reduction);
-    if (option == GIVEN_DDOF)
-        return read_constant(reader, "a number", false, &reduction->rule.ddof);
-    double keepdims = 0;
-    bool read = read_constant(reader, "True or False", true, &keepdims);
-    reduction->keepdims = keepdims != 0;
+    int parameter = take_keyword(reader, signature);
+    if (parameter < 0 && call->count >= signature->positional && call->function.needs_keyword)
+        return reader_fail(reader, column, "%s", call->function.needs_keyword);
+    if (parameter < 0 && call->count == signature->required && call->count == signature->count)
+        return fail_for_count(reader, name, signature, call->column);
+    bool follows_keyword = *given != (1U << call->count) - 1;
+    if (parameter < 0)
+        parameter = call->count < signature->positional && !follows_keyword ? call->count
+                                                                            : signature->count;
+    if (parameter == signature->count || *given >> parameter & 1)
+        return fail_for_keyword(reader, name, signature, column);
+    *given |= 1U << parameter;
+    call->parameter[call->count++] = (uint8_t)parameter;
+    bool wanted_axis = reader->wants_axis;
+    reader->wants_axis = strncmp(signature->name[parameter], "ax", 2) == 0;
+    bool read = reader_expression(reader);
+    reader->wants_axis = wanted_axis;
     return read;
 }
 
-/* The second argument of the commands' own reductions. */
-static bool read_second(Reader *reader, Term *term, Reduction *reduction)
-{
-    double bins = 0;
-    reader_take(reader, ",");
-    if (reduction->rule.reducer == REDUCER_DOT)
-        return (term->argument[term->arguments++] = reader_expression(reader)) != NO_TERM;
-    bool read = read_constant(reader, "the number of bins", true, &bins);
-    reduction->rule.bins = (int)bins;
-    return read;
-}
-
-static int read_reduction(Reader *reader, const ReducerName *named, int column)
-{
-    Reduction reduction = {{named->reducer, named->skips_nan, 0, 0},
-                           .allows_empty = !reader->formula->text,
-                           .axes = ALL_AXES};
-    Term term = {TERM_REDUCTION, 1, {reader_expression(reader)}, .column = column};
-    if (term.argument[0] == NO_TERM ||
-        (named->name[0] == '_' && !read_second(reader, &term, &reduction)))
-        return NO_TERM;
-    for (int given = 0; !reader_take(reader, ")");) {
-        if (!reader_take(reader, ","))
-            return reader_fail_expecting(reader, "',' or ')'");
-        if (reader->text[reader->at] != ')' &&
-            !read_option(reader, named->name, &reduction, &given))
-            return NO_TERM;
-    }
-    int number = formula_add_reduction(reader->formula, term, reduction);
-    return number != NO_TERM
-               ? number
-               : reader_fail(reader, column, "a formula has at most %d reductions and %d terms",
-                             MAX_REDUCTIONS, MAX_TERMS);
-}
-
-/* Reads up to the closing parenthesis, and returns the count or -1. None is NO_TERM. */
-static int read_arguments(Reader *reader, int argument[MAX_ARGUMENTS + 1], bool allows_none)
-{
-    int count = 0;
-    while (!reader_take(reader, ")") && count <= MAX_ARGUMENTS) {
-        if (keyword_comes_next(reader))
-            return reader_fail(reader, reader->at,
-                               "only reductions take keywords; give the value alone");
-        bool is_none = allows_none && count > 0 && reader_take(reader, "None");
-        argument[count] = is_none ? NO_TERM : reader_expression(reader);
-        if (argument[count++] == NO_TERM && !is_none)
-            return -1;
-        if (!reader_take(reader, ",") && reader->text[reader->at] != ')')
-            return reader_fail_expecting(reader, "',' or ')'");
-    }
-    return count;
-}
-
-static int clip(Reader *reader, const int *argument, int column)
-{
-    int term = argument[0];
-    if (argument[1] != NO_TERM)
-        term = reader_apply(reader, "maximum", (int[]){term, argument[1]}, 2, column);
-    if (argument[2] != NO_TERM)
-        term = reader_apply(reader, "minimum", (int[]){term, argument[2]}, 2, column);
-    return term;
-}
-
-static int fail_unknown_function(Reader *reader, const char *name, int column)
+static bool fail_unknown_function(Reader *reader, const char *name, int column)
 {
     /* A near name would compute something else. */
-    static const char *const ABSENT[] = {"median", "nanmedian", "prod", "size", "len",
-                                         "sort",   "diff",      "dot",  "mod",  "exp2"};
+    static const char *const ABSENT[] = {"median", "nanmedian", "prod", "size", "len",  "sort",
+                                         "dot",    "mod",       "exp2", "eig",  "hfft", "shape"};
     for (int i = 0; i < COUNT_OF(ABSENT); i++)
         if (strcmp(name, ABSENT[i]) == 0)
-            return reader_fail(reader, column, "there is no %s; 'man gpuproc' lists the functions",
-                               name);
+            return reader_fail(reader, column,
+                               "there is no %s; 'man gpuproc-formula' lists the functions", name);
     if (strcmp(name, "float") == 0 || strcmp(name, "int") == 0)
         return reader_fail(reader, column, "give the type's size, as in %s64(x)", name);
     Spelling spelling = {.word = name};
-    for (const Operator *op = OPERATORS; op->name; op++)
-        if (formula_name_length(op->name) > 0 && op->name[0] != '_')
-            spelling_offer(&spelling, op->name);
-    for (int i = 0; i < COUNT_OF(REDUCERS); i++)
-        if (REDUCERS[i].name[0] != '_')
-            spelling_offer(&spelling, REDUCERS[i].name);
-    for (DType dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++)
-        spelling_offer(&spelling, dtype_name(dtype));
-    spelling_offer(&spelling, "clip");
+    function_offer_names(&spelling);
     if (spelling.nearest)
         return reader_fail(reader, column, "unknown function '%s'; did you mean %s?", name,
                            spelling.nearest);
-    return reader_fail(reader, column, "unknown function '%s'; 'man gpuproc' lists them", name);
+    return reader_fail(reader, column, "unknown function '%s'; 'man gpuproc-formula' lists them",
+                       name);
 }
 
-int reader_call(Reader *reader, const char *name, int column)
+/* From after the opening parenthesis. */
+static bool read_call(Reader *reader, const char *name, int column)
 {
-    if (name[0] == '_' && reader->formula->text)
+    Item call = {ITEM_CALL, .column = column};
+    if ((name[0] == '_' && !reader->syntax->script.is_internal) ||
+        !function_find(name, &call.function))
         return fail_unknown_function(reader, name, column);
-    if (reducer_named(name))
-        return read_reduction(reader, reducer_named(name), column);
-    const char *own = name;
-    for (int i = 0; i < COUNT_OF(ALIASES); i++)
-        own = strcmp(name, ALIASES[i][0]) == 0 ? ALIASES[i][1] : own;
-    DType dtype = DTYPE_NONE;
-    int wanted = arguments_of(own);
-    if (wanted == 0 && !dtype_parse(name, &dtype, reader->error))
-        return fail_unknown_function(reader, name, column);
-    wanted = (int)max64(wanted, 1);
-    bool is_clip = strcmp(name, "clip") == 0;
-    int argument[MAX_ARGUMENTS + 1] = {0};
-    int count = read_arguments(reader, argument, is_clip);
-    if (count < 0)
-        return NO_TERM;
-    if (count != wanted && !operator_named(own, count))
-        return reader_fail(reader, column, "%s takes %d argument%s", name, wanted,
-                           wanted > 1 ? "s" : "");
-    if (dtype != DTYPE_NONE)
-        return reader_add(reader,
-                          (Term){TERM_CAST, 1, {argument[0]}, .dtype = dtype, .column = column});
-    return is_clip ? clip(reader, argument, column)
-                   : reader_apply(reader, own, argument, count, column);
+    Signature signature = signature_of(&call.function);
+    unsigned given = 0;
+    while (!reader_take(reader, ")")) {
+        if (!read_argument(reader, name, &signature, &call, &given))
+            return false;
+        if (!reader_take(reader, ",") && !reader_sees(reader, ")"))
+            return reader_fail_expecting(reader, "',' or ')'");
+    }
+    return ~given & ((1U << signature.required) - 1)
+               ? fail_for_count(reader, name, &signature, column)
+               : reader_add(reader, call);
+}
+
+static bool fail_unknown_name(Reader *reader, const char *name, int column)
+{
+    if (reader->wants_axis)
+        return reader_fail(reader, column, "put a dimension's name in quotes: axis=\"%s\"", name);
+    Function function;
+    if (function_find(name, &function) && !dtype_parse(name, &(DType){0}, reader->error))
+        return reader_fail(reader, column,
+                           "%s is a function; write %s(x), or name an array %s=FILE", name, name,
+                           name);
+    char known[2][LONGEST_NAME + 1];
+    Spelling spelling = {.word = name};
+    for (int i = 0; i < syntax_variables(reader->syntax); i++) {
+        const Variable *variable = syntax_variable(reader->syntax, i);
+        char *spare = known[spelling.nearest == known[0]];
+        snprintf(spare, sizeof known[0], "%.*s", variable->length, variable->name);
+        spelling_offer(&spelling, spare);
+    }
+    for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
+        spelling_offer(&spelling, CONSTANTS[i].name);
+    if (spelling.nearest)
+        return reader_fail(reader, column, "unknown name '%s'; did you mean %s?", name,
+                           spelling.nearest);
+    return reader_fail(reader, column, "unknown name '%s'; give it as %s=FILE", name, name);
+}
+
+static bool read_constant(Reader *reader, const char *name, int column)
+{
+    for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
+        if (strcmp(name, CONSTANTS[i].name) == 0)
+            return reader_add(
+                reader, (Item){ITEM_NUMBER, column, .literal = {true, .real = CONSTANTS[i].value}});
+    if (strcmp(name, "None") == 0 || strcmp(name, "newaxis") == 0)
+        return reader_add_object(reader, OBJECT_NONE, 0, column);
+    if (strcmp(name, "True") != 0 && strcmp(name, "False") != 0)
+        return fail_unknown_name(reader, name, column);
+    return reader_add(reader, (Item){ITEM_BOOL, column, .literal = {.real = name[0] == 'T'}});
+}
+
+/* Of the modules before a name, as in np.fft.rfft. An array that is called fft keeps its fft.T. */
+static int modules_length(const Reader *reader)
+{
+    static const char *const MODULES[] = {"np.", "numpy.", "scipy.", "fft.", "linalg.", "ndimage."};
+    const char *start = reader->text + reader->at;
+    const char *next = start;
+    for (int i = 0; i < COUNT_OF(MODULES); i++) {
+        size_t length = strlen(MODULES[i]);
+        if (strncmp(next, MODULES[i], length) == 0 && formula_name_length(next + length) > 0)
+            next += length;
+    }
+    bool is_variable =
+        syntax_find(reader->syntax, start, formula_name_length(start)) != NO_VARIABLE;
+    const char *after = next + formula_name_length(next);
+    bool is_call = after[strspn(after, " \t")] == '(';
+    return is_variable && !is_call && *start != 'n' ? 0 : (int)(next - start);
+}
+
+bool reader_name(Reader *reader)
+{
+    int column = reader->at + modules_length(reader);
+    int length = formula_name_length(reader->text + column);
+    int variable = column > reader->at ? NO_VARIABLE
+                                       : syntax_find(reader->syntax, reader->text + column, length);
+    char name[LONGEST_NAME + 1];
+    snprintf(name, sizeof name, "%.*s", length, reader->text + column);
+    if (strcmp(name, "not") == 0)
+        return reader_fail_expecting(reader, "a value");
+    reader_advance(reader, column + length - reader->at);
+    if (reader_take(reader, "("))
+        return read_call(reader, name, column);
+    if (variable == NO_VARIABLE)
+        return read_constant(reader, name, column);
+    syntax_variable(reader->syntax, variable)->is_used = true;
+    return reader_add(reader, (Item){ITEM_LOAD, column, .variable = variable});
 }

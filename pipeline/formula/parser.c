@@ -1,225 +1,146 @@
 #include "core/sizes.h"
-#include "core/spelling.h"
 #include "pipeline/formula/literals.h"
 #include "pipeline/formula/reader.h"
 
-#include <assert.h>
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-enum { MAX_DEPTH = 200, LONGEST_NAME = 255, MOST_PER_LEVEL = 6 };
+enum { MAX_DEPTH = 200, MOST_PER_LEVEL = 6 };
 
 /* Python's binary operators, the loosest first. Powers bind tighter than signs, so they are apart.
  */
 static const char *const LEVELS[][MOST_PER_LEVEL] = {
-    {"<", "<=", ">", ">=", "==", "!="},
-    {"|"},
-    {"^"},
-    {"&"},
-    {"<<", ">>"},
-    {"+", "-"},
-    {"*", "/", "//", "%"},
+    {"<", "<=", ">", ">=", "==", "!="}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"},
+    {"*", "/", "//", "%", "@"},
 };
 
-static const struct {
-    const char *name;
-    double value;
-} CONSTANTS[] = {{"pi", M_PI}, {"e", M_E}, {"nan", (double)NAN}, {"inf", HUGE_VAL}};
-
-int formula_name_length(const char *text)
+static bool read_number(Reader *reader)
 {
-    int length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return isdigit((unsigned char)text[0]) ? 0 : length;
+    Item number = {ITEM_NUMBER, .column = reader->at};
+    int length = literal_read(reader->text + reader->at, &number.literal, reader->error);
+    reader_advance(reader, length);
+    return length ? reader_add(reader, number)
+                  : script_point_at(&reader->syntax->script, number.column, reader->error);
 }
 
-static int token_length(const char *text)
+static bool read_text(Reader *reader)
 {
-    static const char *const PAIRS[] = {"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
-    for (int i = 0; i < COUNT_OF(PAIRS); i++)
-        if (strncmp(text, PAIRS[i], 2) == 0)
-            return 2;
-    int length = (int)max64(formula_name_length(text), *text != '\0');
-    while ((text[length] & 0xc0) == 0x80)
-        length++;
-    return length;
+    const char *text = reader->text + reader->at;
+    const char *end = strchr(text + 1, *text);
+    if (!end || end == text + 1)
+        return reader_fail(reader, reader->at, "expected a name and its closing quote");
+    Item item = {ITEM_OBJECT, reader->at,
+                 .object = {OBJECT_TEXT, .text = text + 1, .length = (int)(end - text) - 1}};
+    reader_advance(reader, item.object.length + 2);
+    return reader_add(reader, item);
 }
 
-int reader_fail(Reader *reader, int column, const char *format, ...)
+/* One bound of a slice, which may be left out. */
+static bool read_bound(Reader *reader)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reader->error->message, sizeof reader->error->message, format, arguments);
-    va_end(arguments);
-    reader->error->kind = ERROR_USAGE;
-    formula_point_at(reader->formula, column, reader->error);
-    return NO_TERM;
+    bool is_absent =
+        reader_sees(reader, ":") || reader_sees(reader, ",") || reader_sees(reader, "]");
+    return is_absent ? reader_add_object(reader, OBJECT_NONE, 0, reader->at)
+                     : reader_expression(reader);
 }
 
-static bool comes_next(const Reader *reader, const char *token)
+static bool read_index(Reader *reader)
+{
+    int column = reader->at;
+    if (!(reader_sees(reader, ":") ? read_bound : reader_expression)(reader))
+        return false;
+    if (!reader_take(reader, ":"))
+        return true;
+    return read_bound(reader) &&
+           (reader_take(reader, ":") ? read_bound(reader)
+                                     : reader_add_object(reader, OBJECT_NONE, 0, reader->at)) &&
+           reader_add_object(reader, OBJECT_SLICE, 3, column);
+}
+
+/* Reads items up to `close`. One item without a comma makes no tuple, but is itself. */
+static bool read_items(Reader *reader, bool (*read)(Reader *), ObjectKind kind, const char *close,
+                       int column)
+{
+    int count = 0;
+    bool has_comma = false;
+    for (; !reader_take(reader, close); count++) {
+        if (count > 0 && !has_comma)
+            return reader_fail_expecting(reader, *close == ')' ? "')'" : "',' or ']'");
+        if (!read(reader))
+            return false;
+        has_comma = reader_take(reader, ",");
+    }
+    return (kind == OBJECT_TUPLE && count == 1 && !has_comma) ||
+           reader_add_object(reader, kind, count, column);
+}
+
+static bool read_atom(Reader *reader)
 {
     const char *next = reader->text + reader->at;
-    return token_length(next) == (int)strlen(token) && strncmp(next, token, strlen(token)) == 0;
-}
-
-int reader_fail_expecting(Reader *reader, const char *expected)
-{
-    static const char *const HINTS[][2] = {
-        {"and", "write (a) & (b)"},
-        {"&&", "write (a) & (b)"},
-        {"or", "write (a) | (b)"},
-        {"||", "write (a) | (b)"},
-        {"not", "write ~(a)"},
-        {"!", "write ~(a)"},
-        {"if", "write where(condition, a, b)"},
-        {"?", "write where(condition, a, b)"},
-        {"=", "to compare, write ==; name the result with -o"},
-        {"[", "slice an array where it is named, as in x='x.npy[1:]', or use keepdims=True"},
-        {".", "write a method as a function, as in mean(x)"},
-        {"@", "for a matrix product, use 'gpuproc gemm'"},
-        {",", "a decimal point is a dot"},
-    };
-    const char *next = reader->text + reader->at;
-    if (!*next)
-        return reader_fail(reader, reader->at, "it ends where %s should follow", expected);
-    const char *hint = NULL;
-    for (int i = 0; i < COUNT_OF(HINTS); i++)
-        hint = comes_next(reader, HINTS[i][0]) ? HINTS[i][1] : hint;
-    return reader_fail(reader, reader->at, "expected %s, not '%.*s'%s%s", expected,
-                       token_length(next), next, hint ? "; " : "", hint ? hint : "");
-}
-
-void reader_advance(Reader *reader, int length)
-{
-    reader->at += length;
-    while (isspace((unsigned char)reader->text[reader->at]))
-        reader->at++;
-}
-
-bool reader_take(Reader *reader, const char *token)
-{
-    bool found = comes_next(reader, token);
-    if (found)
-        reader_advance(reader, (int)strlen(token));
-    return found;
-}
-
-int reader_add(Reader *reader, Term term)
-{
-    int number = formula_add(reader->formula, term);
-    return number != NO_TERM
-               ? number
-               : reader_fail(reader, term.column, "a formula has at most %d terms", MAX_TERMS);
-}
-
-int reader_apply(Reader *reader, const char *name, const int *argument, int count, int column)
-{
-    Term term = {TERM_OPERATION, count, .op = operator_named(name, count), .column = column};
-    const Literal *literal[MAX_ARGUMENTS] = {0};
-    bool all_numbers = true;
-    for (int i = 0; i < count; i++) {
-        if (argument[i] == NO_TERM)
-            return NO_TERM;
-        term.argument[i] = argument[i];
-        all_numbers &= reader->formula->term[argument[i]].kind == TERM_NUMBER;
-        literal[i] = &reader->formula->term[argument[i]].literal;
-    }
-    Term folded = {TERM_NUMBER, .column = column};
-    bool folds = all_numbers && literal_apply(name, literal[0], literal[1], &folded.literal);
-    return reader_add(reader, folds ? folded : term);
-}
-
-static int fail_unknown_name(Reader *reader, const char *name, int column)
-{
-    if (is_function_name(name))
-        return reader_fail(reader, column,
-                           "%s is a function; write %s(x), or name an array %s=FILE", name, name,
-                           name);
-    const Formula *formula = reader->formula;
-    char known[MAX_NAMES][LONGEST_NAME + 1];
-    Spelling spelling = {.word = name};
-    for (int i = 0; i < formula->names; i++) {
-        snprintf(known[i], sizeof known[i], "%.*s", formula->name[i].length, formula->name[i].name);
-        spelling_offer(&spelling, known[i]);
-    }
-    for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
-        spelling_offer(&spelling, CONSTANTS[i].name);
-    if (spelling.nearest)
-        return reader_fail(reader, column, "unknown name '%s'; did you mean %s?", name,
-                           spelling.nearest);
-    return reader_fail(reader, column, "unknown name '%s'; give it as %s=FILE", name, name);
-}
-
-static int read_name(Reader *reader)
-{
-    const char *start = reader->text + reader->at;
-    int prefix = strncmp(start, "np.", 3) == 0 ? 3 : strncmp(start, "numpy.", 6) == 0 ? 6 : 0;
-    bool qualified = prefix > 0 && formula_name_length(start + prefix) > 0;
-    int column = reader->at + (qualified ? prefix : 0);
-    int length = formula_name_length(reader->text + column);
-    char name[LONGEST_NAME + 1];
-    snprintf(name, sizeof name, "%.*s", length, reader->text + column);
-    if (strcmp(name, "not") == 0)
-        return reader_fail_expecting(reader, "a value");
-    reader_advance(reader, column + length - reader->at);
-    if (reader_take(reader, "("))
-        return reader_call(reader, name, column);
-    int term = qualified ? NO_TERM : formula_find(reader->formula, start, length);
-    if (term != NO_TERM)
-        return term;
-    for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
-        if (strcmp(name, CONSTANTS[i].name) == 0)
-            return reader_add(reader, (Term){TERM_NUMBER, .column = column,
-                                             .literal = {true, .real = CONSTANTS[i].value}});
-    if (strcmp(name, "True") != 0 && strcmp(name, "False") != 0)
-        return fail_unknown_name(reader, name, column);
-    Literal truth = literal_from_number(number_from_int(name[0] == 'T'));
-    term = reader_add(reader, (Term){TERM_NUMBER, .literal = truth, .column = column});
-    return term == NO_TERM
-               ? term
-               : reader_add(reader,
-                            (Term){TERM_CAST, 1, {term}, .dtype = DTYPE_BOOL, .column = column});
-}
-
-static int read_atom(Reader *reader)
-{
-    const char *next = reader->text + reader->at;
-    if (isdigit((unsigned char)next[next[0] == '.'])) {
-        Term term = {TERM_NUMBER, .column = reader->at};
-        int length = literal_read(next, &term.literal, reader->error);
-        reader_advance(reader, length);
-        if (length == 0)
-            formula_point_at(reader->formula, term.column, reader->error);
-        return length ? reader_add(reader, term) : NO_TERM;
-    }
+    int column = reader->at;
+    if (isdigit((unsigned char)next[next[0] == '.']))
+        return read_number(reader);
     if (formula_name_length(next) > 0)
-        return read_name(reader);
-    if (!reader_take(reader, "("))
-        return reader_fail_expecting(reader, "a value");
-    int term = reader_expression(reader);
-    return term == NO_TERM || reader_take(reader, ")") ? term
-                                                       : reader_fail_expecting(reader, "')'");
+        return reader_name(reader);
+    if (*next == '"' || *next == '\'')
+        return read_text(reader);
+    if (reader_take(reader, "..."))
+        return reader_add_object(reader, OBJECT_ELLIPSIS, 0, column);
+    if (reader_take(reader, "["))
+        return read_items(reader, reader_expression, OBJECT_LIST, "]", column);
+    return reader_take(reader, "(")
+               ? read_items(reader, reader_expression, OBJECT_TUPLE, ")", column)
+               : reader_fail_expecting(reader, "a value");
+}
+
+static const char *take_attribute(Reader *reader)
+{
+    static const char *const ATTRIBUTES[] = {".T", ".shape", ".size", ".ndim"};
+    for (int i = 0; i < COUNT_OF(ATTRIBUTES); i++) {
+        Reader ahead = *reader;
+        if (reader_take(&ahead, ".") && reader_take(&ahead, ATTRIBUTES[i] + 1)) {
+            *reader = ahead;
+            return ATTRIBUTES[i];
+        }
+    }
+    return NULL;
+}
+
+/* An atom, with any subscripts and attributes after it. */
+static bool read_primary(Reader *reader)
+{
+    bool read = read_atom(reader);
+    while (read) {
+        int column = reader->at;
+        const char *attribute = take_attribute(reader);
+        if (attribute)
+            read = reader_apply(reader, attribute, 1, column);
+        else if (reader_take(reader, "["))
+            read = (!reader_sees(reader, "]") || reader_fail_expecting(reader, "an index")) &&
+                   read_items(reader, read_index, OBJECT_TUPLE, "]", column) &&
+                   reader_apply(reader, "[]", 2, column);
+        else
+            break;
+    }
+    return read;
 }
 
 /* A power, with any signs before it. */
-static int read_factor(Reader *reader)
+static bool read_factor(Reader *reader)
 {
-    static const char *const SIGNS[] = {"-", "+", "~"};
+    static const char *const SIGNS[] = {"u-", "u+", "u~"};
     if (++reader->depth > MAX_DEPTH)
         return reader_fail(reader, reader->at, "a formula nests at most %d deep", MAX_DEPTH);
     int column = reader->at;
     const char *sign = NULL;
     for (int i = 0; i < COUNT_OF(SIGNS) && !sign; i++)
-        sign = reader_take(reader, SIGNS[i]) ? SIGNS[i] : NULL;
-    int term = sign ? reader_apply(reader, sign, (int[]){read_factor(reader)}, 1, column)
-                    : read_atom(reader);
+        sign = reader_take(reader, SIGNS[i] + 1) ? SIGNS[i] : NULL;
+    bool read =
+        sign ? read_factor(reader) && reader_apply(reader, sign, 1, column) : read_primary(reader);
     column = reader->at;
-    if (!sign && term != NO_TERM && reader_take(reader, "**"))
-        term = reader_apply(reader, "**", (int[]){term, read_factor(reader)}, 2, column);
+    if (read && !sign && reader_take(reader, "**"))
+        read = read_factor(reader) && reader_apply(reader, "**", 2, column);
     reader->depth--;
-    return term;
+    return read;
 }
 
 static const char *take_operator(Reader *reader, int level)
@@ -230,12 +151,12 @@ static const char *take_operator(Reader *reader, int level)
     return NULL;
 }
 
-static int read_level(Reader *reader, int level)
+static bool read_level(Reader *reader, int level)
 {
     if (level == COUNT_OF(LEVELS))
         return read_factor(reader);
-    int term = read_level(reader, level + 1);
-    for (int count = 0; term != NO_TERM; count++) {
+    bool read = read_level(reader, level + 1);
+    for (int count = 0; read; count++) {
         int column = reader->at;
         const char *name = take_operator(reader, level);
         if (!name)
@@ -245,31 +166,90 @@ static int read_level(Reader *reader, int level)
             return reader_fail(reader, column,
                                "comparisons do not chain; write (a < b) & (b < c), with the "
                                "parentheses");
-        term = reader_apply(reader, name, (int[]){term, read_level(reader, level + 1)}, 2, column);
+        read = read_level(reader, level + 1) && reader_apply(reader, name, 2, column);
     }
-    return term;
+    return read;
 }
 
-int reader_expression(Reader *reader)
+bool reader_expression(Reader *reader)
 {
     return read_level(reader, 0);
 }
 
-int formula_parse(Formula *formula, const char *text, Error *error)
+/* Moves past the names before an assignment's =, and returns how many there are; else 0. */
+static int take_targets(Reader *reader)
 {
-    Reader reader = {formula, text, .error = error};
-    reader_advance(&reader, 0);
-    int term = reader_expression(&reader);
-    return term == NO_TERM || !text[reader.at] ? term
-                                               : reader_fail_expecting(&reader, "an operator");
+    Reader ahead = *reader;
+    int count = 0;
+    for (int length; (length = formula_name_length(ahead.text + ahead.at)) > 0;) {
+        reader_advance(&ahead, length);
+        count++;
+        if (reader_take(&ahead, "=")) {
+            *reader = ahead;
+            return count;
+        }
+        if (!reader_take(&ahead, ","))
+            break;
+    }
+    return 0;
 }
 
-int formula_define(Formula *formula, const char *name, const char *text)
+/* The names come into being only after their value, which may use earlier ones of the same. */
+static bool store(Reader *reader, Reader targets, int count)
 {
-    Error error;
-    int term = formula_parse(formula, text, &error);
-    assert(term != NO_TERM);
-    if (name)
-        formula_name(formula, name, (int)strlen(name), term);
-    return term;
+    Item item = {ITEM_STORE, targets.at, count, .variable = syntax_variables(reader->syntax)};
+    for (int i = 0; i < count; i++) {
+        int length = formula_name_length(targets.text + targets.at);
+        if (!syntax_declare(reader->syntax, targets.text + targets.at, length, reader->error))
+            return false;
+        reader_advance(&targets, length);
+        reader_take(&targets, ",");
+    }
+    return reader_add(reader, item);
+}
+
+static bool read_statement(Reader *reader)
+{
+    Reader start = *reader;
+    int targets = take_targets(reader);
+    int column = reader->at;
+    int values = 0;
+    do {
+        if (!reader_expression(reader))
+            return false;
+    } while (++values < targets && reader_take(reader, ","));
+    reader->syntax->statements++;
+    reader->syntax->has_value = targets == 0;
+    return targets == 0 ||
+           ((values == 1 || reader_add_object(reader, OBJECT_TUPLE, values, column)) &&
+            store(reader, start, targets));
+}
+
+static bool take_ends(Reader *reader)
+{
+    bool found = false;
+    while (reader_take(reader, ";") || reader_take(reader, "\n"))
+        found = true;
+    return found;
+}
+
+bool syntax_parse(Syntax *syntax, const Script *script, Error *error)
+{
+    syntax->script = *script;
+    Reader reader = {syntax, script->text, .error = error};
+    reader_advance(&reader, 0);
+    take_ends(&reader);
+    for (;;) {
+        int column = reader.at;
+        if (!read_statement(&reader))
+            return false;
+        bool has_end = take_ends(&reader);
+        if (!reader.text[reader.at])
+            return true;
+        if (!has_end)
+            return reader_fail_expecting(&reader, "an operator");
+        if (syntax->has_value)
+            return reader_fail(&reader, column,
+                               "only the last statement may be a bare value; give this one a name");
+    }
 }

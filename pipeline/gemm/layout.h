@@ -24,12 +24,7 @@ typedef struct {
     AxisMap addend_map;
 } GemmLayout;
 
-bool gemm_layout(const GemmJob *job, GemmLayout *layout, Error *error);
-
-/* The dimensions of the result of a job whose layout is sound. Fails with ERROR_DATA if those of
- * the stacks, or of the addend, are in another order. Checks the coordinates of those, and of the
- * axes that are summed over, by the job's pairing. */
-bool gemm_axes(const GemmJob *job, Axes *axes, Error *error);
+void gemm_layout(const GemmJob *job, GemmLayout *layout);
 
 /* `stack` with two more axes. */
 Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,

@@ -299,13 +299,10 @@ static bool settle_sources(Gemm *self, const GemmJob *job, Error *error)
 {
     GemmLayout *layout = &self->schedule.layout;
     Source *sources[] = {job->a, job->b, job->c};
-    for (int i = 0; i < COUNT_OF(sources) && sources[i]; i++) {
+    for (int i = 0; i < COUNT_OF(sources) && sources[i]; i++)
         plan_add_source(&self->base, sources[i]);
-        if (!source_learn_length(sources[i], error))
-            return false;
-    }
-    return gemm_layout(job, layout, error) &&
-           spool_side(self, &layout->left, layout->rows, error) &&
+    gemm_layout(job, layout);
+    return spool_side(self, &layout->left, layout->rows, error) &&
            spool_side(self, &layout->right, layout->columns, error) &&
            (!job->c ||
             may_stream(self, job->c, &layout->addend_map, layout->rows, layout->columns) ||
@@ -346,8 +343,7 @@ Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error
     *plan = (Plan){&OPS, .most_launches = LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
     self->addend = job->c;
     plan->origin = job->origin;
-    if (!settle_sources(self, job, error) || !gemm_axes(job, &result->axes, error) ||
-        !build_programs(self, job, &result->dtype, error)) {
+    if (!settle_sources(self, job, error) || !build_programs(self, job, &result->dtype, error)) {
         free(self);
         return NULL;
     }

@@ -3,7 +3,6 @@
 #define PIPELINE_GEMM_PLAN_H
 
 #include "core/fill.h"
-#include "formats/metadata/pairing.h"
 #include "pipeline/plan/plan.h"
 
 typedef struct {
@@ -15,7 +14,6 @@ typedef struct {
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
     Fill fill;
-    const Pairing *pairing; /* NULL if coordinates have been checked, or need not be */
 
     /* For a shard. */
     int64_t whole_depth;   /* of the job, which decides the type of the sums; 0 for its own */
@@ -23,8 +21,8 @@ typedef struct {
     bool keeps_sums;       /* its result is the sums as they are held, without alpha */
 } GemmJob;
 
-/* Release it with free. Spools streams of unknown length. Fails with ERROR_DATA if the shapes do
- * not fit together. */
+/* Release it with free. The shapes are known, and fit together. Fills in the type, shape and
+ * storage of `result`. */
 Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error);
 
 #endif

@@ -1,6 +1,5 @@
 #include "pipeline/pass/code.h"
 
-#include "pipeline/pass/logicals.h"
 #include "pipeline/run/faults.h"
 
 #include <stdlib.h>
@@ -12,7 +11,6 @@ typedef struct {
     const Frame *frame;
     Expression expression;
     Value value[MAX_TERMS];
-    bool is_logical[MAX_TERMS];
 } Builder;
 
 static int bind(PassCode *code, Binding binding)
@@ -61,13 +59,17 @@ static Value operand_value(Builder *self, int term)
     if (state_import && source == state_import->sums)
         return expression_accumulator(&self->expression, state_import->sums_kind, source->dtype,
                                       tag);
-    return expression_input(&self->expression, source->dtype, source->swapped, tag);
+    Value value = expression_input(&self->expression, source->dtype, source->swapped, tag);
+    if (source->nominal == DTYPE_NONE)
+        return value;
+    value = expression_load(&self->expression, value);
+    value.dtype = source->nominal;
+    return value;
 }
 
 static bool is_plain_number(const Context *context, int reduction)
 {
-    const Reduction *own = &context->shapes->formula->reduction[reduction];
-    return own->axes == ALL_AXES && !own->keepdims;
+    return context->shapes->formula->reduction[reduction].is_plain;
 }
 
 static Value whole_constant(const Context *context, Expression *expression, int reduction)
@@ -143,9 +145,6 @@ static Value lower_term(Builder *self, int number)
     case TERM_OPERAND:
         return operand_value(self, number);
     case TERM_OPERATION:
-        if (term->op == operator_named("~", 1) && self->is_logical[term->argument[0]])
-            return expression_binary(&self->expression, "-",
-                                     expression_integer(&self->expression, 1), argument[0]);
         return expression_apply(&self->expression, term->op, argument);
     case TERM_CAST:
         return expression_cast(&self->expression, argument[0], term->dtype);
@@ -175,10 +174,8 @@ static bool lower(Builder *self, bool *wanted, Error *error)
         if (!wanted[i])
             continue;
         self->value[i] = lower_term(self, i);
-        self->is_logical[i] =
-            term_is_logical(self->context->shapes, i, self->value, self->is_logical);
         if (!check_constants(&self->expression, error))
-            return formula_point_at(formula, formula->term[i].column, error);
+            return script_point_at(formula->script, formula->term[i].column, error);
     }
     return true;
 }
@@ -196,7 +193,8 @@ static Expression begin_finishing(const Context *context, Program *program, cons
     Expression expression = begin(context, program);
     const Term *root =
         context->root == NO_TERM ? NULL : &context->shapes->formula->term[context->root];
-    if (root && !(root->kind == TERM_REDUCTION && group->reductions == 1U << root->number))
+    if (root && (context->is_intermediate ||
+                 !(root->kind == TERM_REDUCTION && group->reductions == 1U << root->number)))
         program->overflow = OVERFLOW_ERROR;
     return expression;
 }
@@ -257,7 +255,7 @@ static bool check_not_empty(const Context *context, int number, int64_t length, 
         reduction->rule.reducer > REDUCER_ARGMAX)
         return true;
     error_set(error, ERROR_DATA, "there is no minimum or maximum of no elements");
-    return formula_point_at(formula, formula->term[reduction->term].column, error);
+    return script_point_at(formula->script, formula->term[reduction->term].column, error);
 }
 
 bool code_set_length(Context *context, PassCode *code, int group, int64_t rows, Error *error)
@@ -317,6 +315,26 @@ bool code_finish_whole(Context *context, const PassCode *code, int group, const 
     return done;
 }
 
+/* Integers on the way to a result may lie outside their type, so a temporary has a wider one. */
+static DType holding_dtype(Value value)
+{
+    if (value.stored || !strchr("iu", dtype_kind(value.dtype)))
+        return value.stored ? value.dtype : DTYPE_NONE;
+    if (value.bits <= 30)
+        return value.bits <= 14 ? DTYPE_INT16 : DTYPE_INT32;
+    return value.dtype == DTYPE_UINT64 && value.bits > I64_BITS ? DTYPE_UINT64 : DTYPE_INT64;
+}
+
+static void store_intermediate(Builder *self, Value value)
+{
+    PassCode *code = self->code;
+    self->expression.output = holding_dtype(value);
+    self->expression.program->overflow = OVERFLOW_ERROR;
+    code->dtype = expression_store(&self->expression, value);
+    code->nominal =
+        self->expression.output && code->dtype != value.dtype ? value.dtype : DTYPE_NONE;
+}
+
 static bool build_storing(Builder *self, Error *error)
 {
     PassCode *code = self->code;
@@ -329,8 +347,12 @@ static bool build_storing(Builder *self, Error *error)
         return false;
     if (root->kind == TERM_CAST && self->expression.output == DTYPE_NONE)
         self->expression.output = root->dtype;
-    self->expression.fill = self->context->fill;
-    code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
+    if (self->context->is_intermediate) {
+        store_intermediate(self, self->value[code->pass->root]);
+    } else {
+        self->expression.fill = self->context->fill;
+        code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
+    }
     return check_constants(&self->expression, error);
 }
 

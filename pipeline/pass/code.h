@@ -39,6 +39,7 @@ typedef struct {
     StateExport *state_export;       /* set for a shard that stores states */
     const StateImport *state_import; /* and for their merge */
     const Fill *fill;
+    bool is_intermediate; /* as in FormulaJob */
     Reduced reduced[MAX_REDUCTIONS];
 } Context;
 
@@ -72,7 +73,8 @@ typedef struct {
     PassInput input[MAX_READS];
     Binding binding[MAX_READS + 3 * MAX_REDUCTIONS];
     GroupCode group[2 * MAX_REDUCTIONS];
-    DType dtype; /* that it stores, if it has a root */
+    DType dtype;   /* that it stores, if it has a root */
+    DType nominal; /* as in Source */
     /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */
     int launches, programs;
     Program program[];

@@ -1,6 +1,5 @@
 #include "pipeline/pass/evaluation.h"
 
-#include "core/decimal.h"
 #include "core/sizes.h"
 #include "formats/scratch_array.h"
 #include "kernels/host/launch.h"
@@ -17,19 +16,11 @@ enum { REDUCTION_SHARE = 4 };
 enum { LOCAL_CHUNKS = 8, LOCAL_SHARE = 32 };
 #define LOCAL_BYTES (4 * MIB)
 
-/* What the commands ask of a whole reduction. */
-typedef struct {
-    char text[DECIMAL_CAPACITY];
-    double number;
-    bool is_exact_integer;
-    ExactSum sum;
-    int64_t bins[MAX_BINS];
-} Figure;
-
 struct Evaluation {
     FormulaJob job;
     ScheduleLimits limits;
     int64_t held_bytes; /* by the arrays */
+    DType nominal;
     Source *array[MAX_REDUCTIONS];
     double work[MAX_REDUCTIONS + 1]; /* the bytes that each pass moves */
     Context context;
@@ -147,6 +138,7 @@ static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *chang
         if (done) {
             add_demand(self, code, i, demand);
             *dtype = code->dtype;
+            self->nominal = code->nominal;
         }
         free(code);
     }
@@ -163,14 +155,13 @@ static ScheduleLimits limits_for(const Settings *settings)
                             memory / REDUCTION_SHARE};
 }
 
-Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Result *result,
-                            Demand *demand, Error *error)
+Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *demand, Error *error)
 {
     Evaluation *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->job = *job;
-    self->limits = limits_for(settings);
+    self->limits = limits_for(job->settings);
     self->shapes.formula = job->formula;
     self->shapes.operand = job->operand;
     self->context = (Context){&self->shapes,
@@ -180,28 +171,27 @@ Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Res
                               true,
                               job->state_export,
                               .state_import = job->state_import,
-                              .fill = &self->job.fill};
+                              .fill = &self->job.fill,
+                              .is_intermediate = job->is_intermediate};
     self->shapes.place = job->place;
-    self->shapes.axes = allocate((size_t)job->formula->terms * sizeof(Axes), error);
     for (bool changed = true; changed;) {
         changed = false;
-        if (!self->shapes.axes || !rehearse(self, &result->dtype, demand, &changed, error)) {
+        if (!rehearse(self, &result->dtype, demand, &changed, error)) {
             evaluation_close(self);
             return NULL;
         }
     }
-    if (job->pairing && !shapes_check_pairing(&self->shapes, job->pairing, error)) {
-        evaluation_close(self);
-        return NULL;
-    }
     self->context.rehearsal = false;
     if (job->root != NO_TERM) {
         result->shape = self->shapes.shape[job->root];
-        result->axes = self->shapes.axes[job->root];
-        result->original = job->operands > 0 ? job->operand[0]->metadata : NULL;
         result->inherited = inherited_storage(job->operand, job->operands, &result->shape);
     }
     return self;
+}
+
+DType evaluation_nominal_dtype(const Evaluation *evaluation)
+{
+    return evaluation->nominal;
 }
 
 const Shapes *evaluation_shapes(const Evaluation *evaluation)
@@ -244,6 +234,8 @@ static void keep_figure(Evaluation *self, const PassCode *code, int group, int r
     figure->is_exact_integer = !dtype_is_float(dtype_part(state->dtype)) &&
                                reduction_exact_sum(state, folding, states, &figure->sum);
 
+    figure->count = (int64_t)self->context.reduced[reduction].constant[0];
+
     Expression expression = expression_begin(&self->spare, DTYPE_NONE, OVERFLOW_SATURATE);
     Value value = code_whole_result(&self->context, &expression, reduction);
     int stored = expression_convert(&expression, value, value.dtype).node;
@@ -282,22 +274,22 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     return done;
 }
 
-static const Figure *figure_of(const Evaluation *self, int term)
+const Figure *evaluation_figure(const Evaluation *evaluation, int term)
 {
-    return &self->figure[self->job.formula->term[term].number];
+    return &evaluation->figure[evaluation->job.formula->term[term].number];
 }
 
 static bool wants_digits(const Evaluation *self, const Pass *pass, const Sink *sink)
 {
     return pass->root != NO_TERM && self->job.formula->term[pass->root].kind == TERM_REDUCTION &&
-           figure_of(self, pass->root)->is_exact_integer && sink->is_text &&
+           evaluation_figure(self, pass->root)->is_exact_integer && sink->is_text &&
            self->job.dtype == DTYPE_NONE;
 }
 
 static bool write_digits(const Evaluation *self, Sink *sink, Error *error)
 {
     WriteRequest request = {.box = &(Box){.size = sink->shape}};
-    evaluation_add_text(self, self->job.root, &request.encoded);
+    figure_add_text(evaluation_figure(self, self->job.root), &request.encoded);
     text_add(&request.encoded, "\n");
     bool written =
         request.encoded.failed ? fail_no_memory(error) : sink_write(sink, &request, error);
@@ -311,41 +303,28 @@ bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error)
     double work = 0;
     for (int i = 0; i < schedule->passes; i++)
         work += evaluation->work[i];
-    job->progress_after = 0;
+    double before = job->progress_before;
+    double after = job->progress_after;
+    job->progress_after = before;
     for (int i = 0; i < schedule->passes; i++) {
         const Pass *pass = &schedule->pass[i];
         job->progress_before = job->progress_after;
-        job->progress_after += evaluation->work[i] / work;
+        job->progress_after += (after - before) * evaluation->work[i] / work;
         if (wants_digits(evaluation, pass, sink) ? !write_digits(evaluation, sink, error)
                                                  : !run_pass(evaluation, pass, job, sink, error))
             return false;
     }
+    job->progress_before = before;
+    job->progress_after = after;
     return true;
 }
 
-double evaluation_number(const Evaluation *evaluation, int term)
+void figure_add_text(const Figure *figure, Text *out)
 {
-    return figure_of(evaluation, term)->number;
-}
-
-void evaluation_add_text(const Evaluation *evaluation, int term, Text *out)
-{
-    const Figure *figure = figure_of(evaluation, term);
     if (figure->is_exact_integer)
         exact_sum_add_digits(&figure->sum, out);
     else
         text_add(out, figure->text);
-}
-
-int64_t evaluation_count(const Evaluation *evaluation, int term)
-{
-    return (int64_t)evaluation->context.reduced[evaluation->job.formula->term[term].number]
-        .constant[0];
-}
-
-const int64_t *evaluation_bins(const Evaluation *evaluation, int term)
-{
-    return figure_of(evaluation, term)->bins;
 }
 
 void evaluation_close(Evaluation *evaluation)
@@ -354,6 +333,5 @@ void evaluation_close(Evaluation *evaluation)
         return;
     for (int i = 0; i < MAX_REDUCTIONS; i++)
         source_close(evaluation->array[i]);
-    free(evaluation->shapes.axes);
     free(evaluation);
 }

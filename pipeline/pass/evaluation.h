@@ -2,6 +2,7 @@
 #ifndef PIPELINE_PASS_EVALUATION_H
 #define PIPELINE_PASS_EVALUATION_H
 
+#include "core/decimal.h"
 #include "pipeline/pass/code.h"
 #include "pipeline/run/job.h"
 
@@ -14,8 +15,10 @@ typedef struct {
     DType dtype;
     uint32_t overflow;
     Fill fill;
-    const Pairing *pairing;    /* NULL if coordinates have been checked, or need not be */
-    const Box *place;          /* as in Shapes */
+    const Settings *settings;
+    bool is_intermediate; /* the root is stored without loss, and `dtype` only widens the arithmetic
+                           */
+    const Box *place;     /* as in Shapes */
     StateExport *state_export; /* without a root: stores these reductions' states, and no others */
     const StateImport *state_import; /* for a merge */
 } FormulaJob;
@@ -23,9 +26,11 @@ typedef struct {
 typedef struct Evaluation Evaluation;
 
 /* Checks types and shapes, plans the passes, and spools the streams that they would read twice.
- * Fills in `result` if there is a root. */
-Evaluation *evaluation_open(const FormulaJob *job, const Settings *settings, Result *result,
-                            Demand *demand, Error *error);
+ * Fills in the type, shape and storage of `result` if there is a root. */
+Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *demand, Error *error);
+
+/* Of an intermediate root; as in Source. */
+DType evaluation_nominal_dtype(const Evaluation *evaluation);
 
 const Shapes *evaluation_shapes(const Evaluation *evaluation);
 
@@ -36,12 +41,21 @@ DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction);
  * an exact sum of integers is written with every digit. */
 bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);
 
-/* After the run, these give the whole reduction that is this term. The number may be rounded; the
- * text is the shortest that reads back to its value, or has every digit of an integer. */
-double evaluation_number(const Evaluation *evaluation, int term);
-void evaluation_add_text(const Evaluation *evaluation, int term, Text *out);
-int64_t evaluation_count(const Evaluation *evaluation, int term);
-const int64_t *evaluation_bins(const Evaluation *evaluation, int term);
+/* What the commands ask of a whole reduction. */
+typedef struct {
+    double number; /* may be rounded */
+    int64_t count; /* of a count or a position */
+    int64_t bins[MAX_BINS];
+    char text[DECIMAL_CAPACITY];
+    bool is_exact_integer;
+    ExactSum sum;
+} Figure;
+
+/* After the run: the whole reduction that is this term. */
+const Figure *evaluation_figure(const Evaluation *evaluation, int term);
+
+/* The shortest text that reads back to its value, or every digit of an integer. */
+void figure_add_text(const Figure *figure, Text *out);
 
 /* Accepts NULL. */
 void evaluation_close(Evaluation *evaluation);

@@ -72,79 +72,58 @@ static const char *label_of(const Shapes *shapes, int term, const char *otherwis
     return own->kind == TERM_OPERAND ? shapes->operand[own->number]->label : otherwise;
 }
 
-/* Also of the arguments of a reduction, which may have two. */
-static bool broadcast(const Shapes *shapes, const Term *term, Shape *shape, Axes *axes,
-                      Error *error)
+bool broadcast_or_fail(Shape *shape, const char *label, const Shape *other, const char *other_label,
+                       Error *error)
+{
+    return shape_broadcast(shape, other) ||
+           fail(error, ERROR_DATA,
+                "%s has shape %s and %s has shape %s, which do not broadcast together", label,
+                shape_text(shape).text, other_label, shape_text(other).text);
+}
+
+/* The graph has checked the shapes, but a stream may since have shown its length. */
+static bool broadcast(const Shapes *shapes, const Term *term, Shape *shape, Error *error)
 {
     *shape = (Shape){0};
-    axes->rank = 0;
     for (int i = 0; i < term->arguments; i++) {
         int next = term->argument[i];
-        const char *left = i == 1 ? label_of(shapes, term->argument[0], "one side") : "one side";
-        const char *right = label_of(shapes, next, "the other");
-        if (!axes_check_order(axes, left, &shapes->axes[next], right, error))
+        if (!broadcast_or_fail(
+                shape, i == 1 ? label_of(shapes, term->argument[0], "one side") : "one side",
+                &shapes->shape[next], label_of(shapes, next, "the other"), error))
             return false;
-        if (!shape_broadcast(shape, &shapes->shape[next]))
-            return fail(error, ERROR_DATA,
-                        "%s has shape %s and %s has shape %s, which do not broadcast together",
-                        left, shape_text(shape).text, right, shape_text(&shapes->shape[next]).text);
-        axes_broadcast(axes, &shapes->axes[next]);
     }
     return shape_check(shape, "the result", error);
 }
 
-static bool find_axis(const AxisChoice *choice, const Shape *shape, const Axes *axes, int *axis,
-                      Error *error)
-{
-    if (choice->length == 0) {
-        *axis = choice->number + (choice->number < 0 ? shape->rank : 0);
-        return (*axis >= 0 && *axis < shape->rank) ||
-               fail(error, ERROR_DATA, "there is no axis %d in shape %s", choice->number,
-                    shape_text(shape).text);
-    }
-    return axes_look_up(axes, choice->name, choice->length, axis, error);
-}
-
-/* Turns the shape and axes of its arguments into its own. */
-static bool reduce(Shapes *shapes, const Term *term, Shape *shape, Axes *axes, Error *error)
+/* Turns the shape of its arguments into its own. */
+static void reduce(Shapes *shapes, const Term *term, Shape *shape)
 {
     const Reduction *reduction = &shapes->formula->reduction[term->number];
     Shape whole = *shape;
-    uint32_t folded = reduction->axes == ALL_AXES ? (uint32_t)((UINT64_C(1) << whole.rank) - 1) : 0;
-    for (int i = 0; i < reduction->axes; i++) {
-        int axis;
-        if (!find_axis(&reduction->axis[i], &whole, axes, &axis, error))
-            return false;
-        if (folded >> axis & 1)
-            return fail(error, ERROR_DATA, "axis %d is given twice", axis);
-        folded |= 1U << axis;
-    }
-    shapes->folded[term->number] = folded;
-    axes_fold(axes, folded, reduction->keepdims);
+    uint32_t folded = shapes->folded[term->number] = reduction->folded;
     *shape = (Shape){0};
     for (int axis = 0; axis < whole.rank; axis++)
         if (reduction->keepdims || !(folded >> axis & 1))
             shape->dim[shape->rank++] = folded >> axis & 1 ? 1 : whole.dim[axis];
-    return true;
 }
 
 static bool infer_term(Shapes *shapes, int number, Error *error)
 {
     const Term *term = &shapes->formula->term[number];
     Shape *shape = &shapes->shape[number];
-    Axes *axes = &shapes->axes[number];
     if (term->kind == TERM_OPERAND) {
         shapes->uses[number] = (Uses){.operands = 1U << term->number};
         *shape = source_shape(shapes->operand[term->number]);
-        axes_of_source(axes, shapes->operand[term->number]);
         return true;
     }
     bool is_reduction = term->kind == TERM_REDUCTION;
     shapes->uses[number] =
         is_reduction ? (Uses){.reductions = 1U << term->number} : arguments_use(shapes, term);
-    return (broadcast(shapes, term, shape, axes, error) &&
-            (!is_reduction || reduce(shapes, term, shape, axes, error))) ||
-           formula_point_at(shapes->formula, term->column, error);
+    if (!broadcast(shapes, term, shape, error))
+        return script_point_at(shapes->formula->script, term->column, error);
+    if (is_reduction)
+        reduce(shapes, term, shape);
+    return true;
 }
 
 /* An operand behind the term whose length is unknown, or NULL. */
@@ -187,17 +166,5 @@ bool shapes_infer(Shapes *shapes, Error *error)
             return false;
         number = stream ? -1 : number;
     }
-    return true;
-}
-
-bool shapes_check_pairing(const Shapes *shapes, const Pairing *pairing, Error *error)
-{
-    const Formula *formula = shapes->formula;
-    for (const Term *term = formula->term; term < formula->term + formula->terms; term++)
-        for (int later = 1; later < term->arguments; later++)
-            for (int earlier = 0; earlier < later; earlier++)
-                if (!pairing_check_broadcast(pairing, &shapes->axes[term->argument[earlier]],
-                                             &shapes->axes[term->argument[later]], error))
-                    return false;
     return true;
 }

@@ -2,8 +2,8 @@
 #ifndef PIPELINE_PASS_SHAPES_H
 #define PIPELINE_PASS_SHAPES_H
 
-#include "formats/metadata/pairing.h"
-#include "pipeline/formula/formula.h"
+#include "formats/source.h"
+#include "pipeline/pass/formula.h"
 
 /* What a term uses directly, without looking inside reductions. */
 typedef struct {
@@ -14,7 +14,6 @@ typedef struct {
 typedef struct {
     const Formula *formula;
     Source *const *operand;
-    Axes *axes;       /* room for those of each term */
     const Box *place; /* NULL, or for a shard where each term lies in the whole job */
     uint32_t folded[MAX_REDUCTIONS]; /* a bit for each axis of its argument */
     Uses uses[MAX_TERMS];
@@ -28,13 +27,13 @@ typedef struct {
         if ((mask) >> bit & 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Fills in `shapes` from its first four fields. Spools a stream whose unknown length would come to
- * lie along any axis but the first. Fails with ERROR_DATA for shapes, dimensions or axes that do
- * not fit. */
+/* Fills in `shapes` from its first three fields. Spools a stream whose unknown length would come to
+ * lie along any axis but the first. Fails with ERROR_DATA for shapes that do not fit. */
 bool shapes_infer(Shapes *shapes, Error *error);
 
-/* After that: checks the coordinates wherever a term pairs its arguments. */
-bool shapes_check_pairing(const Shapes *shapes, const Pairing *pairing, Error *error);
+/* shape_broadcast, which fails with ERROR_DATA, naming the two. */
+bool broadcast_or_fail(Shape *shape, const char *label, const Shape *other, const char *other_label,
+                       Error *error);
 
 /* Of a reduction's argument. */
 int reduced_term(const Shapes *shapes, int reduction);

@@ -3,8 +3,7 @@
 #define PIPELINE_PLAN_AXIS_MAP_H
 
 #include "kernels/work.h"
-
-enum { NO_AXIS = -1 };
+#include "core/index_map.h"
 
 typedef struct {
     int rank;                  /* of the job's space */

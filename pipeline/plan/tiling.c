@@ -23,7 +23,7 @@ void constrain_to_chunks(TileConstraints *constraints, Shape chunks)
 void constrain_to_source(TileConstraints *constraints, const Source *source, const AxisMap *map)
 {
     constraints->in_order |= source->sequential;
-    constraints->two_way |= axis_map_is_transposed(map);
+    constraints->two_way |= source->is_transposed || axis_map_is_transposed(map);
     constrain_to_chunks(constraints, axis_map_chunks(map, &source->storage.chunks));
 }
 

@@ -38,7 +38,7 @@ static void pass_span(void *context, const Span *own)
     Fork *fork = branch->fork;
     int number = (int)(branch - fork->branch);
     Span span = *own;
-    if (span.stage == STAGE_READ || span.stage == STAGE_WRITE)
+    if (span.phase == PHASE_READ || span.phase == PHASE_WRITE)
         span.lane = span.lane * fork->branches + number;
     span.tile = span.tile * fork->branches + number;
     pthread_mutex_lock(&fork->lock);
@@ -107,15 +107,15 @@ static void add_branch(Fork *fork, Plan *plan, int device, int count)
 static void add_statistics(const Fork *fork)
 {
     Statistics *all = fork->statistics;
-    double busy[STAGE_COUNT] = {0};
+    double busy[PHASE_COUNT] = {0};
     for (const Branch *branch = fork->branch; branch < fork->branch + fork->branches; branch++) {
         all->tiles += branch->statistics.tiles;
         all->share[branch->job.first_device].tiles += branch->statistics.tiles;
-        for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-            busy[stage] = fmax(busy[stage], branch->statistics.busy[stage]);
+        for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+            busy[phase] = fmax(busy[phase], branch->statistics.busy[phase]);
     }
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        all->busy[stage] += busy[stage];
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        all->busy[phase] += busy[phase];
 }
 
 static void run_fork(Fork *fork)

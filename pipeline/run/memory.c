@@ -122,7 +122,7 @@ bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *de
 {
     int64_t least = standing_bytes(demand->source, demand->sources, sink) +
                     reader_bytes(demand->source, demand->sources) + writer_bytes(sink, 0);
-    *memory = (JobMemory){memory_target(settings), max64(least - LENT_BYTES, 0)};
+    *memory = (JobMemory){memory_target(settings), max64(least - LENT_BYTES, 0), 0};
     if (memory->chunk_bytes == 0)
         return true;
     int64_t needed = memory->chunk_bytes + memory->chunk_bytes / CHUNKS_PER_TILES + SMALLEST_MEMORY;
@@ -154,7 +154,7 @@ bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *
         return fail(error, ERROR_UNAVAILABLE, "%s is too small; a job needs at least %s",
                     memory->limit < device ? "--memory" : "--device-memory",
                     size_text(SMALLEST_MEMORY).text);
-    int64_t unheld = memory->limit - job->plan->held_bytes;
+    int64_t unheld = memory->limit - memory->temporary_bytes - job->plan->held_bytes;
     /* Modest chunks leave the tiles as they are, and cost slots if memory is then short. */
     int64_t rest = unheld - memory->chunk_bytes;
     int64_t host = min64(unheld, rest + rest / (YIELDED_SHARE - 1));

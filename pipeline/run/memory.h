@@ -6,8 +6,9 @@
 #include "pipeline/settings.h"
 
 typedef struct {
-    int64_t limit;       /* on all of it, but for the fixed overhead */
-    int64_t chunk_bytes; /* of that, what chunks take however small the tiles are */
+    int64_t limit;           /* on all of it, but for the fixed overhead */
+    int64_t chunk_bytes;     /* of that, what chunks take however small the tiles are */
+    int64_t temporary_bytes; /* and what the results of earlier stages take at present */
 } JobMemory;
 
 /* How much memory one plan has for each use. */

@@ -4,19 +4,20 @@
 
 #include "kernels/engine.h"
 
+/* What happens to a tile on its way through the ring. */
 typedef enum {
-    STAGE_READ,
-    STAGE_UPLOAD,
-    STAGE_KERNEL,
-    STAGE_DOWNLOAD,
-    STAGE_WRITE,
-    STAGE_COUNT
-} Stage;
+    PHASE_READ,
+    PHASE_UPLOAD,
+    PHASE_KERNEL,
+    PHASE_DOWNLOAD,
+    PHASE_WRITE,
+    PHASE_COUNT
+} Phase;
 
-/* A stage's work on one tile. */
+/* A phase's work on one tile. */
 typedef struct {
-    Stage stage;
-    int lane; /* the thread or device, from 0 within the stage */
+    Phase phase;
+    int lane; /* the thread or device, from 0 within the phase */
     int64_t tile;
     Interval time;
 } Span;
@@ -37,9 +38,9 @@ typedef struct {
     int64_t tiles;
     int64_t chunks_decoded; /* of HDF5, outside its library */
     int passes;             /* over the inputs */
-    /* The time that the stage's lanes worked, on average; or its one-at-a-time part, if longer. Of
+    /* The time that the phase's lanes worked, on average; or its one-at-a-time part, if longer. Of
      * several devices, the busiest counts. */
-    double busy[STAGE_COUNT];
+    double busy[PHASE_COUNT];
     bool was_current; /* so that --update did nothing */
 } Statistics;
 
@@ -52,5 +53,8 @@ typedef struct {
     void (*note)(void *context, const char *topic, const char *text);
     void *context;
 } Observer;
+
+/* Ignores all that it hears. */
+extern const Observer SILENT_OBSERVER;
 
 #endif

@@ -46,7 +46,7 @@ typedef struct {
     RingJob job;
     Slot *slots;
     int slot_count; /* of all devices */
-    int lanes[STAGE_COUNT];
+    int lanes[PHASE_COUNT];
     int64_t tiles_before; /* in the job's earlier plans */
 
     pthread_mutex_t lock; /* guards the rest */
@@ -63,7 +63,7 @@ typedef struct {
     Error *error;
     Turnstile turnstile[TURNSTILES];
     Statistics *statistics;
-    double busy[MAX_MEMBERS][STAGE_COUNT]; /* the host's stages count as the first device's */
+    double busy[MAX_MEMBERS][PHASE_COUNT]; /* the host's phases count as the first device's */
     double progress;
 } Ring;
 
@@ -98,9 +98,9 @@ static void record(Ring *ring, Span span)
         return;
     pthread_mutex_lock(&ring->lock);
     bool on_device =
-        ring->job.engine->asynchronous && span.stage != STAGE_READ && span.stage != STAGE_WRITE;
-    ring->busy[on_device ? span.lane : 0][span.stage] +=
-        (span.time.end - span.time.start) / ring->lanes[span.stage];
+        ring->job.engine->asynchronous && span.phase != PHASE_READ && span.phase != PHASE_WRITE;
+    ring->busy[on_device ? span.lane : 0][span.phase] +=
+        (span.time.end - span.time.start) / ring->lanes[span.phase];
     span.lane += on_device ? ring->job.first_device : 0;
     span.tile += ring->tiles_before;
     ring->job.observer->span(ring->job.observer->context, &span);
@@ -258,7 +258,7 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
         time.end = clock_seconds();
         if (source->sequential)
             leave(ring, read->source, time);
-        record(ring, (Span){STAGE_READ, worker->lane, slot->number, time});
+        record(ring, (Span){PHASE_READ, worker->lane, slot->number, time});
         ended |= shape_elements(&read->box.size) < wanted;
     }
     if (plan->ops->complete && !plan->ops->complete(plan, &slot->tile, error))
@@ -283,7 +283,7 @@ static bool start_tile(const Worker *worker, Slot *slot, Error *error)
     if (!engine->ops->start(engine, slot->index, &slot->tile.step, error))
         return false;
     if (!engine->asynchronous)
-        record(ring, (Span){STAGE_KERNEL, worker->lane, slot->number, {start, clock_seconds()}});
+        record(ring, (Span){PHASE_KERNEL, worker->lane, slot->number, {start, clock_seconds()}});
     pass_on(ring, slot, SLOT_STARTED);
     return true;
 }
@@ -334,7 +334,7 @@ static bool absorb_tile(Ring *ring, int lane, Slot *slot, Error *error)
     if (!plan->ops->absorb(plan, &slot->tile, output, error))
         return false;
     if (!plan->absorbs_fast)
-        record(ring, (Span){STAGE_WRITE, lane, slot->number, {start, clock_seconds()}});
+        record(ring, (Span){PHASE_WRITE, lane, slot->number, {start, clock_seconds()}});
     return true;
 }
 
@@ -354,9 +354,9 @@ static bool collect_tile(Ring *ring, Slot *slot, Error *error)
         pthread_mutex_unlock(&ring->lock);
     }
     int device = device_of(ring, slot);
-    record(ring, (Span){STAGE_UPLOAD, device, slot->number, outcome.upload});
-    record(ring, (Span){STAGE_KERNEL, device, slot->number, outcome.kernel});
-    record(ring, (Span){STAGE_DOWNLOAD, device, slot->number, outcome.download});
+    record(ring, (Span){PHASE_UPLOAD, device, slot->number, outcome.upload});
+    record(ring, (Span){PHASE_KERNEL, device, slot->number, outcome.kernel});
+    record(ring, (Span){PHASE_DOWNLOAD, device, slot->number, outcome.download});
     /* Only this thread issues the sink's tickets. */
     if (slot->tile.step.output_bytes > 0)
         slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
@@ -382,7 +382,7 @@ static bool write_tile(const Worker *worker, Slot *slot, Error *error)
     if (sink->sequential) {
         time.end = clock_seconds();
         if (sink->encoded_bytes > 0)
-            record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+            record(ring, (Span){PHASE_WRITE, worker->lane, slot->number, time});
         if (!enter(ring, slot, SINK_TURNSTILE))
             return false;
         time.start = clock_seconds();
@@ -392,7 +392,7 @@ static bool write_tile(const Worker *worker, Slot *slot, Error *error)
     time.end = clock_seconds();
     if (sink->sequential)
         leave(ring, SINK_TURNSTILE, time);
-    record(ring, (Span){STAGE_WRITE, worker->lane, slot->number, time});
+    record(ring, (Span){PHASE_WRITE, worker->lane, slot->number, time});
     return true;
 }
 
@@ -427,12 +427,12 @@ static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(vo
     return started;
 }
 
-static void run_stages(Ring *ring, Worker *workers)
+static void run_phases(Ring *ring, Worker *workers)
 {
-    int count = start_workers(ring, workers, ring->lanes[STAGE_READ], run_reader);
+    int count = start_workers(ring, workers, ring->lanes[PHASE_READ], run_reader);
     count += start_workers(ring, workers + count, !ring->job.engine->concurrent, run_submitter);
     if (!ring->job.plan->absorbs_fast)
-        count += start_workers(ring, workers + count, ring->lanes[STAGE_WRITE], run_writer);
+        count += start_workers(ring, workers + count, ring->lanes[PHASE_WRITE], run_writer);
     Error error = {0};
     int64_t next = 0;
     for (Slot *slot; (slot = take_next(ring, &next, SLOT_STARTED));)
@@ -455,17 +455,17 @@ static void run_ring(Ring *ring, Worker *workers, Launch *launches)
     Statistics *statistics = ring->statistics;
     if (statistics->streaming.start == 0)
         statistics->streaming.start = clock_seconds();
-    run_stages(ring, workers);
+    run_phases(ring, workers);
     statistics->streaming.end = clock_seconds();
     for (int i = 0; i < TURNSTILES; i++) {
-        double *busy = &ring->busy[0][i == SINK_TURNSTILE ? STAGE_WRITE : STAGE_READ];
+        double *busy = &ring->busy[0][i == SINK_TURNSTILE ? PHASE_WRITE : PHASE_READ];
         *busy = fmax(*busy, ring->turnstile[i].seconds);
     }
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         double busiest = 0;
         for (int device = 0; device < ring->dealer.devices; device++)
-            busiest = fmax(busiest, ring->busy[device][stage]);
-        statistics->busy[stage] += busiest;
+            busiest = fmax(busiest, ring->busy[device][phase]);
+        statistics->busy[phase] += busiest;
     }
     for (int i = 0; i < ring->slot_count; i++)
         text_free(&ring->slots[i].request.encoded);
@@ -475,7 +475,7 @@ static void run_ring(Ring *ring, Worker *workers, Launch *launches)
     pthread_mutex_destroy(&ring->lock);
 }
 
-/* No stage may hold every slot, or the others would stand still. */
+/* No phase may hold every slot, or the others would stand still. */
 static int lanes_within(const RingJob *job, int most)
 {
     return (int)clamp64(job->slots * team_size(job->engine) * 2 / 3, 1,

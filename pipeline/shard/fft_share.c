@@ -13,7 +13,7 @@ static void pose_problem(CutProblem *problem, const FftJob *job)
     int rank = source->shape.rank;
     for (int stored = 0; stored < rank; stored++) {
         int own = source_stored_axis(source, stored);
-        bool is_cut = own != (job->axis + rank) % rank && source->shape.dim[stored] > 1;
+        bool is_cut = own != job->axis && source->shape.dim[stored] > 1;
         problem->along[0].axis[own] = is_cut ? problem->axes : UNCUT;
         if (is_cut)
             problem->extent[problem->axes++] = source->shape.dim[stored];
@@ -27,7 +27,7 @@ static bool open_own(FftShare *self, FftJob job, Error *error)
     Share *share = &self->base;
     Shape shape = source_shape(job.source);
     Box box = cut_box(&share->cut, &shape, &share->problem.along[0]);
-    job.source = window_open(&share->window[0], job.source, &box);
+    job.source = view_source_of_box(&share->window[0], job.source, &box);
     Result own;
     self->plan = fft_plan(&job, &own, &share->demand, error);
     if (self->plan)
@@ -46,22 +46,18 @@ static void fft_share_close(Share *share)
     free(share);
 }
 
-Share *fft_share_open(const FftJob *job, const OutputOptions *output, Error *error)
+Share *fft_share_open(const FftJob *job, const Result *result, const OutputOptions *output,
+                      Error *error)
 {
     static const ShareOps OPS = {fft_share_run, fft_share_close};
-    FftShare *self =
-        share_check_seekable(job->source, error) ? allocate(sizeof *self, error) : NULL;
+    FftShare *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     Share *share = &self->base;
     share->ops = &OPS;
-    Demand demand;
-    Plan *whole = fft_plan(job, &share->whole, &demand, error);
-    bool done = whole != NULL;
-    free(whole);
-    if (done)
-        pose_problem(&share->problem, job);
-    if (done && share_cut(share, output, error) &&
+    share->whole = *result;
+    pose_problem(&share->problem, job);
+    if (share_cut(share, output, error) &&
         (share->part.kind == PART_EMPTY || open_own(self, *job, error)))
         return share;
     share_close(share);

@@ -5,6 +5,7 @@
 #include "pipeline/fft/plan.h"
 #include "pipeline/shard/share.h"
 
-Share *fft_share_open(const FftJob *job, const OutputOptions *output, Error *error);
+Share *fft_share_open(const FftJob *job, const Result *result, const OutputOptions *output,
+                      Error *error);
 
 #endif

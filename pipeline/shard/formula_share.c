@@ -2,6 +2,7 @@
 
 #include "pipeline/pass/state_export.h"
 #include "pipeline/shard/formula_axes.h"
+#include "pipeline/shard/recipe.h"
 
 #include <stdlib.h>
 
@@ -9,7 +10,9 @@ typedef struct {
     Share base;
     FormulaJob whole_job;
     bool is_first;
-    Evaluation *whole, *own;
+    const Evaluation *whole;
+    Evaluation *own;
+    Text recipe;
     Division division;
     StateExport state_export;
     Source *operand[MAX_OPERANDS];
@@ -32,12 +35,12 @@ static void formula_share_close(Share *share)
 {
     FormulaShare *self = (FormulaShare *)share;
     evaluation_close(self->own);
-    evaluation_close(self->whole);
+    text_free(&self->recipe);
     free(self->place);
     free(self);
 }
 
-static bool plan_export(FormulaShare *self, const char *text, Error *error)
+static bool plan_export(FormulaShare *self, Error *error)
 {
     Share *share = &self->base;
     const FormulaJob *job = &self->whole_job;
@@ -49,19 +52,10 @@ static bool plan_export(FormulaShare *self, const char *text, Error *error)
             self->state_export.reductions |= 1U << reduction;
     if (!self->state_export.reductions)
         share->part.kind = PART_EMPTY;
-    for (const Name *name = job->formula->name; name < job->formula->name + job->formula->names;
-         name++) {
-        const Term *term = &job->formula->term[name->term];
-        if (term->kind == TERM_NUMBER)
-            share_name_number(share, name->name, name->length, term->literal);
-        else
-            share_name_operand(share, name->name, name->length, job->operand[term->number],
-                               term->number, self->division.stored >> term->number & 1);
-    }
-    return share_set_recipe(share, text, job->dtype, job->overflow, error);
+    return recipe_write(share, job, self->division.stored, &self->recipe, error);
 }
 
-static bool open_own(FormulaShare *self, const Settings *settings, Error *error)
+static bool open_own(FormulaShare *self, Error *error)
 {
     Share *share = &self->base;
     FormulaJob job = self->whole_job;
@@ -73,17 +67,16 @@ static bool open_own(FormulaShare *self, const Settings *settings, Error *error)
         self->place[i] = cut_box(&share->cut, &self->axes.shapes->shape[i], &self->axes.along[i]);
         if (formula->term[i].kind == TERM_OPERAND)
             self->operand[number] =
-                window_open(&share->window[number], job.operand[number], &self->place[i]);
+                view_source_of_box(&share->window[number], job.operand[number], &self->place[i]);
     }
     job.operand = self->operand;
     job.place = self->place;
-    job.pairing = NULL;
     if (share->part.kind == PART_STATES) {
         job.root = NO_TERM;
         job.state_export = &self->state_export;
     }
     Result own;
-    self->own = evaluation_open(&job, settings, &own, &share->demand, error);
+    self->own = evaluation_open(&job, &own, &share->demand, error);
     return self->own != NULL;
 }
 
@@ -95,21 +88,23 @@ static bool find_cut(FormulaShare *self, const OutputOptions *output, Culprits *
     self->axes.root = self->whole_job.root;
     if (!formula_axes_find(&self->axes, &share->problem, error))
         return false;
-    culprits->reductions = formula_find_culprits(&self->axes, &share->problem);
-    if (!culprits->reductions)
+    uint32_t found = formula_find_culprits(&self->axes, &share->problem);
+    if (!found)
         return share_cut(share, output, error);
-    FOR_EACH_BIT (reduction, culprits->reductions)
-        culprits->dtype[reduction] = evaluation_reduced_dtype(self->whole, reduction);
+    const Formula *formula = self->whole_job.formula;
+    FOR_EACH_BIT (number, formula->reductions > 0 ? found : 0) {
+        const Reduction *reduction = &formula->reduction[number];
+        culprits->item[culprits->count++] =
+            (Culprit){formula->term[reduction->term].column, reduction->is_plain,
+                      evaluation_reduced_dtype(self->whole, number)};
+    }
     return fail(error, ERROR_USAGE, "--shard: the formula needs a second pass over its data");
 }
 
-Share *formula_share_open(const FormulaJob *job, const char *text, const OutputOptions *output,
-                          const Settings *settings, Culprits *culprits, Error *error)
+Share *formula_share_open(const FormulaJob *job, const Evaluation *whole, const Result *result,
+                          const OutputOptions *output, Culprits *culprits, Error *error)
 {
     static const ShareOps OPS = {formula_share_run, formula_share_close};
-    for (int i = 0; i < job->operands; i++)
-        if (!share_check_seekable(job->operand[i], error))
-            return NULL;
     FormulaShare *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
@@ -118,11 +113,11 @@ Share *formula_share_open(const FormulaJob *job, const char *text, const OutputO
     self->whole_job = *job;
     share->part.fill = job->fill;
     self->is_first = output->shard.index == 0;
-    Demand demand;
-    self->whole = evaluation_open(job, settings, &share->whole, &demand, error);
-    if (self->whole && find_cut(self, output, culprits, error) &&
-        (share->part.kind != PART_STATES || plan_export(self, text, error)) &&
-        (share->part.kind == PART_EMPTY || open_own(self, settings, error)))
+    self->whole = whole;
+    share->whole = *result;
+    if (find_cut(self, output, culprits, error) &&
+        (share->part.kind != PART_STATES || plan_export(self, error)) &&
+        (share->part.kind == PART_EMPTY || open_own(self, error)))
         return share;
     share_close(share);
     return NULL;

@@ -97,7 +97,7 @@ static Source *window_on(GemmShare *self, int number, Source *source)
         if (box_equal(&box, &other))
             return &share->window[earlier].base;
     }
-    return window_open(&share->window[number], source, &box);
+    return view_source_of_box(&share->window[number], source, &box);
 }
 
 static bool write_recipe(GemmShare *self, Error *error)
@@ -109,9 +109,9 @@ static bool write_recipe(GemmShare *self, Error *error)
              gemm_scales(job->alpha) ? "alpha * " : "", addend);
     text_add(&share->names, "p=" PRODUCT_OPERAND " ");
     if (job->c)
-        share_name_operand(share, "c", 1, job->c, 1, true);
-    share_name_number(share, "alpha", 5, literal_from_number(job->alpha));
-    share_name_number(share, "beta", 4, literal_from_number(job->beta));
+        share_name_operand(share, "c", 1, true);
+    share_name_number(share, "alpha", literal_from_number(job->alpha));
+    share_name_number(share, "beta", literal_from_number(job->beta));
     return share_set_recipe(share, self->formula, job->dtype, job->overflow, error);
 }
 
@@ -120,7 +120,6 @@ static bool open_own(GemmShare *self, Error *error)
     Share *share = &self->base;
     GemmJob job = self->whole_job;
     job.whole_depth = self->layout.depth;
-    job.pairing = NULL;
     job.origin = share->part.start;
     job.keeps_sums = share->part.kind == PART_STATES;
     job.a = window_on(self, 0, job.a);
@@ -155,12 +154,11 @@ static void gemm_share_close(Share *share)
     free(share);
 }
 
-Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *error)
+Share *gemm_share_open(const GemmJob *job, const Result *result, const OutputOptions *output,
+                       Error *error)
 {
     static const ShareOps OPS = {gemm_share_run, gemm_share_close};
-    bool seekable = share_check_seekable(job->a, error) && share_check_seekable(job->b, error) &&
-                    share_check_seekable(job->c, error);
-    GemmShare *self = seekable ? allocate(sizeof *self, error) : NULL;
+    GemmShare *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     Share *share = &self->base;
@@ -168,15 +166,11 @@ Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *e
     self->whole_job = *job;
     share->part.fill = job->fill;
     self->is_first = output->shard.index == 0;
-    Demand demand;
-    Plan *whole = gemm_plan(job, &share->whole, &demand, error);
-    bool done = whole && gemm_layout(job, &self->layout, error);
-    free(whole);
-    if (done) {
-        self->sums = gemm_sums(job, self->layout.depth);
-        pose_problem(self);
-    }
-    if (done && share_cut(share, output, error) &&
+    share->whole = *result;
+    gemm_layout(job, &self->layout);
+    self->sums = gemm_sums(job, self->layout.depth);
+    pose_problem(self);
+    if (share_cut(share, output, error) &&
         (share->part.kind == PART_EMPTY || open_own(self, error)))
         return share;
     share_close(share);

@@ -5,6 +5,7 @@
 #include "pipeline/gemm/plan.h"
 #include "pipeline/shard/share.h"
 
-Share *gemm_share_open(const GemmJob *job, const OutputOptions *output, Error *error);
+Share *gemm_share_open(const GemmJob *job, const Result *result, const OutputOptions *output,
+                       Error *error);
 
 #endif

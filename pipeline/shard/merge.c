@@ -1,7 +1,7 @@
 #include "pipeline/shard/merge.h"
 
 #include "formats/metadata/fill_choice.h"
-#include "pipeline/formula/parser.h"
+#include "pipeline/computation.h"
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/pass/state_import.h"
 #include "pipeline/shard/product_sums.h"
@@ -14,11 +14,15 @@ struct Merge {
     const Parts *parts;
     Source *outline; /* of states; blocks are operand 0 */
     Source *operand[MAX_OPERANDS];
+    int operands;
+    uint32_t absent; /* of those, the ones without elements */
     ProductSums sums;
     StateImport state_import;
     FormulaJob job;
     Evaluation *evaluation;
-    Formula formula;
+    Syntax syntax;
+    Text argument_bytes;
+    Computation *computation;
 };
 
 static bool fail_damaged(const Merge *self, Error *error)
@@ -26,53 +30,79 @@ static bool fail_damaged(const Merge *self, Error *error)
     return part_fail_damaged(self->parts->paths.items[0], error);
 }
 
-static bool open_operand(Merge *self, char *value, Term *term, Error *error)
+static Source *open_operand(Merge *self, const char *value, Error *error)
 {
     bool is_product = strcmp(value, PRODUCT_OPERAND) == 0;
-    char *suffix = value + strlen(value) - 1;
-    bool is_logical = strcmp(suffix, LOGICAL_OPERAND) == 0 && suffix > value;
-    if (is_logical)
-        *suffix = '\0';
     int64_t number = 0;
-    if (!is_product &&
-        (!parse_count(value + 1, &number) || number > self->job.operands || number == MAX_OPERANDS))
-        return fail_damaged(self, error);
-    *term = (Term){TERM_OPERAND, .number = (int)number};
-    if (number < self->job.operands)
-        return true;
+    if (!is_product && (!*value || !parse_count(value + 1, &number) || number > self->operands ||
+                        number == MAX_OPERANDS)) {
+        fail_damaged(self, error);
+        return NULL;
+    }
+    if (number < self->operands)
+        return self->operand[number];
     PartArray array;
     share_operand_array(&array, (int)number);
     if (is_product && product_sums_open(&self->sums, self->parts, &self->outline->shape, error))
         self->operand[number] = self->sums.source;
     else if (!is_product)
         self->operand[number] = parts_open_array(self->parts, array.name, error);
-    if (self->operand[number] && !is_product)
-        self->operand[number]->metadata->is_logical = is_logical;
-    self->state_import.absent |= (uint32_t)(*value == '?') << number;
-    self->job.operands += self->operand[number] != NULL;
-    return self->operand[number] != NULL;
+    self->absent |= (uint32_t)(*value == '?') << number;
+    self->operands += self->operand[number] != NULL;
+    return self->operand[number];
+}
+
+static bool name_argument(Merge *self, const char *name, int length, Argument argument,
+                          Error *error)
+{
+    text_add_bytes(&self->argument_bytes, &argument, sizeof argument);
+    return (!self->argument_bytes.failed || fail_no_memory(error)) &&
+           syntax_declare(&self->syntax, name, length, error);
 }
 
 static bool read_names(Merge *self, const char *names, Error *error)
 {
-    Formula *formula = &self->formula;
     for (size_t length; *names; names += length + 1) {
         length = strcspn(names, " ");
         int name = formula_name_length(names);
         char value[64];
-        if (!names[length] || name == 0 || names[name] != '=' || formula->names == MAX_NAMES)
+        if (!names[length] || name == 0 || names[name] != '=')
             return fail_damaged(self, error);
         snprintf(value, sizeof value, "%.*s", (int)length - name - 1, names + name + 1);
-        Number number;
-        Term term = {.kind = TERM_NUMBER};
-        if (number_parse_complex(value, &number))
-            term.literal = literal_from_number(number);
-        else if (!*value)
-            return fail_damaged(self, error);
-        else if (!open_operand(self, value, &term, error))
+        Argument argument = {0};
+        if ((!number_parse_complex(value, &argument.number) &&
+             !(argument.source = open_operand(self, value, error))) ||
+            !name_argument(self, names, name, argument, error))
             return false;
-        formula_name(formula, names, name, formula_add(formula, term));
     }
+    return true;
+}
+
+/* Gives the job its formula and operands. */
+static bool compile(Merge *self, const char *text, Error *error)
+{
+    FormulaJob *job = &self->job;
+    Request request = {&self->syntax,
+                       (const Argument *)(const void *)self->argument_bytes.data,
+                       syntax_variables(&self->syntax),
+                       {.settings = job->settings, .keeps_spellings = true},
+                       GOAL_FUSION,
+                       &(Wanted){.variable = NO_VARIABLE},
+                       1};
+    if (!syntax_parse(&self->syntax, &(Script){text, .is_internal = true}, error) ||
+        !(self->computation = computation_open(&request, error)))
+        return error->kind != ERROR_UNAVAILABLE && fail_damaged(self, error);
+    const Fusion *fusion = computation_fusion(self->computation);
+    if (!fusion)
+        return fail_damaged(self, error);
+    job->formula = &fusion->formula;
+    job->operand = fusion->operand;
+    job->operands = fusion->operands;
+    job->root = fusion->root[0];
+    FOR_EACH_BIT (operand, self->absent)
+        for (int i = 0; i < fusion->operands; i++)
+            self->state_import.absent |= (uint32_t)(fusion->operand[i] == self->operand[operand])
+                                         << i;
     return true;
 }
 
@@ -81,31 +111,31 @@ static bool read_recipe(Merge *self, Error *error)
     const PartOutline *recipe = &self->parts->outline;
     FormulaJob *job = &self->job;
     self->outline = parts_open_outline(self->parts, false, error);
-    if (!self->outline || !read_names(self, text_string(&recipe->names), error))
+    if (!self->outline || !read_names(self, text_string(&recipe->names), error) ||
+        !compile(self, text_string(&recipe->formula), error))
         return false;
     while (OVERFLOW_NAMES[job->overflow] &&
            strcmp(OVERFLOW_NAMES[job->overflow], text_string(&recipe->overflow)) != 0)
         job->overflow++;
-    job->root = formula_parse(&self->formula, text_string(&recipe->formula), error);
-    if (job->root == NO_TERM || !OVERFLOW_NAMES[job->overflow] ||
+    if (!OVERFLOW_NAMES[job->overflow] ||
         (recipe->dtype.length > 0 && !dtype_parse(recipe->dtype.data, &job->dtype, error)))
         return fail_damaged(self, error);
     job->state_import = &self->state_import;
     self->state_import.sums = self->sums.source;
     self->state_import.sums_kind = self->sums.kind;
-    return import_open(&self->state_import, self->parts, &self->formula, error);
+    return import_open(&self->state_import, self->parts, job->formula, error);
 }
 
 static bool open_blocks(Merge *self, bool unpacks, Error *error)
 {
-    self->operand[0] =
+    Source *blocks = self->operand[0] =
         parts_open_blocks(self->parts, unpacks && self->parts->outline.is_packed, error);
-    if (!self->operand[0])
+    if (!blocks)
         return false;
-    self->job.operands = 1;
-    self->job.root = formula_add(&self->formula, (Term){.kind = TERM_OPERAND});
-    self->job.dtype = self->operand[0]->dtype;
-    return true;
+    self->operands = 1;
+    self->job.dtype = blocks->dtype;
+    return name_argument(self, "a", 1, (Argument){.source = blocks}, error) &&
+           compile(self, "a", error);
 }
 
 static Source *outline_of(const Merge *self)
@@ -135,11 +165,10 @@ static bool choose_fill(Merge *self, const OutputName *output, Error *error)
                 "the shards");
 }
 
-static bool describe(Merge *self, const Settings *settings, Result *result, Demand *demand,
-                     Error *error)
+static bool describe(Merge *self, Result *result, Demand *demand, Error *error)
 {
     const Source *outline = outline_of(self);
-    if (!(self->evaluation = evaluation_open(&self->job, settings, result, demand, error)))
+    if (!(self->evaluation = evaluation_open(&self->job, result, demand, error)))
         return error->kind != ERROR_UNAVAILABLE &&
                !(error->kind == ERROR_USAGE && self->job.fill.is_set) && fail_damaged(self, error);
     axes_of_source(&result->axes, outline);
@@ -158,10 +187,10 @@ Merge *merge_open(const Parts *parts, const OutputName *output, const Settings *
     if (!self)
         return NULL;
     self->parts = parts;
-    self->job = (FormulaJob){.formula = &self->formula, .operand = self->operand};
+    self->job = (FormulaJob){.settings = settings};
     if ((parts->hold_states ? read_recipe(self, error)
                             : open_blocks(self, !format_is_hdf5(output->format), error)) &&
-        choose_fill(self, output, error) && describe(self, settings, result, demand, error))
+        choose_fill(self, output, error) && describe(self, result, demand, error))
         return self;
     merge_close(self);
     return NULL;
@@ -198,7 +227,10 @@ void merge_close(Merge *merge)
     if (!merge)
         return;
     evaluation_close(merge->evaluation);
-    for (int i = 0; i < merge->job.operands; i++)
+    computation_close(merge->computation);
+    syntax_free(&merge->syntax);
+    text_free(&merge->argument_bytes);
+    for (int i = 0; i < merge->operands; i++)
         source_close(merge->operand[i]);
     source_close(merge->outline);
     free(merge);

@@ -30,6 +30,7 @@ bool share_cut(Share *share, const OutputOptions *output, Error *error)
     share->result.dtype = share->whole.dtype;
     share->result.shape = block.size;
     share->result.original = share->whole.original;
+    share->part.is_packed = share->whole.original && share->whole.original->keeps_packing;
     share->result.part = &share->part;
     return true;
 }
@@ -43,9 +44,9 @@ bool share_set_recipe(Share *share, const char *formula, DType dtype, uint32_t o
     return !share->names.failed || fail_no_memory(error);
 }
 
-void share_name_number(Share *share, const char *name, int length, Literal number)
+void share_name_number(Share *share, const char *name, Literal number)
 {
-    text_printf(&share->names, "%.*s=", length, name);
+    text_printf(&share->names, "%s=", name);
     if (number.is_complex)
         text_printf(&share->names, "%.16e%+.16ej ", number.real, number.imaginary);
     else if (number.is_float)
@@ -55,11 +56,9 @@ void share_name_number(Share *share, const char *name, int length, Literal numbe
                     wide_magnitude(number.integer));
 }
 
-void share_name_operand(Share *share, const char *name, int length, const Source *source,
-                        int operand, bool stored)
+void share_name_operand(Share *share, const char *name, int operand, bool stored)
 {
-    text_printf(&share->names, "%.*s=%c%d%s ", length, name, stored ? '@' : '?', operand,
-                source->metadata && source->metadata->is_logical ? LOGICAL_OPERAND : "");
+    text_printf(&share->names, "%s=%c%d ", name, stored ? '@' : '?', operand);
 }
 
 void share_operand_array(PartArray *array, int operand)
@@ -72,11 +71,11 @@ static bool copy(Source *source, Job *job, Sink *sink, Error *error)
     Formula *formula = allocate(sizeof *formula, error);
     if (!formula)
         return false;
-    FormulaJob copying = {formula, &source, 1, formula_add(formula, (Term){.kind = TERM_OPERAND}),
-                          .dtype = source->dtype};
+    formula->term[formula->terms++] = (Term){.kind = TERM_OPERAND};
+    FormulaJob copying = {formula, &source, 1, 0, source->dtype, .settings = &job->settings};
     Result result;
     Demand demand;
-    Evaluation *evaluation = evaluation_open(&copying, &job->settings, &result, &demand, error);
+    Evaluation *evaluation = evaluation_open(&copying, &result, &demand, error);
     bool copied = evaluation && evaluation_run(evaluation, job, sink, error);
     evaluation_close(evaluation);
     free(formula);
@@ -88,9 +87,7 @@ bool share_store_operand(Source *source, int operand, bool stored, Job *job, Sin
 {
     PartArray array = {.word = source->dtype, .place.size = source_shape(source)};
     share_operand_array(&array, operand);
-    Axes axes;
-    axes_of_source(&axes, source);
-    Sink *own = part_add_array(sink, &array, &axes, error);
+    Sink *own = part_add_array(sink, &array, NULL, error);
     bool done = own && (!stored || copy(source, job, own, error)) && sink_commit(own, error);
     sink_close(own);
     return done;

@@ -3,12 +3,26 @@
 #define PIPELINE_SHARD_SHARE_H
 
 #include "formats/parts/part.h"
-#include "formats/views/window.h"
+#include "formats/views/view_source.h"
 #include "kernels/expression.h"
+#include "pipeline/pass/formula.h"
 #include "pipeline/run/job.h"
 #include "pipeline/shard/cut.h"
 
 typedef struct Share Share;
+
+/* A reduction of all the data that a formula needs before it can go on, so that it cannot be cut.
+ */
+typedef struct {
+    int column;
+    bool is_plain; /* as in Reduction */
+    DType dtype;
+} Culprit;
+
+typedef struct {
+    int count;
+    Culprit item[MAX_REDUCTIONS];
+} Culprits;
 
 typedef struct {
     /* Only for a share that is not empty. */
@@ -25,7 +39,7 @@ struct Share {
     Result whole;
     Part part;
     CutProblem problem;
-    Window window[MAX_CUT_ARRAYS];
+    ViewSource window[MAX_CUT_ARRAYS];
     Text names; /* of the recipe */
 };
 
@@ -39,14 +53,9 @@ bool share_cut(Share *share, const OutputOptions *output, Error *error);
 bool share_set_recipe(Share *share, const char *formula, DType dtype, uint32_t overflow,
                       Error *error);
 
-/* For the recipe's names. An operand that is not `stored` has only its type, shape and dimensions.
- */
-void share_name_number(Share *share, const char *name, int length, Literal number);
-void share_name_operand(Share *share, const char *name, int length, const Source *source,
-                        int operand, bool stored);
-
-/* Follows the number of an operand that holds MATLAB's logicals. */
-#define LOGICAL_OPERAND "L"
+/* For the recipe's names. An operand that is not `stored` has only its type and shape. */
+void share_name_number(Share *share, const char *name, Literal number);
+void share_name_operand(Share *share, const char *name, int operand, bool stored);
 
 /* The name of the first part's array for an operand of the recipe. */
 void share_operand_array(PartArray *array, int operand);

@@ -50,7 +50,7 @@ def test_names_options_and_numbers(host):
         (64, "x + >sqr(x)", "did you mean sqrt?"),
         (64, "x + >nanmaen(x)", "did you mean nanmean?"),
         (64, ">median(x)", "there is no median"),
-        (64, "round(x, >decimals=1)", "give the value alone"),
+        (64, "sqrt(>out=x)", "give the value alone"),
         (64, "x - >drak", "did you mean dark?"),
         (64, "x - >y", "y=FILE"),
         (64, "2 * >mean", "is a function"),
@@ -58,7 +58,25 @@ def test_names_options_and_numbers(host):
         (64, "(x + 1>", "')'"),
         (64, "x >x", "an operator"),
         (64, "x >and x", "(a) & (b)"),
-        (64, "x>[0]", "slice an array where it is named"),
+        (65, "x>[2]", "axis 0 of shape 2x3 has no index 2"),
+        (65, "x>[:, [0, 1, -4]]", "no index -4, which is at [2]"),
+        (65, "x>[0, 0, 0]", "too many axes"),
+        (65, "x>[x[0]]", "indexes are integers, not float32"),
+        (65, "x>[x[0] < 1]", "a mask of shape 3 does not fit axis 0"),
+        (64, "x[>1 / 2]", "write // to divide"),
+        (64, "x[::>0]", "a step other than 0"),
+        (64, "x[[0], >[1]]", "only one array"),
+        (64, "x * >(2,5)", "decimal point"),
+        (64, ">x; x + 1", "only the last statement"),
+        (64, ">a, b = x; a", "a tuple of as many"),
+        (64, "sum(x, axis=>time)", 'in quotes: axis="time"'),
+        (65, "x >@ x", "the inner sizes differ"),
+        (65, ">reshape(x, (4, -1))", "6 elements"),
+        (65, ">concatenate([x, x.T])", "must agree on every axis but 0"),
+        (65, ">sliding_window_view(x, 4, axis=1)", "a window of 4 does not fit"),
+        (65, "1 + >solve(x.T @ x, x[0])", "singular"),
+        (65, ">eigh(x)[0]", "square"),
+        (65, "1 + >rfft(x * 1j)", "is complex"),
         (64, "x>.mean()", "mean(x)"),
         (64, "x * 2>,5", "decimal point"),
         (64, "x * >1e999", "not a number"),
@@ -104,11 +122,21 @@ def test_limits_are_refusals(host):
     for text, words in [
         ("(" * 20000 + "x", "deep"),
         ("-" * 20000 + "x", "deep"),
-        ("+".join(f"x*{i}" for i in range(400)), "terms"),
+        ("+".join(f"x*{i}" for i in range(6000)), "terms"),
         ("+".join(f"sum(x*{i})" for i in range(17)), "reductions"),
     ]:
         assert words in host.run("eval", "--", text, name, status=64)[1]
-    assert "32 operands" in host.error(64, "eval", "1", *(f"x{i}=1" for i in range(33)))
+
+
+def test_a_thousand_operands(host):
+    arrays = np.random.default_rng(30).integers(0, 256, (1000, 5), dtype="u1")
+    names = [f"x{i}={host.store(array)}" for i, array in enumerate(arrays)]
+    # The partial sums that join the stages lie outside uint8, on both sides.
+    text = " + ".join(f"x{i}" for i in range(500)) + "".join(f" - x{i}" for i in range(500, 1000))
+    want = arrays[:500].sum(0, "i8") - arrays[500:].sum(0, "i8")
+    assert_same_bits(host.array("eval", f"({text}) % 251", *names), (want % 251).astype("u1"))
+    listed = ", ".join(f"x{i}" for i in range(1000))
+    assert_same_bits(host.array("eval", f"stack([{listed}], axis=1)", *names), arrays.T)
 
 
 def test_a_long_formula_of_many_arrays(each):

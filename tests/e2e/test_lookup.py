@@ -214,6 +214,9 @@ def test_a_matlab_logical_is_a_number_but_for_its_negation(host):
         "~(m & n)": "0 1 1 1",
         "~(m | (n > 0))": "0 0 0 1",
         "~max(m, axis=0)": "0\n0\n1\n1",
+        "~max(m & n)": "0",
+        "~where(n, m, 0)": "0 1 1 1",
+        "~(m * n)": "0 1 1 1",
         "~u": "254 254 255 255",
         "~(m | u)": "254 254 255 255",
     }.items():
@@ -236,6 +239,7 @@ def test_a_copy_of_a_logical_is_one(host, output):
 def test_a_mask_in_netcdf_keeps_its_mark(host):
     host.text("eval", "x > 300", f"x={host.store([310, 290])}", "-o", "warm.nc")
     assert_same_bits(host.array("eval", "m + m", "m=warm.nc"), np.int8([2, 0]))
+    assert host.text("eval", "~m", "m=warm.nc") == "0\n1\n"
     host.text("convert", "w*.nc", "-o", "copy.h5")
     host.text("convert", "copy.h5", "-o", "copy.nc")
     assert_same_bits(xarray.load_dataarray(host.folder / "copy.nc").values, np.array([True, False]))

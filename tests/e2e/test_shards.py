@@ -114,6 +114,7 @@ def test_every_shard_reduces_a_small_array_for_itself(host):
         ("uint8(x > 0) * 200 * max(ceil(x)) + any(x > 9)", None, 3),
         ("x - mean(x * 1j + 1)", None, 2),
         ("x - mean(x, axis=0)", (1, 10, 6), 2),
+        ("float32(x) / sqrt(var(x))", None, 2),
         ("(x - min(x, axis=0)) / max(x)", (1, 10, 6), 3),
     ],
 )

@@ -157,7 +157,7 @@ def test_spelling_and_resources_do_not_count(host):
 
 @pytest.mark.parametrize(
     ("identity", "is_stale"),
-    [("1:a278122a8d94a1e13445e555f4032d3c", True), ("2:30f11bee64aca77d371a1839b899ca9b", False)],
+    [("1:a278122a8d94a1e13445e555f4032d3c", True), ("2:b88db43460c976812660a6c7a060e365", False)],
 )
 def test_a_stored_identity_is_valid_unless_from_an_older_version(host, identity, is_stale):
     with host.hdf5("out.h5") as file:

@@ -1,13 +1,14 @@
 /* Parses a formula, plans it, and runs it on the host over tiny arrays: once in one tile, and once
  * in many, which must give the same bits. */
 #include "core/sizes.h"
-#include "pipeline/formula/parser.h"
-#include "pipeline/pass/evaluation.h"
+#include "pipeline/computation.h"
 #include "tests/fuzz/support.h"
 
 #include <stdlib.h>
 
-enum { OPERANDS = 4, MOST_RESULTS = 4096, MOST_RUN_TERMS = 100 };
+enum { OPERANDS = 4, MOST_RESULTS = 4096, MOST_RUN_ITEMS = 100 };
+/* A formula can make arrays of any size, which would only take long. */
+enum { MOST_RUN_BYTES = 1 << 20 };
 enum { SWAPPED = 1, REVERSED = 2, PIPED = 4, UNSIZED = 8, NAMED = 16, WILD = 32 };
 
 static const Shape SHAPES[] = {
@@ -27,6 +28,7 @@ typedef struct {
     DType dtype;
     uint32_t overflow;
     char *text;
+    bool is_file;
 } Case;
 
 /* Keeps the result, and counts how often each element is written. */
@@ -54,14 +56,16 @@ static bool keep_box(Sink *sink, const WriteRequest *request, Error *error)
     return true;
 }
 
-static Metadata *name_axes(int rank)
+static Metadata *name_axes(const Shape *shape)
 {
+    int rank = shape->rank;
     static const char *const NAMES[] = {"lon", "lat", "time", "lon"};
     Metadata *metadata = calloc(1, sizeof *metadata);
     require(metadata);
     for (int axis = 0; axis < rank; axis++)
         metadata->dimension[axis] =
-            (Dimension){NAMES[rank - 1 - axis], metadata, .stored_axis = axis, .step = 1};
+            (Dimension){NAMES[rank - 1 - axis], metadata, .stored_axis = axis,
+                        .extent = shape->dim[axis], .taken = {0, 1, shape->dim[axis]}};
     return metadata;
 }
 
@@ -86,83 +90,73 @@ static Source *open_operand(const Operand *operand, int number)
         layout.shape.dim[0] = LENGTH_UNKNOWN;
     Source *source = source_holding(&layout, data, bytes, traits & PIPED);
     if ((traits & (NAMED | PIPED | REVERSED)) == NAMED)
-        source->metadata = name_axes(layout.shape.rank);
+        source->metadata = name_axes(&layout.shape);
     return source;
 }
 
-static void ignore_span(void *context, const Span *span)
-{
-    (void)context, (void)span;
-}
-
-static void ignore_progress(void *context, double fraction, const Statistics *so_far)
-{
-    (void)context, (void)fraction, (void)so_far;
-}
-
-static void ignore_note(void *context, const char *topic, const char *text)
-{
-    (void)context, (void)topic, (void)text;
-}
-
-static bool run(const FormulaJob *formula_job, Settings settings, Answer *answer, Error *error)
+static bool run(const Request *request, Answer *answer, Error *error)
 {
     static const SinkOps OPS = {.write = keep_box};
-    static const Observer OBSERVER = {ignore_span, ignore_progress, ignore_note};
-    static Result result;
-    Demand demand;
-    Evaluation *evaluation = evaluation_open(formula_job, &settings, &result, &demand, error);
-    if (!evaluation)
+    Computation *computation = computation_open(request, error);
+    if (!computation)
         return false;
-    require(result.dtype > DTYPE_NONE && result.dtype < DTYPE_COUNT);
+    const Result *result = computation_result(computation, 0);
+    const Demand *demand = computation_demand(computation);
+    require(result->dtype > DTYPE_NONE && result->dtype < DTYPE_COUNT);
     bool done = true;
-    if (formula_job->formula->terms <= MOST_RUN_TERMS) {
-        answer->base = (Sink){&OPS, result.dtype, result.shape, .most_writers = 1};
+    if (syntax_items(request->syntax) <= MOST_RUN_ITEMS &&
+        shape_elements(&result->shape) <= MOST_RESULTS && demand->host_seconds < 0.01 &&
+        demand->bytes_read + demand->bytes_written <= MOST_RUN_BYTES) {
+        answer->base = (Sink){&OPS, result->dtype, result->shape, .most_writers = 1};
         Job job;
-        require(job_open(&job, &demand, &answer->base, settings, &OBSERVER, error));
-        done = answer->ran = evaluation_run(evaluation, &job, &answer->base, error);
+        done = answer->ran = job_open(&job, demand, &answer->base, *request->rules.settings,
+                                      &SILENT_OBSERVER, error) &&
+                             computation_run(computation, &job, (Sink *[]){&answer->base}, error);
         job_close(&job);
     }
-    evaluation_close(evaluation);
+    computation_close(computation);
     return done;
 }
 
-/* The last bits of a sum or a variance along an axis depend on where the tiles end. */
-static bool is_exact(const Formula *formula)
+/* The last bits of a sum, a variance or a product depend on where the tiles end. */
+static bool is_exact(const char *text)
 {
-    for (int i = 0; i < formula->reductions; i++)
-        if (formula->reduction[i].rule.reducer <= REDUCER_STD)
+    static const char *const INEXACT[] = {"sum", "mean", "var", "std", "norm", "@", "matmul"};
+    for (int i = 0; i < COUNT_OF(INEXACT); i++)
+        if (strstr(text, INEXACT[i]))
             return false;
     return true;
 }
 
-static int parse(const Case *given, Formula *formula, Error *error)
+static const char NAMES[] = "abcdxyk";
+
+static bool parse(const Case *given, Syntax *syntax, Error *error)
 {
-    formula->text = given->text;
-    formula->terms = formula->reductions = formula->names = 0;
-    for (int i = 0; i < OPERANDS; i++) {
-        Term term = {TERM_OPERAND, .number = i};
-        formula_name(formula, &"abcd"[i], 1, formula_add(formula, term));
-    }
-    formula_name(formula, "x", 1, 0);
-    formula_name(formula, "y", 1, 1);
-    formula_name_number(formula, "k", number_from_int(3));
-    return formula_parse(formula, given->text, error);
+    for (const char *name = NAMES; *name; name++)
+        require(syntax_declare(syntax, name, 1, error));
+    return syntax_parse(syntax, &(Script){given->text, given->is_file ? "file" : NULL}, error);
 }
 
-static void evaluate(const Case *given, const Formula *formula, int root, int64_t chunk_bytes,
-                     Answer *answer)
+static void evaluate(const Case *given, const Syntax *syntax, int64_t chunk_bytes, Answer *answer)
 {
     Source *source[OPERANDS];
-    for (int i = 0; i < OPERANDS; i++)
-        source[i] = open_operand(&given->operand[i], i);
-    FormulaJob job = {formula, source, OPERANDS, root, given->dtype, given->overflow};
+    Argument argument[sizeof NAMES - 1] = {[sizeof NAMES - 2].number = number_from_int(3)};
+    for (int i = 0; i < COUNT_OF(argument) - 1; i++)
+        argument[i].source =
+            i < OPERANDS ? source[i] = open_operand(&given->operand[i], i) : source[i - OPERANDS];
     Settings settings = {DEVICE_HOST, chunk_bytes ? 64 * KIB : 16 * MIB, .chunk_bytes = chunk_bytes,
                          .threads = 1};
+    Request request = {syntax,
+                       argument,
+                       COUNT_OF(argument),
+                       {.dtype = given->dtype, .overflow = given->overflow, .settings = &settings},
+                       GOAL_ARRAYS,
+                       &(Wanted){NO_VARIABLE},
+                       1};
     Error error = {0};
     answer->ran = false;
     memset(answer->writes, 0, sizeof answer->writes);
-    if (!run(&job, settings, answer, &error) && !(chunk_bytes && error.kind == ERROR_UNAVAILABLE))
+    if (!run(&request, answer, &error) && error.kind != ERROR_UNAVAILABLE)
         require_refusal(&error);
     int64_t elements = answer->ran ? shape_elements(&answer->base.shape) : LENGTH_UNKNOWN;
     for (int64_t i = 0; elements != LENGTH_UNKNOWN && i < MOST_RESULTS; i++)
@@ -182,7 +176,6 @@ static void require_same(const Answer *a, const Answer *b, bool exact)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static Formula formula;
     static Answer whole, tiled;
     /* The other loops are built without sanitizers. */
     setenv("GPUPROC_SIMD", "portable", false);
@@ -199,16 +192,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     given.text = take_text(&bytes);
 
     Error error = {0};
-    int root = parse(&given, &formula, &error);
-    if (root == NO_TERM)
-        require(error.kind == ERROR_USAGE && strchr(error.log, '^'));
+    given.is_file = chunk_bytes % 2;
+    Syntax syntax = {0};
+    bool parsed = parse(&given, &syntax, &error);
+    if (parsed)
+        evaluate(&given, &syntax, 0, &whole);
     else
-        evaluate(&given, &formula, root, 0, &whole);
-    if (root != NO_TERM && whole.ran && chunk_bytes) {
-        evaluate(&given, &formula, root, chunk_bytes, &tiled);
+        require(error.kind == ERROR_USAGE && strchr(error.log, '^'));
+    if (parsed && whole.ran && chunk_bytes) {
+        evaluate(&given, &syntax, chunk_bytes, &tiled);
         if (tiled.ran)
-            require_same(&whole, &tiled, is_exact(&formula));
+            require_same(&whole, &tiled, is_exact(given.text));
     }
+    syntax_free(&syntax);
     free(given.text);
     return 0;
 }

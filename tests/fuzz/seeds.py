@@ -123,7 +123,9 @@ def chunks(rng):
 
 EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
 TARGETS = {
-    expressions: words("pipeline/formula/*.c", "kernels/operators.c", "core/dtype.c")
+    expressions: words(
+        "pipeline/formula/*.c", "pipeline/ops/*.c", "kernels/operators.c", "core/dtype.c"
+    )
     + [*EXTREMES, b"1e308", b"2j", b"axis=0", b"axis=(0,1)", b"keepdims=True", b"ddof=1", b"'lat'"],
     slices: words("formats/views/slice_syntax.c") + [*EXTREMES, b"::-1", b"1e30"],
     names: words("formats/*_name.c", "formats/output_formats.c", "cmd/option*.c", "core/dtype.c")

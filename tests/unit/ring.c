@@ -1,6 +1,5 @@
 /* Whole jobs between a source and a sink that check their order, and fail when told to. */
-#include "pipeline/formula/parser.h"
-#include "pipeline/pass/evaluation.h"
+#include "pipeline/computation.h"
 #include "tests/unit/suites.h"
 
 #include <stdlib.h>
@@ -35,21 +34,6 @@ static bool keep(Sink *sink, const WriteRequest *request, Error *error)
     return arrive(request->box, sink->sequential, &next_write, failing_write, error);
 }
 
-static void ignore_span(void *context, const Span *span)
-{
-    (void)context, (void)span;
-}
-
-static void ignore_progress(void *context, double fraction, const Statistics *so_far)
-{
-    (void)context, (void)fraction, (void)so_far;
-}
-
-static void ignore_note(void *context, const char *topic, const char *text)
-{
-    (void)context, (void)topic, (void)text;
-}
-
 static bool run_times_three(int variant, Error *error)
 {
     static const SourceOps SOURCE_OPS = {.read = read_ramp};
@@ -57,24 +41,23 @@ static bool run_times_three(int variant, Error *error)
     Shape shape = {1, {ELEMENTS}};
     Source source = {&SOURCE_OPS, "ramp", DTYPE_INT32, shape, .sequential = variant & 1};
     Sink sink = {&SINK_OPS, DTYPE_INT32, shape, .sequential = variant & 2};
-    Formula *formula = calloc(1, sizeof *formula);
-    formula_name(formula, "a", 1, formula_add(formula, (Term){TERM_OPERAND}));
-    FormulaJob times_three = {formula, (Source *[]){&source}, 1,
-                              formula_define(formula, NULL, "a * 3")};
     Settings settings = {DEVICE_HOST, .chunk_bytes = 4 * TILE_ELEMENTS,
                          .threads = variant & 4 ? 8 : 1};
-    Result result;
-    Demand demand;
-    Evaluation *evaluation = evaluation_open(&times_three, &settings, &result, &demand, error);
-    ck_assert_ptr_nonnull(evaluation);
-    Observer observer = {ignore_span, ignore_progress, ignore_note};
+    Syntax syntax = {0};
+    ck_assert(syntax_declare(&syntax, "a", 1, error) &&
+              syntax_parse(&syntax, &(Script){"a * 3"}, error));
+    Request request = {&syntax,     &(Argument){&source},   1, {.settings = &settings},
+                       GOAL_ARRAYS, &(Wanted){NO_VARIABLE}, 1};
+    Computation *computation = computation_open(&request, error);
+    ck_assert_ptr_nonnull(computation);
     Job job;
     next_read = next_write = 0;
-    bool done = job_open(&job, &demand, &sink, settings, &observer, error) &&
-                evaluation_run(evaluation, &job, &sink, error);
+    bool done =
+        job_open(&job, computation_demand(computation), &sink, settings, &SILENT_OBSERVER, error) &&
+        computation_run(computation, &job, (Sink *[]){&sink}, error);
     job_close(&job);
-    evaluation_close(evaluation);
-    free(formula);
+    computation_close(computation);
+    syntax_free(&syntax);
     return done;
 }
 

@@ -1,7 +1,6 @@
 #include "tests/unit/sketch.h"
 
 #include "core/sizes.h"
-#include "pipeline/formula/parser.h"
 #include "tests/unit/suites.h"
 
 #include <stdio.h>
@@ -44,19 +43,24 @@ Sketch *sketch_open(const char *formula, const char *arrays)
     Sketch *self = calloc(1, sizeof *self);
     ck_assert_ptr_nonnull(self);
     char word[128];
+    Argument argument[SKETCH_OPERANDS] = {0};
+    Error error;
     for (int length; sscanf(arrays, "%127s%n", word, &length) == 1; arrays += length) {
         int number = self->operands++;
         ck_assert_int_lt(number, SKETCH_OPERANDS);
         describe(self->operand[number] = &self->source[number], NAMES[number], word);
-        formula_name(&self->formula, NAMES[number], 1,
-                     formula_add(&self->formula, (Term){TERM_OPERAND, .number = number}));
+        argument[number].source = self->operand[number];
+        ck_assert(syntax_declare(&self->syntax, NAMES[number], 1, &error));
     }
-    Error error;
-    self->root = formula_parse(&self->formula, formula, &error);
-    ck_assert_msg(self->root != NO_TERM, "%s: %s", formula, error.message);
-    self->shapes.formula = &self->formula;
-    self->shapes.operand = self->operand;
-    self->shapes.axes = calloc((size_t)self->formula.terms, sizeof(Axes));
+    Request request = {&self->syntax,          argument, self->operands, .goal = GOAL_FUSION,
+                       &(Wanted){NO_VARIABLE}, 1};
+    ck_assert_msg(syntax_parse(&self->syntax, &(Script){formula, .is_internal = true}, &error) &&
+                      (self->computation = computation_open(&request, &error)),
+                  "%s: %s", formula, error.message);
+    const Fusion *fusion = computation_fusion(self->computation);
+    self->root = fusion->root[0];
+    self->shapes.formula = &fusion->formula;
+    self->shapes.operand = fusion->operand;
     ck_assert_msg(shapes_infer(&self->shapes, &error), "%s: %s", formula, error.message);
     return self;
 }
@@ -84,7 +88,8 @@ void sketch_close(Sketch *sketch)
     if (sketch->code)
         pass_plan_close(&sketch->plan);
     free(sketch->code);
-    free(sketch->shapes.axes);
+    computation_close(sketch->computation);
+    syntax_free(&sketch->syntax);
     free(sketch);
 }
 

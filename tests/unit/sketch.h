@@ -2,12 +2,14 @@
 #ifndef TESTS_UNIT_SKETCH_H
 #define TESTS_UNIT_SKETCH_H
 
+#include "pipeline/computation.h"
 #include "pipeline/pass/pass_plan.h"
 
 enum { SKETCH_OPERANDS = 4 };
 
 typedef struct {
-    Formula formula;
+    Syntax syntax;
+    Computation *computation;
     int root;
     int operands;
     Source source[SKETCH_OPERANDS];

@@ -1,0 +1,26 @@
+/* An array that one stage of a job writes and later ones read. It has no storage until it is about
+ * to be written, and gives that up after its last reader. */
+#ifndef FORMATS_TEMPORARY_H
+#define FORMATS_TEMPORARY_H
+
+#include "formats/sink.h"
+#include "formats/source.h"
+
+typedef struct {
+    Source source; /* has nothing to close */
+    Sink sink;     /* likewise, and needs no commit */
+    Source *storage;
+    int64_t memory; /* the bytes that its storage holds there */
+} Temporary;
+
+void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape);
+
+int64_t temporary_bytes(const Temporary *temporary);
+
+/* In memory if it takes at most `room` bytes, and else in TMPDIR. */
+bool temporary_allocate(Temporary *temporary, int64_t room, Error *error);
+
+/* Does nothing to one that has no storage. */
+void temporary_release(Temporary *temporary);
+
+#endif

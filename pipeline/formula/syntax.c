@@ -1,0 +1,54 @@
+#include "pipeline/formula/syntax.h"
+
+#include <ctype.h>
+
+int formula_name_length(const char *text)
+{
+    int length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return isdigit((unsigned char)text[0]) ? 0 : length;
+}
+
+bool syntax_declare(Syntax *syntax, const char *name, int length, Error *error)
+{
+    text_add_bytes(&syntax->variable_bytes, &(Variable){name, length, false}, sizeof(Variable));
+    return !syntax->variable_bytes.failed || fail_no_memory(error);
+}
+
+int syntax_items(const Syntax *syntax)
+{
+    return (int)(syntax->item_bytes.length / sizeof(Item));
+}
+
+const Item *syntax_item(const Syntax *syntax, int number)
+{
+    return (const Item *)(const void *)syntax->item_bytes.data + number;
+}
+
+int syntax_variables(const Syntax *syntax)
+{
+    return (int)(syntax->variable_bytes.length / sizeof(Variable));
+}
+
+Variable *syntax_variable(const Syntax *syntax, int number)
+{
+    return (Variable *)(void *)syntax->variable_bytes.data + number;
+}
+
+int syntax_find(const Syntax *syntax, const char *name, int length)
+{
+    int number = syntax_variables(syntax);
+    while (--number > NO_VARIABLE) {
+        const Variable *known = syntax_variable(syntax, number);
+        if (known->length == length && memcmp(known->name, name, (size_t)length) == 0)
+            break;
+    }
+    return number;
+}
+
+void syntax_free(Syntax *syntax)
+{
+    text_free(&syntax->item_bytes);
+    text_free(&syntax->variable_bytes);
+}

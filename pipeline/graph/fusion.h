@@ -1,0 +1,18 @@
+/* Gathers the nodes that one stage can compute together into a formula. Their other inputs become
+ * its operands. */
+#ifndef PIPELINE_GRAPH_FUSION_H
+#define PIPELINE_GRAPH_FUSION_H
+
+#include "pipeline/graph/op.h"
+
+typedef struct {
+    int operands;
+    Source *operand[MAX_OPERANDS]; /* distinct, in the order of their nodes */
+    int root[MAX_REDUCTIONS];      /* the terms of the nodes that were asked for */
+    Formula formula;
+} Fusion;
+
+/* Takes up to MAX_REDUCTIONS roots. What exceeds a formula's limits is left to earlier stages. */
+bool fuse(Planner *planner, Node *const *root, int roots, Fusion *fusion);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the graph and the planner know of an operation. Each is a file in pipeline/ops/. */
+#ifndef PIPELINE_GRAPH_OP_H
+#define PIPELINE_GRAPH_OP_H
+
+#include "pipeline/graph/graph.h"
+#include "pipeline/graph/stage.h"
+#include "pipeline/pass/formula.h"
+
+typedef struct Planner Planner;
+
+/* The parameters of an operation that is fused. The fusion fills in the numbers of terms. */
+typedef struct {
+    Term term;
+    Reduction reduction; /* of a TERM_REDUCTION */
+    uint64_t spelling;   /* see Rules.keeps_spellings */
+} Fused;
+
+/* An operation is computed in one of three ways: it `is_fused` with its neighbours into the passes
+ * of a stage; or it opens a source, and is done as that is read; or it opens a stage of its own. */
+struct Op {
+    const char *name; /* for -v */
+    /* Gives the result's axes, and so its shape. May set the node's truth and label. */
+    bool (*infer)(Graph *graph, Node *node, Axes *axes);
+    /* Checks the coordinates of the axes that it pairs by position. May be NULL. */
+    bool (*check_pairing)(const Graph *graph, const Node *node);
+    /* Compares parameters. If NULL their bytes are compared, so they must have no padding. */
+    bool (*equal)(const void *a, const void *b);
+    /* A node with the same value that can be fused, or else the node itself. May be NULL. */
+    Node *(*rewrite)(Graph *graph, Node *node);
+
+    bool is_fused;
+    /* The source lives in the graph's memory, and is never closed. */
+    Source *(*open_source)(Planner *planner, Node *node);
+    Stage *(*open_stage)(Planner *planner, Node *node, const Storing *storing);
+    bool stores_own_type; /* its stage ignores the storing, so an output takes another to copy it */
+};
+
+#endif

@@ -1,0 +1,294 @@
+#include "pipeline/graph/planner.h"
+
+#include "core/number.h"
+#include "core/sizes.h"
+#include "formats/views/mapped_read.h"
+#include "pipeline/graph/fused_stage.h"
+
+#include <stdlib.h>
+
+/* Temporaries may take one part in so many of the memory, and so may an array of indexes. */
+enum { TEMPORARY_SHARE = 4 };
+/* Each level takes some of the stack. */
+enum { MOST_DEPTH = 256 };
+
+DType storing_dtype(const Storing *storing, bool is_complex)
+{
+    if (!storing->is_intermediate)
+        return storing->dtype;
+    if (dtype_part(storing->dtype) != DTYPE_FLOAT64)
+        return DTYPE_NONE;
+    return is_complex ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+}
+
+Planner *planner_open(Graph *graph)
+{
+    Planner *planner = allocate(sizeof *planner, graph->error);
+    if (planner)
+        planner->graph = graph;
+    return planner;
+}
+
+/* Keeps the temporaries behind an input until stage number `reader` has run. */
+static void keep_for(PlannedInput *input, int reader)
+{
+    if (input->last_reader == reader + 1)
+        return;
+    input->last_reader = reader + 1;
+    if (input->producer)
+        input->producer->last_reader = reader;
+    for (int i = 0; i < input->parts; i++)
+        keep_for(input->part[i], reader);
+}
+
+/* Counts the reads from `first` on as those of the next stage. */
+static void settle_reads(Planner *planner, int first)
+{
+    while (planner->reads > first)
+        keep_for(planner->read[--planner->reads], planner->stages);
+}
+
+/* Lists a stage that has opened, and whose inputs are the reads from `first_read` on. */
+static PlannedStage *append(Planner *planner, Stage *stage, const char *name, int first_read)
+{
+    if (stage && planner->stages == MAX_STAGES) {
+        stage->ops->close(stage);
+        stage =
+            graph_fail(planner->graph, ERROR_USAGE, "a formula has at most %d stages", MAX_STAGES);
+    }
+    if (!stage)
+        return NULL;
+    settle_reads(planner, first_read);
+    planner->stage[planner->stages] = (PlannedStage){stage, name, .output = NO_OUTPUT_NUMBER};
+    return &planner->stage[planner->stages++];
+}
+
+static PlannedStage *add_stage(Planner *planner, Node *node, const Storing *storing)
+{
+    int first_read = planner->reads;
+    const Op *op = node->op;
+    bool has_own = op->open_stage && (storing->is_intermediate || !op->stores_own_type);
+    Stage *stage =
+        has_own ? op->open_stage(planner, node, storing) : fused_stage_open(planner, node, storing);
+    if (stage)
+        node_axes(node, &stage->result.axes);
+    return append(planner, stage, has_own ? op->name : "formula", first_read);
+}
+
+static Source *open_temporary(Planner *planner, Node *node)
+{
+    Graph *graph = planner->graph;
+    Storing storing = {graph->rules.dtype, graph->rules.overflow, .is_intermediate = true};
+    PlannedStage *planned =
+        graph_require_shape(graph, node) ? add_stage(planner, node, &storing) : NULL;
+    if (!planned || !(planned->temporary = graph_allocate(graph, sizeof(Temporary))))
+        return NULL;
+    const Stage *stage = planned->stage;
+    temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape);
+    planned->temporary->source.nominal = stage->nominal;
+    planner->input[node->number].producer = planned;
+    return &planned->temporary->source;
+}
+
+static bool open_input(Planner *planner, Node *node, PlannedInput *input)
+{
+    int first_read = planner->reads;
+    planner->depth++;
+    input->source = (node->op->open_source ? node->op->open_source : open_temporary)(planner, node);
+    planner->depth--;
+    input->parts = planner->reads - first_read;
+    planner->reads = first_read;
+    return input->source &&
+           (input->part =
+                arena_copy(&planner->graph->arena, planner->read + first_read,
+                           (size_t)input->parts * sizeof(PlannedInput *), planner->graph->error));
+}
+
+Source *planner_input(Planner *planner, Node *node)
+{
+    Graph *graph = planner->graph;
+    PlannedInput *input = &planner->input[node->number];
+    if (planner->depth == MOST_DEPTH || planner->reads == MAX_GRAPH_NODES)
+        return graph_fail(graph, ERROR_USAGE, "a formula's stages nest at most %d deep",
+                          MOST_DEPTH);
+    if (input->source ? !graph_require_seekable(graph, input->source)
+                      : !open_input(planner, node, input))
+        return NULL;
+    planner->read[planner->reads++] = input;
+    return input->source;
+}
+
+Stage *planner_add_output(Planner *planner, Node *node, const Fill *fill, int output)
+{
+    const Rules *rules = &planner->graph->rules;
+    PlannedStage *planned =
+        add_stage(planner, node, &(Storing){rules->dtype, rules->overflow, *fill, false});
+    if (planned)
+        planned->output = output;
+    return planned ? planned->stage : NULL;
+}
+
+Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count)
+{
+    int first_read = planner->reads;
+    PlannedStage *planned =
+        append(planner, fused_stage_open_figures(planner, reduction, count), "formula", first_read);
+    return planned ? planned->stage : NULL;
+}
+
+static void add_demand(Demand *total, Source **source, const Demand *own)
+{
+    total->needs.float64 |= own->needs.float64;
+    total->needs.float32_subnormals |= own->needs.float32_subnormals;
+    total->needs.float32_exact_rounding |= own->needs.float32_exact_rounding;
+    total->passes += own->passes;
+    /* The stage with the most arithmetic decides how well threads can share it. */
+    if (own->host_seconds >= total->host_seconds)
+        total->most_threads = own->most_threads;
+    total->host_seconds += own->host_seconds;
+    total->bytes_read += own->bytes_read;
+    total->bytes_written += own->bytes_written;
+    total->host_bytes = max64(total->host_bytes, own->host_bytes);
+    total->holds_half |= own->holds_half;
+    for (int kind = 0; kind < LAUNCH_KINDS; kind++)
+        total->launches[kind] |= own->launches[kind];
+    for (int i = 0; i < own->sources; i++) {
+        int known = 0;
+        while (known < total->sources && source[known] != own->source[i])
+            known++;
+        source[known] = own->source[i];
+        total->sources += known == total->sources;
+    }
+}
+
+bool planner_demand(Planner *planner, Demand *demand)
+{
+    size_t sources = 0;
+    for (int i = 0; i < planner->stages; i++)
+        sources += (size_t)planner->stage[i].stage->demand.sources;
+    Source **source = graph_allocate(planner->graph, sources * sizeof(Source *));
+    *demand = (Demand){.source = source};
+    for (int i = 0; source && i < planner->stages; i++)
+        add_demand(demand, source, &planner->stage[i].stage->demand);
+    return source != NULL;
+}
+
+static void note_stage(const Planner *planner, int number, const Observer *observer)
+{
+    const PlannedStage *planned = &planner->stage[number];
+    const Stage *stage = planned->stage;
+    Text text = {0};
+    text_printf(&text, "%d of %d: %s", number + 1, planner->stages, planned->name);
+    for (int i = 0; i < stage->demand.sources; i++)
+        text_printf(&text, "%s %s", i ? "," : " of", stage->demand.source[i]->label);
+    if (planned->temporary)
+        text_printf(&text, "; keeps %s %s, %s, in %s until stage %d",
+                    shape_text(&stage->result.shape).text, dtype_name(stage->result.dtype),
+                    size_text(temporary_bytes(planned->temporary)).text,
+                    planned->temporary->memory ? "memory" : "TMPDIR", planned->last_reader + 1);
+    observer->note(observer->context, "stage", text_string(&text));
+    text_free(&text);
+}
+
+/* Roughly, in seconds on one core. */
+static double work_of(const Stage *stage)
+{
+    const Demand *demand = &stage->demand;
+    return demand->host_seconds + (demand->bytes_read + demand->bytes_written + 1) * 1e-9;
+}
+
+/* Half of the memory may be the reductions', and chunks need theirs beside that. */
+static int64_t room_for_temporaries(const JobMemory *memory)
+{
+    return memory->limit / TEMPORARY_SHARE - memory->chunk_bytes;
+}
+
+bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
+{
+    double work = 0;
+    for (int i = 0; i < planner->stages; i++)
+        work += work_of(planner->stage[i].stage);
+    int64_t room = room_for_temporaries(&job->memory);
+    int64_t *held = &job->memory.temporary_bytes;
+    bool done = true;
+    job->progress_after = 0;
+    for (int i = 0; done && i < planner->stages; i++) {
+        PlannedStage *planned = &planner->stage[i];
+        Temporary *temporary = planned->temporary;
+        if (temporary && !temporary_allocate(temporary, room - *held, error))
+            return false;
+        *held += temporary ? temporary->memory : 0;
+        if (planner->stages > 1)
+            note_stage(planner, i, job->observer);
+        job->progress_before = job->progress_after;
+        job->progress_after += work_of(planned->stage) / work;
+        Sink *own = planned->output == NO_OUTPUT_NUMBER ? NULL : sink[planned->output];
+        done = planned->stage->ops->run(planned->stage, job, temporary ? &temporary->sink : own,
+                                        error);
+        for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++) {
+            if (!earlier->temporary || earlier->last_reader != i)
+                continue;
+            *held -= earlier->temporary->memory;
+            temporary_release(earlier->temporary);
+        }
+    }
+    return done;
+}
+
+void planner_close(Planner *planner)
+{
+    for (int i = 0; planner && i < planner->stages; i++) {
+        planner->stage[i].stage->ops->close(planner->stage[i].stage);
+        if (planner->stage[i].temporary)
+            temporary_release(planner->stage[i].temporary);
+    }
+    free(planner);
+}
+
+static bool run_on_host(Planner *planner)
+{
+    Graph *graph = planner->graph;
+    Settings settings = *graph->rules.settings;
+    settings.device = DEVICE_HOST;
+    Demand demand;
+    Job job = {0};
+    bool done = planner->stages == 0 ||
+                (planner_demand(planner, &demand) &&
+                 job_open(&job, &demand, NULL, settings, &SILENT_OBSERVER, graph->error) &&
+                 planner_run(planner, &job, NULL, graph->error));
+    job_close(&job);
+    return done;
+}
+
+static const void *read_whole(Graph *graph, Source *source, const Shape *shape)
+{
+    void *data = graph_allocate(graph, (size_t)(shape_elements(shape) * dtype_size(source->dtype)));
+    IndexMap map = source_storage_map(source);
+    Destination to = dense_destination(data, shape);
+    return data && mapped_read(source, &map, &(Box){.size = *shape}, &to, graph->error) ? data
+                                                                                        : NULL;
+}
+
+const void *planner_compute(Graph *graph, Node *node, DType *dtype)
+{
+    for (int i = 0; i < graph->operands; i++)
+        if (!graph_require_seekable(graph, graph->operand[i]))
+            return NULL;
+    int64_t needed = shape_elements(&node->shape) * (int64_t)sizeof(int64_t);
+    if (needed > memory_ceiling(graph->rules.settings) / TEMPORARY_SHARE) {
+        memory_refuse(graph->rules.settings, node_label(node, "the index"), "elements",
+                      min64(needed, INT64_MAX / TEMPORARY_SHARE) * TEMPORARY_SHARE, graph->error);
+        return NULL;
+    }
+    Planner *planner = planner_open(graph);
+    Source *source = planner ? planner_input(planner, node) : NULL;
+    /* A stage of its own gives the bytes the host's order. */
+    source = source && source->swapped ? open_temporary(planner, node) : source;
+    if (source)
+        settle_reads(planner, 0);
+    const void *data =
+        source && run_on_host(planner) ? read_whole(graph, source, &node->shape) : NULL;
+    *dtype = data ? source->dtype : DTYPE_NONE;
+    planner_close(planner);
+    return data;
+}

@@ -1,0 +1,64 @@
+/* Turns a graph into stages, joined by temporaries, and runs them in turn. Failures go to the
+ * graph's error, or make it stale. */
+#ifndef PIPELINE_GRAPH_PLANNER_H
+#define PIPELINE_GRAPH_PLANNER_H
+
+#include "formats/temporary.h"
+#include "pipeline/graph/op.h"
+
+enum { MAX_STAGES = 1024, NO_OUTPUT_NUMBER = -1 };
+
+typedef struct {
+    Stage *stage;
+    const char *name;
+    int output;           /* the number of the sink that it writes, or NO_OUTPUT_NUMBER */
+    Temporary *temporary; /* that it writes instead; or NULL */
+    int last_reader;      /* of that */
+} PlannedStage;
+
+/* A node that a stage has asked for as a source. */
+typedef struct PlannedInput {
+    Source *source;
+    PlannedStage *producer; /* if it is a temporary */
+    int last_reader;        /* counted from 1 */
+    int parts;              /* that the source reads in turn */
+    struct PlannedInput **part;
+} PlannedInput;
+
+struct Planner {
+    Graph *graph;
+    int stages;
+    int depth; /* of the inputs that are being opened */
+    int reads; /* of the stages and sources that are being opened, the innermost last */
+    PlannedInput *read[MAX_GRAPH_NODES];
+    PlannedInput input[MAX_GRAPH_NODES]; /* by node */
+    PlannedStage stage[MAX_STAGES];
+};
+
+/* Borrows the graph. */
+Planner *planner_open(Graph *graph);
+
+/* A node's value as a source, for the stage that is being opened. Adds the stages that compute it.
+ * A stream is spooled if it is asked for twice. */
+Source *planner_input(Planner *planner, Node *node);
+
+/* Adds the stages that write a node to sink number `output`, and returns the last. */
+Stage *planner_add_output(Planner *planner, Node *node, const Fill *fill, int output);
+
+/* Adds the stages that work out whole reductions and store nothing, and returns the last. */
+Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);
+
+/* What all the stages ask together. Its sources live as long as the graph. */
+bool planner_demand(Planner *planner, Demand *demand);
+
+/* Leaves the sinks uncommitted. */
+bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error);
+
+/* Accepts NULL. */
+void planner_close(Planner *planner);
+
+/* Computes a node at once, on the host, for an operation whose shape depends on its values. Returns
+ * them in C order in the graph's memory. Fails with ERROR_UNAVAILABLE if they are large. */
+const void *planner_compute(Graph *graph, Node *node, DType *dtype);
+
+#endif

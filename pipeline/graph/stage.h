@@ -1,0 +1,38 @@
+/* A stage computes one node: into an output, or into a temporary that later stages read. */
+#ifndef PIPELINE_GRAPH_STAGE_H
+#define PIPELINE_GRAPH_STAGE_H
+
+#include "core/fill.h"
+#include "pipeline/shard/share.h"
+
+/* How a stage's values are to be stored. */
+typedef struct {
+    DType dtype; /* --dtype, or DTYPE_NONE */
+    uint32_t overflow;
+    Fill fill;
+    bool is_intermediate; /* then `dtype` only widens the arithmetic, and nothing may overflow */
+} Storing;
+
+typedef struct Stage Stage;
+
+typedef struct {
+    /* Leaves the sink uncommitted. */
+    bool (*run)(Stage *stage, Job *job, Sink *sink, Error *error);
+    /* One shard's share of the stage, which it borrows. Fails with ERROR_USAGE if it
+     * cannot be cut, and then sets any `culprits`. NULL if no such stage can. */
+    Share *(*share)(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error);
+    void (*close)(Stage *stage);
+} StageOps;
+
+struct Stage {
+    const StageOps *ops;
+    Result result; /* its axes and original are the planner's to set */
+    DType nominal; /* as in Source */
+    Demand demand;
+};
+
+/* The type that an intermediate of floats, or of complex numbers, must be widened to; DTYPE_NONE if
+ * its own will do. For a result, the type that was asked for. */
+DType storing_dtype(const Storing *storing, bool is_complex);
+
+#endif

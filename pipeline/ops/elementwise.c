@@ -1,0 +1,305 @@
+/* Numbers, casts, and the operators of kernels/operators.c, which has their types and arithmetic.
+ */
+#include "core/sizes.h"
+#include "pipeline/formula/literals.h"
+#include "pipeline/ops/ops.h"
+#include "pipeline/pass/shapes.h"
+
+/* NumPy's other names for the same functions. */
+static const char *const ALIASES[][2] = {
+    {"asin", "arcsin"},    {"acos", "arccos"},   {"atan", "arctan"},   {"atan2", "arctan2"},
+    {"asinh", "arcsinh"},  {"acosh", "arccosh"}, {"atanh", "arctanh"}, {"absolute", "abs"},
+    {"conjugate", "conj"}, {"power", "**"},      {"pow", "**"},
+};
+
+const Term *node_term(const Node *node)
+{
+    return node->op->is_fused ? &((const Fused *)node->parameters)->term : NULL;
+}
+
+bool node_is_elementwise(const Node *node)
+{
+    const Term *term = node_term(node);
+    return term && (term->kind == TERM_OPERATION || term->kind == TERM_CAST);
+}
+
+static bool literals_equal(const Literal *a, const Literal *b)
+{
+    return a->is_float == b->is_float && bits_of_f64(a->real) == bits_of_f64(b->real) &&
+           a->is_complex == b->is_complex &&
+           bits_of_f64(a->imaginary) == bits_of_f64(b->imaginary) &&
+           (a->is_float || memcmp(&a->integer, &b->integer, sizeof(Wide)) == 0);
+}
+
+static bool reductions_equal(const Reduction *a, const Reduction *b)
+{
+    return a->rule.reducer == b->rule.reducer && a->rule.skips_nan == b->rule.skips_nan &&
+           a->rule.ddof == b->rule.ddof && a->rule.bins == b->rule.bins && a->folded == b->folded &&
+           a->keepdims == b->keepdims && a->is_plain == b->is_plain;
+}
+
+bool fused_equal(const void *first, const void *second)
+{
+    const Fused *a = first;
+    const Fused *b = second;
+    return a->term.kind == b->term.kind && a->term.op == b->term.op &&
+           a->term.dtype == b->term.dtype && literals_equal(&a->term.literal, &b->term.literal) &&
+           reductions_equal(&a->reduction, &b->reduction) && a->spelling == b->spelling;
+}
+
+bool broadcast_inputs(Graph *graph, const Node *node, Axes *axes)
+{
+    Shape shape = {0};
+    for (int i = 0; i < node->inputs; i++) {
+        const Node *next = node->input[i];
+        const char *left = i == 1 ? node_label(node->input[0], "one side") : "one side";
+        const char *right = node_label(next, "the other");
+        Axes own;
+        node_axes(next, &own);
+        if (!axes_check_order(axes, left, &own, right, graph->error) ||
+            !broadcast_or_fail(&shape, left, &next->shape, right, graph->error))
+            return false;
+        axes_broadcast(axes, &own);
+    }
+    return true;
+}
+
+static bool check_indexed(const Graph *graph, const Node *a, const Node *b)
+{
+    for (int i = 0; i < a->indexed_axes; i++)
+        for (int k = 0; k < b->indexed_axes; k++)
+            if (strcmp(axis_name(&a->indexed[i]), axis_name(&b->indexed[k])) == 0 &&
+                !pairing_check_axis(graph->rules.pairing, &a->indexed[i], &b->indexed[k],
+                                    graph->error))
+                return false;
+    return true;
+}
+
+bool check_broadcast_pairing(const Graph *graph, const Node *node)
+{
+    Axes axes[2];
+    for (int later = 1; later < node->inputs; later++) {
+        node_axes(node->input[later], &axes[1]);
+        for (int earlier = 0; earlier < later; earlier++) {
+            node_axes(node->input[earlier], &axes[0]);
+            if (!pairing_check_broadcast(graph->rules.pairing, &axes[0], &axes[1], graph->error) ||
+                !check_indexed(graph, node->input[earlier], node->input[later]))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+static bool is_zero_or_one(const Node *node)
+{
+    const Term *term = node_term(node);
+    return node->truth != TRUTH_NONE ||
+           (term && term->kind == TERM_NUMBER && !term->literal.is_float &&
+            (term->literal.real == 0 || term->literal.real == 1));
+}
+
+static Truth truth_of(const Node *node, const Term *term)
+{
+    static const char *const TESTS[] = {
+        "<", "<=", ">", ">=", "==", "!=", "isnan", "isinf", "isfinite", NULL};
+    static const char *const KEEPING[] = {"~",       "&",       "|",     "^", "*",
+                                          "minimum", "maximum", "where", NULL};
+    if (term->kind != TERM_OPERATION)
+        return term->dtype == DTYPE_BOOL ? TRUTH_BOOL : TRUTH_NONE;
+    if (is_among(term->op->name, TESTS))
+        return TRUTH_BOOL;
+    bool is_kept = is_among(term->op->name, KEEPING);
+    bool are_bools = is_kept || strcmp(term->op->name, "+") == 0;
+    bool has_logical = false;
+    /* The first of three inputs is where's condition. */
+    for (int i = node->inputs == 3; i < node->inputs; i++) {
+        is_kept &= is_zero_or_one(node->input[i]);
+        are_bools &= node->input[i]->truth == TRUTH_BOOL;
+        has_logical |= node->input[i]->truth == TRUTH_LOGICAL;
+    }
+    return are_bools ? TRUTH_BOOL : is_kept && has_logical ? TRUTH_LOGICAL : TRUTH_NONE;
+}
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    node->truth = truth_of(node, node_term(node));
+    return broadcast_inputs(graph, node, axes);
+}
+
+static Node *add_term(Graph *graph, Term term, Node *const *input, int inputs)
+{
+    static const Op OP = {"elementwise", infer, check_broadcast_pairing, fused_equal,
+                          .is_fused = true};
+    return graph_add(graph, &OP, input, inputs, &(Fused){.term = term}, sizeof(Fused));
+}
+
+Node *graph_number(Graph *graph, Literal literal)
+{
+    return add_term(graph, (Term){TERM_NUMBER, .literal = literal}, NULL, 0);
+}
+
+Node *graph_integer(Graph *graph, int64_t value)
+{
+    return graph_number(graph, literal_from_number(number_from_int(value)));
+}
+
+Node *graph_real(Graph *graph, double value)
+{
+    return graph_number(graph, (Literal){true, .real = value});
+}
+
+Node *graph_cast(Graph *graph, Node *node, DType dtype)
+{
+    return add_term(graph, (Term){TERM_CAST, .dtype = dtype}, &node, 1);
+}
+
+Node *graph_bool(Graph *graph, bool value)
+{
+    return graph_cast(graph, graph_integer(graph, value), DTYPE_BOOL);
+}
+
+static Node *apply(Graph *graph, const char *name, Node *const *input, int count)
+{
+    const Literal *literal[MAX_ARGUMENTS] = {0};
+    bool all_numbers = true;
+    for (int i = 0; i < count; i++) {
+        if (!input[i])
+            return NULL;
+        const Term *term = node_term(input[i]);
+        all_numbers &= term && term->kind == TERM_NUMBER;
+        literal[i] = term ? &term->literal : NULL;
+    }
+    Literal folded;
+    if (all_numbers && literal_apply(name, literal[0], literal[1], &folded))
+        return graph_number(graph, folded);
+    return add_term(graph, (Term){TERM_OPERATION, .op = operator_named(name, count)}, input, count);
+}
+
+Node *graph_binary(Graph *graph, const char *name, Node *a, Node *b)
+{
+    return apply(graph, name, (Node *[]){a, b}, 2);
+}
+
+Node *graph_unary(Graph *graph, const char *name, Node *a)
+{
+    if (a && a->truth == TRUTH_LOGICAL && strcmp(name, "~") == 0)
+        return graph_binary(graph, "^", a, graph_integer(graph, 1));
+    return apply(graph, name, &a, 1);
+}
+
+static Object build_operator(Call *call)
+{
+    const Operator *op = &OPERATORS[call->function->variant];
+    Node *input[MAX_ARGUMENTS] = {0};
+    for (int i = 0; i < op->arguments; i++)
+        if (!(input[i] = call_array(call, &call->argument[i])))
+            return object_of(NULL);
+    return object_of(op->arguments == 1 ? graph_unary(call->graph, op->name, input[0])
+                                        : apply(call->graph, op->name, input, op->arguments));
+}
+
+static Object build_cast(Call *call)
+{
+    return object_of(graph_cast(call->graph, call_array(call, &call->argument[0]),
+                                (DType)call->function->variant));
+}
+
+bool operator_find(const char *name, Function *function)
+{
+    static const char *const PARAMETERS[] = {[1] = "x", [2] = "x y", [3] = "condition x y"};
+    bool is_sign = name[0] == 'u' && name[1] && strchr("+-~", name[1]);
+    const char *own = name + is_sign;
+    for (int i = 0; i < COUNT_OF(ALIASES); i++)
+        own = strcmp(name, ALIASES[i][0]) == 0 ? ALIASES[i][1] : own;
+    for (const Operator *op = OPERATORS; op->name; op++) {
+        if (strcmp(op->name, own) == 0 && (!is_sign || op->arguments == 1)) {
+            *function = (Function){op->name, PARAMETERS[op->arguments], build_operator,
+                                   (int)(op - OPERATORS), .streams = true};
+            return true;
+        }
+    }
+    DType dtype;
+    Error ignored;
+    if (!dtype_parse(name, &dtype, &ignored))
+        return false;
+    *function = (Function){dtype_name(dtype), "x", build_cast, (int)dtype, .streams = true};
+    return true;
+}
+
+/* Applies the operator if its second argument is given. */
+static Node *apply_if_given(Call *call, const char *name, Node *x, const Object *second)
+{
+    return x && object_is_given(second)
+               ? graph_binary(call->graph, name, x, call_array(call, second))
+               : x;
+}
+
+static Object build_round(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    return object_of(object_is_given(&call->argument[1])
+                         ? apply_if_given(call, "round", x, &call->argument[1])
+                         : graph_unary(call->graph, "round", x));
+}
+
+static Object build_clip(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    x = apply_if_given(call, "maximum", x, &call->argument[1]);
+    return object_of(apply_if_given(call, "minimum", x, &call->argument[2]));
+}
+
+static Object build_square(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    return object_of(graph_binary(call->graph, "*", x, x));
+}
+
+enum { RINT, TO_RADIANS, TO_DEGREES };
+
+/* The product also makes an integer a float. */
+static Object build_scaled(Call *call)
+{
+    static const double FACTOR[] = {
+        [RINT] = 1, [TO_RADIANS] = M_PI / 180, [TO_DEGREES] = 180 / M_PI};
+    Graph *graph = call->graph;
+    int variant = call->function->variant;
+    Node *x = call_array(call, &call->argument[0]);
+    x = x ? graph_binary(graph, "*", x, graph_real(graph, FACTOR[variant])) : NULL;
+    return object_of(variant == RINT ? graph_unary(graph, "round", x) : x);
+}
+
+static Object build_nan_to_num(Call *call)
+{
+    static const double SPECIAL[] = {(double)NAN, HUGE_VAL, -HUGE_VAL};
+    Graph *graph = call->graph;
+    Node *x = call_array(call, &call->argument[0]);
+    Node *result = graph_unary(graph, "_finite", x);
+    for (int i = 0; result && i < COUNT_OF(SPECIAL); i++) {
+        if (!object_is_given(&call->argument[1 + i]))
+            continue;
+        Node *found = i == 0 ? graph_unary(graph, "isnan", x)
+                             : graph_binary(graph, "==", x, graph_real(graph, SPECIAL[i]));
+        Node *replacement = found ? call_array(call, &call->argument[1 + i]) : NULL;
+        result = apply(graph, "where", (Node *[]){found, replacement, result}, 3);
+    }
+    return object_of(result);
+}
+
+const Function ELEMENTWISE_FUNCTIONS[] = {
+    {"round", "x decimals=", build_round, .streams = true},
+    {"clip", "x min max", build_clip, .streams = true},
+    {"square", "x", build_square, .streams = true},
+    {"rint", "x", build_scaled, RINT, .streams = true},
+    {"deg2rad", "x", build_scaled, TO_RADIANS, .streams = true},
+    {"rad2deg", "x", build_scaled, TO_DEGREES, .streams = true},
+    {"nan_to_num", "x * nan= posinf= neginf=", build_nan_to_num, .streams = true},
+    {0},
+};

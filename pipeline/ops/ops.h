@@ -1,0 +1,93 @@
+/* The operations: each file's table of functions, and the nodes that others build on. */
+#ifndef PIPELINE_OPS_OPS_H
+#define PIPELINE_OPS_OPS_H
+
+#include "core/index_map.h"
+#include "pipeline/graph/planner.h"
+#include "pipeline/ops/function.h"
+
+/* Each ends with a NULL name, and is listed in functions.c. */
+extern const Function ELEMENTWISE_FUNCTIONS[], REDUCTION_FUNCTIONS[], VIEW_FUNCTIONS[],
+    INDEXING_FUNCTIONS[], RESHAPE_FUNCTIONS[], CONCATENATE_FUNCTIONS[], TAKE_FUNCTIONS[],
+    SEQUENCE_FUNCTIONS[], MATMUL_FUNCTIONS[], FOURIER_FUNCTIONS[], LAPACK_FUNCTIONS[];
+
+/* operand.c */
+
+/* Borrows the source. */
+Node *graph_operand(Graph *graph, Source *source);
+
+/* elementwise.c */
+
+/* The function for one of the kernels' operators, or for a cast to the type of that name. */
+bool operator_find(const char *name, Function *function);
+
+Node *graph_number(Graph *graph, Literal literal);
+Node *graph_integer(Graph *graph, int64_t value);
+Node *graph_real(Graph *graph, double value);
+Node *graph_bool(Graph *graph, bool value);
+
+/* An operator of kernels/operators.c. One between written numbers is worked out at once. */
+Node *graph_unary(Graph *graph, const char *name, Node *a);
+Node *graph_binary(Graph *graph, const char *name, Node *a, Node *b);
+
+Node *graph_cast(Graph *graph, Node *node, DType dtype);
+
+/* The term of a node that is fused, or NULL. */
+const Term *node_term(const Node *node);
+
+/* Whether it is an operator or a cast. */
+bool node_is_elementwise(const Node *node);
+
+/* What fused operations share: Op.equal, NumPy's broadcast of the inputs, and Op.check_pairing. */
+bool fused_equal(const void *a, const void *b);
+bool broadcast_inputs(Graph *graph, const Node *node, Axes *axes);
+bool check_broadcast_pairing(const Graph *graph, const Node *node);
+
+/* view.c */
+
+/* `map` must stay within the node, and repeat nothing. */
+Node *graph_view(Graph *graph, Node *node, const IndexMap *map, const Shape *shape);
+
+/* Puts the node's axis order->axis[i] in place i. */
+Node *graph_transpose(Graph *graph, Node *node, const AxisList *order);
+
+/* Keeps a stretch of one axis. */
+Node *graph_slice(Graph *graph, Node *node, int axis, Stretch taken);
+
+/* Adds axes of one element at the places whose bits are set. */
+Node *graph_expand(Graph *graph, Node *node, uint32_t places);
+
+/* If it is a view that exchanges the last two axes, the same without that; else the node itself. */
+Node *node_untransposed(Graph *graph, Node *node);
+
+/* reshape.c */
+
+/* In C order, to a shape of as many elements. */
+Node *graph_reshape(Graph *graph, Node *node, const Shape *shape);
+Node *graph_ravel(Graph *graph, Node *node);
+
+/* concatenate.c */
+
+Node *graph_stack(Graph *graph, Node *const *node, int count, int axis);
+Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift);
+
+/* take.c */
+
+/* Takes the elements along an axis that `index` lists, or those where it is true if it holds bools
+ * and `may_be_mask`. The index's axes take the place of that one. */
+Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_mask);
+
+/* sequence.c */
+
+/* The array that a list, or a list of lists, stands for. */
+Node *graph_list(Call *call, const Object *list);
+
+/* rearranged.c, for sources that rearrange others */
+
+/* Starts `source` as one in C order, of that shape, that reads its parts in any order: like the
+ * first, with the memory of all. The caller sets `ops`, and any chunks. False, with the graph
+ * stale, if one was a stream. */
+bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, Source *const *part,
+                            int parts);
+
+#endif

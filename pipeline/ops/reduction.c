@@ -1,0 +1,160 @@
+/* Reductions. kernels/reduction.c has their arithmetic, and pipeline/pass/ their passes. */
+#include "core/digest.h"
+#include "pipeline/ops/ops.h"
+
+/* Added to a Reducer, in a function's variant. */
+enum { SKIPS_NAN = 256 };
+enum { ARRAY, AXIS, KEEPDIMS, DDOF };
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    const Reduction *reduction = &((const Fused *)node->parameters)->reduction;
+    Reducer reducer = reduction->rule.reducer;
+    if (reducer == REDUCER_ANY || reducer == REDUCER_ALL)
+        node->truth = TRUTH_BOOL;
+    else if (reducer == REDUCER_MIN || reducer == REDUCER_MAX)
+        node->truth = node->input[0]->truth;
+    if (!broadcast_inputs(graph, node, axes))
+        return false;
+    axes_fold(axes, reduction->folded, reduction->keepdims);
+    return true;
+}
+
+static uint64_t spelling_of(const Object *axes)
+{
+    const Object *item = object_is_sequence(axes) ? axes->item : axes;
+    int count = object_is_sequence(axes) ? axes->length : object_is_given(axes);
+    Digest digest = {0};
+    for (int i = 0; i < count; i++) {
+        Literal number;
+        if (object_literal(&item[i], &number))
+            digest_add_integer(&digest, (int64_t)number.real);
+        else
+            digest_add(&digest, item[i].text, (size_t)item[i].length);
+    }
+    uint64_t spelling;
+    memcpy(&spelling, &digest, sizeof spelling);
+    return spelling;
+}
+
+/* `options` holds axis= and keepdims=. */
+static Node *reduce(Call *call, ReductionRule rule, Node *const *input, int inputs,
+                    const Object *options)
+{
+    static const Op OP = {"reduction", infer, check_broadcast_pairing, fused_equal,
+                          .is_fused = true};
+    Graph *graph = call->graph;
+    if (!input[0])
+        return NULL;
+    Fused fused = {
+        {.kind = TERM_REDUCTION}, {rule, .allows_empty = graph->rules.script->is_internal}, 0};
+    Reduction *reduction = &fused.reduction;
+    AxisList axes = last_axes(input[0], input[0]->shape.rank);
+    if (!call_axes(call, &options[0], input[0], 0, &axes) ||
+        !call_flag(call, &options[1], &reduction->keepdims))
+        return NULL;
+    reduction->folded = axis_list_mask(&axes);
+    reduction->is_plain = !object_is_given(&options[0]) && !reduction->keepdims;
+    fused.spelling = graph->rules.keeps_spellings ? spelling_of(&options[0]) : 0;
+    return graph_add(graph, &OP, input, inputs, &fused, sizeof fused);
+}
+
+static const Object NO_OPTIONS[2];
+
+static Object build_reduction(Call *call)
+{
+    int variant = call->function->variant;
+    ReductionRule rule = {(Reducer)(variant % SKIPS_NAN), .skips_nan = variant >= SKIPS_NAN};
+    Node *x = call_real(call, &call->argument[DDOF], "a number", &rule.ddof)
+                  ? call_array(call, &call->argument[ARRAY])
+                  : NULL;
+    return object_of(reduce(call, rule, &x, 1, &call->argument[AXIS]));
+}
+
+static Object build_dot(Call *call)
+{
+    Node *input[] = {call_array(call, &call->argument[0]), NULL};
+    input[1] = input[0] ? call_array(call, &call->argument[1]) : NULL;
+    return object_of(reduce(call, (ReductionRule){.reducer = REDUCER_DOT}, input, 2, NO_OPTIONS));
+}
+
+static Object build_tally(Call *call)
+{
+    int64_t bins = 0;
+    Node *x = call_integer(call, &call->argument[1], "the number of bins", &bins)
+                  ? call_array(call, &call->argument[0])
+                  : NULL;
+    return object_of(
+        reduce(call, (ReductionRule){REDUCER_TALLY, .bins = (int)bins}, &x, 1, NO_OPTIONS));
+}
+
+/* Gives NumPy's order for the norm of vectors, and refuses those of matrices but Frobenius's. */
+static bool read_order(Call *call, const Node *x, double *order)
+{
+    static const char *const FROBENIUS[] = {"fro", NULL};
+    const Object *given = &call->argument[1];
+    AxisList axes = last_axes(x, x->shape.rank);
+    Literal literal;
+    if (given->kind == OBJECT_TEXT)
+        return call_word(call, given, FROBENIUS, &(int){0});
+    if (!object_is_given(given))
+        return true;
+    if (!call_axes(call, &call->argument[2], x, 0, &axes))
+        return false;
+    if (!object_literal(given, &literal) || literal.is_complex || axes.count != 1)
+        return call_expected(call, given,
+                             "no order or \"fro\" for matrices, or a number with one axis");
+    *order = literal.real;
+    return true;
+}
+
+static Object build_norm(Call *call)
+{
+    Graph *graph = call->graph;
+    Node *x = call_array(call, &call->argument[0]);
+    double order = 2;
+    if (!x || !read_order(call, x, &order))
+        return object_of(NULL);
+    /* The product makes an integer a float. */
+    Node *term = graph_binary(graph, "*", graph_unary(graph, "abs", x), graph_real(graph, 1));
+    if (order == 0)
+        term = graph_unary(graph, "sign", term);
+    else if (order == 2)
+        term = graph_binary(graph, "*", term, term);
+    else if (order != 1 && isfinite(order))
+        term = graph_binary(graph, "**", term, graph_real(graph, order));
+    Reducer reducer = !isinf(order) ? REDUCER_SUM : order > 0 ? REDUCER_MAX : REDUCER_MIN;
+    Node *total = reduce(call, (ReductionRule){.reducer = reducer}, &term, 1, &call->argument[2]);
+    if (order == 0 || order == 1 || isinf(order))
+        return object_of(total);
+    return object_of(order == 2 ? graph_unary(graph, "sqrt", total)
+                                : graph_binary(graph, "**", total, graph_real(graph, 1 / order)));
+}
+
+#define ALONG "x axis= * keepdims="
+#define BOTH(name, parameters, reducer, advice)                                      \
+    {name, parameters, build_reduction, reducer, true, advice},                      \
+    {                                                                                \
+        "nan" name, parameters, build_reduction, (reducer) + SKIPS_NAN, true, advice \
+    }
+
+const Function REDUCTION_FUNCTIONS[] = {
+    BOTH("sum", ALONG, REDUCER_SUM, NULL),
+    BOTH("mean", ALONG, REDUCER_MEAN, NULL),
+    BOTH("var", ALONG " ddof=", REDUCER_VAR, NULL),
+    BOTH("std", ALONG " ddof=", REDUCER_STD, NULL),
+    /* max(x, 0) is more often meant as maximum than as an axis. */
+    BOTH("min", "x * axis= keepdims=", REDUCER_MIN,
+         "write axis=, or minimum(a, b) to go element by element"),
+    BOTH("max", "x * axis= keepdims=", REDUCER_MAX,
+         "write axis=, or maximum(a, b) to go element by element"),
+    BOTH("argmin", ALONG, REDUCER_ARGMIN, NULL),
+    BOTH("argmax", ALONG, REDUCER_ARGMAX, NULL),
+    {"any", ALONG, build_reduction, REDUCER_ANY, .streams = true},
+    {"all", ALONG, build_reduction, REDUCER_ALL, .streams = true},
+    {"count_nonzero", ALONG, build_reduction, REDUCER_COUNT_NONZERO, .streams = true},
+    {"norm", "x ord= axis= keepdims=", build_norm, .streams = true},
+    {"_dot", "x y", build_dot, .streams = true},
+    {"_tally", "x bins", build_tally, .streams = true},
+    {0},
+};

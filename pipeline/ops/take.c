@@ -1,0 +1,232 @@
+/* Picks elements along an axis by an array of indexes or a mask, which is computed beforehand. */
+#include "core/sizes.h"
+#include "core/strided.h"
+#include "core/widen.h"
+#include "formats/views/mapped_read.h"
+#include "pipeline/ops/ops.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Picks from a box that holds them all, if it takes at most so many bytes. */
+#define GATHER_BYTES (128 * KIB)
+/* Shorter runs of bytes cost less to read with their gaps than one by one. */
+#define LONG_RUN_BYTES (4 * KIB)
+
+typedef struct {
+    int64_t axis;
+    int64_t count;
+    const int64_t *index; /* none is negative */
+} Picks;
+
+typedef struct {
+    Source base;
+    Source *whole;
+    Picks picks;
+} PickedSource;
+
+static bool read_runs(const PickedSource *self, const Box *box, Destination to, Error *error)
+{
+    int axis = (int)self->picks.axis;
+    const int64_t *index = self->picks.index + box->start[axis];
+    IndexMap map = source_storage_map(self->whole);
+    Box run = *box;
+    for (int64_t done = 0, count; done < box->size.dim[axis]; done += count) {
+        for (count = 1; done + count < box->size.dim[axis]; count++)
+            if (index[done + count] != index[done] + count)
+                break;
+        run.start[axis] = index[done];
+        run.size.dim[axis] = count;
+        if (!mapped_read(self->whole, &map, &run, &to, error))
+            return false;
+        to.first += count * to.stride[axis] * dtype_size(self->base.dtype);
+    }
+    return true;
+}
+
+static bool gather(const PickedSource *self, const Box *box, const Box *cover,
+                   const Destination *to, Error *error)
+{
+    int axis = (int)self->picks.axis;
+    int size = dtype_size(self->base.dtype);
+    char *buffer = malloc((size_t)(shape_elements(&cover->size) * size));
+    Destination from = dense_destination(buffer, &cover->size);
+    IndexMap map = source_storage_map(self->whole);
+    bool read =
+        buffer ? mapped_read(self->whole, &map, cover, &from, error) : fail_no_memory(error);
+    Shape slice = box->size;
+    slice.dim[axis] = 1;
+    for (int64_t i = 0; read && i < box->size.dim[axis]; i++) {
+        int64_t index = self->picks.index[box->start[axis] + i] - cover->start[axis];
+        strided_copy(
+            &(Strided){to->first + i * to->stride[axis] * size, &slice, to->stride, size},
+            &(Strided){buffer + index * from.stride[axis] * size, &slice, from.stride, size});
+    }
+    free(buffer);
+    return read;
+}
+
+static Box cover_of(const PickedSource *self, const Box *box)
+{
+    int axis = (int)self->picks.axis;
+    const int64_t *index = self->picks.index + box->start[axis];
+    int64_t lowest = index[0];
+    int64_t highest = index[0];
+    for (int64_t i = 1; i < box->size.dim[axis]; i++) {
+        lowest = min64(lowest, index[i]);
+        highest = max64(highest, index[i]);
+    }
+    Box cover = *box;
+    cover.start[axis] = lowest;
+    cover.size.dim[axis] = highest - lowest + 1;
+    return cover;
+}
+
+/* Halves the box, along its slowest axis, until what it picks from is small. */
+static bool read_box(const PickedSource *self, Box box, Destination to, Error *error)
+{
+    int size = dtype_size(self->base.dtype);
+    Box cover = cover_of(self, &box);
+    if (box.size.dim[self->picks.axis] == 1 || to.stride[self->picks.axis] * size >= LONG_RUN_BYTES)
+        return read_runs(self, &box, to, error);
+    if (shape_elements(&cover.size) <= GATHER_BYTES / size)
+        return gather(self, &box, &cover, &to, error);
+    int axis = 0;
+    while (box.size.dim[axis] == 1)
+        axis++;
+    Box first = box;
+    int64_t half = first.size.dim[axis] /= 2;
+    if (!read_box(self, first, to, error))
+        return false;
+    box.start[axis] += half;
+    box.size.dim[axis] -= half;
+    to.first += half * to.stride[axis] * size;
+    return read_box(self, box, to, error);
+}
+
+static bool picked_read(Source *source, Box *box, void *data, Error *error)
+{
+    return read_box((PickedSource *)source, *box, dense_destination(data, &box->size), error);
+}
+
+static bool picked_finish(Source *source, Error *error)
+{
+    return source_finish(((PickedSource *)source)->whole, error);
+}
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Picks *picks = node->parameters;
+    node->truth = node->input[0]->truth;
+    node->label = node->input[0]->label;
+    node_axes(node->input[0], axes);
+    axes->axis[picks->axis].extent = picks->count;
+    axis_rearrange(&axes->axis[picks->axis]);
+    return true;
+}
+
+static Source *open_source(Planner *planner, Node *node)
+{
+    static const SourceOps OPS = {.read = picked_read, .finish = picked_finish};
+    Source *whole = planner_input(planner, node->input[0]);
+    PickedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
+    if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))
+        return NULL;
+    self->base.ops = &OPS;
+    self->whole = whole;
+    self->picks = *(const Picks *)node->parameters;
+    int64_t *chunk = &self->base.storage.chunks.dim[self->picks.axis];
+    *chunk = clamp64(*chunk, 1, self->picks.count);
+    return &self->base;
+}
+
+/* `value` holds a number of `dtype` for each element of `index`. */
+static bool list_picks(Graph *graph, const Node *node, const Node *index, const char *value,
+                       DType dtype, bool is_mask, Picks *picks)
+{
+    int64_t extent = node->shape.dim[picks->axis];
+    int64_t count = shape_elements(&index->shape);
+    int64_t *listed = graph_allocate(graph, (size_t)count * sizeof *listed);
+    picks->index = listed;
+    for (int64_t i = 0; listed && i < count; i++) {
+        double number;
+        widen(&number, value + i * dtype_size(dtype), 1, dtype);
+        if (is_mask && number != 0)
+            listed[picks->count++] = i;
+        else if (!is_mask && number >= (double)-extent && number < (double)extent)
+            listed[picks->count++] = (int64_t)number + (number < 0 ? extent : 0);
+        else if (!is_mask)
+            return graph_fail(
+                graph, ERROR_DATA,
+                "axis %d of shape %s has no index %.0f, which is at %s among the indexes",
+                (int)picks->axis, shape_text(&node->shape).text, number,
+                box_index_text(&(Box){.size = index->shape}, i).text);
+    }
+    return listed != NULL;
+}
+
+/* Evenly spaced picks are a slice, which keeps its coordinates. */
+static Node *pick(Graph *graph, Node *node, const Picks *picks)
+{
+    static const Op OP = {"take", infer, .open_source = open_source};
+    const int64_t *index = picks->index;
+    int64_t step = picks->count > 1 ? index[1] - index[0] : 1;
+    bool is_even = step != 0;
+    for (int64_t i = 2; is_even && i < picks->count; i++)
+        is_even = index[i] - index[i - 1] == step;
+    return is_even
+               ? graph_slice(graph, node, (int)picks->axis, (Stretch){index[0], step, picks->count})
+               : graph_add(graph, &OP, &node, 1, picks, sizeof *picks);
+}
+
+static bool check_mask(Graph *graph, const Node *node, const Node *mask, int axis)
+{
+    if (mask->shape.rank != 1 || mask->shape.dim[0] != node->shape.dim[axis])
+        return graph_fail(graph, ERROR_DATA,
+                          "a mask of shape %s does not fit axis %d of shape %s%s",
+                          shape_text(&mask->shape).text, axis, shape_text(&node->shape).text,
+                          mask->shape.rank > 1 ? "; it has one axis, so ravel both" : "");
+    return !graph->rules.pairing ||
+           pairing_check_axis(graph->rules.pairing, &node->axis[axis], mask->axis, graph->error);
+}
+
+Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_mask)
+{
+    DType dtype;
+    const char *value = node && index ? planner_compute(graph, index, &dtype) : NULL;
+    if (!value)
+        return NULL;
+    bool is_mask = may_be_mask && (dtype == DTYPE_BOOL || index->truth != TRUTH_NONE);
+    if (!strchr("biu", dtype_kind(dtype)) && shape_elements(&index->shape) > 0)
+        return graph_fail(graph, ERROR_DATA, "indexes are integers, not %s; cast them with int64()",
+                          dtype_name(dtype));
+    if (node->shape.rank + index->shape.rank - 1 > MAX_RANK)
+        return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+    Picks picks = {.axis = axis};
+    if ((is_mask && !check_mask(graph, node, index, axis)) ||
+        !list_picks(graph, node, index, value, dtype, is_mask, &picks))
+        return NULL;
+    Shape shape = {0};
+    for (int own = 0; own < node->shape.rank; own++)
+        for (int i = 0; i < (own == axis ? index->shape.rank : 1); i++)
+            shape.dim[shape.rank++] = own == axis ? index->shape.dim[i] : node->shape.dim[own];
+    Node *picked = pick(graph, node, &picks);
+    return is_mask ? picked : graph_reshape(graph, picked, &shape);
+}
+
+static Object build_take(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    int axis = 0;
+    if (!object_is_given(&call->argument[2]))
+        x = graph_ravel(call->graph, x);
+    if (!x || !call_axis(call, &call->argument[2], x, 0, &axis))
+        return object_of(NULL);
+    return object_of(graph_take(call->graph, x, call_array(call, &call->argument[1]), axis, false));
+}
+
+const Function TAKE_FUNCTIONS[] = {
+    {"take", "x indices axis=", .build = build_take},
+    {0},
+};

@@ -1,0 +1,417 @@
+/* Views through an IndexMap, and the functions that are nothing more. A view of elementwise work
+ * moves down to that work's inputs, so only what it shows is computed. */
+#include "core/sizes.h"
+#include "formats/views/view_source.h"
+#include "pipeline/ops/ops.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    IndexMap map;
+    int64_t extent[MAX_RANK];
+} Viewing;
+
+static const Op VIEW;
+
+static const IndexMap *map_of(const Node *view)
+{
+    return &((const Viewing *)view->parameters)->map;
+}
+
+/* Whether view axis `own` is the only one along its axis of the array. */
+static bool is_alone(const IndexMap *map, int own)
+{
+    for (int other = 0; other < map->rank; other++)
+        if (other != own && map->axis[other] == map->axis[own])
+            return false;
+    return map->axis[own] != NO_AXIS;
+}
+
+static bool slice_dimension(Graph *graph, const Dimension **dimension, Stretch taken)
+{
+    Dimension *own = arena_copy(&graph->arena, *dimension, sizeof *own, graph->error);
+    if (own)
+        own->taken = (Stretch){own->taken.first + taken.first * own->taken.step,
+                               taken.count > 1 ? own->taken.step * taken.step : 1, taken.count};
+    *dimension = own;
+    return own != NULL;
+}
+
+static bool slice_axis(Graph *graph, Axis *axis, Stretch taken)
+{
+    if (taken.first == 0 && taken.step == 1 && taken.count == axis->extent)
+        return true;
+    axis->extent = taken.count;
+    for (int i = 0; i < axis->dimensions; i++)
+        if (!slice_dimension(graph, &axis->dimension[i], taken))
+            return false;
+    return !axis->unnamed || slice_dimension(graph, &axis->unnamed, taken);
+}
+
+/* Notes the named axes that an index drops, so that their coordinates can still be compared. */
+static bool note_indexed(Graph *graph, Node *node)
+{
+    const IndexMap *map = map_of(node);
+    const Node *input = node->input[0];
+    Axis *indexed = graph_allocate(graph, (size_t)map->source_rank * sizeof *indexed);
+    uint32_t seen = 0;
+    for (int own = 0; own < map->rank; own++)
+        seen |= map->axis[own] == NO_AXIS ? 0 : 1U << map->axis[own];
+    const Node inherited = *node;
+    node->indexed = indexed;
+    node->indexed_axes = 0;
+    for (int axis = 0; indexed && axis < map->source_rank; axis++) {
+        if (seen >> axis & 1 || !axis_name(&input->axis[axis]) || input->shape.dim[axis] == 0)
+            continue;
+        Axis *own = &indexed[node->indexed_axes++];
+        *own = input->axis[axis];
+        if (!slice_axis(graph, own, (Stretch){map->offset[axis], 1, 1}))
+            return false;
+    }
+    if (node->indexed_axes == 0)
+        *node = inherited;
+    return indexed != NULL;
+}
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    const Viewing *viewing = node->parameters;
+    const IndexMap *map = &viewing->map;
+    const Node *input = node->input[0];
+    node->truth = input->truth;
+    node->label = input->label;
+    axes->rank = map->rank;
+    for (int own = 0; own < map->rank; own++) {
+        int axis = map->axis[own];
+        int64_t extent = viewing->extent[own];
+        axes->axis[own] = is_alone(map, own) ? input->axis[axis] : (Axis){.extent = extent};
+        if (is_alone(map, own) && !slice_axis(graph, &axes->axis[own],
+                                              (Stretch){map->offset[axis], map->step[own], extent}))
+            return false;
+    }
+    return note_indexed(graph, node);
+}
+
+/* Whether it shows all of the node as it is, but perhaps for leading axes of one element. */
+static bool changes_nothing(const Node *node, const IndexMap *map, const Shape *shape)
+{
+    int missing = node->shape.rank - map->rank;
+    for (int axis = 0; axis < node->shape.rank; axis++) {
+        int own = axis - missing;
+        int64_t extent = node->shape.dim[axis];
+        if (own < 0 ? extent != 1
+                    : shape->dim[own] != extent ||
+                          (extent != 1 && (map->axis[own] != axis || map->step[own] != 1)))
+            return false;
+    }
+    return missing >= 0;
+}
+
+Node *graph_view(Graph *graph, Node *node, const IndexMap *map, const Shape *shape)
+{
+    if (!node)
+        return NULL;
+    Viewing viewing = {node->op == &VIEW ? index_map_compose(map, map_of(node)) : *map, {0}};
+    node = node->op == &VIEW ? node->input[0] : node;
+    for (int own = 0; own < shape->rank; own++) {
+        viewing.extent[own] = shape->dim[own];
+        /* A step that is never taken could overflow when views are composed. */
+        if (shape->dim[own] <= 1 && viewing.map.axis[own] != NO_AXIS)
+            viewing.map.step[own] = 1;
+    }
+    if (index_map_is_identity(&viewing.map) && shape_equal(shape, &node->shape))
+        return node;
+    return graph_add(graph, &VIEW, &node, 1, &viewing, sizeof viewing);
+}
+
+/* The same view of a node that is broadcast into the view's input. It broadcasts into the view. */
+static Node *view_of_broadcast(Graph *graph, const Node *view, Node *node)
+{
+    const Shape *whole = &view->input[0]->shape;
+    int missing = whole->rank - node->shape.rank;
+    IndexMap broadcast = {.source_rank = node->shape.rank};
+    for (int axis = 0; axis < whole->rank; axis++) {
+        bool has_axis = axis >= missing && node->shape.dim[axis - missing] == whole->dim[axis];
+        index_map_add_axis(&broadcast, has_axis ? axis - missing : NO_AXIS, 1);
+    }
+    IndexMap full = index_map_compose(map_of(view), &broadcast);
+    IndexMap map = {.source_rank = full.source_rank};
+    memcpy(map.offset, full.offset, sizeof map.offset);
+    Shape shape = {0};
+    /* A new first axis must come from somewhere: the nodes of full rank keep it. */
+    bool keeps_all = missing == 0 && map_of(view)->axis[0] == NO_AXIS;
+    for (int own = 0; own < full.rank; own++) {
+        if (full.axis[own] == NO_AXIS && shape.rank == 0 && !keeps_all)
+            continue;
+        index_map_add_axis(&map, full.axis[own], full.step[own]);
+        shape.dim[shape.rank++] = full.axis[own] == NO_AXIS ? 1 : view->shape.dim[own];
+    }
+    bool is_same = node->shape.rank <= full.rank && changes_nothing(node, &map, &shape);
+    return is_same ? node : graph_view(graph, node, &map, &shape);
+}
+
+static Node *move_down(Graph *graph, Node *view, Node **moved)
+{
+    Node *top = view->input[0];
+    moved[top->number] = top;
+    for (int i = top->number; i >= 0; i--) {
+        const Node *node = moved[i];
+        bool is_open = node && node_is_elementwise(node) && node->shape.rank > 0;
+        for (int k = 0; is_open && k < node->inputs; k++)
+            moved[node->input[k]->number] = node->input[k];
+    }
+    for (int i = 0; i <= top->number; i++) {
+        Node *node = moved[i];
+        if (!node || node->shape.rank == 0)
+            continue;
+        Node *input[MAX_ARGUMENTS];
+        for (int k = 0; node_is_elementwise(node) && k < node->inputs; k++)
+            input[k] = moved[node->input[k]->number];
+        graph->column = node->column;
+        moved[i] = node_is_elementwise(node) ? graph_add(graph, node->op, input, node->inputs,
+                                                         node->parameters, node->parameter_bytes)
+                                             : view_of_broadcast(graph, view, node);
+        if (!moved[i])
+            return NULL;
+    }
+    return moved[top->number];
+}
+
+static Node *rewrite(Graph *graph, Node *view)
+{
+    const Node *top = view->input[0];
+    if (!node_is_elementwise(top) || top->shape.rank == 0 || shape_elements(&view->shape) == 0)
+        return view;
+    Node **moved = allocate((size_t)(top->number + 1) * sizeof(Node *), graph->error);
+    Node *result = moved ? move_down(graph, view, moved) : NULL;
+    free((void *)moved);
+    return result;
+}
+
+static Source *open_source(Planner *planner, Node *node)
+{
+    Graph *graph = planner->graph;
+    Node *input = node->input[0];
+    bool is_less = shape_elements(&node->shape) < shape_elements(&input->shape);
+    Node *moved = is_less ? rewrite(graph, node) : node;
+    if (moved != node)
+        return moved ? planner_input(planner, moved) : NULL;
+    Source *whole = planner_input(planner, input);
+    ViewSource *view = whole ? graph_allocate(graph, sizeof *view) : NULL;
+    return view ? view_source_init(view, whole, map_of(node), &node->shape, graph->error) : NULL;
+}
+
+static const Op VIEW = {"view", infer, .rewrite = rewrite, .open_source = open_source};
+
+Node *graph_transpose(Graph *graph, Node *node, const AxisList *order)
+{
+    IndexMap map = {.source_rank = order->count};
+    Shape shape = {0};
+    for (int i = 0; node && i < order->count; i++) {
+        index_map_add_axis(&map, order->axis[i], 1);
+        shape.dim[shape.rank++] = node->shape.dim[order->axis[i]];
+    }
+    return graph_view(graph, node, &map, &shape);
+}
+
+Node *graph_slice(Graph *graph, Node *node, int axis, Stretch taken)
+{
+    if (!node)
+        return NULL;
+    IndexMap map = index_map_identity(node->shape.rank);
+    Shape shape = node->shape;
+    map.offset[axis] = taken.count > 0 ? taken.first : 0;
+    map.step[axis] = taken.step;
+    shape.dim[axis] = taken.count;
+    return graph_view(graph, node, &map, &shape);
+}
+
+static bool has_room(Graph *graph, const Node *node, int added)
+{
+    return node->shape.rank + added <= MAX_RANK ||
+           graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+}
+
+Node *graph_expand(Graph *graph, Node *node, uint32_t places)
+{
+    if (!node || !has_room(graph, node, __builtin_popcount(places)))
+        return NULL;
+    IndexMap map = {.source_rank = node->shape.rank};
+    Shape shape = {node->shape.rank + __builtin_popcount(places), {0}};
+    for (int own = 0, axis = 0; own < shape.rank; own++) {
+        bool is_new = places >> own & 1;
+        shape.dim[own] = is_new ? 1 : node->shape.dim[axis];
+        index_map_add_axis(&map, is_new ? NO_AXIS : axis++, 1);
+    }
+    return graph_view(graph, node, &map, &shape);
+}
+
+static Node *swap_axes(Graph *graph, Node *node, int a, int b)
+{
+    AxisList order = last_axes(node, node->shape.rank);
+    order.axis[a] = b;
+    order.axis[b] = a;
+    return graph_transpose(graph, node, &order);
+}
+
+Node *node_untransposed(Graph *graph, Node *node)
+{
+    int last = node->shape.rank - 1;
+    const IndexMap *map = node->op == &VIEW && last > 0 ? map_of(node) : NULL;
+    bool is_transposed = map && map->axis[last] != NO_AXIS && map->axis[last - 1] > map->axis[last];
+    return is_transposed ? swap_axes(graph, node, last - 1, last) : node;
+}
+
+static Object build_transpose(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    if (!x)
+        return object_of(NULL);
+    AxisList order = {x->shape.rank, {0}};
+    for (int i = 0; i < order.count; i++)
+        order.axis[i] = order.count - 1 - i;
+    if (!call_axes(call, &call->argument[1], x, 0, &order))
+        return object_of(NULL);
+    return object_of(order.count == x->shape.rank
+                         ? graph_transpose(call->graph, x, &order)
+                         : graph_fail(call->graph, ERROR_DATA, "shape %s has %d axes, not %d",
+                                      shape_text(&x->shape).text, x->shape.rank, order.count));
+}
+
+static Object build_swapaxes(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    int axis[2] = {0};
+    bool read = x && call_axis(call, &call->argument[1], x, 0, &axis[0]) &&
+                call_axis(call, &call->argument[2], x, 0, &axis[1]);
+    return object_of(read ? swap_axes(call->graph, x, axis[0], axis[1]) : NULL);
+}
+
+static Object build_moveaxis(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    AxisList from = {0};
+    AxisList to = {0};
+    if (!x || !call_axes(call, &call->argument[1], x, 0, &from) ||
+        !call_axes(call, &call->argument[2], x, 0, &to) ||
+        (from.count != to.count &&
+         !call_expected(call, &call->argument[2], "as many places as there are axes to move")))
+        return object_of(NULL);
+    AxisList order = {x->shape.rank, {0}};
+    for (int i = 0; i < to.count; i++)
+        order.axis[to.axis[i]] = from.axis[i];
+    for (int place = 0, axis = 0; place < order.count; place++) {
+        if (axis_list_mask(&to) >> place & 1)
+            continue;
+        while (axis_list_mask(&from) >> axis & 1)
+            axis++;
+        order.axis[place] = axis++;
+    }
+    return object_of(graph_transpose(call->graph, x, &order));
+}
+
+static Object build_squeeze(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    AxisList dropped = {0};
+    for (int axis = 0; x && axis < x->shape.rank; axis++)
+        if (x->shape.dim[axis] == 1)
+            dropped.axis[dropped.count++] = axis;
+    if (!x || !call_axes(call, &call->argument[1], x, 0, &dropped))
+        return object_of(NULL);
+    IndexMap map = {.source_rank = x->shape.rank};
+    Shape shape = {0};
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        if (!(axis_list_mask(&dropped) >> axis & 1)) {
+            index_map_add_axis(&map, axis, 1);
+            shape.dim[shape.rank++] = x->shape.dim[axis];
+        } else if (x->shape.dim[axis] != 1) {
+            return object_of(graph_fail(call->graph, ERROR_DATA,
+                                        "axis %d of shape %s is not of one element", axis,
+                                        shape_text(&x->shape).text));
+        }
+    }
+    return object_of(graph_view(call->graph, x, &map, &shape));
+}
+
+static Object build_expand_dims(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    const Object *given = &call->argument[1];
+    int added = object_is_sequence(given) ? given->length : 1;
+    AxisList places = {0};
+    bool read = x && has_room(call->graph, x, added) && call_axes(call, given, x, added, &places);
+    return object_of(read ? graph_expand(call->graph, x, axis_list_mask(&places)) : NULL);
+}
+
+static Object build_flip(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
+    if (!x || !call_axes(call, &call->argument[1], x, 0, &axes))
+        return object_of(NULL);
+    for (int i = 0; x && i < axes.count; i++) {
+        int64_t extent = x->shape.dim[axes.axis[i]];
+        x = graph_slice(call->graph, x, axes.axis[i], (Stretch){extent - 1, -1, extent});
+    }
+    return object_of(x);
+}
+
+static Object build_diff(Call *call)
+{
+    Graph *graph = call->graph;
+    Node *x = call_array(call, &call->argument[0]);
+    int64_t times = 1;
+    int axis = -1;
+    if (!x || !call_integer(call, &call->argument[1], "a count", &times) ||
+        (times < 0 && !call_expected(call, &call->argument[1], "a count")) ||
+        !call_axis(call, &call->argument[2], x, 0, &axis))
+        return object_of(NULL);
+    for (; x && times > 0 && x->shape.dim[axis] > 0; times--) {
+        int64_t count = x->shape.dim[axis] - 1;
+        Node *later = graph_slice(graph, x, axis, (Stretch){1, 1, count});
+        Node *earlier = later ? graph_slice(graph, x, axis, (Stretch){0, 1, count}) : NULL;
+        x = graph_binary(graph, x->truth == TRUTH_BOOL ? "!=" : "-", later, earlier);
+    }
+    return object_of(x);
+}
+
+static Object build_windows(Call *call)
+{
+    Node *x = call_array(call, &call->argument[0]);
+    Shape window = {0};
+    AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
+    if (!x || !call_integers(call, &call->argument[1], "a window's length", &window) ||
+        !call_axes(call, &call->argument[2], x, 0, &axes) ||
+        (axes.count != window.rank &&
+         !call_expected(call, &call->argument[1], "a length for each axis; or give axis=")) ||
+        !has_room(call->graph, x, window.rank))
+        return object_of(NULL);
+    IndexMap map = index_map_identity(x->shape.rank);
+    Shape shape = x->shape;
+    for (int i = 0; i < axes.count; i++) {
+        int axis = axes.axis[i];
+        if (window.dim[i] < 1 || window.dim[i] > shape.dim[axis])
+            return object_of(graph_fail(call->graph, ERROR_DATA,
+                                        "a window of %" PRId64 " does not fit axis %d of shape %s",
+                                        window.dim[i], axis, shape_text(&x->shape).text));
+        shape.dim[axis] -= window.dim[i] - 1;
+        shape.dim[shape.rank++] = window.dim[i];
+        index_map_add_axis(&map, axis, 1);
+    }
+    return object_of(graph_view(call->graph, x, &map, &shape));
+}
+
+const Function VIEW_FUNCTIONS[] = {
+    {".T", "x", .build = build_transpose},
+    {"transpose", "x axes=", .build = build_transpose},
+    {"swapaxes", "x axis1 axis2", .build = build_swapaxes},
+    {"moveaxis", "x source destination", .build = build_moveaxis},
+    {"squeeze", "x axis=", .build = build_squeeze},
+    {"expand_dims", "x axis", .build = build_expand_dims},
+    {"flip", "x axis=", .build = build_flip},
+    {"diff", "x n= axis=", .build = build_diff},
+    {"sliding_window_view", "x window_shape axis=", .build = build_windows},
+    {0},
+};

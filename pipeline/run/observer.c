@@ -1,0 +1,18 @@
+#include "pipeline/run/observer.h"
+
+static void ignore_span(void *context, const Span *span)
+{
+    (void)context, (void)span;
+}
+
+static void ignore_progress(void *context, double fraction, const Statistics *so_far)
+{
+    (void)context, (void)fraction, (void)so_far;
+}
+
+static void ignore_note(void *context, const char *topic, const char *text)
+{
+    (void)context, (void)topic, (void)text;
+}
+
+const Observer SILENT_OBSERVER = {ignore_span, ignore_progress, ignore_note, NULL};

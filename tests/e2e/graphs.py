@@ -1,0 +1,130 @@
+"""Formulas that Python can run too, so that NumPy gives their values; and random ones of that kind.
+
+The arrays hold small whole numbers, so all but Fourier transforms are exact.
+"""
+
+import numpy as np
+
+NAMES = {name: getattr(np, name) for name in dir(np) if not name.startswith("_")}
+NAMES |= {name: getattr(np.fft, name) for name in np.fft.__all__}
+NAMES |= {name: getattr(np.linalg, name) for name in ("norm", "solve")}
+NAMES |= {"np": np, "sliding_window_view": np.lib.stride_tricks.sliding_window_view}
+DTYPES = ["float32", "float64", "int32", "int64", "complex64"]
+MOST_ELEMENTS = 20_000
+
+
+def by_numpy(text, **arrays):
+    *statements, last = text.split(";")
+    names = {**NAMES, **arrays}
+    for statement in statements:
+        exec(statement.strip(), names)
+    return np.asarray(eval(last.strip(), names))
+
+
+class Generator:
+    """Adds statements one by one. Each works on the last value, and perhaps on earlier ones."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.arrays = {}
+        self.values = {}
+        self.statements = []
+        self.is_exact = True
+        shape = rng.integers(1, [300, 24, 9, 6][rank := rng.integers(4)], rank + 1)
+        self.last = self.operand(shape.tolist())
+
+    def pick(self, choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def operand(self, shape):
+        name = f"x{len(self.arrays)}"
+        array = self.rng.integers(-4, 5, shape).astype(self.pick(DTYPES))
+        if array.dtype.kind == "c":
+            array += 1j * self.rng.integers(-4, 5, shape)
+        self.arrays[name] = self.values[name] = array
+        return name
+
+    def partner(self, shape):
+        """An earlier value of that shape, or else a new operand."""
+        alike = [name for name, value in self.values.items() if value.shape == tuple(shape)]
+        return self.pick(alike) if alike and self.rng.random() < 0.6 else self.operand(shape)
+
+    def index(self, extent):
+        start, stop = sorted(self.rng.integers(-1, extent + 2, 2).tolist())
+        step = self.pick([2, 3, 7])
+        some = self.rng.integers(-extent, extent, self.rng.integers(1, 9)).tolist()
+        ranges = [f"{start // 2}:{stop + extent // 2}", f"::{step}", "::-1", f"{stop}::-{step}"]
+        return self.pick([":", ":", *ranges, *ranges, "None", str(some[0]), str(some)])
+
+    def reshaping(self, x, shape):
+        size, parts = int(np.prod(shape)), []
+        for _ in range(self.rng.integers(3)):
+            parts.append(self.pick([n for n in range(1, 40) if size % n == 0]))
+            size //= parts[-1]
+        parts.insert(self.rng.integers(len(parts) + 1), -1)
+        return f"reshape({x}, {tuple(parts)})"
+
+    def view(self, x, shape, axis):
+        rank, extent = len(shape), shape[axis]
+        indexes = [self.index(n) for n in shape[: self.rng.integers(1, rank + 1)]]
+        choices = [
+            f"{x}[{', '.join(indexes)}]" if sum("[" in i for i in indexes) < 2 else f"{x}.T",
+            f"{x}[..., {self.index(shape[-1])}]",
+            f"transpose({x}, {self.rng.permutation(rank).tolist()})",
+            f"moveaxis({x}, {axis}, -1)",
+            f"swapaxes({x}, 0, {axis})",
+            f"flip({x}, {axis})",
+            f"roll({x}, {self.rng.integers(-9, 9)}, {axis})",
+            f"diff({x}, axis={axis})",
+            f"sliding_window_view({x}, {self.rng.integers(1, min(extent, 9) + 1)}, axis={axis})",
+            f"take({x}, {self.rng.integers(0, extent, (2, 3)).tolist()}, axis={axis})",
+            f"{x}[{':, ' * axis}arange({extent}) % 3 != 1]",
+            self.reshaping(x, shape),
+            self.reshaping(x, shape),
+        ]
+        return self.pick(choices)
+
+    def transform(self, x, shape, axis):
+        self.is_exact = False
+        real = self.values[x].dtype.kind != "c"
+        length = self.pick(["None", "None", 4, 8, 12])
+        choices = [f"{name}({x}, {length}, {axis})" for name in ["fft", "ifft", *["rfft"] * real]]
+        choices += [f"irfft({x}, 8, {axis})", f"fftshift({x}, {axis})"]
+        choices += [f"{name}({x})" for name in ["ifft2", *["rfft2"] * real] if len(shape) > 1]
+        return self.pick(choices)
+
+    def expression(self, kinds):
+        x = self.last
+        shape = self.values[x].shape
+        axis = int(self.rng.integers(len(shape)))
+        kind = self.pick(kinds)
+        if kind == "view":
+            return self.view(x, shape, axis)
+        if kind == "transform":
+            return self.transform(x, shape, axis)
+        if kind == "join":
+            join = self.pick(["concatenate", "stack"])
+            return f"{join}([{self.partner(shape)}, {x}], axis={axis})"
+        if kind == "product":
+            other = self.partner([int(self.rng.integers(1, 9)), shape[-1]])
+            gram = f"swapaxes({x}, -1, -2) @ {x}" if len(shape) > 1 else f"{other} @ {x}"
+            return self.pick([f"{x} @ {other}.T", gram])
+        if kind == "reduction":
+            kept = f"{x} - sum({x}, axis={axis}, keepdims=True)"
+            return self.pick([kept, f"sum({x}, axis={axis})", f"max(real({x}), axis={axis})"])
+        other = [1 if self.rng.random() < 0.2 else n for n in shape[self.pick([0, axis]) :]]
+        return f"{x} {self.pick('+-*')} {self.pick([self.partner(other), '2'])}"
+
+    def formula(self, kinds):
+        for _ in range(self.rng.integers(1, 7)):
+            text = self.expression(kinds)
+            value = by_numpy(text, **self.values)
+            if 0 < value.size <= MOST_ELEMENTS and value.ndim and np.abs(value).max() < 2**17:
+                self.last = f"t{len(self.statements)}"
+                self.values[self.last] = value
+                self.statements.append(f"{self.last} = {text}")
+        return "; ".join([*self.statements, self.last])
+
+    def tolerance(self):
+        """Each step that is not exact errs by a few roundings of the largest value so far."""
+        return 0 if self.is_exact else 1e-4 * max(np.abs(v).max() for v in self.values.values())

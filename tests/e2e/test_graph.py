@@ -1,0 +1,173 @@
+"""Statements, subscripts, and the shape, making, matrix and Fourier families, against NumPy."""
+
+import graphs
+import netCDF4
+import numpy as np
+import pytest
+import scipy.signal
+from harness import assert_same_bits, npy_bytes
+
+RNG = np.random.default_rng(16)
+ARRAYS = {
+    "x": RNG.normal(size=(4, 5, 6)).astype("f4"),
+    "m": RNG.normal(size=(6, 6)),
+    "v": RNG.normal(size=6),
+    "z": RNG.normal(size=(6, 6)) + 1j * RNG.normal(size=(6, 6)),
+    "i": np.array([3, 0, -1, 0], "i2"),
+    "u": np.array([[1, 200, 3], [250, 5, 6]], "u1"),
+    "odd": np.array([1, np.nan, np.inf, -np.inf], "f4"),
+}
+
+
+def run(gpuproc, text, *options):
+    names = [f"{name}={gpuproc.store(array)}" for name, array in ARRAYS.items() if name in text]
+    return gpuproc.array("eval", text, *names, *options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["x[1]", "x[-1, 1:4, ::-2]", "x[..., None, 2]", "x[5:2]", "x[1, 2, 3]", "(x * 2)[None]"],
+        *["x[i]", "x[:, [4, 0, 0]]", "x[1, :, i]", "x[..., v > 0]", "x[[[0, 1], [3, 0]]]"],
+        *["x[argmax(i)]", "x[:, :, v > 9]", "v[[True, False, True, True, False, False]]"],
+        *["x[: x.shape[0] // 2] / x.size + x.ndim", "reshape(x, x.shape[::-1])", "m + m.T"],
+        *["x.T", "transpose(x, (1, 0, 2))", "swapaxes(x, 0, -1)", "moveaxis(x, (0, 1), (2, 0))"],
+        *[
+            "ravel(x.T)",
+            "reshape(x, (3, -1, 4))",
+            "reshape(x[:0], (0, 7))",
+            "squeeze(x[:1, :, 2:3])",
+        ],
+        *["expand_dims(v, (0, 2))", "flip(x)", "roll(x, 7)", "roll(x, (1, -2), (0, 2))"],
+        *["concatenate([u, u * 1.5], axis=1)", "concatenate((i, u), axis=None)", "take(x, i)"],
+        *[
+            "stack([m, m.T, -m], axis=-1)",
+            "diff(x, 2, axis=1)",
+            "diff(v > 0)",
+            "m[0] * [1, 2, 1, 0, 3, 4]",
+        ],
+        *["sliding_window_view(m, (2, 3))", "sliding_window_view(v * 2, 3)[::2]"],
+        *["arange(5)", "arange(9, -3, -4)", "arange(0.5, 2, 0.1)", "linspace(0.1, 0.9, 7)"],
+        *["linspace(0, 1, 4, endpoint=False)", "rint(x * 3)", "square(i)", "deg2rad(x)"],
+        *["nan_to_num(odd)", "nan_to_num(odd, nan=-1, neginf=5)", "round(x, decimals=1)"],
+        *["a = x + 1; a = a * a; b, c = a[0], 2; b - c", "norm = v; diff = norm[1:]; diff * 2"],
+    ],
+)
+def test_exact_forms_give_numpys_bits(host, text):
+    assert_same_bits(run(host, text), graphs.by_numpy(text, **ARRAYS))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["c = x[0] - mean(x[0], axis=0); c.T @ c", "abs(rfft(x * hanning(6))) ** 2"],
+        *["x @ m", "v @ m @ v", "matmul(z, z.T) + 1", "hamming(5) + blackman(5) + hanning(1)"],
+        *["norm(x, axis=1)", "np.linalg.norm(z)", "norm(m, 1, 0)", "norm(v, inf) + norm(v, 3)"],
+        *[
+            "rad2deg(x)",
+            "np.fft.fft(x, 8, 1)",
+            "ifft(z, norm='ortho')",
+            "irfft(z, 9, norm='forward')",
+        ],
+        *[
+            "fft2(x)",
+            "irfft2(rfft2(x), (5, 6))",
+            "ifftn(z, (4, 7), (0, 1))",
+            "rfftn(x, axes=(2, 0))",
+        ],
+        *["fftshift(x) - ifftshift(x, 1)", "solve(m, v)", "solve(z, m[:, :2])"],
+        *["solve(x[:, :, :5], x[0])"],
+    ],
+)
+@pytest.mark.sweep(device=2)
+def test_inexact_forms_agree_with_numpy(each, text):
+    got, want = run(each, text), graphs.by_numpy(text, **ARRAYS)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    np.testing.assert_allclose(got, want, atol=50 * np.finfo(want.dtype).eps * np.abs(want).max())
+
+
+@pytest.mark.parametrize("text", ["m + m.T", "z + conj(z.T)", "x @ swapaxes(x, 1, 2)"])
+def test_eigenvectors_have_a_positive_largest_element(host, text):
+    values, vectors = np.linalg.eigh(graphs.by_numpy(text, **ARRAYS))
+    largest = np.take_along_axis(vectors, np.abs(vectors).argmax(-2, keepdims=True), -2)
+    for name, want in [("w", values), ("q", vectors * np.abs(largest) / largest)]:
+        got = run(host, f"w, q = eigh({text}); {name}")
+        assert got.dtype == want.dtype
+        np.testing.assert_allclose(got, want, atol=1e3 * np.finfo(want.dtype).eps)
+
+
+def test_integers_stay_exact_between_stages(host):
+    u = ARRAYS["u"].astype("i8")
+    assert_same_bits(run(host, "(u - 100) @ (u * 2).T"), (u - 100) @ (u * 2).T)
+    assert_same_bits(run(host, "ravel(u - 300) + 300"), ARRAYS["u"].ravel())
+    name = f"u={host.store(ARRAYS['u'])}"
+    assert "does not fit uint8" in host.error(65, "eval", "ravel(u - 2)", name)
+
+
+def test_a_wider_dtype_widens_every_stage(host):
+    x = ARRAYS["x"][0].astype("f8")
+    got = run(host, "abs(rfft((x[0] / 3) @ x[0].T))", "--dtype", "float64")
+    np.testing.assert_allclose(got, np.abs(np.fft.rfft(x / 3 @ x.T)), rtol=1e-13)
+
+
+def test_welchs_method_is_one_formula(each):
+    x = RNG.normal(size=(5000, 2)).astype("f4")
+    text = """w = hanning(256)  # the symmetric window
+        ; mean(abs(rfft(sliding_window_view(x, 256, axis=0)[::128] * w))**2, axis=0) / sum(w**2)"""
+    _, want = scipy.signal.welch(x.T.astype("f8"), window=np.hanning(256), detrend=False)
+    want[:, 1:-1] /= 2
+    np.testing.assert_allclose(each.array("eval", text, f"x={each.store(x)}"), want, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "text", ["x.T @ x", "x[1:] - x[:-1]", "x[::2]", "x[x[:, 0] > 0]", "ravel(x)"]
+)
+@pytest.mark.parametrize("is_sized", [True, False])
+def test_a_pipe_serves_any_formula(host, text, is_sized):
+    x = RNG.integers(-9, 9, (700, 3)).astype("f4")
+    name, data = ("-", npy_bytes(x)) if is_sized else ("-:dtype=f32,shape=-1x3", x.tobytes())
+    got = host.array("eval", text, f"x={name}", "--chunk", "1K", stdin=data)
+    assert_same_bits(got, graphs.by_numpy(text, x=x))
+
+
+def test_only_what_is_needed_is_read(host):
+    name = f"x={host.store(np.ones((1000, 100), 'f4'))}"
+    for text, elements in [("x.T @ x", 100_000), ("(x * 2 + 1)[::10]", 10_000)]:
+        assert host.report("eval", text, name, "-o", "-")["bytes_read"] == 4 * elements
+
+
+def test_verbose_lists_the_stages(host):
+    name = f"x={host.store(np.ones((600, 500)))}"
+    _, err = host.run("eval", "sum((x @ x.T)[0]) + sum(x.T @ x)", name, "-v", "--memory", "9M")
+    assert "2 of 3: product of in1.npy; keeps 500x500 float64, 1.9 MiB, in memory" in err
+    assert "1 of 3: product of in1.npy; keeps 600x600 float64, 2.7 MiB, in TMPDIR" in err
+
+
+def store_map(gpuproc, name, lat):
+    with netCDF4.Dataset(gpuproc.folder / name, "w") as file:
+        for dimension, values in [("lat", lat), ("lon", [0, 90, 180, 270])]:
+            file.createDimension(dimension, len(values))
+            file.createVariable(dimension, "f8", dimension)[:] = values
+        file.createVariable("t", "f8", ("lat", "lon"))[:] = np.add.outer(lat, np.arange(4))
+    return f"{name}:/t"
+
+
+def test_coordinates_follow_views(host):
+    a = f"a={store_map(host, 'a.nc', [-10, 0, 10])}"
+    assert host.text("eval", 'transpose(a + 1, ("lon", "lat"))[1::2, ::-1]', a, "-o", "o.nc") == ""
+    with netCDF4.Dataset(host.folder / "o.nc") as file:
+        assert file["data"].dimensions == ("lon", "lat")
+        assert (file["lon"][:].tolist(), file["lat"][:].tolist()) == ([90, 270], [10, 0, -10])
+    assert "picks or joins" in host.warning("eval", "a[[2, 0, 1]]", a, "-o", "picked.nc")
+
+
+def test_views_count_as_the_users_when_coordinates_are_paired(host):
+    names = [
+        f"a={store_map(host, 'a.nc', [-10, 0, 10])}",
+        f"b={store_map(host, 'b.nc', [10, 0, -10])}",
+    ]
+    for text in ["a - b[::-1]", "a[0] - b[2]", "a[1:] - a[:-1] - 10", "a[0] - a[1] + 10"]:
+        assert host.text("eval", f"max(abs({text}))", *names) == "0\n"
+    for text in ["(a - b)[::-1]", "a.T - b.T", "concatenate([a, b], axis=1)", "a.T @ b"]:
+        assert "runs the other way" in host.error(65, "eval", text, *names)
+    assert "its lat" in host.warning("eval", "a[0] - b[0]", *names)

@@ -1,0 +1,58 @@
+"""Seeded formulas of views, joins, products and transforms, against NumPy."""
+
+import os
+
+import graphs
+import numpy as np
+import pytest
+from harness import LAYOUTS, OUTPUTS
+from test_random_formulas import random_options
+
+COUNT = int(os.environ.get("GPUPROC_TEST_FORMULAS", "200"))
+FUSED = ["view", "view", "view", "elementwise", "elementwise", "reduction", "join"]
+ALL = [*FUSED, "product", "transform"]
+
+
+def draw(gpuproc, seed, kinds, layouts=LAYOUTS):
+    rng = np.random.default_rng([12, seed])
+    generator = graphs.Generator(rng)
+    arguments = ["eval", generator.formula(kinds), *random_options(rng)]
+    for name, array in generator.arrays.items():
+        arguments.append(f"{name}={gpuproc.store(array, str(rng.choice(layouts)), rng)}")
+    print(*arguments)
+    return rng, generator, arguments
+
+
+def assert_agrees(got, generator):
+    want = generator.values[generator.last]
+    # Integer products have 64 bits here, and so has all that follows them.
+    is_widened = "@" in "".join(generator.statements) and want.dtype == "i4"
+    assert got.shape == want.shape and got.dtype in [want.dtype, *["i8"] * is_widened]
+    np.testing.assert_allclose(got, want, rtol=0, atol=generator.tolerance())
+
+
+@pytest.mark.parametrize("seed", range(COUNT))
+@pytest.mark.sweep(60, device=4)
+def test_a_random_graph(each, seed):
+    rng, generator, arguments = draw(each, seed, ALL)
+    if "64K" in arguments and "fft" in arguments[1]:
+        arguments[arguments.index("64K")] = "1M"
+    assert_agrees(each.array(*arguments, output=str(rng.choice(OUTPUTS))), generator)
+
+
+@pytest.mark.parametrize("seed", range(COUNT, 2 * COUNT))
+@pytest.mark.sweep(25)
+def test_a_random_graph_in_shards(host, seed):
+    layouts = [layout for layout in LAYOUTS if not layout.endswith(".gz")]
+    rng, generator, arguments = draw(host, seed, ALL if seed % 2 else FUSED, layouts)
+    if "64K" in arguments and "fft" in arguments[1]:
+        arguments[arguments.index("64K")] = "1M"
+    count = int(rng.integers(1, 5))
+    for index in range(count):
+        with host.start(*arguments, "--shard", f"{index}/{count}", "-o", "p{shard}.h5") as run:
+            err = run.communicate(timeout=60)[1].decode()
+        if run.returncode == 64 and index == 0 and "--shard" in err:
+            assert any(word in arguments[1] for word in ("@", "fft", "sum", "max", "["))
+            return
+        assert run.returncode == 0, err
+    assert_agrees(host.array("merge", "p*.h5"), generator)
