@@ -93,6 +93,7 @@ struct Sink {
     Shape shape;
     Shape chunks;        /* boxes should be made of these; rank 0 if any will do */
     bool sequential;     /* boxes must be contiguous, and written one at a time in order */
+    bool is_temporary;   /* the job itself reads it later */
     bool takes_blocks;   /* it needs no boxes, but a call of sink_take_block for each */
     bool is_text;        /* sink_write takes whatever text is in the request's `encoded` */
     int most_writers;    /* more threads than this would only wait for each other; 0 if any help */

@@ -1,5 +1,10 @@
 #include "formats/source.h"
 
+#include "core/sizes.h"
+
+/* A call of read costs as much as copying so many bytes. */
+#define SHORTEST_READ (2 * KIB)
+
 Shape source_shape(const Source *source)
 {
     return source->reversed ? shape_reversed(&source->shape) : source->shape;
@@ -14,6 +19,48 @@ int64_t source_seam(const Source *source, int axis, int64_t position, int64_t re
 {
     return source->ops->seam ? source->ops->seam(source, axis, position, reach)
                              : chunk_seam(&source->storage.chunks, axis, position);
+}
+
+void source_pitches(const Source *source, int64_t pitch[MAX_RANK])
+{
+    shape_strides(&source->shape, pitch);
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        pitch[axis] = source->pitch[axis] ? source->pitch[axis] : pitch[axis];
+}
+
+int source_fast_axes(const Source *source, int axis[MAX_RANK])
+{
+    int64_t pitch[MAX_RANK];
+    source_pitches(source, pitch);
+    int count = 0;
+    for (int next = source->shape.rank - 1; next >= 0; next--) {
+        if (source->shape.dim[next] == 1)
+            continue;
+        int place = count++;
+        for (; place > 0 && pitch[axis[place - 1]] > pitch[next]; place--)
+            axis[place] = axis[place - 1];
+        axis[place] = next;
+    }
+    return count;
+}
+
+Shape source_grain(const Source *source)
+{
+    const Shape *chunks = &source->storage.chunks;
+    Shape grain = {source->shape.rank, {0}};
+    for (int axis = 0; axis < grain.rank; axis++)
+        grain.dim[axis] = chunks->rank ? clamp64(chunks->dim[axis], 1, source->shape.dim[axis]) : 1;
+    int64_t least =
+        max64(source->least_read, chunks->rank ? 0 : SHORTEST_READ) / source_element_size(source);
+    int64_t pitch[MAX_RANK];
+    int fast[MAX_RANK];
+    source_pitches(source, pitch);
+    for (int i = 0, count = source_fast_axes(source, fast); i < count; i++) {
+        int64_t *extent = &grain.dim[fast[i]];
+        int64_t wanted = min64(least / max64(pitch[fast[i]], 1), source->shape.dim[fast[i]]);
+        *extent = max64(*extent, wanted / *extent * *extent);
+    }
+    return grain;
 }
 
 Source *source_decoder(Source *source)

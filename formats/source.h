@@ -14,8 +14,8 @@
 typedef struct Source Source;
 typedef struct ArrayName ArrayName;
 
-/* Only `read` is required, `close` for source_close, and `spool` of a sequential source. The functions below
- * state the contracts. */
+/* Only `read` is required, `close` for source_close, and `spool` of a sequential source. The
+ * functions below state the contracts. */
 typedef struct {
     bool (*read)(Source *source, Box *box, void *data, Error *error);
     /* Reads every step[axis]-th element from the box's start on; its size counts those. A stream
@@ -37,7 +37,6 @@ struct Source {
     Shape shape;         /* as stored; only a sequential source may have an unknown extent */
     bool swapped;        /* big-endian */
     bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
-    bool is_transposed;  /* a view whose axes are in neither order, so that square boxes suit it */
     bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
     bool length_assumed; /* a stream was given the first extent of another operand */
     Metadata *metadata;  /* NULL unless it is HDF5; a source that wraps another takes it over */
@@ -46,6 +45,10 @@ struct Source {
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
     DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
+
+    /* What makes a read cheap. */
+    int64_t pitch[MAX_RANK]; /* of a view: elements of storage to a step along each axis; else 0 */
+    int64_t least_read;      /* bytes under which a read mostly opens files; 0 if it opens none */
 
     /* For a source that decodes chunks. */
     int64_t decoding_bytes;  /* that each reading thread uses; 0 for any other source */
@@ -70,6 +73,16 @@ int source_stored_axis(const Source *source, int axis);
 /* The place near `position` at which to cut a stored axis: between files if that is within `reach`,
  * and else between chunks. It may lie past the end. */
 int64_t source_seam(const Source *source, int axis, int64_t position, int64_t reach);
+
+/* Source.pitch, or the strides of its own shape if it is no view. */
+void source_pitches(const Source *source, int64_t pitch[MAX_RANK]);
+
+/* Lists the stored axes of more than one element, the fastest in storage first. Returns how many.
+ */
+int source_fast_axes(const Source *source, int axis[MAX_RANK]);
+
+/* The smallest box that is worth reading: cutting it in n takes about n times as long. */
+Shape source_grain(const Source *source);
 
 /* The source that decodes its chunks, which may be itself. */
 Source *source_decoder(Source *source);

@@ -13,7 +13,10 @@ typedef struct {
     int64_t memory; /* the bytes that its storage holds there */
 } Temporary;
 
-void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape);
+/* With `chunks` of the same rank it is stored chunk by chunk, so that boxes of very different
+ * shapes can be written and read in long runs. That may be NULL, or have rank 0. */
+void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
+                    const Shape *chunks);
 
 int64_t temporary_bytes(const Temporary *temporary);
 

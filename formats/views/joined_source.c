@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Opening a member costs as much as reading so many bytes. */
+#define OPENING_BYTES (128 * KIB)
+
 typedef struct {
     Source base;
     StringList paths;
@@ -408,8 +411,12 @@ Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpe
                        self->seen,  open_member, USUAL_IDLE_MEMBERS};
     self->is_turned = self->seen ? allocate((size_t)paths.count * sizeof(bool), error) : NULL;
     if (self->is_turned && (self->pool = member_pool_open(&members, error)) &&
-        add_members(self, error))
+        add_members(self, error)) {
+        int64_t each =
+            shape_elements(&self->base.shape) * dtype_size(self->base.dtype) / paths.count;
+        self->base.least_read = paths.count > USUAL_IDLE_MEMBERS ? min64(each, OPENING_BYTES) : 0;
         return &self->base;
+    }
     source_close(&self->base);
     return NULL;
 }

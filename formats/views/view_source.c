@@ -81,18 +81,23 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
     self->map = order[reversed];
     self->base.reversed = reversed;
     self->base.shape = reversed ? shape_reversed(shape) : *shape;
-    self->base.is_transposed |= crosses_axes(&self->map);
 }
 
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read,   view_read_every, view_spool,       view_finish,
-                                  view_cancel, NULL,            .seam = view_seam};
+    static const SourceOps OPS = {view_read, view_read_every,  view_spool, view_finish, view_cancel,
+                                  NULL,      .seam = view_seam};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;
     view->decoder = source_decoder(whole);
     choose_order(self, map, shape);
+    int64_t pitch[MAX_RANK];
+    source_pitches(whole, pitch);
+    for (int own = 0; own < shape->rank; own++) {
+        int axis = self->map.axis[own];
+        view->pitch[own] = axis == NO_AXIS ? 0 : llabs(self->map.step[own]) * pitch[axis];
+    }
     Shape *chunks = &view->storage.chunks;
     *chunks = (Shape){.rank = chunks->rank ? shape->rank : 0};
     for (int own = 0; own < chunks->rank; own++) {

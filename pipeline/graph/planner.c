@@ -84,7 +84,8 @@ static Source *open_temporary(Planner *planner, Node *node)
     if (!planned || !(planned->temporary = graph_allocate(graph, sizeof(Temporary))))
         return NULL;
     const Stage *stage = planned->stage;
-    temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape);
+    temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape,
+                   NULL);
     planned->temporary->source.nominal = stage->nominal;
     planner->input[node->number].producer = planned;
     return &planned->temporary->source;

@@ -85,8 +85,8 @@ Node *graph_list(Call *call, const Object *list);
 /* rearranged.c, for sources that rearrange others */
 
 /* Starts `source` as one in C order, of that shape, that reads its parts in any order: like the
- * first, with the memory of all. The caller sets `ops`, and any chunks. False, with the graph
- * stale, if one was a stream. */
+ * first, with the memory of all. The caller sets `ops`, and mends the chunks and pitches if the
+ * rank differs. False, with the graph stale, if one was a stream. */
 bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, Source *const *part,
                             int parts);
 

@@ -14,12 +14,14 @@ bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, So
     source->reversed = false;
     source->decoder = source_decoder(part[0]);
     source->standing_bytes = 0;
+    int64_t pitch[MAX_RANK];
+    source_pitches(part[0], pitch);
+    for (int axis = 0; axis < part[0]->shape.rank; axis++)
+        source->pitch[axis] = pitch[source_stored_axis(part[0], axis)];
     if (part[0]->reversed)
         source->storage.chunks = shape_reversed(&part[0]->storage.chunks);
     for (int i = 0; i < parts; i++) {
         bool has_chunks = part[i]->storage.chunks.rank > 0;
-        source->is_transposed |=
-            part[i]->is_transposed || (part[i]->reversed && part[i]->shape.rank > 1);
         source->standing_bytes += part[i]->standing_bytes;
         source->decoding_bytes =
             max64(source->decoding_bytes,

@@ -74,6 +74,8 @@ static Source *open_source(Planner *planner, Node *node)
     self->base.ops = &OPS;
     self->whole = whole;
     int axis = self->axis = *(const int *)node->parameters;
+    for (int later = axis; later < node->shape.rank; later++)
+        self->base.pitch[later] = self->base.pitch[later + 1];
     Shape *chunks = &self->base.storage.chunks;
     if (chunks->rank == 0)
         return &self->base;

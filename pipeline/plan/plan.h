@@ -92,6 +92,11 @@ struct Plan {
     int64_t slab_bytes;
     int64_t kept_bytes; /* of the reads that have keys */
     bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
+    /* If `arrange` sets this, the rest does not count: the job arranges the plan again to write a
+     * temporary, which suits boxes of `input_grain` unless that has rank 0, and then copies that.
+     */
+    bool wants_seekable_sink;
+    Shape input_grain;
     bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
     char notes[256];          /* for -v */
     int64_t parts;            /* if it can branch */

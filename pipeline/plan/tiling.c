@@ -2,7 +2,11 @@
 
 #include "core/sizes.h"
 
+#include <string.h>
+
 enum { TRANSPOSING_FACTOR = 8, TRANSPOSING_STREAM_FACTOR = 32 };
+/* In elements: runs that are cheap to read, and those that need no larger tile to become so. */
+enum { LONG_RUN = 8192, LONG_SHARED_RUN = 64 };
 enum { TOLERATED_WASTE = 8, SMALL_DECODING_BYTES = 4096 };
 enum { LARGEST_SQUARE = 1 << 20, TARGET_DEPTH = 32, DEEPENING_WINDOW = 1 << 24 };
 
@@ -23,7 +27,22 @@ void constrain_to_chunks(TileConstraints *constraints, Shape chunks)
 void constrain_to_source(TileConstraints *constraints, const Source *source, const AxisMap *map)
 {
     constraints->in_order |= source->sequential;
-    constraints->two_way |= source->is_transposed || axis_map_is_transposed(map);
+    int stored[MAX_RANK];
+    int fast[MAX_RANK];
+    int count = 0;
+    bool is_transposed = false;
+    for (int i = 0, axes = source_fast_axes(source, stored); i < axes; i++) {
+        for (int axis = 0; axis < map->rank; axis++) {
+            if (map->stored_axis[axis] != stored[i])
+                continue;
+            is_transposed |= count > 0 && axis > fast[count - 1];
+            fast[count++] = axis;
+        }
+    }
+    if (is_transposed && count > constraints->fast_axes) {
+        constraints->fast_axes = count;
+        memcpy(constraints->fast_axis, fast, (size_t)count * sizeof *fast);
+    }
     constrain_to_chunks(constraints, axis_map_chunks(map, &source->storage.chunks));
 }
 
@@ -80,15 +99,18 @@ static void fit_grain(Shape *tile, const Shape *space, const Shape *grain,
     *tile = larger;
 }
 
-/* Multiplies the tile's extents from one end, until it has up to `target` elements. */
-static void grow(Shape *tile, const Shape *space, int64_t target, bool from_last)
+/* Multiplies the tile's extent along an axis, until it has up to `target` elements. Returns whether
+ * it then spans that axis. */
+static bool grow_along(Shape *tile, const Shape *space, int64_t target, int axis)
 {
-    for (int step = 0; step < tile->rank; step++) {
-        int axis = from_last ? tile->rank - 1 - step : step;
-        int64_t factor = max64(target / shape_elements(tile), 1);
-        tile->dim[axis] = clamp64(tile->dim[axis] * factor, 1, extent_of(space, axis));
-        if (tile->dim[axis] < extent_of(space, axis))
-            return;
+    int64_t factor = max64(target / shape_elements(tile), 1);
+    tile->dim[axis] = clamp64(tile->dim[axis] * factor, 1, extent_of(space, axis));
+    return tile->dim[axis] >= extent_of(space, axis);
+}
+
+static void grow_from_last(Shape *tile, const Shape *space, int64_t target)
+{
+    for (int axis = tile->rank - 1; axis >= 0 && grow_along(tile, space, target, axis); axis--) {
     }
 }
 
@@ -131,26 +153,75 @@ Shape smallest_tile(const Shape *space, const TileConstraints *constraints)
     return tile;
 }
 
-Shape choose_tile(const Shape *space, const TileConstraints *constraints)
+/* Grows the tile so that both the transposed array and the others get long runs. */
+static void grow_both_ways(Shape *tile, const Shape *space, const TileConstraints *constraints,
+                           int64_t target, int64_t shared)
+{
+    /* Beyond the axes that are fastest in both, each gets about the square root. A power of two
+     * would make a column of the tile share a few sets of the cache. */
+    int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)max64(target / shared, 1))) / 2;
+    int64_t wanted = (root + root / 64) * shared;
+    for (int i = 0; i < constraints->fast_axes; i++) {
+        int axis = constraints->fast_axis[i];
+        int64_t factor = clamp64(wanted / tile->dim[axis], 1, target / shape_elements(tile));
+        if (!grow_along(tile, space, factor * shape_elements(tile), axis))
+            break;
+        wanted /= tile->dim[axis];
+    }
+}
+
+/* The elements along the last axes, as far as they are also the transposed array's fastest. */
+static int64_t shared_run(const Shape *space, const TileConstraints *constraints)
+{
+    int64_t run = 1;
+    for (int axis = space->rank - 1, i = 0; axis > 0 && i < constraints->fast_axes; axis--) {
+        if (constraints->fast_axis[i] != axis && space->dim[axis] != 1)
+            break;
+        run *= max64(space->dim[axis], 1);
+        i += constraints->fast_axis[i] == axis;
+    }
+    return run;
+}
+
+/* How many elements of a tile lie side by side in the transposed array. */
+static int64_t transposed_run(const Shape *tile, const Shape *space,
+                              const TileConstraints *constraints)
+{
+    int64_t run = 1;
+    for (int i = 0; i < constraints->fast_axes; i++) {
+        int axis = constraints->fast_axis[i];
+        run *= tile->dim[axis];
+        if (tile->dim[axis] < extent_of(space, axis))
+            break;
+    }
+    return run;
+}
+
+static Shape grown_tile(const Shape *space, const TileConstraints *constraints, bool two_way)
 {
     Shape tile = smallest_tile(space, constraints);
+    int64_t shared = shared_run(space, constraints);
     /* A transposed array is cut into short runs, which only size can lengthen. */
     int64_t factor = constraints->in_order ? TRANSPOSING_STREAM_FACTOR : TRANSPOSING_FACTOR;
-    factor = constraints->two_way ? factor : 1;
+    factor = two_way && (constraints->in_order || shared < LONG_SHARED_RUN) ? factor : 1;
     int64_t target =
         min64(min64(constraints->target, constraints->limit) * factor, constraints->limit);
     if (!constraints->in_order) {
         target = min64(target, max64(constraints->target, LARGEST_SQUARE));
         deepen(&tile, space, constraints, target);
     }
-    if (constraints->two_way && !constraints->in_order) {
-        /* Give the first axes about the square root, so that both orders get long runs. A power of
-         * two would make a column of the tile share a few sets of the cache. */
-        int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)target)) / 2;
-        grow(&tile, space, root + root / 64, false);
-    }
-    grow(&tile, space, target, true);
+    if (two_way && !constraints->in_order)
+        grow_both_ways(&tile, space, constraints, target, min64(shared, target));
+    grow_from_last(&tile, space, target);
     return tile;
+}
+
+Shape choose_tile(const Shape *space, const TileConstraints *constraints)
+{
+    Shape tile = grown_tile(space, constraints, false);
+    bool will_do =
+        constraints->fast_axes == 0 || transposed_run(&tile, space, constraints) >= LONG_RUN;
+    return will_do ? tile : grown_tile(space, constraints, true);
 }
 
 double parts_per_chunk(int64_t extent, int64_t edge, int64_t chunk)

@@ -11,11 +11,13 @@ typedef struct {
     int64_t target;          /* elements in a tile, unless chunks call for more */
     int64_t limit;           /* elements that a tile must not exceed */
     bool in_order;           /* each tile must be contiguous, for a stream */
-    bool two_way;            /* some array runs fastest along the first axes instead of the last */
     uint32_t deep;           /* a bit for each axis that is folded, along which some depth pays */
     Shape grain[MAX_GRAINS]; /* chunk shapes to hold whole if they fit, most important first */
     int grains;
     bool in_memory; /* the order of reads does not matter */
+    /* If some array is stored in another order: its axes, the fastest first. */
+    int fast_axes;
+    int fast_axis[MAX_RANK];
 } TileConstraints;
 
 /* Adds chunks to the constraints, unless their rank is 0 or there is no room for more. */

@@ -9,6 +9,7 @@
 #include "pipeline/run/branches.h"
 #include "pipeline/run/engine_choice.h"
 #include "pipeline/run/ring.h"
+#include "pipeline/run/spool.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,8 +59,9 @@ static void note_plan(const RingJob *job)
             observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
 }
 
+/* Only sets `largest_tile` if the plan wants a seekable sink. */
 static bool stream(RingJob *job, const Settings *settings, const JobMemory *memory,
-                   Statistics *statistics, Error *error)
+                   Statistics *statistics, int64_t *largest_tile, Error *error)
 {
     Plan *plan = job->plan;
     if (needs_branches(job) && has_stream(job))
@@ -70,6 +72,10 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
     Budget budget = memory_budget(&allowance, job, settings);
     if (!plan->ops->arrange(plan, job->sink, &budget, error))
         return false;
+    if (plan->wants_seekable_sink) {
+        *largest_tile = budget.largest_tile;
+        return true;
+    }
     if (needs_branches(job) && plan->parts == 1)
         go_alone(job, "the result is one block");
     if (plan->keeps_to_one_device && team_size(job->engine) > 1)
@@ -145,7 +151,7 @@ static void count_decodings(Job *job, const Plan *plan, Source *source)
     text_free(&text);
 }
 
-bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
+static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Error *error)
 {
     bool reads_input = false;
     for (int i = 0; i < plan->sources; i++)
@@ -155,7 +161,6 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
         buffer_pools_empty();
         machine_release_freed();
     }
-    job->statistics.passes += reads_input;
     /* Putting finished reductions in their place is not worth a kernel. */
     Engine *helper = NULL;
     if (!reads_input && job->engine->asynchronous &&
@@ -172,15 +177,49 @@ bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
                     .observer = job->observer,
                     .progress_before = job->progress_before,
                     .progress_after = job->progress_after};
-    bool done = stream(&ring, &job->settings, &job->memory, &job->statistics, error);
+    bool done = stream(&ring, &job->settings, &job->memory, &job->statistics, largest_tile, error);
     read_cache_free(&kept);
     if (helper)
         helper->ops->close(helper);
+    if (plan->wants_seekable_sink)
+        return done;
+    job->statistics.passes += reads_input;
     for (int i = 0; done && i < plan->sources; i++) {
         count_decodings(job, plan, plan->source[i]);
         done = source_finish(plan->source[i], error);
     }
     return done;
+}
+
+static bool run_through_spool(Job *job, Plan *plan, Sink *sink, int64_t largest_tile, Error *error)
+{
+    Spool *spool = spool_open(&plan->input_grain, sink, largest_tile, error);
+    if (!spool)
+        return false;
+    job->observer->note(job->observer->context, "spool",
+                        "the inputs and the output are in such different orders that the result "
+                        "goes through TMPDIR; more --memory would spare that");
+    double before = job->progress_before;
+    double after = job->progress_after;
+    int64_t written = job->statistics.bytes_written;
+    plan->wants_seekable_sink = false;
+    job->progress_after = (before + after) / 2;
+    bool done = run_plan(job, plan, spool_sink(spool), &largest_tile, error) &&
+                (!plan->wants_seekable_sink || fail(error, ERROR_INTERNAL, "a spool was refused"));
+    job->statistics.bytes_written = written;
+    job->progress_before = job->progress_after;
+    job->progress_after = after;
+    done = done && run_plan(job, spool_copying(spool), sink, &largest_tile, error);
+    job->progress_before = before;
+    spool_close(spool);
+    return done;
+}
+
+bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
+{
+    int64_t largest_tile = 0;
+    return run_plan(job, plan, sink, &largest_tile, error) &&
+           (!plan->wants_seekable_sink || run_through_spool(job, plan, sink, largest_tile, error));
 }
 
 void job_close(Job *job)

@@ -58,8 +58,9 @@ END_TEST
 
 START_TEST(a_transposition_gets_square_tiles)
 {
-    Shape tile = choose_tile(&(Shape){2, {100000, 100000}},
-                             &(TileConstraints){1 << 20, 1 << 20, .two_way = true});
+    Shape tile =
+        choose_tile(&(Shape){2, {100000, 100000}},
+                    &(TileConstraints){1 << 20, 1 << 20, .fast_axes = 2, .fast_axis = {0, 1}});
     ck_assert_str_eq(shape_text(&tile).text, "1040x1008");
 }
 END_TEST
