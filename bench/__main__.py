@@ -6,12 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import choice, cold, fft, files, formulas, gemm, shards, streaming
+from bench import choice, cold, fft, files, formulas, gemm, shards, streaming, transposition
 from bench.rig import Rig
 
 GROUPS = {
     "formulas": formulas.elementwise,
     "reductions": formulas.reductions,
+    "transposition": transposition.sinograms,
     "cold-disk": cold.mean_from_disk,
     "streaming": streaming.two_large_files,
     "classics": streaming.classics,
@@ -43,6 +44,10 @@ def main() -> None:
     parser.add_argument(
         "--shrink", type=int, default=1, help="divides the large sizes, for a trial"
     )
+    parser.add_argument(
+        "--baseline", type=Path, help="another gpuproc, which is timed in turns with this one"
+    )
+    parser.add_argument("--no-peers", action="store_true", help="times only gpuproc")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="gpuproc-bench-", dir=options.folder) as folder:
         rig = Rig(
@@ -53,6 +58,8 @@ def main() -> None:
             options.repeats,
             options.shrink,
         )
+        rig.baseline = options.baseline and options.baseline.resolve()
+        rig.has_peers = not options.no_peers
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
         names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]
         for name in names:

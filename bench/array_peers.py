@@ -52,7 +52,7 @@ def rehearse(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) ->
 
 
 def array_peers(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> list[Peer]:
-    rehearse(rig, names, job, inputs)
+    rehearse(rig, names if rig.has_peers else [], job, inputs)
     # Loading needs the memory twice over, and is the slower way for large files.
     if sum((rig.folder / name).stat().st_size for name in inputs) < LARGE:
         names = [*names, *(f"loading {name}" for name in names if name in EVERYDAY)]

@@ -51,7 +51,12 @@ def write_gzipped(dataset: Any, array: Array) -> None:
 
 
 def write_netcdf(
-    path: Path, array: Array, chunks: tuple[int, ...], gzip: bool = True, **attributes: object
+    path: Path,
+    array: Array,
+    chunks: tuple[int, ...],
+    gzip: bool = True,
+    first_time: int = 0,
+    **attributes: object,
 ) -> None:
     """With time as the record dimension."""
     import h5py
@@ -64,7 +69,7 @@ def write_netcdf(
         )
         dataset.attrs.update({name: [value] for name, value in attributes.items()})
         for axis, name in enumerate(AXES):
-            values = np.arange(array.shape[axis], dtype="f8")
+            values = np.arange(array.shape[axis], dtype="f8") + (first_time if axis == 0 else 0)
             scale = file.create_dataset(name, data=values, maxshape=limits[axis : axis + 1])
             scale.make_scale(name)
             dataset.dims[axis].attach_scale(scale)

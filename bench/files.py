@@ -108,7 +108,8 @@ def write_days(rig: Rig, days: int) -> Array:
             count += valid
         for kind in ("gzipped", "uncompressed"):
             path = rig.folder / f"{kind}-{day:02}.nc"
-            file_data.write_netcdf(path, stored, (1, *shape[1:]), kind == "gzipped", **packing)
+            chunk, gzip = (1, *shape[1:]), kind == "gzipped"
+            file_data.write_netcdf(path, stored, chunk, gzip, day * shape[0], **packing)
     mean: Array = total / np.where(count > 0, count, np.nan)
     return mean
 

@@ -34,6 +34,7 @@ JOBS: dict[str, Callable[..., Any]] = {
     "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
     "mean": lambda xp, x: x.mean(axis=0),
     "stats": stats,
+    "sinograms": lambda xp, x: xp.ascontiguousarray(x.transpose(1, 0, 2)),
     "fft": lambda xp, x: xp.fft.fft(x),
     "rfft": lambda xp, x: xp.fft.rfft(x),
 }

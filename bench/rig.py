@@ -50,6 +50,7 @@ def as_it_is() -> AbstractContextManager[dict[str, str]]:
 class Run:
     seconds: float
     report: dict[str, Any]
+    baseline_seconds: float | None = None
 
 
 @dataclass
@@ -68,6 +69,8 @@ class Rig:
         self.disk = disk
         self.repeats = repeats
         self.shrink = shrink
+        self.baseline: Path | None = None
+        self.has_peers = True
         self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
@@ -122,8 +125,9 @@ class Rig:
         """The median run. One more comes first, to fill the caches."""
         command = [self.build / "gpuproc", "--device", device or self.device, *arguments]
         command += [] if "--json" in arguments else ["-o", output]
-        runs = []
+        runs, earlier = [], []
         for _ in range(self.repeats + 1):
+            earlier.append(self.time_baseline(command[1:], setting))
             seconds = self.timed(*command, "--report", "report.json", setting=setting)
             runs.append(Run(seconds, json.loads((self.folder / "report.json").read_text())))
         if "--json" in arguments:
@@ -131,7 +135,19 @@ class Rig:
             np.save(self.folder / OUTPUT, list(figures.values())[1:])
         if not check(self.load(output)):
             raise SystemExit(f"wrong result from gpuproc {arguments}")
-        return sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
+        median = sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
+        if all(earlier):
+            median.baseline_seconds = statistics.median(earlier[1:])
+        return median
+
+    def time_baseline(self, arguments: Sequence[object], setting: Setting) -> float:
+        """0 if there is none, or if it does not know the job."""
+        try:
+            return self.timed(self.baseline, *arguments, setting=setting) if self.baseline else 0
+        except subprocess.CalledProcessError as error:
+            if error.returncode not in (os.EX_USAGE, os.EX_UNAVAILABLE):
+                raise
+            return 0
 
     def lacks(self, peer: Peer) -> str | None:
         return "GPU" if peer.uses_gpu and not self.gpu else peer.lacks()
@@ -146,7 +162,7 @@ class Rig:
             return self.timed(*peer.command, env=peer.env, setting=setting)
 
         runs = []
-        for peer in peers:
+        for peer in peers if self.has_peers else []:
             if missing := self.lacks(peer):
                 print(f"  skipped {peer.name}: no {missing}")
                 continue
@@ -166,6 +182,9 @@ class Rig:
 
 def print_race(title: str, ours: Run, theirs: Sequence[PeerRun]) -> None:
     print(f"{title}: {ours.seconds:.3f} s on {ours.report['device']}")
+    if ours.baseline_seconds:
+        ratio = ours.baseline_seconds / ours.seconds
+        print(f"  {ratio:.2f}x the baseline: {ours.baseline_seconds:.3f} s")
     for kind in KINDS:
         if runs := [run for run in theirs if run.peer.kind == kind]:
             times = ", ".join(f"{run.peer.name} {run.seconds:.3f} s" for run in runs)
