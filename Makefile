@@ -129,7 +129,7 @@ lint:
 	clang-format --dry-run --Werror $(FORMATTED)
 	printf '%s\n' $(C_FILES) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(CHECK_CFLAGS)
 	shellcheck $(SCRIPTS) sample-data/example
-	mandoc -Tlint man/gpuproc.1
+	mandoc -Tlint man/* 2>&1 | (! grep -v "referenced manual not found")
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy

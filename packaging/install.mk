@@ -16,6 +16,7 @@ DOCUMENTS := README.md LICENSE $(wildcard docs/*.md docs/*.svg)
 define each_installed
 $(call $(1),755,$(BUILD)/gpuproc,$(BINDIR)/gpuproc)
 $(call $(1),644,man/gpuproc.1,$(MANDIR)/man1/gpuproc.1)
+$(call $(1),644,man/gpuproc-formula.7,$(MANDIR)/man7/gpuproc-formula.7)
 $(call $(1),644,completions/gpuproc.bash,$(BASHDIR)/gpuproc)
 $(call $(1),644,completions/_gpuproc,$(ZSHDIR)/_gpuproc)
 $(foreach file,$(DOCUMENTS),$(call $(1),644,$(file),$(DOCDIR)/$(file)))

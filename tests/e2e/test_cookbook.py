@@ -134,7 +134,7 @@ def test_flat_field(host, script):
         file.update(stacks, mask=mask)
     dark = stacks["dark"].mean(0)
     want = np.where(mask, np.nan, (stacks["data"] - dark) / (stacks["flat"].mean(0) - dark))
-    check(host, script, {"corrected.h5": want})
+    check(host, script, {"corrected.h5": want, "sinograms.h5": want.transpose(1, 0, 2)})
     assert host.load("corrected.h5").dtype == np.float32
 
 
@@ -160,12 +160,14 @@ def test_missing_values(host, script):
     assert_close(load(host, "mean.nc:/t")[0], want.mean("time"))
 
 
-@recipe("Covariance matrix")
+@recipe("Covariance and principal components")
 def test_covariance(host, script):
-    x = normal(200, 6) + 10
+    x = normal(200, 6) * np.arange(1, 7, dtype="f4") / 4 + 1
     save(host, x=x)
-    centred = (x - x.mean(0)) / np.sqrt(199)
-    check(host, script, {"centred.npy": centred, "cov.npy": np.cov(x, rowvar=False)})
+    centred = x - x.mean(0, dtype="f8")
+    axes = np.linalg.svd(centred)[2][:2]
+    axes *= np.sign(axes[[0, 1], np.abs(axes).argmax(1)])[:, None]
+    check(host, script, {"cov.npy": np.cov(x, rowvar=False), "components.npy": centred @ axes.T})
     assert host.load("cov.npy").dtype == np.float32
 
 
@@ -175,8 +177,7 @@ def test_cosine_similarity(host, script):
     save(host, x=x, queries=queries)
     unit = x / np.linalg.norm(x, axis=1, keepdims=True)
     cosines = queries @ unit.T / np.linalg.norm(queries, axis=1, keepdims=True)
-    expected = {"unit.npy": unit, "similarity.npy": unit @ unit.T, "nearest.npy": cosines.argmax(1)}
-    check(host, script, expected)
+    check(host, script, {"similarity.npy": unit @ unit.T, "nearest.npy": cosines.argmax(1)})
 
 
 @recipe("Power spectrum")
@@ -184,16 +185,17 @@ def test_power_spectrum(host, script):
     scipy_signal = pytest.importorskip("scipy.signal")
     rows, signal = normal(16, 256) / 16, normal(4200) * 30
     save(host, rows=rows, signal=signal)
-    hann = scipy_signal.get_window("hann", 256)
-    _, density = scipy_signal.welch(signal, 1000, hann, noverlap=0, detrend=False)
+    _, density = scipy_signal.welch(signal, 1000, detrend=False)
     density[[0, -1]] *= 2
-    expected = {
-        "power.npy": abs(np.fft.rfft(rows)) ** 2,
-        "hann.npy": hann,
-        "windowed.npy": abs(np.fft.rfft(rows * hann)) ** 2,
-        "psd.npy": density,
-    }
-    check(host, script, expected)
+    power = abs(np.fft.rfft(rows * np.hanning(256))) ** 2
+    check(host, script, {"power.npy": power, "psd.npy": density})
+
+
+@recipe("Drift between frames")
+def test_drift(host, script):
+    shifts = np.array([[0, 0], [2, 1], [11, 14]])
+    save(host, frames=[np.roll(normal(12, 15), shift, (0, 1)) for shift in shifts])
+    check(host, script, {"shifts.npy": shifts})
 
 
 @table("From NCO")

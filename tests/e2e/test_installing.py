@@ -59,6 +59,7 @@ def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
     assert files_after("install") >= {
         "bin/gpuproc",
         "share/man/man1/gpuproc.1",
+        "share/man/man7/gpuproc-formula.7",
         "share/bash-completion/completions/gpuproc",
         "share/zsh/site-functions/_gpuproc",
         "share/doc/gpuproc/LICENSE",

@@ -5,11 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BUILD, PROGRAM, ROOT
 
-MANUAL = (ROOT / "man/gpuproc.1").read_text().replace("\\-", "-")
+MANUAL = "".join(map(Path.read_text, sorted((ROOT / "man").iterdir()))).replace("\\-", "-")
 SOURCE = "".join(
     path.read_text()
     for folder in ("cmd", "core", "formats", "kernels", "pipeline")
@@ -36,6 +37,15 @@ def test_every_command_and_option_is_described(host):
         assert re.search(rf"^\.(It )?Cm {command}\b", MANUAL, re.M), command
         for option in re.findall(r" -(-[a-z-]+) ", host.text(command, "--help")):
             assert re.search(rf"Fl (\w , )?{option}\b", MANUAL), option
+
+
+def test_every_function_is_described():
+    operations = "".join(path.read_text() for path in (ROOT / "pipeline/ops").glob("*.c"))
+    names = re.findall(r'^    (?:\{|BOTH\()"([a-z]\w+)", [A-Z"]', operations, re.M)
+    assert len(names) > 50
+    page = (ROOT / "man/gpuproc-formula.7").read_text()
+    aliases = {"asin", "asinh", "conjugate"}
+    assert [name for name in set(names) - aliases if not re.search(rf"\b{name}\b", page)] == []
 
 
 def test_every_variable_and_status_is_described():
