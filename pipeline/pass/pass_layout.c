@@ -17,6 +17,9 @@ enum { FOLDING_TILE_FACTOR = 2 };
 /* One thread can merge states that are at most one part in so many of their tile. */
 enum { LIGHT_STATES_SHARE = 16 };
 
+/* Writing a spool and copying it costs about as much as reading an input so many times. */
+enum { SPOOLING_PASSES = 8 };
+
 static int64_t bytes_of(const Source *source)
 {
     return shape_elements(&source->shape) * source_element_size(source);
@@ -34,6 +37,8 @@ static bool choose_residents(PassPlan *self, const Budget *budget, Error *error)
     const Pass *pass = self->code->pass;
     Shape walked = shape_collapsed(&pass->space, pass->spanned);
     int64_t room = min64(budget->resident, budget->largest_buffer);
+    for (int i = 0; i < self->code->inputs; i++)
+        self->input[i].resident = false;
     for (int streams = 1; streams >= 0; streams--) {
         for (int i = 0; i < self->code->inputs; i++) {
             InputPlace *place = &self->input[i];
@@ -354,6 +359,30 @@ static bool settle_walk(PassPlan *self, Tile *largest, const Sink *sink, const B
     return spool_for_bands(self, &spooled, error);
 }
 
+/* Whether the tiles that suit the sink cut some input so finely that a spool would be faster. */
+static bool wants_spool(PassPlan *self, const Sink *sink, const Budget *budget)
+{
+    const Pass *pass = self->code->pass;
+    if (!sink || sink->is_temporary || (!sink->sequential && sink->chunks.rank == 0) ||
+        has_unknown_length(&pass->space))
+        return false;
+    AxisMap root = pass_root_map(pass);
+    double worst = SPOOLING_PASSES;
+    for (int i = 0; i < self->code->inputs; i++) {
+        const Source *source = self->input[i].source;
+        if (self->input[i].resident || source->sequential || bytes_of(source) <= budget->slabs)
+            continue;
+        Shape stored = source_grain(source);
+        Shape grain = axis_map_chunks(&self->code->input[i].map, &stored);
+        double passes = tiles_per_chunk(&pass->space, &self->walk.slab, &grain);
+        if (passes > worst) {
+            worst = passes;
+            self->base.input_grain = axis_map_box(&root, &(Box){.size = grain}).size;
+        }
+    }
+    return worst > SPOOLING_PASSES;
+}
+
 static void write_notes(PassPlan *self)
 {
     Plan *plan = &self->base;
@@ -375,6 +404,8 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
     bool settled = largest.step.launch && choose_residents(self, budget, error) &&
                    settle_walk(self, &largest, sink, budget, error);
     free(largest.step.launch);
+    if (settled && (plan->wants_seekable_sink = wants_spool(self, sink, budget)))
+        return true;
     if (!settled || !open_slabs(self, budget, error))
         return false;
     plan->absorbs_fast =
