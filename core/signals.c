@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,8 +16,10 @@
 
 enum { HANDLER_STACK_BYTES = 1 << 15, SHELL_SIGNAL_STATUS = 128 };
 
-/* A run stages at most its output, its report and its trace. */
-static _Atomic(const char *) doomed[4];
+static _Atomic(const char *) doomed[MOST_DOOMED_FILES];
+
+static sigset_t stops;
+static atomic_bool is_held;
 
 static atomic_bool io_has_failed;
 
@@ -36,6 +39,9 @@ static void delete_doomed(void)
 
 static void on_stop(int number)
 {
+    /* The thread that holds the signals has blocked them, so this is another. */
+    while (atomic_load(&is_held))
+        poll(NULL, 0, 1);
     delete_doomed();
     signal(number, SIG_DFL);
     sigset_t own;
@@ -109,7 +115,6 @@ void signals_install(void)
     signal(SIGXFSZ, SIG_IGN);
     /* systemd ignores this one for its services, where a closed pipe should be as quiet. */
     signal(SIGPIPE, SIG_DFL);
-    sigset_t stops;
     sigemptyset(&stops);
     for (int i = 0; i < COUNT_OF(STOPS); i++) {
         handle(STOPS[i], on_stop);
@@ -139,6 +144,15 @@ void signals_delete(const char *path)
 void signals_spare(const char *path)
 {
     replace_doomed(path, NULL);
+}
+
+void signals_hold(bool hold)
+{
+    if (hold)
+        pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    atomic_store(&is_held, hold);
+    if (!hold)
+        pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
 }
 
 void signals_blame_disk(void)

@@ -2,7 +2,10 @@
 #ifndef CORE_SIGNALS_H
 #define CORE_SIGNALS_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+enum { MOST_DOOMED_FILES = 260 };
 
 /* Call it once, before there are threads. A signal that was ignored stays so, except SIGPIPE. */
 void signals_install(void);
@@ -11,6 +14,9 @@ void signals_install(void);
  * given the same pointer. */
 void signals_delete(const char *path);
 void signals_spare(const char *path);
+
+/* While they are held, signals that would end the process wait. One thread sets and clears it. */
+void signals_hold(bool hold);
 
 /* Until it is called with NULL, a crash on this thread means that the file of that label, which is
  * borrowed, has led the HDF5 library astray. */
