@@ -1,29 +1,19 @@
-/* What the commands that compute share: naming operands, and running a formula on them. */
+/* What the commands that compute share: making a task of their arguments, and running it. */
 #ifndef CMD_CALCULATION_H
 #define CMD_CALCULATION_H
 
-#include "cmd/operands.h"
 #include "cmd/options.h"
-#include "pipeline/computation.h"
+#include "pipeline/task/open_task.h"
 
-/* All zeros is empty. */
-typedef struct {
-    Syntax syntax;
-    Text argument_bytes; /* an Argument for each name that the syntax was given */
-    Operands operands;
-    Computation *computation; /* once it has run */
-} Calculation;
+typedef OpenTask Calculation;
 
-/* Opens up to three operands, which the formula calls a, b and c. Whatever the result of this or
- * the next, call calculation_close. */
+/* The task that the options describe, as yet without operands or a script. */
+Task task_from_options(const Options *options);
+
+/* Opens that task with up to three operands, which the formula calls a, b and c. Whatever the
+ * result, call calculation_close. */
 bool calculation_open(Calculation *calculation, char *const *names, int count,
                       const Options *options, Error *error);
-
-/* The same with one array, a, which it takes over. Fails, with `error` as it stands, for NULL. */
-bool calculation_open_source(Calculation *calculation, Source *source, Error *error);
-
-/* Says what the next of the syntax's names stands for. A lack of memory shows when it is run. */
-void calculation_bind(Calculation *calculation, Argument argument);
 
 /* Gives the formula a name for a number. */
 bool calculation_name_number(Calculation *calculation, const char *name, Number number,
@@ -33,15 +23,13 @@ bool calculation_name_number(Calculation *calculation, const char *name, Number 
 bool calculation_store(Calculation *calculation, const char *text, const Options *options,
                        Error *error);
 
-/* The same for the syntax that has been parsed. */
+/* Writes the results of a task that has its script. */
 bool calculation_store_parsed(Calculation *calculation, const Options *options, Error *error);
 
-/* Works out the whole reductions that the statements of `text` give these NULL-ended names. */
+/* Works out the whole reductions that the statements of `text` give these NULL-ended names, for
+ * task_figure. */
 bool calculation_measure(Calculation *calculation, const char *text, const char *const *names,
                          const Options *options, Error *error);
-
-/* After that: the one with number `number` among the names. */
-const Figure *calculation_figure(const Calculation *calculation, int number);
 
 void calculation_close(Calculation *calculation);
 

@@ -33,11 +33,11 @@ static bool compare_elements(Calculation *calculation, const Options *options, V
         !calculation_name_number(calculation, "atol", options->absolute_tolerance, error) ||
         !calculation_measure(calculation, text, NAMES, options, error))
         return false;
-    verdict->count = calculation_figure(calculation, COUNT)->count;
+    verdict->count = task_figure(calculation, COUNT)->count;
     if (shape_elements(&verdict->shape[0]) > 0) {
         bool differ = verdict->count > 0;
-        verdict->worst = calculation_figure(calculation, WORST + differ)->count;
-        verdict->difference = calculation_figure(calculation, DIFFERENCE + differ)->number;
+        verdict->worst = task_figure(calculation, WORST + differ)->count;
+        verdict->difference = task_figure(calculation, DIFFERENCE + differ)->number;
     }
     return true;
 }

@@ -1,62 +1,42 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
+#include "cmd/formula_file.h"
+#include "cmd/option_values.h"
 
 #include <stdlib.h>
 
-static bool declare_bindings(Syntax *syntax, char *const *bindings, int count, Error *error)
+static bool read_operands(char *const *words, int count, const Options *options, NamedText *operand,
+                          Error *error)
 {
-    for (int i = 0; i < count; i++) {
-        int length = formula_name_length(bindings[i]);
-        if (length == 0 || bindings[i][length] != '=' || !bindings[i][length + 1])
-            return fail(error, ERROR_USAGE,
-                        "'%s' is not NAME=ARRAY; quote the formula, as in gpuproc eval 'x + 1' "
-                        "x=data.npy",
-                        bindings[i]);
-        if (syntax_find(syntax, bindings[i], length) != NO_VARIABLE)
-            return fail(error, ERROR_USAGE, "%.*s is given twice", length + 1, bindings[i]);
-        if (!syntax_declare(syntax, bindings[i], length, error))
-            return false;
-    }
+    for (int i = 0; i < count; i++)
+        if (!named_text_parse(words[i], &operand[i]))
+            return fail(error, ERROR_USAGE, "'%s' is not NAME=ARRAY; %s", words[i],
+                        options->formula_file
+                            ? "--file gives the formula already"
+                            : "quote the formula, as in gpuproc eval 'x + 1' x=data.npy");
     return true;
-}
-
-/* Opens only the arrays that the formula uses. */
-static bool open_bindings(Calculation *calculation, char *const *bindings, int count,
-                          const Options *options, Error *error)
-{
-    char **used = allocate((size_t)(count + 1) * sizeof *used, error);
-    int opened = 0;
-    for (int i = 0; used && i < count; i++) {
-        const Variable *variable = syntax_variable(&calculation->syntax, i);
-        if (variable->is_used)
-            used[opened++] = bindings[i] + variable->length + 1;
-    }
-    Operands *operands = &calculation->operands;
-    bool done = used && operands_open(operands, used, opened, options, error);
-    free((void *)used);
-    for (int i = 0, next = 0; done && i < count; i++) {
-        const Variable *variable = syntax_variable(&calculation->syntax, i);
-        Argument argument = {0};
-        if (variable->is_used) {
-            argument = (Argument){operands->source[next], operands->number[next]};
-            digest_add(&operands->stamps.digest, variable->name, (size_t)variable->length);
-            digest_add_integer(&operands->stamps.digest, next++);
-        }
-        calculation_bind(calculation, argument);
-    }
-    return done;
 }
 
 static bool run(const Options *options, char *const *words, int count, Error *error)
 {
+    const char *file = options->formula_file;
+    Task task = task_from_options(options);
+    if (!file) {
+        task.script.text = *words++;
+        count--;
+    }
+    NamedText *operand = allocate((size_t)(count + 1) * sizeof *operand, error);
+    task.operand = operand;
+    task.operands = count;
+    Text text = {0};
     Calculation calculation = {0};
-    Script script = {.text = words[0]};
-    bool done = declare_bindings(&calculation.syntax, words + 1, count - 1, error) &&
-                syntax_parse(&calculation.syntax, &script, error) &&
-                open_bindings(&calculation, words + 1, count - 1, options, error);
-    digest_add_string(&calculation.operands.stamps.digest, script.text);
-    done = done && calculation_store_parsed(&calculation, options, error);
+    bool done = operand && read_operands(words, count, options, operand, error) &&
+                (!file || formula_file_read(file, &task, &text, error)) &&
+                task_open(&calculation, &task, error) &&
+                calculation_store_parsed(&calculation, options, error);
     calculation_close(&calculation);
+    text_free(&text);
+    free(operand);
     return done;
 }
 
@@ -66,6 +46,6 @@ const Command EVAL_COMMAND = {
     "a NumPy-style formula, reductions included",
     1,
     INT32_MAX,
-    OPTIONS_JOB,
+    OPTIONS_JOB | OPTIONS_EVAL,
     run,
 };

@@ -10,10 +10,12 @@ static bool run(const Options *options, char *const *operands, int count, Error 
     Options typed = *options;
     if (typed.dtype == DTYPE_NONE)
         typed.dtype = DTYPE_FLOAT64;
-    Source *source =
-        generated_open(operands[0], &options->shape, typed.dtype, options->seed, error);
     Calculation calculation;
-    bool done = calculation_open_source(&calculation, source, error);
+    Source *source =
+        calculation_open(&calculation, NULL, 0, &typed, error)
+            ? generated_open(operands[0], &options->shape, typed.dtype, options->seed, error)
+            : NULL;
+    bool done = source && task_adopt(&calculation, "a", source, error);
     digest_add_string(&calculation.operands.stamps.digest, operands[0]);
     done = done && calculation_store(&calculation, "a", &typed, error);
     calculation_close(&calculation);

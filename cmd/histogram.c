@@ -49,11 +49,11 @@ bool histogram_define(Calculation *calculation, Text *text, const char **names,
 Histogram histogram_result(const Calculation *calculation, int first, const Options *options)
 {
     Histogram histogram = {options->bins, options->range[0], options->range[1],
-                           calculation_figure(calculation, first + COUNTS)->bins};
+                           task_figure(calculation, first + COUNTS)->bins};
     if (options_given(options, "range"))
         return histogram;
-    double least = calculation_figure(calculation, first + LEAST)->number;
-    double most = calculation_figure(calculation, first + MOST)->number;
+    double least = task_figure(calculation, first + LEAST)->number;
+    double most = task_figure(calculation, first + MOST)->number;
     histogram.bins = isnan(least) ? 0 : options->bins;
     histogram.low = least == most ? least - LONE_MARGIN : least;
     histogram.high = least == most ? most + LONE_MARGIN : most;

@@ -41,3 +41,15 @@ void history_add(Text *out, char *const *arguments)
     for (; *arguments; arguments++)
         history_add_word(out, *arguments);
 }
+
+void history_add_lines(Text *out, const char *lines)
+{
+    Text copy = {0};
+    text_add(&copy, lines);
+    text_add(out, " # formula:");
+    for (char *rest = copy.data, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            history_add_word(out, line);
+    out->failed |= copy.failed;
+    text_free(&copy);
+}

@@ -8,6 +8,9 @@
  * `arguments` leaves out the program, and ends with NULL. */
 void history_add(Text *out, char *const *arguments);
 
+/* Adds a comment with the lines of a formula's file as such words, since the file may change. */
+void history_add_lines(Text *out, const char *lines);
+
 /* Adds a space and one such quoted word. */
 void history_add_word(Text *out, const char *word);
 

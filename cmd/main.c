@@ -7,8 +7,6 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "core/spelling.h"
-#include "formats/files/locks.h"
-#include "formats/output_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,22 +64,16 @@ static void show_warning(const char *line)
     console_say("warning: %s", line);
 }
 
-/* The claim comes before any input is opened, since an input may be the output. */
-static bool run_with_claim(const Command *command, Options *options, char *const *operands,
-                           int count, Error *error)
+static bool run_command(const Command *command, Options *options, char *const *operands, int count,
+                        Error *error)
 {
     if (command->option_groups & OPTIONS_OUTPUT && options_given(options, "range"))
         options->output.range = options->range;
     if (options_given(options, "fill-value"))
         options->output.fill_value = &options->fill_value;
-    if (!output_name_parse(&options->output, &options->target, error))
-        return false;
     Warnings warnings = {options->strict, options->quiet ? NULL : show_warning, {0}};
     options->warnings = options->output.warnings = &warnings;
-    Claim claim;
-    bool done = claim_take(&claim, options->target.path, error) && options_warn(options, error) &&
-                command->run(options, operands, count, error);
-    claim_release(&claim);
+    bool done = options_warn(options, error) && command->run(options, operands, count, error);
     string_list_free(&warnings.lines);
     options->warnings = options->output.warnings = NULL;
     return done;
@@ -116,12 +108,12 @@ static bool dispatch(Options *options, Error *error)
             print_types();
         return true;
     }
-    if (--count < command->fewest_operands || count > command->most_operands)
+    int fewest = command->fewest_operands - (options->formula_file && groups & OPTIONS_EVAL);
+    if (--count < fewest || count > command->most_operands)
         return fail(error, ERROR_USAGE, "too %s operands; usage: gpuproc %s %s [OPTION...]",
-                    count < command->fewest_operands ? "few" : "many", command->name,
-                    command->operands);
+                    count < fewest ? "few" : "many", command->name, command->operands);
     return options_check(options, groups, command->name, error) && shard_settle(options, error) &&
-           run_with_claim(command, options, words + 1, count, error);
+           run_command(command, options, words + 1, count, error);
 }
 
 /* A closed standard stream would lend its number to the next file, which messages would then

@@ -4,6 +4,7 @@
 #include "formats/metadata/pairing.h"
 #include "formats/sink.h"
 #include "kernels/work.h"
+#include "pipeline/formula/syntax.h"
 #include "pipeline/settings.h"
 
 #include <stdio.h>
@@ -138,6 +139,23 @@ bool read_attribute(const char *text, void *field, Error *error)
     if (*text == '=' || !strchr(text, '='))
         return fail_value(text, "NAME=VALUE", error);
     return string_list_add(field, text) || fail_no_memory(error);
+}
+
+bool named_text_parse(const char *word, NamedText *named)
+{
+    int length = formula_name_length(word);
+    *named = (NamedText){word, length, word + length + 1};
+    return length > 0 && word[length] == '=' && word[length + 1];
+}
+
+bool read_save(const char *text, void *field, Error *error)
+{
+    Text *saves = field;
+    NamedText save;
+    if (!named_text_parse(text, &save))
+        return fail_value(text, "NAME=PATH, such as m=mean.npy", error);
+    text_add_bytes(saves, &save, sizeof save);
+    return !saves->failed || fail_no_memory(error);
 }
 
 static bool read_device_list(const char *text, Settings *settings, Error *error)

@@ -3,7 +3,7 @@
 #ifndef CMD_OPTION_VALUES_H
 #define CMD_OPTION_VALUES_H
 
-#include "core/error.h"
+#include "pipeline/task/task.h"
 
 enum { MOST_COUNT = 1024 };
 
@@ -23,9 +23,13 @@ ValueReader read_shape;     /* Shape */
 ValueReader read_chunks;    /* Shape, with positive extents */
 ValueReader read_compress;  /* OutputOptions */
 ValueReader read_attribute; /* StringList, appended to */
+ValueReader read_save;      /* Text, to which a NamedText is appended */
 ValueReader read_device;    /* Settings */
 ValueReader read_overflow;  /* uint32_t */
 ValueReader read_align;     /* AlignRule */
 ValueReader read_precision; /* Precision */
+
+/* Splits NAME=TEXT, which it borrows. False if it is not that. */
+bool named_text_parse(const char *word, NamedText *named);
 
 #endif

@@ -41,6 +41,10 @@ static const Option TABLE[] = {
      "allow a difference of R * |B| (default 0)"},
     {OPTIONS_COMPARE, 0, "atol", "T", read_tolerance, AT(absolute_tolerance),
      "allow a further difference of T (default 0)"},
+    {OPTIONS_EVAL, 0, "file", "FILE", read_string, AT(formula_file),
+     "read FORMULA from FILE; - is standard input"},
+    {OPTIONS_EVAL, 0, "save", "NAME=PATH", read_save, AT(save_bytes),
+     "write a named value as -o would; repeatable"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
      "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, .png; - is a pipe"},
@@ -104,7 +108,8 @@ static bool read_value(Parser *parser, const Option *option, const char *value)
     if (!option->read(value, (char *)options + option->field, parser->error))
         return false;
     const char **earlier = &parser->value[option - TABLE];
-    if (*earlier && option->read != read_attribute && strcmp(*earlier, value) != 0 &&
+    bool repeats = option->read == read_attribute || option->read == read_save;
+    if (*earlier && !repeats && strcmp(*earlier, value) != 0 &&
         memcmp(before, (const unsigned char *)options, sizeof before) != 0)
         options->overridden |= UINT64_C(1) << (option - TABLE);
     *earlier = value;
@@ -236,6 +241,12 @@ bool options_given(const Options *options, const char *name)
     return false;
 }
 
+NamedText *options_saves(const Options *options, int *count)
+{
+    *count = (int)(options->save_bytes.length / sizeof(NamedText));
+    return (NamedText *)(void *)options->save_bytes.data;
+}
+
 bool options_check(const Options *options, int groups, const char *command, Error *error)
 {
     for (int i = 0; i < COUNT_OF(TABLE); i++)
@@ -288,5 +299,6 @@ void options_free(Options *options)
 {
     string_list_free(&options->words);
     string_list_free(&options->owned);
+    text_free(&options->save_bytes);
     string_list_free(&options->output.attributes);
 }

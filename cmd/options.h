@@ -3,10 +3,7 @@
 #define CMD_OPTIONS_H
 
 #include "core/number.h"
-#include "formats/metadata/pairing.h"
-#include "formats/output_name.h"
-#include "kernels/work.h"
-#include "pipeline/settings.h"
+#include "pipeline/task/task.h"
 
 #include <stdio.h>
 
@@ -26,6 +23,7 @@ enum {
     OPTIONS_MERGE = 2048,
     OPTIONS_MEMORY = 4096, /* --memory alone of OPTIONS_RUN */
     OPTIONS_FFT = 8192,
+    OPTIONS_EVAL = 16384,
     /* Those of a command that computes a result and stores it. */
     OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };
@@ -34,7 +32,8 @@ typedef struct {
     StringList words; /* the command, then its operands */
     Settings settings;
     OutputOptions output;
-    OutputName target; /* what `output` names, once the command is known */
+    Text save_bytes; /* a NamedText for each --save */
+    const char *formula_file;
     DType dtype;
     uint32_t overflow;
     Number fill_value;
@@ -72,6 +71,9 @@ bool options_parse(int argc, char **argv, Options *options, Error *error);
 
 /* Whether the option of this long name was on the command line. */
 bool options_given(const Options *options, const char *name);
+
+/* The values of --save, in their order. */
+NamedText *options_saves(const Options *options, int *count);
 
 /* Fails if an option outside `groups` was given to `command`. */
 bool options_check(const Options *options, int groups, const char *command, Error *error);

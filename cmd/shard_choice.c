@@ -144,14 +144,18 @@ bool shard_settle(Options *options, Error *error)
 {
     const char *text = options->shard;
     OutputOptions *output = &options->output;
+    int saves;
+    NamedText *save = options_saves(options, &saves);
+    /* The task refuses a shard with several results. */
+    const char **name = &output->name;
+    for (int i = 0; i < saves && !has_mark(*name); i++)
+        name = &save[i].text;
     if (!text)
-        return !has_mark(output->name) ||
-               fail(error, ERROR_USAGE, "%s: has " SHARD_MARK ", but there is no --shard",
-                    output->name);
+        return !has_mark(*name) ||
+               fail(error, ERROR_USAGE, "%s: has " SHARD_MARK ", but there is no --shard", *name);
     Place place = {0};
     bool is_auto = strcasecmp(text, "auto") == 0;
-    if (is_auto &&
-        (!has_mark(output->name) || is_shared(options->report) || is_shared(options->trace)))
+    if (is_auto && (!has_mark(*name) || is_shared(options->report) || is_shared(options->trace)))
         return fail(error, ERROR_USAGE,
                     "--shard auto needs " SHARD_MARK
                     " in the name of each file it writes, as in -o 'part" SHARD_MARK ".h5'");
@@ -165,7 +169,7 @@ bool shard_settle(Options *options, Error *error)
                     "; I runs from 0 to N - 1, and N is at most %d",
                     place.index, place.count, MOST_PARTS);
     output->shard = (Shard){(int)place.index, (int)place.count};
-    options->part_names = output->name;
-    return fill_in(&output->name, options, error) && fill_in(&options->report, options, error) &&
+    options->part_names = *name;
+    return fill_in(name, options, error) && fill_in(&options->report, options, error) &&
            fill_in(&options->trace, options, error);
 }

@@ -36,29 +36,35 @@ static bool look_for_file(const char *array, const char *path, bool *named, Erro
 }
 
 /* Whether a link, a virtual dataset or a redirection leads the job to `path`. */
-static bool is_used_unnamed(const char *path, const Options *options, Source *const *operand,
-                            int operands)
+static bool is_read_unnamed(const char *path, const Workload *work)
 {
-    bool used = is_same_path(path, "/dev/stdin") ||
-                (strcmp(options->target.path, "-") == 0 && is_same_path(path, "/dev/stdout"));
-    for (int i = 0; i < operands; i++) {
-        const Metadata *metadata = operand[i]->metadata;
+    bool used = is_same_path(path, "/dev/stdin");
+    for (int i = 0; i < work->inputs; i++) {
+        const Metadata *metadata = work->input[i]->metadata;
         for (int k = 0; metadata && k < metadata->holders.count; k++)
             used |= is_same_path(path, metadata->holders.items[k]);
     }
     return used;
 }
 
-static bool check_side_file(const char *path, const char *option, const Options *options,
-                            Source *const *operand, int operands, Error *error)
+static bool is_output(const char *path, const OutputName *output)
 {
-    const OutputName *output = &options->target;
+    if (output_is_stream(path))
+        return output->format != FORMAT_TEXT && is_same_path(path, output->path);
+    return is_same_path(path, output->path) || outputs_are_one_file(path, output->path);
+}
+
+static bool check_side_file(const char *path, const char *option, const Options *options,
+                            const OpenTask *task, Error *error)
+{
     if (!path)
         return true;
-    bool clashes = is_same_path(path, output->path) &&
-                   !(output->format == FORMAT_TEXT && output_is_stream(path));
-    clashes |= options->trace && path != options->trace && is_same_path(path, options->trace);
-    clashes |= !output_is_stream(path) && is_used_unnamed(path, options, operand, operands);
+    const char *script = task->task.script_path;
+    bool clashes = options->trace && path != options->trace && is_same_path(path, options->trace);
+    for (int i = 0; i < task->outputs.count; i++)
+        clashes |= is_output(path, &task->outputs.item[i].name);
+    clashes |= !output_is_stream(path) &&
+               (is_read_unnamed(path, &task->workload) || (script && is_same_path(path, script)));
     for (int i = 1; i < options->words.count && !output_is_stream(path); i++) {
         const char *word = options->words.items[i];
         const char *equals = strchr(word, '=');
@@ -72,8 +78,8 @@ static bool check_side_file(const char *path, const char *option, const Options 
                 path);
 }
 
-bool side_files_check(const Options *options, Source *const *operand, int operands, Error *error)
+bool side_files_check(const Options *options, const OpenTask *task, Error *error)
 {
-    return check_side_file(options->report, "--report", options, operand, operands, error) &&
-           check_side_file(options->trace, "--trace", options, operand, operands, error);
+    return check_side_file(options->report, "--report", options, task, error) &&
+           check_side_file(options->trace, "--trace", options, task, error);
 }

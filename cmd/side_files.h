@@ -3,10 +3,10 @@
 #define CMD_SIDE_FILES_H
 
 #include "cmd/options.h"
-#include "formats/source.h"
+#include "pipeline/task/open_task.h"
 
-/* Fails with ERROR_USAGE if --report or --trace names the output, the other's file, or any that the
- * job's data comes from. */
-bool side_files_check(const Options *options, Source *const *operand, int operands, Error *error);
+/* Fails with ERROR_USAGE if --report or --trace names an output, the other's file, or any that the
+ * job's data or formula comes from. */
+bool side_files_check(const Options *options, const OpenTask *task, Error *error);
 
 #endif

@@ -20,9 +20,9 @@ static bool print_figures(const Calculation *calculation, const Options *options
     Figures figures = {.json = options->json};
     const Source *source = calculation->operands.source[0];
     bool is_float = source && dtype_is_float(source->dtype);
-    bool is_empty = calculation_figure(calculation, COUNT)->count == 0;
+    bool is_empty = task_figure(calculation, COUNT)->count == 0;
     for (int i = 0; i < FIGURES; i++) {
-        const Figure *figure = calculation_figure(calculation, i);
+        const Figure *figure = task_figure(calculation, i);
         Text number = {0};
         figure_add_text(figure, &number);
         figures_name(&figures, KEYS[i]);
@@ -78,7 +78,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     /* A sum too large for float64 shows as inf, rather than hiding the other figures. */
     own.overflow = OVERFLOW_WRAP;
     Calculation calculation;
-    bool done = calculation_open(&calculation, names, count, options, error) &&
+    bool done = calculation_open(&calculation, names, count, &own, error) &&
                 check_real(&calculation.operands, names[0], error) &&
                 measure(&calculation, &own, error);
     calculation_close(&calculation);

@@ -143,6 +143,7 @@ _gpuproc() {
     elif [[ $option ]]; then
         case ${value[$option]-} in
         PATH | FILE) _gpuproc_arrays ;;
+        NAME=PATH) [[ $typed == *=* ]] && typed=${typed#*=} && _gpuproc_arrays ;;
         *) _gpuproc_choices "${about[$option]-}" ;;
         esac
     elif [[ $typed == -* ]]; then

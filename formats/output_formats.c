@@ -26,13 +26,15 @@ static const struct {
     Sink *(*create)(const OutputName *name, const Result *result, Error *error);
     const char *extensions[6];
     bool (*is_current)(const OutputName *name); /* NULL if the format cannot name its job */
+    /* In place of `create`, if a file holds several datasets. */
+    bool (*create_all)(NewSink *wanted, int count, Error *error);
 } FORMATS[FORMAT_COUNT] = {
-    [FORMAT_HDF5] = {"hdf5", hdf5_create, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current},
-    [FORMAT_NETCDF] = {"netcdf", hdf5_create, {".nc", ".nc4"}, hdf5_is_current},
-    [FORMAT_NPY] = {"npy", binary_create, {".npy"}, NULL},
-    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, NULL},
-    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, NULL},
-    [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current},
+    [FORMAT_HDF5] = {"hdf5", NULL, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current, hdf5_create},
+    [FORMAT_NETCDF] = {"netcdf", NULL, {".nc", ".nc4"}, hdf5_is_current, hdf5_create},
+    [FORMAT_NPY] = {"npy", binary_create, {".npy"}, NULL, NULL},
+    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, NULL, NULL},
+    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, NULL, NULL},
+    [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current, NULL},
 };
 
 const char *format_name(OutputFormat format)
@@ -94,6 +96,30 @@ static size_t find_dataset(const char *text)
     return strlen(text);
 }
 
+bool output_name_has_extension(const char *text)
+{
+    OutputFormat format;
+    split_path(text, &format);
+    return format != FORMAT_COUNT;
+}
+
+bool output_takes_compression(const OutputName *name, const Storage *storage)
+{
+    return format_is_hdf5(name->format) || (storage->gzip == name->gzip && !storage->zstd);
+}
+
+bool output_check_sharing(const OutputName *a, const OutputName *b, Error *error)
+{
+    if (a->format == b->format && format_is_hdf5(a->format))
+        return hdf5_check_apart(a, b, error);
+    if (!a->options->name || !b->options->name)
+        return fail(error, ERROR_USAGE,
+                    "two results would go to standard output, where the formula's value is "
+                    "printed; give -o, or end with an assignment");
+    return fail(error, ERROR_USAGE, "%s: is named for two results; give each a file of its own",
+                strcmp(b->path, "-") == 0 ? "standard output" : b->path);
+}
+
 static bool check_options(const OutputName *name, const char *text, Error *error)
 {
     const OutputOptions *options = name->options;
@@ -120,7 +146,7 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     if (options->storage.chunks.rank > 0 || options->attributes.count > 0)
         return fail(error, ERROR_USAGE,
                     "--chunks and --attr need an HDF5 output, such as -o out.h5");
-    if (options->compress_given && (options->storage.gzip != name->gzip || options->storage.zstd))
+    if (options->compress_given && !output_takes_compression(name, &options->storage))
         return fail(error, ERROR_USAGE,
                     "--compress does not fit this output: other formats than HDF5 are gzipped "
                     "exactly when their name ends in .gz");
@@ -180,10 +206,11 @@ bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Sha
     return hdf5_foresee_chunks(options, result, chunks, error);
 }
 
-Sink *sink_open(const OutputName *name, const Result *result, Error *error)
+bool sinks_open(NewSink *wanted, int count, Error *error)
 {
-    if (!format_is_hdf5(name->format) && name->options->force &&
-        !hdf5_check_idle(name->path, error))
-        return NULL;
-    return FORMATS[name->format].create(name, result, error);
+    const OutputName *name = wanted->name;
+    if (FORMATS[name->format].create_all)
+        return FORMATS[name->format].create_all(wanted, count, error);
+    return (!name->options->force || hdf5_check_idle(name->path, error)) &&
+           (wanted->sink = FORMATS[name->format].create(name, wanted->result, error));
 }

@@ -35,9 +35,25 @@ bool format_is_hdf5(OutputFormat format);
 /* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);
 
-/* Prepares the output, which stays invisible until sink_commit. Borrows the name's options, and the
- * result. */
-Sink *sink_open(const OutputName *name, const Result *result, Error *error);
+/* Whether PATH[:DATASET] tells a format by its extension. */
+bool output_name_has_extension(const char *text);
+
+/* Whether the output can be compressed as `storage` says. */
+bool output_takes_compression(const OutputName *name, const Storage *storage);
+
+/* For two outputs in one file. Fails with ERROR_USAGE unless it can hold both. */
+bool output_check_sharing(const OutputName *a, const OutputName *b, Error *error);
+
+/* A sink that is wanted. It borrows the name and the result. */
+typedef struct {
+    const OutputName *name;
+    const Result *result;
+    Sink *sink;
+} NewSink;
+
+/* Prepares the outputs that go to one file, which stays invisible until it is published. Whatever
+ * the result, close the sinks, which start as NULL. */
+bool sinks_open(NewSink *wanted, int count, Error *error);
 
 /* For --update: whether the output was made by the job in its options. Where neither the format nor
  * the file system can tell, whether it is no older than `newest_input`. */

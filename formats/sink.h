@@ -6,6 +6,7 @@
 #include "core/string_list.h"
 #include "core/text.h"
 #include "core/warnings.h"
+#include "formats/files/staged_file.h"
 #include "formats/metadata/axes.h"
 #include "formats/picture/legend.h"
 #include "formats/storage.h"
@@ -45,6 +46,7 @@ typedef struct {
     bool update;
     int threads; /* that the job has */
     MemoryGate memory;
+    const StagedFile *earlier; /* the last that the job has opened for other results, or NULL */
     bool compress_given;
     Storage storage;          /* from --compress and --chunks */
     StringList attributes;    /* NAME=VALUE */
@@ -66,6 +68,7 @@ typedef struct {
     Axes axes;
     const Metadata *original; /* of the first input, or NULL */
     bool is_merged;           /* from parts, so that `original` is their outline */
+    bool is_logical;          /* its integers stand for bools */
     const Part *part;         /* set if it is a shard's */
     const Parts *blocks; /* set if it is those again, which HDF5 may link to or copy as stored */
 } Result;
@@ -101,8 +104,10 @@ struct Sink {
     int64_t coder_bytes; /* and for each thread that encodes */
     int64_t standing_bytes; /* that it keeps beyond the fixed overhead, whatever the threads */
     const char *standing;   /* what those hold, for messages; NULL for chunks */
+    int64_t overhead_bytes; /* that it keeps within that overhead, which has room for one sink */
     Description description;
-    Legend legend; /* a picture sets it in sink_commit */
+    StagedFile *file; /* that it writes, if it is an output; sinks may share one */
+    Legend legend;    /* a picture sets it in sink_commit */
 };
 
 /* The chunks that an HDF5 output of this result would have; rank 0 for none. */
@@ -118,10 +123,11 @@ bool sink_write(Sink *sink, const WriteRequest *request, Error *error);
 /* Returns the bytes of elements that it copied from that one of the result's blocks, or -1. */
 int64_t sink_take_block(Sink *sink, int number, Error *error);
 
-/* Makes the output appear, after every box has been written. */
+/* Completes the result, after every box has been written. Its `file` is then for the caller to seal
+ * and publish. */
 bool sink_commit(Sink *sink, Error *error);
 
-/* Discards an output that was not committed. Accepts NULL. */
+/* Discards an output that was not published. Accepts NULL. */
 void sink_close(Sink *sink);
 
 #endif

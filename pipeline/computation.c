@@ -35,7 +35,9 @@ static bool add_results(Computation *self, Node *const *root)
         self->last[i] = planner_add_output(self->planner, root[i], &request->wanted[i].fill, i);
         if (!self->last[i])
             return false;
-        self->last[i]->result.original = self->operands > 0 ? self->operand[0]->metadata : NULL;
+        Result *result = &self->last[i]->result;
+        result->original = self->operands > 0 ? self->operand[0]->metadata : NULL;
+        result->is_logical = root[i]->truth == TRUTH_LOGICAL && request->rules.dtype == DTYPE_NONE;
     }
     return true;
 }

@@ -1,4 +1,5 @@
-/* A whole job as a value: a formula, what its names stand for, and the results that are wanted. */
+/* The arithmetic of a task: a formula, what its names stand for, and the results that are wanted.
+ */
 #ifndef PIPELINE_COMPUTATION_H
 #define PIPELINE_COMPUTATION_H
 

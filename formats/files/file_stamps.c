@@ -11,7 +11,7 @@ bool time_is_before(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
 }
 
-void stamps_add(FileStamps *stamps, const char *path, const char *output)
+void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs)
 {
     struct stat status = {0};
     struct stat target;
@@ -29,14 +29,14 @@ void stamps_add(FileStamps *stamps, const char *path, const char *output)
     if (time_is_before(stamps->newest, status.st_mtim))
         stamps->newest = status.st_mtim;
     stamps->has_stream |= !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
-    stamps->has_output |=
-        exists && output && stat(output, &target) == 0 && same_file(&status, &target);
+    for (int i = 0; exists && outputs && i < outputs->count; i++)
+        stamps->has_output |= stat(outputs->items[i], &target) == 0 && same_file(&status, &target);
 }
 
-void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output)
+void stamps_add_all(FileStamps *stamps, const StringList *paths, const StringList *outputs)
 {
     for (int i = 0; i < paths->count; i++)
-        stamps_add(stamps, paths->items[i], output);
+        stamps_add(stamps, paths->items[i], outputs);
 }
 
 bool file_look_at(const char *path, struct stat *seen, Error *error)

@@ -19,10 +19,10 @@ typedef struct {
     int absence; /* the same, for any reason; such a file also counts as a stream */
 } FileStamps;
 
-/* "-" is standard input. `output` is the path of the job's output, or NULL. */
-void stamps_add(FileStamps *stamps, const char *path, const char *output);
+/* "-" is standard input. `outputs` has the paths of the job's outputs, or is NULL. */
+void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs);
 
-void stamps_add_all(FileStamps *stamps, const StringList *paths, const char *output);
+void stamps_add_all(FileStamps *stamps, const StringList *paths, const StringList *outputs);
 
 /* stat that fails with ERROR_NOT_FOUND, or ERROR_IO if the disk is at fault. */
 bool file_look_at(const char *path, struct stat *seen, Error *error);

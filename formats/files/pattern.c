@@ -179,10 +179,11 @@ bool pattern_list(const char *pattern, Exclusion *exclusion, StringList *paths, 
     if (found.gl_pathc > 0)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
     for (size_t i = 0; listed && i < found.gl_pathc; i++) {
-        if (exclusion && exclusion->path && is_excluded(found.gl_pathv[i], exclusion->path))
-            exclusion->was_matched = true;
-        else
-            listed = string_list_add(paths, found.gl_pathv[i]);
+        bool is_passed = false;
+        for (Exclusion *each = exclusion; each; each = each->next)
+            if (each->path && is_excluded(found.gl_pathv[i], each->path))
+                is_passed = each->was_matched = true;
+        listed = is_passed || string_list_add(paths, found.gl_pathv[i]);
     }
     globfree(&found);
     if (!listed || listing_errno == ENOMEM)

@@ -16,9 +16,10 @@ bool pattern_matches_any(const char *pattern);
 void pattern_fill_marks(Text *out, const char *names, int shard);
 
 /* A file for a pattern to pass over, or with SHARD_MARK in its path, the parts that lie there. */
-typedef struct {
+typedef struct Exclusion {
     const char *path; /* or NULL */
     bool was_matched;
+    struct Exclusion *next; /* or NULL */
 } Exclusion;
 
 /* Adds their paths in natural order, 2 before 10. `exclusion` may be NULL. Fails if a folder on the

@@ -36,16 +36,32 @@ bool staged_file_fail(const StagedFile *file, Error *error)
     return fail(error, ERROR_IO, "%s: cannot write: %s", file->label, strerror(errno));
 }
 
-bool staged_file_check_room(const StagedFile *file, double least_bytes, Error *error)
+/* What a file on that disk has yet to take of the room that it was promised. */
+static double bytes_to_come(const StagedFile *file, dev_t disk)
+{
+    struct stat status;
+    return file->in_place || fstat(file->fd, &status) != 0 || status.st_dev != disk
+               ? 0
+               : fmax(file->promised_bytes - (double)status.st_blocks * S_BLKSIZE, 0);
+}
+
+bool staged_file_check_room(StagedFile *file, double least_bytes, const StagedFile *earlier,
+                            Error *error)
 {
     struct statvfs disk;
+    struct stat own = {0};
     if (file->in_place || fstatvfs(file->fd, &disk) != 0 || disk.f_blocks == 0)
         return true;
+    double others = 0;
+    if (fstat(file->fd, &own) == 0)
+        for (; earlier; earlier = earlier->earlier)
+            others += bytes_to_come(earlier, own.st_dev);
+    file->promised_bytes = (double)own.st_blocks * S_BLKSIZE + fmax(least_bytes, 0);
     double room = (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize;
-    return room >= least_bytes ||
-           fail(error, ERROR_IO, "%s: needs at least %s, but its disk has only %s free",
-                file->label, size_text((int64_t)fmin(least_bytes, 0x1p62)).text,
-                size_text((int64_t)room).text);
+    return room >= least_bytes + others ||
+           fail(error, ERROR_IO, "%s: needs at least %s%s, but its disk has only %s free",
+                file->label, size_text((int64_t)fmin(least_bytes + others, 0x1p62)).text,
+                others > 0 ? " with the other results" : "", size_text((int64_t)room).text);
 }
 
 bool staged_file_append(const StagedFile *file, const Text *text, Error *error)
@@ -179,7 +195,8 @@ static bool sync_folder(const char *path)
     return cause != EIO && cause != ENOSPC && cause != EDQUOT;
 }
 
-static bool publish(StagedFile *file, Error *error)
+/* All that can fail before the one call that names the file. */
+static bool make_ready(StagedFile *file, Error *error)
 {
     if (file->replaces && !file->named && !take_hidden_name(file))
         return fail_to_create(file, error);
@@ -203,6 +220,11 @@ static bool publish(StagedFile *file, Error *error)
             error, ERROR_LOCKED,
             "%s: another program changed it during this run, so it was left alone; run again",
             file->label);
+    return true;
+}
+
+static bool publish(StagedFile *file, Error *error)
+{
     if (file->replaces ? rename(file->hidden, file->target) == 0 : publish_new(file))
         return true;
     if (errno == EEXIST)
@@ -212,7 +234,30 @@ static bool publish(StagedFile *file, Error *error)
     return fail_to_create(file, error);
 }
 
-bool staged_file_commit(StagedFile *file, bool sync, Error *error)
+/* New files come first, since they can be taken back until an old one has been replaced. */
+static bool publish_all(StagedFile *last, Error *error)
+{
+    bool done = true;
+    bool has_replaced = false;
+    for (int replacing = 0; replacing < 2; replacing++) {
+        for (StagedFile *file = last; done && file; file = file->earlier) {
+            if (file->in_place || file->replaces != replacing)
+                continue;
+            done = file->is_published = publish(file, error);
+            has_replaced |= done && replacing;
+        }
+    }
+    const char *lead = "; only these results were stored:";
+    for (StagedFile *file = last; !done && file; file = file->earlier) {
+        if (file->is_published && (has_replaced || unlink(file->target) != 0)) {
+            error_set(error, error->kind, "%s%s %s", error->message, lead, file->label);
+            lead = ",";
+        }
+    }
+    return done;
+}
+
+bool staged_file_seal(StagedFile *file, bool sync, Error *error)
 {
     /* Network file systems report failed writes when any descriptor of the file is closed. */
     int twin = dup(file->fd);
@@ -222,15 +267,31 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
         return true;
     if (file->job)
         job_record_write(file->fd, file->job);
-    sync |= file->replaces;
-    if ((file->mode_is_lifted && fchmod(file->fd, file->mode) != 0) ||
-        (sync && fsync(file->fd) != 0))
-        return staged_file_fail(file, error);
-    if (!publish(file, error))
-        return false;
-    return !sync || sync_folder(file->target) ||
-           fail(error, ERROR_IO, "%s: is complete, but its name may not survive a power cut: %s",
-                file->label, strerror(errno));
+    file->is_synced = sync || file->replaces;
+    return ((!file->mode_is_lifted || fchmod(file->fd, file->mode) == 0) &&
+            (!file->is_synced || fsync(file->fd) == 0)) ||
+           staged_file_fail(file, error);
+}
+
+bool staged_files_publish(StagedFile *last, Error *error)
+{
+    for (StagedFile *file = last; file; file = file->earlier)
+        if (!file->in_place && !make_ready(file, error))
+            return false;
+    signals_hold(true);
+    bool done = publish_all(last, error);
+    signals_hold(false);
+    for (const StagedFile *file = last; done && file; file = file->earlier)
+        done =
+            !file->is_synced || sync_folder(file->target) ||
+            fail(error, ERROR_IO, "%s: is complete, but its name may not survive a power cut: %s",
+                 file->label, strerror(errno));
+    return done;
+}
+
+bool staged_file_commit(StagedFile *file, bool sync, Error *error)
+{
+    return staged_file_seal(file, sync, error) && staged_files_publish(file, error);
 }
 
 void staged_file_close(StagedFile *file)

@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-typedef struct {
+typedef struct StagedFile {
     int fd;
     char label[PATH_MAX];       /* the path as typed, for messages */
     char target[PATH_MAX];      /* with symbolic links followed */
@@ -22,6 +22,9 @@ typedef struct {
     struct stat old;       /* the target, if it is replaced */
     bool target_must_stay; /* as it is until the commit, or else that fails with ERROR_LOCKED */
     const char *job;       /* that the commit records with the file, if its writer sets one */
+    double promised_bytes; /* that it will take on its disk, at least */
+    bool is_synced, is_published;
+    struct StagedFile *earlier; /* of those that are to appear with it; set once it is open */
 } StagedFile;
 
 /* Fails with ERROR_CANNOT_CREATE if `path` exists and may not be replaced, and with
@@ -36,8 +39,10 @@ bool staged_file_refuse(const StagedFile *file, Error *error);
 bool staged_file_copy_target(StagedFile *file, Error *error);
 
 /* Fails with ERROR_IO if the file is to grow by at least so many bytes, and its disk lacks the
- * room. Finding out by filling the disk would break other programs' writes. */
-bool staged_file_check_room(const StagedFile *file, double least_bytes, Error *error);
+ * room beside what `earlier`, which may be NULL, and those before it still need. Finding out by
+ * filling the disk would break other programs' writes. */
+bool staged_file_check_room(StagedFile *file, double least_bytes, const StagedFile *earlier,
+                            Error *error);
 
 /* Writes `text` at the file's position. Fails also if the text is incomplete. */
 bool staged_file_append(const StagedFile *file, const Text *text, Error *error);
@@ -45,8 +50,15 @@ bool staged_file_append(const StagedFile *file, const Text *text, Error *error);
 /* Sets ERROR_IO from errno, for a failed write. Returns false. */
 bool staged_file_fail(const StagedFile *file, Error *error);
 
-/* Gives the file its name; nothing may write to it any more. It is flushed to disk first if `sync`
- * is set or it replaces one. */
+/* Ends the writing. The file is flushed to disk if `sync` is set or it replaces one. */
+bool staged_file_seal(StagedFile *file, bool sync, Error *error);
+
+/* Gives a sealed file its name, and likewise those before it; signals wait meanwhile. A failure
+ * leaves the old state, unless one file has been replaced already: then the message lists the new.
+ */
+bool staged_files_publish(StagedFile *last, Error *error);
+
+/* Seals and publishes. */
 bool staged_file_commit(StagedFile *file, bool sync, Error *error);
 
 /* Releases the file, and discards it unless it was committed. */

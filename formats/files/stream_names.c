@@ -47,3 +47,35 @@ bool output_is_stream(const char *path)
     return output_descriptor(path) >= 0 ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
+
+static bool look_at_output(const char *path, struct stat *status)
+{
+    int fd = output_descriptor(path);
+    return (fd >= 0 ? fstat(fd, status) : stat(path, status)) == 0;
+}
+
+static bool find_entry(const char *path, char target[PATH_MAX], struct stat *folder)
+{
+    char beside[PATH_MAX];
+    return path_follow_links(target, path) && path_beside(beside, target, ".") &&
+           stat(beside, folder) == 0;
+}
+
+bool outputs_are_one_file(const char *a, const char *b)
+{
+    if (output_descriptor(a) >= 0 && output_descriptor(a) == output_descriptor(b))
+        return true;
+    struct stat first;
+    struct stat second;
+    bool is_shared =
+        look_at_output(a, &first) && look_at_output(b, &second) && same_file(&first, &second);
+    if (output_is_stream(a) || output_is_stream(b))
+        return is_shared && !S_ISCHR(first.st_mode);
+    /* A folder may ignore letter case. */
+    if (strcmp(a, b) == 0 || (is_shared && first.st_nlink == 1))
+        return true;
+    char target_a[PATH_MAX];
+    char target_b[PATH_MAX];
+    return find_entry(a, target_a, &first) && find_entry(b, target_b, &second) &&
+           same_file(&first, &second) && strcmp(basename(target_a), basename(target_b)) == 0;
+}

@@ -1,4 +1,4 @@
-/* The outputs that are written as a job goes, since they cannot be staged. */
+/* What outputs' paths lead to. Streams are written as a job goes, since they cannot be staged. */
 #ifndef FORMATS_FILES_STREAM_NAMES_H
 #define FORMATS_FILES_STREAM_NAMES_H
 
@@ -10,5 +10,9 @@ int output_descriptor(const char *path);
 
 /* Whether `path` is "-" or names a pipe, a device or such a descriptor. */
 bool output_is_stream(const char *path);
+
+/* Whether writing to both would lose one's data, however they are spelt and whether or not they
+ * exist. Hard links are replaced apart, and a device such as /dev/null takes any number. */
+bool outputs_are_one_file(const char *a, const char *b);
 
 #endif

@@ -10,7 +10,6 @@ typedef struct {
     StagedFile file;
     RegionWriter *writer;
     bool is_npy;
-    bool sync;
     Text header;
 } FlatSink;
 
@@ -35,8 +34,7 @@ static bool flat_commit(Sink *sink, Error *error)
     region_writer_close(flat->writer);
     flat->writer = NULL;
     /* The elements were written by offset, so the file's position is still at its start. */
-    return make_header(flat, error) && staged_file_append(&flat->file, &flat->header, error) &&
-           staged_file_commit(&flat->file, flat->sync, error);
+    return make_header(flat, error) && staged_file_append(&flat->file, &flat->header, error);
 }
 
 static void flat_close(Sink *sink)
@@ -57,13 +55,13 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
     flat->base = (Sink){.ops = &OPS,
                         .dtype = result->dtype,
                         .shape = result->shape,
-                        .most_writers = region_writers(name->options)};
+                        .most_writers = region_writers(name->options),
+                        .file = &flat->file};
     flat->is_npy = name->format == FORMAT_NPY;
-    flat->sync = name->options->sync;
     if (staged_file_open(&flat->file, name->path, name->options->force, error) &&
         staged_file_check_room(&flat->file,
                                (double)shape_elements(&result->shape) * dtype_size(result->dtype),
-                               error) &&
+                               name->options->earlier, error) &&
         make_header(flat, error))
         flat->writer = region_writer_open(&flat->file, (int64_t)flat->header.length, result,
                                           flat->base.most_writers, error);

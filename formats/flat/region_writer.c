@@ -65,6 +65,7 @@ struct RegionWriter {
     int64_t resident_bytes, resident_start, resident_end;
     int64_t rows;
     int64_t bytes_since_mapping;
+    int64_t bytes_done;
 };
 
 static void *allocate_space(void *argument)
@@ -217,6 +218,17 @@ static bool write_runs(const RegionWriter *writer, const Runs *runs, const char 
     return true;
 }
 
+/* A job's finished results must not each keep a window of pages while it goes on to the next. */
+static void count_done(RegionWriter *writer, const Runs *runs)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->bytes_done += runs->count * runs->length * writer->element_size;
+    if (writer->bytes_done == writer->bytes && writer->resident_bytes > 0)
+        advise_mapping(writer->mapping, writer->resident_start, writer->resident_end,
+                       MADV_DONTNEED);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 bool region_writer_put(RegionWriter *writer, const WriteRequest *request, Error *error)
 {
     const Box *box = request->box;
@@ -253,12 +265,12 @@ bool region_writer_put(RegionWriter *writer, const WriteRequest *request, Error 
     }
 
     bool takes_pwrite = pwrite_suits && !atomic_flag_test_and_set(&writer->pwrite_taken);
-    if (can_copy && !takes_pwrite && copy_runs(writer, &runs, request->data, allocated))
-        return true;
     bool written =
+        (can_copy && !takes_pwrite && copy_runs(writer, &runs, request->data, allocated)) ||
         write_runs(writer, &runs, request->data) || staged_file_fail(writer->file, error);
     if (takes_pwrite)
         atomic_flag_clear(&writer->pwrite_taken);
+    count_done(writer, &runs);
     return written;
 }
 

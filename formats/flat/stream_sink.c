@@ -16,7 +16,6 @@ typedef struct {
     OutputFormat format;
     bool gzip;
     int level;
-    bool sync;
     bool started;
     int64_t elements; /* written so far */
     GzipTotals totals;
@@ -127,7 +126,7 @@ static bool stream_commit(Sink *sink, Error *error)
         if (!put_preamble(stream, true, error))
             return false;
     }
-    return staged_file_commit(&stream->file, stream->sync, error);
+    return true;
 }
 
 static void stream_close(Sink *sink)
@@ -157,7 +156,7 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
                     "a .npy stream starts with its shape, but the input's length is unknown; give "
                     "the input a full shape=, or use --format raw");
     if (!staged_file_open(&stream->file, name->path, name->options->force, error) ||
-        !staged_file_check_room(&stream->file, least_bytes(stream), error))
+        !staged_file_check_room(&stream->file, least_bytes(stream), name->options->earlier, error))
         return false;
     stream->file.job = name->options->job;
     return name->format == FORMAT_TEXT || !isatty(stream->file.fd) ||
@@ -182,11 +181,11 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
     else
         stream->base.most_writers = 1;
     stream->base.coder_bytes = name->gzip ? GZIP_CODER_BYTES : 0;
+    stream->base.file = &stream->file;
     stream->file.fd = -1;
     stream->format = name->format;
     stream->gzip = name->gzip;
     stream->level = options->compress_given ? options->storage.level : DEFAULT_GZIP_LEVEL;
-    stream->sync = options->sync;
     if (!open_file(stream, name, error)) {
         stream_close(&stream->base);
         return NULL;

@@ -172,7 +172,7 @@ static bool copy_from_file(const H5Output *output, const Dimension *dimension, i
     if (outcome == PIECE_UNREADABLE)
         h5_fail(error, ERROR_DATA, path, "read its coordinates");
     if (outcome == PIECE_UNWRITABLE)
-        h5_fail(error, ERROR_IO, output->staged.label, "write");
+        h5_fail(error, ERROR_IO, output->staged->label, "write");
     h5_release(piece.from);
     *fits = outcome == PIECE_DONE;
     return sound && (outcome == PIECE_DONE || outcome == PIECE_DIFFERS);
@@ -222,7 +222,7 @@ static bool create_like(const H5Output *output, int number, const Dimension *dim
         h5_fail(error, ERROR_DATA, dimension->owner->files.items[file],
                 "copy the attributes of its coordinates");
     else if (!created)
-        h5_fail(error, ERROR_IO, output->staged.label, "write");
+        h5_fail(error, ERROR_IO, output->staged->label, "write");
     h5_release(type);
     h5_release(stored);
     h5_release(original);
@@ -249,7 +249,7 @@ bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *
         kept->loss = *scale >= 0 && h5_holds_times(*scale, carrier->name)
                          ? JOINED_TIMES_DIFFER
                          : JOINED_COORDINATES_DIFFER;
-    signals_blame_file(output->staged.label);
+    signals_blame_file(output->staged->label);
     if (!done || !agrees) {
         h5_release(*scale);
         *scale = H5I_INVALID_HID;

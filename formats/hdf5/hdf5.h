@@ -47,7 +47,10 @@ bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error 
 bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error);
 
-/* Adds a dataset to a new file, or to a copy of the existing one that then replaces it. */
-Sink *hdf5_create(const OutputName *name, const Result *result, Error *error);
+/* For two outputs in one file. Fails with ERROR_USAGE if one's dataset is in the other's way. */
+bool hdf5_check_apart(const OutputName *a, const OutputName *b, Error *error);
+
+/* As sinks_open. Adds the datasets to a new file, or to a copy of the existing one. */
+bool hdf5_create(NewSink *wanted, int count, Error *error);
 
 #endif

@@ -287,7 +287,7 @@ static bool examine_input(Text *line, Loss *loss, Error *error)
     if (is_lost && h5_attribute_begins(loss->dataset, "cell_measures", "area:"))
         examine(loss, "cell_measures", examine_area, &loss->measures);
     h5_release(loss->dataset);
-    signals_blame_file(loss->output->staged.label);
+    signals_blame_file(loss->output->staged->label);
     if (is_lost && loss->obstacle != SHIFTED)
         add_line(line, loss);
     Text *texts[] = {&loss->mapping, &loss->places, &loss->measures, &loss->absent};

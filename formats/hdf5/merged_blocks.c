@@ -26,9 +26,9 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
     const Parts *parts = result->blocks;
     const Box *place = &parts->place[number];
     char relative[PATH_MAX];
-    if (!path_relative(relative, output->staged.target, parts->paths.items[number]))
+    if (!path_relative(relative, output->staged->target, parts->paths.items[number]))
         return fail(error, ERROR_IO, "%s: cannot find the way to it from %s: %s",
-                    parts->paths.items[number], output->staged.label, strerror(errno));
+                    parts->paths.items[number], output->staged->label, strerror(errno));
     Text names[2] = {0};
     add_escaped(&names[0], relative);
     text_add(&names[1], PART_LINK);
@@ -43,7 +43,7 @@ static bool link_block(hid_t creation, const H5Output *output, const Result *res
     bool linked = (H5Sselect_hyperslab(whole, H5S_SELECT_SET, start, NULL, extents, NULL) >= 0 &&
                    H5Pset_virtual(creation, whole, text_string(&names[0]), text_string(&names[1]),
                                   block) >= 0) ||
-                  h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "link to the parts");
+                  h5_fail(error, ERROR_CANNOT_CREATE, output->staged->label, "link to the parts");
     h5_release(block);
     h5_release(whole);
     text_free(&names[0]);
@@ -131,7 +131,7 @@ static bool copy_chunk(const Copier *self, const int64_t *origin, Error *error)
         return part_fail_damaged(self->path, error);
     return H5Dwrite_chunk(self->output->dataset, H5P_DEFAULT, skipped, to, (size_t)bytes,
                           self->buffer) >= 0 ||
-           h5_fail(error, ERROR_IO, self->output->staged.label, "write");
+           h5_fail(error, ERROR_IO, self->output->staged->label, "write");
 }
 
 bool h5_copy_block(const H5Output *output, const Parts *parts, int number, Error *error)

@@ -182,7 +182,7 @@ static bool inherit(const H5Output *output, const Metadata *metadata, bool conve
                     h5_fail(error, ERROR_DATA, metadata->files.items[0], "copy its attributes"));
     string_list_free(&names);
     h5_release(first);
-    signals_blame_file(output->staged.label);
+    signals_blame_file(output->staged->label);
     return done;
 }
 
@@ -220,7 +220,7 @@ static bool assign(const H5Output *output, const char *name, const char *value, 
                     value, dtype_name(dtype));
     return (is_number ? h5_attribute_set_number(output->dataset, name, number, dtype)
                       : h5_attribute_set_text(output->dataset, name, value, output->is_netcdf)) ||
-           fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", output->staged.label,
+           fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", output->staged->label,
                 name);
 }
 
@@ -242,9 +242,11 @@ static bool declare_fill(const H5Output *output, const OutputOptions *options, c
 /* This is how xarray marks a bool that is stored as a byte. */
 static bool mark_logical(const H5Output *output, const OutputOptions *options, const Result *result)
 {
-    bool copies_logical = options->copying == COPYING_AS_STORED && result->original &&
-                          result->original->is_logical && dtype_size(result->dtype) == 1;
-    bool is_logical = result->dtype == DTYPE_BOOL ? output->is_netcdf : copies_logical;
+    bool copies_logical =
+        options->copying == COPYING_AS_STORED && result->original && result->original->is_logical;
+    bool is_logical = result->dtype == DTYPE_BOOL ? output->is_netcdf
+                                                  : (copies_logical || result->is_logical) &&
+                                                        dtype_size(result->dtype) == 1;
     return !is_logical ||
            h5_attribute_set_text(output->dataset, "dtype", "bool", output->is_netcdf);
 }
@@ -262,7 +264,7 @@ bool h5_write_attributes(const H5Output *output, const OutputOptions *options, c
                    (!options->job || h5_attribute_set_text(output->dataset, H5_JOB_ATTRIBUTE,
                                                            options->job, output->is_netcdf)) &&
                    (!is_new_netcdf || add_history(output, output->file, options->history));
-    written = written || h5_fail(error, ERROR_IO, output->staged.label, "write");
+    written = written || h5_fail(error, ERROR_IO, output->staged->label, "write");
     for (int i = 0; written && i < options->attributes.count; i++) {
         const char *assignment = options->attributes.items[i];
         char *name = strndup(assignment, strcspn(assignment, "="));

@@ -58,7 +58,7 @@ bool h5_create_dataset(H5Output *output, const NewDataset *wanted, Error *error)
     output->dataset = H5Dcreate2(output->file, output->path, wanted->type, space, H5P_DEFAULT,
                                  wanted->creation, access);
     bool created = output->dataset >= 0 ||
-                   h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "create the dataset");
+                   h5_fail(error, ERROR_CANNOT_CREATE, output->staged->label, "create the dataset");
     h5_release(access);
     h5_release(space);
     return created;

@@ -142,7 +142,7 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
     }
     if (written && label && !output->is_netcdf && strcmp(label, name) != 0)
         written = H5DSset_label(output->dataset, (unsigned)number, label) >= 0;
-    written = written || h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
+    written = written || h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
     h5_release(wanted.coordinates);
     return written;
 }
@@ -178,7 +178,7 @@ bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estat
     for (int axis = 0; !is_scale && axis < axes->rank; axis++)
         if (!h5_inherit_scales(output, estate, axis, &inherited[axis]) ||
             (inherited[axis] && !keep_label(output, axis, axis_name(&axes->axis[axis]))))
-            return h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
+            return h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
     for (int axis = 0; axis < axes->rank; axis++) {
         if (is_scale || inherited[axis])
             output->kept[axis].loss = NULL;
@@ -187,5 +187,5 @@ bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estat
     }
     return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
             (!output->is_netcdf || h5_number_dimensions(output->file))) ||
-           h5_fail(error, ERROR_IO, output->staged.label, "write its dimensions");
+           h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
 }

@@ -51,6 +51,21 @@ void h5_tidy_path(char path[PATH_MAX + 1], const char *typed)
     end[end == path] = '\0';
 }
 
+bool hdf5_check_apart(const OutputName *a, const OutputName *b, Error *error)
+{
+    char first[PATH_MAX + 1];
+    char second[PATH_MAX + 1];
+    h5_tidy_path(first, a->dataset);
+    h5_tidy_path(second, b->dataset);
+    const char *shorter = strlen(first) < strlen(second) ? first : second;
+    const char *longer = shorter == first ? second : first;
+    size_t length = strlen(shorter);
+    return strncmp(shorter, longer, length) != 0 || (longer[length] && longer[length] != '/') ||
+           fail(error, ERROR_USAGE,
+                "%s: %s is named for two results; give each a dataset of its own, as in %s:/NAME",
+                b->path, shorter, b->path);
+}
+
 /* A file that cannot be read must not pass for one of another format, which --force replaces. */
 static bool look_for_hdf5(const OutputName *name, bool *found, Error *error)
 {
@@ -83,8 +98,9 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
 }
 
 /* Looks at the existing file before the cost of copying it. */
-static bool check_existing(H5Output *output, const OutputName *name, hid_t access, Error *error)
+static bool check_existing(H5Output *output, hid_t access, Error *error)
 {
+    const OutputName *name = output->name;
     const char *path = output->path;
     /* What staging the file got over is no mishap. */
     errno = 0;
@@ -126,14 +142,17 @@ static bool open_staged(H5Output *output, Error *error)
 #if H5_HAS_LOCKING_CHOICE
     H5Pset_file_locking(access, false, true);
 #endif
-    if (output->is_contiguous)
-        H5Pset_alignment(access, MIB, 4 * KIB);
+    for (const H5Output *each = output; each; each = each->next)
+        if (each->is_contiguous)
+            H5Pset_alignment(access, MIB, 4 * KIB);
     errno = 0;
-    const char *path = output->staged.access_path;
+    const char *path = output->staged->access_path;
     output->file = output->is_new ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
                                   : H5Fopen(path, H5F_ACC_RDWR, access);
     bool opened = output->file >= 0 ||
-                  h5_fail(error, ERROR_CANNOT_CREATE, output->staged.label, "prepare the file");
+                  h5_fail(error, ERROR_CANNOT_CREATE, output->staged->label, "prepare the file");
+    for (H5Output *other = output->next; opened && other; other = other->next)
+        H5Iinc_ref(other->file = output->file);
     h5_release(creation);
     h5_release(access);
     return opened;
@@ -161,33 +180,48 @@ static bool make_groups(H5Output *output, hid_t access, Error *error)
     }
     return made || fail(error, ERROR_CANNOT_CREATE,
                         "%s: cannot create %s; each part of its path must be a group of this file",
-                        output->staged.label, output->path);
+                        output->staged->label, output->path);
 }
 
-bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
+static bool open_for_all(H5Output *first, hid_t access, Error *error)
 {
-    h5_tidy_path(output->path, name->dataset);
-    output->is_netcdf = name->format == FORMAT_NETCDF;
-    StagedFile *staged = &output->staged;
+    for (H5Output *output = first; !first->is_new && output; output = output->next)
+        if (!check_existing(output, access, error))
+            return false;
+    bool opened = (first->is_new || staged_file_copy_target(first->staged, error)) &&
+                  open_staged(first, error);
+    for (H5Output *output = first; opened && output; output = output->next)
+        opened = make_groups(output, access, error) &&
+                 (!output->replaces || h5_disown_block(output->file, output->path) ||
+                  h5_fail(error, ERROR_IO, output->staged->label, "write"));
+    return opened;
+}
+
+bool h5_output_open(H5Output *first, Error *error)
+{
+    StagedFile *staged = first->staged;
+    /* One that names its dataset, if any does, since that protects a file which is not HDF5. */
+    const OutputName *name = first->name;
+    for (H5Output *output = first; output; output = output->next) {
+        h5_tidy_path(output->path, output->name->dataset);
+        output->is_netcdf = name->format == FORMAT_NETCDF;
+        name = name->dataset[0] ? name : output->name;
+    }
     bool adds = false;
     if (!staged_file_open(staged, name->path, true, error) ||
         (staged->replaces && !look_for_hdf5(name, &adds, error)))
         return false;
     bool is_part = name->options->shard.count > 0;
-    if (adds && is_part && !h5_check_old_part(name, output->path, error))
+    if (adds && is_part && !h5_check_old_part(name, first->path, error))
         return false;
     adds &= !is_part;
     if (staged->replaces && !adds && !name->options->force)
         return staged_file_refuse(staged, error);
     staged->target_must_stay = true;
-    output->is_new = !adds;
+    first->is_new = !adds;
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
     H5Pset_elink_cb(access, refuse_external_link, NULL);
-    bool opened = (output->is_new || (check_existing(output, name, access, error) &&
-                                      staged_file_copy_target(staged, error))) &&
-                  open_staged(output, error) && make_groups(output, access, error) &&
-                  (!output->replaces || h5_disown_block(output->file, output->path) ||
-                   h5_fail(error, ERROR_IO, staged->label, "write"));
+    bool opened = open_for_all(first, access, error);
     h5_release(access);
     return opened;
 }
@@ -195,9 +229,9 @@ bool h5_output_open(H5Output *output, const OutputName *name, Error *error)
 bool h5_output_flush(H5Output *output, Error *error)
 {
     bool closed = output->dataset < 0 || H5Dclose(output->dataset) >= 0 ||
-                  h5_fail(error, ERROR_IO, output->staged.label, "write");
+                  h5_fail(error, ERROR_IO, output->staged->label, "write");
     if (output->file >= 0 && H5Fclose(output->file) < 0 && closed)
-        closed = h5_fail(error, ERROR_IO, output->staged.label, "write");
+        closed = h5_fail(error, ERROR_IO, output->staged->label, "write");
     output->dataset = output->file = H5I_INVALID_HID;
     return closed;
 }

@@ -10,24 +10,28 @@
 /* What h5_finish is told when an output's description has been written. */
 #define H5_DESCRIBING "write it, or read its inputs' metadata"
 
-typedef struct {
-    StagedFile staged;
+/* One dataset of the file. */
+typedef struct H5Output {
+    StagedFile *staged; /* set by the caller, as are the next two */
+    const OutputName *name;
+    struct H5Output *next;   /* in the same file, or NULL */
     char path[PATH_MAX + 1]; /* of the dataset, from the root, with single slashes */
     bool is_contiguous;      /* the dataset will be; set by the caller */
     bool is_netcdf;          /* by its name, or by what it holds */
-    bool is_new;             /* the file is */
-    bool replaces;           /* the path is in use */
+    bool is_new;             /* the file is, and this is its first dataset */
+    bool replaces;           /* the path is in use in the old file */
     KeptCoordinates *kept;   /* for each axis that will be described; set by the caller */
     hid_t file;
     hid_t dataset;
 } H5Output;
 
-/* Opens the file and makes the dataset's groups. Fails with ERROR_CANNOT_CREATE if the dataset
- * exists and may not be replaced. Whatever the result, call h5_output_flush and staged_file_close.
- */
-bool h5_output_open(H5Output *output, const OutputName *name, Error *error);
+/* Opens the file for `first` and those after it, and makes their groups. Fails with
+ * ERROR_CANNOT_CREATE if a dataset exists and may not be replaced. Whatever the result, call
+ * h5_output_flush for each, and staged_file_close. */
+bool h5_output_open(H5Output *first, Error *error);
 
-/* Closes the dataset and the file, which writes what HDF5 has cached. May be repeated. */
+/* Closes the dataset. The last to do so closes the file, which writes what HDF5 has cached. May be
+ * repeated. */
 bool h5_output_flush(H5Output *output, Error *error);
 
 /* The path of an output's dataset as H5Output has it, from the one that was typed. */

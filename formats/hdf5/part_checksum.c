@@ -119,7 +119,7 @@ bool h5_seal_part(const H5Output *output, Error *error)
     bool sealed =
         (group >= 0 && work_out(group, &sum) &&
          h5_attribute_set_number(group, "checksum", number_from_int((int64_t)sum), DTYPE_INT64)) ||
-        h5_fail(error, ERROR_IO, output->staged.label, "write");
+        h5_fail(error, ERROR_IO, output->staged->label, "write");
     h5_release(group);
     return sealed;
 }

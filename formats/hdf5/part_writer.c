@@ -81,7 +81,7 @@ bool h5_describe_part(const H5Output *output, const OutputOptions *options, cons
         return fail(error, ERROR_USAGE,
                     "%s: a part keeps " PART_GROUP " for itself; name another "
                     "dataset",
-                    output->staged.label);
+                    output->staged->label);
     hid_t group = h5_create_group(output, PART_GROUP);
     bool is_first = options->shard.index == 0;
     bool written =
@@ -90,7 +90,7 @@ bool h5_describe_part(const H5Output *output, const OutputOptions *options, cons
          (!is_first || set_integer(group, "packed", part->is_packed)) &&
          (!is_first || write_fill(group, &part->fill)) &&
          (!is_first || part->kind != PART_STATES || write_recipe(group, &part->recipe))) ||
-        h5_fail(error, ERROR_IO, output->staged.label, "write");
+        h5_fail(error, ERROR_IO, output->staged->label, "write");
     h5_release(group);
     return written && (!is_first || write_outline(output, options, part->whole, storage, error)) &&
            (part->kind != PART_BLOCK || h5_seal_part(output, error));

@@ -11,7 +11,7 @@
 
 typedef struct {
     Sink base;
-    bool sync;
+    StagedFile staged;
     H5Output output;
 } StatesSink;
 
@@ -25,20 +25,19 @@ typedef struct {
 static bool states_commit(Sink *sink, Error *error)
 {
     StatesSink *self = (StatesSink *)sink;
-    h5_lock(self->output.staged.label);
+    h5_lock(self->output.staged->label);
     bool closed = h5_seal_part(&self->output, error) && h5_output_flush(&self->output, error);
-    return h5_finish(closed, "write", error) &&
-           staged_file_commit(&self->output.staged, self->sync, error);
+    return h5_finish(closed, "write", error);
 }
 
 static void states_close(Sink *sink)
 {
     StatesSink *self = (StatesSink *)sink;
     Error ignored;
-    h5_lock(self->output.staged.label);
+    h5_lock(self->output.staged->label);
     h5_output_flush(&self->output, &ignored);
     h5_unlock();
-    staged_file_close(&self->output.staged);
+    staged_file_close(self->output.staged);
     free(self);
 }
 
@@ -49,14 +48,15 @@ Sink *h5_states_sink_create(const OutputName *name, const Result *result, const 
     StatesSink *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
-    self->base = (Sink){&OPS, .dtype = result->dtype};
-    self->sync = name->options->sync;
+    self->base = (Sink){&OPS, .dtype = result->dtype, .file = &self->staged};
     H5Output *output = &self->output;
+    output->staged = &self->staged;
+    output->name = name;
     output->kept = kept;
-    output->staged.fd = -1;
+    output->staged->fd = -1;
     output->file = output->dataset = H5I_INVALID_HID;
     h5_lock(name->path);
-    bool opened = h5_output_open(output, name, error) &&
+    bool opened = h5_output_open(output, error) &&
                   h5_describe_part(output, name->options, result, storage, error);
     output->kept = NULL;
     if (h5_finish(opened, H5_DESCRIBING, error))
@@ -121,13 +121,13 @@ Sink *part_add_array(Sink *part, const PartArray *array, const Axes *axes, Error
     }
     double bytes =
         (double)shape_elements(&array->place.size) * array->words * dtype_size(array->word);
-    if (!staged_file_check_room(&output.staged, bytes, error))
+    if (!staged_file_check_room(output.staged, bytes, NULL, error))
         return NULL;
     ArraySink *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->base = (Sink){&OPS, array->word, array->place.size, .most_writers = 1};
-    self->label = ((StatesSink *)part)->output.staged.label;
+    self->label = ((StatesSink *)part)->output.staged->label;
     self->words = array->words;
     snprintf(output.path, sizeof output.path, PART_GROUP "/%s", array->name);
     h5_lock(self->label);

@@ -43,8 +43,7 @@ static bool picture_commit(Sink *sink, Error *error)
         sink->legend.range = (ValueRange){range[0], range[1]};
     picture->chart->ops->finish(picture->chart, &sink->legend);
     const char *job = picture->file.in_place ? NULL : picture->options->job;
-    return png_writer_put(&picture->file, picture->chart, &sink->legend, job, error) &&
-           staged_file_commit(&picture->file, picture->options->sync, error);
+    return png_writer_put(&picture->file, picture->chart, &sink->legend, job, error);
 }
 
 static void picture_close(Sink *sink)
@@ -114,6 +113,7 @@ Sink *picture_create(const OutputName *name, const Result *result, Error *error)
         return NULL;
     picture->base = (Sink){
         .ops = &OPS, .dtype = result->dtype, .shape = result->shape, .coder_bytes = ADDING_BYTES};
+    picture->base.file = &picture->file;
     picture->file.fd = -1;
     picture->options = name->options;
     for (int axis = 0; axis < result->shape.rank; axis++)

@@ -1,4 +1,6 @@
-#include "cmd/job_identity.h"
+#include "pipeline/task/identity.h"
+
+#include <stdio.h>
 
 void digest_add_number(Digest *digest, Number number)
 {
@@ -14,8 +16,9 @@ static void digest_add_shape(Digest *digest, const Shape *shape)
     digest_add_string(digest, shape_text(shape).text);
 }
 
-static void add_output(Digest *digest, const OutputOptions *output, const OutputName *target)
+static void add_output(Digest *digest, const OutputName *target)
 {
+    const OutputOptions *output = target->options;
     digest_add_string(digest, format_name(target->format));
     digest_add_integer(digest, target->gzip);
     digest_add_integer(digest, output->range != NULL);
@@ -34,22 +37,28 @@ static void add_output(Digest *digest, const OutputOptions *output, const Output
         digest_add_string(digest, output->attributes.items[i]);
 }
 
-JobIdentity job_identity(const Options *options, const FileStamps *inputs)
+JobIdentity job_identity(const Task *task, const FileStamps *inputs, const NamedText *save,
+                         const OutputName *output)
 {
+    const TaskKind *kind = &task->kind;
     Digest digest = inputs->digest;
-    digest_add_string(&digest, options->words.items[0]);
-    digest_add_string(&digest, dtype_name(options->dtype));
-    digest_add_integer(&digest, options->overflow);
-    digest_add_number(&digest, options->scale);
-    digest_add_number(&digest, options->offset);
-    digest_add_number(&digest, options->alpha);
-    digest_add_number(&digest, options->beta);
-    digest_add_integer(&digest, options->transpose_a);
-    digest_add_integer(&digest, options->transpose_b);
-    digest_add_integer(&digest, options->precision);
-    digest_add_shape(&digest, &options->shape);
-    digest_add(&digest, &options->seed, sizeof options->seed);
-    add_output(&digest, &options->output, &options->target);
+    digest_add_string(&digest, kind->command);
+    digest_add_string(&digest, dtype_name(task->dtype));
+    digest_add_integer(&digest, task->overflow);
+    digest_add_number(&digest, kind->scale);
+    digest_add_number(&digest, kind->offset);
+    digest_add_number(&digest, kind->alpha);
+    digest_add_number(&digest, kind->beta);
+    digest_add_integer(&digest, kind->transpose_a);
+    digest_add_integer(&digest, kind->transpose_b);
+    digest_add_integer(&digest, task->precision);
+    digest_add_shape(&digest, &kind->shape);
+    digest_add(&digest, &kind->seed, sizeof kind->seed);
+    add_output(&digest, output);
+    if (save) {
+        digest_add_string(&digest, "saves");
+        digest_add(&digest, save->name, (size_t)save->length);
+    }
     JobIdentity identity;
     snprintf(identity.text, sizeof identity.text, "2:%s", digest_text(digest).text);
     return identity;

@@ -1,8 +1,6 @@
-#include "cmd/operands.h"
+#include "pipeline/task/operands.h"
 
-#include "cmd/job_identity.h"
 #include "formats/array_name.h"
-#include "formats/files/pattern.h"
 #include "pipeline/run/memory.h"
 
 #include <stdlib.h>
@@ -18,9 +16,7 @@ typedef struct {
 typedef struct {
     Operands *operands;
     const OutputOptions *options;
-    const OutputName *target;
-    const char *output;   /* its path, or NULL */
-    const char *excluded; /* from patterns */
+    const Outputs *outputs;
     bool is_copied;
     Pending array[];
 } Opening;
@@ -31,13 +27,11 @@ static bool add_stamps(const Opening *self, Pending *array, Error *error)
     const ArrayName *name = &array->name;
     FileStamps *stamps = &self->operands->stamps;
     digest_add_string(&stamps->digest, name->label + strlen(name->path));
-    Exclusion exclusion = {.path = self->excluded};
-    bool listed =
-        (!name->is_pattern || pattern_list(name->path, &exclusion, &array->matches, error)) &&
-        (!exclusion.was_matched || output_check_skipped(self->target, name, error));
-    stamps_add_all(stamps, &array->matches, self->output);
+    bool listed = !name->is_pattern ||
+                  outputs_list_pattern(self->outputs, name, true, &array->matches, error);
+    stamps_add_all(stamps, &array->matches, &self->outputs->paths);
     if (!name->is_pattern)
-        stamps_add(stamps, name->path, self->output);
+        stamps_add(stamps, name->path, &self->outputs->paths);
     return listed;
 }
 
@@ -97,7 +91,7 @@ static bool open_source(Opening *self, int number, Error *error)
         return false;
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;
     if (source->metadata)
-        stamps_add_all(&operands->stamps, &source->metadata->holders, self->output);
+        stamps_add_all(&operands->stamps, &source->metadata->holders, &self->outputs->paths);
     bool fits =
         check_stamps(self, name->label, error) &&
         pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
@@ -128,29 +122,23 @@ bool operands_adopt(Operands *operands, Source *source, Error *error)
     return true;
 }
 
-bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
-                   Error *error)
+bool operands_open(Operands *operands, const char *const *names, int count, const Task *task,
+                   const Outputs *outputs, Error *error)
 {
-    *operands = (Operands){
-        .count = count,
-        .pairing = {options->align, options->warnings, memory_ceiling(&options->settings)}};
-    const OutputOptions *output = &options->output;
-    OutputOptions any_part = *output;
-    any_part.name = options->part_names;
-    const OutputName *target = &options->target;
-    OutputName excluded = *target;
-    Opening *self = make_room(operands, error) &&
-                            (!options->part_names || output_name_parse(&any_part, &excluded, error))
+    const OutputOptions *output = &task->output;
+    *operands =
+        (Operands){.count = count,
+                   .pairing = {task->align, output->warnings, memory_ceiling(&task->settings)}};
+    Opening *self = make_room(operands, error)
                         ? allocate(sizeof *self + (size_t)count * sizeof(Pending), error)
                         : NULL;
     if (!self)
         return false;
     self->operands = operands;
     self->options = output;
-    self->target = target;
-    self->output = output->name ? target->path : NULL;
-    self->excluded = output->name ? excluded.path : NULL;
-    self->is_copied = output->copying == COPYING_AS_STORED && format_is_hdf5(target->format);
+    self->outputs = outputs;
+    self->is_copied =
+        output->copying == COPYING_AS_STORED && format_is_hdf5(outputs->item->name.format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
     for (int i = 0; opened && i < count; i++) {

@@ -1,10 +1,10 @@
-/* A command's operands: numbers, and arrays that are opened once however often they are named. */
-#ifndef CMD_OPERANDS_H
-#define CMD_OPERANDS_H
+/* A task's operands: numbers, and arrays that are opened once however often they are named. */
+#ifndef PIPELINE_TASK_OPERANDS_H
+#define PIPELINE_TASK_OPERANDS_H
 
-#include "cmd/options.h"
 #include "formats/files/file_stamps.h"
 #include "formats/source.h"
+#include "pipeline/task/outputs.h"
 
 typedef struct {
     int count;
@@ -17,9 +17,9 @@ typedef struct {
         stamps; /* whose digest also has the numbers, and the items and slices of the arrays */
 } Operands;
 
-/* No pattern matches the output, or another shard's. Whatever the result, call operands_close. */
-bool operands_open(Operands *operands, char *const *names, int count, const Options *options,
-                   Error *error);
+/* No pattern matches an output, or another shard's. Whatever the result, call operands_close. */
+bool operands_open(Operands *operands, const char *const *names, int count, const Task *task,
+                   const Outputs *outputs, Error *error);
 
 /* One array, which it takes over even if it fails. */
 bool operands_adopt(Operands *operands, Source *source, Error *error);

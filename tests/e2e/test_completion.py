@@ -64,6 +64,8 @@ def test_bash_offers_values_files_and_datasets(shell):
         "devices ": "",
         "dot s": "sub/",
         "eval x x=run.h5:/e": "/entry/data /entry/mask",
+        "eval x --save m=run.h5:/e": "/entry/data /entry/mask",
+        "eval x --save s": "",
         "dot run.h5:/n": "",
         "dot pipe:": "",
         "dot absent.h5:": "",
@@ -95,6 +97,9 @@ def test_a_tab_completes_the_word(host, shell, name):
         "dot 'my scan.h5:/b": "my scan.h5:/b$(touch x)",
         'dot "my scan.h5:/b': "my scan.h5:/b$(touch x)",
         "eval 'v + 1' v=ru": "v=run.h5",
+        "eval --file ru": "run.h5",
+        "eval v --save v=ru": "v=run.h5",
+        "eval v --save=v=run.h5:/entry/d": "--save=v=run.h5:/entry/data",
         "eval 'v + 1' v=run.h5:/entry/d": "v=run.h5:/entry/data",
     }
     for dataset in ODD_NAMES:

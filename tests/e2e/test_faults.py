@@ -28,6 +28,7 @@ class Job:
     output: str | None = None
     stdin: bytes = b""
     status: int = 0
+    saved: tuple = ()
 
 
 def replacing(tool, output, *arguments, stdin=b""):
@@ -212,6 +213,18 @@ def merge_virtually(tool):
     return Job(["merge", "part*.h5", "--virtual", "-o", "out.h5"], "out.h5")
 
 
+def several_results(tool):
+    """A new file, a replaced one, and in a third a new plain dataset and a replaced chunked one."""
+    with tool.hdf5("out.h5") as file:
+        file["kept"], file["a"] = VALUES, VALUES[0]
+    formula = tool.write("formula.txt", b"a = x + 1\nb = x[0]\n")
+    saves = ["a=out.h5:a", "b=out.h5:b", "a=new.npy", "b=" + tool.write("old.npy", b"old")]
+    job = ["eval", "--file", formula, f"x={tool.store(VALUES)}", "-f", "--chunks", "2x3"]
+    return Job(
+        [*job, *(f"--save={save}" for save in saves)], saved=("out.h5", "new.npy", "old.npy")
+    )
+
+
 def describe_hdf5(path):
     """Every object's values, storage and attributes, with references as the names they lead to."""
 
@@ -239,33 +252,37 @@ def describe_hdf5(path):
     return found
 
 
+def contents(path):
+    return describe_hdf5(path) if path.suffix in (".h5", ".nc") else path.read_bytes()
+
+
 class Trial:
     """Runs a job again and again from the same start, and judges each run by a clean one."""
 
     def __init__(self, tool, make_job, log):
         self.tool, self.job, self.log = tool, make_job(tool), log
-        self.output = self.job.output and tool.folder / self.job.output
+        self.outputs = [tool.folder / name for name in (self.job.output, *self.job.saved) if name]
         self.before = set(tool.files())
         self.old = self.stored()
-        self.old_time = self.old and self.output.stat().st_mtime_ns
+        self.old_times = {path: path.stat().st_mtime_ns for path in self.old}
         clean = self.run("none:1")
         assert (clean.returncode, clean.stderr) == (self.job.status, b"")
         self.after = set(tool.files())
         self.right = self.result(clean)
 
     def stored(self):
-        return self.output.read_bytes() if self.output and self.output.exists() else None
+        return {path: path.read_bytes() for path in self.outputs if path.exists()}
 
     def result(self, run):
-        is_hdf5 = self.output and self.output.suffix in (".h5", ".nc")
-        return run.stdout, describe_hdf5(self.output) if is_hdf5 else self.stored()
+        return run.stdout, {path: contents(path) for path in self.outputs}
 
     def run(self, fault):
         for name in set(self.tool.files()) - self.before:
             (self.tool.folder / name).unlink()
-        if self.stored() != self.old:
-            self.output.write_bytes(self.old)
-            os.utime(self.output, ns=(self.old_time, self.old_time))
+        for path, data in self.old.items():
+            if path.read_bytes() != data:
+                path.write_bytes(data)
+                os.utime(path, ns=(self.old_times[path],) * 2)
         variables = {"GPUPROC_FAULT": fault, "GPUPROC_FAULT_LOG": self.log}
         if self.tool.device == "host":
             variables["TMPDIR"] = self.tool.folder
@@ -295,6 +312,15 @@ class Trial:
         if "may not survive a power cut" in message or "output itself is complete" in message:
             assert files == self.after - {REPORT, TRACE}
             assert self.result(run) == self.right
+        elif "only these results were stored" in message:
+            assert self.log.read_text().split()[0] == "rename"
+            listed = message.partition("were stored:")[2]
+            assert files == self.after
+            for path in self.outputs:
+                if path.name in listed:
+                    assert contents(path) == self.right[1][path]
+                else:
+                    assert path.read_bytes() == self.old[path]
         else:
             assert (files, self.stored()) == (self.before, self.old)
 
@@ -327,13 +353,13 @@ JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [merge_chunks, merge_virtually, picture, fft]
 
 
-@pytest.mark.parametrize("job", [*JOBS, update_current])
+@pytest.mark.parametrize("job", [*JOBS, update_current, several_results])
 @pytest.mark.sweep(3)
 def test_every_allocation_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("memory", 69, stride=STRIDE)
 
 
-@pytest.mark.parametrize("job", [*JOBS, update_current])
+@pytest.mark.parametrize("job", [*JOBS, update_current, several_results])
 @pytest.mark.sweep(3)
 def test_every_read_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("read", 74, stride=STRIDE)
@@ -341,6 +367,7 @@ def test_every_read_may_fail(host, job, log):
 
 OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
 OPENERS += [update_current, update_stale, update_by_time, block_part, merge_states, merge_virtually]
+OPENERS += [several_results]
 
 
 @pytest.mark.parametrize("job", OPENERS)
@@ -352,13 +379,13 @@ def test_every_opening_may_fail(host, job, log):
     assert trial.fail_each("stat", 66, 74)
 
 
-@pytest.mark.parametrize("job", [*JOBS, long_trace])
-@pytest.mark.sweep(4)
+@pytest.mark.parametrize("job", [several_results, *JOBS, long_trace])
+@pytest.mark.sweep(5)
 def test_every_step_of_writing_may_fail(host, job, log):
     trial = Trial(host, job, log)
     runs = {kind: trial.fail_each(kind, 74) for kind in ("write", "close", "sync", "rename")}
     assert runs["write"] and runs["close"]
-    assert runs["rename"] or not trial.output
+    assert runs["rename"] or not trial.outputs
     assert runs["sync"] or not trial.old
 
 

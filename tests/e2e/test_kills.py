@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 
 import numpy as np
@@ -73,3 +74,27 @@ def test_a_killed_run_leaves_the_old_output_or_the_new(host, output, shim):
     assert killed
     host.run(*arguments, **options)
     assert set(host.files()) == expected
+
+
+@pytest.mark.parametrize("shim", ["no-nameless-files", None])
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_run_killed_at_its_last_result_leaves_every_old_output(host, how, shim):
+    """The last result is a pipe that is not emptied, so all the others have been written."""
+    old = dict(write_old(host, output) for output in ("old.npy", "out.h5"))
+    outputs = ["old.npy", "out.h5:new", "out.h5:old", *(f"new{i}.npy" for i in range(5))]
+    job = ["eval", "x", f"x={host.store(NEW)}", "-f", *(f"--save=x={name}" for name in outputs)]
+    before = host.files()
+    options = {"shim": shim, "env": {"LSAN_OPTIONS": "detect_leaks=0"}}
+    with host.start(*job, "-o", "-", stderr=subprocess.DEVNULL, **options) as run:
+        assert run.stdout.read(1)
+        for output in ("old.npy", "new4.npy", "out.h5:other"):
+            assert "try later" in host.error(75, "convert", 1, "-o", output, "-f", shim=shim)
+        run.send_signal(how)
+        assert run.wait(60) == -how
+    assert {path: path.read_bytes() for path in old} == old
+    leaves_hidden = shim and how == signal.SIGKILL
+    assert [name for name in host.files() if not (leaves_hidden and name[0] == ".")] == before
+    host.run(*job, "-o", "/dev/null", **options)
+    assert not any(name[0] == "." for name in host.files())
+    for output in outputs:
+        np.testing.assert_array_equal(host.load(output), NEW)
