@@ -169,6 +169,7 @@ static bool choose_type(Hdf5Sink *self, Error *error)
 
 static bool open_file(Hdf5Sink *first, Error *error)
 {
+    const StagedFile *earlier = first->options->earlier;
     double bytes = 0;
     for (Hdf5Sink *self = first; self; self = self->next) {
         if (!choose_type(self, error))
@@ -176,7 +177,7 @@ static bool open_file(Hdf5Sink *first, Error *error)
         bytes += self->links ? 0 : least_stored_bytes(&self->storage, self->result);
     }
     return h5_output_open(&first->output, error) &&
-           staged_file_check_room(first->output.staged, bytes, first->options->earlier, error);
+           staged_file_check_room(first->output.staged, bytes, earlier, error);
 }
 
 static bool is_named_as_an_axis(const Hdf5Sink *self, const Hdf5Sink *first)
