@@ -15,10 +15,10 @@ typedef struct {
 
 static bool fail_file(Error *error)
 {
-    return fail(
-        error, ERROR_IO,
-        "an intermediate result is too large for --memory, and keeping it in %s failed: %s; set TMPDIR to a folder with room",
-        scratch_folder(), strerror(errno));
+    return fail(error, ERROR_IO,
+                "an intermediate result is too large for --memory, and keeping it in %s failed: "
+                "%s; set TMPDIR to a folder with room",
+                scratch_folder(), strerror(errno));
 }
 
 static bool transfer(ScratchArray *self, const Box *box, char *data, bool writes, Error *error)

@@ -42,7 +42,8 @@ IndexMap source_storage_map(const Source *source)
 
 int64_t mapped_read_bytes(const Source *source)
 {
-    return max64(PIECE_BYTES, shape_elements(&source->storage.chunks) * source_element_size(source));
+    return max64(PIECE_BYTES,
+                 shape_elements(&source->storage.chunks) * source_element_size(source));
 }
 
 static Piece piece_for(const Reading *self, const Box *box)
@@ -135,9 +136,9 @@ static bool read_through_buffer(Reading *self, Piece *piece, const Box *box, con
     }
     if (!read_grid(self, &piece->grid, self->buffer))
         return false;
-    strided_copy(
-        &(Strided){to->first, &box->size, to->stride, self->size},
-        &(Strided){self->buffer + piece->first * self->size, &box->size, piece->stride, self->size});
+    strided_copy(&(Strided){to->first, &box->size, to->stride, self->size},
+                 &(Strided){self->buffer + piece->first * self->size, &box->size, piece->stride,
+                            self->size});
     return true;
 }
 

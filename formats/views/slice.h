@@ -2,8 +2,8 @@
 #ifndef FORMATS_VIEWS_SLICE_H
 #define FORMATS_VIEWS_SLICE_H
 
-#include "formats/source.h"
 #include "core/index_map.h"
+#include "formats/source.h"
 
 typedef enum { SLICE_RANGE, SLICE_INDEX, SLICE_NEW_AXIS, SLICE_ELLIPSIS } SliceItemKind;
 

@@ -113,7 +113,8 @@ static Object item_of_tuple(Call *call, const Object *tuple, const Subscript *su
 {
     IndexMap map;
     Shape shape;
-    if (subscript->array || subscript->slice.items != 1 || subscript->slice.item[0].kind > SLICE_INDEX)
+    if (subscript->array || subscript->slice.items != 1 ||
+        subscript->slice.item[0].kind > SLICE_INDEX)
         return object_of(graph_fail(call->graph, ERROR_USAGE, "a tuple takes one index or range"));
     if (!slice_resolve(&subscript->slice, &(Shape){1, {tuple->length}}, &map, &shape,
                        call->graph->error))

@@ -114,8 +114,8 @@ Node *graph_list(Call *call, const Object *list)
     }
     Element *listed = graph_allocate(graph, count * sizeof *listed);
     for (size_t i = 0; listed && i < count && is_plain(&list->item[i], &literal); i++)
-        listed[i] = has_floats ? (Element){.real = literal.real}
-                               : (Element){(int64_t)literal.integer.low};
+        listed[i] =
+            has_floats ? (Element){.real = literal.real} : (Element){(int64_t)literal.integer.low};
     Sequence sequence = {LISTED, has_floats ? DTYPE_FLOAT64 : DTYPE_INT64, list->length,
                          .listed = listed};
     Node *node = listed ? add_sequence(graph, &sequence) : NULL;
@@ -134,8 +134,11 @@ static bool read_integer_range(Call *call, const Object *const *bound, Sequence 
     }
     int64_t span = value[2] < 0 ? value[0] - value[1] : value[1] - value[0];
     int64_t step = max64(value[2], -value[2]);
-    *range = (Sequence){RANGE, DTYPE_INT64, step ? divide_up(max64(span, 0), step) : -1,
-                        {value[0]}, .step = {value[2]}};
+    *range = (Sequence){RANGE,
+                        DTYPE_INT64,
+                        step ? divide_up(max64(span, 0), step) : -1,
+                        {value[0]},
+                        .step = {value[2]}};
     return true;
 }
 
@@ -146,7 +149,10 @@ static bool read_real_range(Call *call, const Object *const *bound, Sequence *ra
         if (!call_real(call, bound[i], "a number", &value[i]))
             return false;
     double count = value[2] == 0 ? -1 : fmax(ceil((value[1] - value[0]) / value[2]), 0);
-    *range = (Sequence){RANGE, DTYPE_FLOAT64, (int64_t)fmin(count, 0x1p61), {.real = value[0]},
+    *range = (Sequence){RANGE,
+                        DTYPE_FLOAT64,
+                        (int64_t)fmin(count, 0x1p61),
+                        {.real = value[0]},
                         .step = {.real = value[0] + value[2] - value[0]}};
     return true;
 }

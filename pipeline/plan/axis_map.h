@@ -2,8 +2,8 @@
 #ifndef PIPELINE_PLAN_AXIS_MAP_H
 #define PIPELINE_PLAN_AXIS_MAP_H
 
-#include "kernels/work.h"
 #include "core/index_map.h"
+#include "kernels/work.h"
 
 typedef struct {
     int rank;                  /* of the job's space */
