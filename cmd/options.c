@@ -30,7 +30,7 @@ static const Option TABLE[] = {
     {OPTIONS_GEMM | OPTIONS_EVAL, 0, "precision", "P", read_precision, AT(precision),
      "full (default), strict or fast"},
     {OPTIONS_FFT, 0, "axis", "N", read_string, AT(axis),
-     "numbers or names, as in 1,2 (default: the last)"},
+     "a number or a name; 1,2 for two (default: the last)"},
     {OPTIONS_FFT, 0, "inverse", NULL, NULL, AT(inverse), "the inverse transform"},
     {OPTIONS_FFT, 0, "real", NULL, NULL, AT(real), "of real values, or with --inverse to them"},
     {OPTIONS_FFT, 0, "length", "N", read_length, AT(length), "cut or pad each line to N"},

@@ -256,7 +256,7 @@ static bool run_on_host(Planner *planner)
     bool done = planner->stages == 0 ||
                 (planner_demand(planner, &demand) &&
                  job_open(&job, &demand, NULL, settings, &SILENT_OBSERVER, graph->error) &&
-                 planner_run(planner, &job, NULL, graph->error));
+                 planner_run(planner, &job, (Sink *[]){NULL}, graph->error));
     job_close(&job);
     return done;
 }

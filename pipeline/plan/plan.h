@@ -87,20 +87,20 @@ struct Plan {
     int ring_share;        /* the ring may take one part in so many of the memory */
     int64_t held_bytes;    /* host memory that the plan's owner uses meanwhile */
 
-    bool absorbs_fast; /* so that it needs no threads of its own */
-    RingSize slot;     /* the bytes of the largest tile; `slots` is the most that could be used */
+    RingSize slot; /* the bytes of the largest tile; `slots` is the most that could be used */
     int64_t slab_bytes;
     int64_t kept_bytes; /* of the reads that have keys */
+    bool absorbs_fast;  /* so that it needs no threads of its own */
     bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
+    bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
     /* If `arrange` sets this, the rest does not count: the job arranges the plan again to write a
      * temporary, which suits boxes of `input_grain` unless that has rank 0, and then copies that.
      */
     bool wants_seekable_sink;
     Shape input_grain;
-    bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
-    char notes[256];          /* for -v */
-    int64_t parts;            /* if it can branch */
-    int64_t part;             /* of a branch: where the output of its last computed tile belongs */
+    char notes[256]; /* for -v */
+    int64_t parts;   /* if it can branch */
+    int64_t part;    /* of a branch: where the output of its last computed tile belongs */
 };
 
 /* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only
