@@ -33,11 +33,12 @@ typedef struct {
 
 /* All zeros is empty. Its outputs are either all stored or all folded. */
 typedef struct {
-    uint32_t overflow; /* OVERFLOW_ERROR, _WRAP or _SATURATE */
-    uint32_t fault;    /* the highest that folding constants has met */
-    uint32_t targets;  /* a bit for each DType that values must fit, for messages */
-    bool has_casts;    /* likewise */
-    bool too_large;    /* something did not fit the limits above, so it must not be run */
+    uint32_t overflow;   /* OVERFLOW_ERROR, _WRAP or _SATURATE */
+    uint32_t fault;      /* the highest that folding constants has met */
+    uint32_t targets;    /* a bit for each DType that values must fit, for messages */
+    bool has_casts;      /* likewise */
+    const char *subject; /* likewise: what it computes, if that is not the result; or NULL */
+    bool too_large;      /* something did not fit the limits above, so it must not be run */
     int inputs, outputs, nodes;
     ProgramInput input[MAX_INPUTS];
     Output output[MAX_OUTPUTS];

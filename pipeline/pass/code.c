@@ -45,6 +45,16 @@ static int bind_input(Builder *self, PassInput input, const Shape *shape, const 
     return bind(code, (Binding){BOUND_TO_INPUT, number % MAX_READS, 0});
 }
 
+Value code_operand(Expression *expression, const Source *source, int tag)
+{
+    Value value = expression_input(expression, source->dtype, source->swapped, tag);
+    if (source->nominal == DTYPE_NONE)
+        return value;
+    value = expression_load(expression, value);
+    value.dtype = source->nominal;
+    return value;
+}
+
 static Value operand_value(Builder *self, int term)
 {
     const Shapes *shapes = self->context->shapes;
@@ -59,12 +69,7 @@ static Value operand_value(Builder *self, int term)
     if (state_import && source == state_import->sums)
         return expression_accumulator(&self->expression, state_import->sums_kind, source->dtype,
                                       tag);
-    Value value = expression_input(&self->expression, source->dtype, source->swapped, tag);
-    if (source->nominal == DTYPE_NONE)
-        return value;
-    value = expression_load(&self->expression, value);
-    value.dtype = source->nominal;
-    return value;
+    return code_operand(&self->expression, source, tag);
 }
 
 static bool is_plain_number(const Context *context, int reduction)
@@ -153,7 +158,7 @@ static Value lower_term(Builder *self, int number)
     }
 }
 
-static bool check_constants(const Expression *expression, Error *error)
+bool check_constants(const Expression *expression, Error *error)
 {
     const Program *program = expression->program;
     return expression_check(expression, error) &&
@@ -315,8 +320,7 @@ bool code_finish_whole(Context *context, const PassCode *code, int group, const 
     return done;
 }
 
-/* Integers on the way to a result may lie outside their type, so a temporary has a wider one. */
-static DType holding_dtype(Value value)
+DType holding_dtype(Value value)
 {
     if (value.stored || !strchr("iu", dtype_kind(value.dtype)))
         return value.stored ? value.dtype : DTYPE_NONE;

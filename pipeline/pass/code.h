@@ -93,4 +93,14 @@ bool code_finish_whole(Context *context, const PassCode *code, int group, const 
 /* A whole reduction as a constant in its own type, as it would be stored. */
 Value code_whole_result(const Context *context, Expression *expression, int reduction);
 
+/* A source's elements, in their nominal type, as the input with this tag. */
+Value code_operand(Expression *expression, const Source *source, int tag);
+
+/* expression_check, which also fails for a fault among the constants. */
+bool check_constants(const Expression *expression, Error *error);
+
+/* The type in which a temporary holds the value, or DTYPE_NONE for its own. Integers on the way to
+ * a result may lie outside their type, so they get a wider one. */
+DType holding_dtype(Value value);
+
 #endif

@@ -2,7 +2,8 @@
 
 static void add_place(Text *out, const Fault *fault)
 {
-    text_add(out, program_folds(fault->program) ? "a value" : "the result");
+    const char *usual = program_folds(fault->program) ? "a value" : "the result";
+    text_add(out, fault->program->subject ? fault->program->subject : usual);
     int named = 0;
     for (int i = 0; fault->plan && i < fault->plan->sources; i++)
         if (!source_is_scratch(fault->plan->source[i]))
