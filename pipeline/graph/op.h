@@ -33,6 +33,7 @@ struct Op {
     Source *(*open_source)(Planner *planner, Node *node);
     Stage *(*open_stage)(Planner *planner, Node *node, const Storing *storing);
     bool stores_own_type; /* its stage ignores the storing, so an output takes another to copy it */
+    bool fuses_store; /* open_stage also takes elementwise work on its node; see edge_fusion.h */
 };
 
 #endif

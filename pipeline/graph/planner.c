@@ -3,6 +3,7 @@
 #include "core/number.h"
 #include "core/sizes.h"
 #include "formats/views/mapped_read.h"
+#include "pipeline/graph/edge_fusion.h"
 #include "pipeline/graph/fused_stage.h"
 
 #include <stdlib.h>
@@ -66,7 +67,10 @@ static PlannedStage *append(Planner *planner, Stage *stage, const char *name, in
 static PlannedStage *add_stage(Planner *planner, Node *node, const Storing *storing)
 {
     int first_read = planner->reads;
-    const Op *op = node->op;
+    const Node *producer = find_producer(planner->graph, node);
+    if (!producer)
+        return NULL;
+    const Op *op = producer->op;
     bool has_own = op->open_stage && (storing->is_intermediate || !op->stores_own_type);
     Stage *stage =
         has_own ? op->open_stage(planner, node, storing) : fused_stage_open(planner, node, storing);
