@@ -1,6 +1,12 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
+/* A factor of 1 is left out, since multiplying by it would change complex infinities. */
+static bool scales(Number factor)
+{
+    return factor.is_float || factor.real != 1;
+}
+
 static bool multiply_matrices(Calculation *calculation, const Options *options, char *const *names,
                               Error *error)
 {
@@ -9,9 +15,11 @@ static bool multiply_matrices(Calculation *calculation, const Options *options, 
         if (!operands->source[i])
             return fail(error, ERROR_USAGE,
                         "gemm takes arrays, not the number %s; see --alpha and --beta", names[i]);
-    char text[64];
-    snprintf(text, sizeof text, "_gemm(%d, %d, alpha, beta, a, b%s)", options->transpose_a,
-             options->transpose_b, operands->count > 2 ? ", c" : "");
+    const char *addend = scales(options->beta) ? " + beta * _addend(c, p)" : " + _addend(c, p)";
+    char text[80];
+    snprintf(text, sizeof text, "p = _gemm(a, b, %d, %d); %sp%s", options->transpose_a,
+             options->transpose_b, scales(options->alpha) ? "alpha * " : "",
+             operands->count > 2 ? addend : "");
     return calculation_name_number(calculation, "alpha", options->alpha, error) &&
            calculation_name_number(calculation, "beta", options->beta, error) &&
            calculation_store(calculation, text, options, error);

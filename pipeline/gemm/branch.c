@@ -59,10 +59,16 @@ static void branch_computed(Plan *plan, const Tile *tile)
     pthread_mutex_unlock(&self->queue->lock);
 }
 
+static Box branch_locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
+{
+    return gemm_schedule_locate(&((const GemmBranch *)plan)->schedule, tile, outcome);
+}
+
 bool gemm_branch(const Plan *plan, const GemmSchedule *schedule, BlockQueue *queue, Engine *team,
                  Plan **branch, Error *error)
 {
-    static const PlanOps OPS = {.next = branch_next, .computed = branch_computed};
+    static const PlanOps OPS = {
+        .next = branch_next, .locate = branch_locate, .computed = branch_computed};
     *queue =
         (BlockQueue){PTHREAD_MUTEX_INITIALIZER, .end = plan->parts, .workers = team_size(team)};
     for (int i = 0; i < queue->workers; i++)

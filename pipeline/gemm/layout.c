@@ -10,9 +10,9 @@ typedef struct {
     int64_t lines, depth;
 } Matrices;
 
-static void as_matrices(const Source *source, bool depth_is_last, Matrices *matrices)
+static void as_matrices(const GemmEdge *side, bool depth_is_last, Matrices *matrices)
 {
-    Shape shape = source_shape(source);
+    Shape shape = edge_side_shape(side);
     *matrices = (Matrices){.stack = shape, .is_vector = shape.rank == 1, .lines = 1};
     matrices->depth_is_last = depth_is_last || matrices->is_vector;
     matrices->stack.rank = (int)max64(shape.rank - 2, 0);
@@ -21,22 +21,32 @@ static void as_matrices(const Source *source, bool depth_is_last, Matrices *matr
         matrices->lines = shape.dim[shape.rank - 1 - matrices->depth_is_last];
 }
 
-static GemmSide side_of(Source *source, const Matrices *matrices, int stack_rank)
+static void map_side(GemmSide *side, const GemmEdge *edge, const Matrices *matrices, int stack_rank)
 {
-    GemmSide side = {source, axis_map_broadcast(&source->shape, source->reversed, stack_rank + 2),
-                     matrices->depth_is_last, 1, 1};
-    if (source->reversed && !matrices->is_vector) {
-        axis_map_swap(&side.map, stack_rank, stack_rank + 1);
-        side.along_depth = !side.along_depth;
+    MappedEdge *load = &side->load;
+    load->edge = *edge;
+    load->shape = edge_side_shape(edge);
+    load->map = axis_map_broadcast(&load->shape, false, stack_rank + 2);
+    for (int i = 0; i < edge->sources; i++) {
+        const Source *source = edge->source[i];
+        load->source_map[i] = axis_map_broadcast(&source->shape, source->reversed, stack_rank + 2);
+        if (shape_elements(&source->shape) > shape_elements(&edge->source[side->largest]->shape))
+            side->largest = i;
     }
-    return side;
+    bool is_turned = edge->source[side->largest]->reversed && !matrices->is_vector;
+    for (int i = 0; is_turned && i < edge->sources; i++)
+        axis_map_swap(&load->source_map[i], stack_rank, stack_rank + 1);
+    if (is_turned)
+        axis_map_swap(&load->map, stack_rank, stack_rank + 1);
+    side->along_depth = matrices->depth_is_last != is_turned;
+    side->line_parts = side->depth_parts = 1;
 }
 
 /* Maps an array that broadcasts to the result into the space that has both matrix axes. */
 static AxisMap map_like_result(const Shape *stored, bool reversed, const GemmLayout *layout,
                                bool has_rows, bool has_columns)
 {
-    AxisMap own = axis_map_broadcast(stored, reversed, layout->result.rank);
+    AxisMap own = axis_map_broadcast(stored, reversed, layout->store.shape.rank);
     AxisMap map = own;
     int rows = layout->stack.rank;
     map.rank = rows + 2;
@@ -49,27 +59,36 @@ void gemm_layout(const GemmJob *job, GemmLayout *layout)
 {
     Matrices a;
     Matrices b;
-    as_matrices(job->a, !job->transpose_a, &a);
-    as_matrices(job->b, job->transpose_b, &b);
+    as_matrices(&job->a, !job->transpose_a, &a);
+    as_matrices(&job->b, job->transpose_b, &b);
     *layout = (GemmLayout){.stack = a.stack, .rows = a.lines, .columns = b.lines, .depth = a.depth};
     shape_broadcast(&layout->stack, &b.stack);
-    layout->left = side_of(job->a, &a, layout->stack.rank);
-    layout->right = side_of(job->b, &b, layout->stack.rank);
-    bool is_complex = dtype_is_complex(job->a->dtype) || dtype_is_complex(job->b->dtype);
-    layout->left.depth_parts = layout->right.depth_parts = 1 + dtype_is_complex(job->a->dtype);
+    map_side(&layout->left, &job->a, &a, layout->stack.rank);
+    map_side(&layout->right, &job->b, &b, layout->stack.rank);
+    bool is_complex = dtype_is_complex(job->a_type.dtype) || dtype_is_complex(job->b_type.dtype);
+    layout->left.depth_parts = layout->right.depth_parts = 1 + dtype_is_complex(job->a_type.dtype);
     layout->right.line_parts = 1 + is_complex;
-    layout->symmetric = !is_complex && job->a == job->b && a.depth_is_last == b.depth_is_last;
+    layout->symmetric =
+        !is_complex && edges_are_equal(&job->a, &job->b) && a.depth_is_last == b.depth_is_last;
 
-    layout->result = layout->stack;
+    MappedEdge *store = &layout->store;
+    store->edge = job->store;
+    store->shape = layout->stack;
     if (!a.is_vector)
-        layout->result.dim[layout->result.rank++] = a.lines;
+        store->shape.dim[store->shape.rank++] = a.lines;
     if (!b.is_vector)
-        layout->result.dim[layout->result.rank++] = b.lines;
-    layout->result_map =
-        map_like_result(&layout->result, false, layout, !a.is_vector, !b.is_vector);
-    if (job->c)
-        layout->addend_map =
-            map_like_result(&job->c->shape, job->c->reversed, layout, !a.is_vector, !b.is_vector);
+        store->shape.dim[store->shape.rank++] = b.lines;
+    store->map = map_like_result(&store->shape, false, layout, !a.is_vector, !b.is_vector);
+    for (int i = 0; i < job->store.sources; i++) {
+        const Source *source = job->store.source[i];
+        store->source_map[i] =
+            map_like_result(&source->shape, source->reversed, layout, !a.is_vector, !b.is_vector);
+    }
+}
+
+bool edge_source_is_full(const MappedEdge *mapped, int source)
+{
+    return shape_elements(&mapped->edge.source[source]->shape) == shape_elements(&mapped->shape);
 }
 
 Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,

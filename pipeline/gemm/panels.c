@@ -2,6 +2,7 @@
 
 #include "kernels/complex_math.h"
 #include "kernels/operators.h"
+#include "pipeline/pass/code.h"
 
 Spread gemm_spread(const GemmSide *side)
 {
@@ -17,7 +18,7 @@ static Value spread_out(Expression *expression, const GemmSide *side, Value elem
     Value im = expression_imaginary_part(expression, element);
     if (spread.slow == 1)
         return element;
-    Value is_second = {DTYPE_INT64, program_position(expression->program, 1), .bits = 1};
+    Value is_second = {DTYPE_INT64, program_position(expression->program, TAG_POSITION), .bits = 1};
     if (spread.fast == 1)
         return expression_where(expression, is_second, im, re);
     Value minus = expression_unary(expression, "-", im);
@@ -27,16 +28,31 @@ static Value spread_out(Expression *expression, const GemmSide *side, Value elem
     return expression_complex(expression, row.re, row.im, element.dtype);
 }
 
-void gemm_build_load(Program *program, const GemmSide *side, Kind panel)
+static DType real_dtype(Kind panel, bool is_signed)
 {
-    const Source *source = side->source;
-    DType integer = dtype_kind(source->dtype) == 'i' ? DTYPE_INT64 : DTYPE_UINT64;
-    DType floating = panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
-    DType stored = gemm_spread(side).fast == 2 ? dtype_with_parts(floating) : floating;
-    Expression expression =
-        expression_begin(program, panel == KIND_u64 ? integer : stored, OVERFLOW_ERROR);
-    Value value = expression_input(&expression, source->dtype, source->swapped, 0);
+    if (panel == KIND_u64)
+        return is_signed ? DTYPE_INT64 : DTYPE_UINT64;
+    return panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+}
+
+bool gemm_build_load(Program *program, const GemmSide *side, Kind panel, bool is_signed,
+                     DType wanted, Error *error)
+{
+    Expression expression = expression_begin(program, wanted, OVERFLOW_ERROR);
+    Value value = {0};
+    if (!edge_lower(&side->load.edge, &expression, NULL, &value, error))
+        return false;
+    DType real = real_dtype(panel, is_signed);
+    expression.output = gemm_spread(side).fast == 2 ? dtype_with_parts(real) : real;
     if (side->line_parts * side->depth_parts > 1)
-        value = spread_out(&expression, side, value, floating);
+        value = spread_out(&expression, side, value, real);
     expression_store(&expression, value);
+    return check_constants(&expression, error);
+}
+
+void gemm_build_fill(Program *program, Kind panel)
+{
+    DType real = real_dtype(panel, true);
+    Expression expression = expression_begin(program, real, OVERFLOW_ERROR);
+    expression_store(&expression, expression_input(&expression, real, false, 0));
 }

@@ -1,10 +1,10 @@
 #include "pipeline/gemm/plan.h"
 
 #include "core/sizes.h"
+#include "kernels/host/launch.h"
 #include "pipeline/gemm/branch.h"
 #include "pipeline/gemm/sums.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,40 +27,55 @@ typedef struct {
     Plan base;
     GemmSchedule schedule;
     BlockQueue queue; /* if it branches */
-    Source *addend;
     Program program[GEMM_PROGRAMS];
 } Gemm;
 
-static bool is_signed(const Source *source)
+static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType *nominal,
+                           Error *error)
 {
-    return dtype_kind(source->dtype) == 'i';
-}
-
-static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, Error *error)
-{
-    Plan *plan = &self->base;
     const GemmLayout *layout = &self->schedule.layout;
     GemmSums sums = gemm_sums(job, max64(job->whole_depth, layout->depth));
-    Kind panel = sums.panel;
-    Expression emit = expression_begin(&self->program[PROGRAM_EMIT], job->dtype, job->overflow);
-    emit.fill = job->keeps_sums ? NULL : &job->fill;
-    *stored = gemm_store_result(&emit, job, sums);
-    gemm_build_load(&self->program[PROGRAM_LEFT], &layout->left, panel);
-    gemm_build_load(&self->program[PROGRAM_RIGHT], &layout->right, panel);
-    plan->work = (Work){
+    const DType held[] = {job->a_type.held, job->b_type.held};
+    Work *work = &self->base.work;
+    *work = (Work){
         .program = self->program,
-        .programs = GEMM_PROGRAMS,
+        .programs = GEMM_PANELS,
         .rank = layout->stack.rank + 2,
         .has_products = true,
-        .products = {.element = panel,
-                     .is_signed = {is_signed(job->a), is_signed(job->b)},
+        .products = {.element = sums.panel,
+                     .is_signed = {dtype_kind(held[0]) == 'i', dtype_kind(held[1]) == 'i'},
                      .whole_elements = layout->rows * layout->columns * layout->right.line_parts,
                      .whole_depth = layout->depth * layout->right.depth_parts,
                      .precision = job->precision,
-                     .from_float16 =
-                         job->a->dtype == DTYPE_FLOAT16 && job->b->dtype == DTYPE_FLOAT16},
+                     .from_float16 = held[0] == DTYPE_FLOAT16 && held[1] == DTYPE_FLOAT16},
     };
-    return expression_check(&emit, error);
+    for (int i = PROGRAM_LEFT; i <= PROGRAM_RIGHT; i++) {
+        if (!gemm_build_load(&self->program[i], i == PROGRAM_LEFT ? &layout->left : &layout->right,
+                             sums.panel, work->products.is_signed[i], job->dtype, error))
+            return false;
+        self->program[i].subject =
+            i == PROGRAM_LEFT ? "the left side of a product" : "the right side of a product";
+    }
+    gemm_build_fill(&self->program[PROGRAM_FILL], sums.panel);
+    return gemm_build_store(&self->program[PROGRAM_EMIT], job, sums, stored, nominal, error);
+}
+
+/* Of one element of each source, or of each that is full. */
+static int64_t element_bytes(const MappedEdge *mapped, bool only_full)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < mapped->edge.sources; i++)
+        if (!only_full || edge_source_is_full(mapped, i))
+            bytes += dtype_size(mapped->edge.source[i]->dtype);
+    return bytes;
+}
+
+static bool has_stream(const MappedEdge *mapped)
+{
+    bool found = false;
+    for (int i = 0; i < mapped->edge.sources; i++)
+        found |= mapped->edge.source[i]->sequential;
+    return found;
 }
 
 /* Along the last axis of a map's space or the one before it; 0 if there are no chunks. */
@@ -72,10 +87,16 @@ static int64_t matrix_chunk(const AxisMap *map, const Shape *chunks, bool last)
 
 static BlockSide block_side(const GemmSide *side)
 {
-    const Shape *chunks = &side->source->storage.chunks;
-    return (BlockSide){dtype_size(side->source->dtype), side->along_depth, side->source->sequential,
-                       matrix_chunk(&side->map, chunks, !side->along_depth),
-                       matrix_chunk(&side->map, chunks, side->along_depth)};
+    const MappedEdge *load = &side->load;
+    /* Cutting chunks costs the most, so a full source that has them decides. */
+    int lead = side->largest;
+    for (int i = 0; i < load->edge.sources && load->edge.source[lead]->storage.chunks.rank == 0;
+         i++)
+        lead = edge_source_is_full(load, i) ? i : lead;
+    const Shape *chunks = &load->edge.source[lead]->storage.chunks;
+    return (BlockSide){max64(element_bytes(load, true), 1), side->along_depth, has_stream(load),
+                       matrix_chunk(&load->source_map[lead], chunks, !side->along_depth),
+                       matrix_chunk(&load->source_map[lead], chunks, side->along_depth)};
 }
 
 static int64_t wanted_blocks(const Budget *budget)
@@ -89,7 +110,8 @@ static int64_t sum_size(const Gemm *self)
            self->schedule.layout.right.line_parts;
 }
 
-static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
+static BlockProblem pose_blocks(const Gemm *self, const Sink *sink, const Budget *budget,
+                                int64_t memory)
 {
     const GemmLayout *layout = &self->schedule.layout;
     Kind element = self->base.work.products.element;
@@ -100,9 +122,9 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
         .left = block_side(&layout->left),
         .right = block_side(&layout->right),
         .symmetric = layout->symmetric,
-        .output_in_order = sink->sequential || (self->addend && self->addend->sequential),
-        .output_chunk_rows = matrix_chunk(&layout->result_map, &sink->chunks, false),
-        .output_chunk_columns = matrix_chunk(&layout->result_map, &sink->chunks, true),
+        .output_in_order = sink->sequential || has_stream(&layout->store),
+        .output_chunk_rows = matrix_chunk(&layout->store.map, &sink->chunks, false),
+        .output_chunk_columns = matrix_chunk(&layout->store.map, &sink->chunks, true),
         .element_size = (int64_t)kind_size(element) * layout->left.depth_parts,
         .sum_size = sum_size(self),
         .memory = memory,
@@ -113,23 +135,32 @@ static bool find_blocks(Gemm *self, const Sink *sink, const Budget *budget, int6
     /* Cutting a symmetric product doubles its work, which two devices would not make up for. */
     if (!layout->symmetric || budget->devices > 2)
         problem.wanted_blocks = divide_up(wanted_blocks(budget), shape_elements(&layout->stack));
-    return choose_blocks(&problem, &self->schedule.blocks);
+    return problem;
 }
 
-/* Spools the streams one by one, B first, until some blocks fit. */
+static bool spool_edge(const MappedEdge *mapped, Error *error)
+{
+    for (int i = 0; i < mapped->edge.sources; i++)
+        if (!source_spool(mapped->edge.source[i], error))
+            return false;
+    return true;
+}
+
+/* Spools the streams edge by edge, B's first, until some blocks fit. */
 static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory,
                           Error *error)
 {
-    const GemmLayout *layout = &self->schedule.layout;
-    Source *streams[] = {layout->right.source, layout->left.source, self->addend};
-    for (int i = 0; !find_blocks(self, sink, budget, memory); i++) {
-        if (i == COUNT_OF(streams))
+    static const int ORDER[] = {PROGRAM_RIGHT, PROGRAM_LEFT, PROGRAM_EMIT};
+    for (int i = 0;; i++) {
+        BlockProblem problem = pose_blocks(self, sink, budget, memory);
+        if (choose_blocks(&problem, &self->schedule.blocks))
+            return true;
+        if (i == COUNT_OF(ORDER))
             return fail(error, ERROR_UNAVAILABLE,
                         "no block of the product fits; raise --memory or --device-memory");
-        if (streams[i] && !source_spool(streams[i], error))
+        if (!spool_edge(gemm_edge(&self->schedule.layout, ORDER[i]), error))
             return false;
     }
-    return true;
 }
 
 /* Small matrices go several at a time. */
@@ -145,20 +176,34 @@ static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budg
     return choose_tile(&layout->stack, &(TileConstraints){.target = count, .limit = count});
 }
 
-/* Sizes the pieces of a panel that holds `box`, and returns the elements of one. */
-static int64_t choose_piece(Panel *panel, const Box *box, TileConstraints constraints,
-                            int64_t element_bytes, const Budget *budget)
+/* Sizes the pieces of a panel that holds `box`, and returns the input that one takes in a slot.
+ * `output_bytes` are those of an element that leaves the engine. */
+static int64_t choose_piece(Gemm *self, int program, const Box *box, TileConstraints constraints,
+                            int64_t output_bytes, const Budget *budget)
 {
-    assert(element_bytes > 0);
-    /* A tile may carry a piece of a panel, one of the addend and one of the result. */
-    constraints.target = max64(budget->chunk_bytes / element_bytes, 1);
-    constraints.limit = clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / element_bytes, 1,
-                                MAX_LAUNCH_ELEMENTS);
+    Panel *panel = &self->schedule.panel[program];
+    const MappedEdge *mapped = gemm_edge(&self->schedule.layout, program);
+    for (int i = 0; i < mapped->edge.sources; i++) {
+        constrain_to_source(&constraints, mapped->edge.source[i], &mapped->source_map[i]);
+        panel->source[i] = plan_add_source(&self->base, mapped->edge.source[i]);
+    }
+    int64_t most = max64(max64(output_bytes, element_bytes(mapped, false)), 1);
+    int64_t usual = max64(output_bytes, element_bytes(mapped, true));
+    /* A tile may carry a piece of a panel, one of the store's sources and one of the result. */
+    constraints.target = max64(budget->chunk_bytes / (usual > 0 ? usual : most), 1);
+    constraints.limit =
+        clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / most, 1, MAX_LAUNCH_ELEMENTS);
     panel->piece = choose_tile(&box->size, &constraints);
     panel->cluster = panel->piece;
     for (int axis = 0; !constraints.in_order && axis < constraints.grain[0].rank; axis++)
         panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], constraints.grain[0].dim[axis]);
-    return shape_elements(&panel->piece);
+    int64_t bytes = 0;
+    for (int i = 0; i < mapped->edge.sources; i++) {
+        Box read = axis_map_box(&mapped->source_map[i], &(Box){.size = panel->piece});
+        bytes = round_up(bytes, READ_ALIGNMENT) +
+                shape_elements(&read.size) * dtype_size(mapped->edge.source[i]->dtype);
+    }
+    return bytes;
 }
 
 static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *budget)
@@ -170,19 +215,14 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
     Panel *panel = &schedule->panel[program];
     Box box = gemm_panel_box(side, (Box){.size = schedule->stack_block}, 0, lines, 0,
                              schedule->blocks.depth);
-    TileConstraints constraints = {0};
-    constrain_to_source(&constraints, side->source, &side->map);
-    int64_t size = dtype_size(side->source->dtype);
-    panel->source = plan_add_source(plan, side->source);
     Spread spread = gemm_spread(side);
     panel->element_size = (int64_t)kind_size(plan->work.products.element) * spread.fast;
     plan->work.resident_bytes[program] =
         shape_elements(&box.size) * panel->element_size * spread.slow;
-    plan->slot.input_bytes =
-        max64(plan->slot.input_bytes, choose_piece(panel, &box, constraints, size, budget) * size);
-    plan->cuts_chunks |= schedule->blocks.rereads;
+    plan->slot.input_bytes = max64(
+        plan->slot.input_bytes, choose_piece(self, program, &box, (TileConstraints){0}, 0, budget));
     if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
-        plan->kept_bytes += shape_elements(&side->source->shape) * size;
+        plan->kept_bytes += shape_elements(&side->load.shape) * element_bytes(&side->load, true);
 }
 
 static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
@@ -193,19 +233,14 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     Box box = box_with_matrix(&(Box){.size = schedule->stack_block}, 0, schedule->blocks.rows, 0,
                               schedule->blocks.columns);
     TileConstraints constraints = {.in_order = sink->sequential};
-    constrain_to_chunks(&constraints, axis_map_chunks(&schedule->layout.result_map, &sink->chunks));
-    int64_t addend_size = self->addend ? dtype_size(self->addend->dtype) : 0;
-    if (self->addend)
-        constrain_to_source(&constraints, self->addend, &schedule->layout.addend_map);
+    constrain_to_chunks(&constraints, axis_map_chunks(&schedule->layout.store.map, &sink->chunks));
     int64_t size = program_output_bytes(&self->program[PROGRAM_EMIT]);
-    int64_t widest = max64(size + sink->encoded_bytes, addend_size);
-    int64_t elements = choose_piece(panel, &box, constraints, widest, budget);
-    panel->source = self->addend ? plan_add_source(plan, self->addend) : -1;
     panel->element_size = sum_size(self);
     plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
     plan->slot.input_bytes =
-        round_up(plan->slot.input_bytes, READ_ALIGNMENT) + elements * addend_size;
-    plan->slot.output_bytes = elements * size;
+        round_up(plan->slot.input_bytes, READ_ALIGNMENT) +
+        choose_piece(self, PROGRAM_EMIT, &box, constraints, size + sink->encoded_bytes, budget);
+    plan->slot.output_bytes = shape_elements(&panel->piece) * size;
 }
 
 /* Enough tiles to tell a small job, which needs few slots, from a large one. */
@@ -227,11 +262,16 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     Gemm *self = (Gemm *)plan;
     GemmSchedule *schedule = &self->schedule;
     const Blocks *blocks = &schedule->blocks;
-    if (shape_elements(&schedule->layout.result) == 0)
+    if (shape_elements(&schedule->layout.store.shape) == 0)
         return true;
     int64_t memory = budget->resident - budget->resident / SCRATCH_SHARE;
     if (!settle_blocks(self, sink, budget, memory, error))
         return false;
+    /* It may have been arranged before. */
+    memset(plan->work.resident_bytes, 0, sizeof plan->work.resident_bytes);
+    plan->slot.input_bytes = plan->kept_bytes = 0;
+    plan->cuts_chunks = blocks->rereads;
+    plan->work.programs = budget->devices > 1 ? GEMM_PROGRAMS : GEMM_PANELS;
     schedule->stack_block = choose_stack_block(schedule, budget, memory);
     arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
     if (!blocks->shares_panel)
@@ -264,6 +304,11 @@ static bool gemm_next(Plan *plan, Tile *tile)
     return gemm_schedule_next(schedule, plan, tile);
 }
 
+static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
+{
+    return gemm_schedule_locate(&((const Gemm *)plan)->schedule, tile, outcome);
+}
+
 static bool branch(Plan *plan, Engine *team, Plan **branches, Error *error)
 {
     Gemm *self = (Gemm *)plan;
@@ -275,38 +320,49 @@ static void abandon(Plan *plan, bool at_once)
     block_queue_abandon(&((Gemm *)plan)->queue, at_once);
 }
 
-/* Whether a stream could be read once and in order, given suitable blocks. */
-static bool may_stream(const Gemm *self, const Source *source, const AxisMap *map, int64_t outer,
-                       int64_t inner)
+static int count_uses(const GemmLayout *layout, const Source *source)
 {
-    const GemmLayout *layout = &self->schedule.layout;
-    int uses = (source == layout->left.source) +
-               (source == layout->right.source && !layout->symmetric) + (source == self->addend);
-    Box space = box_with_matrix(&(Box){.size = layout->stack}, 0, outer, 0, inner);
-    return uses <= 1 && shape_elements(&layout->result) > 0 &&
-           axis_map_is_in_order(map, &space.size);
+    int uses = 0;
+    for (int program = 0; program < GEMM_PANELS; program++) {
+        const GemmEdge *edge = &gemm_edge(layout, program)->edge;
+        for (int i = 0; !(program == PROGRAM_RIGHT && layout->symmetric) && i < edge->sources; i++)
+            uses += edge->source[i] == source;
+    }
+    return uses;
 }
 
-static bool spool_side(const Gemm *self, const GemmSide *side, int64_t lines, Error *error)
+/* Lists an edge's sources, and spools the streams that no blocks could read once and in order. */
+static bool settle_edge(Gemm *self, const MappedEdge *mapped, int64_t outer, int64_t inner,
+                        Error *error)
+{
+    const GemmLayout *layout = &self->schedule.layout;
+    Box space = box_with_matrix(&(Box){.size = layout->stack}, 0, outer, 0, inner);
+    for (int i = 0; i < mapped->edge.sources; i++) {
+        Source *source = mapped->edge.source[i];
+        plan_add_source(&self->base, source);
+        bool may_stream = count_uses(layout, source) == 1 &&
+                          shape_elements(&layout->store.shape) > 0 &&
+                          axis_map_is_in_order(&mapped->source_map[i], &space.size);
+        if (!may_stream && !source_spool(source, error))
+            return false;
+    }
+    return true;
+}
+
+static bool settle_side(Gemm *self, const GemmSide *side, int64_t lines, Error *error)
 {
     int64_t depth = self->schedule.layout.depth;
-    return may_stream(self, side->source, &side->map, side->along_depth ? lines : depth,
-                      side->along_depth ? depth : lines) ||
-           source_spool(side->source, error);
+    return settle_edge(self, &side->load, side->along_depth ? lines : depth,
+                       side->along_depth ? depth : lines, error);
 }
 
 static bool settle_sources(Gemm *self, const GemmJob *job, Error *error)
 {
     GemmLayout *layout = &self->schedule.layout;
-    Source *sources[] = {job->a, job->b, job->c};
-    for (int i = 0; i < COUNT_OF(sources) && sources[i]; i++)
-        plan_add_source(&self->base, sources[i]);
     gemm_layout(job, layout);
-    return spool_side(self, &layout->left, layout->rows, error) &&
-           spool_side(self, &layout->right, layout->columns, error) &&
-           (!job->c ||
-            may_stream(self, job->c, &layout->addend_map, layout->rows, layout->columns) ||
-            source_spool(job->c, error));
+    return settle_side(self, &layout->left, layout->rows, error) &&
+           settle_side(self, &layout->right, layout->columns, error) &&
+           settle_edge(self, &layout->store, layout->rows, layout->columns, error);
 }
 
 static Demand demand_of(const Gemm *self, const Result *result)
@@ -314,7 +370,7 @@ static Demand demand_of(const Gemm *self, const Result *result)
     const Plan *plan = &self->base;
     const GemmLayout *layout = &self->schedule.layout;
     Kind sum = product_sum_kind(plan->work.products.element);
-    double elements = (double)shape_elements(&layout->result);
+    double elements = (double)shape_elements(&layout->store.shape);
     double per_term = sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
                                          : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4;
     per_term *= layout->right.line_parts * layout->right.depth_parts;
@@ -328,26 +384,34 @@ static Demand demand_of(const Gemm *self, const Result *result)
     for (int i = 0; i < plan->sources; i++)
         demand.bytes_read +=
             (double)shape_elements(&plan->source[i]->shape) * dtype_size(plan->source[i]->dtype);
+    for (int program = 0; program < GEMM_PANELS; program++) {
+        const MappedEdge *mapped = gemm_edge(layout, program);
+        if (mapped->edge.formula->terms > 1 && !(program == PROGRAM_RIGHT && layout->symmetric))
+            demand.host_seconds += host_seconds_per_element(&self->program[program]) *
+                                   (double)shape_elements(&mapped->shape);
+    }
     work_add_needs(&plan->work, &demand.needs);
     return demand;
 }
 
-Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error)
+Plan *gemm_plan(const GemmJob *job, Result *result, DType *nominal, Demand *demand, Error *error)
 {
-    static const PlanOps OPS = {
-        .arrange = gemm_arrange, .next = gemm_next, .branch = branch, .abandon = abandon};
+    static const PlanOps OPS = {.arrange = gemm_arrange,
+                                .next = gemm_next,
+                                .locate = locate,
+                                .branch = branch,
+                                .abandon = abandon};
     Gemm *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     Plan *plan = &self->base;
     *plan = (Plan){&OPS, .most_launches = LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
-    self->addend = job->c;
-    plan->origin = job->origin;
-    if (!settle_sources(self, job, error) || !build_programs(self, job, &result->dtype, error)) {
+    if (!settle_sources(self, job, error) ||
+        !build_programs(self, job, &result->dtype, nominal, error)) {
         free(self);
         return NULL;
     }
-    result->shape = self->schedule.layout.result;
+    result->shape = self->schedule.layout.store.shape;
     result->inherited = inherited_storage(plan->source, plan->sources, &result->shape);
     *demand = demand_of(self, result);
     return plan;

@@ -1,28 +1,29 @@
-/* The plan for alpha op(A) op(B) + beta C, with the shapes of numpy.matmul. */
+/* The plan for op(A) op(B), with the shapes of numpy.matmul, and the elementwise work around it. */
 #ifndef PIPELINE_GEMM_PLAN_H
 #define PIPELINE_GEMM_PLAN_H
 
 #include "core/fill.h"
+#include "pipeline/gemm/edge.h"
 #include "pipeline/plan/plan.h"
 
 typedef struct {
-    Source *a, *b; /* may be the same */
-    Source *c;     /* NULL if nothing is added; broadcast to the result */
+    GemmEdge a, b;  /* may be the same */
+    GemmEdge store; /* its sources broadcast to the product's shape */
+    SideType a_type, b_type;
     bool transpose_a, transpose_b;
-    Number alpha, beta;
     Precision precision;
     DType dtype; /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
     Fill fill;
+    bool is_intermediate; /* its result goes to a temporary, so `dtype` only widens */
 
     /* For a shard. */
-    int64_t whole_depth;   /* of the job, which decides the type of the sums; 0 for its own */
-    const int64_t *origin; /* of its result in the whole one, for messages; or NULL */
-    bool keeps_sums;       /* its result is the sums as they are held, without alpha */
+    int64_t whole_depth; /* of the job, which decides the type of the sums; 0 for its own */
+    bool keeps_sums;     /* its result is the sums as they are held; the store has no sources */
 } GemmJob;
 
 /* Release it with free. The shapes are known, and fit together. Fills in the type, shape and
- * storage of `result`. */
-Plan *gemm_plan(const GemmJob *job, Result *result, Demand *demand, Error *error);
+ * storage of `result`, and its `nominal` type as in Source. */
+Plan *gemm_plan(const GemmJob *job, Result *result, DType *nominal, Demand *demand, Error *error);
 
 #endif

@@ -5,7 +5,7 @@
 static bool is_same_across(const GemmSide *side, const Box *stack)
 {
     for (int axis = 0; axis < stack->size.rank; axis++)
-        if (side->map.stored_axis[axis] != NO_AXIS && stack->size.dim[axis] > 1)
+        if (side->load.map.stored_axis[axis] != NO_AXIS && stack->size.dim[axis] > 1)
             return false;
     return true;
 }
@@ -16,7 +16,7 @@ Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t 
     /* One copy serves a whole stack. A side that varies along only some axes is spelt out. */
     bool single = is_same_across(side, &stack);
     for (int axis = 0; axis < stack.size.rank; axis++) {
-        if (side->map.stored_axis[axis] == NO_AXIS)
+        if (side->load.map.stored_axis[axis] == NO_AXIS)
             stack.start[axis] = 0;
         if (single)
             stack.size.dim[axis] = 1;
@@ -151,13 +151,13 @@ int64_t gemm_schedule_blocks(const GemmSchedule *schedule)
 void gemm_schedule_start(GemmSchedule *schedule)
 {
     const GemmLayout *layout = &schedule->layout;
-    for (int i = 0; i < GEMM_PROGRAMS; i++)
+    for (int i = 0; i < GEMM_PANELS; i++)
         schedule->panel[i].walk.done = true;
     schedule->stacks = tile_walk(&(Box){.size = layout->stack}, &schedule->stack_block);
     schedule->products.done = true;
     /* Each element counts once for each step in depth, and as much again when it is emitted. */
     schedule->work_total =
-        2 * (double)shape_elements(&layout->result) * (double)max64(layout->depth, 1);
+        2 * (double)shape_elements(&layout->store.shape) * (double)max64(layout->depth, 1);
     advance(schedule);
 }
 
@@ -174,11 +174,45 @@ static View resident_view(const Panel *panel, BufferId buffer, const Box *piece,
     return view;
 }
 
-static View read_piece(Tile *tile, const Plan *plan, int source, const AxisMap *map,
-                       const Box *piece)
+const MappedEdge *gemm_edge(const GemmLayout *layout, int program)
 {
-    Box stored = axis_map_box(map, piece);
-    return axis_map_view(map, piece, BUFFER_INPUT, tile_add_read(tile, plan, source, &stored));
+    return program == PROGRAM_EMIT   ? &layout->store
+           : program == PROGRAM_LEFT ? &layout->left.load
+                                     : &layout->right.load;
+}
+
+/* Reads a piece of each of an edge's sources, and adds a launch that lacks only its output. */
+static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, int program,
+                                const Box *piece, Tile *tile)
+{
+    const Panel *panel = &schedule->panel[program];
+    const MappedEdge *mapped = gemm_edge(&schedule->layout, program);
+    bool keeps = program == PROGRAM_LEFT ? schedule->blocks.keeps_left
+                                         : program == PROGRAM_RIGHT && schedule->blocks.keeps_right;
+    int64_t offset[MAX_EDGE_SOURCES];
+    for (int i = 0; i < mapped->edge.sources; i++) {
+        Box stored = axis_map_box(&mapped->source_map[i], piece);
+        offset[i] = tile_add_read(tile, plan, panel->source[i], &stored);
+        /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
+        if (keeps && edge_source_is_full(mapped, i))
+            tile->read[tile->reads - 1].key =
+                1 + program +
+                2 * (i +
+                     mapped->edge.sources * box_offset(&stored, &mapped->edge.source[i]->shape));
+    }
+    ProgramLaunch *launch = step_add_program(&tile->step, program);
+    launch->size = piece->size;
+    const Program *code = &plan->work.program[program];
+    for (int i = 0; i < code->inputs; i++) {
+        int tag = code->input[i].tag;
+        if (tag >= 0)
+            launch->input[i] =
+                axis_map_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
+        else
+            launch->input[i] = tag == TAG_SUMS ? resident_view(panel, BUFFER_PRODUCT, piece, 1)
+                                               : (View){.buffer = BUFFER_INPUT};
+    }
+    return launch;
 }
 
 static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile *tile)
@@ -186,46 +220,62 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     Panel *panel = &schedule->panel[program];
     const GemmSide *side =
         program == PROGRAM_LEFT ? &schedule->layout.left : &schedule->layout.right;
+    const Program *code = &plan->work.program[program];
     Box piece;
     if (!next_piece(panel, &piece))
         return false;
-    ProgramLaunch *launch = step_add_program(&tile->step, program);
-    launch->size = piece.size;
-    launch->input[0] = read_piece(tile, plan, panel->source, &side->map, &piece);
-    launch->input[1] = (View){.buffer = BUFFER_INPUT};
+    tile->region = piece;
+    ProgramLaunch *launch = add_piece(schedule, plan, program, &piece, tile);
     int rows = gemm_spread(side).slow;
     launch->output = resident_view(panel, (BufferId)program, &piece, rows);
-    launch_simplify(launch, plan->work.program[program].inputs);
+    launch_simplify(launch, code->inputs);
     if (rows == 2) {
         ProgramLaunch *second = step_add_program(&tile->step, program);
         *second = *launch;
-        second->input[1].offset = sizeof(int64_t);
+        for (int i = 0; i < code->inputs; i++)
+            if (code->input[i].tag == TAG_POSITION)
+                second->input[i].offset = sizeof(int64_t);
         second->output.offset += panel->held.size.dim[piece.size.rank - 1] * panel->element_size;
     }
-    /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
-    if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
-        tile->read[0].key = 1 + program + 2 * box_offset(&tile->read[0].box, &side->source->shape);
     return true;
 }
 
 static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 {
     const GemmLayout *layout = &schedule->layout;
-    Panel *panel = &schedule->panel[PROGRAM_EMIT];
+    const Program *code = &plan->work.program[PROGRAM_EMIT];
     Box piece;
-    if (!next_piece(panel, &piece))
+    if (!next_piece(&schedule->panel[PROGRAM_EMIT], &piece))
         return;
-    ProgramLaunch *launch = step_add_program(&tile->step, PROGRAM_EMIT);
-    launch->size = piece.size;
-    launch->input[0] = resident_view(panel, BUFFER_PRODUCT, &piece, 1);
-    launch->output = axis_map_view(&layout->result_map, &piece, BUFFER_OUTPUT, 0);
-    if (panel->source >= 0)
-        launch->input[1] = read_piece(tile, plan, panel->source, &layout->addend_map, &piece);
-    launch_simplify(launch, 1 + (panel->source >= 0));
-    tile->box = axis_map_box(&layout->result_map, &piece);
-    tile->step.output_bytes =
-        shape_elements(&piece.size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
+    ProgramLaunch *launch = add_piece(schedule, plan, PROGRAM_EMIT, &piece, tile);
+    launch->output = axis_map_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
+    launch_simplify(launch, code->inputs);
+    tile->box = axis_map_box(&layout->store.map, &piece);
+    tile->step.output_bytes = shape_elements(&piece.size) * program_output_bytes(code);
     schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
+}
+
+static Box element_at(Box box, int64_t position)
+{
+    for (int axis = box.size.rank - 1; axis >= 0; axis--) {
+        box.start[axis] += position % box.size.dim[axis];
+        position /= box.size.dim[axis];
+        box.size.dim[axis] = 1;
+    }
+    return box;
+}
+
+Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const Outcome *outcome)
+{
+    int program = tile->step.launch[outcome->fault_launch].program.program;
+    const MappedEdge *mapped = gemm_edge(&schedule->layout, program);
+    Box element =
+        element_at(program == PROGRAM_EMIT ? tile->box : tile->region, outcome->fault_position);
+    if (program != PROGRAM_EMIT)
+        element = axis_map_box(&mapped->map, &element);
+    for (int axis = 0; axis < element.size.rank; axis++)
+        element.start[axis] += mapped->edge.origin[axis];
+    return element;
 }
 
 bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)

@@ -11,11 +11,13 @@
 #include "pipeline/plan/tiling.h"
 
 /* The job's programs, in Work.program; the first two also number the resident buffers. */
-enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PROGRAMS };
+enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PANELS };
+/* Only several devices need this one, to be timed. */
+enum { PROGRAM_FILL = GEMM_PANELS, GEMM_PROGRAMS };
 
 /* A resident buffer that is being filled or drained. */
 typedef struct {
-    int source; /* in the plan's list; for the emitted block, the addend's or -1 */
+    int source[MAX_EDGE_SOURCES]; /* its edge's, in the plan's list */
     Shape piece;
     int64_t element_size; /* of what one launch stores for an element */
     bool holds;
@@ -29,7 +31,7 @@ typedef struct {
     GemmLayout layout;
     Blocks blocks;
     Shape stack_block;
-    Panel panel[GEMM_PROGRAMS];
+    Panel panel[GEMM_PANELS];
     /* If set, only the blocks of the result that it names are done. They count from 0 in the
      * schedule's order, and rise; -1 ends them. */
     int64_t (*take)(void *worker);
@@ -53,6 +55,12 @@ void gemm_schedule_start(GemmSchedule *schedule);
 
 /* The contract of PlanOps.next. */
 bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile);
+
+/* The contract of PlanOps.locate. */
+Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const Outcome *outcome);
+
+/* The edge that a program loads or stores. */
+const MappedEdge *gemm_edge(const GemmLayout *layout, int program);
 
 /* The box of a side's space that a product over these matrices, lines and depths needs. */
 Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t lines,

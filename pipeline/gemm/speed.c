@@ -45,17 +45,15 @@ static bool can_fill(const Product *product)
 }
 
 /* The best of a few runs, so that neither a first launch nor a busy host counts. */
-static bool time_product(const GemmLayout *layout, Engine *engine, const Product *product,
-                         double *seconds, Error *error)
+static bool time_product(Engine *engine, const Product *product, double *seconds, Error *error)
 {
     Launch launches[3];
     Step step = {.input_bytes = sizeof(Pair), .launch = launches};
     for (int program = 0; program < (product->symmetric ? 1 : 2); program++) {
-        Spread spread = gemm_spread(program == PROGRAM_LEFT ? &layout->left : &layout->right);
-        ProgramLaunch *fill = step_add_program(&step, program);
-        *fill = (ProgramLaunch){
-            program, .size = {1, {panel_elements(product, program) / spread.fast}},
-            .output = {(BufferId)program, .stride = {1}}, .input = {{.buffer = BUFFER_INPUT}}};
+        ProgramLaunch *fill = step_add_program(&step, PROGRAM_FILL);
+        *fill = (ProgramLaunch){PROGRAM_FILL, .size = {1, {panel_elements(product, program)}},
+                                .output = {(BufferId)program, .stride = {1}},
+                                .input = {{.buffer = BUFFER_INPUT}}};
         launch_simplify(fill, 1);
     }
     step_add(&step, LAUNCH_PRODUCT)->product = *product;
@@ -81,7 +79,7 @@ bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Err
         if (terms_of(&product) == terms || !can_fill(&product))
             break;
         terms = terms_of(&product);
-        if (!time_product(&schedule->layout, engine, &product, &seconds, error))
+        if (!time_product(engine, &product, &seconds, error))
             return false;
     }
     *speed = terms / seconds;

@@ -1,6 +1,6 @@
 #include "pipeline/gemm/sums.h"
 
-#include "kernels/operators.h"
+#include "pipeline/pass/code.h"
 
 #include <float.h>
 
@@ -11,44 +11,89 @@ static Kind panel_kind(const GemmJob *job, DType dtype, int64_t depth)
         return dtype == DTYPE_FLOAT32 && dtype_part(job->dtype) != DTYPE_FLOAT64 ? KIND_f32
                                                                                  : KIND_f64;
     /* float64 multiplies small integers exactly, and far faster. */
-    double bound = ((double)dtype_max(job->a->dtype) + 1) * ((double)dtype_max(job->b->dtype) + 1) *
-                   (double)depth;
+    double bound = job->a_type.bound * job->b_type.bound * (double)depth;
     return bound <= ldexp(1, DBL_MANT_DIG) ? KIND_f64 : KIND_u64;
+}
+
+static bool is_operator(const Term *term, const char *const *names)
+{
+    while (term->kind == TERM_OPERATION && *names && strcmp(*names, term->op->name) != 0)
+        names++;
+    return term->kind == TERM_OPERATION && *names;
+}
+
+/* Whether the store's only use for the sums, its term 0, is in arithmetic with written floats. Then
+ * they need not fit 64 bits. */
+static bool meets_only_floats(const Formula *store)
+{
+    static const char *const ARITHMETIC[] = {"+", "-", "*", "/", NULL};
+    for (const Term *term = store->term; term < store->term + store->terms; term++) {
+        bool uses_sums = false;
+        bool has_float = false;
+        for (int i = 0; i < term->arguments; i++) {
+            const Term *argument = &store->term[term->argument[i]];
+            uses_sums |= term->argument[i] == 0;
+            has_float |= argument->kind == TERM_NUMBER && argument->literal.is_float;
+        }
+        if (uses_sums && !(has_float && is_operator(term, ARITHMETIC)))
+            return false;
+    }
+    return store->terms > 1;
 }
 
 GemmSums gemm_sums(const GemmJob *job, int64_t depth)
 {
-    DType dtype = product_sum_dtype(job->a->dtype, job->b->dtype);
+    DType dtype = product_sum_dtype(job->a_type.dtype, job->b_type.dtype);
+    if (!dtype_is_float(dtype_part(dtype)))
+        dtype = product_sum_dtype(job->a_type.held, job->b_type.held);
     Kind panel = panel_kind(job, dtype_part(dtype), depth);
-    return (GemmSums){panel, product_sum_kind(panel),
-                      job->alpha.is_float && panel == KIND_u64 ? DTYPE_FLOAT64 : dtype};
+    bool is_rounded = panel == KIND_u64 && meets_only_floats(job->store.formula);
+    return (GemmSums){panel, product_sum_kind(panel), is_rounded ? DTYPE_FLOAT64 : dtype};
 }
 
-bool gemm_scales(Number factor)
+bool gemm_keeps_integers(const GemmJob *job, GemmSums sums)
 {
-    return factor.is_float || factor.real != 1;
+    static const char *const WHOLE[] = {"&", "|", "^", "~", "<<", ">>", "%", "//", NULL};
+    const Formula *store = job->store.formula;
+    bool found = false;
+    for (int i = 0; i < store->terms; i++)
+        found |= is_operator(&store->term[i], WHOLE);
+    return found && dtype_is_float(dtype_part(job->dtype)) &&
+           !dtype_is_float(dtype_part(sums.dtype));
 }
 
-static Value scaled(Expression *expression, Value value, Number factor)
+static Value load_sums(Expression *emit, const GemmJob *job, GemmSums sums)
 {
-    if (!gemm_scales(factor))
-        return value;
-    return expression_binary(expression, "*",
-                             expression_literal(expression, literal_from_number(factor)), value);
+    DType wanted = emit->wanted;
+    emit->wanted = gemm_keeps_integers(job, sums) ? DTYPE_NONE : wanted;
+    Value value = expression_accumulator(emit, sums.kind, sums.dtype, TAG_SUMS);
+    emit->wanted = wanted;
+    return value;
 }
 
-DType gemm_store_result(Expression *emit, const GemmJob *job, GemmSums sums)
+bool gemm_build_store(Program *program, const GemmJob *job, GemmSums sums, DType *stored,
+                      DType *nominal, Error *error)
 {
+    Expression emit = expression_begin(program, job->dtype, job->overflow);
+    *stored = sums.dtype;
+    *nominal = DTYPE_NONE;
     if (job->keeps_sums) {
-        expression_hold(emit,
-                        (Value){.node = program_input(emit->program,
-                                                      accumulator_kind(sums.kind, sums.dtype), 0)});
-        return sums.dtype;
+        Kind held = accumulator_kind(sums.kind, sums.dtype);
+        expression_hold(&emit, (Value){.node = program_input(program, held, TAG_SUMS)});
+        return true;
     }
-    Value value = scaled(emit, expression_accumulator(emit, sums.kind, sums.dtype, 0), job->alpha);
-    if (job->c)
-        value = expression_binary(
-            emit, "+", value,
-            scaled(emit, expression_input(emit, job->c->dtype, job->c->swapped, 1), job->beta));
-    return expression_store(emit, value);
+    Value loaded = load_sums(&emit, job, sums);
+    Value value = {0};
+    if (!edge_lower(&job->store, &emit, &loaded, &value, error))
+        return false;
+    const Term *root = &job->store.formula->term[job->store.formula->terms - 1];
+    if (job->is_intermediate)
+        emit.output = root->kind == TERM_OPERAND ? DTYPE_NONE : holding_dtype(value);
+    else if (root->kind == TERM_CAST && emit.output == DTYPE_NONE)
+        emit.output = root->dtype;
+    emit.fill = &job->fill;
+    *stored = expression_store(&emit, value);
+    if (job->is_intermediate && emit.output && *stored != value.dtype)
+        *nominal = value.dtype;
+    return check_constants(&emit, error);
 }

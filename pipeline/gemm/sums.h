@@ -14,10 +14,11 @@ typedef struct {
 
 GemmSums gemm_sums(const GemmJob *job, int64_t depth);
 
-/* False for an alpha or beta that is left out of the arithmetic. */
-bool gemm_scales(Number factor);
+/* Whether the store needs the sums as integers, which a float --dtype would otherwise round. */
+bool gemm_keeps_integers(const GemmJob *job, GemmSums sums);
 
-/* Ends `emit`, whose inputs are the sums and then any addend. Returns the type that it stores. */
-DType gemm_store_result(Expression *emit, const GemmJob *job, GemmSums sums);
+/* Gives the type that the program stores, and its nominal type as in Source. */
+bool gemm_build_store(Program *program, const GemmJob *job, GemmSums sums, DType *stored,
+                      DType *nominal, Error *error);
 
 #endif

@@ -1,13 +1,17 @@
 /* Matrix products, with the shapes of numpy.matmul. pipeline/gemm/ plans their blocks. */
 #include "core/sizes.h"
+#include "pipeline/graph/edge_fusion.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/pass/shapes.h"
 #include "pipeline/shard/gemm_share.h"
 
 #include <stdlib.h>
 
-/* The inputs of a node for alpha A B + beta C. The first two are numbers, and C may be left out. */
-enum { ALPHA, BETA, LEFT, RIGHT, ADDEND };
+enum { LEFT, RIGHT, STORE, EDGES };
+
+_Static_assert((int)MOST_STORE_OPERANDS <= MAX_EDGE_SOURCES &&
+                   2 * MOST_LOAD_OPERANDS + MOST_STORE_OPERANDS <= MAX_CUT_ARRAYS,
+               "the plan and the shards must have room for all that is fused");
 
 typedef struct {
     bool transpose_a, transpose_b;
@@ -25,6 +29,7 @@ typedef struct {
     Stage base;
     GemmJob job;
     Plan *plan;
+    Fusion fusion[EDGES];
 } ProductStage;
 
 static void find_roles(const Node *product, int side, Roles *roles)
@@ -76,23 +81,6 @@ static void product_axes(const Roles *a, const Roles *b, Axes *axes)
         axes->axis[axes->rank++] = *b->lines;
 }
 
-static bool add_addend(Graph *graph, const Node *addend, Axes *axes)
-{
-    const char *label = node_label(addend, "the addend");
-    Shape product = shape_of(axes);
-    Shape together = product;
-    if (!shape_broadcast(&together, &addend->shape) || !shape_equal(&together, &product))
-        return graph_fail(graph, ERROR_DATA,
-                          "%s: has shape %s, which does not broadcast to the product's %s", label,
-                          shape_text(&addend->shape).text, shape_text(&product).text);
-    Axes own;
-    node_axes(addend, &own);
-    if (!axes_check_order(axes, "the product", &own, label, graph->error))
-        return false;
-    axes_broadcast(axes, &own);
-    return true;
-}
-
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     for (int side = LEFT; side <= RIGHT; side++)
@@ -107,7 +95,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     if (!check_sides(graph, node, &a, &b))
         return false;
     product_axes(&a, &b, axes);
-    return node->inputs == ADDEND || add_addend(graph, node->input[ADDEND], axes);
+    return true;
 }
 
 static bool have_one_name(const Axis *a, const Axis *b)
@@ -146,13 +134,7 @@ static bool check_pairing(const Graph *graph, const Node *node)
     Roles b;
     find_roles(node, LEFT, &a);
     find_roles(node, RIGHT, &b);
-    Axes product;
-    Axes addend = {0};
-    product_axes(&a, &b, &product);
-    if (node->inputs > ADDEND)
-        node_axes(node->input[ADDEND], &addend);
     return pairing_check_broadcast(graph->rules.pairing, &a.stack, &b.stack, graph->error) &&
-           pairing_check_broadcast(graph->rules.pairing, &product, &addend, graph->error) &&
            check_depth(graph, node, &a, &b);
 }
 
@@ -173,66 +155,65 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
-static Number number_of(const Node *node)
+static GemmEdge edge_of(const Fusion *fusion, int first_source)
 {
-    const Literal *literal = &node_term(node)->literal;
-    return (Number){literal->is_float,
-                    literal->is_complex,
-                    !literal->is_float && literal->integer.high < 0,
-                    literal->real,
-                    literal->is_float ? 0 : wide_magnitude(literal->integer),
-                    literal->imaginary};
+    GemmEdge edge = {.formula = &fusion->formula};
+    for (int i = first_source; i < fusion->operands; i++)
+        edge.source[edge.sources++] = fusion->operand[i];
+    return edge;
 }
 
-/* An array that is used twice is asked for once, since x.T @ x can read even a stream once. */
-static bool open_inputs(Planner *planner, const Node *node, Source *source[ADDEND + 1])
+/* A side that is used twice is asked for once, since x.T @ x can read even a stream once. */
+static bool fuse_edges(Planner *planner, Node *node, const Node *product, ProductStage *self)
 {
-    for (int i = LEFT; i < node->inputs; i++) {
-        for (int earlier = LEFT; earlier < i; earlier++)
-            source[i] = node->input[earlier] == node->input[i] ? source[earlier] : source[i];
-        if (!source[i] && !(source[i] = planner_input(planner, node->input[i])))
-            return false;
-    }
-    return true;
+    Fusion *fusion = self->fusion;
+    bool are_one = product->input[LEFT] == product->input[RIGHT];
+    if (!fuse_load(planner, product->input[LEFT], &fusion[LEFT]) ||
+        (!are_one && !fuse_load(planner, product->input[RIGHT], &fusion[RIGHT])) ||
+        !fuse_store(planner, node, product, &fusion[STORE]))
+        return false;
+    GemmJob *job = &self->job;
+    job->a = edge_of(&fusion[LEFT], 0);
+    job->b = edge_of(&fusion[are_one ? LEFT : RIGHT], 0);
+    job->store = edge_of(&fusion[STORE], 1);
+    return edge_side_type(&job->a, job->dtype, &job->a_type, planner->graph->error) &&
+           edge_side_type(&job->b, job->dtype, &job->b_type, planner->graph->error);
 }
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
     static const StageOps OPS = {run, share, close_stage};
-    const Orientation *orientation = node->parameters;
     Graph *graph = planner->graph;
-    Source *source[ADDEND + 1] = {0};
-    ProductStage *self =
-        open_inputs(planner, node, source) ? allocate(sizeof *self, graph->error) : NULL;
+    const Node *product = find_producer(graph, node);
+    ProductStage *self = product ? allocate(sizeof *self, graph->error) : NULL;
     if (!self)
         return NULL;
-    bool is_complex =
-        dtype_is_complex(source[LEFT]->dtype) || dtype_is_complex(source[RIGHT]->dtype);
-    self->base.ops = &OPS;
+    const Orientation *orientation = product->parameters;
+    Stage *stage = &self->base;
+    stage->ops = &OPS;
     self->job = (GemmJob){
-        .a = source[LEFT],
-        .b = source[RIGHT],
-        .c = source[ADDEND],
         .transpose_a = orientation->transpose_a,
         .transpose_b = orientation->transpose_b,
-        .alpha = number_of(node->input[ALPHA]),
-        .beta = number_of(node->input[BETA]),
         .precision = graph->rules.precision,
-        .dtype = storing_dtype(storing, is_complex),
+        .dtype = storing_dtype(storing, false),
         .overflow = storing->is_intermediate ? OVERFLOW_ERROR : storing->overflow,
         .fill = storing->fill,
+        .is_intermediate = storing->is_intermediate,
     };
-    self->plan = gemm_plan(&self->job, &self->base.result, &self->base.demand, graph->error);
+    if (fuse_edges(planner, node, product, self))
+        self->plan =
+            gemm_plan(&self->job, &stage->result, &stage->nominal, &stage->demand, graph->error);
     if (self->plan)
-        return &self->base;
+        return stage;
     free(self);
     return NULL;
 }
 
-static Node *add_product(Graph *graph, Node *const *input, int inputs, Orientation orientation)
+static Node *add_product(Graph *graph, Node *a, Node *b, Orientation orientation)
 {
-    static const Op OP = {"product", infer, check_pairing, .open_stage = open_stage};
-    return graph_add(graph, &OP, input, inputs, &orientation, sizeof orientation);
+    static const Op OP = {"product", infer, check_pairing, .open_stage = open_stage,
+                          .fuses_store = true};
+    return graph_add(graph, &OP, (Node *[]){a, b}, 2, &orientation, sizeof orientation);
 }
 
 static Object build_matmul(Call *call)
@@ -242,29 +223,45 @@ static Object build_matmul(Call *call)
     Node *b = a ? call_array(call, &call->argument[1]) : NULL;
     if (!b)
         return object_of(NULL);
-    Node *one = graph_integer(graph, 1);
-    Node *input[] = {one, one, node_untransposed(graph, a), node_untransposed(graph, b)};
-    return object_of(
-        add_product(graph, input, ADDEND, (Orientation){input[LEFT] != a, input[RIGHT] != b}));
+    Node *left = node_untransposed(graph, a);
+    Node *right = node_untransposed(graph, b);
+    return object_of(add_product(graph, left, right, (Orientation){left != a, right != b}));
 }
 
+/* Unlike .T, the flags exchange only the last two axes, and leave a vector as it is. */
 static Object build_gemm(Call *call)
 {
     const Object *given = call->argument;
     Orientation orientation = {0};
-    Node *input[ADDEND + 1];
-    for (int i = 0; i <= ADDEND; i++)
-        input[i] = given[2 + i].node;
-    bool read = call_flag(call, &given[0], &orientation.transpose_a) &&
-                call_flag(call, &given[1], &orientation.transpose_b);
-    return object_of(
-        read ? add_product(call->graph, input, ADDEND + (input[ADDEND] != NULL), orientation)
-             : NULL);
+    bool read = call_flag(call, &given[2], &orientation.transpose_a) &&
+                call_flag(call, &given[3], &orientation.transpose_b);
+    return object_of(read ? add_product(call->graph, given[0].node, given[1].node, orientation)
+                          : NULL);
+}
+
+/* Gives c, once it is known not to make the result larger than the product. */
+static Object build_addend(Call *call)
+{
+    Graph *graph = call->graph;
+    Node *addend = call->argument[0].node;
+    const Node *product = call->argument[1].node;
+    const char *label = node_label(addend, "the addend");
+    Shape together = product->shape;
+    if (!shape_broadcast(&together, &addend->shape) || !shape_equal(&together, &product->shape))
+        return object_of(graph_fail(
+            graph, ERROR_DATA, "%s: has shape %s, which does not broadcast to the product's %s",
+            label, shape_text(&addend->shape).text, shape_text(&product->shape).text));
+    Axes axes[2];
+    node_axes(product, &axes[0]);
+    node_axes(addend, &axes[1]);
+    bool agree = axes_check_order(&axes[0], "the product", &axes[1], label, graph->error);
+    return object_of(agree ? addend : NULL);
 }
 
 const Function MATMUL_FUNCTIONS[] = {
     {"@", "a b", .build = build_matmul},
     {"matmul", "a b", .build = build_matmul},
-    {"_gemm", "transpose_a transpose_b alpha beta a b c=", .build = build_gemm},
+    {"_gemm", "a b transpose_a transpose_b", .build = build_gemm},
+    {"_addend", "c product", .build = build_addend},
     {0},
 };

@@ -3,8 +3,8 @@
 #include "pipeline/gemm/layout.h"
 #include "pipeline/gemm/sums.h"
 #include "pipeline/shard/product_sums.h"
+#include "pipeline/shard/recipe.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The job's axes are those of the stack, and then these. */
@@ -18,9 +18,10 @@ typedef struct {
     GemmJob whole_job;
     GemmLayout layout;
     GemmSums sums;
+    Alignment side_along[2];
     bool is_first;
     Plan *plan;
-    char formula[32];
+    Text recipe;
 } GemmShare;
 
 /* Where the axes of an array lie, given the job's axis for each of the last two of its map. */
@@ -40,12 +41,16 @@ static Alignment align(const AxisMap *map, const Shape *stored, bool reversed, i
     return along;
 }
 
-static void add_array(CutProblem *problem, const Source *source, const AxisMap *map,
-                      int second_last, int last)
+/* Adds an edge's sources to the problem, and returns the alignment of its value. */
+static Alignment add_edge(CutProblem *problem, const MappedEdge *mapped, int second_last, int last)
 {
-    problem->along[problem->arrays] =
-        align(map, &source->shape, source->reversed, second_last, last);
-    problem->source[problem->arrays++] = source;
+    for (int i = 0; i < mapped->edge.sources; i++) {
+        const Source *source = mapped->edge.source[i];
+        problem->along[problem->arrays] =
+            align(&mapped->source_map[i], &source->shape, source->reversed, second_last, last);
+        problem->source[problem->arrays++] = source;
+    }
+    return align(&mapped->map, &mapped->shape, false, second_last, last);
 }
 
 static CutEffect effect(const void *context, uint64_t axes)
@@ -57,8 +62,11 @@ static CutEffect effect(const void *context, uint64_t axes)
             return (CutEffect){.kind = CUT_FORBIDDEN};
     if (!(axes >> (self->layout.stack.rank + DEPTH) & 1))
         return (CutEffect){.kind = CUT_INTO_BLOCKS};
+    /* A merge would round the sums before it used them. */
+    if (gemm_keeps_integers(&self->whole_job, self->sums))
+        return (CutEffect){.kind = CUT_FORBIDDEN};
     int size = kind_size(accumulator_kind(self->sums.kind, self->sums.dtype));
-    return (CutEffect){CUT_INTO_STATES, (double)shape_elements(&self->layout.result) * size};
+    return (CutEffect){CUT_INTO_STATES, (double)shape_elements(&self->layout.store.shape) * size};
 }
 
 static void pose_problem(GemmShare *self)
@@ -73,12 +81,10 @@ static void pose_problem(GemmShare *self)
     problem->axes = stack + MATRIX_AXES;
     const GemmSide *sides[] = {[ROWS] = &layout->left, [COLUMNS] = &layout->right};
     for (int lines = ROWS; lines <= COLUMNS; lines++)
-        add_array(problem, sides[lines]->source, &sides[lines]->map,
-                  sides[lines]->along_depth ? lines : DEPTH,
-                  sides[lines]->along_depth ? DEPTH : lines);
-    if (self->whole_job.c)
-        add_array(problem, self->whole_job.c, &layout->addend_map, ROWS, COLUMNS);
-    problem->result_along = align(&layout->result_map, &layout->result, false, ROWS, COLUMNS);
+        self->side_along[lines] =
+            add_edge(problem, &sides[lines]->load, sides[lines]->along_depth ? lines : DEPTH,
+                     sides[lines]->along_depth ? DEPTH : lines);
+    problem->result_along = add_edge(problem, &layout->store, ROWS, COLUMNS);
     problem->point_bytes = 1.0 / TERMS_PER_BYTE;
     problem->effect = effect;
     problem->context = self;
@@ -100,33 +106,43 @@ static Source *window_on(GemmShare *self, int number, Source *source)
     return view_source_of_box(&share->window[number], source, &box);
 }
 
+/* Narrows an edge to the share. Its sources are the problem's arrays from number `first` on. */
+static void cut_edge(GemmShare *self, GemmEdge *edge, int first, const Shape *shape,
+                     const Alignment *along)
+{
+    Box box = cut_box(&self->base.cut, shape, along);
+    memcpy(edge->origin, box.start, sizeof edge->origin);
+    for (int i = 0; i < edge->sources; i++)
+        edge->source[i] = window_on(self, first + i, edge->source[i]);
+}
+
+/* The merge does the store. Naming the sums first makes them its operand 0, as they are here. */
 static bool write_recipe(GemmShare *self, Error *error)
 {
-    Share *share = &self->base;
     const GemmJob *job = &self->whole_job;
-    const char *addend = !job->c ? "" : gemm_scales(job->beta) ? " + beta * c" : " + c";
-    snprintf(self->formula, sizeof self->formula, "%sp%s",
-             gemm_scales(job->alpha) ? "alpha * " : "", addend);
-    text_add(&share->names, "p=" PRODUCT_OPERAND " ");
-    if (job->c)
-        share_name_operand(share, "c", 1, true);
-    share_name_number(share, "alpha", literal_from_number(job->alpha));
-    share_name_number(share, "beta", literal_from_number(job->beta));
-    return share_set_recipe(share, self->formula, job->dtype, job->overflow, error);
+    const Formula *formula = job->store.formula;
+    FormulaJob store = {formula, .root = formula->terms - 1, .dtype = job->dtype,
+                        .overflow = job->overflow};
+    text_add(&self->base.names, "p=" PRODUCT_OPERAND " ");
+    return recipe_write(&self->base, &store, UINT32_MAX, &self->recipe, error);
 }
 
 static bool open_own(GemmShare *self, Error *error)
 {
     Share *share = &self->base;
+    const GemmLayout *layout = &self->layout;
     GemmJob job = self->whole_job;
-    job.whole_depth = self->layout.depth;
-    job.origin = share->part.start;
+    job.whole_depth = layout->depth;
     job.keeps_sums = share->part.kind == PART_STATES;
-    job.a = window_on(self, 0, job.a);
-    job.b = window_on(self, 1, job.b);
-    job.c = job.c && !job.keeps_sums ? window_on(self, 2, job.c) : NULL;
+    if (job.keeps_sums)
+        job.store.sources = 0;
+    cut_edge(self, &job.a, 0, &layout->left.load.shape, &self->side_along[ROWS]);
+    cut_edge(self, &job.b, job.a.sources, &layout->right.load.shape, &self->side_along[COLUMNS]);
+    cut_edge(self, &job.store, job.a.sources + job.b.sources, &layout->store.shape,
+             &share->problem.result_along);
     Result own;
-    self->plan = gemm_plan(&job, &own, &share->demand, error);
+    DType nominal;
+    self->plan = gemm_plan(&job, &own, &nominal, &share->demand, error);
     return self->plan && (!job.keeps_sums || write_recipe(self, error));
 }
 
@@ -135,9 +151,10 @@ static bool gemm_share_run(Share *share, Job *job, Sink *sink, Error *error)
     GemmShare *self = (GemmShare *)share;
     if (share->part.kind == PART_BLOCK)
         return job_run(job, self->plan, sink, error);
-    Source *addend = self->whole_job.c;
-    if (self->is_first && addend && !share_store_operand(addend, 1, true, job, sink, error))
-        return false;
+    const GemmEdge *store = &self->whole_job.store;
+    for (int i = 0; self->is_first && i < store->sources; i++)
+        if (!share_store_operand(store->source[i], 1 + i, true, job, sink, error))
+            return false;
     Box place = cut_box(&share->cut, &share->whole.shape, &share->problem.result_along);
     PartArray array = product_sums_array(self->sums.dtype, self->sums.kind, self->layout.depth,
                                          &place, share->cut.size[self->layout.stack.rank + DEPTH]);
@@ -150,6 +167,7 @@ static bool gemm_share_run(Share *share, Job *job, Sink *sink, Error *error)
 
 static void gemm_share_close(Share *share)
 {
+    text_free(&((GemmShare *)share)->recipe);
     free(((GemmShare *)share)->plan);
     free(share);
 }

@@ -1,0 +1,203 @@
+"""Elementwise work in the loads and the store of a matrix product, against NumPy."""
+
+import re
+
+import graphs
+import numpy as np
+import pytest
+from harness import LAYOUTS, OUTPUTS, assert_same_bits, npy_bytes
+from test_random_formulas import random_options
+
+RNG = np.random.default_rng(17)
+
+
+def whole(shape, dtype="f4", rng=RNG):
+    """Small whole numbers, whose sums are exact in any order."""
+    array = rng.integers(-4, 5, shape).astype(dtype)
+    return array + 1j * rng.integers(-4, 5, shape).astype("f4") if dtype == "c8" else array
+
+
+ARRAYS = {
+    **{"x": whole((64, 12)), "y": whole((64, 12)), "w": whole((12, 9)), "sq": whole((12, 12))},
+    **{"v": whole(12), "bias": whole(9), "col": whole((64, 1)), "st": whole((3, 1, 12))},
+    **{"z": whole((64, 12), "c8"), "i": whole((64, 12), "i2"), "j": whole((12, 9), "i8")},
+}
+
+
+def named(gpuproc, text, arrays=ARRAYS):
+    used = set(re.findall(r"\w+", text))
+    return [f"{name}={gpuproc.store(array)}" for name, array in arrays.items() if name in used]
+
+
+def kept(gpuproc, *arguments):
+    """The shapes of the temporaries."""
+    return re.findall(r"keeps (\S+)", gpuproc.run("eval", *arguments, "-v", "-o", "-")[1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "abs((x * col - v) @ (w + 1)) + bias * col",
+        *["(z * x) @ (w - 1j) + bias", "(x - y).T @ (x - y)", "x.T @ (x * y)", "(x > 0) @ w"],
+        *[
+            "(sq + sq.T) @ w",
+            "(x.T * 2) @ y",
+            "(col + v) @ w",
+            "(x * st) @ w - 1",
+            "(x * 2)[::3] @ w",
+        ],
+        *["(v * 2) @ w + bias", "x @ (v - 1) * 3", "v @ (v + 1) - 2", "imag(x) @ w", "imag(x @ w)"],
+        *["(i * 2) @ w", "(i - 1) @ j % 7", "float64(x) @ w", "int16(x @ w)", "x @ w > bias"],
+        *["p = x @ w; where(p > 0, p, p * bias)", "conj(z).T @ z", "(x[:0] * 2) @ w + bias"],
+    ],
+)
+@pytest.mark.sweep(device=2)
+def test_work_around_a_product_is_one_stage(each, text):
+    names = named(each, text)
+    _, err = each.run("eval", text, *names, "-v", "-o", "out.npy")
+    assert "keeps" not in err
+    got, want = each.load("out.npy"), graphs.by_numpy(text, **ARRAYS)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        ("c = x - mean(x, axis=0); c.T @ c / 64", ["12"]),
+        ("maximum(x @ w + bias, 0) @ w.T - v", ["64x9"]),
+        ("x @ w + y @ w", ["64x9"]),
+        ("p = x @ w; p - max(p, axis=1, keepdims=True)", ["64x9"]),
+        ("p = abs(x @ w); concatenate([p, p * 2])", ["64x9", "64x9", "64x9"]),
+        ("(v @ w) * col", ["9"]),
+        ("ravel(i @ j * 3 - 1)", ["64x9"]),
+        # A plain number takes the type of the array that it meets.
+        ("(x - sum(j)) @ w", ["64x12"]),
+        ("x @ w * (sum(j) + 1)", ["64x9"]),
+        ("(" + " + ".join(f"x[{n}:{n + 9}]" for n in range(9)) + ") @ w", ["9x12"]),
+    ],
+)
+def test_only_what_cannot_be_fused_is_kept(host, text, shapes):
+    names = named(host, text)
+    assert kept(host, text, *names) == shapes
+    got, want = host.array("eval", text, *names), graphs.by_numpy(text, **ARRAYS)
+    assert got.dtype == ("f4" if "sum(j)" in text else want.dtype)
+    np.testing.assert_allclose(got, want, atol=1e-5)
+
+
+def test_a_covariance_reads_its_data_twice(host):
+    x = RNG.normal(3, size=(4000, 50)).astype("f4")
+    job = ["eval", "c = x - mean(x, axis=0); c.T @ c", f"x={host.store(x)}", "--memory", "1M"]
+    assert 2 <= host.report(*job, "-o", "out.npy")["bytes_read"] / x.nbytes < 2.05
+    assert "(symmetric)" in host.run(*job, "-v", "-o", "-")[1]
+    got = host.load("out.npy")
+    assert_same_bits(got, got.T.copy())
+    np.testing.assert_allclose(got, 3999 * np.cov(x.T), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "text", ["c = x - v; c.T @ c", "x.T @ (x - v)", "y @ sq + x", "x @ sq + x"]
+)
+def test_a_pipe_may_be_any_operand(host, text):
+    others = named(host, text, {name: a for name, a in ARRAYS.items() if name != "x"})
+    got = host.array("eval", text, "x=-", *others, "--chunk", "1K", stdin=npy_bytes(ARRAYS["x"]))
+    np.testing.assert_array_equal(got, graphs.by_numpy(text, **ARRAYS))
+
+
+def test_integers_stay_exact(host):
+    big = RNG.integers(2**29, 2**30, (3, 4)).astype("u4")
+    name, exact = f"u={host.store(big)}", big.astype(object)
+    want = (exact * 3 - 2**31) @ (exact + 1).T
+    assert host.array("eval", "(u * 3 - 2**31) @ (u + 1).T", name).tolist() == want.tolist()
+    got = host.array("eval", "u @ u.T & 255", name, "--dtype", "float32")
+    assert got.tolist() == (exact @ exact.T & 255).tolist()
+    got = host.array("eval", "(u * 999) @ u.T / 2.0", name)
+    np.testing.assert_allclose(got, (exact * 999 @ exact.T / 2).astype("f8"), rtol=1e-15)
+    assert "over 64 bits" in host.error(65, "eval", "(u * u * u / 2) @ u.T", name)
+
+
+def test_a_wider_dtype_widens_the_loads_and_the_store(host):
+    x = ARRAYS["x"].astype("f8")
+    text = "(x / 3).T @ sin(x) / 7"
+    got = host.array("eval", text, *named(host, text), "--dtype", "float64")
+    np.testing.assert_allclose(got, graphs.by_numpy(text, x=x), atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("(7 // d) @ d.T", "the left side of a product"),
+        ("d @ (7 // d).T", "the right side of a product"),
+        ("d @ e // d", "the result"),
+    ],
+)
+@pytest.mark.parametrize("layout", ["npy", "npy-F"])
+@pytest.mark.sweep(device=1)
+def test_a_fault_has_its_place(each, text, subject, layout):
+    d = np.ones((90, 40), "i4")
+    d[77, 31] = 0
+    job = ["eval", text, f"d={each.store(d, layout)}", *named(each, text, {"e": d[:40]})]
+    place = rf"{subject} from .* at index \W77, 31\W is an integer division by zero"
+    assert re.search(place, each.error(65, *job, "--chunk", "1K", "-o", "out.npy"))
+    if each.device == "host":
+        with each.start(*job, "--shard", "1/2", "-o", "p{shard}.h5") as run:
+            assert re.search(place, run.communicate(timeout=60)[1].decode())
+
+
+def test_a_misuse_is_pointed_at(host):
+    for text in ["(x & 1) @ w", "x @ w & 1"]:
+        _, err = host.run("eval", text, *named(host, text), status=65)
+        formula, pointer = err.splitlines()[-2:]
+        assert formula[pointer.index("^")] == "&"
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8", "c8"])
+def test_a_merge_of_sums_does_the_store(host, dtype):
+    arrays = {"a": whole((3000, 5), dtype), "v": whole(5), "u": whole((5, 1), "i2")}
+    text = "c = a * 2 - 1; where(u > 0, -(c.T @ c), v) / 4 + u"
+    job = ["eval", text, *named(host, text, arrays)]
+    parts = host.shards(3, *job)
+    with host.hdf5(parts[1], "r") as file:
+        assert "data" not in file or file["data"].size == 0
+    assert_same_bits(host.array("merge", *parts), host.array(*job))
+    np.testing.assert_array_equal(host.array(*job), graphs.by_numpy(text, **arrays))
+
+
+@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.sweep(12)
+def test_a_random_fused_product(host, seed):
+    rng = np.random.default_rng([17, seed])
+    rows, columns, depth = rng.integers(1, rng.choice([9, 200], 3)).tolist()
+    stack = rng.integers(1, 4, rng.integers(3)).tolist()
+    arrays = {}
+
+    def operand(shape):
+        arrays[name := f"x{len(arrays)}"] = whole(shape, rng.choice(["f4", "f8", "i8", "c8"]), rng)
+        return name
+
+    def with_others(text, shape):
+        for _ in range(rng.integers(3)):
+            own = [n if rng.random() < 0.7 else 1 for n in shape[rng.integers(len(shape)) :]]
+            text = f"({text} {rng.choice(list('+-*'))} {operand(own)})"
+        return text
+
+    def side(shape):
+        own = [*stack[rng.integers(len(stack) + 1) :], *shape]
+        if rng.random() < 0.5:
+            return with_others(operand(own), own)
+        own[-2:] = shape[::-1]
+        return f"swapaxes({with_others(operand(own), own)}, -1, -2)"
+
+    text = f"({side([rows, depth])} @ {side([depth, columns])})"
+    text = with_others(text, graphs.by_numpy(text, **arrays).shape)
+    layouts = [layout for layout in LAYOUTS if seed % 2 or not layout.endswith(".gz")]
+    job = ["eval", text, *random_options(rng)]
+    job += [f"{n}={host.store(a, str(rng.choice(layouts)), rng)}" for n, a in arrays.items()]
+    print(*job)
+    if seed % 2:
+        got = host.array(*job, output=str(rng.choice(OUTPUTS)))
+    else:
+        got = host.array("merge", *host.shards(int(rng.integers(2, 6)), *job))
+    want = graphs.by_numpy(text, **arrays)
+    assert got.dtype == want.dtype
+    np.testing.assert_allclose(got, want, rtol=0, atol=1e-6 * np.abs(want).max())
