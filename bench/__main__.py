@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import choice, cold, fft, files, formulas, gemm, shards, streaming, transposition
+from bench import choice, cold, fft, files, formulas, gemm, pca, shards, streaming, transposition
 from bench.rig import Rig
 
 GROUPS = {
@@ -25,6 +25,7 @@ GROUPS = {
     "gemm-kernels": gemm.kernels,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,
+    "pca": pca.project,
     "fft": fft.rows,
     "gemm-host": gemm.on_the_host,
 }

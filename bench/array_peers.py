@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bench.everyday import arrays
-from bench.expert import cores, mapped, pinned
+from bench.expert import components, cores, mapped, pinned
 from bench.peers import OUTPUT, Peer, script
 from bench.rig import Rig
 
 LARGE = 4 << 30
 REHEARSAL_EDGE = 64
 ON_ALL_CORES = ("threads", "processes")
+ON_BLAS_THREADS = ("mapped OpenBLAS", "mapped SYRK")
 
 EVERYDAY: dict[str, tuple[Callable[..., None], str]] = {
     "NumPy": (arrays.with_numpy, "numpy"),
@@ -31,13 +32,15 @@ SCRIPTS: dict[str, tuple[Callable[..., None], str, list[str]]] = {
     "mapped numexpr": (mapped.with_numexpr, "numexpr", []),
     "mapped Dask": (mapped.with_dask, "dask", []),
     "mapped OpenBLAS": (mapped.with_blas, "numpy", []),
+    "mapped SYRK": (components.run, "numpy", ["blas"]),
+    "SYRK on threads": (components.run, "numpy", ["own"]),
     "pinned CuPy": (pinned.run, "cupy", []),
 }
 
 
 def declare(name: str, words: Sequence[str], output: str = OUTPUT) -> Peer:
     run, module, options = SCRIPTS[name]
-    return script(name, run, [*options, *words], output, [module], run is mapped.with_blas)
+    return script(name, run, [*options, *words], output, [module], name in ON_BLAS_THREADS)
 
 
 def rehearse(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> None:

@@ -121,7 +121,7 @@ def kernels(rig: Rig) -> None:
 
 def on_the_host(rig: Rig) -> None:
     operands = Operands(rig, (4096,) * 3, "float32")
-    ours = rig.ours(["gemm", *operands.names, "--device", "host"], operands.check)
+    ours = rig.ours(["gemm", *operands.names], operands.check, "host")
     peers = array_peers(rig, ["NumPy", "mapped OpenBLAS"], "gemm", operands.names)
     print_race(f"gemm {operands.title}", ours, rig.theirs(peers, operands.check))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 VARIABLE = "data"
 SERIES_EDGE = 8
+COMPONENTS = 16
 
 
 def scale_sqrt(xp: Any, x: Any) -> Any:
@@ -23,6 +24,17 @@ def fahrenheit(kelvin: Any) -> Any:
     return kelvin * 1.8 - 459.67
 
 
+def leading_vectors(xp: Any, scatter: Any) -> Any:
+    """Reads only the lower triangle."""
+    return xp.linalg.eigh(scatter)[1][:, : -COMPONENTS - 1 : -1]
+
+
+def pca(xp: Any, x: Any) -> Any:
+    """A running float32 sum down the columns would be too far off."""
+    c = x - x.mean(axis=0, dtype="f8").astype(x.dtype)
+    return c @ leading_vectors(xp, c.T @ c)
+
+
 JOBS: dict[str, Callable[..., Any]] = {
     "multiply": lambda xp, a, b: a * b,
     "times-10": lambda xp, a: a * 10,
@@ -31,6 +43,7 @@ JOBS: dict[str, Callable[..., Any]] = {
     "dot": lambda xp, a, b: xp.dot(a, b),
     "gemm": lambda xp, a, b: a @ b,
     "gram": lambda xp, x: x.T @ x,
+    "pca": pca,
     "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
     "mean": lambda xp, x: x.mean(axis=0),
     "stats": stats,

@@ -11,7 +11,7 @@ import numpy as np
 
 from bench.expert.blocks import Input, Output
 from bench.expert.workers import cut
-from bench.jobs import JOBS, NUMEXPR
+from bench.jobs import COMPONENTS, JOBS, NUMEXPR, leading_vectors
 
 LANES = 12
 BLOCK_BYTES = 8 << 20
@@ -137,7 +137,28 @@ def gram(output: str, x: Input) -> None:
     results(lanes.download(whole, range(columns), out))
 
 
-PRODUCTS: dict[str, Callable[..., None]] = {"dot": dot, "gemm": gemm, "gram": gram}
+def pca(output: str, x: Input) -> None:
+    """The data goes up once, while the libraries start, and is centred where it lies."""
+    columns = x.shape[1]
+    out = allocating(output, (len(x.rows), COMPONENTS), x.dtype)
+    lanes = Lanes()
+    cupy = lanes.cupy
+    from cupy.cublas import syrk
+
+    c = cupy.empty(x.shape, x.dtype)
+    uploads = lanes.upload(x, x.rows, c)
+    cupy.cuda.device.get_cublas_handle()
+    cupy.cuda.device.get_cusolver_handle()
+    results(uploads)
+    c -= cupy.ones(len(c), x.dtype) @ c / len(c)
+    upper = cupy.zeros((columns, columns), x.dtype, order="F")
+    syrk("N", c.T, upper, 1.0, 1.0)
+    projected = cupy.ascontiguousarray(c @ leading_vectors(cupy, upper.T))
+    cupy.cuda.Stream.null.synchronize()
+    results(lanes.download(projected, x.rows, out))
+
+
+PRODUCTS: dict[str, Callable[..., None]] = {"dot": dot, "gemm": gemm, "gram": gram, "pca": pca}
 
 
 def run(output: str, job: str, *names: str) -> None:
