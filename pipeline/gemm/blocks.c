@@ -17,7 +17,12 @@ enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUT
 #define SECONDS_PER_RUN_READ 1e-7 /* shared among threads */
 #define SECONDS_PER_RUN_WRITTEN 1e-6
 #define SECONDS_PER_BYTE_USED 1e-12 /* each time that a product goes over a panel or block */
+#define SECONDS_PER_BYTE_SPOOLED 1e-9
 #define SECONDS_PER_BYTE_HELD 3e-11 /* to fill the first panels and drain the last block */
+
+/* A temporary needs room and delays the first output, so it must promise this much. */
+#define SPOOLING_GAIN 2
+#define SECONDS_WORTH_SPOOLING 0.05
 
 typedef struct {
     const BlockProblem *problem;
@@ -186,7 +191,7 @@ static void consider(Search *search, Blocks blocks)
         *search = (Search){problem, true, useful, count, bytes_read, seconds, blocks};
 }
 
-bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
+static Search search_blocks(const BlockProblem *problem)
 {
     int64_t rows[MAX_CANDIDATES];
     int64_t columns[MAX_CANDIDATES];
@@ -204,6 +209,24 @@ bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
                 for (int order = 0; order < 2; order++)
                     consider(&search,
                              (Blocks){rows[i], columns[j], depths[k], .columns_outermost = order});
+    return search;
+}
+
+bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
+{
+    Search search = search_blocks(problem);
     *blocks = search.best;
     return search.found;
+}
+
+bool output_order_is_dear(const BlockProblem *problem, int64_t result_size)
+{
+    BlockProblem unordered = *problem;
+    unordered.output_in_order = false;
+    Search in_order = search_blocks(problem);
+    Search any = search_blocks(&unordered);
+    double spool =
+        (double)(problem->rows * problem->columns * result_size) * SECONDS_PER_BYTE_SPOOLED;
+    return in_order.found && any.found &&
+           in_order.seconds > SPOOLING_GAIN * any.seconds + spool + SECONDS_WORTH_SPOOLING;
 }

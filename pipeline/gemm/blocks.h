@@ -46,4 +46,8 @@ typedef struct {
  * or none read the streams in order. */
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
 
+/* Whether blocks in the output's order would take much longer than free ones and a copy of the
+ * result, whose elements take `result_size` bytes, through a temporary. */
+bool output_order_is_dear(const BlockProblem *problem, int64_t result_size);
+
 #endif

@@ -77,6 +77,28 @@ START_TEST(a_stream_is_never_read_twice)
 }
 END_TEST
 
+START_TEST(a_result_is_spooled_only_if_its_order_forces_thin_blocks)
+{
+    static const struct {
+        int64_t rows, columns, depth, memory;
+        bool is_dear;
+    } CASES[] = {
+        {250, 100000, 384, 48 * MIB, true},   {2000, 1000000, 768, 800 * MIB, true},
+        {250, 100000, 384, 800 * MIB, false}, {100000, 250, 384, 48 * MIB, false},
+        {4096, 4096, 4096, 48 * MIB, false},  {16384, 16384, 16384, 800 * MIB, false},
+        {1, 1000000, 384, 48 * MIB, false},   {30, 200, 40, 40 * KIB, false},
+    };
+    for (int i = 0; i < COUNT_OF(CASES); i++) {
+        BlockProblem problem =
+            float32_problem(CASES[i].rows, CASES[i].columns, CASES[i].depth, CASES[i].memory);
+        problem.right.along_depth = problem.output_in_order = true;
+        ck_assert_msg(output_order_is_dear(&problem, 4) == CASES[i].is_dear, "case %d", i);
+        problem.output_in_order = false;
+        ck_assert(!output_order_is_dear(&problem, 4));
+    }
+}
+END_TEST
+
 TCase *gemm_blocks_tests(void)
 {
     TCase *tests = tcase_create("gemm blocks");
@@ -84,5 +106,6 @@ TCase *gemm_blocks_tests(void)
     tcase_add_test(tests, blocks_fit_and_their_passes_are_counted_right);
     tcase_add_test(tests, files_are_read_once_whenever_one_matrix_fits);
     tcase_add_test(tests, a_stream_is_never_read_twice);
+    tcase_add_test(tests, a_result_is_spooled_only_if_its_order_forces_thin_blocks);
     return tests;
 }
