@@ -332,7 +332,11 @@ DType holding_dtype(Value value)
 static void store_intermediate(Builder *self, Value value)
 {
     PassCode *code = self->code;
-    self->expression.output = holding_dtype(value);
+    /* The type is fixed before a plain number is known, so it must not depend on its size. */
+    Value widest = value;
+    for (int i = 0; i < self->context->shapes->formula->reductions; i++)
+        widest.bits = is_plain_number(self->context, i) ? 64 : widest.bits;
+    self->expression.output = holding_dtype(widest);
     self->expression.program->overflow = OVERFLOW_ERROR;
     code->dtype = expression_store(&self->expression, value);
     code->nominal =
