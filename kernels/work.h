@@ -143,6 +143,7 @@ typedef struct {
 typedef struct {
     int64_t input_bytes;
     int64_t output_bytes;
+    bool may_fault;   /* though it has no output, without which a device reports nothing */
     bool keeps_input; /* the input goes to `kept_offset` in BUFFER_OPERANDS instead */
     int64_t kept_offset;
     Launch *launch; /* borrowed */

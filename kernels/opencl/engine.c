@@ -207,7 +207,8 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
         return false;
 
     slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
-    int download_after = step->output_bytes > 0 ? last_before_download(step) : -1;
+    int download_after =
+        step->output_bytes > 0 || step->may_fault ? last_before_download(step) : -1;
     for (int i = 0; i < step->launches; i++)
         if (!queue_launch(self, slot, &step->launch[i], i, error) ||
             (i == download_after && !queue_download(self, slot, step->output_bytes, error)))
