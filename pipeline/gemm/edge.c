@@ -4,24 +4,30 @@
 
 #include <stdlib.h>
 
-static Value lower_term(const GemmEdge *edge, Expression *expression, const Term *term,
-                        const Value *sums, const Value *earlier)
+typedef struct {
+    const GemmEdge *edge;
+    Expression *expression;
+    const Value *sums;
+    Value value[MAX_TERMS];
+} Lowering;
+
+static Value lower_term(const Lowering *self, const Term *term)
 {
     Value argument[MAX_ARGUMENTS] = {0};
     for (int i = 0; i < term->arguments; i++)
-        argument[i] = earlier[term->argument[i]];
+        argument[i] = self->value[term->argument[i]];
+    int source = term->number - (self->sums != NULL);
     switch (term->kind) {
     case TERM_NUMBER:
-        return expression_literal(expression, term->literal);
+        return expression_literal(self->expression, term->literal);
     case TERM_OPERATION:
-        return expression_apply(expression, term->op, argument);
+        return expression_apply(self->expression, term->op, argument);
     case TERM_CAST:
-        return expression_cast(expression, argument[0], term->dtype);
+        return expression_cast(self->expression, argument[0], term->dtype);
     default:
-        if (sums && term->number == 0)
-            return *sums;
-        int source = term->number - (sums != NULL);
-        return code_operand(expression, edge->source[source], source);
+        return self->sums && term->number == 0
+                   ? *self->sums
+                   : code_operand(self->expression, self->edge->source[source], source);
     }
 }
 
@@ -29,9 +35,9 @@ bool edge_lower(const GemmEdge *edge, Expression *expression, const Value *sums,
                 Error *error)
 {
     const Formula *formula = edge->formula;
-    Value lowered[MAX_TERMS];
+    Lowering self = {edge, expression, .sums = sums};
     for (int i = 0; i < formula->terms; i++) {
-        *value = lowered[i] = lower_term(edge, expression, &formula->term[i], sums, lowered);
+        *value = self.value[i] = lower_term(&self, &formula->term[i]);
         if (!check_constants(expression, error))
             return script_point_at(formula->script, formula->term[i].column, error);
     }

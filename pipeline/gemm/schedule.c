@@ -225,6 +225,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     if (!next_piece(panel, &piece))
         return false;
     tile->region = piece;
+    tile->step.may_fault = side->load.edge.formula->terms > 1;
     ProgramLaunch *launch = add_piece(schedule, plan, program, &piece, tile);
     int rows = gemm_spread(side).slow;
     launch->output = resident_view(panel, (BufferId)program, &piece, rows);

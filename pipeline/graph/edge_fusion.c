@@ -49,14 +49,16 @@ static int gather(Region *region, Node *node, int depth)
     if (depth == MOST_NODES || ++region->visits > MOST_VISITS)
         return TOO_LARGE;
     const Fused *fused = node->op->is_fused ? node->parameters : NULL;
-    if (!fused || fused->term.kind == TERM_REDUCTION)
-        return fused && fused->reduction.is_plain ? PLAIN_NUMBER
-                                                  : add(region, (Member){node, true, {0}});
+    TermKind kind = fused ? fused->term.kind : TERM_OPERAND;
+    if (kind == TERM_REDUCTION && fused->reduction.is_plain)
+        return PLAIN_NUMBER;
+    if (kind != TERM_NUMBER && kind != TERM_OPERATION && kind != TERM_CAST)
+        return add(region, (Member){node, true, {0}});
     Member member = {node, false, {0}};
     int before = region->members;
     for (int i = 0; i < node->inputs; i++) {
         int found = member.argument[i] = gather(region, node->input[i], depth + 1);
-        if (found == PLAIN_NUMBER && (node->shape.rank > 0 || fused->term.kind == TERM_CAST)) {
+        if (found == PLAIN_NUMBER && (node->shape.rank > 0 || kind == TERM_CAST)) {
             region->members = before;
             return add(region, (Member){node, true, {0}});
         }

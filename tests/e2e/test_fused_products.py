@@ -116,6 +116,12 @@ def test_integers_stay_exact(host):
     assert "over 64 bits" in host.error(65, "eval", "(u * u * u / 2) @ u.T", name)
 
 
+def test_a_temporary_has_room_for_a_plain_sum(host):
+    u = np.full((300, 300), 200)
+    got = host.array("eval", "(u - sum(u)) @ u", f"u={host.store(u.astype('u1'))}")
+    assert_same_bits(got, (u - u.sum()) @ u)
+
+
 def test_a_wider_dtype_widens_the_loads_and_the_store(host):
     x = ARRAYS["x"].astype("f8")
     text = "(x / 3).T @ sin(x) / 7"

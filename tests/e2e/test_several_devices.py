@@ -123,6 +123,13 @@ def test_a_product_that_would_fit_one_device_is_cut_for_several(both):
     assert_same_bits(both.load("out.h5"), product(left, right))
 
 
+def test_a_fused_product_is_shared(both):
+    """Timing a device runs none of the formula, which equal values would make divide by zero."""
+    names = [f"a={both.store(LEFT)}", f"b={both.store(RIGHT)}", f"c={both.store(LEFT + 1)}"]
+    result, _ = both.shares("eval", "(a // (c - a)) @ b", *names, *SMALL_BLOCKS)
+    assert_same_bits(result, product(LEFT, RIGHT))
+
+
 def test_a_complex_product_is_shared(both):
     left, right = (LEFT + 1j * LEFT[::-1]).astype("c8"), (RIGHT - 1j * RIGHT[::-1]).astype("c8")
     result, _ = both.shares("gemm", both.store(left), both.store(right), *SMALL_BLOCKS)
