@@ -163,6 +163,14 @@ static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, in
     }
 }
 
+static bool should_spool_result(const Gemm *self, const Sink *sink, const Budget *budget,
+                                int64_t memory)
+{
+    BlockProblem problem = pose_blocks(self, sink, budget, memory);
+    return sink->sequential && !has_stream(&self->schedule.layout.store) &&
+           output_order_is_dear(&problem, dtype_size(sink->dtype));
+}
+
 /* Small matrices go several at a time. */
 static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budget, int64_t memory)
 {
@@ -267,6 +275,9 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     int64_t memory = budget->resident - budget->resident / SCRATCH_SHARE;
     if (!settle_blocks(self, sink, budget, memory, error))
         return false;
+    plan->wants_seekable_sink = should_spool_result(self, sink, budget, memory);
+    if (plan->wants_seekable_sink)
+        return true;
     /* It may have been arranged before. */
     memset(plan->work.resident_bytes, 0, sizeof plan->work.resident_bytes);
     plan->slot.input_bytes = plan->kept_bytes = 0;
