@@ -6,7 +6,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import choice, cold, fft, files, formulas, gemm, pca, shards, streaming, transposition
+from bench import (
+    choice,
+    cold,
+    fft,
+    files,
+    formulas,
+    gemm,
+    pca,
+    shards,
+    signals,
+    streaming,
+    transposition,
+)
 from bench.rig import Rig
 
 GROUPS = {
@@ -27,6 +39,7 @@ GROUPS = {
     "gram": gemm.gram,
     "pca": pca.project,
     "fft": fft.rows,
+    "signals": signals.both,
     "gemm-host": gemm.on_the_host,
 }
 FAMILIES = {"files": [name for name in GROUPS if name.startswith("files-")]}

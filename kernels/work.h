@@ -18,6 +18,7 @@ typedef enum {
     BUFFER_RIGHT,
     BUFFER_PRODUCT,
     BUFFER_LINES,    /* of transforms that are too large for a slot */
+    BUFFER_SCRATCH,  /* keeps nothing from one step to the next */
     BUFFER_OPERANDS, /* small arrays that every tile needs */
     RESIDENT_BUFFERS,
     BUFFER_INPUT = RESIDENT_BUFFERS,
@@ -113,7 +114,9 @@ typedef struct {
     ProductWork products;
     const Transform *transform;
     int transforms;          /* up to MAX_TRANSFORMS */
-    int64_t transform_bytes; /* of the engine's working memory, by their TransformCosts */
+    int64_t transform_bytes; /* of the engine's working memory: by their TransformCosts, and for all
+                                but one of the scratch_copies */
+    int scratch_copies; /* of BUFFER_SCRATCH, for an engine that runs steps side by side; or 0 */
     int64_t resident_bytes[RESIDENT_BUFFERS];
 } Work;
 

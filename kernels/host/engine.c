@@ -5,6 +5,7 @@
 #include "kernels/host/fftw.h"
 #include "kernels/host/launch.h"
 #include "kernels/host/product.h"
+#include "kernels/host/scratch.h"
 #include "kernels/host/transform.h"
 
 #include <stdio.h>
@@ -24,6 +25,7 @@ typedef struct {
     HostMultiplier multiplier;
     HostTransformer *transformer[MAX_TRANSFORMS];
     char *resident[RESIDENT_BUFFERS];
+    Scratch *scratch; /* in place of that resident buffer; or NULL */
     HostSlot *slots;
     int slot_count;
 } HostEngine;
@@ -39,6 +41,7 @@ static void release_work(HostEngine *host)
         free(host->resident[i]);
     for (int i = 0; i < MAX_TRANSFORMS; i++)
         host_transformer_close(host->transformer[i]);
+    scratch_close(host->scratch);
     free(host->slots);
     free(host->programs);
     *host = (HostEngine){.base = host->base, .threads = host->threads};
@@ -75,10 +78,14 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     /* Steps build on what earlier ones left in these buffers. */
     engine->concurrent = !work->has_products && work->resident_bytes[BUFFER_LINES] == 0;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
-        host->resident[i] = machine_buffer(work->resident_bytes[i]);
+        host->resident[i] = machine_buffer(i == BUFFER_SCRATCH ? 0 : work->resident_bytes[i]);
         if (!host->resident[i])
             return fail_no_memory(error);
     }
+    if (work->scratch_copies > 0 &&
+        !(host->scratch =
+              scratch_open(work->scratch_copies, work->resident_bytes[BUFFER_SCRATCH], error)))
+        return false;
     host->slots = allocate((size_t)ring.slots * sizeof *host->slots, error);
     if (!host->slots)
         return false;
@@ -136,10 +143,14 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
         memcpy(slot->buffer[BUFFER_OPERANDS] + step->kept_offset, slot->buffer[BUFFER_INPUT],
                (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
+    if (host->scratch)
+        slot->buffer[BUFFER_SCRATCH] = scratch_borrow(host->scratch);
     for (int i = 0; i < step->launches && !slot->outcome.fault; i++) {
         run_launch(host, slot, &step->launch[i]);
         slot->outcome.fault_launch = i;
     }
+    if (host->scratch)
+        scratch_return(host->scratch, slot->buffer[BUFFER_SCRATCH]);
     return true;
 }
 

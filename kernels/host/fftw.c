@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* As in fftw3.h. */
 enum { FFTW_ESTIMATE = 1 << 6 };
@@ -13,15 +14,15 @@ typedef struct {
     ptrdiff_t length, input_stride, output_stride;
 } FftwAxis;
 
-typedef FftwPlan *PlanReal(int rank, const FftwAxis *axes, int loops, const FftwAxis *loop,
-                           void *input, void *output, unsigned flags);
+typedef LibraryPlan *PlanReal(int rank, const FftwAxis *axes, int loops, const FftwAxis *loop,
+                              void *input, void *output, unsigned flags);
 
 typedef struct {
-    FftwPlan *(*plan_complex)(int rank, const FftwAxis *axes, int loops, const FftwAxis *loop,
-                              void *input, void *output, int sign, unsigned flags);
+    LibraryPlan *(*plan_complex)(int rank, const FftwAxis *axes, int loops, const FftwAxis *loop,
+                                 void *input, void *output, int sign, unsigned flags);
     PlanReal *plan_to_half, *plan_to_real;
-    void (*execute[TRANSFORM_HALF_TO_REAL + 1])(FftwPlan *plan, void *input, void *output);
-    void (*destroy)(FftwPlan *plan);
+    void (*execute[TRANSFORM_HALF_TO_REAL + 1])(LibraryPlan *plan, void *input, void *output);
+    void (*destroy)(LibraryPlan *plan);
 } Fftw;
 
 static const char SINGLE_FILE[] = "libfftw3f.so.3", DOUBLE_FILE[] = "libfftw3.so.3";
@@ -80,38 +81,96 @@ static const Fftw *library_for(const Transform *transform)
     return transform->precision == DTYPE_FLOAT32 ? &for_floats : &for_doubles;
 }
 
-FftwPlan *fftw_plan_line(const Transform *transform, void *input, void *output)
+/* Plans the whole line, or else all but its rows, in place in the half spectrum. */
+static LibraryPlan *plan_axes(const Transform *transform, bool with_rows, void *input, void *output)
 {
     int last = transform->rank - 1;
     FftwAxis axes[MAX_TRANSFORM_RANK];
     FftwAxis next = {0, 1, 1};
+    int64_t half = transform->length[last] / 2 + 1;
     for (int axis = last; axis >= 0; axis--) {
         next.length = transform->length[axis];
         axes[axis] = next;
-        next.input_stride *= axis == last ? transform_input(transform).extent : next.length;
-        next.output_stride *= axis == last ? transform_output(transform).extent : next.length;
+        next.input_stride *= axis < last ? next.length
+                             : with_rows ? transform_input(transform).extent
+                                         : half;
+        next.output_stride *= axis < last ? next.length
+                              : with_rows ? transform_output(transform).extent
+                                          : half;
     }
     const Fftw *fftw = library_for(transform);
-    PlanReal *plan_real =
-        transform->kind == TRANSFORM_REAL_TO_HALF ? fftw->plan_to_half : fftw->plan_to_real;
-    pthread_mutex_lock(&planner);
-    FftwPlan *plan = transform->kind == TRANSFORM_COMPLEX
-                         ? fftw->plan_complex(transform->rank, axes, 0, NULL, input, output,
-                                              transform->inverse ? 1 : -1, FFTW_ESTIMATE)
-                         : plan_real(transform->rank, axes, 0, NULL, input, output, FFTW_ESTIMATE);
-    pthread_mutex_unlock(&planner);
-    return plan;
+    bool forward = transform->kind == TRANSFORM_REAL_TO_HALF;
+    void *spectrum = forward ? output : input;
+    if (!with_rows)
+        return fftw->plan_complex(last, axes, 1, &(FftwAxis){half, 1, 1}, spectrum, spectrum,
+                                  forward ? -1 : 1, FFTW_ESTIMATE);
+    if (transform->kind == TRANSFORM_COMPLEX)
+        return fftw->plan_complex(transform->rank, axes, 0, NULL, input, output,
+                                  transform->inverse ? 1 : -1, FFTW_ESTIMATE);
+    return (forward ? fftw->plan_to_half : fftw->plan_to_real)(transform->rank, axes, 0, NULL,
+                                                               input, output, FFTW_ESTIMATE);
 }
 
-void fftw_run_line(const Transform *transform, FftwPlan *plan, void *input, void *output)
+bool fftw_plan_line(const Transform *transform, FftwPlan *plan, void *input, void *output,
+                    Error *error)
 {
-    library_for(transform)->execute[transform->kind](plan, input, output);
+    bool by_rows = real_rows_suit(transform);
+    if (by_rows && !(plan->rows = real_rows_prepare(transform)).twiddles)
+        return fail_no_memory(error);
+    bool has_axes = !by_rows || transform->rank > 1;
+    FftwAxis pairs = {transform->length[transform->rank - 1] / 2, 1, 1};
+    pthread_mutex_lock(&planner);
+    if (by_rows)
+        plan->pairs = library_for(transform)->plan_complex(
+            1, &pairs, 0, NULL, input, output, transform->kind == TRANSFORM_REAL_TO_HALF ? -1 : 1,
+            FFTW_ESTIMATE);
+    if (has_axes)
+        plan->axes = plan_axes(transform, !by_rows, input, output);
+    pthread_mutex_unlock(&planner);
+    return ((!by_rows || plan->pairs) && (!has_axes || plan->axes)) ||
+           fail(error, ERROR_UNAVAILABLE,
+                "FFTW has no plan for this transform; use --device opencl");
+}
+
+static void run_by_rows(const Transform *transform, const FftwPlan *plan, char *input, char *output)
+{
+    _Alignas(64) double pairs[2 * (MOST_ROW_PAIRS + 1)];
+    void (*execute)(LibraryPlan *, void *, void *) =
+        library_for(transform)->execute[TRANSFORM_COMPLEX];
+    bool forward = transform->kind == TRANSFORM_REAL_TO_HALF;
+    int64_t length = transform->length[transform->rank - 1];
+    int64_t real_bytes = transform_complex_bytes(transform, length / 2);
+    int64_t half_bytes = transform_complex_bytes(transform, length / 2 + 1);
+    if (plan->axes && !forward)
+        execute(plan->axes, input, input);
+    for (int64_t row = 0, rows = transform_points(transform) / length; row < rows; row++) {
+        if (forward) {
+            execute(plan->pairs, input + row * real_bytes, pairs);
+            real_rows_step(transform, &plan->rows, pairs, output + row * half_bytes);
+        } else {
+            real_rows_step(transform, &plan->rows, input + row * half_bytes, pairs);
+            execute(plan->pairs, pairs, output + row * real_bytes);
+        }
+    }
+    if (plan->axes && forward)
+        execute(plan->axes, output, output);
+}
+
+void fftw_run_line(const Transform *transform, const FftwPlan *plan, void *input, void *output)
+{
+    if (plan->pairs)
+        run_by_rows(transform, plan, input, output);
+    else
+        library_for(transform)->execute[transform->kind](plan->axes, input, output);
 }
 
 void fftw_release(const Transform *transform, FftwPlan *plan)
 {
     pthread_mutex_lock(&planner);
-    if (plan)
-        library_for(transform)->destroy(plan);
+    if (plan->axes)
+        library_for(transform)->destroy(plan->axes);
+    if (plan->pairs)
+        library_for(transform)->destroy(plan->pairs);
     pthread_mutex_unlock(&planner);
+    free(plan->rows.twiddles);
 }

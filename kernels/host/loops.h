@@ -37,6 +37,10 @@ typedef struct {
     void (*sum_exactly)(i64 *sum, int unit_exponent, Block a, Block b, int count);
     /* `b` is NULL for a function of one vector. */
     void (*call)(VectorFunction *function, void *out, const void *a, const void *b, int bytes);
+    /* For complex64, then complex128: out[k] = scale * (a + b + t[k] * (a - b)), where a is in[k]
+     * and b the conjugate of in[count - k]. `twiddles` has each real part of t twice, and then each
+     * imaginary part negated and as it is. `count` is a multiple of 4. */
+    void (*mirror[2])(void *out, const void *in, const void *twiddles, int count, double scale);
 } Loops;
 
 /* Those for another processor are all zeros. */

@@ -101,6 +101,33 @@ static void call(VectorFunction *function, void *out, const void *a, const void 
                   (size_t)(bytes - at));
 }
 
+/* Compilers do not vectorise a loop that goes backward through pairs. */
+#define LIST(...) __VA_ARGS__
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define MIRROR_LOOP(F, signs, reversed, swapped)                                         \
+    static void mirror_##F(void *out, const void *in, const void *twiddles, int count,   \
+                           double scale)                                                 \
+    {                                                                                    \
+        typedef F Parts __attribute__((vector_size(32), aligned(sizeof(F)), may_alias)); \
+        const int width = sizeof(Parts) / sizeof(F);                                     \
+        const F *from = in;                                                              \
+        const F *real = twiddles;                                                        \
+        const F *imaginary = real + 2 * (int64_t)count;                                  \
+        for (int64_t at = 0; at < 2 * (int64_t)count; at += width) {                     \
+            Parts a = *(const Parts *)(from + at);                                       \
+            Parts v = *(const Parts *)(from + 2 * (int64_t)count + 2 - width - at);      \
+            Parts b = (Parts){LIST reversed} * (Parts){LIST signs};                      \
+            v = a - b;                                                                   \
+            Parts turned = *(const Parts *)(real + at) * v +                             \
+                           *(const Parts *)(imaginary + at) * (Parts){LIST swapped};     \
+            *(Parts *)((F *)out + at) = (a + b + turned) * (F)scale;                     \
+        }                                                                                \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+MIRROR_LOOP(f32, (1, -1, 1, -1, 1, -1, 1, -1), (v[6], v[7], v[4], v[5], v[2], v[3], v[0], v[1]),
+            (v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]))
+MIRROR_LOOP(f64, (1, -1, 1, -1), (v[2], v[3], v[0], v[1]), (v[1], v[0], v[3], v[2]))
+
 #define LOOP_ROW(function, ...) [OP_##function] = loop_##function,
 #define LIBRARY_LOOP_ROW(F, name, ...) [OP_##name##_##F] = loop_##name##_##F,
 #define ADD_ROW(name, ...) [FOLD_##name] = add_##name,
@@ -118,5 +145,6 @@ const Loops LOOPS_NAME = {
     {FOLDS(MERGE_ROW)},
     sum_exactly,
     call,
+    {mirror_f32, mirror_f64},
 };
 /* clang-format on */

@@ -3,10 +3,10 @@
  */
 #include "kernels/host/transform.h"
 
-#include "core/machine.h"
 #include "core/sizes.h"
 #include "core/thread.h"
 #include "kernels/host/fftw.h"
+#include "kernels/host/scratch.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -27,13 +27,8 @@ enum { MOST_SHARES = 64, CACHE_LINE = 64 };
 struct HostTransformer {
     Transform transform;
     LineLayout input, output;
-    FftwPlan *plan;
-    char *workspaces;
-
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t returned;
-    int64_t idle;
-    char *idle_workspace[];
+    FftwPlan plan;
+    Scratch *workspaces;
 };
 
 /* The room in a workspace for a copy of an input line, and after that for an output line. */
@@ -95,51 +90,29 @@ static bool make_plan(HostTransformer *self, Error *error)
     const Transform *transform = &self->transform;
     if (!fftw_load())
         return fail(error, ERROR_UNAVAILABLE, "FFTW is missing; install " FFTW_PACKAGES);
-    self->workspaces = machine_buffer(transform->at_once * workspace_bytes(transform));
-    if (!self->workspaces || !has_room_for_fftw(transform))
+    if (!(self->workspaces = scratch_open(transform->at_once, workspace_bytes(transform), error)))
+        return false;
+    if (!has_room_for_fftw(transform))
         return fail_no_memory(error);
-    for (; self->idle < transform->at_once; self->idle++)
-        self->idle_workspace[self->idle] =
-            self->workspaces + self->idle * workspace_bytes(transform);
-    self->plan =
-        fftw_plan_line(transform, self->workspaces, self->workspaces + input_room(transform));
-    return self->plan || fail(error, ERROR_UNAVAILABLE,
-                              "FFTW has no plan for this transform; use --device opencl");
+    char *workspace = scratch_borrow(self->workspaces);
+    bool planned =
+        fftw_plan_line(transform, &self->plan, workspace, workspace + input_room(transform), error);
+    scratch_return(self->workspaces, workspace);
+    return planned;
 }
 
 HostTransformer *host_transformer_open(const Transform *transform, Error *error)
 {
-    HostTransformer *self =
-        allocate(sizeof *self + (size_t)transform->at_once * sizeof(char *), error);
+    HostTransformer *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->transform = *transform;
     self->input = transform_input(transform);
     self->output = transform_output(transform);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->returned, NULL);
     if (make_plan(self, error))
         return self;
     host_transformer_close(self);
     return NULL;
-}
-
-static char *take_workspace(HostTransformer *self)
-{
-    pthread_mutex_lock(&self->lock);
-    while (self->idle == 0)
-        pthread_cond_wait(&self->returned, &self->lock);
-    char *workspace = self->idle_workspace[--self->idle];
-    pthread_mutex_unlock(&self->lock);
-    return workspace;
-}
-
-static void return_workspace(HostTransformer *self, char *workspace)
-{
-    pthread_mutex_lock(&self->lock);
-    self->idle_workspace[self->idle++] = workspace;
-    pthread_cond_signal(&self->returned);
-    pthread_mutex_unlock(&self->lock);
 }
 
 static void conjugate(const LineLayout *layout, char *line)
@@ -165,7 +138,7 @@ static void transform_line(const HostTransformer *self, char *input, char *outpu
         input = memcpy(copy, input, (size_t)self->input.bytes);
     if (to_real && !transform->inverse)
         conjugate(&self->input, input);
-    fftw_run_line(transform, self->plan, input, is_aligned(output) ? output : result);
+    fftw_run_line(transform, &self->plan, input, is_aligned(output) ? output : result);
     if (!is_aligned(output))
         memcpy(output, result, (size_t)self->output.bytes);
     if (transform->kind == TRANSFORM_REAL_TO_HALF && transform->inverse)
@@ -185,12 +158,12 @@ static void *run_share(void *argument)
 {
     const Share *share = argument;
     HostTransformer *self = share->transformer;
-    char *workspace = take_workspace(self);
+    char *workspace = scratch_borrow(self->workspaces);
     char *result = workspace + input_room(&self->transform);
     for (int64_t line = 0; line < share->lines; line++)
         transform_line(self, share->input + line * self->input.bytes,
                        share->output + line * self->output.bytes, workspace, result);
-    return_workspace(self, workspace);
+    scratch_return(self->workspaces, workspace);
     return NULL;
 }
 
@@ -223,9 +196,7 @@ void host_transformer_close(HostTransformer *transformer)
 {
     if (!transformer)
         return;
-    fftw_release(&transformer->transform, transformer->plan);
-    pthread_cond_destroy(&transformer->returned);
-    pthread_mutex_destroy(&transformer->lock);
-    free(transformer->workspaces);
+    fftw_release(&transformer->transform, &transformer->plan);
+    scratch_close(transformer->workspaces);
     free(transformer);
 }

@@ -80,17 +80,9 @@ static bool fit_in_slot(const Sizing *sizing, int64_t lines, FftPlaces *places, 
     LineLayout input = transform_input(transform);
     LineLayout output = transform_output(transform);
     int64_t end = lines * schedule->taken * stored_size(schedule);
-    *places = (FftPlaces){{BUFFER_INPUT, 0},
-                          {BUFFER_OUTPUT, 0},
-                          .loads = !schedule->is_read_ready,
-                          .emits = !schedule->is_write_ready};
-    if (places->loads) {
-        places->input.offset = round_up(end, READ_ALIGNMENT);
-        end = places->input.offset + lines * input.bytes;
-    }
-    if (places->emits)
-        places->output = places->input;
-    if (places->emits && transform->kind != TRANSFORM_COMPLEX) {
+    places->input = places->output = (BufferPlace){BUFFER_INPUT, round_up(end, READ_ALIGNMENT)};
+    end = places->input.offset + lines * input.bytes;
+    if (transform->kind != TRANSFORM_COMPLEX) {
         places->output.offset = round_up(end, READ_ALIGNMENT);
         end = places->output.offset + lines * output.bytes;
     }
@@ -174,7 +166,7 @@ static void make_resident(Plan *plan, const Sizing *sizing, int64_t lines)
     int64_t offset = transform->kind == TRANSFORM_COMPLEX
                          ? 0
                          : round_up(lines * transform_input(transform).bytes, TRANSFORM_ALIGNMENT);
-    schedule->places = (FftPlaces){{BUFFER_LINES, 0}, {BUFFER_LINES, offset}, true, true};
+    schedule->places = (FftPlaces){{BUFFER_LINES, 0}, {BUFFER_LINES, offset}};
     plan->work.resident_bytes[BUFFER_LINES] = offset + lines * transform_output(transform).bytes;
     TileConstraints reading = {0};
     TileConstraints writing = {.in_order = sink->sequential};
@@ -187,23 +179,12 @@ static void make_resident(Plan *plan, const Sizing *sizing, int64_t lines)
                             shape_elements(&schedule->emit) * dtype_size(sink->dtype)};
 }
 
-/* Gives the engine working memory for as many lines as it can use, and as still fit. */
-static void allow_scratch(Work *work, Transform *transform, const Budget *budget, int64_t all_lines)
-{
-    TransformCost cost = budget->transform_cost(transform, budget->threads);
-    int64_t room = budget->resident - work->resident_bytes[BUFFER_LINES] - cost.tables;
-    int64_t fitting = min64(room / cost.line, budget->largest_buffer / cost.piece);
-    transform->at_once = clamp64(fitting, 1, min64(cost.useful_at_once, all_lines));
-    work->transform_bytes = cost.tables + transform->at_once * cost.line;
-}
-
 bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
                        Error *error)
 {
     Transform *transform = &schedule->transform;
     if (shape_elements(&schedule->lines) == 0)
         return true;
-    transform->most_lines = 1;
     Sizing sizing = {schedule, sink, budget, budget->transform_cost(transform, budget->threads),
                      fft_line_bytes(transform)};
     if (!settle_block(&sizing, error))
@@ -218,7 +199,9 @@ bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, cons
     bool in_slot = fit_in_slot(&sizing, lines, &schedule->places, &plan->slot);
     if (!in_slot)
         make_resident(plan, &sizing, lines);
-    allow_scratch(&plan->work, transform, budget, shape_elements(&schedule->lines));
+    plan->work.transform_bytes =
+        plan_allow_transform(transform, shape_elements(&schedule->lines),
+                             budget->resident - plan->work.resident_bytes[BUFFER_LINES], budget);
 
     int64_t tiles = tile_count(&taken, &schedule->load) + tile_count(&given, &schedule->emit) - 1;
     plan->slot.slots =

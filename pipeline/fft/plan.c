@@ -16,6 +16,30 @@ typedef struct {
     Program program[FFT_PROGRAMS];
 } Fft;
 
+Transform fft_transform(bool inverse, bool real, DType argument, DType wanted)
+{
+    DType part = dtype_part(argument);
+    bool is_single =
+        (part == DTYPE_FLOAT16 || part == DTYPE_FLOAT32) && dtype_part(wanted) != DTYPE_FLOAT64;
+    TransformKind half = inverse ? TRANSFORM_HALF_TO_REAL : TRANSFORM_REAL_TO_HALF;
+    return (Transform){is_single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, inverse,
+                       real ? half : TRANSFORM_COMPLEX, .most_lines = 1};
+}
+
+Value fft_scale(const Transform *transform, Expression *expression, Value element)
+{
+    if (!transform->inverse)
+        return element;
+    Value scale = expression_real(expression, 1.0 / (double)transform_points(transform));
+    if (!dtype_is_complex(element.dtype))
+        return expression_binary(expression, "*", element, scale);
+    Value real =
+        expression_binary(expression, "*", expression_real_part(expression, element), scale);
+    Value imaginary =
+        expression_binary(expression, "*", expression_imaginary_part(expression, element), scale);
+    return expression_complex(expression, real, imaginary, element.dtype);
+}
+
 static void build_load(Program *program, const Source *source, const Transform *transform)
 {
     Expression load = expression_begin(program, transform_input(transform).dtype, OVERFLOW_WRAP);
@@ -28,16 +52,7 @@ static bool build_emit(Program *program, const FftJob *job, const Transform *tra
     Expression emit = expression_begin(program, job->dtype, job->overflow);
     emit.fill = &job->fill;
     Value value = expression_input(&emit, transform_output(transform).dtype, false, 0);
-    Value scale = expression_real(&emit, 1.0 / (double)transform->length[0]);
-    if (job->inverse && job->real) {
-        value = expression_binary(&emit, "*", value, scale);
-    } else if (job->inverse) {
-        Value real = expression_binary(&emit, "*", expression_real_part(&emit, value), scale);
-        Value imaginary =
-            expression_binary(&emit, "*", expression_imaginary_part(&emit, value), scale);
-        value = expression_complex(&emit, real, imaginary, value.dtype);
-    }
-    *stored = expression_store(&emit, value);
+    *stored = expression_store(&emit, fft_scale(transform, &emit, value));
     return expression_check(&emit, error);
 }
 
@@ -51,25 +66,17 @@ static bool fft_next(Plan *plan, Tile *tile)
     return fft_schedule_next(&((Fft *)plan)->schedule, plan, tile);
 }
 
-static Transform transform_of(const FftJob *job, int64_t length)
-{
-    DType part = dtype_part(job->source->dtype);
-    bool is_single =
-        (part == DTYPE_FLOAT16 || part == DTYPE_FLOAT32) && dtype_part(job->dtype) != DTYPE_FLOAT64;
-    TransformKind real = job->inverse ? TRANSFORM_HALF_TO_REAL : TRANSFORM_REAL_TO_HALF;
-    return (Transform){is_single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, job->inverse,
-                       job->real ? real : TRANSFORM_COMPLEX, .rank = 1, .length = {length}};
-}
-
 static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
 {
     Source *source = job->source;
     Shape shape = source_shape(source);
     int axis = job->axis;
     int64_t extent = shape.dim[axis];
-    *schedule =
-        (FftSchedule){source, axis_map_broadcast(&source->shape, source->reversed, shape.rank),
-                      axis, transform_of(job, job->length), .lines = shape};
+    *schedule = (FftSchedule){
+        source, axis_map_broadcast(&source->shape, source->reversed, shape.rank), axis,
+        fft_transform(job->inverse, job->real, source->dtype, job->dtype), .lines = shape};
+    schedule->transform.rank = 1;
+    schedule->transform.length[0] = job->length;
     schedule->taken = min64(extent, transform_input(&schedule->transform).extent);
     schedule->lines.dim[axis] = 1;
     bool streams = schedule->taken == extent && axis_map_is_in_order(&schedule->map, &shape);
@@ -88,18 +95,6 @@ static bool describe(Fft *self, const FftJob *job, Result *result, Error *error)
     result->shape.dim[schedule->axis] = given;
     result->inherited = inherited_storage(&job->source, 1, &result->shape);
     return build_emit(&self->program[PROGRAM_EMIT], job, transform, &result->dtype, error);
-}
-
-/* Finds whether either program would only copy. */
-static void find_ready_ends(FftSchedule *schedule, const FftJob *job, DType stored)
-{
-    LineLayout input = transform_input(&schedule->transform);
-    bool has_rows = fft_lines_across(schedule) == 1;
-    schedule->is_read_ready = has_rows && !axis_map_is_transposed(&schedule->map) &&
-                              job->source->dtype == input.dtype && !job->source->swapped &&
-                              schedule->taken == input.extent;
-    schedule->is_write_ready = has_rows && !job->inverse && !job->fill.is_set &&
-                               stored == transform_output(&schedule->transform).dtype;
 }
 
 static Demand demand_of(const Fft *self, const Result *result)
@@ -145,7 +140,6 @@ Plan *fft_plan(const FftJob *job, Result *result, Demand *demand, Error *error)
         free(self);
         return NULL;
     }
-    find_ready_ends(&self->schedule, job, result->dtype);
     *demand = demand_of(self, result);
     return plan;
 }

@@ -57,10 +57,9 @@ static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
     Box stored = axis_map_box(&schedule->map, &piece);
     View input =
         axis_map_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
-    if (schedule->places.loads)
-        add_launch(tile, PROGRAM_LOAD, &piece.size, input,
-                   lines_view(schedule, &piece, schedule->places.input,
-                              transform_input(&schedule->transform)));
+    add_launch(tile, PROGRAM_LOAD, &piece.size, input,
+               lines_view(schedule, &piece, schedule->places.input,
+                          transform_input(&schedule->transform)));
     schedule->elements_done += (double)shape_elements(&piece.size);
 }
 
@@ -70,11 +69,10 @@ static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
     const Shape *size = &tile->box.size;
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(size, output.stride);
-    if (schedule->places.emits)
-        add_launch(tile, PROGRAM_EMIT, size,
-                   lines_view(schedule, &tile->box, schedule->places.output,
-                              transform_output(&schedule->transform)),
-                   output);
+    add_launch(tile, PROGRAM_EMIT, size,
+               lines_view(schedule, &tile->box, schedule->places.output,
+                          transform_output(&schedule->transform)),
+               output);
     tile->step.output_bytes =
         shape_elements(size) * program_output_bytes(&plan->work.program[PROGRAM_EMIT]);
     schedule->elements_done += (double)shape_elements(size);

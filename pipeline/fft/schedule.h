@@ -15,7 +15,6 @@ enum { FFT_LAUNCHES_PER_TILE = 4 };
 /* Where a block lies before and after its transform. */
 typedef struct {
     BufferPlace input, output;
-    bool loads, emits; /* else that place is the tile's own input, or its output */
 } FftPlaces;
 
 /* Shapes and boxes are in the axes that the user sees. */
@@ -25,9 +24,7 @@ typedef struct {
     int axis;
     Transform transform;
     int64_t taken; /* elements of each line of the source */
-    /* A box of the source, or of the result, is laid out just as the transform has it. */
-    bool is_read_ready, is_write_ready;
-    Shape lines; /* with an extent of 1 along the axis; so too `block` */
+    Shape lines;   /* with an extent of 1 along the axis; so too `block` */
     Shape block;
     Shape load, emit; /* the pieces */
     FftPlaces places;

@@ -13,7 +13,8 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
 static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error)
 {
     const FusedStage *self = (FusedStage *)stage;
-    return formula_share_open(&self->job, self->evaluation, &stage->result, output, culprits, error);
+    return formula_share_open(&self->job, self->evaluation, &stage->result, output, culprits,
+                              error);
 }
 
 static void close_stage(Stage *stage)
@@ -43,7 +44,8 @@ static Stage *open_stage(Planner *planner, Node *const *root, int roots, const S
                                  storing ? storing->fill : (Fill){0},
                                  .settings = graph->rules.settings,
                                  .is_intermediate = storing && storing->is_intermediate};
-        self->evaluation = evaluation_open(&self->job, &stage->result, &stage->demand, graph->error);
+        self->evaluation =
+            evaluation_open(&self->job, &stage->result, &stage->demand, graph->error);
     }
     if (!self->evaluation) {
         close_stage(stage);

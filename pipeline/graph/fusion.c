@@ -1,6 +1,7 @@
 #include "pipeline/graph/fusion.h"
 
 #include "pipeline/graph/planner.h"
+#include "pipeline/graph/span_fit.h"
 
 #include <stdlib.h>
 
@@ -10,10 +11,12 @@ typedef enum { ROLE_NONE, ROLE_OPERAND, ROLE_FUSED } Role;
 typedef struct {
     Graph *graph;
     Fusion *fusion;
-    int terms, operands, reductions;
+    int terms, operands, reductions, spannings;
+    const Node *spanning[MAX_SPANNINGS + 1];
     int waiting;
     int stack[MAX_GRAPH_NODES];
     uint8_t role[MAX_GRAPH_NODES];
+    bool is_broadcast[MAX_GRAPH_NODES]; /* itself, or through elementwise work on it */
     Node *rewritten[MAX_GRAPH_NODES];
     int term[MAX_GRAPH_NODES]; /* counted from 1 */
 } Fuser;
@@ -54,11 +57,21 @@ static bool has_room_for(Fuser *self, const Node *node)
            self->reductions + (kind_of(node) == TERM_REDUCTION) <= MAX_REDUCTIONS;
 }
 
+/* A broadcast one would be computed again for each repeat, so it is left to an earlier stage. */
+static bool admit_spanning(Fuser *self, const Node *node)
+{
+    self->spanning[self->spannings] = node;
+    bool fits = !self->is_broadcast[node->number] &&
+                spans_fit(self->graph, self->spanning, self->spannings + 1);
+    self->spannings += fits;
+    return fits;
+}
+
 /* Fuses from the roots down: all that can be, or if it `is_bounded` only as much as fits. */
 static bool choose_roles(Fuser *self, Node *const *root, int roots, bool is_bounded)
 {
     memset(self->role, ROLE_NONE, (size_t)self->graph->nodes);
-    self->terms = self->operands = self->reductions = 0;
+    self->terms = self->operands = self->reductions = self->spannings = 0;
     for (int i = 0; i < roots; i++) {
         if (!resolve(self, root[i]))
             return false;
@@ -77,7 +90,7 @@ static bool choose_roles(Fuser *self, Node *const *root, int roots, bool is_boun
                               "terms; give them keepdims=True",
                               MAX_REDUCTIONS, MAX_OPERANDS, MAX_TERMS) ||
                    script_point_at(self->graph->rules.script, node->column, self->graph->error);
-        if (is_cut)
+        if (is_cut || (kind_of(node) == TERM_SPANNING && !admit_spanning(self, node)))
             continue;
         self->role[node->number] = ROLE_FUSED;
         self->operands--;
@@ -85,6 +98,52 @@ static bool choose_roles(Fuser *self, Node *const *root, int roots, bool is_boun
         for (int i = 0; i < node->inputs; i++)
             meet(self, resolve(self, node->input[i]));
     }
+    return true;
+}
+
+static void mark_broadcast(Fuser *self, const Node *node)
+{
+    if (self->role[node->number] == ROLE_FUSED && !self->is_broadcast[node->number]) {
+        self->is_broadcast[node->number] = true;
+        self->stack[self->waiting++] = node->number;
+    }
+}
+
+/* Marks the fused nodes that are broadcast. Returns whether a spanning one is among them. */
+static bool find_broadcasts(Fuser *self)
+{
+    for (int i = 0; self->spannings > 0 && i < self->graph->nodes; i++) {
+        const Node *node = self->graph->node[i];
+        if (self->role[i] != ROLE_FUSED || kind_of(node) == TERM_SPANNING)
+            continue;
+        const Node *whole = kind_of(node) == TERM_REDUCTION ? node->input[0] : node;
+        for (int k = 0; k < node->inputs; k++)
+            if (!shape_equal(&resolve(self, node->input[k])->shape, &whole->shape))
+                mark_broadcast(self, resolve(self, node->input[k]));
+    }
+    bool found = false;
+    while (self->waiting > 0) {
+        const Node *node = self->graph->node[self->stack[--self->waiting]];
+        TermKind kind = kind_of(node);
+        found |= kind == TERM_SPANNING;
+        for (int k = 0; kind != TERM_SPANNING && kind != TERM_REDUCTION && k < node->inputs; k++)
+            mark_broadcast(self, resolve(self, node->input[k]));
+    }
+    return found;
+}
+
+static bool settle_roles(Fuser *self, Node *const *root, int roots)
+{
+    do {
+        /* Only what was found of spanning nodes carries over, since more may now be fused. */
+        for (int i = 0; i < self->graph->nodes; i++)
+            self->is_broadcast[i] &= kind_of(self->graph->node[i]) == TERM_SPANNING;
+        if (!choose_roles(self, root, roots, false) ||
+            ((self->terms > MAX_TERMS || self->operands > MAX_OPERANDS ||
+              self->reductions > MAX_REDUCTIONS) &&
+             !choose_roles(self, root, roots, true)))
+            return false;
+    } while (find_broadcasts(self));
     return true;
 }
 
@@ -116,6 +175,10 @@ static int emit(Fuser *self, Node *original)
         term->number = formula->reductions++;
         formula->reduction[term->number] = fused->reduction;
         formula->reduction[term->number].term = number;
+    } else if (term->kind == TERM_SPANNING) {
+        term->number = formula->spannings++;
+        formula->spanning[term->number] = fused->spanning;
+        formula->spanning[term->number].term = number;
     }
     return number;
 }
@@ -142,11 +205,7 @@ bool fuse(Planner *planner, Node *const *root, int roots, Fusion *fusion)
     self->graph = planner->graph;
     self->fusion = fusion;
     fusion->formula.script = self->graph->rules.script;
-    bool done = choose_roles(self, root, roots, false);
-    if (done && (self->terms > MAX_TERMS || self->operands > MAX_OPERANDS ||
-                 self->reductions > MAX_REDUCTIONS))
-        done = choose_roles(self, root, roots, true);
-    done = done && add_operands(self, planner);
+    bool done = settle_roles(self, root, roots) && add_operands(self, planner);
     for (int i = 0; done && i < roots; i++)
         fusion->root[i] = emit(self, root[i]);
     free(self);

@@ -44,6 +44,7 @@ typedef struct {
     const Settings *settings;
     const Pairing *pairing; /* NULL if coordinates need no check */
     bool keeps_spellings;   /* reductions are one node only if their axes are written alike */
+    bool must_fuse;         /* spanning nodes are fused whatever their size */
 } Rules;
 
 /* Functions that return a node return NULL once they have set the error, and at once if they are

@@ -13,10 +13,12 @@ typedef struct {
     Term term;
     Reduction reduction; /* of a TERM_REDUCTION */
     uint64_t spelling;   /* see Rules.keeps_spellings */
+    Spanning spanning;   /* of a TERM_SPANNING */
 } Fused;
 
 /* An operation is computed in one of three ways: it `is_fused` with its neighbours into the passes
- * of a stage; or it opens a source, and is done as that is read; or it opens a stage of its own. */
+ * of a stage; or it opens a source, and is done as that is read; or it opens a stage of its own.
+ * One that spans whole axes is fused where span_fit.h allows, and needs a stage for the rest. */
 struct Op {
     const char *name; /* for -v */
     /* Gives the result's axes, and so its shape. May set the node's truth and label. */

@@ -44,7 +44,8 @@ bool fused_equal(const void *first, const void *second)
     const Fused *b = second;
     return a->term.kind == b->term.kind && a->term.op == b->term.op &&
            a->term.dtype == b->term.dtype && literals_equal(&a->term.literal, &b->term.literal) &&
-           reductions_equal(&a->reduction, &b->reduction) && a->spelling == b->spelling;
+           reductions_equal(&a->reduction, &b->reduction) && a->spelling == b->spelling &&
+           spanning_equal(&a->spanning, &b->spanning);
 }
 
 bool broadcast_inputs(Graph *graph, const Node *node, Axes *axes)
@@ -165,6 +166,22 @@ Node *graph_bool(Graph *graph, bool value)
     return graph_cast(graph, graph_integer(graph, value), DTYPE_BOOL);
 }
 
+/* The z of abs(z) if that is a transform, whose power spectrum needs no square root; else NULL.
+ * Other arrays keep hypot's last bit, and its infinities. */
+static Node *spectrum_under_abs(const Node *node)
+{
+    const Term *term = node_term(node);
+    bool is_abs = term && term->kind == TERM_OPERATION && strcmp(term->op->name, "abs") == 0;
+    const Term *inner = is_abs ? node_term(node->input[0]) : NULL;
+    return inner && inner->kind == TERM_SPANNING ? node->input[0] : NULL;
+}
+
+static Node *squared_part(Graph *graph, const char *part, Node *z)
+{
+    Node *x = graph_unary(graph, part, z);
+    return graph_binary(graph, "*", x, x);
+}
+
 static Node *apply(Graph *graph, const char *name, Node *const *input, int count)
 {
     const Literal *literal[MAX_ARGUMENTS] = {0};
@@ -175,6 +192,17 @@ static Node *apply(Graph *graph, const char *name, Node *const *input, int count
         const Term *term = node_term(input[i]);
         all_numbers &= term && term->kind == TERM_NUMBER;
         literal[i] = term ? &term->literal : NULL;
+    }
+    const Term *second = count == 2 ? node_term(input[1]) : NULL;
+    bool squares =
+        count == 2 && (strcmp(name, "*") == 0
+                           ? input[0] == input[1]
+                           : strcmp(name, "**") == 0 && second && second->kind == TERM_NUMBER &&
+                                 !second->literal.is_complex && second->literal.real == 2);
+    Node *z = squares ? spectrum_under_abs(input[0]) : NULL;
+    if (z) {
+        Node *real = squared_part(graph, "real", z);
+        return graph_binary(graph, "+", real, real ? squared_part(graph, "imag", z) : NULL);
     }
     Literal folded;
     if (all_numbers && literal_apply(name, literal[0], literal[1], &folded))

@@ -1,5 +1,10 @@
-/* numpy.fft. A node transforms along one axis, and pipeline/fft/ plans its blocks. */
+/* numpy.fft. A node transforms along up to three axes, and is fused as a spanning term. Where its
+ * lines do not fit a tile it goes one axis at a time, and pipeline/fft/ plans its blocks. */
 #include "core/sizes.h"
+#include "kernels/host/transform.h"
+#include "kernels/opencl/transform.h"
+#include "pipeline/graph/fused_stage.h"
+#include "pipeline/graph/span_fit.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/shard/fft_share.h"
 
@@ -8,14 +13,9 @@
 
 #define LONGEST_TRANSFORM (INT64_C(1) << 40)
 
-/* A function's variant has these bits, and above them its count of axes: 0 for all. */
+/* A function's variant has these bits, and above them its count of axes: 0 for all. A node's has
+ * the first two. */
 enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4, TWO_AXES = 8 };
-
-typedef struct {
-    int64_t length; /* NumPy's n */
-    int axis;
-    int kind; /* INVERSE and REAL */
-} Fourier;
 
 typedef struct {
     Stage base;
@@ -23,18 +23,125 @@ typedef struct {
     Plan *plan;
 } FourierStage;
 
+static const Op FOURIER;
+
+static const Spanning *fourier_of(const Node *node)
+{
+    return &((const Fused *)node->parameters)->spanning;
+}
+
+static Transform transform_of(const Spanning *self, DType argument, DType wanted)
+{
+    Transform transform =
+        fft_transform(self->variant & INVERSE, self->variant & REAL, argument, wanted);
+    transform.rank = self->axes;
+    memcpy(transform.length, self->length, sizeof transform.length);
+    return transform;
+}
+
+static bool check_argument(const Spanning *self, DType argument, Error *error)
+{
+    return self->variant != REAL || !dtype_is_complex(argument) ||
+           fail(error, ERROR_DATA, "%s: is complex, and %s", self->label,
+                self->is_command ? "--real takes real numbers; drop --real"
+                                 : "rfft takes real numbers; use fft");
+}
+
+static bool choose_kernel(const Spanning *self, DType argument, DType wanted, LineKernel *kernel,
+                          Error *error)
+{
+    Transform transform = transform_of(self, argument, wanted);
+    *kernel = (LineKernel){transform_input(&transform).dtype, transform_output(&transform).dtype,
+                           host_seconds_per_line(&transform), LAUNCH_TRANSFORM, transform};
+    return check_argument(self, argument, error);
+}
+
+static Value finish(const Spanning *self, Expression *expression, Value element)
+{
+    Transform transform = transform_of(self, element.dtype, DTYPE_NONE);
+    return fft_scale(&transform, expression, element);
+}
+
+static int64_t working_bytes(const Spanning *self)
+{
+    Transform transform = transform_of(self, DTYPE_FLOAT64, DTYPE_NONE);
+    TransformCost host = host_transform_cost(&transform, 1);
+    TransformCost device = device_transform_cost(&transform, 1);
+    return max64(host.tables + host.line, device.tables + device.line);
+}
+
+static void write_call(const Spanning *self, const char *argument, Text *out)
+{
+    text_printf(out, "%s%sfftn(%s, (", self->variant & INVERSE ? "i" : "",
+                self->variant & REAL ? "r" : "", argument);
+    for (int i = 0; i < self->axes; i++)
+        text_printf(out, "%" PRId64 ",", self->length[i]);
+    text_add(out, "), (");
+    for (int i = 0; i < self->axes; i++)
+        text_printf(out, "%d,", self->axis[i]);
+    text_add(out, "))");
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
-    const Fourier *fourier = node->parameters;
-    if (fourier->length < 1 || fourier->length > LONGEST_TRANSFORM)
-        return graph_fail(graph, ERROR_DATA, "%s: there is no transform of length %" PRId64 "%s",
-                          node_label(node->input[0], "the array"), max64(fourier->length, 0),
-                          graph->rules.script->is_internal ? "; see --length" : "");
+    const Spanning *fourier = fourier_of(node);
     node_axes(node->input[0], axes);
-    /* Frequencies are not the times or places that the axis had. */
-    axes->axis[fourier->axis] =
-        (Axis){.extent = fourier->kind == REAL ? fourier->length / 2 + 1 : fourier->length};
+    for (int i = 0; i < fourier->axes; i++) {
+        int64_t length = fourier->length[i];
+        if (length < 1 || length > LONGEST_TRANSFORM)
+            return graph_fail(graph, ERROR_DATA,
+                              "%s: there is no transform of length %" PRId64 "%s", fourier->label,
+                              max64(length, 0), fourier->is_command ? "; see --length" : "");
+        /* Frequencies are not the times or places that the axis had. */
+        axes->axis[fourier->axis[i]] = (Axis){.extent = fourier->given[i]};
+    }
     return true;
+}
+
+static Node *add_node(Graph *graph, Node *x, int kind, const int *axis, const int64_t *length,
+                      int axes)
+{
+    static const SpanningOps OPS = {choose_kernel, finish, working_bytes, write_call};
+    Fused fused = {{.kind = TERM_SPANNING},
+                   .spanning = {&OPS, kind, axes, .label = node_label(x, "the array"),
+                                .is_command = graph->rules.script->is_internal}};
+    Spanning *own = &fused.spanning;
+    for (int i = 0; i < axes; i++) {
+        own->axis[i] = axis[i];
+        own->length[i] = own->taken[i] = own->given[i] = length[i];
+    }
+    if (kind & REAL)
+        (kind & INVERSE ? own->taken : own->given)[axes - 1] = length[axes - 1] / 2 + 1;
+    return graph_add(graph, &FOURIER, &x, 1, &fused, sizeof fused);
+}
+
+/* Transforms along the axes, at most `together` to a node. The real transform is along the last of
+ * them: it comes first, and its inverse last. */
+static Node *add_nodes(Graph *graph, Node *x, int kind, const int *axis, const int64_t *length,
+                       int axes, int together)
+{
+    int nodes = (axes + together - 1) / together;
+    for (int step = 0; x && step < nodes; step++) {
+        int end = axes - together * (kind == (REAL | INVERSE) ? nodes - 1 - step : step);
+        int first = end > together ? end - together : 0;
+        x = add_node(graph, x, end == axes ? kind : kind & INVERSE, axis + first, length + first,
+                     end - first);
+    }
+    return x;
+}
+
+static bool fits_tile(const Graph *graph, const Node *node)
+{
+    return spans_fit(graph, &node, 1);
+}
+
+static Node *rewrite(Graph *graph, Node *node)
+{
+    const Spanning *own = fourier_of(node);
+    if (own->axes == 1 || fits_tile(graph, node))
+        return node;
+    graph->column = node->column;
+    return add_nodes(graph, node->input[0], own->variant, own->axis, own->length, own->axes, 1);
 }
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
@@ -57,27 +164,27 @@ static void close_stage(Stage *stage)
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
     static const StageOps OPS = {run, share, close_stage};
-    const Fourier *fourier = node->parameters;
     Graph *graph = planner->graph;
+    if (!(node = rewrite(graph, node)))
+        return NULL;
+    if (fits_tile(graph, node))
+        return fused_stage_open(planner, node, storing);
+    const Spanning *fourier = fourier_of(node);
     Source *source = planner_input(planner, node->input[0]);
-    if (source && fourier->kind == REAL && dtype_is_complex(source->dtype)) {
-        const Script *script = graph->rules.script;
-        graph_fail(graph, ERROR_DATA, "%s: is complex, and %s", source->label,
-                   script->is_internal ? "--real takes real numbers; drop --real"
-                                       : "rfft takes real numbers; use fft");
+    if (source && !check_argument(fourier, source->dtype, graph->error)) {
         source = NULL;
-        script_point_at(script, node->column, graph->error);
+        script_point_at(graph->rules.script, node->column, graph->error);
     }
     FourierStage *self = source ? allocate(sizeof *self, graph->error) : NULL;
     if (!self)
         return NULL;
     self->base.ops = &OPS;
     self->job = (FftJob){source,
-                         fourier->axis,
-                         fourier->length,
-                         fourier->kind & INVERSE,
-                         fourier->kind & REAL,
-                         storing_dtype(storing, fourier->kind != (REAL | INVERSE)),
+                         fourier->axis[0],
+                         fourier->length[0],
+                         fourier->variant & INVERSE,
+                         fourier->variant & REAL,
+                         storing_dtype(storing, fourier->variant != (REAL | INVERSE)),
                          storing->is_intermediate ? OVERFLOW_ERROR : storing->overflow,
                          storing->fill};
     self->plan = fft_plan(&self->job, &self->base.result, &self->base.demand, graph->error);
@@ -86,6 +193,10 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
     free(self);
     return NULL;
 }
+
+static const Op FOURIER = {"transform",          infer,
+                           .equal = fused_equal, .rewrite = rewrite,
+                           .is_fused = true,     .open_stage = open_stage};
 
 static bool read_axes(Call *call, const Node *x, const Shape *lengths, AxisList *axes)
 {
@@ -117,11 +228,10 @@ static Node *normalise(Call *call, Node *node, double points)
 
 static Object build_transform(Call *call)
 {
-    static const Op OP = {"transform", infer, .open_stage = open_stage};
     int kind = call->function->variant & (INVERSE | REAL);
     Node *x = call_array(call, &call->argument[0]);
     Shape lengths = {0};
-    AxisList axes;
+    AxisList axes = {0};
     if (!x || !call_integers(call, &call->argument[1], "a length", &lengths))
         return object_of(NULL);
     if (!read_axes(call, x, &lengths, &axes)) {
@@ -130,18 +240,14 @@ static Object build_transform(Call *call)
         return object_of(NULL);
     }
     double points = 1;
-    /* The real transform is along the last axis: it comes first, and its inverse last. */
-    for (int step = 0; x && step < axes.count; step++) {
-        int i = kind == (REAL | INVERSE) ? step : axes.count - 1 - step;
+    for (int i = 0; i < axes.count; i++) {
         int64_t extent = x->shape.dim[axes.axis[i]];
-        Fourier fourier = {extent, axes.axis[i], i == axes.count - 1 ? kind : kind & INVERSE};
-        if (lengths.rank > 0)
-            fourier.length = lengths.dim[i];
-        else if (fourier.kind == (REAL | INVERSE))
-            fourier.length = 2 * (extent - 1);
-        points *= (double)fourier.length;
-        x = graph_add(call->graph, &OP, &x, 1, &fourier, sizeof fourier);
+        if (lengths.rank == 0)
+            lengths.dim[i] =
+                kind == (REAL | INVERSE) && i == axes.count - 1 ? 2 * (extent - 1) : extent;
+        points *= (double)lengths.dim[i];
     }
+    x = add_nodes(call->graph, x, kind, axes.axis, lengths.dim, axes.count, MAX_LINE_AXES);
     return object_of(normalise(call, x, points));
 }
 

@@ -46,8 +46,8 @@ static Node *reduce(Call *call, ReductionRule rule, Node *const *input, int inpu
     Graph *graph = call->graph;
     if (!input[0])
         return NULL;
-    Fused fused = {
-        {.kind = TERM_REDUCTION}, {rule, .allows_empty = graph->rules.script->is_internal}, 0};
+    Fused fused = {{.kind = TERM_REDUCTION},
+                   .reduction = {rule, .allows_empty = graph->rules.script->is_internal}};
     Reduction *reduction = &fused.reduction;
     AxisList axes = last_axes(input[0], input[0]->shape.rank);
     if (!call_axes(call, &options[0], input[0], 0, &axes) ||

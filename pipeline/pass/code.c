@@ -138,11 +138,29 @@ static Value reduction_value(Builder *self, int term)
     return value;
 }
 
+static Value spanning_value(Builder *self, int term)
+{
+    PassCode *code = self->code;
+    const Group *group = code->pass->group;
+    while (!group->spanning || group->spanning->term != term)
+        group++;
+    int number = (int)(group - code->pass->group);
+    Value element = expression_input(&self->expression, code->group[number].kernel.output, false,
+                                     bind(code, (Binding){BOUND_TO_LINES, number, 0}));
+    return group->spanning->ops->finish(group->spanning, &self->expression, element);
+}
+
+/* Whether its arguments belong to the same program. */
+static bool is_elementwise(const Term *term)
+{
+    return term->kind == TERM_OPERATION || term->kind == TERM_CAST;
+}
+
 static Value lower_term(Builder *self, int number)
 {
     const Term *term = &self->context->shapes->formula->term[number];
     Value argument[MAX_ARGUMENTS] = {0};
-    for (int i = 0; i < term->arguments && term->kind != TERM_REDUCTION; i++)
+    for (int i = 0; i < term->arguments && is_elementwise(term); i++)
         argument[i] = self->value[term->argument[i]];
     switch (term->kind) {
     case TERM_NUMBER:
@@ -153,6 +171,8 @@ static Value lower_term(Builder *self, int number)
         return expression_apply(&self->expression, term->op, argument);
     case TERM_CAST:
         return expression_cast(&self->expression, argument[0], term->dtype);
+    case TERM_SPANNING:
+        return spanning_value(self, number);
     default:
         return reduction_value(self, number);
     }
@@ -172,8 +192,7 @@ static bool lower(Builder *self, bool *wanted, Error *error)
     const Formula *formula = self->context->shapes->formula;
     for (int i = formula->terms - 1; i >= 0; i--)
         for (int k = 0;
-             wanted[i] && formula->term[i].kind != TERM_REDUCTION && k < formula->term[i].arguments;
-             k++)
+             wanted[i] && is_elementwise(&formula->term[i]) && k < formula->term[i].arguments; k++)
             wanted[formula->term[i].argument[k]] = true;
     for (int i = 0; i < formula->terms; i++) {
         if (!wanted[i])
@@ -206,7 +225,7 @@ static Expression begin_finishing(const Context *context, Program *program, cons
 
 static int64_t group_length(const Pass *pass, const Group *group, int64_t rows)
 {
-    Shape space = pass->space;
+    Shape space = group->local ? group->shape : pass->space;
     space.dim[0] = has_unknown_length(&space) ? rows : space.dim[0];
     return shape_depth(&space, group->folded & ~group->frame.skipped);
 }
@@ -249,6 +268,27 @@ static bool build_folding(Builder *self, int number, Error *error)
             group_length(self->code->pass, group, LENGTH_UNKNOWN), group->whole, position_tag);
     }
     program_prune(self->expression.program);
+    return check_constants(&self->expression, error);
+}
+
+static bool build_loading(Builder *self, int number, Error *error)
+{
+    const Formula *formula = self->context->shapes->formula;
+    const Group *group = &self->code->pass->group[number];
+    const Term *term = &formula->term[group->spanning->term];
+    GroupCode *own = &self->code->group[number];
+    self->frame = &group->frame;
+    self->expression = begin(self->context, &self->code->program[own->folding]);
+    bool wanted[MAX_TERMS] = {0};
+    wanted[term->argument[0]] = true;
+    if (!lower(self, wanted, error))
+        return false;
+    Value value = self->value[term->argument[0]];
+    if (!group->spanning->ops->choose_kernel(group->spanning, value.dtype, self->context->wanted,
+                                             &own->kernel, error))
+        return script_point_at(formula->script, term->column, error);
+    self->expression.output = own->kernel.input;
+    expression_store(&self->expression, value);
     return check_constants(&self->expression, error);
 }
 
@@ -373,6 +413,11 @@ static bool build_programs(Builder *self, Error *error)
     for (int i = 0; i < pass->groups; i++) {
         const Group *group = &pass->group[i];
         code->group[i].folding = next_launch++;
+        if (group->spanning) {
+            if (!build_loading(self, i, error))
+                return false;
+            continue;
+        }
         if (!group->whole)
             code->group[i].finishing = group->local ? next_launch++ : next_other++;
         if (!(group->imported ? recall_folding(self, error) : build_folding(self, i, error)) ||
@@ -387,8 +432,10 @@ PassCode *code_build(Context *context, const Pass *pass, Error *error)
     int launches = pass->root != NO_TERM;
     int programs = launches;
     for (int i = 0; i < pass->groups; i++) {
-        launches += 1 + pass->group[i].local;
-        programs += 1 + !pass->group[i].whole;
+        const Group *group = &pass->group[i];
+        bool finishes = !group->whole && !group->spanning;
+        launches += 1 + (finishes && group->local);
+        programs += 1 + finishes;
     }
     PassCode *code = allocate(sizeof *code + (size_t)programs * sizeof(Program), error);
     Builder *builder = code ? allocate(sizeof *builder, error) : NULL;

@@ -50,7 +50,7 @@ typedef struct {
     AxisMap map;
 } PassInput;
 
-typedef enum { BOUND_TO_INPUT, BOUND_TO_LOCAL, BOUND_TO_POSITION } BindingKind;
+typedef enum { BOUND_TO_INPUT, BOUND_TO_LOCAL, BOUND_TO_POSITION, BOUND_TO_LINES } BindingKind;
 
 /* What an input's tag stands for. */
 typedef struct {
@@ -60,8 +60,9 @@ typedef struct {
 } Binding;
 
 typedef struct {
-    int folding;   /* numbers of programs */
-    int finishing; /* none if the group is whole */
+    int folding;   /* numbers of programs; for a spanning term this one loads its lines */
+    int finishing; /* none if the group is whole or spanning */
+    LineKernel kernel;
     ReductionState state[MAX_REDUCTIONS];
     Value value[MAX_REDUCTIONS]; /* as finished */
     int output[MAX_REDUCTIONS];  /* of the finishing program */
@@ -71,8 +72,8 @@ typedef struct {
     const Pass *pass;
     int inputs, bindings;
     PassInput input[MAX_READS];
-    Binding binding[MAX_READS + 3 * MAX_REDUCTIONS];
-    GroupCode group[2 * MAX_REDUCTIONS];
+    Binding binding[MAX_READS + 3 * MAX_REDUCTIONS + MAX_SPANNINGS];
+    GroupCode group[MAX_GROUPS];
     DType dtype;   /* that it stores, if it has a root */
     DType nominal; /* as in Source */
     /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */

@@ -61,7 +61,8 @@ static bool settle_streams(const Evaluation *self, const PassCode *code, uint32_
         bool again = *read >> input->number & 1;
         *read |= 1U << input->number;
         bool unknown = has_unknown_length(&source->shape);
-        bool leads = unknown && input_can_stream(pass, input) && input->map.stored_axis[0] == 0;
+        bool leads = unknown && input_can_stream(pass, input) && input->map.stored_axis[0] == 0 &&
+                     !(pass->spannings && pass->spanned & 1);
         if (!again && leads && !has_unknown_length(&pass->space)) {
             /* It must be as long as the other operands. */
             source->shape.dim[0] = pass->space.dim[0];
@@ -75,10 +76,27 @@ static bool settle_streams(const Evaluation *self, const PassCode *code, uint32_
     return true;
 }
 
+static void add_group_demand(const PassCode *code, int number, Demand *demand)
+{
+    const Pass *pass = code->pass;
+    const Group *group = &pass->group[number];
+    const LineKernel *kernel = &code->group[number].kernel;
+    Box all = group_region(pass, group, &(Box){.size = pass->space});
+    demand->host_seconds += host_seconds_per_element(&code->program[code->group[number].folding]) *
+                            (double)max64(shape_elements(&all.size), 0) /
+                            (double)max64(shape_depth(&all.size, group->frame.skipped), 1);
+    if (!group->spanning)
+        return;
+    demand->host_seconds +=
+        kernel->host_seconds * (double)shape_depth(&all.size, ~spanning_axes(group->spanning));
+    demand->most_threads = max64(demand->most_threads, shape_depth(&all.size, ~pass->spanned));
+    demand->launches[kernel->kind] = true;
+    demand->needs.float64 |= dtype_part(kernel->input) == DTYPE_FLOAT64;
+}
+
 static void add_demand(Evaluation *self, const PassCode *code, int number, Demand *demand)
 {
     const Pass *pass = code->pass;
-    double elements = (double)max64(shape_elements(&pass->space), 0);
     double read = 0;
     FOR_EACH_BIT (operand, pass->operands) {
         const Source *source = self->job.operand[operand];
@@ -92,14 +110,12 @@ static void add_demand(Evaluation *self, const PassCode *code, int number, Deman
     demand->holds_half |= !pass_carries_only_whole(pass);
     demand->bytes_read += read;
     demand->bytes_written += written;
-    if (!pass->operands)
+    if (!pass->operands && !pass->spannings)
         return;
     demand->passes++;
     work_add_needs(&(Work){code->program, .programs = code->launches}, &demand->needs);
     for (int i = 0; i < pass->groups; i++)
-        demand->host_seconds +=
-            host_seconds_per_element(&code->program[code->group[i].folding]) * elements /
-            (double)max64(shape_depth(&pass->space, pass->group[i].frame.skipped), 1);
+        add_group_demand(code, i, demand);
     if (pass->root != NO_TERM)
         demand->host_seconds += host_seconds_per_element(&code->program[code->launches - 1]) *
                                 written / dtype_size(code->dtype);

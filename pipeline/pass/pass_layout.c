@@ -2,7 +2,7 @@
 #include "core/io.h"
 #include "core/number.h"
 #include "core/sizes.h"
-#include "pipeline/pass/pass_plan.h"
+#include "pipeline/pass/pass_lines.h"
 #include "pipeline/plan/slab_shape.h"
 
 #include <stdio.h>
@@ -14,6 +14,8 @@ enum { SHORTEST_FOLDED_RUN = 64 };
 enum { DEPTH_PER_COPY = 64, ELEMENTS_PER_COPY = 4096 };
 /* Folding downloads little, so its tiles can be this much longer for the same memory. */
 enum { FOLDING_TILE_FACTOR = 2 };
+/* The lines of spanning terms may take so many times the bytes of a transfer. */
+enum { HOST_LINES_FACTOR = 2, DEVICE_LINES_FACTOR = 8 };
 /* One thread can merge states that are at most one part in so many of their tile. */
 enum { LIGHT_STATES_SHARE = 16 };
 
@@ -70,6 +72,41 @@ static int largest_group(const PassPlan *self)
     return largest;
 }
 
+/* The most elements that the space, or anything local, has along the spanned axes. */
+static int64_t spanned_depth(const Pass *pass)
+{
+    int64_t depth = max64(shape_depth(&pass->space, pass->spanned), 1);
+    for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
+        depth = max64(depth, shape_depth(&group->shape, pass->spanned));
+        if (!group->spanning)
+            continue;
+        Shape input = spanning_input(group->spanning, &group->shape);
+        depth = max64(depth, shape_depth(&input, pass->spanned));
+    }
+    return depth;
+}
+
+static Shape spanning(const Pass *pass, Shape tile)
+{
+    FOR_EACH_BIT (axis, pass->spanned)
+        tile.dim[axis] = pass->space.dim[axis];
+    return tile;
+}
+
+/* The host's lines must stay in the cache from one launch to the next. That leaves few to a tile,
+ * and they are best read side by side. */
+static void constrain_to_lines(TileConstraints *constraints, const PassPlan *self,
+                               int64_t chunk_bytes, const Budget *budget)
+{
+    const Pass *pass = self->code->pass;
+    Shape smallest = shape_collapsed(&pass->space, ~pass->spanned);
+    int64_t room = chunk_bytes * (budget->on_device ? DEVICE_LINES_FACTOR : HOST_LINES_FACTOR);
+    constraints->deep = 0;
+    /* The count of lines is the length of a transposed array's runs. */
+    int64_t most = constraints->fast_axes ? INT64_MAX : constraints->target;
+    constraints->target = clamp64(room / lines_bytes(self->code, &smallest), 1, most);
+}
+
 /* The constraints are for the space without its spanned axes. */
 static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, const Budget *budget)
 {
@@ -94,7 +131,7 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
     int largest = largest_group(self);
     if (largest >= 0 && !pass->group[largest].whole)
         constraints.deep = pass->group[largest].folded;
-    int64_t depth = max64(shape_depth(&pass->space, pass->spanned), 1);
+    int64_t depth = spanned_depth(pass);
     int64_t chunk_bytes = min64(budget->chunk_bytes, budget->largest_tile);
     chunk_bytes *= sink ? 1 : FOLDING_TILE_FACTOR;
     /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
@@ -106,14 +143,9 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
                 min64(constraints.target, target_for_source(self->input[i].source, target));
     constraints.limit =
         max64(min64(budget->largest_tile / max64(together, 1), MAX_LAUNCH_ELEMENTS) / depth, 1);
+    if (pass->spannings)
+        constrain_to_lines(&constraints, self, chunk_bytes, budget);
     return constraints;
-}
-
-static Shape spanning(const Pass *pass, Shape tile)
-{
-    FOR_EACH_BIT (axis, pass->spanned)
-        tile.dim[axis] = pass->space.dim[axis];
-    return tile;
 }
 
 static void place_group(PassPlan *self, int number, const Budget *budget)
@@ -122,7 +154,8 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
     const GroupCode *code = &self->code->group[number];
     GroupPlace *place = &self->group[number];
     RingSize *slot = &self->base.slot;
-    Shape size = shape_collapsed(&self->walk.tile, group->frame.skipped);
+    Box region = group_region(self->code->pass, group, &(Box){.size = self->walk.tile});
+    Shape size = shape_collapsed(&region.size, group->frame.skipped);
     int64_t results = shape_depth(&size, ~group->folded);
     int64_t depth = shape_depth(&size, group->folded);
     int64_t run = depth;
@@ -145,7 +178,7 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
     }
 }
 
-/* Lays a slot out for the largest tile, and returns the bytes that it takes. */
+/* Lays a slot out for the largest tile, and returns the bytes that it takes with its scratch. */
 static int64_t place_in_slot(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget)
 {
     Plan *plan = &self->base;
@@ -153,12 +186,17 @@ static int64_t place_in_slot(PassPlan *self, Tile *largest, const Sink *sink, co
     largest->region = (Box){.size = self->walk.tile};
     pass_add_reads(self, largest);
     plan->slot = (RingSize){.input_bytes = largest->step.input_bytes};
+    plan->work.resident_bytes[BUFFER_SCRATCH] = 0;
     for (int i = 0; i < self->code->pass->groups; i++)
-        place_group(self, i, budget);
+        if (self->code->pass->group[i].spanning)
+            lines_place(self, i, largest);
+        else
+            place_group(self, i, budget);
     pass_add_launches(self, largest);
     plan->slot.output_bytes = largest->step.output_bytes;
     int64_t encoded = sink ? shape_elements(&largest->box.size) * sink->encoded_bytes : 0;
-    return plan->slot.input_bytes + plan->slot.output_bytes + encoded;
+    return plan->slot.input_bytes + plan->slot.output_bytes + encoded +
+           plan->work.resident_bytes[BUFFER_SCRATCH];
 }
 
 /* Halves the band along the first kept axis that makes a difference. False if there is none. */
@@ -231,7 +269,7 @@ static int64_t slab_limit(const PassPlan *self, const Budget *budget)
         together += has_chunks(place) ? source_element_size(place->source) : 0;
         room -= has_chunks(place) ? place->source->decoding_bytes : 0;
     }
-    return together ? room / together / shape_depth(&pass->space, pass->spanned) : 0;
+    return together ? room / together / spanned_depth(pass) : 0;
 }
 
 /* With slabs, tiles need to suit only the output's chunks. */
@@ -280,7 +318,8 @@ static bool open_slabs(PassPlan *self, const Budget *budget, Error *error)
         if (shape_equal(&walk->slab, &walk->tile) ||
             (!cut && tiles_per_chunk(&walk->slab, &walk->tile, &grain) == 1))
             continue;
-        Box stored = axis_map_box(map, &(Box){.size = walk->slab});
+        Box region = pass_input_region(self, i, &(Box){.size = walk->slab});
+        Box stored = axis_map_box(map, &region);
         if (!slab_open(&place->slab, place->source, &stored.size, budget->chunk_bytes, error))
             return false;
         self->base.slab_bytes += shape_elements(&stored.size) * source_element_size(place->source);
@@ -354,8 +393,9 @@ static bool settle_walk(PassPlan *self, Tile *largest, const Sink *sink, const B
     if (release_unshared(self) || spooled)
         choose_walk(self, largest, sink, budget);
     for (int i = 0; i < largest->step.launches; i++)
-        self->base.work.rank =
-            (int)max64(self->base.work.rank, largest->step.launch[i].program.size.rank);
+        if (largest->step.launch[i].kind == LAUNCH_PROGRAM)
+            self->base.work.rank =
+                (int)max64(self->base.work.rank, largest->step.launch[i].program.size.rank);
     return spool_for_bands(self, &spooled, error);
 }
 
@@ -412,6 +452,7 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
         !sink && (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
                   pass_carries_only_whole(pass));
     place_residents(self, budget);
+    lines_add_work(self, budget);
     for (int i = 0; i < pass->groups; i++) {
         CarryJob job = {self->context, self->code, i,
                         self->array,   self->walk, self->group[i].copies};

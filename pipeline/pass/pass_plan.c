@@ -1,6 +1,7 @@
 #include "pipeline/pass/pass_plan.h"
 
 #include "core/sizes.h"
+#include "pipeline/pass/pass_lines.h"
 
 AxisMap pass_root_map(const Pass *pass)
 {
@@ -22,12 +23,24 @@ bool input_can_stream(const Pass *pass, const PassInput *input)
     return axis_map_is_in_order(&input->map, &walked) && shape_elements(&pass->space) != 0;
 }
 
+Box pass_input_region(const PassPlan *self, int input, const Box *region)
+{
+    const Pass *pass = self->code->pass;
+    const int *stored = self->code->input[input].map.stored_axis;
+    Box own = *region;
+    for (int axis = 0; axis < own.size.rank; axis++)
+        if (pass->spanned >> axis & 1 && stored[axis] != NO_AXIS)
+            own.size.dim[axis] = self->input[input].source->shape.dim[stored[axis]];
+    return own;
+}
+
 void pass_add_reads(const PassPlan *self, Tile *tile)
 {
     for (int i = 0; i < self->code->inputs; i++) {
         if (self->input[i].resident)
             continue;
-        Box box = axis_map_box(&self->code->input[i].map, &tile->region);
+        Box region = pass_input_region(self, i, &tile->region);
+        Box box = axis_map_box(&self->code->input[i].map, &region);
         tile_add_read(tile, &self->base, self->input[i].number, &box);
         if (self->input[i].slab.memory)
             tile->read[tile->reads - 1].slab = &self->input[i].slab;
@@ -55,12 +68,14 @@ static View input_view(const PassPlan *self, const Tile *tile, int number)
     int read = 0;
     for (int i = 0; i < number; i++)
         read += !self->input[i].resident;
-    return axis_map_view(map, &tile->region, BUFFER_INPUT, tile->read[read].offset);
+    Box region = pass_input_region(self, number, &tile->region);
+    return axis_map_view(map, &region, BUFFER_INPUT, tile->read[read].offset);
 }
 
 /* Counts along the folded axes in the order of the reduction's own argument. */
 static View position_view(const Pass *pass, const Group *group, const Box *region)
 {
+    const Shape *shape = group->local ? &group->shape : &pass->space;
     View view = {0};
     int64_t step = 1;
     for (int own = group->frame.rank - 1; own >= 0; own--) {
@@ -69,68 +84,85 @@ static View position_view(const Pass *pass, const Group *group, const Box *regio
             continue;
         view.stride[axis] = step;
         view.offset += region->start[axis] * step * (int64_t)sizeof(int64_t);
-        step *= pass->space.dim[axis];
+        step *= shape->dim[axis];
     }
     return view;
 }
 
-static View bound_view(const PassPlan *self, const Tile *tile, int tag)
+View pass_bound_view(const PassPlan *self, const Tile *tile, int tag)
 {
     const PassCode *code = self->code;
     const Binding *binding = &code->binding[tag];
     if (binding->kind == BOUND_TO_INPUT)
         return input_view(self, tile, binding->number);
+    if (binding->kind == BOUND_TO_LINES)
+        return lines_result(self, binding->number, &tile->region);
     const Group *group = &code->pass->group[binding->number];
     if (binding->kind == BOUND_TO_POSITION)
         return position_view(code->pass, group, &tile->region);
     const Program *finishing = &code->program[code->group[binding->number].finishing];
-    int64_t results = shape_depth(&tile->region.size, ~group->folded);
-    return kept_view(&tile->region, group->folded, BUFFER_INPUT,
-                     self->group[binding->number].results +
-                         program_output_offset(finishing, binding->output, results));
+    Box region = group_region(code->pass, group, &tile->region);
+    int64_t results = shape_depth(&region.size, ~group->folded);
+    View view = kept_view(&region, group->folded, BUFFER_INPUT,
+                          self->group[binding->number].results +
+                              program_output_offset(finishing, binding->output, results));
+    /* Its user may be longer along a spanned axis. */
+    for (int axis = 0; axis < region.size.rank; axis++)
+        view.stride[axis] *= region.size.dim[axis] > 1;
+    return view;
 }
 
-static ProgramLaunch *add_launch(const PassPlan *self, Tile *tile, const Frame *frame, View output)
+ProgramLaunch *pass_add_launch(const PassPlan *self, Tile *tile, int program, const Shape *size,
+                               View output)
 {
-    ProgramLaunch *launch = step_add_program(&tile->step, tile->step.launches);
-    launch->size = shape_collapsed(&tile->region.size, frame->skipped);
+    ProgramLaunch *launch = step_add_program(&tile->step, program);
+    launch->size = *size;
     launch->output = output;
-    const Program *program = &self->code->program[launch->program];
-    for (int i = 0; i < program->inputs; i++)
-        launch->input[i] = bound_view(self, tile, program->input[i].tag);
-    launch_simplify(launch, program->inputs);
+    const Program *own = &self->code->program[program];
+    for (int i = 0; i < own->inputs; i++)
+        launch->input[i] = pass_bound_view(self, tile, own->input[i].tag);
+    launch_simplify(launch, own->inputs);
     return launch;
 }
 
-static void add_group_launches(const PassPlan *self, Tile *tile, int number)
+static void add_reducing_launches(const PassPlan *self, int number, Tile *tile)
 {
     const Group *group = &self->code->pass->group[number];
+    const GroupCode *code = &self->code->group[number];
     const GroupPlace *place = &self->group[number];
-    const Program *folding = &self->code->program[tile->step.launches];
-    View states = kept_view(&tile->region, group->folded,
-                            group->local ? BUFFER_INPUT : BUFFER_OUTPUT, place->states);
-    ProgramLaunch *launch = add_launch(self, tile, &group->frame, states);
+    const Program *folding = &self->code->program[code->folding];
+    Box region = group_region(self->code->pass, group, &tile->region);
+    View states = kept_view(&region, group->folded, group->local ? BUFFER_INPUT : BUFFER_OUTPUT,
+                            place->states);
+    Shape size = shape_collapsed(&region.size, group->frame.skipped);
+    ProgramLaunch *launch = pass_add_launch(self, tile, code->folding, &size, states);
     launch->copies = place->copies;
     launch_order_for_folding(launch, folding->inputs, place->kept_inside);
     if (!group->local) {
         tile->step.output_bytes = launch_output_offset(launch, folding, folding->outputs);
         return;
     }
-    launch = step_add_program(&tile->step, tile->step.launches);
+    launch = step_add_program(&tile->step, code->finishing);
     launch->output = (View){.buffer = BUFFER_INPUT, .offset = place->results};
     finishing_launch(launch, &self->code->program[launch->program], folding, &states,
-                     shape_depth(&tile->region.size, ~group->folded), 1);
+                     shape_depth(&region.size, ~group->folded), 1);
 }
 
 void pass_add_launches(const PassPlan *self, Tile *tile)
 {
     const Pass *pass = self->code->pass;
-    for (int i = 0; i < pass->groups; i++)
-        add_group_launches(self, tile, i);
+    bool is_stored = false;
+    for (int i = 0; i < pass->groups; i++) {
+        (pass->group[i].spanning ? lines_add_launches : add_reducing_launches)(self, i, tile);
+        is_stored |= self->group[i].skips_store;
+    }
     if (pass->root == NO_TERM)
         return;
     AxisMap map = pass_root_map(pass);
-    add_launch(self, tile, &pass->root_frame, axis_map_view(&map, &tile->region, BUFFER_OUTPUT, 0));
+    Shape size = shape_collapsed(&tile->region.size, pass->root_frame.skipped);
+    if (!is_stored)
+        pass_add_launch(self, tile, self->code->launches - 1, &size,
+                        axis_map_view(&map, &tile->region, BUFFER_OUTPUT, 0));
     tile->box = axis_map_box(&map, &tile->region);
     tile->step.output_bytes = shape_elements(&tile->box.size) * dtype_size(self->code->dtype);
 }
@@ -191,7 +223,8 @@ static bool start_slab(PassPlan *self)
         InputPlace *place = &self->input[i];
         if (!place->slab.memory)
             continue;
-        Box stored = axis_map_box(&self->code->input[i].map, &slab);
+        Box region = pass_input_region(self, i, &slab);
+        Box stored = axis_map_box(&self->code->input[i].map, &region);
         place->pieces = tile_walk(&stored, &place->slab.piece);
     }
     return true;
@@ -265,21 +298,28 @@ static Box pass_locate(const Plan *plan, const Tile *tile, const Outcome *outcom
     const PassPlan *self = (const PassPlan *)plan;
     const Pass *pass = self->code->pass;
     const Shapes *shapes = self->context->shapes;
+    int program = tile->step.launch[outcome->fault_launch].program.program;
     Frame frame = pass->root_frame;
+    Box region = tile->region;
     int term = pass->root;
     for (int i = 0; i < pass->groups; i++) {
         const Group *group = &pass->group[i];
-        int reduction = __builtin_ctz(group->reductions);
-        if (outcome->fault_launch == self->code->group[i].folding) {
+        const GroupCode *code = &self->code->group[i];
+        if (program == code->folding && group->spanning) {
             frame = group->frame;
-            term = reduced_term(shapes, reduction);
-        } else if (group->local && outcome->fault_launch == self->code->group[i].finishing) {
-            frame = result_frame(shapes, reduction, &group->frame);
-            term = shapes->formula->reduction[reduction].term;
+            region = lines_loaded(pass, i, &tile->region);
+            term = shapes->formula->term[group->spanning->term].argument[0];
+        } else if (program == code->folding) {
+            frame = group->frame;
+            region = group_region(pass, group, &tile->region);
+            term = reduced_term(shapes, __builtin_ctz(group->reductions));
+        } else if (group->local && !group->spanning && program == code->finishing) {
+            frame = result_frame(shapes, __builtin_ctz(group->reductions), &group->frame);
+            region = group_region(pass, group, &tile->region);
+            term = shapes->formula->reduction[__builtin_ctz(group->reductions)].term;
         }
     }
-    return element_in_whole(shapes, term,
-                            frame_element(&frame, &tile->region, outcome->fault_position));
+    return element_in_whole(shapes, term, frame_element(&frame, &region, outcome->fault_position));
 }
 
 void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *const *array,
@@ -291,8 +331,10 @@ void pass_plan_open(PassPlan *self, Context *context, PassCode *code, Source *co
     *self = (PassPlan){
         .context = context, .code = code, .array = array, .carried_bytes = carried_bytes};
     Plan *plan = &self->base;
+    /* A spanning term adds a clear and a kernel to its program, and needs working memory. */
     *plan = (Plan){&OPS, .work = {code->program, code->launches, .rank = 1},
-                   .most_launches = code->launches, .ring_share = 1};
+                   .most_launches = code->launches + 2 * __builtin_popcount(pass->spannings),
+                   .ring_share = pass->spannings ? 2 : 1};
     for (int i = 0; i < code->inputs; i++) {
         const PassInput *input = &code->input[i];
         Source *source = (input->is_reduction ? array : context->shapes->operand)[input->number];

@@ -23,6 +23,11 @@ typedef struct {
     int copies;
     bool kept_inside; /* for launch_order_for_folding */
     Carry *carry;
+    /* A spanning term has its kernel's input at `states`, and its output at `results`, both in
+     * BUFFER_SCRATCH. */
+    int kernel;       /* in the Work */
+    bool skips_load;  /* the input is there already, as it was read or as a kernel left it */
+    bool skips_store; /* the output goes straight to the slot's */
 } GroupPlace;
 
 typedef struct {
@@ -32,7 +37,8 @@ typedef struct {
     Source *const *array; /* of each carried reduction that is not whole */
     int64_t carried_bytes;
     InputPlace input[MAX_READS];
-    GroupPlace group[2 * MAX_REDUCTIONS];
+    GroupPlace group[MAX_GROUPS];
+    Transform transform[MAX_SPANNINGS];
     Walk walk;
     TileWalk bands, slabs, tiles;
     int64_t resident_tiles;
@@ -57,6 +63,16 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
 /* For pass_arrange: gives a tile the reads and launches of its `region`. */
 void pass_add_reads(const PassPlan *self, Tile *tile);
 void pass_add_launches(const PassPlan *self, Tile *tile);
+
+/* Appends a program's launch over a box of this size, with its inputs' views in the tile. */
+ProgramLaunch *pass_add_launch(const PassPlan *self, Tile *tile, int program, const Shape *size,
+                               View output);
+
+/* Where the tile has the input that a program knows by this tag. */
+View pass_bound_view(const PassPlan *self, const Tile *tile, int tag);
+
+/* A box of the space, with an input's own extents along the spanned axes. */
+Box pass_input_region(const PassPlan *self, int input, const Box *region);
 
 /* The root's axes in the space. */
 AxisMap pass_root_map(const Pass *pass);

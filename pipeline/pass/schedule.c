@@ -4,13 +4,15 @@
 
 /* A tile may span this many elements of earlier axes and still have long runs along the last. */
 enum { MOST_SCATTERED_DEPTH = 32, RESULT_BYTES = 8 };
+/* At most, for an element of a spanning term: going in and coming out. */
+enum { SPANNING_BYTES = 32 };
 
 /* How some terms are computed from a space. */
 typedef struct {
     Shape space;
     Frame frame;
     uint32_t spanned;
-    uint32_t operands;
+    uint32_t operands, spannings;
     uint32_t local;
     uint32_t needs; /* the carried reductions that must be done first */
 } Route;
@@ -66,9 +68,13 @@ Box frame_element(const Frame *frame, const Box *box, int64_t position)
     return element;
 }
 
-static uint32_t axes_from_first(uint32_t axes, int rank)
+Box group_region(const Pass *pass, const Group *group, const Box *region)
 {
-    return (uint32_t)((UINT64_C(1) << rank) - 1) & -(axes & -axes);
+    Box own = *region;
+    for (int axis = 0; group->local && axis < own.size.rank; axis++)
+        if (pass->spanned >> axis & 1)
+            own.size.dim[axis] = group->shape.dim[axis];
+    return own;
 }
 
 bool pass_carries_only_whole(const Pass *pass)
@@ -84,17 +90,45 @@ bool spans_last_axes(const Pass *pass)
     return pass->spanned == axes_from_first(pass->spanned, pass->space.rank);
 }
 
+/* The axes that tiles must span for the spanning terms that something of this rank uses. */
+static uint32_t span_for(const Shapes *shapes, Uses uses, int rank)
+{
+    uint32_t axes = 0;
+    FOR_EACH_BIT (spanning, uses.spannings)
+        axes |= spanning_axes(&shapes->formula->spanning[spanning]);
+    return axes_from_first(axes, rank);
+}
+
+/* What their lines take in the smallest tile that spans these axes. */
+static double spanning_bytes(const Shapes *shapes, Uses uses, uint32_t spanned)
+{
+    double bytes = 0;
+    FOR_EACH_BIT (spanning, uses.spannings) {
+        int term = shapes->formula->spanning[spanning].term;
+        const Shape *argument = &shapes->shape[shapes->formula->term[term].argument[0]];
+        bytes += SPANNING_BYTES * (double)max64(shape_depth(argument, spanned),
+                                                shape_depth(&shapes->shape[term], spanned));
+    }
+    return bytes;
+}
+
 /* Whether tiles that span these axes of the reduction's argument are small and quick to read. */
 static bool can_span(const Scheduler *self, int reduction, uint32_t spanned)
 {
     const Shapes *shapes = self->shapes;
     const Shape *space = reduced_shape(shapes, reduction);
     bool scattered = spanned != axes_from_first(spanned, space->rank);
+    Uses uses = reduced_uses(shapes, reduction);
+    uint32_t needed = span_for(shapes, uses, space->rank);
+    /* Fusion has made sure of what spanning terms need by themselves. */
+    if (needed && (scattered || needed & ~spanned || needed == spanned ||
+                   spanning_bytes(shapes, uses, spanned) > (double)self->limits.local_bytes))
+        return needed == spanned;
     Shape tile = shape_collapsed(space, ~spanned);
     int64_t depth = shape_elements(&tile);
     int64_t bytes = RESULT_BYTES;
     int64_t largest_chunk = 0;
-    FOR_EACH_BIT (operand, reduced_uses(shapes, reduction).operands) {
+    FOR_EACH_BIT (operand, uses.operands) {
         const Source *source = shapes->operand[operand];
         const Shape *chunks = &source->storage.chunks;
         bytes += dtype_size(source->dtype);
@@ -130,7 +164,8 @@ static void try_local(const Scheduler *self, int reduction, Route *route)
     const Shape *space = reduced_shape(shapes, reduction);
     const Shape *result = &shapes->shape[shapes->formula->reduction[reduction].term];
     uint32_t folded = shapes->folded[reduction];
-    uint32_t last_axes = axes_from_first(folded, space->rank);
+    uint32_t last_axes = axes_from_first(folded, space->rank) |
+                         span_for(shapes, reduced_uses(shapes, reduction), space->rank);
     if (!folded || reduction_is_whole(shapes, reduction) || self->imported >> reduction & 1)
         return;
     if (shape_equal(space, &route->space) && local_result_suits(shapes, reduction, &route->frame)) {
@@ -145,15 +180,29 @@ static void try_local(const Scheduler *self, int reduction, Route *route)
     }
 }
 
+/* Whether the route's tiles hold the reduction's argument, and can compute it. */
+static bool holds_argument(const Scheduler *self, int reduction, const Route *route)
+{
+    const Shape *shape = reduced_shape(self->shapes, reduction);
+    bool has_spannings = reduced_uses(self->shapes, reduction).spannings != 0;
+    if (!has_spannings && shape_equal(shape, &route->space))
+        return true;
+    Shape own = shape_collapsed(shape, route->spanned);
+    Shape walked = shape_collapsed(&route->space, route->spanned);
+    return (has_spannings || route->spannings) && shape_equal(&own, &walked) &&
+           can_span(self, reduction, route->spanned);
+}
+
 static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *route)
 {
     const Shapes *shapes = self->shapes;
     route->operands |= uses.operands;
+    route->spannings |= uses.spannings;
     FOR_EACH_BIT (reduction, uses.reductions) {
         uint32_t folded = shapes->folded[reduction];
         bool local = folded && !(folded & ~route->spanned) && !(self->imported >> reduction & 1) &&
                      !reduction_is_whole(shapes, reduction) &&
-                     shape_equal(reduced_shape(shapes, reduction), &route->space) &&
+                     holds_argument(self, reduction, route) &&
                      local_result_suits(shapes, reduction, frame);
         bool known = route->local >> reduction & 1;
         *(local ? &route->local : &route->needs) |= 1U << reduction;
@@ -165,7 +214,8 @@ static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *r
 
 static Route route_for(const Scheduler *self, const Shape *shape, Uses uses)
 {
-    Route route = {*shape, plain_frame(shape->rank), .spanned = 0};
+    Route route = {*shape, plain_frame(shape->rank),
+                   .spanned = span_for(self->shapes, uses, shape->rank)};
     FOR_EACH_BIT (reduction, uses.reductions)
         if (!route.spanned)
             try_local(self, reduction, &route);
@@ -191,7 +241,8 @@ static Group carried_group(const Scheduler *self, int reduction)
 static bool same_launch(const Group *a, const Group *b)
 {
     return memcmp(&a->frame, &b->frame, sizeof a->frame) == 0 && a->folded == b->folded &&
-           a->local == b->local && a->whole == b->whole && a->nesting == b->nesting;
+           a->local == b->local && a->whole == b->whole && a->nesting == b->nesting &&
+           a->spanning == b->spanning && shape_equal(&a->shape, &b->shape);
 }
 
 static void add_group(Pass *pass, Group group)
@@ -239,24 +290,48 @@ static bool can_join(const Scheduler *self, const Pass *pass, int reduction)
     return true;
 }
 
-static int nesting_of(const Shapes *shapes, int reduction)
+/* The longest chain of reductions and spanning terms within a term. */
+static int nesting_of(const Formula *formula, int term)
 {
-    int nesting[MAX_REDUCTIONS] = {0};
-    for (int outer = 0; outer <= reduction; outer++)
-        FOR_EACH_BIT (inner, reduced_uses(shapes, outer).reductions)
-            nesting[outer] = (int)max64(nesting[outer], nesting[inner] + 1);
-    return nesting[reduction];
+    int nesting[MAX_TERMS] = {0};
+    for (int outer = 0; outer <= term; outer++) {
+        for (int i = 0; i < formula->term[outer].arguments; i++) {
+            int inner = formula->term[outer].argument[i];
+            TermKind kind = formula->term[inner].kind;
+            nesting[outer] = (int)max64(
+                nesting[outer], nesting[inner] + (kind == TERM_REDUCTION || kind == TERM_SPANNING));
+        }
+    }
+    return nesting[term];
+}
+
+static Group local_group(const Shapes *shapes, int number)
+{
+    const Formula *formula = shapes->formula;
+    const Term *term = &formula->term[number];
+    const Shape *shape = &shapes->shape[term->argument[0]];
+    Group group = {plain_frame(shape->rank), .local = true, .nesting = nesting_of(formula, number),
+                   .shape = *shape};
+    if (term->kind == TERM_SPANNING) {
+        group.spanning = &formula->spanning[term->number];
+    } else {
+        group.folded = shapes->folded[term->number];
+        group.reductions = 1U << term->number;
+    }
+    return group;
 }
 
 static void add_route(Scheduler *self, Pass *pass, const Route *route)
 {
+    const Formula *formula = self->shapes->formula;
     pass->spanned |= route->spanned;
     pass->operands |= route->operands;
+    pass->spannings |= route->spannings;
     self->needed |= route->needs;
     FOR_EACH_BIT (reduction, route->local)
-        add_group(pass, (Group){plain_frame(pass->space.rank), self->shapes->folded[reduction],
-                                1U << reduction, true, false,
-                                .nesting = nesting_of(self->shapes, reduction)});
+        add_group(pass, local_group(self->shapes, formula->reduction[reduction].term));
+    FOR_EACH_BIT (spanning, route->spannings)
+        add_group(pass, local_group(self->shapes, formula->spanning[spanning].term));
     FOR_EACH_BIT (reduction, route->needs)
         if (!self->deadline[reduction] || pass->level < self->deadline[reduction])
             self->deadline[reduction] = pass->level;

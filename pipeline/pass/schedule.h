@@ -2,7 +2,9 @@
  *
  * A pass goes once through a space. A reduction is *local* if every tile holds whole runs of the
  * axes that it folds: the tile then finishes it and uses it at once. Otherwise it is *carried* from
- * tile to tile, and only later passes can use it. */
+ * tile to tile, and only later passes can use it. A spanning term is always local: each pass that
+ * uses it spans its axes and all later ones. Along spanned axes, what is local may have other
+ * extents than the space. */
 #ifndef PIPELINE_PASS_SCHEDULE_H
 #define PIPELINE_PASS_SCHEDULE_H
 
@@ -15,27 +17,31 @@ typedef struct {
     uint32_t skipped; /* the space's axes that these terms do not vary along */
 } Frame;
 
-/* Reductions that one launch gathers. */
+/* Reductions that one launch gathers, or one spanning term. */
 typedef struct {
     Frame frame;     /* of their arguments */
     uint32_t folded; /* the space's axes, the skipped ones among them */
     uint32_t reductions;
     bool local, whole;
-    int nesting;       /* of local reductions within these */
-    uint32_t exported; /* of the reductions, those whose states go to a merge */
-    bool unfinished;   /* nothing else wants any of them */
-    bool imported;     /* its states come from shards, and its pass reads nothing */
+    int nesting;              /* of reductions and spanning terms within these */
+    uint32_t exported;        /* of the reductions, those whose states go to a merge */
+    bool unfinished;          /* nothing else wants any of them */
+    bool imported;            /* its states come from shards, and its pass reads nothing */
+    Shape shape;              /* of the arguments, if it is local */
+    const Spanning *spanning; /* or NULL */
 } Group;
+
+enum { MAX_GROUPS = 2 * MAX_REDUCTIONS + MAX_SPANNINGS };
 
 typedef struct {
     Shape space;
     uint32_t spanned; /* the axes that every tile holds whole */
-    uint32_t operands;
+    uint32_t operands, spannings;
     int level;
     int root; /* the term that it stores, or NO_TERM if it carries reductions instead */
     Frame root_frame;
     int groups;
-    Group group[2 * MAX_REDUCTIONS]; /* the local ones first, each after those that it uses */
+    Group group[MAX_GROUPS]; /* the local ones first, each after those that it uses */
 } Pass;
 
 typedef struct {
@@ -68,6 +74,9 @@ bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame)
 /* One element in the frame's own axes: number `position` of a box of the space, counted without the
  * skipped axes. */
 Box frame_element(const Frame *frame, const Box *box, int64_t position);
+
+/* A box of the space, with the extents that the group's arguments have. */
+Box group_region(const Pass *pass, const Group *group, const Box *region);
 
 bool pass_carries_only_whole(const Pass *pass);
 

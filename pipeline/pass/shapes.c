@@ -30,6 +30,7 @@ static Uses arguments_use(const Shapes *shapes, const Term *term)
     for (int i = 0; i < term->arguments; i++) {
         uses.operands |= shapes->uses[term->argument[i]].operands;
         uses.reductions |= shapes->uses[term->argument[i]].reductions;
+        uses.spannings |= shapes->uses[term->argument[i]].spannings;
     }
     return uses;
 }
@@ -50,6 +51,11 @@ Shape shape_collapsed(const Shape *shape, uint32_t axes)
     for (int axis = 0; axis < shape->rank; axis++)
         collapsed.dim[axis] = axes >> axis & 1 ? 1 : shape->dim[axis];
     return collapsed;
+}
+
+uint32_t axes_from_first(uint32_t axes, int rank)
+{
+    return (uint32_t)((UINT64_C(1) << rank) - 1) & -(axes & -axes);
 }
 
 int64_t shape_depth(const Shape *shape, uint32_t axes)
@@ -123,6 +129,10 @@ static bool infer_term(Shapes *shapes, int number, Error *error)
         return script_point_at(shapes->formula->script, term->column, error);
     if (is_reduction)
         reduce(shapes, term, shape);
+    if (term->kind == TERM_SPANNING) {
+        shapes->uses[number].spannings |= 1U << term->number;
+        *shape = spanning_output(&shapes->formula->spanning[term->number], shape);
+    }
     return true;
 }
 

@@ -64,7 +64,7 @@ Shape axis_map_chunks(const AxisMap *map, const Shape *chunks)
     return mapped;
 }
 
-bool axis_map_is_transposed(const AxisMap *map)
+static bool axis_map_is_transposed(const AxisMap *map)
 {
     int previous = NO_AXIS;
     for (int axis = 0; axis < map->rank; axis++) {

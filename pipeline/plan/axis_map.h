@@ -30,9 +30,6 @@ View axis_map_view_within(const AxisMap *map, const Box *box, const Shape *store
 /* Stored chunks along the job's axes, 1 where it is broadcast; rank 0 if there are none. */
 Shape axis_map_chunks(const AxisMap *map, const Shape *chunks);
 
-/* Whether the array's fastest axis comes before its slowest in the job's space. */
-bool axis_map_is_transposed(const AxisMap *map);
-
 /* Whether the array is the same all along some axis of `space` that has several elements. */
 bool axis_map_repeats(const AxisMap *map, const Shape *space);
 

@@ -31,6 +31,15 @@ int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box)
     return offset;
 }
 
+int64_t plan_allow_transform(Transform *transform, int64_t lines, int64_t room,
+                             const Budget *budget)
+{
+    TransformCost cost = budget->transform_cost(transform, budget->threads);
+    int64_t fitting = min64((room - cost.tables) / cost.line, budget->largest_buffer / cost.piece);
+    transform->at_once = clamp64(fitting, 1, min64(cost.useful_at_once, lines));
+    return cost.tables + transform->at_once * cost.line;
+}
+
 Storage inherited_storage(Source *const *sources, int count, const Shape *shape)
 {
     for (int i = 0; i < count; i++) {

@@ -127,6 +127,11 @@ void tile_clear(Tile *tile);
 /* Appends a read of a stored box to the tile, and returns where in the slot's input it lands. */
 int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box);
 
+/* Sets Transform.at_once to as many of `lines` as the engine can use, and as `room` has working
+ * memory for. Returns the bytes of that. */
+int64_t plan_allow_transform(Transform *transform, int64_t lines, int64_t room,
+                             const Budget *budget);
+
 /* The storage that a result of this shape inherits: that of the first HDF5 source like it. */
 Storage inherited_storage(Source *const *sources, int count, const Shape *shape);
 

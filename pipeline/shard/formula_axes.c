@@ -50,6 +50,19 @@ static void pair_kept_axes(const Forest *forest, int number)
     pair(forest, term->argument[term->arguments - 1], argument);
 }
 
+/* Whether the job's axis with this root is one that a spanning term needs whole. */
+static bool is_spanned(const Forest *forest, int root)
+{
+    const Formula *formula = forest->shapes->formula;
+    for (const Spanning *own = formula->spanning; own < formula->spanning + formula->spannings;
+         own++)
+        FOR_EACH_BIT (axis, spanning_axes(own))
+            if (find_root(forest, own->term, axis) == root ||
+                find_root(forest, formula->term[own->term].argument[0], axis) == root)
+                return true;
+    return false;
+}
+
 static void grow(const Forest *forest)
 {
     const Shapes *shapes = forest->shapes;
@@ -103,7 +116,8 @@ static void number_axes(const Forest *forest, FormulaAxes *axes, CutProblem *pro
         for (int stored = 0; stored < source->shape.rank && problem->axes < MAX_CUT_AXES;
              stored++) {
             int root = find_root(forest, term, source_stored_axis(source, stored));
-            if (source->shape.dim[stored] <= 1 || find_among(roots, problem->axes, root) != UNCUT)
+            if (source->shape.dim[stored] <= 1 || find_among(roots, problem->axes, root) != UNCUT ||
+                is_spanned(forest, root))
                 continue;
             roots[problem->axes] = root;
             problem->extent[problem->axes++] = source->shape.dim[stored];
@@ -190,8 +204,8 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
         Uses uses = reduced_uses(shapes, i);
         if (uses.reductions & (partial | merged)) {
             merged |= 1U << i;
-            at_merge =
-                (Uses){at_merge.operands | uses.operands, at_merge.reductions | uses.reductions};
+            at_merge = (Uses){at_merge.operands | uses.operands,
+                              .reductions = at_merge.reductions | uses.reductions};
         } else if (axes_among(axes, reduced_term(shapes, i), shapes->folded[i]) & cut) {
             partial |= 1U << i;
         }

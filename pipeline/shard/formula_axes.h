@@ -5,7 +5,8 @@
 #include "pipeline/pass/shapes.h"
 #include "pipeline/shard/cut.h"
 
-/* An axis of the job is a set of terms' axes that broadcasting pairs, or that a reduction keeps. */
+/* An axis of the job is a set of terms' axes that broadcasting pairs, or that a reduction keeps.
+ * Those that a spanning term needs whole are left out. */
 typedef struct {
     const Shapes *shapes;
     int root;

@@ -85,7 +85,7 @@ static bool compile(Merge *self, const char *text, Error *error)
     Request request = {&self->syntax,
                        (const Argument *)(const void *)self->argument_bytes.data,
                        syntax_variables(&self->syntax),
-                       {.settings = job->settings, .keeps_spellings = true},
+                       {.settings = job->settings, .keeps_spellings = true, .must_fuse = true},
                        GOAL_FUSION,
                        &(Wanted){.variable = NO_VARIABLE},
                        1};

@@ -41,6 +41,13 @@ static void add_reduction(Text *out, const Term *term, const Reduction *reductio
     text_add(out, ")");
 }
 
+static void add_spanning(Text *out, const Term *term, const Spanning *spanning)
+{
+    char argument[16];
+    snprintf(argument, sizeof argument, "t%d", term->argument[0]);
+    spanning->ops->write(spanning, argument, out);
+}
+
 /* A name among the recipe's own can stand only for an integer of 64 bits. */
 static bool is_long_integer(const Term *term)
 {
@@ -69,6 +76,8 @@ bool recipe_write(Share *share, const FormulaJob *job, uint32_t stored, Text *te
                         (uint64_t)term->literal.integer.low);
         else if (term->kind == TERM_REDUCTION)
             add_reduction(text, term, &formula->reduction[term->number]);
+        else if (term->kind == TERM_SPANNING)
+            add_spanning(text, term, &formula->spanning[term->number]);
         else
             add_operation(text, term);
         text_add(text, "; ");

@@ -91,6 +91,11 @@ class Generator:
         choices = [f"{name}({x}, {length}, {axis})" for name in ["fft", "ifft", *["rfft"] * real]]
         choices += [f"irfft({x}, 8, {axis})", f"fftshift({x}, {axis})"]
         choices += [f"{name}({x})" for name in ["ifft2", *["rfft2"] * real] if len(shape) > 1]
+        axes = self.rng.permutation(len(shape))[: self.rng.integers(1, 5)].tolist()
+        lengths = [self.pick([shape[own], shape[own], 1, 2, 5]) for own in axes]
+        names = ["fftn", "ifftn", "irfftn", *["rfftn"] * real]
+        choices += [f"{name}({x}, {lengths}, {axes})" for name in names]
+        choices += [f"abs(fft({x}, axis={axis})) ** 2"]
         return self.pick(choices)
 
     def expression(self, kinds):
@@ -109,6 +114,10 @@ class Generator:
             other = self.partner([int(self.rng.integers(1, 9)), shape[-1]])
             gram = f"swapaxes({x}, -1, -2) @ {x}" if len(shape) > 1 else f"{other} @ {x}"
             return self.pick([f"{x} @ {other}.T", gram])
+        if kind == "rows":
+            axes = tuple(range(axis, len(shape)))
+            other = self.partner([*shape[:axis], *self.rng.integers(1, 6, len(axes)).tolist()])
+            return f"{x} - sum({self.pick([x, other])}, axis={axes}, keepdims=True)"
         if kind == "reduction":
             kept = f"{x} - sum({x}, axis={axis}, keepdims=True)"
             return self.pick([kept, f"sum({x}, axis={axis})", f"max(real({x}), axis={axis})"])

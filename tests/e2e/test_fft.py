@@ -41,6 +41,20 @@ def test_any_length(each, length, dtype):
     assert_near(each.array("fft", each.store(x)), x, "fft", ulps=6)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(256,), (1000,), (4096,), (5, 264), (3, 2, 512)])
+def test_real_rows_that_the_host_takes_in_pairs(host, dtype, shape):
+    x = values((3, *shape), dtype)
+    axes = tuple(range(1, x.ndim))
+    job = ["fft", "--real", "--axis", ",".join(map(str, axes))]
+    z = host.array(*job, host.store(x))
+    for got, want in [
+        (z, np.fft.rfftn(x.astype("f8"), axes=axes)),
+        (host.array(*job, host.store(z + 1j), "--inverse"), np.fft.irfftn(z + 1j, shape, axes)),
+    ]:
+        assert np.linalg.norm(got - want) < 3 * np.finfo(dtype).eps * np.linalg.norm(want)
+
+
 def test_against_the_definition(each):
     x = values((6, 12), "c16")
     turns = np.outer(np.arange(12), np.arange(12)) % 12 / np.longdouble(12)
@@ -183,6 +197,18 @@ def test_shards_and_update(host):
     job = ["fft", name, "-o", "z.h5", "--update"]
     changes = [[], ["--axis", 1], ["--inverse"]]
     assert [host.report(*job, *change)["was_current"] for change in changes] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("layout", ["npy", "npy-F", "h5-gzip"])
+def test_a_fused_transform_and_a_staged_one_are_cut_alike(host, layout):
+    job = ["fft", host.store(values((6, 12, 10), "c8"), layout), "--axis", 1]
+    fused, staged = host.shards(4, *job), host.shards(4, *job, "--chunk", "64", name="staged")
+
+    def block(part):
+        with host.hdf5(part, "r") as file:
+            return file["data"][()].tolist() if "data" in file else None
+
+    assert list(map(block, fused)) == list(map(block, staged))
 
 
 def test_a_transform_that_does_not_fit_names_the_size_that_does(device):

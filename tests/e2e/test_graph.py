@@ -17,6 +17,9 @@ ARRAYS = {
     "u": np.array([[1, 200, 3], [250, 5, 6]], "u1"),
     "odd": np.array([1, np.nan, np.inf, -np.inf], "f4"),
 }
+WELCH = """w = hanning(256)  # the symmetric window
+    ; mean(abs(rfft(sliding_window_view(x, 256, axis=0)[::128] * w))**2, axis=0) / sum(w**2)"""
+CORRELATION = "argmax(irfft2(rfft2(x) * conj(rfft2(r))), axis=(1, 2))"
 
 
 def run(gpuproc, text, *options):
@@ -112,11 +115,76 @@ def test_a_wider_dtype_widens_every_stage(host):
 
 def test_welchs_method_is_one_formula(each):
     x = RNG.normal(size=(5000, 2)).astype("f4")
-    text = """w = hanning(256)  # the symmetric window
-        ; mean(abs(rfft(sliding_window_view(x, 256, axis=0)[::128] * w))**2, axis=0) / sum(w**2)"""
     _, want = scipy.signal.welch(x.T.astype("f8"), window=np.hanning(256), detrend=False)
     want[:, 1:-1] /= 2
-    np.testing.assert_allclose(each.array("eval", text, f"x={each.store(x)}"), want, rtol=1e-9)
+    np.testing.assert_allclose(each.array("eval", WELCH, f"x={each.store(x)}"), want, rtol=1e-9)
+
+
+def test_welchs_method_keeps_nothing_and_runs_in_shards(host):
+    x = RNG.integers(-999, 999, (100_000, 3)).astype("i2")
+    job = ["eval", WELCH, f"x={host.store(x)}", "--memory", "4M"]
+    assert "keeps" not in host.run(*job, "-v", "-o", "whole.npy")[1]
+    merged = host.array("merge", *host.shards(3, *job))
+    np.testing.assert_allclose(merged, host.load("whole.npy"), rtol=1e-13)
+
+
+def test_a_cross_correlation_keeps_only_the_references_spectrum(each):
+    r = RNG.normal(size=(6, 12)).astype("f4")
+    shifts = RNG.integers(r.size, size=500)
+    x = np.stack([np.roll(r, divmod(shift, 12), (0, 1)) for shift in shifts])
+    names = [f"x={each.store(x)}", f"r={each.store(r)}"]
+    _, err = each.run("eval", CORRELATION, *names, "--chunk", "8K", "-v", "-o", "peaks.npy")
+    assert err.count("keeps") == 1 and "keeps 6x7 complex64" in err
+    assert_same_bits(each.load("peaks.npy"), shifts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "irfft(rfft(x - mean(x, axis=-1, keepdims=True), 16) * v[0], 9)",
+        "z = fft2(x); z / max(abs(z), axis=(1, 2), keepdims=True)",
+        "z = fft(x); z / max(abs(z))",
+        "irfft(mean(abs(rfft(x)) ** 2, axis=0))",
+        "fft(x, axis=1) + fft(x, axis=2)",
+        "sum(abs(fft(x, 4, axis=1)), axis=2) + max(real(fft2(x)[:, :4]), axis=2)",
+        "fft(x) * fft(x[0])",
+        "fft(fft(fft(fft(fft(fft(fft(x, axis=0), axis=1)))))) / 1e3",
+        "irfftn(rfftn(stack([x, -x])), (2, 4, 5, 6), (0, 1, 2, 3))",
+    ],
+)
+@pytest.mark.sweep(device=1)
+def test_transforms_among_other_work(each, text):
+    got, want = run(each, text), graphs.by_numpy(text, **ARRAYS)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    np.testing.assert_allclose(got, want, atol=1e-5 * np.abs(want).max())
+
+
+def test_a_transform_after_a_cut_reduction_runs_in_the_merge_whatever_its_memory(host):
+    x = RNG.normal(size=(40, 64))
+    text = "irfft(mean(abs(rfft(x)) ** 2, axis=0))"
+    parts = host.shards(3, "eval", text, f"x={host.store(x)}")
+    got = host.array("merge", *parts, "--chunk", "8")
+    np.testing.assert_allclose(got, graphs.by_numpy(text, x=x), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("fft(1 // k, 4)", "[7, 2]"),
+        ("fft(k - sum(1 // k, axis=1, keepdims=True), 9)", "[7, 2]"),
+        ("int8(real(ifft(where(k == 0, 1e4, 0), 12)))", "[7, 0]"),
+    ],
+)
+def test_a_fault_beside_a_transform_names_its_place(host, text, place):
+    k = np.ones((9, 6), "i2")
+    k[7, 2] = 0
+    assert place in host.error(65, "eval", text, f"k={host.store(k)}", "--chunk", "256")
+
+
+def test_a_wider_dtype_widens_a_fused_transform(host):
+    got = run(host, "irfft2(rfft2(x) ** 2)", "--dtype", "float64")
+    want = graphs.by_numpy("irfft2(rfft2(x) ** 2)", x=ARRAYS["x"].astype("f8"))
+    np.testing.assert_allclose(got, want, atol=1e-13)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,13 @@ static const struct {
     {"x - sum(x, axis=1)", "300x300", "x x"},
     /* The states of both would not fit, and no order of tiles suits both. */
     {"max(sum(x, axis=0)) + max(sum(x, axis=1))", "3000000x3000000", "x x"},
+    /* Transforms are local, and so are reductions within their axes, whatever their lengths. */
+    {"mean(abs(rfft(x * y))**2, axis=0)", "5000x8x1024 1024", "xy"},
+    {"argmax(irfft2(rfft2(x) * y), axis=(1, 2))", "900x1024x1024 1024x513", "xy"},
+    {"rfft(x - mean(x, axis=1, keepdims=True), 512)", "5000x300", "x"},
+    {"fft2(x) / max(abs(fft2(x)), axis=2, keepdims=True)", "900x64x64", "x"},
+    {"fft(x) / max(abs(fft(x)))", "5000x300", "x x"},
+    {"fft(sum(x, axis=0))", "5000x300", "x"},
 };
 
 START_TEST(a_formula_reads_its_operands_no_more_often_than_it_must)
@@ -115,6 +122,51 @@ START_TEST(every_reduction_is_finished_once_and_before_its_use)
 }
 END_TEST
 
+/* `fused` counts the transforms of a formula that takes one stage; else it is -1. */
+static const struct {
+    const char *formula, *arrays;
+    int fused;
+} TRANSFORMS[] = {
+    {"irfft2(rfft2(x) * y)", "900x512x512 512x257", 2},
+    {"fftn(x)", "8x8x8x8", 2},
+    {"fft(x, axis=1) + fft(x)", "900x64x64", 2},
+    {"fft(x)", "300x5000:F", 1},
+    {"fft(x) * fft(y)", "5000x300 300", -1},
+    {"fft(x)[:, 1:]", "5000x300", -1},
+    {"fft(x)", "4x30000000", -1},
+    {"fft(x, axis=0)", "5000x3000", -1},
+    {"fft2(x)", "512x512x900:F", -1},
+    {"fft(fft(fft(fft(fft(fft(x))))))", "5000x300", -1},
+};
+
+START_TEST(a_transform_is_fused_if_tiles_can_serve_it)
+{
+    Sketch *sketch = sketch_open(TRANSFORMS[_i].formula, TRANSFORMS[_i].arrays);
+    const Formula *formula = sketch->shapes.formula;
+    ck_assert_int_eq(formula ? formula->spannings : -1, TRANSFORMS[_i].fused);
+    sketch_close(sketch);
+}
+END_TEST
+
+START_TEST(local_work_comes_after_what_it_uses)
+{
+    Sketch *sketch = sketch_open(
+        "max(irfft(rfft(x - mean(x, axis=2, keepdims=True)) * y, 90), axis=(1, 2))", "900x8x64 33");
+    sketch_schedule(sketch);
+    const Pass *pass = &sketch->schedule.pass[0];
+    Text order = {0};
+    for (const Group *group = pass->group; group < pass->group + pass->groups; group++)
+        text_printf(&order, "%s %s; ", group->spanning ? "transform" : "reduce",
+                    shape_text(&group->shape).text);
+    ck_assert_int_eq(sketch->schedule.passes, 1);
+    ck_assert_uint_eq(pass->spanned, 1U << 1 | 1U << 2);
+    ck_assert_str_eq(text_string(&order),
+                     "reduce 900x8x64; transform 900x8x64; transform 900x8x33; reduce 900x8x90; ");
+    text_free(&order);
+    sketch_close(sketch);
+}
+END_TEST
+
 START_TEST(a_reducing_pass_goes_through_a_fortran_array_as_it_is_stored)
 {
     Sketch *sketch = sketch_open("sum(x, axis=0)", "300x5000:F");
@@ -151,6 +203,8 @@ TCase *schedule_tests(void)
     tcase_add_loop_test(tests, a_formula_reads_its_operands_no_more_often_than_it_must, 0,
                         COUNT_OF(PASSES));
     tcase_add_loop_test(tests, every_reduction_is_finished_once_and_before_its_use, 0, 3);
+    tcase_add_loop_test(tests, a_transform_is_fused_if_tiles_can_serve_it, 0, COUNT_OF(TRANSFORMS));
+    tcase_add_test(tests, local_work_comes_after_what_it_uses);
     tcase_add_test(tests, a_reducing_pass_goes_through_a_fortran_array_as_it_is_stored);
     tcase_add_test(tests, a_shard_stops_at_the_states_and_the_merge_starts_from_them);
     return tests;

@@ -52,12 +52,16 @@ Sketch *sketch_open(const char *formula, const char *arrays)
         argument[number].source = self->operand[number];
         ck_assert(syntax_declare(&self->syntax, NAMES[number], 1, &error));
     }
-    Request request = {&self->syntax,          argument, self->operands, .goal = GOAL_FUSION,
-                       &(Wanted){NO_VARIABLE}, 1};
+    static const Settings SETTINGS = {.memory = GIB};
+    Request request = {
+        &self->syntax,          argument, self->operands, {.settings = &SETTINGS}, GOAL_FUSION,
+        &(Wanted){NO_VARIABLE}, 1};
     ck_assert_msg(syntax_parse(&self->syntax, &(Script){formula, .is_internal = true}, &error) &&
                       (self->computation = computation_open(&request, &error)),
                   "%s: %s", formula, error.message);
     const Fusion *fusion = computation_fusion(self->computation);
+    if (!fusion)
+        return self;
     self->root = fusion->root[0];
     self->shapes.formula = &fusion->formula;
     self->shapes.operand = fusion->operand;

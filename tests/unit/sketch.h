@@ -22,7 +22,8 @@ typedef struct {
 } Sketch;
 
 /* `arrays` has a word for each of the float32 operands x, y, z and w: the stored shape, then any of
- * "/CHUNKS", ":F" for Fortran order and ":stream". */
+ * "/CHUNKS", ":F" for Fortran order and ":stream". If the formula takes several stages, `shapes`
+ * stays empty. */
 Sketch *sketch_open(const char *formula, const char *arrays);
 
 /* With the limits that 1 GiB of memory gives. */
