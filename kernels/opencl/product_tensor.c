@@ -37,7 +37,7 @@ static void generate(Text *source, const ProductWork *work, const TensorDesign *
                 design->fragments_across, splitting->parts, splitting->short_sums,
                 splitting->part_error, splitting->tolerance, splitting->fewest_terms);
     if (design->stages > 0)
-        text_printf(source, "#define PHASE_DEPTH %d\n#define STAGES %d\n", design->stage_depth,
+        text_printf(source, "#define STAGE_DEPTH %d\n#define STAGES %d\n", design->stage_depth,
                     design->stages);
     text_add(source, cl_tensor_tiles);
     for (int i = 0; i < COUNT_OF(design->files) && design->files[i]; i++)
