@@ -87,6 +87,18 @@ static Value partwise(Expression *expression, const Rule *self, const Value *in)
     return join(expression, on_parts(expression, self, operand(expression, in[0], in[0]), in));
 }
 
+static Value replace_special(Expression *expression, const Rule *self, const Value *in)
+{
+    if (dtype_is_complex(in[1].dtype))
+        return expression_require_real(expression, in[1]);
+    const Operator *op = operator_named(self->name, self->arguments);
+    Complex z = complex_parts(expression, in[0]);
+    Complex rest = complex_parts(expression, in[2]);
+    return join(expression,
+                (Complex){expression_apply(expression, op, (Value[]){z.re, in[1], rest.re}),
+                          expression_apply(expression, op, (Value[]){z.im, in[1], rest.im})});
+}
+
 static Value classify(Expression *expression, const Rule *self, const Value *in)
 {
     Complex is = on_parts(expression, self, complex_parts(expression, in[0]), in);
@@ -162,6 +174,9 @@ static const Rule RULES[] = {
     {"round", 1, partwise, NULL},
     {"round", 2, partwise, NULL},
     {"_finite", 1, partwise, NULL},
+    {"_if_nan", 3, replace_special, NULL},
+    {"_if_posinf", 3, replace_special, NULL},
+    {"_if_neginf", 3, replace_special, NULL},
     {"where", 3, choose, NULL},
     {"isnan", 1, classify, NULL},
     {"isinf", 1, classify, NULL},

@@ -449,6 +449,22 @@ static Value make_finite(Expression *expression, const Operator *self, const Val
                             expression_real(expression, 0), bounded);
 }
 
+/* in[1] where in[0] is the value that the operator is named for, else in[2]; in the type of in[0].
+ */
+static Value replace_special(Expression *expression, const Operator *self, const Value *in)
+{
+    if (!dtype_is_float(in[0].dtype))
+        return in[2];
+    Value infinity =
+        expression_real(expression, strcmp(self->name, "_if_posinf") == 0 ? HUGE_VAL : -HUGE_VAL);
+    Value found = strcmp(self->name, "_if_nan") == 0
+                      ? expression_unary(expression, "isnan", in[0])
+                      : expression_binary(expression, "==", in[0], infinity);
+    DType dtype = expression_float_dtype(expression, in[0].dtype);
+    return expression_where(expression, found, expression_as_float(expression, in[1], dtype),
+                            in[2]);
+}
+
 #define REAL(name, instruction, arguments)                     \
     {                                                          \
         name, arguments, real_function, FLOATS(instruction), 0 \
@@ -494,6 +510,9 @@ const Operator OPERATORS[] = {
     {"angle", 1, angle, {0}, 0},
     {"_short", 1, to_short, {.f32 = OP_f32_to_short, .f64 = OP_f64_to_short}, 0},
     {"_finite", 1, make_finite, {0}, 0},
+    {"_if_nan", 3, replace_special, {0}, 0},
+    {"_if_posinf", 3, replace_special, {0}, 0},
+    {"_if_neginf", 3, replace_special, {0}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

@@ -110,8 +110,9 @@ static Truth truth_of(const Node *node, const Term *term)
 {
     static const char *const TESTS[] = {
         "<", "<=", ">", ">=", "==", "!=", "isnan", "isinf", "isfinite", NULL};
-    static const char *const KEEPING[] = {"~",       "&",       "|",     "^", "*",
-                                          "minimum", "maximum", "where", NULL};
+    static const char *const KEEPING[] = {"~",       "&",     "|",    "^",    "*",     "minimum",
+                                          "maximum", "where", "abs",  "sign", "floor", "ceil",
+                                          "trunc",   "round", "real", "imag", "conj",  NULL};
     if (term->kind != TERM_OPERATION)
         return term->dtype == DTYPE_BOOL ? TRUTH_BOOL : TRUTH_NONE;
     if (is_among(term->op->name, TESTS))
@@ -222,6 +223,11 @@ Node *graph_unary(Graph *graph, const char *name, Node *a)
     return apply(graph, name, &a, 1);
 }
 
+Node *graph_where(Graph *graph, Node *condition, Node *a, Node *b)
+{
+    return apply(graph, "where", (Node *[]){condition, a, b}, 3);
+}
+
 static Object build_operator(Call *call)
 {
     const Operator *op = &OPERATORS[call->function->variant];
@@ -287,6 +293,9 @@ static Object build_clip(Call *call)
 static Object build_square(Call *call)
 {
     Node *x = call_array(call, &call->argument[0]);
+    /* The product of bools would be a bool. */
+    if (x && x->truth != TRUTH_NONE)
+        x = graph_cast(call->graph, x, DTYPE_INT8);
     return object_of(graph_binary(call->graph, "*", x, x));
 }
 
@@ -306,24 +315,23 @@ static Object build_scaled(Call *call)
 
 static Object build_nan_to_num(Call *call)
 {
-    static const double SPECIAL[] = {(double)NAN, HUGE_VAL, -HUGE_VAL};
-    Graph *graph = call->graph;
+    static const char *const REPLACING[] = {"_if_nan", "_if_posinf", "_if_neginf"};
     Node *x = call_array(call, &call->argument[0]);
-    Node *result = graph_unary(graph, "_finite", x);
-    for (int i = 0; result && i < COUNT_OF(SPECIAL); i++) {
+    if (!x || x->truth != TRUTH_NONE)
+        return object_of(x);
+    Node *result = graph_unary(call->graph, "_finite", x);
+    for (int i = 0; result && i < COUNT_OF(REPLACING); i++) {
         if (!object_is_given(&call->argument[1 + i]))
             continue;
-        Node *found = i == 0 ? graph_unary(graph, "isnan", x)
-                             : graph_binary(graph, "==", x, graph_real(graph, SPECIAL[i]));
-        Node *replacement = found ? call_array(call, &call->argument[1 + i]) : NULL;
-        result = apply(graph, "where", (Node *[]){found, replacement, result}, 3);
+        Node *replacement = call_array(call, &call->argument[1 + i]);
+        result = apply(call->graph, REPLACING[i], (Node *[]){x, replacement, result}, 3);
     }
     return object_of(result);
 }
 
 const Function ELEMENTWISE_FUNCTIONS[] = {
     {"round", "x decimals=", build_round, .streams = true},
-    {"clip", "x min max", build_clip, .streams = true},
+    {"clip", "x min= max=", build_clip, .streams = true},
     {"square", "x", build_square, .streams = true},
     {"rint", "x", build_scaled, RINT, .streams = true},
     {"deg2rad", "x", build_scaled, TO_RADIANS, .streams = true},

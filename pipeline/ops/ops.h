@@ -29,6 +29,7 @@ Node *graph_bool(Graph *graph, bool value);
 /* An operator of kernels/operators.c. One between written numbers is worked out at once. */
 Node *graph_unary(Graph *graph, const char *name, Node *a);
 Node *graph_binary(Graph *graph, const char *name, Node *a, Node *b);
+Node *graph_where(Graph *graph, Node *condition, Node *a, Node *b);
 
 Node *graph_cast(Graph *graph, Node *node, DType dtype);
 

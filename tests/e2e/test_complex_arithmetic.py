@@ -209,6 +209,7 @@ def test_what_needs_real_numbers_is_refused(host):
     z, x = host.store(np.ones((2, 2), "c8")), host.store(np.ones((2, 2)))
     formulas = [f"x {operator} z" for operator in ["<", ">=", "//", "%", "&", "|", "^", "<<", ">>"]]
     formulas += ["~z", "clip(x, 0, z)", "minimum(z, x)", "hypot(x, 1j)", "round(x, 1j)", "1j < 2"]
+    formulas += ["nan_to_num(x, nan=1j)", "nan_to_num(z, posinf=1j)"]
     formulas += [f"{name}(z)" for name in ["floor", "cbrt", "erf", "nanmax", "argmin"]]
     for formula in formulas:
         assert "abs(), real()" in host.run("eval", formula, f"z={z}", f"x={x}", status=65)[1]
