@@ -117,13 +117,18 @@ static Object build_norm(Call *call)
         return object_of(NULL);
     /* The product makes an integer a float. */
     Node *term = graph_binary(graph, "*", graph_unary(graph, "abs", x), graph_real(graph, 1));
-    if (order == 0)
-        term = graph_unary(graph, "sign", term);
-    else if (order == 2)
+    if (order == 0) {
+        Node *counts = graph_binary(graph, "!=", term, graph_integer(graph, 0));
+        term = graph_where(graph, counts, graph_integer(graph, 1), term);
+    } else if (order == 2) {
         term = graph_binary(graph, "*", term, term);
-    else if (order != 1 && isfinite(order))
+    } else if (order != 1 && isfinite(order)) {
         term = graph_binary(graph, "**", term, graph_real(graph, order));
+    }
     Reducer reducer = !isinf(order) ? REDUCER_SUM : order > 0 ? REDUCER_MAX : REDUCER_MIN;
+    /* The largest of no magnitudes is 0, as their sum is. */
+    if (reducer == REDUCER_MAX && shape_elements(&x->shape) == 0)
+        reducer = REDUCER_SUM;
     Node *total = reduce(call, (ReductionRule){.reducer = reducer}, &term, 1, &call->argument[2]);
     if (order == 0 || order == 1 || isinf(order))
         return object_of(total);
