@@ -156,7 +156,7 @@ bool call_axis(Call *call, const Object *object, const Node *array, int added, i
     return true;
 }
 
-bool call_axes(Call *call, const Object *object, const Node *array, int added, AxisList *axes)
+bool call_any_axes(Call *call, const Object *object, const Node *array, int added, AxisList *axes)
 {
     const Object *item;
     if (!object_is_given(object))
@@ -169,11 +169,25 @@ bool call_axes(Call *call, const Object *object, const Node *array, int added, A
             return call_expected(call, &item[i], "an axis");
         if (!call_axis(call, &item[i], array, added, &axes->axis[i]))
             return false;
-        for (int earlier = 0; earlier < i; earlier++)
-            if (axes->axis[earlier] == axes->axis[i])
-                return graph_fail(call->graph, ERROR_DATA, "axis %d is given twice", axes->axis[i]);
     }
     return true;
+}
+
+int axis_list_repeat(const AxisList *axes)
+{
+    for (int i = 0; i < axes->count; i++)
+        for (int earlier = 0; earlier < i; earlier++)
+            if (axes->axis[earlier] == axes->axis[i])
+                return axes->axis[i];
+    return -1;
+}
+
+bool call_axes(Call *call, const Object *object, const Node *array, int added, AxisList *axes)
+{
+    if (!call_any_axes(call, object, array, added, axes))
+        return false;
+    int repeat = object_is_given(object) ? axis_list_repeat(axes) : -1;
+    return repeat < 0 || graph_fail(call->graph, ERROR_DATA, "axis %d is given twice", repeat);
 }
 
 AxisList last_axes(const Node *array, int count)

@@ -206,13 +206,14 @@ static Object build_roll(Call *call)
     Shape shifts = {0};
     AxisList axes = {1, {0}};
     if (!x || !call_integers(call, &call->argument[1], "a whole number of places", &shifts) ||
-        !call_axes(call, &call->argument[2], x, 0, &axes) ||
-        (shifts.rank != 1 && shifts.rank != axes.count &&
+        !call_any_axes(call, &call->argument[2], x, 0, &axes) ||
+        (shifts.rank != 1 && (axes.count != 1 || shifts.rank == 0) && shifts.rank != axes.count &&
          !call_expected(call, &call->argument[1], "one shift, or one for each axis")))
         return object_of(NULL);
     Node *rolled = object_is_given(&call->argument[2]) ? x : graph_ravel(graph, x);
-    for (int i = 0; i < axes.count; i++)
-        rolled = graph_roll(graph, rolled, axes.axis[i], shifts.dim[shifts.rank > 1 ? i : 0]);
+    for (int i = 0; i < (axes.count == 1 ? shifts.rank : axes.count); i++)
+        rolled = graph_roll(graph, rolled, axes.axis[axes.count > 1 ? i : 0],
+                            shifts.dim[shifts.rank > 1 ? i : 0]);
     return object_of(graph_reshape(graph, rolled, &x->shape));
 }
 

@@ -198,6 +198,14 @@ static const Op FOURIER = {"transform",          infer,
                            .equal = fused_equal, .rewrite = rewrite,
                            .is_fused = true,     .open_stage = open_stage};
 
+static bool read_lengths(Call *call, Shape *lengths)
+{
+    const Object *given = &call->argument[1];
+    if (call->function->variant & ONE_AXIS && object_is_sequence(given))
+        return call_expected(call, given, "one length; fftn takes several");
+    return call_integers(call, given, "a length", lengths);
+}
+
 static bool read_axes(Call *call, const Node *x, const Shape *lengths, AxisList *axes)
 {
     int count = call->function->variant / ONE_AXIS;
@@ -208,7 +216,9 @@ static bool read_axes(Call *call, const Node *x, const Shape *lengths, AxisList 
     *axes = last_axes(x, (int)min64(count, x->shape.rank));
     if (call->function->variant & ONE_AXIS)
         return call_axis(call, &call->argument[2], x, 0, axes->axis);
-    return call_axes(call, &call->argument[2], x, 0, axes) &&
+    /* NumPy transforms a repeated axis again, but in --axis that is a slip. */
+    bool is_command = call->graph->rules.script->is_internal;
+    return (is_command ? call_axes : call_any_axes)(call, &call->argument[2], x, 0, axes) &&
            (lengths->rank == 0 || lengths->rank == axes->count ||
             call_expected(call, &call->argument[1], "a length for each axis"));
 }
@@ -232,7 +242,7 @@ static Object build_transform(Call *call)
     Node *x = call_array(call, &call->argument[0]);
     Shape lengths = {0};
     AxisList axes = {0};
-    if (!x || !call_integers(call, &call->argument[1], "a length", &lengths))
+    if (!x || !read_lengths(call, &lengths))
         return object_of(NULL);
     if (!read_axes(call, x, &lengths, &axes)) {
         if (call->graph->rules.script->is_internal)
@@ -245,9 +255,12 @@ static Object build_transform(Call *call)
         if (lengths.rank == 0)
             lengths.dim[i] =
                 kind == (REAL | INVERSE) && i == axes.count - 1 ? 2 * (extent - 1) : extent;
+        else if (lengths.dim[i] == -1 && !(call->function->variant & ONE_AXIS))
+            lengths.dim[i] = extent;
         points *= (double)lengths.dim[i];
     }
-    x = add_nodes(call->graph, x, kind, axes.axis, lengths.dim, axes.count, MAX_LINE_AXES);
+    int together = axis_list_repeat(&axes) < 0 ? MAX_LINE_AXES : 1;
+    x = add_nodes(call->graph, x, kind, axes.axis, lengths.dim, axes.count, together);
     return object_of(normalise(call, x, points));
 }
 
@@ -255,7 +268,7 @@ static Object build_shift(Call *call)
 {
     Node *x = call_array(call, &call->argument[0]);
     AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
-    if (!x || !call_axes(call, &call->argument[1], x, 0, &axes))
+    if (!x || !call_any_axes(call, &call->argument[1], x, 0, &axes))
         return object_of(NULL);
     for (int i = 0; x && i < axes.count; i++) {
         int64_t half = x->shape.dim[axes.axis[i]] / 2;

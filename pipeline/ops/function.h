@@ -87,7 +87,7 @@ bool call_integers(Call *call, const Object *object, const char *what, Shape *va
 /* The number of one of the NULL-ended `words`. */
 bool call_word(Call *call, const Object *object, const char *const *words, int *number);
 
-/* Distinct axes of an array. */
+/* Axes of an array. */
 typedef struct {
     int count;
     int axis[MAX_RANK];
@@ -98,8 +98,14 @@ typedef struct {
  * no such axis. */
 bool call_axis(Call *call, const Object *object, const Node *array, int added, int *axis);
 
-/* The same for one axis, or a tuple or list of them. */
+/* The same for one axis, or a tuple or list of distinct ones. */
 bool call_axes(Call *call, const Object *object, const Node *array, int added, AxisList *axes);
+
+/* The same, but an axis may come more than once. */
+bool call_any_axes(Call *call, const Object *object, const Node *array, int added, AxisList *axes);
+
+/* The first axis that comes a second time, or -1. */
+int axis_list_repeat(const AxisList *axes);
 
 /* The last `count` axes of an array that has so many. */
 AxisList last_axes(const Node *array, int count);

@@ -87,6 +87,7 @@ def test_names_options_and_numbers(host):
         (64, "sum(x, axis=0, >axis=1)", "each once"),
         (64, "sum(x, axis=>x)", "an axis"),
         (64, ">hypot(x)", "takes 2 arguments"),
+        (64, "fft(x, n=>(3, 4))", "one length"),
         (64, ">_dot(x, x)", "unknown function"),
         (65, "1 + >sum(x, axis=2)", "no axis 2 in shape 2x3"),
         (65, ">sum(x, axis=(1, -1))", "twice"),
