@@ -99,7 +99,9 @@ static Node *take_array(Call *call, Node *x, const Subscript *subscript)
 {
     Graph *graph = call->graph;
     int axis = place_of_array(subscript, x->shape.rank);
-    Node *taken = graph_take(graph, x, call_array(call, subscript->array), axis, true);
+    const Object *given = subscript->array;
+    Node *index = object_is_sequence(given) ? graph_list(call, given) : call_array(call, given);
+    Node *taken = graph_take(graph, x, index, axis, true);
     if (!taken || !has_indexes_apart(subscript))
         return taken;
     int added = taken->shape.rank - x->shape.rank + 1;

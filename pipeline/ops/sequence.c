@@ -107,9 +107,12 @@ Node *graph_list(Call *call, const Object *list)
     }
     if (!are_plain) {
         Node **node = graph_allocate(graph, count * sizeof(Node *));
-        for (size_t i = 0; node && i < count; i++)
-            if (!(node[i] = call_array(call, &list->item[i])))
+        for (size_t i = 0; node && i < count; i++) {
+            const Object *item = &list->item[i];
+            node[i] = object_is_sequence(item) ? graph_list(call, item) : call_array(call, item);
+            if (!node[i])
                 return NULL;
+        }
         return node ? graph_stack(graph, node, list->length, 0) : NULL;
     }
     Element *listed = graph_allocate(graph, count * sizeof *listed);
