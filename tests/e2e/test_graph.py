@@ -16,6 +16,7 @@ ARRAYS = {
     "i": np.array([3, 0, -1, 0], "i2"),
     "u": np.array([[1, 200, 3], [250, 5, 6]], "u1"),
     "odd": np.array([1, np.nan, np.inf, -np.inf], "f4"),
+    "cracked": np.array([complex(np.nan, 1), complex(2, np.inf), complex(-np.inf, np.nan)], "c8"),
 }
 WELCH = """w = hanning(256)  # the symmetric window
     ; mean(abs(rfft(sliding_window_view(x, 256, axis=0)[::128] * w))**2, axis=0) / sum(w**2)"""
@@ -53,6 +54,14 @@ def run(gpuproc, text, *options):
         *["arange(5)", "arange(9, -3, -4)", "arange(0.5, 2, 0.1)", "linspace(0.1, 0.9, 7)"],
         *["linspace(0, 1, 4, endpoint=False)", "rint(x * 3)", "square(i)", "deg2rad(x)"],
         *["nan_to_num(odd)", "nan_to_num(odd, nan=-1, neginf=5)", "round(x, decimals=1)"],
+        *["nan_to_num(cracked, nan=5)", "nan_to_num(cracked, nan=inf, posinf=7, neginf=-2)"],
+        *["nan_to_num(u, nan=1.5)", "diff(nan_to_num(v > 0, nan=2))", "nan_to_num(odd, nan=v[0])"],
+        *["square(v > 0) + square([True])", "diff(abs(v > 0))", "diff(real(floor(v > 0)))"],
+        *["norm([1, nan, 0], ord=0)", "norm(odd, 0, 0)", "norm(cracked, 0, 0)"],
+        *["norm(u - 1, 0, 1)", "norm(x[:0], inf, 0)"],
+        *["clip(x, max=1)", "clip(x, min=0)", "fftshift(x, (1, 1))"],
+        *["roll(x, (1, 1), axis=(0, 0))", "roll(x, (1, 2), 1)", "roll(x, (3, 4))"],
+        *["x[(0, 1),]", "x[:, ((0, 1), (4, 0))]", "x[[(0, 1), (3, 0)]]"],
         *["a = x + 1; a = a * a; b, c = a[0], 2; b - c", "norm = v; diff = norm[1:]; diff * 2"],
     ],
 )
@@ -80,6 +89,8 @@ def test_exact_forms_give_numpys_bits(host, text):
         ],
         *["fftshift(x) - ifftshift(x, 1)", "solve(m, v)", "solve(z, m[:, :2])"],
         *["solve(x[:, :, :5], x[0])"],
+        *["fftn(x, s=(-1, 4), axes=(0, 1))", "irfft2(z, (3, -1))", "fftn(z, (4, 7), (0, 0))"],
+        *["rfftn(m, axes=(1, 1))", "irfftn(z, (4, 5, 8), (0, 0, 1), 'ortho')"],
     ],
 )
 @pytest.mark.sweep(device=2)
