@@ -50,6 +50,10 @@ struct Source {
     int64_t pitch[MAX_RANK]; /* of a view: elements of storage to a step along each axis; else 0 */
     int64_t least_read;      /* bytes under which a read mostly opens files; 0 if it opens none */
 
+    /* For a source that rearranges others: one source for each array behind it, at any depth. */
+    Source **origin;
+    int origins;
+
     /* For a source that decodes chunks. */
     int64_t decoding_bytes;  /* that each reading thread uses; 0 for any other source */
     int64_t standing_bytes;  /* that it keeps in any case: a chunk, its index, and open files */

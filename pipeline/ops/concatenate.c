@@ -35,15 +35,6 @@ static bool joined_read(Source *source, Box *box, void *data, Error *error)
     return true;
 }
 
-static bool joined_finish(Source *source, Error *error)
-{
-    const JoinedParts *self = (const JoinedParts *)source;
-    for (int i = 0; i < self->parts; i++)
-        if (!source_finish(self->part[i], error))
-            return false;
-    return true;
-}
-
 static int axis_of(const Node *node)
 {
     return *(const int *)node->parameters;
@@ -125,7 +116,7 @@ static bool make_alike(Planner *planner, const Node *node, Source **part, DType 
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = joined_read, .finish = joined_finish};
+    static const SourceOps OPS = {.read = joined_read, .finish = rearranged_finish};
     Graph *graph = planner->graph;
     JoinedParts *self = graph_allocate(graph, sizeof *self);
     if (!self || !(self->part = graph_allocate(graph, (size_t)node->inputs * sizeof(Source *))))

@@ -91,4 +91,7 @@ Node *graph_list(Call *call, const Object *list);
 bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, Source *const *part,
                             int parts);
 
+/* The `finish` of such a source. */
+bool rearranged_finish(Source *source, Error *error);
+
 #endif

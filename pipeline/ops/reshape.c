@@ -46,11 +46,6 @@ static bool merged_read(Source *source, Box *box, void *data, Error *error)
     return true;
 }
 
-static bool merged_finish(Source *source, Error *error)
-{
-    return source_finish(((MergedSource *)source)->whole, error);
-}
-
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -66,7 +61,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = merged_read, .finish = merged_finish};
+    static const SourceOps OPS = {.read = merged_read, .finish = rearranged_finish};
     Source *whole = planner_input(planner, node->input[0]);
     MergedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))

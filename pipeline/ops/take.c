@@ -109,11 +109,6 @@ static bool picked_read(Source *source, Box *box, void *data, Error *error)
     return read_box((PickedSource *)source, *box, dense_destination(data, &box->size), error);
 }
 
-static bool picked_finish(Source *source, Error *error)
-{
-    return source_finish(((PickedSource *)source)->whole, error);
-}
-
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -128,7 +123,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = picked_read, .finish = picked_finish};
+    static const SourceOps OPS = {.read = picked_read, .finish = rearranged_finish};
     Source *whole = planner_input(planner, node->input[0]);
     PickedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))

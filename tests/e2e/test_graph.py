@@ -250,3 +250,25 @@ def test_views_count_as_the_users_when_coordinates_are_paired(host):
     for text in ["(a - b)[::-1]", "a.T - b.T", "concatenate([a, b], axis=1)", "a.T @ b"]:
         assert "runs the other way" in host.error(65, "eval", text, *names)
     assert "its lat" in host.warning("eval", "a[0] - b[0]", *names)
+
+
+@pytest.mark.parametrize("step", ["x = roll(x, 1);", "x = concatenate([x[:1], x, x[-1:]]);"])
+def test_joins_nest_deeply(host, step):
+    text = step * 40 + "x"
+    assert_same_bits(run(host, text), graphs.by_numpy(text, **ARRAYS))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = roll(x, 1, axis=0);" * 8 + "x",
+        f"concatenate([{', '.join(f'x[{i}:{i + 10}]' for i in range(0, 2000, 20))}])",
+    ],
+    ids=["nested", "side by side"],
+)
+def test_the_parts_of_a_join_share_their_files_memory(host, text):
+    x = np.arange(500_000, dtype="f4")
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=x, chunks=(250_000,), compression="lzf")
+    got = host.array("eval", text, "x=x.h5", "--memory", "16M")
+    assert_same_bits(got, graphs.by_numpy(text, x=x))
