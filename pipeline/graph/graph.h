@@ -11,6 +11,7 @@ enum { MAX_GRAPH_NODES = 16384 };
 
 typedef struct Op Op;
 typedef struct Node Node;
+typedef struct Listing Listing;
 
 /* What is known of a node's values before its type is. */
 typedef enum {
@@ -32,7 +33,8 @@ struct Node {
     const Axis *indexed; /* that an index has dropped from an input, each of one element */
     int indexed_axes;
     Truth truth;
-    const char *label; /* for messages; NULL unless it is an operand or a view of one */
+    const char *label;      /* for messages; NULL unless it is an operand or a view of one */
+    const Listing *listing; /* what it picks as an index, once that is computed; see ops/take.c */
 };
 
 /* What holds for a whole job. All of it is borrowed. */
@@ -56,7 +58,8 @@ typedef struct {
     bool is_stale; /* a stream was spooled; that is no error, but the graph must be built again */
     Source *const *operand; /* borrowed */
     int operands;
-    Arena arena; /* holds the nodes, and whatever lives as long as they do */
+    Arena arena;         /* holds the nodes, and whatever lives as long as they do */
+    int64_t index_bytes; /* of that, what the lists of indexes take */
     int nodes;
     Node *node[MAX_GRAPH_NODES];
 } Graph;

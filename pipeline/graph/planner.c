@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* Temporaries may take one part in so many of the memory, and so may an array of indexes. */
+/* Temporaries may take one part in so many of the memory, and so may the lists of indexes. */
 enum { TEMPORARY_SHARE = 4 };
 /* Each level takes some of the stack. */
 enum { MOST_DEPTH = 256 };
@@ -215,6 +215,8 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
         work += work_of(planner->stage[i].stage);
     int64_t room = room_for_temporaries(&job->memory);
     int64_t *held = &job->memory.temporary_bytes;
+    /* Indexes take the temporaries' room first. Beyond it they would starve the tiles. */
+    *held += min64(planner->graph->index_bytes, max64(room, 0));
     bool done = true;
     job->progress_after = 0;
     for (int i = 0; done && i < planner->stages; i++) {
@@ -265,34 +267,58 @@ static bool run_on_host(Planner *planner)
     return done;
 }
 
-static const void *read_whole(Graph *graph, Source *source, const Shape *shape)
+static void *read_whole(Graph *graph, Source *source, const Shape *shape)
 {
-    void *data = graph_allocate(graph, (size_t)(shape_elements(shape) * dtype_size(source->dtype)));
+    int64_t bytes = shape_elements(shape) * dtype_size(source->dtype);
+    void *data = allocate((size_t)max64(bytes, 1), graph->error);
     IndexMap map = source_storage_map(source);
     Destination to = dense_destination(data, shape);
-    return data && mapped_read(source, &map, &(Box){.size = *shape}, &to, graph->error) ? data
-                                                                                        : NULL;
+    if (data && mapped_read(source, &map, &(Box){.size = *shape}, &to, graph->error))
+        return data;
+    free(data);
+    return NULL;
 }
 
-const void *planner_compute(Graph *graph, Node *node, DType *dtype)
+static int64_t room_for_indexes(const Graph *graph)
+{
+    return memory_ceiling(graph->rules.settings) / TEMPORARY_SHARE;
+}
+
+/* Names the memory that would hold `count` more indexes. */
+static void *refuse_indexes(Graph *graph, const Node *node, int64_t count)
+{
+    int64_t size = sizeof(int64_t);
+    int64_t needed =
+        graph->index_bytes + min64(count, INT64_MAX / size / TEMPORARY_SHARE / 2) * size;
+    memory_refuse(graph->rules.settings, node_label(node, "the index"), "elements",
+                  needed * TEMPORARY_SHARE, graph->error);
+    return NULL;
+}
+
+int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count)
+{
+    int64_t bytes = count * (int64_t)sizeof(int64_t);
+    if (bytes > room_for_indexes(graph) - graph->index_bytes)
+        return refuse_indexes(graph, node, count);
+    graph->index_bytes += bytes;
+    return graph_allocate(graph, (size_t)bytes);
+}
+
+void *planner_compute(Graph *graph, Node *node, DType *dtype)
 {
     for (int i = 0; i < graph->operands; i++)
         if (!graph_require_seekable(graph, graph->operand[i]))
             return NULL;
-    int64_t needed = shape_elements(&node->shape) * (int64_t)sizeof(int64_t);
-    if (needed > memory_ceiling(graph->rules.settings) / TEMPORARY_SHARE) {
-        memory_refuse(graph->rules.settings, node_label(node, "the index"), "elements",
-                      min64(needed, INT64_MAX / TEMPORARY_SHARE) * TEMPORARY_SHARE, graph->error);
-        return NULL;
-    }
     Planner *planner = planner_open(graph);
     Source *source = planner ? planner_input(planner, node) : NULL;
     /* A stage of its own gives the bytes the host's order. */
     source = source && source->swapped ? open_temporary(planner, node) : source;
+    int64_t count = shape_elements(&node->shape);
+    if (source && count > room_for_indexes(graph) / dtype_size(source->dtype))
+        source = refuse_indexes(graph, node, count);
     if (source)
         settle_reads(planner, 0);
-    const void *data =
-        source && run_on_host(planner) ? read_whole(graph, source, &node->shape) : NULL;
+    void *data = source && run_on_host(planner) ? read_whole(graph, source, &node->shape) : NULL;
     *dtype = data ? source->dtype : DTYPE_NONE;
     planner_close(planner);
     return data;

@@ -58,7 +58,11 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error);
 void planner_close(Planner *planner);
 
 /* Computes a node at once, on the host, for an operation whose shape depends on its values. Returns
- * them in C order in the graph's memory. Fails with ERROR_UNAVAILABLE if they are large. */
-const void *planner_compute(Graph *graph, Node *node, DType *dtype);
+ * them in C order for the caller to free. Fails with ERROR_UNAVAILABLE if they are large. */
+void *planner_compute(Graph *graph, Node *node, DType *dtype);
+
+/* Room in the graph's memory for `count` indexes that come from `node`. Fails with
+ * ERROR_UNAVAILABLE if all such lists together are large. */
+int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count);
 
 #endif

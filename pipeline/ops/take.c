@@ -19,6 +19,16 @@ typedef struct {
     const int64_t *index; /* none is negative */
 } Picks;
 
+/* What an index picks along any axis of one extent. Its uses share it, and so equal ones are one
+ * node. */
+struct Listing {
+    int64_t extent;
+    bool may_be_mask, is_mask;
+    int64_t count;
+    const int64_t *index;
+    const Listing *next; /* of the same index */
+};
+
 typedef struct {
     Source base;
     Source *whole;
@@ -136,29 +146,76 @@ static Source *open_source(Planner *planner, Node *node)
     return &self->base;
 }
 
-/* `value` holds a number of `dtype` for each element of `index`. */
-static bool list_picks(Graph *graph, const Node *node, const Node *index, const char *value,
-                       DType dtype, bool is_mask, Picks *picks)
+/* The elements of an index. */
+typedef struct {
+    char *data;
+    DType dtype;
+    int64_t count;
+} Values;
+
+static double value_at(const Values *values, int64_t i)
 {
-    int64_t extent = node->shape.dim[picks->axis];
-    int64_t count = shape_elements(&index->shape);
-    int64_t *listed = graph_allocate(graph, (size_t)count * sizeof *listed);
-    picks->index = listed;
-    for (int64_t i = 0; listed && i < count; i++) {
-        double number;
-        widen(&number, value + i * dtype_size(dtype), 1, dtype);
-        if (is_mask && number != 0)
-            listed[picks->count++] = i;
-        else if (!is_mask && number >= (double)-extent && number < (double)extent)
-            listed[picks->count++] = (int64_t)number + (number < 0 ? extent : 0);
-        else if (!is_mask)
+    double number;
+    widen(&number, values->data + i * dtype_size(values->dtype), 1, values->dtype);
+    return number;
+}
+
+static bool list_mask(Graph *graph, const Node *mask, const Values *values, Listing *listing)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < values->count; i++)
+        count += value_at(values, i) != 0;
+    int64_t *listed = planner_allocate_indexes(graph, mask, count);
+    for (int64_t i = 0; listed && i < values->count; i++)
+        if (value_at(values, i) != 0)
+            listed[listing->count++] = i;
+    listing->index = listed;
+    return listed != NULL;
+}
+
+static bool list_indexes(Graph *graph, const Node *node, const Node *index, int axis,
+                         const Values *values, Listing *listing)
+{
+    int64_t extent = listing->extent;
+    int64_t *listed = planner_allocate_indexes(graph, index, values->count);
+    for (int64_t i = 0; listed && i < values->count; i++) {
+        double number = value_at(values, i);
+        if (number < (double)-extent || number >= (double)extent)
             return graph_fail(
                 graph, ERROR_DATA,
-                "axis %d of shape %s has no index %.0f, which is at %s among the indexes",
-                (int)picks->axis, shape_text(&node->shape).text, number,
+                "axis %d of shape %s has no index %.0f, which is at %s among the indexes", axis,
+                shape_text(&node->shape).text, number,
                 box_index_text(&(Box){.size = index->shape}, i).text);
+        listed[listing->count++] = (int64_t)number + (number < 0 ? extent : 0);
     }
+    listing->index = listed;
     return listed != NULL;
+}
+
+static const Listing *list_picks(Graph *graph, const Node *node, Node *index, int axis,
+                                 bool may_be_mask)
+{
+    int64_t extent = node->shape.dim[axis];
+    for (const Listing *known = index->listing; known; known = known->next)
+        if (known->extent == extent && known->may_be_mask == may_be_mask)
+            return known;
+    Listing *listing = graph_allocate(graph, sizeof *listing);
+    Values values = {.count = shape_elements(&index->shape)};
+    if (!listing || !(values.data = planner_compute(graph, index, &values.dtype)))
+        return NULL;
+    bool is_mask = may_be_mask && (values.dtype == DTYPE_BOOL || index->truth != TRUTH_NONE);
+    *listing = (Listing){extent, may_be_mask, is_mask, .next = index->listing};
+    bool listed = false;
+    if (!strchr("biu", dtype_kind(values.dtype)) && values.count > 0)
+        graph_fail(graph, ERROR_DATA, "indexes are integers, not %s; cast them with int64()",
+                   dtype_name(values.dtype));
+    else
+        listed = is_mask ? list_mask(graph, index, &values, listing)
+                         : list_indexes(graph, node, index, axis, &values, listing);
+    free(values.data);
+    if (listed)
+        index->listing = listing;
+    return listed ? listing : NULL;
 }
 
 /* Evenly spaced picks are a slice, which keeps its coordinates. */
@@ -188,26 +245,20 @@ static bool check_mask(Graph *graph, const Node *node, const Node *mask, int axi
 
 Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_mask)
 {
-    DType dtype;
-    const char *value = node && index ? planner_compute(graph, index, &dtype) : NULL;
-    if (!value)
+    const Listing *listing =
+        node && index ? list_picks(graph, node, index, axis, may_be_mask) : NULL;
+    if (!listing)
         return NULL;
-    bool is_mask = may_be_mask && (dtype == DTYPE_BOOL || index->truth != TRUTH_NONE);
-    if (!strchr("biu", dtype_kind(dtype)) && shape_elements(&index->shape) > 0)
-        return graph_fail(graph, ERROR_DATA, "indexes are integers, not %s; cast them with int64()",
-                          dtype_name(dtype));
     if (node->shape.rank + index->shape.rank - 1 > MAX_RANK)
         return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
-    Picks picks = {.axis = axis};
-    if ((is_mask && !check_mask(graph, node, index, axis)) ||
-        !list_picks(graph, node, index, value, dtype, is_mask, &picks))
+    if (listing->is_mask && !check_mask(graph, node, index, axis))
         return NULL;
     Shape shape = {0};
     for (int own = 0; own < node->shape.rank; own++)
         for (int i = 0; i < (own == axis ? index->shape.rank : 1); i++)
             shape.dim[shape.rank++] = own == axis ? index->shape.dim[i] : node->shape.dim[own];
-    Node *picked = pick(graph, node, &picks);
-    return is_mask ? picked : graph_reshape(graph, picked, &shape);
+    Node *picked = pick(graph, node, &(Picks){axis, listing->count, listing->index});
+    return listing->is_mask ? picked : graph_reshape(graph, picked, &shape);
 }
 
 static Object build_take(Call *call)

@@ -272,3 +272,22 @@ def test_the_parts_of_a_join_share_their_files_memory(host, text):
         file.create_dataset("x", data=x, chunks=(250_000,), compression="lzf")
     got = host.array("eval", text, "x=x.h5", "--memory", "16M")
     assert_same_bits(got, graphs.by_numpy(text, x=x))
+
+
+def test_a_mask_is_listed_once_and_only_where_it_is_true(host):
+    x = RNG.normal(size=100_000).astype("f4")
+    text = "m = x > 1; " + " + ".join(["x[m] * (x + 1)[m]"] * 6)
+    got = host.array("eval", text, f"x={host.store(x)}", "--memory", "1M")
+    assert_same_bits(got, graphs.by_numpy(text, x=x))
+
+
+def test_an_index_serves_axes_of_any_length(host):
+    text = "x[i][:, i][..., i]"
+    assert_same_bits(run(host, text), graphs.by_numpy(text, **ARRAYS))
+
+
+def test_all_indexes_together_must_fit_the_memory(host):
+    x = RNG.normal(size=100_000).astype("f4")
+    job = ["eval", "concatenate([x[x > -1], x[x < 1]])", f"x={host.store(x)}", "--memory"]
+    assert "the job needs --memory 6M" in host.error(69, *job, "4M")
+    assert_same_bits(host.array(*job, "6M"), graphs.by_numpy(job[1], x=x))
