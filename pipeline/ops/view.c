@@ -1,5 +1,6 @@
 /* Views through an IndexMap, and the functions that are nothing more. A view of elementwise work
- * moves down to that work's inputs, so only what it shows is computed. */
+ * moves down to that work's inputs, so only what it shows is computed, unless that would multiply
+ * the views there. */
 #include "core/sizes.h"
 #include "formats/views/view_source.h"
 #include "pipeline/ops/ops.h"
@@ -7,9 +8,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Each step of a stencil multiplies the views that one becomes as it moves down. Past these it
+ * stays, and its input is stored. One that shows little goes further, since it saves more work. */
+enum { MOST_SPREAD = MAX_OPERANDS, MOST_NARROW_SPREAD = MAX_OPERANDS * MAX_OPERANDS };
+
 typedef struct {
     IndexMap map;
     int64_t extent[MAX_RANK];
+    int64_t spread; /* the paths from it, through elementwise work and views, to the lowest views */
 } Viewing;
 
 static const Op VIEW;
@@ -108,11 +114,40 @@ static bool changes_nothing(const Node *node, const IndexMap *map, const Shape *
     return missing >= 0;
 }
 
+static bool lets_views_down(const Node *node)
+{
+    return node_is_elementwise(node) && node->shape.rank > 0;
+}
+
+static bool measure_spread(Graph *graph, const Node *top, int64_t *spread)
+{
+    *spread = 1;
+    if (!lets_views_down(top))
+        return true;
+    bool *is_reached = allocate((size_t)top->number + 1, graph->error);
+    if (!is_reached)
+        return false;
+    is_reached[top->number] = true;
+    int64_t paths = 0;
+    for (int i = top->number; i >= 0; i--) {
+        const Node *node = graph->node[i];
+        if (!is_reached[i])
+            continue;
+        if (node->op == &VIEW && node->shape.rank > 0)
+            paths += ((const Viewing *)node->parameters)->spread;
+        for (int k = 0; lets_views_down(node) && k < node->inputs; k++)
+            is_reached[node->input[k]->number] = true;
+    }
+    free(is_reached);
+    *spread = clamp64(paths, 1, MOST_NARROW_SPREAD + 1);
+    return true;
+}
+
 Node *graph_view(Graph *graph, Node *node, const IndexMap *map, const Shape *shape)
 {
     if (!node)
         return NULL;
-    Viewing viewing = {node->op == &VIEW ? index_map_compose(map, map_of(node)) : *map, {0}};
+    Viewing viewing = {.map = node->op == &VIEW ? index_map_compose(map, map_of(node)) : *map};
     node = node->op == &VIEW ? node->input[0] : node;
     for (int own = 0; own < shape->rank; own++) {
         viewing.extent[own] = shape->dim[own];
@@ -122,7 +157,9 @@ Node *graph_view(Graph *graph, Node *node, const IndexMap *map, const Shape *sha
     }
     if (index_map_is_identity(&viewing.map) && shape_equal(shape, &node->shape))
         return node;
-    return graph_add(graph, &VIEW, &node, 1, &viewing, sizeof viewing);
+    return measure_spread(graph, node, &viewing.spread)
+               ? graph_add(graph, &VIEW, &node, 1, &viewing, sizeof viewing)
+               : NULL;
 }
 
 /* The same view of a node that is broadcast into the view's input. It broadcasts into the view. */
@@ -157,7 +194,7 @@ static Node *move_down(Graph *graph, Node *view, Node **moved)
     moved[top->number] = top;
     for (int i = top->number; i >= 0; i--) {
         const Node *node = moved[i];
-        bool is_open = node && node_is_elementwise(node) && node->shape.rank > 0;
+        bool is_open = node && lets_views_down(node);
         for (int k = 0; is_open && k < node->inputs; k++)
             moved[node->input[k]->number] = node->input[k];
     }
@@ -181,7 +218,9 @@ static Node *move_down(Graph *graph, Node *view, Node **moved)
 static Node *rewrite(Graph *graph, Node *view)
 {
     const Node *top = view->input[0];
-    if (!node_is_elementwise(top) || top->shape.rank == 0 || shape_elements(&view->shape) == 0)
+    int64_t shown = shape_elements(&view->shape);
+    int64_t most = shown < shape_elements(&top->shape) / 2 ? MOST_NARROW_SPREAD : MOST_SPREAD;
+    if (!lets_views_down(top) || shown == 0 || ((const Viewing *)view->parameters)->spread > most)
         return view;
     Node **moved = allocate((size_t)(top->number + 1) * sizeof(Node *), graph->error);
     Node *result = moved ? move_down(graph, view, moved) : NULL;

@@ -291,3 +291,18 @@ def test_all_indexes_together_must_fit_the_memory(host):
     job = ["eval", "concatenate([x[x > -1], x[x < 1]])", f"x={host.store(x)}", "--memory"]
     assert "the job needs --memory 6M" in host.error(69, *job, "4M")
     assert_same_bits(host.array(*job, "6M"), graphs.by_numpy(job[1], x=x))
+
+
+@pytest.mark.parametrize("last", ["x", "x[7:9]"])
+def test_a_repeated_stencil_takes_at_most_a_stage_a_step(host, last):
+    x = RNG.normal(size=200)
+    text = "x = (x[2:] + x[:-2] + x[1:-1]) / 3;" * 50 + last
+    _, err = host.run("eval", text, f"x={host.store(x)}", "-v", "-o", "out.npy")
+    assert 0 < err.count("keeps") < 50
+    assert_same_bits(host.load("out.npy"), graphs.by_numpy(text, x=x))
+
+
+@pytest.mark.parametrize("text", ["diff(x * 2, 5)", "diff(x, 9)[:3]"])
+def test_a_few_steps_of_a_stencil_keep_nothing(host, text):
+    _, err = host.run("eval", text, f"x={host.store(np.ones(200))}", "-v", "-o", "out.npy")
+    assert "keeps" not in err
