@@ -114,7 +114,8 @@ Source *planner_input(Planner *planner, Node *node)
     Graph *graph = planner->graph;
     PlannedInput *input = &planner->input[node->number];
     if (planner->depth == MOST_DEPTH || planner->reads == MAX_GRAPH_NODES)
-        return graph_fail(graph, ERROR_USAGE, "a formula's stages nest at most %d deep",
+        return graph_fail(graph, ERROR_USAGE,
+                          "a formula's stages, slices, reshapes and joins nest at most %d deep",
                           MOST_DEPTH);
     if (input->source ? !graph_require_seekable(graph, input->source)
                       : !open_input(planner, node, input))

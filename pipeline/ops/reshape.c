@@ -82,7 +82,8 @@ static Source *open_source(Planner *planner, Node *node)
     return &self->base;
 }
 
-/* Merges each run of axes that shares a factor with an axis of `shape` but is not its length. */
+/* Merges an axis with the next until the extents up to it multiply to the same as some first
+ * extents of `shape`. On the way to 2x3x4, 6x4 stays as it is, and 4x6 becomes 24. */
 static Node *merge_runs(Graph *graph, Node *node, const Shape *shape)
 {
     static const Op OP = {"reshape", infer, .open_source = open_source};

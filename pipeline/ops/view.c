@@ -176,7 +176,8 @@ static Node *view_of_broadcast(Graph *graph, const Node *view, Node *node)
     IndexMap map = {.source_rank = full.source_rank};
     memcpy(map.offset, full.offset, sizeof map.offset);
     Shape shape = {0};
-    /* A new first axis must come from somewhere: the nodes of full rank keep it. */
+    /* Leading axes that the node lacks are left to broadcasting. But if the view's first axis is
+     * new, every node lacks it, so those of full rank keep them to preserve the result's rank. */
     bool keeps_all = missing == 0 && map_of(view)->axis[0] == NO_AXIS;
     for (int own = 0; own < full.rank; own++) {
         if (full.axis[own] == NO_AXIS && shape.rank == 0 && !keeps_all)

@@ -306,3 +306,9 @@ def test_a_repeated_stencil_takes_at_most_a_stage_a_step(host, last):
 def test_a_few_steps_of_a_stencil_keep_nothing(host, text):
     _, err = host.run("eval", text, f"x={host.store(np.ones(200))}", "-v", "-o", "out.npy")
     assert "keeps" not in err
+
+
+def test_nesting_has_a_limit(host):
+    text = "v = roll(v, 1);" * 130 + "v"
+    message = host.error(64, "eval", text, f"v={host.store(ARRAYS['v'])}")
+    assert "joins nest at most 256 deep" in message
