@@ -24,7 +24,7 @@ static const Splitting *splitting_for(const ProductWork *work)
     return work->from_float16 ? &FLOAT16 : &FULL;
 }
 
-static void generate(Text *source, const ProductWork *work, const TensorDesign *design)
+void tensor_source(Text *source, const ProductWork *work, const TensorDesign *design)
 {
     const Splitting *splitting = splitting_for(work);
     const char *sum = work->element == KIND_f32 ? "float" : "double";
@@ -153,7 +153,7 @@ bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork
     if (!allocate_slabs(kernel, runtime, work, error))
         return false;
     Text source = {0};
-    generate(&source, work, design);
+    tensor_source(&source, work, design);
     return runtime_build(runtime, &source, design->is_wgmma ? uncover_wgmma : NULL, slots, error) &&
            try_launch(kernel, runtime, error);
 }

@@ -22,6 +22,9 @@ typedef struct {
     cl_mem redo;
 } TensorKernel;
 
+/* Appends the OpenCL C of a design's kernels. */
+void tensor_source(Text *source, const ProductWork *work, const TensorDesign *design);
+
 /* Fails unless the kernel builds, fits and launches. Whatever the result, call tensor_close. */
 bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork *work,
                  const TensorDesign *design, Error *error);

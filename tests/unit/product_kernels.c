@@ -117,10 +117,59 @@ START_TEST(gpu_tilings_multiply_exactly)
 }
 END_TEST
 
+static ProductWork large_work(Kind element)
+{
+    enum { SIDE = 4096 };
+    return (ProductWork){element,
+                         {true, true},
+                         .largest = {1, SIDE, SIDE, SIDE, .left.along_depth = true},
+                         .precision = PRECISION_FULL,
+                         .whole_depth = SIDE,
+                         .whole_elements = (int64_t)SIDE * SIDE,
+                         .scratch_bytes = 256 * MIB};
+}
+
+static void check_compiles(const Runtime *runtime, const ProductWork *work,
+                           const TensorDesign *design)
+{
+    Text source = {0};
+    text_printf(&source, "#define asm(...)\n#define HAS_FLOAT64 1\n#define IS_CPU 0\n%s%s",
+                cl_prelude, cl_values);
+    tensor_source(&source, work, design);
+    for (char *found = source.data; (found = strstr(found, "asm volatile("));)
+        memset(found + strlen("asm"), ' ', strlen(" volatile"));
+    const char *text = source.data;
+    cl_program program = clCreateProgramWithSource(runtime->context, 1, &text, NULL, NULL);
+    ck_assert_msg(clCompileProgram(program, 0, NULL, "-w", 0, NULL, NULL, NULL, NULL) == 0,
+                  "%s does not compile", design->name);
+    clReleaseProgram(program);
+    text_free(&source);
+}
+
+/* Without their assembly, any device's compiler can check the rest. */
+START_TEST(tensor_kernels_compile)
+{
+    Device device;
+    Runtime runtime;
+    Error error = {0};
+    ck_assert(devices_find((DeviceQuery){false, {.float64 = true}}, &device));
+    ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
+    device.is_gpu = true;
+    device.nvidia_architecture = _i / 2 ? 90 : 80;
+    ProductWork work = large_work(_i % 2 ? KIND_f64 : KIND_f32);
+    const TensorDesign *design;
+    int attempt = 0;
+    for (; choose_tensor_design(&device, &work, attempt, &design, &error) && design; attempt++)
+        check_compiles(&runtime, &work, design);
+    ck_assert_int_gt(attempt, 0);
+    runtime_close(&runtime);
+}
+END_TEST
+
 /* A job would fall back to a slower kernel, and still give the right answer. */
 START_TEST(tensor_kernels_launch_on_their_gpus)
 {
-    enum { SIDE = 4096, FIRST_WITH_TENSOR_KERNELS = 80 };
+    enum { FIRST_WITH_TENSOR_KERNELS = 80 };
     Device device;
     Runtime runtime;
     Error error = {0};
@@ -132,13 +181,7 @@ START_TEST(tensor_kernels_launch_on_their_gpus)
     ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
     int launched = 0;
     for (int i = 0; i < 2; i++) {
-        ProductWork work = {i ? KIND_f64 : KIND_f32,
-                            {true, true},
-                            .largest = {1, SIDE, SIDE, SIDE, .left.along_depth = true},
-                            .precision = PRECISION_FULL,
-                            .whole_depth = SIDE,
-                            .whole_elements = (int64_t)SIDE * SIDE,
-                            .scratch_bytes = 256 * MIB};
+        ProductWork work = large_work(i ? KIND_f64 : KIND_f32);
         for (int attempt = 0;; attempt++, launched++) {
             const TensorDesign *design;
             ck_assert(choose_tensor_design(&device, &work, attempt, &design, &error));
@@ -159,10 +202,12 @@ TCase *product_kernel_tests(void)
 {
     TCase *tests = tcase_create("product kernels");
     tcase_set_timeout(tests, 300);
-    if (strcmp(device_choice(), "host") == 0)
+    if (strcmp(device_choice(), "host") == 0) {
         printf("skipped: the product kernels need an OpenCL device, but DEVICE=host\n");
-    else
+    } else {
         tcase_add_loop_test(tests, gpu_tilings_multiply_exactly, 0, COUNT_OF(CASES));
+        tcase_add_loop_test(tests, tensor_kernels_compile, 0, 4);
+    }
     if (strcmp(device_choice(), "gpu") == 0)
         tcase_add_test(tests, tensor_kernels_launch_on_their_gpus);
     else
