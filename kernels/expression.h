@@ -42,6 +42,7 @@ typedef struct {
         stored; /* the node holds the type's stored bits; so if it is complex, or a bool (0 or 1) */
     int bits;   /* an integer's magnitude is at most 2^bits */
     Range range;
+    bool is_difference; /* or made from one: likely to be negative, whatever its type */
     bool has_estimate;
     int estimate; /* an f64 node, which stands in as a float for an integer beyond the exact range
                    */

@@ -556,10 +556,12 @@ Value expression_apply(Expression *expression, const Operator *op, const Value *
     bool weak = true;
     bool literal = true;
     bool has_complex = false;
+    bool is_difference = strcmp(op->name, "-") == 0;
     for (int i = 0; i < op->arguments; i++) {
         has_complex |= dtype_is_complex(argument[i].dtype);
         weak &= argument[i].weak;
         literal &= argument[i].literal;
+        is_difference |= argument[i].is_difference;
     }
     Value result =
         has_complex ? complex_apply(expression, op, argument) : op->rule(expression, op, argument);
@@ -568,6 +570,7 @@ Value expression_apply(Expression *expression, const Operator *op, const Value *
         literal && dtype_is_complex(result.dtype) && !isalpha((unsigned char)op->name[0]);
     result.weak = weak && (!literal || result.literal);
     result.real = 0;
+    result.is_difference = is_difference;
     return result;
 }
 

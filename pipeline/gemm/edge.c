@@ -44,12 +44,13 @@ bool edge_lower(const GemmEdge *edge, Expression *expression, const Value *sums,
     return true;
 }
 
-bool edge_side_type(const GemmEdge *side, DType wanted, SideType *type, Error *error)
+bool edge_side_type(const GemmEdge *side, DType wanted, uint32_t overflow, SideType *type,
+                    Error *error)
 {
     Program *program = allocate(sizeof *program, error);
     if (!program)
         return false;
-    Expression expression = expression_begin(program, wanted, OVERFLOW_ERROR);
+    Expression expression = expression_begin(program, wanted, overflow);
     Value value = {0};
     bool done = edge_lower(side, &expression, NULL, &value, error);
     free(program);

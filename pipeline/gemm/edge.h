@@ -31,7 +31,8 @@ bool edge_lower(const GemmEdge *edge, Expression *expression, const Value *sums,
                 Error *error);
 
 /* `wanted` is --dtype, or DTYPE_NONE. */
-bool edge_side_type(const GemmEdge *side, DType wanted, SideType *type, Error *error);
+bool edge_side_type(const GemmEdge *side, DType wanted, uint32_t overflow, SideType *type,
+                    Error *error);
 
 Shape edge_side_shape(const GemmEdge *side);
 

@@ -36,9 +36,9 @@ static DType real_dtype(Kind panel, bool is_signed)
 }
 
 bool gemm_build_load(Program *program, const GemmSide *side, Kind panel, bool is_signed,
-                     DType wanted, Error *error)
+                     DType wanted, uint32_t overflow, Error *error)
 {
-    Expression expression = expression_begin(program, wanted, OVERFLOW_ERROR);
+    Expression expression = expression_begin(program, wanted, overflow);
     Value value = {0};
     if (!edge_lower(&side->load.edge, &expression, NULL, &value, error))
         return false;
@@ -46,7 +46,7 @@ bool gemm_build_load(Program *program, const GemmSide *side, Kind panel, bool is
     expression.output = gemm_spread(side).fast == 2 ? dtype_with_parts(real) : real;
     if (side->line_parts * side->depth_parts > 1)
         value = spread_out(&expression, side, value, real);
-    expression_store(&expression, value);
+    store_exactly(&expression, value);
     return check_constants(&expression, error);
 }
 

@@ -18,7 +18,7 @@ Spread gemm_spread(const GemmSide *side);
 /* The program stores the `fast` reals of an element as one value. If `slow` is 2, its input
  * TAG_POSITION chooses between the element's two rows. `wanted` is --dtype, or DTYPE_NONE. */
 bool gemm_build_load(Program *program, const GemmSide *side, Kind panel, bool is_signed,
-                     DType wanted, Error *error);
+                     DType wanted, uint32_t overflow, Error *error);
 
 /* A program that copies one real of a panel. */
 void gemm_build_fill(Program *program, Kind panel);

@@ -51,7 +51,8 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType 
     };
     for (int i = PROGRAM_LEFT; i <= PROGRAM_RIGHT; i++) {
         if (!gemm_build_load(&self->program[i], i == PROGRAM_LEFT ? &layout->left : &layout->right,
-                             sums.panel, work->products.is_signed[i], job->dtype, error))
+                             sums.panel, work->products.is_signed[i], job->dtype, job->overflow,
+                             error))
             return false;
         self->program[i].subject =
             i == PROGRAM_LEFT ? "the left side of a product" : "the right side of a product";

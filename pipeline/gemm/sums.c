@@ -55,7 +55,7 @@ bool gemm_keeps_integers(const GemmJob *job, GemmSums sums)
 {
     static const char *const WHOLE[] = {"&", "|", "^", "~", "<<", ">>", "%", "//", NULL};
     const Formula *store = job->store.formula;
-    bool found = false;
+    bool found = job->is_intermediate; /* a later stage may use one */
     for (int i = 0; i < store->terms; i++)
         found |= is_operator(&store->term[i], WHOLE);
     return found && dtype_is_float(dtype_part(job->dtype)) &&
@@ -92,7 +92,7 @@ bool gemm_build_store(Program *program, const GemmJob *job, GemmSums sums, DType
     else if (root->kind == TERM_CAST && emit.output == DTYPE_NONE)
         emit.output = root->dtype;
     emit.fill = &job->fill;
-    *stored = expression_store(&emit, value);
+    *stored = job->is_intermediate ? store_exactly(&emit, value) : expression_store(&emit, value);
     if (job->is_intermediate && emit.output && *stored != value.dtype)
         *nominal = value.dtype;
     return check_constants(&emit, error);

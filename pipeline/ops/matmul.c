@@ -176,8 +176,9 @@ static bool fuse_edges(Planner *planner, Node *node, const Node *product, Produc
     job->a = edge_of(&fusion[LEFT], 0);
     job->b = edge_of(&fusion[are_one ? LEFT : RIGHT], 0);
     job->store = edge_of(&fusion[STORE], 1);
-    return edge_side_type(&job->a, job->dtype, &job->a_type, planner->graph->error) &&
-           edge_side_type(&job->b, job->dtype, &job->b_type, planner->graph->error);
+    return edge_side_type(&job->a, job->dtype, job->overflow, &job->a_type,
+                          planner->graph->error) &&
+           edge_side_type(&job->b, job->dtype, job->overflow, &job->b_type, planner->graph->error);
 }
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
@@ -196,7 +197,7 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
         .transpose_b = orientation->transpose_b,
         .precision = graph->rules.precision,
         .dtype = storing_dtype(storing, false),
-        .overflow = storing->is_intermediate ? OVERFLOW_ERROR : storing->overflow,
+        .overflow = storing->overflow,
         .fill = storing->fill,
         .is_intermediate = storing->is_intermediate,
     };
@@ -225,7 +226,10 @@ static Object build_matmul(Call *call)
         return object_of(NULL);
     Node *left = node_untransposed(graph, a);
     Node *right = node_untransposed(graph, b);
-    return object_of(add_product(graph, left, right, (Orientation){left != a, right != b}));
+    Node *product = add_product(graph, left, right, (Orientation){left != a, right != b});
+    /* As in NumPy, bools give bools, which are a mask where counts would be indexes. */
+    bool are_bools = a->truth == TRUTH_BOOL && b->truth == TRUTH_BOOL;
+    return object_of(product && are_bools ? graph_cast(graph, product, DTYPE_BOOL) : product);
 }
 
 /* Unlike .T, the flags exchange only the last two axes, and leave a vector as it is. */

@@ -423,7 +423,7 @@ static Object build_windows(Call *call)
     Shape window = {0};
     AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
     if (!x || !call_integers(call, &call->argument[1], "a window's length", &window) ||
-        !call_axes(call, &call->argument[2], x, 0, &axes) ||
+        !call_any_axes(call, &call->argument[2], x, 0, &axes) ||
         (axes.count != window.rank &&
          !call_expected(call, &call->argument[1], "a length for each axis; or give axis=")) ||
         !has_room(call->graph, x, window.rank))

@@ -366,7 +366,17 @@ DType holding_dtype(Value value)
         return value.stored ? value.dtype : DTYPE_NONE;
     if (value.bits <= 30)
         return value.bits <= 14 ? DTYPE_INT16 : DTYPE_INT32;
-    return value.dtype == DTYPE_UINT64 && value.bits > I64_BITS ? DTYPE_UINT64 : DTYPE_INT64;
+    bool is_large = value.dtype == DTYPE_UINT64 && value.bits > I64_BITS && !value.is_difference;
+    return is_large ? DTYPE_UINT64 : DTYPE_INT64;
+}
+
+DType store_exactly(Expression *expression, Value value)
+{
+    /* A program has one rule, so its casts keep --overflow only if the store cannot overflow. */
+    bool is_as_stored = value.stored && value.dtype == expression->output;
+    if (strchr("iu", dtype_kind(value.dtype)) && value.bits > I64_BITS && !is_as_stored)
+        expression->program->overflow = OVERFLOW_ERROR;
+    return expression_store(expression, value);
 }
 
 static void store_intermediate(Builder *self, Value value)
@@ -377,8 +387,7 @@ static void store_intermediate(Builder *self, Value value)
     for (int i = 0; i < self->context->shapes->formula->reductions; i++)
         widest.bits = is_plain_number(self->context, i) ? 64 : widest.bits;
     self->expression.output = holding_dtype(widest);
-    self->expression.program->overflow = OVERFLOW_ERROR;
-    code->dtype = expression_store(&self->expression, value);
+    code->dtype = store_exactly(&self->expression, value);
     code->nominal =
         self->expression.output && code->dtype != value.dtype ? value.dtype : DTYPE_NONE;
 }

@@ -104,4 +104,7 @@ bool check_constants(const Expression *expression, Error *error);
  * a result may lie outside their type, so they get a wider one. */
 DType holding_dtype(Value value);
 
+/* As expression_store, for a value on its way to a result: it never wraps or saturates. */
+DType store_exactly(Expression *expression, Value value);
+
 #endif

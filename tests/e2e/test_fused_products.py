@@ -116,6 +116,35 @@ def test_integers_stay_exact(host):
     assert "over 64 bits" in host.error(65, "eval", "(u * u * u / 2) @ u.T", name)
 
 
+def test_a_float_dtype_does_not_round_a_product_that_is_kept(host):
+    text = "a = [[2**55 + 1, 3], [1, 1]] @ [[1, 0], [0, 1]]; a.T % 2"
+    assert_same_bits(host.array("eval", text, "--dtype", "float64"), np.ones((2, 2)))
+
+
+def test_a_product_of_bools_is_a_mask(host):
+    text = "m = [[True, False], [True, True]] @ [False, True]; [10, 20][m]"
+    assert host.array("eval", text).tolist() == [20]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("roll(uint8([300, 1]), 1)", [1, 255]),
+        ("uint8([300, 1]) @ [1, 1]", 256),
+        ("ravel(uint8([[20], [1]] @ [[20, 1]]))", [255, 20, 20, 1]),
+        ("ravel(uint64([[0, 1], [2, 3]]) - 1) * 1.0", [-1, 0, 1, 2]),
+        ("(uint64([0, 2**62]) - 1) @ [1, 0]", -1),
+    ],
+)
+def test_only_casts_saturate_on_the_way_to_a_result(host, text, expected):
+    assert host.array("eval", text, "--overflow", "saturate").tolist() == expected
+
+
+def test_what_a_temporary_cannot_hold_never_wraps(host):
+    text = "ravel(uint64([[2**63 + 5, 1], [2, 3]]) - 1) * 1.0"
+    assert "does not fit" in host.error(65, "eval", text, "--overflow", "wrap")
+
+
 def test_a_temporary_has_room_for_a_plain_sum(host):
     u = np.full((300, 300), 200)
     got = host.array("eval", "(u - sum(u)) @ u", f"u={host.store(u.astype('u1'))}")
