@@ -54,10 +54,8 @@ static RawLayout read_fits(const Extent *file)
         double value = strtod(card + CARD_VALUE, NULL);
         int64_t whole = strtoll(card + CARD_VALUE, NULL, 10);
         if (card_is(card, "BITPIX  ") && whole >= -64 && whole <= 64)
-            layout.dtype = dtype_from_kind(whole < 0    ? 'f'
-                                           : whole == 8 ? 'u'
-                                                        : 'i',
-                                           abs((int)whole) / 8);
+            layout.dtype = whole == 8 ? DTYPE_UINT8
+                                      : dtype_from_kind(whole < 0 ? 'f' : 'i', abs((int)whole) / 8);
         else if (card_is(card, "NAXIS") && card[strlen("NAXIS")] != ' ' &&
                  layout.shape.rank < MAX_RANK)
             layout.shape.dim[layout.shape.rank++] = whole;

@@ -57,7 +57,7 @@ Node *call_array(Call *call, const Object *object)
     if (object->kind == OBJECT_NODE)
         return object->node;
     if (object->kind == OBJECT_LIST)
-        return graph_list(call, object);
+        return graph_list(call, object, DTYPE_NONE);
     call_expected(
         call, object,
         object->kind == OBJECT_TUPLE

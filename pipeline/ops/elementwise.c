@@ -241,8 +241,10 @@ static Object build_operator(Call *call)
 
 static Object build_cast(Call *call)
 {
-    return object_of(graph_cast(call->graph, call_array(call, &call->argument[0]),
-                                (DType)call->function->variant));
+    const Object *given = &call->argument[0];
+    DType dtype = (DType)call->function->variant;
+    Node *x = given->kind == OBJECT_LIST ? graph_list(call, given, dtype) : call_array(call, given);
+    return object_of(graph_cast(call->graph, x, dtype));
 }
 
 bool operator_find(const char *name, Function *function)

@@ -100,7 +100,8 @@ static Node *take_array(Call *call, Node *x, const Subscript *subscript)
     Graph *graph = call->graph;
     int axis = place_of_array(subscript, x->shape.rank);
     const Object *given = subscript->array;
-    Node *index = object_is_sequence(given) ? graph_list(call, given) : call_array(call, given);
+    Node *index =
+        object_is_sequence(given) ? graph_list(call, given, DTYPE_NONE) : call_array(call, given);
     Node *taken = graph_take(graph, x, index, axis, true);
     if (!taken || !has_indexes_apart(subscript))
         return taken;

@@ -80,8 +80,9 @@ Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_ma
 
 /* sequence.c */
 
-/* The array that a list, or a list of lists, stands for. */
-Node *graph_list(Call *call, const Object *list);
+/* The array that a list, or a list of lists, stands for. Unless `dtype` is DTYPE_NONE, each item
+ * is cast to it first, since the items' common type could round them. */
+Node *graph_list(Call *call, const Object *list, DType dtype);
 
 /* rearranged.c, for sources that rearrange others */
 

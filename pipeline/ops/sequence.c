@@ -92,7 +92,12 @@ static bool is_plain(const Object *object, Literal *literal)
            (literal->is_float || literal->integer.high == -(int64_t)(literal->integer.low >> 63));
 }
 
-Node *graph_list(Call *call, const Object *list)
+static Node *cast_if_asked(Graph *graph, Node *node, DType dtype)
+{
+    return node && dtype != DTYPE_NONE ? graph_cast(graph, node, dtype) : node;
+}
+
+Node *graph_list(Call *call, const Object *list, DType dtype)
 {
     Graph *graph = call->graph;
     size_t count = (size_t)list->length;
@@ -109,7 +114,9 @@ Node *graph_list(Call *call, const Object *list)
         Node **node = graph_allocate(graph, count * sizeof(Node *));
         for (size_t i = 0; node && i < count; i++) {
             const Object *item = &list->item[i];
-            node[i] = object_is_sequence(item) ? graph_list(call, item) : call_array(call, item);
+            node[i] = object_is_sequence(item)
+                          ? graph_list(call, item, dtype)
+                          : cast_if_asked(graph, call_array(call, item), dtype);
             if (!node[i])
                 return NULL;
         }
@@ -122,7 +129,7 @@ Node *graph_list(Call *call, const Object *list)
     Sequence sequence = {LISTED, has_floats ? DTYPE_FLOAT64 : DTYPE_INT64, list->length,
                          .listed = listed};
     Node *node = listed ? add_sequence(graph, &sequence) : NULL;
-    return are_bools ? graph_cast(graph, node, DTYPE_BOOL) : node;
+    return cast_if_asked(graph, are_bools ? graph_cast(graph, node, DTYPE_BOOL) : node, dtype);
 }
 
 static bool read_integer_range(Call *call, const Object *const *bound, Sequence *range)
