@@ -44,7 +44,7 @@ static bool has_stream(const RingJob *job)
     return found;
 }
 
-static void note_plan(const RingJob *job)
+static void note_plan(const RingJob *job, const JobMemory *memory)
 {
     const Plan *plan = job->plan;
     const Observer *observer = job->observer;
@@ -57,6 +57,10 @@ static void note_plan(const RingJob *job)
     for (int i = 0; i < devices; i++)
         if (team_member(job->engine, i)->notes[0])
             observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
+    Text uses = {0};
+    memory_describe(&uses, memory, job);
+    observer->note(observer->context, "memory", text_string(&uses));
+    text_free(&uses);
 }
 
 /* Only sets `largest_tile` if the plan wants a seekable sink. */
@@ -87,7 +91,7 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
         return true;
     if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
         return false;
-    note_plan(job);
+    note_plan(job, memory);
     return (needs_branches(job) ? branches_run : ring_run)(job, statistics, error);
 }
 

@@ -240,16 +240,22 @@ static int64_t ring_bytes(const RingJob *job)
                (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
 }
 
+/* The engine's own buffers, as far as they are in host memory. */
+static int64_t engine_bytes(const RingJob *job)
+{
+    const Work *work = &job->plan->work;
+    int64_t bytes = work->transform_bytes;
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        bytes += work->resident_bytes[i];
+    return team_in_host_memory(job->engine) * bytes +
+           second_copies(job->engine) * work->products.scratch_bytes;
+}
+
 static int64_t plan_bytes(const RingJob *job)
 {
     const Plan *plan = job->plan;
-    const Engine *engine = job->engine;
-    int64_t bytes = plan->slab_bytes + plan->kept_bytes +
-                    standing_bytes(plan->source, plan->sources, job->sink);
-    for (int i = 0; i < RESIDENT_BUFFERS; i++)
-        bytes += team_in_host_memory(engine) * plan->work.resident_bytes[i];
-    return bytes + team_in_host_memory(engine) * plan->work.transform_bytes +
-           second_copies(engine) * plan->work.products.scratch_bytes;
+    return plan->slab_bytes + plan->kept_bytes + engine_bytes(job) +
+           standing_bytes(plan->source, plan->sources, job->sink);
 }
 
 void memory_share_out(const Allowance *allowance, RingJob *job)
@@ -265,4 +271,25 @@ void memory_share_out(const Allowance *allowance, RingJob *job)
     int64_t share = max64(room - ring_bytes(job), 0) / max64(decoders, 1);
     for (int i = 0; i < plan->sources; i++)
         source_allow_cache(plan->source[i], share);
+}
+
+void memory_describe(Text *text, const JobMemory *memory, const RingJob *job)
+{
+    const Plan *plan = job->plan;
+    const struct {
+        const char *name;
+        int64_t bytes;
+    } uses[] = {
+        {"slots and threads", ring_bytes(job)},
+        {"slabs", plan->slab_bytes},
+        {"arrays that are reused", plan->kept_bytes + engine_bytes(job)},
+        {"files and their chunks", standing_bytes(plan->source, plan->sources, job->sink)},
+        {"reductions", plan->held_bytes},
+        {"temporaries", memory->temporary_bytes},
+    };
+    text_printf(text, "limit %s", size_text(memory->limit).text);
+    for (int i = 0; i < COUNT_OF(uses); i++)
+        if (uses[i].bytes > 0)
+            text_printf(text, "%s %s %s", i ? "," : ";", uses[i].name,
+                        size_text(uses[i].bytes).text);
 }

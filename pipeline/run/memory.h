@@ -2,6 +2,7 @@
 #ifndef PIPELINE_RUN_MEMORY_H
 #define PIPELINE_RUN_MEMORY_H
 
+#include "core/text.h"
 #include "pipeline/run/ring.h"
 #include "pipeline/settings.h"
 
@@ -41,5 +42,8 @@ Budget memory_budget(const Allowance *allowance, const RingJob *job, const Setti
 /* Once the plan is arranged: sets the job's slots and readers, and gives the sources what is left
  * for chunks that several tiles share. */
 void memory_share_out(const Allowance *allowance, RingJob *job);
+
+/* Then appends where the host's memory goes, for -v. */
+void memory_describe(Text *text, const JobMemory *memory, const RingJob *job);
 
 #endif

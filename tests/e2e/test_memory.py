@@ -312,3 +312,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
     host.launcher = [sys.executable, "-Sc", script]
     kibibytes = int(host.text("info", "x.h5", "--memory", f"{needed(message)}M"))
     assert kibibytes * 1024 < needed(message) * MIB + OVERHEAD
+
+
+def test_verbose_says_where_the_memory_goes(host):
+    x = host.store(np.ones((512, 512), "f4"))
+    text = "(x @ x - mean(x, axis=0))[[3, 1]] + sum(x @ x)"
+    notes = host.run("eval", text, f"x={x}", "--memory", "32M", "-v", "-o", "y.npy")[1]
+    assert "memory    limit 32.0 MiB; slots and threads" in notes
+    assert "temporaries 1.0 MiB" in notes
