@@ -1,6 +1,6 @@
 #include "pipeline/computation.h"
 
-#include "pipeline/graph/planner.h"
+#include "pipeline/graph/sharing.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,10 @@ struct Computation {
     Request request;
     Graph *graph;
     Planner *planner;
-    Stage **last; /* for each result, the stage that gives it */
+    PlannedOutput *output; /* for each result */
+    Stage *last;
+    bool has_shared;  /* some results were given one stage */
+    bool keeps_apart; /* that was too much for a program */
     Fusion *fusion;
     Demand demand;
     int operands;
@@ -23,6 +26,22 @@ static void forget_plan(Computation *self)
     self->graph = NULL;
 }
 
+static bool add_outputs(Computation *self)
+{
+    int results = self->request.results;
+    for (int i = 0; i < results; i++) {
+        if (self->output[i].result)
+            continue;
+        PlannedOutput *group[MAX_ROOTS];
+        int count = sharing_group(self->graph, &self->output[i],
+                                  self->keeps_apart ? 1 : results - i, group);
+        self->has_shared |= count > 1;
+        if (count == 0 || !(self->last = planner_add_outputs(self->planner, group, count)))
+            return false;
+    }
+    return true;
+}
+
 static bool add_results(Computation *self, Node *const *root)
 {
     const Request *request = &self->request;
@@ -30,12 +49,13 @@ static bool add_results(Computation *self, Node *const *root)
         return (self->fusion = graph_allocate(self->graph, sizeof *self->fusion)) &&
                fuse(self->planner, root, 1, self->fusion);
     if (request->goal == GOAL_FIGURES)
-        return (self->last[0] = planner_add_figures(self->planner, root, request->results)) != NULL;
+        return (self->last = planner_add_figures(self->planner, root, request->results)) != NULL;
+    for (int i = 0; i < request->results; i++)
+        self->output[i] = (PlannedOutput){root[i], request->wanted[i].fill, i, NULL};
+    if (!add_outputs(self))
+        return false;
     for (int i = 0; i < request->results; i++) {
-        self->last[i] = planner_add_output(self->planner, root[i], &request->wanted[i].fill, i);
-        if (!self->last[i])
-            return false;
-        Result *result = &self->last[i]->result;
+        Result *result = self->output[i].result;
         result->original = self->operands > 0 ? self->operand[0]->metadata : NULL;
         result->is_logical = root[i]->truth == TRUTH_LOGICAL && request->rules.dtype == DTYPE_NONE;
     }
@@ -59,7 +79,7 @@ static bool plan(Computation *self, Error *error)
         graph ? build_graph(graph, request->syntax, request->argument, request->arguments) : NULL;
     size_t results = (size_t)request->results;
     Node **root = value ? graph_allocate(graph, results * sizeof(Node *)) : NULL;
-    if (!root || !(self->last = graph_allocate(graph, results * sizeof(Stage *))))
+    if (!root || !(self->output = graph_allocate(graph, results * sizeof(PlannedOutput))))
         return false;
     for (size_t i = 0; i < results; i++) {
         int variable = request->wanted[i].variable;
@@ -89,11 +109,14 @@ Computation *computation_open(const Request *request, Error *error)
     for (int i = 0; i < request->arguments; i++)
         if (request->argument[i].source)
             self->operand[self->operands++] = request->argument[i].source;
-    /* Each turn has settled another stream. */
+    /* Each turn has settled another stream, or parted the results. */
     while (!plan(self, error)) {
         bool is_stale = self->graph && self->graph->is_stale;
         forget_plan(self);
-        if (!is_stale) {
+        if (!is_stale && self->has_shared && !self->keeps_apart && error->kind == ERROR_USAGE) {
+            self->keeps_apart = true;
+            *error = (Error){0};
+        } else if (!is_stale) {
             free(self);
             return NULL;
         }
@@ -108,7 +131,7 @@ const Demand *computation_demand(const Computation *computation)
 
 const Result *computation_result(const Computation *computation, int number)
 {
-    return &computation->last[number]->result;
+    return computation->output[number].result;
 }
 
 const Fusion *computation_fusion(const Computation *computation)
@@ -127,7 +150,7 @@ Share *computation_share(Computation *computation, const OutputOptions *output, 
     for (int i = 0; i < computation->operands; i++)
         if (!share_check_seekable(computation->operand[i], error))
             return NULL;
-    Stage *stage = computation->last[0];
+    Stage *stage = computation->last;
     int stages = computation->planner->stages;
     if (stages == 1)
         return stage->ops->share(stage, output, culprits, error);
@@ -140,7 +163,7 @@ Share *computation_share(Computation *computation, const OutputOptions *output, 
 
 const Figure *computation_figure(const Computation *computation, int number)
 {
-    const FusedStage *stage = (const FusedStage *)computation->last[0];
+    const FusedStage *stage = (const FusedStage *)computation->last;
     return evaluation_figure(stage->evaluation, stage->fusion.root[number]);
 }
 

@@ -3,6 +3,7 @@
 #define PIPELINE_GRAPH_FUSED_STAGE_H
 
 #include "pipeline/graph/fusion.h"
+#include "pipeline/graph/planner.h"
 #include "pipeline/pass/evaluation.h"
 
 typedef struct {
@@ -10,6 +11,9 @@ typedef struct {
     FormulaJob job;
     Evaluation *evaluation;
     Fusion fusion;
+    int output[MAX_ROOTS]; /* of a shared stage: for each root, the number of its sink */
+    Fill fill[MAX_ROOTS];
+    Result result[]; /* for each root; the base has a copy of the first */
 } FusedStage;
 
 /* The contract of Op.open_stage, for any node. */
@@ -17,5 +21,12 @@ Stage *fused_stage_open(Planner *planner, Node *node, const Storing *storing);
 
 /* A stage that stores nothing, but works out up to MAX_REDUCTIONS whole reductions. */
 Stage *fused_stage_open_figures(Planner *planner, Node *const *reduction, int count);
+
+/* A stage that writes up to MAX_ROOTS outputs, which share their passes. It fills in their results.
+ */
+Stage *fused_stage_open_shared(Planner *planner, PlannedOutput *const *output, int count);
+
+/* Runs such a stage, given all the job's sinks. */
+bool fused_stage_run_shared(Stage *stage, Job *job, Sink *const *sink, Error *error);
 
 #endif

@@ -132,6 +132,12 @@ static bool find_broadcasts(Fuser *self)
     return found;
 }
 
+static bool is_within_limits(const Fuser *self)
+{
+    return self->terms <= MAX_TERMS && self->operands <= MAX_OPERANDS &&
+           self->reductions <= MAX_REDUCTIONS;
+}
+
 static bool settle_roles(Fuser *self, Node *const *root, int roots)
 {
     do {
@@ -139,9 +145,7 @@ static bool settle_roles(Fuser *self, Node *const *root, int roots)
         for (int i = 0; i < self->graph->nodes; i++)
             self->is_broadcast[i] &= kind_of(self->graph->node[i]) == TERM_SPANNING;
         if (!choose_roles(self, root, roots, false) ||
-            ((self->terms > MAX_TERMS || self->operands > MAX_OPERANDS ||
-              self->reductions > MAX_REDUCTIONS) &&
-             !choose_roles(self, root, roots, true)))
+            (!is_within_limits(self) && !choose_roles(self, root, roots, true)))
             return false;
     } while (find_broadcasts(self));
     return true;
@@ -208,6 +212,20 @@ bool fuse(Planner *planner, Node *const *root, int roots, Fusion *fusion)
     bool done = settle_roles(self, root, roots) && add_operands(self, planner);
     for (int i = 0; done && i < roots; i++)
         fusion->root[i] = emit(self, root[i]);
+    free(self);
+    return done;
+}
+
+bool fusion_measure(Graph *graph, Node *const *root, int roots, FusionSize *size)
+{
+    Fuser *self = allocate(sizeof *self, graph->error);
+    if (!self)
+        return false;
+    self->graph = graph;
+    bool done = choose_roles(self, root, roots, false);
+    *size = (FusionSize){self->operands, self->reductions, is_within_limits(self)};
+    for (int i = 0; i < graph->nodes; i++)
+        size->is_plain &= self->role[i] == ROLE_NONE || kind_of(graph->node[i]) != TERM_SPANNING;
     free(self);
     return done;
 }

@@ -15,4 +15,12 @@ typedef struct {
 /* Takes up to MAX_REDUCTIONS roots. What exceeds a formula's limits is left to earlier stages. */
 bool fuse(Planner *planner, Node *const *root, int roots, Fusion *fusion);
 
+/* What fusing some roots without any limit would give. */
+typedef struct {
+    int operands, reductions;
+    bool is_plain; /* it is within a formula's limits, and meets no spanning node */
+} FusionSize;
+
+bool fusion_measure(Graph *graph, Node *const *root, int roots, FusionSize *size);
+
 #endif

@@ -124,13 +124,27 @@ Source *planner_input(Planner *planner, Node *node)
     return input->source;
 }
 
-Stage *planner_add_output(Planner *planner, Node *node, const Fill *fill, int output)
+static Stage *add_output(Planner *planner, PlannedOutput *output)
 {
     const Rules *rules = &planner->graph->rules;
+    PlannedStage *planned = add_stage(
+        planner, output->node, &(Storing){rules->dtype, rules->overflow, output->fill, false});
+    if (!planned)
+        return NULL;
+    planned->output = output->number;
+    output->result = &planned->stage->result;
+    return planned->stage;
+}
+
+Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int count)
+{
+    if (count == 1)
+        return add_output(planner, *output);
+    int first_read = planner->reads;
     PlannedStage *planned =
-        add_stage(planner, node, &(Storing){rules->dtype, rules->overflow, *fill, false});
+        append(planner, fused_stage_open_shared(planner, output, count), "formula", first_read);
     if (planned)
-        planned->output = output;
+        planned->is_shared = true;
     return planned ? planned->stage : NULL;
 }
 
@@ -231,8 +245,10 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
         job->progress_before = job->progress_after;
         job->progress_after += work_of(planned->stage) / work;
         Sink *own = planned->output == NO_OUTPUT_NUMBER ? NULL : sink[planned->output];
-        done = planned->stage->ops->run(planned->stage, job, temporary ? &temporary->sink : own,
-                                        error);
+        done = planned->is_shared
+                   ? fused_stage_run_shared(planned->stage, job, sink, error)
+                   : planned->stage->ops->run(planned->stage, job,
+                                              temporary ? &temporary->sink : own, error);
         for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++) {
             if (!earlier->temporary || earlier->last_reader != i)
                 continue;

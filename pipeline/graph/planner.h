@@ -14,7 +14,16 @@ typedef struct {
     int output;           /* the number of the sink that it writes, or NO_OUTPUT_NUMBER */
     Temporary *temporary; /* that it writes instead; or NULL */
     int last_reader;      /* of that */
+    bool is_shared;       /* it writes several sinks instead; see fused_stage.h */
 } PlannedStage;
+
+/* A node that is to be written to a sink. */
+typedef struct {
+    Node *node;
+    Fill fill;
+    int number;     /* of the sink */
+    Result *result; /* once it is planned; it belongs to the stage */
+} PlannedOutput;
 
 /* A node that a stage has asked for as a source. */
 typedef struct PlannedInput {
@@ -42,8 +51,8 @@ Planner *planner_open(Graph *graph);
  * A stream is spooled if it is asked for twice. */
 Source *planner_input(Planner *planner, Node *node);
 
-/* Adds the stages that write a node to sink number `output`, and returns the last. */
-Stage *planner_add_output(Planner *planner, Node *node, const Fill *fill, int output);
+/* Adds the stages that write one output, or a group from sharing.h, and returns the last. */
+Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int count);
 
 /* Adds the stages that work out whole reductions and store nothing, and returns the last. */
 Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);

@@ -1,4 +1,5 @@
-/* A stage computes one node: into an output, or into a temporary that later stages read. */
+/* A stage computes one node: into an output, or into a temporary that later stages read. Only a
+ * fused stage can have several outputs. */
 #ifndef PIPELINE_GRAPH_STAGE_H
 #define PIPELINE_GRAPH_STAGE_H
 

@@ -22,7 +22,7 @@ struct Evaluation {
     int64_t held_bytes; /* by the arrays */
     DType nominal;
     Source *array[MAX_REDUCTIONS];
-    double work[MAX_REDUCTIONS + 1]; /* the bytes that each pass moves */
+    double work[MAX_PASSES]; /* the bytes that each pass moves */
     Context context;
     Schedule schedule;
     Shapes shapes;
@@ -131,14 +131,28 @@ static bool rehearse_whole(Evaluation *self, const PassCode *code, int group, Er
     return done;
 }
 
+/* The number of the root that a pass stores; 0 for one that carries. */
+static int root_number(const Evaluation *self, int pass)
+{
+    return (int)max64(pass - (self->schedule.passes - 1 - self->job.others), 0);
+}
+
+/* Makes the context that of the pass's root. What several roots share belongs to none of them. */
+static void turn_to(Evaluation *self, int pass)
+{
+    int number = root_number(self, pass);
+    self->context.root = self->job.others > 0 ? self->schedule.pass[pass].root : self->job.root;
+    self->context.fill = number > 0 ? &self->job.other_fill[number - 1] : &self->job.fill;
+}
+
 /* Builds every pass without running it. Stops early, setting `changed`, if a shape was settled. */
-static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *changed, Error *error)
+static bool rehearse(Evaluation *self, Result *result, Demand *demand, bool *changed, Error *error)
 {
     if (!shapes_infer(&self->shapes, error))
         return false;
     const FormulaJob *job = &self->job;
     Goal goal = {job->root, job->state_export ? job->state_export->reductions : 0,
-                 job->state_import ? job->state_import->reductions : 0};
+                 job->state_import ? job->state_import->reductions : 0, job->others, job->other};
     schedule_passes(&self->shapes, goal, self->limits, &self->schedule);
     *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
     uint32_t read = 0;
@@ -147,13 +161,14 @@ static bool rehearse(Evaluation *self, DType *dtype, Demand *demand, bool *chang
         const Pass *pass = &self->schedule.pass[i];
         if (job->state_import && pass->operands & job->state_import->absent)
             return fail(error, ERROR_DATA, "the parts lack the states of a reduction");
+        turn_to(self, i);
         PassCode *code = code_build(&self->context, pass, error);
         done = code && settle_streams(self, code, &read, changed, error);
         for (int group = 0; done && group < pass->groups; group++)
             done = !pass->group[group].whole || rehearse_whole(self, code, group, error);
         if (done) {
             add_demand(self, code, i, demand);
-            *dtype = code->dtype;
+            result[root_number(self, i)].dtype = code->dtype;
             self->nominal = code->nominal;
         }
         free(code);
@@ -169,6 +184,23 @@ static ScheduleLimits limits_for(const Settings *settings)
     int64_t tightest = settings->device_memory ? min64(memory, settings->device_memory) : memory;
     return (ScheduleLimits){min64(min64(local, tightest / LOCAL_SHARE), MAX_LAUNCH_ELEMENTS),
                             memory / REDUCTION_SHARE};
+}
+
+/* A root inherits nothing from the operands that only other roots use. */
+static Storage storage_of(const Evaluation *self, int root)
+{
+    const FormulaJob *job = &self->job;
+    Uses uses = self->shapes.uses[root];
+    for (int i = job->formula->reductions - 1; i >= 0; i--) {
+        Uses inner = uses.reductions >> i & 1 ? reduced_uses(&self->shapes, i) : (Uses){0};
+        uses.operands |= inner.operands;
+        uses.reductions |= inner.reductions;
+    }
+    Source *own[MAX_OPERANDS];
+    int count = 0;
+    FOR_EACH_BIT (operand, uses.operands)
+        own[count++] = job->operand[operand];
+    return inherited_storage(own, count, &self->shapes.shape[root]);
 }
 
 Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *demand, Error *error)
@@ -192,15 +224,16 @@ Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *deman
     self->shapes.place = job->place;
     for (bool changed = true; changed;) {
         changed = false;
-        if (!rehearse(self, &result->dtype, demand, &changed, error)) {
+        if (!rehearse(self, result, demand, &changed, error)) {
             evaluation_close(self);
             return NULL;
         }
     }
     self->context.rehearsal = false;
-    if (job->root != NO_TERM) {
-        result->shape = self->shapes.shape[job->root];
-        result->inherited = inherited_storage(job->operand, job->operands, &result->shape);
+    for (int i = 0; job->root != NO_TERM && i <= job->others; i++) {
+        int root = i ? job->other[i - 1] : job->root;
+        result[i].shape = self->shapes.shape[root];
+        result[i].inherited = storage_of(self, root);
     }
     return self;
 }
@@ -302,10 +335,10 @@ static bool wants_digits(const Evaluation *self, const Pass *pass, const Sink *s
            self->job.dtype == DTYPE_NONE;
 }
 
-static bool write_digits(const Evaluation *self, Sink *sink, Error *error)
+static bool write_digits(const Evaluation *self, const Pass *pass, Sink *sink, Error *error)
 {
     WriteRequest request = {.box = &(Box){.size = sink->shape}};
-    figure_add_text(evaluation_figure(self, self->job.root), &request.encoded);
+    figure_add_text(evaluation_figure(self, pass->root), &request.encoded);
     text_add(&request.encoded, "\n");
     bool written =
         request.encoded.failed ? fail_no_memory(error) : sink_write(sink, &request, error);
@@ -313,7 +346,15 @@ static bool write_digits(const Evaluation *self, Sink *sink, Error *error)
     return written;
 }
 
-bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error)
+static void close_arrays(Evaluation *self)
+{
+    for (int i = 0; i < MAX_REDUCTIONS; i++) {
+        source_close(self->array[i]);
+        self->array[i] = NULL;
+    }
+}
+
+bool evaluation_run_all(Evaluation *evaluation, Job *job, Sink *const *sink, Error *error)
 {
     const Schedule *schedule = &evaluation->schedule;
     double work = 0;
@@ -326,13 +367,21 @@ bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error)
         const Pass *pass = &schedule->pass[i];
         job->progress_before = job->progress_after;
         job->progress_after += (after - before) * evaluation->work[i] / work;
-        if (wants_digits(evaluation, pass, sink) ? !write_digits(evaluation, sink, error)
-                                                 : !run_pass(evaluation, pass, job, sink, error))
+        Sink *own = sink[root_number(evaluation, i)];
+        turn_to(evaluation, i);
+        if (wants_digits(evaluation, pass, own) ? !write_digits(evaluation, pass, own, error)
+                                                : !run_pass(evaluation, pass, job, own, error))
             return false;
     }
+    close_arrays(evaluation);
     job->progress_before = before;
     job->progress_after = after;
     return true;
+}
+
+bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error)
+{
+    return evaluation_run_all(evaluation, job, &sink, error);
 }
 
 void figure_add_text(const Figure *figure, Text *out)
@@ -345,9 +394,7 @@ void figure_add_text(const Figure *figure, Text *out)
 
 void evaluation_close(Evaluation *evaluation)
 {
-    if (!evaluation)
-        return;
-    for (int i = 0; i < MAX_REDUCTIONS; i++)
-        source_close(evaluation->array[i]);
+    if (evaluation)
+        close_arrays(evaluation);
     free(evaluation);
 }

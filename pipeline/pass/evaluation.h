@@ -21,12 +21,15 @@ typedef struct {
     const Box *place;     /* as in Shapes */
     StateExport *state_export; /* without a root: stores these reductions' states, and no others */
     const StateImport *state_import; /* for a merge */
+    int others; /* further roots, each with a sink of its own; `overflow` must be OVERFLOW_ERROR */
+    const int *other;
+    const Fill *other_fill;
 } FormulaJob;
 
 typedef struct Evaluation Evaluation;
 
 /* Checks types and shapes, plans the passes, and spools the streams that they would read twice.
- * Fills in the type, shape and storage of `result` if there is a root. */
+ * Fills in the type, shape and storage of a `result` for each root. */
 Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *demand, Error *error);
 
 /* Of an intermediate root; as in Source. */
@@ -40,6 +43,9 @@ DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction);
 /* Without a root, `sink` is NULL or the part that states are exported to. As text, a root that is
  * an exact sum of integers is written with every digit. */
 bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);
+
+/* The same, with a sink for each root. */
+bool evaluation_run_all(Evaluation *evaluation, Job *job, Sink *const *sink, Error *error);
 
 /* What the commands ask of a whole reduction. */
 typedef struct {

@@ -10,6 +10,9 @@
 /* Sets of operands and of reductions are bit masks. A larger graph takes several stages. */
 enum { MAX_TERMS = 1024, MAX_OPERANDS = 32, MAX_REDUCTIONS = 16, NO_TERM = -1 };
 
+/* The results that one formula can store. */
+enum { MAX_ROOTS = MAX_REDUCTIONS };
+
 /* A reduction may take three of a tile's launches, and so may a spanning term. */
 enum { MAX_SPANNINGS = (MAX_LAUNCHES - 1) / 3 - MAX_REDUCTIONS };
 

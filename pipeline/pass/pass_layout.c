@@ -164,7 +164,8 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
         run *= size.dim[axis];
     place->kept_inside = run < SHORTEST_FOLDED_RUN;
     int64_t copies = min64(depth / DEPTH_PER_COPY, depth * results / ELEMENTS_PER_COPY);
-    place->copies = group->local ? 1 : (int)clamp64(copies, 1, budget->fold_copies);
+    bool is_spanned = !group->whole && !(group->folded & ~self->code->pass->spanned);
+    place->copies = group->local || is_spanned ? 1 : (int)clamp64(copies, 1, budget->fold_copies);
 
     const Program *folding = &self->code->program[code->folding];
     int64_t *end = group->local ? &slot->input_bytes : &slot->output_bytes;

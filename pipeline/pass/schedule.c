@@ -421,6 +421,50 @@ static void mark_exported(const Scheduler *self, Pass *pass, uint32_t exported)
     }
 }
 
+/* Whether the route reads much to store little, so that its reductions could wait in memory. */
+static bool can_wait(const Scheduler *self, const Route *route, int root)
+{
+    const Shape *shape = &self->shapes->shape[root];
+    int64_t room = self->limits.carried_bytes / 2 / RESULT_BYTES;
+    return route->local && !route->spannings && !shape_equal(&route->space, shape) &&
+           !has_unknown_length(shape) &&
+           shape_elements(shape) <= room / self->shapes->formula->reductions;
+}
+
+/* Carries the route's local reductions, in tiles that span the same axes and so round alike. */
+static Route carry_instead(Scheduler *self, const Route *route, int root)
+{
+    const Shape *shape = &self->shapes->shape[root];
+    Route carried = {*shape, plain_frame(shape->rank), .spanned = 0};
+    visit(self, self->shapes->uses[root], &carried.frame, &carried);
+    FOR_EACH_BIT (reduction, route->local & carried.needs)
+        if (!self->route[reduction].spanned)
+            self->route[reduction].spanned = route->spanned;
+    return carried;
+}
+
+/* A pass stores one root, so roots can share only what is carried. */
+static void add_roots(Scheduler *self, Goal goal)
+{
+    const Shapes *shapes = self->shapes;
+    int root[MAX_ROOTS];
+    Route route[MAX_ROOTS];
+    uint32_t needs = 0;
+    for (int i = 0; i <= goal.others; i++) {
+        root[i] = i ? goal.other[i - 1] : goal.root;
+        route[i] = route_for(self, &shapes->shape[root[i]], shapes->uses[root[i]]);
+        if (goal.others > 0 && can_wait(self, &route[i], root[i]))
+            route[i] = carry_instead(self, &route[i], root[i]);
+        needs |= route[i].needs;
+    }
+    for (int i = 0; i <= goal.others; i++) {
+        Pass *pass = add_pass(self->schedule, &route[i].space, level_after(self, needs));
+        pass->root = root[i];
+        pass->root_frame = route[i].frame;
+        add_route(self, pass, &route[i]);
+    }
+}
+
 void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule)
 {
     Scheduler self = {shapes, limits, goal.imported, .schedule = schedule};
@@ -437,11 +481,7 @@ void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Sch
         FOR_EACH_BIT (reduction, wanted)
             self.deadline[reduction] = level_after(&self, wanted);
     } else {
-        Route route = route_for(&self, &shapes->shape[goal.root], shapes->uses[goal.root]);
-        Pass *last = add_pass(schedule, &route.space, level_after(&self, route.needs));
-        last->root = goal.root;
-        last->root_frame = route.frame;
-        add_route(&self, last, &route);
+        add_roots(&self, goal);
     }
     uint32_t placed = goal.imported;
     for (int next; (next = next_to_place(&self, placed)) >= 0; placed |= 1U << next)

@@ -44,9 +44,12 @@ typedef struct {
     Group group[MAX_GROUPS]; /* the local ones first, each after those that it uses */
 } Pass;
 
+enum { MAX_PASSES = MAX_REDUCTIONS + MAX_ROOTS };
+
+/* The passes that store come last, in the order of their roots. */
 typedef struct {
     int passes;
-    Pass pass[MAX_REDUCTIONS + 1];
+    Pass pass[MAX_PASSES];
 } Schedule;
 
 typedef struct {
@@ -61,6 +64,8 @@ typedef struct {
     int root;
     uint32_t exported; /* without a root these reductions are carried; if there are none, all */
     uint32_t imported;
+    int others; /* further roots, which share the carried reductions */
+    const int *other;
 } Goal;
 
 void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule);

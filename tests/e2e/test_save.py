@@ -309,3 +309,91 @@ def test_a_logical_result_keeps_its_mark(host, output):
     host.run("eval", "both = m & n; count = m + n", "m=in.nc:m", "n=in.nc:n", *names)
     assert_array_equal(host.array("eval", "~b", f"b={output}:both"), ~(m & n))
     assert_array_equal(host.array("eval", "~b", f"b={output}:count"), ~(m.astype("i1") + n))
+
+
+def together_and_alone(tool, formulas, *rest, stdin=b""):
+    """Checks that each result has the bytes that it has alone. Returns them, and the report."""
+    job = ["eval", "; ".join(f"r{i} = {text}" for i, text in enumerate(formulas)), *rest, "-f"]
+    names = [f"r{i}=r{i}.npy" for i in range(len(formulas))]
+    report = tool.report(*job, *saves(*names), stdin=stdin)
+    results = [tool.load(f"r{i}.npy") for i in range(len(formulas))]
+    for text, got in zip(formulas, results, strict=True):
+        alone = tool.array("eval", text, *rest, stdin=stdin)
+        assert (got.dtype, got.shape) == (alone.dtype, alone.shape), text
+        assert got.tobytes() == alone.tobytes(), text
+    return results, report
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "memory"),
+    [((3000, 200), 0, "16M"), ((3000, 200), 1, "16M"), ((20, 900), 0, "1G"), ((9, 99), None, "1G")],
+)
+def test_reductions_share_one_read(each, shape, axis, memory):
+    x = np.random.default_rng(0).normal(size=shape)
+    formulas = [f"mean(x, axis={axis})", f"2 * std(x, axis={axis})", f"argmax(x, axis={axis})"]
+    results, report = together_and_alone(each, formulas, f"x={each.store(x)}", f"--memory={memory}")
+    for got, want in zip(results, (x.mean(axis), 2 * x.std(axis), x.argmax(axis)), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-13)
+    assert report["passes"] == 1 and x.nbytes <= report["bytes_read"] < 1.2 * x.nbytes
+
+
+def test_reductions_share_a_pipe_without_a_copy(each):
+    x = np.random.default_rng(0).integers(-99, 99, (5000, 40), dtype="i2")
+    job = ["eval", "m = mean(x, axis=0); hi = max(x, axis=0); n = sum(x); min(x)"]
+    job += ["x=-:dtype=i2,shape=-1x40", *saves("m=m.npy", "hi=o.h5:hi", "n=n.txt")]
+    out, _ = each.run(*job, stdin=x.tobytes(), env={"TMPDIR": "absent"})
+    assert (int(out), np.loadtxt(each.folder / "n.txt")) == (x.min(), x.sum())
+    np.testing.assert_allclose(each.load("m.npy"), x.mean(0))
+    assert_array_equal(each.load("o.h5:hi"), x.max(0), strict=True)
+
+
+def test_a_saved_reduction_serves_the_other_results(each):
+    x = np.random.default_rng(0).random((400, 300), "f4")
+    formulas = ["mean(x)", "x - mean(x)", "x + 1", "max(x - mean(x), axis=0)", "mean(x)"]
+    assert together_and_alone(each, formulas, f"x={each.store(x)}")[1]["passes"] == 4
+
+
+def test_results_that_cannot_share_are_apart(host):
+    x = f"x={host.store(np.arange(6000).reshape(100, 60))}"
+    many = [f"sum(x + {i}, axis=0)" for i in range(18)]
+    assert together_and_alone(host, many, x)[1]["passes"] == 2
+    long = [f"sum(x{''.join(f' ^ {i + k}' for i in range(130))}, axis=0)" for k in (0, 200, 400)]
+    together_and_alone(host, long, x)
+    wrapping = ["sum(x << 50, axis=0)", "max(x, axis=0)"]
+    assert together_and_alone(host, wrapping, x, "--overflow=wrap")[1]["passes"] == 2
+
+
+def test_shared_results_keep_their_own_storage_and_faults(host):
+    with host.hdf5("in.h5") as file:
+        file.create_dataset("x", data=X, chunks=(2, 3), compression="gzip")
+        file["y"] = X
+    job = ["eval", "a = x - mean(y); b = y - mean(y)", "x=in.h5:x", "y=in.h5:y"]
+    assert host.report(*job, *saves("a=o.h5:a", "b=o.h5:b"))["passes"] == 3
+    with host.hdf5("o.h5", "r") as file:
+        assert (file["a"].chunks, file["b"].chunks) == ((2, 3), None)
+    job = evaluate(host, "a = min(x, axis=0); b = sum(x * 3, axis=0)", "--dtype=int8")
+    for names in (["b=b.npy"], ["a=a.npy", "b=b.npy"]):
+        assert_refused(host, 65, "at index [2] does not fit int8", *job, *saves(*names))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_shared_results(each, seed):
+    """The data are small integers, whose sums do not depend on the tiles."""
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([1, 3, 40, 70], 3)
+    arrays = [rng.integers(0, 9, shape).astype(rng.choice(["u1", "i4", "f4", "f8"])) for _ in "xy"]
+    layouts = rng.choice(["npy", "npy-F", "h5-chunked"], 2)
+    rest = [f"{n}={each.store(a, k)}" for n, a, k in zip("xy", arrays, layouts, strict=True)]
+
+    def reduction(inner, keep):
+        name = rng.choice(["sum", "min", "max", "count_nonzero"])
+        axis = rng.choice(["None", "0", "1", "2", "(0, 1)", "(1, 2)"])
+        return f"{name}({inner}, axis={axis}, keepdims={keep})"
+
+    def formula():
+        inner = rng.choice(["x", "y", "x * y", f"x + {reduction('y', True)}"])
+        whole = reduction(inner, rng.random() < 0.3)
+        return rng.choice([whole, whole, f"{whole} + max(x)", f"y + {reduction(inner, True)}"])
+
+    memory = rng.choice(["--memory=16M", "--chunk=4K", "--memory=1G"])
+    together_and_alone(each, [formula() for _ in range(4)], *rest, memory)
