@@ -84,7 +84,8 @@ static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
     int64_t panel =
         max64(blocks->rows, right_lines(problem, blocks)) * blocks->depth * problem->element_size;
     int64_t block = blocks->rows * blocks->columns * problem->sum_size;
-    return blocks->bytes <= problem->memory && max64(panel, block) <= problem->largest_buffer &&
+    return problem->order != (blocks->columns_outermost ? BLOCKS_BY_ROWS : BLOCKS_BY_COLUMNS) &&
+           blocks->bytes <= problem->memory && max64(panel, block) <= problem->largest_buffer &&
            (!problem->output_in_order || whole_columns ||
             (blocks->rows == 1 && !blocks->columns_outermost)) &&
            keeps_order(&problem->left, blocks->left_passes, whole_rows, whole_depth,

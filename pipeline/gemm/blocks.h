@@ -12,6 +12,8 @@ typedef struct {
     int64_t chunk_lines, chunk_depth; /* 0 if it has no chunks */
 } BlockSide;
 
+typedef enum { BLOCKS_IN_ANY_ORDER, BLOCKS_BY_ROWS, BLOCKS_BY_COLUMNS } BlockOrder;
+
 /* Every extent is at least 1. */
 typedef struct {
     int64_t rows, columns, depth;
@@ -27,6 +29,7 @@ typedef struct {
     int64_t
         wanted_blocks;  /* of the result, so that devices can share them; 0 or 1 if any will do */
     bool doubles_right; /* its elements take twice element_size */
+    BlockOrder order;
 } BlockProblem;
 
 /* The result is done block by block, the depth innermost. A panel is read again only when the

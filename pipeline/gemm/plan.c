@@ -26,6 +26,7 @@ enum { BLOCKS_PER_DEVICE = 4 };
 typedef struct {
     Plan base;
     GemmSchedule schedule;
+    BlockOrder order;
     BlockQueue queue; /* if it branches */
     Program program[GEMM_PROGRAMS];
 } Gemm;
@@ -132,6 +133,7 @@ static BlockProblem pose_blocks(const Gemm *self, const Sink *sink, const Budget
         .largest_buffer = budget->largest_buffer,
         .spare_host = shape_elements(&layout->stack) == 1 ? budget->spare_host : 0,
         .doubles_right = layout->right.line_parts == 2,
+        .order = self->order,
     };
     /* Cutting a symmetric product doubles its work, which two devices would not make up for. */
     if (!layout->symmetric || budget->devices > 2)
@@ -404,6 +406,16 @@ static Demand demand_of(const Gemm *self, const Result *result)
     }
     work_add_needs(&plan->work, &demand.needs);
     return demand;
+}
+
+const GemmSchedule *gemm_plan_schedule(const Plan *plan)
+{
+    return &((const Gemm *)plan)->schedule;
+}
+
+void gemm_plan_set_order(Plan *plan, BlockOrder order)
+{
+    ((Gemm *)plan)->order = order;
 }
 
 Plan *gemm_plan(const GemmJob *job, Result *result, DType *nominal, Demand *demand, Error *error)

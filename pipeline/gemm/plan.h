@@ -3,6 +3,7 @@
 #define PIPELINE_GEMM_PLAN_H
 
 #include "core/fill.h"
+#include "pipeline/gemm/blocks.h"
 #include "pipeline/gemm/edge.h"
 #include "pipeline/plan/plan.h"
 
@@ -25,5 +26,13 @@ typedef struct {
 /* Release it with free. The shapes are known, and fit together. Fills in the type, shape and
  * storage of `result`, and its `nominal` type as in Source. */
 Plan *gemm_plan(const GemmJob *job, Result *result, DType *nominal, Demand *demand, Error *error);
+
+typedef struct GemmSchedule GemmSchedule;
+
+/* Its layout is known at once, and its blocks and pieces when the plan is arranged. */
+const GemmSchedule *gemm_plan_schedule(const Plan *plan);
+
+/* Holds from when the plan is next arranged. */
+void gemm_plan_set_order(Plan *plan, BlockOrder order);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct {
     TileWalk walk;
 } Panel;
 
-typedef struct {
+struct GemmSchedule {
     GemmLayout layout;
     Blocks blocks;
     Shape stack_block;
@@ -46,7 +46,7 @@ typedef struct {
     Box block;
     int64_t blocks_seen, taken_block, emitted_block;
     double work_done, work_total;
-} GemmSchedule;
+};
 
 /* The blocks of the result, each with all its depth. */
 int64_t gemm_schedule_blocks(const GemmSchedule *schedule);

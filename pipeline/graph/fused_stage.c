@@ -22,10 +22,17 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
+static bool take_product(Stage *stage, const Source *operand, Plan *product)
+{
+    bool takes = evaluation_take_product(((FusedStage *)stage)->evaluation, operand, product);
+    stage->demand.holds_half |= takes;
+    return takes;
+}
+
 /* Takes a storing for each root; without any, the roots are figures. */
 static Stage *open_stage(Planner *planner, Node *const *root, int roots, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, close_stage};
+    static const StageOps OPS = {run, share, close_stage, take_product};
     Graph *graph = planner->graph;
     FusedStage *self = allocate(sizeof *self + (size_t)roots * sizeof(Result), graph->error);
     if (!self)

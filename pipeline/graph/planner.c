@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/views/mapped_read.h"
 #include "pipeline/graph/edge_fusion.h"
+#include "pipeline/graph/feeding.h"
 #include "pipeline/graph/fused_stage.h"
 
 #include <stdlib.h>
@@ -120,6 +121,8 @@ Source *planner_input(Planner *planner, Node *node)
     if (input->source ? !graph_require_seekable(graph, input->source)
                       : !open_input(planner, node, input))
         return NULL;
+    if (input->producer)
+        input->producer->readers++;
     planner->read[planner->reads++] = input;
     return input->source;
 }
@@ -183,6 +186,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
 
 bool planner_demand(Planner *planner, Demand *demand)
 {
+    feed_readers(planner);
     size_t sources = 0;
     for (int i = 0; i < planner->stages; i++)
         sources += (size_t)planner->stage[i].stage->demand.sources;
@@ -201,7 +205,9 @@ static void note_stage(const Planner *planner, int number, const Observer *obser
     text_printf(&text, "%d of %d: %s", number + 1, planner->stages, planned->name);
     for (int i = 0; i < stage->demand.sources; i++)
         text_printf(&text, "%s %s", i ? "," : " of", stage->demand.source[i]->label);
-    if (planned->temporary)
+    if (planned->feeds)
+        text_printf(&text, "; stage %d folds its blocks", planned->last_reader + 1);
+    else if (planned->temporary)
         text_printf(&text, "; keeps %s %s, %s, in %s until stage %d",
                     shape_text(&stage->result.shape).text, dtype_name(stage->result.dtype),
                     size_text(temporary_bytes(planned->temporary)).text,
@@ -236,14 +242,17 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
     job->progress_after = 0;
     for (int i = 0; done && i < planner->stages; i++) {
         PlannedStage *planned = &planner->stage[i];
-        Temporary *temporary = planned->temporary;
+        Temporary *temporary = planned->feeds ? NULL : planned->temporary;
         if (temporary && !temporary_allocate(temporary, room - *held, error))
             return false;
         *held += temporary ? temporary->memory : 0;
         if (planner->stages > 1)
             note_stage(planner, i, job->observer);
-        job->progress_before = job->progress_after;
+        if (i == 0 || !planned[-1].feeds)
+            job->progress_before = job->progress_after;
         job->progress_after += work_of(planned->stage) / work;
+        if (planned->feeds)
+            continue;
         Sink *own = planned->output == NO_OUTPUT_NUMBER ? NULL : sink[planned->output];
         done = planned->is_shared
                    ? fused_stage_run_shared(planned->stage, job, sink, error)

@@ -15,6 +15,8 @@ typedef struct {
     Temporary *temporary; /* that it writes instead; or NULL */
     int last_reader;      /* of that */
     bool is_shared;       /* it writes several sinks instead; see fused_stage.h */
+    int readers;          /* the stages and sources that have asked for that */
+    bool feeds;           /* its one reader runs it, and the temporary gets no storage */
 } PlannedStage;
 
 /* A node that is to be written to a sink. */
@@ -57,7 +59,8 @@ Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int c
 /* Adds the stages that work out whole reductions and store nothing, and returns the last. */
 Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);
 
-/* What all the stages ask together. Its sources live as long as the graph. */
+/* Call it when all stages are added: what they ask together. Its sources live as long as the graph.
+ */
 bool planner_demand(Planner *planner, Demand *demand);
 
 /* Leaves the sinks uncommitted. */

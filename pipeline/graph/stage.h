@@ -23,6 +23,8 @@ typedef struct {
      * cannot be cut, and then sets any `culprits`. NULL if no such stage can. */
     Share *(*share)(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error);
     void (*close)(Stage *stage);
+    /* The contract of evaluation_take_product. NULL if no such stage can. */
+    bool (*take_product)(Stage *stage, const Source *operand, Plan *product);
 } StageOps;
 
 struct Stage {
@@ -30,6 +32,7 @@ struct Stage {
     Result result; /* its axes and original are the planner's to set */
     DType nominal; /* as in Source */
     Demand demand;
+    Plan *product; /* all that it runs, if it is a matrix product; else NULL */
 };
 
 /* The type that an intermediate of floats, or of complex numbers, must be widened to; DTYPE_NONE if

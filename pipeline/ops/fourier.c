@@ -163,7 +163,7 @@ static void close_stage(Stage *stage)
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, close_stage};
+    static const StageOps OPS = {run, share, .close = close_stage};
     Graph *graph = planner->graph;
     if (!(node = rewrite(graph, node)))
         return NULL;

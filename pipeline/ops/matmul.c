@@ -28,7 +28,6 @@ typedef struct {
 typedef struct {
     Stage base;
     GemmJob job;
-    Plan *plan;
     Fusion fusion[EDGES];
 } ProductStage;
 
@@ -140,7 +139,7 @@ static bool check_pairing(const Graph *graph, const Node *node)
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
 {
-    return job_run(job, ((ProductStage *)stage)->plan, sink, error);
+    return job_run(job, stage->product, sink, error);
 }
 
 static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error)
@@ -151,7 +150,7 @@ static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprit
 
 static void close_stage(Stage *stage)
 {
-    free(((ProductStage *)stage)->plan);
+    free(stage->product);
     free(stage);
 }
 
@@ -183,7 +182,7 @@ static bool fuse_edges(Planner *planner, Node *node, const Node *product, Produc
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, close_stage};
+    static const StageOps OPS = {run, share, .close = close_stage};
     Graph *graph = planner->graph;
     const Node *product = find_producer(graph, node);
     ProductStage *self = product ? allocate(sizeof *self, graph->error) : NULL;
@@ -202,9 +201,9 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
         .is_intermediate = storing->is_intermediate,
     };
     if (fuse_edges(planner, node, product, self))
-        self->plan =
+        stage->product =
             gemm_plan(&self->job, &stage->result, &stage->nominal, &stage->demand, graph->error);
-    if (self->plan)
+    if (stage->product)
         return stage;
     free(self);
     return NULL;

@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "formats/scratch_array.h"
 #include "kernels/host/launch.h"
+#include "pipeline/gemm/fold.h"
 #include "pipeline/pass/pass_plan.h"
 #include "pipeline/pass/state_export.h"
 #include "pipeline/pass/state_import.h"
@@ -22,6 +23,8 @@ struct Evaluation {
     int64_t held_bytes; /* by the arrays */
     DType nominal;
     Source *array[MAX_REDUCTIONS];
+    uint32_t unstored; /* the operands that come from a `product` */
+    Plan *product[MAX_OPERANDS];
     double work[MAX_PASSES]; /* the bytes that each pass moves */
     Context context;
     Schedule schedule;
@@ -145,15 +148,19 @@ static void turn_to(Evaluation *self, int pass)
     self->context.fill = number > 0 ? &self->job.other_fill[number - 1] : &self->job.fill;
 }
 
+static Goal goal_of(const FormulaJob *job)
+{
+    return (Goal){job->root, job->state_export ? job->state_export->reductions : 0,
+                  job->state_import ? job->state_import->reductions : 0, job->others, job->other};
+}
+
 /* Builds every pass without running it. Stops early, setting `changed`, if a shape was settled. */
 static bool rehearse(Evaluation *self, Result *result, Demand *demand, bool *changed, Error *error)
 {
     if (!shapes_infer(&self->shapes, error))
         return false;
     const FormulaJob *job = &self->job;
-    Goal goal = {job->root, job->state_export ? job->state_export->reductions : 0,
-                 job->state_import ? job->state_import->reductions : 0, job->others, job->other};
-    schedule_passes(&self->shapes, goal, self->limits, &self->schedule);
+    schedule_passes(&self->shapes, goal_of(job), self->limits, &self->schedule);
     *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
     uint32_t read = 0;
     bool done = true;
@@ -238,6 +245,46 @@ Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *deman
     return self;
 }
 
+static bool can_fold_product(const Evaluation *self, const Schedule *schedule, int operand,
+                             const Plan *product)
+{
+    int readers = 0;
+    for (const Pass *pass = schedule->pass; pass < schedule->pass + schedule->passes; pass++)
+        if (pass->operands >> operand & 1 &&
+            (readers++ > 0 || pass->operands & self->unstored ||
+             !gemm_can_fold(product, pass, self->limits.carried_bytes)))
+            return false;
+    return readers == 1;
+}
+
+bool evaluation_take_product(Evaluation *evaluation, const Source *operand, Plan *product)
+{
+    const FormulaJob *job = &evaluation->job;
+    int number = -1;
+    for (int i = 0; i < job->operands; i++) {
+        /* Other passes than were rehearsed might read it twice. */
+        if (job->operand[i]->sequential)
+            return false;
+        number = job->operand[i] == operand ? i : number;
+    }
+    Schedule *schedule = number < 0 || job->formula->spannings ? NULL : malloc(sizeof *schedule);
+    if (!schedule)
+        return false;
+    /* A product's pieces need not span any axis, so no reduction can be local. */
+    ScheduleLimits limits = {.carried_bytes = evaluation->limits.carried_bytes};
+    schedule_passes(&evaluation->shapes, goal_of(job), limits, schedule);
+    bool takes = can_fold_product(evaluation, schedule, number, product);
+    if (takes) {
+        evaluation->schedule = *schedule;
+        evaluation->unstored |= 1U << number;
+        evaluation->product[number] = product;
+        for (int i = 0; i < schedule->passes; i++)
+            evaluation->work[i] = (double)shape_elements(&schedule->pass[i].space) + 1;
+    }
+    free(schedule);
+    return takes;
+}
+
 DType evaluation_nominal_dtype(const Evaluation *evaluation)
 {
     return evaluation->nominal;
@@ -295,6 +342,14 @@ static void keep_figure(Evaluation *self, const PassCode *code, int group, int r
     figure->number = f64_from_bits(self->spare.node[real].constant[0]);
 }
 
+static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
+{
+    FOR_EACH_BIT (operand, pass->operands & self->unstored)
+        return gemm_fold(job, self->product[operand], self->job.operand[operand], &self->plan,
+                         error);
+    return job_run(job, &self->plan.base, pass->root == NO_TERM ? NULL : sink, error);
+}
+
 static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
 {
     PassCode *code = code_build(&self->context, pass, error);
@@ -309,7 +364,7 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     bool done = pass->groups > 0 && pass->group[0].imported
                     ? import_run(&self->context, code, self->array, &plan->group[0].carry, error)
                     : export_begin(&self->context, code, sink, error) &&
-                          job_run(job, &plan->base, pass->root == NO_TERM ? NULL : sink, error);
+                          run_plan(self, pass, job, sink, error);
     for (int i = 0; done && i < pass->groups; i++) {
         const Group *group = &pass->group[i];
         done = group->local || carry_finish(plan->group[i].carry, error);

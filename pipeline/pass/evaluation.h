@@ -32,6 +32,10 @@ typedef struct Evaluation Evaluation;
  * Fills in the type, shape and storage of a `result` for each root. */
 Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *demand, Error *error);
 
+/* Offers a plan from gemm_plan, which it borrows, in place of the operand that would hold its
+ * result. True if one pass will run it and fold its blocks, so that the operand is never read. */
+bool evaluation_take_product(Evaluation *evaluation, const Source *operand, Plan *product);
+
 /* Of an intermediate root; as in Source. */
 DType evaluation_nominal_dtype(const Evaluation *evaluation);
 

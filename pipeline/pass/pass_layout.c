@@ -217,7 +217,7 @@ static bool narrow_band(PassPlan *self, int group)
     return false;
 }
 
-static double all_carry_bytes(const PassPlan *self)
+double pass_carry_bytes(const PassPlan *self)
 {
     double bytes = 0;
     for (int i = 0; i < self->code->pass->groups; i++)
@@ -230,7 +230,7 @@ static double all_carry_bytes(const PassPlan *self)
 static bool fit_states(PassPlan *self)
 {
     self->walk.band = self->code->pass->space;
-    while (all_carry_bytes(self) > (double)self->carried_bytes)
+    while (pass_carry_bytes(self) > (double)self->carried_bytes)
         if (shape_elements(&self->code->pass->space) <= 0 ||
             !narrow_band(self, largest_group(self)))
             return false;
@@ -437,6 +437,29 @@ static void write_notes(PassPlan *self)
              resident ? ", resident " : "", resident ? size_text(resident).text : "");
 }
 
+bool pass_place_walk(PassPlan *self, const Budget *budget, Error *error)
+{
+    size_t launches = (size_t)self->base.most_launches;
+    Tile largest = {.step.launch = allocate(launches * sizeof(Launch), error)};
+    if (!largest.step.launch)
+        return false;
+    place_in_slot(self, &largest, NULL, budget);
+    free(largest.step.launch);
+    return true;
+}
+
+bool pass_open_carries(PassPlan *self, Error *error)
+{
+    const Pass *pass = self->code->pass;
+    for (int i = 0; i < pass->groups; i++) {
+        CarryJob job = {self->context, self->code, i,
+                        self->array,   self->walk, self->group[i].copies};
+        if (!pass->group[i].local && !(self->group[i].carry = carry_open(&job, error)))
+            return false;
+    }
+    return true;
+}
+
 bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
 {
     PassPlan *self = (PassPlan *)plan;
@@ -454,12 +477,8 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
                   pass_carries_only_whole(pass));
     place_residents(self, budget);
     lines_add_work(self, budget);
-    for (int i = 0; i < pass->groups; i++) {
-        CarryJob job = {self->context, self->code, i,
-                        self->array,   self->walk, self->group[i].copies};
-        if (!pass->group[i].local && !(self->group[i].carry = carry_open(&job, error)))
-            return false;
-    }
+    if (!pass_open_carries(self, error))
+        return false;
     self->bands = tile_walk(&(Box){.size = pass->space}, &self->walk.band);
     self->slabs.done = self->tiles.done = true;
     int64_t tiles = tile_count(&pass->space, &self->walk.tile);

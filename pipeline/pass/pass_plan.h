@@ -60,6 +60,12 @@ bool input_can_stream(const Pass *pass, const PassInput *input);
 /* The plan's `arrange`. Spools a stream that can be neither read in order nor resident. */
 bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error);
 
+/* For a caller that sets the `walk` itself, in place of pass_arrange: the memory for the states
+ * that it keeps open; the layout of a slot for its tiles; and, once it is final, the carries. */
+double pass_carry_bytes(const PassPlan *self);
+bool pass_place_walk(PassPlan *self, const Budget *budget, Error *error);
+bool pass_open_carries(PassPlan *self, Error *error);
+
 /* For pass_arrange: gives a tile the reads and launches of its `region`. */
 void pass_add_reads(const PassPlan *self, Tile *tile);
 void pass_add_launches(const PassPlan *self, Tile *tile);

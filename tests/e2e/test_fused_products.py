@@ -70,6 +70,12 @@ def test_work_around_a_product_is_one_stage(each, text):
         ("p = x @ w; p - max(p, axis=1, keepdims=True)", ["64x9"]),
         ("p = abs(x @ w); concatenate([p, p * 2])", ["64x9", "64x9", "64x9"]),
         ("(v @ w) * col", ["9"]),
+        ("p = x @ w; sum(p - max(p, axis=1, keepdims=True), axis=0)", ["64x9"]),
+        ("p = x @ w; sum(p, axis=0) + p[3]", ["64x9"]),
+        ("sum((v @ w) * col, axis=0)", ["9"]),
+        ("sum((x @ w) * (y @ w), axis=1)", ["64x9"]),
+        ("max(x @ w, axis=0)[:3] + min(x @ sq, axis=0)[:3]", ["9", "12"]),
+        ("max(x @ sq @ w, axis=1) + min(y @ sq @ sq, axis=1)", ["64x12", "64x12"]),
         ("ravel(i @ j * 3 - 1)", ["64x9"]),
         # A plain number takes the type of the array that it meets.
         ("(x - sum(j)) @ w", ["64x12"]),
@@ -237,3 +243,90 @@ def test_a_random_fused_product(host, seed):
     want = graphs.by_numpy(text, **arrays)
     assert got.dtype == want.dtype
     np.testing.assert_allclose(got, want, rtol=0, atol=1e-6 * np.abs(want).max())
+
+
+TALL = {
+    **{"a": whole((310, 270)), "b": whole((270, 290)), "n2": whole(290), "y": whole((310, 290))},
+    **{"st": whole((3, 2, 50, 270)), "v": whole(270), "z": whole((310, 270), "c8")},
+    **{"i": whole((310, 270), "i8") << 40, "j": whole((270, 290), "i2")},
+    **{"long": whole((9000, 3)), "few": whole((3, 300)), "holes": whole((310, 270))},
+}
+TALL["holes"][[5, 200], [7, 269]] = np.nan, np.inf
+
+
+def folded(gpuproc, *job):
+    """The result of a job that must keep no product."""
+    _, err = gpuproc.run(*job, "-v", "-o", "out.npy", "--force")
+    assert "folds its blocks" in err and "keeps" not in err
+    return gpuproc.load("out.npy")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["argmax(a @ b, axis=1)", "argmin(n2 - 2 * a @ b, axis=1)", "argmin(a @ b > 0, axis=0)"],
+        *["sum(abs(a @ b)**2)", "mean(a @ b, axis=0)", "argmax(a @ b)", "var(a @ b - y, axis=1)"],
+        *["argmax(holes @ b, axis=0)", "max(holes @ b, axis=1)", "nanmin(holes @ b, axis=0)"],
+        *["max(st @ b, axis=(0, 2))", "argmax(st @ b, axis=-2)", "sum(st @ v, axis=1)"],
+        *["argmin(a.T @ a, axis=1)", "sum(i @ j, axis=0)", "sum(z @ b, axis=1)", "max(v @ b)"],
+        *["argmax(long @ few, axis=1)", "argmax(few.T @ long.T, axis=0)"],
+        "argmin(sum(b * b, axis=0) - 2 * a @ b, axis=1)",
+        "p = a @ b; max(p, axis=1) - min(p, axis=1) + max(p)",
+    ],
+)
+@pytest.mark.parametrize("memory", ["256K", "1G"])
+@pytest.mark.sweep(device=3)
+def test_a_reduction_folds_the_blocks_of_a_product(each, text, memory):
+    got = folded(each, "eval", text, *named(each, text, TALL), "--memory", memory)
+    with np.errstate(invalid="ignore"):
+        want = graphs.by_numpy(text, **TALL)
+    if text.startswith("sum(abs"):
+        want = want.astype("f8")  # a plain sum is not rounded to its elements' type
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if re.match(r"sum\(abs|mean|var", text):
+        np.testing.assert_allclose(got, want, rtol=1e-5)
+    else:
+        np.testing.assert_array_equal(got, want)
+
+
+def test_a_folded_product_repeats_its_bits(host):
+    arrays = {"a": RNG.normal(size=(700, 40)), "b": RNG.normal(size=(40, 600))}
+    text = "std(a @ b, axis=0)"
+    job = ["eval", text, *named(host, text, arrays), "--memory", "1M", "--threads", "8"]
+    assert_same_bits(folded(host, *job), folded(host, *job))
+
+
+def test_a_folded_product_reads_a_pipe(host):
+    job = ["eval", "argmax(long @ few, axis=1)", "long=-", *named(host, "few", TALL)]
+    got = host.array(*job, "--memory", "256K", stdin=npy_bytes(TALL["long"]))
+    np.testing.assert_array_equal(got, np.argmax(TALL["long"] @ TALL["few"], axis=1))
+
+
+def test_a_fault_in_a_folded_product_has_its_place(each):
+    d = np.ones((90, 40), "i4")
+    d[77, 31] = 0
+    text = "sum(d @ e // d, axis=0)"
+    job = ["eval", text, *named(each, text, {"d": d, "e": d[:40]}), "--chunk", "1K"]
+    assert re.search(r"77, 31\W is an integer division", each.error(65, *job, "-o", "out.npy"))
+
+
+@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.sweep(12)
+def test_a_random_reduced_product(host, seed):
+    rng = np.random.default_rng([18, seed])
+    rows, columns, depth = rng.integers(1, rng.choice([4, 40, 400], 3)).tolist()
+    stack = rng.integers(1, 4, rng.integers(3)).tolist()
+    dtype = rng.choice(["f4", "f8", "i8"])
+    arrays = {"a": whole([*stack, rows, depth], dtype, rng)}
+    arrays["b"] = whole([depth, columns][: 1 + (rng.random() < 0.8)], dtype, rng)
+    shape = (arrays["a"] @ arrays["b"]).shape
+    arrays["c"] = whole([n if rng.random() < 0.6 else 1 for n in shape], dtype, rng)
+    name = rng.choice(["sum", "min", "max", "argmin", "argmax"])
+    axes = rng.permutation(len(shape))[: rng.integers(1, len(shape) + 1)].tolist()
+    text = f"{name}(c + a @ b, axis={axes[0] if 'arg' in name else tuple(axes)})"
+    job = ["eval", text, *random_options(rng)]
+    job += [f"{n}={host.store(a, str(rng.choice(LAYOUTS)), rng)}" for n, a in arrays.items()]
+    print(*job)
+    got, want = host.array(*job), graphs.by_numpy(text, **arrays)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    np.testing.assert_array_equal(got, want)

@@ -217,7 +217,7 @@ def test_only_what_is_needed_is_read(host):
 
 def test_verbose_lists_the_stages(host):
     name = f"x={host.store(np.ones((600, 500)))}"
-    _, err = host.run("eval", "sum((x @ x.T)[0]) + sum(x.T @ x)", name, "-v", "--memory", "9M")
+    _, err = host.run("eval", "sum((x @ x.T)[0]) + (x.T @ x)[0, 0]", name, "-v", "--memory", "9M")
     assert "2 of 3: product of in1.npy; keeps 500x500 float64, 1.9 MiB, in memory" in err
     assert "1 of 3: product of in1.npy; keeps 600x600 float64, 2.7 MiB, in TMPDIR" in err
 

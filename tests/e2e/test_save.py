@@ -397,3 +397,15 @@ def test_random_shared_results(each, seed):
 
     memory = rng.choice(["--memory=16M", "--chunk=4K", "--memory=1G"])
     together_and_alone(each, [formula() for _ in range(4)], *rest, memory)
+
+
+def test_results_share_the_blocks_of_a_product(each):
+    rng = np.random.default_rng(5)
+    q, x = (rng.integers(-4, 5, shape).astype("f4") for shape in [(90, 8), (700, 8)])
+    text = "s = q @ x.T; best = max(s, axis=1); place = argmax(s, axis=1)"
+    saves = ["--save", "best=best.npy", "--save", "place=place.npy"]
+    operands = [f"q={each.store(q)}", f"x={each.store(x)}"]
+    notes = each.run("eval", text, *operands, *saves, "--memory", "256K", "-v")[1]
+    assert "folds its blocks" in notes
+    assert each.load("best.npy").tolist() == (q @ x.T).max(axis=1).tolist()
+    assert each.load("place.npy").tolist() == (q @ x.T).argmax(axis=1).tolist()
