@@ -350,10 +350,18 @@ static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     return job_run(job, &self->plan.base, pass->root == NO_TERM ? NULL : sink, error);
 }
 
+/* The sink's type was chosen before the values of whole reductions were known. */
+static bool check_as_rehearsed(const PassCode *code, const Sink *sink, Error *error)
+{
+    return code->pass->root == NO_TERM || code->dtype == sink->dtype ||
+           fail(error, ERROR_INTERNAL, "a result that was planned as %s came out as %s",
+                dtype_name(sink->dtype), dtype_name(code->dtype));
+}
+
 static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
 {
     PassCode *code = code_build(&self->context, pass, error);
-    if (!code || !open_arrays(self, pass, error)) {
+    if (!code || !check_as_rehearsed(code, sink, error) || !open_arrays(self, pass, error)) {
         free(code);
         return false;
     }
