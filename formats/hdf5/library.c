@@ -111,6 +111,12 @@ void h5_unlock(void)
     pthread_mutex_unlock(&library_lock);
 }
 
+bool h5_had_mishap(void)
+{
+    look_for_mishap();
+    return mishap != 0;
+}
+
 bool h5_finish(bool done, const char *action, Error *error)
 {
     look_for_mishap();

@@ -20,6 +20,9 @@ void h5_unlock(void);
  * Allocations in it go through note_allocation. */
 bool h5_finish(bool done, const char *action, Error *error);
 
+/* Whether h5_finish is going to report a mishap. */
+bool h5_had_mishap(void);
+
 /* For code that has no Error at hand: has h5_fail and h5_finish report that the object's file is
  * damaged, and how. Returns false. */
 bool h5_note_damage(hid_t object, const char *what);

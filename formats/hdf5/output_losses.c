@@ -33,6 +33,8 @@ bool h5_report_losses(const H5Output *output, const OutputOptions *options, cons
     if (done && lines.length > 0 && !output->is_netcdf)
         done = h5_attribute_set_text(output->dataset, H5_LOSSES_ATTRIBUTE, lines.data, false) ||
                h5_fail(error, ERROR_IO, output->staged->label, "write");
+    /* A comparison that could not be made looks like a difference. */
+    done = done && (!h5_had_mishap() || h5_fail(error, ERROR_IO, output->staged->label, "write"));
     for (char *rest = lines.data, *line; done && output->is_netcdf && (line = strsep(&rest, "\n"));)
         done = !*line || (result->is_merged && h5_settles_lost_grid(output, line)) ||
                warnings_add(options->warnings, error, "%s: %s", output->staged->label, line);

@@ -118,10 +118,12 @@ static bool run(const Request *request, Answer *answer, Error *error)
     return done;
 }
 
-/* The last bits of a sum, a variance or a product depend on where the tiles end. */
+/* The last bits of a sum, a variance, a product or a transform of several axes depend on where the
+ * tiles end. */
 static bool is_exact(const char *text)
 {
-    static const char *const INEXACT[] = {"sum", "mean", "var", "std", "norm", "@", "matmul"};
+    static const char *const INEXACT[] = {"sum", "mean",   "var",  "std", "norm",
+                                          "@",   "matmul", "fft2", "fftn"};
     for (int i = 0; i < COUNT_OF(INEXACT); i++)
         if (strstr(text, INEXACT[i]))
             return false;

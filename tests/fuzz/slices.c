@@ -154,9 +154,11 @@ static Source take_layout(Bytes *bytes, DType dtype, int traits)
     layout.shape.rank = take_choice(bytes, MAX_RANK + 1);
     layout.storage.chunks.rank = traits & CHUNKED && !layout.reversed ? layout.shape.rank : 0;
     int64_t room = MOST_ELEMENTS;
+    int64_t chunk_room = 4 * GIB; /* as in HDF5 */
     for (int axis = 0; axis < layout.shape.rank; axis++) {
         layout.shape.dim[axis] = take_number(bytes, 2) % (room + 1);
-        layout.storage.chunks.dim[axis] = 1 + take_number(bytes, 1);
+        layout.storage.chunks.dim[axis] = 1 + take_number(bytes, 1) % chunk_room;
+        chunk_room /= layout.storage.chunks.dim[axis];
         room /= max64(layout.shape.dim[axis], 1);
     }
     return layout;
