@@ -11,11 +11,14 @@ import hdf5plugin
 import numpy as np
 import pytest
 from harness import assert_same_bits
+from test_faults import HDF5_MAY_LEAK
 
 X = np.arange(211 * 307, dtype="i4").reshape(211, 307) // 50
 CHUNKS = (101, 307)
 # Where HDF5 itself may crash, ASan must leave the signal to gpuproc.
 MAY_CRASH = {"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:handle_segv=0"}
+# HDF5 leaks a little when it refuses a dataset's header.
+MAY_LEAK = {"LSAN_OPTIONS": HDF5_MAY_LEAK}
 
 
 def patch(gpuproc, layout, old, new):
@@ -100,7 +103,7 @@ def test_a_shape_beyond_its_own_maximum(host):
 def test_a_chunk_shape_that_lies(host, chunks, compression):
     store(host, chunks=CHUNKS, compression=compression)
     patch(host, "<3I", (*CHUNKS, 4), (*chunks, 4))
-    refusal(host)
+    refusal(host, env=MAY_LEAK)
 
 
 def test_chunks_are_limited_to_4_gib(host):
@@ -108,7 +111,7 @@ def test_chunks_are_limited_to_4_gib(host):
     patch(host, "<3I", (*CHUNKS, 4), (101, 2**23, 4))
     assert "--memory" in host.error(69, "convert", "x.h5", "--memory", "1G")
     patch(host, "<3I", (101, 2**23, 4), (202, 2**23, 4))
-    assert re.search("4 ?Gi?B", refusal(host))
+    assert re.search("4 ?Gi?B", refusal(host, env=MAY_LEAK))
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
