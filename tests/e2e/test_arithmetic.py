@@ -84,6 +84,7 @@ def test_a_number_takes_the_arrays_type(each, dtype, number):
 
 
 @pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.sweep(device=4)
 def test_scale_sqrt(each, dtype):
     rng = np.random.default_rng([3, TYPES.index(dtype)])
     for scale, offset in [(2.5, 25.0), (-0.1, 1e-40)]:
@@ -231,6 +232,7 @@ def test_dot_survives_cancellation_across_the_whole_range(chunked, dtype):
         ([np.nan, 1], [1, 1], "nan"),
     ],
 )
+@pytest.mark.sweep(device=4)
 def test_dot_rounds_once_and_follows_ieee(each, a, b, want):
     assert each.text("dot", *(each.store(np.array(x, "f8")) for x in (a, b))) == want + "\n"
 

@@ -43,7 +43,7 @@ def sparse_square(gpuproc, side):
 
 @pytest.mark.large
 @pytest.mark.parametrize("chunk", ["300K", "8M"])
-@pytest.mark.sweep(0, device=1)
+@pytest.mark.sweep(0)
 def test_dot_of_over_2_to_the_31_elements(each, chunk):
     name = sparse_square(each, 46341)
     assert each.text("dot", name, name, "--chunk", chunk) == "9\n"
@@ -78,6 +78,7 @@ def test_multiply_and_add_are_not_fused(chunked):
 
 
 @pytest.mark.parametrize("layout", ["npy-big", "h5-big", "raw-odd"])
+@pytest.mark.sweep(device=3)
 def test_byte_order(chunked, layout):
     a = chunked.store([1.5, 2.5, -3], layout)
     assert chunked.text("multiply", a, chunked.store([2.0, 2, 2])) == "3\n5\n-6\n"

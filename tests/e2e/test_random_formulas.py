@@ -78,7 +78,7 @@ def check_formula(gpuproc, seed, sharded=False):
 
 
 @pytest.mark.parametrize("seed", range(COUNT))
-@pytest.mark.sweep(40, device=8)
+@pytest.mark.sweep(40, device=4)
 def test_a_random_formula(each, seed):
     check_formula(each, seed)
 

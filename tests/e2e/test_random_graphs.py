@@ -39,7 +39,7 @@ def assert_agrees(got, generator):
 
 
 @pytest.mark.parametrize("seed", range(COUNT))
-@pytest.mark.sweep(60, device=4)
+@pytest.mark.sweep(60, device=3)
 def test_a_random_graph(each, seed):
     rng, generator, arguments = draw(each, seed, CHAINS if seed % 3 == 2 else ALL)
     assert_agrees(each.array(*arguments, output=str(rng.choice(OUTPUTS))), generator)

@@ -328,6 +328,7 @@ def together_and_alone(tool, formulas, *rest, stdin=b""):
     ("shape", "axis", "memory"),
     [((3000, 200), 0, "16M"), ((3000, 200), 1, "16M"), ((20, 900), 0, "1G"), ((9, 99), None, "1G")],
 )
+@pytest.mark.sweep(device=1)
 def test_reductions_share_one_read(each, shape, axis, memory):
     x = np.random.default_rng(0).normal(size=shape)
     formulas = [f"mean(x, axis={axis})", f"2 * std(x, axis={axis})", f"argmax(x, axis={axis})"]
@@ -377,6 +378,7 @@ def test_shared_results_keep_their_own_storage_and_faults(host):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.sweep(device=1)
 def test_random_shared_results(each, seed):
     """The data are small integers, whose sums do not depend on the tiles."""
     rng = np.random.default_rng(seed)
