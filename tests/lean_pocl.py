@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path("/usr/share/pocl")
 DECLARATION = re.compile(r"^[\w ]+ __ovld [\w ]*?(\w+)\([^()\n]*\);\n", re.MULTILINE)
+NAMED_BY_VKFFT = {"get_local_size", "sincos", "native_sin", "native_cos", "fma", "sin", "cos"}
 
 
 def output_of(*command):
@@ -25,7 +26,8 @@ def output_of(*command):
 
 def words_of_kernels():
     files = ROOT.glob("kernels/cl/*.cl")
-    return {word for file in files for word in re.findall(r"\w+", file.read_text())}
+    ours = {word for file in files for word in re.findall(r"\w+", file.read_text())}
+    return ours | NAMED_BY_VKFFT
 
 
 def is_wanted(symbol, words):
