@@ -25,11 +25,11 @@ LINK = $(CC) $(CFLAGS) $(INSTRUMENT) $(LDFLAGS) -pthread
 LIBS := -lhdf5_hl $(HDF5_LIBS) -lOpenCL -lz -ldl -lm
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c kernels/*.c kernels/*/*.c pipeline/*.c \
-	pipeline/*/*.c)
+LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c formats/*/*/*.c kernels/*.c \
+	kernels/*/*.c pipeline/*.c pipeline/*/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard kernels/cl/*.cl))
 C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
-FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h kernels/cl/*.cl)
+FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h formats/*/*/*.h kernels/cl/*.cl)
 SCRIPTS := $(wildcard tests/released/*/store.sh) tests/vm/run setup .ci/run .ci/install \
 	packaging/make-deb completions/gpuproc.bash
 

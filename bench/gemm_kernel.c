@@ -5,7 +5,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
-#include "formats/array_name.h"
+#include "formats/names/array_name.h"
 #include "kernels/opencl/product.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 /* convert, and print, which is convert without an output. */
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "formats/metadata/packing.h"
+#include "formats/cf/packing.h"
 
 /* Stored values, as decode=no gives them, may well be packed already. */
 static bool check_packing(const Source *source, const Options *options, Error *error)

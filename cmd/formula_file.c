@@ -2,8 +2,8 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
-#include "formats/array_name.h"
 #include "formats/files/input.h"
+#include "formats/names/array_name.h"
 
 #include <stdlib.h>
 #include <unistd.h>

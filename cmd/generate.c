@@ -1,6 +1,6 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
-#include "formats/generated.h"
+#include "formats/internal/generated.h"
 
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {

@@ -1,7 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/console.h"
 #include "core/sizes.h"
-#include "formats/catalog.h"
+#include "formats/dataset/catalog.h"
 #include "pipeline/run/memory.h"
 
 #include <limits.h>

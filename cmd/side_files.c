@@ -1,9 +1,9 @@
 #include "cmd/side_files.h"
 
 #include "core/io.h"
-#include "formats/array_name.h"
 #include "formats/files/pattern.h"
 #include "formats/files/stream_names.h"
+#include "formats/names/array_name.h"
 
 static bool is_same_path(const char *a, const char *b)
 {

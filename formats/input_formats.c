@@ -1,6 +1,6 @@
 /* The table of input formats, and the choice among them by content. */
 #include "core/sizes.h"
-#include "formats/catalog.h"
+#include "formats/dataset/catalog.h"
 #include "formats/flat/flat_source.h"
 #include "formats/flat/foreign.h"
 #include "formats/flat/npy.h"

@@ -1,13 +1,13 @@
 /* The table of output formats, and the choice among them by name. */
 #include "core/sizes.h"
-#include "formats/array_name.h"
 #include "formats/files/file_stamps.h"
 #include "formats/files/job_record.h"
 #include "formats/files/stream_names.h"
 #include "formats/flat/flat_sink.h"
 #include "formats/flat/stream_sink.h"
 #include "formats/hdf5/hdf5.h"
-#include "formats/output_name.h"
+#include "formats/names/array_name.h"
+#include "formats/names/output_name.h"
 #include "formats/picture/picture.h"
 #include "formats/picture/png_job.h"
 

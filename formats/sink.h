@@ -6,10 +6,10 @@
 #include "core/string_list.h"
 #include "core/text.h"
 #include "core/warnings.h"
+#include "formats/chunks/storage.h"
 #include "formats/files/staged_file.h"
 #include "formats/metadata/axes.h"
 #include "formats/picture/legend.h"
-#include "formats/storage.h"
 
 /* Whether the output is its one input again, and so may have its attributes. */
 typedef enum { NOT_COPYING, COPYING_VALUES, COPYING_AS_STORED } Copying;

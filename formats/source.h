@@ -3,11 +3,11 @@
 #define FORMATS_SOURCE_H
 
 #include "core/dtype.h"
+#include "formats/cf/packing.h"
 #include "formats/chunks/chunk_grid.h"
+#include "formats/chunks/storage.h"
 #include "formats/files/input.h"
 #include "formats/metadata/metadata.h"
-#include "formats/metadata/packing.h"
-#include "formats/storage.h"
 
 #include <stdatomic.h>
 

@@ -3,8 +3,8 @@
 #define FORMATS_FLAT_NPY_H
 
 #include "core/text.h"
-#include "formats/array_name.h"
 #include "formats/files/input.h"
+#include "formats/names/array_name.h"
 #include "formats/source.h"
 
 bool npy_recognise(const Input *input, const char *head, bool *found, Error *error);

@@ -2,7 +2,7 @@
 #ifndef FORMATS_FLAT_STREAM_SINK_H
 #define FORMATS_FLAT_STREAM_SINK_H
 
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 
 Sink *stream_sink_create(const OutputName *name, const Result *result, Error *error);
 

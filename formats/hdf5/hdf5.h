@@ -2,11 +2,11 @@
 #ifndef FORMATS_HDF5_HDF5_H
 #define FORMATS_HDF5_HDF5_H
 
-#include "formats/array_name.h"
-#include "formats/catalog.h"
+#include "formats/dataset/catalog.h"
 #include "formats/files/input.h"
 #include "formats/metadata/coordinates.h"
-#include "formats/output_name.h"
+#include "formats/names/array_name.h"
+#include "formats/names/output_name.h"
 #include "formats/source.h"
 
 /* That of the library in use, such as 11008 for 1.10.8. */

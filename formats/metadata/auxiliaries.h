@@ -2,7 +2,7 @@
 #ifndef FORMATS_METADATA_AUXILIARIES_H
 #define FORMATS_METADATA_AUXILIARIES_H
 
-#include "formats/hdf5/auxiliary_file.h"
+#include "formats/cf/auxiliary_file.h"
 #include "formats/metadata/axes.h"
 
 /* The first two that differ, both as stored and after the slices. */

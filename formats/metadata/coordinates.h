@@ -2,8 +2,8 @@
 #ifndef FORMATS_METADATA_COORDINATES_H
 #define FORMATS_METADATA_COORDINATES_H
 
+#include "formats/cf/units.h"
 #include "formats/metadata/metadata.h"
-#include "formats/metadata/units.h"
 
 /* What one file says of a dimension's coordinates. Texts that are too long are cut. */
 typedef struct {

@@ -6,8 +6,8 @@
 #include "core/shape.h"
 #include "core/string_list.h"
 #include "core/text.h"
+#include "formats/cf/packing.h"
 #include "formats/files/file_stamps.h"
-#include "formats/metadata/packing.h"
 
 typedef struct Metadata Metadata;
 

@@ -1,7 +1,7 @@
 #include "formats/parts/parts.h"
 
-#include "formats/array_name.h"
 #include "formats/files/file_stamps.h"
+#include "formats/names/array_name.h"
 
 #include <stdio.h>
 #include <stdlib.h>

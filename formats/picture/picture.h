@@ -2,7 +2,7 @@
 #ifndef FORMATS_PICTURE_PICTURE_H
 #define FORMATS_PICTURE_PICTURE_H
 
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 
 /* Fails with ERROR_USAGE if the result cannot be drawn, and ERROR_UNAVAILABLE without libpng. */
 Sink *picture_create(const OutputName *name, const Result *result, Error *error);

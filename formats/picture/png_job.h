@@ -2,7 +2,7 @@
 #ifndef FORMATS_PICTURE_PNG_JOB_H
 #define FORMATS_PICTURE_PNG_JOB_H
 
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 
 /* The chunk's keyword. It must come straight after the image's header. */
 #define PNG_JOB_KEY "gpuproc_job"

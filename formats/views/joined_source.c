@@ -2,10 +2,10 @@
 
 #include "core/sizes.h"
 #include "core/strided.h"
+#include "formats/cf/units.h"
 #include "formats/files/file_stamps.h"
 #include "formats/files/pattern.h"
 #include "formats/metadata/axes.h"
-#include "formats/metadata/units.h"
 
 #include <stdio.h>
 #include <stdlib.h>

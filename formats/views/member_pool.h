@@ -2,7 +2,7 @@
 #ifndef FORMATS_VIEWS_MEMBER_POOL_H
 #define FORMATS_VIEWS_MEMBER_POOL_H
 
-#include "formats/array_name.h"
+#include "formats/names/array_name.h"
 
 /* Opens one file's array, unsliced. It borrows only the name's label. */
 typedef Source *MemberOpener(const ArrayName *name, Error *error);

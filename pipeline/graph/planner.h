@@ -3,7 +3,7 @@
 #ifndef PIPELINE_GRAPH_PLANNER_H
 #define PIPELINE_GRAPH_PLANNER_H
 
-#include "formats/temporary.h"
+#include "formats/internal/temporary.h"
 #include "pipeline/graph/op.h"
 
 enum { MAX_STAGES = 1024, NO_OUTPUT_NUMBER = -1 };

@@ -1,7 +1,7 @@
 #include "pipeline/pass/carry.h"
 
 #include "core/sizes.h"
-#include "formats/scratch_array.h"
+#include "formats/internal/scratch_array.h"
 #include "kernels/host/fold.h"
 #include "kernels/host/launch.h"
 #include "pipeline/pass/state_export.h"

@@ -1,7 +1,7 @@
 #include "pipeline/pass/evaluation.h"
 
 #include "core/sizes.h"
-#include "formats/scratch_array.h"
+#include "formats/internal/scratch_array.h"
 #include "kernels/host/launch.h"
 #include "pipeline/gemm/fold.h"
 #include "pipeline/pass/pass_plan.h"

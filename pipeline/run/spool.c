@@ -1,7 +1,7 @@
 #include "pipeline/run/spool.h"
 
 #include "core/sizes.h"
-#include "formats/temporary.h"
+#include "formats/internal/temporary.h"
 #include "kernels/expression.h"
 #include "pipeline/plan/tiling.h"
 

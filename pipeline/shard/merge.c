@@ -1,6 +1,6 @@
 #include "pipeline/shard/merge.h"
 
-#include "formats/metadata/fill_choice.h"
+#include "formats/cf/fill_choice.h"
 #include "pipeline/computation.h"
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/pass/state_import.h"

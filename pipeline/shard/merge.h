@@ -2,7 +2,7 @@
 #ifndef PIPELINE_SHARD_MERGE_H
 #define PIPELINE_SHARD_MERGE_H
 
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 #include "formats/parts/parts.h"
 #include "pipeline/run/job.h"
 

@@ -1,7 +1,7 @@
 #include "pipeline/shard/product_sums.h"
 
 #include "core/sizes.h"
-#include "formats/scratch_array.h"
+#include "formats/internal/scratch_array.h"
 #include "kernels/stored_states.h"
 #include "pipeline/plan/part_states.h"
 

@@ -3,7 +3,7 @@
 #define PIPELINE_TASK_IDENTITY_H
 
 #include "formats/files/file_stamps.h"
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 #include "pipeline/task/task.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "pipeline/task/open_task.h"
 
 #include "core/spelling.h"
-#include "formats/metadata/fill_choice.h"
+#include "formats/cf/fill_choice.h"
 
 #include <stdio.h>
 #include <stdlib.h>

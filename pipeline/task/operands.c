@@ -1,6 +1,6 @@
 #include "pipeline/task/operands.h"
 
-#include "formats/array_name.h"
+#include "formats/names/array_name.h"
 #include "pipeline/run/memory.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "formats/files/locks.h"
 #include "formats/files/pattern.h"
-#include "formats/output_name.h"
+#include "formats/names/output_name.h"
 #include "pipeline/task/identity.h"
 
 typedef struct {

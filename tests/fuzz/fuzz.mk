@@ -16,7 +16,7 @@ ifdef FUZZING
 $(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-bitwise-instead-of-logical
 
 # No target runs these, so they are built the quickest way.
-UNFUZZED := $(call objects,$(wildcard formats/hdf5/*.c formats/flat/*_sink.c formats/flat/*_writer.c \
+UNFUZZED := $(call objects,$(wildcard formats/hdf5/*/*.c formats/flat/*_sink.c formats/flat/*_writer.c \
 	kernels/opencl/*.c kernels/host/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c))
 $(UNFUZZED): override CFLAGS += -O0 -g0
 $(UNFUZZED): INSTRUMENT :=

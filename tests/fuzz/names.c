@@ -2,8 +2,8 @@
 #include "cmd/options.h"
 #include "core/io.h"
 #include "core/sizes.h"
-#include "formats/array_name.h"
-#include "formats/output_name.h"
+#include "formats/names/array_name.h"
+#include "formats/names/output_name.h"
 #include "tests/fuzz/support.h"
 
 #include <fcntl.h>

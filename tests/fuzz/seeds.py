@@ -128,7 +128,7 @@ TARGETS = {
     )
     + [*EXTREMES, b"1e308", b"2j", b"axis=0", b"axis=(0,1)", b"keepdims=True", b"ddof=1", b"'lat'"],
     slices: words("formats/views/slice_syntax.c") + [*EXTREMES, b"::-1", b"1e30"],
-    names: words("formats/*_name.c", "formats/output_formats.c", "cmd/option*.c", "core/dtype.c")
+    names: words("formats/names/*.c", "formats/output_formats.c", "cmd/option*.c", "core/dtype.c")
     + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
     npy: words("formats/flat/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],

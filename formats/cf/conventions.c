@@ -1,0 +1,183 @@
+#include "formats/cf/conventions.h"
+
+#include "core/sizes.h"
+#include "formats/hdf5/dialects/netcdf_variables.h"
+#include "formats/hdf5/library/attributes.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    hid_t dataset;
+    const Source *source;
+    Packing *packing;
+    DType dtype; /* with the sign that _Unsigned asks for */
+    Error *error;
+} Reading;
+
+static bool fail_attribute(const Source *source, const char *name, Error *error)
+{
+    return fail(error, ERROR_DATA,
+                "%s: cannot make sense of its %s; add the item decode=no to use the stored values",
+                source->label, name);
+}
+
+/* As h5_attribute_numbers, for which HDF5 may drop an imaginary part. */
+static int read_reals(hid_t dataset, const char *name, Number *numbers, int most, DType *dtype)
+{
+    int count = h5_attribute_numbers(dataset, name, numbers, most, dtype);
+    return dtype_is_complex(*dtype) ? -1 : count;
+}
+
+static bool read_factor(const Reading *self, const char *name, double *factor, DType *dtype)
+{
+    Number number;
+    int count = read_reals(self->dataset, name, &number, 1, dtype);
+    if (count < 0 || (count > 0 && !isfinite(number.real)))
+        return fail_attribute(self->source, name, self->error);
+    self->packing->scales |= count > 0;
+    *factor = count > 0 ? number.real : *factor;
+    return true;
+}
+
+/* Sets `kept` to how many of the attribute's values the stored type can hold. */
+static bool read_marks(const Reading *self, const char *name, int *kept)
+{
+    Marks *marks = &self->packing->marks;
+    DType stored = self->source->dtype == DTYPE_BOOL ? DTYPE_UINT8 : self->source->dtype;
+    Number given[MOST_MARKS];
+    DType written_as;
+    int count = read_reals(self->dataset, name, given, MOST_MARKS - marks->count, &written_as);
+    /* Under _Unsigned, a mark of any type may be meant in either sign. */
+    written_as = self->dtype != self->source->dtype ? self->dtype : written_as;
+    for (int i = 0; i < count; i++) {
+        self->packing->masks |= !isnan(given[i].real);
+        if (packing_cast_mark(&given[i], written_as, stored)) {
+            marks->value[marks->count++] = given[i];
+            ++*kept;
+        }
+    }
+    return count >= 0 || fail_attribute(self->source, name, self->error);
+}
+
+/* Any integer may be a real value, unless it is packed. Under _Unsigned the default lies in the
+ * middle of the range. */
+static void add_default_fill(const Reading *self, bool is_padded)
+{
+    Packing *packing = self->packing;
+    DType stored = self->source->dtype;
+    bool may_apply = (dtype_is_float(stored) || packing->scales) && self->dtype == stored &&
+                     H5Aexists(self->dataset, "_FillValue") == 0;
+    Number fill;
+    packing->has_default_fill =
+        is_padded ? packing->fill_values == 0 && netcdf_default_fill(stored, &fill)
+                  : may_apply && netcdf_uses_default_fill(self->dataset, stored, &fill);
+    if (packing->has_default_fill)
+        packing->marks.value[packing->marks.count++] = fill;
+    packing->masks |= packing->has_default_fill;
+}
+
+static bool read_signedness(Reading *self)
+{
+    Text text = {0};
+    h5_attribute_json(self->dataset, "_Unsigned", &text);
+    const char *word = text_string(&text) + (text_string(&text)[0] == '"');
+    bool is_unsigned = strncasecmp(word, "true", 4) == 0;
+    bool applies = text.length > 0 && strchr("iu", dtype_kind(self->dtype));
+    bool understood = !applies || is_unsigned || strncasecmp(word, "false", 5) == 0;
+    bool failed = text.failed;
+    text_free(&text);
+    if (applies)
+        self->dtype = dtype_from_kind(is_unsigned ? 'u' : 'i', dtype_size(self->dtype));
+    return failed ? fail_no_memory(self->error)
+                  : understood || fail_attribute(self->source, "_Unsigned", self->error);
+}
+
+static bool check_not_packed(hid_t dataset, const Source *source, Error *error)
+{
+    static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue",
+                                        "missing_value"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        if (H5Aexists(dataset, NAMES[i]) > 0)
+            return fail(error, ERROR_DATA,
+                        "%s: its %s cannot be applied to complex numbers; add the item decode=no "
+                        "to use the stored values",
+                        source->label, NAMES[i]);
+    return true;
+}
+
+/* An attribute that lies behind a damaged one would pass for absent. */
+static bool check_searchable(hid_t dataset, const Source *source, Error *error)
+{
+    static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
+                                        "_Unsigned"};
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        if (H5Aexists(dataset, NAMES[i]) < 0)
+            return h5_fail(error, ERROR_DATA, source->label,
+                           "read its attributes (the item decode=no does without them)");
+    return true;
+}
+
+bool h5_read_packing(hid_t dataset, const Source *source, bool is_padded, Packing *packing,
+                     DType *dtype, Error *error)
+{
+    *packing = (Packing){.scale = 1};
+    *dtype = source->dtype;
+    if (!check_searchable(dataset, source, error))
+        return false;
+    if (dtype_is_complex(source->dtype))
+        return check_not_packed(dataset, source, error);
+    Reading reading = {dataset, source, packing, source->dtype, error};
+    DType scale_dtype;
+    bool understood = read_factor(&reading, "scale_factor", &packing->scale, &scale_dtype);
+    understood &= read_factor(&reading, "add_offset", &packing->offset, &(DType){DTYPE_NONE});
+    understood &= read_signedness(&reading);
+    understood &= read_marks(&reading, "_FillValue", &packing->fill_values);
+    understood &= read_marks(&reading, "missing_value", &packing->missing_values);
+    packing->scale_dtype =
+        scale_dtype != DTYPE_NONE && dtype_is_float(scale_dtype) ? scale_dtype : DTYPE_NONE;
+    add_default_fill(&reading, is_padded);
+    *dtype = reading.dtype;
+    return understood;
+}
+
+/* Narrows the range by an attribute of `count` bounds, of which the first is the lower one unless
+ * it `is_upper`. */
+static bool read_bounds(hid_t dataset, Source *source, const char *name, int count, bool is_upper,
+                        Error *error)
+{
+    Packing *packing = &source->packing;
+    Number bound[2];
+    DType written_as;
+    int found = read_reals(dataset, name, bound, count, &written_as);
+    if (found == 0)
+        return true;
+    if (found != count || dtype_is_complex(source->dtype))
+        return fail(error, ERROR_DATA, "%s: cannot make sense of its %s; drop valid=yes",
+                    source->label, name);
+    packing->has_range = packing->masks = true;
+    /* CF wants the stored type, but many files bound packed integers by floats in real units. */
+    packing->range_is_unpacked = packing->scales && !dtype_is_float(source->dtype) &&
+                                 written_as != DTYPE_NONE && dtype_is_float(written_as);
+    DType bounded =
+        packing->range_is_unpacked ? packing_dtype(packing, source->dtype) : source->dtype;
+    for (int i = 0; i < count; i++) {
+        packing_cast_mark(&bound[i], H5Aexists(dataset, "_Unsigned") > 0 ? written_as : DTYPE_NONE,
+                          bounded);
+        if (is_upper || i > 0)
+            packing->highest = fmin(packing->highest, bound[i].real);
+        else
+            packing->lowest = fmax(packing->lowest, bound[i].real);
+    }
+    return true;
+}
+
+bool h5_read_valid_range(hid_t dataset, Source *source, Error *error)
+{
+    source->packing.lowest = -HUGE_VAL;
+    source->packing.highest = HUGE_VAL;
+    return read_bounds(dataset, source, "valid_range", 2, false, error) &&
+           read_bounds(dataset, source, "valid_min", 1, false, error) &&
+           read_bounds(dataset, source, "valid_max", 1, true, error);
+}

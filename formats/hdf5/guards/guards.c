@@ -1,0 +1,333 @@
+#include "formats/hdf5/guards/guards.h"
+
+#include "core/io.h"
+#include "core/sizes.h"
+#include "formats/hdf5/library/files.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/types.h"
+#include "formats/hdf5/parts/part_file.h"
+#include "formats/hdf5/read/lookup.h"
+#include "formats/hdf5/virtual/narrowing.h"
+#include "formats/hdf5/virtual/source_names.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGEST_CHUNK (4 * GIB)
+/* A dataset that began empty may have chunks beyond its largest shape, but hardly huge ones. */
+#define LARGEST_OVERHANGING_CHUNK (256 * MIB)
+
+enum { MAX_VIRTUAL_DEPTH = 16 };
+
+typedef struct {
+    const char *label;
+    StringList *files;
+    StringList *linking_files; /* kept apart, since they are not held open as `files` are */
+    Survey *survey;
+    hid_t type;       /* of the dataset at the top, to which HDF5 converts every source directly */
+    Mapping *mapping; /* of the dataset at hand */
+    Rows rows;        /* of the dataset at the top, that it may supply */
+    int depth;
+    Error *error;
+} Check;
+
+static bool check_storage(Check check, hid_t dataset);
+
+static bool note_file(Check check, hid_t dataset, const char *path)
+{
+    hobj_ref_t address = 0;
+    if (check.depth > 0)
+        H5Rcreate(&address, dataset, ".", H5R_OBJECT, -1);
+    const StringList *files = check.files;
+    bool is_new = files->count == 0 || strcmp(files->items[files->count - 1], path) != 0;
+    return ((!is_new || string_list_add(check.files, path)) &&
+            open_sources_add(&check.survey->sources, check.rows, is_new, address)) ||
+           fail_no_memory(check.error);
+}
+
+static bool fail_missing(Check check, const char *file_name, const char *name)
+{
+    return fail(check.error, ERROR_NOT_FOUND,
+                "%s: is a virtual dataset, and its source %s:%s is missing", check.label, file_name,
+                name);
+}
+
+static hid_t open_source(Check check, hid_t file, const char *path, const char *name)
+{
+    ArrayName source = {.label = path};
+    snprintf(source.path, sizeof source.path, "%s", path);
+    snprintf(source.dataset, sizeof source.dataset, "%s", name);
+    hid_t object = h5_open_object(file, &source, check.error);
+    if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
+        return object;
+    if (object >= 0 ||
+        (check.error->kind == ERROR_NOT_FOUND && H5Lexists(file, name, H5P_DEFAULT) <= 0))
+        (void)fail_missing(check, path, name);
+    h5_release(object);
+    return H5I_INVALID_HID;
+}
+
+static bool check_source_type(Check check, hid_t source, const char *path, const char *name)
+{
+    hid_t type = H5Dget_type(source);
+    bool fills = h5_fills_members(type, check.type);
+    check.survey->narrows |= h5_may_narrow(type, check.type);
+    check.survey->rounds_integers |= h5_may_round_integers(type, check.type);
+    h5_release(type);
+    return fills || fail(check.error, ERROR_DATA,
+                         "%s: is a virtual dataset whose source %s:%s has other names for the "
+                         "parts of its numbers; read the source itself",
+                         check.label, path, name);
+}
+
+static bool check_merged_block(Check check, hid_t file, const char *name, const Mapping *mapping,
+                               const char *path)
+{
+    return h5_part_fits_mapping(file, name, mapping->to) ||
+           fail(check.error, ERROR_DATA,
+                "%s: links to %s, which is no longer the part that was merged; run its shard "
+                "again, or merge again",
+                check.label, path);
+}
+
+/* Takes over the mapping of a source if there are chunks to audit beneath it. */
+static bool keep_mapping(Check check, Mapping *source, const char *path, const char *name)
+{
+    if (!source->chunks && !source->sources)
+        return true;
+    source->path = strdup(path);
+    source->name = strdup(name);
+    Mapping *kept = source->path && source->name ? malloc(sizeof *kept) : NULL;
+    if (!kept)
+        return fail_no_memory(check.error);
+    *kept = *source;
+    kept->next = check.mapping->sources;
+    check.mapping->sources = kept;
+    *source = (Mapping){0};
+    return true;
+}
+
+/* A mapping among a dataset's creation properties, and a block as in mapping_select. */
+typedef struct {
+    hid_t creation;
+    size_t index;
+    int block;
+} Entry;
+
+static bool check_source(Check check, hid_t dataset, Entry entry, const char *file_name,
+                         const char *name)
+{
+    char path[PATH_MAX];
+    if (!h5_find_source_file(dataset, file_name, path))
+        return fail_missing(check, file_name, name);
+    hid_t file = h5_open_referred(path, check.error);
+    hid_t source = file < 0 ? file : open_source(check, file, path, name);
+    Mapping mapping = {0};
+    if (source >= 0)
+        mapping_select(&mapping, entry.creation, entry.index, entry.block, source);
+    Check inner = check;
+    inner.mapping = &mapping;
+    inner.rows = inner.depth++ == 0 ? mapping.rows : check.rows;
+    bool whole = source >= 0 &&
+                 h5_list_linking_files(file, name, check.linking_files, check.error) &&
+                 check_source_type(check, source, path, name) &&
+                 check_merged_block(check, file, name, &mapping, path) &&
+                 check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
+    mapping_clear(&mapping);
+    h5_release(source);
+    h5_release(file);
+    return whole;
+}
+
+static bool check_mapping(Check check, hid_t dataset, Entry entry, const char *file_form,
+                          const char *name_form)
+{
+    for (int block = 0;; block++) {
+        char file_name[PATH_MAX];
+        char name[PATH_MAX];
+        bool is_numbered = h5_expand_source_name(file_form, block, file_name);
+        is_numbered |= h5_expand_source_name(name_form, block, name);
+        if (is_numbered && h5_series_ends(dataset, file_form, name_form, block))
+            return true;
+        entry.block = is_numbered ? block : -1;
+        bool whole = check_source(check, dataset, entry, file_name, name);
+        if (!is_numbered || !whole)
+            return whole;
+    }
+}
+
+static bool check_virtual(Check check, hid_t dataset, hid_t creation)
+{
+    if (check.depth > MAX_VIRTUAL_DEPTH)
+        return fail(check.error, ERROR_DATA, "%s: virtual datasets refer to each other in a loop",
+                    check.label);
+    size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    check.survey->mappings += (int64_t)count;
+    for (size_t i = 0; i < count; i++) {
+        char file_name[PATH_MAX] = "";
+        char name[PATH_MAX] = "";
+        H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
+        H5Pget_virtual_dsetname(creation, i, name, sizeof name);
+        if (!check_mapping(check, dataset, (Entry){creation, i, -1}, file_name, name))
+            return false;
+    }
+    return true;
+}
+
+static bool check_external(Check check, hid_t dataset, hid_t creation, int64_t bytes)
+{
+    hid_t access = H5Dget_access_plist(dataset);
+    char prefix[PATH_MAX] = "";
+    H5Pget_efile_prefix(access, prefix, sizeof prefix);
+    h5_release(access);
+    for (int i = 0; bytes > 0 && i < H5Pget_external_count(creation); i++) {
+        char name[PATH_MAX] = "";
+        off_t offset = 0;
+        hsize_t size = 0;
+        H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &size);
+        bool prefixed = name[0] != '/' && prefix[0];
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s%s%s", prefixed ? prefix : "", prefixed ? "/" : "", name);
+        int64_t needed = size < (hsize_t)bytes ? (int64_t)size : bytes;
+        bytes -= needed;
+        struct stat status;
+        if (stat(path, &status) != 0)
+            return fail(check.error, ERROR_NOT_FOUND, "%s: keeps its data in %s, which is missing",
+                        check.label, path);
+        if (S_ISREG(status.st_mode) && status.st_size - needed < offset)
+            return fail(check.error, ERROR_DATA, "%s: keeps its data in %s, which is truncated",
+                        check.label, path);
+        if (!note_file(check, dataset, path))
+            return false;
+    }
+    return true;
+}
+
+/* HDF5 goes by the shape, and would read on into whatever follows. */
+static bool check_stated_size(Check check, hid_t dataset, H5D_layout_t layout, int64_t bytes)
+{
+    hsize_t stored = H5Dget_storage_size(dataset);
+    return (stored == 0 && layout != H5D_COMPACT) || stored >= (hsize_t)bytes ||
+           fail(check.error, ERROR_DATA, "%s: is damaged: its shape is larger than its storage",
+                check.label);
+}
+
+/* The oldest kind of index states a size even for an unfiltered chunk. HDF5 reads that many bytes
+ * into a buffer for one chunk, and has no quick way to tell how many they are. */
+static bool sizes_add_up(hid_t dataset, hid_t creation, hsize_t chunk_bytes)
+{
+    H5D_chunk_index_t index;
+    if (H5Pget_nfilters(creation) != 0 || H5Dget_chunk_index_type(dataset, &index) < 0 ||
+        index != H5D_CHUNK_IDX_BTREE)
+        return true;
+    hsize_t stored = H5Dget_storage_size(dataset);
+    hsize_t count = stored / chunk_bytes;
+#if H5_VERSION_GE(1, 10, 5)
+    hid_t space = H5Dget_space(dataset);
+    bool counted = H5Dget_num_chunks(dataset, space, &count) >= 0;
+    h5_release(space);
+    if (!counted)
+        return false;
+#endif
+    return stored == count * chunk_bytes;
+}
+
+/* `limit` is the shape to which the dataset may grow. */
+static bool check_chunks(Check check, hid_t dataset, hid_t creation, const Shape *limit,
+                         size_t element_size)
+{
+    Shape chunks = h5_chunks(creation);
+    double bytes = (double)element_size;
+    bool overhangs = false;
+    for (int axis = 0; axis < chunks.rank && axis < limit->rank; axis++) {
+        bytes *= (double)chunks.dim[axis];
+        overhangs |= chunks.dim[axis] > limit->dim[axis];
+    }
+    if (bytes > (double)LARGEST_CHUNK)
+        return fail(check.error, ERROR_DATA, "%s: its chunks of %s exceed the limit of 4 GiB",
+                    check.label, shape_text(&chunks).text);
+    if (overhangs && bytes > (double)LARGEST_OVERHANGING_CHUNK)
+        return fail(check.error, ERROR_DATA,
+                    "%s: is probably damaged: its chunks of %s are larger than it can ever be, and "
+                    "the limit for those is 256 MiB",
+                    check.label, shape_text(&chunks).text);
+    if (chunks.rank != limit->rank || bytes == 0)
+        return fail(check.error, ERROR_DATA,
+                    "%s: is damaged: its chunks of %s do not suit its shape", check.label,
+                    shape_text(&chunks).text);
+    check.survey->largest_chunk = max64(check.survey->largest_chunk, (int64_t)bytes);
+    if (H5Pget_nfilters(creation) > 0) {
+        if (!(check.mapping->chunks = allocate(sizeof chunks, check.error)))
+            return false;
+        *check.mapping->chunks = chunks;
+    }
+    return sizes_add_up(dataset, creation, (hsize_t)bytes) ||
+           fail(check.error, ERROR_DATA,
+                "%s: is damaged: the index of its chunks does not match their shape", check.label);
+}
+
+/* HDF5 would make up fill values for all that a damaged shape adds. */
+static bool check_limit(Check check, hid_t dataset, const Shape *shape, Shape *limit)
+{
+    hsize_t most[H5S_MAX_RANK] = {0};
+    hid_t space = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(space, NULL, most);
+    h5_release(space);
+    limit->rank = shape->rank;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        limit->dim[axis] = most[axis] > INT64_MAX ? INT64_MAX : (int64_t)most[axis];
+        if (shape->dim[axis] > limit->dim[axis])
+            return fail(check.error, ERROR_DATA,
+                        "%s: is damaged: its shape is larger than its own maximum", check.label);
+    }
+    return true;
+}
+
+static bool check_storage(Check check, hid_t dataset)
+{
+    char path[PATH_MAX];
+    Shape shape = h5_dataset_shape(dataset);
+    Shape limit;
+    if (!shape_check(&shape, check.label, check.error) ||
+        !check_limit(check, dataset, &shape, &limit) ||
+        (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, dataset, path)))
+        return false;
+    size_t size = h5_stored_element_size(dataset);
+    hid_t creation = H5Dget_create_plist(dataset);
+    int64_t bytes;
+    if (__builtin_mul_overflow(shape_elements(&shape), size, &bytes))
+        bytes = INT64_MAX;
+    if (check.depth > 0)
+        h5_note_filter_without_library(creation, &check.survey->without_library);
+    H5D_layout_t layout = H5Pget_layout(creation);
+    bool whole = layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, size)
+                 : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)
+                 : H5Pget_external_count(creation) > 0
+                     ? check_external(check, dataset, creation, bytes)
+                     : check_stated_size(check, dataset, layout, bytes);
+    h5_release(creation);
+    return whole;
+}
+
+bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
+                      Error *error)
+{
+    StringList linking = {0};
+    Check check = {label,    files, &linking, survey, H5Dget_type(dataset), &survey->audit.mapping,
+                   ALL_ROWS, 0,     error};
+    bool sound = check_storage(check, dataset);
+    h5_release(check.type);
+    for (int i = 0; sound && i < linking.count; i++)
+        sound = string_list_add(files, linking.items[i]) || fail_no_memory(error);
+    string_list_free(&linking);
+    return sound;
+}
+
+void survey_free(Survey *survey)
+{
+    open_sources_free(&survey->sources);
+    chunk_audit_free(&survey->audit);
+}

@@ -1,0 +1,26 @@
+/* Walks over the datasets and links of an open file. */
+#ifndef FORMATS_HDF5_TREE_H
+#define FORMATS_HDF5_TREE_H
+
+#include "core/string_list.h"
+#include "core/text.h"
+#include "formats/hdf5/library/library.h"
+
+/* Adds the path from the root of `name`, which may be empty, in the group at `prefix`. */
+void h5_add_path(Text *path, const char *prefix, const char *name);
+
+/* H5O_TYPE_UNKNOWN if the object will not open. */
+H5O_type_t h5_object_type(hid_t group, const char *name);
+
+/* Adds the full path of every dataset in the file itself, once each. */
+bool h5_find_datasets(hid_t file, StringList *paths);
+
+/* Whether a hard link in the file of `object` leads to the target, which need not open; it does not
+ * once that is deleted. Adds the link's own name. Also true, with no name, if damage hides links.
+ */
+bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name);
+
+/* The hard links to an object. */
+int h5_link_count(hid_t object);
+
+#endif

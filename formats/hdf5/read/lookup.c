@@ -1,0 +1,218 @@
+#include "formats/hdf5/read/lookup.h"
+
+#include "core/io.h"
+#include "core/sizes.h"
+#include "core/spelling.h"
+#include "formats/hdf5/dialects/matlab.h"
+#include "formats/hdf5/dialects/nexus.h"
+#include "formats/hdf5/library/links.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/types.h"
+#include "formats/hdf5/read/contents.h"
+#include "formats/hdf5/scales/scales.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_LISTED = 12 };
+
+static void explain_absence(hid_t file, const ArrayName *name, Error *error)
+{
+    Contents contents = {0};
+    Spelling spelling = {.word = name->dataset};
+    htri_t is_link = H5Lexists(file, name->dataset, H5P_DEFAULT);
+    hid_t root = H5Gopen2(file, "/", H5P_DEFAULT);
+    bool is_listed = is_link <= 0 && h5_list_contents(root, "", &contents);
+    h5_release(root);
+    for (const Content *item = contents.item; item < contents.item + contents.count; item++)
+        for (int i = 0; i < item->paths.count; i++)
+            spelling_offer(&spelling, item->paths.items[i] + (name->dataset[0] != '/'));
+    if (is_link > 0)
+        error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target is missing", name->label);
+    else if (spelling.nearest && (is_listed || is_link == 0))
+        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; did you mean %s?", name->label,
+                  spelling.nearest);
+    else if (is_listed || is_link == 0) /* else a group that cannot be read may well hold it */
+        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; 'gpuproc info %s' lists them",
+                  name->label, name->path);
+    contents_free(&contents);
+}
+
+hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
+{
+    hid_t object = H5Oopen(file, name->dataset[0] ? name->dataset : "/", H5P_DEFAULT);
+    if (object >= 0)
+        return object;
+    h5_fail(error, ERROR_DATA, name->label, "open");
+    if (H5Oexists_by_name(file, name->dataset, H5P_DEFAULT) <= 0 &&
+        !h5_explain_crossing(file, name->dataset, name->label, error) && error->kind == ERROR_DATA)
+        explain_absence(file, name, error);
+    return object;
+}
+
+/* How likely it is to be what a bare group means. Only the likeliest kind that is there counts. */
+typedef enum { FIT_DANGLING, FIT_OTHER, FIT_ENUM, FIT_NUMBERS } Fit;
+
+/* One that cannot be opened may well be numbers, so it must not be passed over. Sets `bytes` for
+ * one that can. */
+static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *bytes)
+{
+    const char *path = item->paths.items[0];
+    if (item->reach == REACH_DANGLING)
+        return FIT_DANGLING;
+    if (matlab_is_private(path) && !is_in_private)
+        return FIT_OTHER;
+    hid_t dataset = item->reach == REACH_DATASET ? H5Dopen2(file, path, H5P_DEFAULT) : -1;
+    if (dataset < 0)
+        return FIT_NUMBERS;
+    hid_t type = H5Dget_type(dataset);
+    DType dtype = h5_dtype(type);
+    Fit fit = dtype == DTYPE_NONE || h5_is_dimension_scale(dataset) || matlab_is_encoded(dataset)
+                  ? FIT_OTHER
+              : H5Tget_class(type) == H5T_ENUM && dtype != DTYPE_BOOL ? FIT_ENUM
+                                                                      : FIT_NUMBERS;
+    Shape shape = h5_dataset_shape(dataset);
+    *bytes = (double)H5Tget_size(type);
+    for (int axis = 0; axis < shape.rank; axis++)
+        *bytes *= (double)shape.dim[axis];
+    h5_release(type);
+    h5_release(dataset);
+    return fit;
+}
+
+typedef struct {
+    int count;
+    const char *largest; /* the first of those with the most bytes */
+    double bytes;
+    Text listed;
+} Candidates;
+
+static void add_candidate(Candidates *candidates, const char *path, double bytes)
+{
+    if (candidates->count == 0 || bytes > candidates->bytes) {
+        candidates->largest = path;
+        candidates->bytes = bytes;
+    }
+    if (candidates->count++ < MOST_LISTED)
+        text_printf(&candidates->listed, "%s%s", candidates->count > 1 ? ", " : "", path);
+    else if (candidates->count == MOST_LISTED + 1)
+        text_add(&candidates->listed, ", ...");
+}
+
+static bool choose_likeliest(const Candidates *by_fit, ArrayName *name, Error *error)
+{
+    const Candidates *dangling = &by_fit[FIT_DANGLING];
+    const Candidates *best = &by_fit[by_fit[FIT_NUMBERS].count ? FIT_NUMBERS : FIT_ENUM];
+    /* A lone dataset or link is meant whatever it is, and opening it will say what is wrong. */
+    if (best->count == 0 && dangling->count + by_fit[FIT_OTHER].count == 1)
+        best = dangling->count ? dangling : &by_fit[FIT_OTHER];
+    if (best->count == 0 && dangling->count > 0)
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s: holds no numeric dataset, but links whose targets are missing (%s)",
+                    name->label, text_string(&dangling->listed));
+    if (best->count == 0)
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s: holds no numeric dataset; 'gpuproc info %s' lists what it has",
+                    name->label, name->path);
+    if (best->count > 1)
+        return fail(error, ERROR_USAGE, "%s: holds %d datasets (%s); name one, as in %s:%s",
+                    name->label, best->count, text_string(&best->listed), name->path,
+                    best->largest);
+    snprintf(name->dataset, sizeof name->dataset, "%s", best->largest);
+    return best == dangling || dangling->count == 0 ||
+           warnings_add(name->warnings, error,
+                        "%s: is taken to mean %s, since the target of its link %s is missing; "
+                        "name %s:%s if that is meant",
+                        name->label, best->largest, dangling->largest, name->path, best->largest);
+}
+
+static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error *error)
+{
+    Contents contents;
+    Candidates by_fit[FIT_NUMBERS + 1] = {0};
+    bool chosen = h5_list_contents(group, name->dataset, &contents) ||
+                  h5_fail(error, ERROR_DATA, name->label, "list its datasets");
+    bool is_in_private = strchr(name->dataset, '#') != NULL;
+    for (int i = 0; chosen && i < contents.count; i++) {
+        double bytes = 0;
+        Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes);
+        add_candidate(&by_fit[fit], contents.item[i].paths.items[0], bytes);
+    }
+    chosen = chosen && choose_likeliest(by_fit, name, error);
+    for (int fit = 0; fit < COUNT_OF(by_fit); fit++)
+        text_free(&by_fit[fit].listed);
+    contents_free(&contents);
+    return chosen;
+}
+
+void h5_find_namesake(hid_t file, char path[PATH_MAX])
+{
+    char hidden[2 * PATH_MAX];
+    const char *last = basename(path);
+    int length = snprintf(hidden, sizeof hidden, "%.*s" H5_NAMESAKE_PREFIX "%s", (int)(last - path),
+                          path, last);
+    if (length < PATH_MAX && H5Lexists(file, hidden, H5P_DEFAULT) > 0)
+        memcpy(path, hidden, (size_t)length + 1);
+}
+
+void h5_find_as_typed(hid_t file, char path[PATH_MAX])
+{
+    Text typed = {0};
+    text_add_printable(&typed, path);
+    if (strcmp(text_string(&typed), path) != 0 && typed.length < PATH_MAX &&
+        H5Lexists(file, path, H5P_DEFAULT) <= 0 &&
+        H5Lexists(file, text_string(&typed), H5P_DEFAULT) > 0)
+        memcpy(path, text_string(&typed), typed.length + 1);
+    text_free(&typed);
+}
+
+/* As h5_open_object, for a dataset that the user did not name. */
+static hid_t open_found(hid_t file, const ArrayName *name, Error *error)
+{
+    char label[sizeof error->message];
+    ArrayName found = *name;
+    snprintf(label, sizeof label, "%.1000s: its %s%.2000s", name->label,
+             name->is_signal ? "signal " : "", name->dataset);
+    found.label = label;
+    return h5_open_object(file, &found, error);
+}
+
+/* The datasets of a sparse matrix, say, are numbers that mean nothing alone. */
+static bool check_parent(hid_t file, const ArrayName *name, Error *error)
+{
+    char path[PATH_MAX];
+    hid_t parent = path_beside(path, name->dataset, ".") ? H5Gopen2(file, path, H5P_DEFAULT) : -1;
+    bool is_plain = parent < 0 || matlab_check_plain(parent, name->label, error);
+    h5_release(parent);
+    return is_plain;
+}
+
+static bool choose_in_group(hid_t file, ArrayName *name, Error *error)
+{
+    nexus_follow(file, name);
+    hid_t object = open_found(file, name, error);
+    bool is_dataset = object >= 0 && H5Iget_type(object) == H5I_DATASET;
+    bool chosen = is_dataset || (object >= 0 && choose_only_dataset(file, object, name, error));
+    h5_release(object);
+    if (!chosen || is_dataset)
+        return chosen && nexus_warn_of_blocks(file, name, error);
+    name->is_signal = false;
+    object = open_found(file, name, error);
+    h5_release(object);
+    return object >= 0 && check_parent(file, name, error);
+}
+
+bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
+{
+    h5_find_as_typed(file, name->dataset);
+    hid_t object = h5_open_object(file, name, error);
+    if (object < 0)
+        return false;
+    if (h5_is_bare_dimension(object))
+        h5_find_namesake(file, name->dataset);
+    bool chosen =
+        H5Iget_type(object) == H5I_DATASET ||
+        (matlab_check_plain(object, name->label, error) && choose_in_group(file, name, error));
+    h5_release(object);
+    return chosen;
+}

@@ -1,0 +1,34 @@
+/* Fetches a dataset's chunks as they are stored. Large ones are read outside the library's lock,
+ * where their place in the file can be trusted. */
+#ifndef FORMATS_HDF5_STORED_CHUNKS_H
+#define FORMATS_HDF5_STORED_CHUNKS_H
+
+#include "core/shape.h"
+#include "formats/hdf5/library/library.h"
+
+/* Even in the smallest blocks, no codec makes a chunk so many times larger. */
+enum { MOST_EXPANSION = 4 };
+
+typedef struct {
+    hid_t dataset; /* borrowed */
+    int rank;
+    int fd;               /* the library's own, or -1 if only it may read the chunks */
+    int64_t direct_bytes; /* a smaller chunk is read sooner than it is located */
+    const char *label;
+} StoredChunks;
+
+/* Call it with the lock held. */
+StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *shape,
+                              const Shape *chunks);
+
+/* Returns the bytes, or 0 if the chunk is for H5Dread: unwritten or unreadable. If they exceed
+ * `capacity`, nothing was read. Sets a bit in `skipped` for each filter that was not applied. Takes
+ * the lock itself. */
+int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, uint8_t *buffer,
+                            int64_t capacity, uint32_t *skipped);
+
+/* Has the library read one, which must fit. Call it with the lock held. */
+bool h5_read_stored_chunk(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
+                          uint32_t *skipped);
+
+#endif

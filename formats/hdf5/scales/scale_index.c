@@ -1,0 +1,131 @@
+#include "formats/hdf5/scales/scale_index.h"
+
+#include "core/sizes.h"
+#include "core/string_list.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/scales/scales.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct FileIndex {
+    ObjectKey file;
+    bool has_longest, has_lengths;
+    StringList paths;   /* of the hard links */
+    ObjectTable linked; /* the first of those for each object */
+    int64_t longest;    /* of any axis that can grow */
+    ObjectTable lengths;
+};
+
+static herr_t note_link(hid_t root, const char *path, const H5L_info_t *link, void *context)
+{
+    FileIndex *index = context;
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    const int64_t *first =
+        object_table_add(&index->linked, h5_link_key(root, link, index->file), index->paths.count);
+    return first && (*first < index->paths.count || string_list_add(&index->paths, path)) ? 0 : -1;
+}
+
+/* That of the file of `scale`, which has that key; NULL if memory ran out. Damage elsewhere in the
+ * file may leave it incomplete. */
+static FileIndex *file_index(ScaleIndex *all, hid_t scale, ObjectKey key)
+{
+    key.address = 0;
+    const int64_t *place = object_table_find(&all->places, key);
+    if (place)
+        return &all->files[*place];
+    FileIndex *files =
+        note_allocation(realloc(all->files, ((size_t)all->count + 1) * sizeof *files));
+    all->files = files ? files : all->files;
+    if (!files || !object_table_add(&all->places, key, all->count))
+        return NULL;
+    FileIndex *index = &files[all->count++];
+    *index = (FileIndex){.file = key};
+    H5Lvisit_by_name(scale, "/", H5_INDEX_NAME, H5_ITER_NATIVE, note_link, index, H5P_DEFAULT);
+    return index;
+}
+
+const char *scale_index_name(ScaleIndex *index, hid_t scale)
+{
+    ObjectKey key = h5_object_key(scale);
+    const FileIndex *own = file_index(index, scale, key);
+    const int64_t *first = own ? object_table_find(&own->linked, key) : NULL;
+    return first && *first < own->paths.count ? basename(own->paths.items[*first]) : NULL;
+}
+
+typedef struct {
+    FileIndex *index;
+    hid_t dataset;
+    Shape shape;
+} Variable;
+
+static void note_longest(Variable *variable)
+{
+    for (int axis = 0; axis < variable->shape.rank; axis++)
+        if (h5_is_unlimited(variable->dataset, axis))
+            variable->index->longest = max64(variable->index->longest, variable->shape.dim[axis]);
+}
+
+static void note_length(void *context, int axis, const hobj_ref_t *scale)
+{
+    const Variable *variable = context;
+    ObjectKey key = variable->index->file;
+    key.address = *scale;
+    int64_t *length = object_table_add(&variable->index->lengths, key, 0);
+    if (length)
+        *length = max64(*length, variable->shape.dim[axis]);
+}
+
+static void note_lengths(Variable *variable)
+{
+    h5_visit_scales(variable->dataset, note_length, variable);
+    hobj_ref_t own;
+    if (variable->shape.rank > 0 && h5_is_dimension_scale(variable->dataset) &&
+        !h5_is_bare_dimension(variable->dataset) &&
+        H5Rcreate(&own, variable->dataset, ".", H5R_OBJECT, -1) >= 0)
+        note_length(variable, 0, &own);
+}
+
+static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Variable *variable))
+{
+    hid_t root = H5Gopen2(scale, "/", H5P_DEFAULT);
+    for (int i = 0; i < index->paths.count; i++) {
+        hid_t object = H5Oopen(root, index->paths.items[i], H5P_DEFAULT);
+        if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
+            visit(&(Variable){index, object, h5_dataset_shape(object)});
+        h5_release(object);
+    }
+    h5_release(root);
+}
+
+int64_t scale_index_length(ScaleIndex *index, hid_t scale, int64_t least)
+{
+    ObjectKey key = h5_object_key(scale);
+    FileIndex *own = file_index(index, scale, key);
+    if (!own)
+        return least;
+    /* Shapes are quicker to read than what is attached, and nearly always settle it. */
+    if (!own->has_longest)
+        visit_variables(own, scale, note_longest);
+    own->has_longest = true;
+    if (least >= own->longest)
+        return least;
+    if (!own->has_lengths)
+        visit_variables(own, scale, note_lengths);
+    own->has_lengths = true;
+    const int64_t *length = object_table_find(&own->lengths, key);
+    return length ? max64(*length, least) : least;
+}
+
+void scale_index_free(ScaleIndex *index)
+{
+    for (int i = 0; i < index->count; i++) {
+        string_list_free(&index->files[i].paths);
+        object_table_free(&index->files[i].linked);
+        object_table_free(&index->files[i].lengths);
+    }
+    free(index->files);
+    object_table_free(&index->places);
+    *index = (ScaleIndex){0};
+}

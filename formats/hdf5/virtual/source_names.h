@@ -1,0 +1,19 @@
+/* The names by which a virtual dataset refers to its sources. */
+#ifndef FORMATS_HDF5_SOURCE_NAMES_H
+#define FORMATS_HDF5_SOURCE_NAMES_H
+
+#include "formats/hdf5/library/library.h"
+
+#include <limits.h>
+
+/* A mapping's names write '%' as "%%", and "%b" for the number of a block. True if there is one. */
+bool h5_expand_source_name(const char *name, int block, char out[PATH_MAX]);
+
+/* As h5_find_file, for an expanded name in a mapping of `dataset`. */
+bool h5_find_source_file(hid_t dataset, const char *name, char path[PATH_MAX]);
+
+/* Whether a numbered series lacks this block and a good many after it. HDF5 ends the dataset at the
+ * first block that will not open, even if others follow. */
+bool h5_series_ends(hid_t dataset, const char *file_form, const char *name_form, int block);
+
+#endif

@@ -1,0 +1,191 @@
+#include "formats/hdf5/write/output_dimensions.h"
+
+#include "formats/cf/netcdf_names.h"
+#include "formats/hdf5/dialects/netcdf_ids.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/scales/scales.h"
+#include "formats/hdf5/write/coordinates.h"
+
+#include <hdf5_hl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 240, NAME_CAPACITY = NETCDF_NAME_CAPACITY }; /* with room for a number */
+
+/* The scale that an axis needs. */
+typedef struct {
+    const H5Output *output;
+    Estate *estate;
+    int axis;
+    int64_t length;
+    hid_t coordinates; /* nameless; negative for a bare dimension */
+} Wanted;
+
+static const char *last_name(const H5Output *output)
+{
+    return strrchr(output->path, '/') + 1;
+}
+
+static int64_t dimension_length(hid_t scale)
+{
+    Shape shape = h5_dataset_shape(scale);
+    if (shape.rank != 1 || !h5_is_unlimited(scale, 0))
+        return shape.rank == 1 ? shape.dim[0] : LENGTH_UNKNOWN;
+    ScaleIndex index = {0};
+    int64_t length = scale_index_length(&index, scale, shape.dim[0]);
+    scale_index_free(&index);
+    return length;
+}
+
+static bool can_share(const Wanted *wanted, hid_t object)
+{
+    const H5Output *output = wanted->output;
+    if (H5Iget_type(object) != H5I_DATASET || !h5_is_dimension_scale(object) ||
+        h5_is_bare_dimension(object) != (wanted->coordinates < 0) ||
+        dimension_length(object) != wanted->length)
+        return false;
+    /* xarray cannot work with one dimension twice. */
+    for (int earlier = 0; earlier < wanted->axis; earlier++)
+        if (H5DSis_attached(output->dataset, object, (unsigned)earlier) > 0)
+            return false;
+    return wanted->coordinates < 0 ||
+           (h5_coordinates_length(object) == wanted->length &&
+            h5_same_coordinates(wanted->coordinates, object, wanted->length));
+}
+
+/* Sets `path` to what `name` means in the dataset's group: the nearest of that name there or above,
+ * which a new one would hide. False, with a path in that group, if there is none. */
+static bool look_up(const H5Output *output, const char *name, char *path, size_t capacity)
+{
+    int own = (int)(last_name(output) - output->path);
+    for (int length = own; length > 0; length--) {
+        snprintf(path, capacity, "%.*s%s", length, output->path, name);
+        if (output->path[length - 1] == '/' && H5Lexists(output->file, path, H5P_DEFAULT) > 0)
+            return true;
+    }
+    snprintf(path, capacity, "%.*s%s", own, output->path, name);
+    return false;
+}
+
+static hid_t link_new_scale(const Wanted *wanted, const char *path, const char *name)
+{
+    char bare[sizeof H5_BARE_DIMENSION + 32];
+    snprintf(bare, sizeof bare, H5_BARE_DIMENSION "%10" PRId64, wanted->length);
+    hid_t scale = wanted->coordinates;
+    if (scale < 0)
+        scale = h5_create_scale(wanted->output, wanted->axis, H5T_IEEE_F32BE, NULL);
+    else
+        H5Iinc_ref(scale);
+    if (scale >= 0 && H5Olink(scale, wanted->output->file, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
+        H5DSset_scale(scale, wanted->coordinates < 0 ? bare : name) >= 0)
+        return scale;
+    h5_release(scale);
+    return H5I_INVALID_HID;
+}
+
+/* Opens or makes the scale, and changes `name` to the one that it has. */
+static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
+{
+    hid_t file = wanted->output->file;
+    size_t stem = strlen(name);
+    for (int number = 2;; number++) {
+        char path[sizeof wanted->output->path + NAME_CAPACITY];
+        if (!look_up(wanted->output, name, path, sizeof path))
+            return link_new_scale(wanted, path, name);
+        H5L_info_t link;
+        bool is_here =
+            H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+        hid_t object = is_here ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+        if (object >= 0 && can_share(wanted, object))
+            return object;
+        bool is_free = false;
+        bool sound =
+            object < 0 || h5_retire_scale(wanted->output, wanted->estate, object, &is_free);
+        h5_release(object);
+        if (!sound || is_free)
+            return sound ? link_new_scale(wanted, path, name) : H5I_INVALID_HID;
+        snprintf(name + stem, NAME_CAPACITY - stem, "_%d", number);
+    }
+}
+
+/* A label may be any text, and a link's name may not. */
+static void choose_name(const H5Output *output, const char *label, int axis,
+                        char name[NAME_CAPACITY])
+{
+    if (!label || strlen(label) > LONGEST_NAME || strcmp(label, ".") == 0)
+        snprintf(name, NAME_CAPACITY, "dim_%d", axis);
+    else if (output->is_netcdf)
+        netcdf_mend_name(name, label, strlen(label));
+    else
+        snprintf(name, NAME_CAPACITY, "%s", label);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '_';
+}
+
+static bool write_dimension(const H5Output *output, Estate *estate, int number, const Axis *axis,
+                            Error *error)
+{
+    Wanted wanted = {output, estate, number, h5_dataset_shape(output->dataset).dim[number],
+                     H5I_INVALID_HID};
+    if (!h5_copy_coordinates(output, number, &wanted.coordinates, error))
+        return false;
+    const char *label = axis_name(axis);
+    char name[NAME_CAPACITY] = "";
+    bool written = true;
+    if (output->is_netcdf || wanted.coordinates >= 0) {
+        choose_name(output, label, number, name);
+        hid_t scale = place_scale(&wanted, name);
+        written = scale >= 0 && H5DSattach_scale(output->dataset, scale, (unsigned)number) >= 0;
+        h5_release(scale);
+    }
+    if (written && label && !output->is_netcdf && strcmp(label, name) != 0)
+        written = H5DSset_label(output->dataset, (unsigned)number, label) >= 0;
+    written = written || h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
+    h5_release(wanted.coordinates);
+    return written;
+}
+
+/* `label` names the axis, as it did before. */
+static bool keep_label(const H5Output *output, int axis, const char *label)
+{
+    Text name = {0};
+    h5_add_dimension_name(output->dataset, axis, NULL, &name);
+    bool kept = output->is_netcdf || strcmp(text_string(&name), label) == 0 ||
+                H5DSset_label(output->dataset, (unsigned)axis, label) >= 0;
+    text_free(&name);
+    return kept;
+}
+
+static bool become_scale(const H5Output *output, const ScaleUsers *heirs)
+{
+    bool done = H5DSset_scale(output->dataset, last_name(output)) >= 0;
+    for (int i = 0; done && i < heirs->count; i++) {
+        hid_t heir = h5_open_user(output->file, &heirs->items[i]);
+        done = H5DSattach_scale(heir, output->dataset, (unsigned)heirs->items[i].axis) >= 0;
+        h5_release(heir);
+    }
+    return done;
+}
+
+bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estate, Error *error)
+{
+    const ScaleUsers *heirs = &estate->heirs;
+    const char *only = axes->rank == 1 ? axis_name(&axes->axis[0]) : NULL;
+    bool is_scale = heirs->count > 0 || (only && strcmp(only, last_name(output)) == 0);
+    int inherited[MAX_RANK] = {0};
+    for (int axis = 0; !is_scale && axis < axes->rank; axis++)
+        if (!h5_inherit_scales(output, estate, axis, &inherited[axis]) ||
+            (inherited[axis] && !keep_label(output, axis, axis_name(&axes->axis[axis]))))
+            return h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
+    for (int axis = 0; axis < axes->rank; axis++) {
+        if (is_scale || inherited[axis])
+            output->kept[axis].loss = NULL;
+        else if (!write_dimension(output, estate, axis, &axes->axis[axis], error))
+            return false;
+    }
+    return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
+            (!output->is_netcdf || h5_number_dimensions(output->file))) ||
+           h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
+}

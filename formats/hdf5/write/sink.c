@@ -1,0 +1,402 @@
+/* Writes the datasets of a file: a contiguous one straight into it, a chunked one chunk by chunk.
+ */
+#include "core/sizes.h"
+#include "formats/cf/fill_choice.h"
+#include "formats/cf/netcdf_names.h"
+#include "formats/chunks/chunk_writer.h"
+#include "formats/chunks/output_storage.h"
+#include "formats/flat/region_writer.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/library/filters.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/types.h"
+#include "formats/hdf5/parts/merged_blocks.h"
+#include "formats/hdf5/parts/part_file.h"
+#include "formats/hdf5/write/description_memory.h"
+#include "formats/hdf5/write/output_attributes.h"
+#include "formats/hdf5/write/output_dataset.h"
+#include "formats/hdf5/write/output_dimensions.h"
+#include "formats/hdf5/write/output_losses.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    StagedFile staged;
+    int sinks; /* that are still to be closed */
+} SharedFile;
+
+typedef struct Hdf5Sink {
+    Sink base;
+    SharedFile *shared;
+    struct Hdf5Sink *next; /* in that file */
+    Storage storage;
+    bool is_late; /* it may take a scale's place, so the others are described first */
+    const OutputOptions *options;
+    const Result *result;
+    RegionWriter *direct; /* if set, HDF5 has already closed the dataset */
+    ChunkWriter chunks;
+    bool links; /* the dataset is virtual */
+
+    /* Guarded by the library's lock. */
+    H5Output output;
+    KeptCoordinates kept[MAX_RANK];
+    Estate estate;
+    hid_t type;
+    Shape extent; /* grows if the length is unknown */
+} Hdf5Sink;
+
+static bool grow_to_hold(Hdf5Sink *self, const Box *box)
+{
+    if (box->size.rank == 0 || box->start[0] + box->size.dim[0] <= self->extent.dim[0])
+        return true;
+    hsize_t extents[H5S_MAX_RANK];
+    self->extent.dim[0] = box->start[0] + box->size.dim[0];
+    h5_extents(&self->extent, extents);
+    return H5Dset_extent(self->output.dataset, extents) >= 0;
+}
+
+static bool hdf5_encode(Sink *sink, WriteRequest *request, Error *error)
+{
+    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks, request, error);
+}
+
+static bool hdf5_write(Sink *sink, const WriteRequest *request, Error *error)
+{
+    Hdf5Sink *self = (Hdf5Sink *)sink;
+    if (self->direct)
+        return region_writer_put(self->direct, request, error);
+    h5_lock(self->output.staged->label);
+    bool written = (grow_to_hold(self, request->box) ||
+                    h5_fail(error, ERROR_IO, self->output.staged->label, "write")) &&
+                   chunk_writer_write(&self->chunks, request, error);
+    return h5_finish(written, "write", error);
+}
+
+/* Once the dataset has its whole shape. */
+static bool write_dimensions(Hdf5Sink *self, Error *error)
+{
+    return h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error);
+}
+
+static bool report_losses(const Hdf5Sink *self, Error *error)
+{
+    return self->result->part ||
+           h5_report_losses(&self->output, self->options, self->result, error);
+}
+
+static bool hdf5_commit(Sink *sink, Error *error)
+{
+    Hdf5Sink *self = (Hdf5Sink *)sink;
+    region_writer_close(self->direct);
+    self->direct = NULL;
+    h5_lock(self->output.staged->label);
+    bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
+                   (write_dimensions(self, error) && report_losses(self, error))) &&
+                  h5_output_flush(&self->output, error);
+    return h5_finish(closed, H5_DESCRIBING, error);
+}
+
+static void hdf5_close(Sink *sink)
+{
+    Hdf5Sink *self = (Hdf5Sink *)sink;
+    Error ignored;
+    h5_lock(self->output.name->path);
+    h5_output_flush(&self->output, &ignored);
+    h5_release(self->type);
+    h5_unlock();
+    buffer_pool_close(self->chunks.buffers);
+    region_writer_close(self->direct);
+    if (--self->shared->sinks == 0) {
+        staged_file_close(&self->shared->staged);
+        free(self->shared);
+    }
+    free(self->estate.heirs.items);
+    free(self);
+}
+
+static int64_t hdf5_take_block(Sink *sink, int number, Error *error)
+{
+    const Hdf5Sink *self = (const Hdf5Sink *)sink;
+    const Parts *parts = self->result->blocks;
+    if (self->links)
+        return 0;
+    h5_lock(parts->paths.items[number]);
+    bool copied = h5_copy_block(&self->output, parts, number, error);
+    return h5_finish(copied, "be copied", error)
+               ? shape_elements(&parts->place[number].size) * dtype_size(sink->dtype)
+               : -1;
+}
+
+/* NCO joins and averages along a dimension that can grow, so netCDF keeps that. */
+static uint32_t growing_axes(const OutputName *name, const Result *result)
+{
+    return (shape_elements(&result->shape) == LENGTH_UNKNOWN) |
+           (name->format == FORMAT_NETCDF ? unlimited_axes(&result->axes) : 0);
+}
+
+static bool create_dataset(Hdf5Sink *self, Error *error)
+{
+    const OutputName *name = self->output.name;
+    self->extent = self->base.shape;
+    if (shape_elements(&self->extent) == LENGTH_UNKNOWN)
+        self->extent.dim[0] = 0;
+    NewDataset wanted = {self->type,
+                         self->links ? h5_dataset_creation() : h5_creation_with(&self->storage),
+                         self->extent, growing_axes(name, self->result), self->base.standing_bytes};
+    if (self->output.is_contiguous)
+        H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
+    Number fill;
+    bool has_fill = fill_declared(self->options, self->result, self->output.is_netcdf, &fill);
+    if (self->output.is_netcdf)
+        h5_set_fill(wanted.creation, self->base.dtype, has_fill ? &fill : NULL);
+    bool created =
+        (!self->links || h5_link_blocks(wanted.creation, &self->output, self->result, error)) &&
+        h5_create_dataset(&self->output, &wanted, error);
+    h5_release(wanted.creation);
+    return created;
+}
+
+static bool choose_type(Hdf5Sink *self, Error *error)
+{
+    const OutputName *name = self->output.name;
+    DType dtype = self->base.dtype;
+    self->type = name->format == FORMAT_NETCDF ? h5_netcdf_type(dtype) : h5_type(dtype);
+    return (self->type >= 0 && H5Tget_size(self->type) == (size_t)dtype_size(dtype)) ||
+           fail(error, ERROR_USAGE, "%s: netCDF has no %s; write .h5, or give another --dtype",
+                name->path, dtype_name(dtype));
+}
+
+static bool open_file(Hdf5Sink *first, Error *error)
+{
+    const StagedFile *earlier = first->options->earlier;
+    double bytes = 0;
+    for (Hdf5Sink *self = first; self; self = self->next) {
+        if (!choose_type(self, error))
+            return false;
+        bytes += self->links ? 0 : least_stored_bytes(&self->storage, self->result);
+    }
+    return h5_output_open(&first->output, error) &&
+           staged_file_check_room(first->output.staged, bytes, earlier, error);
+}
+
+static bool is_named_as_an_axis(const Hdf5Sink *self, const Hdf5Sink *first)
+{
+    bool found = false;
+    for (const Hdf5Sink *other = first; other; other = other->next) {
+        for (int axis = 0; axis < other->result->axes.rank; axis++) {
+            const char *name = axis_name(&other->result->axes.axis[axis]);
+            found |= name && strcmp(name, basename(self->output.path)) == 0;
+        }
+    }
+    return found && self->base.shape.rank == 1;
+}
+
+/* All old datasets go before a new one comes, or they would hold on to the names of their
+ * dimensions. A scale stays for now, so that it can pass on the users that it has in the end. */
+static bool remove_old(Hdf5Sink *self, const Hdf5Sink *first, Error *error)
+{
+    const H5Output *output = &self->output;
+    bool is_scale = output->replaces && h5_holds_scale(output);
+    self->is_late = is_scale || is_named_as_an_axis(self, first);
+    if (!output->replaces)
+        return !output->is_netcdf || netcdf_check_path(output->path, output->name->path, error);
+    return is_scale || h5_remove_old_dataset(output, self->result, &self->estate, error);
+}
+
+/* Links among the groups may give two paths one meaning. */
+static bool holds_a_result(const H5Output *output, const Hdf5Sink *first)
+{
+    hobj_ref_t held = 0;
+    bool found = H5Rcreate(&held, output->file, output->path, H5R_OBJECT, -1) < 0;
+    for (const Hdf5Sink *other = first; other && !found; other = other->next) {
+        hobj_ref_t made = 0;
+        found = other->output.dataset >= 0 &&
+                (H5Rcreate(&made, other->output.dataset, ".", H5R_OBJECT, -1) < 0 || made == held);
+    }
+    return found;
+}
+
+static bool remove_scale(Hdf5Sink *self, const Hdf5Sink *first, Error *error)
+{
+    const H5Output *output = &self->output;
+    if (H5Lexists(output->file, output->path, H5P_DEFAULT) <= 0)
+        return true;
+    if (h5_holds_scale(output) && !holds_a_result(output, first))
+        return h5_remove_old_dataset(output, self->result, &self->estate, error);
+    return fail(error, ERROR_CANNOT_CREATE,
+                "%s: cannot create %s, since that place is taken; choose another name",
+                output->staged->label, output->path);
+}
+
+/* Everything but the elements. */
+static bool describe(Hdf5Sink *self, Error *error)
+{
+    H5Output *output = &self->output;
+    const Result *result = self->result;
+    bool has_shape = shape_elements(&result->shape) != LENGTH_UNKNOWN;
+    return create_dataset(self, error) && (!has_shape || write_dimensions(self, error)) &&
+           h5_write_attributes(output, self->options, result, error) &&
+           (!has_shape || report_losses(self, error)) &&
+           (!result->part ||
+            h5_describe_part(output, self->options, result, &self->storage, error));
+}
+
+static bool open_writer(Hdf5Sink *self, Error *error)
+{
+    H5Output *output = &self->output;
+    self->chunks = (ChunkWriter){&self->base, output->staged->label, output->dataset,
+                                 .memory_type = self->type};
+    const Parts *blocks = self->result->blocks;
+    self->base.takes_blocks = self->links;
+    if (self->storage.chunks.rank > 0)
+        return (!blocks || h5_check_blocks(output, blocks, &self->base.takes_blocks, error)) &&
+               chunk_writer_open(&self->chunks, error);
+    if (self->links || shape_elements(&self->base.shape) == 0)
+        return true;
+    haddr_t offset = H5Dget_offset(output->dataset);
+    if (offset == HADDR_UNDEF)
+        return h5_fail(error, ERROR_INTERNAL, output->name->path, "locate the dataset");
+    if (h5_output_flush(output, error))
+        self->direct = region_writer_open(output->staged, (int64_t)offset, self->result,
+                                          region_writers(self->options), error);
+    return self->direct != NULL;
+}
+
+static bool prepare(Hdf5Sink *first, Error *error)
+{
+    bool done = open_file(first, error);
+    for (Hdf5Sink *self = first; done && self; self = self->next)
+        done = remove_old(self, first, error);
+    for (int late = 0; late < 2; late++)
+        for (Hdf5Sink *self = first; done && self; self = self->next)
+            done = self->is_late != late ||
+                   (remove_scale(self, first, error) && describe(self, error));
+    /* The file may stay open for one dataset while another is written past the library, which must
+     * by then hold nothing back for space that it has freed. */
+    done = done && (!first->next || H5Fflush(first->output.file, H5F_SCOPE_LOCAL) >= 0 ||
+                    h5_fail(error, ERROR_IO, first->output.staged->label, "write"));
+    for (Hdf5Sink *self = first; done && self; self = self->next)
+        done = open_writer(self, error);
+    return done;
+}
+
+static void state_memory(Sink *sink, const Storage *storage)
+{
+    int64_t chunk = shape_elements(&storage->chunks) * dtype_size(sink->dtype);
+    /* The encoded chunks, and two buffers to encode in. */
+    sink->encoded_bytes = 3 * dtype_size(sink->dtype);
+    sink->coder_bytes = storage->zstd   ? zstd_coder_bytes(storage->level, chunk)
+                        : storage->gzip ? DEFLATE_CODER_BYTES
+                                        : 0;
+    /* A chunk that is written in parts waits in the library's cache. */
+    sink->standing_bytes = max64(chunk - H5_CHUNK_CACHE_BYTES, 0);
+    int64_t bytes = shape_elements(&sink->shape) * dtype_size(sink->dtype);
+    sink->overhead_bytes = bytes < 0 ? H5_CHUNK_CACHE_BYTES : min64(bytes, H5_CHUNK_CACHE_BYTES);
+}
+
+static bool load_codecs(const Storage *storage, const char *label, Error *error)
+{
+    if (!storage->zstd)
+        return true;
+    h5_lock(label);
+    h5_register_codecs();
+    h5_unlock();
+    return codec_load(CODEC_ZSTD, NULL) ||
+           fail(error, ERROR_UNAVAILABLE, "--compress zstd needs libzstd.so.1; install libzstd1");
+}
+
+bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
+                         Error *error)
+{
+    Storage storage;
+    bool chosen = choose_output_storage(options, result, false, &storage, error);
+    *chunks = storage.chunks;
+    return chosen;
+}
+
+/* Of all parts only the first describes the axes, which are those of the whole result. */
+static bool choose_coordinates(const OutputName *name, const Result *result, KeptCoordinates *kept,
+                               Error *error)
+{
+    return name->options->shard.index > 0 ||
+           coordinates_choose(result->part ? &result->part->whole->axes : &result->axes, kept,
+                              error);
+}
+
+static bool choose_storage(const NewSink *wanted, Storage *storage, Error *error)
+{
+    const Result *result = wanted->result;
+    return choose_output_storage(wanted->name->options, result->part ? result->part->whole : result,
+                                 growing_axes(wanted->name, result), storage, error) &&
+           load_codecs(storage, wanted->name->path, error);
+}
+
+static bool create_for_states(NewSink *wanted, Error *error)
+{
+    Sink foreseen = {.dtype = wanted->result->dtype};
+    KeptCoordinates kept[MAX_RANK];
+    Storage storage;
+    if (choose_storage(wanted, &storage, error) &&
+        h5_admit_description(&foreseen, wanted->name, wanted->result, error) &&
+        choose_coordinates(wanted->name, wanted->result, kept, error))
+        wanted->sink = h5_states_sink_create(wanted->name, wanted->result, &storage, kept, error);
+    if (wanted->sink)
+        wanted->sink->description = foreseen.description;
+    return wanted->sink != NULL;
+}
+
+/* `before` is the previous sink of the file, or NULL. */
+static bool create_sink(NewSink *wanted, Hdf5Sink *before, Error *error)
+{
+    static const SinkOps OPS = {hdf5_encode, hdf5_write, hdf5_commit, hdf5_close, hdf5_take_block};
+    const OutputName *name = wanted->name;
+    const Result *result = wanted->result;
+    Hdf5Sink *self = allocate(sizeof *self, error);
+    if (!self || !(self->shared = before ? before->shared : allocate(sizeof(SharedFile), error))) {
+        free(self);
+        return false;
+    }
+    StagedFile *staged = &self->shared->staged;
+    staged->fd = -1;
+    self->shared->sinks++;
+    self->base =
+        (Sink){.ops = &OPS, .dtype = result->dtype, .shape = result->shape, .file = staged};
+    wanted->sink = &self->base;
+    self->options = name->options;
+    self->result = result;
+    self->output = (H5Output){staged, name, .kept = self->kept};
+    self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
+    self->estate.first = before ? before->estate.first : &self->estate;
+    if (before) {
+        before->next = self;
+        before->output.next = &self->output;
+        before->estate.next = &self->estate;
+    }
+    /* A scalar or an empty array leaves nothing worth a link. */
+    self->links = name->options->links && result->blocks && result->shape.rank > 0 &&
+                  shape_elements(&result->shape) > 0;
+    if (!self->links && !choose_storage(wanted, &self->storage, error))
+        return false;
+    bool is_chunked = self->storage.chunks.rank > 0;
+    self->output.is_contiguous = !is_chunked && !self->links;
+    self->base.chunks = self->storage.chunks;
+    self->base.most_writers = is_chunked ? 0 : region_writers(name->options);
+    if (is_chunked)
+        state_memory(&self->base, &self->storage);
+    return h5_admit_description(&self->base, name, result, error) &&
+           choose_coordinates(name, result, self->kept, error);
+}
+
+bool hdf5_create(NewSink *wanted, int count, Error *error)
+{
+    const Part *part = wanted->result->part;
+    if (part && part->kind != PART_BLOCK)
+        return create_for_states(wanted, error);
+    for (int i = 0; i < count; i++)
+        if (!create_sink(&wanted[i], i > 0 ? (Hdf5Sink *)wanted[i - 1].sink : NULL, error))
+            return false;
+    h5_lock(wanted->name->path);
+    bool prepared = prepare((Hdf5Sink *)wanted->sink, error);
+    return h5_finish(prepared, H5_DESCRIBING, error);
+}

@@ -1,0 +1,111 @@
+#include "formats/internal/temporary.h"
+
+#include "core/sizes.h"
+#include "core/strided.h"
+#include "formats/internal/scratch_array.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+/* The storage of a chunked array has an axis for the chunks, and then those of one. */
+static Shape storage_shape(const Temporary *self)
+{
+    const Shape *shape = &self->source.shape;
+    const Shape *chunks = &self->sink.chunks;
+    if (chunks->rank == 0)
+        return *shape;
+    Shape stored = {shape->rank + 1, {1}};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        stored.dim[0] *= divide_up(shape->dim[axis], chunks->dim[axis]);
+        stored.dim[axis + 1] = chunks->dim[axis];
+    }
+    return stored;
+}
+
+static Box place_of(const Temporary *self, const ChunkVisit *visit, const Box *box)
+{
+    const Shape *chunks = &self->sink.chunks;
+    Box place = {.size = {chunks->rank + 1, {1}}};
+    for (int axis = 0; axis < chunks->rank; axis++) {
+        place.start[0] =
+            place.start[0] * divide_up(self->source.shape.dim[axis], chunks->dim[axis]) +
+            visit->origin[axis] / chunks->dim[axis];
+        place.start[axis + 1] = box->start[axis] + visit->part.start[axis] - visit->origin[axis];
+        place.size.dim[axis + 1] = visit->part.size.dim[axis];
+    }
+    return place;
+}
+
+static bool transfer_chunks(const Temporary *self, const Box *box, char *data, bool writes,
+                            Error *error)
+{
+    const Shape *chunks = &self->sink.chunks;
+    int size = dtype_size(self->source.dtype);
+    char *buffer = malloc((size_t)(shape_elements(chunks) * size));
+    bool done = buffer || fail_no_memory(error);
+    Selection selection = selection_of(box, NULL);
+    int64_t stride[2][MAX_RANK];
+    shape_strides(&box->size, stride[0]);
+    for (ChunkVisit visit = {0}; done && chunk_visit_next(&visit, &selection, chunks);) {
+        shape_strides(&visit.part.size, stride[1]);
+        Strided in_box = {data + box_offset(&visit.part, &box->size) * size, &visit.part.size,
+                          stride[0], size};
+        Strided dense = {buffer, &visit.part.size, stride[1], size};
+        Box place = place_of(self, &visit, box);
+        done = writes || source_read(self->storage, &place, buffer, error);
+        if (done)
+            strided_copy(writes ? &dense : &in_box, writes ? &in_box : &dense);
+        done = done && (!writes || scratch_array_write(self->storage, &place, buffer, error));
+    }
+    free(buffer);
+    return done;
+}
+
+static bool temporary_read(Source *source, Box *box, void *data, Error *error)
+{
+    const Temporary *self = (const Temporary *)source;
+    return self->sink.chunks.rank ? transfer_chunks(self, box, data, false, error)
+                                  : source_read(self->storage, box, data, error);
+}
+
+static bool temporary_write(Sink *sink, const WriteRequest *request, Error *error)
+{
+    const Temporary *self = (const Temporary *)((char *)sink - offsetof(Temporary, sink));
+    return sink->chunks.rank
+               ? transfer_chunks(self, request->box, (char *)request->data, true, error)
+               : scratch_array_write(self->storage, request->box, request->data, error);
+}
+
+void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
+                    const Shape *chunks)
+{
+    static const SourceOps SOURCE_OPS = {.read = temporary_read};
+    static const SinkOps SINK_OPS = {.write = temporary_write};
+    *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, *shape},
+                             .sink = {&SINK_OPS, dtype, *shape, .is_temporary = true}};
+    if (chunks && shape->rank < MAX_RANK)
+        temporary->sink.chunks = temporary->source.storage.chunks = *chunks;
+}
+
+int64_t temporary_bytes(const Temporary *temporary)
+{
+    Shape stored = storage_shape(temporary);
+    return shape_elements(&stored) * dtype_size(temporary->source.dtype);
+}
+
+bool temporary_allocate(Temporary *temporary, int64_t room, Error *error)
+{
+    bool in_memory = temporary_bytes(temporary) <= room;
+    Shape stored = storage_shape(temporary);
+    temporary->storage =
+        scratch_array_open(&stored, dtype_size(temporary->source.dtype), in_memory, error);
+    temporary->memory = in_memory && temporary->storage ? temporary_bytes(temporary) : 0;
+    return temporary->storage != NULL;
+}
+
+void temporary_release(Temporary *temporary)
+{
+    source_close(temporary->storage);
+    temporary->storage = NULL;
+    temporary->memory = 0;
+}
