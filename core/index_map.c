@@ -92,3 +92,81 @@ Box index_map_cover(const IndexMap *map, const Box *box, int64_t step[MAX_RANK])
     }
     return cover;
 }
+
+IndexMap index_map_broadcast(const Shape *stored, bool reversed, int rank)
+{
+    IndexMap map = {.source_rank = stored->rank};
+    for (int own = stored->rank - rank; own < stored->rank; own++) {
+        int axis = reversed ? stored->rank - 1 - own : own;
+        index_map_add_axis(&map, own < 0 || stored->dim[axis] == 1 ? NO_AXIS : axis, 1);
+    }
+    return map;
+}
+
+IndexMap index_map_inverse(const IndexMap *map)
+{
+    IndexMap inverse = {.source_rank = map->rank};
+    for (int axis = 0; axis < map->source_rank; axis++) {
+        int own = map->rank - 1;
+        while (own > NO_AXIS && map->axis[own] != axis)
+            own--;
+        index_map_add_axis(&inverse, own, 1);
+    }
+    return inverse;
+}
+
+void index_map_swap(IndexMap *map, int a, int b)
+{
+    IndexMap exchange = index_map_identity(map->rank);
+    exchange.axis[a] = b;
+    exchange.axis[b] = a;
+    *map = index_map_compose(&exchange, map);
+}
+
+uint32_t index_map_axes(const IndexMap *map, uint32_t axes)
+{
+    uint32_t found = 0;
+    for (int own = 0; own < map->rank; own++)
+        found |= map->axis[own] == NO_AXIS ? 0 : (axes >> own & 1) << map->axis[own];
+    return found;
+}
+
+uint32_t index_map_unpaired(const IndexMap *map)
+{
+    return (uint32_t)((UINT64_C(1) << map->source_rank) - 1) & ~index_map_axes(map, UINT32_MAX);
+}
+
+Box index_map_box(const IndexMap *map, const Box *box)
+{
+    Box shown = {.size.rank = map->source_rank};
+    for (int axis = 0; axis < map->source_rank; axis++)
+        shown.size.dim[axis] = 1;
+    for (int own = 0; own < map->rank; own++) {
+        if (map->axis[own] != NO_AXIS) {
+            shown.start[map->axis[own]] = box->start[own];
+            shown.size.dim[map->axis[own]] = box->size.dim[own];
+        }
+    }
+    return shown;
+}
+
+Shape index_map_chunks(const IndexMap *map, const Shape *chunks)
+{
+    Shape mapped = {.rank = chunks->rank ? map->rank : 0};
+    for (int own = 0; own < mapped.rank; own++)
+        mapped.dim[own] = map->axis[own] == NO_AXIS ? 1 : chunks->dim[map->axis[own]];
+    return mapped;
+}
+
+bool index_map_repeats(const IndexMap *map, const Shape *shape)
+{
+    for (int own = 0; own < map->rank; own++)
+        if (map->axis[own] == NO_AXIS && shape->dim[own] != 1)
+            return true;
+    return false;
+}
+
+bool index_map_is_in_order(const IndexMap *map, const Shape *shape)
+{
+    return !index_map_repeats(map, shape) && index_map_keeps_order(map);
+}

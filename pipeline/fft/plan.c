@@ -73,13 +73,13 @@ static bool measure(FftSchedule *schedule, const FftJob *job, Error *error)
     int axis = job->axis;
     int64_t extent = shape.dim[axis];
     *schedule = (FftSchedule){
-        source, axis_map_broadcast(&source->shape, source->reversed, shape.rank), axis,
+        source, index_map_broadcast(&source->shape, source->reversed, shape.rank), axis,
         fft_transform(job->inverse, job->real, source->dtype, job->dtype), .lines = shape};
     schedule->transform.rank = 1;
     schedule->transform.length[0] = job->length;
     schedule->taken = min64(extent, transform_input(&schedule->transform).extent);
     schedule->lines.dim[axis] = 1;
-    bool streams = schedule->taken == extent && axis_map_is_in_order(&schedule->map, &shape);
+    bool streams = schedule->taken == extent && index_map_is_in_order(&schedule->map, &shape);
     return streams || source_spool(source, error);
 }
 

@@ -54,9 +54,9 @@ static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
     Box piece;
     if (!tile_walk_next(&schedule->loads, &piece))
         return;
-    Box stored = axis_map_box(&schedule->map, &piece);
+    Box stored = index_map_box(&schedule->map, &piece);
     View input =
-        axis_map_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
+        tile_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
     add_launch(tile, PROGRAM_LOAD, &piece.size, input,
                lines_view(schedule, &piece, schedule->places.input,
                           transform_input(&schedule->transform)));

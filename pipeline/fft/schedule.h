@@ -20,7 +20,7 @@ typedef struct {
 /* Shapes and boxes are in the axes that the user sees. */
 typedef struct {
     Source *source;
-    AxisMap map;
+    IndexMap map;
     int axis;
     Transform transform;
     int64_t taken; /* elements of each line of the source */

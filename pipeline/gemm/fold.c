@@ -41,7 +41,7 @@ bool gemm_can_fold(const Plan *product, const Pass *pass, int64_t carried_bytes)
         /* Twice, for complex numbers. */
         int64_t bytes = (int64_t)2 * MOST_STATE_BYTES * __builtin_popcount(group->reductions);
         bool fits = shape_depth(&pass->space, ~group->folded) <= carried_bytes / bytes;
-        bool is_mirrored = group->frame.axis[0] != 0;
+        bool is_mirrored = !index_map_is_identity(&group->frame);
         if (is_mirrored || !(fits || finishes_early(layout, group->folded)))
             return false;
     }
@@ -53,13 +53,14 @@ static Walk walk_of(const GemmSchedule *schedule)
 {
     const GemmLayout *layout = &schedule->layout;
     const Blocks *blocks = &schedule->blocks;
-    const AxisMap *map = &layout->store.map;
+    const IndexMap *map = &layout->store.map;
     Box stack = {.size = schedule->stack_block};
     Box block = box_with_matrix(&stack, 0, blocks->rows, 0, blocks->columns);
     Box columns = box_with_matrix(&stack, 0, layout->rows, 0, blocks->columns);
-    Shape band = blocks->columns_outermost ? axis_map_box(map, &columns).size : layout->store.shape;
-    return (Walk){axis_map_box(map, &(Box){.size = schedule->panel[PROGRAM_EMIT].piece}).size,
-                  axis_map_box(map, &block).size, band};
+    Shape band =
+        blocks->columns_outermost ? index_map_box(map, &columns).size : layout->store.shape;
+    return (Walk){index_map_box(map, &(Box){.size = schedule->panel[PROGRAM_EMIT].piece}).size,
+                  index_map_box(map, &block).size, band};
 }
 
 static bool arrange_product(FoldPlan *self, const Budget *budget, BlockOrder order, Error *error)

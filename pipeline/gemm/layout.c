@@ -26,33 +26,32 @@ static void map_side(GemmSide *side, const GemmEdge *edge, const Matrices *matri
     MappedEdge *load = &side->load;
     load->edge = *edge;
     load->shape = edge_side_shape(edge);
-    load->map = axis_map_broadcast(&load->shape, false, stack_rank + 2);
+    load->map = index_map_broadcast(&load->shape, false, stack_rank + 2);
     for (int i = 0; i < edge->sources; i++) {
         const Source *source = edge->source[i];
-        load->source_map[i] = axis_map_broadcast(&source->shape, source->reversed, stack_rank + 2);
+        load->source_map[i] = index_map_broadcast(&source->shape, source->reversed, stack_rank + 2);
         if (shape_elements(&source->shape) > shape_elements(&edge->source[side->largest]->shape))
             side->largest = i;
     }
     bool is_turned = edge->source[side->largest]->reversed && !matrices->is_vector;
     for (int i = 0; is_turned && i < edge->sources; i++)
-        axis_map_swap(&load->source_map[i], stack_rank, stack_rank + 1);
+        index_map_swap(&load->source_map[i], stack_rank, stack_rank + 1);
     if (is_turned)
-        axis_map_swap(&load->map, stack_rank, stack_rank + 1);
+        index_map_swap(&load->map, stack_rank, stack_rank + 1);
     side->along_depth = matrices->depth_is_last != is_turned;
     side->line_parts = side->depth_parts = 1;
 }
 
 /* Maps an array that broadcasts to the result into the space that has both matrix axes. */
-static AxisMap map_like_result(const Shape *stored, bool reversed, const GemmLayout *layout,
-                               bool has_rows, bool has_columns)
+static IndexMap map_like_result(const Shape *stored, bool reversed, const GemmLayout *layout,
+                                bool has_rows, bool has_columns)
 {
-    AxisMap own = axis_map_broadcast(stored, reversed, layout->store.shape.rank);
-    AxisMap map = own;
+    IndexMap own = index_map_broadcast(stored, reversed, layout->store.shape.rank);
     int rows = layout->stack.rank;
-    map.rank = rows + 2;
-    map.stored_axis[rows] = has_rows ? own.stored_axis[rows] : NO_AXIS;
-    map.stored_axis[rows + 1] = has_columns ? own.stored_axis[rows + has_rows] : NO_AXIS;
-    return map;
+    IndexMap to_result = index_map_identity(rows);
+    index_map_add_axis(&to_result, has_rows ? rows : NO_AXIS, 1);
+    index_map_add_axis(&to_result, has_columns ? rows + has_rows : NO_AXIS, 1);
+    return index_map_compose(&to_result, &own);
 }
 
 void gemm_layout(const GemmJob *job, GemmLayout *layout)

@@ -3,14 +3,14 @@
 #define PIPELINE_GEMM_LAYOUT_H
 
 #include "pipeline/gemm/plan.h"
-#include "pipeline/plan/axis_map.h"
+#include "pipeline/plan/tile_view.h"
 
 /* An edge's arrays in the space of its panel or block. */
 typedef struct {
     GemmEdge edge;
-    Shape shape; /* of its value */
-    AxisMap map; /* likewise, as if that were stored in C order */
-    AxisMap source_map[MAX_EDGE_SOURCES];
+    Shape shape;  /* of its value */
+    IndexMap map; /* likewise, as if that were stored in C order */
+    IndexMap source_map[MAX_EDGE_SOURCES];
 } MappedEdge;
 
 /* A or B. Its space is the stack's axes, then its lines and the depth, in the order in which its

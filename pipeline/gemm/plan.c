@@ -81,9 +81,9 @@ static bool has_stream(const MappedEdge *mapped)
 }
 
 /* Along the last axis of a map's space or the one before it; 0 if there are no chunks. */
-static int64_t matrix_chunk(const AxisMap *map, const Shape *chunks, bool last)
+static int64_t matrix_chunk(const IndexMap *map, const Shape *chunks, bool last)
 {
-    Shape mapped = axis_map_chunks(map, chunks);
+    Shape mapped = index_map_chunks(map, chunks);
     return mapped.rank ? mapped.dim[mapped.rank - 2 + last] : 0;
 }
 
@@ -210,7 +210,7 @@ static int64_t choose_piece(Gemm *self, int program, const Box *box, TileConstra
         panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], constraints.grain[0].dim[axis]);
     int64_t bytes = 0;
     for (int i = 0; i < mapped->edge.sources; i++) {
-        Box read = axis_map_box(&mapped->source_map[i], &(Box){.size = panel->piece});
+        Box read = index_map_box(&mapped->source_map[i], &(Box){.size = panel->piece});
         bytes = round_up(bytes, READ_ALIGNMENT) +
                 shape_elements(&read.size) * dtype_size(mapped->edge.source[i]->dtype);
     }
@@ -244,7 +244,7 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     Box box = box_with_matrix(&(Box){.size = schedule->stack_block}, 0, schedule->blocks.rows, 0,
                               schedule->blocks.columns);
     TileConstraints constraints = {.in_order = sink->sequential};
-    constrain_to_chunks(&constraints, axis_map_chunks(&schedule->layout.store.map, &sink->chunks));
+    constrain_to_chunks(&constraints, index_map_chunks(&schedule->layout.store.map, &sink->chunks));
     int64_t size = program_output_bytes(&self->program[PROGRAM_EMIT]);
     panel->element_size = sum_size(self);
     plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
@@ -356,7 +356,7 @@ static bool settle_edge(Gemm *self, const MappedEdge *mapped, int64_t outer, int
         plan_add_source(&self->base, source);
         bool may_stream = count_uses(layout, source) == 1 &&
                           shape_elements(&layout->store.shape) > 0 &&
-                          axis_map_is_in_order(&mapped->source_map[i], &space.size);
+                          index_map_is_in_order(&mapped->source_map[i], &space.size);
         if (!may_stream && !source_spool(source, error))
             return false;
     }

@@ -5,7 +5,7 @@
 static bool is_same_across(const GemmSide *side, const Box *stack)
 {
     for (int axis = 0; axis < stack->size.rank; axis++)
-        if (side->load.map.stored_axis[axis] != NO_AXIS && stack->size.dim[axis] > 1)
+        if (side->load.map.axis[axis] != NO_AXIS && stack->size.dim[axis] > 1)
             return false;
     return true;
 }
@@ -16,7 +16,7 @@ Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t 
     /* One copy serves a whole stack. A side that varies along only some axes is spelt out. */
     bool single = is_same_across(side, &stack);
     for (int axis = 0; axis < stack.size.rank; axis++) {
-        if (side->load.map.stored_axis[axis] == NO_AXIS)
+        if (side->load.map.axis[axis] == NO_AXIS)
             stack.start[axis] = 0;
         if (single)
             stack.size.dim[axis] = 1;
@@ -191,7 +191,7 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
                                          : program == PROGRAM_RIGHT && schedule->blocks.keeps_right;
     int64_t offset[MAX_EDGE_SOURCES];
     for (int i = 0; i < mapped->edge.sources; i++) {
-        Box stored = axis_map_box(&mapped->source_map[i], piece);
+        Box stored = index_map_box(&mapped->source_map[i], piece);
         offset[i] = tile_add_read(tile, plan, panel->source[i], &stored);
         /* Every pass cuts a side into the same pieces, so where one starts identifies it. */
         if (keeps && edge_source_is_full(mapped, i))
@@ -207,7 +207,7 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
         int tag = code->input[i].tag;
         if (tag >= 0)
             launch->input[i] =
-                axis_map_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
+                tile_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
         else
             launch->input[i] = tag == TAG_SUMS ? resident_view(panel, BUFFER_PRODUCT, piece, 1)
                                                : (View){.buffer = BUFFER_INPUT};
@@ -249,21 +249,11 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     if (!next_piece(&schedule->panel[PROGRAM_EMIT], &piece))
         return;
     ProgramLaunch *launch = add_piece(schedule, plan, PROGRAM_EMIT, &piece, tile);
-    launch->output = axis_map_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
+    launch->output = tile_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
     launch_simplify(launch, code->inputs);
-    tile->box = axis_map_box(&layout->store.map, &piece);
+    tile->box = index_map_box(&layout->store.map, &piece);
     tile->step.output_bytes = shape_elements(&piece.size) * program_output_bytes(code);
     schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
-}
-
-static Box element_at(Box box, int64_t position)
-{
-    for (int axis = box.size.rank - 1; axis >= 0; axis--) {
-        box.start[axis] += position % box.size.dim[axis];
-        position /= box.size.dim[axis];
-        box.size.dim[axis] = 1;
-    }
-    return box;
 }
 
 Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const Outcome *outcome)
@@ -271,9 +261,9 @@ Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const O
     int program = tile->step.launch[outcome->fault_launch].program.program;
     const MappedEdge *mapped = gemm_edge(&schedule->layout, program);
     Box element =
-        element_at(program == PROGRAM_EMIT ? tile->box : tile->region, outcome->fault_position);
+        box_element(program == PROGRAM_EMIT ? &tile->box : &tile->region, outcome->fault_position);
     if (program != PROGRAM_EMIT)
-        element = axis_map_box(&mapped->map, &element);
+        element = index_map_box(&mapped->map, &element);
     for (int axis = 0; axis < element.size.rank; axis++)
         element.start[axis] += mapped->edge.origin[axis];
     return element;

@@ -1,5 +1,6 @@
 #include "pipeline/pass/code.h"
 
+#include "formats/views/mapped_read.h"
 #include "pipeline/run/faults.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 typedef struct {
     Context *context;
     PassCode *code;
-    const Frame *frame;
+    const IndexMap *frame;
     Expression expression;
     Value value[MAX_TERMS];
 } Builder;
@@ -22,17 +23,14 @@ static int bind(PassCode *code, Binding binding)
     return code->bindings++;
 }
 
-/* `stored` gives the array's axis for each of the term's. */
-static int bind_input(Builder *self, PassInput input, const Shape *shape, const Frame *stored)
+/* `stored` leads from the term's axes to the array's. */
+static int bind_input(Builder *self, PassInput input, const Shape *shape, const IndexMap *stored)
 {
     PassCode *code = self->code;
-    input.map.rank = code->pass->space.rank;
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        input.map.stored_axis[axis] = NO_AXIS;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dim[axis] != 1)
-            input.map.stored_axis[self->frame->axis[self->frame->rank - shape->rank + axis]] =
-                stored->axis[axis];
+    IndexMap to_frame = index_map_inverse(self->frame);
+    IndexMap broadcast = index_map_broadcast(shape, false, self->frame->rank);
+    IndexMap to_term = index_map_compose(&to_frame, &broadcast);
+    input.map = index_map_compose(&to_term, stored);
     int number = 0;
     while (number < code->inputs &&
            (code->input[number].is_reduction != input.is_reduction ||
@@ -60,11 +58,8 @@ static Value operand_value(Builder *self, int term)
     const Shapes *shapes = self->context->shapes;
     int number = shapes->formula->term[term].number;
     const Source *source = shapes->operand[number];
-    Frame stored = {.rank = source->shape.rank};
-    for (int axis = 0; axis < stored.rank; axis++)
-        stored.axis[axis] = source->reversed ? stored.rank - 1 - axis : axis;
-    int tag = bind_input(self, (PassInput){false, number, {.stored_rank = stored.rank}},
-                         &shapes->shape[term], &stored);
+    IndexMap stored = source_storage_map(source);
+    int tag = bind_input(self, (PassInput){.number = number}, &shapes->shape[term], &stored);
     const StateImport *state_import = self->context->state_import;
     if (state_import && source == state_import->sums)
         return expression_accumulator(&self->expression, state_import->sums_kind, source->dtype,
@@ -131,7 +126,7 @@ static Value reduction_value(Builder *self, int term)
         }
     }
     const Reduced *reduced = &self->context->reduced[reduction];
-    PassInput input = {true, reduction, {.stored_rank = reduced->rank}};
+    PassInput input = {true, .number = reduction};
     Value value = reduced->value;
     value.node = program_input(program, reduced->kind,
                                bind_input(self, input, &shapes->shape[term], &reduced->frame));
@@ -227,7 +222,7 @@ static int64_t group_length(const Pass *pass, const Group *group, int64_t rows)
 {
     Shape space = group->local ? group->shape : pass->space;
     space.dim[0] = has_unknown_length(&space) ? rows : space.dim[0];
-    return shape_depth(&space, group->folded & ~group->frame.skipped);
+    return shape_depth(&space, group->folded & ~index_map_unpaired(&group->frame));
 }
 
 static bool recall_folding(Builder *self, Error *error)
@@ -319,9 +314,9 @@ bool code_set_length(Context *context, PassCode *code, int group, int64_t rows, 
         built->value[reduction] = value;
         built->output[reduction] = expression_hold(&expression, value);
         if (!own->local)
-            context->reduced[reduction] = (Reduced){
-                *state, value, expression_kind(&expression, value), .rank = code->pass->space.rank,
-                .frame = result_frame(context->shapes, reduction, &own->frame)};
+            context->reduced[reduction] =
+                (Reduced){*state, value, expression_kind(&expression, value),
+                          .frame = result_frame(context->shapes, reduction, &own->frame)};
     }
     program_prune(expression.program);
     return expression_check(&expression, error);
@@ -347,7 +342,7 @@ bool code_finish_whole(Context *context, const PassCode *code, int group, const 
         if (!is_plain_number(context, reduction))
             value = reduction_round(&expression, state, value);
         Reduced *reduced = &context->reduced[reduction];
-        *reduced = (Reduced){*state, value, expression_kind(&expression, value), .rank = 0};
+        *reduced = (Reduced){*state, value, expression_kind(&expression, value), .frame.rank = 0};
         memcpy(reduced->constant, program->node[value.node].constant, sizeof reduced->constant);
         reduced->estimate = f64_from_bits(program->node[value.estimate].constant[0]);
         /* Empty states decode to extremes, which could overflow what is computed from them. */

@@ -4,8 +4,8 @@
 
 #include "kernels/stored_states.h"
 #include "pipeline/pass/schedule.h"
-#include "pipeline/plan/axis_map.h"
 #include "pipeline/plan/plan.h"
+#include "pipeline/plan/tile_view.h"
 
 /* A carried reduction, as later passes see it. */
 typedef struct {
@@ -14,8 +14,7 @@ typedef struct {
     Kind kind;
     uint64_t constant[2]; /* if it is whole; a plain number is not rounded to its type */
     double estimate;      /* likewise, if the value has one */
-    int rank;             /* if not: that of its array */
-    Frame frame;          /* and the axes of that along which its own lie */
+    IndexMap frame;       /* if not: from its own axes to those of its array */
 } Reduced;
 
 typedef struct StateExport StateExport;
@@ -47,7 +46,7 @@ typedef struct {
 typedef struct {
     bool is_reduction;
     int number; /* of the operand, or of the carried reduction */
-    AxisMap map;
+    IndexMap map;
 } PassInput;
 
 typedef enum { BOUND_TO_INPUT, BOUND_TO_LOCAL, BOUND_TO_POSITION, BOUND_TO_LINES } BindingKind;

@@ -64,7 +64,7 @@ static bool settle_streams(const Evaluation *self, const PassCode *code, uint32_
         bool again = *read >> input->number & 1;
         *read |= 1U << input->number;
         bool unknown = has_unknown_length(&source->shape);
-        bool leads = unknown && input_can_stream(pass, input) && input->map.stored_axis[0] == 0 &&
+        bool leads = unknown && input_can_stream(pass, input) && input->map.axis[0] == 0 &&
                      !(pass->spannings && pass->spanned & 1);
         if (!again && leads && !has_unknown_length(&pass->space)) {
             /* It must be as long as the other operands. */
@@ -85,9 +85,10 @@ static void add_group_demand(const PassCode *code, int number, Demand *demand)
     const Group *group = &pass->group[number];
     const LineKernel *kernel = &code->group[number].kernel;
     Box all = group_region(pass, group, &(Box){.size = pass->space});
-    demand->host_seconds += host_seconds_per_element(&code->program[code->group[number].folding]) *
-                            (double)max64(shape_elements(&all.size), 0) /
-                            (double)max64(shape_depth(&all.size, group->frame.skipped), 1);
+    demand->host_seconds +=
+        host_seconds_per_element(&code->program[code->group[number].folding]) *
+        (double)max64(shape_elements(&all.size), 0) /
+        (double)max64(shape_depth(&all.size, index_map_unpaired(&group->frame)), 1);
     if (!group->spanning)
         return;
     demand->host_seconds +=

@@ -46,7 +46,7 @@ static bool choose_residents(PassPlan *self, const Budget *budget, Error *error)
             InputPlace *place = &self->input[i];
             bool wanted =
                 streams ? must_be_resident(self, i)
-                        : !place->resident && axis_map_repeats(&self->code->input[i].map, &walked);
+                        : !place->resident && index_map_repeats(&self->code->input[i].map, &walked);
             int64_t bytes = round_up(bytes_of(place->source), READ_ALIGNMENT);
             if (wanted && bytes <= room && shape_elements(&pass->space) != 0) {
                 place->resident = true;
@@ -116,8 +116,8 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
     int streams = 0;
     int64_t together = sink ? widest + sink->encoded_bytes : 0;
     if (sink) {
-        AxisMap map = pass_root_map(pass);
-        constrain_to_chunks(&constraints, axis_map_chunks(&map, &sink->chunks));
+        IndexMap map = index_map_inverse(&pass->root_frame);
+        constrain_to_chunks(&constraints, index_map_chunks(&map, &sink->chunks));
     }
     for (int i = 0; i < self->code->inputs; i++) {
         const Source *source = self->input[i].source;
@@ -155,7 +155,7 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
     GroupPlace *place = &self->group[number];
     RingSize *slot = &self->base.slot;
     Box region = group_region(self->code->pass, group, &(Box){.size = self->walk.tile});
-    Shape size = shape_collapsed(&region.size, group->frame.skipped);
+    Shape size = shape_collapsed(&region.size, index_map_unpaired(&group->frame));
     int64_t results = shape_depth(&size, ~group->folded);
     int64_t depth = shape_depth(&size, group->folded);
     int64_t run = depth;
@@ -312,15 +312,15 @@ static bool open_slabs(PassPlan *self, const Budget *budget, Error *error)
         InputPlace *place = &self->input[i];
         if (!has_chunks(place))
             continue;
-        const AxisMap *map = &self->code->input[i].map;
-        Shape grain = axis_map_chunks(map, &place->source->storage.chunks);
+        const IndexMap *map = &self->code->input[i].map;
+        Shape grain = index_map_chunks(map, &place->source->storage.chunks);
         bool cut = tiles_per_chunk(space, &walk->slab, &grain) > 1;
         self->base.cuts_chunks |= cut;
         if (shape_equal(&walk->slab, &walk->tile) ||
             (!cut && tiles_per_chunk(&walk->slab, &walk->tile, &grain) == 1))
             continue;
         Box region = pass_input_region(self, i, &(Box){.size = walk->slab});
-        Box stored = axis_map_box(map, &region);
+        Box stored = index_map_box(map, &region);
         if (!slab_open(&place->slab, place->source, &stored.size, budget->chunk_bytes, error))
             return false;
         self->base.slab_bytes += shape_elements(&stored.size) * source_element_size(place->source);
@@ -353,7 +353,7 @@ static bool release_unshared(PassPlan *self)
     for (int i = 0; i < self->code->inputs; i++) {
         InputPlace *place = &self->input[i];
         bool plain = !place->source->sequential && place->source->storage.chunks.rank == 0;
-        if (place->resident && plain && !axis_map_repeats(&self->code->input[i].map, &counts)) {
+        if (place->resident && plain && !index_map_repeats(&self->code->input[i].map, &counts)) {
             place->resident = false;
             released = true;
         }
@@ -407,18 +407,18 @@ static bool wants_spool(PassPlan *self, const Sink *sink, const Budget *budget)
     if (!sink || sink->is_temporary || (!sink->sequential && sink->chunks.rank == 0) ||
         has_unknown_length(&pass->space))
         return false;
-    AxisMap root = pass_root_map(pass);
+    IndexMap root = index_map_inverse(&pass->root_frame);
     double worst = SPOOLING_PASSES;
     for (int i = 0; i < self->code->inputs; i++) {
         const Source *source = self->input[i].source;
         if (self->input[i].resident || source->sequential || bytes_of(source) <= budget->slabs)
             continue;
         Shape stored = source_grain(source);
-        Shape grain = axis_map_chunks(&self->code->input[i].map, &stored);
+        Shape grain = index_map_chunks(&self->code->input[i].map, &stored);
         double passes = tiles_per_chunk(&pass->space, &self->walk.slab, &grain);
         if (passes > worst) {
             worst = passes;
-            self->base.input_grain = axis_map_box(&root, &(Box){.size = grain}).size;
+            self->base.input_grain = index_map_box(&root, &(Box){.size = grain}).size;
         }
     }
     return worst > SPOOLING_PASSES;

@@ -3,30 +3,19 @@
 #include "core/sizes.h"
 #include "pipeline/pass/pass_lines.h"
 
-AxisMap pass_root_map(const Pass *pass)
-{
-    AxisMap map = {.rank = pass->space.rank, .stored_rank = pass->root_frame.rank};
-    for (int axis = 0; axis < map.rank; axis++)
-        map.stored_axis[axis] = NO_AXIS;
-    for (int axis = 0; axis < map.stored_rank; axis++)
-        if (!(pass->root_frame.skipped >> pass->root_frame.axis[axis] & 1))
-            map.stored_axis[pass->root_frame.axis[axis]] = axis;
-    return map;
-}
-
 bool input_can_stream(const Pass *pass, const PassInput *input)
 {
     for (int axis = 0; axis < pass->space.rank && !spans_last_axes(pass); axis++)
-        if (pass->spanned >> axis & 1 && input->map.stored_axis[axis] != NO_AXIS)
+        if (pass->spanned >> axis & 1 && input->map.axis[axis] != NO_AXIS)
             return false;
     Shape walked = shape_collapsed(&pass->space, pass->spanned);
-    return axis_map_is_in_order(&input->map, &walked) && shape_elements(&pass->space) != 0;
+    return index_map_is_in_order(&input->map, &walked) && shape_elements(&pass->space) != 0;
 }
 
 Box pass_input_region(const PassPlan *self, int input, const Box *region)
 {
     const Pass *pass = self->code->pass;
-    const int *stored = self->code->input[input].map.stored_axis;
+    const int *stored = self->code->input[input].map.axis;
     Box own = *region;
     for (int axis = 0; axis < own.size.rank; axis++)
         if (pass->spanned >> axis & 1 && stored[axis] != NO_AXIS)
@@ -40,7 +29,7 @@ void pass_add_reads(const PassPlan *self, Tile *tile)
         if (self->input[i].resident)
             continue;
         Box region = pass_input_region(self, i, &tile->region);
-        Box box = axis_map_box(&self->code->input[i].map, &region);
+        Box box = index_map_box(&self->code->input[i].map, &region);
         tile_add_read(tile, &self->base, self->input[i].number, &box);
         if (self->input[i].slab.memory)
             tile->read[tile->reads - 1].slab = &self->input[i].slab;
@@ -61,15 +50,15 @@ static View kept_view(const Box *region, uint32_t folded, BufferId buffer, int64
 static View input_view(const PassPlan *self, const Tile *tile, int number)
 {
     const InputPlace *place = &self->input[number];
-    const AxisMap *map = &self->code->input[number].map;
+    const IndexMap *map = &self->code->input[number].map;
     if (place->resident)
-        return axis_map_view_within(map, &tile->region, &place->source->shape, BUFFER_OPERANDS,
-                                    place->offset, source_element_size(place->source));
+        return tile_view_within(map, &tile->region, &place->source->shape, BUFFER_OPERANDS,
+                                place->offset, source_element_size(place->source));
     int read = 0;
     for (int i = 0; i < number; i++)
         read += !self->input[i].resident;
     Box region = pass_input_region(self, number, &tile->region);
-    return axis_map_view(map, &region, BUFFER_INPUT, tile->read[read].offset);
+    return tile_view(map, &region, BUFFER_INPUT, tile->read[read].offset);
 }
 
 /* Counts along the folded axes in the order of the reduction's own argument. */
@@ -80,7 +69,7 @@ static View position_view(const Pass *pass, const Group *group, const Box *regio
     int64_t step = 1;
     for (int own = group->frame.rank - 1; own >= 0; own--) {
         int axis = group->frame.axis[own];
-        if (!((group->folded & ~group->frame.skipped) >> axis & 1))
+        if (axis == NO_AXIS || !(group->folded >> axis & 1))
             continue;
         view.stride[axis] = step;
         view.offset += region->start[axis] * step * (int64_t)sizeof(int64_t);
@@ -134,7 +123,7 @@ static void add_reducing_launches(const PassPlan *self, int number, Tile *tile)
     Box region = group_region(self->code->pass, group, &tile->region);
     View states = kept_view(&region, group->folded, group->local ? BUFFER_INPUT : BUFFER_OUTPUT,
                             place->states);
-    Shape size = shape_collapsed(&region.size, group->frame.skipped);
+    Shape size = shape_collapsed(&region.size, index_map_unpaired(&group->frame));
     ProgramLaunch *launch = pass_add_launch(self, tile, code->folding, &size, states);
     launch->copies = place->copies;
     launch_order_for_folding(launch, folding->inputs, place->kept_inside);
@@ -158,12 +147,12 @@ void pass_add_launches(const PassPlan *self, Tile *tile)
     }
     if (pass->root == NO_TERM)
         return;
-    AxisMap map = pass_root_map(pass);
-    Shape size = shape_collapsed(&tile->region.size, pass->root_frame.skipped);
+    IndexMap map = index_map_inverse(&pass->root_frame);
+    Shape size = shape_collapsed(&tile->region.size, index_map_unpaired(&pass->root_frame));
     if (!is_stored)
         pass_add_launch(self, tile, self->code->launches - 1, &size,
-                        axis_map_view(&map, &tile->region, BUFFER_OUTPUT, 0));
-    tile->box = axis_map_box(&map, &tile->region);
+                        tile_view(&map, &tile->region, BUFFER_OUTPUT, 0));
+    tile->box = index_map_box(&map, &tile->region);
     tile->step.output_bytes = shape_elements(&tile->box.size) * dtype_size(self->code->dtype);
 }
 
@@ -224,7 +213,7 @@ static bool start_slab(PassPlan *self)
         if (!place->slab.memory)
             continue;
         Box region = pass_input_region(self, i, &slab);
-        Box stored = axis_map_box(&self->code->input[i].map, &region);
+        Box stored = index_map_box(&self->code->input[i].map, &region);
         place->pieces = tile_walk(&stored, &place->slab.piece);
     }
     return true;
@@ -299,7 +288,7 @@ static Box pass_locate(const Plan *plan, const Tile *tile, const Outcome *outcom
     const Pass *pass = self->code->pass;
     const Shapes *shapes = self->context->shapes;
     int program = tile->step.launch[outcome->fault_launch].program.program;
-    Frame frame = pass->root_frame;
+    IndexMap frame = pass->root_frame;
     Box region = tile->region;
     int term = pass->root;
     for (int i = 0; i < pass->groups; i++) {

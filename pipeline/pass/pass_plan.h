@@ -80,7 +80,4 @@ View pass_bound_view(const PassPlan *self, const Tile *tile, int tag);
 /* A box of the space, with an input's own extents along the spanned axes. */
 Box pass_input_region(const PassPlan *self, int input, const Box *region);
 
-/* The root's axes in the space. */
-AxisMap pass_root_map(const Pass *pass);
-
 #endif

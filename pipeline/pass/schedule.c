@@ -10,7 +10,7 @@ enum { SPANNING_BYTES = 32 };
 /* How some terms are computed from a space. */
 typedef struct {
     Shape space;
-    Frame frame;
+    IndexMap frame;
     uint32_t spanned;
     uint32_t operands, spannings;
     uint32_t local;
@@ -28,44 +28,29 @@ typedef struct {
     Schedule *schedule;
 } Scheduler;
 
-static Frame plain_frame(int rank)
+static uint32_t axes_in_space(uint32_t axes, const IndexMap *frame)
 {
-    Frame frame = {.rank = rank};
-    for (int axis = 0; axis < rank; axis++)
-        frame.axis[axis] = axis;
-    return frame;
+    return index_map_axes(frame, axes) | index_map_unpaired(frame);
 }
 
-static uint32_t axes_in_space(uint32_t axes, const Frame *frame)
+IndexMap result_frame(const Shapes *shapes, int reduction, const IndexMap *argument)
 {
-    uint32_t mapped = frame->skipped;
-    for (int axis = 0; axis < frame->rank; axis++)
-        mapped |= (axes >> axis & 1) << frame->axis[axis];
-    return mapped;
-}
-
-Frame result_frame(const Shapes *shapes, int reduction, const Frame *argument)
-{
-    uint32_t folded = shapes->folded[reduction];
-    Frame frame = {.skipped = axes_in_space(folded, argument)};
-    for (int axis = 0; axis < argument->rank; axis++)
-        if (shapes->formula->reduction[reduction].keepdims || !(folded >> axis & 1))
-            frame.axis[frame.rank++] = argument->axis[axis];
-    return frame;
-}
-
-Box frame_element(const Frame *frame, const Box *box, int64_t position)
-{
-    Shape size = shape_collapsed(&box->size, frame->skipped);
-    int64_t stride[MAX_RANK];
-    shape_strides(&size, stride);
-    Box element = {.size.rank = frame->rank};
-    for (int own = 0; own < frame->rank; own++) {
-        int axis = frame->axis[own];
-        element.start[own] = box->start[axis] + position / stride[axis] % size.dim[axis];
-        element.size.dim[own] = 1;
+    IndexMap frame = {.source_rank = argument->source_rank};
+    for (int axis = 0; axis < argument->rank; axis++) {
+        bool is_folded = shapes->folded[reduction] >> axis & 1;
+        if (!is_folded || shapes->formula->reduction[reduction].keepdims)
+            index_map_add_axis(&frame, is_folded ? NO_AXIS : argument->axis[axis], 1);
     }
-    return element;
+    return frame;
+}
+
+Box frame_element(const IndexMap *frame, const Box *box, int64_t position)
+{
+    Box counted = *box;
+    counted.size = shape_collapsed(&box->size, index_map_unpaired(frame));
+    Box element = box_element(&counted, position);
+    IndexMap to_terms = index_map_inverse(frame);
+    return index_map_box(&to_terms, &element);
 }
 
 Box group_region(const Pass *pass, const Group *group, const Box *region)
@@ -148,13 +133,16 @@ static bool can_span(const Scheduler *self, int reduction, uint32_t spanned)
            with_chunks <= (double)max64(limit, largest_chunk);
 }
 
-bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame)
+bool local_result_suits(const Shapes *shapes, int reduction, const IndexMap *frame)
 {
-    Frame plain = plain_frame(reduced_shape(shapes, reduction)->rank);
-    Frame own = result_frame(shapes, reduction, &plain);
-    return own.rank <= frame->rank && !(frame->skipped & ~own.skipped) &&
-           memcmp(own.axis, frame->axis + frame->rank - own.rank, (size_t)own.rank * sizeof(int)) ==
-               0;
+    IndexMap plain = index_map_identity(reduced_shape(shapes, reduction)->rank);
+    IndexMap own = result_frame(shapes, reduction, &plain);
+    bool suits =
+        own.rank <= frame->rank && !(index_map_unpaired(frame) & ~index_map_unpaired(&own));
+    for (int axis = 0; suits && axis < own.rank; axis++)
+        suits = own.axis[axis] == NO_AXIS ||
+                own.axis[axis] == frame->axis[frame->rank - own.rank + axis];
+    return suits;
 }
 
 /* Shapes the route so that the reduction is local to it, if that can be done. */
@@ -174,7 +162,7 @@ static void try_local(const Scheduler *self, int reduction, Route *route)
         route->spanned = can_span(self, reduction, last_axes) ? last_axes
                          : can_span(self, reduction, folded)  ? folded
                                                               : 0;
-        Frame plain = plain_frame(space->rank);
+        IndexMap plain = index_map_identity(space->rank);
         route->frame = route->spanned ? result_frame(shapes, reduction, &plain) : route->frame;
         route->space = route->spanned ? *space : route->space;
     }
@@ -193,7 +181,7 @@ static bool holds_argument(const Scheduler *self, int reduction, const Route *ro
            can_span(self, reduction, route->spanned);
 }
 
-static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *route)
+static void visit(const Scheduler *self, Uses uses, const IndexMap *frame, Route *route)
 {
     const Shapes *shapes = self->shapes;
     route->operands |= uses.operands;
@@ -206,7 +194,7 @@ static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *r
                      local_result_suits(shapes, reduction, frame);
         bool known = route->local >> reduction & 1;
         *(local ? &route->local : &route->needs) |= 1U << reduction;
-        Frame plain = plain_frame(route->space.rank);
+        IndexMap plain = index_map_identity(route->space.rank);
         if (local && !known)
             visit(self, reduced_uses(shapes, reduction), &plain, route);
     }
@@ -214,7 +202,7 @@ static void visit(const Scheduler *self, Uses uses, const Frame *frame, Route *r
 
 static Route route_for(const Scheduler *self, const Shape *shape, Uses uses)
 {
-    Route route = {*shape, plain_frame(shape->rank),
+    Route route = {*shape, index_map_identity(shape->rank),
                    .spanned = span_for(self->shapes, uses, shape->rank)};
     FOR_EACH_BIT (reduction, uses.reductions)
         if (!route.spanned)
@@ -233,7 +221,7 @@ static int level_after(const Scheduler *self, uint32_t needs)
 
 static Group carried_group(const Scheduler *self, int reduction)
 {
-    const Frame *frame = &self->route[reduction].frame;
+    const IndexMap *frame = &self->route[reduction].frame;
     return (Group){*frame, axes_in_space(self->shapes->folded[reduction], frame), 1U << reduction,
                    .whole = reduction_is_whole(self->shapes, reduction)};
 }
@@ -310,8 +298,8 @@ static Group local_group(const Shapes *shapes, int number)
     const Formula *formula = shapes->formula;
     const Term *term = &formula->term[number];
     const Shape *shape = &shapes->shape[term->argument[0]];
-    Group group = {plain_frame(shape->rank), .local = true, .nesting = nesting_of(formula, number),
-                   .shape = *shape};
+    Group group = {index_map_identity(shape->rank), .local = true,
+                   .nesting = nesting_of(formula, number), .shape = *shape};
     if (term->kind == TERM_SPANNING) {
         group.spanning = &formula->spanning[term->number];
     } else {
@@ -375,14 +363,6 @@ static int next_to_place(const Scheduler *self, uint32_t placed)
     return next;
 }
 
-static uint32_t mirrored(uint32_t axes, int rank)
-{
-    uint32_t mirror = 0;
-    FOR_EACH_BIT (axis, axes)
-        mirror |= 1U << (rank - 1 - axis);
-    return mirror;
-}
-
 /* A pass that only carries is free to choose its order, so it takes that of Fortran arrays. */
 static void follow_storage(const Shapes *shapes, Pass *pass)
 {
@@ -398,9 +378,8 @@ static void follow_storage(const Shapes *shapes, Pass *pass)
         return;
     pass->space = shape_reversed(&pass->space);
     for (Group *group = pass->group; group < pass->group + pass->groups; group++) {
-        group->folded = mirrored(group->folded, rank);
-        for (int axis = 0; axis < rank; axis++)
-            group->frame.axis[axis] = rank - 1 - axis;
+        group->frame = index_map_transposed(rank);
+        group->folded = index_map_axes(&group->frame, group->folded);
     }
 }
 
@@ -408,9 +387,9 @@ static void add_imported(const Scheduler *self, int reduction)
 {
     const Shapes *shapes = self->shapes;
     Pass *pass = add_pass(self->schedule, reduced_shape(shapes, reduction), 0);
-    add_group(pass,
-              (Group){plain_frame(pass->space.rank), shapes->folded[reduction], 1U << reduction,
-                      .whole = reduction_is_whole(shapes, reduction), .imported = true});
+    add_group(pass, (Group){index_map_identity(pass->space.rank), shapes->folded[reduction],
+                            1U << reduction, .whole = reduction_is_whole(shapes, reduction),
+                            .imported = true});
 }
 
 static void mark_exported(const Scheduler *self, Pass *pass, uint32_t exported)
@@ -435,7 +414,7 @@ static bool can_wait(const Scheduler *self, const Route *route, int root)
 static Route carry_instead(Scheduler *self, const Route *route, int root)
 {
     const Shape *shape = &self->shapes->shape[root];
-    Route carried = {*shape, plain_frame(shape->rank), .spanned = 0};
+    Route carried = {*shape, index_map_identity(shape->rank), .spanned = 0};
     visit(self, self->shapes->uses[root], &carried.frame, &carried);
     FOR_EACH_BIT (reduction, route->local & carried.needs)
         if (!self->route[reduction].spanned)

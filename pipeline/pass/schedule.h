@@ -4,23 +4,20 @@
  * axes that it folds: the tile then finishes it and uses it at once. Otherwise it is *carried* from
  * tile to tile, and only later passes can use it. A spanning term is always local: each pass that
  * uses it spans its axes and all later ones. Along spanned axes, what is local may have other
- * extents than the space. */
+ * extents than the space.
+ *
+ * A *frame* is the plain map from the axes of some terms to those of the space. Shorter shapes
+ * align at the right. The terms do not vary along the axes that it leaves unpaired. */
 #ifndef PIPELINE_PASS_SCHEDULE_H
 #define PIPELINE_PASS_SCHEDULE_H
 
+#include "core/index_map.h"
 #include "pipeline/pass/shapes.h"
-
-/* How the axes of some terms lie in a pass's space. Shorter shapes align at the right. */
-typedef struct {
-    int rank;
-    int axis[MAX_RANK];
-    uint32_t skipped; /* the space's axes that these terms do not vary along */
-} Frame;
 
 /* Reductions that one launch gathers, or one spanning term. */
 typedef struct {
-    Frame frame;     /* of their arguments */
-    uint32_t folded; /* the space's axes, the skipped ones among them */
+    IndexMap frame;  /* of their arguments */
+    uint32_t folded; /* the space's axes, the unpaired ones among them */
     uint32_t reductions;
     bool local, whole;
     int nesting;              /* of reductions and spanning terms within these */
@@ -39,7 +36,7 @@ typedef struct {
     uint32_t operands, spannings;
     int level;
     int root; /* the term that it stores, or NO_TERM if it carries reductions instead */
-    Frame root_frame;
+    IndexMap root_frame;
     int groups;
     Group group[MAX_GROUPS]; /* the local ones first, each after those that it uses */
 } Pass;
@@ -70,15 +67,15 @@ typedef struct {
 
 void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule);
 
-/* For each axis of a reduction's result, the space's axis, given the frame of its argument. */
-Frame result_frame(const Shapes *shapes, int reduction, const Frame *argument);
+/* The frame of a reduction's result, given that of its argument. */
+IndexMap result_frame(const Shapes *shapes, int reduction, const IndexMap *argument);
 
 /* Whether terms in `frame` can use the reduction where a tile has finished it. */
-bool local_result_suits(const Shapes *shapes, int reduction, const Frame *frame);
+bool local_result_suits(const Shapes *shapes, int reduction, const IndexMap *frame);
 
 /* One element in the frame's own axes: number `position` of a box of the space, counted without the
- * skipped axes. */
-Box frame_element(const Frame *frame, const Box *box, int64_t position);
+ * unpaired axes. */
+Box frame_element(const IndexMap *frame, const Box *box, int64_t position);
 
 /* A box of the space, with the extents that the group's arguments have. */
 Box group_region(const Pass *pass, const Group *group, const Box *region);

@@ -73,7 +73,7 @@ static void count_positions_in_whole(const Context *context, int reduction, uint
 /* A tile's states, as planes of words along the axes of a pass. */
 typedef struct {
     const Context *context;
-    const Frame *frame;
+    const IndexMap *frame;
     const Program *folding;
     const Box *results;
     const char *states;
@@ -88,13 +88,11 @@ static bool write_array(const Planes *planes, int reduction, int number, const S
     int64_t along_pass[MAX_RANK];
     int64_t stride[2][MAX_RANK];
     shape_strides(&planes->results->size, along_pass);
-    Box box = {.size.rank = planes->frame->rank};
-    for (int own = 0; own < box.size.rank; own++) {
-        int axis = planes->frame->axis[own];
-        box.start[own] = planes->results->start[axis];
-        box.size.dim[own] = planes->results->size.dim[axis];
-        stride[1][own] = along_pass[axis];
-    }
+    IndexMap to_terms = index_map_inverse(planes->frame);
+    Box box = index_map_box(&to_terms, planes->results);
+    for (int own = 0; own < box.size.rank; own++)
+        stride[1][own] =
+            planes->frame->axis[own] == NO_AXIS ? 0 : along_pass[planes->frame->axis[own]];
     stride[1][box.size.rank] = count;
     Shape words = part_box_with_words(&box, output->words).size;
     shape_strides(&words, stride[0]);

@@ -24,7 +24,7 @@ void constrain_to_chunks(TileConstraints *constraints, Shape chunks)
         constraints->grain[constraints->grains++] = chunks;
 }
 
-void constrain_to_source(TileConstraints *constraints, const Source *source, const AxisMap *map)
+void constrain_to_source(TileConstraints *constraints, const Source *source, const IndexMap *map)
 {
     constraints->in_order |= source->sequential;
     int stored[MAX_RANK];
@@ -33,7 +33,7 @@ void constrain_to_source(TileConstraints *constraints, const Source *source, con
     bool is_transposed = false;
     for (int i = 0, axes = source_fast_axes(source, stored); i < axes; i++) {
         for (int axis = 0; axis < map->rank; axis++) {
-            if (map->stored_axis[axis] != stored[i])
+            if (map->axis[axis] != stored[i])
                 continue;
             is_transposed |= count > 0 && axis > fast[count - 1];
             fast[count++] = axis;
@@ -43,7 +43,7 @@ void constrain_to_source(TileConstraints *constraints, const Source *source, con
         constraints->fast_axes = count;
         memcpy(constraints->fast_axis, fast, (size_t)count * sizeof *fast);
     }
-    constrain_to_chunks(constraints, axis_map_chunks(map, &source->storage.chunks));
+    constrain_to_chunks(constraints, index_map_chunks(map, &source->storage.chunks));
 }
 
 int64_t target_for_source(const Source *source, int64_t target)

@@ -3,7 +3,7 @@
 #define PIPELINE_PLAN_TILING_H
 
 #include "formats/source.h"
-#include "pipeline/plan/axis_map.h"
+#include "pipeline/plan/tile_view.h"
 
 enum { MAX_GRAINS = 8 };
 
@@ -24,7 +24,7 @@ typedef struct {
 void constrain_to_chunks(TileConstraints *constraints, Shape chunks);
 
 /* Adds what a source needs: its order if it is a stream, its fast axis and its chunks. */
-void constrain_to_source(TileConstraints *constraints, const Source *source, const AxisMap *map);
+void constrain_to_source(TileConstraints *constraints, const Source *source, const IndexMap *map);
 
 /* Lowers a tile's target if the source is a slice that takes little of each chunk, since a few of
  * its elements are then much work. */

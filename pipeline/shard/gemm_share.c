@@ -25,7 +25,7 @@ typedef struct {
 } GemmShare;
 
 /* Where the axes of an array lie, given the job's axis for each of the last two of its map. */
-static Alignment align(const AxisMap *map, const Shape *stored, bool reversed, int second_last,
+static Alignment align(const IndexMap *map, const Shape *stored, bool reversed, int second_last,
                        int last)
 {
     Alignment along;
@@ -33,7 +33,7 @@ static Alignment align(const AxisMap *map, const Shape *stored, bool reversed, i
         along.axis[own] = UNCUT;
     int stack = map->rank - 2;
     for (int axis = 0; axis < map->rank; axis++) {
-        int own = map->stored_axis[axis];
+        int own = map->axis[axis];
         if (own != NO_AXIS && stored->dim[own] > 1)
             along.axis[reversed ? stored->rank - 1 - own : own] =
                 axis < stack ? axis : stack + (axis == stack ? second_last : last);
