@@ -84,7 +84,11 @@ $(BUILD)/pocl/made: tests/lean_pocl.py $(wildcard kernels/cl/*.cl /usr/share/poc
 	$(PYTHON) $< $(@D)
 	touch $@
 
-E2E_TOOLS := $(addprefix $(BUILD)/,gpuproc gpuproc-faulty shim.so pocl/made)
+$(BUILD)/lean/made: tests/lean_hdf5.py | $(BUILD)/gpuproc
+	$(PYTHON) $< $(BUILD)/gpuproc $(@D)
+	touch $@
+
+E2E_TOOLS := $(addprefix $(BUILD)/,gpuproc gpuproc-faulty shim.so pocl/made lean/made)
 TESTING = LD_LIBRARY_PATH=$(abspath $(BUILD))/pocl/lib/arch$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH} \
 	GPUPROC_TEST_DEVICE=$(DEVICE) GPUPROC_TEST_BUILD=$(BUILD) GPUPROC_TEST_SHARE=$(SHARE)
 

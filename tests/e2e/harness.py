@@ -83,6 +83,12 @@ def unprivileged(gpuproc):
     return {"executable": program, "user": 65534, "group": 65534, "extra_groups": []}
 
 
+def quick_to_start(variables):
+    """The environment for gpuproc alone, with the stand-ins of tests/lean_hdf5.py."""
+    folders = [variables.get("LD_LIBRARY_PATH"), str(BUILD / "lean")]
+    return {**variables, "LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+
+
 class Gpuproc:
     def __init__(self, folder, device):
         self.folder = folder
@@ -100,9 +106,9 @@ class Gpuproc:
     def start(self, *arguments, env=None, shim=None, **popen):
         command = [*self.launcher, PROGRAM, *self.options, *map(str, arguments)]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
-        return subprocess.Popen(
-            command, cwd=self.folder, env=self.environment(env, shim), **streams
-        )
+        variables = self.environment(env, shim)
+        variables = variables if self.launcher else quick_to_start(variables)
+        return subprocess.Popen(command, cwd=self.folder, env=variables, **streams)
 
     def run(self, *arguments, status=0, stdin=b"", **options):
         with self.start(*arguments, stdin=subprocess.PIPE, **options) as process:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import h5py
 import numpy as np
 import pytest
-from harness import BUILD, ROOT, npy_bytes
+from harness import BUILD, ROOT, npy_bytes, quick_to_start
 from test_metadata import write_netcdf
 from test_shards import kind_of
 
@@ -291,7 +291,7 @@ class Trial:
         return subprocess.run(
             [BUILD / "gpuproc-faulty", *self.job.arguments],
             cwd=self.tool.folder,
-            env=self.tool.environment(variables),
+            env=quick_to_start(self.tool.environment(variables)),
             input=self.job.stdin,
             capture_output=True,
             timeout=60,
