@@ -4,7 +4,7 @@
 
 #include "cmd/options.h"
 #include "pipeline/formula/syntax.h"
-#include "pipeline/shard/share.h"
+#include "pipeline/graph/cutting.h"
 
 /* Rewrites `error` to give them. The formula is eval's. */
 void advise_two_jobs(const Syntax *syntax, const Culprits *culprits, const Options *options,

@@ -10,6 +10,11 @@ Shape source_shape(const Source *source)
     return source->reversed ? shape_reversed(&source->shape) : source->shape;
 }
 
+IndexMap source_storage_map(const Source *source)
+{
+    return (source->reversed ? index_map_transposed : index_map_identity)(source->shape.rank);
+}
+
 int source_stored_axis(const Source *source, int axis)
 {
     return source->reversed ? source->shape.rank - 1 - axis : axis;
@@ -91,6 +96,14 @@ bool source_is_scratch(const Source *source)
 bool source_read(Source *source, Box *box, void *data, Error *error)
 {
     return shape_elements(&box->size) == 0 || source->ops->read(source, box, data, error);
+}
+
+void source_expect(Source *source, const Box *box)
+{
+    IndexMap storage = source_storage_map(source);
+    Box stored = index_map_box(&storage, box);
+    if (source->ops->expect && shape_elements(&box->size) > 0)
+        source->ops->expect(source, &stored);
 }
 
 bool source_spool(Source *source, Error *error)

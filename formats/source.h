@@ -3,6 +3,7 @@
 #define FORMATS_SOURCE_H
 
 #include "core/dtype.h"
+#include "core/index_map.h"
 #include "formats/cf/packing.h"
 #include "formats/chunks/chunk_grid.h"
 #include "formats/chunks/storage.h"
@@ -28,6 +29,7 @@ typedef struct {
     void (*cancel)(Source *source);
     void (*close)(Source *source);
     int64_t (*seam)(const Source *source, int axis, int64_t position, int64_t reach);
+    void (*expect)(Source *source, const Box *box); /* in stored axes */
 } SourceOps;
 
 struct Source {
@@ -71,6 +73,9 @@ Source *source_open(const ArrayName *name, Input *input, StringList *matches, Er
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);
 
+/* From the axes that the user sees to the stored ones, or the reverse. */
+IndexMap source_storage_map(const Source *source);
+
 /* The stored axis for one that the user sees, or the reverse. */
 int source_stored_axis(const Source *source, int axis);
 
@@ -105,6 +110,10 @@ bool source_is_scratch(const Source *source);
  * source is sequential. At the end of a stream of unknown length, it shortens the box's first
  * axis, possibly to 0. */
 bool source_read(Source *source, Box *box, void *data, Error *error);
+
+/* Tells the temporaries behind a source that this box, in the axes that the user sees, will be
+ * read. Every source that can have one behind it passes this on. */
+void source_expect(Source *source, const Box *box);
 
 /* Copies a sequential source, which must be unread, to a temporary file, so that its shape is
  * known and it can be read in any order. Does nothing to other sources. */

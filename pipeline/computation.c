@@ -95,7 +95,7 @@ static bool plan(Computation *self, Error *error)
         return false;
     graph->is_stale = count_unknown_lengths(self) != unknown_lengths;
     return !graph->is_stale && graph_check_pairing(graph, written) &&
-           planner_demand(self->planner, &self->demand);
+           (request->goal == GOAL_SHARE || planner_demand(self->planner, &self->demand));
 }
 
 Computation *computation_open(const Request *request, Error *error)
@@ -144,21 +144,9 @@ bool computation_run(Computation *computation, Job *job, Sink *const *sink, Erro
     return planner_run(computation->planner, job, sink, error);
 }
 
-Share *computation_share(Computation *computation, const OutputOptions *output, Culprits *culprits,
-                         Error *error)
+Share *computation_share(Computation *computation, const OutputOptions *output, Culprits *culprits)
 {
-    for (int i = 0; i < computation->operands; i++)
-        if (!share_check_seekable(computation->operand[i], error))
-            return NULL;
-    Stage *stage = computation->last;
-    int stages = computation->planner->stages;
-    if (stages == 1)
-        return stage->ops->share(stage, output, culprits, error);
-    error_set(error, ERROR_USAGE,
-              "--shard: the formula takes %d stages, and only one can be cut; -v without --shard "
-              "lists them, and each can be a job of its own",
-              stages);
-    return NULL;
+    return share_open(computation->planner, output, &computation->output->fill, culprits);
 }
 
 const Figure *computation_figure(const Computation *computation, int number)

@@ -5,6 +5,7 @@
 
 #include "pipeline/formula/builder.h"
 #include "pipeline/graph/fused_stage.h"
+#include "pipeline/shard/share.h"
 
 typedef struct {
     int variable; /* NO_VARIABLE for the value of the script */
@@ -13,6 +14,7 @@ typedef struct {
 
 typedef enum {
     GOAL_ARRAYS,  /* each that is wanted goes to a sink */
+    GOAL_SHARE,   /* the one is for computation_share, which has the demand */
     GOAL_FIGURES, /* they are up to MAX_REDUCTIONS whole reductions, to be asked for after the run
                    */
     GOAL_FUSION,  /* the one is only fused, for a caller that evaluates it in its own way */
@@ -44,9 +46,8 @@ const Fusion *computation_fusion(const Computation *computation);
 /* `sink` has one for each array that is wanted. Leaves them uncommitted. */
 bool computation_run(Computation *computation, Job *job, Sink *const *sink, Error *error);
 
-/* One shard's share of a computation with one result, which it borrows. As StageOps.share. */
-Share *computation_share(Computation *computation, const OutputOptions *output, Culprits *culprits,
-                         Error *error);
+/* For GOAL_SHARE; as share_open. Errors go where those of computation_open did. */
+Share *computation_share(Computation *computation, const OutputOptions *output, Culprits *culprits);
 
 /* After a run for GOAL_FIGURES. */
 const Figure *computation_figure(const Computation *computation, int number);

@@ -261,8 +261,8 @@ static bool locate_data(FlatSource *flat, int64_t skip, Error *error)
 Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
                          Error *error)
 {
-    static const SourceOps OPS = {flat_read,   flat_read_every, flat_spool, flat_finish,
-                                  flat_cancel, flat_close,      NULL};
+    static const SourceOps OPS = {flat_read,   flat_read_every, flat_spool,
+                                  flat_finish, flat_cancel,     .close = flat_close};
     FlatSource *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;

@@ -6,11 +6,12 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The storage of a chunked array has an axis for the chunks, and then those of one. */
 static Shape storage_shape(const Temporary *self)
 {
-    const Shape *shape = &self->source.shape;
+    const Shape *shape = &self->sink.shape;
     const Shape *chunks = &self->sink.chunks;
     if (chunks->rank == 0)
         return *shape;
@@ -64,8 +65,46 @@ static bool transfer_chunks(const Temporary *self, const Box *box, char *data, b
 static bool temporary_read(Source *source, Box *box, void *data, Error *error)
 {
     const Temporary *self = (const Temporary *)source;
-    return self->sink.chunks.rank ? transfer_chunks(self, box, data, false, error)
-                                  : source_read(self->storage, box, data, error);
+    Box held = *box;
+    for (int axis = 0; axis < held.size.rank; axis++)
+        held.start[axis] -= self->origin[axis];
+    if (!box_lies_within(&held, &self->sink.shape))
+        return fail(error, ERROR_INTERNAL, "%s is read where it was not computed", source->label);
+    return self->sink.chunks.rank ? transfer_chunks(self, &held, data, false, error)
+                                  : source_read(self->storage, &held, data, error);
+}
+
+static void temporary_expect(Source *source, const Box *box)
+{
+    Temporary *self = (Temporary *)source;
+    Box *all = &self->expected;
+    *all = self->is_expected ? *all : *box;
+    self->is_expected = true;
+    for (int axis = 0; axis < box->size.rank; axis++) {
+        int64_t end =
+            max64(all->start[axis] + all->size.dim[axis], box->start[axis] + box->size.dim[axis]);
+        all->start[axis] = min64(all->start[axis], box->start[axis]);
+        all->size.dim[axis] = end - all->start[axis];
+    }
+}
+
+void temporary_expect_nothing(Temporary *temporary)
+{
+    temporary->is_expected = false;
+}
+
+Box temporary_expected(const Temporary *temporary)
+{
+    Box whole = {.size = temporary->source.shape};
+    return temporary->is_expected            ? temporary->expected
+           : shape_elements(&whole.size) > 0 ? box_element(&whole, 0)
+                                             : whole;
+}
+
+void temporary_narrow(Temporary *temporary, const Box *box)
+{
+    memcpy(temporary->origin, box->start, sizeof temporary->origin);
+    temporary->sink.shape = box->size;
 }
 
 static bool temporary_write(Sink *sink, const WriteRequest *request, Error *error)
@@ -79,7 +118,7 @@ static bool temporary_write(Sink *sink, const WriteRequest *request, Error *erro
 void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
                     const Shape *chunks)
 {
-    static const SourceOps SOURCE_OPS = {.read = temporary_read};
+    static const SourceOps SOURCE_OPS = {temporary_read, .expect = temporary_expect};
     static const SinkOps SINK_OPS = {.write = temporary_write};
     *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, *shape},
                              .sink = {&SINK_OPS, dtype, *shape, .is_temporary = true}};

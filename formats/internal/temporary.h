@@ -7,8 +7,11 @@
 #include "formats/source.h"
 
 typedef struct {
-    Source source; /* has nothing to close */
-    Sink sink;     /* likewise, and needs no commit */
+    Source source;            /* has nothing to close */
+    Sink sink;                /* likewise, and needs no commit */
+    int64_t origin[MAX_RANK]; /* of the sink's array in the source's */
+    bool is_expected;
+    Box expected; /* holds all that source_expect has named */
     Source *storage;
     int64_t memory; /* the bytes that its storage holds there */
 } Temporary;
@@ -17,6 +20,14 @@ typedef struct {
  * shapes can be written and read in long runs. That may be NULL, or have rank 0. */
 void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
                     const Shape *chunks);
+
+void temporary_expect_nothing(Temporary *temporary);
+
+/* If nothing is expected, at most one element. */
+Box temporary_expected(const Temporary *temporary);
+
+/* Makes the sink, of one without chunks, take only this box. Nothing else can then be read. */
+void temporary_narrow(Temporary *temporary, const Box *box);
 
 int64_t temporary_bytes(const Temporary *temporary);
 

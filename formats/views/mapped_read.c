@@ -35,11 +35,6 @@ Destination dense_destination(void *data, const Shape *size)
     return to;
 }
 
-IndexMap source_storage_map(const Source *source)
-{
-    return (source->reversed ? index_map_transposed : index_map_identity)(source->shape.rank);
-}
-
 int64_t mapped_read_bytes(const Source *source)
 {
     return max64(PIECE_BYTES,

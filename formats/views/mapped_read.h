@@ -13,9 +13,6 @@ typedef struct {
 
 Destination dense_destination(void *data, const Shape *size);
 
-/* From the axes that the user sees of a source to its stored ones. */
-IndexMap source_storage_map(const Source *source);
-
 /* `map` leads to the source's stored axes. Threads may call it at once, as for source_read. A
  * stream's map must rise. */
 bool mapped_read(Source *source, const IndexMap *map, const Box *box, const Destination *to,

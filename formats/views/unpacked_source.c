@@ -262,9 +262,9 @@ static void unpacked_close(Source *source)
 
 Source *unpacked_source_open(Source *stored, DType widened, Error *error)
 {
-    static const SourceOps OPS = {unpacked_read,   unpacked_read_every, unpacked_spool,
-                                  unpacked_finish, unpacked_cancel,     unpacked_close,
-                                  unpacked_seam};
+    static const SourceOps OPS = {unpacked_read,        unpacked_read_every, unpacked_spool,
+                                  unpacked_finish,      unpacked_cancel,     unpacked_close,
+                                  .seam = unpacked_seam};
     const Packing *packing = &stored->packing;
     bool widens = widened != DTYPE_NONE && (widened != stored->dtype || stored->swapped);
     if (!packing->scales && !packing->masks && !widens)

@@ -41,6 +41,18 @@ static int64_t view_seam(const Source *source, int axis, int64_t position, int64
     return backwards ? count - before : before;
 }
 
+static void view_expect(Source *source, const Box *box)
+{
+    const ViewSource *self = (const ViewSource *)source;
+    IndexMap seen = source_storage_map(self->whole);
+    IndexMap map = index_map_compose(&self->map, &seen);
+    int64_t step[MAX_RANK];
+    Box cover = index_map_cover(&map, box, step);
+    for (int axis = 0; axis < cover.size.rank; axis++)
+        cover.size.dim[axis] = (cover.size.dim[axis] - 1) * step[axis] + 1;
+    source_expect(self->whole, &cover);
+}
+
 static bool view_spool(Source *source, Error *error)
 {
     source->sequential = false;
@@ -85,8 +97,8 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
 
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read, view_read_every,  view_spool, view_finish, view_cancel,
-                                  NULL,      .seam = view_seam};
+    static const SourceOps OPS = {view_read, view_read_every, view_spool, view_finish, view_cancel,
+                                  NULL,      view_seam,       view_expect};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;

@@ -8,7 +8,7 @@ static bool try_feeding(Planner *planner, const PlannedStage *planned)
         return false;
     Stage *reader = planner->stage[planned->last_reader].stage;
     return reader->ops->take_product &&
-           reader->ops->take_product(reader, &planned->temporary->source, planned->stage->product);
+           reader->ops->take_product(reader, planned->operand, planned->stage->product);
 }
 
 void feed_readers(Planner *planner)

@@ -1,7 +1,5 @@
 #include "pipeline/graph/fused_stage.h"
 
-#include "pipeline/shard/formula_share.h"
-
 #include <stdlib.h>
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
@@ -9,16 +7,10 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
     return evaluation_run(((FusedStage *)stage)->evaluation, job, sink, error);
 }
 
-static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error)
-{
-    const FusedStage *self = (FusedStage *)stage;
-    return formula_share_open(&self->job, self->evaluation, &stage->result, output, culprits,
-                              error);
-}
-
 static void close_stage(Stage *stage)
 {
     evaluation_close(((FusedStage *)stage)->evaluation);
+    fused_cutting_close(((FusedStage *)stage)->cutting);
     free(stage);
 }
 
@@ -32,7 +24,7 @@ static bool take_product(Stage *stage, const Source *operand, Plan *product)
 /* Takes a storing for each root; without any, the roots are figures. */
 static Stage *open_stage(Planner *planner, Node *const *root, int roots, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, close_stage, take_product};
+    static const StageOps OPS = {run, close_stage, &FUSED_CUTTING, take_product};
     Graph *graph = planner->graph;
     FusedStage *self = allocate(sizeof *self + (size_t)roots * sizeof(Result), graph->error);
     if (!self)

@@ -6,10 +6,13 @@
 #include "pipeline/graph/planner.h"
 #include "pipeline/pass/evaluation.h"
 
+typedef struct FusedCutting FusedCutting;
+
 typedef struct {
     Stage base;
     FormulaJob job;
     Evaluation *evaluation;
+    FusedCutting *cutting; /* for a shard */
     Fusion fusion;
     int output[MAX_ROOTS]; /* of a shared stage: for each root, the number of its sink */
     Fill fill[MAX_ROOTS];
@@ -28,5 +31,9 @@ Stage *fused_stage_open_shared(Planner *planner, PlannedOutput *const *output, i
 
 /* Runs such a stage, given all the job's sinks. */
 bool fused_stage_run_shared(Stage *stage, Job *job, Sink *const *sink, Error *error);
+
+/* In fused_cutting.c. The function accepts NULL. */
+extern const CuttingOps FUSED_CUTTING;
+void fused_cutting_close(FusedCutting *cutting);
 
 #endif

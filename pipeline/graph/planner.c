@@ -92,6 +92,8 @@ static Source *open_temporary(Planner *planner, Node *node)
     temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape,
                    NULL);
     planned->temporary->source.nominal = stage->nominal;
+    planned->operand = &planned->temporary->source;
+    planned->column = node->column;
     planner->input[node->number].producer = planned;
     return &planned->temporary->source;
 }
@@ -125,6 +127,14 @@ Source *planner_input(Planner *planner, Node *node)
         input->producer->readers++;
     planner->read[planner->reads++] = input;
     return input->source;
+}
+
+PlannedStage *planner_producer(Planner *planner, const Source *source)
+{
+    for (PlannedStage *own = planner->stage; own < planner->stage + planner->stages; own++)
+        if (own->temporary && source == &own->temporary->source)
+            return own;
+    return NULL;
 }
 
 static Stage *add_output(Planner *planner, PlannedOutput *output)
@@ -209,7 +219,8 @@ static void note_stage(const Planner *planner, int number, const Observer *obser
         text_printf(&text, "; stage %d folds its blocks", planned->last_reader + 1);
     else if (planned->temporary)
         text_printf(&text, "; keeps %s %s, %s, in %s until stage %d",
-                    shape_text(&stage->result.shape).text, dtype_name(stage->result.dtype),
+                    shape_text(&planned->temporary->sink.shape).text,
+                    dtype_name(stage->result.dtype),
                     size_text(temporary_bytes(planned->temporary)).text,
                     planned->temporary->memory ? "memory" : "TMPDIR", planned->last_reader + 1);
     observer->note(observer->context, "stage", text_string(&text));
@@ -259,7 +270,7 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
                    : planned->stage->ops->run(planned->stage, job,
                                               temporary ? &temporary->sink : own, error);
         for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++) {
-            if (!earlier->temporary || earlier->last_reader != i)
+            if (!earlier->temporary || earlier->last_reader != i || i == planner->stages - 1)
                 continue;
             *held -= earlier->temporary->memory;
             temporary_release(earlier->temporary);

@@ -11,12 +11,14 @@ enum { MAX_STAGES = 1024, NO_OUTPUT_NUMBER = -1 };
 typedef struct {
     Stage *stage;
     const char *name;
-    int output;           /* the number of the sink that it writes, or NO_OUTPUT_NUMBER */
-    Temporary *temporary; /* that it writes instead; or NULL */
-    int last_reader;      /* of that */
-    bool is_shared;       /* it writes several sinks instead; see fused_stage.h */
-    int readers;          /* the stages and sources that have asked for that */
-    bool feeds;           /* its one reader runs it, and the temporary gets no storage */
+    int column;            /* of its node */
+    int output;            /* the number of the sink that it writes, or NO_OUTPUT_NUMBER */
+    Temporary *temporary;  /* that it writes instead; or NULL */
+    const Source *operand; /* that, or the window on it through which a shard reads it */
+    int last_reader;       /* of that */
+    bool is_shared;        /* it writes several sinks instead; see fused_stage.h */
+    int readers;           /* the stages and sources that have asked for that */
+    bool feeds;            /* its one reader runs it, and the temporary gets no storage */
 } PlannedStage;
 
 /* A node that is to be written to a sink. */
@@ -53,6 +55,9 @@ Planner *planner_open(Graph *graph);
  * A stream is spooled if it is asked for twice. */
 Source *planner_input(Planner *planner, Node *node);
 
+/* The stage whose temporary this is, or NULL. */
+PlannedStage *planner_producer(Planner *planner, const Source *source);
+
 /* Adds the stages that write one output, or a group from sharing.h, and returns the last. */
 Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int count);
 
@@ -63,7 +68,7 @@ Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);
  */
 bool planner_demand(Planner *planner, Demand *demand);
 
-/* Leaves the sinks uncommitted. */
+/* Leaves the sinks uncommitted, and keeps the temporaries that the last stage has read. */
 bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error);
 
 /* Accepts NULL. */

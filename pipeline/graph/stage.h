@@ -4,7 +4,8 @@
 #define PIPELINE_GRAPH_STAGE_H
 
 #include "core/fill.h"
-#include "pipeline/shard/share.h"
+#include "pipeline/graph/cutting.h"
+#include "pipeline/run/job.h"
 
 /* How a stage's values are to be stored. */
 typedef struct {
@@ -14,15 +15,11 @@ typedef struct {
     bool is_intermediate; /* then `dtype` only widens the arithmetic, and nothing may overflow */
 } Storing;
 
-typedef struct Stage Stage;
-
 typedef struct {
     /* Leaves the sink uncommitted. */
     bool (*run)(Stage *stage, Job *job, Sink *sink, Error *error);
-    /* One shard's share of the stage, which it borrows. Fails with ERROR_USAGE if it
-     * cannot be cut, and then sets any `culprits`. NULL if no such stage can. */
-    Share *(*share)(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error);
     void (*close)(Stage *stage);
+    const CuttingOps *cutting; /* NULL if it runs only whole; it then writes no output */
     /* The contract of evaluation_take_product. NULL if no such stage can. */
     bool (*take_product)(Stage *stage, const Source *operand, Plan *product);
 } StageOps;

@@ -10,29 +10,46 @@ typedef struct {
     Source **part;
 } JoinedParts;
 
+/* What a box takes of a part, perhaps nothing. `first` is where the part starts, and moves on to
+ * where the next does. */
+static Box share_of(const JoinedParts *self, const Source *part, const Box *box, int64_t *first)
+{
+    int axis = self->axis;
+    int64_t extent = part->shape.dim[source_stored_axis(part, axis)];
+    Box own = *box;
+    own.start[axis] = clamp64(box->start[axis] - *first, 0, extent);
+    own.size.dim[axis] =
+        clamp64(box->start[axis] + box->size.dim[axis] - *first, 0, extent) - own.start[axis];
+    *first += extent;
+    return own;
+}
+
 static bool joined_read(Source *source, Box *box, void *data, Error *error)
 {
     const JoinedParts *self = (const JoinedParts *)source;
     int axis = self->axis;
     Destination to = dense_destination(data, &box->size);
-    int64_t start = box->start[axis];
-    int64_t left = box->size.dim[axis];
-    for (int i = 0; left > 0; i++) {
-        Source *part = self->part[i];
-        int64_t extent = part->shape.dim[source_stored_axis(part, axis)];
-        if (start < extent) {
-            Box own = *box;
-            own.start[axis] = start;
-            own.size.dim[axis] = min64(left, extent - start);
-            IndexMap map = source_storage_map(part);
-            if (!mapped_read(part, &map, &own, &to, error))
-                return false;
-            left -= own.size.dim[axis];
-            to.first += own.size.dim[axis] * to.stride[axis] * dtype_size(source->dtype);
-        }
-        start = max64(start - extent, 0);
+    int64_t first = 0;
+    for (Source **part = self->part; first < box->start[axis] + box->size.dim[axis]; part++) {
+        Box own = share_of(self, *part, box, &first);
+        if (own.size.dim[axis] == 0)
+            continue;
+        IndexMap map = source_storage_map(*part);
+        if (!mapped_read(*part, &map, &own, &to, error))
+            return false;
+        to.first += own.size.dim[axis] * to.stride[axis] * dtype_size(source->dtype);
     }
     return true;
+}
+
+static void joined_expect(Source *source, const Box *box)
+{
+    const JoinedParts *self = (const JoinedParts *)source;
+    int64_t first = 0;
+    for (int i = 0; i < self->parts; i++) {
+        Box own = share_of(self, self->part[i], box, &first);
+        source_expect(self->part[i], &own);
+    }
 }
 
 static int axis_of(const Node *node)
@@ -116,7 +133,8 @@ static bool make_alike(Planner *planner, const Node *node, Source **part, DType 
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = joined_read, .finish = rearranged_finish};
+    static const SourceOps OPS = {
+        .read = joined_read, .finish = rearranged_finish, .expect = joined_expect};
     Graph *graph = planner->graph;
     JoinedParts *self = graph_allocate(graph, sizeof *self);
     if (!self || !(self->part = graph_allocate(graph, (size_t)node->inputs * sizeof(Source *))))

@@ -3,10 +3,10 @@
 #include "core/sizes.h"
 #include "kernels/host/transform.h"
 #include "kernels/opencl/transform.h"
+#include "pipeline/fft/plan.h"
 #include "pipeline/graph/fused_stage.h"
 #include "pipeline/graph/span_fit.h"
 #include "pipeline/ops/ops.h"
-#include "pipeline/shard/fft_share.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +21,7 @@ typedef struct {
     Stage base;
     FftJob job;
     Plan *plan;
+    Box lines; /* of a shard */
 } FourierStage;
 
 static const Op FOURIER;
@@ -149,10 +150,34 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
     return job_run(job, ((FourierStage *)stage)->plan, sink, error);
 }
 
-static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error)
+/* The space has the axes that lie across the lines, the slowest in storage first. */
+static bool describe(Stage *stage, Space *space, Error *error)
 {
-    (void)culprits;
-    return fft_share_open(&((FourierStage *)stage)->job, &stage->result, output, error);
+    (void)error;
+    const FftJob *job = &((FourierStage *)stage)->job;
+    const Shape *shape = &job->source->shape;
+    IndexMap to_array = {.source_rank = shape->rank};
+    for (int stored = 0; stored < shape->rank; stored++) {
+        int own = source_stored_axis(job->source, stored);
+        if (own != job->axis && shape->dim[stored] > 1) {
+            space_add_axis(space, shape->dim[stored]);
+            index_map_add_axis(&to_array, own, 1);
+        }
+    }
+    space->result = index_map_inverse(&to_array);
+    space->array[space->arrays++] = (SpaceArray){job->source, space->result};
+    return true;
+}
+
+static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
+{
+    FourierStage *self = (FourierStage *)stage;
+    self->lines = space_box(&narrowing->box, &narrowing->space->result, &stage->result.shape);
+    self->job.source = narrowing->window[0];
+    free(self->plan);
+    if ((self->plan = fft_plan(&self->job, &(Result){0}, &stage->demand, error)))
+        self->plan->origin = self->lines.start;
+    return self->plan != NULL;
 }
 
 static void close_stage(Stage *stage)
@@ -163,7 +188,8 @@ static void close_stage(Stage *stage)
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, .close = close_stage};
+    static const CuttingOps CUTTING = {describe, .narrow = narrow};
+    static const StageOps OPS = {run, close_stage, .cutting = &CUTTING};
     Graph *graph = planner->graph;
     if (!(node = rewrite(graph, node)))
         return NULL;

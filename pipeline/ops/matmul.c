@@ -1,16 +1,16 @@
 /* Matrix products, with the shapes of numpy.matmul. pipeline/gemm/ plans their blocks. */
 #include "core/sizes.h"
+#include "pipeline/gemm/space.h"
 #include "pipeline/graph/edge_fusion.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/pass/shapes.h"
-#include "pipeline/shard/gemm_share.h"
 
 #include <stdlib.h>
 
 enum { LEFT, RIGHT, STORE, EDGES };
 
 _Static_assert((int)MOST_STORE_OPERANDS <= MAX_EDGE_SOURCES &&
-                   2 * MOST_LOAD_OPERANDS + MOST_STORE_OPERANDS <= MAX_CUT_ARRAYS,
+                   2 * MOST_LOAD_OPERANDS + MOST_STORE_OPERANDS <= MAX_SPACE_ARRAYS,
                "the plan and the shards must have room for all that is fused");
 
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     Stage base;
     GemmJob job;
+    PartArray sums; /* if it keeps them for a merge */
     Fusion fusion[EDGES];
 } ProductStage;
 
@@ -139,13 +140,34 @@ static bool check_pairing(const Graph *graph, const Node *node)
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
 {
-    return job_run(job, stage->product, sink, error);
+    const ProductStage *self = (ProductStage *)stage;
+    if (!self->job.keeps_sums)
+        return job_run(job, stage->product, sink, error);
+    Sink *sums = part_add_array(sink, &self->sums, NULL, error);
+    bool done = sums && job_run(job, stage->product, sums, error) && sink_commit(sums, error);
+    sink_close(sums);
+    return done;
 }
 
-static Share *share(Stage *stage, const OutputOptions *output, Culprits *culprits, Error *error)
+static bool describe(Stage *stage, Space *space, Error *error)
 {
-    (void)culprits;
-    return gemm_share_open(&((ProductStage *)stage)->job, &stage->result, output, error);
+    (void)error;
+    gemm_describe(&((ProductStage *)stage)->job, space);
+    return true;
+}
+
+static CutEffect effect(const Stage *stage, uint32_t axes)
+{
+    return gemm_cut_effect(&((const ProductStage *)stage)->job, axes);
+}
+
+static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
+{
+    ProductStage *self = (ProductStage *)stage;
+    gemm_narrow(&self->job, narrowing, &self->sums);
+    free(stage->product);
+    stage->product = gemm_plan(&self->job, &(Result){0}, &(DType){0}, &stage->demand, error);
+    return stage->product != NULL;
 }
 
 static void close_stage(Stage *stage)
@@ -182,7 +204,8 @@ static bool fuse_edges(Planner *planner, Node *node, const Node *product, Produc
 
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
-    static const StageOps OPS = {run, share, .close = close_stage};
+    static const CuttingOps CUTTING = {describe, effect, .narrow = narrow};
+    static const StageOps OPS = {run, close_stage, .cutting = &CUTTING};
     Graph *graph = planner->graph;
     const Node *product = find_producer(graph, node);
     ProductStage *self = product ? allocate(sizeof *self, graph->error) : NULL;

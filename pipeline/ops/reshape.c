@@ -46,6 +46,21 @@ static bool merged_read(Source *source, Box *box, void *data, Error *error)
     return true;
 }
 
+static void merged_expect(Source *source, const Box *box)
+{
+    const MergedSource *self = (const MergedSource *)source;
+    Box rows = {.size = source_shape(self->whole)};
+    for (int axis = 0; axis < box->size.rank; axis++) {
+        rows.start[axis + (axis > self->axis)] = box->start[axis];
+        rows.size.dim[axis + (axis > self->axis)] = box->size.dim[axis];
+    }
+    int64_t width = rows.size.dim[self->axis + 1];
+    int64_t end = divide_up(rows.start[self->axis] + rows.size.dim[self->axis], width);
+    rows.start[self->axis] /= width;
+    rows.size.dim[self->axis] = end - rows.start[self->axis];
+    source_expect(self->whole, &rows);
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -61,7 +76,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = merged_read, .finish = rearranged_finish};
+    static const SourceOps OPS = {
+        .read = merged_read, .finish = rearranged_finish, .expect = merged_expect};
     Source *whole = planner_input(planner, node->input[0]);
     MergedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))

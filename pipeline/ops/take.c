@@ -119,6 +119,13 @@ static bool picked_read(Source *source, Box *box, void *data, Error *error)
     return read_box((PickedSource *)source, *box, dense_destination(data, &box->size), error);
 }
 
+static void picked_expect(Source *source, const Box *box)
+{
+    const PickedSource *self = (const PickedSource *)source;
+    Box cover = cover_of(self, box);
+    source_expect(self->whole, &cover);
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -133,7 +140,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = picked_read, .finish = rearranged_finish};
+    static const SourceOps OPS = {
+        .read = picked_read, .finish = rearranged_finish, .expect = picked_expect};
     Source *whole = planner_input(planner, node->input[0]);
     PickedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))

@@ -1,6 +1,5 @@
 #include "pipeline/pass/code.h"
 
-#include "formats/views/mapped_read.h"
 #include "pipeline/run/faults.h"
 
 #include <stdlib.h>

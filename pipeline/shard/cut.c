@@ -23,18 +23,19 @@ typedef struct {
     int64_t edge;
 } Ruler;
 
-static int axis_along(const Alignment *along, int rank, int axis)
+/* The array's axis that is the job's, element for element; or NO_AXIS. */
+static int axis_along(const CutProblem *problem, const SpaceArray *array, int axis)
 {
-    for (int own = 0; own < rank; own++)
-        if (along->axis[own] == axis)
-            return own;
-    return UNCUT;
+    int own = index_map_inverse(&array->along).axis[axis];
+    return own != NO_AXIS && source_shape(array->source).dim[own] == problem->space.dim[axis]
+               ? own
+               : NO_AXIS;
 }
 
 static int64_t chunk_along(const Source *source, int own)
 {
     const Shape *chunks = &source->storage.chunks;
-    return own == UNCUT || chunks->rank == 0
+    return own == NO_AXIS || chunks->rank == 0
                ? 1
                : max64(chunks->dim[source_stored_axis(source, own)], 1);
 }
@@ -48,14 +49,15 @@ static double bytes_of(const Source *source)
  * others' are kept whole if that leaves enough pieces. */
 static Ruler ruler_for(const CutProblem *problem, int axis, int pieces, bool in_blocks)
 {
-    Ruler ruler = {problem->extent[axis], 1, pieces, .leader = NULL};
-    int own = axis_along(&problem->result_along, problem->result_chunks.rank, axis);
-    int64_t bound = in_blocks && own != UNCUT ? problem->result_chunks.dim[own] : 1;
+    Ruler ruler = {problem->space.dim[axis], 1, pieces, .leader = NULL};
+    int own = problem->result_chunks.rank ? index_map_inverse(&problem->result_along).axis[axis]
+                                          : NO_AXIS;
+    int64_t bound = in_blocks && own != NO_AXIS ? problem->result_chunks.dim[own] : 1;
     int64_t leader_chunk = 1;
     for (int i = 0; i < problem->arrays; i++) {
-        const Source *source = problem->source[i];
-        own = axis_along(&problem->along[i], source->shape.rank, axis);
-        if (own == UNCUT || (ruler.leader && bytes_of(source) <= bytes_of(ruler.leader)))
+        const Source *source = problem->array[i].source;
+        own = axis_along(problem, &problem->array[i], axis);
+        if (own == NO_AXIS || (ruler.leader && bytes_of(source) <= bytes_of(ruler.leader)))
             continue;
         ruler.leader = source;
         ruler.leader_axis = source_stored_axis(source, own);
@@ -63,8 +65,8 @@ static Ruler ruler_for(const CutProblem *problem, int axis, int pieces, bool in_
     }
     ruler.grain = bound > 1 ? bound : leader_chunk;
     for (int i = 0; i < problem->arrays; i++) {
-        const Source *source = problem->source[i];
-        own = axis_along(&problem->along[i], source->shape.rank, axis);
+        const Source *source = problem->array[i].source;
+        own = axis_along(problem, &problem->array[i], axis);
         int64_t common = common_multiple(ruler.grain, chunk_along(source, own), INT64_MAX);
         ruler.grain = ruler.extent / common >= pieces ? common : ruler.grain;
     }
@@ -100,85 +102,98 @@ static int64_t longest_piece(Ruler ruler)
 
 bool cut_is_possible(const CutProblem *problem, int axis)
 {
-    return longest_piece(ruler_for(problem, axis, 2, false)) < problem->extent[axis];
+    return longest_piece(ruler_for(problem, axis, 2, false)) < problem->space.dim[axis];
 }
 
-static double reading_cost(const Source *source, const Alignment *along, const int64_t *longest)
+/* The largest piece of an extent that lies along the job's axis. */
+static int64_t longest_of(int64_t extent, const CutProblem *problem, int axis,
+                          const int64_t *longest)
 {
+    int64_t whole = problem->space.dim[axis];
+    return extent == whole ? longest[axis]
+                           : (int64_t)ceil((double)longest[axis] / (double)whole * (double)extent);
+}
+
+static double reading_cost(const CutProblem *problem, const SpaceArray *array,
+                           const int64_t *longest)
+{
+    const Source *source = array->source;
     double elements = 1;
     double runs = 1;
     for (int stored = 0; stored < source->shape.rank; stored++) {
         int own = source_stored_axis(source, stored);
+        int axis = array->along.axis[own];
         int64_t extent = source->shape.dim[stored];
-        int64_t share =
-            along->axis[own] == UNCUT
-                ? extent
-                : min64(round_up(longest[along->axis[own]], chunk_along(source, own)), extent);
+        int64_t share = axis == NO_AXIS ? extent : longest_of(extent, problem, axis, longest);
+        share = min64(round_up(share, chunk_along(source, own)), extent);
         runs = share < extent && source->storage.chunks.rank == 0 ? elements : runs;
         elements *= (double)share;
     }
     return elements * dtype_size(source->dtype) + (runs > 1 ? runs - 1 : 0) * RUN_BYTES;
 }
 
-static uint64_t cut_axes(const CutProblem *problem, const int *pieces)
+static uint32_t cut_axes(const CutProblem *problem, const int *pieces)
 {
-    uint64_t axes = 0;
-    for (int axis = 0; axis < problem->axes; axis++)
-        axes |= (uint64_t)(pieces[axis] > 1) << axis;
+    uint32_t axes = 0;
+    for (int axis = 0; axis < problem->space.rank; axis++)
+        axes |= (uint32_t)(pieces[axis] > 1) << axis;
     return axes;
 }
 
-static CutEffect effect_of(const CutProblem *problem, uint64_t axes)
+static double work_cost(const CutProblem *problem, const CutWork *work, const int64_t *longest)
 {
-    return problem->effect ? problem->effect(problem->context, axes)
-                           : (CutEffect){.kind = CUT_INTO_BLOCKS};
+    double bytes = work->bytes;
+    for (int axis = 0; axis < problem->space.rank; axis++)
+        if (work->axes >> axis & 1 && longest[axis] < problem->space.dim[axis])
+            bytes = bytes / (double)problem->space.dim[axis] * (double)longest[axis];
+    return bytes;
 }
 
 /* Infinite if the cut is forbidden. */
 static double cost_of(const CutProblem *problem, const int *pieces)
 {
-    CutEffect effect = effect_of(problem, cut_axes(problem, pieces));
+    CutEffect effect = problem->effect(problem->context, cut_axes(problem, pieces));
     if (effect.kind == CUT_FORBIDDEN)
         return HUGE_VAL;
     bool in_blocks = effect.kind == CUT_INTO_BLOCKS;
-    int64_t longest[MAX_CUT_AXES];
+    int64_t longest[MAX_RANK];
     /* Even empty states need a merge. */
     double cost = in_blocks ? 0 : 1 + effect.states_bytes;
-    double work = problem->point_bytes;
-    for (int axis = 0; axis < problem->axes; axis++) {
+    for (int axis = 0; axis < problem->space.rank; axis++) {
         longest[axis] = longest_piece(ruler_for(problem, axis, pieces[axis], in_blocks));
         cost *= pieces[axis];
-        work *= (double)longest[axis];
     }
     const Result *result = problem->result;
     double block = in_blocks ? dtype_size(result->dtype) : 0;
     for (int own = 0; own < result->shape.rank; own++) {
         int axis = problem->result_along.axis[own];
-        block *= (double)(axis == UNCUT ? result->shape.dim[own] : longest[axis]);
+        block *= (double)(axis == NO_AXIS ? result->shape.dim[own] : longest[axis]);
     }
     for (int i = 0; i < problem->arrays; i++)
-        cost += reading_cost(problem->source[i], &problem->along[i], longest);
-    return cost + block + work;
+        cost += reading_cost(problem, &problem->array[i], longest);
+    for (int i = 0; i < problem->works; i++)
+        cost += work_cost(problem, &problem->work[i], longest);
+    return cost + block;
 }
 
 /* Multiplies the pieces of one axis, if any may be cut; those that are cut already come first. */
 static void place_factor(const CutProblem *problem, int *pieces, int factor)
 {
-    int best = UNCUT;
+    int best = NO_AXIS;
     double least = 0;
-    for (int turn = 0; turn < 2 * problem->axes; turn++) {
-        int axis = turn % problem->axes;
-        if ((pieces[axis] > 1) != (turn < problem->axes))
+    for (int turn = 0; turn < 2 * problem->space.rank; turn++) {
+        int axis = turn % problem->space.rank;
+        if ((pieces[axis] > 1) != (turn < problem->space.rank) || problem->space.dim[axis] <= 1)
             continue;
         pieces[axis] *= factor;
         double cost = cost_of(problem, pieces);
         pieces[axis] /= factor;
-        if (isfinite(cost) && (best == UNCUT || cost < least * CLEARLY_LESS)) {
+        if (isfinite(cost) && (best == NO_AXIS || cost < least * CLEARLY_LESS)) {
             best = axis;
             least = cost;
         }
     }
-    if (best != UNCUT)
+    if (best != NO_AXIS)
         pieces[best] *= factor;
 }
 
@@ -200,25 +215,25 @@ static int take_piece(Ruler ruler, int axis, int index, Cut *cut)
     digest_add_integer(&cut->grid, -1);
     count = (int)max64(count, 1);
     for (int piece = 0; piece <= index % count; piece++)
-        cut->size[axis] = next_piece(&ruler);
-    cut->start[axis] = ruler.edge - cut->size[axis];
-    cut->later |= (uint64_t)(index % count > 0) << axis;
+        cut->box.size.dim[axis] = next_piece(&ruler);
+    cut->box.start[axis] = ruler.edge - cut->box.size.dim[axis];
+    cut->later |= (uint32_t)(index % count > 0) << axis;
     return count;
 }
 
 void cut_choose(const CutProblem *problem, Shard shard, Cut *cut)
 {
-    int pieces[MAX_CUT_AXES];
-    for (int axis = 0; axis < MAX_CUT_AXES; axis++)
+    int pieces[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++)
         pieces[axis] = 1;
     for (int rest = shard.count; rest > 1; rest /= largest_prime_factor(rest))
         place_factor(problem, pieces, largest_prime_factor(rest));
-    *cut = (Cut){.axes = cut_axes(problem, pieces)};
-    cut->in_blocks = effect_of(problem, cut->axes).kind == CUT_INTO_BLOCKS;
+    *cut = (Cut){cut_axes(problem, pieces), .box.size.rank = problem->space.rank};
+    cut->in_blocks = problem->effect(problem->context, cut->axes).kind == CUT_INTO_BLOCKS;
     digest_add_integer(&cut->grid, shard.count);
     digest_add_integer(&cut->grid, cut->in_blocks);
     int used = 1;
-    for (int axis = problem->axes - 1; axis >= 0; axis--)
+    for (int axis = problem->space.rank - 1; axis >= 0; axis--)
         used *= take_piece(ruler_for(problem, axis, pieces[axis], cut->in_blocks), axis,
                            shard.index / used, cut);
     cut->is_empty = shard.index >= used;
@@ -229,16 +244,4 @@ void cut_choose(const CutProblem *problem, Shard shard, Cut *cut)
     if (used < shard.count)
         snprintf(cut->notes + length, sizeof cut->notes - (size_t)length,
                  "; the shapes and chunks leave work for only %d", used);
-}
-
-Box cut_box(const Cut *cut, const Shape *shape, const Alignment *along)
-{
-    Box box = {.size = *shape};
-    for (int own = 0; own < shape->rank; own++) {
-        if (along->axis[own] == UNCUT)
-            continue;
-        box.start[own] = cut->start[along->axis[own]];
-        box.size.dim[own] = cut->size[along->axis[own]];
-    }
-    return box;
 }

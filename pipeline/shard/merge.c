@@ -5,7 +5,7 @@
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/pass/state_import.h"
 #include "pipeline/shard/product_sums.h"
-#include "pipeline/shard/share.h"
+#include "pipeline/shard/recipe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,23 +30,37 @@ static bool fail_damaged(const Merge *self, Error *error)
     return part_fail_damaged(self->parts->paths.items[0], error);
 }
 
-static Source *open_operand(Merge *self, const char *value, Error *error)
+/* Takes any ":TYPE" off the value. False if that is no type of integers. */
+static bool split_nominal(char *value, DType *nominal)
 {
+    char *colon = strchr(value, ':');
+    if (!colon)
+        return true;
+    *colon = '\0';
+    return dtype_parse(colon + 1, nominal, &(Error){0}) && strchr("biu", dtype_kind(*nominal));
+}
+
+static Source *open_operand(Merge *self, char *value, Error *error)
+{
+    DType nominal = DTYPE_NONE;
     bool is_product = strcmp(value, PRODUCT_OPERAND) == 0;
     int64_t number = 0;
-    if (!is_product && (!*value || !parse_count(value + 1, &number) || number > self->operands ||
-                        number == MAX_OPERANDS)) {
+    if (!is_product &&
+        (!split_nominal(value, &nominal) || !*value || !parse_count(value + 1, &number) ||
+         number > self->operands || number == MAX_OPERANDS)) {
         fail_damaged(self, error);
         return NULL;
     }
     if (number < self->operands)
         return self->operand[number];
     PartArray array;
-    share_operand_array(&array, (int)number);
+    recipe_name_array(&array, (int)number);
     if (is_product && product_sums_open(&self->sums, self->parts, &self->outline->shape, error))
         self->operand[number] = self->sums.source;
     else if (!is_product)
         self->operand[number] = parts_open_array(self->parts, array.name, error);
+    if (self->operand[number] && strchr("iu", dtype_kind(self->operand[number]->dtype)))
+        self->operand[number]->nominal = nominal;
     self->absent |= (uint32_t)(*value == '?') << number;
     self->operands += self->operand[number] != NULL;
     return self->operand[number];

@@ -1,6 +1,8 @@
 #include "pipeline/shard/recipe.h"
 
 #include "kernels/stored_states.h"
+#include "pipeline/pass/shapes.h"
+#include "pipeline/shard/product_sums.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -55,19 +57,49 @@ static bool is_long_integer(const Term *term)
            !wide_is_exact(term->literal.integer);
 }
 
-bool recipe_write(Share *share, const FormulaJob *job, uint32_t stored, Text *text, Error *error)
+static void name_number(Text *names, const char *name, Literal number)
 {
-    const Formula *formula = job->formula;
+    text_printf(names, "%s=", name);
+    if (number.is_complex)
+        text_printf(names, "%.16e%+.16ej ", number.real, number.imaginary);
+    else if (number.is_float)
+        text_printf(names, "%.16e ", number.real);
+    else
+        text_printf(names, "%s%" PRIu64 " ", number.integer.high < 0 ? "-" : "",
+                    wide_magnitude(number.integer));
+}
+
+static void name_operand(Text *names, const char *name, const Remainder *remainder, int number)
+{
+    const Source *source = remainder->operand[number];
+    text_printf(names, "%s=", name);
+    if (!source)
+        text_add(names, PRODUCT_OPERAND);
+    else
+        text_printf(names, "%c%d", remainder->stored >> number & 1 ? '@' : '?', number);
+    if (source && source->nominal != DTYPE_NONE)
+        text_printf(names, ":%s", dtype_name(source->nominal));
+    text_add(names, " ");
+}
+
+void recipe_name_array(PartArray *array, int operand)
+{
+    snprintf(array->name, sizeof array->name, "operand_%d", operand);
+}
+
+bool recipe_write(const Remainder *remainder, Text *text, Text *names, Recipe *recipe, Error *error)
+{
+    const Formula *formula = remainder->formula;
     for (int i = 0; i < formula->terms; i++) {
         const Term *term = &formula->term[i];
         char name[16];
         snprintf(name, sizeof name, "t%d", i);
         if (term->kind == TERM_OPERAND) {
-            share_name_operand(share, name, term->number, stored >> term->number & 1);
+            name_operand(names, name, remainder, term->number);
             continue;
         }
         if (term->kind == TERM_NUMBER && !is_long_integer(term)) {
-            share_name_number(share, name, term->literal);
+            name_number(names, name, term->literal);
             continue;
         }
         text_printf(text, "%s = ", name);
@@ -82,7 +114,9 @@ bool recipe_write(Share *share, const FormulaJob *job, uint32_t stored, Text *te
             add_operation(text, term);
         text_add(text, "; ");
     }
-    text_printf(text, "t%d", job->root);
-    return (!text->failed || fail_no_memory(error)) &&
-           share_set_recipe(share, text->data, job->dtype, job->overflow, error);
+    text_printf(text, "t%d", remainder->root);
+    *recipe = (Recipe){text_string(text), text_string(names),
+                       remainder->dtype == DTYPE_NONE ? "" : dtype_name(remainder->dtype),
+                       OVERFLOW_NAMES[remainder->overflow]};
+    return !(text->failed || names->failed) || fail_no_memory(error);
 }

@@ -1,12 +1,15 @@
-/* Writes a fused formula back as text, for the merge to parse. */
+/* Writes what is left for a merge back as text, for that to parse. */
 #ifndef PIPELINE_SHARD_RECIPE_H
 #define PIPELINE_SHARD_RECIPE_H
 
-#include "pipeline/pass/evaluation.h"
-#include "pipeline/shard/share.h"
+#include "formats/parts/part.h"
+#include "pipeline/graph/cutting.h"
 
-/* Sets the share's recipe, with a statement for each term. `stored` has a bit for each operand
- * whose elements the first part holds. `text` must live as long as the share. */
-bool recipe_write(Share *share, const FormulaJob *job, uint32_t stored, Text *text, Error *error);
+/* Writes a statement for each term. `recipe` borrows the two texts. */
+bool recipe_write(const Remainder *remainder, Text *text, Text *names, Recipe *recipe,
+                  Error *error);
+
+/* Names the first part's array for one of the recipe's operands. */
+void recipe_name_array(PartArray *array, int operand);
 
 #endif

@@ -1,69 +1,74 @@
 #include "pipeline/shard/share.h"
 
 #include "pipeline/pass/evaluation.h"
+#include "pipeline/shard/problem.h"
+#include "pipeline/shard/recipe.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-bool share_check_seekable(const Source *source, Error *error)
+static bool check_seekable(const Graph *graph)
 {
-    return !source || !source->sequential ||
-           fail(error, ERROR_USAGE,
-                "%s: can only be read from its start, so --shard cannot cut it; convert it to HDF5 "
-                "or .npy first",
-                source->label);
-}
-
-bool share_cut(Share *share, const OutputOptions *output, Error *error)
-{
-    CutProblem *problem = &share->problem;
-    problem->result = &share->whole;
-    if (!sink_foresee_chunks(output, &share->whole, &problem->result_chunks, error))
-        return false;
-    Cut *cut = &share->cut;
-    cut_choose(problem, output->shard, cut);
-    Box block = cut_box(cut, &share->whole.shape, &problem->result_along);
-    share->part.kind = cut->is_empty ? PART_EMPTY : cut->in_blocks ? PART_BLOCK : PART_STATES;
-    share->part.whole = &share->whole;
-    memcpy(share->part.start, block.start, sizeof block.start);
-    share->result.dtype = share->whole.dtype;
-    share->result.shape = block.size;
-    share->result.original = share->whole.original;
-    share->part.is_packed = share->whole.original && share->whole.original->keeps_packing;
-    share->result.part = &share->part;
+    for (int i = 0; i < graph->operands; i++)
+        if (graph->operand[i]->sequential)
+            return fail(graph->error, ERROR_USAGE,
+                        "%s: can only be read from its start, so --shard cannot cut it; convert it "
+                        "to HDF5 or .npy first",
+                        graph->operand[i]->label);
     return true;
 }
 
-bool share_set_recipe(Share *share, const char *formula, DType dtype, uint32_t overflow,
-                      Error *error)
+static void describe_part(Share *self, const CutProblem *problem, const Fill *fill)
 {
-    share->part.recipe =
-        (Recipe){formula, text_string(&share->names), dtype == DTYPE_NONE ? "" : dtype_name(dtype),
-                 OVERFLOW_NAMES[overflow]};
-    return !share->names.failed || fail_no_memory(error);
+    const Cut *cut = &self->cut;
+    const Result *whole = problem->result;
+    Box block = space_box(&cut->box, &problem->result_along, &whole->shape);
+    PartKind kind = cut->is_empty ? PART_EMPTY : cut->in_blocks ? PART_BLOCK : PART_STATES;
+    self->part =
+        (Part){kind, whole, .is_packed = whole->original && whole->original->keeps_packing, *fill};
+    memcpy(self->part.start, block.start, sizeof block.start);
+    self->result =
+        (Result){whole->dtype, block.size, .original = whole->original, .part = &self->part};
 }
 
-void share_name_number(Share *share, const char *name, Literal number)
+static bool narrow(Share *self, Tracing *tracing, Shard shard, Error *error)
 {
-    text_printf(&share->names, "%s=", name);
-    if (number.is_complex)
-        text_printf(&share->names, "%.16e%+.16ej ", number.real, number.imaginary);
-    else if (number.is_float)
-        text_printf(&share->names, "%.16e ", number.real);
-    else
-        text_printf(&share->names, "%s%" PRIu64 " ", number.integer.high < 0 ? "-" : "",
-                    wide_magnitude(number.integer));
+    bool has_states = self->part.kind == PART_STATES;
+    Narrowing narrowing = {.box = self->cut.box,
+                           .remainder = has_states ? &self->remainder : NULL,
+                           self->cut.axes,
+                           self->cut.later};
+    self->stores_operands = has_states && shard.index == 0;
+    if (!tracing_narrow(tracing, &narrowing, self->stores_operands, error))
+        return false;
+    if (self->remainder.is_empty)
+        self->part.kind = PART_EMPTY;
+    return self->part.kind == PART_EMPTY ||
+           ((!has_states || recipe_write(&self->remainder, &self->formula, &self->names,
+                                         &self->part.recipe, error)) &&
+            planner_demand(self->planner, &self->demand));
 }
 
-void share_name_operand(Share *share, const char *name, int operand, bool stored)
+Share *share_open(Planner *planner, const OutputOptions *output, const Fill *fill,
+                  Culprits *culprits)
 {
-    text_printf(&share->names, "%s=%c%d ", name, stored ? '@' : '?', operand);
-}
-
-void share_operand_array(PartArray *array, int operand)
-{
-    snprintf(array->name, sizeof array->name, "operand_%d", operand);
+    Error *error = planner->graph->error;
+    Tracing *tracing = check_seekable(planner->graph) ? tracing_open(planner, error) : NULL;
+    Share *self = tracing ? allocate(sizeof *self, error) : NULL;
+    CutProblem problem;
+    bool done = self && problem_pose(&problem, tracing) &&
+                problem_check(&problem, tracing, culprits, error) &&
+                sink_foresee_chunks(output, problem.result, &problem.result_chunks, error);
+    if (done) {
+        self->planner = planner;
+        cut_choose(&problem, output->shard, &self->cut);
+        describe_part(self, &problem, fill);
+        done = self->cut.is_empty || narrow(self, tracing, output->shard, error);
+    }
+    free(tracing);
+    if (done)
+        return self;
+    share_close(self);
+    return NULL;
 }
 
 static bool copy(Source *source, Job *job, Sink *sink, Error *error)
@@ -82,13 +87,16 @@ static bool copy(Source *source, Job *job, Sink *sink, Error *error)
     return copied;
 }
 
-bool share_store_operand(Source *source, int operand, bool stored, Job *job, Sink *sink,
-                         Error *error)
+/* One that the merge does not read has only its type and shape. */
+static bool store_operand(const Remainder *remainder, int number, Job *job, Sink *part,
+                          Error *error)
 {
+    Source *source = remainder->operand[number];
     PartArray array = {.word = source->dtype, .place.size = source_shape(source)};
-    share_operand_array(&array, operand);
-    Sink *own = part_add_array(sink, &array, NULL, error);
-    bool done = own && (!stored || copy(source, job, own, error)) && sink_commit(own, error);
+    recipe_name_array(&array, number);
+    Sink *own = part_add_array(part, &array, NULL, error);
+    bool done = own && (!(remainder->stored >> number & 1) || copy(source, job, own, error)) &&
+                sink_commit(own, error);
     sink_close(own);
     return done;
 }
@@ -96,13 +104,23 @@ bool share_store_operand(Source *source, int operand, bool stored, Job *job, Sin
 bool share_run(Share *share, Job *job, Sink *sink, Error *error)
 {
     job->observer->note(job->observer->context, "shard", share->cut.notes);
-    return share->part.kind == PART_EMPTY || share->ops->run(share, job, sink, error);
+    if (share->part.kind == PART_EMPTY)
+        return true;
+    if (!planner_run(share->planner, job, &sink, error))
+        return false;
+    job->progress_before = job->progress_after;
+    const Remainder *remainder = &share->remainder;
+    for (int i = 0; share->stores_operands && i < remainder->operands; i++)
+        if (remainder->operand[i] && !store_operand(remainder, i, job, sink, error))
+            return false;
+    return true;
 }
 
 void share_close(Share *share)
 {
     if (!share)
         return;
+    text_free(&share->formula);
     text_free(&share->names);
-    share->ops->close(share);
+    free(share);
 }

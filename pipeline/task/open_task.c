@@ -190,10 +190,10 @@ static void close_share(void *share)
     share_close(share);
 }
 
-static bool keep_to_share(OpenTask *self, Culprits *culprits, Error *error)
+static bool keep_to_share(OpenTask *self, Culprits *culprits)
 {
     TaskOutput *output = self->outputs.item;
-    Share *share = computation_share(self->computation, &output->options, culprits, error);
+    Share *share = computation_share(self->computation, &output->options, culprits);
     if (!share)
         return false;
     /* Parts fit together only if they were cut alike. */
@@ -217,14 +217,16 @@ bool task_plan(OpenTask *self, Culprits *culprits, Error *error)
             (Wanted){save ? syntax_find(&self->syntax, save->name, save->length) : NO_VARIABLE,
                      fill_choose(&output->options, output->name.format, first)};
     }
-    bool planned = wanted && plan(self, GOAL_ARRAYS, wanted, outputs->count, error);
+    bool is_shard = self->task.output.shard.count > 0;
+    bool planned =
+        wanted && plan(self, is_shard ? GOAL_SHARE : GOAL_ARRAYS, wanted, outputs->count, error);
     free(wanted);
     if (!planned)
         return false;
     for (int i = 0; i < outputs->count; i++)
         outputs->item[i].result = computation_result(self->computation, i);
     outputs_fit_chunks(outputs);
-    return self->task.output.shard.count == 0 || keep_to_share(self, culprits, error);
+    return !is_shard || keep_to_share(self, culprits);
 }
 
 bool task_plan_figures(OpenTask *self, const char *const *names, Error *error)

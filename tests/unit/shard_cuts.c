@@ -1,6 +1,6 @@
 /* Where formulas are cut into shards, and what that leaves for the merge. */
 #include "core/sizes.h"
-#include "pipeline/shard/formula_axes.h"
+#include "pipeline/pass/formula_axes.h"
 #include "tests/unit/sketch.h"
 #include "tests/unit/suites.h"
 
@@ -11,9 +11,15 @@ enum { MOST_SHARDS = 40 };
 typedef struct {
     Sketch *sketch;
     Result result;
+    Space space;
     CutProblem problem;
     FormulaAxes axes;
 } Cutting;
+
+static CutEffect effect(const void *axes, uint32_t cut)
+{
+    return formula_cut_effect(axes, cut);
+}
 
 /* `chunks` are the output's, or NULL. */
 static Cutting *cutting_open(const char *formula, const char *arrays, const char *chunks)
@@ -24,10 +30,13 @@ static Cutting *cutting_open(const char *formula, const char *arrays, const char
     self->axes.shapes = &sketch->shapes;
     self->axes.root = sketch->root;
     Error error;
-    ck_assert(formula_axes_find(&self->axes, &self->problem, &error));
+    ck_assert(formula_axes_find(&self->axes, &self->space, &error));
     self->result.dtype = DTYPE_FLOAT32;
     self->result.shape = sketch->shapes.shape[sketch->root];
-    self->problem.result = &self->result;
+    const Space *space = &self->space;
+    self->problem =
+        (CutProblem){space->shape,  space->arrays,    space->array, .result = &self->result,
+                     space->result, .effect = effect, &self->axes};
     if (chunks)
         self->problem.result_chunks = shape_of(chunks);
     return self;
@@ -51,7 +60,7 @@ static int cut_x(const Cutting *self, int count, Box *box, Cut *first)
         if (cut.is_empty)
             continue;
         ck_assert_int_eq(used, index);
-        box[used++] = cut_box(&cut, &self->sketch->shapes.shape[0], &self->axes.along[0]);
+        box[used++] = space_box(&cut.box, &self->axes.along[0], &self->sketch->shapes.shape[0]);
     }
     return used;
 }
@@ -163,7 +172,8 @@ START_TEST(arrays_of_one_shape_are_cut_alike_even_if_they_never_meet)
     Cut cut;
     cut_choose(&cutting->problem, (Shard){1, 2}, &cut);
     for (int term = 0; term < 2; term++) {
-        Box box = cut_box(&cut, &cutting->sketch->shapes.shape[term], &cutting->axes.along[term]);
+        Box box =
+            space_box(&cut.box, &cutting->axes.along[term], &cutting->sketch->shapes.shape[term]);
         ck_assert(box_equal(&box, &(Box){{500, 0}, {2, {500, 600}}}));
     }
     cutting_close(cutting);
@@ -193,7 +203,7 @@ static const struct {
 START_TEST(a_cut_leaves_blocks_or_states_or_is_forbidden)
 {
     Cutting *cutting = cutting_open(DIVISIONS[_i].formula, DIVISIONS[_i].arrays, NULL);
-    Division got = formula_divide(&cutting->axes, UINT64_C(1) << cutting->axes.along[0].axis[0]);
+    Division got = formula_divide(&cutting->axes, 1U << cutting->axes.along[0].axis[0]);
     Division want = DIVISIONS[_i].division;
     ck_assert_uint_eq(got.culprits, want.culprits);
     ck_assert(got.culprits || (got.exported == want.exported && got.stored == want.stored));
@@ -203,21 +213,50 @@ END_TEST
 
 static const struct {
     const char *formula, *arrays;
-    uint32_t culprits;
+    bool is_refused;
+    int culprits;
 } REFUSALS[] = {
-    {"x - mean(x)", "1000x600", 1},
-    {"(x - min(x)) / max(x)", "1000x600", 3},
-    {"x - mean(x, axis=0)", "1000x600", 0},
+    {"x - mean(x)", "1000x600", true, 1},
+    {"(x - min(x)) / max(x)", "1000x600", true, 2},
+    {"x - mean(x, axis=0)", "1000x600", false},
     /* Only the columns could be cut, but every chunk spans them. */
-    {"x - mean(x, axis=0)", "1000x600/10x600", 1},
+    {"x - mean(x, axis=0)", "1000x600/10x600", true, 1},
+    {"p = x @ y; p - mean(p)", "1000x60 60x60", true, 1},
+    /* Every shard would need the whole product. */
+    {"p = x @ y; p + p.T", "600x60 60x600", true, 0},
+    {"solve(x, y)", "600x600 600x2", true, 0},
+    {"x @ solve(y, z)", "100000x60 60x60 60x60", false},
 };
 
 START_TEST(a_job_is_refused_only_if_no_axis_can_be_cut)
 {
-    Cutting *cutting = cutting_open(REFUSALS[_i].formula, REFUSALS[_i].arrays, NULL);
-    ck_assert_uint_eq(formula_find_culprits(&cutting->axes, &cutting->problem),
-                      REFUSALS[_i].culprits);
-    cutting_close(cutting);
+    Sketch *sketch = sketch_open_share(REFUSALS[_i].formula, REFUSALS[_i].arrays, (Shard){0, 2});
+    ck_assert_int_eq(sketch->share == NULL, REFUSALS[_i].is_refused);
+    ck_assert_int_eq(sketch->culprits.count, REFUSALS[_i].culprits);
+    sketch_close(sketch);
+}
+END_TEST
+
+/* Of the second of four shards, in all its stages; temporaries count. */
+static const struct {
+    const char *formula, *arrays;
+    int64_t elements_read;
+} STAGED[] = {
+    {"(x @ y).T", "8000x10 10x20", 2000 * 10 + 200 + 2000 * 20},
+    {"(x @ y) @ z", "8000x10 10x20 20x5", 2000 * 10 + 200 + 2000 * 20 + 100},
+    /* Neighbouring shards both compute the row between them. */
+    {"diff(x @ y, axis=0)", "8001x10 10x20", 2001 * 10 + 200 + 2 * 2000 * 20},
+    {"ravel(x @ y)", "8000x10 10x20", 2000 * 10 + 200 + 2000 * 20},
+    {"sum(x @ y, axis=0)", "8000x10 10x20", 2000 * 10 + 200 + 2000 * 20},
+    {"x @ (y / norm(y, axis=1, keepdims=True)).T", "8x10 8000x10", 2000 * 10 + 80 + 2000 * 11},
+};
+
+START_TEST(a_shard_computes_only_what_it_needs_of_earlier_stages)
+{
+    Sketch *sketch = sketch_open_share(STAGED[_i].formula, STAGED[_i].arrays, (Shard){1, 4});
+    ck_assert_msg(sketch->share != NULL, "%s", sketch->error.message);
+    ck_assert_int_eq((int64_t)sketch->share->demand.bytes_read / 4, STAGED[_i].elements_read);
+    sketch_close(sketch);
 }
 END_TEST
 
@@ -234,5 +273,7 @@ TCase *shard_cut_tests(void)
     tcase_add_loop_test(tests, a_cut_leaves_blocks_or_states_or_is_forbidden, 0,
                         COUNT_OF(DIVISIONS));
     tcase_add_loop_test(tests, a_job_is_refused_only_if_no_axis_can_be_cut, 0, COUNT_OF(REFUSALS));
+    tcase_add_loop_test(tests, a_shard_computes_only_what_it_needs_of_earlier_stages, 0,
+                        COUNT_OF(STAGED));
     return tests;
 }

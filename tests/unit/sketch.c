@@ -38,27 +38,42 @@ static void describe(Source *source, const char *label, const char *word)
     source->decoding_bytes = 2 * source->standing_bytes;
 }
 
-Sketch *sketch_open(const char *formula, const char *arrays)
+static Sketch *open_for(ComputationGoal goal, const char *formula, const char *arrays)
 {
     Sketch *self = calloc(1, sizeof *self);
     ck_assert_ptr_nonnull(self);
     char word[128];
     Argument argument[SKETCH_OPERANDS] = {0};
-    Error error;
+    Error *error = &self->error;
     for (int length; sscanf(arrays, "%127s%n", word, &length) == 1; arrays += length) {
         int number = self->operands++;
         ck_assert_int_lt(number, SKETCH_OPERANDS);
         describe(self->operand[number] = &self->source[number], NAMES[number], word);
         argument[number].source = self->operand[number];
-        ck_assert(syntax_declare(&self->syntax, NAMES[number], 1, &error));
+        ck_assert(syntax_declare(&self->syntax, NAMES[number], 1, error));
     }
     static const Settings SETTINGS = {.memory = GIB};
     Request request = {
-        &self->syntax,          argument, self->operands, {.settings = &SETTINGS}, GOAL_FUSION,
+        &self->syntax,          argument, self->operands, {.settings = &SETTINGS}, goal,
         &(Wanted){NO_VARIABLE}, 1};
-    ck_assert_msg(syntax_parse(&self->syntax, &(Script){formula, .is_internal = true}, &error) &&
-                      (self->computation = computation_open(&request, &error)),
-                  "%s: %s", formula, error.message);
+    ck_assert_msg(syntax_parse(&self->syntax, &(Script){formula, .is_internal = true}, error) &&
+                      (self->computation = computation_open(&request, error)),
+                  "%s: %s", formula, error->message);
+    return self;
+}
+
+Sketch *sketch_open_share(const char *formula, const char *arrays, Shard shard)
+{
+    Sketch *self = open_for(GOAL_SHARE, formula, arrays);
+    self->share =
+        computation_share(self->computation, &(OutputOptions){.shard = shard}, &self->culprits);
+    return self;
+}
+
+Sketch *sketch_open(const char *formula, const char *arrays)
+{
+    Sketch *self = open_for(GOAL_FUSION, formula, arrays);
+    Error error;
     const Fusion *fusion = computation_fusion(self->computation);
     if (!fusion)
         return self;
@@ -92,6 +107,7 @@ void sketch_close(Sketch *sketch)
     if (sketch->code)
         pass_plan_close(&sketch->plan);
     free(sketch->code);
+    share_close(sketch->share);
     computation_close(sketch->computation);
     syntax_free(&sketch->syntax);
     free(sketch);

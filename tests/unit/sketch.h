@@ -19,12 +19,18 @@ typedef struct {
     Context context;   /* these three from sketch_plan */
     PassCode *code;
     PassPlan plan;
+    Share *share; /* these three from sketch_open_share; NULL if it is refused */
+    Culprits culprits;
+    Error error;
 } Sketch;
 
 /* `arrays` has a word for each of the float32 operands x, y, z and w: the stored shape, then any of
  * "/CHUNKS", ":F" for Fortran order and ":stream". If the formula takes several stages, `shapes`
  * stays empty. */
 Sketch *sketch_open(const char *formula, const char *arrays);
+
+/* Plans one shard instead. */
+Sketch *sketch_open_share(const char *formula, const char *arrays, Shard shard);
 
 /* With the limits that 1 GiB of memory gives. */
 void sketch_schedule(Sketch *sketch);

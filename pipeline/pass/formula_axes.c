@@ -1,4 +1,4 @@
-#include "pipeline/shard/formula_axes.h"
+#include "pipeline/pass/formula_axes.h"
 
 #include "core/sizes.h"
 
@@ -10,9 +10,10 @@ enum { WHOLE_ARRAY_SHARE = 4 };
 /* Roughly, for each result. */
 enum { STATE_BYTES = 16 };
 
-_Static_assert((int)MAX_OPERANDS <= (int)MAX_CUT_ARRAYS, "each operand is an array of the cut");
+_Static_assert((int)MAX_OPERANDS <= (int)MAX_SPACE_ARRAYS, "each operand is an array of the space");
 
-/* A forest over the axes of all terms, in which those that are one axis of the job share a root. */
+/* A forest over the axes of all terms, in which those that are one axis of the space share a root.
+ */
 typedef struct {
     const Shapes *shapes;
     int *parent;
@@ -50,7 +51,7 @@ static void pair_kept_axes(const Forest *forest, int number)
     pair(forest, term->argument[term->arguments - 1], argument);
 }
 
-/* Whether the job's axis with this root is one that a spanning term needs whole. */
+/* Whether the space's axis with this root is one that a spanning term needs whole. */
 static bool is_spanned(const Forest *forest, int root)
 {
     const Formula *formula = forest->shapes->formula;
@@ -84,7 +85,7 @@ static void grow(const Forest *forest)
 
 static int find_among(const int *roots, int count, int root)
 {
-    while (--count > UNCUT && roots[count] != root) {
+    while (--count > NO_AXIS && roots[count] != root) {
     }
     return count;
 }
@@ -102,85 +103,61 @@ static int largest_operand(const Shapes *shapes, uint32_t taken)
 }
 
 /* The slowest axes of the largest arrays come first. */
-static void number_axes(const Forest *forest, FormulaAxes *axes, CutProblem *problem)
+static void number_axes(const Forest *forest, FormulaAxes *axes, Space *space)
 {
     const Shapes *shapes = axes->shapes;
-    int roots[MAX_CUT_AXES];
+    int roots[MAX_RANK];
     int operand_term[MAX_OPERANDS] = {0};
     uint32_t taken = 0;
     for (int term; (term = largest_operand(shapes, taken)) != NO_TERM;) {
-        const Source *source = shapes->operand[shapes->formula->term[term].number];
+        int number = axes->operand[space->arrays] = shapes->formula->term[term].number;
+        Source *source = shapes->operand[number];
         taken |= shapes->uses[term].operands;
-        operand_term[problem->arrays] = term;
-        problem->source[problem->arrays++] = source;
-        for (int stored = 0; stored < source->shape.rank && problem->axes < MAX_CUT_AXES;
-             stored++) {
+        operand_term[space->arrays] = term;
+        space->array[space->arrays++].source = source;
+        for (int stored = 0; stored < source->shape.rank; stored++) {
             int root = find_root(forest, term, source_stored_axis(source, stored));
-            if (source->shape.dim[stored] <= 1 || find_among(roots, problem->axes, root) != UNCUT ||
-                is_spanned(forest, root))
+            if (source->shape.dim[stored] <= 1 ||
+                find_among(roots, space->shape.rank, root) != NO_AXIS || is_spanned(forest, root))
                 continue;
-            roots[problem->axes] = root;
-            problem->extent[problem->axes++] = source->shape.dim[stored];
+            int axis = space_add_axis(space, source->shape.dim[stored]);
+            if (axis != NO_AXIS)
+                roots[axis] = root;
         }
     }
     for (int term = 0; term < shapes->formula->terms; term++) {
-        uint64_t seen = 0;
+        IndexMap *along = &axes->along[term];
+        *along = (IndexMap){.source_rank = space->shape.rank};
         for (int own = 0; own < shapes->shape[term].rank; own++) {
-            int axis = find_among(roots, problem->axes, find_root(forest, term, own));
-            uint64_t bit = axis == UNCUT ? 0 : UINT64_C(1) << axis;
-            axes->along[term].axis[own] = axis;
-            axes->doubled |= seen & bit;
-            seen |= bit;
+            uint32_t seen = index_map_axes(along, UINT32_MAX);
+            index_map_add_axis(
+                along, find_among(roots, space->shape.rank, find_root(forest, term, own)), 1);
+            axes->doubled |= seen & index_map_axes(along, 1U << own);
         }
     }
-    for (int i = 0; i < problem->arrays; i++)
-        problem->along[i] = axes->along[operand_term[i]];
+    for (int i = 0; i < space->arrays; i++)
+        space->array[i].along = axes->along[operand_term[i]];
 }
 
-static CutEffect effect(const void *context, uint64_t cut)
-{
-    const FormulaAxes *axes = context;
-    const Shapes *shapes = axes->shapes;
-    Division division = formula_divide(axes, cut);
-    if (division.culprits)
-        return (CutEffect){.kind = CUT_FORBIDDEN};
-    double bytes = 0;
-    FOR_EACH_BIT (reduction, division.exported)
-        bytes += (double)shape_depth(reduced_shape(shapes, reduction), ~shapes->folded[reduction]) *
-                 STATE_BYTES;
-    return (CutEffect){division.exported ? CUT_INTO_STATES : CUT_INTO_BLOCKS, bytes};
-}
-
-bool formula_axes_find(FormulaAxes *axes, CutProblem *problem, Error *error)
+bool formula_axes_find(FormulaAxes *axes, Space *space, Error *error)
 {
     size_t nodes = (size_t)axes->shapes->formula->terms * MAX_RANK;
     Forest forest = {axes->shapes, allocate(nodes * sizeof(int), error)};
     if (!forest.parent)
         return false;
     grow(&forest);
-    number_axes(&forest, axes, problem);
+    number_axes(&forest, axes, space);
     free(forest.parent);
-    problem->result_along = axes->along[axes->root];
-    problem->effect = effect;
-    problem->context = axes;
+    space->result = axes->along[axes->root];
     return true;
 }
 
-static uint64_t axes_among(const FormulaAxes *axes, int term, uint32_t own_axes)
+uint32_t formula_axes_of(const FormulaAxes *axes, int term)
 {
-    uint64_t found = 0;
-    for (int own = 0; own < axes->shapes->shape[term].rank; own++)
-        if (own_axes >> own & 1 && axes->along[term].axis[own] != UNCUT)
-            found |= UINT64_C(1) << axes->along[term].axis[own];
-    return found;
+    return index_map_axes(&axes->along[term], UINT32_MAX);
 }
 
-uint64_t formula_axes_of(const FormulaAxes *axes, int term)
-{
-    return axes_among(axes, term, UINT32_MAX);
-}
-
-static bool are_small(const FormulaAxes *axes, uint32_t operands, uint64_t cut)
+static bool are_small(const FormulaAxes *axes, uint32_t operands, uint32_t cut)
 {
     const Shapes *shapes = axes->shapes;
     int64_t largest = 0;
@@ -193,7 +170,7 @@ static bool are_small(const FormulaAxes *axes, uint32_t operands, uint64_t cut)
     return true;
 }
 
-Division formula_divide(const FormulaAxes *axes, uint64_t cut)
+Division formula_divide(const FormulaAxes *axes, uint32_t cut)
 {
     const Shapes *shapes = axes->shapes;
     const Term *root = &shapes->formula->term[axes->root];
@@ -206,7 +183,7 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
             merged |= 1U << i;
             at_merge = (Uses){at_merge.operands | uses.operands,
                               .reductions = at_merge.reductions | uses.reductions};
-        } else if (axes_among(axes, reduced_term(shapes, i), shapes->folded[i]) & cut) {
+        } else if (index_map_axes(&axes->along[reduced_term(shapes, i)], shapes->folded[i]) & cut) {
             partial |= 1U << i;
         }
     }
@@ -215,9 +192,9 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
     Division division = {0};
     if (partial || is_whole)
         division = (Division){0, at_merge.reductions & ~merged, at_merge.operands};
-    uint64_t used = division.exported ? 0 : cut;
+    uint32_t used = division.exported ? 0 : cut;
     for (int i = 0; cut && i < shapes->formula->reductions; i++) {
-        uint64_t own = formula_axes_of(axes, reduced_term(shapes, i)) & cut;
+        uint32_t own = formula_axes_of(axes, reduced_term(shapes, i)) & cut;
         if (division.exported >> i & 1)
             used |= own;
         else if (!own && !(merged >> i & 1) &&
@@ -229,17 +206,15 @@ Division formula_divide(const FormulaAxes *axes, uint64_t cut)
     return division;
 }
 
-uint32_t formula_find_culprits(const FormulaAxes *axes, const CutProblem *problem)
+CutEffect formula_cut_effect(const FormulaAxes *axes, uint32_t cut)
 {
-    /* Of any axis, and of those that the chunks let be cut. */
-    uint32_t culprits[2] = {0};
-    bool is_allowed[2] = {false, false};
-    for (int axis = problem->axes - 1; axis >= 0; axis--) {
-        uint32_t own = formula_divide(axes, UINT64_C(1) << axis).culprits;
-        for (int kind = 0; kind <= cut_is_possible(problem, axis); kind++) {
-            is_allowed[kind] |= !own;
-            culprits[kind] = own ? own : culprits[kind];
-        }
-    }
-    return !is_allowed[1] && culprits[1] ? culprits[1] : is_allowed[0] ? 0 : culprits[0];
+    const Shapes *shapes = axes->shapes;
+    Division division = formula_divide(axes, cut);
+    if (division.culprits)
+        return (CutEffect){.kind = CUT_FORBIDDEN};
+    double bytes = 0;
+    FOR_EACH_BIT (reduction, division.exported)
+        bytes += (double)shape_depth(reduced_shape(shapes, reduction), ~shapes->folded[reduction]) *
+                 STATE_BYTES;
+    return (CutEffect){division.exported ? CUT_INTO_STATES : CUT_INTO_BLOCKS, bytes};
 }
