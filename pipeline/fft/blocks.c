@@ -204,9 +204,9 @@ bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, cons
                              budget->resident - plan->work.resident_bytes[BUFFER_LINES], budget);
 
     int64_t tiles = tile_count(&taken, &schedule->load) + tile_count(&given, &schedule->emit) - 1;
-    plan->slot.slots =
-        (int)min64(tiles * tile_count(&schedule->lines, &schedule->block), INT32_MAX);
-    plan->keeps_to_one_device = tiles > 1;
+    plan->has_long_parts = tiles > 1;
+    plan->parts = tile_count(&schedule->lines, &schedule->block);
+    plan->slot.slots = (int)min64(tiles * plan->parts, INT32_MAX);
     plan->cuts_chunks = true;
     snprintf(plan->notes, sizeof plan->notes,
              "%" PRId64 " transforms of length %" PRId64 " at a time, %sin %" PRId64 " tile%s",

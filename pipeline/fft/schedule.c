@@ -16,25 +16,27 @@ int64_t fft_line_bytes(const Transform *transform)
 void fft_schedule_start(FftSchedule *schedule)
 {
     schedule->blocks = tile_walk(&(Box){.size = schedule->lines}, &schedule->block);
-    schedule->loads.done = schedule->emits.done = true;
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        schedule->part[i].emits.done = true;
 }
 
-static TileWalk walk_along(const FftSchedule *schedule, int64_t extent, const Shape *piece)
+static TileWalk walk_along(const FftSchedule *schedule, const FftPart *part, int64_t extent,
+                           const Shape *piece)
 {
-    Box box = schedule->held;
+    Box box = part->held;
     box.size.dim[schedule->axis] = extent;
     return tile_walk(&box, piece);
 }
 
 /* Where a piece lies among the block's lines, each of which is contiguous. */
-static View lines_view(const FftSchedule *schedule, const Box *piece, BufferPlace place,
-                       LineLayout line)
+static View lines_view(const FftSchedule *schedule, const FftPart *part, const Box *piece,
+                       BufferPlace place, LineLayout line)
 {
     View view = {.buffer = place.buffer, .offset = place.offset};
-    shape_strides(&schedule->held.size, view.stride);
+    shape_strides(&part->held.size, view.stride);
     for (int axis = 0; axis < piece->size.rank; axis++) {
         view.stride[axis] = axis == schedule->axis ? 1 : view.stride[axis] * line.extent;
-        view.offset += (piece->start[axis] - schedule->held.start[axis]) * view.stride[axis] *
+        view.offset += (piece->start[axis] - part->held.start[axis]) * view.stride[axis] *
                        dtype_size(line.dtype);
     }
     return view;
@@ -51,26 +53,28 @@ static void add_launch(Tile *tile, int program, const Shape *size, View input, V
 
 static void add_load(FftSchedule *schedule, const Plan *plan, Tile *tile)
 {
+    FftPart *part = &schedule->part[tile->device];
     Box piece;
-    if (!tile_walk_next(&schedule->loads, &piece))
+    if (!tile_walk_next(&part->loads, &piece))
         return;
     Box stored = index_map_box(&schedule->map, &piece);
     View input =
         tile_view(&schedule->map, &piece, BUFFER_INPUT, tile_add_read(tile, plan, 0, &stored));
     add_launch(tile, PROGRAM_LOAD, &piece.size, input,
-               lines_view(schedule, &piece, schedule->places.input,
+               lines_view(schedule, part, &piece, schedule->places.input,
                           transform_input(&schedule->transform)));
     schedule->elements_done += (double)shape_elements(&piece.size);
 }
 
 static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
 {
-    tile_walk_next(&schedule->emits, &tile->box);
+    FftPart *part = &schedule->part[tile->device];
+    tile_walk_next(&part->emits, &tile->box);
     const Shape *size = &tile->box.size;
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(size, output.stride);
     add_launch(tile, PROGRAM_EMIT, size,
-               lines_view(schedule, &tile->box, schedule->places.output,
+               lines_view(schedule, part, &tile->box, schedule->places.output,
                           transform_output(&schedule->transform)),
                output);
     tile->step.output_bytes =
@@ -80,29 +84,31 @@ static void add_emit(FftSchedule *schedule, const Plan *plan, Tile *tile)
 
 bool fft_schedule_next(FftSchedule *schedule, const Plan *plan, Tile *tile)
 {
-    bool starts = schedule->emits.done;
-    if (starts && !tile_walk_next(&schedule->blocks, &schedule->held))
+    FftPart *part = &schedule->part[tile->device];
+    bool starts = part->emits.done;
+    if (starts && !tile_walk_next(&schedule->blocks, &part->held))
         return false;
     tile_clear(tile);
     const FftPlaces *places = &schedule->places;
     LineLayout input = transform_input(&schedule->transform);
     int64_t given = transform_output(&schedule->transform).extent;
-    int64_t lines = shape_elements(&schedule->held.size);
+    int64_t lines = shape_elements(&part->held.size);
     if (starts) {
-        schedule->loads = walk_along(schedule, schedule->taken, &schedule->load);
-        schedule->emits = walk_along(schedule, given, &schedule->emit);
+        part->loads = walk_along(schedule, part, schedule->taken, &schedule->load);
+        part->emits = walk_along(schedule, part, given, &schedule->emit);
         if (schedule->taken < input.extent)
             step_add(&tile->step, LAUNCH_CLEAR)->clear =
                 (Clear){places->input, lines * input.bytes};
     }
-    if (starts || !schedule->loads.done) {
+    if (starts || !part->loads.done) {
         add_load(schedule, plan, tile);
-        if (schedule->loads.done)
+        if (part->loads.done)
             step_add(&tile->step, LAUNCH_TRANSFORM)->transform =
                 (TransformLaunch){0, lines, places->input, places->output};
     }
-    if (schedule->loads.done)
+    if (part->loads.done)
         add_emit(schedule, plan, tile);
+    tile->continues = !part->emits.done;
     tile->progress = schedule->elements_done / (double)shape_elements(&schedule->lines) /
                      (double)(schedule->taken + given);
     return true;

@@ -1,6 +1,6 @@
 /* The order of an FFT's tiles. A small block of lines takes one tile, and stays in its slot. A
  * large one is loaded piece by piece into the engine's memory, transformed there, and emitted piece
- * by piece. */
+ * by piece. Either way a block is a part. */
 #ifndef PIPELINE_FFT_SCHEDULE_H
 #define PIPELINE_FFT_SCHEDULE_H
 
@@ -17,6 +17,12 @@ typedef struct {
     BufferPlace input, output;
 } FftPlaces;
 
+/* The block that a device is working on. */
+typedef struct {
+    Box held;
+    TileWalk loads, emits;
+} FftPart;
+
 /* Shapes and boxes are in the axes that the user sees. */
 typedef struct {
     Source *source;
@@ -30,8 +36,8 @@ typedef struct {
     FftPlaces places;
 
     /* The rest is fft_schedule_start's to set. */
-    TileWalk blocks, loads, emits;
-    Box held;
+    TileWalk blocks;
+    FftPart part[MAX_MEMBERS];
     double elements_done;
 } FftSchedule;
 

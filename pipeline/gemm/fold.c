@@ -94,7 +94,7 @@ static bool choose_order(FoldPlan *self, const Budget *budget, Error *error)
 static bool fit_blocks(FoldPlan *self, Budget budget, Error *error)
 {
     PassPlan *pass = self->pass;
-    budget.devices = budget.fold_copies = 1;
+    budget.fold_copies = 1;
     for (;;) {
         if (!choose_order(self, &budget, error) || !pass_place_walk(pass, &budget, error))
             return false;
@@ -118,7 +118,6 @@ static void adopt_product(FoldPlan *self)
     *plan = *self->product;
     plan->ops = ops;
     plan->held_bytes = pass->held_bytes;
-    plan->keeps_to_one_device = true;
     for (int i = 0; i < pass->sources; i++)
         if (pass->source[i] != self->result)
             plan_add_source(plan, pass->source[i]);
@@ -137,12 +136,15 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
 
 static bool next(Plan *plan, Tile *tile)
 {
-    FoldPlan *self = (FoldPlan *)plan;
-    if (!self->product->ops->next(self->product, tile))
-        return false;
-    for (int i = 0; tile->step.output_bytes > 0 && i < self->pass->code->pass->groups; i++)
-        tile->turn[i] = carry_admit(self->pass->group[i].carry, &tile->box);
-    return true;
+    Plan *product = ((FoldPlan *)plan)->product;
+    return product->ops->next(product, tile);
+}
+
+static void admit(Plan *plan, Tile *tile)
+{
+    const PassPlan *pass = ((FoldPlan *)plan)->pass;
+    for (int i = 0; i < pass->code->pass->groups; i++)
+        tile->turn[i] = carry_admit(pass->group[i].carry, &tile->box);
 }
 
 /* The piece of the product lies at the start of `input`, and first moves to its place. */
@@ -220,9 +222,16 @@ static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
     return product->ops->locate(product, tile, outcome);
 }
 
+static bool estimate(const Plan *plan, Engine *device, double *seconds, Error *error)
+{
+    const Plan *product = ((const FoldPlan *)plan)->product;
+    return product->ops->estimate(product, device, seconds, error);
+}
+
 bool gemm_fold(Job *job, Plan *product, const Source *result, PassPlan *pass, Error *error)
 {
-    static const PlanOps OPS = {arrange, next, .absorb = absorb, .locate = locate};
+    static const PlanOps OPS = {arrange,          next,           .absorb = absorb,
+                                .locate = locate, .admit = admit, .estimate = estimate};
     const PassCode *code = pass->code;
     FoldPlan *self =
         allocate(sizeof *self + (size_t)code->pass->groups * sizeof(HostProgram), error);

@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/host/launch.h"
-#include "pipeline/gemm/branch.h"
+#include "pipeline/gemm/speed.h"
 #include "pipeline/gemm/sums.h"
 
 #include <inttypes.h>
@@ -27,7 +27,6 @@ typedef struct {
     Plan base;
     GemmSchedule schedule;
     BlockOrder order;
-    BlockQueue queue; /* if it branches */
     Program program[GEMM_PROGRAMS];
 } Gemm;
 
@@ -259,9 +258,8 @@ static int count_first_tiles(const Gemm *self)
 {
     enum { MANY = 128 };
     GemmSchedule rehearsal = self->schedule;
-    gemm_schedule_start(&rehearsal);
     Launch launches[LAUNCHES_PER_TILE] = {0};
-    Tile tile = {.step.launch = launches};
+    Tile tile = {.begins = true, .step.launch = launches};
     int count = 0;
     while (count < MANY && gemm_schedule_next(&rehearsal, &self->base, &tile))
         count++;
@@ -285,6 +283,7 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     memset(plan->work.resident_bytes, 0, sizeof plan->work.resident_bytes);
     plan->slot.input_bytes = plan->kept_bytes = 0;
     plan->cuts_chunks = blocks->rereads;
+    schedule->devices = budget->devices;
     plan->work.programs = budget->devices > 1 ? GEMM_PROGRAMS : GEMM_PANELS;
     schedule->stack_block = choose_stack_block(schedule, budget, memory);
     arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
@@ -299,6 +298,7 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         products->scratch_bytes -= plan->work.resident_bytes[i];
     plan->parts = gemm_schedule_blocks(schedule);
+    gemm_schedule_start(schedule);
     plan->slot.slots = count_first_tiles(self);
     snprintf(
         plan->notes, sizeof plan->notes,
@@ -311,11 +311,7 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
 
 static bool gemm_next(Plan *plan, Tile *tile)
 {
-    GemmSchedule *schedule = &((Gemm *)plan)->schedule;
-    /* Not sooner, since branches copy it and start their own. */
-    if (schedule->work_total == 0)
-        gemm_schedule_start(schedule);
-    return gemm_schedule_next(schedule, plan, tile);
+    return gemm_schedule_next(&((Gemm *)plan)->schedule, plan, tile);
 }
 
 static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
@@ -323,15 +319,9 @@ static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
     return gemm_schedule_locate(&((const Gemm *)plan)->schedule, tile, outcome);
 }
 
-static bool branch(Plan *plan, Engine *team, Plan **branches, Error *error)
+static bool estimate(const Plan *plan, Engine *device, double *seconds, Error *error)
 {
-    Gemm *self = (Gemm *)plan;
-    return gemm_branch(plan, &self->schedule, &self->queue, team, branches, error);
-}
-
-static void abandon(Plan *plan, bool at_once)
-{
-    block_queue_abandon(&((Gemm *)plan)->queue, at_once);
+    return gemm_block_seconds(&((const Gemm *)plan)->schedule, device, seconds, error);
 }
 
 static int count_uses(const GemmLayout *layout, const Source *source)
@@ -420,16 +410,14 @@ void gemm_plan_set_order(Plan *plan, BlockOrder order)
 
 Plan *gemm_plan(const GemmJob *job, Result *result, DType *nominal, Demand *demand, Error *error)
 {
-    static const PlanOps OPS = {.arrange = gemm_arrange,
-                                .next = gemm_next,
-                                .locate = locate,
-                                .branch = branch,
-                                .abandon = abandon};
+    static const PlanOps OPS = {
+        .arrange = gemm_arrange, .next = gemm_next, .locate = locate, .estimate = estimate};
     Gemm *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     Plan *plan = &self->base;
-    *plan = (Plan){&OPS, .most_launches = LAUNCHES_PER_TILE, .ring_share = RING_SHARE};
+    *plan = (Plan){&OPS, .most_launches = LAUNCHES_PER_TILE, .ring_share = RING_SHARE,
+                   .has_long_parts = true};
     if (!settle_sources(self, job, error) ||
         !build_programs(self, job, &result->dtype, nominal, error)) {
         free(self);

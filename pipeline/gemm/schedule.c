@@ -50,38 +50,39 @@ Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t row
     };
 }
 
-static void start_cluster(Panel *panel)
+static void start_cluster(const Panel *panel, PanelState *state)
 {
     Box cluster;
-    if (tile_walk_next(&panel->clusters, &cluster))
-        panel->walk = tile_walk(&cluster, &panel->piece);
+    if (tile_walk_next(&state->clusters, &cluster))
+        state->walk = tile_walk(&cluster, &panel->piece);
 }
 
-static bool next_piece(Panel *panel, Box *piece)
+static bool next_piece(const Panel *panel, PanelState *state, Box *piece)
 {
-    bool found = tile_walk_next(&panel->walk, piece);
-    if (found && panel->walk.done)
-        start_cluster(panel);
+    bool found = tile_walk_next(&state->walk, piece);
+    if (found && state->walk.done)
+        start_cluster(panel, state);
     return found;
 }
 
-static void hold(Panel *panel, Box box)
+static void hold(const GemmSchedule *schedule, GemmCursor *cursor, int program, Box box)
 {
-    if (panel->holds && box_equal(&panel->held, &box))
+    PanelState *state = &cursor->panel[program];
+    if (state->holds && box_equal(&state->held, &box))
         return;
-    panel->holds = true;
-    panel->held = box;
-    panel->clusters = tile_walk(&box, &panel->cluster);
-    start_cluster(panel);
+    state->holds = true;
+    state->held = box;
+    state->clusters = tile_walk(&box, &schedule->panel[program].cluster);
+    start_cluster(&schedule->panel[program], state);
 }
 
-static bool next_product_box(GemmSchedule *schedule, Box *box)
+static bool next_product_box(const GemmSchedule *schedule, ProductWalk *walk, Box *box)
 {
     const GemmLayout *layout = &schedule->layout;
     const Blocks *blocks = &schedule->blocks;
     int outer = blocks->columns_outermost;
-    while (!tile_walk_next(&schedule->products, box)) {
-        if (!tile_walk_next(&schedule->stacks, &schedule->stack))
+    while (!tile_walk_next(&walk->products, box)) {
+        if (!tile_walk_next(&walk->stacks, &walk->stack))
             return false;
         /* Even an empty sum takes one product, to clear its block. */
         Box space = {.size = {3, {[2] = max64(layout->depth, 1)}}};
@@ -90,36 +91,18 @@ static bool next_product_box(GemmSchedule *schedule, Box *box)
         space.size.dim[!outer] = layout->columns;
         block.dim[outer] = blocks->rows;
         block.dim[!outer] = blocks->columns;
-        schedule->products = tile_walk(&space, &block);
+        walk->products = tile_walk(&space, &block);
     }
     return true;
 }
 
-static bool next_own_product_box(GemmSchedule *schedule, Box *box)
-{
-    if (!schedule->take)
-        return next_product_box(schedule, box);
-    if (!schedule->product_waits || schedule->product.completes)
-        schedule->taken_block = schedule->take(schedule->worker);
-    while (schedule->taken_block >= 0 && next_product_box(schedule, box)) {
-        schedule->blocks_seen += box->start[2] == 0;
-        if (schedule->blocks_seen > schedule->taken_block)
-            return true;
-    }
-    return false;
-}
-
-/* Starts emitting what the last product completed, and loading what the next one needs. */
-static void advance(GemmSchedule *schedule)
+/* Starts loading what the device's next product needs. */
+static void advance(const GemmSchedule *schedule, GemmCursor *cursor)
 {
     const GemmLayout *layout = &schedule->layout;
-    if (schedule->product.completes) {
-        hold(&schedule->panel[PROGRAM_EMIT], schedule->block);
-        schedule->emitted_block = schedule->taken_block;
-    }
     Box box;
-    schedule->product_waits = next_own_product_box(schedule, &box);
-    if (!schedule->product_waits)
+    cursor->product_waits = next_product_box(schedule, &cursor->walk, &box);
+    if (!cursor->product_waits)
         return;
     int outer = schedule->blocks.columns_outermost;
     int64_t row = box.start[outer];
@@ -128,16 +111,26 @@ static void advance(GemmSchedule *schedule)
     int64_t columns = box.size.dim[!outer];
     int64_t first = box.start[2];
     int64_t depth = min64(box.size.dim[2], layout->depth);
-    const Box *stack = &schedule->stack;
-    hold(&schedule->panel[PROGRAM_LEFT],
+    const Box *stack = &cursor->walk.stack;
+    hold(schedule, cursor, PROGRAM_LEFT,
          gemm_panel_box(&layout->left, *stack, row, rows, first, depth));
     if (!schedule->blocks.shares_panel)
-        hold(&schedule->panel[PROGRAM_RIGHT],
+        hold(schedule, cursor, PROGRAM_RIGHT,
              gemm_panel_box(&layout->right, *stack, column, columns, first, depth));
-    schedule->block = box_with_matrix(stack, row, rows, column, columns);
-    schedule->product = gemm_product(schedule, stack, rows, columns, depth);
-    schedule->product.accumulate = first > 0;
-    schedule->product.completes = first + depth == layout->depth;
+    cursor->block = box_with_matrix(stack, row, rows, column, columns);
+    cursor->product = gemm_product(schedule, stack, rows, columns, depth);
+    cursor->product.accumulate = first > 0;
+    cursor->product.completes = first + depth == layout->depth;
+}
+
+/* Gives the device the next block, with all its depth. */
+static void begin_block(GemmSchedule *schedule, GemmCursor *cursor)
+{
+    cursor->walk = schedule->walk;
+    advance(schedule, cursor);
+    for (Box box; next_product_box(schedule, &schedule->walk, &box);)
+        if (box.start[2] + box.size.dim[2] >= schedule->layout.depth)
+            break;
 }
 
 int64_t gemm_schedule_blocks(const GemmSchedule *schedule)
@@ -151,26 +144,27 @@ int64_t gemm_schedule_blocks(const GemmSchedule *schedule)
 void gemm_schedule_start(GemmSchedule *schedule)
 {
     const GemmLayout *layout = &schedule->layout;
-    for (int i = 0; i < GEMM_PANELS; i++)
-        schedule->panel[i].walk.done = true;
-    schedule->stacks = tile_walk(&(Box){.size = layout->stack}, &schedule->stack_block);
-    schedule->products.done = true;
+    for (int device = 0; device < schedule->devices; device++)
+        for (int i = 0; i < GEMM_PANELS; i++)
+            schedule->cursor[device].panel[i].walk.done = true;
+    schedule->walk.stacks = tile_walk(&(Box){.size = layout->stack}, &schedule->stack_block);
+    schedule->walk.products.done = true;
     /* Each element counts once for each step in depth, and as much again when it is emitted. */
     schedule->work_total =
         2 * (double)shape_elements(&layout->store.shape) * (double)max64(layout->depth, 1);
-    advance(schedule);
 }
 
 /* Where a piece lies in a resident buffer in which each row is followed by `rows` - 1 others. */
-static View resident_view(const Panel *panel, BufferId buffer, const Box *piece, int rows)
+static View resident_view(const Panel *panel, const Box *held, BufferId buffer, const Box *piece,
+                          int rows)
 {
     View view = {.buffer = buffer};
-    shape_strides(&panel->held.size, view.stride);
+    shape_strides(&held->size, view.stride);
     for (int axis = 0; axis < piece->size.rank - 1; axis++)
         view.stride[axis] *= rows;
     for (int axis = 0; axis < piece->size.rank; axis++)
-        view.offset += (piece->start[axis] - panel->held.start[axis]) * view.stride[axis] *
-                       panel->element_size;
+        view.offset +=
+            (piece->start[axis] - held->start[axis]) * view.stride[axis] * panel->element_size;
     return view;
 }
 
@@ -186,6 +180,7 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
                                 const Box *piece, Tile *tile)
 {
     const Panel *panel = &schedule->panel[program];
+    const PanelState *state = &schedule->cursor[tile->device].panel[program];
     const MappedEdge *mapped = gemm_edge(&schedule->layout, program);
     bool keeps = program == PROGRAM_LEFT ? schedule->blocks.keeps_left
                                          : program == PROGRAM_RIGHT && schedule->blocks.keeps_right;
@@ -209,26 +204,33 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
             launch->input[i] =
                 tile_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
         else
-            launch->input[i] = tag == TAG_SUMS ? resident_view(panel, BUFFER_PRODUCT, piece, 1)
-                                               : (View){.buffer = BUFFER_INPUT};
+            launch->input[i] = tag == TAG_SUMS
+                                   ? resident_view(panel, &state->held, BUFFER_PRODUCT, piece, 1)
+                                   : (View){.buffer = BUFFER_INPUT};
     }
     return launch;
 }
 
+static bool may_fault(const GemmSide *side)
+{
+    return side->load.edge.formula->terms > 1;
+}
+
 static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile *tile)
 {
-    Panel *panel = &schedule->panel[program];
+    const Panel *panel = &schedule->panel[program];
+    PanelState *state = &schedule->cursor[tile->device].panel[program];
     const GemmSide *side =
         program == PROGRAM_LEFT ? &schedule->layout.left : &schedule->layout.right;
     const Program *code = &plan->work.program[program];
     Box piece;
-    if (!next_piece(panel, &piece))
+    if (!next_piece(panel, state, &piece))
         return false;
     tile->region = piece;
-    tile->step.may_fault = side->load.edge.formula->terms > 1;
+    tile->step.may_fault = may_fault(side);
     ProgramLaunch *launch = add_piece(schedule, plan, program, &piece, tile);
     int rows = gemm_spread(side).slow;
-    launch->output = resident_view(panel, (BufferId)program, &piece, rows);
+    launch->output = resident_view(panel, &state->held, (BufferId)program, &piece, rows);
     launch_simplify(launch, code->inputs);
     if (rows == 2) {
         ProgramLaunch *second = step_add_program(&tile->step, program);
@@ -236,7 +238,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
         for (int i = 0; i < code->inputs; i++)
             if (code->input[i].tag == TAG_POSITION)
                 second->input[i].offset = sizeof(int64_t);
-        second->output.offset += panel->held.size.dim[piece.size.rank - 1] * panel->element_size;
+        second->output.offset += state->held.size.dim[piece.size.rank - 1] * panel->element_size;
     }
     return true;
 }
@@ -245,9 +247,12 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 {
     const GemmLayout *layout = &schedule->layout;
     const Program *code = &plan->work.program[PROGRAM_EMIT];
+    PanelState *state = &schedule->cursor[tile->device].panel[PROGRAM_EMIT];
     Box piece;
-    if (!next_piece(&schedule->panel[PROGRAM_EMIT], &piece))
+    tile->continues = true;
+    if (!next_piece(&schedule->panel[PROGRAM_EMIT], state, &piece))
         return;
+    tile->continues = !state->walk.done;
     ProgramLaunch *launch = add_piece(schedule, plan, PROGRAM_EMIT, &piece, tile);
     launch->output = tile_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
     launch_simplify(launch, code->inputs);
@@ -269,23 +274,37 @@ Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const O
     return element;
 }
 
+static void add_product(GemmSchedule *schedule, GemmCursor *cursor, Tile *tile)
+{
+    step_add(&tile->step, LAUNCH_PRODUCT)->product = cursor->product;
+    int64_t depth = cursor->product.depth / schedule->layout.left.depth_parts;
+    schedule->work_done += (double)shape_elements(&cursor->block.size) * (double)max64(depth, 1);
+    cursor->product_waits = false;
+    if (cursor->product.completes)
+        hold(schedule, cursor, PROGRAM_EMIT, cursor->block);
+    else
+        advance(schedule, cursor);
+}
+
 bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 {
-    const Panel *panel = schedule->panel;
-    if (!schedule->product_waits && panel[PROGRAM_EMIT].walk.done)
+    const GemmLayout *layout = &schedule->layout;
+    GemmCursor *cursor = &schedule->cursor[tile->device];
+    const PanelState *panel = cursor->panel;
+    if (tile->begins && !cursor->product_waits)
+        begin_block(schedule, cursor);
+    if (!cursor->product_waits && panel[PROGRAM_EMIT].walk.done)
         return false;
     tile_clear(tile);
     if (!add_load(schedule, plan, PROGRAM_RIGHT, tile))
         add_load(schedule, plan, PROGRAM_LEFT, tile);
     add_emit(schedule, plan, tile);
-    if (schedule->product_waits && panel[PROGRAM_LEFT].walk.done &&
-        panel[PROGRAM_RIGHT].walk.done && panel[PROGRAM_EMIT].walk.done) {
-        step_add(&tile->step, LAUNCH_PRODUCT)->product = schedule->product;
-        int64_t depth = schedule->product.depth / schedule->layout.left.depth_parts;
-        schedule->work_done +=
-            (double)shape_elements(&schedule->block.size) * (double)max64(depth, 1);
-        advance(schedule);
-    }
+    if (cursor->product_waits && panel[PROGRAM_LEFT].walk.done && panel[PROGRAM_RIGHT].walk.done &&
+        panel[PROGRAM_EMIT].walk.done)
+        add_product(schedule, cursor, tile);
+    tile->overlaps =
+        !cursor->product_waits &&
+        (schedule->devices == 1 || !(may_fault(&layout->left) || may_fault(&layout->right)));
     tile->progress = schedule->work_done / schedule->work_total;
     return true;
 }

@@ -2,7 +2,9 @@
  *
  * The job is a sequence of products of resident panels. Before each, its tiles load whichever
  * panels have changed, piece by piece. The same tiles emit the block that the previous product
- * completed, so that reading and writing overlap. The last of them carries the product itself. */
+ * completed, so that reading and writing overlap. The last of them carries the product itself.
+ *
+ * Each block of the result is a part, and a device keeps its panels from one to the next. */
 #ifndef PIPELINE_GEMM_SCHEDULE_H
 #define PIPELINE_GEMM_SCHEDULE_H
 
@@ -15,36 +17,47 @@ enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PANELS };
 /* Only several devices need this one, to be timed. */
 enum { PROGRAM_FILL = GEMM_PANELS, GEMM_PROGRAMS };
 
-/* A resident buffer that is being filled or drained. */
+/* How a resident buffer is filled or drained. */
 typedef struct {
     int source[MAX_EDGE_SOURCES]; /* its edge's, in the plan's list */
     Shape piece;
     int64_t element_size; /* of what one launch stores for an element */
+    Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
+} Panel;
+
+/* What is in one on some device, and the pieces that have yet to move. */
+typedef struct {
     bool holds;
     Box held;
-    Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
     TileWalk clusters;
     TileWalk walk;
-} Panel;
+} PanelState;
+
+typedef struct {
+    TileWalk stacks;
+    Box stack;
+    TileWalk products; /* over the outer and inner axis of the result, and the depth */
+} ProductWalk;
+
+/* How far one device has come. */
+typedef struct {
+    ProductWalk walk;
+    PanelState panel[GEMM_PANELS];
+    bool product_waits; /* for its panels */
+    Product product;
+    Box block;
+} GemmCursor;
 
 struct GemmSchedule {
     GemmLayout layout;
     Blocks blocks;
     Shape stack_block;
     Panel panel[GEMM_PANELS];
-    /* If set, only the blocks of the result that it names are done. They count from 0 in the
-     * schedule's order, and rise; -1 ends them. */
-    int64_t (*take)(void *worker);
-    void *worker;
+    int devices;
 
     /* The rest is gemm_schedule_start's to set. */
-    TileWalk stacks;
-    Box stack;
-    TileWalk products;  /* over the outer and inner axis of the result, and the depth */
-    bool product_waits; /* for its panels */
-    Product product;
-    Box block;
-    int64_t blocks_seen, taken_block, emitted_block;
+    ProductWalk walk; /* at the next block that no device has */
+    GemmCursor cursor[MAX_MEMBERS];
     double work_done, work_total;
 };
 

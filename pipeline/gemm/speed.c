@@ -70,7 +70,8 @@ static bool time_product(Engine *engine, const Product *product, double *seconds
     return true;
 }
 
-bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Error *error)
+bool gemm_block_seconds(const GemmSchedule *schedule, Engine *engine, double *estimate,
+                        Error *error)
 {
     double terms = 0;
     double seconds = 0;
@@ -82,6 +83,9 @@ bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Err
         if (!time_product(engine, &product, &seconds, error))
             return false;
     }
-    *speed = terms / seconds;
+    Product block =
+        gemm_product(schedule, &(Box){.size = schedule->stack_block}, schedule->blocks.rows,
+                     schedule->blocks.columns, max64(schedule->layout.depth, 1));
+    *estimate = seconds * terms_of(&block) / terms;
     return true;
 }

@@ -5,8 +5,9 @@
 
 #include "pipeline/gemm/schedule.h"
 
-/* Gives the multiply-adds a second of an idle engine that is prepared for the schedule's work.
- * Spoils the resident buffers. Takes some tens of milliseconds. */
-bool gemm_speed(const GemmSchedule *schedule, Engine *engine, double *speed, Error *error);
+/* The contract of PlanOps.estimate, for a block with all its depth. Takes some tens of
+ * milliseconds. */
+bool gemm_block_seconds(const GemmSchedule *schedule, Engine *engine, double *estimate,
+                        Error *error);
 
 #endif

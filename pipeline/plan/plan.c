@@ -16,6 +16,7 @@ int plan_add_source(Plan *plan, Source *source)
 
 void tile_clear(Tile *tile)
 {
+    tile->continues = tile->overlaps = false;
     tile->reads = 0;
     tile->after = tile->reads_after = 0;
     tile->step = (Step){.launch = tile->step.launch};

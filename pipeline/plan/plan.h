@@ -1,5 +1,8 @@
 /* A plan turns one pass over the data into a sequence of tiles. It is all that the ring knows of an
- * operation. */
+ * operation.
+ *
+ * The tiles come in parts, and any device may take any part. A part is one tile, or if it is long,
+ * a run of tiles that build on what the earlier ones left in the engine. */
 #ifndef PIPELINE_PLAN_PLAN_H
 #define PIPELINE_PLAN_PLAN_H
 
@@ -23,12 +26,18 @@ typedef struct {
 } Read;
 
 typedef struct {
+    int device;     /* that will run it; this and `begins` are set before the plan is asked */
+    bool begins;    /* the plan's next part */
+    bool continues; /* more tiles of its part follow */
+    /* Its device may begin another part now, whose loads then ride on this part's remaining tiles
+     * and count as this part's. So they must not be able to fault, unless there is one device. */
+    bool overlaps;
     int reads;
     Step step;           /* its `launch` comes with room for the plan's most_launches */
     Box box;             /* of the result: what is written, if the step has output */
     double progress;     /* the fraction of the plan that is done after it; negative if unknown */
     int64_t after;       /* it starts only when this many tiles have been computed */
-    int64_t reads_after; /* and it is read only when this many have */
+    int64_t reads_after; /* and it is read only when this many have; neither in long parts */
     Box region;          /* this and `turn` are for the plan's own use */
     int64_t turn[MAX_LAUNCHES];
     Read read[MAX_READS];
@@ -56,7 +65,8 @@ typedef struct Plan Plan;
 typedef struct {
     /* Decides the tiles, and fills in the last part of the Plan. `sink` is NULL if it absorbs. */
     bool (*arrange)(Plan *plan, const Sink *sink, const Budget *budget, Error *error);
-    /* Gives the next tile; false if there is none. Never called by two threads at once. */
+    /* Gives the next tile of the part that the tile's device is in, or that the tile begins; false
+     * if there is none. Never called by two threads at once. */
     bool (*next)(Plan *plan, Tile *tile);
     /* Completes a tile's step once its reads are done, which the end of a stream of unknown length
      * may have cut short. Threads may call it at once. */
@@ -66,15 +76,12 @@ typedef struct {
     bool (*absorb)(Plan *plan, const Tile *tile, char *output, Error *error);
     /* The element at which a fault was found, if that is not a position in the tile's box. */
     Box (*locate)(const Plan *plan, const Tile *tile, const Outcome *outcome);
-    /* Hears of each tile, in order, when the engine is done with it, even if it found a fault. */
-    void (*computed)(Plan *plan, const Tile *tile);
-
-    /* For a plan whose tiles build on what earlier ones left with the engine, and so cannot go to
-     * just any device. Gives each member of the prepared team a plan that draws on this one's
-     * `parts`, or NULL if it is not worth any. The caller frees them, also after a failure. */
-    bool (*branch)(Plan *plan, Engine *team, Plan **branch, Error *error);
-    /* Makes the branches end when their present parts do, or `at_once`. Any thread may call it. */
-    void (*abandon)(Plan *plan, bool at_once);
+    /* Hears of each tile that is to be absorbed, just before, one at a time and in the plan's
+     * order. `next` does not see that order where long parts are under way on several devices. */
+    void (*admit)(Plan *plan, Tile *tile);
+    /* The seconds that an idle, prepared device would take for a part, found without running one.
+     * It may spoil the resident buffers. */
+    bool (*estimate)(const Plan *plan, Engine *device, double *seconds, Error *error);
 } PlanOps;
 
 struct Plan {
@@ -92,15 +99,14 @@ struct Plan {
     int64_t kept_bytes; /* of the reads that have keys */
     bool absorbs_fast;  /* so that it needs no threads of its own */
     bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
-    bool keeps_to_one_device; /* since its tiles leave work in the engine for the next */
+    bool has_long_parts; /* best set before `arrange`, if it is known then */
+    int64_t parts;       /* exactly, if they are long */
     /* If `arrange` sets this, the rest does not count: the job arranges the plan again to write a
      * temporary, which suits boxes of `input_grain` unless that has rank 0, and then copies that.
      */
     bool wants_seekable_sink;
     Shape input_grain;
     char notes[256]; /* for -v */
-    int64_t parts;   /* if it can branch */
-    int64_t part;    /* of a branch: where the output of its last computed tile belongs */
 };
 
 /* What a whole job asks of an engine and of memory. The seconds and bytes are rough; they only

@@ -6,7 +6,6 @@
 #include "formats/chunks/buffer_pool.h"
 #include "kernels/host/engine.h"
 #include "kernels/team.h"
-#include "pipeline/run/branches.h"
 #include "pipeline/run/engine_choice.h"
 #include "pipeline/run/ring.h"
 #include "pipeline/run/spool.h"
@@ -21,27 +20,27 @@ int job_threads(const Settings *settings)
     return settings->threads ? settings->threads : machine_threads();
 }
 
-/* Leaves the plan to the fastest of a team. */
-static void go_alone(RingJob *job, const char *why)
+/* Why a team could not share the plan, as far as is known yet; or NULL. */
+static const char *why_unshared(const Plan *plan)
 {
+    /* A stream is read once and in order, but devices read for their parts side by side. */
+    for (int i = 0; plan->has_long_parts && i < plan->sources; i++)
+        if (plan->source[i]->sequential)
+            return "a stream fixes the order";
+    return plan->has_long_parts && plan->parts == 1 ? "the result is one block" : NULL;
+}
+
+/* Leaves such a plan to the fastest member. */
+static void narrow_team(RingJob *job)
+{
+    const char *why = why_unshared(job->plan);
+    if (!why || team_size(job->engine) == 1)
+        return;
     job->first_device = job->engine->lead;
     job->engine = team_member(job->engine, job->engine->lead);
     char text[sizeof job->engine->device + 64];
     snprintf(text, sizeof text, "only %s works, since %s", job->engine->device, why);
     job->observer->note(job->observer->context, "device", text);
-}
-
-static bool needs_branches(const RingJob *job)
-{
-    return job->plan->ops->branch && team_size(job->engine) > 1;
-}
-
-static bool has_stream(const RingJob *job)
-{
-    bool found = job->sink && job->sink->sequential;
-    for (int i = 0; i < job->plan->sources; i++)
-        found |= job->plan->source[i]->sequential;
-    return found;
 }
 
 static void note_plan(const RingJob *job, const JobMemory *memory)
@@ -68,8 +67,7 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
                    Statistics *statistics, int64_t *largest_tile, Error *error)
 {
     Plan *plan = job->plan;
-    if (needs_branches(job) && has_stream(job))
-        go_alone(job, "a stream fixes the order");
+    narrow_team(job);
     Allowance allowance;
     if (!memory_allow(&allowance, memory, job, settings, error))
         return false;
@@ -80,10 +78,7 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
         *largest_tile = budget.largest_tile;
         return true;
     }
-    if (needs_branches(job) && plan->parts == 1)
-        go_alone(job, "the result is one block");
-    if (plan->keeps_to_one_device && team_size(job->engine) > 1)
-        go_alone(job, "a block takes several chunks");
+    narrow_team(job);
     RingSize ring = plan->slot;
     memory_share_out(&allowance, job);
     ring.slots = job->slots;
@@ -92,7 +87,7 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
     if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
         return false;
     note_plan(job, memory);
-    return (needs_branches(job) ? branches_run : ring_run)(job, statistics, error);
+    return ring_run(job, statistics, error);
 }
 
 static void name_devices(Job *job, const Reason *reason)

@@ -232,12 +232,9 @@ static int64_t ring_bytes(const RingJob *job)
     int devices = team_size(job->engine);
     int64_t slots = devices * (slot_bytes(plan, job->sink) + SLOT_OVERHEAD) +
                     second_copies(job->engine) * (plan->slot.input_bytes + plan->slot.output_bytes);
-    int rings = plan->ops->branch ? devices : 1;
     return job->slots * slots +
-           max64(ring_readers(job), rings) *
-               (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
-           max64(ring_writers(job), rings) *
-               (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
+           ring_readers(job) * (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
+           ring_writers(job) * (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
 }
 
 /* The engine's own buffers, as far as they are in host memory. */

@@ -1,9 +1,9 @@
-/* Readers each take a free slot and the plan's next tile, and fill the slot in place. One submitter
- * starts the tiles on the engine in order, unless the engine is concurrent, when each reader starts
- * its own. The calling thread collects them in order, so that sums and faults do not depend on
- * timing. Writers drain the slots, into the sink or the plan, and free them. The number of slots is
- * the only back-pressure. A stream is a turnstile that admits tiles in order. The first error stops
- * every thread. */
+/* Readers each take a free slot and the plan's next tile, and fill the slot in place. Each device's
+ * submitter starts its tiles in order, unless the engine is concurrent, when each reader starts its
+ * own. Each device's collector waits for them in order, and hands them on in the plan's order where
+ * that matters, so that sums and faults do not depend on timing. Writers drain the slots, into the
+ * sink or the plan, and free them. The number of slots is the only back-pressure. A stream is a
+ * turnstile that admits tiles in order. The first error stops every thread. */
 #include "pipeline/run/ring.h"
 
 #include "core/machine.h"
@@ -11,11 +11,12 @@
 #include "core/thread.h"
 #include "kernels/team.h"
 #include "pipeline/run/faults.h"
-#include "pipeline/run/slot_dealer.h"
+#include "pipeline/run/scheduler.h"
 
 #include <stdlib.h>
 
 enum { SINK_TURNSTILE = MAX_SOURCES, TURNSTILES };
+enum { NO_TICKET = -1 };
 
 typedef enum {
     SLOT_FREE,
@@ -30,7 +31,8 @@ typedef enum {
 typedef struct {
     SlotState state;
     int index;
-    int64_t number;
+    int64_t number; /* in the order of claiming */
+    int64_t part;
     Tile tile;
     int64_t ticket[TURNSTILES];
     WriteRequest request;
@@ -42,25 +44,33 @@ typedef struct {
     double seconds; /* for which it was held */
 } Turnstile;
 
+/* Slots in the order in which some threads are to take them. */
+typedef struct {
+    Slot **slot; /* number n is at n % slot_count */
+    int64_t length;
+    pthread_cond_t reached[SLOT_STATES];
+} Queue;
+
 typedef struct {
     RingJob job;
     Slot *slots;
     int slot_count; /* of all devices */
+    int devices;
     int lanes[PHASE_COUNT];
     int64_t tiles_before; /* in the job's earlier plans */
 
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t reached[SLOT_STATES];
-    pthread_cond_t turn;
-    SlotDealer dealer;
-    Slot **in_order; /* tile n is at n % slot_count, until a writer takes it */
+    pthread_cond_t freed, turn;
+    Scheduler scheduler;
+    Queue queue[MAX_MEMBERS + 1]; /* each device's, and then the writers' */
     int64_t claimed;
     int64_t collected;
+    int64_t collected_from[MAX_MEMBERS];
     int64_t awaited; /* the next count of collected tiles that a thread waits for */
     int64_t next_to_write;
-    bool exhausted;
     bool failed;
     Error *error;
+    int64_t error_ticket; /* of the tile whose output held it; or NO_TICKET */
     Turnstile turnstile[TURNSTILES];
     Statistics *statistics;
     double busy[MAX_MEMBERS][PHASE_COUNT]; /* the host's phases count as the first device's */
@@ -75,21 +85,32 @@ typedef struct {
 
 static void wake_all(Ring *ring)
 {
-    for (int state = 0; state < SLOT_STATES; state++)
-        pthread_cond_broadcast(&ring->reached[state]);
+    for (int i = 0; i <= ring->devices; i++)
+        for (int state = 0; state < SLOT_STATES; state++)
+            pthread_cond_broadcast(&ring->queue[i].reached[state]);
+    pthread_cond_broadcast(&ring->freed);
     pthread_cond_broadcast(&ring->turn);
 }
 
-static void stop(Ring *ring, const Error *error)
+/* Writers finish the tiles that they have, so of their errors in the data the earliest is kept. */
+static void stop_at(Ring *ring, int64_t ticket, const Error *error)
 {
+    ticket = error->kind == ERROR_DATA ? ticket : NO_TICKET;
     pthread_mutex_lock(&ring->lock);
-    if (!ring->failed)
+    if (!ring->failed || (ticket != NO_TICKET && ticket < ring->error_ticket)) {
         *ring->error = *error;
+        ring->error_ticket = ticket;
+    }
     ring->failed = true;
     wake_all(ring);
     pthread_mutex_unlock(&ring->lock);
     for (int i = 0; i < ring->job.plan->sources; i++)
         source_cancel(ring->job.plan->source[i]);
+}
+
+static void stop(Ring *ring, const Error *error)
+{
+    stop_at(ring, NO_TICKET, error);
 }
 
 static void record(Ring *ring, Span span)
@@ -107,14 +128,25 @@ static void record(Ring *ring, Span span)
     pthread_mutex_unlock(&ring->lock);
 }
 
+static void append(const Ring *ring, Queue *queue, Slot *slot)
+{
+    queue->slot[queue->length++ % ring->slot_count] = slot;
+}
+
 static void pass_on(Ring *ring, Slot *slot, SlotState state)
 {
+    Queue *queue = &ring->queue[state == SLOT_COMPUTED ? ring->devices : slot->tile.device];
     pthread_mutex_lock(&ring->lock);
-    if (slot->state == SLOT_STARTED && ++ring->collected == ring->awaited)
-        pthread_cond_broadcast(&ring->turn);
+    if (slot->state == SLOT_STARTED) {
+        ring->collected_from[slot->tile.device]++;
+        if (++ring->collected == ring->awaited || ring->devices > 1)
+            pthread_cond_broadcast(&ring->turn);
+    }
     slot->state = state;
+    if (state == SLOT_COMPUTED)
+        append(ring, queue, slot);
     if (state == SLOT_FREE) {
-        slot_dealer_give_back(&ring->dealer, slot->index);
+        scheduler_give_back(&ring->scheduler, slot->index, &slot->tile);
         ring->statistics->bytes_written += ring->job.sink ? slot->tile.step.output_bytes : 0;
         if (slot->tile.progress > ring->progress || slot->tile.progress < 0)
             ring->progress = slot->tile.progress;
@@ -124,24 +156,32 @@ static void pass_on(Ring *ring, Slot *slot, SlotState state)
         job->observer->progress(job->observer->context, ring->progress < 0 ? -1 : whole,
                                 ring->statistics);
     }
-    pthread_cond_signal(&ring->reached[state]);
+    pthread_cond_signal(state == SLOT_FREE ? &ring->freed : &queue->reached[state]);
     pthread_mutex_unlock(&ring->lock);
 }
 
-/* Waits until tile `*next` is in `state`, and counts it. NULL when there will be no such tile. */
-static Slot *take_next(Ring *ring, int64_t *next, SlotState state)
+/* Whether the queue will never have a tile number `next`. */
+static bool is_past_end(const Ring *ring, const Queue *queue, int64_t next)
+{
+    bool for_writers = queue == &ring->queue[ring->devices];
+    return next == (for_writers ? ring->claimed : queue->length) &&
+           scheduler_is_done(&ring->scheduler);
+}
+
+/* Waits until a queue's tile `*next` is in `state`, and counts it. NULL when there will be none. */
+static Slot *take_next(Ring *ring, Queue *queue, int64_t *next, SlotState state)
 {
     Slot *slot = NULL;
     pthread_mutex_lock(&ring->lock);
-    while (!ring->failed && !slot && !(ring->exhausted && *next == ring->claimed)) {
-        Slot *candidate = ring->in_order[*next % ring->slot_count];
-        if (*next < ring->claimed && candidate->state == state)
+    while (!ring->failed && !slot && !is_past_end(ring, queue, *next)) {
+        Slot *candidate = queue->slot[*next % ring->slot_count];
+        if (*next < queue->length && candidate->state == state)
             slot = candidate;
         else
-            pthread_cond_wait(&ring->reached[state], &ring->lock);
+            pthread_cond_wait(&queue->reached[state], &ring->lock);
     }
-    if (slot && ++*next == ring->claimed && ring->exhausted)
-        wake_all(ring);
+    if (slot && is_past_end(ring, queue, ++*next))
+        pthread_cond_broadcast(&queue->reached[state]);
     pthread_mutex_unlock(&ring->lock);
     return slot;
 }
@@ -165,29 +205,41 @@ static void leave(Ring *ring, int turnstile, Interval held)
     pthread_mutex_unlock(&ring->lock);
 }
 
+/* Puts the plan's next tile in a slot that the scheduler has chosen. False if there is none. */
+static bool fill_slot(Ring *ring, Slot *slot, bool begins)
+{
+    Tile *tile = &slot->tile;
+    tile->begins = begins;
+    if (!ring->job.plan->ops->next(ring->job.plan, tile))
+        return false;
+    slot->part = scheduler_note(&ring->scheduler, tile);
+    slot->state = SLOT_READING;
+    slot->number = ring->claimed++;
+    append(ring, &ring->queue[tile->device], slot);
+    for (int i = 0; i < tile->reads; i++)
+        slot->ticket[tile->read[i].source] = ring->turnstile[tile->read[i].source].issued++;
+    return true;
+}
+
 static Slot *claim_tile(Ring *ring)
 {
-    Plan *plan = ring->job.plan;
+    Scheduler *scheduler = &ring->scheduler;
+    Slot *slot = NULL;
     pthread_mutex_lock(&ring->lock);
-    int index = -1;
-    while (!ring->failed && !ring->exhausted && (index = slot_dealer_take(&ring->dealer)) < 0)
-        pthread_cond_wait(&ring->reached[SLOT_FREE], &ring->lock);
-    Slot *slot = index < 0 ? NULL : &ring->slots[index];
-    if (slot && plan->ops->next(plan, &slot->tile)) {
-        /* The slot that came back may have opened the way to other devices' too. */
-        if (ring->dealer.devices > 1)
-            pthread_cond_signal(&ring->reached[SLOT_FREE]);
-        slot->state = SLOT_READING;
-        slot->number = ring->claimed++;
-        ring->in_order[slot->number % ring->slot_count] = slot;
-        for (int i = 0; i < slot->tile.reads; i++)
-            slot->ticket[slot->tile.read[i].source] =
-                ring->turnstile[slot->tile.read[i].source].issued++;
-    } else {
-        slot = NULL;
-        ring->exhausted = true;
-        wake_all(ring);
+    while (!ring->failed && !slot && !scheduler_is_done(scheduler)) {
+        bool begins = false;
+        int index = scheduler_take(scheduler, &begins);
+        if (index < 0)
+            pthread_cond_wait(&ring->freed, &ring->lock);
+        else if (fill_slot(ring, &ring->slots[index], begins))
+            slot = &ring->slots[index];
+        else
+            scheduler->ended = true;
     }
+    if (!slot)
+        wake_all(ring);
+    else if (ring->devices > 1) /* this tile may have opened the way to other devices' slots */
+        pthread_cond_signal(&ring->freed);
     pthread_mutex_unlock(&ring->lock);
     return slot;
 }
@@ -227,11 +279,6 @@ static bool await_collected(Ring *ring, int64_t tiles)
     return reached;
 }
 
-static int device_of(const Ring *ring, const Slot *slot)
-{
-    return slot->index % ring->dealer.devices;
-}
-
 static bool computes(const Tile *tile)
 {
     return tile->step.launches > 0;
@@ -264,10 +311,10 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     if (plan->ops->complete && !plan->ops->complete(plan, &slot->tile, error))
         return false;
     pthread_mutex_lock(&ring->lock);
-    ring->exhausted |= ended;
+    ring->scheduler.ended |= ended;
     ring->statistics->bytes_read += bytes;
     ring->statistics->tiles += computes(&slot->tile);
-    ring->statistics->share[ring->job.first_device + device_of(ring, slot)].tiles +=
+    ring->statistics->share[ring->job.first_device + slot->tile.device].tiles +=
         computes(&slot->tile);
     pthread_mutex_unlock(&ring->lock);
     return true;
@@ -306,9 +353,10 @@ static void *run_reader(void *argument)
 static void *run_submitter(void *argument)
 {
     const Worker *worker = argument;
+    Queue *queue = &worker->ring->queue[worker->lane];
     Error error = {0};
     int64_t next = 0;
-    for (Slot *slot; (slot = take_next(worker->ring, &next, SLOT_READ));)
+    for (Slot *slot; (slot = take_next(worker->ring, queue, &next, SLOT_READ));)
         if (!start_tile(worker, slot, &error))
             stop(worker->ring, &error);
     return NULL;
@@ -338,33 +386,75 @@ static bool absorb_tile(Ring *ring, int lane, Slot *slot, Error *error)
     return true;
 }
 
+/* Whether some device has yet to hand on a tile of a part before this one. */
+static bool has_earlier_part(const Ring *ring, int64_t part)
+{
+    for (int i = 0; i < ring->devices; i++) {
+        const Queue *queue = &ring->queue[i];
+        const Workload *device = &ring->scheduler.device[i];
+        int64_t next = ring->collected_from[i];
+        if (next < queue->length ? queue->slot[next % ring->slot_count]->part < part
+                                 : device->open > 0 && device->part[0] < part)
+            return true;
+    }
+    return false;
+}
+
+/* Times a finished tile. Then, if its order matters, waits until all before it are handed on. */
+static bool await_turn(Ring *ring, const Slot *slot, const Outcome *outcome)
+{
+    Scheduler *scheduler = &ring->scheduler;
+    bool faulted = outcome->fault != FAULT_NONE;
+    /* Tiles that only load go ahead, or no device could work on a later long part. */
+    bool loads = ring->job.plan->has_long_parts && slot->tile.step.output_bytes == 0;
+    pthread_mutex_lock(&ring->lock);
+    scheduler_time(scheduler, &slot->tile, outcome);
+    scheduler->ended |= faulted;
+    bool waits = faulted || (scheduler->in_order && !loads);
+    while (!ring->failed && waits && has_earlier_part(ring, slot->part))
+        pthread_cond_wait(&ring->turn, &ring->lock);
+    bool reached = !ring->failed;
+    pthread_mutex_unlock(&ring->lock);
+    return reached;
+}
+
 static bool collect_tile(Ring *ring, Slot *slot, Error *error)
 {
     Engine *engine = ring->job.engine;
+    Plan *plan = ring->job.plan;
+    Tile *tile = &slot->tile;
     Outcome outcome;
-    if (!engine->ops->finish(engine, slot->index, &outcome, error))
+    if (!engine->ops->finish(engine, slot->index, &outcome, error) ||
+        (ring->devices > 1 && !await_turn(ring, slot, &outcome)))
         return false;
-    if (ring->job.plan->ops->computed)
-        ring->job.plan->ops->computed(ring->job.plan, &slot->tile);
     if (outcome.fault != FAULT_NONE)
-        return explain_fault(ring->job.plan, &slot->tile, &outcome, error);
-    if (ring->dealer.devices > 1 && computes(&slot->tile)) {
-        pthread_mutex_lock(&ring->lock);
-        slot_dealer_time(&ring->dealer, slot->index, &outcome);
-        pthread_mutex_unlock(&ring->lock);
-    }
-    int device = device_of(ring, slot);
-    record(ring, (Span){PHASE_UPLOAD, device, slot->number, outcome.upload});
-    record(ring, (Span){PHASE_KERNEL, device, slot->number, outcome.kernel});
-    record(ring, (Span){PHASE_DOWNLOAD, device, slot->number, outcome.download});
-    /* Only this thread issues the sink's tickets. */
-    if (slot->tile.step.output_bytes > 0)
+        return explain_fault(plan, tile, &outcome, error);
+    record(ring, (Span){PHASE_UPLOAD, tile->device, slot->number, outcome.upload});
+    record(ring, (Span){PHASE_KERNEL, tile->device, slot->number, outcome.kernel});
+    record(ring, (Span){PHASE_DOWNLOAD, tile->device, slot->number, outcome.download});
+    slot->ticket[SINK_TURNSTILE] = NO_TICKET;
+    /* Only the collector whose turn it is comes in here. */
+    if (ring->scheduler.in_order && tile->step.output_bytes > 0) {
         slot->ticket[SINK_TURNSTILE] = ring->turnstile[SINK_TURNSTILE].issued++;
-    bool absorbs = ring->job.plan->absorbs_fast;
-    if (absorbs && slot->tile.step.output_bytes > 0 && !absorb_tile(ring, 0, slot, error))
-        return false;
-    pass_on(ring, slot, absorbs ? SLOT_FREE : SLOT_COMPUTED);
+        if (plan->ops->admit)
+            plan->ops->admit(plan, tile);
+        if (plan->absorbs_fast && !absorb_tile(ring, 0, slot, error))
+            return false;
+    }
+    pass_on(ring, slot, plan->absorbs_fast ? SLOT_FREE : SLOT_COMPUTED);
     return true;
+}
+
+static void *run_collector(void *argument)
+{
+    const Worker *worker = argument;
+    Queue *queue = &worker->ring->queue[worker->lane];
+    Error error = {0};
+    int64_t next = 0;
+    for (Slot *slot; (slot = take_next(worker->ring, queue, &next, SLOT_STARTED));)
+        if (!collect_tile(worker->ring, slot, &error))
+            stop(worker->ring, &error);
+    return NULL;
 }
 
 static bool write_tile(const Worker *worker, Slot *slot, Error *error)
@@ -401,11 +491,12 @@ static void *run_writer(void *argument)
     const Worker *worker = argument;
     Ring *ring = worker->ring;
     Error error = {0};
-    for (Slot *slot; (slot = take_next(ring, &ring->next_to_write, SLOT_COMPUTED));) {
+    Queue *queue = &ring->queue[ring->devices];
+    for (Slot *slot; (slot = take_next(ring, queue, &ring->next_to_write, SLOT_COMPUTED));) {
         if (slot->tile.step.output_bytes == 0 || write_tile(worker, slot, &error))
             pass_on(ring, slot, SLOT_FREE);
         else
-            stop(ring, &error);
+            stop_at(ring, slot->ticket[SINK_TURNSTILE], &error);
     }
     return NULL;
 }
@@ -430,26 +521,29 @@ static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(vo
 static void run_phases(Ring *ring, Worker *workers)
 {
     int count = start_workers(ring, workers, ring->lanes[PHASE_READ], run_reader);
-    count += start_workers(ring, workers + count, !ring->job.engine->concurrent, run_submitter);
+    count += start_workers(ring, workers + count, ring->job.engine->concurrent ? 0 : ring->devices,
+                           run_submitter);
     if (!ring->job.plan->absorbs_fast)
         count += start_workers(ring, workers + count, ring->lanes[PHASE_WRITE], run_writer);
-    Error error = {0};
-    int64_t next = 0;
-    for (Slot *slot; (slot = take_next(ring, &next, SLOT_STARTED));)
-        if (!collect_tile(ring, slot, &error))
-            stop(ring, &error);
+    count += start_workers(ring, workers + count, ring->devices - 1, run_collector);
+    run_collector(&(Worker){ring, .lane = ring->devices - 1});
     while (count > 0)
         pthread_join(workers[--count].thread, NULL);
 }
 
-static void run_ring(Ring *ring, Worker *workers, Launch *launches)
+static void run_ring(Ring *ring, Worker *workers, Launch *launches, Slot **queued)
 {
     pthread_mutex_init(&ring->lock, NULL);
     pthread_cond_init(&ring->turn, NULL);
-    for (int state = 0; state < SLOT_STATES; state++)
-        pthread_cond_init(&ring->reached[state], NULL);
+    pthread_cond_init(&ring->freed, NULL);
+    for (int i = 0; i <= ring->devices; i++) {
+        ring->queue[i].slot = queued + i * ring->slot_count;
+        for (int state = 0; state < SLOT_STATES; state++)
+            pthread_cond_init(&ring->queue[i].reached[state], NULL);
+    }
     for (int i = 0; i < ring->slot_count; i++) {
         ring->slots[i].index = i;
+        ring->slots[i].tile.device = i % ring->devices;
         ring->slots[i].tile.step.launch = launches + i * ring->job.plan->most_launches;
     }
     Statistics *statistics = ring->statistics;
@@ -463,14 +557,16 @@ static void run_ring(Ring *ring, Worker *workers, Launch *launches)
     }
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         double busiest = 0;
-        for (int device = 0; device < ring->dealer.devices; device++)
+        for (int device = 0; device < ring->devices; device++)
             busiest = fmax(busiest, ring->busy[device][phase]);
         statistics->busy[phase] += busiest;
     }
     for (int i = 0; i < ring->slot_count; i++)
         text_free(&ring->slots[i].request.encoded);
-    for (int state = 0; state < SLOT_STATES; state++)
-        pthread_cond_destroy(&ring->reached[state]);
+    for (int i = 0; i <= ring->devices; i++)
+        for (int state = 0; state < SLOT_STATES; state++)
+            pthread_cond_destroy(&ring->queue[i].reached[state]);
+    pthread_cond_destroy(&ring->freed);
     pthread_cond_destroy(&ring->turn);
     pthread_mutex_destroy(&ring->lock);
 }
@@ -489,8 +585,7 @@ int ring_readers(const RingJob *job)
 
 int ring_writers(const RingJob *job)
 {
-    int lanes = lanes_within(job, job->sink ? job->sink->most_writers : 0);
-    return job->most_writers ? (int)min64(lanes, job->most_writers) : lanes;
+    return lanes_within(job, job->sink ? job->sink->most_writers : 0);
 }
 
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
@@ -504,22 +599,25 @@ bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
         .lanes = {readers, 1, job->engine->concurrent ? readers : 1, 1, writers},
         .slots = calloc(slots, sizeof(Slot)),
         .slot_count = (int)slots,
-        .in_order = calloc(slots, sizeof(Slot *)),
+        .devices = devices,
         .tiles_before = statistics->tiles,
         .error = error,
         .statistics = statistics,
     };
-    Worker *workers = calloc((size_t)readers + (size_t)writers + 1, sizeof *workers);
+    Worker *workers =
+        calloc((size_t)readers + (size_t)writers + 2 * (size_t)devices, sizeof *workers);
     Launch *launches = calloc(slots * (size_t)job->plan->most_launches, sizeof *launches);
-    if (workers && launches && ring.slots && ring.in_order &&
-        slot_dealer_open(&ring.dealer, devices, job->engine->lead, job->slots))
-        run_ring(&ring, workers, launches);
-    else
+    Slot **queued = calloc(slots * (size_t)(devices + 1), sizeof(Slot *));
+    if (!workers || !launches || !ring.slots || !queued)
         ring.failed = !fail_no_memory(error);
+    else if (scheduler_open(&ring.scheduler, job->plan, job->sink, job->engine, job->slots, error))
+        run_ring(&ring, workers, launches, queued);
+    else
+        ring.failed = true;
     free(launches);
     free(workers);
-    free(ring.in_order);
-    slot_dealer_close(&ring.dealer);
+    free(queued);
+    scheduler_close(&ring.scheduler);
     free(ring.slots);
     return !ring.failed;
 }

@@ -2,6 +2,7 @@
 
 The jobs share few types and ranks, since each new kernel takes PoCL a second to build."""
 
+import io
 import json
 import math
 
@@ -136,10 +137,43 @@ def test_a_complex_product_is_shared(both):
     np.testing.assert_array_equal(result, left @ right)
 
 
+SHIMS = (None, "first-is-slow", "last-is-slow")
+
+
+def test_a_shared_product_reaches_a_stream_in_order(twins):
+    job = ["gemm", twins.store(LEFT), twins.store(RIGHT[:, :40]), *SMALL_BLOCKS, "-o", "-", "-v"]
+    out, notes = twins.run(*job)
+    assert out.endswith(product(LEFT, RIGHT[:, :40]).tobytes())
+    assert "only" not in notes and "lane 1" in notes
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("shim", SHIMS)
+def test_a_folded_product_is_shared(twins, shim):
+    names = [f"a={twins.store(LEFT)}", f"b={twins.store(RIGHT)}"]
+    job = ["eval", "argmax(a @ b, axis=0)", *names, *SMALL_BLOCKS]
+    _, notes = twins.run(*job, "-o", "out.npy", "-v", shim=shim)
+    assert "folds its blocks" in notes and "only" not in notes
+    assert_same_bits(twins.load("out.npy"), product(LEFT, RIGHT).argmax(axis=0))
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("output", ["out.npy", "-"])
+def test_resident_transforms_are_shared(twins, output):
+    lines = (TABLE + 1j * TABLE[::-1]).ravel()[: 24 * 4096].reshape(24, 4096)
+    job = ["fft", twins.store(lines), "--chunk", "2K", "-o", output, "-v", "--trace", "t.json"]
+    out, notes = twins.run(*job)
+    result = np.load(io.BytesIO(out)) if output == "-" else twins.load(output)
+    np.testing.assert_allclose(result, np.fft.fft(lines), atol=1e-3)
+    events = json.loads((twins.folder / "t.json").read_text())["traceEvents"]
+    assert "resident" in notes
+    assert len({event["tid"] for event in events if event["name"] == "kernel"}) == 2
+
+
 def test_a_product_says_when_it_uses_one_device(both):
     job = ["gemm", both.store(LEFT[:100]), both.store(RIGHT[:, :100]), "-v"]
     want = product(LEFT[:100], RIGHT[:, :100])
-    out, notes = both.run(*job, "-o", "-")
+    out, notes = both.run("gemm", "-", *job[2:], "-o", "-", stdin=npy_bytes(LEFT[:100]))
     assert out.endswith(want.tobytes()) and "since a stream fixes the order" in notes
     assert "since the result is one block" in both.run(*job, "-o", "out.npy")[1]
     assert_same_bits(both.load("out.npy"), want)

@@ -13,6 +13,7 @@ int main(void)
     suite_add_tcase(suite, shard_cut_tests());
     suite_add_tcase(suite, gemm_blocks_tests());
     suite_add_tcase(suite, ring_tests());
+    suite_add_tcase(suite, scheduler_tests());
     suite_add_tcase(suite, device_tests());
     suite_add_tcase(suite, product_kernel_tests());
     suite_add_tcase(suite, transform_tests());

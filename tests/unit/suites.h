@@ -21,6 +21,7 @@ TCase *memory_tests(void);
 TCase *shard_cut_tests(void);
 TCase *gemm_blocks_tests(void);
 TCase *ring_tests(void);
+TCase *scheduler_tests(void);
 TCase *device_tests(void);
 TCase *product_kernel_tests(void);
 TCase *transform_tests(void);
