@@ -17,6 +17,7 @@ from bench import (
     shards,
     signals,
     streaming,
+    text,
     transposition,
 )
 from bench.rig import Rig
@@ -34,6 +35,7 @@ GROUPS = {
     "files-frames": files.detector_frames,
     "files-netcdf": files.packed_netcdf,
     "files-layouts": files.layouts,
+    "text": text.tables,
     "gemm-kernels": gemm.kernels,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,

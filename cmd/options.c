@@ -53,7 +53,7 @@ static const Option TABLE[] = {
     {OPTIONS_OUTPUT, 0, "update", NULL, NULL, AT(output.update),
      "do nothing if the output is current, else replace it"},
     {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
-     "hdf5, netcdf, npy, raw, text or png, whatever the name"},
+     "hdf5, netcdf, npy, raw, text, csv, tsv or png, whatever the name"},
     {OPTIONS_OUTPUT | OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
      "of a picture or histogram (default: by the values)"},
     {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL] or zstd[:LEVEL]"},

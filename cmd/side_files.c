@@ -50,7 +50,7 @@ static bool is_read_unnamed(const char *path, const Workload *work)
 static bool is_output(const char *path, const OutputName *output)
 {
     if (output_is_stream(path))
-        return output->format != FORMAT_TEXT && is_same_path(path, output->path);
+        return !format_separator(output->format) && is_same_path(path, output->path);
     return is_same_path(path, output->path) || outputs_are_one_file(path, output->path);
 }
 

@@ -3,6 +3,7 @@
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/picture/picture.h"
+#include "formats/text/fields.h"
 #include "kernels/host/blas.h"
 #include "kernels/host/fftw.h"
 #include "kernels/host/vector_math.h"
@@ -55,6 +56,7 @@ void version_print(void)
     show_optional("BLAS", blas_version(text, sizeof text), "fast gemm on the host", BLAS_PACKAGE);
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
+    show_library(&CSV_LIBRARY, "text with quotes");
 
     printf("\nCodecs:\n");
     show_library(&DEFLATE_LIBRARY, "faster gzip chunks");

@@ -28,4 +28,17 @@ static inline double float16_round(double value)
     return ldexp(rint(ldexp(value, -unit)), unit);
 }
 
+/* Of a value that has been rounded to float16. */
+static inline uint64_t float16_bits(double value)
+{
+    enum { SIGN = 0x8000, INFINITE = 0x7c00, QUIET_NAN = 0x7e00 };
+    uint64_t sign = signbit(value) ? SIGN : 0;
+    if (!isnormal(value))
+        return sign | (isnan(value) ? QUIET_NAN : isinf(value) ? INFINITE : 0);
+    int unit = (int)max64(ilogb(value) + 1 - FLOAT16_DIGITS, FLOAT16_UNIT);
+    /* The leading digit carries into the exponent. */
+    return sign | (((uint64_t)(unit - FLOAT16_UNIT) << (FLOAT16_DIGITS - 1)) +
+                   (uint64_t)ldexp(fabs(value), -unit));
+}
+
 #endif

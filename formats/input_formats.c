@@ -6,6 +6,7 @@
 #include "formats/flat/npy.h"
 #include "formats/flat/raw_items.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/text/table.h"
 #include "formats/views/joined_source.h"
 #include "formats/views/unpacked_source.h"
 
@@ -23,8 +24,7 @@ typedef struct {
     /* On success the source owns `input`. */
     Source *(*open)(const ArrayName *name, Input *input, Error *error);
     /* NULL if a file holds one array. */
-    bool (*list)(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
-                 Error *error);
+    bool (*list)(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error);
 } InputFormat;
 
 static Source *raw_open(const ArrayName *name, Input *input, Error *error)
@@ -41,6 +41,7 @@ static Source *raw_open(const ArrayName *name, Input *input, Error *error)
 }
 
 static const InputFormat RAW = {"raw", NULL, raw_open, NULL};
+static const InputFormat TEXT = {"text", NULL, table_open, table_list};
 
 static const InputFormat SELF_DESCRIBING[] = {
     {".npy", npy_recognise, npy_open, NULL},
@@ -105,19 +106,10 @@ static int64_t peek_header(const ArrayName *name, Input *input, char head[INPUT_
 }
 
 /* For content of no format that gpuproc reads: whether it may be the raw data that it is called. */
-static bool check_raw(const ArrayName *name, Input *input, Error *error)
+static bool check_raw(const ArrayName *name, const char *head, int64_t length, Error *error)
 {
-    static const char TEXT_ADVICE[] =
-        "looks like text; convert it with numpy.save('NEW.npy', numpy.loadtxt('OLD.txt')), or if "
-        "it is raw data give";
-    char head[INPUT_MAX_PEEK];
-    int64_t length = peek_header(name, input, head, error);
-    if (length < 0 || !check_not_foreign(name, input, head, length, error))
-        return false;
     if (name->dtype == DTYPE_NONE && length == 0)
         return fail(error, ERROR_DATA, "%s: is empty", name->label);
-    if (name->dtype == DTYPE_NONE && foreign_file_is_text(head, length))
-        return fail(error, ERROR_DATA, "%s: %s its dtype=", name->label, TEXT_ADVICE);
     if (name->dtype == DTYPE_NONE)
         return fail(error, ERROR_DATA,
                     "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
@@ -131,7 +123,22 @@ static bool check_raw(const ArrayName *name, Input *input, Error *error)
                     "%s: is gzipped; give gzip=yes, or gzip=no for the bytes as they are",
                     name->label);
     return !foreign_file_is_table(head, length) ||
-           warnings_add(name->warnings, error, "%s: %s skip=0", name->label, TEXT_ADVICE);
+           warnings_add(name->warnings, error,
+                        "%s: looks like text; drop dtype= to read its numbers, with as= for their "
+                        "type, or if it is raw data give skip=0",
+                        name->label);
+}
+
+/* For content without a signature. */
+static const InputFormat *text_or_raw(const ArrayName *name, Input *input, Error *error)
+{
+    char head[INPUT_MAX_PEEK];
+    int64_t length = peek_header(name, input, head, error);
+    if (length < 0 || !check_not_foreign(name, input, head, length, error))
+        return NULL;
+    if (name->dtype == DTYPE_NONE && text_file_recognise(head, length))
+        return &TEXT;
+    return check_raw(name, head, length, error) ? &RAW : NULL;
 }
 
 static const InputFormat *identify(const ArrayName *name, Input *input, Error *error)
@@ -149,12 +156,15 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
         found = matches ? &SELF_DESCRIBING[i] : NULL;
     }
     if (!found)
-        return check_raw(name, input, error) ? &RAW : NULL;
+        return text_or_raw(name, input, error);
     if (name->dtype != DTYPE_NONE)
         error_set(error, ERROR_USAGE,
                   "%s: this is %s content, and dtype= would read its header as data; drop "
                   "dtype=, or give skip= as well",
                   name->label, found->name);
+    else if (name->text.given)
+        error_set(error, ERROR_USAGE, "%s: this is %s content, and %s= is for text; drop it",
+                  name->label, found->name, name->text.given);
     else if (name->dataset[0] && !found->list)
         error_set(error, ERROR_USAGE, "%s: a %s file has no datasets; drop ':%s'", name->label,
                   found->name, name->dataset);
@@ -244,6 +254,7 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     if (!array_name_parse(name, &parsed, error))
         return false;
     parsed.warnings = visitor->warnings;
+    parsed.memory = visitor->memory;
     if (!array_name_warn(&parsed, error))
         return false;
     if (parsed.is_pattern || parsed.join.is_given)

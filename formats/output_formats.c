@@ -28,18 +28,26 @@ static const struct {
     bool (*is_current)(const OutputName *name); /* NULL if the format cannot name its job */
     /* In place of `create`, if a file holds several datasets. */
     bool (*create_all)(NewSink *wanted, int count, Error *error);
+    char separator;
 } FORMATS[FORMAT_COUNT] = {
     [FORMAT_HDF5] = {"hdf5", NULL, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current, hdf5_create},
     [FORMAT_NETCDF] = {"netcdf", NULL, {".nc", ".nc4"}, hdf5_is_current, hdf5_create},
     [FORMAT_NPY] = {"npy", binary_create, {".npy"}, NULL, NULL},
     [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, NULL, NULL},
-    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, NULL, NULL},
+    [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, .separator = ' '},
+    [FORMAT_CSV] = {"csv", stream_sink_create, {".csv"}, .separator = ','},
+    [FORMAT_TSV] = {"tsv", stream_sink_create, {".tsv"}, .separator = '\t'},
     [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current, NULL},
 };
 
 const char *format_name(OutputFormat format)
 {
     return FORMATS[format].name;
+}
+
+char format_separator(OutputFormat format)
+{
+    return FORMATS[format].separator;
 }
 
 bool format_is_hdf5(OutputFormat format)
@@ -71,7 +79,7 @@ static bool format_by_name(const char *text, OutputFormat *format, Error *error)
         if (strcasecmp(text, FORMATS[*format].name) == 0)
             return true;
     return fail(error, ERROR_USAGE,
-                "unknown --format '%s'; use hdf5, netcdf, npy, raw, text or png", text);
+                "unknown --format '%s'; use hdf5, netcdf, npy, raw, text, csv, tsv or png", text);
 }
 
 /* Finds where the path ends, and the format that it implies. */
@@ -171,10 +179,10 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     name->gzip = !format_is_hdf5(name->format) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
-        return fail(
-            error, ERROR_USAGE,
-            "%s: unknown extension; use .h5, .nc, .npy, .raw, .txt or .png, or give --format",
-            text);
+        return fail(error, ERROR_USAGE,
+                    "%s: unknown extension; use .h5, .nc, .npy, .raw, .txt, .csv, .tsv or .png, or "
+                    "give --format",
+                    text);
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     if (options->shard.count > 0 && name->format == FORMAT_NETCDF)

@@ -32,6 +32,11 @@ typedef struct {
     void (*expect)(Source *source, const Box *box); /* in stored axes */
 } SourceOps;
 
+/* Hashes of a table's header: of the names alone, and of the names in their places. */
+typedef struct {
+    uint64_t names, places;
+} ColumnOrder;
+
 struct Source {
     const SourceOps *ops;
     const char *label; /* the name as typed, for messages */
@@ -47,10 +52,11 @@ struct Source {
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
     DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
     int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
+    ColumnOrder column_order; /* zeros unless its columns have names */
 
     /* What makes a read cheap. */
     int64_t pitch[MAX_RANK]; /* of a view: elements of storage to a step along each axis; else 0 */
-    int64_t least_read;      /* bytes under which a read mostly opens files; 0 if it opens none */
+    int64_t least_read; /* bytes under which a read mostly opens files or passes over text; or 0 */
 
     /* For a source that rearranges others: one source for each array behind it, at any depth. */
     Source **origin;

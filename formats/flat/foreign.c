@@ -137,7 +137,7 @@ bool foreign_file_is_gzip(const char *head, int64_t length)
 }
 
 /* A header may have a few letters beyond ASCII, such as a degree sign or a byte order mark. */
-bool foreign_file_is_text(const char *head, int64_t length)
+static bool is_text(const char *head, int64_t length)
 {
     int64_t beyond_ascii = 0;
     for (const unsigned char *byte = (const unsigned char *)head, *end = byte + length; byte < end;
@@ -159,7 +159,7 @@ bool foreign_file_is_table(const char *head, int64_t length)
     }
     /* Small binary values may spell a digit and a space by chance, but hardly end a line too. */
     bool has_lines = length > 0 && (memchr(head, '\n', (size_t)length) || length >= 64);
-    return digits > 0 && separators > 0 && has_lines && foreign_file_is_text(head, length);
+    return digits > 0 && separators > 0 && has_lines && is_text(head, length);
 }
 
 const char *foreign_folder_advice(const char *path)

@@ -24,7 +24,4 @@ bool foreign_file_is_gzip(const char *head, int64_t length);
 /* Whether the bytes are lines or columns of text with digits in them. */
 bool foreign_file_is_table(const char *head, int64_t length);
 
-/* Whether they are printable at all. */
-bool foreign_file_is_text(const char *head, int64_t length);
-
 #endif

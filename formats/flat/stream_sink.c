@@ -27,7 +27,7 @@ static int64_t request_bytes(const Sink *sink, const WriteRequest *request)
     return shape_elements(&request->box->size) * dtype_size(sink->dtype);
 }
 
-static void add_as_text(Text *out, const Sink *sink, const WriteRequest *request)
+static void add_as_text(Text *out, const Sink *sink, const WriteRequest *request, char separator)
 {
     int64_t per_line = sink->shape.rank > 1 ? sink->shape.dim[sink->shape.rank - 1] : 1;
     int64_t column = box_offset(request->box, &sink->shape) % per_line;
@@ -39,7 +39,7 @@ static void add_as_text(Text *out, const Sink *sink, const WriteRequest *request
             return;
         int length = decimal_format(room, sink->dtype, element);
         column = (column + 1) % per_line;
-        room[length] = column ? ' ' : '\n';
+        room[length] = (char)(column ? separator : '\n');
         text_advance(out, (size_t)length + 1);
     }
 }
@@ -48,8 +48,8 @@ static bool stream_encode(Sink *sink, WriteRequest *request, Error *error)
 {
     const StreamSink *stream = (const StreamSink *)sink;
     text_clear(&request->encoded);
-    if (stream->format == FORMAT_TEXT)
-        add_as_text(&request->encoded, sink, request);
+    if (sink->is_text)
+        add_as_text(&request->encoded, sink, request, format_separator(stream->format));
     else if (stream->gzip)
         request->checksum = gzip_add_piece(&request->encoded, request->data,
                                            request_bytes(sink, request), stream->level)
@@ -140,14 +140,14 @@ static void stream_close(Sink *sink)
 static double least_bytes(const StreamSink *stream)
 {
     /* Text takes a digit and a separator. */
-    int each = stream->format == FORMAT_TEXT ? 2 : dtype_size(stream->base.dtype);
+    int each = stream->base.is_text ? 2 : dtype_size(stream->base.dtype);
     return (double)shape_elements(&stream->base.shape) * each /
            (stream->gzip ? BEST_GZIP_RATIO : 1);
 }
 
 static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
 {
-    if (name->format == FORMAT_TEXT && name->gzip)
+    if (stream->base.is_text && name->gzip)
         return fail(error, ERROR_USAGE, "%s: text is not gzipped; pipe it through gzip",
                     name->path);
     if (name->format == FORMAT_NPY && shape_elements(&stream->base.shape) == LENGTH_UNKNOWN &&
@@ -159,7 +159,7 @@ static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
         !staged_file_check_room(&stream->file, least_bytes(stream), name->options->earlier, error))
         return false;
     stream->file.job = name->options->job;
-    return name->format == FORMAT_TEXT || !isatty(stream->file.fd) ||
+    return stream->base.is_text || !isatty(stream->file.fd) ||
            fail(error, ERROR_USAGE, "%s is a terminal; redirect it, or drop -o to see text",
                 stream->file.label);
 }
@@ -173,7 +173,7 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
     const OutputOptions *options = name->options;
     stream->base =
         (Sink){.ops = &OPS, .dtype = result->dtype, .shape = result->shape, .sequential = true};
-    stream->base.is_text = name->format == FORMAT_TEXT;
+    stream->base.is_text = format_separator(name->format) != '\0';
     if (stream->base.is_text)
         stream->base.encoded_bytes = 4 + 4 * dtype_size(result->dtype);
     else if (name->gzip)

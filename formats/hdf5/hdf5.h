@@ -30,8 +30,7 @@ bool hdf5_read_coordinates(CoordinateFile *file, Stretch stretch, long double *v
 void hdf5_close_coordinates(CoordinateFile *file);
 
 /* As catalog_list. */
-bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
-               Error *error);
+bool hdf5_list(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error);
 
 /* Whether the dataset is there, and was made by the job in the options. */
 bool hdf5_is_current(const OutputName *name);

@@ -73,6 +73,10 @@ typedef enum {
     ITEM_JOIN,
     ITEM_GZIP,
     ITEM_TRAILER,
+    ITEM_AS,
+    ITEM_SEPARATOR,
+    ITEM_DECIMAL,
+    ITEM_HEADER,
     ITEM_DTYPE,
     ITEM_SHAPE,
     ITEM_SKIP,
@@ -81,9 +85,9 @@ typedef enum {
     ITEM_COUNT
 } Item;
 
-static const char *const KEYS[ITEM_COUNT] = {"decode", "valid",   "missing", "join",
-                                             "gzip",   "trailer", "dtype",   "shape",
-                                             "skip",   "endian",  "order"};
+static const char *const KEYS[ITEM_COUNT] = {"decode",  "valid", "missing",   "join",    "gzip",
+                                             "trailer", "as",    "separator", "decimal", "header",
+                                             "dtype",   "shape", "skip",      "endian",  "order"};
 
 static bool parse_value(Item item, const char *value, ArrayName *name, Error *error)
 {
@@ -104,6 +108,11 @@ static bool parse_value(Item item, const char *value, ArrayName *name, Error *er
                (name->gzip = gzip ? GZIP_YES : GZIP_NO);
     case ITEM_TRAILER:
         return parse_choice(key, value, "yes", "no", &name->has_trailer, error);
+    case ITEM_AS:
+    case ITEM_SEPARATOR:
+    case ITEM_DECIMAL:
+    case ITEM_HEADER:
+        return text_items_parse(&name->text, key, value, error);
     case ITEM_DTYPE:
         return dtype_parse(value, &name->dtype, error);
     case ITEM_SHAPE:
@@ -129,7 +138,7 @@ static bool parse_setting(const char *key, const char *value, ArrayName *name,
     if (item == ITEM_COUNT)
         return fail(error, ERROR_USAGE,
                     "unknown item '%s='; use dtype=, shape=, skip=, trailer=, endian=, order=, "
-                    "gzip=, join=, missing=, valid= or decode=",
+                    "gzip=, join=, missing=, valid=, decode=, as=, separator=, decimal= or header=",
                     key);
     if (given[item] && given[item] != string_hash(value))
         name->overridden = KEYS[item];
@@ -204,6 +213,9 @@ static bool parse_items(const char *text, ArrayName *name, Error *error)
         return false;
     if (describes_raw(given) && name->dtype == DTYPE_NONE)
         return fail(error, ERROR_USAGE, "raw data needs dtype= as well");
+    if (describes_raw(given) && name->text.given)
+        return fail(error, ERROR_USAGE, "dtype= declares raw data, and %s= is for text; drop one",
+                    name->text.given);
     if (describes_raw(given) && name->dataset[0])
         return fail(error, ERROR_USAGE,
                     "dtype= declares raw data, which has no datasets; to "

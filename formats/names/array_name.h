@@ -3,6 +3,7 @@
 #define FORMATS_ARRAY_NAME_H
 
 #include "core/warnings.h"
+#include "formats/text/dialect.h"
 #include "formats/views/slice.h"
 
 #include <limits.h>
@@ -28,6 +29,7 @@ struct ArrayName {
     GzipChoice gzip;
     Join join;
     bool has_trailer;
+    TextItems text;
     Slice slice;
     const char *overridden; /* an item that was given twice with different values, or NULL */
 
@@ -36,6 +38,8 @@ struct ArrayName {
     bool is_copied;     /* to HDF5: the stored values will do if their attributes can go along */
     bool is_signal;     /* the dataset was found as the signal of a NeXus group */
     DType widened;      /* the float type that its values must come in, or DTYPE_NONE */
+    int threads;        /* that opening may use, or 0 for all */
+    int64_t memory;     /* likewise, beyond the fixed overhead */
 
     /* The layout of raw data. */
     DType dtype; /* DTYPE_NONE unless the input is declared raw */

@@ -14,6 +14,8 @@ typedef enum {
     FORMAT_NPY,
     FORMAT_RAW,
     FORMAT_TEXT,
+    FORMAT_CSV,
+    FORMAT_TSV,
     FORMAT_PNG,
     FORMAT_COUNT
 } OutputFormat;
@@ -28,6 +30,9 @@ typedef struct {
 
 /* As --format spells it. */
 const char *format_name(OutputFormat format);
+
+/* What stands between the numbers of a row; 0 unless the format is text. */
+char format_separator(OutputFormat format);
 
 /* netCDF-4 is. */
 bool format_is_hdf5(OutputFormat format);

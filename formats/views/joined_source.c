@@ -226,6 +226,16 @@ static bool check_byte_order(const JoinedSource *self, const Source *source, Err
                 source->label, self->paths.items[0]);
 }
 
+static bool check_column_order(const JoinedSource *self, const Source *source, Error *error)
+{
+    ColumnOrder first = self->base.column_order;
+    return source->column_order.names != first.names ||
+           source->column_order.places == first.places || (self->axis == 1 && !self->is_stacked) ||
+           fail(error, ERROR_DATA,
+                "%s: has its columns in another order than %s; name one, as in FILE:/NAME",
+                source->label, self->paths.items[0]);
+}
+
 static Units units_of(const Metadata *metadata)
 {
     Units units = {0};
@@ -295,7 +305,8 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
                        first->swapped,
                        first->reversed,
                        .metadata = first->metadata,
-                       .storage = first->storage};
+                       .storage = first->storage,
+                       .column_order = first->column_order};
     first->metadata = NULL;
     if (joined->metadata)
         joined->metadata->label = joined->label;
@@ -332,7 +343,8 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     if (fits)
         widen_to_fit(self, source);
     fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
-           check_byte_order(self, source, error) && check_units(self, number, source, error);
+           check_byte_order(self, source, error) && check_column_order(self, source, error) &&
+           check_units(self, number, source, error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {
@@ -341,6 +353,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
             self->is_stacked ? 1 : source->shape.dim[member_axis(self, number, self->axis)];
         /* Far beyond any array, but not yet beyond 64 bits. */
         self->end[number] = min64(first_row(self, number) + rows, INT64_MAX / 2);
+        joined->least_read = max64(joined->least_read, source->least_read);
         joined->decoding_bytes = max64(joined->decoding_bytes, source->decoding_bytes);
         joined->standing_bytes =
             max64(joined->standing_bytes,
@@ -414,7 +427,8 @@ Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpe
         add_members(self, error)) {
         int64_t each =
             shape_elements(&self->base.shape) * dtype_size(self->base.dtype) / paths.count;
-        self->base.least_read = paths.count > USUAL_IDLE_MEMBERS ? min64(each, OPENING_BYTES) : 0;
+        if (paths.count > USUAL_IDLE_MEMBERS)
+            self->base.least_read = max64(self->base.least_read, min64(each, OPENING_BYTES));
         return &self->base;
     }
     source_close(&self->base);

@@ -1,6 +1,7 @@
 #include "pipeline/task/operands.h"
 
 #include "formats/names/array_name.h"
+#include "pipeline/run/job.h"
 #include "pipeline/run/memory.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ typedef struct {
     Operands *operands;
     const OutputOptions *options;
     const Outputs *outputs;
+    const Settings *settings;
     bool is_copied;
     Pending array[];
 } Opening;
@@ -85,6 +87,8 @@ static bool open_source(Opening *self, int number, Error *error)
         return true;
     }
     name->is_copied = self->is_copied;
+    name->threads = job_threads(self->settings);
+    name->memory = memory_ceiling(self->settings);
     Source *source = source_open(name, array->input, &array->matches, error);
     array->input = NULL;
     if (!source)
@@ -137,6 +141,7 @@ bool operands_open(Operands *operands, const char *const *names, int count, cons
     self->operands = operands;
     self->options = output;
     self->outputs = outputs;
+    self->settings = &task->settings;
     self->is_copied =
         output->copying == COPYING_AS_STORED && format_is_hdf5(outputs->item->name.format);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */

@@ -105,6 +105,15 @@ def text_with_report(tool):
     return Job(["convert", tool.store(VALUES), "-o", "out.txt", "--report", REPORT], "out.txt")
 
 
+def csv_to_csv(tool):
+    text = tool.write("in.csv", b'Title\n"a";b\n1,5;2\nNA;"4"\n')
+    return replacing(tool, "out.csv", "convert", text)
+
+
+def piped_column_to_tsv(tool):
+    return replacing(tool, "out.tsv", "convert", "-:/b", stdin="a\tb\n1\t2\n".encode("utf-16"))
+
+
 def stats(tool):
     return Job(["stats", tool.store(VALUES[:2], "h5-gzip")])
 
@@ -350,7 +359,7 @@ JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, h
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
-JOBS += [merge_chunks, merge_virtually, picture, fft]
+JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])
@@ -389,7 +398,9 @@ def test_every_step_of_writing_may_fail(host, job, log):
     assert runs["sync"] or not trial.old
 
 
-@pytest.mark.parametrize(("job", "kind"), [(virtual, "read"), (hdf5_replace, "write")])
+@pytest.mark.parametrize(
+    ("job", "kind"), [(virtual, "read"), (hdf5_replace, "write"), (csv_to_csv, "write")]
+)
 def test_a_disk_may_fail_for_good(host, job, kind, log):
     """HDF5 tries some things twice, and so hides a single failure."""
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")

@@ -286,7 +286,6 @@ def test_other_formats_are_recognised(host):
         (host.write("x.nc", b"CDF\x02" + bytes(28)), "nccopy"),
         (host.write("x.tif", b"II*\x00\x08" + bytes(27)), "TIFF"),
         (host.write("x.mat", b"MATLAB 5.0 MAT-file".ljust(128)), "-v7.3"),
-        (host.write("x.csv", b"1.5,2\n3,4\n"), "loadtxt"),
     ]:
         assert words in host.error(65, "print", name)
 

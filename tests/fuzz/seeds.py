@@ -18,6 +18,7 @@ import h5py
 import numpy as np
 from harness import ROOT, TYPES, big_endian, npy_bytes, random_shape, random_values
 from test_codecs import FILTERS
+from test_text import FAULTS, SPELLINGS, as_bytes
 
 DTYPES = [*TYPES, "complex64", "complex128"]  # in the order of DType
 CODECS = [1, 2, 3, 32000, 32001, 32004, 32008, 32015]  # as in chunks.c
@@ -121,6 +122,13 @@ def chunks(rng):
                 yield seed + stored
 
 
+def tables(rng):
+    for case in SPELLINGS:
+        yield bytes(5) + as_bytes(case[1])[:400]
+    for case in FAULTS:
+        yield bytes([rng.integers(15), 0, 0, 0, 0]) + as_bytes(case[0])[-400:]
+
+
 EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
 TARGETS = {
     expressions: words(
@@ -132,6 +140,7 @@ TARGETS = {
     + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
     npy: words("formats/flat/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
+    tables: words("formats/text/cell.c") + [*EXTREMES, b"e-308", b"\r\n", b'""', b" # ", b"sep=;"],
 }
 
 

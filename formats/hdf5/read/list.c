@@ -126,8 +126,7 @@ static bool visit_item(Listing *listing, const Content *item, Error *error)
     return true;
 }
 
-bool hdf5_list(const ArrayName *name, const Input *input, const CatalogVisitor *visitor,
-               Error *error)
+bool hdf5_list(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error)
 {
     ArrayName found = *name;
     h5_lock(name->label);

@@ -57,19 +57,6 @@ hid_t h5_widened_type(hid_t type)
     return wide;
 }
 
-/* Of a value that has been rounded to float16. */
-static uint64_t float16_bits(double value)
-{
-    enum { SIGN = 0x8000, INFINITE = 0x7c00, QUIET_NAN = 0x7e00 };
-    uint64_t sign = signbit(value) ? SIGN : 0;
-    if (!isnormal(value))
-        return sign | (isnan(value) ? QUIET_NAN : isinf(value) ? INFINITE : 0);
-    int unit = (int)max64(ilogb(value) + 1 - FLOAT16_DIGITS, FLOAT16_UNIT);
-    /* The leading digit carries into the exponent. */
-    return sign | (((uint64_t)(unit - FLOAT16_UNIT) << (FLOAT16_DIGITS - 1)) +
-                   (uint64_t)ldexp(fabs(value), -unit));
-}
-
 /* These set the low bytes of `bits`, and are false if the value does not fit. */
 static bool narrow_float(long double value, DType dtype, bool has_integers, uint64_t *bits)
 {
