@@ -89,9 +89,10 @@ static char *element_at(const Strided *array, int64_t position)
 
 char *strided_in_place(const Strided *array, int64_t position, int64_t count)
 {
-    Lines lines = lines_at(array->shape, array->stride, position, count, 1);
-    bool dense = lines.step == 1 && (lines.rows == 1 || lines.row_step == lines.length);
-    return dense && lines.rows * lines.length == count ? element_at(array, position) : NULL;
+    int64_t run = 1;
+    for (int axis = array->shape->rank - 1; axis >= 0 && array->stride[axis] == run; axis--)
+        run *= array->shape->dim[axis];
+    return position % run + count <= run ? element_at(array, position) : NULL;
 }
 
 static void transfer(const Strided *array, int64_t position, int64_t count, char *dense,

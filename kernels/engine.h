@@ -35,7 +35,7 @@ typedef struct {
     void *(*slot_memory)(Engine *engine, int slot, BufferId buffer);
     /* Begins a step. Steps take effect in the order of these calls. */
     bool (*start)(Engine *engine, int slot, const Step *step, Error *error);
-    /* Waits for the slot's step. For each device one thread calls it, in the order of `start`. */
+    /* Waits for the slot's step. For each device one thread calls it, in the order of the tiles. */
     bool (*finish)(Engine *engine, int slot, Outcome *outcome, Error *error);
     /* Waits for whatever is under way, then frees everything. */
     void (*close)(Engine *engine);

@@ -201,6 +201,12 @@ bool program_folds(const Program *program)
     return program->outputs > 0 && program->output[0].fold != FOLD_NONE;
 }
 
+bool program_only_copies(const Program *program)
+{
+    return program->nodes == 1 && program->node[0].op == OP_INPUT && program->outputs == 1 &&
+           !program_folds(program);
+}
+
 static int64_t bytes_of(const Output *output)
 {
     return (int64_t)output->words * kind_size(output->word);

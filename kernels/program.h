@@ -87,6 +87,9 @@ void program_prune(Program *program);
 
 bool program_folds(const Program *program);
 
+/* Whether it stores its one input as it is. */
+bool program_only_copies(const Program *program);
+
 /* The bytes that the outputs take for one element of the result. */
 int64_t program_output_bytes(const Program *program);
 

@@ -39,6 +39,13 @@ void launch_simplify(ProgramLaunch *launch, int inputs)
     merge_axes(launch, inputs);
 }
 
+bool launch_only_moves(const ProgramLaunch *launch, const Program *program)
+{
+    return program_only_copies(program) &&
+           (launch->size.rank == 0 || (launch->size.rank == 1 && launch->input[0].stride[0] == 1 &&
+                                       launch->output.stride[0] == 1));
+}
+
 static void permute(int64_t *values, const int *order, int rank)
 {
     int64_t old[MAX_RANK];

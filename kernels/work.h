@@ -28,6 +28,11 @@ typedef enum {
 
 typedef struct {
     BufferId buffer;
+    int64_t offset; /* bytes */
+} BufferPlace;
+
+typedef struct {
+    BufferId buffer;
     int64_t offset;           /* bytes */
     int64_t stride[MAX_RANK]; /* elements; 0 along a broadcast axis */
 } View;
@@ -46,6 +51,9 @@ typedef struct {
 
 /* Drops axes of extent 1 and merges those that every view steps through evenly. */
 void launch_simplify(ProgramLaunch *launch, int inputs);
+
+/* Whether a simplified launch of that program would only move one run of bytes. */
+bool launch_only_moves(const ProgramLaunch *launch, const Program *program);
 
 /* A folding launch's axes come in three runs: `outer` kept, `depth` folded, and `inner` kept. */
 typedef struct {
@@ -68,15 +76,21 @@ typedef struct {
     bool along_depth; /* each line is contiguous; else each step in depth is */
     int64_t pitch;    /* elements from one of those to the next */
     int64_t batch_stride;
+    int64_t offset; /* bytes */
 } Factor;
 
-/* BUFFER_PRODUCT[batch][row][column] = the sum over depth of left[row] * right[column]. */
+/* sums[batch][row][column] = the sum over depth of left[row] * right[column]. Unless products run
+ * side by side, the factors start their resident buffers, and the sums are BUFFER_PRODUCT. */
 typedef struct {
     int64_t batch, rows, columns, depth;
     Factor left, right;
     bool accumulate; /* add to what is there */
     bool symmetric;  /* both sides are the same, so the lower triangle is enough */
     bool completes;  /* the last of its sum: a symmetric result now needs its upper triangle */
+    BufferPlace sums;
+    /* The sums stay in the slot until the step is finished, and so in the order of the tiles. They
+     * then go to BUFFER_PRODUCT, of which `accumulate` and `completes` speak. */
+    bool is_partial;
 } Product;
 
 typedef struct {
@@ -87,15 +101,11 @@ typedef struct {
     int64_t whole_elements,
         whole_depth;       /* of one matrix of the job, before it is cut into blocks */
     Product largest;       /* all of the job's products share its along_depth and symmetric */
+    bool side_by_side;     /* only on the host: steps run at once, each product on one thread */
     int64_t scratch_bytes; /* what the engine may use beside the resident buffers */
 } ProductWork;
 
 Kind product_sum_kind(Kind element);
-
-typedef struct {
-    BufferId buffer;
-    int64_t offset; /* bytes */
-} BufferPlace;
 
 /* Transforms lines that lie end to end, from offsets that are multiples of TRANSFORM_ALIGNMENT. The
  * input stays as it is, and the output must not overlap it; but a complex transform may have one

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* Debian's OpenBLAS has buffers for this many beside its own threads. */
+enum { MOST_CALLERS = 64 };
+
 /* OpenBLAS goes by the processor's model, and takes one newer than itself for a Pentium 4. */
 static void name_the_processor(void)
 {
@@ -27,6 +30,21 @@ static bool has_address_space(int threads)
     size_t bytes = (size_t)((threads + 1) * 320 * MIB);
     void *room = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
+/* It reads the variables only when it is first loaded. Its serial build may have no locks. */
+static void resume_threads(Blas *blas)
+{
+    int (*is_parallel)(void) = NULL;
+    int (*processors)(void) = NULL;
+    const Symbol symbols[] = {{"openblas_get_parallel", &is_parallel},
+                              {"openblas_get_num_procs", &processors},
+                              {"openblas_set_num_threads", &blas->set_threads},
+                              {NULL, NULL}};
+    if (library_bind(blas->library, symbols) && is_parallel())
+        blas->set_threads((int)min64(blas->threads, processors()));
+    else
+        blas->set_threads = NULL;
 }
 
 bool blas_load(Blas *blas, int threads)
@@ -60,9 +78,22 @@ bool blas_load(Blas *blas, int threads)
         blas->set_openmp_threads = NULL;
         library_bind(LIBRARIES[i],
                      (Symbol[]){{"omp_set_num_threads", &blas->set_openmp_threads}, {NULL, NULL}});
+        resume_threads(blas);
         return true;
     }
     return false;
+}
+
+int blas_allow_callers(Blas *blas)
+{
+    int callers = (int)min64(blas->threads, MOST_CALLERS);
+    while (callers > 1 && !has_address_space(callers))
+        callers /= 2;
+    if (!blas->set_threads)
+        return 1;
+    blas->threads = 1;
+    blas->set_threads(1);
+    return callers;
 }
 
 void blas_limit_threads(const Blas *blas)

@@ -14,6 +14,7 @@ enum { BLAS_ROW_MAJOR = 101, BLAS_AS_IS = 111, BLAS_TRANSPOSED = 112, BLAS_LOWER
 typedef struct {
     const char *library;
     int threads;
+    void (*set_threads)(int threads);        /* NULL unless it is OpenBLAS, built for threads */
     void (*set_openmp_threads)(int threads); /* NULL unless it uses OpenMP */
     void (*sgemm)(int layout, int trans_a, int trans_b, int m, int n, int k, float alpha,
                   const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
@@ -29,6 +30,10 @@ typedef struct {
 /* False if none is installed or can run. Sets variables, so call it before starting threads that
  * read them. */
 bool blas_load(Blas *blas, int threads);
+
+/* Where the library allows it, makes each call stay on its caller's thread until the next
+ * blas_load. Returns how many threads may then call at once, which is otherwise 1. */
+int blas_allow_callers(Blas *blas);
 
 /* Call it on the thread that is about to multiply. OpenMP keeps its limit for each thread, and will
  * not have seen the variables if an HDF5 filter loaded it earlier. */

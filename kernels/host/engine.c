@@ -15,6 +15,7 @@ typedef struct {
     char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
     void *registers;
     Outcome outcome;
+    Product product; /* the step's last */
 } HostSlot;
 
 typedef struct {
@@ -76,15 +77,22 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         return false;
     int64_t register_bytes = compile_programs(host);
     /* Steps build on what earlier ones left in these buffers. */
-    engine->concurrent = !work->has_products && work->resident_bytes[BUFFER_LINES] == 0;
+    engine->concurrent = (!work->has_products || work->products.side_by_side) &&
+                         work->resident_bytes[BUFFER_LINES] == 0;
+    /* No more steps run at once than have a scratch buffer. */
+    int64_t scratch_copies = work->scratch_copies;
+    if (work->has_products) {
+        host->multiplier = host_multiplier(&work->products, host->threads);
+        scratch_copies = min64(scratch_copies, host->multiplier.callers);
+        snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
+    }
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         host->resident[i] = machine_buffer(i == BUFFER_SCRATCH ? 0 : work->resident_bytes[i]);
         if (!host->resident[i])
             return fail_no_memory(error);
     }
-    if (work->scratch_copies > 0 &&
-        !(host->scratch =
-              scratch_open(work->scratch_copies, work->resident_bytes[BUFFER_SCRATCH], error)))
+    if (scratch_copies > 0 && !(host->scratch = scratch_open(
+                                    scratch_copies, work->resident_bytes[BUFFER_SCRATCH], error)))
         return false;
     host->slots = allocate((size_t)ring.slots * sizeof *host->slots, error);
     if (!host->slots)
@@ -97,10 +105,6 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         slot->registers = machine_buffer(register_bytes);
         if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
             return fail_no_memory(error);
-    }
-    if (work->has_products) {
-        host->multiplier = host_multiplier(&work->products, host->threads);
-        snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
     }
     for (int i = 0; i < work->transforms; i++)
         if (!(host->transformer[i] = host_transformer_open(&work->transform[i], error)))
@@ -130,6 +134,7 @@ static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *lau
         break;
     case LAUNCH_PRODUCT:
         host_multiply(&host->multiplier, &launch->product, slot->buffer);
+        slot->product = launch->product;
         break;
     }
 }
@@ -143,6 +148,7 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
         memcpy(slot->buffer[BUFFER_OPERANDS] + step->kept_offset, slot->buffer[BUFFER_INPUT],
                (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
+    slot->product.is_partial = false;
     if (host->scratch)
         slot->buffer[BUFFER_SCRATCH] = scratch_borrow(host->scratch);
     for (int i = 0; i < step->launches && !slot->outcome.fault; i++) {
@@ -154,10 +160,14 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
     return true;
 }
 
-static bool host_finish(Engine *engine, int slot, Outcome *outcome, Error *error)
+static bool host_finish(Engine *engine, int slot_number, Outcome *outcome, Error *error)
 {
     (void)error;
-    *outcome = ((HostEngine *)engine)->slots[slot].outcome;
+    const HostEngine *host = (HostEngine *)engine;
+    const HostSlot *slot = &host->slots[slot_number];
+    if (slot->product.is_partial)
+        host_add_partial(&host->multiplier, &slot->product, slot->buffer);
+    *outcome = slot->outcome;
     return true;
 }
 

@@ -193,6 +193,19 @@ static void set_up(Interpreter *interpreter, char *const buffer[BUFFER_COUNT])
                          kind_size(program->node[i].kind));
 }
 
+/* Blocks that end with the rows find more of their inputs and outputs in place. A fold's blocks
+ * stay even, since their edges decide how it rounds. */
+static int next_count(const Interpreter *interpreter, int64_t position, int64_t block,
+                      int64_t elements)
+{
+    const Shape *size = &interpreter->launch->size;
+    int64_t count = min64(block, elements - position);
+    if (size->rank < 2 || program_folds(interpreter->compiled->program))
+        return (int)count;
+    int64_t past_row = (position + count) % size->dim[size->rank - 1];
+    return (int)(past_row < count ? count - past_row : count);
+}
+
 Outcome host_launch(const HostProgram *compiled, const ProgramLaunch *launch,
                     char *const buffer[BUFFER_COUNT], void *registers)
 {
@@ -204,7 +217,8 @@ Outcome host_launch(const HostProgram *compiled, const ProgramLaunch *launch,
     int64_t elements = shape_elements(&launch->size);
     int64_t block = compiled->block;
     for (int64_t position = 0; position < elements;) {
-        u32 fault = run_block(&interpreter, position, (int)min64(block, elements - position));
+        int count = next_count(&interpreter, position, block, elements);
+        u32 fault = run_block(&interpreter, position, count);
         if (fault && block == 1)
             return (Outcome){.fault = fault,
                              .fault_position =
@@ -213,7 +227,7 @@ Outcome host_launch(const HostProgram *compiled, const ProgramLaunch *launch,
         if (fault)
             block = 1;
         else
-            position += block;
+            position += count;
     }
     return (Outcome){0};
 }

@@ -20,11 +20,14 @@ HostMultiplier host_multiplier(const ProductWork *work, int threads)
 {
     HostMultiplier multiplier = {work->element,
                                  {work->is_signed[0], work->is_signed[1]},
-                                 threads,
+                                 work->side_by_side ? 1 : threads,
+                                 work->side_by_side ? threads : 1,
                                  .description = "exact integer loops"};
     if (product_sum_kind(work->element) != KIND_Triple) {
         int64_t most = FEWEST_BLAS_THREADS + work->scratch_bytes / BLAS_THREAD_BYTES;
         multiplier.has_blas = blas_load(&multiplier.blas, (int)min64(threads, most));
+        if (multiplier.has_blas && work->side_by_side)
+            multiplier.callers = blas_allow_callers(&multiplier.blas);
         multiplier.description = multiplier.has_blas
                                      ? multiplier.blas.library
                                      : "plain loops, for lack of OpenBLAS (" BLAS_PACKAGE
@@ -38,7 +41,12 @@ static const void *line_of(const Factor *factor, char *const *buffer, Kind eleme
 {
     int64_t first =
         matrix * factor->batch_stride + line * (factor->along_depth ? factor->pitch : 1);
-    return buffer[factor->buffer] + first * kind_size(element);
+    return buffer[factor->buffer] + factor->offset + first * kind_size(element);
+}
+
+static char *sums_of(const Product *product, char *const *buffer)
+{
+    return buffer[product->sums.buffer] + product->sums.offset;
 }
 
 static void sum_one(const Share *share, const void *left, const void *right, void *out)
@@ -81,7 +89,7 @@ static void *sum_share(void *argument)
         for (int64_t column = 0; column < (product->symmetric ? row + 1 : product->columns);
              column++)
             sum_one(share, left, line_of(&product->right, share->buffer, element, matrix, column),
-                    share->buffer[BUFFER_PRODUCT] + (line * product->columns + column) * size);
+                    sums_of(product, share->buffer) + (line * product->columns + column) * size);
     }
     return NULL;
 }
@@ -120,7 +128,7 @@ static void multiply_by_blas(const HostMultiplier *multiplier, const Product *pr
     int op_b = product->right.along_depth ? BLAS_TRANSPOSED : BLAS_AS_IS;
     const void *a = line_of(&product->left, buffer, element, matrix, 0);
     const void *b = line_of(&product->right, buffer, element, matrix, 0);
-    void *c = buffer[BUFFER_PRODUCT] + matrix * m * n * kind_size(element);
+    void *c = sums_of(product, buffer) + matrix * m * n * kind_size(element);
     bool beta = product->accumulate;
     blas_limit_threads(blas);
     if (product->symmetric && element == KIND_f32)
@@ -143,17 +151,54 @@ static void mirror(char *matrix, int64_t n, int64_t size)
                        (size_t)size);
 }
 
-void host_multiply(const HostMultiplier *multiplier, const Product *product,
-                   char *const buffer[BUFFER_COUNT])
+static void complete(const HostMultiplier *multiplier, const Product *product, char *sums)
 {
-    int64_t elements = product->rows * product->columns;
-    if (multiplier->has_blas && elements * product->depth >= SMALLEST_BLAS_WORK)
-        for (int64_t matrix = 0; matrix < product->batch; matrix++)
-            multiply_by_blas(multiplier, product, buffer, matrix);
-    else
-        multiply_by_loops(multiplier, product, buffer);
     int64_t size = kind_size(product_sum_kind(multiplier->element));
     for (int64_t matrix = 0; product->symmetric && product->completes && matrix < product->batch;
          matrix++)
-        mirror(buffer[BUFFER_PRODUCT] + matrix * elements * size, product->rows, size);
+        mirror(sums + matrix * product->rows * product->columns * size, product->rows, size);
+}
+
+void host_multiply(const HostMultiplier *multiplier, const Product *product,
+                   char *const buffer[BUFFER_COUNT])
+{
+    Product own = *product;
+    own.accumulate &= !product->is_partial;
+    own.completes &= !product->is_partial;
+    if (multiplier->has_blas && own.rows * own.columns * own.depth >= SMALLEST_BLAS_WORK)
+        for (int64_t matrix = 0; matrix < own.batch; matrix++)
+            multiply_by_blas(multiplier, &own, buffer, matrix);
+    else
+        multiply_by_loops(multiplier, &own, buffer);
+    complete(multiplier, &own, sums_of(&own, buffer));
+}
+
+static void add_sums(Kind kind, void *restrict total, const void *restrict part, int64_t count)
+{
+    if (kind == KIND_f32)
+        for (int64_t i = 0; i < count; i++)
+            ((f32 *)total)[i] += ((const f32 *)part)[i];
+    else if (kind == KIND_f64)
+        for (int64_t i = 0; i < count; i++)
+            ((f64 *)total)[i] += ((const f64 *)part)[i];
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((Triple *)total)[i] = triple_add(((Triple *)total)[i], ((const Triple *)part)[i]);
+}
+
+void host_add_partial(const HostMultiplier *multiplier, const Product *product,
+                      char *const buffer[BUFFER_COUNT])
+{
+    Kind kind = product_sum_kind(multiplier->element);
+    for (int64_t line = 0; line < product->batch * product->rows; line++) {
+        int64_t offset = line * product->columns * kind_size(kind);
+        int64_t count = product->symmetric ? line % product->rows + 1 : product->columns;
+        char *total = buffer[BUFFER_PRODUCT] + offset;
+        const char *part = sums_of(product, buffer) + offset;
+        if (product->accumulate)
+            add_sums(kind, total, part, count);
+        else
+            memcpy(total, part, (size_t)(count * kind_size(kind)));
+    }
+    complete(multiplier, product, buffer[BUFFER_PRODUCT]);
 }

@@ -42,12 +42,35 @@ typedef struct {
     bool keeps_left, keeps_right;      /* only the first of those reads its file */
     int64_t bytes;                     /* of the two panels and the result's block */
     bool rereads;                      /* some file, or the chunks that blocks share */
+    /* Which of those three each tile has for itself, so that threads can multiply side by side. The
+     * others are resident, as all are if none is set. */
+    bool owns_left, owns_right, owns_sums;
 } Blocks;
+
+static inline bool blocks_side_by_side(const Blocks *blocks)
+{
+    return blocks->owns_left || blocks->owns_right;
+}
 
 /* Reads the fewest bytes that blocks of a useful size allow, counting a chunk whole for each block
  * that cuts it; but first comes as near to `wanted_blocks` as that size allows. False if none fit,
  * or none read the streams in order. */
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
+
+/* With fewer tiles, some threads would be idle for much of the time. */
+enum { FEWEST_TILES_SIDE_BY_SIDE = 32 };
+
+typedef struct {
+    int64_t target, limit;  /* bytes of what a tile owns */
+    int64_t shortest_write; /* elements, where blocks cut the result's rows */
+} TileBytes;
+
+/* For the host: cuts one axis of a long product into many blocks, each small enough to be one tile
+ * that one thread reads and multiplies. Every file is read once. False if no axis allows that. */
+bool choose_tile_blocks(const BlockProblem *problem, TileBytes bytes, Blocks *blocks);
+
+/* One block, whose panels and sums are all the tile's own, as for a stack of small matrices. */
+Blocks whole_tile_block(const BlockProblem *problem);
 
 /* Whether blocks in the output's order would take much longer than free ones and a copy of the
  * result, whose elements take `result_size` bytes, through a temporary. */

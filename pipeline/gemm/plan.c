@@ -16,9 +16,15 @@
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
 
-/* A tile loads a piece of a panel, in two launches if that is complex, emits a piece of the
- * result, and multiplies. */
-enum { LAUNCHES_PER_TILE = 4, RING_SHARE = 8 };
+/* A tile may load a piece of each panel, in two launches if that is complex, multiply, and emit a
+ * piece of the result. */
+enum { LAUNCHES_PER_TILE = 6, RING_SHARE = 8 };
+
+/* A tile that holds a whole product may take so many times the bytes of a transfer, and one part in
+ * so many of the largest tile, which leaves slots for many threads. */
+enum { OWNING_TILE_FACTOR = 16, OWNING_TILE_SHARE = 4 };
+/* In elements: runs that are cheap to write to an output. */
+enum { SHORTEST_WRITE = 4096 };
 
 /* More would balance unequal devices better, but load the panels more often. */
 enum { BLOCKS_PER_DEVICE = 4 };
@@ -173,6 +179,11 @@ static bool should_spool_result(const Gemm *self, const Sink *sink, const Budget
            output_order_is_dear(&problem, dtype_size(sink->dtype));
 }
 
+static Shape stack_block_of(const GemmLayout *layout, int64_t count)
+{
+    return choose_tile(&layout->stack, &(TileConstraints){.target = count, .limit = count});
+}
+
 /* Small matrices go several at a time. */
 static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budget, int64_t memory)
 {
@@ -182,8 +193,60 @@ static Shape choose_stack_block(const GemmSchedule *schedule, const Budget *budg
                  blocks->depth >= layout->depth;
     int64_t bytes = min64(min64(memory, budget->largest_buffer), 8 * budget->chunk_bytes);
     int64_t count = whole ? max64(bytes / blocks->bytes, 1) : 1;
-    count = min64(count, divide_up(shape_elements(&layout->stack), wanted_blocks(budget)));
-    return choose_tile(&layout->stack, &(TileConstraints){.target = count, .limit = count});
+    return stack_block_of(
+        layout, min64(count, divide_up(shape_elements(&layout->stack), wanted_blocks(budget))));
+}
+
+static int64_t owning_tile_limit(const Budget *budget)
+{
+    return min64(
+        min64(OWNING_TILE_FACTOR * budget->chunk_bytes, budget->largest_tile / OWNING_TILE_SHARE),
+        MAX_LAUNCH_ELEMENTS);
+}
+
+static bool has_chunks(const Plan *plan, const Sink *sink)
+{
+    bool found = sink->chunks.rank > 0;
+    for (int i = 0; i < plan->sources; i++)
+        found |= plan->source[i]->storage.chunks.rank > 0;
+    return found;
+}
+
+/* Gives each tile some whole matrices of a stack, or else a block of one long product. */
+static bool settle_side_by_side(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
+{
+    GemmSchedule *schedule = &self->schedule;
+    const GemmLayout *layout = &schedule->layout;
+    Blocks *blocks = &schedule->blocks;
+    if (budget->on_device || layout->depth == 0)
+        return false;
+    BlockProblem problem = pose_blocks(self, sink, budget, memory);
+    TileBytes bytes = {budget->chunk_bytes, owning_tile_limit(budget),
+                       sink->is_temporary ? 1 : SHORTEST_WRITE};
+    *blocks = whole_tile_block(&problem);
+    schedule->stack_block =
+        stack_block_of(layout, max64(min64(bytes.target, bytes.limit / 2) / blocks->bytes, 1));
+    if (blocks->bytes <= bytes.limit && !has_chunks(&self->base, sink) &&
+        tile_count(&layout->stack, &schedule->stack_block) >= FEWEST_TILES_SIDE_BY_SIDE) {
+        blocks->owns_left &=
+            shape_elements(&layout->left.load.shape) > layout->rows * layout->depth;
+        blocks->owns_right &=
+            shape_elements(&layout->right.load.shape) > layout->columns * layout->depth;
+        return true;
+    }
+    schedule->stack_block = stack_block_of(layout, 1);
+    return choose_tile_blocks(&problem, bytes, blocks);
+}
+
+/* Finds a panel or block of `bytes` its place: resident, or else in each thread's scratch. */
+static void place_panel(Gemm *self, int program, bool is_owned, int64_t bytes)
+{
+    Panel *panel = &self->schedule.panel[program];
+    BufferId buffer = is_owned ? BUFFER_SCRATCH : (BufferId)program;
+    int64_t *end = &self->base.work.resident_bytes[buffer];
+    panel->is_owned = is_owned;
+    panel->place = (BufferPlace){buffer, round_up(*end, READ_ALIGNMENT)};
+    *end = panel->place.offset + bytes;
 }
 
 /* Sizes the pieces of a panel that holds `box`, and returns the input that one takes in a slot.
@@ -203,7 +266,7 @@ static int64_t choose_piece(Gemm *self, int program, const Box *box, TileConstra
     constraints.target = max64(budget->chunk_bytes / (usual > 0 ? usual : most), 1);
     constraints.limit =
         clamp64((budget->largest_tile / 3 - READ_ALIGNMENT) / most, 1, MAX_LAUNCH_ELEMENTS);
-    panel->piece = choose_tile(&box->size, &constraints);
+    panel->piece = panel->is_owned ? box->size : choose_tile(&box->size, &constraints);
     panel->cluster = panel->piece;
     for (int axis = 0; !constraints.in_order && axis < constraints.grain[0].rank; axis++)
         panel->cluster.dim[axis] = round_up(panel->piece.dim[axis], constraints.grain[0].dim[axis]);
@@ -227,10 +290,14 @@ static void arrange_side(Gemm *self, int program, int64_t lines, const Budget *b
                              schedule->blocks.depth);
     Spread spread = gemm_spread(side);
     panel->element_size = (int64_t)kind_size(plan->work.products.element) * spread.fast;
-    plan->work.resident_bytes[program] =
-        shape_elements(&box.size) * panel->element_size * spread.slow;
-    plan->slot.input_bytes = max64(
-        plan->slot.input_bytes, choose_piece(self, program, &box, (TileConstraints){0}, 0, budget));
+    place_panel(self, program,
+                program == PROGRAM_LEFT ? schedule->blocks.owns_left : schedule->blocks.owns_right,
+                shape_elements(&box.size) * panel->element_size * spread.slow);
+    int64_t bytes = choose_piece(self, program, &box, (TileConstraints){0}, 0, budget);
+    /* A tile loads one piece, or all that it owns. */
+    if (schedule->blocks.owns_left && panel->is_owned)
+        bytes += round_up(plan->slot.input_bytes, READ_ALIGNMENT);
+    plan->slot.input_bytes = max64(plan->slot.input_bytes, bytes);
     if (program == PROGRAM_LEFT ? schedule->blocks.keeps_left : schedule->blocks.keeps_right)
         plan->kept_bytes += shape_elements(&side->load.shape) * element_bytes(&side->load, true);
 }
@@ -246,11 +313,61 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     constrain_to_chunks(&constraints, index_map_chunks(&schedule->layout.store.map, &sink->chunks));
     int64_t size = program_output_bytes(&self->program[PROGRAM_EMIT]);
     panel->element_size = sum_size(self);
-    plan->work.resident_bytes[BUFFER_PRODUCT] = shape_elements(&box.size) * panel->element_size;
+    place_panel(self, PROGRAM_EMIT, schedule->blocks.owns_sums,
+                shape_elements(&box.size) * panel->element_size);
     plan->slot.input_bytes =
         round_up(plan->slot.input_bytes, READ_ALIGNMENT) +
         choose_piece(self, PROGRAM_EMIT, &box, constraints, size + sink->encoded_bytes, budget);
     plan->slot.output_bytes = shape_elements(&panel->piece) * size;
+    if (blocks_side_by_side(&schedule->blocks) && !panel->is_owned) {
+        schedule->partial_offset = round_up(plan->slot.input_bytes, READ_ALIGNMENT);
+        plan->slot.input_bytes =
+            schedule->partial_offset + plan->work.resident_bytes[BUFFER_PRODUCT];
+    }
+}
+
+static void arrange_panels(Gemm *self, const Sink *sink, const Budget *budget)
+{
+    Plan *plan = &self->base;
+    const Blocks *blocks = &self->schedule.blocks;
+    /* It may have been arranged before. */
+    memset(plan->work.resident_bytes, 0, sizeof plan->work.resident_bytes);
+    plan->slot.input_bytes = plan->kept_bytes = 0;
+    arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
+    if (!blocks->shares_panel)
+        arrange_side(self, PROGRAM_RIGHT, blocks->columns, budget);
+    arrange_emit(self, sink, budget);
+}
+
+/* The blocks were chosen by their panels, and a slot may need far more for the work around those.
+ */
+static bool arrange_side_by_side(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory)
+{
+    if (!settle_side_by_side(self, sink, budget, memory))
+        return false;
+    arrange_panels(self, sink, budget);
+    const RingSize *slot = &self->base.slot;
+    int64_t encoded = slot->output_bytes / dtype_size(sink->dtype) * sink->encoded_bytes;
+    return slot->input_bytes + slot->output_bytes + encoded <=
+           min64(2 * owning_tile_limit(budget), budget->largest_tile);
+}
+
+/* Leaves the rest of the engine's memory to its kernels. */
+static void allow_working_memory(Gemm *self, const Budget *budget)
+{
+    Work *work = &self->base.work;
+    int64_t room = budget->resident;
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        room -= work->resident_bytes[i];
+    work->scratch_copies = 0;
+    work->transform_bytes = 0;
+    if (work->products.side_by_side) {
+        /* Each thread's BLAS packs about as much again as its tile owns. */
+        int64_t scratch = work->resident_bytes[BUFFER_SCRATCH];
+        work->scratch_copies = (int)clamp64(room / (2 * scratch), 1, budget->threads);
+        work->transform_bytes = (work->scratch_copies - 1) * scratch;
+    }
+    work->products.scratch_bytes = room - work->transform_bytes;
 }
 
 /* Enough tiles to tell a small job, which needs few slots, from a large one. */
@@ -274,38 +391,34 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     if (shape_elements(&schedule->layout.store.shape) == 0)
         return true;
     int64_t memory = budget->resident - budget->resident / SCRATCH_SHARE;
-    if (!settle_blocks(self, sink, budget, memory, error))
-        return false;
-    plan->wants_seekable_sink = should_spool_result(self, sink, budget, memory);
-    if (plan->wants_seekable_sink)
-        return true;
-    /* It may have been arranged before. */
-    memset(plan->work.resident_bytes, 0, sizeof plan->work.resident_bytes);
-    plan->slot.input_bytes = plan->kept_bytes = 0;
+    ProductWork *products = &plan->work.products;
+    products->side_by_side = arrange_side_by_side(self, sink, budget, memory);
+    if (!products->side_by_side) {
+        if (!settle_blocks(self, sink, budget, memory, error))
+            return false;
+        plan->wants_seekable_sink = should_spool_result(self, sink, budget, memory);
+        if (plan->wants_seekable_sink)
+            return true;
+        schedule->stack_block = choose_stack_block(schedule, budget, memory);
+        arrange_panels(self, sink, budget);
+    }
     plan->cuts_chunks = blocks->rereads;
     schedule->devices = budget->devices;
     plan->work.programs = budget->devices > 1 ? GEMM_PROGRAMS : GEMM_PANELS;
-    schedule->stack_block = choose_stack_block(schedule, budget, memory);
-    arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
-    if (!blocks->shares_panel)
-        arrange_side(self, PROGRAM_RIGHT, blocks->columns, budget);
-    arrange_emit(self, sink, budget);
-
-    ProductWork *products = &plan->work.products;
     products->largest = gemm_product(schedule, &(Box){.size = schedule->stack_block}, blocks->rows,
                                      blocks->columns, blocks->depth);
-    products->scratch_bytes = budget->resident;
-    for (int i = 0; i < RESIDENT_BUFFERS; i++)
-        products->scratch_bytes -= plan->work.resident_bytes[i];
+    allow_working_memory(self, budget);
     plan->parts = gemm_schedule_blocks(schedule);
     gemm_schedule_start(schedule);
     plan->slot.slots = count_first_tiles(self);
-    snprintf(
-        plan->notes, sizeof plan->notes,
-        "blocks of %" PRId64 "x%" PRId64 ", %" PRId64 " deep; passes over A: %" PRId64
-        ", over B: %" PRId64 "%s",
-        blocks->rows, blocks->columns, blocks->depth, blocks->keeps_left ? 1 : blocks->left_passes,
-        blocks->keeps_right ? 1 : blocks->right_passes, blocks->shares_panel ? " (symmetric)" : "");
+    snprintf(plan->notes, sizeof plan->notes,
+             "blocks of %" PRId64 "x%" PRId64 ", %" PRId64 " deep%s; passes over A: %" PRId64
+             ", over B: %" PRId64 "%s",
+             blocks->rows, blocks->columns, blocks->depth,
+             products->side_by_side ? ", one to a thread" : "",
+             blocks->keeps_left ? 1 : blocks->left_passes,
+             blocks->keeps_right ? 1 : blocks->right_passes,
+             blocks->shares_panel ? " (symmetric)" : "");
     return true;
 }
 

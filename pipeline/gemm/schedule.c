@@ -25,28 +25,34 @@ Box gemm_panel_box(const GemmSide *side, Box stack, int64_t first_line, int64_t 
                              : box_with_matrix(&stack, first_depth, depth, first_line, lines);
 }
 
-static Factor factor_of(const GemmSide *side, BufferId buffer, const Box *stack, int64_t lines,
+static Factor factor_of(const GemmSide *side, BufferPlace place, const Box *stack, int64_t lines,
                         int64_t depth)
 {
     lines *= side->line_parts;
     depth *= side->depth_parts;
-    return (Factor){buffer, side->along_depth, side->along_depth ? depth : lines,
-                    is_same_across(side, stack) ? 0 : lines * depth};
+    return (Factor){place.buffer, side->along_depth, side->along_depth ? depth : lines,
+                    is_same_across(side, stack) ? 0 : lines * depth, place.offset};
 }
 
 Product gemm_product(const GemmSchedule *schedule, const Box *stack, int64_t rows, int64_t columns,
                      int64_t depth)
 {
     bool shared = schedule->blocks.shares_panel;
+    const Panel *panel = schedule->panel;
+    bool is_partial = blocks_side_by_side(&schedule->blocks) && !panel[PROGRAM_EMIT].is_owned;
     return (Product){
         .batch = shape_elements(&stack->size),
         .rows = rows,
         .columns = columns * schedule->layout.right.line_parts,
         .depth = depth * schedule->layout.right.depth_parts,
-        .left = factor_of(&schedule->layout.left, BUFFER_LEFT, stack, rows, depth),
-        .right = factor_of(&schedule->layout.right, shared ? BUFFER_LEFT : BUFFER_RIGHT, stack,
-                           columns, depth),
+        .left = factor_of(&schedule->layout.left, panel[PROGRAM_LEFT].place, stack, rows, depth),
+        .right =
+            factor_of(&schedule->layout.right, panel[shared ? PROGRAM_LEFT : PROGRAM_RIGHT].place,
+                      stack, columns, depth),
         .symmetric = shared,
+        .sums = is_partial ? (BufferPlace){BUFFER_INPUT, schedule->partial_offset}
+                           : panel[PROGRAM_EMIT].place,
+        .is_partial = is_partial,
     };
 }
 
@@ -68,7 +74,7 @@ static bool next_piece(const Panel *panel, PanelState *state, Box *piece)
 static void hold(const GemmSchedule *schedule, GemmCursor *cursor, int program, Box box)
 {
     PanelState *state = &cursor->panel[program];
-    if (state->holds && box_equal(&state->held, &box))
+    if (!schedule->panel[program].is_owned && state->holds && box_equal(&state->held, &box))
         return;
     state->holds = true;
     state->held = box;
@@ -154,11 +160,10 @@ void gemm_schedule_start(GemmSchedule *schedule)
         2 * (double)shape_elements(&layout->store.shape) * (double)max64(layout->depth, 1);
 }
 
-/* Where a piece lies in a resident buffer in which each row is followed by `rows` - 1 others. */
-static View resident_view(const Panel *panel, const Box *held, BufferId buffer, const Box *piece,
-                          int rows)
+/* Where a piece lies in a panel in which each row is followed by `rows` - 1 others. */
+static View panel_view(const Panel *panel, const Box *held, const Box *piece, int rows)
 {
-    View view = {.buffer = buffer};
+    View view = {panel->place.buffer, .offset = panel->place.offset};
     shape_strides(&held->size, view.stride);
     for (int axis = 0; axis < piece->size.rank - 1; axis++)
         view.stride[axis] *= rows;
@@ -204,9 +209,8 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
             launch->input[i] =
                 tile_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
         else
-            launch->input[i] = tag == TAG_SUMS
-                                   ? resident_view(panel, &state->held, BUFFER_PRODUCT, piece, 1)
-                                   : (View){.buffer = BUFFER_INPUT};
+            launch->input[i] = tag == TAG_SUMS ? panel_view(panel, &state->held, piece, 1)
+                                               : (View){.buffer = BUFFER_INPUT};
     }
     return launch;
 }
@@ -226,11 +230,11 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     Box piece;
     if (!next_piece(panel, state, &piece))
         return false;
-    tile->region = piece;
-    tile->step.may_fault = may_fault(side);
+    *(program == PROGRAM_LEFT ? &tile->region : &tile->other_region) = piece;
+    tile->step.may_fault |= may_fault(side);
     ProgramLaunch *launch = add_piece(schedule, plan, program, &piece, tile);
     int rows = gemm_spread(side).slow;
-    launch->output = resident_view(panel, &state->held, (BufferId)program, &piece, rows);
+    launch->output = panel_view(panel, &state->held, &piece, rows);
     launch_simplify(launch, code->inputs);
     if (rows == 2) {
         ProgramLaunch *second = step_add_program(&tile->step, program);
@@ -243,7 +247,7 @@ static bool add_load(GemmSchedule *schedule, const Plan *plan, int program, Tile
     return true;
 }
 
-static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
+static bool add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
 {
     const GemmLayout *layout = &schedule->layout;
     const Program *code = &plan->work.program[PROGRAM_EMIT];
@@ -251,7 +255,7 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     Box piece;
     tile->continues = true;
     if (!next_piece(&schedule->panel[PROGRAM_EMIT], state, &piece))
-        return;
+        return false;
     tile->continues = !state->walk.done;
     ProgramLaunch *launch = add_piece(schedule, plan, PROGRAM_EMIT, &piece, tile);
     launch->output = tile_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
@@ -259,14 +263,15 @@ static void add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     tile->box = index_map_box(&layout->store.map, &piece);
     tile->step.output_bytes = shape_elements(&piece.size) * program_output_bytes(code);
     schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
+    return true;
 }
 
 Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const Outcome *outcome)
 {
     int program = tile->step.launch[outcome->fault_launch].program.program;
     const MappedEdge *mapped = gemm_edge(&schedule->layout, program);
-    Box element =
-        box_element(program == PROGRAM_EMIT ? &tile->box : &tile->region, outcome->fault_position);
+    const Box *piece[GEMM_PANELS] = {&tile->region, &tile->other_region, &tile->box};
+    Box element = box_element(piece[program], outcome->fault_position);
     if (program != PROGRAM_EMIT)
         element = index_map_box(&mapped->map, &element);
     for (int axis = 0; axis < element.size.rank; axis++)
@@ -274,9 +279,10 @@ Box gemm_schedule_locate(const GemmSchedule *schedule, const Tile *tile, const O
     return element;
 }
 
-static void add_product(GemmSchedule *schedule, GemmCursor *cursor, Tile *tile)
+static Product *add_product(GemmSchedule *schedule, GemmCursor *cursor, Tile *tile)
 {
-    step_add(&tile->step, LAUNCH_PRODUCT)->product = cursor->product;
+    Product *product = &step_add(&tile->step, LAUNCH_PRODUCT)->product;
+    *product = cursor->product;
     int64_t depth = cursor->product.depth / schedule->layout.left.depth_parts;
     schedule->work_done += (double)shape_elements(&cursor->block.size) * (double)max64(depth, 1);
     cursor->product_waits = false;
@@ -284,18 +290,13 @@ static void add_product(GemmSchedule *schedule, GemmCursor *cursor, Tile *tile)
         hold(schedule, cursor, PROGRAM_EMIT, cursor->block);
     else
         advance(schedule, cursor);
+    return product;
 }
 
-bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
+static void fill_in_turn(GemmSchedule *schedule, GemmCursor *cursor, const Plan *plan, Tile *tile)
 {
     const GemmLayout *layout = &schedule->layout;
-    GemmCursor *cursor = &schedule->cursor[tile->device];
     const PanelState *panel = cursor->panel;
-    if (tile->begins && !cursor->product_waits)
-        begin_block(schedule, cursor);
-    if (!cursor->product_waits && panel[PROGRAM_EMIT].walk.done)
-        return false;
-    tile_clear(tile);
     if (!add_load(schedule, plan, PROGRAM_RIGHT, tile))
         add_load(schedule, plan, PROGRAM_LEFT, tile);
     add_emit(schedule, plan, tile);
@@ -305,6 +306,68 @@ bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     tile->overlaps =
         !cursor->product_waits &&
         (schedule->devices == 1 || !(may_fault(&layout->left) || may_fault(&layout->right)));
+}
+
+/* Takes back the tile's last launch if that would only move its data, and returns it; else NULL. */
+static const ProgramLaunch *skip_move(const Plan *plan, Tile *tile)
+{
+    const ProgramLaunch *last = &tile->step.launch[tile->step.launches - 1].program;
+    bool skips = launch_only_moves(last, &plan->work.program[last->program]);
+    tile->step.launches -= skips;
+    return skips ? last : NULL;
+}
+
+static void load_owned(GemmSchedule *schedule, const Plan *plan, int program, Factor *factor,
+                       Tile *tile)
+{
+    const ProgramLaunch *skipped =
+        add_load(schedule, plan, program, tile) ? skip_move(plan, tile) : NULL;
+    if (skipped) {
+        factor->buffer = skipped->input[0].buffer;
+        factor->offset = skipped->input[0].offset;
+    }
+}
+
+static void add_owned(GemmSchedule *schedule, GemmCursor *cursor, const Plan *plan, Tile *tile)
+{
+    Product *product = &cursor->product;
+    load_owned(schedule, plan, PROGRAM_RIGHT, &product->right, tile);
+    load_owned(schedule, plan, PROGRAM_LEFT, &product->left, tile);
+    if (product->symmetric)
+        product->right = product->left;
+    product = add_product(schedule, cursor, tile);
+    if (!product->is_partial && add_emit(schedule, plan, tile) && skip_move(plan, tile))
+        product->sums = (BufferPlace){BUFFER_OUTPUT, 0};
+}
+
+static void fill_side_by_side(GemmSchedule *schedule, GemmCursor *cursor, const Plan *plan,
+                              Tile *tile)
+{
+    bool serves_resident = add_emit(schedule, plan, tile);
+    for (int program = PROGRAM_RIGHT; !serves_resident && program >= PROGRAM_LEFT; program--)
+        serves_resident =
+            !schedule->panel[program].is_owned && add_load(schedule, plan, program, tile);
+    if (!serves_resident)
+        add_owned(schedule, cursor, plan, tile);
+    tile->overlaps = false;
+    /* Products and the tiles that load or emit what is resident wait for each other. */
+    if (schedule->multiplies == serves_resident)
+        schedule->before_turn = schedule->issued;
+    schedule->multiplies = !serves_resident;
+    schedule->issued++;
+    tile->after = schedule->before_turn;
+}
+
+bool gemm_schedule_next(GemmSchedule *schedule, const Plan *plan, Tile *tile)
+{
+    GemmCursor *cursor = &schedule->cursor[tile->device];
+    bool side_by_side = blocks_side_by_side(&schedule->blocks);
+    if (tile->begins && !cursor->product_waits)
+        begin_block(schedule, cursor);
+    if (!cursor->product_waits && cursor->panel[PROGRAM_EMIT].walk.done)
+        return false;
+    tile_clear(tile);
+    (side_by_side ? fill_side_by_side : fill_in_turn)(schedule, cursor, plan, tile);
     tile->progress = schedule->work_done / schedule->work_total;
     return true;
 }

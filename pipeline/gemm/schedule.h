@@ -4,7 +4,10 @@
  * panels have changed, piece by piece. The same tiles emit the block that the previous product
  * completed, so that reading and writing overlap. The last of them carries the product itself.
  *
- * Each block of the result is a part, and a device keeps its panels from one to the next. */
+ * Each block of the result is a part, and a device keeps its panels from one to the next.
+ *
+ * Where the host's threads multiply side by side, one tile instead loads all the panels that it
+ * owns, multiplies, and emits its own sums. What is resident has tiles of its own in between. */
 #ifndef PIPELINE_GEMM_SCHEDULE_H
 #define PIPELINE_GEMM_SCHEDULE_H
 
@@ -17,9 +20,11 @@ enum { PROGRAM_LEFT, PROGRAM_RIGHT, PROGRAM_EMIT, GEMM_PANELS };
 /* Only several devices need this one, to be timed. */
 enum { PROGRAM_FILL = GEMM_PANELS, GEMM_PROGRAMS };
 
-/* How a resident buffer is filled or drained. */
+/* How a buffer is filled or drained. */
 typedef struct {
     int source[MAX_EDGE_SOURCES]; /* its edge's, in the plan's list */
+    BufferPlace place;
+    bool is_owned; /* by one tile, so that its piece is all of it */
     Shape piece;
     int64_t element_size; /* of what one launch stores for an element */
     Shape cluster; /* of whole chunks; its pieces come in turn, so that few chunks need caching */
@@ -53,11 +58,14 @@ struct GemmSchedule {
     Blocks blocks;
     Shape stack_block;
     Panel panel[GEMM_PANELS];
+    int64_t partial_offset; /* in a slot's input, of sums that a tile adds to the resident ones */
     int devices;
 
     /* The rest is gemm_schedule_start's to set. */
     ProductWalk walk; /* at the next block that no device has */
     GemmCursor cursor[MAX_MEMBERS];
+    bool multiplies; /* the last tile did, side by side with all since the first `before_turn` */
+    int64_t issued, before_turn;
     double work_done, work_total;
 };
 

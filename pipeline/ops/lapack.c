@@ -13,6 +13,8 @@
 
 /* LAPACK counts the workspace of eigh, over 2 n^2 numbers, in an int. */
 enum { LARGEST_ORDER = 32000 };
+/* With less, waking the threads for each column costs more than they give. */
+enum { ORDER_PER_THREAD = 512 };
 
 typedef struct {
     void (*gesv)(const int *n, const int *columns, double *a, const int *lda, int *pivot, double *b,
@@ -160,6 +162,7 @@ static bool load_lapack(const DenseStage *self, Lapack *lapack, int threads, Err
                               {"dsyevd_", &lapack->syevd},
                               {"zheevd_", &lapack->heevd},
                               {NULL, NULL}};
+    threads = (int)clamp64(max64(self->order, self->columns) / ORDER_PER_THREAD, 1, threads);
     if (!blas_load(&blas, threads) || !library_bind(blas.library, symbols))
         return fail(error, ERROR_UNAVAILABLE, "%s needs LAPACK; install the package " BLAS_PACKAGE,
                     self->node->op->name);

@@ -46,11 +46,6 @@ Box lines_loaded(const Pass *pass, int group, const Box *region)
     return loaded;
 }
 
-static bool only_copies(const Program *program)
-{
-    return program->nodes == 1 && program->node[0].op == OP_INPUT;
-}
-
 static bool lies_as_lines(const Spanning *spanning, const Shape *shape, const int64_t *stride)
 {
     int64_t wanted[MAX_RANK];
@@ -68,7 +63,7 @@ static bool is_loaded_already(const PassPlan *self, int group, const Tile *large
     const Program *loading = &self->code->program[self->code->group[group].folding];
     Box loaded = lines_loaded(pass, group, &largest->region);
     Shape input = spanning_input(spanning, &loaded.size);
-    if (!only_copies(loading) || !shape_equal(&loaded.size, &input))
+    if (!program_only_copies(loading) || !shape_equal(&loaded.size, &input))
         return false;
     View view = pass_bound_view(self, largest, loading->input[0].tag);
     return view.buffer != BUFFER_OPERANDS && lies_as_lines(spanning, &input, view.stride) &&
@@ -80,7 +75,8 @@ static bool is_stored_already(const PassCode *code, int group, const Shape *tile
     const Spanning *spanning = code->pass->group[group].spanning;
     int64_t stride[MAX_RANK];
     shape_strides(tile, stride);
-    return code->pass->root == spanning->term && only_copies(&code->program[code->launches - 1]) &&
+    return code->pass->root == spanning->term &&
+           program_only_copies(&code->program[code->launches - 1]) &&
            lies_as_lines(spanning, tile, stride);
 }
 

@@ -33,12 +33,13 @@ typedef struct {
      * and count as this part's. So they must not be able to fault, unless there is one device. */
     bool overlaps;
     int reads;
-    Step step;           /* its `launch` comes with room for the plan's most_launches */
-    Box box;             /* of the result: what is written, if the step has output */
-    double progress;     /* the fraction of the plan that is done after it; negative if unknown */
-    int64_t after;       /* it starts only when this many tiles have been computed */
-    int64_t reads_after; /* and it is read only when this many have; neither in long parts */
-    Box region;          /* this and `turn` are for the plan's own use */
+    Step step;       /* its `launch` comes with room for the plan's most_launches */
+    Box box;         /* of the result: what is written, if the step has output */
+    double progress; /* the fraction of the plan that is done after it; negative if unknown */
+    int64_t after;   /* it starts only when this many tiles have been computed */
+    int64_t
+        reads_after; /* and it is read only when this many have; neither in a team's long parts */
+    Box region, other_region; /* these and `turn` are for the plan's own use */
     int64_t turn[MAX_LAUNCHES];
     Read read[MAX_READS];
 } Tile;
