@@ -1,6 +1,8 @@
 /* The table of input formats, and the choice among them by content. */
 #include "core/sizes.h"
 #include "formats/dataset/catalog.h"
+#include "formats/dataset/dataset_source.h"
+#include "formats/dataset/listing.h"
 #include "formats/flat/flat_source.h"
 #include "formats/flat/foreign.h"
 #include "formats/flat/npy.h"
@@ -23,8 +25,10 @@ typedef struct {
     bool (*recognise)(const Input *input, const char *head, bool *found, Error *error);
     /* On success the source owns `input`. */
     Source *(*open)(const ArrayName *name, Input *input, Error *error);
-    /* NULL if a file holds one array. */
+    /* For a stream with named parts, which is no dataset; else NULL. */
     bool (*list)(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error);
+    /* In place of `open`, if it has variables or attributes. A folder needs no `recognise`. */
+    const DatasetFormat *dataset;
 } InputFormat;
 
 static Source *raw_open(const ArrayName *name, Input *input, Error *error)
@@ -40,12 +44,12 @@ static Source *raw_open(const ArrayName *name, Input *input, Error *error)
                             name->has_trailer ? SURPLUS_IGNORED : SURPLUS_REFUSED, error);
 }
 
-static const InputFormat RAW = {"raw", NULL, raw_open, NULL};
-static const InputFormat TEXT = {"text", NULL, table_open, table_list};
+static const InputFormat RAW = {"raw", NULL, raw_open, NULL, NULL};
+static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
 
 static const InputFormat SELF_DESCRIBING[] = {
-    {".npy", npy_recognise, npy_open, NULL},
-    {"HDF5", hdf5_recognise, hdf5_open, hdf5_list},
+    {".npy", npy_recognise, npy_open, NULL, NULL},
+    {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
 };
 
 static bool wants_gunzip(const ArrayName *name, const char *head)
@@ -150,8 +154,9 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
         return &RAW;
     const InputFormat *found = NULL;
     for (int i = 0; i < COUNT_OF(SELF_DESCRIBING) && !found; i++) {
-        bool matches;
-        if (!SELF_DESCRIBING[i].recognise(input, head, &matches, error))
+        bool matches = false;
+        if (SELF_DESCRIBING[i].recognise &&
+            !SELF_DESCRIBING[i].recognise(input, head, &matches, error))
             return NULL;
         found = matches ? &SELF_DESCRIBING[i] : NULL;
     }
@@ -165,7 +170,7 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     else if (name->text.given)
         error_set(error, ERROR_USAGE, "%s: this is %s content, and %s= is for text; drop it",
                   name->label, found->name, name->text.given);
-    else if (name->dataset[0] && !found->list)
+    else if (name->dataset[0] && !found->dataset)
         error_set(error, ERROR_USAGE, "%s: a %s file has no datasets; drop ':%s'", name->label,
                   found->name, name->dataset);
     else
@@ -173,10 +178,46 @@ static const InputFormat *identify(const ArrayName *name, Input *input, Error *e
     return NULL;
 }
 
+static const InputFormat *identify_folder(const char *path)
+{
+    for (int i = 0; i < COUNT_OF(SELF_DESCRIBING); i++) {
+        const DatasetFormat *format = SELF_DESCRIBING[i].dataset;
+        if (format && format->owns_folder && format->owns_folder(path))
+            return &SELF_DESCRIBING[i];
+    }
+    return NULL;
+}
+
+bool source_is_store(const char *path)
+{
+    return identify_folder(path) != NULL;
+}
+
+/* Leaves `input` NULL for a folder. */
 static const InputFormat *open_input(const ArrayName *name, Input **input, Error *error)
 {
+    const InputFormat *store = *input ? NULL : identify_folder(name->path);
+    if (store && name->dtype != DTYPE_NONE) {
+        error_set(error, ERROR_USAGE, "%s: is a %s store, not raw data; drop dtype=", name->label,
+                  store->name);
+        return NULL;
+    }
+    if (store)
+        return store;
     *input = *input ? *input : input_open(name->path, name->label, error);
     return *input ? identify(name, *input, error) : NULL;
+}
+
+/* Takes `input` over on success. */
+static Source *open_stored(const InputFormat *format, const ArrayName *name, Input *input,
+                           Error *error)
+{
+    if (!format->dataset)
+        return format->open(name, input, error);
+    Source *source = dataset_source_open(format->dataset, name, input, error);
+    if (source)
+        input_close(input);
+    return source;
 }
 
 /* Takes `stored` over. */
@@ -201,7 +242,7 @@ static Source *unpack(Source *stored, const ArrayName *name, Error *error)
 static Source *open_file(const ArrayName *name, Input *input, Error *error)
 {
     const InputFormat *format = open_input(name, &input, error);
-    Source *source = format ? format->open(name, input, error) : NULL;
+    Source *source = format ? open_stored(format, name, input, error) : NULL;
     if (!source)
         input_close(input);
     if (source && name->slice.items)
@@ -261,10 +302,10 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
         return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor);
     Input *input = NULL;
     const InputFormat *format = open_input(&parsed, &input, error);
-    bool lists = format && format->list && !parsed.slice.items;
-    Source *source = format && !lists ? format->open(&parsed, input, error) : NULL;
+    bool lists = format && (format->dataset || format->list) && !parsed.slice.items;
+    Source *source = format && !lists ? open_stored(format, &parsed, input, error) : NULL;
     if (!source) {
-        bool listed = lists && format->list(&parsed, input, visitor, error);
+        bool listed = lists && (format->list ? format->list(&parsed, input, visitor, error) : dataset_list(format->dataset, &parsed, input, visitor, error));
         input_close(input);
         return listed;
     }

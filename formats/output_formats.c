@@ -1,5 +1,6 @@
 /* The table of output formats, and the choice among them by name. */
 #include "core/sizes.h"
+#include "formats/chunks/output_storage.h"
 #include "formats/files/file_stamps.h"
 #include "formats/files/job_record.h"
 #include "formats/files/stream_names.h"
@@ -29,15 +30,30 @@ static const struct {
     /* In place of `create`, if a file holds several datasets. */
     bool (*create_all)(NewSink *wanted, int count, Error *error);
     char separator;
+    unsigned capabilities;
+    /* As output_check_skipped, for a file that keeps what else it holds; or NULL. */
+    bool (*check_skipped)(const OutputName *name, const ArrayName *pattern, Error *error);
 } FORMATS[FORMAT_COUNT] = {
-    [FORMAT_HDF5] = {"hdf5", NULL, {".h5", ".hdf5", ".hdf", ".nxs"}, hdf5_is_current, hdf5_create},
-    [FORMAT_NETCDF] = {"netcdf", NULL, {".nc", ".nc4"}, hdf5_is_current, hdf5_create},
-    [FORMAT_NPY] = {"npy", binary_create, {".npy"}, NULL, NULL},
-    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, NULL, NULL},
+    [FORMAT_HDF5] = {"hdf5",
+                     NULL,
+                     {".h5", ".hdf5", ".hdf", ".nxs"},
+                     hdf5_is_current,
+                     hdf5_create,
+                     .capabilities = HAS_VARIABLES | HOLDS_PARTS,
+                     hdf5_check_skipped},
+    [FORMAT_NETCDF] = {"netcdf",
+                       NULL,
+                       {".nc", ".nc4"},
+                       hdf5_is_current,
+                       hdf5_create,
+                       .capabilities = HAS_VARIABLES | HOLDS_PARTS | FOLLOWS_CF,
+                       hdf5_check_skipped},
+    [FORMAT_NPY] = {"npy", binary_create, {".npy"}, .capabilities = 0},
+    [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, .capabilities = 0},
     [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, .separator = ' '},
     [FORMAT_CSV] = {"csv", stream_sink_create, {".csv"}, .separator = ','},
     [FORMAT_TSV] = {"tsv", stream_sink_create, {".tsv"}, .separator = '\t'},
-    [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current, NULL},
+    [FORMAT_PNG] = {"png", picture_create, {".png"}, png_is_current, .capabilities = SHOWS_RANGE},
 };
 
 const char *format_name(OutputFormat format)
@@ -50,9 +66,14 @@ char format_separator(OutputFormat format)
     return FORMATS[format].separator;
 }
 
-bool format_is_hdf5(OutputFormat format)
+bool format_has(OutputFormat format, Capability capability)
 {
-    return format == FORMAT_HDF5 || format == FORMAT_NETCDF;
+    return format < FORMAT_COUNT && FORMATS[format].capabilities & capability;
+}
+
+void output_variable_path(const OutputName *name, char path[PATH_MAX + 1])
+{
+    dataset_tidy_path(path, name->dataset[0] ? name->dataset : "data");
 }
 
 static bool ends_with(const char *text, size_t length, const char *ending)
@@ -68,7 +89,7 @@ static OutputFormat format_of_path(const char *text, size_t length)
     length -= gzip ? strlen(".gz") : 0;
     for (OutputFormat format = 0; format < FORMAT_COUNT; format++)
         for (const char *const *extension = FORMATS[format].extensions; *extension; extension++)
-            if (ends_with(text, length, *extension) && !(gzip && format_is_hdf5(format)))
+            if (ends_with(text, length, *extension) && !(gzip && format_has(format, HAS_VARIABLES)))
                 return format;
     return FORMAT_COUNT;
 }
@@ -113,13 +134,29 @@ bool output_name_has_extension(const char *text)
 
 bool output_takes_compression(const OutputName *name, const Storage *storage)
 {
-    return format_is_hdf5(name->format) || (storage->gzip == name->gzip && !storage->zstd);
+    return format_has(name->format, HAS_VARIABLES) ||
+           (storage->gzip == name->gzip && !storage->zstd);
+}
+
+static bool check_apart(const OutputName *a, const OutputName *b, Error *error)
+{
+    char first[PATH_MAX + 1];
+    char second[PATH_MAX + 1];
+    output_variable_path(a, first);
+    output_variable_path(b, second);
+    const char *shorter = strlen(first) < strlen(second) ? first : second;
+    const char *longer = shorter == first ? second : first;
+    size_t length = strlen(shorter);
+    return strncmp(shorter, longer, length) != 0 || (longer[length] && longer[length] != '/') ||
+           fail(error, ERROR_USAGE,
+                "%s: %s is named for two results; give each a dataset of its own, as in %s:/NAME",
+                b->path, shorter, b->path);
 }
 
 bool output_check_sharing(const OutputName *a, const OutputName *b, Error *error)
 {
-    if (a->format == b->format && format_is_hdf5(a->format))
-        return hdf5_check_apart(a, b, error);
+    if (a->format == b->format && format_has(a->format, HAS_VARIABLES))
+        return check_apart(a, b, error);
     if (!a->options->name || !b->options->name)
         return fail(error, ERROR_USAGE,
                     "two results would go to standard output, where the formula's value is "
@@ -133,10 +170,10 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     const OutputOptions *options = name->options;
     if (options->update && output_is_stream(name->path))
         return fail(error, ERROR_USAGE, "--update needs a file to compare with; name one with -o");
-    if (options->range && name->format != FORMAT_PNG)
+    if (options->range && !format_has(name->format, SHOWS_RANGE))
         return fail(error, ERROR_USAGE,
                     "--range needs a picture, such as -o look.png; clip() in eval limits values");
-    if ((options->shard.count > 0 || options->links) && !format_is_hdf5(name->format))
+    if ((options->shard.count > 0 || options->links) && !format_has(name->format, HOLDS_PARTS))
         return fail(error, ERROR_USAGE, "%s",
                     options->links ? "--virtual needs an HDF5 output, such as -o whole.h5"
                                    : "a part is an HDF5 file, such as -o 'part{shard}.h5'; merge "
@@ -144,7 +181,7 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     if (options->links && (options->compress_given || options->storage.chunks.rank > 0))
         return fail(error, ERROR_USAGE,
                     "--virtual stores no chunks; give --chunks and --compress to the shards");
-    if (format_is_hdf5(name->format))
+    if (format_has(name->format, HAS_VARIABLES))
         return !output_is_stream(name->path) ||
                fail(error, ERROR_USAGE,
                     "%s: HDF5 cannot be written to a pipe or device; name a file", text);
@@ -169,14 +206,14 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     bool by_extension = name->format != FORMAT_COUNT;
     if (options->format && !format_by_name(options->format, &name->format, error))
         return false;
-    if (!by_extension && format_is_hdf5(name->format))
+    if (!by_extension && format_has(name->format, HAS_VARIABLES))
         length = find_dataset(text);
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
     if (*array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset))
         return fail(error, ERROR_USAGE, "%s: the dataset's name is too long", name->path);
-    name->gzip = !format_is_hdf5(name->format) && ends_with(text, length, ".gz");
+    name->gzip = !format_has(name->format, HAS_VARIABLES) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
         return fail(error, ERROR_USAGE,
@@ -193,7 +230,8 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
 bool output_is_current(const OutputName *name, struct timespec newest_input)
 {
     struct stat status;
-    if (stat(name->path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (stat(name->path, &status) != 0 ||
+        !(format_has(name->format, IS_FOLDER) ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode)))
         return false;
     if (FORMATS[name->format].is_current)
         return FORMATS[name->format].is_current(name);
@@ -204,14 +242,17 @@ bool output_is_current(const OutputName *name, struct timespec newest_input)
 
 bool output_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
 {
-    return !format_is_hdf5(name->format) || name->options->shard.count > 0 ||
-           hdf5_check_skipped(name, pattern, error);
+    return !FORMATS[name->format].check_skipped || name->options->shard.count > 0 ||
+           FORMATS[name->format].check_skipped(name, pattern, error);
 }
 
 bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error)
 {
-    return hdf5_foresee_chunks(options, result, chunks, error);
+    Storage storage;
+    bool chosen = choose_output_storage(options, result, false, &storage, error);
+    *chunks = storage.chunks;
+    return chosen;
 }
 
 bool sinks_open(NewSink *wanted, int count, Error *error)

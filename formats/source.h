@@ -46,7 +46,8 @@ struct Source {
     bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
     bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
     bool length_assumed; /* a stream was given the first extent of another operand */
-    Metadata *metadata;  /* NULL unless it is HDF5; a source that wraps another takes it over */
+    Metadata
+        *metadata; /* NULL unless it is a variable; a source that wraps another takes it over */
     Storage storage;
     Packing packing;  /* that is still to be undone */
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
@@ -75,6 +76,9 @@ struct Source {
  * else NULL. Likewise `matches` are a pattern's files, if they are listed already. A lone file
  * with join= is a pattern that matches itself. */
 Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error);
+
+/* Whether the path is a folder that holds arrays, and so has no Input. */
+bool source_is_store(const char *path);
 
 /* The shape that the user sees. */
 Shape source_shape(const Source *source);

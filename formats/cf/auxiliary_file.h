@@ -34,15 +34,15 @@ typedef struct AuxiliaryFile AuxiliaryFile;
 
 /* Lists the numeric ones in a file of an input, but for scalars, times, and those that lie along
  * time alone. */
-AuxiliaryFile *hdf5_open_auxiliaries(const Metadata *metadata, int file, Auxiliaries *list,
-                                     Error *error);
+AuxiliaryFile *auxiliary_file_open(const Metadata *metadata, int file, Auxiliaries *list,
+                                   Error *error);
 
 /* Samples a stretch along each axis of item `number`. Stretches of the same lengths are sampled at
  * the same places. Fails with ERROR_DATA for damage, or if that would take more than `memory`. */
-bool hdf5_sample_auxiliary(AuxiliaryFile *file, int number, const Stretch *along, int64_t memory,
+bool auxiliary_file_sample(AuxiliaryFile *file, int number, const Stretch *along, int64_t memory,
                            Sample *sample, Error *error);
 
 /* Accepts NULL. */
-void hdf5_close_auxiliaries(AuxiliaryFile *file);
+void auxiliary_file_close(AuxiliaryFile *file);
 
 #endif

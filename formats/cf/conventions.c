@@ -1,15 +1,15 @@
 #include "formats/cf/conventions.h"
 
 #include "core/sizes.h"
-#include "formats/hdf5/dialects/netcdf_variables.h"
-#include "formats/hdf5/library/attributes.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 typedef struct {
-    hid_t dataset;
+    Variable *variable;
     const Source *source;
     Packing *packing;
     DType dtype; /* with the sign that _Unsigned asks for */
@@ -23,17 +23,10 @@ static bool fail_attribute(const Source *source, const char *name, Error *error)
                 source->label, name);
 }
 
-/* As h5_attribute_numbers, for which HDF5 may drop an imaginary part. */
-static int read_reals(hid_t dataset, const char *name, Number *numbers, int most, DType *dtype)
-{
-    int count = h5_attribute_numbers(dataset, name, numbers, most, dtype);
-    return dtype_is_complex(*dtype) ? -1 : count;
-}
-
 static bool read_factor(const Reading *self, const char *name, double *factor, DType *dtype)
 {
     Number number;
-    int count = read_reals(self->dataset, name, &number, 1, dtype);
+    int count = variable_numbers(self->variable, name, &number, 1, dtype);
     if (count < 0 || (count > 0 && !isfinite(number.real)))
         return fail_attribute(self->source, name, self->error);
     self->packing->scales |= count > 0;
@@ -48,7 +41,8 @@ static bool read_marks(const Reading *self, const char *name, int *kept)
     DType stored = self->source->dtype == DTYPE_BOOL ? DTYPE_UINT8 : self->source->dtype;
     Number given[MOST_MARKS];
     DType written_as;
-    int count = read_reals(self->dataset, name, given, MOST_MARKS - marks->count, &written_as);
+    int count =
+        variable_numbers(self->variable, name, given, MOST_MARKS - marks->count, &written_as);
     /* Under _Unsigned, a mark of any type may be meant in either sign. */
     written_as = self->dtype != self->source->dtype ? self->dtype : written_as;
     for (int i = 0; i < count; i++) {
@@ -61,18 +55,26 @@ static bool read_marks(const Reading *self, const char *name, int *kept)
     return count >= 0 || fail_attribute(self->source, name, self->error);
 }
 
+/* By netCDF's conventions a byte has no value to spare. */
+static bool uses_default_fill(Variable *variable, DType dtype, Number *fill)
+{
+    const DatasetFormat *format = variable->dataset->format;
+    return format->uses_default_fill && dtype_size(dtype) > 1 && netcdf_default_fill(dtype, fill) &&
+           format->uses_default_fill(variable, *fill);
+}
+
 /* Any integer may be a real value, unless it is packed. Under _Unsigned the default lies in the
  * middle of the range. */
-static void add_default_fill(const Reading *self, bool is_padded)
+static void add_default_fill(const Reading *self)
 {
     Packing *packing = self->packing;
     DType stored = self->source->dtype;
     bool may_apply = (dtype_is_float(stored) || packing->scales) && self->dtype == stored &&
-                     H5Aexists(self->dataset, "_FillValue") == 0;
+                     !variable_has(self->variable, "_FillValue");
     Number fill;
     packing->has_default_fill =
-        is_padded ? packing->fill_values == 0 && netcdf_default_fill(stored, &fill)
-                  : may_apply && netcdf_uses_default_fill(self->dataset, stored, &fill);
+        self->variable->is_padded ? packing->fill_values == 0 && netcdf_default_fill(stored, &fill)
+                                  : may_apply && uses_default_fill(self->variable, stored, &fill);
     if (packing->has_default_fill)
         packing->marks.value[packing->marks.count++] = fill;
     packing->masks |= packing->has_default_fill;
@@ -81,7 +83,7 @@ static void add_default_fill(const Reading *self, bool is_padded)
 static bool read_signedness(Reading *self)
 {
     Text text = {0};
-    h5_attribute_json(self->dataset, "_Unsigned", &text);
+    variable_add_json(self->variable, "_Unsigned", &text);
     const char *word = text_string(&text) + (text_string(&text)[0] == '"');
     bool is_unsigned = strncasecmp(word, "true", 4) == 0;
     bool applies = text.length > 0 && strchr("iu", dtype_kind(self->dtype));
@@ -94,12 +96,12 @@ static bool read_signedness(Reading *self)
                   : understood || fail_attribute(self->source, "_Unsigned", self->error);
 }
 
-static bool check_not_packed(hid_t dataset, const Source *source, Error *error)
+static bool check_not_packed(Variable *variable, const Source *source, Error *error)
 {
     static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue",
                                         "missing_value"};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
-        if (H5Aexists(dataset, NAMES[i]) > 0)
+        if (variable_has(variable, NAMES[i]))
             return fail(error, ERROR_DATA,
                         "%s: its %s cannot be applied to complex numbers; add the item decode=no "
                         "to use the stored values",
@@ -108,27 +110,27 @@ static bool check_not_packed(hid_t dataset, const Source *source, Error *error)
 }
 
 /* An attribute that lies behind a damaged one would pass for absent. */
-static bool check_searchable(hid_t dataset, const Source *source, Error *error)
+static bool check_searchable(Variable *variable, const Source *source, Error *error)
 {
     static const char *const NAMES[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
                                         "_Unsigned"};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
-        if (H5Aexists(dataset, NAMES[i]) < 0)
-            return h5_fail(error, ERROR_DATA, source->label,
-                           "read its attributes (the item decode=no does without them)");
+        if (variable_attribute(variable, NAMES[i], NULL) < 0)
+            return variable_explain(variable, error, ERROR_DATA, source->label,
+                                    "read its attributes (the item decode=no does without them)");
     return true;
 }
 
-bool h5_read_packing(hid_t dataset, const Source *source, bool is_padded, Packing *packing,
-                     DType *dtype, Error *error)
+bool cf_read_packing(Variable *variable, const Source *source, Packing *packing, DType *dtype,
+                     Error *error)
 {
     *packing = (Packing){.scale = 1};
     *dtype = source->dtype;
-    if (!check_searchable(dataset, source, error))
+    if (!check_searchable(variable, source, error))
         return false;
     if (dtype_is_complex(source->dtype))
-        return check_not_packed(dataset, source, error);
-    Reading reading = {dataset, source, packing, source->dtype, error};
+        return check_not_packed(variable, source, error);
+    Reading reading = {variable, source, packing, source->dtype, error};
     DType scale_dtype;
     bool understood = read_factor(&reading, "scale_factor", &packing->scale, &scale_dtype);
     understood &= read_factor(&reading, "add_offset", &packing->offset, &(DType){DTYPE_NONE});
@@ -137,20 +139,20 @@ bool h5_read_packing(hid_t dataset, const Source *source, bool is_padded, Packin
     understood &= read_marks(&reading, "missing_value", &packing->missing_values);
     packing->scale_dtype =
         scale_dtype != DTYPE_NONE && dtype_is_float(scale_dtype) ? scale_dtype : DTYPE_NONE;
-    add_default_fill(&reading, is_padded);
+    add_default_fill(&reading);
     *dtype = reading.dtype;
     return understood;
 }
 
 /* Narrows the range by an attribute of `count` bounds, of which the first is the lower one unless
  * it `is_upper`. */
-static bool read_bounds(hid_t dataset, Source *source, const char *name, int count, bool is_upper,
-                        Error *error)
+static bool read_bounds(Variable *variable, Source *source, const char *name, int count,
+                        bool is_upper, Error *error)
 {
     Packing *packing = &source->packing;
     Number bound[2];
     DType written_as;
-    int found = read_reals(dataset, name, bound, count, &written_as);
+    int found = variable_numbers(variable, name, bound, count, &written_as);
     if (found == 0)
         return true;
     if (found != count || dtype_is_complex(source->dtype))
@@ -163,7 +165,7 @@ static bool read_bounds(hid_t dataset, Source *source, const char *name, int cou
     DType bounded =
         packing->range_is_unpacked ? packing_dtype(packing, source->dtype) : source->dtype;
     for (int i = 0; i < count; i++) {
-        packing_cast_mark(&bound[i], H5Aexists(dataset, "_Unsigned") > 0 ? written_as : DTYPE_NONE,
+        packing_cast_mark(&bound[i], variable_has(variable, "_Unsigned") ? written_as : DTYPE_NONE,
                           bounded);
         if (is_upper || i > 0)
             packing->highest = fmin(packing->highest, bound[i].real);
@@ -173,11 +175,11 @@ static bool read_bounds(hid_t dataset, Source *source, const char *name, int cou
     return true;
 }
 
-bool h5_read_valid_range(hid_t dataset, Source *source, Error *error)
+bool cf_read_valid_range(Variable *variable, Source *source, Error *error)
 {
     source->packing.lowest = -HUGE_VAL;
     source->packing.highest = HUGE_VAL;
-    return read_bounds(dataset, source, "valid_range", 2, false, error) &&
-           read_bounds(dataset, source, "valid_min", 1, false, error) &&
-           read_bounds(dataset, source, "valid_max", 1, true, error);
+    return read_bounds(variable, source, "valid_range", 2, false, error) &&
+           read_bounds(variable, source, "valid_min", 1, false, error) &&
+           read_bounds(variable, source, "valid_max", 1, true, error);
 }

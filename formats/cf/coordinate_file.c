@@ -1,124 +1,100 @@
-/* Reads the coordinates in one file, for comparing them. */
+#include "formats/cf/coordinate_file.h"
+
+#include "core/element.h"
 #include "core/sizes.h"
 #include "formats/cf/coordinate_traits.h"
-#include "formats/hdf5/hdf5.h"
-#include "formats/hdf5/library/files.h"
-#include "formats/hdf5/library/object_key.h"
-#include "formats/hdf5/library/shapes.h"
-#include "formats/hdf5/library/types.h"
-#include "formats/hdf5/scales/scale_blocks.h"
-#include "formats/hdf5/scales/scales.h"
+#include "formats/dataset/variable.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define READING "read its coordinates"
+
 struct CoordinateFile {
     const char *path;
-    hid_t scale;
-    bool is_text;
+    Variable *variable; /* NULL if there is none */
     Conversion unpacking;
-    Survey survey;
+    Text block;
 };
 
 static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *error)
 {
-    hid_t scale = self->scale;
-    StringList files = {0};
-    bool sound = h5_check_storage(scale, self->path, &files, &self->survey, error);
-    string_list_free(&files);
-    hid_t type = H5Dget_type(scale);
-    self->is_text = traits->is_text = H5Tget_class(type) == H5T_STRING;
-    h5_release(type);
-    traits->length = h5_coordinates_length(scale);
-    traits->chunk_bytes = self->survey.largest_chunk;
-    traits->chunk_length = traits->chunk_bytes / max64((int64_t)h5_stored_element_size(scale), 1);
-    ObjectKey key = h5_object_key(scale);
-    digest_add(&traits->identity, &key, sizeof key);
-    h5_read_meaning(scale, traits);
-    self->unpacking = h5_read_unpacking(scale);
+    Variable *variable = self->variable;
+    Footprint footprint;
+    bool sound = variable_footprint(variable, &footprint, error);
+    *traits = (CoordinateTraits){variable_can_be_coordinates(variable) ? variable->shape.dim[0] : 0,
+                                 footprint.chunk_length, footprint.chunk_bytes, variable->is_text,
+                                 .identity = footprint.identity};
+    cf_read_meaning(variable, traits);
+    self->unpacking = cf_read_unpacking(variable);
     return sound;
 }
 
-CoordinateFile *hdf5_open_coordinates(const Metadata *metadata, int file, int stored_axis,
-                                      CoordinateTraits *traits, Error *error)
+CoordinateFile *coordinate_file_open(const Metadata *metadata, int file, int stored_axis,
+                                     CoordinateTraits *traits, Error *error)
 {
     *traits = (CoordinateTraits){0};
     CoordinateFile *self = allocate(sizeof *self, error);
-    if (!self)
+    Variable *data = self ? variable_revisit(metadata, file, error) : NULL;
+    if (!data) {
+        free(self);
         return NULL;
+    }
+    VariableAxis axis;
+    variable_axis(data, stored_axis, NULL, &axis);
     self->path = metadata->files.items[file];
-    h5_lock(self->path);
-    h5_register_codecs();
-    hid_t dataset = h5_reopen(metadata, file, error);
-    self->scale = dataset < 0 ? dataset : h5_open_scale(dataset, stored_axis);
-    bool opened = self->scale >= 0
-                      ? describe(self, traits, error)
-                      : dataset >= 0 &&
-                            (!h5_scale_is_damaged(dataset, stored_axis) ||
-                             fail(error, ERROR_DATA,
-                                  "%s: cannot read its coordinates: they are damaged", self->path));
-    h5_release(dataset);
-    if (h5_finish(opened, "read its coordinates", error))
+    self->variable = axis.coordinates;
+    bool opened = self->variable ? describe(self, traits, error)
+                                 : !axis.is_damaged ||
+                                       fail(error, ERROR_DATA,
+                                            "%s: cannot " READING ": they are damaged", self->path);
+    if (variable_leave(data, opened, READING, error))
         return self;
-    hdf5_close_coordinates(self);
+    coordinate_file_close(self);
     return NULL;
 }
 
-static long double hash_of(const char *string, size_t most)
+static void decode_block(const CoordinateFile *self, int64_t count, long double *values)
 {
-    Digest digest = {0};
-    digest_add(&digest, string, string ? strnlen(string, most) : 0);
-    return (long double)(digest.low ^ digest.high);
+    const char *next = self->block.data;
+    DType dtype = self->variable->dtype;
+    for (int64_t i = 0; i < count; i++) {
+        if (self->variable->is_text) {
+            Digest digest = {0};
+            digest_add(&digest, next, strlen(next));
+            values[i] = (long double)(digest.low ^ digest.high);
+            next += strlen(next) + 1;
+        } else {
+            values[i] =
+                element_value(next, dtype) * self->unpacking.factor + self->unpacking.offset;
+            next += dtype_size(dtype);
+        }
+    }
 }
 
-static bool read_hashes(const CoordinateFile *self, Stretch stretch, long double *values)
+bool coordinate_file_read(CoordinateFile *file, Stretch stretch, long double *values, Error *error)
 {
-    hid_t type = H5Dget_type(self->scale);
-    size_t size = H5Tget_size(type);
-    bool is_variable = H5Tis_variable_str(type) > 0;
-    int64_t most = clamp64(SCALE_BLOCK_BYTES / max64((int64_t)size, 1), 1, stretch.count);
-    char *strings = note_allocation(calloc((size_t)most, size));
-    bool read = strings != NULL;
+    if (!variable_can_be_coordinates(file->variable))
+        return fail(error, ERROR_DATA, "%s: cannot " READING ": they are gone", file->path);
+    const DatasetFormat *format = file->variable->dataset->format;
+    dataset_enter(format, file->path);
+    bool read = true;
     Stretch block = stretch;
     for (int64_t done = 0; read && done < stretch.count; done += block.count) {
         block.first = stretch.first + done * stretch.step;
-        block.count = min64(min64(most, 2 * block.count), stretch.count - done);
-        read = h5_read_stretch(self->scale, &block, type, strings);
-        for (int64_t i = 0; read && i < block.count; i++)
-            values[done + i] = is_variable ? hash_of(((char **)strings)[i], SIZE_MAX / 2)
-                                           : hash_of(strings + (size_t)i * size, size);
-        h5_free_strings(type, strings, block.count);
+        block.count = min64(2 * block.count, stretch.count - done);
+        read = variable_read_stretch(file->variable, &block, &file->block, error);
+        if (read)
+            decode_block(file, block.count, values + done);
     }
-    free(strings);
-    h5_release(type);
-    return read;
+    return dataset_leave(format, read, READING, error);
 }
 
-static bool read_numbers(const CoordinateFile *self, Stretch stretch, long double *values)
-{
-    if (!h5_read_stretch(self->scale, &stretch, H5T_NATIVE_LDOUBLE, values))
-        return false;
-    for (int64_t i = 0; i < stretch.count; i++)
-        values[i] = values[i] * self->unpacking.factor + self->unpacking.offset;
-    return true;
-}
-
-bool hdf5_read_coordinates(CoordinateFile *file, Stretch stretch, long double *values, Error *error)
-{
-    h5_lock(file->path);
-    bool read = h5_audit_stretch(file->scale, stretch, &file->survey, file->path, error) &&
-                ((file->is_text ? read_hashes : read_numbers)(file, stretch, values) ||
-                 h5_fail(error, ERROR_DATA, file->path, "read its coordinates"));
-    return h5_finish(read, "read its coordinates", error);
-}
-
-void hdf5_close_coordinates(CoordinateFile *file)
+void coordinate_file_close(CoordinateFile *file)
 {
     if (!file)
         return;
-    h5_lock(file->path);
-    survey_free(&file->survey);
-    h5_release(file->scale);
-    h5_unlock();
+    variable_close(file->variable);
+    text_free(&file->block);
     free(file);
 }

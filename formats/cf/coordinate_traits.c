@@ -1,56 +1,56 @@
 #include "formats/cf/coordinate_traits.h"
 
-#include "formats/hdf5/library/attributes.h"
+#include "formats/dataset/variable_attributes.h"
 
 #include <stdio.h>
 
-static void read_word(hid_t dataset, const char *name, char *word, size_t capacity)
+static void read_word(Variable *variable, const char *name, char *word, size_t capacity)
 {
     Text value = {0};
-    h5_attribute_string(dataset, name, 0, &value);
+    variable_add_string(variable, name, &value);
     snprintf(word, capacity, "%s", text_string(&value));
     text_free(&value);
 }
 
-static Units read_units(hid_t dataset)
+static Units read_units(Variable *variable)
 {
     Units units;
-    read_word(dataset, "units", units.name, sizeof units.name);
-    read_word(dataset, "calendar", units.calendar, sizeof units.calendar);
+    read_word(variable, "units", units.name, sizeof units.name);
+    read_word(variable, "calendar", units.calendar, sizeof units.calendar);
     return units;
 }
 
-void h5_read_meaning(hid_t dataset, CoordinateTraits *traits)
+void cf_read_meaning(Variable *variable, CoordinateTraits *traits)
 {
-    traits->units = read_units(dataset);
-    read_word(dataset, "standard_name", traits->standard_name, sizeof traits->standard_name);
-    read_word(dataset, "axis", traits->axis, sizeof traits->axis);
+    traits->units = read_units(variable);
+    read_word(variable, "standard_name", traits->standard_name, sizeof traits->standard_name);
+    read_word(variable, "axis", traits->axis, sizeof traits->axis);
 }
 
-static double read_factor(hid_t dataset, const char *name, double otherwise)
+static double read_factor(Variable *variable, const char *name, double otherwise)
 {
     Number number;
     DType dtype;
-    return h5_attribute_numbers(dataset, name, &number, 1, &dtype) == 1 ? number.real : otherwise;
+    return variable_numbers(variable, name, &number, 1, &dtype) == 1 ? number.real : otherwise;
 }
 
-Conversion h5_read_unpacking(hid_t dataset)
+Conversion cf_read_unpacking(Variable *variable)
 {
-    return (Conversion){read_factor(dataset, "scale_factor", 1),
-                        read_factor(dataset, "add_offset", 0)};
+    return (Conversion){read_factor(variable, "scale_factor", 1),
+                        read_factor(variable, "add_offset", 0)};
 }
 
-bool h5_same_units(hid_t a, hid_t b)
+bool cf_same_units(Variable *a, Variable *b)
 {
     Units units[] = {read_units(a), read_units(b)};
     if (units[0].name[0] && units[1].name[0])
         return units_compare(&units[0], &units[1], NULL) == UNITS_SAME;
-    return h5_same_attribute(a, b, "units") && h5_same_attribute(a, b, "calendar");
+    return variables_agree(a, b, "units") && variables_agree(a, b, "calendar");
 }
 
-bool h5_holds_times(hid_t dataset, const char *name)
+bool cf_holds_times(Variable *variable, const char *name)
 {
     CoordinateTraits traits = {0};
-    h5_read_meaning(dataset, &traits);
+    cf_read_meaning(variable, &traits);
     return coordinates_are_times(&traits, name);
 }

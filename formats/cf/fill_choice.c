@@ -43,11 +43,12 @@ static Choice choose(const OutputOptions *options, OutputFormat format, const Me
     const Packing *packing = copied_packing(options, original);
     const Marks *marks = &packing->marks;
     if (options->fill_value)
-        return (Choice){{true, *options->fill_value, format_is_hdf5(format), .old = *marks}, true};
+        return (Choice){
+            {true, *options->fill_value, format_has(format, HAS_VARIABLES), .old = *marks}, true};
 
     /* With decode=no the stored values are to stay, as when a wrong attribute is mended. */
     bool may_replace = original && original->keeps_packing;
-    bool is_netcdf = format == FORMAT_NETCDF;
+    bool is_netcdf = format_has(format, FOLLOWS_CF);
     Fill fill = {.old = may_replace ? *marks : (Marks){0}};
     if (packing_find_assigned(&options->attributes, "_FillValue", &fill.value))
         return with_new_mark((Choice){fill, true}, options, is_netcdf);

@@ -1,13 +1,9 @@
 #include "formats/cf/lost_grid.h"
 
-#include "core/signals.h"
 #include "core/sizes.h"
 #include "formats/cf/auxiliary_variables.h"
-#include "formats/hdf5/library/attributes.h"
-#include "formats/hdf5/library/files.h"
-#include "formats/hdf5/library/filters.h"
-#include "formats/hdf5/library/shapes.h"
-#include "formats/hdf5/scales/scales.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,11 +15,10 @@ typedef enum { NOTHING, FLIPPED, ELSEWHERE, CLASH, SHIFTED } Obstacle;
 
 /* What the output lacks of one input's grid. */
 typedef struct {
-    const H5Output *output;
+    Variable *output;
     const Axes *axes;
     const Metadata *input;
-    hid_t dataset;
-    char path[PATH_MAX]; /* in the file that holds it */
+    Variable *data;
     int64_t memory;
     Text mapping, places, measures; /* the attributes to give */
     Text absent;                    /* the variables to copy, with commas */
@@ -73,35 +68,36 @@ static bool is_shifted(const Axis *axis, const Dimension *own)
 /* ncks goes by the names of groups and dimensions. */
 static Obstacle obstacle_along(const Loss *loss, const Dimension *dimension, int number)
 {
-    const H5Output *output = loss->output;
+    Variable *output = loss->output;
     Text name = {0};
-    if (output->is_netcdf)
-        h5_add_dimension_name(output->dataset, number, NULL, &name);
+    if (output->dataset->is_cf)
+        variable_axis(output, number, &name, NULL);
     else
         text_add(&name, axis_name(&loss->axes->axis[number]));
     bool is_renamed = strcmp(text_string(&name), dimension->name) != 0;
     text_free(&name);
-    if (strrchr(loss->path, '/') != loss->path || dimension->joined ||
+    if (strrchr(loss->data->path, '/') != loss->data->path || dimension->joined ||
         strcmp(axis_name(&loss->axes->axis[number]), dimension->name) != 0)
         return ELSEWHERE;
-    if (is_renamed || (output->is_netcdf && strrchr(output->path, '/') != output->path))
+    if (is_renamed || (output->dataset->is_cf && strrchr(output->path, '/') != output->path))
         return CLASH;
     return dimension->taken.step < 0 ? FLIPPED : NOTHING;
 }
 
 /* The variable of that name in the output's file. A part has none of its own. */
-static hid_t open_namesake(const Loss *loss, const char *name)
+static Variable *open_namesake(const Loss *loss, const char *name)
 {
-    const H5Output *output = loss->output;
-    return output->is_netcdf ? h5_open_beside(output->file, output->path, name) : H5I_INVALID_HID;
+    Variable *output = loss->output;
+    return output->dataset->is_cf ? variable_open_beside(output, name) : NULL;
 }
 
 /* Whether the output's variable lies along the result's axes and has the input's values there. */
-static bool fits_result(const Loss *loss, hid_t variable, const Auxiliary *placed, hid_t namesake)
+static bool fits_result(const Loss *loss, Variable *variable, const Auxiliary *placed,
+                        Variable *namesake)
 {
     Auxiliary own;
     Stretch along[2][MOST_AUXILIARY_AXES];
-    if (!h5_place_auxiliary(loss->output->dataset, namesake, &own) || own.rank != placed->rank)
+    if (!cf_place_auxiliary(loss->output, namesake, &own) || own.rank != placed->rank)
         return false;
     for (int i = 0; i < own.rank; i++) {
         int number;
@@ -113,35 +109,39 @@ static bool fits_result(const Loss *loss, hid_t variable, const Auxiliary *place
         along[1][i] = (Stretch){0, 1, own.extent[i]};
     }
     Sample sample[2];
-    Error ignored;
-    return h5_read_sample(variable, along[0], "", loss->memory, &sample[0], &ignored) &&
-           h5_read_sample(namesake, along[1], "", loss->memory, &sample[1], &ignored) &&
+    Error cause = {0};
+    bool read = cf_read_sample(variable, along[0], variable->dataset->label, loss->memory,
+                               &sample[0], &cause) &&
+                cf_read_sample(namesake, along[1], namesake->dataset->label, loss->memory,
+                               &sample[1], &cause);
+    if (!read && cause.kind == ERROR_IO)
+        dataset_note(&cause);
+    return read &&
            memcmp(sample[0].value, sample[1].value, (size_t)sample[0].count * sizeof(double)) == 0;
 }
 
 /* Programs weight cells by their bounds, so those must go along. */
-static void add_absent(Loss *loss, hid_t variable, const char *name)
+static void add_absent(Loss *loss, Variable *variable, const char *name)
 {
     add_word(&loss->absent, ",", name);
     Text bounds = {0};
-    h5_attribute_string(variable, "bounds", 0, &bounds);
-    hid_t found =
-        bounds.length ? h5_open_beside(loss->dataset, loss->path, bounds.data) : H5I_INVALID_HID;
-    if (found >= 0)
+    variable_add_string(variable, "bounds", &bounds);
+    Variable *found = bounds.length ? variable_open_beside(loss->data, bounds.data) : NULL;
+    if (found)
         add_word(&loss->absent, ",", bounds.data);
-    h5_release(found);
+    variable_close(found);
     text_free(&bounds);
 }
 
 /* Tells whether the variable is a part of the result's grid. If so it notes what the
  * output's file has in its place. */
-typedef bool Examiner(Loss *loss, hid_t variable, const char *name, hid_t namesake);
+typedef bool Examiner(Loss *loss, Variable *variable, const char *name, Variable *namesake);
 
-static bool examine_field(Loss *loss, hid_t variable, const char *name, hid_t namesake)
+static bool examine_field(Loss *loss, Variable *variable, const char *name, Variable *namesake)
 {
     Auxiliary placed;
     int number;
-    if (!h5_place_auxiliary(loss->dataset, variable, &placed))
+    if (!cf_place_auxiliary(loss->data, variable, &placed))
         return false;
     for (int i = 0; i < placed.rank; i++)
         if (!remaining(loss, placed.axis[i], &number))
@@ -150,51 +150,54 @@ static bool examine_field(Loss *loss, hid_t variable, const char *name, hid_t na
         const Dimension *dimension = remaining(loss, placed.axis[i], &number);
         if (is_shifted(&loss->axes->axis[number], dimension))
             meet(loss, SHIFTED);
-        if (namesake < 0) {
+        if (!namesake) {
             meet(loss, obstacle_along(loss, dimension, number));
             loss->spanned |= 1U << placed.axis[i];
         }
     }
-    if (namesake < 0)
+    if (!namesake)
         add_absent(loss, variable, name);
     else if (!fits_result(loss, variable, &placed, namesake))
         meet(loss, CLASH);
     return true;
 }
 
-static bool examine_place(Loss *loss, hid_t variable, const char *name, hid_t namesake)
+static bool examine_place(Loss *loss, Variable *variable, const char *name, Variable *namesake)
 {
-    return h5_attribute_begins(variable, "units", "degree") &&
+    return variable_begins(variable, "units", "degree") &&
            examine_field(loss, variable, name, namesake);
 }
 
 /* The attribute reads "area: NAME", and may go on with a volume. */
-static bool examine_area(Loss *loss, hid_t variable, const char *name, hid_t namesake)
+static bool examine_area(Loss *loss, Variable *variable, const char *name, Variable *namesake)
 {
     return !loss->measures.length && examine_field(loss, variable, name, namesake);
 }
 
-static herr_t compare_attribute(hid_t object, const char *name, const H5A_info_t *about,
-                                void *other)
+static bool has_attributes_of(Variable *namesake, Variable *variable)
 {
-    (void)about;
-    return !h5_is_bookkeeping(name) && !h5_same_attribute(object, *(hid_t *)other, name);
+    StringList names = {0};
+    bool same = variable_list_attributes(variable, false, &names, &(Error){0});
+    for (int i = 0; same && i < names.count; i++)
+        same = attribute_is_bookkeeping(names.items[i]) ||
+               variables_agree(variable, namesake, names.items[i]);
+    string_list_free(&names);
+    return same;
 }
 
 /* A projection is of the last two axes, and holds if both remain. Plain latitudes and longitudes
  * say where they lie without one. */
-static bool examine_mapping(Loss *loss, hid_t variable, const char *name, hid_t namesake)
+static bool examine_mapping(Loss *loss, Variable *variable, const char *name, Variable *namesake)
 {
-    int rank = h5_dataset_shape(loss->dataset).rank;
+    int rank = loss->data->shape.rank;
     if (!remaining(loss, rank - 1, &(int){0}) ||
-        (rank > 1 && !remaining(loss, rank - 2, &(int){0})) ||
-        h5_dataset_shape(variable).rank > 1 || h5_attribute_begins(variable, "units", "degree") ||
-        h5_attribute_is(variable, "grid_mapping_name", "latitude_longitude"))
+        (rank > 1 && !remaining(loss, rank - 2, &(int){0})) || variable->shape.rank > 1 ||
+        variable_begins(variable, "units", "degree") ||
+        variable_says(variable, "grid_mapping_name", "latitude_longitude"))
         return false;
-    if (namesake < 0)
+    if (!namesake)
         add_absent(loss, variable, name);
-    else if (H5Aiterate2(variable, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, compare_attribute,
-                         &namesake) != 0)
+    else if (!has_attributes_of(namesake, variable))
         meet(loss, CLASH);
     return true;
 }
@@ -205,22 +208,22 @@ static void examine(Loss *loss, const char *attribute, Examiner *examiner, Text 
 {
     Text value = {0};
     Text given = {0};
-    bool is_given = H5Aexists(loss->output->dataset, attribute) > 0;
-    h5_attribute_string(loss->dataset, attribute, 0, &value);
-    h5_attribute_string(loss->output->dataset, attribute, 0, &given);
+    bool is_given = variable_has(loss->output, attribute);
+    variable_add_string(loss->data, attribute, &value);
+    variable_add_string(loss->output, attribute, &given);
     for (char *rest = value.data, *name; (name = strsep(&rest, " "));) {
         /* A word that ends in a colon is a role, or a projection before its coordinates. */
         if (strchr(name, ':') && examiner != examine_mapping)
             continue;
         name[strcspn(name, ":")] = '\0';
-        hid_t variable = *name ? h5_open_beside(loss->dataset, loss->path, name) : H5I_INVALID_HID;
-        hid_t namesake = variable >= 0 ? open_namesake(loss, name) : H5I_INVALID_HID;
-        if (variable >= 0 && !h5_is_dimension_scale(variable) &&
-            (!is_given || (namesake >= 0 && strstr(text_string(&given), name))) &&
+        Variable *variable = *name ? variable_open_beside(loss->data, name) : NULL;
+        Variable *namesake = variable ? open_namesake(loss, name) : NULL;
+        if (variable && !variable->is_coordinates &&
+            (!is_given || (namesake && strstr(text_string(&given), name))) &&
             examiner(loss, variable, name, namesake) && (!is_given || loss->obstacle == CLASH))
             add_word(names, " ", name);
-        h5_release(namesake);
-        h5_release(variable);
+        variable_close(namesake);
+        variable_close(variable);
     }
     text_free(&given);
     text_free(&value);
@@ -277,34 +280,30 @@ static void add_line(Text *line, const Loss *loss)
 /* Adds a line if the input has a grid that the output lacks. */
 static bool examine_input(Text *line, Loss *loss, Error *error)
 {
-    loss->dataset = h5_reopen(loss->input, metadata_first_file(loss->input), error);
-    if (loss->dataset < 0)
+    loss->data = variable_revisit(loss->input, metadata_first_file(loss->input), error);
+    if (!loss->data)
         return false;
-    H5Iget_name(loss->dataset, loss->path, sizeof loss->path);
     examine(loss, "grid_mapping", examine_mapping, &loss->mapping);
     examine(loss, "coordinates", examine_place, &loss->places);
     bool is_lost = loss->mapping.length || loss->places.length;
-    if (is_lost && h5_attribute_begins(loss->dataset, "cell_measures", "area:"))
+    if (is_lost && variable_begins(loss->data, "cell_measures", "area:"))
         examine(loss, "cell_measures", examine_area, &loss->measures);
-    h5_release(loss->dataset);
-    signals_blame_file(loss->output->staged->label);
     if (is_lost && loss->obstacle != SHIFTED)
         add_line(line, loss);
     Text *texts[] = {&loss->mapping, &loss->places, &loss->measures, &loss->absent};
     for (int i = 0; i < COUNT_OF(texts); i++)
         text_free(texts[i]);
-    return true;
+    /* A comparison that could not be made looks like a difference, so this must fail then. */
+    return variable_leave(loss->data, true, "read its grid", error);
 }
 
 /* The inputs share the grid, so the one from which it is easiest to copy speaks for all. */
-bool h5_add_lost_grid(Text *lines, const H5Output *output, const Axes *axes, int64_t memory,
-                      Error *error)
+bool cf_add_lost_grid(Text *lines, Variable *output, const Axes *axes, int64_t memory, Error *error)
 {
     const Axis *last = &axes->axis[axes->rank > 0 ? axes->rank - 1 : 0];
     Text best = {0};
     Obstacle least = SHIFTED;
     bool read = true;
-    h5_register_codecs();
     for (int i = 0; read && axes->rank > 0 && i < last->dimensions && least != NOTHING; i++) {
         Loss loss = {output, axes, last->dimension[i]->owner, .memory = memory};
         Text line = {0};
@@ -321,9 +320,8 @@ bool h5_add_lost_grid(Text *lines, const H5Output *output, const Axes *axes, int
     return read;
 }
 
-bool h5_settles_lost_grid(const H5Output *output, const char *line)
+bool cf_settles_lost_grid(Variable *output, const char *line)
 {
     return strncmp(line, LACKS, strlen(LACKS)) == 0 &&
-           (H5Aexists(output->dataset, "coordinates") > 0 ||
-            H5Aexists(output->dataset, "grid_mapping") > 0);
+           (variable_has(output, "coordinates") || variable_has(output, "grid_mapping"));
 }

@@ -29,6 +29,11 @@ bool packing_cast_mark(Number *number, DType written_as, DType dtype)
     return true;
 }
 
+DType netcdf_dtype(DType dtype)
+{
+    return dtype == DTYPE_BOOL ? DTYPE_INT8 : dtype == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : dtype;
+}
+
 bool netcdf_default_fill(DType dtype, Number *fill)
 {
     bool is_wide = dtype_size(dtype) == 8;

@@ -30,6 +30,9 @@ bool packing_cast_mark(Number *number, DType written_as, DType dtype);
 /* The type with the same width and the other sign, or DTYPE_NONE if it is no integer. */
 DType dtype_with_other_sign(DType dtype);
 
+/* The type in which netCDF holds values of a real type. */
+DType netcdf_dtype(DType dtype);
+
 /* What netCDF leaves in elements that were never written. False if it lacks the type. */
 bool netcdf_default_fill(DType dtype, Number *fill);
 

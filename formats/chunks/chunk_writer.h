@@ -1,28 +1,39 @@
-/* Writes a chunked dataset by encoding chunks on the caller's thread and handing them to HDF5. A
- * chunk that a box covers only in part goes through HDF5's own cache and filters instead. */
-#ifndef FORMATS_HDF5_CHUNK_WRITER_H
-#define FORMATS_HDF5_CHUNK_WRITER_H
+/* Writes boxes to a chunk store, encoding on the caller's thread. Threads may write at once, if the
+ * store lets them. */
+#ifndef FORMATS_CHUNKS_CHUNK_WRITER_H
+#define FORMATS_CHUNKS_CHUNK_WRITER_H
 
 #include "formats/chunks/buffer_pool.h"
-#include "formats/codecs/codec.h"
-#include "formats/hdf5/library/library.h"
+#include "formats/chunks/chunk_store.h"
+#include "formats/chunks/partial_chunks.h"
+#include "formats/chunks/storage.h"
 #include "formats/sink.h"
 
 typedef struct {
-    const Sink *sink;
-    const char *label;
-    hid_t dataset, memory_type; /* borrowed */
-    CodecChain chain;
-    BufferPool *buffers; /* NULL if every chunk must go through HDF5 */
+    const Sink *sink; /* says the shape, type and chunks */
+    ChunkStore *store;
+    BufferPool *buffers;    /* NULL if every chunk goes to the store's `put_part` */
+    PartialChunks *partial; /* NULL if the store has that */
 } ChunkWriter;
 
-/* Call it with the library's lock held, and the first four fields set. */
-bool chunk_writer_open(ChunkWriter *writer, Error *error);
+/* Sets what a sink with such chunks and filters says of its memory. */
+void chunk_writer_state_memory(Sink *sink, const Storage *storage);
 
-/* As SinkOps.encode; it needs no lock. */
+/* Borrows the sink and the store. Without `encodes`, every chunk goes to `put_part`. Whatever the
+ * result, call chunk_writer_close. */
+bool chunk_writer_open(ChunkWriter *writer, const Sink *sink, ChunkStore *store, bool encodes,
+                       Error *error);
+
+/* As SinkOps.encode. */
 bool chunk_writer_encode(const ChunkWriter *writer, WriteRequest *request, Error *error);
 
-/* As SinkOps.write. Call it with the lock held, once the dataset is long enough. */
+/* As SinkOps.write. */
 bool chunk_writer_write(const ChunkWriter *writer, const WriteRequest *request, Error *error);
+
+/* After the last write: puts the chunks at the end of an array whose length was unknown. */
+bool chunk_writer_finish(const ChunkWriter *writer, Error *error);
+
+/* Accepts one that is all zeros. */
+void chunk_writer_close(ChunkWriter *writer);
 
 #endif

@@ -1,4 +1,4 @@
-/* Chooses the chunks and filters of an HDF5 output. */
+/* Chooses the chunks and filters of an output. */
 #ifndef FORMATS_HDF5_OUTPUT_STORAGE_H
 #define FORMATS_HDF5_OUTPUT_STORAGE_H
 

@@ -1,4 +1,4 @@
-/* How an HDF5 dataset is laid out on disk. All zeros means contiguous. */
+/* How an array is laid out on disk. All zeros means contiguous. */
 #ifndef FORMATS_STORAGE_H
 #define FORMATS_STORAGE_H
 

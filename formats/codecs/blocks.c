@@ -94,7 +94,7 @@ static bool take_planes(Coding *coding, uint8_t *planes, int64_t bytes)
     if (inner == INNER_LZ4)
         return lz4_decompress(packed, planes, (int)length, (int)bytes) == bytes;
     if (inner == INNER_ZSTD)
-        return ZSTD_CODEC.decode((Coding){NULL, packed, length, planes, bytes}) == bytes;
+        return ZSTD_CODEC.decode((Coding){NULL, packed, length, planes, bytes, NULL}) == bytes;
     memcpy(planes, packed, (size_t)bytes);
     return true;
 }

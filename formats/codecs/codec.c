@@ -41,13 +41,13 @@ int64_t codec_bound(int64_t bytes)
     return bytes + bytes / 64 + 1024;
 }
 
-static int64_t run(int64_t (*coder)(Coding), const unsigned *parameter, uint8_t *buffer[2],
+static int64_t run(int64_t (*coder)(Coding), const CodecChain *chain, int i, uint8_t *buffer[2],
                    int64_t bytes, int64_t capacity)
 {
     uint8_t *in = buffer[0];
     buffer[0] = buffer[1];
     buffer[1] = in;
-    return coder((Coding){parameter, in, bytes, buffer[0], capacity});
+    return coder((Coding){chain->parameter[i], in, bytes, buffer[0], capacity, chain->context[i]});
 }
 
 int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[2], int64_t bytes,
@@ -55,7 +55,7 @@ int64_t chain_decode(const CodecChain *chain, uint32_t skipped, uint8_t *buffer[
 {
     for (int i = chain->length - 1; i >= 0 && bytes >= 0; i--)
         if (!(skipped >> i & 1))
-            bytes = run(chain->codec[i]->decode, chain->parameter[i], buffer, bytes, capacity);
+            bytes = run(chain->codec[i]->decode, chain, i, buffer, bytes, capacity);
     return bytes;
 }
 
@@ -69,8 +69,8 @@ int64_t chain_decode_to(const CodecChain *chain, uint32_t skipped, uint8_t *buff
     if (bytes < 0)
         return bytes;
     if (last < chain->length)
-        return chain->codec[last]->decode(
-            (Coding){chain->parameter[last], buffer[0], bytes, out, out_bytes});
+        return chain->codec[last]->decode((Coding){chain->parameter[last], buffer[0], bytes, out,
+                                                   out_bytes, chain->context[last]});
     if (bytes > out_bytes)
         return CODEC_DAMAGED;
     memcpy(out, buffer[0], (size_t)bytes);
@@ -80,6 +80,6 @@ int64_t chain_decode_to(const CodecChain *chain, uint32_t skipped, uint8_t *buff
 int64_t chain_encode(const CodecChain *chain, uint8_t *buffer[2], int64_t bytes, int64_t capacity)
 {
     for (int i = 0; i < chain->length && bytes >= 0; i++)
-        bytes = run(chain->codec[i]->encode, chain->parameter[i], buffer, bytes, capacity);
+        bytes = run(chain->codec[i]->encode, chain, i, buffer, bytes, capacity);
     return bytes;
 }

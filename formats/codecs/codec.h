@@ -1,4 +1,5 @@
-/* HDF5's filters, done outside the library so that any thread can run them. */
+/* What chunks pass through on their way to storage. Any thread can run them. Those listed here have
+ * HDF5's numbers and framing; a format may put codecs of its own in a chain. */
 #ifndef FORMATS_CODECS_CODEC_H
 #define FORMATS_CODECS_CODEC_H
 
@@ -30,6 +31,7 @@ typedef struct {
     int64_t bytes;
     uint8_t *out;
     int64_t capacity;
+    const void *context; /* what the chain has for this codec, or NULL */
 } Coding;
 
 /* The coders return the bytes that they wrote, or CODEC_DAMAGED or CODEC_NO_MEMORY. */
@@ -67,13 +69,14 @@ int64_t codec_bound(int64_t bytes);
 enum { DEFLATE_CODER_BYTES = 700 << 10 };
 int64_t zstd_coder_bytes(int level, int64_t bytes);
 
-enum { LONGEST_CHAIN = 6 };
+enum { LONGEST_CHAIN = 8 };
 
 /* The filters of a dataset, in the order in which they encode. */
 typedef struct {
     int length;
     const Codec *codec[LONGEST_CHAIN];
     unsigned parameter[LONGEST_CHAIN][CODEC_PARAMETERS];
+    const void *context[LONGEST_CHAIN]; /* borrowed; for what does not fit in parameters */
 } CodecChain;
 
 /* Runs the codecs whose bits in `skipped` are clear, on the `bytes` in `buffer[0]`. Both buffers

@@ -31,7 +31,7 @@ typedef struct {
     Warnings *warnings;
 } CatalogVisitor;
 
-/* Visits the array that `name` describes, or every dataset of an HDF5 file or group. */
+/* Visits the array that `name` describes, or every variable of a dataset or group. */
 bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error);
 
 #endif

@@ -2,13 +2,56 @@
 
 #include "core/io.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool time_is_before(struct timespec a, struct timespec b)
 {
     return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+static void add_status(FileStamps *stamps, Digest *digest, const struct stat *status)
+{
+    digest_add_integer(digest, status->st_size);
+    digest_add_integer(digest, status->st_mtim.tv_sec);
+    digest_add_integer(digest, status->st_mtim.tv_nsec);
+    if (time_is_before(stamps->newest, status->st_mtim))
+        stamps->newest = status->st_mtim;
+}
+
+/* The order of a folder's entries is of no account, so their digests are summed. Takes the
+ * descriptor over, which may be -1 with errno set. */
+static void add_contents(FileStamps *stamps, int fd, Digest above, Digest *sum)
+{
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    for (const struct dirent *entry; folder && (errno = 0, entry = readdir(folder));) {
+        struct stat status;
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        if (fstatat(fd, name, &status, 0) != 0) {
+            stamps->failure = is_io_failure(errno) ? errno : stamps->failure;
+            continue;
+        }
+        Digest own = above;
+        digest_add_string(&own, name);
+        /* A link to a folder might lead in a circle, so it only counts by its time. */
+        if (S_ISDIR(status.st_mode))
+            add_contents(stamps, openat(fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                         own, sum);
+        add_status(stamps, &own, &status);
+        sum->low += own.low;
+        sum->high += own.high;
+    }
+    stamps->failure = is_io_failure(errno) ? errno : stamps->failure;
+    if (folder)
+        closedir(folder);
+    else if (fd >= 0)
+        close(fd);
 }
 
 void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs)
@@ -23,11 +66,12 @@ void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs)
     if (is_io_failure(errno))
         stamps->failure = errno;
     digest_add_string(&stamps->digest, exists && realpath(path, whole) ? whole : path);
-    digest_add_integer(&stamps->digest, status.st_size);
-    digest_add_integer(&stamps->digest, status.st_mtim.tv_sec);
-    digest_add_integer(&stamps->digest, status.st_mtim.tv_nsec);
-    if (time_is_before(stamps->newest, status.st_mtim))
-        stamps->newest = status.st_mtim;
+    add_status(stamps, &stamps->digest, &status);
+    if (exists && path[strlen(path) - 1] == '/') {
+        Digest sum = {0};
+        add_contents(stamps, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), (Digest){0}, &sum);
+        digest_add(&stamps->digest, &sum, sizeof sum);
+    }
     stamps->has_stream |= !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
     for (int i = 0; exists && outputs && i < outputs->count; i++)
         stamps->has_output |= stat(outputs->items[i], &target) == 0 && same_file(&status, &target);

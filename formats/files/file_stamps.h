@@ -19,7 +19,9 @@ typedef struct {
     int absence; /* the same, for any reason; such a file also counts as a stream */
 } FileStamps;
 
-/* "-" is standard input. `outputs` has the paths of the job's outputs, or is NULL. */
+/* "-" is standard input. A path that ends in a slash stands for a folder and all that it holds,
+ * whose own time does not show a file rewritten in place. `outputs` has the paths of the job's
+ * outputs, or is NULL. */
 void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs);
 
 void stamps_add_all(FileStamps *stamps, const StringList *paths, const StringList *outputs);

@@ -20,6 +20,7 @@ enum { PACKED_BYTES = 1 << 17, GZIP_ONLY = 16 + MAX_WBITS };
 struct Input {
     const char *label;
     int fd;
+    int sharers; /* beyond the first */
     bool is_standard;
     struct stat opened;
     int64_t position; /* of the next byte that input_read yields, for plain files */
@@ -237,9 +238,15 @@ void input_cancel(Input *input)
     pipe_reader_cancel(input->reader);
 }
 
+Input *input_share(Input *input)
+{
+    input->sharers++;
+    return input;
+}
+
 void input_close(Input *input)
 {
-    if (!input)
+    if (!input || input->sharers-- > 0)
         return;
     if (input->packed)
         inflateEnd(&input->inflater);

@@ -14,6 +14,9 @@ typedef struct Input Input;
  * input by `label`, which is borrowed. Fails with ERROR_LOCKED if a writer has locked the file. */
 Input *input_open(const char *path, const char *label, Error *error);
 
+/* Returns it, to be closed once more. Sharers must not move its position. */
+Input *input_share(Input *input);
+
 /* Whether reading one would take bytes from the other. */
 bool inputs_are_one_stream(const Input *a, const Input *b);
 

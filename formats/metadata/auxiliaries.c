@@ -134,7 +134,7 @@ static bool samples_agree(const View *a, const Sample *first, const View *b, con
 static bool take_sample(const View *view, const Stretch *along, int64_t memory, Sample *sample,
                         Error *error)
 {
-    return hdf5_sample_auxiliary(view->side->file, view->number, along, memory, sample, error);
+    return auxiliary_file_sample(view->side->file, view->number, along, memory, sample, error);
 }
 
 static bool agree_as_stored(const View *a, const View *b, int64_t memory, bool *agree, Error *error)
@@ -182,7 +182,7 @@ static bool compare_views(const View *a, const View *b, int64_t memory, Mismatch
 /* Opens a file for the second side, and closes it again. */
 static bool compare_sides(Side side[2], int file, int64_t memory, Mismatch *mismatch, Error *error)
 {
-    side[1].file = hdf5_open_auxiliaries(side[1].owner, file, &side[1].list, error);
+    side[1].file = auxiliary_file_open(side[1].owner, file, &side[1].list, error);
     bool read = side[1].file != NULL;
     for (int i = 0; read && mismatch->relation == COORDINATES_SAME && i < side[0].list.count; i++) {
         int match = find_match(&side[0].list.item[i], &side[1].list);
@@ -191,7 +191,7 @@ static bool compare_sides(Side side[2], int file, int64_t memory, Mismatch *mism
             are_paired(&view[0], &view[1]))
             read = compare_views(&view[0], &view[1], memory, mismatch, error);
     }
-    hdf5_close_auxiliaries(side[1].file);
+    auxiliary_file_close(side[1].file);
     return read;
 }
 
@@ -203,7 +203,7 @@ static Side *open_sides(const Metadata *a, const Metadata *b, Error *error)
         return NULL;
     side[0].owner = a;
     side[1].owner = b;
-    side[0].file = hdf5_open_auxiliaries(a, metadata_first_file(a), &side[0].list, error);
+    side[0].file = auxiliary_file_open(a, metadata_first_file(a), &side[0].list, error);
     if (side[0].file)
         return side;
     free(side);
@@ -212,7 +212,7 @@ static Side *open_sides(const Metadata *a, const Metadata *b, Error *error)
 
 static void close_sides(Side *side)
 {
-    hdf5_close_auxiliaries(side[0].file);
+    auxiliary_file_close(side[0].file);
     free(side);
 }
 

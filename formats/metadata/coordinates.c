@@ -4,7 +4,7 @@
 
 #include "core/number.h"
 #include "core/sizes.h"
-#include "formats/hdf5/hdf5.h"
+#include "formats/cf/coordinate_file.h"
 
 #include <float.h>
 #include <math.h>
@@ -50,10 +50,10 @@ static UnitsRelation convert_to(Coordinates *self, Units units)
 static bool open_file(Coordinates *self, int file, Error *error)
 {
     const Metadata *owner = self->dimension->owner;
-    hdf5_close_coordinates(self->open);
+    coordinate_file_close(self->open);
     self->file = file;
     self->open =
-        hdf5_open_coordinates(owner, file, self->dimension->stored_axis, &self->traits, error);
+        coordinate_file_open(owner, file, self->dimension->stored_axis, &self->traits, error);
     self->is_mixed |= convert_to(self, self->units) > UNITS_CONVERTIBLE;
     return self->open &&
            coordinates_check_memory(&self->traits, owner->files.items[file], self->memory, error);
@@ -68,7 +68,7 @@ bool coordinates_open(Coordinates *coordinates, const Dimension *dimension, int 
 
 void coordinates_close(Coordinates *coordinates)
 {
-    hdf5_close_coordinates(coordinates->open);
+    coordinate_file_close(coordinates->open);
     coordinates->open = NULL;
 }
 
@@ -94,7 +94,7 @@ static bool seek(Coordinates *self, Stretch *stretch, Error *error)
 /* Reads as much of the stretch as one file has, and narrows it to that. */
 static bool read_part(Coordinates *self, Stretch *part, long double *values, Error *error)
 {
-    if (!seek(self, part, error) || !hdf5_read_coordinates(self->open, *part, values, error))
+    if (!seek(self, part, error) || !coordinate_file_read(self->open, *part, values, error))
         return false;
     for (int64_t i = 0; !self->traits.is_text && i < part->count; i++)
         values[i] = values[i] * self->conversion.factor + self->conversion.offset;

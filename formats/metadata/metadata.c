@@ -41,6 +41,18 @@ static bool have_same_marks(const Packing *a, const Packing *b)
     return same;
 }
 
+bool metadata_add_file(Metadata *metadata, const DatasetFormat *format, const char *path,
+                       const char *dataset)
+{
+    size_t count = (size_t)metadata->files.count;
+    const DatasetFormat **formats = realloc(metadata->formats, (count + 1) * sizeof(void *));
+    if (!formats)
+        return false;
+    formats[count] = format;
+    metadata->formats = formats;
+    return string_list_add(&metadata->files, path) && string_list_add(&metadata->datasets, dataset);
+}
+
 bool metadata_join(Metadata *joined, const Metadata *next)
 {
     for (int axis = 0; axis < MAX_RANK; axis++)
@@ -65,8 +77,8 @@ bool metadata_join(Metadata *joined, const Metadata *next)
         string_list_free(&joined->datasets);
         return true;
     }
-    return string_list_add(&joined->files, next->files.items[0]) &&
-           string_list_add(&joined->datasets, next->datasets.items[0]);
+    return metadata_add_file(joined, next->formats[0], next->files.items[0],
+                             next->datasets.items[0]);
 }
 
 bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t *file_end)
@@ -159,6 +171,7 @@ void metadata_free(Metadata *metadata)
     string_list_free(&metadata->holders);
     string_list_free(&metadata->names);
     text_free(&metadata->units);
+    free(metadata->formats);
     free(metadata->file_end);
     free(metadata);
 }

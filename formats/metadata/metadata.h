@@ -1,4 +1,4 @@
-/* What an HDF5 input says of itself beyond its elements. Coordinates and attributes stay in their
+/* What a variable says of itself beyond its elements. Coordinates and attributes stay in their
  * files until a check or an output wants them. */
 #ifndef FORMATS_METADATA_METADATA_H
 #define FORMATS_METADATA_METADATA_H
@@ -10,6 +10,7 @@
 #include "formats/files/file_stamps.h"
 
 typedef struct Metadata Metadata;
+typedef struct DatasetFormat DatasetFormat;
 
 /* Every step-th index from the first on. The step may be negative. */
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
 struct Metadata {
     const char *label;             /* the name as typed; borrowed */
     StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
+    const DatasetFormat **formats; /* of each of those */
     int64_t *file_end;             /* of each file's part of the joined axis; NULL for one file */
     StringList holders;            /* of the elements, and of the links that lead to them */
     FileStamps stamps;             /* of those, when they were opened */
@@ -51,6 +53,10 @@ struct Metadata {
     bool is_stacked;      /* the files lack the joined axis */
     bool has_auxiliaries; /* it may have: see auxiliaries.h */
 };
+
+/* False if memory ran out. */
+bool metadata_add_file(Metadata *metadata, const DatasetFormat *format, const char *path,
+                       const char *dataset);
 
 /* Adds the file of `next`, which may be NULL, to a pattern's. Units and names are those of the
  * first file that has any. False if memory ran out. */

@@ -34,8 +34,20 @@ const char *format_name(OutputFormat format);
 /* What stands between the numbers of a row; 0 unless the format is text. */
 char format_separator(OutputFormat format);
 
-/* netCDF-4 is. */
-bool format_is_hdf5(OutputFormat format);
+/* What a format can do. */
+typedef enum {
+    HAS_VARIABLES = 1 << 0, /* named ones, with attributes, chunks and compression */
+    FOLLOWS_CF = 1 << 1,  /* its readers go by netCDF's conventions, as for missing values */
+    HOLDS_PARTS = 1 << 2, /* of shards, and links to those */
+    SHOWS_RANGE = 1 << 3, /* it takes --range */
+    IS_FOLDER = 1 << 4,
+} Capability;
+
+/* False for FORMAT_COUNT. */
+bool format_has(OutputFormat format, Capability capability);
+
+/* The path from the root of the variable that an output writes. */
+void output_variable_path(const OutputName *name, char path[PATH_MAX + 1]);
 
 /* Touches no file. Fails with ERROR_USAGE if the name and the options do not fit together. */
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error);

@@ -333,7 +333,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     const char *path = self->paths.items[number];
     if (!file_look_at(path, &self->seen[number], error))
         return false;
-    if (!S_ISREG(self->seen[number].st_mode))
+    if (!S_ISREG(self->seen[number].st_mode) && !source_is_store(path))
         return fail(error, ERROR_DATA, "%s: matches %s, which is not a regular file", joined->label,
                     path);
     Source *source = member_pool_inspect(self->pool, number, error);

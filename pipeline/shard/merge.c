@@ -166,13 +166,13 @@ static bool choose_fill(Merge *self, const OutputName *output, Error *error)
     outline->keeps_packing = !outline->decoded;
     Fill *fill = &self->job.fill;
     *fill = fill_choose(output->options, output->format, outline);
-    bool is_netcdf = output->format == FORMAT_NETCDF;
+    bool is_netcdf = format_has(output->format, FOLLOWS_CF);
     bool is_due = of_shards->spares_floats && is_netcdf && !output->options->links &&
                   dtype_is_float(outline_of(self)->dtype);
     if (!fill->is_set && (self->outline || is_due || (outline->decoded && of_shards->is_reserved)))
         *fill = *of_shards;
     fill->spares_floats &= !is_netcdf;
-    fill->is_reserved &= format_is_hdf5(output->format);
+    fill->is_reserved &= format_has(output->format, HAS_VARIABLES);
     return !fill->is_set || self->outline || !output->options->links ||
            fail(error, ERROR_USAGE,
                 "--virtual changes no values, so it cannot take another fill value; give that to "
@@ -202,8 +202,9 @@ Merge *merge_open(const Parts *parts, const OutputName *output, const Settings *
         return NULL;
     self->parts = parts;
     self->job = (FormulaJob){.settings = settings};
-    if ((parts->hold_states ? read_recipe(self, error)
-                            : open_blocks(self, !format_is_hdf5(output->format), error)) &&
+    if ((parts->hold_states
+             ? read_recipe(self, error)
+             : open_blocks(self, !format_has(output->format, HAS_VARIABLES), error)) &&
         choose_fill(self, output, error) && describe(self, result, demand, error))
         return self;
     merge_close(self);

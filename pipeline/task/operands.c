@@ -66,7 +66,7 @@ static bool open_input(Opening *self, int number, const char *text, Error *error
     while (!self->array[array->first_use].name.label ||
            strcmp(self->array[array->first_use].name.label, text) != 0)
         array->first_use++;
-    if (name->is_pattern || array->first_use < number)
+    if (name->is_pattern || array->first_use < number || source_is_store(name->path))
         return true;
     array->input = input_open(name->path, text, error);
     for (const Pending *other = self->array; array->input && other < array; other++)
@@ -142,8 +142,8 @@ bool operands_open(Operands *operands, const char *const *names, int count, cons
     self->options = output;
     self->outputs = outputs;
     self->settings = &task->settings;
-    self->is_copied =
-        output->copying == COPYING_AS_STORED && format_is_hdf5(outputs->item->name.format);
+    self->is_copied = output->copying == COPYING_AS_STORED &&
+                      format_has(outputs->item->name.format, HAS_VARIABLES);
     /* A writer such as tee opens all of its FIFOs before it writes to any. */
     bool opened = true;
     for (int i = 0; opened && i < count; i++) {

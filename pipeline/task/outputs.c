@@ -39,8 +39,8 @@ static int fitting_options(const TaskOutput *output, const OutputOptions *given)
     const OutputName *name = &output->name;
     return fits_format(output->options.name) |
            (output_takes_compression(name, &given->storage) ? FITS_COMPRESS : 0) |
-           (format_is_hdf5(name->format) ? FITS_DATASET : 0) |
-           (name->format == FORMAT_PNG ? FITS_RANGE : 0);
+           (format_has(name->format, HAS_VARIABLES) ? FITS_DATASET : 0) |
+           (format_has(name->format, SHOWS_RANGE) ? FITS_RANGE : 0);
 }
 
 /* An option that fits no output stays with all, to be obeyed or refused as it is for one. */

@@ -43,7 +43,8 @@ static void check_codec(const Codec *codec, const unsigned *parameter, Bytes chu
 {
     static uint8_t first[ROOM];
     uint8_t *in = memcpy(fenced_buffer(0, (int64_t)chunk.size), chunk.data, chunk.size);
-    Coding coding = {parameter, in, (int64_t)chunk.size, fenced_buffer(1, capacity), capacity};
+    Coding coding = {parameter, in,  (int64_t)chunk.size, fenced_buffer(1, capacity),
+                     capacity,  NULL};
     int64_t stated = codec->decoded_bytes ? codec->decoded_bytes(coding) : CODEC_DAMAGED;
     memset(coding.out, 0, (size_t)capacity);
     int64_t written = codec->decode(coding);

@@ -69,7 +69,7 @@ static void check_output_name(const OutputOptions *options)
     /* Only escapes may be missing from the dataset's name. */
     const char *rest = options->name ? options->name + strlen(name.path) : "";
     require(strchr(rest, '\\') || strcmp(rest + (*rest != '\0'), name.dataset) == 0);
-    require(format_is_hdf5(name.format) ? !name.gzip : !name.dataset[0]);
+    require(format_has(name.format, HAS_VARIABLES) ? !name.gzip : !name.dataset[0]);
 }
 
 static void check_numbers(const char *word)

@@ -43,11 +43,8 @@ void netcdf_extend_shape(hid_t dataset, ScaleIndex *index, Shape *shape)
     }
 }
 
-bool netcdf_uses_default_fill(hid_t dataset, DType dtype, Number *fill)
+bool netcdf_uses_default_fill(hid_t dataset, Number fill)
 {
-    /* By netCDF's conventions a byte has no value to spare. A float that is filled so is netCDF's,
-     * whatever else its file says. */
-    if (dtype_size(dtype) == 1 || !netcdf_default_fill(dtype, fill))
-        return false;
-    return is_variable(dataset) || (fill->is_float && is_filled_with(dataset, *fill));
+    /* A float that is filled so is netCDF's, whatever else its file says. */
+    return is_variable(dataset) || (fill.is_float && is_filled_with(dataset, fill));
 }

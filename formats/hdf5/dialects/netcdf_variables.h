@@ -10,8 +10,8 @@
 /* Lengthens the dataset's shape to that of its unlimited dimensions, if it is a netCDF variable. */
 void netcdf_extend_shape(hid_t dataset, ScaleIndex *index, Shape *shape);
 
-/* Whether it is a netCDF variable in which the default fill value, which this sets, means that an
+/* Whether it is a netCDF variable in which the default fill value, which is given, means that an
  * element was never written. */
-bool netcdf_uses_default_fill(hid_t dataset, DType dtype, Number *fill);
+bool netcdf_uses_default_fill(hid_t dataset, Number fill);
 
 #endif

@@ -292,3 +292,30 @@ bool nexus_warn_of_blocks(hid_t file, const ArrayName *name, Error *error)
     text_free(&advice);
     return goes_on;
 }
+
+bool nexus_names_axes(hid_t file, const char *path)
+{
+    char group[PATH_MAX];
+    return path_beside(group, path, ".") && H5Aexists_by_name(file, group, "axes", H5P_DEFAULT) > 0;
+}
+
+hid_t nexus_open_axis(hid_t file, const char *path, int axis, Text *name)
+{
+    char own[PATH_MAX];
+    hid_t group = path_beside(own, path, ".") ? H5Gopen2(file, own, H5P_DEFAULT) : H5I_INVALID_HID;
+    /* Older files have all the names in one string. */
+    Text names = {0};
+    for (int i = 0; group >= 0 && is_data_group(group) && i <= axis; i++) {
+        h5_attribute_string(group, "axes", i, &names);
+        text_add(&names, ":");
+    }
+    char *rest = names.data;
+    const char *word = NULL;
+    for (int i = 0; i <= axis; i++)
+        word = strsep(&rest, ":,");
+    hid_t values = word && *word ? H5Dopen2(group, word, H5P_DEFAULT) : H5I_INVALID_HID;
+    text_add(name, word ? word : "");
+    text_free(&names);
+    h5_release(group);
+    return values;
+}

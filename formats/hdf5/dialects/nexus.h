@@ -22,4 +22,11 @@ bool nexus_is_scaled(hid_t file, const ArrayName *name);
  * Fails as warnings_add does. */
 bool nexus_warn_of_blocks(hid_t file, const ArrayName *name, Error *error);
 
+/* Whether the group in which the dataset was named has `axes`. */
+bool nexus_names_axes(hid_t file, const char *path);
+
+/* Opens the dataset that such a group, if it is NXdata, names for an axis, and adds that name.
+ * Negative if there is none. */
+hid_t nexus_open_axis(hid_t file, const char *path, int axis, Text *name);
+
 #endif

@@ -72,7 +72,7 @@ static int64_t follow_filters(hid_t creation, uint32_t skipped, uint8_t *buffer[
             continue;
         H5Filter filter = h5_filter(creation, i);
         const Codec *codec = codec_load(filter.id, filter.parameter);
-        Coding coding = {filter.parameter, buffer[0], bytes, buffer[1], capacity};
+        Coding coding = {filter.parameter, buffer[0], bytes, buffer[1], capacity, NULL};
         bool decodes = contents_matter(creation, i, skipped);
         if (!codec) {
             bytes = built_in_bytes(filter.id, coding);

@@ -35,11 +35,11 @@ static herr_t add_bytes(hid_t object, const char *name, const H5A_info_t *about,
     return 0;
 }
 
-int64_t h5_attribute_memory(hid_t object, AttributeUse use, int64_t limit)
+int64_t h5_attribute_bytes(hid_t object, int64_t limit)
 {
     int64_t dense = dense_bytes(object);
     int64_t total = 0;
     if (dense * MEASURING_COPIES - SPARE_BYTES <= limit)
         H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_bytes, &total);
-    return max64(dense, total) * use;
+    return max64(dense, total);
 }

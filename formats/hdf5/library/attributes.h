@@ -2,16 +2,11 @@
 #ifndef FORMATS_HDF5_ATTRIBUTES_H
 #define FORMATS_HDF5_ATTRIBUTES_H
 
-#include "core/dtype.h"
-#include "core/number.h"
-#include "core/text.h"
+#include "formats/dataset/attribute.h"
 #include "formats/hdf5/library/library.h"
 
-/* Holds what --update compares. */
-#define H5_JOB_ATTRIBUTE "gpuproc_job"
-
-/* Holds, in the outline of a part, a line for each thing that a netCDF output would warn of. */
-#define H5_LOSSES_ATTRIBUTE "gpuproc_losses"
+/* False if there is none. Either way, sets `value` for attribute_free. */
+bool h5_attribute_get(hid_t object, const char *name, Attribute *value);
 
 /* Adds the attribute's value as JSON: one value, or a flat list of several. Values that are
  * neither numbers nor strings become null. Adds nothing if there is no such attribute. */
@@ -28,12 +23,6 @@ void h5_attribute_string(hid_t object, const char *name, int64_t index, Text *ou
 /* Whether the attribute's first string is that text, or starts with it. */
 bool h5_attribute_is(hid_t object, const char *name, const char *text);
 bool h5_attribute_begins(hid_t object, const char *name, const char *start);
-
-/* Whether both objects lack the attribute, or have the same numbers or text in it. */
-bool h5_same_attribute(hid_t a, hid_t b, const char *name);
-
-/* Whether dimension scales, netCDF or gpuproc keep their books under this name. */
-bool h5_is_bookkeeping(const char *name);
 
 /* As H5Aread, but a false length or an unreadable heap is noted as damage, and the process ends if
  * a damaged heap keeps that from returning. */

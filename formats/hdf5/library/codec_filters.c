@@ -13,7 +13,7 @@ static size_t run_codec(const Codec *codec, unsigned flags, size_t count, const 
     if (!codec->load(parameter) || (!decodes && !codec->encode) ||
         bytes > (size_t)codec_bound(LARGEST_CODED_CHUNK))
         return 0;
-    Coding coding = {parameter, *buffer, (int64_t)bytes, NULL, 0};
+    Coding coding = {parameter, *buffer, (int64_t)bytes, NULL, 0, NULL};
     int64_t room = decodes ? codec->decoded_bytes(coding) : coding.bytes;
     if (room < 0 || room > LARGEST_CODED_CHUNK)
         return 0;

@@ -77,18 +77,6 @@ hid_t h5_open_idle(const char *path, Error *error)
     return open_path(path, path, false, error);
 }
 
-hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error)
-{
-    Extent extent;
-    if (!input_extent(input, &extent) || extent.offset != 0) {
-        error_set(error, ERROR_DATA,
-                  "%s: HDF5 cannot be read from a pipe or through gzip; save it as a plain file",
-                  name->label);
-        return H5I_INVALID_HID;
-    }
-    return h5_open_path(name->path, name->label, error);
-}
-
 hid_t h5_open_dataset_again(const char *path, const char *name, Error *error)
 {
     hid_t file = h5_open_path(path, path, error);
@@ -97,13 +85,6 @@ hid_t h5_open_dataset_again(const char *path, const char *name, Error *error)
         h5_fail(error, ERROR_DATA, path, "open its dataset again");
     h5_release(file);
     return dataset;
-}
-
-hid_t h5_reopen(const Metadata *metadata, int file, Error *error)
-{
-    const char *path = metadata->files.items[file];
-    signals_blame_file(path);
-    return h5_open_dataset_again(path, metadata->datasets.items[file], error);
 }
 
 static bool may_exist(const char *path)

@@ -14,9 +14,6 @@ hid_t h5_open_path(const char *path, const char *label, Error *error);
 /* The same for a file that is to be copied and changed, which no SWMR writer may have either. */
 hid_t h5_open_idle(const char *path, Error *error);
 
-/* Fails with ERROR_DATA if `input`, which is the named file, is a pipe or gzipped. */
-hid_t h5_open_file(const ArrayName *name, const Input *input, Error *error);
-
 /* Looks for a file that a link or a virtual dataset names where HDF5 does by default: beside the
  * `referrer`, then from the working folder. False only if it is known not to be there. */
 bool h5_find_file(const char *referrer, const char *name, char path[PATH_MAX]);
@@ -29,9 +26,5 @@ bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Erro
 
 /* A dataset that has been opened before, so that a failure needs no more explaining. */
 hid_t h5_open_dataset_again(const char *path, const char *name, Error *error);
-
-/* The dataset in file number `file` of an input that is open already. From here on a crash is put
- * down to that file. */
-hid_t h5_reopen(const Metadata *metadata, int file, Error *error);
 
 #endif

@@ -14,10 +14,14 @@
 
 enum { CAUSE_CAPACITY = 512, AMPLE_BYTES = 1 << 30 };
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+/* An output, two inputs that it compares, and the closing of one. */
+enum { DEEPEST_LOCK = 8 };
+
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 /* Guarded by the lock. */
-static const char *locked_for;
+static const char *locked_for[DEEPEST_LOCK];
+static int depth;
 static int mishap; /* the first errno that was the machine's fault and not a file's, or 0 */
 static char suspect[PATH_MAX]; /* see h5_suspect; or empty */
 static Error damage;           /* the first that was noted, unless its kind is ERROR_NONE */
@@ -93,7 +97,9 @@ void h5_lock(const char *label)
 {
     pthread_mutex_lock(&library_lock);
     signals_blame_file(label);
-    locked_for = label;
+    locked_for[min64(depth, DEEPEST_LOCK - 1)] = label;
+    if (depth++ > 0)
+        return;
     errno = mishap = 0;
     suspect[0] = '\0';
     damage.kind = ERROR_NONE;
@@ -106,15 +112,10 @@ void h5_lock(const char *label)
 
 void h5_unlock(void)
 {
-    H5Eclear2(H5E_DEFAULT);
-    signals_blame_file(NULL);
+    if (--depth == 0)
+        H5Eclear2(H5E_DEFAULT);
+    signals_blame_file(depth > 0 ? locked_for[min64(depth, DEEPEST_LOCK) - 1] : NULL);
     pthread_mutex_unlock(&library_lock);
-}
-
-bool h5_had_mishap(void)
-{
-    look_for_mishap();
-    return mishap != 0;
 }
 
 bool h5_finish(bool done, const char *action, Error *error)
@@ -122,16 +123,16 @@ bool h5_finish(bool done, const char *action, Error *error)
     look_for_mishap();
     bool is_explained = !done && error->kind == ERROR_IO && mishap != ENOMEM;
     if (mishap && !is_explained)
-        done = fail_for_mishap(error, locked_for, action);
+        done = fail_for_mishap(error, locked_for[0], depth > 1 ? H5_DESCRIBING : action);
     else if (!mishap && damage.kind != ERROR_NONE)
         done = fail_for_damage(error);
     h5_unlock();
     return done;
 }
 
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause)
+static herr_t keep_innermost(unsigned level, const H5E_error2_t *entry, void *cause)
 {
-    if (depth == 0 && entry->desc)
+    if (level == 0 && entry->desc)
         snprintf(cause, CAUSE_CAPACITY, "%s", entry->desc);
     return 0;
 }

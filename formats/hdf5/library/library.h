@@ -10,7 +10,8 @@
     (H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0)))
 
 /* Not every build is thread-safe, so every call into HDF5, and into this folder's private headers,
- * is made between these two. A crash meanwhile is put down to the file of that label. */
+ * is made between these two, which nest. A crash meanwhile is put down to the file of that label.
+ */
 void h5_lock(const char *label);
 void h5_unlock(void);
 
@@ -20,8 +21,8 @@ void h5_unlock(void);
  * Allocations in it go through note_allocation. */
 bool h5_finish(bool done, const char *action, Error *error);
 
-/* Whether h5_finish is going to report a mishap. */
-bool h5_had_mishap(void);
+/* What h5_finish is told when an output's description has been written. */
+#define H5_DESCRIBING "write it, or read its inputs' metadata"
 
 /* For code that has no Error at hand: has h5_fail and h5_finish report that the object's file is
  * damaged, and how. Returns false. */

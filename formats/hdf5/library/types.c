@@ -1,7 +1,10 @@
 #include "formats/hdf5/library/types.h"
 
+#include "core/digest.h"
 #include "core/sizes.h"
+#include "formats/cf/packing.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static hid_t bool_type(void)
@@ -57,9 +60,7 @@ hid_t h5_netcdf_type(DType dtype)
 {
     if (!strchr("biuf", dtype_kind(dtype)))
         return H5I_INVALID_HID;
-    return h5_type(dtype == DTYPE_BOOL      ? DTYPE_INT8
-                   : dtype == DTYPE_FLOAT16 ? DTYPE_FLOAT32
-                                            : dtype);
+    return h5_type(netcdf_dtype(dtype));
 }
 
 static bool has_complex_layout(hid_t type, DType dtype, H5T_order_t order)
@@ -187,4 +188,58 @@ size_t h5_stored_element_size(hid_t dataset)
     }
     h5_release(type);
     return size;
+}
+
+uint64_t h5_type_details(hid_t type)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class != H5T_ENUM && (class != H5T_STRING || H5Tis_variable_str(type) > 0))
+        return 0;
+    uint64_t sum =
+        H5Tget_size(type) * H5T_NSTR + (class == H5T_STRING ? (uint64_t)H5Tget_strpad(type) : 0);
+    for (int i = 0;
+         class == H5T_ENUM && H5Tget_size(type) <= sizeof sum && i < H5Tget_nmembers(type); i++) {
+        uint64_t value = 0;
+        char *label = H5Tget_member_name(type, (unsigned)i);
+        H5Tget_member_value(type, (unsigned)i, &value);
+        sum += string_hash(label ? label : "") * (2 * value + 1);
+        H5free_memory(label);
+    }
+    return sum;
+}
+
+void h5_take_strings(hid_t type, void *values, int64_t count, Text *strings)
+{
+    bool is_variable = H5Tis_variable_str(type) > 0;
+    size_t size = H5Tget_size(type);
+    for (int64_t i = 0; i < count; i++) {
+        char *own = is_variable ? ((char **)values)[i] : (char *)values + (size_t)i * size;
+        if (own)
+            text_add_bytes(strings, own, is_variable ? strlen(own) : strnlen(own, size));
+        text_add_bytes(strings, "", 1);
+        if (is_variable)
+            H5free_memory(own);
+    }
+}
+
+void *h5_lay_out_strings(hid_t type, const char *strings, int64_t count)
+{
+    bool is_variable = H5Tis_variable_str(type) > 0;
+    size_t size = H5Tget_size(type);
+    void *values = note_allocation(calloc((size_t)count + 1, size));
+    for (int64_t i = 0; values && i < count; i++, strings += strlen(strings) + 1) {
+        if (is_variable)
+            ((const char **)values)[i] = strings;
+        else
+            memcpy((char *)values + (size_t)i * size, strings, strnlen(strings, size));
+    }
+    return values;
+}
+
+hid_t h5_string_type(void)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
 }

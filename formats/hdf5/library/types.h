@@ -3,6 +3,7 @@
 #define FORMATS_HDF5_TYPES_H
 
 #include "core/dtype.h"
+#include "core/text.h"
 #include "formats/hdf5/library/library.h"
 
 /* A new little-endian type. bool, float16 and complex numbers are laid out as h5py does. */
@@ -23,5 +24,17 @@ bool h5_type_is_plain(hid_t type, bool *swapped);
 
 /* The bytes of one element in the file, where a string of variable length is not a pointer. */
 size_t h5_stored_element_size(hid_t dataset);
+
+/* As Variable.type_details. */
+uint64_t h5_type_details(hid_t type);
+
+/* Adds `count` strings of that type, each with a zero byte, and frees those of variable length. */
+void h5_take_strings(hid_t type, void *values, int64_t count, Text *strings);
+
+/* The reverse: lays them out as that type, to be freed. It may point into `strings`. */
+void *h5_lay_out_strings(hid_t type, const char *strings, int64_t count);
+
+/* A new type for UTF-8 of variable length. */
+hid_t h5_string_type(void);
 
 #endif

@@ -65,7 +65,7 @@ static bool read_place(const OpenPart *part, const char *path, PartLabel *label)
     if (dataset < 0)
         return false;
     char job[sizeof label->job];
-    read_word(dataset, H5_JOB_ATTRIBUTE, job, sizeof job);
+    read_word(dataset, JOB_ATTRIBUTE, job, sizeof job);
     label->place.size = h5_dataset_shape(dataset);
     h5_release(dataset);
     Error ignored;

@@ -2,10 +2,8 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/write/attribute_writer.h"
-#include "formats/hdf5/write/output_attributes.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
-#include "formats/hdf5/write/output_losses.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,6 @@
 #include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/tree.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { A_GROUP = -1 };
@@ -18,24 +17,13 @@ typedef struct {
     ObjectKey group_key; /* likewise */
 } Walk;
 
-static bool add_item(Contents *contents, Reach reach, const char *path)
-{
-    Content *items =
-        note_allocation(realloc(contents->item, ((size_t)contents->count + 1) * sizeof *items));
-    if (!items)
-        return false;
-    contents->item = items;
-    items[contents->count++] = (Content){reach, {0}};
-    return string_list_add(&items[contents->count - 1].paths, path);
-}
-
 static bool add_dataset(Walk *walk, ObjectKey key, const char *path)
 {
     Contents *contents = walk->contents;
     const int64_t *place = object_table_add(&walk->seen, key, contents->count);
     return place &&
            (*place == contents->count
-                ? add_item(contents, REACH_DATASET, path)
+                ? contents_add(contents, REACH_DATASET, path)
                 : *place == A_GROUP || string_list_add(&contents->item[*place].paths, path));
 }
 
@@ -76,9 +64,9 @@ static bool follow_link(Walk *walk, hid_t top, const char *path, const char *rel
 {
     hid_t object = H5Oopen(top, relative, H5P_DEFAULT);
     if (object < 0)
-        return add_item(walk->contents,
-                        h5_link_is_dangling(top, relative) ? REACH_DANGLING : REACH_UNREADABLE,
-                        path);
+        return contents_add(walk->contents,
+                            h5_link_is_dangling(top, relative) ? REACH_DANGLING : REACH_UNREADABLE,
+                            path);
     bool added = add_object(walk, object, path);
     h5_release(object);
     return added;
@@ -99,12 +87,4 @@ bool h5_list_contents(hid_t object, const char *prefix, Contents *contents)
     string_list_free(&walk.links);
     object_table_free(&walk.seen);
     return listed;
-}
-
-void contents_free(Contents *contents)
-{
-    for (int i = 0; i < contents->count; i++)
-        string_list_free(&contents->item[i].paths);
-    free(contents->item);
-    *contents = (Contents){0};
 }

@@ -1,8 +1,7 @@
 #include "formats/hdf5/read/lookup.h"
 
 #include "core/io.h"
-#include "core/sizes.h"
-#include "core/spelling.h"
+#include "formats/dataset/choice.h"
 #include "formats/hdf5/dialects/matlab.h"
 #include "formats/hdf5/dialects/nexus.h"
 #include "formats/hdf5/library/links.h"
@@ -14,27 +13,17 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_LISTED = 12 };
-
 static void explain_absence(hid_t file, const ArrayName *name, Error *error)
 {
     Contents contents = {0};
-    Spelling spelling = {.word = name->dataset};
     htri_t is_link = H5Lexists(file, name->dataset, H5P_DEFAULT);
     hid_t root = H5Gopen2(file, "/", H5P_DEFAULT);
     bool is_listed = is_link <= 0 && h5_list_contents(root, "", &contents);
     h5_release(root);
-    for (const Content *item = contents.item; item < contents.item + contents.count; item++)
-        for (int i = 0; i < item->paths.count; i++)
-            spelling_offer(&spelling, item->paths.items[i] + (name->dataset[0] != '/'));
     if (is_link > 0)
         error_set(error, ERROR_NOT_FOUND, "%s: is a link whose target is missing", name->label);
-    else if (spelling.nearest && (is_listed || is_link == 0))
-        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; did you mean %s?", name->label,
-                  spelling.nearest);
     else if (is_listed || is_link == 0) /* else a group that cannot be read may well hold it */
-        error_set(error, ERROR_NOT_FOUND, "%s: no such dataset; 'gpuproc info %s' lists them",
-                  name->label, name->path);
+        choice_explain_absence(&contents, name, error);
     contents_free(&contents);
 }
 
@@ -49,9 +38,6 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
         explain_absence(file, name, error);
     return object;
 }
-
-/* How likely it is to be what a bare group means. Only the likeliest kind that is there counts. */
-typedef enum { FIT_DANGLING, FIT_OTHER, FIT_ENUM, FIT_NUMBERS } Fit;
 
 /* One that cannot be opened may well be numbers, so it must not be passed over. Sets `bytes` for
  * one that can. */
@@ -80,52 +66,6 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *b
     return fit;
 }
 
-typedef struct {
-    int count;
-    const char *largest; /* the first of those with the most bytes */
-    double bytes;
-    Text listed;
-} Candidates;
-
-static void add_candidate(Candidates *candidates, const char *path, double bytes)
-{
-    if (candidates->count == 0 || bytes > candidates->bytes) {
-        candidates->largest = path;
-        candidates->bytes = bytes;
-    }
-    if (candidates->count++ < MOST_LISTED)
-        text_printf(&candidates->listed, "%s%s", candidates->count > 1 ? ", " : "", path);
-    else if (candidates->count == MOST_LISTED + 1)
-        text_add(&candidates->listed, ", ...");
-}
-
-static bool choose_likeliest(const Candidates *by_fit, ArrayName *name, Error *error)
-{
-    const Candidates *dangling = &by_fit[FIT_DANGLING];
-    const Candidates *best = &by_fit[by_fit[FIT_NUMBERS].count ? FIT_NUMBERS : FIT_ENUM];
-    /* A lone dataset or link is meant whatever it is, and opening it will say what is wrong. */
-    if (best->count == 0 && dangling->count + by_fit[FIT_OTHER].count == 1)
-        best = dangling->count ? dangling : &by_fit[FIT_OTHER];
-    if (best->count == 0 && dangling->count > 0)
-        return fail(error, ERROR_NOT_FOUND,
-                    "%s: holds no numeric dataset, but links whose targets are missing (%s)",
-                    name->label, text_string(&dangling->listed));
-    if (best->count == 0)
-        return fail(error, ERROR_NOT_FOUND,
-                    "%s: holds no numeric dataset; 'gpuproc info %s' lists what it has",
-                    name->label, name->path);
-    if (best->count > 1)
-        return fail(error, ERROR_USAGE, "%s: holds %d datasets (%s); name one, as in %s:%s",
-                    name->label, best->count, text_string(&best->listed), name->path,
-                    best->largest);
-    snprintf(name->dataset, sizeof name->dataset, "%s", best->largest);
-    return best == dangling || dangling->count == 0 ||
-           warnings_add(name->warnings, error,
-                        "%s: is taken to mean %s, since the target of its link %s is missing; "
-                        "name %s:%s if that is meant",
-                        name->label, best->largest, dangling->largest, name->path, best->largest);
-}
-
 static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error *error)
 {
     Contents contents;
@@ -136,11 +76,9 @@ static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error 
     for (int i = 0; chosen && i < contents.count; i++) {
         double bytes = 0;
         Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes);
-        add_candidate(&by_fit[fit], contents.item[i].paths.items[0], bytes);
+        candidates_add(&by_fit[fit], contents.item[i].paths.items[0], bytes);
     }
-    chosen = chosen && choose_likeliest(by_fit, name, error);
-    for (int fit = 0; fit < COUNT_OF(by_fit); fit++)
-        text_free(&by_fit[fit].listed);
+    chosen = candidates_choose(by_fit, chosen, name, error);
     contents_free(&contents);
     return chosen;
 }

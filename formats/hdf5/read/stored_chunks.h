@@ -3,11 +3,8 @@
 #ifndef FORMATS_HDF5_STORED_CHUNKS_H
 #define FORMATS_HDF5_STORED_CHUNKS_H
 
-#include "core/shape.h"
+#include "formats/chunks/chunk_store.h"
 #include "formats/hdf5/library/library.h"
-
-/* Even in the smallest blocks, no codec makes a chunk so many times larger. */
-enum { MOST_EXPANSION = 4 };
 
 typedef struct {
     hid_t dataset; /* borrowed */

@@ -22,17 +22,9 @@ void h5_visit_scales(hid_t dataset, ScaleVisitor *visit, void *context);
  * or it is damaged. Scales that were deleted are passed over. */
 hid_t h5_open_scale(hid_t dataset, int axis);
 
-/* Whether a stored axis has a scale that will not open, though a link may still lead to it. */
-bool h5_scale_is_damaged(hid_t dataset, int axis);
-
-/* How many coordinates a scale holds; 0 unless they are one row of numbers or strings. */
-int64_t h5_coordinates_length(hid_t scale);
-
-/* Adds a stored axis's label, or else the name of its scale, if it has either. An `index` makes
- * many calls quicker, and may be NULL. */
-void h5_add_dimension_name(hid_t dataset, int axis, ScaleIndex *index, Text *name);
-
-/* Of the named dataset, which is read in that stored shape. */
-Metadata *h5_read_metadata(hid_t dataset, const ArrayName *name, const Shape *shape, Error *error);
+/* The same, and says whether it has a scale that will not open, though a link may still lead to it.
+ * Adds its label, or else the name of its scale, unless `name` is NULL. An `index` makes many calls
+ * quicker, and may be NULL. */
+hid_t h5_examine_axis(hid_t dataset, int axis, ScaleIndex *index, Text *name, bool *is_damaged);
 
 #endif

@@ -34,18 +34,33 @@ bool h5_attribute_set_text(hid_t object, const char *name, const char *value, bo
     return stored;
 }
 
-bool h5_attribute_set_number(hid_t object, const char *name, Number number, DType dtype)
+bool h5_attribute_set(hid_t object, const char *name, const Attribute *value, DType dtype,
+                      bool for_netcdf)
 {
-    uint64_t bits = number_bits(number);
-    hid_t integer = number.negative ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
-    /* HDF5's own rounding misplaces ties, and may turn the largest values infinite. */
-    double real = dtype_round(dtype, number.real);
-    hid_t type = h5_type(dtype);
-    hid_t space = H5Screate(H5S_SCALAR);
-    bool stored = dtype_is_float(dtype) ? store(object, name, type, space, H5T_NATIVE_DOUBLE, &real)
-                                        : store(object, name, type, space, integer, &bits);
+    bool is_text = value->kind != ATTRIBUTE_NUMBERS;
+    if (value->values.failed)
+        return false;
+    if (is_text && value->count == 1)
+        return h5_attribute_set_text(object, name, value->values.data, for_netcdf);
+    hid_t memory = is_text ? h5_string_type() : h5_type(value->dtype);
+    hid_t type = is_text ? H5Tcopy(memory) : h5_type(dtype);
+    hid_t space = value->count == 1 ? H5Screate(H5S_SCALAR)
+                                    : H5Screate_simple(1, &(hsize_t){(hsize_t)value->count}, NULL);
+    void *strings = is_text ? h5_lay_out_strings(type, value->values.data, value->count) : NULL;
+    bool stored = (strings || !is_text) &&
+                  store(object, name, type, space, memory, is_text ? strings : value->values.data);
+    free(strings);
     h5_release(space);
     h5_release(type);
+    h5_release(memory);
+    return stored;
+}
+
+bool h5_attribute_set_number(hid_t object, const char *name, Number number, DType dtype)
+{
+    Attribute value = attribute_of_number(number, dtype);
+    bool stored = h5_attribute_set(object, name, &value, dtype, false);
+    attribute_free(&value);
     return stored;
 }
 

@@ -4,10 +4,15 @@
 
 #include "core/dtype.h"
 #include "core/number.h"
+#include "formats/dataset/attribute.h"
 #include "formats/hdf5/library/library.h"
 
 /* As UTF-8: netCDF's text if `for_netcdf`, or else what h5py reads as a str. */
 bool h5_attribute_set_text(hid_t object, const char *name, const char *value, bool for_netcdf);
+
+/* Numbers are stored as `dtype`, which must hold them. */
+bool h5_attribute_set(hid_t object, const char *name, const Attribute *value, DType dtype,
+                      bool for_netcdf);
 
 /* The number must fit `dtype`. */
 bool h5_attribute_set_number(hid_t object, const char *name, Number number, DType dtype);

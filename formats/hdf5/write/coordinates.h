@@ -12,7 +12,7 @@ hid_t h5_create_scale(const H5Output *output, int axis, hid_t type, const Number
  * if it has none. Notes their loss if those of a pattern's files do not fit into one. */
 bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *error);
 
-/* Whether two scales of that length hold the same values in the same units. */
-bool h5_same_coordinates(hid_t a, hid_t b, int64_t length);
+/* Whether two scales in the output's file hold the same values in the same units. */
+bool h5_same_coordinates(const H5Output *output, hid_t a, hid_t b);
 
 #endif

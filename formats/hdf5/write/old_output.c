@@ -14,7 +14,7 @@
 bool hdf5_is_current(const OutputName *name)
 {
     char path[PATH_MAX + 1];
-    h5_tidy_path(path, name->dataset);
+    output_variable_path(name, path);
     if (name->options->shard.count > 0)
         return h5_part_is_current(name, path);
     Error ignored;
@@ -25,7 +25,7 @@ bool hdf5_is_current(const OutputName *name)
         h5_find_namesake(file, path);
     hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
     if (dataset >= 0)
-        h5_attribute_string(dataset, H5_JOB_ATTRIBUTE, 0, &stored);
+        h5_attribute_string(dataset, JOB_ATTRIBUTE, 0, &stored);
     h5_release(dataset);
     h5_release(file);
     h5_unlock();
@@ -73,7 +73,7 @@ static void compare_scale(void *context, int axis, const hobj_ref_t *scale)
 static bool belongs_to_output(hid_t file, const OutputName *name, const char *other)
 {
     char path[PATH_MAX + 1];
-    h5_tidy_path(path, name->dataset);
+    output_variable_path(name, path);
     h5_find_namesake(file, path);
     hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
     hobj_ref_t own;

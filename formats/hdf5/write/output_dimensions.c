@@ -50,9 +50,7 @@ static bool can_share(const Wanted *wanted, hid_t object)
     for (int earlier = 0; earlier < wanted->axis; earlier++)
         if (H5DSis_attached(output->dataset, object, (unsigned)earlier) > 0)
             return false;
-    return wanted->coordinates < 0 ||
-           (h5_coordinates_length(object) == wanted->length &&
-            h5_same_coordinates(wanted->coordinates, object, wanted->length));
+    return wanted->coordinates < 0 || h5_same_coordinates(output, wanted->coordinates, object);
 }
 
 /* Sets `path` to what `name` means in the dataset's group: the nearest of that name there or above,
@@ -151,7 +149,7 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
 static bool keep_label(const H5Output *output, int axis, const char *label)
 {
     Text name = {0};
-    h5_add_dimension_name(output->dataset, axis, NULL, &name);
+    h5_release(h5_examine_axis(output->dataset, axis, NULL, &name, &(bool){false}));
     bool kept = output->is_netcdf || strcmp(text_string(&name), label) == 0 ||
                 H5DSset_label(output->dataset, (unsigned)axis, label) >= 0;
     text_free(&name);

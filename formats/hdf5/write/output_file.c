@@ -2,7 +2,10 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/cf/output_attributes.h"
+#include "formats/cf/output_losses.h"
 #include "formats/flat/foreign.h"
+#include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/dialects/netcdf_ids.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/library/files.h"
@@ -34,36 +37,6 @@ static hid_t group_creation(const H5Output *output, hid_t class)
         H5Pset_attr_creation_order(creation, CREATION_ORDER);
     }
     return creation;
-}
-
-void h5_tidy_path(char path[PATH_MAX + 1], const char *typed)
-{
-    char *end = path;
-    typed = *typed ? typed : "data";
-    for (size_t length; *typed; typed += length + (typed[length] == '/')) {
-        length = strcspn(typed, "/");
-        if (length > 1 || (length == 1 && *typed != '.')) {
-            *end++ = '/';
-            end = mempcpy(end, typed, length);
-        }
-    }
-    memcpy(end, "/", 2);
-    end[end == path] = '\0';
-}
-
-bool hdf5_check_apart(const OutputName *a, const OutputName *b, Error *error)
-{
-    char first[PATH_MAX + 1];
-    char second[PATH_MAX + 1];
-    h5_tidy_path(first, a->dataset);
-    h5_tidy_path(second, b->dataset);
-    const char *shorter = strlen(first) < strlen(second) ? first : second;
-    const char *longer = shorter == first ? second : first;
-    size_t length = strlen(shorter);
-    return strncmp(shorter, longer, length) != 0 || (longer[length] && longer[length] != '/') ||
-           fail(error, ERROR_USAGE,
-                "%s: %s is named for two results; give each a dataset of its own, as in %s:/NAME",
-                b->path, shorter, b->path);
 }
 
 /* A file that cannot be read must not pass for one of another format, which --force replaces. */
@@ -203,8 +176,8 @@ bool h5_output_open(H5Output *first, Error *error)
     /* One that names its dataset, if any does, since that protects a file which is not HDF5. */
     const OutputName *name = first->name;
     for (H5Output *output = first; output; output = output->next) {
-        h5_tidy_path(output->path, output->name->dataset);
-        output->is_netcdf = name->format == FORMAT_NETCDF;
+        output_variable_path(output->name, output->path);
+        output->is_netcdf = format_has(name->format, FOLLOWS_CF);
         name = name->dataset[0] ? name : output->name;
     }
     bool adds = false;
@@ -234,4 +207,37 @@ bool h5_output_flush(H5Output *output, Error *error)
         closed = h5_fail(error, ERROR_IO, output->staged->label, "write");
     output->dataset = output->file = H5I_INVALID_HID;
     return closed;
+}
+
+Variable *h5_output_variable(const H5Output *output, hid_t id, Error *error)
+{
+    H5Dataset *dataset = allocate(sizeof *dataset, error);
+    if (!dataset)
+        return NULL;
+    dataset->base =
+        (Dataset){&HDF5_FORMAT, .label = output->staged->label, .is_cf = output->is_netcdf};
+    H5Iinc_ref(dataset->file = output->file);
+    H5Iinc_ref(id);
+    Variable *variable = h5_variable(&dataset->base, id, output->path, error);
+    dataset_close(&dataset->base);
+    return variable;
+}
+
+bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
+                         Error *error)
+{
+    Variable *variable = h5_output_variable(output, output->dataset, error);
+    bool written =
+        variable && cf_write_attributes(variable, output->is_new, options, result, error);
+    variable_close(variable);
+    return written;
+}
+
+bool h5_report_losses(const H5Output *output, const OutputOptions *options, const Result *result,
+                      Error *error)
+{
+    Variable *variable = h5_output_variable(output, output->dataset, error);
+    bool reported = variable && cf_report_losses(variable, output->kept, options, result, error);
+    variable_close(variable);
+    return reported;
 }

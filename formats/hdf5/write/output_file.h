@@ -2,13 +2,11 @@
 #ifndef FORMATS_HDF5_OUTPUT_FILE_H
 #define FORMATS_HDF5_OUTPUT_FILE_H
 
+#include "formats/dataset/dataset.h"
 #include "formats/files/staged_file.h"
 #include "formats/hdf5/library/library.h"
 #include "formats/metadata/kept_coordinates.h"
 #include "formats/names/output_name.h"
-
-/* What h5_finish is told when an output's description has been written. */
-#define H5_DESCRIBING "write it, or read its inputs' metadata"
 
 /* One dataset of the file. */
 typedef struct H5Output {
@@ -34,8 +32,14 @@ bool h5_output_open(H5Output *first, Error *error);
  * repeated. */
 bool h5_output_flush(H5Output *output, Error *error);
 
-/* The path of an output's dataset as H5Output has it, from the one that was typed. */
-void h5_tidy_path(char path[PATH_MAX + 1], const char *typed);
+/* A dataset in the output's file, which stays the caller's, for formats/cf/ to work on. */
+Variable *h5_output_variable(const H5Output *output, hid_t id, Error *error);
+
+/* cf_write_attributes and cf_report_losses, for the output's dataset. */
+bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
+                         Error *error);
+bool h5_report_losses(const H5Output *output, const OutputOptions *options, const Result *result,
+                      Error *error);
 
 /* Negative if it fails. */
 hid_t h5_create_group(const H5Output *output, const char *path);

@@ -1,9 +1,9 @@
 /* Writes the datasets of a file: a contiguous one straight into it, a chunked one chunk by chunk.
  */
 #include "core/sizes.h"
+#include "formats/cf/description_memory.h"
 #include "formats/cf/fill_choice.h"
 #include "formats/cf/netcdf_names.h"
-#include "formats/chunks/chunk_writer.h"
 #include "formats/chunks/output_storage.h"
 #include "formats/flat/region_writer.h"
 #include "formats/hdf5/hdf5.h"
@@ -12,11 +12,9 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/parts/merged_blocks.h"
 #include "formats/hdf5/parts/part_file.h"
-#include "formats/hdf5/write/description_memory.h"
-#include "formats/hdf5/write/output_attributes.h"
+#include "formats/hdf5/write/chunk_output.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
-#include "formats/hdf5/write/output_losses.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +33,7 @@ typedef struct Hdf5Sink {
     const OutputOptions *options;
     const Result *result;
     RegionWriter *direct; /* if set, HDF5 has already closed the dataset */
-    ChunkWriter chunks;
+    H5ChunkOutput chunks;
     bool links; /* the dataset is virtual */
 
     /* Guarded by the library's lock. */
@@ -58,7 +56,7 @@ static bool grow_to_hold(Hdf5Sink *self, const Box *box)
 
 static bool hdf5_encode(Sink *sink, WriteRequest *request, Error *error)
 {
-    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks, request, error);
+    return chunk_writer_encode(&((Hdf5Sink *)sink)->chunks.writer, request, error);
 }
 
 static bool hdf5_write(Sink *sink, const WriteRequest *request, Error *error)
@@ -69,7 +67,7 @@ static bool hdf5_write(Sink *sink, const WriteRequest *request, Error *error)
     h5_lock(self->output.staged->label);
     bool written = (grow_to_hold(self, request->box) ||
                     h5_fail(error, ERROR_IO, self->output.staged->label, "write")) &&
-                   chunk_writer_write(&self->chunks, request, error);
+                   chunk_writer_write(&self->chunks.writer, request, error);
     return h5_finish(written, "write", error);
 }
 
@@ -105,7 +103,7 @@ static void hdf5_close(Sink *sink)
     h5_output_flush(&self->output, &ignored);
     h5_release(self->type);
     h5_unlock();
-    buffer_pool_close(self->chunks.buffers);
+    chunk_writer_close(&self->chunks.writer);
     region_writer_close(self->direct);
     if (--self->shared->sinks == 0) {
         staged_file_close(&self->shared->staged);
@@ -132,7 +130,7 @@ static int64_t hdf5_take_block(Sink *sink, int number, Error *error)
 static uint32_t growing_axes(const OutputName *name, const Result *result)
 {
     return (shape_elements(&result->shape) == LENGTH_UNKNOWN) |
-           (name->format == FORMAT_NETCDF ? unlimited_axes(&result->axes) : 0);
+           (format_has(name->format, FOLLOWS_CF) ? unlimited_axes(&result->axes) : 0);
 }
 
 static bool create_dataset(Hdf5Sink *self, Error *error)
@@ -161,7 +159,7 @@ static bool choose_type(Hdf5Sink *self, Error *error)
 {
     const OutputName *name = self->output.name;
     DType dtype = self->base.dtype;
-    self->type = name->format == FORMAT_NETCDF ? h5_netcdf_type(dtype) : h5_type(dtype);
+    self->type = format_has(name->format, FOLLOWS_CF) ? h5_netcdf_type(dtype) : h5_type(dtype);
     return (self->type >= 0 && H5Tget_size(self->type) == (size_t)dtype_size(dtype)) ||
            fail(error, ERROR_USAGE, "%s: netCDF has no %s; write .h5, or give another --dtype",
                 name->path, dtype_name(dtype));
@@ -245,13 +243,13 @@ static bool describe(Hdf5Sink *self, Error *error)
 static bool open_writer(Hdf5Sink *self, Error *error)
 {
     H5Output *output = &self->output;
-    self->chunks = (ChunkWriter){&self->base, output->staged->label, output->dataset,
-                                 .memory_type = self->type};
+    self->chunks = (H5ChunkOutput){
+        .label = output->staged->label, .dataset = output->dataset, .memory_type = self->type};
     const Parts *blocks = self->result->blocks;
     self->base.takes_blocks = self->links;
     if (self->storage.chunks.rank > 0)
         return (!blocks || h5_check_blocks(output, blocks, &self->base.takes_blocks, error)) &&
-               chunk_writer_open(&self->chunks, error);
+               h5_chunk_output_open(&self->chunks, &self->base, error);
     if (self->links || shape_elements(&self->base.shape) == 0)
         return true;
     haddr_t offset = H5Dget_offset(output->dataset);
@@ -281,20 +279,6 @@ static bool prepare(Hdf5Sink *first, Error *error)
     return done;
 }
 
-static void state_memory(Sink *sink, const Storage *storage)
-{
-    int64_t chunk = shape_elements(&storage->chunks) * dtype_size(sink->dtype);
-    /* The encoded chunks, and two buffers to encode in. */
-    sink->encoded_bytes = 3 * dtype_size(sink->dtype);
-    sink->coder_bytes = storage->zstd   ? zstd_coder_bytes(storage->level, chunk)
-                        : storage->gzip ? DEFLATE_CODER_BYTES
-                                        : 0;
-    /* A chunk that is written in parts waits in the library's cache. */
-    sink->standing_bytes = max64(chunk - H5_CHUNK_CACHE_BYTES, 0);
-    int64_t bytes = shape_elements(&sink->shape) * dtype_size(sink->dtype);
-    sink->overhead_bytes = bytes < 0 ? H5_CHUNK_CACHE_BYTES : min64(bytes, H5_CHUNK_CACHE_BYTES);
-}
-
 static bool load_codecs(const Storage *storage, const char *label, Error *error)
 {
     if (!storage->zstd)
@@ -304,15 +288,6 @@ static bool load_codecs(const Storage *storage, const char *label, Error *error)
     h5_unlock();
     return codec_load(CODEC_ZSTD, NULL) ||
            fail(error, ERROR_UNAVAILABLE, "--compress zstd needs libzstd.so.1; install libzstd1");
-}
-
-bool hdf5_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
-                         Error *error)
-{
-    Storage storage;
-    bool chosen = choose_output_storage(options, result, false, &storage, error);
-    *chunks = storage.chunks;
-    return chosen;
 }
 
 /* Of all parts only the first describes the axes, which are those of the whole result. */
@@ -338,7 +313,7 @@ static bool create_for_states(NewSink *wanted, Error *error)
     KeptCoordinates kept[MAX_RANK];
     Storage storage;
     if (choose_storage(wanted, &storage, error) &&
-        h5_admit_description(&foreseen, wanted->name, wanted->result, error) &&
+        cf_admit_description(&foreseen, wanted->name, wanted->result, error) &&
         choose_coordinates(wanted->name, wanted->result, kept, error))
         wanted->sink = h5_states_sink_create(wanted->name, wanted->result, &storage, kept, error);
     if (wanted->sink)
@@ -383,8 +358,8 @@ static bool create_sink(NewSink *wanted, Hdf5Sink *before, Error *error)
     self->base.chunks = self->storage.chunks;
     self->base.most_writers = is_chunked ? 0 : region_writers(name->options);
     if (is_chunked)
-        state_memory(&self->base, &self->storage);
-    return h5_admit_description(&self->base, name, result, error) &&
+        chunk_writer_state_memory(&self->base, &self->storage);
+    return cf_admit_description(&self->base, name, result, error) &&
            choose_coordinates(name, result, self->kept, error);
 }
 

@@ -1,11 +1,8 @@
-#include "formats/hdf5/write/description_memory.h"
+#include "formats/cf/description_memory.h"
 
 #include "core/sizes.h"
-#include "formats/hdf5/guards/guards.h"
-#include "formats/hdf5/library/attribute_memory.h"
-#include "formats/hdf5/library/files.h"
-#include "formats/hdf5/scales/scales.h"
-#include "formats/hdf5/write/output_file.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 #include "formats/parts/part.h"
 
 /* A chunk as stored, its buffers between filters, which grow by doubling, and the cached one. */
@@ -20,34 +17,35 @@ typedef struct {
     const char *file; /* which has that */
 } Tally;
 
-static int64_t scale_bytes(hid_t scale, int64_t limit)
+static int64_t coordinate_bytes(Variable *coordinates, int64_t limit)
 {
-    StringList files = {0};
-    Survey survey = {0};
-    bool sound = h5_check_storage(scale, "", &files, &survey, &(Error){0});
-    int64_t chunk = sound ? survey.largest_chunk : 0;
-    survey_free(&survey);
-    string_list_free(&files);
-    return CHUNK_COPIES * chunk + h5_attribute_memory(scale, ATTRIBUTES_COPIED, limit);
+    Footprint footprint;
+    bool sound = variable_footprint(coordinates, &footprint, &(Error){0});
+    return CHUNK_COPIES * (sound ? footprint.chunk_bytes : 0) +
+           ATTRIBUTES_COPIED * variable_attribute_bytes(coordinates, limit);
 }
 
-/* Adds the most that any file takes for the scale of `dimension`, or without one for attributes. */
+/* Adds the most that any file takes for the coordinates of `dimension`, or without one for
+ * attributes. */
 static bool add_input(Tally *tally, const Metadata *input, const Dimension *dimension, Error *error)
 {
     /* The files of a pattern are compared by their JSON. */
     AttributeUse use = input->files.count > 1 ? ATTRIBUTES_AS_JSON : ATTRIBUTES_COPIED;
     int64_t most = 0;
     for (int file = 0; file < input->files.count; file++) {
-        hid_t dataset = h5_reopen(input, file, error);
-        if (dataset < 0)
+        Variable *variable = variable_revisit(input, file, error);
+        if (!variable)
             return false;
-        hid_t scale = dimension ? h5_open_scale(dataset, dimension->stored_axis) : H5I_INVALID_HID;
-        if (!dimension)
-            most = max64(most, h5_attribute_memory(dataset, use, tally->limit));
-        else if (scale >= 0)
-            most = max64(most, scale_bytes(scale, tally->limit));
-        h5_release(scale);
-        h5_release(dataset);
+        VariableAxis axis = {0};
+        if (dimension)
+            variable_axis(variable, dimension->stored_axis, NULL, &axis);
+        else
+            most = max64(most, use * variable_attribute_bytes(variable, tally->limit));
+        if (axis.coordinates)
+            most = max64(most, coordinate_bytes(axis.coordinates, tally->limit));
+        variable_close(axis.coordinates);
+        if (!variable_leave(variable, true, "read its metadata", error))
+            return false;
         if (most > tally->largest) {
             tally->largest = most;
             tally->file = input->files.items[file];
@@ -71,17 +69,16 @@ static bool add_result(Tally *tally, const OutputOptions *options, const Result 
            add_input(tally, result->original, NULL, error);
 }
 
-bool h5_admit_description(Sink *sink, const OutputName *name, const Result *result, Error *error)
+bool cf_admit_description(Sink *sink, const OutputName *name, const Result *result, Error *error)
 {
     const OutputOptions *options = name->options;
     const MemoryGate *gate = &options->memory;
     Tally tally = {.limit = gate->limit};
-    h5_lock(name->path);
     /* The first part also holds an outline of the whole. */
     bool measured = add_result(&tally, options, result, error) &&
                     (!result->part || options->shard.index > 0 ||
                      add_result(&tally, options, result->part->whole, error));
-    if (!h5_finish(measured, H5_DESCRIBING, error))
+    if (!measured)
         return false;
     sink->description = (Description){max64(tally.total - FREE_BYTES, 0), tally.file};
     return sink->description.bytes == 0 || !gate->admit || gate->admit(gate->context, sink, error);

@@ -1,0 +1,268 @@
+#include "formats/cf/output_attributes.h"
+
+#include "formats/cf/coordinate_traits.h"
+#include "formats/cf/fill_choice.h"
+#include "formats/cf/netcdf_names.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Lists of names end with NULL. These describe the object's place in its own file. */
+static const char *const STRUCTURE[] = {"CLASS",       "NAME",   "_NCProperties",
+                                        "_nc3_strict", "target", NULL};
+
+/* These speak of the stored values. */
+static const char *const PACKING[] = {"scale_factor",  "add_offset",  "_Unsigned", "_FillValue",
+                                      "missing_value", "valid_range", "valid_min", "valid_max",
+                                      "dtype",         NULL};
+static const char *const UNITS[] = {"units", NULL};
+
+/* These speak of all the values. */
+static const char *const EXTREMES[] = {
+    "actual_range", "actual_min", "actual_max", "data_min", "data_max", "IMAGE_MINMAXRANGE", NULL};
+
+/* These name other variables, which are not copied. */
+static const char *const REFERRING[] = {"ancillary_variables", "bounds",       "cell_measures",
+                                        "climatology",         "coordinates",  "edges",
+                                        "formula_terms",       "grid_mapping", NULL};
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* A name is struck from a list by emptying it. */
+static void strike(StringList *list, const char *const *names)
+{
+    for (int i = 0; i < list->count; i++)
+        if (is_among(list->items[i], names))
+            list->items[i][0] = '\0';
+}
+
+static bool list_inheritable(Variable *variable, StringList *names, Error *error)
+{
+    if (!variable_list_attributes(variable, true, names, error))
+        return false;
+    strike(names, STRUCTURE);
+    for (char **name = names->items; names->count > 0 && name < names->items + names->count; name++)
+        if (attribute_is_bookkeeping(*name) || strncmp(*name, "MATLAB_", strlen("MATLAB_")) == 0)
+            **name = '\0';
+    return true;
+}
+
+static bool copy_listed(Variable *to, Variable *from, const StringList *names)
+{
+    for (int i = 0; i < names->count; i++)
+        if (names->items[i][0] && !variable_copy_attribute(to, from, names->items[i]))
+            return false;
+    return true;
+}
+
+bool cf_read_fill_value(Variable *variable, DType dtype, Number *fill)
+{
+    DType written_as;
+    return dtype != DTYPE_NONE &&
+           variable_numbers(variable, "_FillValue", fill, 1, &written_as) == 1 &&
+           packing_cast_mark(fill, written_as, dtype);
+}
+
+static bool remove_attribute(Variable *variable, const char *name)
+{
+    return variable_set_attribute(variable, name, NULL);
+}
+
+/* netCDF takes only a _FillValue of the variable's own type. */
+static bool retype_fill_value(Variable *variable)
+{
+    Number fill;
+    if (cf_read_fill_value(variable, variable->dtype, &fill))
+        return variable_set_number(variable, "_FillValue", fill, variable->dtype);
+    return variable->dtype == DTYPE_NONE || remove_attribute(variable, "_FillValue");
+}
+
+bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const Metadata *metadata,
+                                      Error *error)
+{
+    StringList names = {0};
+    bool copied = list_inheritable(original, &names, error);
+    strike(&names, REFERRING);
+    if (metadata->sliced || metadata->files.count > 1)
+        strike(&names, EXTREMES);
+    copied = copied && ((copy_listed(copy, original, &names) &&
+                         (!copy->dataset->is_cf || retype_fill_value(copy))) ||
+                        variable_explain(copy, error, ERROR_DATA, original->dataset->label,
+                                         "copy the attributes of its coordinates"));
+    string_list_free(&names);
+    return copied;
+}
+
+static bool is_scaled(Variable *variable)
+{
+    return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
+}
+
+/* Strikes what is not true of the output's values. `first` is the variable of the first file. */
+static bool strike_stale(StringList *names, Variable *first, const Metadata *metadata,
+                         bool converts, Error *error)
+{
+    bool keeps_packing = !converts && !metadata->decoded && !metadata->masked;
+    bool scaled = is_scaled(first);
+    for (int file = 1; file < metadata->files.count; file++) {
+        Variable *other = variable_revisit(metadata, file, error);
+        if (!other)
+            return false;
+        for (int i = 0; i < names->count; i++)
+            if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
+                !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
+                names->items[i][0] = '\0';
+        for (const char *const *name = PACKING; keeps_packing && *name; name++)
+            keeps_packing = variables_agree(first, other, *name);
+        scaled |= is_scaled(other);
+        if (!variable_leave(other, true, "read its attributes", error))
+            return false;
+    }
+    if (!keeps_packing)
+        strike(names, PACKING);
+    if (!keeps_packing && scaled && !metadata->decoded)
+        strike(names, UNITS);
+    if (!keeps_packing || metadata->sliced || metadata->files.count > 1)
+        strike(names, EXTREMES);
+    return true;
+}
+
+static bool has_variable(Variable *output, const char *name)
+{
+    Variable *found = variable_open_beside(output, name);
+    variable_close(found);
+    return found != NULL;
+}
+
+/* Strikes the attributes that name a variable which the output's file lacks. */
+static void strike_dangling(StringList *names, Variable *variable, Variable *output)
+{
+    for (int i = 0; i < names->count; i++) {
+        Text value = {0};
+        if (is_among(names->items[i], REFERRING))
+            variable_add_string(variable, names->items[i], &value);
+        /* A word that ends in a colon is a role, as in "area: cell_area". */
+        for (char *rest = value.data, *word; (word = strsep(&rest, " "));)
+            if (*word && word[strlen(word) - 1] != ':' && !has_variable(output, word))
+                names->items[i][0] = '\0';
+        text_free(&value);
+    }
+}
+
+static bool inherit(Variable *output, const Metadata *metadata, bool converts, Error *error)
+{
+    Variable *first = variable_revisit(metadata, 0, error);
+    if (!first)
+        return false;
+    StringList names = {0};
+    bool done = list_inheritable(first, &names, error) &&
+                strike_stale(&names, first, metadata, converts, error);
+    if (done)
+        strike_dangling(&names, first, output);
+    done = done && (copy_listed(output, first, &names) ||
+                    variable_explain(output, error, ERROR_DATA, metadata->files.items[0],
+                                     "copy its attributes"));
+    string_list_free(&names);
+    return variable_leave(first, done, "copy its attributes", error);
+}
+
+/* The newest line comes first, as NCO has it. */
+static bool add_history(Variable *object, const char *line)
+{
+    Text history = {0};
+    text_printf(&history, "%s\n", line);
+    size_t own = history.length;
+    variable_add_string(object, "history", &history);
+    if (history.length == own && !history.failed)
+        history.data[own - 1] = '\0';
+    bool added = !history.failed && variable_set_string(object, "history", history.data);
+    text_free(&history);
+    return added;
+}
+
+static bool add_root_history(Variable *output, const char *line, Error *error)
+{
+    Variable *root;
+    bool added = dataset_find(output->dataset, "/", &root, error) &&
+                 (!root->is_group || add_history(root, line) ||
+                  variable_explain(root, error, ERROR_IO, root->dataset->label, "write"));
+    variable_close(root);
+    return added;
+}
+
+/* Other programs take packing only as numbers, and the values among it only in the data's type. */
+static bool assign(Variable *output, const char *name, const char *value, DType dtype, Error *error)
+{
+    Number number;
+    bool is_number = is_among(name, PACKING) && number_parse(value, &number);
+    if (strcmp(name, "scale_factor") == 0 || strcmp(name, "add_offset") == 0)
+        dtype = DTYPE_FLOAT64;
+    if (attribute_is_bookkeeping(name))
+        return fail(error, ERROR_USAGE, "--attr %s: that name is reserved; choose another", name);
+    if (output->dataset->is_cf && !netcdf_check_name(name, strlen(name), "--attr", error))
+        return false;
+    if (output->dataset->is_cf && !is_number && strcmp(name, "_FillValue") == 0)
+        return fail(error, ERROR_USAGE, "--attr %s=%s: is not a number", name, value);
+    if (is_number && !number_cast(&number, dtype))
+        return fail(error, ERROR_USAGE, "--attr %s=%s: does not fit the result's type, %s", name,
+                    value, dtype_name(dtype));
+    return (is_number ? variable_set_number(output, name, number, dtype)
+                      : variable_set_string(output, name, value)) ||
+           fail(error, ERROR_CANNOT_CREATE, "%s: cannot store --attr %s", output->dataset->label,
+                name);
+}
+
+/* After the input's attributes are copied. Plain HDF5 keeps a _FillValue as it was. */
+static bool declare_fill(Variable *output, const OutputOptions *options, const Result *result)
+{
+    if (fill_replaces_missing_value(options, result->original) &&
+        !remove_attribute(output, "missing_value"))
+        return false;
+    Number fill;
+    if (!output->dataset->is_cf && !options->fill_value && variable_has(output, "_FillValue"))
+        return true;
+    return fill_declared(options, result, output->dataset->is_cf, &fill)
+               ? variable_set_number(output, "_FillValue", fill, result->dtype)
+               : !output->dataset->is_cf || remove_attribute(output, "_FillValue");
+}
+
+/* This is how xarray marks a bool that is stored as a byte. */
+static bool mark_logical(Variable *output, const OutputOptions *options, const Result *result)
+{
+    bool copies_logical =
+        options->copying == COPYING_AS_STORED && result->original && result->original->is_logical;
+    bool is_logical = result->dtype == DTYPE_BOOL ? output->dataset->is_cf
+                                                  : (copies_logical || result->is_logical) &&
+                                                        dtype_size(result->dtype) == 1;
+    return !is_logical || variable_set_string(output, "dtype", "bool");
+}
+
+bool cf_write_attributes(Variable *output, bool is_new, const OutputOptions *options,
+                         const Result *result, Error *error)
+{
+    const Metadata *original = options->copying == NOT_COPYING ? NULL : result->original;
+    if (original && original->files.count > 0 &&
+        !inherit(output, original, options->copying == COPYING_VALUES, error))
+        return false;
+    bool written = mark_logical(output, options, result) && declare_fill(output, options, result) &&
+                   add_history(output, options->history) &&
+                   (!options->job || variable_set_string(output, JOB_ATTRIBUTE, options->job));
+    written = written || variable_explain(output, error, ERROR_IO, output->dataset->label, "write");
+    written = written && (!is_new || !output->dataset->is_cf ||
+                          add_root_history(output, options->history, error));
+    for (int i = 0; written && i < options->attributes.count; i++) {
+        const char *assignment = options->attributes.items[i];
+        char *name = strndup(assignment, strcspn(assignment, "="));
+        written = name ? assign(output, name, assignment + strlen(name) + 1, result->dtype, error)
+                       : fail_no_memory(error);
+        free(name);
+    }
+    return written;
+}
