@@ -305,7 +305,9 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     bool lists = format && (format->dataset || format->list) && !parsed.slice.items;
     Source *source = format && !lists ? open_stored(format, &parsed, input, error) : NULL;
     if (!source) {
-        bool listed = lists && (format->list ? format->list(&parsed, input, visitor, error) : dataset_list(format->dataset, &parsed, input, visitor, error));
+        bool listed =
+            lists && (format->list ? format->list(&parsed, input, visitor, error)
+                                   : dataset_list(format->dataset, &parsed, input, visitor, error));
         input_close(input);
         return listed;
     }

@@ -37,9 +37,9 @@ char format_separator(OutputFormat format);
 /* What a format can do. */
 typedef enum {
     HAS_VARIABLES = 1 << 0, /* named ones, with attributes, chunks and compression */
-    FOLLOWS_CF = 1 << 1,  /* its readers go by netCDF's conventions, as for missing values */
-    HOLDS_PARTS = 1 << 2, /* of shards, and links to those */
-    SHOWS_RANGE = 1 << 3, /* it takes --range */
+    FOLLOWS_CF = 1 << 1,    /* its readers go by netCDF's conventions, as for missing values */
+    HOLDS_PARTS = 1 << 2,   /* of shards, and links to those */
+    SHOWS_RANGE = 1 << 3,   /* it takes --range */
     IS_FOLDER = 1 << 4,
 } Capability;
 
