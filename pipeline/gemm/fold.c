@@ -117,7 +117,6 @@ static void adopt_product(FoldPlan *self)
     const Plan *pass = &self->pass->base;
     *plan = *self->product;
     plan->ops = ops;
-    plan->held_bytes = pass->held_bytes;
     for (int i = 0; i < pass->sources; i++)
         if (pass->source[i] != self->result)
             plan_add_source(plan, pass->source[i]);

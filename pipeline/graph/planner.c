@@ -9,8 +9,6 @@
 
 #include <stdlib.h>
 
-/* Temporaries may take one part in so many of the memory, and so may the lists of indexes. */
-enum { TEMPORARY_SHARE = 4 };
 /* Each level takes some of the stack. */
 enum { MOST_DEPTH = 256 };
 
@@ -234,27 +232,23 @@ static double work_of(const Stage *stage)
     return demand->host_seconds + (demand->bytes_read + demand->bytes_written + 1) * 1e-9;
 }
 
-/* Half of the memory may be the reductions', and chunks need theirs beside that. */
-static int64_t room_for_temporaries(const JobMemory *memory)
-{
-    return memory->limit / TEMPORARY_SHARE - memory->chunk_bytes;
-}
-
 bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
 {
     double work = 0;
     for (int i = 0; i < planner->stages; i++)
         work += work_of(planner->stage[i].stage);
-    int64_t room = room_for_temporaries(&job->memory);
-    int64_t *held = &job->memory.temporary_bytes;
+    Account *memory = &job->memory;
+    int64_t *held = &memory->used[USE_TEMPORARIES];
     /* Indexes take the temporaries' room first. Beyond it they would starve the tiles. */
-    *held += min64(planner->graph->index_bytes, max64(room, 0));
+    memory->used[USE_INDEXES] =
+        min64(planner->graph->index_bytes, max64(account_room_for_temporaries(memory), 0));
     bool done = true;
     job->progress_after = 0;
     for (int i = 0; done && i < planner->stages; i++) {
         PlannedStage *planned = &planner->stage[i];
         Temporary *temporary = planned->feeds ? NULL : planned->temporary;
-        if (temporary && !temporary_allocate(temporary, room - *held, error))
+        if (temporary &&
+            !temporary_allocate(temporary, account_room_for_temporaries(memory), error))
             return false;
         *held += temporary ? temporary->memory : 0;
         if (planner->stages > 1)

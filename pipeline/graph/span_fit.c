@@ -2,12 +2,10 @@
 
 #include "core/sizes.h"
 #include "pipeline/pass/shapes.h"
-#include "pipeline/run/memory.h"
+#include "pipeline/run/account.h"
 
 enum { WIDEST_ELEMENT = 16 };
-/* The smallest tile may take one part in so many of the memory, and the kernels another. */
-enum { TILE_SHARE = 16, WORKING_SHARE = 8 };
-/* It may also take no more than so many times a --chunk that is given. */
+/* The smallest tile may take no more than so many times a --chunk that is given. */
 enum { TILE_CHUNKS = 16 };
 /* Lines that a tile holds only to stay contiguous count so many times: a stage of their own could
  * share them among threads. */
@@ -54,7 +52,7 @@ bool spans_fit(const Graph *graph, const Node *const *node, int count)
         return count <= MAX_SPANNINGS;
     int64_t memory = memory_target(settings);
     memory = settings->device_memory ? min64(memory, settings->device_memory) : memory;
-    double room = (double)memory / TILE_SHARE;
+    double room = (double)memory / SPANNING_TILE_SHARE;
     if (settings->chunk_bytes)
         room = fmin(room, (double)settings->chunk_bytes * TILE_CHUNKS);
     int64_t working = 0;
@@ -68,5 +66,5 @@ bool spans_fit(const Graph *graph, const Node *const *node, int count)
             return false;
         working += spanning_of(node[i])->ops->working_bytes(spanning_of(node[i]));
     }
-    return working <= memory / WORKING_SHARE;
+    return working <= memory / SPANNING_WORK_SHARE;
 }

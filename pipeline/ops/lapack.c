@@ -176,10 +176,9 @@ static bool allocate_matrices(DenseStage *self, const Job *job, Error *error)
     int64_t doubles[] = {order * order * self->parts + order,
                          (int64_t)self->rows * self->columns * self->parts, work_doubles(self)};
     int64_t bytes = (doubles[0] + doubles[1] + doubles[2]) * (int64_t)sizeof(double);
-    /* Temporaries may hold a quarter of the memory. */
-    if (bytes > max64(job->memory.limit - job->memory.temporary_bytes, MIB))
-        return memory_refuse(&job->settings, self->node->op->name, "matrices", bytes + bytes / 3,
-                             error);
+    if (bytes > max64(account_unheld(&job->memory), MIB))
+        return memory_refuse(&job->settings, self->node->op->name, "matrices",
+                             bytes + bytes / (TEMPORARY_SHARE - 1), error);
     if (!(self->matrix[0] = allocate((size_t)bytes, error)))
         return false;
     self->matrix[1] = self->matrix[0] + doubles[0];

@@ -10,17 +10,13 @@
 
 #include <stdlib.h>
 
-/* Carried states may take one part in so many of the memory, and so may finished reductions. */
-enum { REDUCTION_SHARE = 4 };
-/* A tile with local reductions is at most this many chunks, and one part in so many of the memory.
- */
-enum { LOCAL_CHUNKS = 8, LOCAL_SHARE = 32 };
+/* A tile with local reductions is at most this many chunks. */
+enum { LOCAL_CHUNKS = 8 };
 #define LOCAL_BYTES (4 * MIB)
 
 struct Evaluation {
     FormulaJob job;
     ScheduleLimits limits;
-    int64_t held_bytes; /* by the arrays */
     DType nominal;
     Source *array[MAX_REDUCTIONS];
     uint32_t unstored; /* the operands that come from a `product` */
@@ -190,8 +186,8 @@ static ScheduleLimits limits_for(const Settings *settings)
     int64_t local =
         settings->chunk_bytes ? min64(settings->chunk_bytes, memory) * LOCAL_CHUNKS : LOCAL_BYTES;
     int64_t tightest = settings->device_memory ? min64(memory, settings->device_memory) : memory;
-    return (ScheduleLimits){min64(min64(local, tightest / LOCAL_SHARE), MAX_LAUNCH_ELEMENTS),
-                            memory / REDUCTION_SHARE};
+    return (ScheduleLimits){min64(min64(local, tightest / LOCAL_TILE_SHARE), MAX_LAUNCH_ELEMENTS),
+                            memory / STATES_SHARE};
 }
 
 /* A root inherits nothing from the operands that only other roots use. */
@@ -301,16 +297,17 @@ DType evaluation_reduced_dtype(const Evaluation *evaluation, int reduction)
     return evaluation->context.reduced[reduction].state.dtype;
 }
 
-static bool open_arrays(Evaluation *self, const Pass *pass, Error *error)
+static bool open_arrays(Evaluation *self, const Pass *pass, Job *job, Error *error)
 {
+    int64_t room = memory_target(&job->settings) / REDUCTIONS_SHARE;
+    int64_t *held = &job->memory.used[USE_REDUCTIONS];
     for (const Group *group = pass->group; group < pass->group + pass->groups; group++) {
         Shape shape = shape_collapsed(&pass->space, group->folded);
         FOR_EACH_BIT (reduction,
                       group->local || group->whole || group->unfinished ? 0 : group->reductions) {
             int size = kind_size(self->context.reduced[reduction].kind);
-            bool in_memory =
-                shape_elements(&shape) <= (self->limits.carried_bytes - self->held_bytes) / size;
-            self->held_bytes += in_memory ? shape_elements(&shape) * size : 0;
+            bool in_memory = shape_elements(&shape) <= (room - *held) / size;
+            *held += in_memory ? shape_elements(&shape) * size : 0;
             self->array[reduction] = scratch_array_open(&shape, size, in_memory, error);
             if (!self->array[reduction])
                 return false;
@@ -362,14 +359,13 @@ static bool check_as_rehearsed(const PassCode *code, const Sink *sink, Error *er
 static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
 {
     PassCode *code = code_build(&self->context, pass, error);
-    if (!code || !check_as_rehearsed(code, sink, error) || !open_arrays(self, pass, error)) {
+    if (!code || !check_as_rehearsed(code, sink, error) || !open_arrays(self, pass, job, error)) {
         free(code);
         return false;
     }
     PassPlan *plan = &self->plan;
     pass_plan_open(plan, &self->context, code, self->array, self->limits.carried_bytes);
-    plan->base.held_bytes =
-        self->held_bytes + (pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes);
+    job->memory.used[USE_STATES] = pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes;
     bool done = pass->groups > 0 && pass->group[0].imported
                     ? import_run(&self->context, code, self->array, &plan->group[0].carry, error)
                     : export_begin(&self->context, code, sink, error) &&
@@ -383,6 +379,7 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     if (self->job.state_export)
         done = export_end(self->job.state_export, done, error);
     pass_plan_close(plan);
+    job->memory.used[USE_STATES] = 0;
     free(code);
     return done;
 }
@@ -438,6 +435,7 @@ bool evaluation_run_all(Evaluation *evaluation, Job *job, Sink *const *sink, Err
             return false;
     }
     close_arrays(evaluation);
+    job->memory.used[USE_REDUCTIONS] = 0;
     job->progress_before = before;
     job->progress_after = after;
     return true;

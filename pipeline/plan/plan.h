@@ -93,7 +93,6 @@ struct Plan {
     int most_launches;
     const int64_t *origin; /* of a shard's result in the whole one, for messages; or NULL */
     int ring_share;        /* the ring may take one part in so many of the memory */
-    int64_t held_bytes;    /* host memory that the plan's owner uses meanwhile */
 
     RingSize slot; /* the bytes of the largest tile; `slots` is the most that could be used */
     int64_t slab_bytes;
@@ -121,7 +120,7 @@ typedef struct {
     int64_t host_bytes;    /* of --memory, with less than which the host may have to refuse */
     Source *const *source; /* borrowed; of all its passes */
     int sources;
-    bool holds_half;             /* a plan's held_bytes may be up to half of memory_target */
+    bool holds_half;             /* its reductions may take both their shares */
     bool launches[LAUNCH_KINDS]; /* those of its kinds that some engine may lack */
 } Demand;
 

@@ -43,7 +43,7 @@ static void narrow_team(RingJob *job)
     job->observer->note(job->observer->context, "device", text);
 }
 
-static void note_plan(const RingJob *job, const JobMemory *memory)
+static void note_plan(const RingJob *job, const Account *memory)
 {
     const Plan *plan = job->plan;
     const Observer *observer = job->observer;
@@ -57,14 +57,14 @@ static void note_plan(const RingJob *job, const JobMemory *memory)
         if (team_member(job->engine, i)->notes[0])
             observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
     Text uses = {0};
-    memory_describe(&uses, memory, job);
+    account_describe(memory, &uses);
     observer->note(observer->context, "memory", text_string(&uses));
     text_free(&uses);
 }
 
 /* Only sets `largest_tile` if the plan wants a seekable sink. */
-static bool stream(RingJob *job, const Settings *settings, const JobMemory *memory,
-                   Statistics *statistics, int64_t *largest_tile, Error *error)
+static bool stream(RingJob *job, const Settings *settings, Account *memory, Statistics *statistics,
+                   int64_t *largest_tile, Error *error)
 {
     Plan *plan = job->plan;
     narrow_team(job);
@@ -80,7 +80,7 @@ static bool stream(RingJob *job, const Settings *settings, const JobMemory *memo
     }
     narrow_team(job);
     RingSize ring = plan->slot;
-    memory_share_out(&allowance, job);
+    memory_share_out(&allowance, job, memory);
     ring.slots = job->slots;
     if (ring.slots == 0)
         return true;

@@ -12,7 +12,7 @@ typedef struct {
     Settings settings;
     const Observer *observer;
     Engine *engine;
-    JobMemory memory;
+    Account memory;
     Statistics statistics; /* of all its plans so far */
     /* The fractions of the job that are done before and after the next plan. */
     double progress_before, progress_after;

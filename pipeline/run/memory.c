@@ -1,19 +1,14 @@
 #include "pipeline/run/memory.h"
 
-#include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "kernels/team.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 /* A device needs long transfers to hide each call's cost; the host wants a tile to stay cached. */
 #define DEVICE_CHUNK_BYTES (2 * MIB)
 #define HOST_CHUNK_BYTES (512 * KIB)
 /* Pinning takes half a millisecond a MiB, and a longer ring is no faster. */
 #define RING_BYTES (128 * MIB)
-#define DEFAULT_MEMORY GIB
 #define SMALLEST_MEMORY (64 * KIB)
 /* The part of the fixed overhead that lets small chunks work with any --memory. */
 #define LENT_BYTES (16 * MIB)
@@ -26,17 +21,6 @@ enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4 };
 enum { CHUNKS_PER_TILES = 4 };
 /* A ring of one slot leaves at least one part in so many of a plan's memory unused. */
 enum { YIELDED_SHARE = 12 };
-
-static int64_t most_memory(const Settings *settings)
-{
-    int64_t machine = machine_memory();
-    return settings->memory ? machine - machine / 4 : machine / 2;
-}
-
-int64_t memory_target(const Settings *settings)
-{
-    return min64(settings->memory ? settings->memory : DEFAULT_MEMORY, most_memory(settings));
-}
 
 /* Sources whose chunks are of one size share their buffers. */
 static int64_t reader_bytes(Source *const *source, int count)
@@ -72,27 +56,6 @@ static int64_t writer_bytes(const Sink *sink, int64_t tile_bytes)
     return sink->coder_bytes + (tile_bytes < chunk ? 4 * chunk : chunk);
 }
 
-int64_t memory_ceiling(const Settings *settings)
-{
-    return settings->memory ? memory_target(settings) : most_memory(settings);
-}
-
-bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,
-                   Error *error)
-{
-    char advice[128] = "";
-    int64_t machine = machine_memory();
-    if (needed > machine - machine / 4)
-        snprintf(advice, sizeof advice, ", but the machine or its limits allow only %s",
-                 size_text(machine - machine / 4).text);
-    else if (!settings->memory)
-        snprintf(advice, sizeof advice, ", which is more than it takes unasked");
-    return fail(error, ERROR_UNAVAILABLE,
-                "%s: its %s do not fit; the job needs --memory %" PRId64 "M%s%s",
-                culprit ? culprit : "the output", what, divide_up(needed, MIB), advice,
-                culprit ? "" : "; or give smaller --chunks, or a lower level of --compress");
-}
-
 static bool refuse(const Settings *settings, const Demand *demand, const Sink *sink, int64_t needed,
                    Error *error)
 {
@@ -117,19 +80,19 @@ static bool refuse(const Settings *settings, const Demand *demand, const Sink *s
                          needed, error);
 }
 
-bool memory_settle(JobMemory *memory, const Settings *settings, const Demand *demand,
+bool memory_settle(Account *memory, const Settings *settings, const Demand *demand,
                    const Sink *sink, Error *error)
 {
     int64_t least = standing_bytes(demand->source, demand->sources, sink) +
                     reader_bytes(demand->source, demand->sources) + writer_bytes(sink, 0);
-    *memory = (JobMemory){memory_target(settings), max64(least - LENT_BYTES, 0), 0};
+    *memory = (Account){memory_target(settings), .chunk_bytes = max64(least - LENT_BYTES, 0)};
     if (memory->chunk_bytes == 0)
         return true;
     int64_t needed = memory->chunk_bytes + memory->chunk_bytes / CHUNKS_PER_TILES + SMALLEST_MEMORY;
     if (!settings->memory) {
         int64_t grown = needed + (demand->holds_half ? memory->limit / 2 : 0);
         memory->limit = max64(memory->limit, grown);
-        if (grown <= most_memory(settings))
+        if (grown <= memory_ceiling(settings))
             return true;
     }
     needed *= demand->holds_half ? 2 : 1;
@@ -143,7 +106,7 @@ static int second_copies(const Engine *engine)
     return engine->asynchronous ? team_in_host_memory(engine) : 0;
 }
 
-bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *job,
+bool memory_allow(Allowance *allowance, const Account *memory, const RingJob *job,
                   const Settings *settings, Error *error)
 {
     const Engine *engine = job->engine;
@@ -154,7 +117,7 @@ bool memory_allow(Allowance *allowance, const JobMemory *memory, const RingJob *
         return fail(error, ERROR_UNAVAILABLE, "%s is too small; a job needs at least %s",
                     memory->limit < device ? "--memory" : "--device-memory",
                     size_text(SMALLEST_MEMORY).text);
-    int64_t unheld = memory->limit - memory->temporary_bytes - job->plan->held_bytes;
+    int64_t unheld = account_unheld(memory);
     /* Modest chunks leave the tiles as they are, and cost slots if memory is then short. */
     int64_t rest = unheld - memory->chunk_bytes;
     int64_t host = min64(unheld, rest + rest / (YIELDED_SHARE - 1));
@@ -248,45 +211,22 @@ static int64_t engine_bytes(const RingJob *job)
            second_copies(job->engine) * work->products.scratch_bytes;
 }
 
-static int64_t plan_bytes(const RingJob *job)
+void memory_share_out(const Allowance *allowance, RingJob *job, Account *memory)
 {
     const Plan *plan = job->plan;
-    return plan->slab_bytes + plan->kept_bytes + engine_bytes(job) +
-           standing_bytes(plan->source, plan->sources, job->sink);
-}
-
-void memory_share_out(const Allowance *allowance, RingJob *job)
-{
-    const Plan *plan = job->plan;
-    int64_t room = allowance->total - plan_bytes(job);
+    int64_t *used = memory->used;
+    used[USE_SLABS] = plan->slab_bytes;
+    used[USE_REUSED] = plan->kept_bytes + engine_bytes(job);
+    used[USE_FILES] = standing_bytes(plan->source, plan->sources, job->sink);
+    int64_t room = allowance->total - used[USE_SLABS] - used[USE_REUSED] - used[USE_FILES];
     size_ring(job, allowance);
     while (job->slots > 1 && ring_bytes(job) > room)
         job->slots--;
+    used[USE_SLOTS] = ring_bytes(job);
     int decoders = 0;
     for (int i = 0; i < plan->sources; i++)
         decoders += plan->source[i]->standing_bytes > 0;
-    int64_t share = max64(room - ring_bytes(job), 0) / max64(decoders, 1);
+    int64_t share = max64(room - used[USE_SLOTS], 0) / max64(decoders, 1);
     for (int i = 0; i < plan->sources; i++)
         source_allow_cache(plan->source[i], share);
-}
-
-void memory_describe(Text *text, const JobMemory *memory, const RingJob *job)
-{
-    const Plan *plan = job->plan;
-    const struct {
-        const char *name;
-        int64_t bytes;
-    } uses[] = {
-        {"slots and threads", ring_bytes(job)},
-        {"slabs", plan->slab_bytes},
-        {"arrays that are reused", plan->kept_bytes + engine_bytes(job)},
-        {"files and their chunks", standing_bytes(plan->source, plan->sources, job->sink)},
-        {"reductions", plan->held_bytes},
-        {"temporaries", memory->temporary_bytes},
-    };
-    text_printf(text, "limit %s", size_text(memory->limit).text);
-    for (int i = 0; i < COUNT_OF(uses); i++)
-        if (uses[i].bytes > 0)
-            text_printf(text, "%s %s %s", i ? "," : ";", uses[i].name,
-                        size_text(uses[i].bytes).text);
 }

@@ -55,7 +55,7 @@ static bool admit_sink(const void *context, const Sink *sink, Error *error)
     const OpenTask *self = context;
     SinkTotal total = total_of_open_sinks(&self->outputs);
     add_sink(&total, sink);
-    return memory_settle(&(JobMemory){0}, &self->task.settings, &self->workload.demand, &total.sink,
+    return memory_settle(&(Account){0}, &self->task.settings, &self->workload.demand, &total.sink,
                          error);
 }
 
@@ -70,7 +70,7 @@ static bool open_job(const OpenTask *self, Job *job, const Observer *observer, E
     /* A plan counts only the sink that it writes, so what the others keep is set aside. */
     int64_t others = min64(kept_bytes(&total.sink) - total.least_kept, job->memory.chunk_bytes);
     job->memory.chunk_bytes -= others;
-    job->memory.temporary_bytes += others;
+    job->memory.used[USE_OTHER_OUTPUTS] = others;
     return true;
 }
 

@@ -22,7 +22,7 @@ static Engine engine_of(int kind)
                     .largest_buffer = 4 * GIB};
 }
 
-static bool settle(Sketch *sketch, const Settings *settings, bool holds_half, JobMemory *memory,
+static bool settle(Sketch *sketch, const Settings *settings, bool holds_half, Account *memory,
                    Error *error)
 {
     Demand demand = {
@@ -32,10 +32,10 @@ static bool settle(Sketch *sketch, const Settings *settings, bool holds_half, Jo
 
 /* Takes the first pass as far as a job does before it allocates. */
 static RingJob share_out(Sketch *sketch, Engine *engine, Sink *sink, const Settings *settings,
-                         const JobMemory *memory, int64_t held_bytes)
+                         Account *memory, int64_t held_bytes)
 {
     Plan *plan = sketch_plan(sketch, 0);
-    plan->held_bytes = held_bytes;
+    memory->used[USE_STATES] = held_bytes;
     *sink = (Sink){.dtype = DTYPE_FLOAT32, .shape = sketch->shapes.shape[sketch->root]};
     RingJob job = {plan, engine, sink, .threads = settings->threads};
     Allowance allowance;
@@ -43,7 +43,7 @@ static RingJob share_out(Sketch *sketch, Engine *engine, Sink *sink, const Setti
     ck_assert_msg(memory_allow(&allowance, memory, &job, settings, &error), "%s", error.message);
     Budget budget = memory_budget(&allowance, &job, settings);
     ck_assert_msg(plan->ops->arrange(plan, sink, &budget, &error), "%s", error.message);
-    memory_share_out(&allowance, &job);
+    memory_share_out(&allowance, &job, memory);
     return job;
 }
 
@@ -60,7 +60,7 @@ static int64_t device_bytes(const RingJob *job)
 static int64_t host_bytes(const RingJob *job)
 {
     const Plan *plan = job->plan;
-    int64_t bytes = plan->held_bytes + plan->slab_bytes;
+    int64_t bytes = plan->slab_bytes;
     bytes += job->engine->asynchronous ? slots_bytes(job) : 0;
     bytes += job->engine->uses_host_memory ? device_bytes(job) : 0;
     int64_t decoding = 0;
@@ -95,7 +95,7 @@ START_TEST(what_a_pass_is_given_adds_up_to_no_more_than_the_limits)
                              .chunk_bytes = round % 3 ? 0 : KIB << random_between(&seed, 0, 18),
                              .threads = (int)random_between(&seed, 1, 64)};
         bool holds_half = round % 2;
-        JobMemory memory;
+        Account memory;
         Error error;
         if (settle(sketch, &settings, holds_half, &memory, &error)) {
             Engine engine = engine_of(_i);
@@ -103,7 +103,13 @@ START_TEST(what_a_pass_is_given_adds_up_to_no_more_than_the_limits)
             RingJob job = share_out(sketch, &engine, &sink, &settings, &memory,
                                     holds_half ? memory.limit / 2 : 0);
             ck_assert_int_ge(job.slots, 1);
-            ck_assert_int_le(host_bytes(&job), settings.memory + BEYOND_THE_LIMIT);
+            ck_assert_int_le(host_bytes(&job) + memory.used[USE_STATES],
+                             settings.memory + BEYOND_THE_LIMIT);
+            int64_t booked = 0;
+            for (int use = 0; use < MEMORY_USES; use++)
+                booked += memory.used[use];
+            /* The first slot and its threads belong to the fixed overhead. */
+            ck_assert_int_le(booked, settings.memory + BEYOND_THE_LIMIT + MIB);
             if (engine.asynchronous)
                 ck_assert_int_le(device_bytes(&job), settings.device_memory);
             admitted++;
@@ -119,7 +125,7 @@ START_TEST(with_memory_to_spare_every_thread_has_a_slot)
 {
     Sketch *sketch = sketch_open("x * 2", "200x2048x2048/1x512x512");
     Settings settings = {.memory = 256 * MIB, .threads = 8};
-    JobMemory memory;
+    Account memory;
     Error error;
     ck_assert(settle(sketch, &settings, false, &memory, &error));
     Engine engine = engine_of(_i);
@@ -135,7 +141,7 @@ START_TEST(a_refusal_names_the_input_and_the_least_memory_that_does)
 {
     Sketch *sketch = sketch_open("x + y", "64x2048x2048/1x64x64 64x2048x2048/2x2048x2048");
     Settings settings = {.memory = 8 * MIB};
-    JobMemory memory;
+    Account memory;
     Error error;
     ck_assert(!settle(sketch, &settings, _i, &memory, &error));
     ck_assert_int_eq(error.kind, ERROR_UNAVAILABLE);
@@ -155,7 +161,7 @@ END_TEST
 START_TEST(small_chunks_fit_the_smallest_memory)
 {
     Sketch *sketch = sketch_open("x + y", "64x2048x2048/1x512x512 64x2048x2048/1x256x256");
-    JobMemory memory;
+    Account memory;
     Error error;
     ck_assert(settle(sketch, &(Settings){.memory = 64 * KIB}, true, &memory, &error));
     ck_assert_int_eq(memory.limit, 64 * KIB);
