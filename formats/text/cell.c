@@ -11,6 +11,9 @@
 
 static const char DIGITS[] = "0123456789";
 
+/* float64 holds every integer with so many. */
+enum { SAFE_DIGITS = 15 };
+
 /* A number's real and imaginary parts as C spells them, with room for numeral_scan to look on. */
 typedef struct {
     char part[2][LONGEST_NUMBER + 16];
@@ -23,7 +26,7 @@ static bool is_missing(const char *cell)
     static const char *const WORDS[] = {"NA",   "na",   "N/A",  "n/a",  "N.A.",   "n.a.",
                                         "#N/A", "#NA",  "#NV",  "#N/D", "<NA>",   "NULL",
                                         "null", "Null", "None", "\\N",  "missing"};
-    for (int i = 0; !is_digit(*cell) && i < COUNT_OF(WORDS); i++)
+    for (int i = 0; !is_digit(*cell) && *cell != '-' && i < COUNT_OF(WORDS); i++)
         if (strcmp(cell, WORDS[i]) == 0)
             return true;
     return false;
@@ -108,7 +111,9 @@ static const char *spell_real(const char *text, char decimal, char group, char *
 {
     copy(&text, *text == '-' || *text == '+', &out);
     if (!copy(&text, word_length(text), &out)) {
+        const char *whole = text;
         size_t digits = copy_whole_part(&text, group, &out);
+        bool is_grouped = text > whole + digits;
         if (*text == decimal) {
             text++;
             *out++ = '.';
@@ -123,7 +128,7 @@ static const char *spell_real(const char *text, char decimal, char group, char *
             text++;
             *out++ = 'e';
             copy(&text, has_sign, &out);
-            if (!copy_digits(&text, &out))
+            if (!copy_digits(&text, &out) || is_grouped)
                 return NULL;
         }
     }
@@ -153,20 +158,35 @@ static bool spell(const char *text, char decimal, bool groups, Spelling *out)
 
 static bool is_rounded_integer(const char *text)
 {
-    enum { SAFE_DIGITS = 15 };
     Number number;
     if (strlen(text) <= SAFE_DIGITS || !number_parse(text, &number) || number.is_float)
         return false;
     return fabs(number.real) >= 0x1p64 || (uint64_t)fabs(number.real) != number.magnitude;
 }
 
+/* The traits of a short cell such as -12.5, or 0 for any other. Most are settled here. */
+static unsigned plain_traits(const char *cell)
+{
+    const char *whole = cell + (*cell == '-');
+    const char *point = NULL;
+    const char *end = whole;
+    for (; is_digit(*end) || (*end == '.' && !point); end++)
+        point = *end == '.' ? end : point;
+    if (*end || !is_digit(*whole) || (!point && end - whole > SAFE_DIGITS))
+        return 0;
+    bool may_group = point && point - whole <= 3 && *whole != '0' && end - point == 4;
+    return !point || may_group ? CELL_NUMBER : CELL_POINT;
+}
+
 unsigned cell_traits(const char *cell, char separator)
 {
+    unsigned traits = plain_traits(cell);
+    if (traits)
+        return traits;
     if (!*cell || is_missing(cell))
         return *cell ? CELL_MISSING : CELL_EMPTY;
     char text[LONGEST_NUMBER + 1];
     Spelling spelling;
-    unsigned traits = 0;
     bool fits = simplify(cell, separator != ',', text);
     for (int comma = 0; fits && comma < 2; comma++)
         if (spell(text, comma ? ',' : '.', true, &spelling))

@@ -77,6 +77,7 @@ static bool count_lines(Counter *self, const char *text, const char *end)
         self->empty_tail = 0;
         self->ends_in_total = false;
     }
+    const char *last = NULL;
     for (const char *stop; plain < 0 && text < end; text = stop + 1) {
         stop = line_end(text);
         RowKind kind = row_kind(self->reader.layout, text);
@@ -88,8 +89,9 @@ static bool count_lines(Counter *self, const char *text, const char *end)
         if (is_checked && !row_check(&self->reader, text, &self->error))
             return false;
         self->empty_tail = 0;
-        self->ends_in_total = is_checked && row_is_total(&self->reader);
+        last = text;
     }
+    self->ends_in_total = last ? row_is_total(last) : self->ends_in_total;
     return true;
 }
 

@@ -2,10 +2,9 @@
 
 #include "core/sizes.h"
 #include "formats/text/cell.h"
+#include "formats/text/plain_row.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -88,47 +87,6 @@ static bool fail_cell(const RowReader *reader, const char *line, int64_t column,
                           *name ? " (" : "", name, *name ? ")" : "", CAUSES[outcome], advice);
 }
 
-bool row_check(RowReader *reader, const char *line, Error *error)
-{
-    const Layout *layout = reader->layout;
-    if (!split_row(reader, line, error))
-        return false;
-    const char *cell = reader->fields.text.data;
-    const char *word = NULL;
-    int64_t word_column = 0;
-    for (int64_t column = 0; column < layout->columns; column++, cell = next_field(cell)) {
-        if (layout->is_text[column])
-            continue;
-        if (begins_number(*cell) || cell_traits(cell, layout->dialect.separator))
-            return true;
-        word_column = word ? word_column : column;
-        word = word ? word : cell;
-    }
-    return !word || fail_cell(reader, line, word_column, word, CELL_NO_NUMBER, DTYPE_NONE, error);
-}
-
-bool row_is_total(const RowReader *reader)
-{
-    static const char *const LABELS[] = {"total", "totals", "grand total", "sum",
-                                         "summe", "gesamt", "average",     "mean"};
-    const char *label = reader->fields.text.data;
-    size_t length = strcspn(label, ":");
-    for (int i = 0; i < COUNT_OF(LABELS); i++)
-        if (length == strlen(LABELS[i]) && strncasecmp(label, LABELS[i], length) == 0)
-            return true;
-    return false;
-}
-
-/* What each row is read for. */
-typedef struct {
-    Stretch columns;
-    DType dtype;
-    int size;
-    bool is_integer;
-    uint64_t limit[2]; /* of an integer's magnitude, if it is positive and if it is negative */
-    const PowerOfTen *powers;
-} Wanted;
-
 static bool read_any_row(RowReader *reader, const char *line, const Wanted *wanted, char *out,
                          Error *error)
 {
@@ -145,113 +103,47 @@ static bool read_any_row(RowReader *reader, const char *line, const Wanted *want
     return true;
 }
 
-/* Rounding a float64 again is safe unless it lies halfway between two float32s. */
-static bool rounds_safely(double value)
+bool row_check(RowReader *reader, const char *line, Error *error)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    double size = fabs(value);
-    return (bits & 0x1fffffff) != 0x10000000 && !(size > (double)FLT_MAX) &&
-           !(size > 0 && size < (double)FLT_MIN);
-}
-
-/* Returns what follows the value, or NULL to leave the cell to cell_store. */
-static inline __attribute__((always_inline)) const char *
-store_plain(const char *text, const Dialect *dialect, const Wanted *wanted, char *out)
-{
-    Numeral numeral;
-    const char *end = numeral_scan(text, dialect->decimal, &numeral);
-    if (wanted->is_integer) {
-        if (!end || numeral.exponent != 0 || numeral.digits > wanted->limit[numeral.negative])
-            return NULL;
-        uint64_t bits = numeral.negative ? -numeral.digits : numeral.digits;
-        memcpy(out, &bits, (size_t)wanted->size);
-        return end;
-    }
-    double value = (double)NAN;
-    if (!end)
-        end = text + (memcmp(text, "nan", 3) == 0 || memcmp(text, "NaN", 3) == 0 ? 3 : 0);
-    else if (!numeral_to_double(&numeral, wanted->powers, &value))
-        return NULL;
-    if (wanted->dtype == DTYPE_FLOAT64)
-        memcpy(out, &value, sizeof value);
-    else if (wanted->dtype == DTYPE_FLOAT32 && rounds_safely(value))
-        memcpy(out, &(float){(float)value}, sizeof(float));
-    else
-        return NULL;
-    return end;
-}
-
-static const char *skip_blanks(const char *text, char separator)
-{
-    while (*text == ' ' || (*text == '\t' && separator != '\t'))
-        text++;
-    return text;
-}
-
-/* Returns the cell's end, or NULL if it takes fields_split to find that. */
-static const char *skip_plain(const char *text, char separator)
-{
-    for (;; text++) {
-        if ((unsigned char)*text > '#' && *text != separator)
+    const Layout *layout = reader->layout;
+    Stretch numeric = {0, 1, 1};
+    while (numeric.first < layout->columns - 1 && layout->is_text[numeric.first])
+        numeric.first++;
+    Wanted wanted = cells_wanted(numeric, DTYPE_FLOAT64);
+    if (plain_row_read(line, layout, &wanted, (char[sizeof(double)]){0}))
+        return true;
+    if (!split_row(reader, line, error))
+        return false;
+    const char *cell = reader->fields.text.data;
+    const char *word = NULL;
+    int64_t word_column = 0;
+    for (int64_t column = 0; column < layout->columns; column++, cell = next_field(cell)) {
+        if (layout->is_text[column])
             continue;
-        if (*text == separator || is_line_end(*text) ||
-            (*text == '\t' && separator == SEPARATOR_BLANKS))
-            return text;
-        if (*text == '"' || *text == '#' || !*text)
-            return NULL;
+        if (begins_number(*cell) || cell_traits(cell, layout->dialect.separator))
+            return true;
+        word_column = word ? word_column : column;
+        word = word ? word : cell;
     }
+    return !word || fail_cell(reader, line, word_column, word, CELL_NO_NUMBER, DTYPE_NONE, error);
 }
 
-/* The quick way for a row of plain numbers. Returns its end, or NULL to leave it to read_any_row.
- * A cell is stored before what follows it is checked. */
-static inline __attribute__((always_inline)) const char *
-read_plain_row(const char *text, const Layout *layout, const Wanted *wanted, char *out)
+bool row_is_total(const char *line)
 {
-    const Dialect dialect = layout->dialect;
-    const char separator = dialect.separator;
-    const int64_t columns = layout->columns;
-    int64_t next = wanted->columns.first;
-    int64_t left = wanted->columns.count;
-    for (int64_t column = 1;; column++) {
-        text = skip_blanks(text, separator);
-        if (separator == SEPARATOR_BLANKS && is_line_end(*text))
-            return NULL;
-        if (column > next) {
-            text = store_plain(text, &dialect, wanted, out);
-            out += wanted->size;
-            next = --left ? next + wanted->columns.step : columns;
-        } else {
-            text = skip_plain(text, separator);
-        }
-        if (!text)
-            return NULL;
-        if (column == columns)
-            break;
-        if (*text != separator && separator != SEPARATOR_BLANKS)
-            text = skip_blanks(text, separator);
-        if (*text != separator && !(*text == '\t' && separator == SEPARATOR_BLANKS))
-            return NULL;
-        text++;
-    }
-    if (is_line_end(*text))
-        return text;
-    text = skip_blanks(text, separator);
-    text += layout->cells > columns && *text == separator && !is_line_end(*text);
-    return is_line_end(*text) ? text : NULL;
+    static const char *const LABELS[] = {"total", "totals", "grand total", "sum",
+                                         "summe", "gesamt", "average",     "mean"};
+    const char *label = line + strspn(line, " \t\",;|");
+    for (int i = 0; i < COUNT_OF(LABELS); i++)
+        if (strncasecmp(label, LABELS[i], strlen(LABELS[i])) == 0 &&
+            strchr(": \t\",;|", label[strlen(LABELS[i])]))
+            return true;
+    return false;
 }
 
 bool rows_read(RowReader *reader, Stretch rows, Stretch columns, DType dtype, void *data,
                Error *error)
 {
-    bool is_integer = !dtype_is_float(dtype_part(dtype));
-    const Wanted wanted = {
-        columns,
-        dtype,
-        dtype_size(dtype),
-        is_integer,
-        {is_integer ? dtype_max(dtype) : 0, is_integer ? -(uint64_t)dtype_min(dtype) : 0},
-        powers_of_ten()};
+    const Wanted wanted = cells_wanted(columns, dtype);
     Piece *piece = &reader->piece;
     char *out = data;
     for (int64_t to_skip = rows.first, left = rows.count; left > 0;) {
@@ -265,7 +157,7 @@ bool rows_read(RowReader *reader, Stretch rows, Stretch columns, DType dtype, vo
             bool is_row =
                 !end && (begins_number(*line) || row_kind(reader->layout, line) != NO_ROW);
             if (is_row && to_skip-- == 0) {
-                end = read_plain_row(line, reader->layout, &wanted, out);
+                end = plain_row_read(line, reader->layout, &wanted, out);
                 if (!end && !read_any_row(reader, line, &wanted, out, error))
                     return false;
                 out += columns.count * wanted.size;

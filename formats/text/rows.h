@@ -28,8 +28,8 @@ void row_reader_close(RowReader *reader);
 /* Fails unless a line of the piece has the table's cells, and is more than words. */
 bool row_check(RowReader *reader, const char *line, Error *error);
 
-/* Whether the line that was last checked is labelled as a summary of the others. */
-bool row_is_total(const RowReader *reader);
+/* Whether a row is labelled as a summary of the others. */
+bool row_is_total(const char *line);
 
 /* Fills `data` with some columns of some rows, which are counted from the piece's offset. Only
  * those cells need be numbers. */

@@ -12,6 +12,7 @@
 /* A line this long may be held whatever the memory. The sample holds several copies of one. */
 #define LENT_LINE_BYTES (2 * MIB)
 enum { LINE_COPIES = 8, READER_COPIES = 3, NO_COLUMN = -1 };
+enum { PIECE_CELLS = PIECE_BYTES / 8, MOST_NARROW_COLUMNS = 256 };
 
 typedef struct {
     Source base;
@@ -33,7 +34,8 @@ static bool table_read_every(Source *source, const Box *box, const int64_t *step
     Stretch columns = {max64(self->column, 0), 1, 1};
     if (source->shape.rank > 1)
         columns = (Stretch){box->start[1], step ? step[1] : 1, box->size.dim[1]};
-    RowReader reader = {{&self->file, .offset = mark.offset}, .layout = &self->layout};
+    RowReader reader = {{&self->file, .offset = mark.offset, .size = self->layout.longest_line * 2},
+                        .layout = &self->layout};
     bool read = rows_read(&reader, rows, columns, source->dtype, data, error);
     row_reader_close(&reader);
     return read;
@@ -127,9 +129,11 @@ static bool describe(Table *self, const ArrayName *name, Input *input, Error *er
     bool is_table = !*wanted && layout->columns > 1;
     source->shape = (Shape){1 + is_table, {self->index.rows, is_table ? layout->columns : 0}};
     source->column_order = is_table ? column_order(layout) : (ColumnOrder){0};
-    /* Part of a row costs nearly as much as all of it, and any read takes a whole piece. */
-    source->least_read =
-        max64(is_table ? layout->columns : 1, PIECE_BYTES / 8) * dtype_size(source->dtype);
+    /* Any read takes a whole piece. Part of a row costs much of the whole, as with a chunk. */
+    source->least_read = PIECE_CELLS * dtype_size(source->dtype);
+    if (is_table && layout->columns > MOST_NARROW_COLUMNS)
+        source->storage.chunks = (Shape){
+            2, {min64(divide_up(PIECE_CELLS, layout->columns), self->index.rows), layout->columns}};
     source->decoding_bytes = READER_COPIES * self->index.piece_size;
     source->standing_bytes = self->index.marks * (int64_t)sizeof(RowMark) +
                              (int64_t)layout->names.capacity + layout->cells * 2;

@@ -172,7 +172,7 @@ static bool resize(Piece *piece, int64_t size, Error *error)
 bool piece_advance(Piece *piece, Error *error)
 {
     const TextFile *file = piece->file;
-    if (!piece->buffer && !resize(piece, PIECE_BYTES, error))
+    if (!piece->buffer && !resize(piece, max64(piece->size, PIECE_BYTES), error))
         return false;
     piece->offset = min64(piece_offset(piece, piece->end), file->extent.length);
     for (;;) {

@@ -28,7 +28,7 @@ bool text_file_fail(const TextFile *file, int64_t offset, Error *error, const ch
 
 enum { PIECE_BYTES = 1 << 16, PIECE_PADDING = 32 };
 
-/* Start with {file, offset} and zeros, and free `buffer` when done. */
+/* Start with the file, an offset, perhaps a size, and zeros, and free `buffer` when done. */
 typedef struct {
     const TextFile *file;
     int64_t offset; /* of the buffer's start */

@@ -47,6 +47,7 @@ SPELLINGS = [
     ("empty last column", "a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
     ("empty lone cell", 'Na\n""\n-Infinity\n', [NAN, -np.inf]),
     ("integers with commas", "1,500\n2,250\n", [[1, 500], [2, 250]]),
+    ("exponents", "1.234e+02;5\n", [[123.4, 5]]),
     ("a late comma", "1;2\n" * 600 + "3,5;4\n", [[1, 2]] * 600 + [[3.5, 4]]),
     ("complex", "(1+2j) 3\n-2j 1-1i\n", [[1 + 2j, 3], [complex(0, -2), 1 - 1j]]),
     ("decimal=", "temp\n1,5\n2,25\n", [1.5, 2.25], "decimal=comma"),
@@ -233,6 +234,12 @@ def test_a_long_table_in_any_order(host, long_table):
     assert_same_bits(host.array("merge", *host.shards(2, "convert", "x.csv:/b")), values[:, 1])
     host.write("x.csv", text.replace(b"\n174174000,", b"\n174174000x,"))
     assert ": line 58004: " in host.error(65, "stats", "x.csv")
+
+
+def test_a_wide_table(host):
+    values = np.arange(90_000.0).reshape(3, -1)
+    np.savetxt(host.folder / "x.txt", values, "%d")
+    assert_same_bits(host.array("eval", "x.T - sum(x, axis=0)[:, None]", "x=x.txt", "--chunk", "64K"), values.T - values.sum(axis=0)[:, None])
 
 
 def test_a_stream_needs_tmpdir_only_if_it_is_long(host, long_table):
