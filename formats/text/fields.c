@@ -40,7 +40,8 @@ static void bind_csv(void)
 
 bool is_comment(const char *text)
 {
-    return (*text == '#' && !begins_as_sheet_error(text)) || strncmp(text, "```", 3) == 0;
+    return (*text == '#' && !begins_as_sheet_error(text)) || strncmp(text, "% ", 2) == 0 ||
+           strncmp(text, "```", 3) == 0;
 }
 
 /* The length of the blank at the start of the text, or else at its end; or 0. Joining files leaves

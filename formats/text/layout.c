@@ -30,7 +30,7 @@ static bool split(Search *self, int number, Error *error)
 
 static bool has_values(const Search *self, int number)
 {
-    return sample_is_typical(self->sample, number) && self->survey[number].values > 0;
+    return self->sample->line[number].is_typical && self->survey[number].values > 0;
 }
 
 /* The most common count among the typical lines, or the greater of two. */
@@ -51,7 +51,7 @@ static bool count_cells(Search *self, Error *error)
     if (most > 0)
         return true;
     for (int i = 0; i < sample->count; i++)
-        if (sample_is_typical(sample, i) && self->survey[i].damaged > 0)
+        if (sample->line[i].is_typical && self->survey[i].damaged > 0)
             return text_file_fail(sample->file, sample->line[i].offset, error,
                                   "'%.60s' is no row of numbers; if the file is raw data, give its "
                                   "dtype=",
@@ -111,8 +111,11 @@ static Role role_of(const Search *self, int number, bool is_under_names)
     if (survey->values > 0 &&
         (others == 0 || (survey->cells == cells && others <= cells - self->numeric_columns)))
         return LINE_ROW;
+    int64_t like_numbers = survey->values + survey->damaged;
+    if (survey->words == 0 || (is_under_names && has_text_columns && like_numbers > 0))
+        return LINE_DOUBTFUL;
     if (survey->cells < cells)
-        return survey->words == 0 && survey->values > 0 ? LINE_DOUBTFUL : LINE_TITLE;
+        return LINE_TITLE;
     /* A lone sign, such as - or ?, stands for a value. */
     const char *text = sample_text(self->sample, number);
     if (cells == 1 && strlen(text) < 3 && ispunct((unsigned char)*text))
@@ -120,9 +123,7 @@ static Role role_of(const Search *self, int number, bool is_under_names)
     /* Where rows have words too, only a line of units that begins with none is told from them. */
     if (has_text_columns && is_under_names && !strchr(",;\t-([", text[*text == '"']))
         return LINE_DOUBTFUL;
-    int64_t like_numbers = survey->values + survey->damaged;
-    return survey->words == 0 || 2 * like_numbers >= max64(self->numeric_columns, 1) ? LINE_DOUBTFUL
-                                                                                     : LINE_TITLE;
+    return 2 * like_numbers >= max64(self->numeric_columns, 1) ? LINE_DOUBTFUL : LINE_TITLE;
 }
 
 /* Whether each column has a name in it, but perhaps the first. */

@@ -88,17 +88,19 @@ static const char *skip_cell(const char *text, char separator)
 }
 
 /* One odd cell, such as NA, should not slow the rest of a long row. Returns its end, or NULL. */
-static const char *store_spelt(const char *text, const Dialect *dialect, DType dtype, char *out)
+__attribute__((noinline)) static const char *store_spelt(const char *text, Dialect dialect,
+                                                         DType dtype, char *out)
 {
     char cell[128];
-    const char *end = skip_cell(text, dialect->separator);
+    const char *end = skip_cell(text, dialect.separator);
     if (!end || end - text >= (int)sizeof cell)
         return NULL;
     *(char *)mempcpy(cell, text, (size_t)(end - text)) = '\0';
-    return cell_store(cell, dialect, dtype, out) == CELL_STORED ? end : NULL;
+    return cell_store(cell, &dialect, dtype, out) == CELL_STORED ? end : NULL;
 }
 
-const char *plain_row_read(const char *text, const Layout *layout, const Wanted *wanted, char *out)
+/* Returns the end of the line, or NULL. */
+static const char *read_row(const char *text, const Layout *layout, const Wanted *wanted, char *out)
 {
     const Dialect dialect = layout->dialect;
     const char separator = dialect.separator;
@@ -113,7 +115,7 @@ const char *plain_row_read(const char *text, const Layout *layout, const Wanted 
         }
         if (column > next) {
             const char *end = store_numeral(text, dialect, wanted, out);
-            text = end ? end : store_spelt(text, &layout->dialect, wanted->dtype, out);
+            text = end ? end : store_spelt(text, dialect, wanted->dtype, out);
             out += wanted->size;
             next = --left ? next + wanted->columns.step : columns;
         } else {
@@ -135,4 +137,23 @@ const char *plain_row_read(const char *text, const Layout *layout, const Wanted 
     text = skip_blanks(text, separator);
     text += layout->cells > columns && *text == separator && !is_line_end(*text);
     return is_line_end(*text) ? text : NULL;
+}
+
+int64_t plain_rows_read(const char **line, int64_t most, const Layout *layout, const Wanted *wanted,
+                        char *out)
+{
+    /* Stores through `out` cannot touch these copies, so they may stay in registers. */
+    const Layout own_layout = *layout;
+    const Wanted own_wanted = *wanted;
+    const char *text = *line;
+    int64_t rows = 0;
+    do {
+        const char *end = read_row(text, &own_layout, &own_wanted, out);
+        if (!end)
+            break;
+        text = end + 1 + (end[1] == '\n');
+        out += own_wanted.columns.count * own_wanted.size;
+    } while (++rows < most && begins_number(*text));
+    *line = text;
+    return rows;
 }

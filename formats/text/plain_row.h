@@ -18,8 +18,15 @@ typedef struct {
 
 Wanted cells_wanted(Stretch columns, DType dtype);
 
-/* Stores the wanted cells of a line of a Piece, and returns the line's end. NULL leaves the row to
- * fields_split, whether it is faulty or only unusual; `out` may then hold anything. */
-const char *plain_row_read(const char *text, const Layout *layout, const Wanted *wanted, char *out);
+static inline bool begins_number(char c)
+{
+    return is_digit(c) || c == '-';
+}
+
+/* Stores the wanted cells of the row at `line` in a Piece, and of those after it that begin with a
+ * number, up to `most` in all. Moves `line` past them, and returns how many. It stops at a row that
+ * needs fields_split, whether that is faulty or only unusual, and may have stored a part of it. */
+int64_t plain_rows_read(const char **line, int64_t most, const Layout *layout, const Wanted *wanted,
+                        char *out);
 
 #endif

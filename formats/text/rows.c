@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static bool begins_number(char c)
-{
-    return is_digit(c) | (c == '-');
-}
-
 RowKind row_kind(const Layout *layout, const char *line)
 {
     char separator = layout->dialect.separator;
@@ -54,7 +49,8 @@ static bool split_row(RowReader *reader, const char *line, Error *error)
         (fields->count <= layout->cells || fields->filled == 0))
         return true;
     const char *advice = is_first_row(reader, line) ? HEADER_ADVICE : "";
-    if (layout->dialect.separator == ',' && layout->cells == 2 && fields->count == 1)
+    if (layout->dialect.separator == ',' && layout->cells == 2 && fields->count == 1 &&
+        begins_number(*line))
         advice = "; if the commas are decimal ones, give decimal=comma";
     return text_file_fail(file, offset, error,
                           "has %" PRId64 " cell%s, where other rows have %" PRId64 "%s",
@@ -110,7 +106,7 @@ bool row_check(RowReader *reader, const char *line, Error *error)
     while (numeric.first < layout->columns - 1 && layout->is_text[numeric.first])
         numeric.first++;
     Wanted wanted = cells_wanted(numeric, DTYPE_FLOAT64);
-    if (plain_row_read(line, layout, &wanted, (char[sizeof(double)]){0}))
+    if (plain_rows_read(&line, 1, layout, &wanted, (char[sizeof(double)]){0}))
         return true;
     if (!split_row(reader, line, error))
         return false;
@@ -151,20 +147,22 @@ bool rows_read(RowReader *reader, Stretch rows, Stretch columns, DType dtype, vo
             return false;
         if (piece->end == piece->buffer)
             return fail(error, ERROR_DATA, "%s: changed while it was read", piece->file->label);
-        for (const char *line = piece->buffer, *end; line < piece->end && left > 0;
-             line = end + 1) {
-            end = is_line_end(*line) ? line : NULL;
-            bool is_row =
-                !end && (begins_number(*line) || row_kind(reader->layout, line) != NO_ROW);
-            if (is_row && to_skip-- == 0) {
-                end = plain_row_read(line, reader->layout, &wanted, out);
-                if (!end && !read_any_row(reader, line, &wanted, out, error))
-                    return false;
-                out += columns.count * wanted.size;
-                to_skip = rows.step - 1;
-                left--;
+        for (const char *line = piece->buffer; line < piece->end && left > 0;) {
+            if (row_kind(reader->layout, line) == NO_ROW || to_skip-- > 0) {
+                line = line_end(line) + 1;
+                continue;
             }
-            end = end ? end : line_end(line);
+            int64_t read =
+                plain_rows_read(&line, rows.step == 1 ? left : 1, reader->layout, &wanted, out);
+            if (read == 0) {
+                if (!read_any_row(reader, line, &wanted, out, error))
+                    return false;
+                line = line_end(line) + 1;
+                read = 1;
+            }
+            out += read * columns.count * wanted.size;
+            left -= read;
+            to_skip = rows.step - 1;
         }
     }
     return true;

@@ -5,17 +5,21 @@
 
 #include <stdlib.h>
 
-/* Long lines end the sample sooner, though not before a title, a header and a row. */
-enum { SAMPLE_BYTES = 1 << 17, FEWEST_LINES = 3 };
+/* Long lines end the sample sooner, though not before a header, its units and a row. */
+enum { SAMPLE_BYTES = 1 << 17, FEWEST_LONG_LINES = 3, TYPICAL_LINES = 32 };
 /* Of the lines that header= declares, only the last few may hold names. */
 enum { MOST_HEADER_LINES = 8 };
 
 static bool is_full(const Sample *sample)
 {
-    int rows = 0;
-    for (int i = 0; sample->text.length > SAMPLE_BYTES && i < sample->count; i++)
-        rows += !sample->line[i].is_comment && !sample->line[i].is_declared;
-    return sample->count == SAMPLE_LINES || rows >= FEWEST_LINES;
+    enum { LONG_BYTES = SAMPLE_BYTES / SAMPLE_LINES };
+    int long_lines = 0;
+    for (int i = 0; sample->text.length > SAMPLE_BYTES && i < sample->count; i++) {
+        const SampleLine *line = &sample->line[i];
+        long_lines +=
+            !line->is_comment && !line->is_declared && line->end - line->start > LONG_BYTES;
+    }
+    return sample->count == SAMPLE_LINES || long_lines >= FEWEST_LONG_LINES;
 }
 
 /* Whether the last line ends within a quoted name, as a header does whose text was wrapped. */
@@ -85,6 +89,17 @@ static bool add_lines(Sample *sample, Piece *piece, const TextItems *items, Erro
     return true;
 }
 
+static void mark_typical(Sample *sample)
+{
+    for (int i = sample->count - 1, marked = 0; i >= 0 && marked < TYPICAL_LINES; i--) {
+        SampleLine *line = &sample->line[i];
+        const char *text = sample_text(sample, i);
+        line->is_typical =
+            !line->is_comment && !line->is_declared && text[strspn(text, " \t,;|\"")];
+        marked += line->is_typical;
+    }
+}
+
 Sample *sample_take(const TextFile *file, const TextItems *items, Error *error)
 {
     Sample *sample = allocate(sizeof *sample, error);
@@ -94,10 +109,12 @@ Sample *sample_take(const TextFile *file, const TextItems *items, Error *error)
     Piece piece = {.file = file};
     bool taken = add_lines(sample, &piece, items, error);
     free(piece.buffer);
-    if (taken)
-        return sample;
-    sample_free(sample);
-    return NULL;
+    if (!taken) {
+        sample_free(sample);
+        return NULL;
+    }
+    mark_typical(sample);
+    return sample;
 }
 
 void sample_free(Sample *sample)
@@ -170,7 +187,7 @@ bool sample_find_separator(Sample *sample, const TextItems *items, char *separat
         return true;
     int votes[COUNT_OF(SEPARATORS)] = {0};
     for (int i = 0; i < sample->count; i++)
-        if (sample_is_typical(sample, i) && !add_vote(sample, i, items, votes, error))
+        if (sample->line[i].is_typical && !add_vote(sample, i, items, votes, error))
             return false;
     int best = 0;
     for (int i = 1; i < COUNT_OF(SEPARATORS); i++)

@@ -5,8 +5,7 @@
 #include "formats/text/fields.h"
 #include "formats/text/text_file.h"
 
-/* The last TYPICAL_LINES of a sample are taken to be mostly rows. */
-enum { SAMPLE_LINES = 500, TYPICAL_LINES = 32 };
+enum { SAMPLE_LINES = 500 };
 
 /* A line that is not blank. Of several comments together only the last is kept, without its #. */
 typedef struct {
@@ -15,6 +14,7 @@ typedef struct {
     bool is_comment;
     bool follows_blank;
     bool is_declared; /* header= says that it is no row */
+    bool is_typical;  /* it is among the last that hold something, which are mostly rows */
 } SampleLine;
 
 typedef struct {
@@ -44,13 +44,6 @@ bool sample_survey(Sample *sample, int number, char separator, Survey *survey, E
 static inline const char *sample_text(const Sample *sample, int number)
 {
     return sample->text.data + sample->line[number].start;
-}
-
-/* Whether a line is among those that show what the rows are like. */
-static inline bool sample_is_typical(const Sample *sample, int number)
-{
-    const SampleLine *line = &sample->line[number];
-    return number >= sample->count - TYPICAL_LINES && !line->is_comment && !line->is_declared;
 }
 
 /* The separator that most of the typical lines suggest, unless the items or the text name one. */

@@ -25,7 +25,7 @@ SPELLINGS = [
     ("aligned", "  t  x  n\n  0.5\t-12.25   1200 \n 1.5 1234.5\t 34\n", TABLE),
     ("tabs", CLEAN.replace(",", "\t"), TABLE),
     ("bars", CLEAN.replace(",", " | "), TABLE),
-    ("excel", "\ufeffsep=;\r\n" + GERMAN.replace("\n", ";\r\n") + ";;;\r\n", TABLE),
+    ("excel", "\ufeffsep=;\r\n" + GERMAN.replace("\n", ";\r\n") + ";;;\r\n" * 900, TABLE),
     ("old mac", CLEAN.replace("\n", "\r"), TABLE),
     ("utf-16", CLEAN.replace("temp", "°C 🌡").encode("utf-16"), TABLE),
     ("utf-16 big", ("\ufeff" + CLEAN).encode("utf-16-be"), TABLE),
@@ -41,7 +41,7 @@ SPELLINGS = [
     ("title alone", "Results, March 2020\n" + ROWS, TABLE),
     ("title over one column", "Report 2020\n\n1\n2\n", [1, 2]),
     ("units", "time,temp,count\ns,degC,-\n" + ROWS, TABLE),
-    ("comments", "# 1 2\n```\n1 2 # first\n\n  \n#3 4\n5 6\n```\n", [[1, 2], [5, 6]]),
+    ("comments", "# 1 2\n% 1 2\n```\n1 2 # first\n\n  \n#3 4\n5 6\n```\n", [[1, 2], [5, 6]]),
     ("missing", "#N/A,NA,\n,,\nnull,1,n/a\n", [[NAN] * 3, [NAN] * 3, [NAN, 1, NAN]]),
     ("empty first row", "a,b\n,\n1,2\n", [[NAN, NAN], [1, 2]]),
     ("empty last column", "a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
@@ -68,6 +68,8 @@ FAULTS = [
     ("x\n-\n2\n", 2, "'-'"),
     ("name,x\nA,bad\nB,2\nC,3\n", 2, "'bad'", ":/x"),
     ("a,b\n1,2\0\n" + "3,4\n" * 9, 2, "zero bytes"),
+    ("1.5,2\n3;4\n", 1, "1 cell"),
+    ("city,a,b\nOslo,1\nRome,2,3\n", 2, "2 cells", "[:, 1:]"),
     ("1,2\n#DIV/0!,3\n4,5\n", 2, "#DIV/0!"),
     ("1\n(2)\n3\n", 2, "not a number"),
     ("1\n2-\n3\n", 2, "not a number"),
@@ -239,7 +241,10 @@ def test_a_long_table_in_any_order(host, long_table):
 def test_a_wide_table(host):
     values = np.arange(90_000.0).reshape(3, -1)
     np.savetxt(host.folder / "x.txt", values, "%d")
-    assert_same_bits(host.array("eval", "x.T - sum(x, axis=0)[:, None]", "x=x.txt", "--chunk", "64K"), values.T - values.sum(axis=0)[:, None])
+    assert_same_bits(
+        host.array("eval", "x.T - sum(x, axis=0)[:, None]", "x=x.txt", "--chunk", "64K"),
+        values.T - values.sum(axis=0)[:, None],
+    )
 
 
 def test_a_stream_needs_tmpdir_only_if_it_is_long(host, long_table):

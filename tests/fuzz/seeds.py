@@ -140,7 +140,20 @@ TARGETS = {
     + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
     npy: words("formats/flat/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
-    tables: words("formats/text/cell.c") + [*EXTREMES, b"e-308", b"\r\n", b'""', b" # ", b"sep=;"],
+    tables: [
+        *EXTREMES,
+        b"NA",
+        b"#N/A",
+        b"nan",
+        b"inf",
+        b"\xe2\x88\x92",
+        b"\xc2\xa0",
+        b"e-308",
+        b"\r\n",
+        b'""',
+        b" # ",
+        b"sep=;",
+    ],
 }
 
 
