@@ -185,7 +185,7 @@ unsigned cell_traits(const char *cell, char separator)
         return traits;
     if (!*cell || is_missing(cell))
         return *cell ? CELL_MISSING : CELL_EMPTY;
-    char text[LONGEST_NUMBER + 1];
+    char text[LONGEST_NUMBER + 1] = "";
     Spelling spelling;
     bool fits = simplify(cell, separator != ',', text);
     for (int comma = 0; fits && comma < 2; comma++)
@@ -268,7 +268,7 @@ static CellOutcome store_integer(const char *text, DType dtype, void *element)
 
 static CellOutcome spell_cell(const char *cell, const Dialect *dialect, Spelling *spelling)
 {
-    char text[LONGEST_NUMBER + 1];
+    char text[LONGEST_NUMBER + 1] = "";
     bool spaces_group = dialect->decimal == ',' || strchr(";\n", dialect->separator);
     if (!simplify(!*cell || is_missing(cell) ? "nan" : cell, spaces_group, text))
         return CELL_NO_NUMBER;

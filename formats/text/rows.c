@@ -62,8 +62,7 @@ static bool fail_cell(const RowReader *reader, const char *line, int64_t column,
 {
     static const char *const CAUSES[] = {
         [CELL_NO_NUMBER] = "is not a number",
-        [CELL_DOUBTFUL_MARK] = "leaves the decimal mark in doubt; give decimal=point or "
-                               "decimal=comma, or mend the cell",
+        [CELL_DOUBTFUL_MARK] = "leaves the decimal mark in doubt; give decimal=point or comma",
         [CELL_NO_VALUE] = "is a missing value, and there is none in ",
         [CELL_NOT_WHOLE] = "is not whole, so it is no ",
         [CELL_NOT_REAL] = "is complex; give as=complex128, and not ",

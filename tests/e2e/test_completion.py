@@ -20,6 +20,7 @@ def shell(host):
             for dataset in ("entry/data", "entry/mask", "new\nline", *ODD_NAMES):
                 file[dataset] = [7]
     host.write("z$(touch x).npy", b"")
+    host.write("table.csv", b"time,temp\n1,2\n")
     (host.folder / "sub").mkdir()
     os.mkfifo(host.folder / "pipe")
     variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": host.folder, "LC_ALL": "C.UTF-8"}
@@ -67,6 +68,7 @@ def test_bash_offers_values_files_and_datasets(shell):
         "eval x --save m=run.h5:/e": "/entry/data /entry/mask",
         "eval x --save s": "",
         "dot run.h5:/n": "",
+        "dot table.csv:/t": "/time /temp",
         "dot pipe:": "",
         "dot absent.h5:": "",
     }.items():
