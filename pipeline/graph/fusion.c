@@ -223,9 +223,9 @@ bool fusion_measure(Graph *graph, Node *const *root, int roots, FusionSize *size
         return false;
     self->graph = graph;
     bool done = choose_roles(self, root, roots, false);
-    *size = (FusionSize){self->operands, self->reductions, is_within_limits(self)};
+    *size = (FusionSize){self->operands, self->reductions, 0, is_within_limits(self)};
     for (int i = 0; i < graph->nodes; i++)
-        size->is_plain &= self->role[i] == ROLE_NONE || kind_of(graph->node[i]) != TERM_SPANNING;
+        size->spannings += self->role[i] != ROLE_NONE && kind_of(graph->node[i]) == TERM_SPANNING;
     free(self);
     return done;
 }

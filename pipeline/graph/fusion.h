@@ -18,7 +18,8 @@ bool fuse(Planner *planner, Node *const *root, int roots, Fusion *fusion);
 /* What fusing some roots without any limit would give. */
 typedef struct {
     int operands, reductions;
-    bool is_plain; /* it is within a formula's limits, and meets no spanning node */
+    int spannings; /* that it meets, fused or not */
+    bool fits;     /* a formula's limits */
 } FusionSize;
 
 bool fusion_measure(Graph *graph, Node *const *root, int roots, FusionSize *size);

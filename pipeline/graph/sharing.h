@@ -1,4 +1,4 @@
-/* Chooses the outputs that one stage writes, so that their reductions share a read. */
+/* Chooses the outputs that one stage writes, so that they share a read. */
 #ifndef PIPELINE_GRAPH_SHARING_H
 #define PIPELINE_GRAPH_SHARING_H
 

@@ -381,28 +381,31 @@ static void store_intermediate(Builder *self, Value value)
     for (int i = 0; i < self->context->shapes->formula->reductions; i++)
         widest.bits = is_plain_number(self->context, i) ? 64 : widest.bits;
     self->expression.output = holding_dtype(widest);
-    code->dtype = store_exactly(&self->expression, value);
+    code->dtype[0] = store_exactly(&self->expression, value);
     code->nominal =
-        self->expression.output && code->dtype != value.dtype ? value.dtype : DTYPE_NONE;
+        self->expression.output && code->dtype[0] != value.dtype ? value.dtype : DTYPE_NONE;
 }
 
-static bool build_storing(Builder *self, Error *error)
+static bool build_storing(Builder *self, int result, int program, Error *error)
 {
     PassCode *code = self->code;
-    const Term *root = &self->context->shapes->formula->term[code->pass->root];
+    const Context *context = self->context;
+    int store = code->stores++;
+    int term = code->root[store] = store ? goal_root(context->goal, result) : code->pass->root;
+    const Term *root = &context->shapes->formula->term[term];
     self->frame = &code->pass->root_frame;
-    self->expression = begin(self->context, &code->program[code->launches - 1]);
+    self->expression = begin(context, &code->program[program]);
     bool wanted[MAX_TERMS] = {0};
-    wanted[code->pass->root] = true;
+    wanted[term] = true;
     if (!lower(self, wanted, error))
         return false;
     if (root->kind == TERM_CAST && self->expression.output == DTYPE_NONE)
         self->expression.output = root->dtype;
-    if (self->context->is_intermediate) {
-        store_intermediate(self, self->value[code->pass->root]);
+    if (context->is_intermediate) {
+        store_intermediate(self, self->value[term]);
     } else {
-        self->expression.fill = self->context->fill;
-        code->dtype = expression_store(&self->expression, self->value[code->pass->root]);
+        self->expression.fill = context->fill ? &context->fill[result] : NULL;
+        code->dtype[store] = expression_store(&self->expression, self->value[term]);
     }
     return check_constants(&self->expression, error);
 }
@@ -427,12 +430,15 @@ static bool build_programs(Builder *self, Error *error)
             (!group->whole && !code_set_length(self->context, code, i, LENGTH_UNKNOWN, error)))
             return false;
     }
-    return pass->root == NO_TERM || build_storing(self, error);
+    FOR_EACH_BIT (result, pass->results)
+        if (!build_storing(self, result, next_launch++, error))
+            return false;
+    return true;
 }
 
 PassCode *code_build(Context *context, const Pass *pass, Error *error)
 {
-    int launches = pass->root != NO_TERM;
+    int launches = __builtin_popcount(pass->results);
     int programs = launches;
     for (int i = 0; i < pass->groups; i++) {
         const Group *group = &pass->group[i];

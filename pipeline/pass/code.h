@@ -37,8 +37,9 @@ typedef struct {
     bool rehearsal; /* whole reductions are stand-ins, so faults in constants mean nothing */
     StateExport *state_export;       /* set for a shard that stores states */
     const StateImport *state_import; /* and for their merge */
-    const Fill *fill;
-    bool is_intermediate; /* as in FormulaJob */
+    const Fill *fill;                /* for each of the goal's roots */
+    const Goal *goal;                /* may be NULL if there is one root */
+    bool is_intermediate;            /* as in FormulaJob */
     Reduced reduced[MAX_REDUCTIONS];
 } Context;
 
@@ -73,8 +74,10 @@ typedef struct {
     PassInput input[MAX_READS];
     Binding binding[MAX_READS + 3 * MAX_REDUCTIONS + MAX_SPANNINGS];
     GroupCode group[MAX_GROUPS];
-    DType dtype;   /* that it stores, if it has a root */
-    DType nominal; /* as in Source */
+    int stores;          /* the last launches store so many roots, */
+    int root[MAX_ROOTS]; /* which are these terms */
+    DType dtype[MAX_ROOTS];
+    DType nominal; /* of an intermediate root; as in Source */
     /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */
     int launches, programs;
     Program program[];

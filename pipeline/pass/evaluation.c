@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "formats/internal/scratch_array.h"
+#include "formats/internal/sink_bundle.h"
 #include "kernels/host/launch.h"
 #include "pipeline/gemm/fold.h"
 #include "pipeline/pass/pass_plan.h"
@@ -22,6 +23,8 @@ struct Evaluation {
     uint32_t unstored; /* the operands that come from a `product` */
     Plan *product[MAX_OPERANDS];
     double work[MAX_PASSES]; /* the bytes that each pass moves */
+    Goal goal;
+    Fill fill[MAX_ROOTS];
     Context context;
     Schedule schedule;
     Shapes shapes;
@@ -102,10 +105,9 @@ static void add_demand(Evaluation *self, const PassCode *code, int number, Deman
         const Source *source = self->job.operand[operand];
         read += (double)max64(shape_elements(&source->shape), 0) * dtype_size(source->dtype);
     }
-    double written = 0;
-    if (pass->root != NO_TERM)
-        written = (double)max64(shape_elements(&self->shapes.shape[pass->root]), 0) *
-                  dtype_size(code->dtype);
+    double stored =
+        code->stores ? (double)max64(shape_elements(&self->shapes.shape[pass->root]), 0) : 0;
+    double written = stored * sink_bundle_offset(code->dtype, code->stores, code->stores);
     self->work[number] = read + written + 1;
     demand->holds_half |= !pass_carries_only_whole(pass);
     demand->bytes_read += read;
@@ -116,9 +118,8 @@ static void add_demand(Evaluation *self, const PassCode *code, int number, Deman
     work_add_needs(&(Work){code->program, .programs = code->launches}, &demand->needs);
     for (int i = 0; i < pass->groups; i++)
         add_group_demand(code, i, demand);
-    if (pass->root != NO_TERM)
-        demand->host_seconds += host_seconds_per_element(&code->program[code->launches - 1]) *
-                                written / dtype_size(code->dtype);
+    for (int i = code->launches - code->stores; i < code->launches; i++)
+        demand->host_seconds += host_seconds_per_element(&code->program[i]) * stored;
 }
 
 static bool rehearse_whole(Evaluation *self, const PassCode *code, int group, Error *error)
@@ -131,18 +132,10 @@ static bool rehearse_whole(Evaluation *self, const PassCode *code, int group, Er
     return done;
 }
 
-/* The number of the root that a pass stores; 0 for one that carries. */
-static int root_number(const Evaluation *self, int pass)
-{
-    return (int)max64(pass - (self->schedule.passes - 1 - self->job.others), 0);
-}
-
 /* Makes the context that of the pass's root. What several roots share belongs to none of them. */
-static void turn_to(Evaluation *self, int pass)
+static void turn_to(Evaluation *self, const Pass *pass)
 {
-    int number = root_number(self, pass);
-    self->context.root = self->job.others > 0 ? self->schedule.pass[pass].root : self->job.root;
-    self->context.fill = number > 0 ? &self->job.other_fill[number - 1] : &self->job.fill;
+    self->context.root = self->job.others > 0 ? pass->root : self->job.root;
 }
 
 static Goal goal_of(const FormulaJob *job)
@@ -157,7 +150,7 @@ static bool rehearse(Evaluation *self, Result *result, Demand *demand, bool *cha
     if (!shapes_infer(&self->shapes, error))
         return false;
     const FormulaJob *job = &self->job;
-    schedule_passes(&self->shapes, goal_of(job), self->limits, &self->schedule);
+    schedule_passes(&self->shapes, self->goal, self->limits, &self->schedule);
     *demand = (Demand){.source = self->job.operand, .sources = self->job.operands};
     uint32_t read = 0;
     bool done = true;
@@ -165,14 +158,16 @@ static bool rehearse(Evaluation *self, Result *result, Demand *demand, bool *cha
         const Pass *pass = &self->schedule.pass[i];
         if (job->state_import && pass->operands & job->state_import->absent)
             return fail(error, ERROR_DATA, "the parts lack the states of a reduction");
-        turn_to(self, i);
+        turn_to(self, pass);
         PassCode *code = code_build(&self->context, pass, error);
         done = code && settle_streams(self, code, &read, changed, error);
         for (int group = 0; done && group < pass->groups; group++)
             done = !pass->group[group].whole || rehearse_whole(self, code, group, error);
         if (done) {
             add_demand(self, code, i, demand);
-            result[root_number(self, i)].dtype = code->dtype;
+            int store = 0;
+            FOR_EACH_BIT (number, pass->results)
+                result[number].dtype = code->dtype[store++];
             self->nominal = code->nominal;
         }
         free(code);
@@ -213,6 +208,9 @@ Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *deman
     if (!self)
         return NULL;
     self->job = *job;
+    self->goal = goal_of(job);
+    for (int i = 0; i <= job->others; i++)
+        self->fill[i] = i ? job->other_fill[i - 1] : job->fill;
     self->limits = limits_for(job->settings);
     self->shapes.formula = job->formula;
     self->shapes.operand = job->operand;
@@ -223,7 +221,8 @@ Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *deman
                               true,
                               job->state_export,
                               .state_import = job->state_import,
-                              .fill = &self->job.fill,
+                              .fill = self->fill,
+                              &self->goal,
                               .is_intermediate = job->is_intermediate};
     self->shapes.place = job->place;
     for (bool changed = true; changed;) {
@@ -235,7 +234,7 @@ Evaluation *evaluation_open(const FormulaJob *job, Result *result, Demand *deman
     }
     self->context.rehearsal = false;
     for (int i = 0; job->root != NO_TERM && i <= job->others; i++) {
-        int root = i ? job->other[i - 1] : job->root;
+        int root = goal_root(&self->goal, i);
         result[i].shape = self->shapes.shape[root];
         result[i].inherited = storage_of(self, root);
     }
@@ -269,7 +268,7 @@ bool evaluation_take_product(Evaluation *evaluation, const Source *operand, Plan
         return false;
     /* A product's pieces need not span any axis, so no reduction can be local. */
     ScheduleLimits limits = {.carried_bytes = evaluation->limits.carried_bytes};
-    schedule_passes(&evaluation->shapes, goal_of(job), limits, schedule);
+    schedule_passes(&evaluation->shapes, evaluation->goal, limits, schedule);
     bool takes = can_fold_product(evaluation, schedule, number, product);
     if (takes) {
         evaluation->schedule = *schedule;
@@ -340,26 +339,36 @@ static void keep_figure(Evaluation *self, const PassCode *code, int group, int r
     figure->number = f64_from_bits(self->spare.node[real].constant[0]);
 }
 
-static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
+/* `sink` has one for each of the goal's roots. */
+static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
 {
     FOR_EACH_BIT (operand, pass->operands & self->unstored)
         return gemm_fold(job, self->product[operand], self->job.operand[operand], &self->plan,
                          error);
-    return job_run(job, &self->plan.base, pass->root == NO_TERM ? NULL : sink, error);
+    const PassCode *code = self->plan.code;
+    Sink *member[MAX_ROOTS] = {0};
+    int members = 0;
+    FOR_EACH_BIT (result, pass->results) {
+        /* Its type was chosen before the values of whole reductions were known. */
+        if (sink[result]->dtype != code->dtype[members])
+            return fail(error, ERROR_INTERNAL, "a result that was planned as %s came out as %s",
+                        dtype_name(sink[result]->dtype), dtype_name(code->dtype[members]));
+        member[members++] = sink[result];
+    }
+    if (members <= 1)
+        return job_run(job, &self->plan.base, *member, error);
+    SinkBundle bundle;
+    Sink *all = sink_bundle_init(&bundle, member, code->dtype, members);
+    bool done = job_run_unspooled(job, &self->plan.base, all, error);
+    sink_close(all);
+    return done;
 }
 
-/* The sink's type was chosen before the values of whole reductions were known. */
-static bool check_as_rehearsed(const PassCode *code, const Sink *sink, Error *error)
+static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
 {
-    return code->pass->root == NO_TERM || code->dtype == sink->dtype ||
-           fail(error, ERROR_INTERNAL, "a result that was planned as %s came out as %s",
-                dtype_name(sink->dtype), dtype_name(code->dtype));
-}
-
-static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, Error *error)
-{
+    turn_to(self, pass);
     PassCode *code = code_build(&self->context, pass, error);
-    if (!code || !check_as_rehearsed(code, sink, error) || !open_arrays(self, pass, job, error)) {
+    if (!code || !open_arrays(self, pass, job, error)) {
         free(code);
         return false;
     }
@@ -368,7 +377,7 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     job->memory.used[USE_STATES] = pass_carries_only_whole(pass) ? 0 : self->limits.carried_bytes;
     bool done = pass->groups > 0 && pass->group[0].imported
                     ? import_run(&self->context, code, self->array, &plan->group[0].carry, error)
-                    : export_begin(&self->context, code, sink, error) &&
+                    : export_begin(&self->context, code, *sink, error) &&
                           run_plan(self, pass, job, sink, error);
     for (int i = 0; done && i < pass->groups; i++) {
         const Group *group = &pass->group[i];
@@ -381,6 +390,27 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *sink, E
     pass_plan_close(plan);
     job->memory.used[USE_STATES] = 0;
     free(code);
+    return done;
+}
+
+/* A spool holds one result, so those of a pass that wants one are stored one by one. */
+static bool run_apart(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
+{
+    FOR_EACH_BIT (operand, pass->operands)
+        if (!source_spool(self->job.operand[operand], error))
+            return false;
+    Pass *own = allocate(sizeof *own, error);
+    double step = (job->progress_after - job->progress_before) / __builtin_popcount(pass->results);
+    bool done = own != NULL;
+    FOR_EACH_BIT (result, done ? pass->results : 0) {
+        *own = *pass;
+        own->root = goal_root(&self->goal, result);
+        own->results = 1U << result;
+        job->progress_after = job->progress_before + step;
+        done = run_pass(self, own, job, sink, error);
+        job->progress_before = job->progress_after;
+    }
+    free(own);
     return done;
 }
 
@@ -428,10 +458,13 @@ bool evaluation_run_all(Evaluation *evaluation, Job *job, Sink *const *sink, Err
         const Pass *pass = &schedule->pass[i];
         job->progress_before = job->progress_after;
         job->progress_after += (after - before) * evaluation->work[i] / work;
-        Sink *own = sink[root_number(evaluation, i)];
-        turn_to(evaluation, i);
-        if (wants_digits(evaluation, pass, own) ? !write_digits(evaluation, pass, own, error)
-                                                : !run_pass(evaluation, pass, job, own, error))
+        Sink *first = sink[pass->results ? __builtin_ctz(pass->results) : 0];
+        bool done = wants_digits(evaluation, pass, first)
+                        ? write_digits(evaluation, pass, first, error)
+                        : run_pass(evaluation, pass, job, sink, error) &&
+                              (!evaluation->plan.base.wants_seekable_sink ||
+                               run_apart(evaluation, pass, job, sink, error));
+        if (!done)
             return false;
     }
     close_arrays(evaluation);

@@ -21,7 +21,8 @@ typedef struct {
     const Box *place;     /* as in Shapes */
     StateExport *state_export; /* without a root: stores these reductions' states, and no others */
     const StateImport *state_import; /* for a merge */
-    int others; /* further roots, each with a sink of its own; `overflow` must be OVERFLOW_ERROR */
+    int others; /* further roots, each with a sink of its own; with reductions, `overflow` must be
+                   OVERFLOW_ERROR */
     const int *other;
     const Fill *other_fill;
 } FormulaJob;

@@ -75,7 +75,7 @@ static bool is_stored_already(const PassCode *code, int group, const Shape *tile
     const Spanning *spanning = code->pass->group[group].spanning;
     int64_t stride[MAX_RANK];
     shape_strides(tile, stride);
-    return code->pass->root == spanning->term &&
+    return code->stores == 1 && code->pass->root == spanning->term &&
            program_only_copies(&code->program[code->launches - 1]) &&
            lies_as_lines(spanning, tile, stride);
 }

@@ -1,6 +1,7 @@
 #include "pipeline/pass/pass_plan.h"
 
 #include "core/sizes.h"
+#include "formats/internal/sink_bundle.h"
 #include "pipeline/pass/pass_lines.h"
 
 bool input_can_stream(const Pass *pass, const PassInput *input)
@@ -149,11 +150,15 @@ void pass_add_launches(const PassPlan *self, Tile *tile)
         return;
     IndexMap map = index_map_inverse(&pass->root_frame);
     Shape size = shape_collapsed(&tile->region.size, index_map_unpaired(&pass->root_frame));
-    if (!is_stored)
-        pass_add_launch(self, tile, self->code->launches - 1, &size,
-                        tile_view(&map, &tile->region, BUFFER_OUTPUT, 0));
+    const PassCode *code = self->code;
     tile->box = index_map_box(&map, &tile->region);
-    tile->step.output_bytes = shape_elements(&tile->box.size) * dtype_size(self->code->dtype);
+    int64_t elements = shape_elements(&tile->box.size);
+    for (int i = 0; !is_stored && i < code->stores; i++)
+        pass_add_launch(self, tile, code->launches - code->stores + i, &size,
+                        tile_view(&map, &tile->region, BUFFER_OUTPUT,
+                                  elements * sink_bundle_offset(code->dtype, code->stores, i)));
+    tile->step.output_bytes =
+        elements * sink_bundle_offset(code->dtype, code->stores, code->stores);
 }
 
 static bool next_resident_piece(PassPlan *self, Tile *tile)

@@ -422,7 +422,36 @@ static Route carry_instead(Scheduler *self, const Route *route, int root)
     return carried;
 }
 
-/* A pass stores one root, so roots can share only what is carried. */
+int goal_root(const Goal *goal, int number)
+{
+    return number ? goal->other[number - 1] : goal->root;
+}
+
+static bool fills_space(const Shapes *shapes, int root, const Shape *space)
+{
+    return shapes->formula->term[root].kind != TERM_REDUCTION &&
+           shape_equal(&shapes->shape[root], space);
+}
+
+/* A pass whose tiles suit the route too, and that reads some of the same; or NULL. */
+static Pass *find_storing_pass(const Scheduler *self, const Route *route, int root)
+{
+    const Shapes *shapes = self->shapes;
+    Schedule *schedule = self->schedule;
+    for (Pass *pass = schedule->pass; pass < schedule->pass + schedule->passes; pass++) {
+        /* Two streams of unknown length need not be equally long. */
+        bool shares = false;
+        FOR_EACH_BIT (operand, pass->operands & route->operands)
+            shares |= has_unknown_length(&shapes->operand[operand]->shape) ==
+                      has_unknown_length(&pass->space);
+        if (shares && pass->root != NO_TERM && fills_space(shapes, pass->root, &pass->space) &&
+            fills_space(shapes, root, &route->space) && shape_equal(&pass->space, &route->space) &&
+            (!pass->spanned || !route->spanned || pass->spanned == route->spanned))
+            return pass;
+    }
+    return NULL;
+}
+
 static void add_roots(Scheduler *self, Goal goal)
 {
     const Shapes *shapes = self->shapes;
@@ -430,16 +459,20 @@ static void add_roots(Scheduler *self, Goal goal)
     Route route[MAX_ROOTS];
     uint32_t needs = 0;
     for (int i = 0; i <= goal.others; i++) {
-        root[i] = i ? goal.other[i - 1] : goal.root;
+        root[i] = goal_root(&goal, i);
         route[i] = route_for(self, &shapes->shape[root[i]], shapes->uses[root[i]]);
         if (goal.others > 0 && can_wait(self, &route[i], root[i]))
             route[i] = carry_instead(self, &route[i], root[i]);
         needs |= route[i].needs;
     }
     for (int i = 0; i <= goal.others; i++) {
-        Pass *pass = add_pass(self->schedule, &route[i].space, level_after(self, needs));
-        pass->root = root[i];
-        pass->root_frame = route[i].frame;
+        Pass *pass = find_storing_pass(self, &route[i], root[i]);
+        if (!pass) {
+            pass = add_pass(self->schedule, &route[i].space, level_after(self, needs));
+            pass->root = root[i];
+            pass->root_frame = route[i].frame;
+        }
+        pass->results |= 1U << i;
         add_route(self, pass, &route[i]);
     }
 }

@@ -35,7 +35,8 @@ typedef struct {
     uint32_t spanned; /* the axes that every tile holds whole */
     uint32_t operands, spannings;
     int level;
-    int root; /* the term that it stores, or NO_TERM if it carries reductions instead */
+    int root;         /* the term that it stores, or NO_TERM if it carries reductions instead */
+    uint32_t results; /* the goal's roots that it stores, of which that is the first */
     IndexMap root_frame;
     int groups;
     Group group[MAX_GROUPS]; /* the local ones first, each after those that it uses */
@@ -43,7 +44,7 @@ typedef struct {
 
 enum { MAX_PASSES = MAX_REDUCTIONS + MAX_ROOTS };
 
-/* The passes that store come last, in the order of their roots. */
+/* The passes that store come last. */
 typedef struct {
     int passes;
     Pass pass[MAX_PASSES];
@@ -61,9 +62,12 @@ typedef struct {
     int root;
     uint32_t exported; /* without a root these reductions are carried; if there are none, all */
     uint32_t imported;
-    int others; /* further roots, which share the carried reductions */
+    int others; /* further roots, which share the carried reductions, and where they can a pass */
     const int *other;
 } Goal;
+
+/* The term of a root, counted from 0. */
+int goal_root(const Goal *goal, int number);
 
 void schedule_passes(const Shapes *shapes, Goal goal, ScheduleLimits limits, Schedule *schedule);
 

@@ -214,6 +214,11 @@ static bool run_through_spool(Job *job, Plan *plan, Sink *sink, int64_t largest_
     return done;
 }
 
+bool job_run_unspooled(Job *job, Plan *plan, Sink *sink, Error *error)
+{
+    return run_plan(job, plan, sink, &(int64_t){0}, error);
+}
+
 bool job_run(Job *job, Plan *plan, Sink *sink, Error *error)
 {
     int64_t largest_tile = 0;

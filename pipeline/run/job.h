@@ -28,6 +28,9 @@ bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings setting
  */
 bool job_run(Job *job, Plan *plan, Sink *sink, Error *error);
 
+/* The same, but does nothing if the plan comes to want a seekable sink. */
+bool job_run_unspooled(Job *job, Plan *plan, Sink *sink, Error *error);
+
 void job_close(Job *job);
 
 #endif

@@ -135,8 +135,13 @@ def test_results_in_every_format(each):
 
 
 def test_a_stream_serves_several_results(host):
-    job = ["eval", "x = x + 1; y = 2 * x", "x=-:dtype=f8", *saves("x=o.nc:x", "y=-")]
-    out, _ = host.run(*job, stdin=X.tobytes())
+    job = [
+        "eval",
+        "x = x + 1; y = 2 * x",
+        f"x=-:dtype=f8,shape={X.size}",
+        *saves("x=o.nc:x", "y=-"),
+    ]
+    out, _ = host.run(*job, stdin=X.tobytes(), env={"TMPDIR": "absent"})
     assert_array_equal(np.load(io.BytesIO(out)), 2 * X.ravel() + 2)
     assert_array_equal(dataset(host, "o.nc").x, X.ravel() + 1)
 
@@ -351,7 +356,50 @@ def test_reductions_share_a_pipe_without_a_copy(each):
 def test_a_saved_reduction_serves_the_other_results(each):
     x = np.random.default_rng(0).random((400, 300), "f4")
     formulas = ["mean(x)", "x - mean(x)", "x + 1", "max(x - mean(x), axis=0)", "mean(x)"]
-    assert together_and_alone(each, formulas, f"x={each.store(x)}")[1]["passes"] == 4
+    assert together_and_alone(each, formulas, f"x={each.store(x)}")[1]["passes"] == 3
+
+
+@pytest.mark.parametrize(
+    "formulas",
+    [
+        ["x + 1", "x > 0", "float64(x) / 3", "x * 1j", "x"],
+        ["abs(rfft(x))", "angle(rfft(x))"],
+        ["x / max(x, axis=1, keepdims=True)", "x - 1", "x - min(x, axis=1, keepdims=True)"],
+    ],
+)
+@pytest.mark.sweep(device=1)
+def test_results_of_one_shape_share_one_read(each, formulas):
+    x = np.random.default_rng(0).integers(-99, 99, (301, 77), dtype="i2")
+    job = ["x=-:dtype=i2,shape=301x77", "--chunk=8K"]
+    _, report = together_and_alone(each, formulas, *job, stdin=x.tobytes())
+    assert (report["passes"], report["bytes_read"]) == (1, x.nbytes)
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_one_pass_writes_outputs_of_every_kind(host, piped):
+    x = np.random.default_rng(0).integers(-99, 99, (3001, 70), dtype="i2")
+    paths = ["a.npy", "b.txt", "o.h5:c", "o.h5:d", "e.nc:e", "f.csv"] + ["g.npy.gz"] * (not piped)
+    text = "; ".join(f"r{i} = x * {i}" + " / 2" * (i % 2) for i in range(len(paths)))
+    name = "-:dtype=i2,shape=-1x70" if piped else host.store(x, "h5-gzip")
+    job = ["eval", text, f"x={name}", *saves(*(f"r{i}={p}" for i, p in enumerate(paths)))]
+    stdin = x.tobytes() if piped else b""
+    assert host.report(*job, "--chunk=16K", "--threads=4", stdin=stdin)["passes"] == 1
+    readers = {
+        "b.txt": lambda path: np.loadtxt(host.folder / path),
+        "f.csv": lambda path: np.loadtxt(host.folder / path, delimiter=","),
+        "e.nc:e": lambda _: dataset(host, "e.nc").e,
+    }
+    for i, path in enumerate(paths):
+        assert_array_equal(readers.get(path, host.load)(path), x * i / (1 + i % 2), path)
+
+
+def test_results_that_need_a_spool_are_stored_one_by_one(host):
+    x = np.random.default_rng(0).integers(-99, 99, (2000, 1500), dtype="i2")
+    job = ["eval", "a = x + 1; b = x * 2", f"x={host.store(x, 'npy-F')}", "--memory=256K", "-v"]
+    _, notes = host.run(*job, *saves("a=a.npy.gz", "b=b.npy"))
+    assert notes.count("goes through TMPDIR") == 1
+    assert_array_equal(host.load("a.npy.gz"), x + 1)
+    assert_array_equal(host.load("b.npy"), x * 2)
 
 
 def test_results_that_cannot_share_are_apart(host):
