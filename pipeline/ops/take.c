@@ -13,6 +13,9 @@
 /* Shorter runs of bytes cost less to read with their gaps than one by one. */
 #define LONG_RUN_BYTES (4 * KIB)
 
+/* A plain copy of the array is cheaper than decoding its chunks more than so many times each. */
+enum { MOST_DECODINGS = 4 };
+
 typedef struct {
     int64_t axis;
     int64_t count;
@@ -138,6 +141,35 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     return true;
 }
 
+/* Whether the picks would keep coming back to chunks that cannot all be kept. */
+static bool revisits_chunks(const Graph *graph, const Source *whole, const Picks *picks)
+{
+    int64_t bytes = shape_elements(&whole->shape) * dtype_size(whole->dtype);
+    if (whole->decoding_bytes == 0 || whole->storage.chunks.rank == 0 ||
+        bytes <= memory_target(graph->rules.settings) / TEMPORARY_SHARE)
+        return false;
+    int stored = source_stored_axis(whole, (int)picks->axis);
+    int64_t chunk = whole->storage.chunks.dim[stored];
+    int64_t visits = 0;
+    for (int64_t i = 1; i < picks->count; i++)
+        visits += picks->index[i] / chunk != picks->index[i - 1] / chunk;
+    return visits > MOST_DECODINGS * divide_up(whole->shape.dim[stored], chunk);
+}
+
+/* An output still inherits the array's own storage. */
+static bool pick_from_copy(Planner *planner, const Node *node, PickedSource *self)
+{
+    Storage storage = self->base.storage;
+    Metadata *metadata = self->base.metadata;
+    Node *copy = graph_cast(planner->graph, node->input[0], self->whole->dtype);
+    if (!copy || !(self->whole = planner_input(planner, copy)) ||
+        !rearranged_source_init(planner->graph, &self->base, &node->shape, &self->whole, 1))
+        return false;
+    self->base.storage = storage;
+    self->base.metadata = metadata;
+    return true;
+}
+
 static Source *open_source(Planner *planner, Node *node)
 {
     static const SourceOps OPS = {
@@ -146,9 +178,12 @@ static Source *open_source(Planner *planner, Node *node)
     PickedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))
         return NULL;
-    self->base.ops = &OPS;
     self->whole = whole;
     self->picks = *(const Picks *)node->parameters;
+    if (revisits_chunks(planner->graph, whole, &self->picks) &&
+        !pick_from_copy(planner, node, self))
+        return NULL;
+    self->base.ops = &OPS;
     int64_t *chunk = &self->base.storage.chunks.dim[self->picks.axis];
     *chunk = clamp64(*chunk, 1, self->picks.count);
     return &self->base;

@@ -53,3 +53,16 @@ def test_enough_memory_needs_no_temporary_folder(host):
     missing = {"TMPDIR": host.folder / "missing"}
     assert_same_bits(host.array("convert", name, env=missing), X)
     assert "TMPDIR" in host.error(74, "convert", name, "-o", "-", "--memory", "64K", env=missing)
+
+
+@pytest.mark.parametrize("dtype", [">f4", "i2"])
+def test_shuffled_picks_decode_each_chunk_once(host, dtype):
+    rng = np.random.default_rng(0)
+    x, order = rng.integers(0, 99, (1000, 800)).astype(dtype), rng.permutation(1000)
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=x, chunks=(50, 800), compression="gzip", compression_opts=1)
+    job = ["eval", "x[p]", "x=x.h5", f"p={host.store(order)}", "--memory=1M", "-oout.h5"]
+    assert host.report(*job)["chunks_decoded"] == 20
+    with host.hdf5("out.h5", "r") as file:
+        assert (file["data"].chunks, file["data"].compression) == ((50, 800), "gzip")
+        np.testing.assert_array_equal(file["data"], x[order])
