@@ -1,5 +1,6 @@
 #include "cmd/version.h"
 
+#include "core/json.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/picture/picture.h"
@@ -57,6 +58,7 @@ void version_print(void)
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
     show_library(&CSV_LIBRARY, "text with quotes");
+    show_library(&JSON_LIBRARY, "formats described in JSON");
 
     printf("\nCodecs:\n");
     show_library(&DEFLATE_LIBRARY, "faster gzip chunks");
