@@ -87,7 +87,7 @@ _gpuproc_arrays() {
     local file=$typed name
     while [[ $file == *:* ]]; do
         file=${file%:*}
-        [[ -f $file ]] || continue
+        [[ -f $file || -d $file ]] || continue
         typed=${typed:${#file}+1}
         while IFS= read -r name; do
             [[ $typed == [^/]* ]] && name=${name#/}

@@ -11,6 +11,7 @@
 #include "formats/text/table.h"
 #include "formats/views/joined_source.h"
 #include "formats/views/unpacked_source.h"
+#include "formats/zarr/zarr.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,6 +51,7 @@ static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
 static const InputFormat SELF_DESCRIBING[] = {
     {".npy", npy_recognise, npy_open, NULL, NULL},
     {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
+    {"Zarr", .dataset = &ZARR_FORMAT},
 };
 
 static bool wants_gunzip(const ArrayName *name, const char *head)

@@ -70,7 +70,7 @@ static int64_t least_bytes(const ChunkReader *reader, const Box *valid)
            dtype_size(source->dtype);
 }
 
-enum { GET_FAILED = CODEC_NO_MEMORY - 1 };
+enum { GET_FAILED = CODEC_WRONG_CHECKSUM - 1 };
 
 /* For a chunk that grew more than the usual buffers allow for. Returns as a coder does, or
  * GET_FAILED. */
@@ -95,6 +95,17 @@ static int64_t decode_expanded(const ChunkReader *reader, const int64_t *origin,
     free(buffer[0]);
     free(buffer[1]);
     return decoded;
+}
+
+/* `outcome` is what the coders returned. */
+static bool fail_chunk(const ChunkReader *reader, const Box *valid, int64_t outcome, Error *error)
+{
+    char file[PATH_MAX] = "";
+    if (reader->store->ops->name_file)
+        reader->store->ops->name_file(reader->store, valid->start, file);
+    return fail(error, ERROR_DATA, "%s: cannot read: the chunk at %s%s%s is damaged%s",
+                reader->source->label, box_index_text(valid, 0).text, *file ? " in " : "", file,
+                outcome == CODEC_WRONG_CHECKSUM ? ": it has a wrong checksum" : "");
 }
 
 /* Into `out`, or else into `buffer[0]`. */
@@ -125,8 +136,7 @@ static bool decode_with(ChunkReader *reader, const int64_t *origin, uint8_t *buf
     if (bytes == GET_FAILED)
         return false;
     return (bytes >= least_bytes(reader, &valid) && bytes <= whole) ||
-           fail(error, ERROR_DATA, "%s: cannot read: the chunk at %s is damaged", source->label,
-                box_index_text(&valid, 0).text);
+           fail_chunk(reader, &valid, bytes, error);
 }
 
 /* Returns the whole chunk, or NULL: in `out`, or in a borrowed buffer if that is NULL. */

@@ -6,6 +6,8 @@
 #include "core/shape.h"
 #include "formats/codecs/codec.h"
 
+#include <limits.h>
+
 /* Even in the smallest blocks, no codec makes a chunk so many times larger. */
 enum { MOST_EXPANSION = 4 };
 
@@ -34,6 +36,9 @@ typedef struct {
     /* For chunked_source_open: as source_finish, and freeing the store. */
     bool (*finish)(ChunkStore *store, Error *error);
     void (*close)(ChunkStore *store);
+
+    /* For messages, if chunks lie in files of their own. */
+    void (*name_file)(const ChunkStore *store, const int64_t *origin, char path[PATH_MAX]);
 } ChunkStoreOps;
 
 /* A format's own type begins with this. A decoded chunk is whole and in C order, also at an edge.

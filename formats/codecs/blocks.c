@@ -71,6 +71,21 @@ static int64_t lz4_decode(Coding coding)
 
 const Codec LZ4_CODEC = {CODEC_LZ4, "lz4", true, lz4_load, lz4_decode, NULL, stated_bytes};
 
+static int64_t lz4_block_decode(Coding coding)
+{
+    int32_t total;
+    const uint8_t *stated = take(&coding, sizeof total);
+    if (!stated)
+        return CODEC_DAMAGED;
+    memcpy(&total, stated, sizeof total);
+    return total >= 0 && total <= coding.capacity &&
+                   lz4_decompress(coding.in, coding.out, (int)coding.bytes, total) == total
+               ? total
+               : CODEC_DAMAGED;
+}
+
+const Codec LZ4_BLOCK_CODEC = {0, "lz4", true, lz4_load, lz4_block_decode, NULL, NULL};
+
 const Library *bitshuffle_library(const unsigned *parameter)
 {
     unsigned inner = parameter[INNER_CODEC];

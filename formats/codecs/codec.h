@@ -19,7 +19,7 @@ enum {
     CODEC_ZSTD = 32015,
 };
 
-enum { CODEC_PARAMETERS = 8, CODEC_DAMAGED = -1, CODEC_NO_MEMORY = -2 };
+enum { CODEC_PARAMETERS = 8, CODEC_DAMAGED = -1, CODEC_NO_MEMORY = -2, CODEC_WRONG_CHECKSUM = -3 };
 
 /* The libraries count bytes in an int. */
 #define LARGEST_CODED_CHUNK (INT64_C(1) << 30)
@@ -34,7 +34,7 @@ typedef struct {
     const void *context; /* what the chain has for this codec, or NULL */
 } Coding;
 
-/* The coders return the bytes that they wrote, or CODEC_DAMAGED or CODEC_NO_MEMORY. */
+/* The coders return the bytes that they wrote, or one of those failures. */
 typedef struct {
     int id;
     const char *name;
@@ -50,6 +50,14 @@ typedef struct {
 
 extern const Codec DEFLATE_CODEC, SHUFFLE_CODEC, FLETCHER32_CODEC, LZF_CODEC, BLOSC_CODEC,
     LZ4_CODEC, BITSHUFFLE_CODEC, ZSTD_CODEC;
+
+/* These have no number in HDF5: a gzip member, an LZ4 block after its decoded length as 4 bytes,
+ * and a checksum. */
+extern const Codec GZIP_CODEC, LZ4_BLOCK_CODEC, CRC32C_CODEC;
+extern const Library CRC32C_LIBRARY;
+
+/* Continues a CRC-32C, which starts as 0, over less than 2 GiB. Its codec must be loaded. */
+uint32_t crc32c_add(uint32_t sum, const void *data, int64_t bytes);
 
 /* NULL if there is none, or its library is missing. Not for two threads at once. */
 const Codec *codec_load(int id, const unsigned *parameter);

@@ -1,4 +1,5 @@
-/* A zlib stream, through libdeflate, which is about twice as fast, or else zlib. */
+/* A zlib stream or a gzip member, through libdeflate, which is about twice as fast, or else zlib.
+ */
 #include "core/library.h"
 #include "formats/codecs/codec.h"
 
@@ -6,14 +7,20 @@
 
 const Library DEFLATE_LIBRARY = {"libdeflate", "libdeflate.so.0", "libdeflate0", NULL};
 
+typedef enum { ZLIB, GZIP, FRAMINGS } Framing;
+
+/* How zlib is told the framing. */
+static const int WINDOW_BITS[] = {[ZLIB] = MAX_WBITS, [GZIP] = MAX_WBITS + 16};
+
 static struct {
     bool loaded;
     void *(*new_decompressor)(void);
-    int (*decompress)(void *decompressor, const void *in, size_t bytes, void *out, size_t capacity,
-                      size_t *written);
+    int (*decompress[FRAMINGS])(void *decompressor, const void *in, size_t bytes, void *out,
+                                size_t capacity, size_t *written);
     void (*free_decompressor)(void *decompressor);
     void *(*new_compressor)(int level);
-    size_t (*compress)(void *compressor, const void *in, size_t bytes, void *out, size_t capacity);
+    size_t (*compress[FRAMINGS])(void *compressor, const void *in, size_t bytes, void *out,
+                                 size_t capacity);
     void (*free_compressor)(void *compressor);
 } fast;
 
@@ -22,10 +29,12 @@ static bool load(const unsigned *parameter)
     (void)parameter;
     static const Symbol SYMBOLS[] = {
         {"libdeflate_alloc_decompressor", &fast.new_decompressor},
-        {"libdeflate_zlib_decompress", &fast.decompress},
+        {"libdeflate_zlib_decompress", &fast.decompress[ZLIB]},
+        {"libdeflate_gzip_decompress", &fast.decompress[GZIP]},
         {"libdeflate_free_decompressor", &fast.free_decompressor},
         {"libdeflate_alloc_compressor", &fast.new_compressor},
-        {"libdeflate_zlib_compress", &fast.compress},
+        {"libdeflate_zlib_compress", &fast.compress[ZLIB]},
+        {"libdeflate_gzip_compress", &fast.compress[GZIP]},
         {"libdeflate_free_compressor", &fast.free_compressor},
         {NULL, NULL},
     };
@@ -34,38 +43,75 @@ static bool load(const unsigned *parameter)
     return true;
 }
 
-static int64_t decode(Coding coding)
+static z_stream stream_of(Coding coding)
+{
+    return (z_stream){.next_in = (Bytef *)coding.in,
+                      .avail_in = (uInt)coding.bytes,
+                      .next_out = coding.out,
+                      .avail_out = (uInt)coding.capacity};
+}
+
+static int64_t decode(Coding coding, Framing framing)
 {
     void *decompressor = fast.loaded ? fast.new_decompressor() : NULL;
     if (decompressor) {
         size_t written;
-        int status = fast.decompress(decompressor, coding.in, (size_t)coding.bytes, coding.out,
-                                     (size_t)coding.capacity, &written);
+        int status = fast.decompress[framing](decompressor, coding.in, (size_t)coding.bytes,
+                                              coding.out, (size_t)coding.capacity, &written);
         fast.free_decompressor(decompressor);
         return status == 0 ? (int64_t)written : CODEC_DAMAGED;
     }
-    uLongf written = (uLongf)coding.capacity;
-    int status = uncompress(coding.out, &written, coding.in, (uLong)coding.bytes);
-    return status == Z_OK          ? (int64_t)written
+    z_stream stream = stream_of(coding);
+    if (inflateInit2(&stream, WINDOW_BITS[framing]) != Z_OK)
+        return CODEC_NO_MEMORY;
+    int status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    return status == Z_STREAM_END  ? (int64_t)stream.total_out
            : status == Z_MEM_ERROR ? CODEC_NO_MEMORY
                                    : CODEC_DAMAGED;
 }
 
-static int64_t encode(Coding coding)
+static int64_t encode(Coding coding, Framing framing)
 {
+    enum { USUAL_MEMORY_LEVEL = 8 };
     int level = (int)coding.parameter[0];
     void *compressor = fast.loaded ? fast.new_compressor(level) : NULL;
-    uLongf written = 0;
+    size_t written = 0;
     if (compressor) {
-        written = fast.compress(compressor, coding.in, (size_t)coding.bytes, coding.out,
-                                (size_t)coding.capacity);
+        written = fast.compress[framing](compressor, coding.in, (size_t)coding.bytes, coding.out,
+                                         (size_t)coding.capacity);
         fast.free_compressor(compressor);
     }
     if (written > 0)
         return (int64_t)written;
-    written = (uLongf)coding.capacity;
-    int status = compress2(coding.out, &written, coding.in, (uLong)coding.bytes, level);
-    return status == Z_OK ? (int64_t)written : CODEC_NO_MEMORY;
+    z_stream stream = stream_of(coding);
+    if (deflateInit2(&stream, level, Z_DEFLATED, WINDOW_BITS[framing], USUAL_MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return CODEC_NO_MEMORY;
+    int status = deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return status == Z_STREAM_END ? (int64_t)stream.total_out : CODEC_NO_MEMORY;
 }
 
-const Codec DEFLATE_CODEC = {CODEC_DEFLATE, "gzip", true, load, decode, encode, NULL};
+static int64_t zlib_decode(Coding coding)
+{
+    return decode(coding, ZLIB);
+}
+
+static int64_t zlib_encode(Coding coding)
+{
+    return encode(coding, ZLIB);
+}
+
+static int64_t gzip_decode(Coding coding)
+{
+    return decode(coding, GZIP);
+}
+
+static int64_t gzip_encode(Coding coding)
+{
+    return encode(coding, GZIP);
+}
+
+const Codec DEFLATE_CODEC = {CODEC_DEFLATE, "gzip", true, load, zlib_decode, zlib_encode, NULL};
+const Codec GZIP_CODEC = {0, "gzip", true, load, gzip_decode, gzip_encode, NULL};

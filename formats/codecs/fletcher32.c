@@ -38,7 +38,7 @@ static int64_t decode(Coding coding)
     /* Early releases of HDF5 summed little-endian words. */
     uint32_t old_sum = (sum & 0x00ff00ff) << 8 | (sum >> 8 & 0x00ff00ff);
     memcpy(coding.out, coding.in, (size_t)bytes);
-    return stored == sum || stored == old_sum ? bytes : CODEC_DAMAGED;
+    return stored == sum || stored == old_sum ? bytes : CODEC_WRONG_CHECKSUM;
 }
 
 static int64_t encode(Coding coding)

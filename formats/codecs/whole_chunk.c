@@ -4,6 +4,7 @@
 #include "formats/codecs/codec.h"
 
 #include <stddef.h>
+#include <string.h>
 
 const Library ZSTD_LIBRARY = {"zstd", "libzstd.so.1", "libzstd1", "ZSTD_versionString"};
 const Library BLOSC_LIBRARY = {"Blosc", "libblosc.so.1", "libblosc1", "blosc_get_version_string"};
@@ -85,6 +86,13 @@ static bool blosc_load(const unsigned *parameter)
 
 static int64_t blosc_decoded_bytes(Coding coding)
 {
+    /* Some writers leave bytes after the frame, whose header has its length. */
+    enum { LENGTH_AT = 12 };
+    uint32_t length;
+    if (coding.bytes < LENGTH_AT + (int64_t)sizeof length)
+        return CODEC_DAMAGED;
+    memcpy(&length, coding.in + LENGTH_AT, sizeof length);
+    coding.bytes = min64(coding.bytes, length);
     size_t bytes;
     return blosc.validate(coding.in, (size_t)coding.bytes, &bytes) == 0 ? (int64_t)bytes
                                                                         : CODEC_DAMAGED;

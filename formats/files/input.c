@@ -4,7 +4,6 @@
 #include "core/sizes.h"
 #include "formats/files/locks.h"
 #include "formats/files/pipe_reader.h"
-#include "formats/flat/foreign.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,9 +44,6 @@ static bool attach(Input *input, const char *path, Error *error)
     if (input->fd < 0 || fstat(input->fd, &input->opened) != 0)
         return fail(error, is_io_failure(errno) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s",
                     input->label, strerror(errno));
-    const char *advice = S_ISDIR(input->opened.st_mode) ? foreign_folder_advice(path) : NULL;
-    if (advice)
-        return fail(error, ERROR_DATA, "%s: %s", input->label, advice);
     if (S_ISDIR(input->opened.st_mode))
         return fail(error, ERROR_NOT_FOUND, "%s: is a directory; name a file", input->label);
     input->position = max64(lseek(input->fd, 0, SEEK_CUR), 0);

@@ -3,11 +3,8 @@
 #include "core/sizes.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define NETCDF "is classic netCDF; convert it with 'nccopy -k nc4 OLD.nc NEW.nc'"
 #define MATLAB "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"
@@ -160,19 +157,6 @@ bool foreign_file_is_table(const char *head, int64_t length)
     /* Small binary values may spell a digit and a space by chance, but hardly end a line too. */
     bool has_lines = length > 0 && (memchr(head, '\n', (size_t)length) || length >= 64);
     return digits > 0 && separators > 0 && has_lines && is_text(head, length);
-}
-
-const char *foreign_folder_advice(const char *path)
-{
-    static const char *const ZARR_FILES[] = {".zarray", ".zgroup", "zarr.json"};
-    for (int i = 0; i < COUNT_OF(ZARR_FILES); i++) {
-        char inside[PATH_MAX];
-        if (snprintf(inside, sizeof inside, "%s/%s", path, ZARR_FILES[i]) < PATH_MAX &&
-            access(inside, F_OK) == 0)
-            return "is a Zarr store; convert it with "
-                   "xarray.open_zarr('OLD.zarr').to_netcdf('NEW.nc')";
-    }
-    return NULL;
 }
 
 bool foreign_file_has_variables(const char *head, int64_t length)

@@ -12,9 +12,6 @@ const char *foreign_file_advice(const char *head, int64_t length);
 /* Whether a file's first 16 bytes, or more, may begin a format that only later bytes settle. */
 bool foreign_file_needs_more(const char *head, int64_t length);
 
-/* As foreign_file_advice, for a folder. */
-const char *foreign_folder_advice(const char *path);
-
 /* Whether such a file holds named arrays, to which a user might mean to add one. */
 bool foreign_file_has_variables(const char *head, int64_t length);
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT
+from test_zarr import CUBE, plain_array
 
 pytestmark = pytest.mark.unsanitized
 
@@ -22,6 +23,8 @@ def shell(host):
     host.write("z$(touch x).npy", b"")
     host.write("table.csv", b"time,temp\n1,2\n")
     (host.folder / "sub").mkdir()
+    plain_array(host.folder / "all.zarr/cube", CUBE)
+    host.write("all.zarr/zarr.json", b'{"zarr_format": 3, "node_type": "group"}')
     os.mkfifo(host.folder / "pipe")
     variables = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": host.folder, "LC_ALL": "C.UTF-8"}
 
@@ -69,6 +72,8 @@ def test_bash_offers_values_files_and_datasets(shell):
         "eval x --save s": "",
         "dot run.h5:/n": "",
         "dot table.csv:/t": "/time /temp",
+        "dot all.zarr:/c": "/cube",
+        "dot sub:": "",
         "dot pipe:": "",
         "dot absent.h5:": "",
     }.items():

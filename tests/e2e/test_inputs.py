@@ -278,11 +278,8 @@ def test_an_error_does_not_wait_for_a_silent_pipe(host):
 
 def test_other_formats_are_recognised(host):
     np.savez(host.folder / "x.npz", x=np.ones(3))
-    (host.folder / "x.zarr").mkdir()
-    host.write("x.zarr/zarr.json", b"{}")
     for name, words in [
         ("x.npz", "unzip -p"),
-        ("x.zarr", "Zarr"),
         (host.write("x.nc", b"CDF\x02" + bytes(28)), "nccopy"),
         (host.write("x.tif", b"II*\x00\x08" + bytes(27)), "TIFF"),
         (host.write("x.mat", b"MATLAB 5.0 MAT-file".ljust(128)), "-v7.3"),

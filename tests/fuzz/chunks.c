@@ -9,6 +9,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+static bool is_refused(int64_t outcome)
+{
+    return outcome == CODEC_DAMAGED || outcome == CODEC_WRONG_CHECKSUM;
+}
+
 enum { GIVEN_PARAMETERS = 5, ROOM = 1 << 17 };
 
 static const int IDS[] = {CODEC_DEFLATE, CODEC_SHUFFLE, CODEC_FLETCHER32, CODEC_LZF,
@@ -48,7 +53,7 @@ static void check_codec(const Codec *codec, const unsigned *parameter, Bytes chu
     int64_t stated = codec->decoded_bytes ? codec->decoded_bytes(coding) : CODEC_DAMAGED;
     memset(coding.out, 0, (size_t)capacity);
     int64_t written = codec->decode(coding);
-    require(written == CODEC_DAMAGED || (written >= 0 && written <= capacity));
+    require(is_refused(written) || (written >= 0 && written <= capacity));
     if (written < 0)
         return;
     /* LZF states only a bound, and zstd only what its first frame holds. */
@@ -70,8 +75,8 @@ static void check_decoding(const CodecChain *chain, uint32_t skipped, Bytes chun
         chain_decode_to(chain, skipped, buffer, (int64_t)chunk.size, capacity, out, wanted);
     fill_buffers(buffer, capacity, chunk);
     int64_t written = chain_decode(chain, skipped, buffer, (int64_t)chunk.size, capacity);
-    require(written == CODEC_DAMAGED || (written >= 0 && written <= capacity));
-    require(direct == CODEC_DAMAGED || (direct == written && direct <= wanted));
+    require(is_refused(written) || (written >= 0 && written <= capacity));
+    require(is_refused(direct) || (direct == written && direct <= wanted));
     require(direct < 0 || memcmp(out, buffer[0], (size_t)direct) == 0);
 }
 

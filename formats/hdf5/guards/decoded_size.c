@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Beside a coder's own results. */
-enum { CANNOT_TELL = -3 };
+enum { CANNOT_TELL = CODEC_WRONG_CHECKSUM - 1 };
 
 enum { CHECKSUM_BYTES = 4, SCALEOFFSET_HEADER_BYTES = 21 };
 
