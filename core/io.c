@@ -25,6 +25,25 @@ int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset)
     return done;
 }
 
+int64_t read_scattered_at(int fd, const struct iovec *place, int places, int64_t offset)
+{
+    int64_t got = max64(preadv(fd, place, places, offset), 0);
+    int64_t done = 0;
+    /* read_at takes what that has left, and so meets any error again. */
+    for (int i = 0; i < places; i++) {
+        int64_t wanted = (int64_t)place[i].iov_len;
+        int64_t have = clamp64(got - done, 0, wanted);
+        int64_t more =
+            read_at(fd, (char *)place[i].iov_base + have, wanted - have, offset + done + have);
+        if (more < 0)
+            return -1;
+        done += have + more;
+        if (have + more < wanted)
+            break;
+    }
+    return done;
+}
+
 bool write_at(int fd, const void *data, int64_t bytes, int64_t offset)
 {
     for (int64_t done = 0; done < bytes;) {

@@ -6,9 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 /* Returns the bytes read, which are fewer than `bytes` only at the end of the file, or -1. */
 int64_t read_at(int fd, void *data, int64_t bytes, int64_t offset);
+
+/* The same into several places in turn, of which there are at most IOV_MAX. */
+int64_t read_scattered_at(int fd, const struct iovec *place, int places, int64_t offset);
 
 bool write_at(int fd, const void *data, int64_t bytes, int64_t offset);
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SHORTEST_BULK_COPY = 64 };
+enum { SHORTEST_BULK_COPY = 64, VECTOR_BYTES = 16 };
 
 /* Equally long rows. Steps count bytes here. */
 typedef struct {
@@ -28,7 +28,7 @@ static inline void copy_sized(char *restrict to, Lines to_lines, const char *res
 }
 
 /* Each constant size lets the compiler turn memcpy into one move. */
-static void copy_lines(char *to, Lines to_lines, const char *from, Lines from_lines, int size)
+static void copy_singly(char *to, Lines to_lines, const char *from, Lines from_lines, int size)
 {
     int64_t bytes = to_lines.length * size;
     if (to_lines.step == size && from_lines.step == size && bytes >= SHORTEST_BULK_COPY)
@@ -46,6 +46,74 @@ static void copy_lines(char *to, Lines to_lines, const char *from, Lines from_li
         copy_sized(to, to_lines, from, from_lines, 16);
     else
         copy_sized(to, to_lines, from, from_lines, (size_t)size);
+}
+
+/* So many elements of the vectors `a` and `b`, in turns, from number k on. */
+#define INTERLEAVE_2(k) a[k], b[k], a[(k) + 1], b[(k) + 1]
+#define INTERLEAVE_4(k) INTERLEAVE_2(k), INTERLEAVE_2((k) + 2)
+#define INTERLEAVE_8(k) INTERLEAVE_4(k), INTERLEAVE_4((k) + 4)
+
+/* Transposes squares of one vector a side, of which `across` lie side by side in `to`. Each array's
+ * vectors lie a pitch of bytes apart. Interleaving a square's two halves, once for each bit of its
+ * edge, exchanges the bits of the row and the column. */
+#define TRANSPOSE_SQUARES(name, Element, half)                                         \
+    static void name(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, \
+                     int64_t across)                                                   \
+    {                                                                                  \
+        typedef Element Row __attribute__((vector_size(VECTOR_BYTES)));                \
+        enum { HALF = (half), EDGE = 2 * HALF };                                       \
+        for (; across > 0; across--, to += VECTOR_BYTES, from += EDGE * from_pitch) {  \
+            Row square[EDGE];                                                          \
+            Row next[EDGE];                                                            \
+            for (int64_t i = 0; i < EDGE; i++)                                         \
+                memcpy(&square[i], from + i * from_pitch, sizeof(Row));                \
+            for (int bit = 1; bit < EDGE; bit *= 2) {                                  \
+                for (int64_t i = 0; i < HALF; i++) {                                   \
+                    Row a = square[i];                                                 \
+                    Row b = square[HALF + i];                                          \
+                    next[2 * i] = (Row){INTERLEAVE_##half(0)};                         \
+                    next[2 * i + 1] = (Row){INTERLEAVE_##half(HALF)};                  \
+                }                                                                      \
+                for (int i = 0; i < EDGE; i++)                                         \
+                    square[i] = next[i];                                               \
+            }                                                                          \
+            for (int64_t i = 0; i < EDGE; i++)                                         \
+                memcpy(to + i * to_pitch, &square[i], sizeof(Row));                    \
+        }                                                                              \
+    }
+TRANSPOSE_SQUARES(transpose_8_bits, uint8_t, 8)
+TRANSPOSE_SQUARES(transpose_16_bits, uint16_t, 4)
+TRANSPOSE_SQUARES(transpose_32_bits, uint32_t, 2)
+
+static Lines resized(Lines lines, int64_t rows, int64_t length)
+{
+    return (Lines){rows, length, lines.row_step, lines.step};
+}
+
+/* Where the rows that are written are dense columns of what is read, most go by squares. */
+static void copy_lines(char *to, Lines to_lines, const char *from, Lines from_lines, int size)
+{
+    bool transposes = to_lines.step == size && from_lines.row_step == size &&
+                      (size == 1 || size == 2 || size == 4);
+    int64_t edge = VECTOR_BYTES / max64(size, 1);
+    if (!transposes || to_lines.rows < edge || to_lines.length < edge) {
+        copy_singly(to, to_lines, from, from_lines, size);
+        return;
+    }
+    int64_t rows = to_lines.rows - to_lines.rows % edge;
+    int64_t length = to_lines.length - to_lines.length % edge;
+    for (int64_t row = 0; row < rows; row += edge)
+        (size == 1   ? transpose_8_bits
+         : size == 2 ? transpose_16_bits
+                     : transpose_32_bits)(to + row * to_lines.row_step, to_lines.row_step,
+                                          from + row * size, from_lines.step, length / edge);
+    if (length < to_lines.length)
+        copy_singly(to + length * size, resized(to_lines, rows, to_lines.length - length),
+                    from + length * from_lines.step, from_lines, size);
+    if (rows < to_lines.rows)
+        copy_singly(to + rows * to_lines.row_step,
+                    resized(to_lines, to_lines.rows - rows, to_lines.length), from + rows * size,
+                    from_lines, size);
 }
 
 void copy_strided(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,

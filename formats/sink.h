@@ -99,6 +99,7 @@ struct Sink {
     bool is_temporary;   /* the job itself reads it later */
     bool takes_blocks;   /* it needs no boxes, but a call of sink_take_block for each */
     bool is_text;        /* sink_write takes whatever text is in the request's `encoded` */
+    bool only_copies;    /* writing is a copy into memory, which all threads may do at once */
     int most_writers;    /* more threads than this would only wait for each other; 0 if any help */
     int encoded_bytes;   /* the most memory that encoding takes for each element */
     int64_t coder_bytes; /* and for each thread that encodes */

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/index_map.h"
+#include "core/strided.h"
 #include "formats/cf/packing.h"
 #include "formats/chunks/chunk_grid.h"
 #include "formats/chunks/storage.h"
@@ -30,6 +31,9 @@ typedef struct {
     void (*close)(Source *source);
     int64_t (*seam)(const Source *source, int axis, int64_t position, int64_t reach);
     void (*expect)(Source *source, const Box *box); /* in stored axes */
+    /* Reads a box into an array of its size whose last axis is dense. Not for a stream. Without it,
+     * elements that do not lie as they are stored pass through a buffer. */
+    bool (*read_scattered)(Source *source, const Box *box, const Strided *to, Error *error);
 } SourceOps;
 
 /* Hashes of a table's header: of the names alone, and of the names in their places. */

@@ -31,7 +31,8 @@ typedef struct {
     /* Builds the programs and allocates all memory, in place of any earlier work's. `work` is
      * borrowed. */
     bool (*prepare)(Engine *engine, const Work *work, RingSize ring, Error *error);
-    /* The host's side of a slot's BUFFER_INPUT or BUFFER_OUTPUT. */
+    /* The host's side of a slot's BUFFER_INPUT, or of the BUFFER_OUTPUT of its last step, once that
+     * has run. */
     void *(*slot_memory)(Engine *engine, int slot, BufferId buffer);
     /* Begins a step. Steps take effect in the order of these calls. */
     bool (*start)(Engine *engine, int slot, const Step *step, Error *error);

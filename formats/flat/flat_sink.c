@@ -69,6 +69,7 @@ Sink *flat_sink_create(const OutputName *name, const Result *result, Error *erro
         flat_close(&flat->base);
         return NULL;
     }
+    flat->base.only_copies = region_writer_only_copies(flat->writer, name->options);
     flat->file.job = name->options->job;
     return &flat->base;
 }

@@ -12,6 +12,7 @@
 
 /* Short runs with no more than this between them share a read: a system call costs more. */
 enum { SHARED_READ_GAP = 4096, SHARED_READ_BYTES = 1 << 16 };
+enum { SCATTERED_ROWS = 256 };
 
 typedef struct {
     Source base;
@@ -90,6 +91,14 @@ static bool skip_to(FlatSource *flat, int64_t offset, Error *error)
            (flat->streamed == offset || fail_size(&flat->base, flat->streamed, error));
 }
 
+static bool check_read(const FlatSource *flat, int64_t got, int64_t wanted, Error *error)
+{
+    if (got < 0)
+        return input_fail_reading(flat->input, error);
+    return got == wanted ||
+           fail(error, ERROR_DATA, "%s: shrank while it was read", flat->base.label);
+}
+
 static bool read_span(FlatSource *flat, void *data, int64_t bytes, int64_t offset, Error *error)
 {
     if (flat->base.sequential)
@@ -97,10 +106,7 @@ static bool read_span(FlatSource *flat, void *data, int64_t bytes, int64_t offse
                read_stream(flat, &(Box){.size = {1, {bytes / dtype_size(flat->base.dtype)}}}, data,
                            error);
     int64_t got = read_at(flat->extent.fd, data, bytes, flat->extent.offset + offset);
-    if (got < 0)
-        return input_fail_reading(flat->input, error);
-    return got == bytes ||
-           fail(error, ERROR_DATA, "%s: shrank while it was read", flat->base.label);
+    return check_read(flat, got, bytes, error);
 }
 
 /* The first of the last axes whose runs lie close enough to be read together, gaps and all. */
@@ -159,6 +165,27 @@ static bool flat_read_every(Source *source, const Box *box, const int64_t *step,
         if (!read_span(flat, (char *)data + run * runs.length * size, runs.length * size,
                        runs_offset(&runs, run) * size, error))
             return false;
+    return true;
+}
+
+/* Each call takes rows that follow each other in the file. */
+static bool flat_read_scattered(Source *source, const Box *box, const Strided *to, Error *error)
+{
+    FlatSource *flat = (FlatSource *)source;
+    Runs runs = box_runs(box, &source->shape);
+    int64_t size = to->element_size;
+    int64_t row = box->size.dim[box->size.rank - 1];
+    struct iovec place[SCATTERED_ROWS];
+    for (int64_t position = 0; position < runs.count * runs.length;) {
+        int64_t within = position % runs.length;
+        int64_t offset = (runs_offset(&runs, position / runs.length) + within) * size;
+        int rows = (int)min64((runs.length - within) / row, SCATTERED_ROWS);
+        for (int i = 0; i < rows; i++, position += row)
+            place[i] = (struct iovec){strided_in_place(to, position, row), (size_t)(row * size)};
+        int64_t got = read_scattered_at(flat->extent.fd, place, rows, flat->extent.offset + offset);
+        if (!check_read(flat, got, rows * row * size, error))
+            return false;
+    }
     return true;
 }
 
@@ -261,8 +288,13 @@ static bool locate_data(FlatSource *flat, int64_t skip, Error *error)
 Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
                          Error *error)
 {
-    static const SourceOps OPS = {flat_read,   flat_read_every, flat_spool,
-                                  flat_finish, flat_cancel,     .close = flat_close};
+    static const SourceOps OPS = {flat_read,
+                                  flat_read_every,
+                                  flat_spool,
+                                  flat_finish,
+                                  flat_cancel,
+                                  .close = flat_close,
+                                  .read_scattered = flat_read_scattered};
     FlatSource *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;

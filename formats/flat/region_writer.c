@@ -159,6 +159,11 @@ RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const R
     return writer;
 }
 
+bool region_writer_only_copies(const RegionWriter *writer, const OutputOptions *options)
+{
+    return suits_huge_pages(writer) && writer->mapping && options->threads <= MOST_WRITERS;
+}
+
 static int64_t run_position(const RegionWriter *writer, const Runs *runs, int64_t run)
 {
     return writer->offset + runs_offset(runs, run) * writer->element_size;

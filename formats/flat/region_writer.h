@@ -16,6 +16,9 @@ typedef struct RegionWriter RegionWriter;
 RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const Result *result,
                                  int writers, Error *error);
 
+/* The value for Sink.only_copies. */
+bool region_writer_only_copies(const RegionWriter *writer, const OutputOptions *options);
+
 bool region_writer_put(RegionWriter *writer, const WriteRequest *request, Error *error);
 
 /* The extent of the first axis that boxes have reached. */

@@ -10,6 +10,8 @@
 #define PIECE_BYTES (256 * KIB)
 /* A piece that is mostly gaps is cut further, until another read would cost more than they do. */
 #define SPARSE_PIECE_BYTES (16 * KIB)
+/* Shorter rows are put in their places faster from the buffer. */
+#define SCATTERED_ROW_BYTES (4 * KIB)
 
 typedef struct {
     Source *source;
@@ -70,6 +72,27 @@ static bool lands_in_place(const Piece *piece, const Box *box, const Destination
         if (box->size.dim[own] > 1 && piece->stride[own] != to->stride[own])
             return false;
     return piece->bytes == shape_elements(&box->size) * size;
+}
+
+/* Whether the source can put the piece's rows in their places itself, as it can if the view only
+ * exchanges their order. Then `stride` is the destination's along the source's axes. */
+static bool can_scatter(const Reading *self, const Piece *piece, const Box *box,
+                        const Destination *to, int64_t *stride)
+{
+    const IndexMap *map = self->map;
+    const Shape *size = &piece->grid.box.size;
+    if (!self->source->ops->read_scattered || self->source->sequential || size->rank == 0)
+        return false;
+    for (int own = 0; own < map->rank; own++) {
+        int axis = map->axis[own];
+        if (box->size.dim[own] == 1)
+            continue;
+        if (axis == NO_AXIS || map->step[own] != 1 || size->dim[axis] != box->size.dim[own])
+            return false;
+        stride[axis] = to->stride[own];
+    }
+    return stride[size->rank - 1] == 1 &&
+           size->dim[size->rank - 1] * self->size >= SCATTERED_ROW_BYTES;
 }
 
 static bool read_grid(const Reading *self, Selection *grid, void *data)
@@ -144,6 +167,11 @@ static bool read_box(Reading *self, Box box, Destination to)
         Piece piece = piece_for(self, &box);
         if (lands_in_place(&piece, &box, &to, self->size))
             return read_grid(self, &piece.grid, to.first);
+        int64_t stride[MAX_RANK] = {0};
+        if (can_scatter(self, &piece, &box, &to, stride))
+            return self->source->ops->read_scattered(
+                self->source, &piece.grid.box,
+                &(Strided){to.first, &piece.grid.box.size, stride, self->size}, self->error);
         bool is_sparse = piece.bytes > 2 * shape_elements(&box.size) * self->size;
         int64_t half = 0;
         int own = piece.bytes > (is_sparse ? SPARSE_PIECE_BYTES : PIECE_BYTES)

@@ -97,8 +97,9 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
 
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read, view_read_every, view_spool, view_finish, view_cancel,
-                                  NULL,      view_seam,       view_expect};
+    static const SourceOps OPS = {view_read,   view_read_every,      view_spool,
+                                  view_finish, view_cancel,          NULL,
+                                  view_seam,   .expect = view_expect};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;

@@ -14,6 +14,7 @@
 typedef struct {
     char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
     void *registers;
+    char *output; /* of the step: in its own buffer, or still in the input */
     Outcome outcome;
     Product product; /* the step's last */
 } HostSlot;
@@ -114,7 +115,18 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
 
 static void *host_slot_memory(Engine *engine, int slot, BufferId buffer)
 {
-    return ((HostEngine *)engine)->slots[slot].buffer[buffer];
+    const HostSlot *own = &((HostEngine *)engine)->slots[slot];
+    return buffer == BUFFER_OUTPUT ? own->output : own->buffer[buffer];
+}
+
+static bool only_moves_input_to_output(const HostEngine *host, const Step *step)
+{
+    if (step->launches != 1 || step->launch->kind != LAUNCH_PROGRAM)
+        return false;
+    const ProgramLaunch *launch = &step->launch->program;
+    return launch_only_moves(launch, &host->work->program[launch->program]) &&
+           launch->input[0].buffer == BUFFER_INPUT && launch->output.buffer == BUFFER_OUTPUT &&
+           launch->output.offset == 0;
 }
 
 static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *launch)
@@ -149,6 +161,11 @@ static bool host_start(Engine *engine, int slot_number, const Step *step, Error 
                (size_t)step->input_bytes);
     slot->outcome = (Outcome){0};
     slot->product.is_partial = false;
+    if (only_moves_input_to_output(host, step)) {
+        slot->output = slot->buffer[BUFFER_INPUT] + step->launch->program.input[0].offset;
+        return true;
+    }
+    slot->output = slot->buffer[BUFFER_OUTPUT];
     if (host->scratch)
         slot->buffer[BUFFER_SCRATCH] = scratch_borrow(host->scratch);
     for (int i = 0; i < step->launches && !slot->outcome.fault; i++) {

@@ -102,6 +102,8 @@ static void constrain_to_lines(TileConstraints *constraints, const PassPlan *sel
     Shape smallest = shape_collapsed(&pass->space, ~pass->spanned);
     int64_t room = chunk_bytes * (budget->on_device ? DEVICE_LINES_FACTOR : HOST_LINES_FACTOR);
     constraints->deep = 0;
+    if (!budget->on_device)
+        constraints->spanned = smallest;
     /* The count of lines is the length of a transposed array's runs. */
     int64_t most = constraints->fast_axes ? INT64_MAX : constraints->target;
     constraints->target = clamp64(room / lines_bytes(self->code, &smallest), 1, most);

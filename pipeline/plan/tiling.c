@@ -158,9 +158,10 @@ static void grow_both_ways(Shape *tile, const Shape *space, const TileConstraint
                            int64_t target, int64_t shared)
 {
     /* Beyond the axes that are fastest in both, each gets about the square root. A power of two
-     * would make a column of the tile share a few sets of the cache. */
+     * would make a column of the tile share a few sets of the cache. Once the transposed array's
+     * runs are long, the rest goes to the output, which is then written in few places at a time. */
     int64_t root = INT64_C(1) << (63 - __builtin_clzll((uint64_t)max64(target / shared, 1))) / 2;
-    int64_t wanted = (root + root / 64) * shared;
+    int64_t wanted = min64((root + root / 64) * shared, max64(shared, LONG_RUN));
     for (int i = 0; i < constraints->fast_axes; i++) {
         int axis = constraints->fast_axis[i];
         int64_t factor = clamp64(wanted / tile->dim[axis], 1, target / shape_elements(tile));
@@ -190,7 +191,7 @@ static int64_t transposed_run(const Shape *tile, const Shape *space,
     int64_t run = 1;
     for (int i = 0; i < constraints->fast_axes; i++) {
         int axis = constraints->fast_axis[i];
-        run *= tile->dim[axis];
+        run *= tile->dim[axis] * (constraints->spanned.rank ? constraints->spanned.dim[axis] : 1);
         if (tile->dim[axis] < extent_of(space, axis))
             break;
     }

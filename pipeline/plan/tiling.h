@@ -18,6 +18,7 @@ typedef struct {
     /* If some array is stored in another order: its axes, the fastest first. */
     int fast_axes;
     int fast_axis[MAX_RANK];
+    Shape spanned; /* what an element of the space stands for, and its runs include; or rank 0 */
 } TileConstraints;
 
 /* Adds chunks to the constraints, unless their rank is 0 or there is no room for more. */

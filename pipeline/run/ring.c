@@ -2,8 +2,9 @@
  * submitter starts its tiles in order, unless the engine is concurrent, when each reader starts its
  * own. Each device's collector waits for them in order, and hands them on in the plan's order where
  * that matters, so that sums and faults do not depend on timing. Writers drain the slots, into the
- * sink or the plan, and free them. The number of slots is the only back-pressure. A stream is a
- * turnstile that admits tiles in order. The first error stops every thread. */
+ * sink or the plan, and free them; but a reader that has computed its tile also writes it, if that
+ * is only a copy. The number of slots is the only back-pressure. A stream is a turnstile that
+ * admits tiles in order. The first error stops every thread. */
 #include "pipeline/run/ring.h"
 
 #include "core/machine.h"
@@ -320,6 +321,19 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     return true;
 }
 
+static bool write_tile(const Worker *worker, Slot *slot, Error *error);
+
+/* The tile is then still in its core's cache. If it has a fault, the output is discarded anyway. */
+static bool readers_write(const RingJob *job)
+{
+    return job->engine->concurrent && job->sink && job->sink->only_copies;
+}
+
+static bool has_writers(const RingJob *job)
+{
+    return !job->plan->absorbs_fast && !readers_write(job);
+}
+
 static bool start_tile(const Worker *worker, Slot *slot, Error *error)
 {
     Ring *ring = worker->ring;
@@ -331,6 +345,9 @@ static bool start_tile(const Worker *worker, Slot *slot, Error *error)
         return false;
     if (!engine->asynchronous)
         record(ring, (Span){PHASE_KERNEL, worker->lane, slot->number, {start, clock_seconds()}});
+    if (readers_write(&ring->job) && slot->tile.step.output_bytes > 0 &&
+        !write_tile(worker, slot, error))
+        return false;
     pass_on(ring, slot, SLOT_STARTED);
     return true;
 }
@@ -441,7 +458,7 @@ static bool collect_tile(Ring *ring, Slot *slot, Error *error)
         if (plan->absorbs_fast && !absorb_tile(ring, 0, slot, error))
             return false;
     }
-    pass_on(ring, slot, plan->absorbs_fast ? SLOT_FREE : SLOT_COMPUTED);
+    pass_on(ring, slot, has_writers(&ring->job) ? SLOT_COMPUTED : SLOT_FREE);
     return true;
 }
 
@@ -523,7 +540,7 @@ static void run_phases(Ring *ring, Worker *workers)
     int count = start_workers(ring, workers, ring->lanes[PHASE_READ], run_reader);
     count += start_workers(ring, workers + count, ring->job.engine->concurrent ? 0 : ring->devices,
                            run_submitter);
-    if (!ring->job.plan->absorbs_fast)
+    if (has_writers(&ring->job))
         count += start_workers(ring, workers + count, ring->lanes[PHASE_WRITE], run_writer);
     count += start_workers(ring, workers + count, ring->devices - 1, run_collector);
     run_collector(&(Worker){ring, .lane = ring->devices - 1});
@@ -591,7 +608,7 @@ int ring_writers(const RingJob *job)
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error)
 {
     int readers = ring_readers(job);
-    int writers = ring_writers(job);
+    int writers = readers_write(job) ? readers : ring_writers(job);
     int devices = team_size(job->engine);
     size_t slots = (size_t)job->slots * (size_t)devices;
     Ring ring = {

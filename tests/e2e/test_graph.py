@@ -139,6 +139,13 @@ def test_welchs_method_keeps_nothing_and_runs_in_shards(host):
     np.testing.assert_allclose(merged, host.load("whole.npy"), rtol=1e-13)
 
 
+def test_interleaved_channels_do_not_push_a_tiles_lines_out_of_the_cache(host):
+    text = "mean(abs(rfft(sliding_window_view(x, 1024, axis=0)[::512])), axis=0)"
+    _, log = host.run("eval", text, f"x={host.store(np.zeros((200_000, 8)))}", "-v", "-o", "y.npy")
+    segments = int(log.split("tiles of ")[1].split("x8x513")[0])
+    assert segments * 8 * 1024 * 16 <= 2 * 2**20
+
+
 def test_a_cross_correlation_keeps_only_the_references_spectrum(each):
     r = RNG.normal(size=(6, 12)).astype("f4")
     shifts = RNG.integers(r.size, size=500)
@@ -206,6 +213,26 @@ def test_a_pipe_serves_any_formula(host, text, is_sized):
     x = RNG.integers(-9, 9, (700, 3)).astype("f4")
     name, data = ("-", npy_bytes(x)) if is_sized else ("-:dtype=f32,shape=-1x3", x.tobytes())
     got = host.array("eval", text, f"x={name}", "--chunk", "1K", stdin=data)
+    assert_same_bits(got, graphs.by_numpy(text, x=x))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("text", ["transpose(x, (0, 2, 1))", "transpose(x[:, ::-2], (0, 2, 1))"])
+def test_frames_with_ragged_edges_are_transposed(host, text, dtype):
+    x = np.random.default_rng(0).integers(256, size=(3, 75, 53)).astype(dtype)
+    assert_same_bits(host.array("eval", text, f"x={host.store(x)}"), graphs.by_numpy(text, x=x))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["swapaxes(x, 0, 1)", "swapaxes(x[1:, 5:, 3:-2], 0, 1)", "swapaxes(x[::-1, ::2], 0, 1)"],
+        *["concatenate([x, x[:, :2]], axis=1)", "sliding_window_view(x[0], (2, 1030))[:, 0]"],
+    ],
+)
+def test_long_rows_are_read_straight_into_their_places(host, text):
+    x = np.arange(3 * 300 * 1030, dtype="i4").reshape(3, 300, 1030)
+    got = host.array("eval", text, f"x={host.store(x)}", "--chunk", "4M")
     assert_same_bits(got, graphs.by_numpy(text, x=x))
 
 

@@ -43,6 +43,14 @@ def test_many_writers_or_one_fill_a_file(host, folder, order, suffix, shim):
         assert_same_bits(got, x)
 
 
+def test_threads_that_write_their_own_tiles_leave_nothing_after_a_fault(host, folder):
+    x = np.ones(5_000_000, "i4")
+    x[[3_000_000, 4_000_000]] = 0
+    job = ["eval", "7 // x", f"x={host.store(x)}", "--threads", 4, "-o", f"{folder}/out.npy"]
+    assert "3000000" in host.error(65, *job)
+    assert os.listdir(folder) == []
+
+
 def test_an_added_dataset_spares_its_neighbours(host, folder):
     x = np.arange(5_000_001, dtype="i4")
     name, path = host.store(x), f"{folder}/out.h5"

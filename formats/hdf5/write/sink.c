@@ -258,6 +258,7 @@ static bool open_writer(Hdf5Sink *self, Error *error)
     if (h5_output_flush(output, error))
         self->direct = region_writer_open(output->staged, (int64_t)offset, self->result,
                                           region_writers(self->options), error);
+    self->base.only_copies = self->direct && region_writer_only_copies(self->direct, self->options);
     return self->direct != NULL;
 }
 
