@@ -43,6 +43,10 @@ void report_say(const Statistics *statistics, Interval whole)
     console_say("%-9s read %s and wrote %s in %" PRId64 " chunks and %d pass%s", "data",
                 size_text(statistics->bytes_read).text, size_text(statistics->bytes_written).text,
                 statistics->tiles, statistics->passes, statistics->passes == 1 ? "" : "es");
+    if (statistics->bytes_uploaded + statistics->bytes_downloaded > 0)
+        console_say("%-9s uploaded %s and downloaded %s", "bus",
+                    size_text(statistics->bytes_uploaded).text,
+                    size_text(statistics->bytes_downloaded).text);
     for (int i = 0; statistics->devices > 1 && i < statistics->devices; i++)
         console_say("lane %-4d %" PRId64 " chunks on %s", i, statistics->share[i].tiles,
                     statistics->share[i].name);
@@ -125,6 +129,8 @@ bool report_write(StagedFile *file, const Statistics *statistics, const Legend *
         text_printf(&json, "%s\"%s\": %.6f", phase ? ", " : "", phase_name(phase),
                     statistics->busy[phase]);
     text_printf(&json, "},\n  \"was_current\": %s", statistics->was_current ? "true" : "false");
+    text_printf(&json, ",\n  \"bytes_uploaded\": %" PRId64 ",\n  \"bytes_downloaded\": %" PRId64,
+                statistics->bytes_uploaded, statistics->bytes_downloaded);
     text_printf(&json, ",\n  \"chunks_decoded\": %" PRId64 ",\n  \"peak_memory\": %" PRId64 "\n}\n",
                 statistics->chunks_decoded, machine_peak_memory());
     bool written = staged_file_append(file, &json, error);

@@ -3,6 +3,7 @@
 #define FORMATS_SINK_H
 
 #include "core/dtype.h"
+#include "core/remote_buffer.h"
 #include "core/string_list.h"
 #include "core/text.h"
 #include "core/warnings.h"
@@ -107,8 +108,9 @@ struct Sink {
     const char *standing;   /* what those hold, for messages; NULL for chunks */
     int64_t overhead_bytes; /* that it keeps within that overhead, which has room for one sink */
     Description description;
-    StagedFile *file; /* that it writes, if it is an output; sinks may share one */
-    Legend legend;    /* a picture sets it in sink_commit */
+    RemoteBuffer *remote; /* if set, holds the array in C order, and may be written directly */
+    StagedFile *file;     /* that it writes, if it is an output; sinks may share one */
+    Legend legend;        /* a picture sets it in sink_commit */
 };
 
 /* The chunks that an HDF5 output of this result would have; rank 0 for none. */

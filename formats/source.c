@@ -98,6 +98,11 @@ bool source_read(Source *source, Box *box, void *data, Error *error)
     return shape_elements(&box->size) == 0 || source->ops->read(source, box, data, error);
 }
 
+bool source_place(const Source *source, Placement *placement)
+{
+    return source->ops->place && source->ops->place(source, placement);
+}
+
 void source_expect(Source *source, const Box *box)
 {
     IndexMap storage = source_storage_map(source);

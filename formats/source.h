@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/index_map.h"
+#include "core/remote_buffer.h"
 #include "core/strided.h"
 #include "formats/cf/packing.h"
 #include "formats/chunks/chunk_grid.h"
@@ -34,6 +35,7 @@ typedef struct {
     /* Reads a box into an array of its size whose last axis is dense. Not for a stream. Without it,
      * elements that do not lie as they are stored pass through a buffer. */
     bool (*read_scattered)(Source *source, const Box *box, const Strided *to, Error *error);
+    bool (*place)(const Source *source, Placement *placement);
 } SourceOps;
 
 /* Hashes of a table's header: of the names alone, and of the names in their places. */
@@ -128,6 +130,10 @@ bool source_read(Source *source, Box *box, void *data, Error *error);
 /* Tells the temporaries behind a source that this box, in the axes that the user sees, will be
  * read. Every source that can have one behind it passes this on. */
 void source_expect(Source *source, const Box *box);
+
+/* Whether the source is a temporary, or shows one at even strides along its stored axes. If so,
+ * says where its elements lie; the buffer is NULL unless the temporary has a remote one. */
+bool source_place(const Source *source, Placement *placement);
 
 /* Copies a sequential source, which must be unread, to a temporary file, so that its shape is
  * known and it can be read in any order. Does nothing to other sources. */

@@ -4,6 +4,8 @@
 
 #include "kernels/work.h"
 
+#include <stdatomic.h>
+
 enum { MAX_MEMBERS = 16 }; /* of a team */
 
 /* The ring of buffers that tiles travel in. */
@@ -25,6 +27,11 @@ typedef struct {
     Interval upload, kernel, download; /* only from an engine that is asynchronous */
 } Outcome;
 
+/* The bytes that have crossed between the host and a device for steps and held buffers. */
+typedef struct {
+    atomic_llong uploaded, downloaded;
+} Traffic;
+
 typedef struct Engine Engine;
 
 typedef struct {
@@ -43,6 +50,10 @@ typedef struct {
     /* Only for a team's members: takes the input that a step keeps from any host memory, and waits
      * until it has arrived. */
     bool (*keep)(Engine *engine, const Step *step, const void *input, Error *error);
+    /* Only a lone device has this: ends any earlier work, and allocates a buffer that outlives
+     * later ones. No work may both write and read it. Once the engine is closed, it can only be
+     * released. */
+    RemoteBuffer *(*hold)(Engine *engine, int64_t bytes, Error *error);
 } EngineOps;
 
 struct Engine {
@@ -57,8 +68,9 @@ struct Engine {
     int64_t memory;        /* of the device */
     int64_t largest_buffer;
     TransformCosting *transform_cost;
-    int members; /* 0 unless it is a team; see team.h */
-    int lead;    /* the member that looks the fastest */
+    Traffic traffic; /* a team's members count their own */
+    int members;     /* 0 unless it is a team; see team.h */
+    int lead;        /* the member that looks the fastest */
 };
 
 #endif

@@ -92,6 +92,40 @@ int64_t launch_output_offset(const ProgramLaunch *launch, const Program *program
     return launch->output.offset + program_output_offset(program, output, elements);
 }
 
+bool copy_describe(Copy *copy, const Placement *placement, const Box *box, int element_size)
+{
+    int64_t elements = shape_elements(&box->size);
+    if (!placement->buffer || elements <= 0 || elements > MAX_LAUNCH_ELEMENTS)
+        return false;
+    *copy = (Copy){placement->buffer, 0, element_size, .first = placement->first};
+    int64_t back = 0;
+    int64_t ahead = 0;
+    for (int axis = 0; axis < box->size.rank; axis++) {
+        int64_t extent = box->size.dim[axis];
+        int64_t stride = placement->stride[axis];
+        copy->first += box->start[axis] * stride;
+        *(stride < 0 ? &back : &ahead) += (extent - 1) * stride;
+        if (extent == 1)
+            continue;
+        if (copy->rank == 0 || copy->stride[copy->rank - 1] != stride * extent) {
+            if (copy->rank == MAX_COPY_RANK)
+                return false;
+            copy->extent[copy->rank++] = 1;
+        }
+        copy->extent[copy->rank - 1] *= extent;
+        copy->stride[copy->rank - 1] = stride;
+    }
+    return copy->first + back >= 0 && copy->first + ahead < copy->held->bytes / element_size;
+}
+
+int64_t copy_bytes(const Copy *copy)
+{
+    int64_t bytes = copy->element_size;
+    for (int axis = 0; axis < copy->rank; axis++)
+        bytes *= copy->extent[axis];
+    return bytes;
+}
+
 Launch *step_add(Step *step, LaunchKind kind)
 {
     Launch *launch = &step->launch[step->launches++];

@@ -2,11 +2,14 @@
 #ifndef KERNELS_WORK_H
 #define KERNELS_WORK_H
 
-#include "core/shape.h"
+#include "core/remote_buffer.h"
 #include "kernels/program.h"
 #include "kernels/transform.h"
 
-enum { MAX_LAUNCHES = 64 };
+enum { MAX_LAUNCHES = 64, MAX_COPY_RANK = 8 };
+
+/* Each array that is read into a slot's input starts at a multiple of this. */
+enum { READ_ALIGNMENT = 256 };
 
 /* Lets an element's position and a fault's kind share 32 bits. */
 #define MAX_LAUNCH_ELEMENTS (INT64_C(1) << 28)
@@ -152,6 +155,22 @@ typedef struct {
     };
 } Launch;
 
+/* Moves a box between a buffer from EngineOps.hold and a slot, where it is dense. */
+typedef struct {
+    RemoteBuffer *held;
+    int64_t offset; /* bytes into the step's input or output */
+    int element_size;
+    int rank;
+    int64_t first; /* this and the strides count elements of `held` */
+    int64_t extent[MAX_COPY_RANK], stride[MAX_COPY_RANK];
+} Copy;
+
+/* Describes the copy of a placed array's box, at offset 0. False if the array has no buffer, or the
+ * box is empty, reaches outside that, or is too large or intricate for a launch. */
+bool copy_describe(Copy *copy, const Placement *placement, const Box *box, int element_size);
+
+int64_t copy_bytes(const Copy *copy);
+
 /* Uploads the slot's input, runs the launches in turn, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
@@ -161,6 +180,12 @@ typedef struct {
     int64_t kept_offset;
     Launch *launch; /* borrowed */
     int launches;
+    /* Only for an engine that can `hold`, and borrowed: parts of the input, in order, that are
+     * copied in place of being uploaded; and the copy of the whole output, in place of its
+     * download. */
+    const Copy *copy_in;
+    int copies_in;
+    const Copy *copy_out;
 } Step;
 
 /* Appends a launch, for which `launch` must have room. The caller fills in the member of its kind.

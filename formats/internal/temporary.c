@@ -62,6 +62,19 @@ static bool transfer_chunks(const Temporary *self, const Box *box, char *data, b
     return done;
 }
 
+static bool transfer(const Temporary *self, Box box, void *data, bool writes, Error *error)
+{
+    RemoteBuffer *remote = self->sink.remote;
+    if (remote) {
+        Runs runs = box_runs(&box, &self->sink.shape);
+        return remote->transfer(remote, &runs, dtype_size(self->sink.dtype), data, writes, error);
+    }
+    if (self->sink.chunks.rank)
+        return transfer_chunks(self, &box, data, writes, error);
+    return writes ? scratch_array_write(self->storage, &box, data, error)
+                  : source_read(self->storage, &box, data, error);
+}
+
 static bool temporary_read(Source *source, Box *box, void *data, Error *error)
 {
     const Temporary *self = (const Temporary *)source;
@@ -70,8 +83,17 @@ static bool temporary_read(Source *source, Box *box, void *data, Error *error)
         held.start[axis] -= self->origin[axis];
     if (!box_lies_within(&held, &self->sink.shape))
         return fail(error, ERROR_INTERNAL, "%s is read where it was not computed", source->label);
-    return self->sink.chunks.rank ? transfer_chunks(self, &held, data, false, error)
-                                  : source_read(self->storage, &held, data, error);
+    return transfer(self, held, data, false, error);
+}
+
+static bool temporary_place(const Source *source, Placement *placement)
+{
+    const Temporary *self = (const Temporary *)source;
+    *placement = (Placement){.buffer = self->sink.remote};
+    shape_strides(&self->sink.shape, placement->stride);
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        placement->first -= self->origin[axis] * placement->stride[axis];
+    return self->sink.chunks.rank == 0;
 }
 
 static void temporary_expect(Source *source, const Box *box)
@@ -110,15 +132,14 @@ void temporary_narrow(Temporary *temporary, const Box *box)
 static bool temporary_write(Sink *sink, const WriteRequest *request, Error *error)
 {
     const Temporary *self = (const Temporary *)((char *)sink - offsetof(Temporary, sink));
-    return sink->chunks.rank
-               ? transfer_chunks(self, request->box, (char *)request->data, true, error)
-               : scratch_array_write(self->storage, request->box, request->data, error);
+    return transfer(self, *request->box, (void *)request->data, true, error);
 }
 
 void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
                     const Shape *chunks)
 {
-    static const SourceOps SOURCE_OPS = {temporary_read, .expect = temporary_expect};
+    static const SourceOps SOURCE_OPS = {temporary_read, .expect = temporary_expect,
+                                         .place = temporary_place};
     static const SinkOps SINK_OPS = {.write = temporary_write};
     *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, *shape},
                              .sink = {&SINK_OPS, dtype, *shape, .is_temporary = true}};
@@ -142,8 +163,16 @@ bool temporary_allocate(Temporary *temporary, int64_t room, Error *error)
     return temporary->storage != NULL;
 }
 
+void temporary_adopt(Temporary *temporary, RemoteBuffer *buffer)
+{
+    temporary->sink.remote = buffer;
+}
+
 void temporary_release(Temporary *temporary)
 {
+    if (temporary->sink.remote)
+        temporary->sink.remote->release(temporary->sink.remote);
+    temporary->sink.remote = NULL;
     source_close(temporary->storage);
     temporary->storage = NULL;
     temporary->memory = 0;

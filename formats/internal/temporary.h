@@ -11,9 +11,9 @@ typedef struct {
     Sink sink;                /* likewise, and needs no commit */
     int64_t origin[MAX_RANK]; /* of the sink's array in the source's */
     bool is_expected;
-    Box expected; /* holds all that source_expect has named */
-    Source *storage;
-    int64_t memory; /* the bytes that its storage holds there */
+    Box expected;    /* holds all that source_expect has named */
+    Source *storage; /* unless the sink has a remote buffer */
+    int64_t memory;  /* the bytes that its storage holds there */
 } Temporary;
 
 /* With `chunks` of the same rank it is stored chunk by chunk, so that boxes of very different
@@ -33,6 +33,10 @@ int64_t temporary_bytes(const Temporary *temporary);
 
 /* In memory if it takes at most `room` bytes, and else in TMPDIR. */
 bool temporary_allocate(Temporary *temporary, int64_t room, Error *error);
+
+/* In place of temporary_allocate, for one without chunks: takes over a buffer of temporary_bytes.
+ */
+void temporary_adopt(Temporary *temporary, RemoteBuffer *buffer);
 
 /* Does nothing to one that has no storage. */
 void temporary_release(Temporary *temporary);

@@ -53,6 +53,22 @@ static void view_expect(Source *source, const Box *box)
     source_expect(self->whole, &cover);
 }
 
+static bool view_place(const Source *source, Placement *placement)
+{
+    const ViewSource *self = (const ViewSource *)source;
+    const IndexMap *map = &self->map;
+    Placement whole;
+    if (!source_place(self->whole, &whole))
+        return false;
+    *placement = (Placement){whole.buffer, .first = whole.first};
+    for (int axis = 0; axis < map->source_rank; axis++)
+        placement->first += map->offset[axis] * whole.stride[axis];
+    for (int own = 0; own < map->rank; own++)
+        if (map->axis[own] != NO_AXIS)
+            placement->stride[own] = map->step[own] * whole.stride[map->axis[own]];
+    return true;
+}
+
 static bool view_spool(Source *source, Error *error)
 {
     source->sequential = false;
@@ -97,9 +113,9 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
 
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read,   view_read_every,      view_spool,
-                                  view_finish, view_cancel,          NULL,
-                                  view_seam,   .expect = view_expect};
+    static const SourceOps OPS = {view_read,   view_read_every,       view_spool,
+                                  view_finish, view_cancel,           NULL,
+                                  view_seam,   .expect = view_expect, .place = view_place};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;

@@ -1,10 +1,13 @@
 /* Each slot has pinned host memory and two device buffers. A step's upload, kernels and download
- * go on three in-order queues and are tied by events, so that the three overlap across slots. */
+ * go on three in-order queues and are tied by events, so that the three overlap across slots.
+ * Copies from and to held buffers count as kernels. A work only reads such a buffer or only writes
+ * it, and all queues are finished between works, so these need no events of their own. */
 #include "kernels/opencl/engine.h"
 
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/opencl/clock.h"
+#include "kernels/opencl/held.h"
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
@@ -20,7 +23,7 @@ typedef struct {
     cl_mem buffer[BUFFER_COUNT]; /* the resident ones are shared */
     char *input;
     char *status; /* the output follows it */
-    cl_event upload;
+    Chain uploads;
     Chain kernels;
     cl_event download;
     double queued_at;
@@ -34,6 +37,7 @@ typedef struct {
     Multiplier *multiplier;
     Transformer *transformer[MAX_TRANSFORMS];
     cl_mem resident[RESIDENT_BUFFERS];
+    Holder holder;
     Pinned pinned;
     DeviceSlot *slots;
     int slot_count;
@@ -76,7 +80,7 @@ static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
 
 static void release_events(DeviceSlot *slot)
 {
-    release_event(&slot->upload);
+    chain_release(&slot->uploads);
     chain_release(&slot->kernels);
     release_event(&slot->download);
 }
@@ -182,12 +186,41 @@ static int last_before_download(const Step *step)
     return last;
 }
 
-static bool queue_download(DeviceEngine *self, DeviceSlot *slot, int64_t bytes, Error *error)
+static cl_mem input_target(const DeviceSlot *slot, const Step *step)
+{
+    return slot->buffer[step->keeps_input ? BUFFER_OPERANDS : BUFFER_INPUT];
+}
+
+/* Uploads what lies between the copies. */
+static bool queue_uploads(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
+{
+    Chain *chain = &slot->uploads;
+    *chain = (Chain){.queue = self->queue[QUEUE_UPLOAD]};
+    int64_t start = 0;
+    for (int i = 0; i <= step->copies_in; i++) {
+        const Copy *copy = i < step->copies_in ? &step->copy_in[i] : NULL;
+        int64_t bytes = max64((copy ? copy->offset : step->input_bytes) - start, 0);
+        if (bytes > 0 && !chain_upload(chain, input_target(slot, step), step->kept_offset + start,
+                                       slot->input + start, bytes, error))
+            return false;
+        self->base.traffic.uploaded += bytes;
+        start = copy ? round_up(copy->offset + copy_bytes(copy), READ_ALIGNMENT) : start;
+    }
+    return !chain->last || submitted(CL_SUCCESS, chain->queue, "upload", error);
+}
+
+/* The status is downloaded even if the output stays on the device. */
+static bool queue_output(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
 {
     cl_command_queue queue = self->queue[QUEUE_DOWNLOAD];
-    return submitted(CL_SUCCESS, self->queue[QUEUE_KERNEL], "launch a kernel", error) &&
-           submitted(clEnqueueReadBuffer(queue, slot->buffer[BUFFER_OUTPUT], CL_FALSE, 0,
-                                         (size_t)(STATUS_BYTES + bytes), slot->status, 1,
+    cl_mem output = slot->buffer[BUFFER_OUTPUT];
+    if (step->copy_out &&
+        !held_copy(step->copy_out, output, STATUS_BYTES, false, &slot->kernels, error))
+        return false;
+    int64_t bytes = STATUS_BYTES + (step->copy_out ? 0 : step->output_bytes);
+    self->base.traffic.downloaded += bytes;
+    return submitted(CL_SUCCESS, slot->kernels.queue, "launch a kernel", error) &&
+           submitted(clEnqueueReadBuffer(queue, output, CL_FALSE, 0, (size_t)bytes, slot->status, 1,
                                          &slot->kernels.last, &slot->download),
                      queue, "download", error);
 }
@@ -196,37 +229,45 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     DeviceSlot *slot = &self->slots[slot_number];
-    cl_command_queue *queue = self->queue;
     slot->queued_at = clock_seconds();
-    cl_mem target = slot->buffer[step->keeps_input ? BUFFER_OPERANDS : BUFFER_INPUT];
-    if (step->input_bytes > 0 &&
-        !submitted(clEnqueueWriteBuffer(queue[QUEUE_UPLOAD], target, CL_FALSE,
-                                        (size_t)step->kept_offset, (size_t)step->input_bytes,
-                                        slot->input, 0, NULL, &slot->upload),
-                   queue[QUEUE_UPLOAD], "upload", error))
+    if (!queue_uploads(self, slot, step, error))
         return false;
 
-    slot->kernels = (Chain){.queue = queue[QUEUE_KERNEL], .after = slot->upload};
-    int download_after =
-        step->output_bytes > 0 || step->may_fault ? last_before_download(step) : -1;
+    /* Two queues must not write one buffer at once, and other steps upload to BUFFER_OPERANDS. */
+    cl_command_queue queue = self->queue[step->keeps_input ? QUEUE_UPLOAD : QUEUE_KERNEL];
+    slot->kernels = (Chain){.queue = queue, .after = slot->uploads.last};
+    for (int i = 0; i < step->copies_in; i++)
+        if (!held_copy(&step->copy_in[i], input_target(slot, step),
+                       step->kept_offset + step->copy_in[i].offset, true, &slot->kernels, error))
+            return false;
+    int output_after = step->output_bytes > 0 || step->may_fault ? last_before_download(step) : -1;
     for (int i = 0; i < step->launches; i++)
         if (!queue_launch(self, slot, &step->launch[i], i, error) ||
-            (i == download_after && !queue_download(self, slot, step->output_bytes, error)))
+            (i == output_after && !queue_output(self, slot, step, error)))
             return false;
-    return download_after == step->launches - 1 ||
-           submitted(CL_SUCCESS, queue[QUEUE_KERNEL], "launch a kernel", error);
+    bool is_flushed = output_after >= 0 && output_after == step->launches - 1;
+    return is_flushed || !slot->kernels.last ||
+           submitted(CL_SUCCESS, queue, "launch a kernel", error);
 }
 
 static bool device_keep(Engine *engine, const Step *step, const void *input, Error *error)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     cl_command_queue queue = self->queue[QUEUE_UPLOAD];
+    engine->traffic.uploaded += step->input_bytes;
     /* A blocking write promises only that `input` is free again. */
     return cl_check(clEnqueueWriteBuffer(queue, self->resident[BUFFER_OPERANDS], CL_TRUE,
                                          (size_t)step->kept_offset, (size_t)step->input_bytes,
                                          input, 0, NULL, NULL),
                     "upload", error) &&
            cl_check(clFinish(queue), "upload", error);
+}
+
+static RemoteBuffer *device_hold(Engine *engine, int64_t bytes, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    release_work(self);
+    return held_open(&self->holder, bytes, error);
 }
 
 static void read_status(const DeviceSlot *slot, Outcome *outcome)
@@ -245,15 +286,16 @@ static bool device_finish(Engine *engine, int slot_number, Outcome *outcome, Err
     DeviceEngine *self = (DeviceEngine *)engine;
     DeviceSlot *slot = &self->slots[slot_number];
     *outcome = (Outcome){0};
-    cl_event last = slot->kernels.last ? slot->kernels.last : slot->upload;
+    cl_event last = slot->kernels.last ? slot->kernels.last : slot->uploads.last;
     if (!last)
         return true;
     cl_event events[] = {last, slot->download};
     if (!cl_check(clWaitForEvents(slot->download ? 2 : 1, events), "run a kernel", error))
         return false;
-    device_clock_match(&self->clock, slot->upload ? slot->upload : slot->kernels.first,
+    device_clock_match(&self->clock,
+                       slot->uploads.first ? slot->uploads.first : slot->kernels.first,
                        slot->queued_at);
-    outcome->upload = device_clock_interval(&self->clock, slot->upload, slot->upload);
+    outcome->upload = device_clock_interval(&self->clock, slot->uploads.first, slot->uploads.last);
     outcome->kernel = device_clock_interval(&self->clock, slot->kernels.first, slot->kernels.last);
     outcome->download = device_clock_interval(&self->clock, slot->download, slot->download);
 
@@ -267,6 +309,7 @@ static void device_close(Engine *engine)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
+    release_kernel(self->holder.kernel);
     pinned_release(&self->pinned, self->queue[QUEUE_UPLOAD]);
     for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
         clReleaseCommandQueue(self->queue[role]);
@@ -296,8 +339,8 @@ const char *opencl_engine_lacks(LaunchKind kind)
 
 Engine *opencl_engine_open(const Device *device, int queues, Error *error)
 {
-    static const EngineOps OPS = {device_prepare, device_slot_memory, device_start,
-                                  device_finish,  device_close,       device_keep};
+    static const EngineOps OPS = {device_prepare, device_slot_memory, device_start, device_finish,
+                                  device_close,   device_keep,        device_hold};
     DeviceEngine *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
@@ -317,5 +360,7 @@ Engine *opencl_engine_open(const Device *device, int queues, Error *error)
         device_close(&self->base);
         return NULL;
     }
+    self->holder =
+        (Holder){&self->runtime, self->queue[QUEUE_KERNEL], .traffic = &self->base.traffic};
     return &self->base;
 }

@@ -200,12 +200,20 @@ void release_event(cl_event *event)
     *event = NULL;
 }
 
-static void note_first(Chain *chain, cl_int status)
+/* Makes way for the next command's event, and returns the list of at most one that it waits for. */
+static const cl_event *begin_command(Chain *chain)
+{
+    release_event(&chain->last);
+    return chain->after && !chain->first ? &chain->after : NULL;
+}
+
+static bool end_command(Chain *chain, cl_int status, const char *action, Error *error)
 {
     if (status == CL_SUCCESS && !chain->first) {
         chain->first = chain->last;
         clRetainEvent(chain->first);
     }
+    return cl_check(status, action, error);
 }
 
 bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arguments,
@@ -216,25 +224,40 @@ bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arg
         status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
     size_t global[] = {(size_t)(grid.groups[0] * grid.items), (size_t)max64(grid.groups[1], 1)};
     size_t local[] = {(size_t)grid.items, 1};
-    bool waits = chain->after && !chain->first;
     cl_event *event = grid.is_followed && chain->first ? NULL : &chain->last;
-    release_event(&chain->last);
+    const cl_event *after = begin_command(chain);
     if (status == CL_SUCCESS)
-        status = clEnqueueNDRangeKernel(chain->queue, kernel, 2, NULL, global, local, waits,
-                                        waits ? &chain->after : NULL, event);
-    note_first(chain, status);
-    return cl_check(status, "launch a kernel", error);
+        status = clEnqueueNDRangeKernel(chain->queue, kernel, 2, NULL, global, local, after != NULL,
+                                        after, event);
+    return end_command(chain, status, "launch a kernel", error);
 }
 
 bool chain_clear(Chain *chain, cl_mem buffer, int64_t offset, int64_t bytes, Error *error)
 {
-    bool waits = chain->after && !chain->first;
-    release_event(&chain->last);
+    const cl_event *after = begin_command(chain);
     cl_int status =
         clEnqueueFillBuffer(chain->queue, buffer, &(uint32_t){0}, sizeof(uint32_t), (size_t)offset,
-                            (size_t)bytes, waits, waits ? &chain->after : NULL, &chain->last);
-    note_first(chain, status);
-    return cl_check(status, "clear a buffer", error);
+                            (size_t)bytes, after != NULL, after, &chain->last);
+    return end_command(chain, status, "clear a buffer", error);
+}
+
+bool chain_copy(Chain *chain, cl_mem to, int64_t to_offset, cl_mem from, int64_t from_offset,
+                int64_t bytes, Error *error)
+{
+    const cl_event *after = begin_command(chain);
+    cl_int status =
+        clEnqueueCopyBuffer(chain->queue, from, to, (size_t)from_offset, (size_t)to_offset,
+                            (size_t)bytes, after != NULL, after, &chain->last);
+    return end_command(chain, status, "copy a buffer", error);
+}
+
+bool chain_upload(Chain *chain, cl_mem to, int64_t offset, const void *data, int64_t bytes,
+                  Error *error)
+{
+    const cl_event *after = begin_command(chain);
+    cl_int status = clEnqueueWriteBuffer(chain->queue, to, CL_FALSE, (size_t)offset, (size_t)bytes,
+                                         data, after != NULL, after, &chain->last);
+    return end_command(chain, status, "upload", error);
 }
 
 void chain_release(Chain *chain)

@@ -10,7 +10,7 @@
 extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
     cl_launch[], cl_launch_store[], cl_launch_fold[], cl_product_task[], cl_product_portable[],
     cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[], cl_tensor_wgmma[], cl_tensor_mma[],
-    cl_tensor_mma_split[], cl_tensor_mma_float64[], cl_transform_lines[];
+    cl_tensor_mma_split[], cl_tensor_mma_float64[], cl_transform_lines[], cl_copy[];
 
 typedef struct {
     Device device;
@@ -50,7 +50,7 @@ void release_kernel(cl_kernel kernel);
 void release_buffer(cl_mem buffer);
 void release_event(cl_event *event);
 
-/* Kernels queued one after another. Only the first and last keep their events. */
+/* Commands queued one after another. Only the first and last keep their events. */
 typedef struct {
     cl_command_queue queue;
     cl_event after; /* what the first must wait for, or NULL; borrowed */
@@ -85,6 +85,13 @@ bool chain_launch(Chain *chain, cl_kernel kernel, Grid grid, const Argument *arg
 
 /* Queues the filling of part of a buffer with zeros. `offset` and `bytes` are multiples of 4. */
 bool chain_clear(Chain *chain, cl_mem buffer, int64_t offset, int64_t bytes, Error *error);
+
+bool chain_copy(Chain *chain, cl_mem to, int64_t to_offset, cl_mem from, int64_t from_offset,
+                int64_t bytes, Error *error);
+
+/* `data` must stay as it is until the command has run. */
+bool chain_upload(Chain *chain, cl_mem to, int64_t offset, const void *data, int64_t bytes,
+                  Error *error);
 
 void chain_release(Chain *chain);
 

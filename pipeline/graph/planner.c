@@ -6,6 +6,7 @@
 #include "pipeline/graph/edge_fusion.h"
 #include "pipeline/graph/feeding.h"
 #include "pipeline/graph/fused_stage.h"
+#include "pipeline/graph/keeping.h"
 
 #include <stdlib.h>
 
@@ -202,6 +203,7 @@ bool planner_demand(Planner *planner, Demand *demand)
     *demand = (Demand){.source = source};
     for (int i = 0; source && i < planner->stages; i++)
         add_demand(demand, source, &planner->stage[i].stage->demand);
+    keeping_foresee(planner, demand);
     return source != NULL;
 }
 
@@ -216,11 +218,11 @@ static void note_stage(const Planner *planner, int number, const Observer *obser
     if (planned->feeds)
         text_printf(&text, "; stage %d folds its blocks", planned->last_reader + 1);
     else if (planned->temporary)
-        text_printf(&text, "; keeps %s %s, %s, in %s until stage %d",
+        text_printf(&text, "; keeps %s %s, %s, %s until stage %d",
                     shape_text(&planned->temporary->sink.shape).text,
                     dtype_name(stage->result.dtype),
                     size_text(temporary_bytes(planned->temporary)).text,
-                    planned->temporary->memory ? "memory" : "TMPDIR", planned->last_reader + 1);
+                    keeping_place(planned->temporary), planned->last_reader + 1);
     observer->note(observer->context, "stage", text_string(&text));
     text_free(&text);
 }
@@ -238,7 +240,6 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
     for (int i = 0; i < planner->stages; i++)
         work += work_of(planner->stage[i].stage);
     Account *memory = &job->memory;
-    int64_t *held = &memory->used[USE_TEMPORARIES];
     /* Indexes take the temporaries' room first. Beyond it they would starve the tiles. */
     memory->used[USE_INDEXES] =
         min64(planner->graph->index_bytes, max64(account_room_for_temporaries(memory), 0));
@@ -247,10 +248,8 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
     for (int i = 0; done && i < planner->stages; i++) {
         PlannedStage *planned = &planner->stage[i];
         Temporary *temporary = planned->feeds ? NULL : planned->temporary;
-        if (temporary &&
-            !temporary_allocate(temporary, account_room_for_temporaries(memory), error))
+        if (temporary && !keeping_allocate(planner, planned, job, error))
             return false;
-        *held += temporary ? temporary->memory : 0;
         if (planner->stages > 1)
             note_stage(planner, i, job->observer);
         if (i == 0 || !planned[-1].feeds)
@@ -263,12 +262,9 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
                    ? fused_stage_run_shared(planned->stage, job, sink, error)
                    : planned->stage->ops->run(planned->stage, job,
                                               temporary ? &temporary->sink : own, error);
-        for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++) {
-            if (!earlier->temporary || earlier->last_reader != i || i == planner->stages - 1)
-                continue;
-            *held -= earlier->temporary->memory;
-            temporary_release(earlier->temporary);
-        }
+        for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++)
+            if (earlier->temporary && earlier->last_reader == i && i < planner->stages - 1)
+                keeping_release(earlier->temporary, job);
     }
     return done;
 }

@@ -61,6 +61,25 @@ static void merged_expect(Source *source, const Box *box)
     source_expect(self->whole, &rows);
 }
 
+/* Only if each row of the two axes starts one step after the end of the row before. */
+static bool merged_place(const Source *source, Placement *placement)
+{
+    const MergedSource *self = (const MergedSource *)source;
+    Placement whole;
+    if (!source_place(self->whole, &whole))
+        return false;
+    Shape shape = source_shape(self->whole);
+    int64_t width = shape.dim[self->axis + 1];
+    int64_t down = whole.stride[source_stored_axis(self->whole, self->axis)];
+    *placement = whole;
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        placement->stride[axis] =
+            whole.stride[source_stored_axis(self->whole, axis + (axis >= self->axis))];
+    int64_t *across = &placement->stride[self->axis];
+    *across = width == 1 ? down : *across;
+    return shape.dim[self->axis] == 1 || down == width * *across;
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -76,8 +95,10 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {
-        .read = merged_read, .finish = rearranged_finish, .expect = merged_expect};
+    static const SourceOps OPS = {.read = merged_read,
+                                  .finish = rearranged_finish,
+                                  .expect = merged_expect,
+                                  .place = merged_place};
     Source *whole = planner_input(planner, node->input[0]);
     MergedSource *self = whole ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &whole, 1))

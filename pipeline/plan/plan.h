@@ -11,7 +11,7 @@
 #include "kernels/engine.h"
 #include "pipeline/plan/slab.h"
 
-enum { MAX_SOURCES = 48, MAX_READS = 64, READ_ALIGNMENT = 256 };
+enum { MAX_SOURCES = 48, MAX_READS = 64 };
 
 /* Slabs leave the ring one part in so many of its memory, and the largest tile shrinks alike. */
 enum { SLAB_TILE_SHARE = 4 };
@@ -116,7 +116,8 @@ typedef struct {
     int passes;
     double host_seconds; /* of arithmetic on one core */
     double bytes_read, bytes_written;
-    int64_t most_threads;  /* that can share the arithmetic; 0 for any number */
+    double read_on_device, written_on_device; /* of those, what would never leave a GPU */
+    int64_t most_threads;                     /* that can share the arithmetic; 0 for any number */
     int64_t host_bytes;    /* of --memory, with less than which the host may have to refuse */
     Source *const *source; /* borrowed; of all its passes */
     int sources;

@@ -25,6 +25,11 @@ int64_t memory_ceiling(const Settings *settings)
     return settings->memory ? memory_target(settings) : most_memory(settings);
 }
 
+int64_t memory_of_device(const Settings *settings, int64_t bytes)
+{
+    return settings->device_memory ? min64(settings->device_memory, bytes) : bytes - bytes / 4;
+}
+
 bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,
                    Error *error)
 {
@@ -70,4 +75,6 @@ void account_describe(const Account *account, Text *text)
         if (account->used[use] > 0)
             text_printf(text, "%s %s %s", use ? "," : ";", NAMES[use],
                         size_text(account->used[use]).text);
+    if (account->on_device > 0)
+        text_printf(text, "; on the device, temporaries %s", size_text(account->on_device).text);
 }

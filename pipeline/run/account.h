@@ -1,4 +1,4 @@
-/* The account of a job's host memory: its limit, what is in use for what, and the most that each
+/* The account of a job's memory: its limit, what is in use for what, and the most that each
  * use may take. Whoever holds memory from one plan to the next books it here, and memory.h gives
  * each plan the rest. Not for two threads at once. */
 #ifndef PIPELINE_RUN_ACCOUNT_H
@@ -9,7 +9,8 @@
 
 /* Each may take one part in so many of the memory. The first three leave the tiles a quarter. */
 enum {
-    TEMPORARY_SHARE = 4, /* with the indexes, the other outputs and the chunks */
+    TEMPORARY_SHARE =
+        4, /* with the indexes, the other outputs and the chunks; of a device's, alone */
     STATES_SHARE = 4,
     REDUCTIONS_SHARE = 4,
     LOCAL_TILE_SHARE = 32,    /* the smallest tile that finishes a reduction by itself */
@@ -37,6 +38,7 @@ typedef struct {
     int64_t limit;       /* on all of it, but for the fixed overhead */
     int64_t chunk_bytes; /* of that, what chunks take however small the tiles are */
     int64_t used[MEMORY_USES];
+    int64_t on_device; /* the temporaries there; `used` has them too if that is host memory */
 } Account;
 
 /* What the settings and the machine allow a job whose chunks are small. */
@@ -44,6 +46,9 @@ int64_t memory_target(const Settings *settings);
 
 /* The most that they allow one that needs it. */
 int64_t memory_ceiling(const Settings *settings);
+
+/* What they allow on a device that has so many bytes. */
+int64_t memory_of_device(const Settings *settings, int64_t bytes);
 
 /* Fails, saying that `what` of the input `culprit`, or if NULL of the output, do not fit. */
 bool memory_refuse(const Settings *settings, const char *culprit, const char *what, int64_t needed,

@@ -17,6 +17,8 @@
 #define CORE_READ_RATE 5e9
 #define CORE_WRITE_RATE 1e9
 #define FILE_WRITE_RATE 4.5e9
+/* Not measured: a tile's calls, and not the device's memory, should set this pace. */
+#define DEVICE_COPY_RATE 100e9
 /* The part of writing that can be done while a GPU starts, and that arithmetic fails to hide. */
 #define ALLOCATION_SHARE 0.5
 #define UNHIDDEN_SHARE 0.2
@@ -114,28 +116,39 @@ typedef struct {
     double host, gpu;
 } Estimate;
 
-static Estimate estimate_seconds(const Demand *demand, int threads)
+/* The cores copy the bytes for either engine. */
+static double copying_seconds(double read, double written, int threads)
 {
-    /* The cores copy the bytes for either engine, and one file takes them only so fast. */
-    double copying = demand->bytes_read / CORE_READ_RATE + demand->bytes_written / CORE_WRITE_RATE;
+    return (read / CORE_READ_RATE + written / CORE_WRITE_RATE) / threads;
+}
+
+static double host_seconds(const Demand *demand, int threads)
+{
+    double copying = copying_seconds(demand->bytes_read, demand->bytes_written, threads);
     double writing = demand->bytes_written / FILE_WRITE_RATE;
     int64_t sharing = demand->most_threads ? min64(demand->most_threads, threads) : threads;
     double arithmetic = demand->host_seconds / (double)sharing;
-    double device = fmax(fmax(demand->bytes_read, demand->bytes_written) / BUS_RATE,
-                         demand->host_seconds / GPU_CORES);
-    double streaming = fmax(fmax(copying / threads, device), writing * (1 - ALLOCATION_SHARE));
+    return fmax(copying + arithmetic, writing) + UNHIDDEN_SHARE * fmin(arithmetic, writing);
+}
+
+static double gpu_seconds(const Demand *demand, int threads)
+{
+    double read = fmax(demand->bytes_read - demand->read_on_device, 0);
+    double written = demand->bytes_written - demand->written_on_device;
+    double writing = written / FILE_WRITE_RATE;
+    double device = fmax(fmax(read, written) / BUS_RATE, demand->host_seconds / GPU_CORES) +
+                    (demand->read_on_device + demand->written_on_device) / DEVICE_COPY_RATE;
+    double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
+                            writing * (1 - ALLOCATION_SHARE));
     double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes;
-    return (Estimate){
-        .host = fmax(copying / threads + arithmetic, writing) +
-                UNHIDDEN_SHARE * fmin(arithmetic, writing),
-        .gpu = fmax(starting + streaming, writing) + GPU_STOP_SECONDS,
-    };
+    return fmax(starting + streaming, writing) + GPU_STOP_SECONDS;
 }
 
 static Engine *open_faster(const Demand *demand, const Settings *settings, Reason *reason,
                            Error *error)
 {
-    Estimate estimate = estimate_seconds(demand, settings->threads);
+    Estimate estimate = {host_seconds(demand, settings->threads),
+                         gpu_seconds(demand, settings->threads)};
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
     bool is_too_large = demand->host_bytes > memory_target(settings);

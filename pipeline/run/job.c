@@ -150,6 +150,17 @@ static void count_decodings(Job *job, const Plan *plan, Source *source)
     text_free(&text);
 }
 
+static void count_traffic(Job *job)
+{
+    Statistics *statistics = &job->statistics;
+    statistics->bytes_uploaded = statistics->bytes_downloaded = 0;
+    for (int i = 0; i < team_size(job->engine); i++) {
+        const Traffic *traffic = &team_member(job->engine, i)->traffic;
+        statistics->bytes_uploaded += traffic->uploaded;
+        statistics->bytes_downloaded += traffic->downloaded;
+    }
+}
+
 static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Error *error)
 {
     bool reads_input = false;
@@ -178,6 +189,7 @@ static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Er
                     .progress_after = job->progress_after};
     bool done = stream(&ring, &job->settings, &job->memory, &job->statistics, largest_tile, error);
     read_cache_free(&kept);
+    count_traffic(job);
     if (helper)
         helper->ops->close(helper);
     if (plan->wants_seekable_sink)

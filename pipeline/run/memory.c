@@ -110,13 +110,13 @@ bool memory_allow(Allowance *allowance, const Account *memory, const RingJob *jo
                   const Settings *settings, Error *error)
 {
     const Engine *engine = job->engine;
-    int64_t device = engine->memory - engine->memory / 4;
-    if (settings->device_memory && engine->asynchronous)
-        device = min64(settings->device_memory, engine->memory);
+    int64_t device =
+        engine->asynchronous ? memory_of_device(settings, engine->memory) : engine->memory;
     if (min64(memory->limit, device) < SMALLEST_MEMORY)
         return fail(error, ERROR_UNAVAILABLE, "%s is too small; a job needs at least %s",
                     memory->limit < device ? "--memory" : "--device-memory",
                     size_text(SMALLEST_MEMORY).text);
+    device -= memory->on_device;
     int64_t unheld = account_unheld(memory);
     /* Modest chunks leave the tiles as they are, and cost slots if memory is then short. */
     int64_t rest = unheld - memory->chunk_bytes;

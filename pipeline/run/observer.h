@@ -35,6 +35,7 @@ typedef struct {
     Interval streaming; /* from the first read to the last write */
     int64_t bytes_read; /* of elements, before any compression; so too bytes_written */
     int64_t bytes_written;
+    int64_t bytes_uploaded, bytes_downloaded; /* to and from all devices */
     int64_t tiles;
     int64_t chunks_decoded; /* of HDF5, outside its library */
     int passes;             /* over the inputs */

@@ -4,7 +4,8 @@
  * that matters, so that sums and faults do not depend on timing. Writers drain the slots, into the
  * sink or the plan, and free them; but a reader that has computed its tile also writes it, if that
  * is only a copy. The number of slots is the only back-pressure. A stream is a turnstile that
- * admits tiles in order. The first error stops every thread. */
+ * admits tiles in order. The first error stops every thread. A box that the device holds is
+ * neither read nor written here: the tile's step copies it. */
 #include "pipeline/run/ring.h"
 
 #include "core/machine.h"
@@ -37,6 +38,7 @@ typedef struct {
     Tile tile;
     int64_t ticket[TURNSTILES];
     WriteRequest request;
+    Copy copy_in[MAX_READS], copy_out;
 } Slot;
 
 typedef struct {
@@ -245,6 +247,33 @@ static Slot *claim_tile(Ring *ring)
     return slot;
 }
 
+/* Leaves a read to the tile's step, if the engine holds its box. */
+static bool copy_in(const Ring *ring, Slot *slot, const Read *read)
+{
+    const Source *source = ring->job.plan->source[read->source];
+    Step *step = &slot->tile.step;
+    Copy *copy = &slot->copy_in[step->copies_in];
+    Placement placement;
+    if (!ring->job.engine->ops->hold || read->slab || !source_place(source, &placement) ||
+        !copy_describe(copy, &placement, &read->box, source_element_size(source)))
+        return false;
+    copy->offset = read->offset;
+    step->copies_in++;
+    return true;
+}
+
+/* Likewise the write, once the step is complete. */
+static void copy_out(const Ring *ring, Slot *slot)
+{
+    const Sink *sink = ring->job.sink;
+    if (!ring->job.engine->ops->hold || !sink || slot->tile.step.output_bytes == 0)
+        return;
+    Placement placement = {.buffer = sink->remote};
+    shape_strides(&sink->shape, placement.stride);
+    if (copy_describe(&slot->copy_out, &placement, &slot->tile.box, dtype_size(sink->dtype)))
+        slot->tile.step.copy_out = &slot->copy_out;
+}
+
 /* Adds to `bytes_read` unless the box was kept from an earlier read. */
 static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error *error)
 {
@@ -294,10 +323,15 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     bool ended = false;
     if (!await_collected(ring, slot->tile.reads_after))
         return false;
+    slot->tile.step.copy_in = slot->copy_in;
     for (int i = 0; i < slot->tile.reads; i++) {
         Read *read = &slot->tile.read[i];
         Source *source = plan->source[read->source];
         int64_t wanted = shape_elements(&read->box.size);
+        if (copy_in(ring, slot, read)) {
+            bytes += wanted * source_element_size(source);
+            continue;
+        }
         if (source->sequential && !enter(ring, slot, read->source))
             return false;
         Interval time = {.start = clock_seconds()};
@@ -311,6 +345,7 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     }
     if (plan->ops->complete && !plan->ops->complete(plan, &slot->tile, error))
         return false;
+    copy_out(ring, slot);
     pthread_mutex_lock(&ring->lock);
     ring->scheduler.ended |= ended;
     ring->statistics->bytes_read += bytes;
@@ -510,7 +545,8 @@ static void *run_writer(void *argument)
     Error error = {0};
     Queue *queue = &ring->queue[ring->devices];
     for (Slot *slot; (slot = take_next(ring, queue, &ring->next_to_write, SLOT_COMPUTED));) {
-        if (slot->tile.step.output_bytes == 0 || write_tile(worker, slot, &error))
+        const Step *step = &slot->tile.step;
+        if (step->output_bytes == 0 || step->copy_out || write_tile(worker, slot, &error))
             pass_on(ring, slot, SLOT_FREE);
         else
             stop_at(ring, slot->ticket[SINK_TURNSTILE], &error);

@@ -89,6 +89,11 @@ def gemm(tool):
     return replacing(tool, "out.npy", "gemm", tool.store(VALUES), tool.store(VALUES.T))
 
 
+def kept_on_device(tool):
+    names = [f"a={tool.store(VALUES)}", f"b={tool.store(VALUES.T)}"]
+    return replacing(tool, "out.npy", "eval", "(a @ b)[::-1] - mean(b, axis=0)[::-1]", *names, "--chunk", "32")
+
+
 def fft(tool):
     return replacing(tool, "out.npy", "fft", tool.store(VALUES), "--real", "--length", "12")
 
@@ -406,7 +411,7 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
 
 
-@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft])
+@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device])
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

@@ -2,6 +2,7 @@
 
 import shutil
 
+import graphs
 import numpy as np
 import pytest
 
@@ -68,3 +69,12 @@ def test_matrix_products(grind, dtype):
     a, b = grind.store(X.astype(dtype)), grind.store(X.T[:, :19].astype(dtype))
     np.testing.assert_array_equal(grind.array("gemm", a, b), X @ X.T[:, :19])
     np.testing.assert_array_equal(grind.array("gemm", a, a, "--trans-b"), X @ X.T)
+
+
+@pytest.mark.parametrize(
+    "formula", ["p = x @ x.T; p[::-1, 1:] - p[:, :-1] + p[3, 1:] + x[:, :20]", "argmax(x @ x.T - x[:, 0], axis=1)"]
+)
+@pytest.mark.sweep(0)
+def test_what_stays_on_the_device(grind, formula):
+    got = grind.array("eval", formula, f"x={grind.store(X.astype('f4'))}", "--chunk", "512")
+    np.testing.assert_array_equal(got, graphs.by_numpy(formula, x=X))
