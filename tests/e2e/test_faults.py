@@ -91,7 +91,9 @@ def gemm(tool):
 
 def kept_on_device(tool):
     names = [f"a={tool.store(VALUES)}", f"b={tool.store(VALUES.T)}"]
-    return replacing(tool, "out.npy", "eval", "(a @ b)[::-1] - mean(b, axis=0)[::-1]", *names, "--chunk", "32")
+    return replacing(
+        tool, "out.npy", "eval", "(a @ b)[::-1] - mean(b, axis=0)[::-1]", *names, "--chunk", "32"
+    )
 
 
 def fft(tool):

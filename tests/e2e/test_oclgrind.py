@@ -72,7 +72,11 @@ def test_matrix_products(grind, dtype):
 
 
 @pytest.mark.parametrize(
-    "formula", ["p = x @ x.T; p[::-1, 1:] - p[:, :-1] + p[3, 1:] + x[:, :20]", "argmax(x @ x.T - x[:, 0], axis=1)"]
+    "formula",
+    [
+        "p = x @ x.T; p[::-1, 1:] - p[:, :-1] + p[3, 1:] + x[:, :20]",
+        "argmax(x @ x.T - x[:, 0], axis=1)",
+    ],
 )
 @pytest.mark.sweep(0)
 def test_what_stays_on_the_device(grind, formula):

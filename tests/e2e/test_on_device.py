@@ -20,7 +20,9 @@ def run(tool, formula, *options, **arrays):
     names = [f"{name}={tool.store(array)}" for name, array in arrays.items()]
     outputs = ["-o", "out.npy", "-f", "-v", "--report", "report.json"]
     _, said = tool.run("eval", formula, *names, *outputs, *options)
-    np.testing.assert_array_equal(tool.load("out.npy"), graphs.by_numpy(formula, **arrays), strict=True)
+    np.testing.assert_array_equal(
+        tool.load("out.npy"), graphs.by_numpy(formula, **arrays), strict=True
+    )
     return said, json.loads((tool.folder / "report.json").read_text())
 
 
