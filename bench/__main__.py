@@ -18,6 +18,7 @@ from bench import (
     signals,
     streaming,
     text,
+    tiff,
     transposition,
 )
 from bench.rig import Rig
@@ -36,6 +37,7 @@ GROUPS = {
     "files-netcdf": files.packed_netcdf,
     "files-layouts": files.layouts,
     "text": text.tables,
+    "tiff": tiff.stacks,
     "gemm-kernels": gemm.kernels,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,

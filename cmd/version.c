@@ -5,6 +5,7 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/picture/picture.h"
 #include "formats/text/fields.h"
+#include "formats/tiff/tiff.h"
 #include "kernels/host/blas.h"
 #include "kernels/host/fftw.h"
 #include "kernels/host/vector_math.h"
@@ -58,6 +59,8 @@ void version_print(void)
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
     show_library(&CSV_LIBRARY, "text with quotes");
+    show_library(&TIFF_LIBRARY, "TIFF");
+    show_library(&XML_LIBRARY, "OME-TIFF");
     show_library(&JSON_LIBRARY, "formats described in JSON");
 
     printf("\nCodecs:\n");

@@ -9,6 +9,7 @@
 #include "formats/flat/raw_items.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/text/table.h"
+#include "formats/tiff/tiff.h"
 #include "formats/views/joined_source.h"
 #include "formats/views/unpacked_source.h"
 #include "formats/zarr/zarr.h"
@@ -51,6 +52,7 @@ static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
 static const InputFormat SELF_DESCRIBING[] = {
     {".npy", npy_recognise, npy_open, NULL, NULL},
     {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
+    {"TIFF", tiff_recognise, .dataset = &TIFF_FORMAT},
     {"Zarr", .dataset = &ZARR_FORMAT},
 };
 

@@ -11,11 +11,12 @@ enum { DEFAULT_GZIP_LEVEL = 4, DEFAULT_ZSTD_LEVEL = 3 };
 enum { BEST_GZIP_RATIO = 1032, BEST_ZSTD_RATIO = 32768 };
 
 typedef struct {
-    Shape chunks;    /* rank 0 if not chunked */
-    bool gzip, zstd; /* at most one */
+    Shape chunks;                /* rank 0 if not chunked */
+    bool gzip, zstd, bitshuffle; /* at most one */
     int level;
     bool shuffle;
     bool fletcher32;
+    bool are_strips; /* of an image, which are too small a model for an output's chunks */
 } Storage;
 
 #endif

@@ -9,7 +9,6 @@
 #define NETCDF "is classic netCDF; convert it with 'nccopy -k nc4 OLD.nc NEW.nc'"
 #define MATLAB "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"
 #define HDF4 "is HDF4; convert it with 'h4toh5 OLD.hdf NEW.h5'"
-#define TIFF "is a TIFF image; convert it with numpy.save('NEW.npy', tifffile.imread('OLD.tif'))"
 #define ZIP "is a zip archive, such as .npz; pipe one array in with 'unzip -p FILE.npz NAME.npy'"
 #define SAFETENSORS                           \
     "is a safetensors file; convert it with " \
@@ -82,10 +81,6 @@ static const struct {
     CONFIRMED(0, "CDF\1", begins_as_netcdf, NETCDF),
     CONFIRMED(0, "CDF\2", begins_as_netcdf, NETCDF),
     CONFIRMED(0, "CDF\5", begins_as_netcdf, NETCDF),
-    SIGNATURE(0, "II*\0", TIFF),
-    SIGNATURE(0, "II+\0", TIFF),
-    SIGNATURE(0, "MM\0*", TIFF),
-    SIGNATURE(0, "MM\0+", TIFF),
     SIGNATURE(0, "PK\3\4", ZIP),
     SIGNATURE(0, "MATLAB 5.0", MATLAB),
     SIGNATURE(0, "\016\003\023\001", HDF4),

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A sentence such as "is a TIFF image; ...", for a file that starts with the `length` bytes of
+/* A sentence such as "is an MRC image; ...", for a file that starts with the `length` bytes of
  * `head`; or NULL if it is of no known binary format. */
 const char *foreign_file_advice(const char *head, int64_t length);
 

@@ -46,7 +46,7 @@ Storage inherited_storage(Source *const *sources, int count, const Shape *shape)
     for (int i = 0; i < count; i++) {
         const Source *source = sources[i];
         Shape seen = source_shape(source);
-        if (source->metadata && shape_equal(&seen, shape)) {
+        if (source->metadata && !source->storage.are_strips && shape_equal(&seen, shape)) {
             Storage storage = source->storage;
             if (source->reversed)
                 storage.chunks = shape_reversed(&storage.chunks);

@@ -121,6 +121,16 @@ def piped_column_to_tsv(tool):
     return replacing(tool, "out.tsv", "convert", "-:/b", stdin="a\tb\n1\t2\n".encode("utf-16"))
 
 
+def tiff_stacks(tool):
+    import tifffile
+
+    stack = np.stack([VALUES, -VALUES])
+    nodata = [(42113, "s", 0, "3", True)]
+    tifffile.imwrite(tool.folder / "a.tif", stack, ome=True, compression="lzw", extratags=nodata)
+    tifffile.imwrite(tool.folder / "b.tif", stack, compression="zlib", predictor=True)
+    return replacing(tool, "out.npy", "multiply", "a.tif", "b.tif")
+
+
 def stats(tool):
     return Job(["stats", tool.store(VALUES[:2], "h5-gzip")])
 
@@ -366,6 +376,7 @@ JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, h
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
+JOBS += [tiff_stacks]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 
 

@@ -19,6 +19,7 @@ PACKAGES = {
     "liblz4.so.1": "liblz4-1",
     "liblzf.so.1": "liblzf1",
     "libblosc.so.1": "libblosc1",
+    "libtiff.so.6": "libtiff6",
 }
 
 

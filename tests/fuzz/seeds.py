@@ -16,6 +16,7 @@ from pathlib import Path
 import formulas
 import h5py
 import numpy as np
+import test_tiff
 from harness import ROOT, TYPES, big_endian, npy_bytes, random_shape, random_values
 from test_codecs import FILTERS
 from test_text import FAULTS, SPELLINGS, as_bytes
@@ -122,6 +123,13 @@ def chunks(rng):
                 yield seed + stored
 
 
+def tiffs(rng):
+    for case in [*test_tiff.STORAGE.values(), *test_tiff.SERIES.values()]:
+        file = io.BytesIO()
+        test_tiff.write(file, *case)
+        yield file.getvalue()
+
+
 def tables(rng):
     for case in SPELLINGS:
         yield bytes(5) + as_bytes(case[1])[:400]
@@ -140,6 +148,7 @@ TARGETS = {
     + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
     npy: words("formats/flat/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
+    tiffs: words("formats/tiff/*.c") + [b"\xff" * 4, b"\xff\xff\xff\x7f", b"4294967295"],
     tables: [
         *EXTREMES,
         b"NA",

@@ -70,13 +70,11 @@ Storage h5_own_storage(hid_t creation)
     Storage storage = h5_storage(creation);
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
         H5Filter filter = h5_filter(creation, i);
-        if (filter.id == CODEC_ZSTD)
-            storage = (Storage){storage.chunks,
-                                false,
-                                true,
-                                (int)min64(filter.parameter[0], 22),
-                                storage.shuffle,
-                                storage.fletcher32};
+        if (filter.id == CODEC_ZSTD) {
+            storage.gzip = false;
+            storage.zstd = true;
+            storage.level = (int)min64(filter.parameter[0], 22);
+        }
     }
     return storage;
 }
