@@ -391,7 +391,7 @@ static bool build_storing(Builder *self, int result, int program, Error *error)
     PassCode *code = self->code;
     const Context *context = self->context;
     int store = code->stores++;
-    int term = code->root[store] = store ? goal_root(context->goal, result) : code->pass->root;
+    int term = goal_root(context->goal, result);
     const Term *root = &context->shapes->formula->term[term];
     self->frame = &code->pass->root_frame;
     self->expression = begin(context, &code->program[program]);

@@ -74,8 +74,7 @@ typedef struct {
     PassInput input[MAX_READS];
     Binding binding[MAX_READS + 3 * MAX_REDUCTIONS + MAX_SPANNINGS];
     GroupCode group[MAX_GROUPS];
-    int stores;          /* the last launches store so many roots, */
-    int root[MAX_ROOTS]; /* which are these terms */
+    int stores; /* the last launches store so many roots */
     DType dtype[MAX_ROOTS];
     DType nominal; /* of an intermediate root; as in Source */
     /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */

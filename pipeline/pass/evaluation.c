@@ -339,6 +339,46 @@ static void keep_figure(Evaluation *self, const PassCode *code, int group, int r
     figure->number = f64_from_bits(self->spare.node[real].constant[0]);
 }
 
+/* Whether results that are stored together would get worse tiles than each alone: too large ones,
+ * or ones that cut a member's chunks, which must then be encoded again for each. */
+static bool is_better_apart(const PassPlan *pass, const SinkBundle *bundle, const Budget *budget)
+{
+    const Plan *plan = &pass->base;
+    /* A stream leaves no choice of tiles, and would have to be copied. */
+    for (const InputPlace *input = pass->input; input < pass->input + pass->code->inputs; input++)
+        if (input->source->sequential && !input->resident)
+            return false;
+    bool is_worse = plan->slot.input_bytes + plan->slot.output_bytes > budget->largest_tile;
+    for (int i = 0; i < bundle->members; i++)
+        is_worse |=
+            tiles_per_chunk(&bundle->sink.shape, &pass->walk.tile, &bundle->member[i]->chunks) > 1;
+    return is_worse;
+}
+
+static bool arrange_bundle(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
+{
+    if (!pass_arrange(plan, sink, budget, error))
+        return false;
+    plan->wants_seekable_sink |=
+        is_better_apart((PassPlan *)plan, (const SinkBundle *)sink, budget);
+    return true;
+}
+
+/* Stores nothing if it leaves the plan wanting a seekable sink; run_apart must then follow. */
+static bool run_bundle(PassPlan *pass, Job *job, Sink *const *member, Error *error)
+{
+    const PlanOps *usual = pass->base.ops;
+    PlanOps ops = *usual;
+    ops.arrange = arrange_bundle;
+    pass->base.ops = &ops;
+    SinkBundle bundle;
+    Sink *all = sink_bundle_init(&bundle, member, pass->code->dtype, pass->code->stores);
+    bool done = job_run_unspooled(job, &pass->base, all, error);
+    sink_close(all);
+    pass->base.ops = usual;
+    return done;
+}
+
 /* `sink` has one for each of the goal's roots. */
 static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
 {
@@ -355,13 +395,8 @@ static bool run_plan(Evaluation *self, const Pass *pass, Job *job, Sink *const *
                         dtype_name(sink[result]->dtype), dtype_name(code->dtype[members]));
         member[members++] = sink[result];
     }
-    if (members <= 1)
-        return job_run(job, &self->plan.base, *member, error);
-    SinkBundle bundle;
-    Sink *all = sink_bundle_init(&bundle, member, code->dtype, members);
-    bool done = job_run_unspooled(job, &self->plan.base, all, error);
-    sink_close(all);
-    return done;
+    return members > 1 ? run_bundle(&self->plan, job, member, error)
+                       : job_run(job, &self->plan.base, *member, error);
 }
 
 static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
@@ -393,7 +428,7 @@ static bool run_pass(Evaluation *self, const Pass *pass, Job *job, Sink *const *
     return done;
 }
 
-/* A spool holds one result, so those of a pass that wants one are stored one by one. */
+/* Stores a pass's results one by one, each in its own tiles, and through a spool if need be. */
 static bool run_apart(Evaluation *self, const Pass *pass, Job *job, Sink *const *sink, Error *error)
 {
     FOR_EACH_BIT (operand, pass->operands)

@@ -402,6 +402,26 @@ def test_results_that_need_a_spool_are_stored_one_by_one(host):
     assert_array_equal(host.load("b.npy"), x * 2)
 
 
+@pytest.mark.parametrize(("memory", "passes"), [("1M", 2), ("64M", 1)])
+def test_a_stream_does_not_cut_the_chunks_of_another_output(host, memory, passes):
+    x = np.random.default_rng(0).integers(-99, 99, (1000, 400), dtype="i2")
+    job = ["eval", "a = x + v; b = x * v", f"x={host.store(x)}", "v=-:dtype=i2,shape=400"]
+    job += [*saves("a=o.h5:a", "b=b.npy.gz"), "--chunks=1000x8", f"--memory={memory}"]
+    assert host.report(*job, stdin=x[0].tobytes())["passes"] == passes
+    assert_array_equal(host.load("o.h5:a"), x + x[0])
+    assert_array_equal(host.load("b.npy.gz"), x * x[0])
+
+
+def test_results_whose_common_tile_is_too_large_are_stored_one_by_one(host):
+    x = np.random.default_rng(0).integers(0, 99, (3, 3000), dtype="u1")
+    text = "m = max(x, axis=1, keepdims=True) - x; "
+    text += "; ".join(f"r{i} = complex128(m) + {i}" for i in range(8))
+    job = ["eval", text, f"x={host.store(x)}", *saves(*(f"r{i}={i}.npy" for i in range(8)))]
+    assert host.report(*job, "--memory=1M")["passes"] == 8
+    for i in range(8):
+        assert_array_equal(host.load(f"{i}.npy"), x.max(axis=1, keepdims=True) - x + i)
+
+
 def test_results_that_cannot_share_are_apart(host):
     x = f"x={host.store(np.arange(6000).reshape(100, 60))}"
     many = [f"sum(x + {i}, axis=0)" for i in range(18)]
