@@ -48,11 +48,35 @@ accumulate(uint8_t *out, const uint8_t *in, int64_t count, int64_t stride, int s
     }
 }
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+
+/* The commonest case, for a multiple of 8 words. Each shift doubles how many a sum covers. */
+static void accumulate_words(uint8_t *out, const uint8_t *in, int64_t count)
+{
+    __m128i before = _mm_setzero_si128();
+    for (int64_t at = 0; at < 2 * count; at += (int64_t)sizeof before) {
+        __m128i sums = _mm_loadu_si128((const void *)(in + at));
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 2));
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 4));
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 8));
+        _mm_storeu_si128((void *)(out + at), _mm_add_epi16(sums, before));
+        before = _mm_add_epi16(before, _mm_shuffle_epi32(_mm_shufflehi_epi16(sums, 0xff), 0xff));
+    }
+}
+#endif
+
 static void add_neighbours(const Samples *self, uint8_t *restrict out, uint8_t *restrict in,
                            int64_t count)
 {
     int64_t stride = self->layout.strile[PAGE_SAMPLE];
     int size = (int)self->layout.bits / 8;
+#ifdef __x86_64__
+    if (size == 2 && stride == 1 && count % 8 == 0 && !self->is_big_endian) {
+        accumulate_words(out, in, count);
+        return;
+    }
+#endif
     if (size == 1)
         accumulate(out, in, count, stride, 1, false);
     else if (size == 2 && !self->is_big_endian)

@@ -78,7 +78,7 @@ def describe(host):
 
 STORAGE = {
     "plain": ("u2", (3, 23, 21), STRIPS, BIG_ENDIAN),
-    "deflate": ("u2", (3, 23, 21), STRIPS, DEFLATE, PREDICTED),
+    "deflate": ("u2", (3, 23, 24), STRIPS, DEFLATE, PREDICTED),
     "lzw, planar tiles": ("i2", (2, 3, 23, 21), TILES, PLANAR, LZW, PREDICTED, BIG_ENDIAN),
     "zstd floats, BigTIFF": (
         "f4",
@@ -101,6 +101,7 @@ STORAGE = {
     "deflate, big-endian": ("i4", (23, 21), TILES, DEFLATE, BIG_ENDIAN, {"bigtiff": True}),
     "float16": ("f2", (23, 21), STRIPS, DEFLATE, PREDICTED),
     "bytes with a predictor": ("i1", (23, 21, 4), RGB, TILES, DEFLATE, PREDICTED),
+    "odd rows with a predictor": ("i2", (23, 21), DEFLATE, PREDICTED),
     "uint32 with a predictor": ("u4", (23, 21), DEFLATE, PREDICTED),
     "complex": ("c8", (23, 21), BIG_ENDIAN),
     "complex tiles": ("c16", (23, 21), TILES, LZW, BIG_ENDIAN),
