@@ -130,8 +130,10 @@ bool read_compress(const char *text, void *field, Error *error)
     storage->level = strncasecmp(text, "zstd", 4) == 0 ? DEFAULT_ZSTD_LEVEL : DEFAULT_GZIP_LEVEL;
     storage->gzip = names_codec(text, "gzip", 0, 9, &storage->level);
     storage->zstd = names_codec(text, "zstd", 1, 22, &storage->level);
-    return storage->gzip || storage->zstd || strcasecmp(text, "none") == 0 ||
-           fail_value(text, "none, gzip, gzip:0 to gzip:9, zstd, or zstd:1 to zstd:22", error);
+    storage->bitshuffle = strcasecmp(text, "bitshuffle") == 0;
+    return storage->gzip || storage->zstd || storage->bitshuffle || strcasecmp(text, "none") == 0 ||
+           fail_value(text, "none, gzip, gzip:0 to gzip:9, zstd, zstd:1 to zstd:22, or bitshuffle",
+                      error);
 }
 
 bool read_attribute(const char *text, void *field, Error *error)

@@ -56,7 +56,7 @@ static const Option TABLE[] = {
      "hdf5, netcdf, npy, raw, text, csv, tsv or png, whatever the name"},
     {OPTIONS_OUTPUT | OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
      "of a picture or histogram (default: by the values)"},
-    {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL] or zstd[:LEVEL]"},
+    {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL], zstd[:LEVEL] or bitshuffle"},
     {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
      "HDF5 chunks, such as 1x512x512"},
     {OPTIONS_OUTPUT, 0, "attr", "NAME=VALUE", read_attribute, AT(output.attributes),

@@ -66,7 +66,7 @@ void version_print(void)
     printf("\nCodecs:\n");
     show_library(&DEFLATE_LIBRARY, "faster gzip chunks");
     show_library(&ZSTD_LIBRARY, "zstd chunks and --compress zstd");
-    show_library(&LZ4_LIBRARY, "LZ4 chunks");
+    show_library(&LZ4_LIBRARY, "LZ4 chunks and --compress bitshuffle");
     show_library(&LZF_LIBRARY, "LZF chunks");
     show_library(&BLOSC_LIBRARY, "Blosc chunks");
     show_library(&CRC32C_LIBRARY, "the checksums of Zarr's shards");

@@ -135,7 +135,7 @@ bool output_name_has_extension(const char *text)
 bool output_takes_compression(const OutputName *name, const Storage *storage)
 {
     return format_has(name->format, HAS_VARIABLES) ||
-           (storage->gzip == name->gzip && !storage->zstd);
+           (storage->gzip == name->gzip && !storage->zstd && !storage->bitshuffle);
 }
 
 static bool check_apart(const OutputName *a, const OutputName *b, Error *error)

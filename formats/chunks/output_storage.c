@@ -31,6 +31,7 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, b
     if (options->compress_given) {
         storage->gzip = options->storage.gzip;
         storage->zstd = options->storage.zstd;
+        storage->bitshuffle = options->storage.bitshuffle;
         storage->level = options->storage.level;
         storage->shuffle =
             (storage->gzip || storage->zstd) && (storage->shuffle || !result->inherited.gzip);
@@ -40,20 +41,21 @@ bool choose_output_storage(const OutputOptions *options, const Result *result, b
                     shape_text(asked).text, shape_text(shape).text);
     if (asked->rank > 0)
         storage->chunks = *asked;
+    bool is_own_codec = storage->zstd || storage->bitshuffle; /* which HDF5 lacks */
     int64_t elements = shape_elements(shape);
     if (shape->rank == 0 || elements == 0)
         *storage = (Storage){0};
-    else if (storage->chunks.rank == 0 && (storage->gzip || storage->zstd || can_grow))
+    else if (storage->chunks.rank == 0 && (storage->gzip || is_own_codec || can_grow))
         storage->chunks = default_chunks(result);
 
     for (int axis = 0; axis < storage->chunks.rank; axis++)
         if (shape->dim[axis] != LENGTH_UNKNOWN)
             storage->chunks.dim[axis] = min64(storage->chunks.dim[axis], shape->dim[axis]);
     if (shape_elements(&storage->chunks) * dtype_size(result->dtype) >
-        (storage->zstd ? LARGEST_CODED_CHUNK : MAX_CHUNK_BYTES))
+        (is_own_codec ? LARGEST_CODED_CHUNK : MAX_CHUNK_BYTES))
         return fail(error, ERROR_USAGE,
                     "output chunks of %s would exceed %d GiB; give smaller --chunks",
-                    shape_text(&storage->chunks).text, storage->zstd ? 1 : 2);
+                    shape_text(&storage->chunks).text, is_own_codec ? 1 : 2);
     return true;
 }
 
@@ -68,6 +70,7 @@ double least_stored_bytes(const Storage *storage, const Result *result)
     for (int axis = 0; axis < chunks->rank; axis++)
         count *= (double)divide_up(result->shape.dim[axis], chunks->dim[axis]);
     int ratio = storage->zstd                         ? BEST_ZSTD_RATIO
+                : storage->bitshuffle                 ? BEST_LZ4_RATIO
                 : storage->gzip && storage->level > 0 ? BEST_GZIP_RATIO
                                                       : 1;
     return count * ((double)shape_elements(chunks) * size / ratio + LEAST_INDEX_ENTRY_BYTES);

@@ -6,9 +6,9 @@
 
 enum { DEFAULT_GZIP_LEVEL = 4, DEFAULT_ZSTD_LEVEL = 3 };
 
-/* No data shrinks further. Deflate takes 2 bits to repeat 258 bytes, and zstd 4 bytes for 128 KiB.
- */
-enum { BEST_GZIP_RATIO = 1032, BEST_ZSTD_RATIO = 32768 };
+/* No data shrinks further. Deflate takes 2 bits to repeat 258 bytes, zstd 4 bytes for 128 KiB, and
+ * LZ4 a byte for 255. */
+enum { BEST_GZIP_RATIO = 1032, BEST_ZSTD_RATIO = 32768, BEST_LZ4_RATIO = 255 };
 
 typedef struct {
     Shape chunks;                /* rank 0 if not chunked */

@@ -6,6 +6,17 @@
 
 enum { PLANES = 8 };
 
+static uint64_t transpose_bits(uint64_t bits)
+{
+    uint64_t moved = (bits ^ bits >> 7) & UINT64_C(0x00aa00aa00aa00aa);
+    bits ^= moved ^ moved << 7;
+    moved = (bits ^ bits >> 14) & UINT64_C(0x0000cccc0000cccc);
+    bits ^= moved ^ moved << 14;
+    moved = (bits ^ bits >> 28) & UINT64_C(0x00000000f0f0f0f0);
+    bits ^= moved ^ moved << 28;
+    return bits;
+}
+
 /* Each plane has `length` bytes, of which those from `first` on are done. */
 static void join_planes(uint8_t *out, const uint8_t *planes, int64_t length, int64_t first)
 {
@@ -13,13 +24,19 @@ static void join_planes(uint8_t *out, const uint8_t *planes, int64_t length, int
         uint64_t bits = 0;
         for (int plane = 0; plane < PLANES; plane++)
             bits |= (uint64_t)planes[plane * length + at] << 8 * plane;
-        uint64_t moved = (bits ^ bits >> 7) & UINT64_C(0x00aa00aa00aa00aa);
-        bits ^= moved ^ moved << 7;
-        moved = (bits ^ bits >> 14) & UINT64_C(0x0000cccc0000cccc);
-        bits ^= moved ^ moved << 14;
-        moved = (bits ^ bits >> 28) & UINT64_C(0x00000000f0f0f0f0);
-        bits ^= moved ^ moved << 28;
+        bits = transpose_bits(bits);
         memcpy(out + at * PLANES, &bits, sizeof bits);
+    }
+}
+
+static void split_planes(uint8_t *planes, const uint8_t *in, int64_t length, int64_t first)
+{
+    for (int64_t at = first; at < length; at++) {
+        uint64_t bits;
+        memcpy(&bits, in + at * PLANES, sizeof bits);
+        bits = transpose_bits(bits);
+        for (int plane = 0; plane < PLANES; plane++)
+            planes[plane * length + at] = (uint8_t)(bits >> 8 * plane);
     }
 }
 
@@ -79,7 +96,34 @@ AVX2 static int64_t join_planes_avx2(uint8_t *out, const uint8_t *planes, int64_
     }
     return at;
 }
+
+AVX2 static int64_t split_planes_avx2(uint8_t *planes, const uint8_t *in, int64_t length)
+{
+    int64_t at = 0;
+    for (int32_t highest; at + (int64_t)sizeof highest <= length; at += (int64_t)sizeof highest) {
+        __m256i bytes = _mm256_loadu_si256((const void *)(in + at * PLANES));
+        for (int plane = PLANES - 1; plane >= 0; plane--) {
+            highest = _mm256_movemask_epi8(bytes);
+            memcpy(planes + plane * length + at, &highest, sizeof highest);
+            bytes = _mm256_add_epi8(bytes, bytes);
+        }
+    }
+    return at;
+}
 #endif
+
+void shuffle_bits(uint8_t *planes, const uint8_t *in, uint8_t *spare, int64_t count, int64_t size)
+{
+    regroup_bytes(spare, in, count, size, true);
+    for (int64_t at = 0; at < size * count; at += count) {
+        int64_t done = 0;
+#ifdef __x86_64__
+        if (__builtin_cpu_supports("avx2"))
+            done = split_planes_avx2(planes + at, spare + at, count / PLANES);
+#endif
+        split_planes(planes + at, spare + at, count / PLANES, done);
+    }
+}
 
 void unshuffle_bits(uint8_t *out, const uint8_t *planes, uint8_t *spare, int64_t count,
                     int64_t size)

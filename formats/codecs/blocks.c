@@ -16,11 +16,14 @@ enum { DEFAULT_BLOCK_BYTES = 8192, FEWEST_BLOCK_ELEMENTS = 128 };
 const Library LZ4_LIBRARY = {"LZ4", "liblz4.so.1", "liblz4-1", "LZ4_versionString"};
 
 static int (*lz4_decompress)(const void *in, void *out, int bytes, int capacity);
+static int (*lz4_compress)(const void *in, void *out, int bytes, int capacity);
 
 static bool lz4_load(const unsigned *parameter)
 {
     (void)parameter;
-    static const Symbol SYMBOLS[] = {{"LZ4_decompress_safe", &lz4_decompress}, {NULL, NULL}};
+    static const Symbol SYMBOLS[] = {{"LZ4_compress_default", &lz4_compress},
+                                     {"LZ4_decompress_safe", &lz4_decompress},
+                                     {NULL, NULL}};
     return lz4_decompress || library_bind(LZ4_LIBRARY.file, SYMBOLS);
 }
 
@@ -119,6 +122,11 @@ static int64_t bitshuffle_decoded_bytes(Coding coding)
     return coding.parameter[INNER_CODEC] == INNER_NONE ? coding.bytes : stated_bytes(coding);
 }
 
+static int64_t default_block(int64_t size)
+{
+    return max64(DEFAULT_BLOCK_BYTES / size / 8 * 8, FEWEST_BLOCK_ELEMENTS);
+}
+
 static int64_t bitshuffle_decode(Coding coding)
 {
     int64_t size = coding.parameter[ELEMENT_SIZE];
@@ -131,7 +139,7 @@ static int64_t bitshuffle_decode(Coding coding)
         block = take_number(&coding, LENGTH_BYTES) / size;
     }
     if (block == 0)
-        block = max64(DEFAULT_BLOCK_BYTES / size / 8 * 8, FEWEST_BLOCK_ELEMENTS);
+        block = default_block(size);
     if (block < 0 || block % 8 != 0)
         return CODEC_DAMAGED;
     /* The last few elements, which fill no byte of a plane, are stored as they are. */
@@ -154,6 +162,43 @@ static int64_t bitshuffle_decode(Coding coding)
     return rest ? total : CODEC_DAMAGED;
 }
 
+void bitshuffle_parameters(int size, unsigned parameter[BITSHUFFLE_PARAMETERS])
+{
+    /* The first two are the version of the filter whose format this is. */
+    unsigned own[] = {0, 4, [ELEMENT_SIZE] = (unsigned)size, [INNER_CODEC] = INNER_LZ4};
+    memcpy(parameter, own, sizeof own);
+}
+
+static uint8_t *put_number(uint8_t *out, int64_t number, int bytes)
+{
+    for (int i = 0; i < bytes; i++)
+        out[i] = (uint8_t)(number >> 8 * (bytes - 1 - i));
+    return out + bytes;
+}
+
+/* Only with LZ4, and in blocks of the default size, which the header states. */
+static int64_t bitshuffle_encode(Coding coding)
+{
+    int64_t size = coding.parameter[ELEMENT_SIZE];
+    if (coding.parameter[INNER_CODEC] != INNER_LZ4 || size == 0 || coding.bytes % size != 0 ||
+        default_block(size) * size > DEFAULT_BLOCK_BYTES)
+        return CODEC_DAMAGED;
+    int64_t block = default_block(size);
+    int64_t shuffled = coding.bytes / size / 8 * 8;
+    uint8_t planes[2][DEFAULT_BLOCK_BYTES];
+    uint8_t *out = put_number(coding.out, coding.bytes, TOTAL_BYTES);
+    out = put_number(out, block * size, LENGTH_BYTES);
+    for (int64_t at = 0; at < shuffled; at += block) {
+        int64_t count = min64(block, shuffled - at);
+        shuffle_bits(planes[0], coding.in + at * size, planes[1], count, size);
+        int length = lz4_compress(planes[0], out + LENGTH_BYTES, (int)(count * size),
+                                  (int)(coding.out + coding.capacity - out) - LENGTH_BYTES);
+        out = put_number(out, length, LENGTH_BYTES) + length;
+    }
+    out = mempcpy(out, coding.in + shuffled * size, (size_t)(coding.bytes - shuffled * size));
+    return out - coding.out;
+}
+
 const Codec BITSHUFFLE_CODEC = {CODEC_BITSHUFFLE,        "bitshuffle",      true,
-                                bitshuffle_load,         bitshuffle_decode, NULL,
+                                bitshuffle_load,         bitshuffle_decode, bitshuffle_encode,
                                 bitshuffle_decoded_bytes};

@@ -70,6 +70,10 @@ const Library *codec_missing_library(int id, const unsigned *parameter);
 /* That of the codec inside bitshuffle, or NULL. */
 const Library *bitshuffle_library(const unsigned *parameter);
 
+/* Those with which bitshuffle encodes elements of this size, with LZ4. */
+enum { BITSHUFFLE_PARAMETERS = 5 };
+void bitshuffle_parameters(int size, unsigned parameter[BITSHUFFLE_PARAMETERS]);
+
 /* Room for what any codec makes of so many bytes. */
 int64_t codec_bound(int64_t bytes);
 

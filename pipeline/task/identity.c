@@ -28,6 +28,7 @@ static void add_output(Digest *digest, const OutputName *target)
     digest_add_string(digest, !output->compress_given ? ""
                               : storage->gzip         ? "gzip"
                               : storage->zstd         ? "zstd"
+                              : storage->bitshuffle   ? "bitshuffle"
                                                       : "none");
     digest_add_integer(digest, storage->level);
     digest_add_shape(digest, &storage->chunks);

@@ -162,7 +162,8 @@ def test_a_virtual_dataset_needs_no_plugin_either(host, filters):
     ("compress", "how"),
     list(
         itertools.product(
-            ["none", "gzip:1", "gzip:0", "zstd", "zstd:9"], ["whole", "parts", "piped"]
+            ["none", "gzip:1", "gzip:0", "zstd", "zstd:9", "bitshuffle"],
+            ["whole", "parts", "piped"],
         )
     ),
 )
@@ -178,6 +179,34 @@ def test_hdf5_reads_what_every_codec_wrote(host, compress, how):
         shrank = file["data"].id.get_storage_size() < x.nbytes / 2
     assert shrank == (compress not in ("none", "gzip:0"))
     assert_same_bits(convert(host, "convert", "out.h5")[0], x)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"), [("u2", 9003), ("c16", 1333), ("u1", 5), ("f4", 4096), ("f8", 2091)]
+)
+@pytest.mark.sweep(3)
+def test_bitshuffle_output_is_what_its_plugin_writes(host, dtype, count):
+    """Noise grows, and the last block and the last few elements are special."""
+    rng = np.random.default_rng(68)
+    noise = rng.integers(0, 128, count * np.dtype(dtype).itemsize, "u1").view(dtype)
+    x = np.stack([rng.poisson(3, count).astype(dtype), noise])
+    name = store(host, x, (1, count), **hdf5plugin.Bitshuffle())
+    got = host.array("convert", name, "--compress", "bitshuffle", output="out.h5")
+    assert got.dtype == x.dtype and got.tobytes() == x.tobytes()
+    with host.hdf5("out.h5", "r") as ours, host.hdf5(name, "r") as theirs:
+        both = [ours["data"].id, theirs["x"].id]
+        filters = [dataset.get_create_plist().get_filter(0) for dataset in both]
+        assert filters[0][0] == 32008 and filters[0][2][2:] == filters[1][2][2:]
+        assert both[0].get_storage_size() < 1.02 * both[1].get_storage_size()
+
+
+def test_bitshuffle_output_needs_lz4_and_a_file_with_chunks(host):
+    job = ["convert", host.store(np.arange(9)), "--compress", "bitshuffle", "-o"]
+    assert "install liblz4-1" in host.error(69, *job, "x.h5", shim="liblz4.so.1")
+    assert "--compress" in host.error(64, *job, "x.npy")
+    host.run(*job, "x.h5", "--update")
+    host.run("convert", job[1], "--compress", "none", "-o", "x.h5", "--update")
+    assert "bitshuffle" not in host.text("info", "x.h5")
 
 
 def test_gzip_output_is_about_as_small_as_hdf5s(host):

@@ -58,7 +58,7 @@ def test_bash_offers_values_files_and_datasets(shell):
         "gemm --precision ": "full strict fast",
         "dot --overflow=": "error wrap saturate",
         "--device ": "auto gpu opencl host",
-        "dot --compress ": "none gzip zstd",
+        "dot --compress ": "none gzip zstd bitshuffle",
         "dot --format n": "netcdf npy",
         "dot --dtype f": "float16 float32 float64",
         "generate ": "zeros ones ramp uniform normal",

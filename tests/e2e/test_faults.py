@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass
 
 import h5py
+import hdf5plugin  # noqa: F401 (registers bitshuffle)
 import numpy as np
 import pytest
 from harness import BUILD, ROOT, npy_bytes, quick_to_start
@@ -55,6 +56,11 @@ def hdf5_convert(tool):
     name = write_netcdf(tool, "in.nc")
     options = ["--compress", "gzip", "--chunks", "2x3x3", "--attr", "note=new"]
     return Job(["convert", name, "-o", "out.h5", "--sync", *options], "out.h5")
+
+
+def bitshuffled(tool):
+    options = ["--compress", "bitshuffle", "--chunks", "3x4", "--threads", "2"]
+    return Job(["convert", tool.store(VALUES), "-o", "out.h5", *options], "out.h5")
 
 
 def hdf5_replace(tool):
@@ -376,7 +382,7 @@ JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, h
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
-JOBS += [tiff_stacks]
+JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 
 

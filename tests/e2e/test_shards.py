@@ -204,7 +204,7 @@ def test_generated_values_do_not_depend_on_the_shards(host):
     assert_same_bits(host.array("merge", *host.shards(6, *job)), host.array(*job))
 
 
-@pytest.mark.parametrize("compress", ["gzip:6", "zstd:7"])
+@pytest.mark.parametrize("compress", ["gzip:6", "zstd:7", "bitshuffle"])
 def test_merge_copies_chunks_as_they_are_stored(host, compress):
     job = ["multiply", host.store(X), 2, "--compress", compress, "--chunks", "5x4x6"]
     parts = host.shards(5, *job)

@@ -82,9 +82,10 @@ static void check_decoding(const CodecChain *chain, uint32_t skipped, Bytes chun
 
 /* Keeps what an output could have of the chain. High levels would only test the libraries, slowly.
  */
-static CodecChain writable_part(const CodecChain *chain)
+static CodecChain writable_part(const CodecChain *chain, int64_t bytes)
 {
     CodecChain part = {0};
+    require(codec_load(CODEC_LZ4, NULL));
     bool compressed = false;
     for (int i = 0; i < chain->length; i++) {
         const Codec *codec = chain->codec[i];
@@ -93,6 +94,9 @@ static CodecChain writable_part(const CodecChain *chain)
         compressed |= codec->compresses;
         unsigned given = chain->parameter[i][0];
         part.parameter[part.length][0] = codec->compresses ? given % 5 : 1 + given % 16;
+        if (codec->id == CODEC_BITSHUFFLE)
+            bitshuffle_parameters(part.length ? 1 : (int)common_divisor(bytes, 1 << given % 5),
+                                  part.parameter[part.length]);
         part.codec[part.length++] = codec;
     }
     return part;
@@ -129,7 +133,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_codec(chain.codec[chain.length - 1], chain.parameter[chain.length - 1], bytes,
                     capacity);
     check_decoding(&chain, skipped, bytes, capacity);
-    CodecChain writable = writable_part(&chain);
+    CodecChain writable = writable_part(&chain, (int64_t)bytes.size);
     check_round_trip(&writable, bytes);
     return 0;
 }

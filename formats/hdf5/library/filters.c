@@ -70,12 +70,12 @@ Storage h5_own_storage(hid_t creation)
     Storage storage = h5_storage(creation);
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
         H5Filter filter = h5_filter(creation, i);
-        if (filter.id == CODEC_ZSTD) {
-            storage.gzip = false;
-            storage.zstd = true;
+        storage.bitshuffle |= filter.id == CODEC_BITSHUFFLE;
+        storage.zstd |= filter.id == CODEC_ZSTD;
+        if (filter.id == CODEC_ZSTD)
             storage.level = (int)min64(filter.parameter[0], 22);
-        }
     }
+    storage.gzip &= !storage.zstd && !storage.bitshuffle;
     return storage;
 }
 

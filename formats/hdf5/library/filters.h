@@ -22,7 +22,7 @@ bool h5_filter_names(hid_t creation, StringList *names);
 /* The storage that an output may inherit: any compression counts as gzip. */
 Storage h5_storage(hid_t creation);
 
-/* The same for a dataset that gpuproc wrote, so that zstd stays zstd. */
+/* The same for a dataset that gpuproc wrote, so that zstd and bitshuffle stay. */
 Storage h5_own_storage(hid_t creation);
 
 /* Whether two datasets have the same filters in the same order, at the same levels. */

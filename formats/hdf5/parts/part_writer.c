@@ -59,7 +59,8 @@ static bool write_outline(const H5Output *part, const OutputOptions *options, co
     H5Output output = *part;
     snprintf(output.path, sizeof output.path, PART_GROUP "/" PART_OUTLINE);
     output.dataset = H5I_INVALID_HID;
-    NewDataset wanted = {h5_type(whole->dtype), h5_creation_with(storage), whole->shape, 0, 0};
+    NewDataset wanted = {h5_type(whole->dtype), h5_creation_with(storage, whole->dtype),
+                         whole->shape, 0, 0};
     Estate nothing = {0};
     bool written = h5_create_dataset(&output, &wanted, error) &&
                    h5_write_dimensions(&output, &whole->axes, &nothing, error) &&

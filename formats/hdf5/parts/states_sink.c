@@ -132,7 +132,7 @@ Sink *part_add_array(Sink *part, const PartArray *array, const Axes *axes, Error
     snprintf(output.path, sizeof output.path, PART_GROUP "/%s", array->name);
     h5_lock(self->label);
     self->type = h5_type(array->word);
-    NewDataset wanted = {self->type, h5_creation_with(&(Storage){.level = 0}),
+    NewDataset wanted = {self->type, h5_creation_with(&(Storage){.level = 0}, array->word),
                          part_box_with_words(&array->place, array->words).size, 0, 0};
     bool added = h5_create_dataset(&output, &wanted, error) &&
                  (describe_array(output.dataset, array, axes) ||

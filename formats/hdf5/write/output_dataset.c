@@ -4,7 +4,7 @@
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/library/shapes.h"
 
-hid_t h5_creation_with(const Storage *storage)
+hid_t h5_creation_with(const Storage *storage, DType dtype)
 {
     hid_t creation = h5_dataset_creation();
     if (storage->chunks.rank == 0) {
@@ -21,6 +21,12 @@ hid_t h5_creation_with(const Storage *storage)
     if (storage->zstd)
         H5Pset_filter(creation, CODEC_ZSTD, H5Z_FLAG_MANDATORY, 1,
                       &(unsigned){(unsigned)storage->level});
+    if (storage->bitshuffle) {
+        unsigned parameter[BITSHUFFLE_PARAMETERS];
+        bitshuffle_parameters(dtype_size(dtype), parameter);
+        H5Pset_filter(creation, CODEC_BITSHUFFLE, H5Z_FLAG_MANDATORY, BITSHUFFLE_PARAMETERS,
+                      parameter);
+    }
     if (storage->fletcher32)
         H5Pset_fletcher32(creation);
     return creation;

@@ -12,7 +12,7 @@ typedef struct {
 } NewDataset;
 
 /* New creation properties with these chunks and filters. */
-hid_t h5_creation_with(const Storage *storage);
+hid_t h5_creation_with(const Storage *storage, DType dtype);
 
 /* Makes a netCDF variable of that type read as missing wherever another program skips records. It
  * gets `fill`, which must be its _FillValue, or for NULL netCDF's default; but bytes have no value

@@ -140,7 +140,8 @@ static bool create_dataset(Hdf5Sink *self, Error *error)
     if (shape_elements(&self->extent) == LENGTH_UNKNOWN)
         self->extent.dim[0] = 0;
     NewDataset wanted = {self->type,
-                         self->links ? h5_dataset_creation() : h5_creation_with(&self->storage),
+                         self->links ? h5_dataset_creation()
+                                     : h5_creation_with(&self->storage, self->base.dtype),
                          self->extent, growing_axes(name, self->result), self->base.standing_bytes};
     if (self->output.is_contiguous)
         H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
@@ -282,13 +283,14 @@ static bool prepare(Hdf5Sink *first, Error *error)
 
 static bool load_codecs(const Storage *storage, const char *label, Error *error)
 {
-    if (!storage->zstd)
+    if (!storage->zstd && !storage->bitshuffle)
         return true;
     h5_lock(label);
     h5_register_codecs();
     h5_unlock();
-    return codec_load(CODEC_ZSTD, NULL) ||
-           fail(error, ERROR_UNAVAILABLE, "--compress zstd needs libzstd.so.1; install libzstd1");
+    const Library *missing = codec_missing_library(storage->zstd ? CODEC_ZSTD : CODEC_LZ4, NULL);
+    return !missing || fail(error, ERROR_UNAVAILABLE, "--compress %s needs %s; install %s",
+                            storage->zstd ? "zstd" : "bitshuffle", missing->file, missing->package);
 }
 
 /* Of all parts only the first describes the axes, which are those of the whole result. */
