@@ -4,6 +4,7 @@
 #include "cmd/option_values.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool read_operands(char *const *words, int count, const Options *options, NamedText *operand,
                           Error *error)
@@ -34,6 +35,13 @@ static bool run(const Options *options, char *const *words, int count, Error *er
                 (!file || formula_file_read(file, &task, &text, error)) &&
                 task_open(&calculation, &task, error) &&
                 calculation_store_parsed(&calculation, options, error);
+    if (!done && !file && error->kind == ERROR_USAGE && access(task.script.text, R_OK) == 0 &&
+        strpbrk(task.script.text, "./")) {
+        *error = (Error){0};
+        error_set(error, ERROR_USAGE,
+                  "'%s' is a file; name an array as x=FILE, or give a formula's file with --file",
+                  task.script.text);
+    }
     calculation_close(&calculation);
     text_free(&text);
     free(operand);

@@ -1,5 +1,6 @@
 #include "pipeline/computation.h"
 
+#include "pipeline/graph/shared_reductions.h"
 #include "pipeline/graph/sharing.h"
 
 #include <stdlib.h>
@@ -52,7 +53,7 @@ static bool add_results(Computation *self, Node *const *root)
         return (self->last = planner_add_figures(self->planner, root, request->results)) != NULL;
     for (int i = 0; i < request->results; i++)
         self->output[i] = (PlannedOutput){root[i], request->wanted[i].fill, i, NULL};
-    if (!add_outputs(self))
+    if (!keep_shared_reductions(self->graph, root, request->results) || !add_outputs(self))
         return false;
     for (int i = 0; i < request->results; i++) {
         Result *result = self->output[i].result;

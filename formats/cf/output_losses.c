@@ -23,9 +23,12 @@ bool cf_report_losses(Variable *output, const KeptCoordinates *kept, const Outpu
     Text lines = {0};
     bool done = !result->is_merged || add_recorded(&lines, result->original, error);
     for (int axis = 0; axis < axes->rank; axis++)
-        if (kept[axis].loss)
+        if (kept[axis].loss && axis_name(&axes->axis[axis]))
             text_printf(&lines, "has no coordinates for %s, since %s\n",
                         axis_name(&axes->axis[axis]), kept[axis].loss);
+        else if (kept[axis].loss)
+            text_printf(&lines, "has no coordinates for axis %d, since %s\n", axis,
+                        kept[axis].loss);
     done = done && cf_add_lost_grid(&lines, output, axes, options->memory.limit, error) &&
            (!lines.failed || fail_no_memory(error));
     if (done && lines.length > 0 && !output->dataset->is_cf)

@@ -113,11 +113,26 @@ static void add_dimension(Axis *axis, const Dimension *dimension)
         axis->lost_coordinates = true;
 }
 
+static bool has_coordinates(const Axis *axis)
+{
+    bool found = false;
+    for (int i = 0; i < axis->dimensions; i++)
+        found |= axis->dimension[i]->has_coordinates;
+    return found && !axis->lost_coordinates;
+}
+
+/* As in x - climatology[month], where the elements of x stay in their places. */
+static bool outranks(const Axis *axis, const Axis *other)
+{
+    return other->extent > 1 && other->lost_coordinates && axis->extent == other->extent &&
+           has_coordinates(axis);
+}
+
 static void broadcast_axis(Axis *axis, const Axis *other)
 {
-    if (axis->extent == 1 && other->extent != 1) {
+    if ((axis->extent == 1 && other->extent != 1) || outranks(other, axis)) {
         *axis = *other;
-    } else if (other->extent != 1 || axis->extent == 1) {
+    } else if ((other->extent != 1 || axis->extent == 1) && !outranks(axis, other)) {
         axis->extent = axis->extent == LENGTH_UNKNOWN ? other->extent : axis->extent;
         axis->lost_coordinates |= other->lost_coordinates;
         axis->is_rearranged |= other->is_rearranged;
@@ -155,7 +170,12 @@ void axes_fold(Axes *axes, uint32_t folded, bool keep)
 
 void axis_rearrange(Axis *axis)
 {
-    for (int i = 0; i < axis->dimensions && !axis->lost_coordinates; i++)
-        axis->is_rearranged |= axis->dimension[i]->has_coordinates;
+    axis->is_rearranged |= has_coordinates(axis);
     axis->lost_coordinates = true;
+}
+
+void axis_reshape(Axis *axis, const Axis *from)
+{
+    axis->is_rearranged |= axis->extent > 1 && (from->is_rearranged || has_coordinates(from));
+    axis->lost_coordinates |= axis->is_rearranged;
 }

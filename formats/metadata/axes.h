@@ -11,7 +11,8 @@ typedef struct {
     bool lost_coordinates;
     int dimensions; /* of inputs, that lie along it; the first names it */
     const Dimension *dimension[MOST_DIMENSIONS];
-    bool is_rearranged;       /* it lost its coordinates by having its elements picked or joined */
+    bool is_rearranged; /* it lost its coordinates by having its elements picked, joined or reshaped
+                         */
     const Dimension *unnamed; /* the first along it that has no name, but may have auxiliaries */
 } Axis;
 
@@ -43,5 +44,8 @@ void axes_fold(Axes *axes, uint32_t folded, bool keep);
 
 /* Marks an axis whose elements no longer follow its coordinates. */
 void axis_rearrange(Axis *axis);
+
+/* Marks a new axis, without a name, that is made of the elements of another. */
+void axis_reshape(Axis *axis, const Axis *from);
 
 #endif

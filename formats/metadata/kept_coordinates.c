@@ -17,6 +17,8 @@ static const char OTHER_UNITS[] =
 static const char INCOMPLETE[] = "an input lacks some of them; add those" OR_HDF5;
 static const char REARRANGED[] =
     "the formula picks or joins its elements; use a slice, or a pattern of files" OR_HDF5;
+static const char RESHAPED[] = "the formula reshapes it or cuts it into windows; keep the axis "
+                               "whole, as moveaxis and @ do" OR_HDF5;
 static const char OTHER_NAME[] =
     "an earlier operand gives the axis another name; put the one that has them first" OR_HDF5;
 
@@ -53,7 +55,9 @@ static bool compare_operand(const Dimension *other, KeptCoordinates *kept, Error
 
 static bool choose_for_axis(const Axis *axis, KeptCoordinates *kept, Error *error)
 {
-    *kept = (KeptCoordinates){NULL, axis->is_rearranged ? REARRANGED : NULL};
+    *kept = (KeptCoordinates){NULL, !axis->is_rearranged ? NULL
+                                    : axis_name(axis)    ? REARRANGED
+                                                         : RESHAPED};
     for (int i = 0; i < axis->dimensions && !kept->carrier && !axis->lost_coordinates; i++) {
         const Dimension *own = axis->dimension[i];
         if (own->has_coordinates && strcmp(own->name, axis_name(axis)) == 0)

@@ -103,14 +103,41 @@ static bool read_argument(Reader *reader, const char *name, const Signature *sig
 static bool fail_unknown_function(Reader *reader, const char *name, int column)
 {
     /* A near name would compute something else. */
-    static const char *const ABSENT[] = {"median", "nanmedian", "prod", "size", "len",  "sort",
-                                         "dot",    "mod",       "exp2", "eig",  "hfft", "shape"};
+    static const char *const ABSENT[][2] = {
+        {"dot", "write a @ b"},
+        {"einsum", "write it with @ and sum"},
+        {"outer", "write a[:, None] * b"},
+        {"inv", "use solve(a, b)"},
+        {"lstsq", "use solve(a.T @ a, a.T @ b)"},
+        {"svd", "use eigh(x.T @ x)"},
+        {"eig", "eigh takes symmetric matrices"},
+        {"cov", "write c.T @ c / (c.shape[0] - 1), with c = x - mean(x, axis=0)"},
+        {"hstack", "use concatenate"},
+        {"vstack", "use concatenate"},
+        {"pad", "use concatenate, or a transform's n="},
+        {"hann", "use hanning"},
+        {"len", "write x.shape[0]"},
+        {"shape", "write x.shape"},
+        {"size", "write x.size"},
+        {"mod", "write a % b"},
+        {"exp2", "write 2**x"},
+        {"ones", "write 1 + 0 * arange(n)"},
+        {"zeros", "write 0 * arange(n)"},
+        {"rfftfreq", "write arange(n // 2 + 1) / (n * d)"},
+        {"unravel_index", "write k // columns and k % columns"},
+        {"float", "give the type's size, as in float64(x)"},
+        {"median"},
+        {"nanmedian"},
+        {"prod"},
+        {"sort"},
+        {"cumsum"},
+        {"hfft"},
+    };
     for (int i = 0; i < COUNT_OF(ABSENT); i++)
-        if (strcmp(name, ABSENT[i]) == 0)
-            return reader_fail(reader, column,
-                               "there is no %s; 'man gpuproc-formula' lists the functions", name);
-    if (strcmp(name, "float") == 0 || strcmp(name, "int") == 0)
-        return reader_fail(reader, column, "give the type's size, as in %s64(x)", name);
+        if (strcmp(name, ABSENT[i][0]) == 0)
+            return reader_fail(reader, column, "there is no %s; %s", name,
+                               ABSENT[i][1] ? ABSENT[i][1]
+                                            : "'man gpuproc-formula' lists the functions");
     Spelling spelling = {.word = name};
     function_offer_names(&spelling);
     if (spelling.nearest)
@@ -144,6 +171,8 @@ static bool fail_unknown_name(Reader *reader, const char *name, int column)
 {
     if (reader->wants_axis)
         return reader_fail(reader, column, "put a dimension's name in quotes: axis=\"%s\"", name);
+    if (strcmp(name, "import") == 0)
+        return reader_fail(reader, column, "leave imports out; the functions are always there");
     Function function;
     if (function_find(name, &function) && !dtype_parse(name, &(DType){0}, reader->error))
         return reader_fail(reader, column,

@@ -46,9 +46,9 @@ bool reader_fail_expecting(Reader *reader, const char *expected)
         {"!", "write ~(a)"},
         {"if", "write where(condition, a, b)"},
         {"?", "write where(condition, a, b)"},
-        {"=", "to compare, write ==; only a name can be assigned to"},
+        {"=", "to compare, write ==; only a name can be assigned to, as in x = x - 1"},
         {".", "write a method as a function, as in mean(x)"},
-        {",", "a decimal point is a dot"},
+        {",", "a decimal point is a dot, and several results need --save"},
     };
     const char *next = reader->text + reader->at;
     if (!*next || *next == '\n')

@@ -14,6 +14,7 @@ typedef struct {
 /* Elementwise work and its operands, each after those that it uses. */
 typedef struct {
     Graph *graph;
+    bool is_load; /* else its root is that of the stage */
     int members, visits;
     Member member[MOST_NODES];
 } Region;
@@ -52,7 +53,8 @@ static int gather(Region *region, Node *node, int depth)
     TermKind kind = fused ? fused->term.kind : TERM_OPERAND;
     if (kind == TERM_REDUCTION && fused->reduction.is_plain)
         return PLAIN_NUMBER;
-    if (kind != TERM_NUMBER && kind != TERM_OPERATION && kind != TERM_CAST)
+    if ((kind != TERM_NUMBER && kind != TERM_OPERATION && kind != TERM_CAST) ||
+        (node->is_kept && (depth > 0 || region->is_load)))
         return add(region, (Member){node, true, {0}});
     Member member = {node, false, {0}};
     int before = region->members;
@@ -124,6 +126,8 @@ static bool write_formula(Planner *planner, const Region *region, const Node *pr
 bool fuse_load(Planner *planner, Node *node, Fusion *fusion)
 {
     Region *region = graph_allocate(planner->graph, sizeof *region);
+    if (region)
+        region->is_load = true;
     return region && gather_region(region, planner->graph, node, MOST_LOAD_OPERANDS) &&
            write_formula(planner, region, NULL, fusion);
 }

@@ -34,7 +34,8 @@ static TermKind kind_of(const Node *node)
     return node->op->is_fused ? ((const Fused *)node->parameters)->term.kind : TERM_OPERAND;
 }
 
-static void meet(Fuser *self, const Node *node)
+/* A root is computed even if it is kept, since its type may differ from its temporary's. */
+static void meet(Fuser *self, const Node *node, bool is_root)
 {
     if (self->role[node->number] != ROLE_NONE)
         return;
@@ -42,7 +43,7 @@ static void meet(Fuser *self, const Node *node)
     self->role[node->number] = is_number ? ROLE_FUSED : ROLE_OPERAND;
     self->terms++;
     self->operands += !is_number;
-    if (node->op->is_fused && !is_number)
+    if (node->op->is_fused && !is_number && (is_root || !node->is_kept))
         self->stack[self->waiting++] = node->number;
 }
 
@@ -75,7 +76,7 @@ static bool choose_roles(Fuser *self, Node *const *root, int roots, bool is_boun
     for (int i = 0; i < roots; i++) {
         if (!resolve(self, root[i]))
             return false;
-        meet(self, resolve(self, root[i]));
+        meet(self, resolve(self, root[i]), true);
     }
     while (self->waiting > 0) {
         const Node *node = self->graph->node[self->stack[--self->waiting]];
@@ -96,7 +97,7 @@ static bool choose_roles(Fuser *self, Node *const *root, int roots, bool is_boun
         self->operands--;
         self->reductions += kind_of(node) == TERM_REDUCTION;
         for (int i = 0; i < node->inputs; i++)
-            meet(self, resolve(self, node->input[i]));
+            meet(self, resolve(self, node->input[i]), false);
     }
     return true;
 }

@@ -33,6 +33,7 @@ struct Node {
     const Axis *indexed; /* that an index has dropped from an input, each of one element */
     int indexed_axes;
     Truth truth;
+    bool is_kept;           /* in a temporary, which stages read rather than compute it again */
     const char *label;      /* for messages; NULL unless it is an operand or a view of one */
     const Listing *listing; /* what it picks as an index, once that is computed; see ops/take.c */
 };

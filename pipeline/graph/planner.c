@@ -93,6 +93,7 @@ static Source *open_temporary(Planner *planner, Node *node)
     planned->temporary->source.nominal = stage->nominal;
     planned->operand = &planned->temporary->source;
     planned->column = node->column;
+    node->is_kept |= node->shape.rank > 0;
     planner->input[node->number].producer = planned;
     return &planned->temporary->source;
 }

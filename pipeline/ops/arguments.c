@@ -58,11 +58,11 @@ Node *call_array(Call *call, const Object *object)
         return object->node;
     if (object->kind == OBJECT_LIST)
         return graph_list(call, object, DTYPE_NONE);
-    call_expected(
-        call, object,
-        object->kind == OBJECT_TUPLE
-            ? "a value, not a tuple; a list is written [1, 2], and a decimal point is a dot"
-            : "an array or a number");
+    call_expected(call, object,
+                  object->kind == OBJECT_TUPLE ? "a value, not a tuple; index it, or unpack it as "
+                                                 "in w, v = eigh(a). A list is written "
+                                                 "[1, 2], and a decimal point is a dot"
+                                               : "an array or a number");
     return NULL;
 }
 

@@ -285,6 +285,36 @@ static Object build_round(Call *call)
                          : graph_unary(call->graph, "round", x));
 }
 
+/* Python's int, of a number that is known in advance and may have been rounded. */
+static Object build_int(Call *call)
+{
+    static const struct {
+        const char *name;
+        double (*apply)(double);
+    } ROUNDINGS[] = {{"trunc", trunc}, {"round", rint}, {"floor", floor}, {"ceil", ceil}};
+    Object given = call->argument[0];
+    const Term *term = given.kind == OBJECT_NODE ? node_term(given.node) : NULL;
+    int rounding = 0;
+    for (int i = 0; term && term->kind == TERM_OPERATION && i < COUNT_OF(ROUNDINGS); i++) {
+        if (term->op->arguments == 1 && strcmp(term->op->name, ROUNDINGS[i].name) == 0) {
+            given.node = given.node->input[0];
+            rounding = i;
+        }
+    }
+    Literal literal;
+    if (!object_literal(&given, &literal) || literal.is_complex ||
+        (literal.is_float && !(fabs(literal.real) < 0x1p63))) {
+        call_expected(call, &given,
+                      "a real number that is known in advance; for others give the type's size, as "
+                      "in int64(x)");
+        return object_of(NULL);
+    }
+    return object_of(
+        literal.is_float
+            ? graph_integer(call->graph, (int64_t)ROUNDINGS[rounding].apply(literal.real))
+            : graph_number(call->graph, literal));
+}
+
 static Object build_clip(Call *call)
 {
     Node *x = call_array(call, &call->argument[0]);
@@ -333,6 +363,7 @@ static Object build_nan_to_num(Call *call)
 
 const Function ELEMENTWISE_FUNCTIONS[] = {
     {"round", "x decimals=", build_round, .streams = true},
+    {"int", "x", .build = build_int},
     {"clip", "x min= max=", build_clip, .streams = true},
     {"square", "x", build_square, .streams = true},
     {"rint", "x", build_scaled, RINT, .streams = true},

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define AN_INDEX "a whole number; write // to divide"
+#define AN_INDEX "a whole number; write // to divide, or int(0.5 * n)"
 
 /* A subscript, with a whole axis in the place of any array. */
 typedef struct {
@@ -24,6 +24,12 @@ static bool read_range(Call *call, const Object *slice, SliceItem *item)
 {
     *item = (SliceItem){SLICE_RANGE, object_is_given(&slice->item[0]),
                         object_is_given(&slice->item[1]), .step = 1};
+    for (const Object *bound = slice->item; bound < slice->item + slice->length; bound++)
+        if (bound->kind == OBJECT_NODE && bound->node->inputs > 0 &&
+            !object_literal(bound, &(Literal){0}))
+            return call_expected(call, bound,
+                                 "a bound that is known in advance, such as int(0.5 * n); to start "
+                                 "where the data say, index with k + arange(n)");
     return call_integer(call, &slice->item[0], AN_INDEX, &item->start) &&
            call_integer(call, &slice->item[1], AN_INDEX, &item->stop) &&
            call_integer(call, &slice->item[2], AN_INDEX, &item->step) &&
@@ -45,7 +51,9 @@ static bool read_item(Call *call, const Object *object, Subscript *subscript)
         return call_integer(call, object, AN_INDEX, &item->start);
     }
     if (subscript->array)
-        return call_expected(call, object, "only one array among the indexes; take them in turn");
+        return call_expected(call, object,
+                             "only one array among the indexes; for pairs write ravel(x)[i * "
+                             "x.shape[1] + j], and for all combinations x[i][:, j]");
     subscript->array = object;
     subscript->array_item = subscript->slice.items - 1;
     return true;

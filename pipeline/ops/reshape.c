@@ -89,6 +89,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     node->label = input->label;
     node_axes(input, axes);
     axes->axis[axis] = (Axis){.extent = input->shape.dim[axis] * input->shape.dim[axis + 1]};
+    axis_reshape(&axes->axis[axis], &input->axis[axis]);
+    axis_reshape(&axes->axis[axis], &input->axis[axis + 1]);
     axes_fold(axes, 1U << (axis + 1), false);
     return true;
 }

@@ -92,6 +92,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
         int axis = map->axis[own];
         int64_t extent = viewing->extent[own];
         axes->axis[own] = is_alone(map, own) ? input->axis[axis] : (Axis){.extent = extent};
+        if (axis != NO_AXIS && !is_alone(map, own))
+            axis_reshape(&axes->axis[own], &input->axis[axis]);
         if (is_alone(map, own) && !slice_axis(graph, &axes->axis[own],
                                               (Stretch){map->offset[axis], map->step[own], extent}))
             return false;

@@ -339,3 +339,46 @@ def test_nesting_has_a_limit(host):
     text = "v = roll(v, 1);" * 130 + "v"
     message = host.error(64, "eval", text, f"v={host.store(ARRAYS['v'])}")
     assert "joins nest at most 256 deep" in message
+
+
+def test_int_makes_a_bound_of_any_number(host):
+    job = ["eval", "x[int(round(r / 4)) : int(0.9 * r) : int(ceil(1.5))]", "r=10.0"]
+    got = host.array(*job, f"x={host.store(np.arange(20))}")
+    np.testing.assert_array_equal(got, np.arange(20)[round(10 / 4) : 9 : 2])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "w, v = linalg.eigh(x.T @ x / 9); w",
+        "k = argmax(abs(rfft(x, axis=0)), axis=0); stack([k // 3, k % 3])",
+        "m = max(x, axis=0); concatenate([m - 1, m * 2, m])",
+    ],
+)
+def test_what_several_stages_need_is_computed_once(host, text):
+    x = np.random.default_rng(0).normal(size=(2000, 6)).astype("f4")
+    report = host.report("eval", text, f"x={host.store(x)}", "-o", "out.npy")
+    assert report["bytes_read"] < 1.1 * x.nbytes
+    np.testing.assert_allclose(host.load("out.npy"), graphs.by_numpy(text, x=x), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_lost"),
+    [
+        ("x - mean(reshape(x, (2, 2, -1)), axis=0)[arange(4) % 2]", False),
+        ("roll(x, 1, axis=0) - x", False),
+        ("reshape(ravel(x), x.shape)", True),
+        ("mean(sliding_window_view(x, 2, axis=0), axis=-1)", True),
+    ],
+)
+def test_coordinates_are_kept_or_their_loss_is_told(host, text, is_lost):
+    lat = [0.0, 10.0, 25.0, 45.0]
+    with netCDF4.Dataset(host.folder / "in.nc", "w") as file:
+        file.createDimension("lat", 4)
+        file.createDimension("n", 3)
+        file.createVariable("lat", "f8", "lat")[:] = lat
+        file.createVariable("x", "f4", ("lat", "n"))[:] = np.arange(12).reshape(4, 3)
+    _, err = host.run("eval", text, "x=in.nc:x", "-o", "out.nc")
+    assert ("has no coordinates for axis 0" in err) == is_lost == (err != "")
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        assert is_lost or list(file["lat"]) == lat
