@@ -68,6 +68,9 @@ struct RegionWriter {
     int64_t bytes_done;
 };
 
+/* Those that have a mapping. One pass may write them all, so they share the window. */
+static atomic_int mapped_writers;
+
 static void *allocate_space(void *argument)
 {
     RegionWriter *writer = argument;
@@ -117,6 +120,7 @@ static void begin_mapping(RegionWriter *writer)
     int64_t end = writer->offset + writer->bytes;
     writer->may_map = false;
     writer->mapping = huge_pages_map(writer->file->fd, end);
+    atomic_fetch_add(&mapped_writers, writer->mapping != NULL);
     writer->populates = writer->is_in_memory && lengthen(writer->file->fd, end);
     if (writer->mapping && writer->populates && suits_huge_pages(writer))
         huge_pages_begin(&writer->huge, writer->mapping, writer->offset, end);
@@ -182,7 +186,8 @@ static void release_pages(RegionWriter *writer, int64_t start, int64_t end)
     writer->resident_bytes += end - start;
     start = writer->resident_start = is_first ? start : min64(start, writer->resident_start);
     end = writer->resident_end = is_first ? end : max64(end, writer->resident_end);
-    bool drops = min64(writer->resident_bytes, end - start) >= RESIDENT_WINDOW;
+    bool drops = min64(writer->resident_bytes, end - start) >=
+                 RESIDENT_WINDOW / atomic_load(&mapped_writers);
     writer->resident_bytes = drops ? 0 : writer->resident_bytes;
     pthread_mutex_unlock(&writer->lock);
     if (drops)
@@ -296,6 +301,7 @@ void region_writer_close(RegionWriter *writer)
     if (writer->has_allocator)
         pthread_join(writer->allocator, NULL);
     huge_pages_free(&writer->huge);
+    atomic_fetch_sub(&mapped_writers, writer->mapping != NULL);
     if (writer->mapping)
         munmap(writer->mapping, (size_t)(writer->offset + writer->bytes));
     pthread_cond_destroy(&writer->progressed);

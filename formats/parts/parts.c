@@ -79,10 +79,11 @@ static bool check_foreign(const Found *found, int count, Error *error)
         if (!same_job(&found[i], usual) && begin_item(&foreign))
             text_add(&foreign.text, found[i].path);
     if (foreign.items > 0)
-        error_set(error, ERROR_DATA,
-                  "%s: foreign to the job of %s, whose command, inputs or number of shards "
-                  "differ; leave old parts out, or run the shards again with --update",
-                  text_string(&foreign.text), usual->path);
+        error_set(
+            error, ERROR_DATA,
+            "%s: foreign to the job of %s, whose command, inputs or number of shards "
+            "differ; leave old parts out, or run the shards again with --update and one --memory",
+            text_string(&foreign.text), usual->path);
     text_free(&foreign.text);
     return foreign.items == 0;
 }

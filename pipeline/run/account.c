@@ -71,6 +71,10 @@ void account_describe(const Account *account, Text *text)
         [USE_OTHER_OUTPUTS] = "other outputs",
     };
     text_printf(text, "limit %s", size_text(account->limit).text);
+    int64_t total = 0;
+    for (int use = 0; use < MEMORY_USES; use++)
+        total += account->used[use];
+    text_add(text, total > account->limit ? " and some of the fixed overhead" : "");
     for (int use = 0; use < MEMORY_USES; use++)
         if (account->used[use] > 0)
             text_printf(text, "%s %s %s", use ? "," : ";", NAMES[use],

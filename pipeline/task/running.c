@@ -2,7 +2,7 @@
 #include "core/sizes.h"
 #include "pipeline/task/open_task.h"
 
-/* All of a task's sinks, as one that takes as much memory. They are written one at a time. */
+/* All of a task's sinks, as one that takes as much memory. A thread writes one at a time. */
 typedef struct {
     Sink sink;
     int count;

@@ -320,3 +320,11 @@ def test_verbose_says_where_the_memory_goes(host):
     notes = host.run("eval", text, f"x={x}", "--memory", "32M", "-v", "-o", "y.npy")[1]
     assert "memory    limit 32.0 MiB; slots and threads" in notes
     assert "temporaries 1.0 MiB" in notes
+
+
+@pytest.mark.large
+def test_outputs_of_one_pass_share_their_window_of_pages(host):
+    outputs = 8
+    text = "; ".join(f"r{i} = x + {i}" for i in range(outputs))
+    saves = [f"--save=r{i}=r{i}.npy" for i in range(outputs)]
+    assert_holds(host, 4, "eval", text, f"x={zeros(host, (6000, 1000))}", *saves)
