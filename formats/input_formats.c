@@ -1,5 +1,6 @@
 /* The table of input formats, and the choice among them by content. */
 #include "core/sizes.h"
+#include "formats/classic/classic.h"
 #include "formats/dataset/catalog.h"
 #include "formats/dataset/dataset_source.h"
 #include "formats/dataset/listing.h"
@@ -51,6 +52,7 @@ static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
 
 static const InputFormat SELF_DESCRIBING[] = {
     {".npy", npy_recognise, npy_open, NULL, NULL},
+    {"classic netCDF", classic_recognise, .dataset = &CLASSIC_FORMAT},
     {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
     {"TIFF", tiff_recognise, .dataset = &TIFF_FORMAT},
     {"Zarr", .dataset = &ZARR_FORMAT},

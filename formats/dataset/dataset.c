@@ -1,5 +1,7 @@
 #include "formats/dataset/dataset.h"
 
+#include "formats/dataset/variable.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,8 +103,11 @@ bool dataset_find(Dataset *dataset, const char *path, Variable **found, Error *e
     if (strlen(path) >= PATH_MAX)
         return true;
     dataset_tidy_path(tidy, path);
-    if (!dataset->format->find(dataset, tidy, found, error))
+    if (!dataset->format->find(dataset, tidy, found, error)) {
+        variable_close(*found);
+        *found = NULL;
         return false;
+    }
     Variable *own = *found;
     if (own && own->dimensions.count == 1)
         own->is_coordinates |= strcmp(own->dimensions.items[0], basename(tidy)) == 0;

@@ -1,5 +1,6 @@
 #include "formats/dataset/variable.h"
 
+#include "core/byte_order.h"
 #include "core/io.h"
 #include "core/sizes.h"
 
@@ -184,9 +185,10 @@ bool variable_read(Variable *variable, const Selection *selection, void *element
     if (!(variable->source = source) ||
         !source->ops->read_every(source, &selection->box, selection->step, elements, error))
         return false;
-    int size = dtype_size(source->dtype);
-    for (int64_t i = shape_elements(&selection->box.size) - 1; source->swapped && i >= 0; i--)
-        reverse((char *)elements + i * size, size, 1);
+    int size = dtype_size(dtype_part(source->dtype));
+    if (source->swapped)
+        swap_bytes(elements,
+                   shape_elements(&selection->box.size) * dtype_size(source->dtype) / size, size);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/files/locks.h"
 #include "formats/files/pipe_reader.h"
+#include "formats/files/section.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +25,8 @@ struct Input {
     struct stat opened;
     int64_t position; /* of the next byte that input_read yields, for plain files */
     PipeReader *reader;
+    Section *section; /* in place of the file and its reader; or NULL */
+    int64_t drawn;    /* from the section, in order */
 
     unsigned char peeked[INPUT_MAX_PEEK];
     int64_t peeked_count;
@@ -69,9 +72,36 @@ Input *input_open(const char *path, const char *label, Error *error)
     return input;
 }
 
+static void close_section(Section *section)
+{
+    if (section->ops->close)
+        section->ops->close(section);
+    input_close(section->file);
+    free(section);
+}
+
+Input *input_open_section(Section *section, Error *error)
+{
+    input_share(section->file);
+    Input *input = allocate(sizeof *input, error);
+    if (!input) {
+        close_section(section);
+        return NULL;
+    }
+    input->label = section->label;
+    input->fd = -1;
+    input->section = section;
+    return input;
+}
+
 static int64_t read_some(Input *input, void *data, int64_t bytes, Error *error)
 {
-    return pipe_reader_read(input->reader, data, bytes, error);
+    if (!input->section)
+        return pipe_reader_read(input->reader, data, bytes, error);
+    bytes = min64(bytes, input->section->bytes - input->drawn);
+    input->drawn += bytes;
+    return bytes == 0 || input_read_at(input, data, bytes, input->drawn - bytes, error) ? bytes
+                                                                                        : -1;
 }
 
 /* Refills the inflater; returns the bytes that it holds, or -1. */
@@ -202,10 +232,24 @@ int64_t input_skip(Input *input, int64_t bytes, Error *error)
 
 bool input_extent(const Input *input, Extent *extent)
 {
+    if (input->section) {
+        *extent = (Extent){-1, input->position, input->section->bytes - input->position};
+        return !input->section->is_sequential;
+    }
     /* Files in /proc claim to be empty; reading them as streams finds what they hold. */
     bool sized = input->opened.st_size >= input->position + input->peeked_count;
     *extent = (Extent){input->fd, input->position, input->opened.st_size - input->position};
     return S_ISREG(input->opened.st_mode) && sized && !input->packed;
+}
+
+bool input_read_at(const Input *input, void *data, int64_t bytes, int64_t offset, Error *error)
+{
+    if (input->section)
+        return input->section->ops->read(input->section, data, bytes, offset, error);
+    int64_t got = read_at(input->fd, data, bytes, offset);
+    if (got < 0)
+        return input_fail_reading(input, error);
+    return got == bytes || fail(error, ERROR_DATA, "%s: shrank while it was read", input->label);
 }
 
 bool input_fail_reading(const Input *input, Error *error)
@@ -229,9 +273,21 @@ bool input_check_unchanged(const Input *input, Error *error)
                 input->label);
 }
 
+bool input_finish(Input *input, Error *error)
+{
+    Section *section = input->section;
+    if (section)
+        return input_check_unchanged(section->file, error) &&
+               (!section->ops->finish || section->ops->finish(section, error));
+    /* gzip's checksum comes last. */
+    return (!input->packed || input_skip(input, INT64_MAX, error) >= 0) &&
+           input_check_unchanged(input, error);
+}
+
 void input_cancel(Input *input)
 {
-    pipe_reader_cancel(input->reader);
+    if (input->reader)
+        pipe_reader_cancel(input->reader);
 }
 
 Input *input_share(Input *input)
@@ -246,6 +302,8 @@ void input_close(Input *input)
         return;
     if (input->packed)
         inflateEnd(&input->inflater);
+    if (input->section)
+        close_section(input->section);
     pipe_reader_close(input->reader);
     if (input->fd >= 0)
         close(input->fd);

@@ -39,7 +39,7 @@ int64_t input_skip(Input *input, int64_t bytes, Error *error);
 
 /* Where the unread bytes lie, if they can be read in any order. */
 typedef struct {
-    int fd; /* owned by the Input */
+    int fd; /* owned by the Input; -1 for a section */
     int64_t offset;
     int64_t length;
 } Extent;
@@ -47,11 +47,17 @@ typedef struct {
 /* False for pipes and gunzipped input. */
 bool input_extent(const Input *input, Extent *extent);
 
+/* Reads just so many bytes of an input that has an extent. Threads may call it at once. */
+bool input_read_at(const Input *input, void *data, int64_t bytes, int64_t offset, Error *error);
+
 /* Sets ERROR_IO from errno, for a failed read. Returns false. */
 bool input_fail_reading(const Input *input, Error *error);
 
 /* Fails with ERROR_DATA if the input is a file that was written to since it was opened. */
 bool input_check_unchanged(const Input *input, Error *error);
+
+/* After the last read: verifies any checksum, and does input_check_unchanged. */
+bool input_finish(Input *input, Error *error);
 
 /* Makes a read that waits on a pipe fail soon. Any thread may call it. */
 void input_cancel(Input *input);

@@ -16,6 +16,7 @@ enum { SCATTERED_ROWS = 256 };
 
 typedef struct {
     Source base;
+    SourceOps ops;
     Input *input;
     Surplus surplus;
     Extent extent;    /* where the array lies, unless sequential */
@@ -105,8 +106,9 @@ static bool read_span(FlatSource *flat, void *data, int64_t bytes, int64_t offse
         return skip_to(flat, offset, error) &&
                read_stream(flat, &(Box){.size = {1, {bytes / dtype_size(flat->base.dtype)}}}, data,
                            error);
-    int64_t got = read_at(flat->extent.fd, data, bytes, flat->extent.offset + offset);
-    return check_read(flat, got, bytes, error);
+    if (flat->spool_fd < 0)
+        return input_read_at(flat->input, data, bytes, flat->extent.offset + offset, error);
+    return check_read(flat, read_at(flat->spool_fd, data, bytes, offset), bytes, error);
 }
 
 /* The first of the last axes whose runs lie close enough to be read together, gaps and all. */
@@ -215,10 +217,7 @@ static bool flat_finish(Source *source, Error *error)
         if (more != 0)
             return more > 0 && fail_size(source, flat->streamed + more, error);
     }
-    /* gzip's checksum comes last. */
-    if (input_is_gunzipped(flat->input) && input_skip(flat->input, INT64_MAX, error) < 0)
-        return false;
-    return input_check_unchanged(flat->input, error);
+    return input_finish(flat->input, error);
 }
 
 static bool flat_spool(Source *source, Error *error)
@@ -298,11 +297,22 @@ Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surpl
     FlatSource *flat = allocate(sizeof *flat, error);
     if (!flat)
         return NULL;
-    *flat = (FlatSource){.base = *layout, .input = input, .surplus = surplus, .spool_fd = -1};
-    flat->base.ops = &OPS;
+    *flat = (FlatSource){*layout, OPS, input, surplus, .spool_fd = -1};
+    flat->base.ops = &flat->ops;
     if (!locate_data(flat, skip, error)) {
         free(flat);
         return NULL;
     }
+    /* A section has no descriptor to read from. */
+    if (flat->extent.fd < 0)
+        flat->ops.read_scattered = NULL;
     return &flat->base;
+}
+
+Source *flat_source_take(const Source *layout, Input *input, int64_t skip, Error *error)
+{
+    Source *source = input ? flat_source_open(layout, input, skip, SURPLUS_IGNORED, error) : NULL;
+    if (!source)
+        input_close(input);
+    return source;
 }

@@ -13,4 +13,8 @@ typedef enum { SURPLUS_REFUSED, SURPLUS_IGNORED } Surplus;
 Source *flat_source_open(const Source *layout, Input *input, int64_t skip, Surplus surplus,
                          Error *error);
 
+/* The same for an array among others. Takes `input` over whatever the result, and fails if it is
+ * NULL. */
+Source *flat_source_take(const Source *layout, Input *input, int64_t skip, Error *error);
+
 #endif

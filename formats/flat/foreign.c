@@ -1,6 +1,7 @@
 #include "formats/flat/foreign.h"
 
 #include "core/sizes.h"
+#include "formats/classic/classic.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -63,14 +64,6 @@ static bool begins_as_grib(const char *head, int64_t length)
     return length >= 8 && head[7] >= 1 && head[7] <= 3;
 }
 
-/* After the count of records comes the tag of the dimensions' list, or 0 for none. */
-static bool begins_as_netcdf(const char *head, int64_t length)
-{
-    enum { DIMENSIONS_TAG = 10 };
-    uint32_t tag = length >= 16 ? word_at(head, head[3] == 5 ? 3 : 2, true) : 1;
-    return tag == 0 || tag == DIMENSIONS_TAG;
-}
-
 static const struct {
     int64_t offset;
     const char *bytes;
@@ -78,9 +71,7 @@ static const struct {
     bool (*confirms)(const char *head, int64_t length); /* numbers may spell the bytes by chance */
     const char *advice;
 } SIGNATURES[] = {
-    CONFIRMED(0, "CDF\1", begins_as_netcdf, NETCDF),
-    CONFIRMED(0, "CDF\2", begins_as_netcdf, NETCDF),
-    CONFIRMED(0, "CDF\5", begins_as_netcdf, NETCDF),
+    CONFIRMED(0, "CDF", classic_begins, NETCDF), /* which is read, but not added to */
     SIGNATURE(0, "PK\3\4", ZIP),
     SIGNATURE(0, "MATLAB 5.0", MATLAB),
     SIGNATURE(0, "\016\003\023\001", HDF4),

@@ -1,5 +1,6 @@
 #include "formats/views/unpacked_source.h"
 
+#include "core/byte_order.h"
 #include "core/sizes.h"
 #include "core/widen.h"
 
@@ -32,17 +33,6 @@ static void add_missing(UnpackedSource *self, Number mark)
         widen(missing, bits, 1, self->stored->dtype);
 }
 
-static void swap_bytes(uint8_t *bytes, int count, int size)
-{
-    for (uint8_t *element = bytes; element < bytes + count * size; element += size) {
-        for (int low = 0, high = size - 1; low < high; low++, high--) {
-            uint8_t byte = element[low];
-            element[low] = element[high];
-            element[high] = byte;
-        }
-    }
-}
-
 /* Returns the first that is neither missing nor exact as a float64, or -1. */
 static int mask_long_integers(const UnpackedSource *self, double *value, const uint8_t *bytes,
                               int count)
@@ -67,14 +57,12 @@ static void mask_invalid(const Packing *packing, double *value, int count)
             value[i] < packing->lowest || value[i] > packing->highest ? (double)NAN : value[i];
 }
 
-/* Returns as mask_long_integers does. `bytes` is used up. */
-static int unpack_block(const UnpackedSource *self, void *out, uint8_t *bytes, int count)
+/* Returns as mask_long_integers does. */
+static int unpack_block(const UnpackedSource *self, void *out, const uint8_t *bytes, int count)
 {
     const Source *stored = self->stored;
     const Packing *packing = &stored->packing;
     double value[BLOCK];
-    if (stored->swapped)
-        swap_bytes(bytes, count, dtype_size(stored->dtype));
     widen(value, bytes, count, stored->dtype);
     bool is_long = dtype_size(stored->dtype) == 8 && !dtype_is_float(stored->dtype);
     int rounded = is_long ? mask_long_integers(self, value, bytes, count) : -1;
@@ -120,7 +108,7 @@ static void mask_floats(const UnpackedSource *self, void *data, int count)
 static bool holds_plain_floats(const UnpackedSource *self)
 {
     const Source *stored = self->stored;
-    return stored->dtype == self->base.dtype && !stored->swapped && !stored->packing.scales &&
+    return stored->dtype == self->base.dtype && !stored->packing.scales &&
            !stored->packing.has_range;
 }
 
@@ -154,12 +142,11 @@ static bool holds_plain_shorts(const UnpackedSource *self)
         if (self->missing[k] != self->missing[0])
             return false;
     const Packing *packing = &self->stored->packing;
-    return (dtype == DTYPE_INT16 || dtype == DTYPE_UINT16) && !self->stored->swapped &&
-           packing->shift == 0 && !packing->has_range;
+    return (dtype == DTYPE_INT16 || dtype == DTYPE_UINT16) && packing->shift == 0 &&
+           !packing->has_range;
 }
 
-static bool unpack(const UnpackedSource *self, const Box *box, char *out, const char *in,
-                   Error *error)
+static bool unpack(const UnpackedSource *self, const Box *box, char *out, char *in, Error *error)
 {
     int size = dtype_size(self->stored->dtype);
     int64_t elements = shape_elements(&box->size);
@@ -168,6 +155,8 @@ static bool unpack(const UnpackedSource *self, const Box *box, char *out, const 
     for (int64_t at = 0; at < elements; at += BLOCK) {
         int count = (int)min64(BLOCK, elements - at);
         char *to = out + at * dtype_size(self->base.dtype);
+        if (self->stored->swapped)
+            swap_bytes(in + at * size, count, size);
         if (plain_floats) {
             mask_floats(self, to, count);
             continue;
