@@ -9,7 +9,13 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import hdf5plugin
 import numpy as np
+
+# Importing netCDF4 points HDF5_PLUGIN_PATH at its own filters, which are built for another HDF5.
+# Once h5py finds those, hdf5plugin no longer registers its own; and gpuproc would inherit the path.
+hdf5plugin.register(force=True)
+PLUGINS = {"HDF5_PLUGIN_PATH": os.environ.get("HDF5_PLUGIN_PATH")}
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GPUPROC_TEST_BUILD", "build")
@@ -98,7 +104,7 @@ class Gpuproc:
         self.stored = 0
 
     def environment(self, env=None, shim=None):
-        variables = {**os.environ, "GPUPROC_DEVICE": self.device, **(env or {})}
+        variables = {**os.environ, **PLUGINS, "GPUPROC_DEVICE": self.device, **(env or {})}
         if shim:
             variables.update(LD_PRELOAD=str(BUILD / "shim.so"), GPUPROC_SHIM=shim)
         return {name: str(value) for name, value in variables.items() if value is not None}
