@@ -51,7 +51,8 @@ $(BUILD)/obj/%.o: %.c
 VECTORISED := $(if $(SANITIZE),,-O3) -fno-trapping-math
 $(BUILD)/obj/kernels/host/loops_%.o: override CFLAGS += $(VECTORISED)
 $(patsubst %,$(BUILD)/obj/%.o,core/strided formats/codecs/shuffle formats/codecs/bit_planes \
-	core/widen core/byte_order formats/views/unpacked_source kernels/host/product): override CFLAGS += $(VECTORISED)
+	core/widen core/byte_order formats/views/unpacked_source formats/safetensors/short_floats \
+	kernels/host/product): override CFLAGS += $(VECTORISED)
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/obj/kernels/host/loops_avx2.o: override CFLAGS += -mavx2 -mfma
 $(BUILD)/obj/kernels/host/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma

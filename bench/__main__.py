@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import (
     choice,
     cold,
+    containers,
     fft,
     files,
     formulas,
@@ -36,6 +37,7 @@ GROUPS = {
     "files-frames": files.detector_frames,
     "files-netcdf": files.packed_netcdf,
     "files-layouts": files.layouts,
+    "containers": containers.against_npy,
     "text": text.tables,
     "tiff": tiff.stacks,
     "gemm-kernels": gemm.kernels,

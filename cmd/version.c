@@ -3,6 +3,7 @@
 #include "core/json.h"
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/npz/zip_archive.h"
 #include "formats/picture/picture.h"
 #include "formats/text/fields.h"
 #include "formats/tiff/tiff.h"
@@ -61,6 +62,7 @@ void version_print(void)
     show_library(&CSV_LIBRARY, "text with quotes");
     show_library(&TIFF_LIBRARY, "TIFF");
     show_library(&XML_LIBRARY, "OME-TIFF");
+    show_library(zip_library(), ".npz files");
     show_library(&JSON_LIBRARY, "formats described in JSON");
 
     printf("\nCodecs:\n");

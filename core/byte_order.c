@@ -25,8 +25,10 @@ __attribute__((target("avx2"))) static void swap_with_avx2(char *bytes, int64_t 
 }
 #endif
 
-void swap_bytes(void *elements, int64_t count, int size)
+void swap_bytes(void *elements, int64_t count, DType dtype)
 {
+    int size = dtype_size(dtype_part(dtype));
+    count *= dtype_is_complex(dtype) ? 2 : 1;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
         swap_with_avx2(elements, count, size);

@@ -2,9 +2,9 @@
 #ifndef CORE_BYTE_ORDER_H
 #define CORE_BYTE_ORDER_H
 
-#include <stdint.h>
+#include "core/dtype.h"
 
-/* Reverses the bytes of each element, in place and at any alignment. `size` is 1, 2, 4 or 8. */
-void swap_bytes(void *elements, int64_t count, int size);
+/* Reverses the bytes of each element, or of both its parts, in place and at any alignment. */
+void swap_bytes(void *elements, int64_t count, DType dtype);
 
 #endif

@@ -9,6 +9,8 @@
 #include "formats/flat/npy.h"
 #include "formats/flat/raw_items.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/npz/npz.h"
+#include "formats/safetensors/safetensors.h"
 #include "formats/text/table.h"
 #include "formats/tiff/tiff.h"
 #include "formats/views/joined_source.h"
@@ -53,6 +55,8 @@ static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
 static const InputFormat SELF_DESCRIBING[] = {
     {".npy", npy_recognise, npy_open, NULL, NULL},
     {"classic netCDF", classic_recognise, .dataset = &CLASSIC_FORMAT},
+    {"zip", npz_recognise, .dataset = &NPZ_FORMAT},
+    {"safetensors", safetensors_recognise, .dataset = &SAFETENSORS_FORMAT},
     {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
     {"TIFF", tiff_recognise, .dataset = &TIFF_FORMAT},
     {"Zarr", .dataset = &ZARR_FORMAT},
@@ -122,7 +126,7 @@ static bool check_raw(const ArrayName *name, const char *head, int64_t length, E
         return fail(error, ERROR_DATA, "%s: is empty", name->label);
     if (name->dtype == DTYPE_NONE)
         return fail(error, ERROR_DATA,
-                    "%s: neither HDF5 nor .npy; if it is raw data, give its type, as in "
+                    "%s: is of no known format; if it is raw data, give its type, as in "
                     "%s:dtype=float32",
                     name->label, name->path);
     /* Single bytes may well be wanted as they are. */

@@ -129,7 +129,7 @@ static bool add_attribute(Attributes *attributes, const char *name, DType dtype,
     if (is_text)
         text_add_bytes(&value.values, "", 1);
     else if (!value.values.failed)
-        swap_bytes(value.values.data, count, dtype_size(dtype));
+        swap_bytes(value.values.data, count, dtype);
     bool added = !value.values.failed && attributes_set(attributes, name, &value);
     attribute_free(&value);
     return added;

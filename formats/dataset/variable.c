@@ -185,10 +185,8 @@ bool variable_read(Variable *variable, const Selection *selection, void *element
     if (!(variable->source = source) ||
         !source->ops->read_every(source, &selection->box, selection->step, elements, error))
         return false;
-    int size = dtype_size(dtype_part(source->dtype));
     if (source->swapped)
-        swap_bytes(elements,
-                   shape_elements(&selection->box.size) * dtype_size(source->dtype) / size, size);
+        swap_bytes(elements, shape_elements(&selection->box.size), source->dtype);
     return true;
 }
 

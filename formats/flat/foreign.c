@@ -10,17 +10,13 @@
 #define NETCDF "is classic netCDF; convert it with 'nccopy -k nc4 OLD.nc NEW.nc'"
 #define MATLAB "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"
 #define HDF4 "is HDF4; convert it with 'h4toh5 OLD.hdf NEW.h5'"
-#define ZIP "is a zip archive, such as .npz; pipe one array in with 'unzip -p FILE.npz NAME.npy'"
-#define SAFETENSORS                           \
-    "is a safetensors file; convert it with " \
-    "numpy.save('NEW.npy', safetensors.numpy.load_file('OLD.safetensors')['NAME'])"
 #define CONFIRMED(offset, bytes, confirms, advice)         \
     {                                                      \
         offset, bytes, sizeof(bytes) - 1, confirms, advice \
     }
 #define SIGNATURE(offset, bytes, advice) CONFIRMED(offset, bytes, NULL, advice)
 
-enum { NIFTI_BYTES = 348, SAFETENSORS_LEAST_HEADER = 16 };
+enum { NIFTI_BYTES = 348 };
 
 static uint32_t word_at(const char *head, int number, bool is_big_endian)
 {
@@ -48,16 +44,6 @@ static bool begins_as_nifti(const char *head, int64_t length)
            (word_at(head, 0, false) == NIFTI_BYTES || word_at(head, 0, true) == NIFTI_BYTES);
 }
 
-/* The header's length in 64 bits, and then that much JSON. */
-static bool begins_as_safetensors(const char *head, int64_t length)
-{
-    if (length < 16 || memcmp(head + 4, "\0\0\0\0{\"", 6) != 0)
-        return false;
-    int64_t header = word_at(head, 0, false);
-    return header >= SAFETENSORS_LEAST_HEADER &&
-           !memchr(head + 8, '\0', (size_t)min64(header, length - 8));
-}
-
 /* The edition. */
 static bool begins_as_grib(const char *head, int64_t length)
 {
@@ -72,7 +58,6 @@ static const struct {
     const char *advice;
 } SIGNATURES[] = {
     CONFIRMED(0, "CDF", classic_begins, NETCDF), /* which is read, but not added to */
-    SIGNATURE(0, "PK\3\4", ZIP),
     SIGNATURE(0, "MATLAB 5.0", MATLAB),
     SIGNATURE(0, "\016\003\023\001", HDF4),
     CONFIRMED(0, "GRIB", begins_as_grib,
@@ -82,7 +67,6 @@ static const struct {
     SIGNATURE(0, "SIMPLE  =",
               "is a FITS file; convert it with "
               "numpy.save('NEW.npy', astropy.io.fits.getdata('OLD.fits'))"),
-    CONFIRMED(8, "{", begins_as_safetensors, SAFETENSORS),
     CONFIRMED(344, "n+1\0", begins_as_nifti,
               "is a NIfTI image; convert it with "
               "numpy.save('NEW.npy', nibabel.load('OLD.nii').get_fdata())"),
@@ -107,8 +91,7 @@ const char *foreign_file_advice(const char *head, int64_t length)
 
 bool foreign_file_needs_more(const char *head, int64_t length)
 {
-    return begins_as_mrc(head, length) || begins_as_nifti(head, length) ||
-           begins_as_safetensors(head, length);
+    return begins_as_mrc(head, length) || begins_as_nifti(head, length);
 }
 
 /* The signature alone is too short to tell, so the flags and the system must be known ones too. */

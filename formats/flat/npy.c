@@ -11,8 +11,14 @@
 #include <string.h>
 
 #define MAGIC "\x93NUMPY"
+#define RECORD "record"
 
-enum { MAGIC_BYTES = 6, MAX_HEADER_BYTES = 65535, DATA_ALIGNMENT = 64, WORD_CAPACITY = 32 };
+enum {
+    MAGIC_BYTES = 6,
+    MAX_HEADER_BYTES = 65535,
+    DATA_ALIGNMENT = 64,
+    WORD_CAPACITY = NPY_TYPE_CAPACITY
+};
 
 bool npy_recognise(const Input *input, const char *head, bool *found, Error *error)
 {
@@ -68,7 +74,25 @@ static bool accept_bool(const char **cursor, bool *value)
     return *value || accept(cursor, "False");
 }
 
-static bool interpret_type(const char *descr, Source *layout, Error *error)
+/* Steps over the rest of a list of fields, whose names may hold brackets. */
+static bool skip_fields(const char **cursor)
+{
+    char quote = 0;
+    for (int depth = 1; depth > 0; (*cursor)++) {
+        char next = **cursor;
+        if (!next)
+            return false;
+        if (quote && next == '\\' && (*cursor)[1])
+            (*cursor)++;
+        else if (quote ? next == quote : next == '\'' || next == '"')
+            quote ^= next;
+        else if (!quote)
+            depth += (next == '[') - (next == ']');
+    }
+    return true;
+}
+
+static void interpret_type(const char *descr, Source *layout)
 {
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
     layout->swapped = descr[0] == '>';
@@ -76,6 +100,13 @@ static bool interpret_type(const char *descr, Source *layout, Error *error)
     long size = code[0] && isdigit((unsigned char)code[1]) ? strtol(code + 1, &end, 10) : 0;
     layout->dtype =
         end && !*end && size <= INT_MAX ? dtype_from_kind(code[0], (int)size) : DTYPE_NONE;
+}
+
+static bool check_numbers(const char *descr, const Source *layout, Error *error)
+{
+    if (strcmp(descr, RECORD) == 0)
+        return fail(error, ERROR_DATA, "%s: holds records, not numbers; save one field",
+                    layout->label);
     return layout->dtype != DTYPE_NONE ||
            fail(error, ERROR_DATA,
                 "%s: holds NumPy type '%s'; only bool, integers, float16 to float64, complex64 and "
@@ -83,20 +114,18 @@ static bool interpret_type(const char *descr, Source *layout, Error *error)
                 layout->label, descr);
 }
 
-bool npy_parse_header(const char *header, Source *layout, Error *error)
+static bool parse_dictionary(const char *header, Source *layout, char descr[WORD_CAPACITY],
+                             Error *error)
 {
     enum { DESCR = 1, ORDER = 2, SHAPE = 4 };
-    char descr[WORD_CAPACITY] = "";
     int seen = 0;
     bool valid = accept(&header, "{");
     while (valid && !accept(&header, "}")) {
         char key[WORD_CAPACITY] = "";
         valid = accept_string(&header, key) && accept(&header, ":");
         if (valid && strcmp(key, "descr") == 0) {
-            if (accept(&header, "["))
-                return fail(error, ERROR_DATA, "%s: holds records, not numbers; save one field",
-                            layout->label);
-            valid = accept_string(&header, descr);
+            memcpy(descr, RECORD, sizeof RECORD);
+            valid = accept(&header, "[") ? skip_fields(&header) : accept_string(&header, descr);
             seen |= DESCR;
         } else if (valid && strcmp(key, "fortran_order") == 0) {
             valid = accept_bool(&header, &layout->reversed);
@@ -112,8 +141,14 @@ bool npy_parse_header(const char *header, Source *layout, Error *error)
                     layout->label, MAX_RANK);
     if (layout->reversed)
         layout->shape = shape_reversed(&layout->shape);
-    return interpret_type(descr, layout, error) &&
-           shape_check(&layout->shape, layout->label, error);
+    interpret_type(descr, layout);
+    return shape_check(&layout->shape, layout->label, error);
+}
+
+bool npy_parse_header(const char *header, Source *layout, Error *error)
+{
+    char descr[WORD_CAPACITY];
+    return parse_dictionary(header, layout, descr, error) && check_numbers(descr, layout, error);
 }
 
 static bool read_part(Input *input, void *data, int64_t bytes, const char *label, Error *error)
@@ -123,16 +158,19 @@ static bool read_part(Input *input, void *data, int64_t bytes, const char *label
            (got >= 0 && fail(error, ERROR_DATA, "%s: ends inside its .npy header", label));
 }
 
-static bool read_header(Input *input, Source *layout, Error *error)
+bool npy_read_header(Input *input, Source *layout, NpyHeader *about, Error *error)
 {
     unsigned char start[MAGIC_BYTES + 2];
     if (!read_part(input, start, sizeof start, layout->label, error))
         return false;
+    if (memcmp(start, MAGIC, MAGIC_BYTES) != 0)
+        return fail(error, ERROR_DATA, "%s: does not begin with a .npy header", layout->label);
     int version = start[MAGIC_BYTES];
     if (version < 1 || version > 3)
         return fail(error, ERROR_DATA, "%s: .npy version %d is unknown", layout->label, version);
     uint32_t length = 0;
-    if (!read_part(input, &length, version == 1 ? 2 : 4, layout->label, error))
+    int length_bytes = version == 1 ? 2 : 4;
+    if (!read_part(input, &length, length_bytes, layout->label, error))
         return false;
     if (length > MAX_HEADER_BYTES)
         return fail(error, ERROR_DATA,
@@ -140,8 +178,9 @@ static bool read_header(Input *input, Source *layout, Error *error)
                     length, MAX_HEADER_BYTES);
     char header[MAX_HEADER_BYTES + 1];
     header[length] = '\0';
+    about->bytes = (int64_t)sizeof start + length_bytes + length;
     return read_part(input, header, length, layout->label, error) &&
-           npy_parse_header(header, layout, error);
+           parse_dictionary(header, layout, about->type, error);
 }
 
 /* Calling numpy.save in a loop, or cat, puts several arrays in one file. */
@@ -165,7 +204,10 @@ static bool warn_of_more_arrays(const ArrayName *name, const Input *input, const
 Source *npy_open(const ArrayName *name, Input *input, Error *error)
 {
     Source layout = {.label = name->label};
-    if (!read_header(input, &layout, error) || !warn_of_more_arrays(name, input, &layout, error))
+    NpyHeader header;
+    if (!npy_read_header(input, &layout, &header, error) ||
+        !check_numbers(header.type, &layout, error) ||
+        !warn_of_more_arrays(name, input, &layout, error))
         return NULL;
     return flat_source_open(&layout, input, 0, SURPLUS_IGNORED, error);
 }

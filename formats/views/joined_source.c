@@ -1,5 +1,6 @@
 #include "formats/views/joined_source.h"
 
+#include "core/byte_order.h"
 #include "core/sizes.h"
 #include "core/strided.h"
 #include "formats/cf/units.h"
@@ -96,6 +97,8 @@ static bool read_part(const JoinedSource *self, int number, const Selection *par
         is_in_place ? whole->first : allocate((size_t)(elements * whole->element_size), error);
     Source *source = dense ? hold(self, number, error) : NULL;
     bool read = source && source->ops->read_every(source, &own.box, own.step, dense, error);
+    if (read && source->swapped != self->base.swapped)
+        swap_bytes(dense, elements, source->dtype);
     if (source)
         member_pool_release(self->pool, number);
     if (is_in_place)
@@ -159,7 +162,8 @@ static int64_t joined_seam(const Source *source, int axis, int64_t position, int
 static bool joined_finish(Source *source, Error *error)
 {
     const JoinedSource *self = (const JoinedSource *)source;
-    return files_check_unchanged(&self->paths, self->seen, error);
+    return files_check_unchanged(&self->paths, self->seen, error) &&
+           member_pool_finish(self->pool, error);
 }
 
 static void joined_close(Source *source)
@@ -217,13 +221,6 @@ static void widen_to_fit(JoinedSource *self, Source *source)
         return;
     self->widened = joined->dtype = source->dtype = common;
     joined->swapped = source->swapped = false;
-}
-
-static bool check_byte_order(const JoinedSource *self, const Source *source, Error *error)
-{
-    return source->swapped == self->base.swapped ||
-           fail(error, ERROR_DATA, "%s: has its bytes in another order than %s; convert it first",
-                source->label, self->paths.items[0]);
 }
 
 static bool check_column_order(const JoinedSource *self, const Source *source, Error *error)
@@ -343,8 +340,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     if (fits)
         widen_to_fit(self, source);
     fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
-           check_byte_order(self, source, error) && check_column_order(self, source, error) &&
-           check_units(self, number, source, error);
+           check_column_order(self, source, error) && check_units(self, number, source, error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {

@@ -16,6 +16,7 @@ struct MemberPool {
     Members members;
 
     pthread_mutex_t lock; /* guards the rest */
+    Error mishap;         /* the first of a member that was being closed */
     ArrayName name;
     int idles;
     Member *idle[MOST_IDLE_MEMBERS + 1]; /* the oldest first */
@@ -83,6 +84,13 @@ Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, 
     return source;
 }
 
+/* Whether the files have changed is for the pool's owner to check. */
+static void finish_member(MemberPool *pool, Source *source)
+{
+    if (source && source->ops->finish && pool->mishap.kind == ERROR_NONE)
+        source->ops->finish(source, &pool->mishap);
+}
+
 void member_pool_release(MemberPool *pool, int number)
 {
     Member *member = &pool->member[number];
@@ -91,6 +99,7 @@ void member_pool_release(MemberPool *pool, int number)
     if (--member->readers == 0)
         pool->idle[pool->idles++] = member;
     if (pool->idles > pool->members.most_idle) {
+        finish_member(pool, pool->idle[0]->source);
         source_close(pool->idle[0]->source);
         pool->idle[0]->source = NULL;
         pool->idles--;
@@ -98,6 +107,14 @@ void member_pool_release(MemberPool *pool, int number)
             pool->idle[i] = pool->idle[i + 1];
     }
     pthread_mutex_unlock(&pool->lock);
+}
+
+bool member_pool_finish(MemberPool *pool, Error *error)
+{
+    for (int i = 0; i < pool->members.paths->count; i++)
+        finish_member(pool, pool->member[i].source);
+    return pool->mishap.kind == ERROR_NONE ||
+           fail(error, pool->mishap.kind, "%s", pool->mishap.message);
 }
 
 void member_pool_close(MemberPool *pool)

@@ -35,6 +35,9 @@ ArrayName *member_pool_name(MemberPool *pool);
 Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, Error *error);
 void member_pool_release(MemberPool *pool, int number);
 
+/* After the last read: fails if a member proved damaged, as its checksum shows only then. */
+bool member_pool_finish(MemberPool *pool, Error *error);
+
 /* Accepts NULL. */
 void member_pool_close(MemberPool *pool);
 

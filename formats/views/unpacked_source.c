@@ -156,7 +156,7 @@ static bool unpack(const UnpackedSource *self, const Box *box, char *out, char *
         int count = (int)min64(BLOCK, elements - at);
         char *to = out + at * dtype_size(self->base.dtype);
         if (self->stored->swapped)
-            swap_bytes(in + at * size, count, size);
+            swap_bytes(in + at * size, count, self->stored->dtype);
         if (plain_floats) {
             mask_floats(self, to, count);
             continue;

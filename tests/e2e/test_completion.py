@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
+from containers import WRITERS
 from harness import BUILD, ROOT
 from test_zarr import CUBE, plain_array
 
@@ -22,6 +24,8 @@ def shell(host):
                 file[dataset] = [7]
     host.write("z$(touch x).npy", b"")
     host.write("table.csv", b"time,temp\n1,2\n")
+    for name in ("fixed.nc", "deflated.npz"):
+        host.write(name, WRITERS[name]({"a": np.ones(1), "b": np.ones(1)}))
     (host.folder / "sub").mkdir()
     plain_array(host.folder / "all.zarr/cube", CUBE)
     host.write("all.zarr/zarr.json", b'{"zarr_format": 3, "node_type": "group"}')
@@ -74,6 +78,8 @@ def test_bash_offers_values_files_and_datasets(shell):
         "dot table.csv:/t": "/time /temp",
         "dot all.zarr:/c": "/cube",
         "dot sub:": "",
+        "dot fixed.nc:": "/a /b",
+        "dot deflated.npz:/": "/a /b",
         "dot pipe:": "",
         "dot absent.h5:": "",
     }.items():

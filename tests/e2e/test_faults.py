@@ -10,6 +10,7 @@ import h5py
 import hdf5plugin  # noqa: F401 (registers bitshuffle)
 import numpy as np
 import pytest
+from containers import WRITERS
 from harness import BUILD, ROOT, npy_bytes, quick_to_start
 from test_metadata import write_netcdf
 from test_shards import kind_of
@@ -135,6 +136,12 @@ def tiff_stacks(tool):
     tifffile.imwrite(tool.folder / "a.tif", stack, ome=True, compression="lzw", extratags=nodata)
     tifffile.imwrite(tool.folder / "b.tif", stack, compression="zlib", predictor=True)
     return replacing(tool, "out.npy", "multiply", "a.tif", "b.tif")
+
+
+def containers(tool):
+    for name, writer in WRITERS.items():
+        tool.write(f"in-{name}", writer({"a": VALUES, "b": VALUES}))
+    return replacing(tool, "out.npy", "convert", "in-*:/a")
 
 
 def stats(tool):
@@ -384,6 +391,7 @@ JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_b
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
+JOBS += [containers]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])

@@ -277,9 +277,7 @@ def test_an_error_does_not_wait_for_a_silent_pipe(host):
 
 
 def test_other_formats_are_recognised(host):
-    np.savez(host.folder / "x.npz", x=np.ones(3))
     for name, words in [
-        ("x.npz", "unzip -p"),
         (host.write("x.mat", b"MATLAB 5.0 MAT-file".ljust(128)), "-v7.3"),
     ]:
         assert words in host.error(65, "print", name)

@@ -138,6 +138,15 @@ def test_a_pattern_passes_over_the_outputs_own_coordinates(host):
         assert got.tolist() == [5, 12]
 
 
+@pytest.mark.parametrize("dtype", ["i2", "c8"])
+def test_files_may_differ_in_byte_order(host, dtype):
+    parts = [np.arange(6).astype(dtype) + 10 * number for number in range(3)]
+    for number, part in enumerate(parts):
+        host.write(f"{number}.npy", npy_bytes(part if number == 1 else big_endian(part)))
+    for pattern, first in ("?.npy", 0), ("[12]*.npy", 1):
+        assert host.array("convert", pattern).tolist() == np.concatenate(parts[first:]).tolist()
+
+
 def test_a_file_named_like_a_pattern_is_that_file(host):
     host.write("a*.npy", npy_bytes(np.array([1])))
     host.write("ab.npy", npy_bytes(np.array([2])))
@@ -147,7 +156,7 @@ def test_a_file_named_like_a_pattern_is_that_file(host):
 
 @pytest.mark.parametrize(
     "odd",
-    [np.ones((2, 4)), np.ones((2, 3), "f4"), np.ones(3), np.ones(()), big_endian(np.ones((2, 3)))],
+    [np.ones((2, 4)), np.ones((2, 3), "f4"), np.ones(3), np.ones(())],
 )
 def test_a_file_that_does_not_fit_is_named(host, odd):
     for name, array in [("1", np.ones((5, 3))), ("2", odd), ("3", np.ones((5, 3)))]:

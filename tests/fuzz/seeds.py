@@ -10,14 +10,17 @@ import re
 import shutil
 import struct
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
+import containers as several
 import formulas
 import h5py
 import numpy as np
 import test_tiff
-from harness import ROOT, TYPES, big_endian, npy_bytes, random_shape, random_values
+from harness import ROOT, TYPES, Gpuproc, big_endian, npy_bytes, random_shape, random_values
+from test_classic_netcdf import write_weather
 from test_codecs import FILTERS
 from test_text import FAULTS, SPELLINGS, as_bytes
 
@@ -137,6 +140,22 @@ def tables(rng):
         yield bytes([rng.integers(15), 0, 0, 0, 0]) + as_bytes(case[0])[-400:]
 
 
+def containers(rng):
+    import ml_dtypes
+
+    arrays = {"a": np.arange(6, dtype="i2").reshape(3, 2), "b": np.ones(3), "c": np.array(1, "i1")}
+    for version in several.CLASSIC:
+        yield several.classic(arrays, version)
+        yield several.classic({"a": arrays["a"]}, version)
+        with tempfile.TemporaryDirectory() as folder:
+            write_weather(Gpuproc(Path(folder), "host"), "x.nc", several.CLASSIC[version])
+            yield (Path(folder) / "x.nc").read_bytes()
+    yield from (writer(arrays) for writer in several.WRITERS.values())
+    yield several.npz({"g/a": arrays["a"].T, "record": np.zeros(1, "i4,f4")})
+    yield several.tensors({"a": np.ones((3, 2), ml_dtypes.bfloat16)}, metadata={"a": "b"})
+    yield several.tensors({"a": np.ones(3, ml_dtypes.float8_e4m3fn)})
+
+
 EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
 TARGETS = {
     expressions: words(
@@ -147,6 +166,8 @@ TARGETS = {
     names: words("formats/names/*.c", "formats/output_formats.c", "cmd/option*.c", "core/dtype.c")
     + [*EXTREMES, b"KiB", b"1e308", b"nan", b"\xf0\x9f\x98\x80", b"\xc2\x85"],
     npy: words("formats/flat/npy.c") + [*EXTREMES, b"'<c16'", b"\x1f\x8b\x08"],
+    containers: words("formats/safetensors/*.c", "formats/flat/npy.c")
+    + [*EXTREMES, b"\xff" * 4, b"\x7f\xff\xff\xff", b"PK\6\6", b"PK\6\7"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
     tiffs: words("formats/tiff/*.c") + [b"\xff" * 4, b"\xff\xff\xff\x7f", b"4294967295"],
     tables: [
