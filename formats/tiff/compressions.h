@@ -12,11 +12,11 @@ typedef enum {
 } Undoing;
 
 typedef struct {
-    int number;
+    int64_t number;
     const char *name; /* NULL if it is unknown */
     Undoing undoing;
     int codec;
-    int best_ratio; /* no data shrinks further; 0 if there is no such bound */
+    int64_t best_ratio; /* no data shrinks further; 0 if there is no such bound */
 } Compression;
 
 Compression compression_find(int64_t number);

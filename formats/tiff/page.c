@@ -125,7 +125,7 @@ static bool check_length(const TiffFile *file, const PageLayout *layout, int64_t
                          int64_t bytes, Error *error)
 {
     int64_t needed = page_strile_bytes(layout, strile);
-    int ratio = compression_find(layout->compression).best_ratio;
+    int64_t ratio = compression_find(layout->compression).best_ratio;
     return bytes == 0 || ratio == 0 || layout->is_subsampled || bytes >= needed / ratio ||
            fail(error, ERROR_DATA,
                 "%s: is damaged: a %s of %" PRId64 " bytes cannot hold the %" PRId64

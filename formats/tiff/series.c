@@ -100,7 +100,12 @@ bool series_take_pages(Series *series, int64_t count, bool is_one_piece, const c
     int64_t second = directory_next(first).offset;
     int64_t bytes = plain ? count * page_elements(&series->layout) * (series->layout.bits / 8) : 0;
     if (plain && (is_one_piece || second == 0 || (first.offset < plain && plain + bytes <= second)))
-        return tiff_file_holds(file, bytes, plain, error);
+        return bytes <= file->extent.length - plain ||
+               series_refuse(
+                   series, error,
+                   "is truncated, or its %s is outdated: it ends before the last of %" PRId64
+                   " images",
+                   describer, count);
     int64_t present = series_list_directories(series, error);
     if (present >= 0 && present < count)
         return series_refuse(series, error,

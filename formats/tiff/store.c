@@ -222,7 +222,7 @@ static Source *open_chunks(const Series *series, Input *input, Source *layout, c
         close_store(&self->base);
         return NULL;
     }
-    int size = dtype_size(layout->dtype);
+    int size = dtype_size(dtype_part(layout->dtype));
     for (int i = 0; i < size; i++)
         self->base.fill[i] = fill[layout->swapped ? size - 1 - i : i];
     layout->storage = (Storage){.chunks = series_chunks(series), .are_strips = true};

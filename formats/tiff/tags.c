@@ -69,7 +69,9 @@ void tag_text(Tag tag, Text *text)
         return;
     tag.file->ended_early |= tag.count > tag.file->extent.length - tag.offset;
     tag.file->has_huge_tags |= !tag.file->ended_early && tag.count > MOST_TAG_BYTES;
-    char *start = tag.count > MOST_TAG_BYTES ? NULL : text_reserve(text, (size_t)tag.count);
+    char *start = tag.file->ended_early || tag.file->has_huge_tags
+                      ? NULL
+                      : text_reserve(text, (size_t)tag.count);
     if (!start || !tiff_file_read(tag.file, start, tag.count, tag.offset))
         return;
     char *first = start;

@@ -246,6 +246,8 @@ def test_names_patterns_shards_and_update(host):
     want[7] = make(host, "u2", (23, 21), name="frame_7.tif")
     host.run(*job)
     assert_same(host.load("all.h5"), want)
+    with host.hdf5("all.h5", "r") as file:
+        assert file["data"].chunks is None
 
 
 def ome(inner, sizes='SizeZ="2"'):

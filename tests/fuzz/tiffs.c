@@ -26,14 +26,15 @@ static bool read_twice(Source *source, Error *error)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const ArrayName NAMES[] = {
-        {"x.tif", "x.tif"}, {"x.tif", "x.tif", .dataset = "/pages", .stored_values = true}};
+    static const ArrayName SERIES = {"x.tif", "x.tif"};
+    static const ArrayName PAGES = {"x.tif", "x.tif", .dataset = "/pages", .stored_values = true};
     if (size < 2 || (memcmp(data, "II", 2) != 0 && memcmp(data, "MM", 2) != 0) ||
         memmem(data, size, "\x89HDF", 4))
         return 0;
     for (int i = 0; i < 2; i++) {
         Error error;
-        Source *source = source_open(&NAMES[i], input_holding(data, size, false), NULL, &error);
+        Source *source =
+            source_open(i ? &PAGES : &SERIES, input_holding(data, size, false), NULL, &error);
         /* An unknown compression is the file's doing too. */
         if ((!source || !read_twice(source, &error)) && !strstr(error.message, "cannot decode") &&
             !strstr(error.message, "no datasets"))
