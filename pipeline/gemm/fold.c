@@ -10,15 +10,17 @@
 /* Blocks are halved to make room for their states, but not below this many bytes. */
 enum { SMALLEST_BLOCKS_BYTES = 2048 };
 
-/* The product's plan, whose slots' outputs also hold the pass's inputs and then its states. */
+/* The product's plan, with the pass's reads and launches added to each tile that emits a piece. */
 typedef struct {
     Plan base;
     Plan *product;
     const Source *result;
     PassPlan *pass;
-    int64_t states; /* bytes into a slot's output */
-    int64_t register_bytes;
-    HostProgram folding[]; /* by group */
+    int64_t piece; /* bytes into a slot's input */
+    /* By group, if the host runs this product's steps one at a time. The pass's launches then lie
+     * past the step's end, for the absorbing threads to run side by side. */
+    HostProgram *deferred;
+    Program program[]; /* the product's, and then the pass's */
 } FoldPlan;
 
 /* Whether some order of the blocks finishes results a few at a time. */
@@ -90,17 +92,31 @@ static bool choose_order(FoldPlan *self, const Budget *budget, Error *error)
     return arrange_product(self, budget, by_columns ? BLOCKS_BY_ROWS : BLOCKS_BY_COLUMNS, error);
 }
 
+/* Puts the piece after all that a tile may read, and returns the size of a slot. */
+static RingSize place_piece(FoldPlan *self)
+{
+    const PassPlan *pass = self->pass;
+    RingSize slot = self->product->slot;
+    self->piece = round_up(slot.input_bytes, READ_ALIGNMENT);
+    for (int i = 0; i < pass->code->inputs; i++) {
+        const Source *source = pass->input[i].source;
+        Box box = index_map_box(&pass->code->input[i].map, &(Box){.size = pass->walk.tile});
+        if (source != self->result)
+            self->piece +=
+                round_up(shape_elements(&box.size) * source_element_size(source), READ_ALIGNMENT);
+    }
+    return (RingSize){slot.slots, self->piece + slot.output_bytes, pass->base.slot.output_bytes};
+}
+
 /* Shrinks the blocks until their states fit, and the pieces until a slot does. */
 static bool fit_blocks(FoldPlan *self, Budget budget, Error *error)
 {
     PassPlan *pass = self->pass;
-    budget.fold_copies = 1;
     for (;;) {
         if (!choose_order(self, &budget, error) || !pass_place_walk(pass, &budget, error))
             return false;
-        const RingSize *slot = &pass->base.slot;
-        self->states = round_up(slot->input_bytes, READ_ALIGNMENT);
-        int64_t bytes = self->product->slot.input_bytes + self->states + slot->output_bytes;
+        RingSize slot = place_piece(self);
+        int64_t bytes = slot.input_bytes + slot.output_bytes;
         if (!states_fit(pass) && budget.resident >= 2 * SMALLEST_BLOCKS_BYTES)
             budget.resident /= 2;
         else if (bytes > budget.largest_tile && budget.chunk_bytes > READ_ALIGNMENT)
@@ -122,6 +138,27 @@ static void adopt_product(FoldPlan *self)
             plan_add_source(plan, pass->source[i]);
 }
 
+static void join_programs(FoldPlan *self)
+{
+    const Work *own = &self->product->work;
+    const Work *folding = &self->pass->base.work;
+    memcpy(self->program, own->program, (size_t)own->programs * sizeof(Program));
+    memcpy(self->program + own->programs, folding->program,
+           (size_t)folding->programs * sizeof(Program));
+    self->base.work.program = self->program;
+    self->base.work.programs += folding->programs;
+    self->base.most_launches += self->pass->base.most_launches;
+}
+
+static bool defer_folding(FoldPlan *self, Error *error)
+{
+    const PassCode *code = self->pass->code;
+    self->deferred = allocate((size_t)code->pass->groups * sizeof(HostProgram), error);
+    for (int i = 0; self->deferred && i < code->pass->groups; i++)
+        host_compile(&self->deferred[i], &code->program[code->group[i].folding]);
+    return self->deferred != NULL;
+}
+
 static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
 {
     (void)sink;
@@ -129,14 +166,64 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     if (!fit_blocks(self, *budget, error))
         return false;
     adopt_product(self);
-    plan->slot.output_bytes = self->states + self->pass->base.slot.output_bytes;
-    return pass_open_carries(self->pass, error);
+    join_programs(self);
+    plan->slot = place_piece(self);
+    bool defers = !budget->on_device && !plan->work.products.side_by_side;
+    return (!defers || defer_folding(self, error)) && pass_open_carries(self->pass, error);
+}
+
+/* Sends the step's output to the piece's place instead. Returns how many launches that takes. */
+static int divert_output(const FoldPlan *self, Step *step)
+{
+    for (int count = step->launches;; count--) {
+        Launch *launch = &step->launch[count - 1];
+        if (launch->kind == LAUNCH_PROGRAM) {
+            launch->program.output.buffer = BUFFER_INPUT;
+            launch->program.output.offset = self->piece;
+            return count;
+        }
+        if (launch->product.sums.buffer == BUFFER_OUTPUT) {
+            launch->product.sums = (BufferPlace){BUFFER_INPUT, self->piece};
+            return count;
+        }
+    }
+}
+
+/* The pass lays out a tile of its own, whose reads and launches then move to the product's. */
+static void add_folding(FoldPlan *self, Tile *tile)
+{
+    const PassPlan *pass = self->pass;
+    Step *step = &tile->step;
+    int before = divert_output(self, step);
+    before = self->deferred ? step->launches : before;
+    Tile own = {.region = tile->box, .step.launch = step->launch + before};
+    pass_add_reads(pass, &own);
+    for (Read *read = own.read; read < own.read + own.reads; read++) {
+        Source *source = pass->base.source[read->source];
+        read->offset = source == self->result
+                           ? self->piece
+                           : tile_add_read(tile, &self->base, plan_add_source(&self->base, source),
+                                           &read->box);
+    }
+    /* The next block's product stays last, so that the states need not wait for it. */
+    int groups = pass->code->pass->groups;
+    memmove(own.step.launch + groups, own.step.launch,
+            (size_t)(step->launches - before) * sizeof(Launch));
+    pass_add_launches(pass, &own);
+    for (int i = 0; i < groups; i++)
+        own.step.launch[i].program.program += self->product->work.programs;
+    step->launches += self->deferred ? 0 : groups;
+    step->output_bytes = own.step.output_bytes;
 }
 
 static bool next(Plan *plan, Tile *tile)
 {
-    Plan *product = ((FoldPlan *)plan)->product;
-    return product->ops->next(product, tile);
+    FoldPlan *self = (FoldPlan *)plan;
+    if (!self->product->ops->next(self->product, tile))
+        return false;
+    if (tile->step.output_bytes > 0)
+        add_folding(self, tile);
+    return true;
 }
 
 static void admit(Plan *plan, Tile *tile)
@@ -146,79 +233,51 @@ static void admit(Plan *plan, Tile *tile)
         tile->turn[i] = carry_admit(pass->group[i].carry, &tile->box);
 }
 
-/* The piece of the product lies at the start of `input`, and first moves to its place. */
-static bool gather_inputs(const FoldPlan *self, Tile *tile, char *input, Error *error)
+static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
 {
-    Source *const *source = self->pass->base.source;
-    for (const Read *read = tile->read; read < tile->read + tile->reads; read++)
-        if (source[read->source] == self->result && read->offset > 0)
-            memmove(input + read->offset, input,
-                    (size_t)(shape_elements(&read->box.size) * dtype_size(self->result->dtype)));
-    for (Read *read = tile->read; read < tile->read + tile->reads; read++)
-        if (source[read->source] != self->result &&
-            !source_read(source[read->source], &read->box, input + read->offset, error))
-            return false;
-    return true;
+    const Plan *product = ((const FoldPlan *)plan)->product;
+    const Plan *pass = &((const FoldPlan *)plan)->pass->base;
+    Launch launch = tile->step.launch[outcome->fault_launch];
+    launch.program.program -= product->work.programs;
+    if (launch.program.program < 0)
+        return product->ops->locate(product, tile, outcome);
+    return pass->ops->locate(pass, &(Tile){.region = tile->box, .step.launch = &launch},
+                             &(Outcome){.fault_position = outcome->fault_position});
 }
 
-static bool run_launches(const FoldPlan *self, const Tile *tile, char *const *buffer,
-                         void *registers, Error *error)
+static bool run_deferred(const FoldPlan *self, const Tile *tile, int group, char *output,
+                         Error *error)
 {
-    const Plan *pass = &self->pass->base;
-    for (int i = 0; i < tile->step.launches; i++) {
-        const HostProgram *folding = &self->folding[i];
-        Outcome outcome = host_launch(folding, &tile->step.launch[i].program, buffer, registers);
-        if (!outcome.fault)
-            continue;
-        outcome.fault_launch = i;
-        Box element = pass->ops->locate(pass, tile, &outcome);
-        return fail_for_fault(&(Fault){outcome.fault, folding->program, pass, &element, 0}, error);
-    }
-    return true;
-}
-
-static bool fold_piece(const FoldPlan *self, const Box *piece, char *output, Error *error)
-{
-    Tile *tile = allocate(sizeof *tile, error);
-    Launch *launch = allocate((size_t)self->pass->base.most_launches * sizeof *launch, error);
-    void *registers = malloc((size_t)self->register_bytes);
-    bool done = tile && launch && (registers || fail_no_memory(error));
-    if (done) {
-        char *buffer[BUFFER_COUNT] = {
-            [BUFFER_INPUT] = output, [BUFFER_OUTPUT] = output + self->states};
-        tile->step.launch = launch;
-        tile->region = *piece;
-        pass_add_reads(self->pass, tile);
-        pass_add_launches(self->pass, tile);
-        memset(buffer[BUFFER_OUTPUT], 0, (size_t)tile->step.output_bytes);
-        done = gather_inputs(self, tile, output, error) &&
-               run_launches(self, tile, buffer, registers, error);
-    }
+    const HostProgram *folding = &self->deferred[group];
+    void *registers = malloc((size_t)folding->register_bytes);
+    if (!registers)
+        return fail_no_memory(error);
+    char *buffer[BUFFER_COUNT] = {[BUFFER_INPUT] = tile->input, [BUFFER_OUTPUT] = output};
+    int number = tile->step.launches + group;
+    Outcome outcome = host_launch(folding, &tile->step.launch[number].program, buffer, registers);
     free(registers);
-    free(launch);
-    free(tile);
-    return done;
+    if (!outcome.fault)
+        return true;
+    outcome.fault_launch = number;
+    Box element = locate(&self->base, tile, &outcome);
+    return fail_for_fault(&(Fault){outcome.fault, folding->program, &self->base, &element, 0},
+                          error);
 }
 
 static bool absorb(Plan *plan, const Tile *tile, char *output, Error *error)
 {
     const FoldPlan *self = (FoldPlan *)plan;
     const PassPlan *pass = self->pass;
-    bool done = fold_piece(self, &tile->box, output, error);
+    bool done = true;
+    for (int i = 0; self->deferred && done && i < pass->code->pass->groups; i++)
+        done = run_deferred(self, tile, i, output, error);
     if (!done)
-        memset(output + self->states, 0, (size_t)pass->base.slot.output_bytes);
+        memset(output, 0, (size_t)tile->step.output_bytes);
     /* Even after a failure, since other threads wait for this tile's turn in every group. */
     for (int i = 0; i < pass->code->pass->groups; i++)
-        done &=
-            carry_merge(pass->group[i].carry, &tile->box, tile->turn[i],
-                        output + self->states + pass->group[i].states, done ? error : &(Error){0});
+        done &= carry_merge(pass->group[i].carry, &tile->box, tile->turn[i],
+                            output + pass->group[i].states, done ? error : &(Error){0});
     return done;
-}
-
-static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
-{
-    const Plan *product = ((const FoldPlan *)plan)->product;
-    return product->ops->locate(product, tile, outcome);
 }
 
 static bool estimate(const Plan *plan, Engine *device, double *seconds, Error *error)
@@ -231,9 +290,8 @@ bool gemm_fold(Job *job, Plan *product, const Source *result, PassPlan *pass, Er
 {
     static const PlanOps OPS = {arrange,          next,           .absorb = absorb,
                                 .locate = locate, .admit = admit, .estimate = estimate};
-    const PassCode *code = pass->code;
-    FoldPlan *self =
-        allocate(sizeof *self + (size_t)code->pass->groups * sizeof(HostProgram), error);
+    size_t programs = GEMM_PROGRAMS + (size_t)pass->base.work.programs;
+    FoldPlan *self = allocate(sizeof *self + programs * sizeof(Program), error);
     if (!self)
         return false;
     self->base.ops = &OPS;
@@ -241,11 +299,8 @@ bool gemm_fold(Job *job, Plan *product, const Source *result, PassPlan *pass, Er
     self->result = result;
     self->pass = pass;
     adopt_product(self);
-    for (int i = 0; i < code->pass->groups; i++) {
-        host_compile(&self->folding[i], &code->program[code->group[i].folding]);
-        self->register_bytes = max64(self->register_bytes, self->folding[i].register_bytes);
-    }
     bool done = job_run(job, &self->base, NULL, error);
+    free(self->deferred);
     free(self);
     return done;
 }

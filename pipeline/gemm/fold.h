@@ -1,5 +1,5 @@
-/* Runs a pass that only carries reductions on the pieces of a product as they leave the engine, so
- * that the product is never stored. The host folds each piece, and merges the states in the
+/* Runs a pass that only carries reductions on the pieces of a product, so that the product is never
+ * stored. The step that emits a piece also folds it, and the host merges the states in the
  * schedule's order. */
 #ifndef PIPELINE_GEMM_FOLD_H
 #define PIPELINE_GEMM_FOLD_H

@@ -33,6 +33,7 @@ typedef struct {
      * and count as this part's. So they must not be able to fault, unless there is one device. */
     bool overlaps;
     int reads;
+    char *input;     /* the host's side of its slot's, once it is read */
     Step step;       /* its `launch` comes with room for the plan's most_launches */
     Box box;         /* of the result: what is written, if the step has output */
     double progress; /* the fraction of the plan that is done after it; negative if unknown */

@@ -323,6 +323,7 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
     bool ended = false;
     if (!await_collected(ring, slot->tile.reads_after))
         return false;
+    slot->tile.input = memory;
     slot->tile.step.copy_in = slot->copy_in;
     for (int i = 0; i < slot->tile.reads; i++) {
         Read *read = &slot->tile.read[i];

@@ -98,9 +98,8 @@ def gemm(tool):
 
 def kept_on_device(tool):
     names = [f"a={tool.store(VALUES)}", f"b={tool.store(VALUES.T)}"]
-    return replacing(
-        tool, "out.npy", "eval", "(a @ b)[::-1] - mean(b, axis=0)[::-1]", *names, "--chunk", "32"
-    )
+    formula = "max((a @ b)[::-1] @ a, axis=1) - mean(b, axis=0)[::-1]"
+    return replacing(tool, "out.npy", "eval", formula, *names)
 
 
 def fft(tool):

@@ -310,6 +310,15 @@ def test_a_fault_in_a_folded_product_has_its_place(each):
     assert re.search(r"77, 31\W is an integer division", each.error(65, *job, "-o", "out.npy"))
 
 
+def test_a_fault_in_a_long_folded_product_has_its_place(host):
+    d = np.ones((20000, 40), "i4")
+    d[7777, 31] = 0
+    text = "sum(d @ e // d, axis=0)"
+    job = ["eval", text, *named(host, text, {"d": d, "e": d[:40]}), "--chunk", "32K", "-v"]
+    _, err = host.run(*job, "-o", "out.npy", status=65)
+    assert "one to a thread" in err and re.search(r"7777, 31\W is an integer division", err)
+
+
 @pytest.mark.parametrize("seed", range(150))
 @pytest.mark.sweep(12)
 def test_a_random_reduced_product(host, seed):

@@ -1,4 +1,4 @@
-"""Temporaries that stay on the device between stages."""
+"""What stays on the device: temporaries between stages, and the blocks of a folded product."""
 
 import json
 
@@ -107,6 +107,14 @@ def test_a_fault_has_its_place_though_the_output_is_not_downloaded(device):
     formula = "(int8(a @ b) @ int8(b).T)[::-1]"
     _, said = device.run("eval", formula, *names, "-o", "-", "-v", "--chunk", "16K", status=65)
     assert "on the device" in said and "at index [200, 0] does not fit int8" in said
+
+
+@pytest.mark.sweep(1)
+def test_a_folded_product_downloads_only_states(each):
+    y = RNG.integers(-9, 9, (240, 180)).astype("f4")
+    said, report = run(each, "argmax(a @ b - y, axis=1)", a=A, b=B, y=y)
+    assert "folds its blocks" in said and report["bytes_downloaded"] < PRODUCT_BYTES / 10
+    assert report["bytes_read"] == A.nbytes + B.nbytes + y.nbytes
 
 
 @pytest.mark.sweep(0)
