@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -40,6 +41,13 @@ def small_pages() -> Iterator[None]:
         yield
     finally:
         disable(0)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def as_it_is() -> AbstractContextManager[dict[str, str]]:
@@ -86,6 +94,10 @@ class Rig:
         array: Array
         if name.endswith(".npy"):
             array = np.load(self.folder / name, mmap_mode="r")
+        elif name.endswith(".zarr"):
+            import zarr
+
+            array = zarr.open_array(self.folder / name, mode="r")[...]
         else:
             import h5py
 
@@ -102,13 +114,13 @@ class Rig:
 
     def clear(self) -> None:
         for path in self.folder.iterdir():
-            path.unlink()
+            remove(path)
 
     def timed(
         self, *command: object, env: dict[str, str] | None = None, setting: Setting = as_it_is
     ) -> float:
         for output in self.folder.glob("out.*"):
-            output.unlink()
+            remove(output)
         with setting() as variables:
             start = time.perf_counter()
             self.call(*command, env=(env or {}) | variables)

@@ -2,8 +2,10 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "core/tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,7 +21,7 @@ enum { HANDLER_STACK_BYTES = 1 << 15, SHELL_SIGNAL_STATUS = 128 };
 static _Atomic(const char *) doomed[MOST_DOOMED_FILES];
 
 static sigset_t stops;
-static atomic_bool is_held;
+static atomic_bool is_held, is_ending;
 
 static atomic_bool io_has_failed;
 
@@ -30,15 +32,17 @@ static _Atomic(const char *) watched;
 
 static void delete_doomed(void)
 {
+    atomic_store(&is_ending, true);
     for (int i = 0; i < COUNT_OF(doomed); i++) {
         const char *path = atomic_load(&doomed[i]);
         if (path)
-            unlink(path);
+            tree_remove(AT_FDCWD, path);
     }
 }
 
 static void on_stop(int number)
 {
+    atomic_store(&is_ending, true);
     /* The thread that holds the signals has blocked them, so this is another. */
     while (atomic_load(&is_held))
         poll(NULL, 0, 1);
@@ -141,8 +145,15 @@ void signals_delete(const char *path)
     replace_doomed(NULL, path);
 }
 
+void signals_give_way(void)
+{
+    while (atomic_load(&is_ending))
+        pause();
+}
+
 void signals_spare(const char *path)
 {
+    signals_give_way();
     replace_doomed(path, NULL);
 }
 
@@ -151,6 +162,11 @@ void signals_hold(bool hold)
     if (hold)
         pthread_sigmask(SIG_BLOCK, &stops, NULL);
     atomic_store(&is_held, hold);
+    /* Either the handler sees the hold and waits, or this sees the handler. */
+    if (hold && atomic_load(&is_ending)) {
+        atomic_store(&is_held, false);
+        signals_give_way();
+    }
     if (!hold)
         pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
 }

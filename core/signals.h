@@ -10,10 +10,14 @@ enum { MOST_DOOMED_FILES = 260 };
 /* Call it once, before there are threads. A signal that was ignored stays so, except SIGPIPE. */
 void signals_install(void);
 
-/* Has the file deleted if a signal ends the process. `path` must stay valid until signals_spare is
- * given the same pointer. */
+/* Has the file or folder deleted if a signal ends the process. `path` must stay valid until
+ * signals_spare is given the same pointer. */
 void signals_delete(const char *path);
 void signals_spare(const char *path);
+
+/* Never returns if a signal has begun to delete those, so that the caller neither adds to them nor
+ * reports their loss. signals_spare and signals_hold do this too. */
+void signals_give_way(void);
 
 /* While they are held, signals that would end the process wait. One thread sets and clears it. */
 void signals_hold(bool hold);

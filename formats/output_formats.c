@@ -11,6 +11,7 @@
 #include "formats/names/output_name.h"
 #include "formats/picture/picture.h"
 #include "formats/picture/png_job.h"
+#include "formats/zarr/zarr.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -48,6 +49,20 @@ static const struct {
                        hdf5_create,
                        .capabilities = HAS_VARIABLES | HOLDS_PARTS | FOLLOWS_CF,
                        hdf5_check_skipped},
+    [FORMAT_ZARR] = {"zarr",
+                     NULL,
+                     {".zarr", ".zarr/"},
+                     zarr_is_current,
+                     zarr_create,
+                     .capabilities = HAS_VARIABLES | FOLLOWS_CF | IS_FOLDER | HAS_SHARDS,
+                     zarr_check_skipped},
+    [FORMAT_ZARR2] = {"zarr2",
+                      NULL,
+                      {NULL},
+                      zarr_is_current,
+                      zarr_create,
+                      .capabilities = HAS_VARIABLES | FOLLOWS_CF | IS_FOLDER,
+                      zarr_check_skipped},
     [FORMAT_NPY] = {"npy", binary_create, {".npy"}, .capabilities = 0},
     [FORMAT_RAW] = {"raw", binary_create, {".raw", ".bin", ".dat"}, .capabilities = 0},
     [FORMAT_TEXT] = {"text", stream_sink_create, {".txt"}, .separator = ' '},
@@ -73,7 +88,8 @@ bool format_has(OutputFormat format, Capability capability)
 
 void output_variable_path(const OutputName *name, char path[PATH_MAX + 1])
 {
-    dataset_tidy_path(path, name->dataset[0] ? name->dataset : "data");
+    dataset_tidy_path(path, name->dataset[0] || format_has(name->format, IS_FOLDER) ? name->dataset
+                                                                                    : "data");
 }
 
 static bool ends_with(const char *text, size_t length, const char *ending)
@@ -99,8 +115,10 @@ static bool format_by_name(const char *text, OutputFormat *format, Error *error)
     for (*format = 0; *format < FORMAT_COUNT; (*format)++)
         if (strcasecmp(text, FORMATS[*format].name) == 0)
             return true;
-    return fail(error, ERROR_USAGE,
-                "unknown --format '%s'; use hdf5, netcdf, npy, raw, text, csv, tsv or png", text);
+    return fail(
+        error, ERROR_USAGE,
+        "unknown --format '%s'; use hdf5, netcdf, zarr, zarr2, npy, raw, text, csv, tsv or png",
+        text);
 }
 
 /* Finds where the path ends, and the format that it implies. */
@@ -150,7 +168,8 @@ static bool check_apart(const OutputName *a, const OutputName *b, Error *error)
     const char *shorter = strlen(first) < strlen(second) ? first : second;
     const char *longer = shorter == first ? second : first;
     size_t length = strlen(shorter);
-    return strncmp(shorter, longer, length) != 0 || (longer[length] && longer[length] != '/') ||
+    return strncmp(shorter, longer, length) != 0 ||
+           (length > 1 && longer[length] && longer[length] != '/') ||
            fail(error, ERROR_USAGE,
                 "%s: %s is named for two results; give each a dataset of its own, as in %s:/NAME",
                 b->path, shorter, b->path);
@@ -188,20 +207,23 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     if (options->links && (options->compress_given || options->storage.chunks.rank > 0))
         return fail(error, ERROR_USAGE,
                     "--virtual stores no chunks; give --chunks and --compress to the shards");
+    if (options->zarr_shards.rank > 0 && !format_has(name->format, HAS_SHARDS))
+        return fail(error, ERROR_USAGE, "--zarr-shards needs a Zarr 3 output, such as -o out.zarr");
     if (format_has(name->format, HAS_VARIABLES))
         return !output_is_stream(name->path) ||
-               fail(error, ERROR_USAGE,
-                    "%s: HDF5 cannot be written to a pipe or device; name a file", text);
+               fail(error, ERROR_USAGE, "%s: %s cannot be written to a pipe or device; name a file",
+                    text, format_has(name->format, IS_FOLDER) ? "Zarr" : "HDF5");
     if (name->dataset[0])
-        return fail(error, ERROR_USAGE, "%s: only HDF5 output has datasets; drop ':%s'", text,
-                    name->dataset);
+        return fail(error, ERROR_USAGE, "%s: only HDF5 and Zarr output have datasets; drop ':%s'",
+                    text, name->dataset);
     if (options->storage.chunks.rank > 0 || options->attributes.count > 0)
         return fail(error, ERROR_USAGE,
-                    "--chunks and --attr need an HDF5 output, such as -o out.h5");
+                    "--chunks and --attr need an HDF5 or Zarr output, such as -o out.h5");
     if (options->compress_given && !output_takes_compression(name, &options->storage))
-        return fail(error, ERROR_USAGE,
-                    "--compress does not fit this output: other formats than HDF5 are gzipped "
-                    "exactly when their name ends in .gz");
+        return fail(
+            error, ERROR_USAGE,
+            "--compress does not fit this output: other formats than HDF5 and Zarr are gzipped "
+            "exactly when their name ends in .gz");
     return true;
 }
 
@@ -218,15 +240,19 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     if (length == 0 || length >= sizeof name->path)
         return fail(error, ERROR_USAGE, "the output's name is empty or too long");
     memcpy(name->path, text, length);
+    for (size_t end = length;
+         format_has(name->format, IS_FOLDER) && end > 1 && text[end - 1] == '/';)
+        name->path[--end] = '\0';
     if (*array_name_take_item(text + length + (text[length] != '\0'), "", name->dataset))
         return fail(error, ERROR_USAGE, "%s: the dataset's name is too long", name->path);
     name->gzip = !format_has(name->format, HAS_VARIABLES) && ends_with(text, length, ".gz");
 
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
-        return fail(error, ERROR_USAGE,
-                    "%s: unknown extension; use .h5, .nc, .npy, .raw, .txt, .csv, .tsv or .png, or "
-                    "give --format",
-                    text);
+        return fail(
+            error, ERROR_USAGE,
+            "%s: unknown extension; use .h5, .nc, .zarr, .npy, .raw, .txt, .csv, .tsv or .png, or "
+            "give --format",
+            text);
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     if (options->shard.count > 0 && name->format == FORMAT_NETCDF)

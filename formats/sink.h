@@ -50,6 +50,7 @@ typedef struct {
     const StagedFile *earlier; /* the last that the job has opened for other results, or NULL */
     bool compress_given;
     Storage storage;          /* from --compress and --chunks */
+    Shape zarr_shards;        /* rank 0 for none */
     StringList attributes;    /* NAME=VALUE */
     const Number *fill_value; /* --fill-value, or NULL */
     const char *history;

@@ -100,9 +100,14 @@ static PieceOutcome for_each_block(const Piece *piece, BlockAction *act, Error *
 
 bool cf_same_coordinates(Variable *a, Variable *b)
 {
-    return variable_can_be_coordinates(b) && shape_equal(&a->shape, &b->shape) &&
-           for_each_block(&(Piece){a, b, {0, 1, a->shape.dim[0]}, 0}, compare_block, &(Error){0}) ==
-               PIECE_DONE;
+    if (!variable_can_be_coordinates(b) || !shape_equal(&a->shape, &b->shape))
+        return false;
+    Error cause = {0};
+    PieceOutcome outcome =
+        for_each_block(&(Piece){a, b, {0, 1, a->shape.dim[0]}, 0}, compare_block, &cause);
+    if (outcome == PIECE_FAILED && cause.kind != ERROR_DATA)
+        dataset_note(&cause);
+    return outcome == PIECE_DONE;
 }
 
 /* As variable_revisit, for the coordinates. */

@@ -56,6 +56,9 @@ extern const Codec DEFLATE_CODEC, SHUFFLE_CODEC, FLETCHER32_CODEC, LZF_CODEC, BL
 extern const Codec GZIP_CODEC, LZ4_BLOCK_CODEC, CRC32C_CODEC;
 extern const Library CRC32C_LIBRARY;
 
+/* Blosc, written with bitshuffle and LZ4. Its parameters are the level and the element's size. */
+extern const Codec BLOSC_BITSHUFFLE_CODEC;
+
 /* Continues a CRC-32C, which starts as 0, over less than 2 GiB. Its codec must be loaded. */
 uint32_t crc32c_add(uint32_t sum, const void *data, int64_t bytes);
 

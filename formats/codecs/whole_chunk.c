@@ -71,6 +71,9 @@ static struct {
     bool loaded;
     int (*validate)(const void *in, size_t bytes, size_t *decoded_bytes);
     int (*decompress)(const void *in, void *out, size_t capacity, int threads);
+    int (*compress)(int level, int shuffle, size_t element_size, size_t bytes, const void *in,
+                    void *out, size_t capacity, const char *compressor, size_t block_bytes,
+                    int threads);
 } blosc;
 
 static bool blosc_load(const unsigned *parameter)
@@ -78,6 +81,7 @@ static bool blosc_load(const unsigned *parameter)
     (void)parameter;
     static const Symbol SYMBOLS[] = {{"blosc_cbuffer_validate", &blosc.validate},
                                      {"blosc_decompress_ctx", &blosc.decompress},
+                                     {"blosc_compress_ctx", &blosc.compress},
                                      {NULL, NULL}};
     if (!blosc.loaded)
         blosc.loaded = library_bind(BLOSC_LIBRARY.file, SYMBOLS);
@@ -109,6 +113,18 @@ static int64_t blosc_decode(Coding coding)
 
 const Codec BLOSC_CODEC = {CODEC_BLOSC,        "blosc", true, blosc_load, blosc_decode, NULL,
                            blosc_decoded_bytes};
+
+static int64_t blosc_bitshuffle(Coding coding)
+{
+    enum { SHUFFLE_BITS = 2 };
+    int written = blosc.compress((int)coding.parameter[0], SHUFFLE_BITS, coding.parameter[1],
+                                 (size_t)coding.bytes, coding.in, coding.out,
+                                 (size_t)coding.capacity, "lz4", 0, 1);
+    return written > 0 ? written : CODEC_NO_MEMORY;
+}
+
+const Codec BLOSC_BITSHUFFLE_CODEC = {
+    0, "blosc", true, blosc_load, blosc_decode, blosc_bitshuffle, NULL};
 
 static unsigned (*lzf_decompress)(const void *in, unsigned bytes, void *out, unsigned capacity);
 

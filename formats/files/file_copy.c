@@ -60,7 +60,7 @@ void file_copy_permissions(const char *path, const struct stat *old, int to)
         fsetxattr(to, ACL, list, (size_t)bytes, 0);
     else if (errno == ENODATA)
         fremovexattr(to, ACL);
-    fchmod(to, old->st_mode & 0777);
+    fchmod(to, old->st_mode & (S_ISDIR(old->st_mode) ? 03777 : 0777));
 }
 
 void file_copy_user_attributes(int from, int to)

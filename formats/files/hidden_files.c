@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/io.h"
+#include "core/tree.h"
 #include "formats/files/locks.h"
 
 #include <dirent.h>
@@ -42,7 +43,12 @@ bool hidden_path(char path[PATH_MAX], const char *target)
 void hidden_file_lock(int fd)
 {
     /* Past any data, where it turns no reader away in the moment after the rename. */
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_start = LOCKABLE_BYTES});
+    struct flock lock = {.l_type = F_WRLCK, .l_start = LOCKABLE_BYTES};
+    /* A folder takes only shared locks. */
+    if (fcntl(fd, F_OFD_SETLK, &lock) != 0 && errno == EBADF) {
+        lock.l_type = F_RDLCK;
+        fcntl(fd, F_OFD_SETLK, &lock);
+    }
 }
 
 typedef enum { OWNER_ALIVE, OWNER_DEAD, OWNER_UNKNOWN } Owner;
@@ -55,7 +61,7 @@ static Owner find_owner(int folder, const char *name, const char *own, pid_t pro
     if (is_local && kill(process, 0) != 0 && errno == ESRCH)
         return OWNER_DEAD;
     int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-    struct flock probe = {.l_type = F_RDLCK};
+    struct flock probe = {.l_type = F_WRLCK, .l_start = LOCKABLE_BYTES};
     bool has_locks = fd >= 0 && fcntl(fd, F_OFD_GETLK, &probe) == 0;
     if (fd >= 0)
         close(fd);
@@ -93,7 +99,7 @@ bool hidden_files_sweep(const char *target)
         pid_t process = strcmp(name, own) == 0 ? 0 : process_in(name);
         Owner owner = process ? find_owner(dirfd(folder), name, own, process) : OWNER_UNKNOWN;
         if (owner == OWNER_DEAD)
-            unlinkat(dirfd(folder), name, 0);
+            tree_remove(dirfd(folder), name);
         has_rival |= owner == OWNER_ALIVE && strncmp(name, own, MACHINE_AT) == 0;
     }
     closedir(folder);

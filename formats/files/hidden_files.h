@@ -1,5 +1,6 @@
-/* The hidden names that staged files have where they cannot be nameless, as on NFS. A name tells
- * the target, the machine and the process, and its file is locked while that process lives. */
+/* The hidden names that staged files have where they cannot be nameless, as on NFS, and that staged
+ * folders always have. A name tells the target, the machine and the process, and its file is locked
+ * while that process lives. */
 #ifndef FORMATS_FILES_HIDDEN_FILES_H
 #define FORMATS_FILES_HIDDEN_FILES_H
 

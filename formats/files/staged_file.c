@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/number.h"
 #include "core/signals.h"
+#include "core/tree.h"
 #include "formats/files/file_copy.h"
 #include "formats/files/hidden_files.h"
 #include "formats/files/job_record.h"
@@ -83,11 +84,14 @@ static bool take_hidden_name(StagedFile *file)
     if (!hidden_path(file->hidden, file->target))
         return false;
     /* A killed run may have had this process's number. */
-    unlink(file->hidden);
+    tree_remove(AT_FDCWD, file->hidden);
     signals_delete(file->hidden);
     file->named = true;
     if (file->fd >= 0)
         return linkat(AT_FDCWD, file->access_path, AT_FDCWD, file->hidden, AT_SYMLINK_FOLLOW) == 0;
+    if (file->is_folder)
+        return mkdir(file->hidden, 0777) == 0 &&
+               (file->fd = open(file->hidden, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0;
     file->fd = open(file->hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file->fd >= 0 && !reach_by_descriptor(file))
         memcpy(file->access_path, file->hidden, sizeof file->hidden);
@@ -121,6 +125,24 @@ static bool create_staged(StagedFile *file)
     return take_hidden_name(file);
 }
 
+static bool look_at_target(StagedFile *file, const char *path)
+{
+    if (!path_follow_links(file->target, path))
+        return false;
+    /* A link to a folder may end in a slash. */
+    for (size_t end = strlen(file->target);
+         file->is_folder && end > 1 && file->target[end - 1] == '/';)
+        file->target[--end] = '\0';
+    file->replaces = stat(file->target, &file->old) == 0;
+    return file->replaces || errno == ENOENT;
+}
+
+static bool check_no_rival(const StagedFile *file, Error *error)
+{
+    return !hidden_files_sweep(file->target) ||
+           fail(error, ERROR_LOCKED, "%s: another run is writing it; try later", file->label);
+}
+
 bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error)
 {
     int stream = output_descriptor(path);
@@ -136,10 +158,7 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
         widen_pipe(file->fd);
         return true;
     }
-    if (!path_follow_links(file->target, path))
-        return fail_to_create(file, error);
-    file->replaces = stat(file->target, &file->old) == 0;
-    if (!file->replaces && errno != ENOENT)
+    if (!look_at_target(file, path))
         return fail_to_create(file, error);
     if (file->replaces && (!may_replace || S_ISDIR(file->old.st_mode))) {
         errno = S_ISDIR(file->old.st_mode) ? EISDIR : EEXIST;
@@ -152,8 +171,20 @@ bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Erro
         file_copy_permissions(file->target, &file->old, file->fd);
     lift_mode(file);
     /* Only such runs can be killed while they have a hidden name. */
-    return !((file->named || file->replaces) && hidden_files_sweep(file->target)) ||
-           fail(error, ERROR_LOCKED, "%s: another run is writing it; try later", file->label);
+    return !(file->named || file->replaces) || check_no_rival(file, error);
+}
+
+bool staged_folder_open(StagedFile *file, const char *path, Error *error)
+{
+    *file = (StagedFile){.fd = -1, .is_folder = true, .target_must_stay = true};
+    snprintf(file->label, sizeof file->label, "%s", path);
+    if (!look_at_target(file, path) || (file->replaces && access(file->target, W_OK) != 0) ||
+        !take_hidden_name(file))
+        return fail_to_create(file, error);
+    hidden_file_lock(file->fd);
+    if (file->replaces && S_ISDIR(file->old.st_mode))
+        file_copy_permissions(file->target, &file->old, file->fd);
+    return check_no_rival(file, error);
 }
 
 bool staged_file_copy_target(StagedFile *file, Error *error)
@@ -167,20 +198,49 @@ bool staged_file_copy_target(StagedFile *file, Error *error)
     return copied;
 }
 
+/* For file systems that cannot make sure of it in one call. */
+static bool rename_unless_taken(const char *from, const char *to)
+{
+    if (access(to, F_OK) != 0)
+        return rename(from, to) == 0;
+    errno = EEXIST;
+    return false;
+}
+
 /* Names the file without replacing one that has appeared since it was opened. */
 static bool publish_new(StagedFile *file)
 {
     const char *path = file->named ? file->hidden : file->access_path;
     if (linkat(AT_FDCWD, path, AT_FDCWD, file->target, AT_SYMLINK_FOLLOW) == 0)
         return true;
-    if (errno == EEXIST || !file->named)
+    return errno != EEXIST && file->named && rename_unless_taken(path, file->target);
+}
+
+/* Without an exchange, as on NFS, the old folder steps aside first. If the run is killed just then,
+ * it stays under a name that people see and no run sweeps. */
+static bool replace_in_two_steps(const StagedFile *file)
+{
+    char aside[PATH_MAX + 32];
+    snprintf(aside, sizeof aside, "%s.old-%ld", file->target, (long)getpid());
+    if (rename(file->target, aside) != 0)
         return false;
-    /* No hard links here. */
-    if (access(file->target, F_OK) == 0) {
-        errno = EEXIST;
+    bool done = rename(file->hidden, file->target) == 0;
+    int cause = errno;
+    rename(aside, done ? file->hidden : file->target);
+    errno = cause;
+    return done;
+}
+
+/* What it replaces gets the hidden name, and is deleted on closing. */
+static bool publish_folder(const StagedFile *file)
+{
+    if (renameat2(AT_FDCWD, file->hidden, AT_FDCWD, file->target,
+                  file->replaces ? RENAME_EXCHANGE : RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS)
         return false;
-    }
-    return rename(path, file->target) == 0;
+    return file->replaces ? replace_in_two_steps(file)
+                          : rename_unless_taken(file->hidden, file->target);
 }
 
 /* Some folders cannot be opened, and some file systems cannot flush one. */
@@ -225,13 +285,20 @@ static bool make_ready(StagedFile *file, Error *error)
 
 static bool publish(StagedFile *file, Error *error)
 {
-    if (file->replaces ? rename(file->hidden, file->target) == 0 : publish_new(file))
+    if (file->is_folder  ? publish_folder(file)
+        : file->replaces ? rename(file->hidden, file->target) == 0
+                         : publish_new(file))
         return true;
     if (errno == EEXIST)
         return fail(error, ERROR_LOCKED,
                     "%s: another program created it during this run, so it was left alone",
                     file->label);
     return fail_to_create(file, error);
+}
+
+static bool take_back(const StagedFile *file)
+{
+    return (file->is_folder ? rename(file->target, file->hidden) : unlink(file->target)) == 0;
 }
 
 /* New files come first, since they can be taken back until an old one has been replaced. */
@@ -249,7 +316,7 @@ static bool publish_all(StagedFile *last, Error *error)
     }
     const char *lead = "; only these results were stored:";
     for (StagedFile *file = last; !done && file; file = file->earlier) {
-        if (file->is_published && (has_replaced || unlink(file->target) != 0)) {
+        if (file->is_published && (has_replaced || !take_back(file))) {
             error_set(error, error->kind, "%s%s %s", error->message, lead, file->label);
             lead = ",";
         }
@@ -268,8 +335,9 @@ bool staged_file_seal(StagedFile *file, bool sync, Error *error)
     if (file->job)
         job_record_write(file->fd, file->job);
     file->is_synced = sync || file->replaces;
+    /* One flush of the file system costs far less than one for each of a folder's files. */
     return ((!file->mode_is_lifted || fchmod(file->fd, file->mode) == 0) &&
-            (!file->is_synced || fsync(file->fd) == 0)) ||
+            (!file->is_synced || (file->is_folder ? syncfs : fsync)(file->fd) == 0)) ||
            staged_file_fail(file, error);
 }
 
@@ -297,7 +365,7 @@ bool staged_file_commit(StagedFile *file, bool sync, Error *error)
 void staged_file_close(StagedFile *file)
 {
     if (file->named) {
-        unlink(file->hidden);
+        tree_remove(AT_FDCWD, file->hidden);
         signals_spare(file->hidden);
     }
     if (file->fd >= 0)

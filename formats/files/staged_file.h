@@ -1,4 +1,4 @@
-/* A file that is written out of sight, and takes its name only when it is whole. */
+/* A file or folder that is written out of sight, and takes its name only when it is whole. */
 #ifndef FORMATS_FILES_STAGED_FILE_H
 #define FORMATS_FILES_STAGED_FILE_H
 
@@ -16,6 +16,7 @@ typedef struct StagedFile {
     char hidden[PATH_MAX];
     bool named;    /* `hidden` is, which must not be left behind */
     bool in_place; /* a pipe or device, written directly */
+    bool is_folder;
     bool replaces;
     mode_t mode;           /* that it will end with */
     bool mode_is_lifted;   /* until the commit, to let its owner read and write */
@@ -31,6 +32,10 @@ typedef struct StagedFile {
  * ERROR_LOCKED if another run has a hidden file for it. Whatever the result,
  * call staged_file_close. */
 bool staged_file_open(StagedFile *file, const char *path, bool may_replace, Error *error);
+
+/* The same for a folder, which lies at `hidden`. It will replace whatever is at `path`, with all
+ * that this holds, so the caller must look at that if `replaces` is set. */
+bool staged_folder_open(StagedFile *file, const char *path, Error *error);
 
 /* Says that the target exists and may not be replaced. Returns false. */
 bool staged_file_refuse(const StagedFile *file, Error *error);

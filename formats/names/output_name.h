@@ -11,6 +11,8 @@
 typedef enum {
     FORMAT_HDF5,
     FORMAT_NETCDF,
+    FORMAT_ZARR,
+    FORMAT_ZARR2,
     FORMAT_NPY,
     FORMAT_RAW,
     FORMAT_TEXT,
@@ -40,7 +42,8 @@ typedef enum {
     FOLLOWS_CF = 1 << 1,    /* its readers go by netCDF's conventions, as for missing values */
     HOLDS_PARTS = 1 << 2,   /* of shards, and links to those */
     SHOWS_RANGE = 1 << 3,   /* it takes --range */
-    IS_FOLDER = 1 << 4,
+    IS_FOLDER = 1 << 4,     /* which is itself the variable, unless one is named */
+    HAS_SHARDS = 1 << 5,    /* it takes --zarr-shards */
 } Capability;
 
 /* False for FORMAT_COUNT. */

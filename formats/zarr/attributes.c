@@ -1,5 +1,6 @@
 #include "formats/zarr/attributes.h"
 
+#include "core/decimal.h"
 #include "core/element.h"
 
 #include <math.h>
@@ -23,6 +24,17 @@ static bool decode_float(const char *text, double *value)
     }
     memcpy(value, &(uint64_t){__builtin_bswap64(bits)}, sizeof *value);
     return true;
+}
+
+static void add_encoded_float(double value, Text *json)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = __builtin_bswap64(bits);
+    text_add(json, "\"");
+    for (int i = 0; i < FLOAT_DIGITS; i++, bits <<= 6)
+        text_add_bytes(json, &BASE64[bits >> 58], 1);
+    text_add(json, "=\"");
 }
 
 /* A value that is no list stands for a list of one. */
@@ -134,4 +146,90 @@ bool zarr_read_attributes(ZarrNode *node, Json *object, Error *error)
             return fail_no_memory(error);
     }
     return true;
+}
+
+void zarr_add_number(const void *element, DType dtype, Text *json)
+{
+    char digits[DECIMAL_CAPACITY];
+    /* Readers take any float for a float64, so it gets that type's digits. */
+    double real = element_number(element, dtype).real;
+    if (dtype == DTYPE_BOOL) {
+        text_add(json, real != 0 ? "true" : "false");
+    } else if (!dtype_is_float(dtype)) {
+        decimal_format(digits, dtype, element);
+        text_add(json, digits);
+    } else if (isfinite(real)) {
+        decimal_format(digits, DTYPE_FLOAT64, &real);
+        text_printf(json, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+    } else {
+        text_add(json, isnan(real) ? "\"NaN\"" : real > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+    }
+}
+
+void zarr_add_name(const char *name, Text *json)
+{
+    text_add(json, json->length > 0 && json->data[json->length - 1] == '{' ? "" : ", ");
+    text_add_json(json, name);
+    text_add(json, ": ");
+}
+
+/* Quotes Python's bare NaN and Infinity, for which tensorstore would refuse the whole array. */
+static void add_strictly(const char *value, Text *json)
+{
+    bool in_string = false;
+    for (size_t length; *value; value += length) {
+        length = in_string && *value == '\\' ? 2 : 1;
+        in_string ^= *value == '"';
+        bool is_word = !in_string && strchr("NI", value[*value == '-']) && value[*value == '-'];
+        length = is_word ? strcspn(value, " ,]}") : length;
+        text_printf(json, is_word ? "\"%.*s\"" : "%.*s", (int)length, value);
+    }
+}
+
+static void add_value(const Attribute *value, Text *json)
+{
+    if (value->kind == ATTRIBUTE_JSON) {
+        add_strictly(value->values.data, json);
+    } else if (value->kind != ATTRIBUTE_NUMBERS) {
+        attribute_add_json(value, json);
+    } else {
+        text_add(json, value->count == 1 ? "" : "[");
+        for (int64_t i = 0; i < value->count; i++) {
+            text_add(json, i > 0 ? ", " : "");
+            zarr_add_number(value->values.data + i * dtype_size(value->dtype), value->dtype, json);
+        }
+        text_add(json, value->count == 1 ? "" : "]");
+    }
+}
+
+/* What the array's own metadata says, or what marks nothing but NaN. */
+static bool is_implied(const ZarrNode *node, const char *name, const Attribute *value)
+{
+    const Variable *variable = &node->base;
+    Number number;
+    bool is_number = attribute_numbers(value, &number, 1) == 1;
+    bool is_nan = is_number && isnan(number.real);
+    if (strcmp(name, "_FillValue") == 0)
+        return !is_number || variable->dtype == DTYPE_NONE ||
+               (node->version == 2 && (is_nan || zarr_has_dimension_names(node)));
+    return strcmp(name, ZARR2_DIMENSIONS) == 0 || (strcmp(name, "missing_value") == 0 && is_nan) ||
+           (strcmp(name, "dtype") == 0 && variable->dtype == DTYPE_BOOL);
+}
+
+void zarr_add_attributes(const ZarrNode *node, Text *json)
+{
+    const Attributes *attributes = &node->base.attributes;
+    for (int i = 0; i < attributes->names.count; i++) {
+        const char *name = attributes->names.items[i];
+        const Attribute *value = &attributes->values[i];
+        Number mark;
+        if (is_implied(node, name, value))
+            continue;
+        zarr_add_name(name, json);
+        if (node->version == 3 && strcmp(name, "_FillValue") == 0 &&
+            dtype_is_float(node->base.dtype) && attribute_numbers(value, &mark, 1) == 1)
+            add_encoded_float(mark.real, json);
+        else
+            add_value(value, json);
+    }
 }

@@ -14,6 +14,7 @@ static const struct {
 } CODECS[] = {
     {"zstd", &ZSTD_CODEC, &ZSTD_LIBRARY},
     {"blosc", &BLOSC_CODEC, &BLOSC_LIBRARY},
+    {"blosc", &BLOSC_BITSHUFFLE_CODEC, &BLOSC_LIBRARY},
     {"gzip", &GZIP_CODEC, NULL},
     {"zlib", &DEFLATE_CODEC, NULL},
     {"lz4", &LZ4_BLOCK_CODEC, &LZ4_LIBRARY},
@@ -128,7 +129,7 @@ bool zarr_read_codecs_2(ZarrNode *node, Json *document, bool is_fortran_order, E
 {
     Json *filters = json_member(document, "filters");
     Json *compressor = json_member(document, "compressor");
-    if ((filters && json_kind(filters) != JSON_ARRAY))
+    if (filters && json_kind(filters) != JSON_ARRAY)
         return zarr_fail_member(node, "filters", error);
     start_transposition(node, is_fortran_order);
     append_transposition(node);

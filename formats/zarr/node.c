@@ -94,6 +94,11 @@ bool zarr_open_node(Dataset *dataset, const char *path, const char *folder, Vari
     return done;
 }
 
+bool zarr_has_dimension_names(const ZarrNode *node)
+{
+    return node->base.dimensions.count > 0 || node->base.path[1];
+}
+
 bool zarr_fail_member(const ZarrNode *node, const char *member, Error *error)
 {
     return fail(error, ERROR_DATA, "%s: its Zarr %d metadata has no valid %s", node->folder,

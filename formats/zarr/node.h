@@ -78,6 +78,9 @@ bool zarr_open_node(Dataset *dataset, const char *path, const char *folder, Vari
  * ERROR_DATA. */
 bool zarr_describe_node(ZarrNode *node, Json *document, Json *attributes, Error *error);
 
+/* Whether an output states them. In a group it always does, even for a scalar, as xarray wants. */
+bool zarr_has_dimension_names(const ZarrNode *node);
+
 /* Sets ERROR_DATA for a member of the node's metadata. Returns false. */
 bool zarr_fail_member(const ZarrNode *node, const char *member, Error *error);
 

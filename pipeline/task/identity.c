@@ -32,6 +32,8 @@ static void add_output(Digest *digest, const OutputName *target)
                                                       : "none");
     digest_add_integer(digest, storage->level);
     digest_add_shape(digest, &storage->chunks);
+    if (output->zarr_shards.rank > 0)
+        digest_add_shape(digest, &output->zarr_shards);
     if (output->fill_value)
         digest_add_number(digest, *output->fill_value);
     for (int i = 0; i < output->attributes.count; i++)

@@ -9,7 +9,7 @@
 _Static_assert(MOST_RESULTS + 2 <= MOST_DOOMED_FILES, "signals also delete a report and a trace");
 
 /* The options that only some outputs can follow. */
-enum { FITS_FORMAT = 1, FITS_COMPRESS = 2, FITS_DATASET = 4, FITS_RANGE = 8 };
+enum { FITS_FORMAT = 1, FITS_COMPRESS = 2, FITS_DATASET = 4, FITS_RANGE = 8, FITS_SHARDS = 16 };
 
 static OutputOptions keep_only(OutputOptions options, const char *name, int kept)
 {
@@ -24,6 +24,8 @@ static OutputOptions keep_only(OutputOptions options, const char *name, int kept
         options.storage.chunks = (Shape){0};
         options.attributes = (StringList){0};
     }
+    if (!(kept & FITS_SHARDS))
+        options.zarr_shards = (Shape){0};
     if (!(kept & FITS_RANGE))
         options.range = NULL;
     return options;
@@ -40,6 +42,7 @@ static int fitting_options(const TaskOutput *output, const OutputOptions *given)
     return fits_format(output->options.name) |
            (output_takes_compression(name, &given->storage) ? FITS_COMPRESS : 0) |
            (format_has(name->format, HAS_VARIABLES) ? FITS_DATASET : 0) |
+           (format_has(name->format, HAS_SHARDS) ? FITS_SHARDS : 0) |
            (format_has(name->format, SHOWS_RANGE) ? FITS_RANGE : 0);
 }
 
@@ -134,20 +137,36 @@ bool outputs_claim(Outputs *outputs, const Task *task, bool has_value, Error *er
     return done;
 }
 
-static bool has_fitting_chunks(const TaskOutput *output)
+static Shape *chunks_of(TaskOutput *output)
 {
-    int rank = output->options.storage.chunks.rank;
-    return rank > 0 && rank == output->result->shape.rank;
+    return &output->options.storage.chunks;
+}
+
+static Shape *shards_of(TaskOutput *output)
+{
+    return &output->options.zarr_shards;
+}
+
+static bool has_rank_of(const Shape *asked, const TaskOutput *output)
+{
+    return asked->rank > 0 && asked->rank == output->result->shape.rank;
+}
+
+static void fit_shape(Outputs *outputs, Shape *(*asked)(TaskOutput *))
+{
+    TaskOutput *end = outputs->item + outputs->count;
+    bool fit_any = false;
+    for (TaskOutput *output = outputs->item; output < end; output++)
+        fit_any |= has_rank_of(asked(output), output);
+    for (TaskOutput *output = outputs->item; fit_any && output < end; output++)
+        if (!has_rank_of(asked(output), output))
+            *asked(output) = (Shape){0};
 }
 
 void outputs_fit_chunks(Outputs *outputs)
 {
-    bool fit_any = false;
-    for (int i = 0; i < outputs->count; i++)
-        fit_any |= has_fitting_chunks(&outputs->item[i]);
-    for (int i = 0; fit_any && i < outputs->count; i++)
-        if (!has_fitting_chunks(&outputs->item[i]))
-            outputs->item[i].options.storage.chunks = (Shape){0};
+    fit_shape(outputs, chunks_of);
+    fit_shape(outputs, shards_of);
 }
 
 /* It is enough that the pattern's dataset is one of those that the job writes to the file. */

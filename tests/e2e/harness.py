@@ -72,6 +72,31 @@ def assert_same_bits(got, want):
     np.testing.assert_array_equal(got.view(bits), want.view(bits))
 
 
+def tree(folder):
+    """The bytes of each file in it, by its path from there."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def snapshot(path):
+    """The bytes of a file, the tree of a folder, or None."""
+    return tree(path) if path.is_dir() else path.read_bytes() if path.exists() else None
+
+
+def restore(path, old):
+    """Makes the path what its snapshot was."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    if isinstance(old, dict):
+        for name, data in old.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(data)
+    elif old is None:
+        path.unlink(missing_ok=True)
+    else:
+        path.write_bytes(old)
+
+
 def start_fed_slowly(gpuproc, output, **options):
     """A run that has written part of its output and waits for more input."""
     arguments = ["convert", "-:dtype=uint8,shape=1e7", "-o", output, "-f", "--chunk", "64K"]

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ import hdf5plugin  # noqa: F401 (registers bitshuffle)
 import numpy as np
 import pytest
 from containers import WRITERS
-from harness import BUILD, ROOT, npy_bytes, quick_to_start
+from harness import BUILD, ROOT, npy_bytes, quick_to_start, restore, snapshot, tree
 from test_metadata import write_netcdf
 from test_shards import kind_of
 
@@ -263,6 +264,41 @@ def several_results(tool):
     )
 
 
+def zarr_from_netcdf(tool):
+    """A new store, with a shard and coordinates."""
+    options = ["--chunks", "2x3x3", "--zarr-shards", "4x3x6", "--threads", "1", "--sync"]
+    return Job(
+        ["convert", write_netcdf(tool, "in.nc"), "-o", "out.zarr:/g/t", *options], "out.zarr"
+    )
+
+
+def zarr_to_itself(tool):
+    """Reads a sharded array, and adds a result that shares its coordinates."""
+    tool.run(*zarr_from_netcdf(tool).arguments)
+    job = ["eval", "max(t, axis='time')", "t=out.zarr:/g/t", "-o", "out.zarr:/g/most"]
+    return Job(job, "out.zarr")
+
+
+def zarr_2_replace(tool):
+    with tool.hdf5("in.h5") as file:
+        file["x"], file["name"] = VALUES[:, 0], list("abcd")
+        file["name"].make_scale()
+        file["x"].dims[0].attach_scale(file["name"])
+    job = ["convert", "in.h5:x", "--format", "zarr2", "-o", "out.zarr:/x", "-f"]
+    tool.run(*job)
+    return Job([job[0], "out.zarr:/x[::2]", *job[2:]], "out.zarr")
+
+
+def zarr_info(tool):
+    tool.run(*zarr_from_netcdf(tool).arguments)
+    return Job(["info", "out.zarr"])
+
+
+def describe_zarr(path):
+    varying = rb'(, "gpuproc_job": "[^"]*"|"history": "\S*)'
+    return {name: re.sub(varying, b"", data) for name, data in tree(path).items()}
+
+
 def describe_hdf5(path):
     """Every object's values, storage and attributes, with references as the names they lead to."""
 
@@ -291,6 +327,8 @@ def describe_hdf5(path):
 
 
 def contents(path):
+    if path.is_dir():
+        return describe_zarr(path)
     return describe_hdf5(path) if path.suffix in (".h5", ".nc") else path.read_bytes()
 
 
@@ -309,17 +347,17 @@ class Trial:
         self.right = self.result(clean)
 
     def stored(self):
-        return {path: path.read_bytes() for path in self.outputs if path.exists()}
+        return {path: snapshot(path) for path in self.outputs if path.exists()}
 
     def result(self, run):
         return run.stdout, {path: contents(path) for path in self.outputs}
 
     def run(self, fault):
         for name in set(self.tool.files()) - self.before:
-            (self.tool.folder / name).unlink()
+            restore(self.tool.folder / name, None)
         for path, data in self.old.items():
-            if path.read_bytes() != data:
-                path.write_bytes(data)
+            if snapshot(path) != data:
+                restore(path, data)
                 os.utime(path, ns=(self.old_times[path],) * 2)
         variables = {"GPUPROC_FAULT": fault, "GPUPROC_FAULT_LOG": self.log}
         if self.tool.device == "host":
@@ -391,6 +429,7 @@ JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 JOBS += [containers]
+JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])
@@ -407,7 +446,7 @@ def test_every_read_may_fail(host, job, log):
 
 OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
 OPENERS += [update_current, update_stale, update_by_time, block_part, merge_states, merge_virtually]
-OPENERS += [several_results]
+OPENERS += [several_results, zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info]
 
 
 @pytest.mark.parametrize("job", OPENERS)

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from harness import restore, snapshot
 
 KILLS = int(os.environ.get("GPUPROC_TEST_KILLS", "12"))
 SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT]
@@ -20,19 +21,25 @@ def hear_interrupts():
 
 
 def write_old(tool, output):
-    """Returns the file's path, and its bytes or None if there is to be no file."""
+    """Returns the file's path, and its snapshot."""
     path = tool.folder / output.partition(":")[0]
-    path.unlink(missing_ok=True)
+    restore(path, None)
     if path.name == "old.npy":
         np.save(path, OLD)
     if path.suffix == ".h5":
         with tool.hdf5(path.name) as file:
             file["kept"], file["old"] = -NEW, OLD
-    return path, path.read_bytes() if path.exists() else None
+    if path.name == "old.zarr":
+        np.save(tool.folder / "kept.npy", OLD)
+        tool.run("convert", "kept.npy", "-o", "old.zarr:kept", "--chunks", 100)
+    return path, snapshot(path)
 
 
 def assert_whole(tool, output):
-    np.testing.assert_array_equal(tool.load(output), NEW)
+    got = tool.array("convert", output) if ".zarr" in output else tool.load(output)
+    np.testing.assert_array_equal(got, NEW)
+    if output == "old.zarr:new":
+        np.testing.assert_array_equal(tool.array("convert", "old.zarr:kept"), OLD)
     if ".h5" in output:
         np.testing.assert_array_equal(tool.load("out.h5:kept"), -NEW)
     if output == "out.h5:new":
@@ -40,11 +47,15 @@ def assert_whole(tool, output):
 
 
 @pytest.mark.parametrize("shim", [None, "no-nameless-files"])
-@pytest.mark.parametrize("output", ["new.npy", "old.npy", "out.h5:new", "out.h5:old"])
-@pytest.mark.sweep(4)
+@pytest.mark.parametrize(
+    "output",
+    ["new.npy", "old.npy", "out.h5:new", "out.h5:old", "old.zarr:new", "old.zarr", "new.zarr"],
+)
+@pytest.mark.sweep(5)
 def test_a_killed_run_leaves_the_old_output_or_the_new(host, output, shim):
     rng = np.random.default_rng(list(f"{output}{shim}".encode()))
     arguments = ["convert", host.store(NEW), "-o", output, "-f", "--chunk", "16K"]
+    arguments += ["--chunks", 5000] if ".zarr" in output else []
     # LeakSanitizer complains if it is killed at work.
     options = {"shim": shim, "env": {"LSAN_OPTIONS": "detect_leaks=0"}}
     path, _ = write_old(host, output)
@@ -62,10 +73,15 @@ def test_a_killed_run_leaves_the_old_output_or_the_new(host, output, shim):
             run.send_signal(how)
             assert run.communicate(timeout=60) == (b"", b"")
         assert run.returncode in (0, -how)
+        # Without an exchange, SIGKILL may come while the old store has stepped aside.
+        for aside in host.folder.glob("old.zarr.old-*") if shim and how == signal.SIGKILL else []:
+            assert snapshot(aside) == old
+            restore(aside, None)
+            restore(path, snapshot(path) or old)
         killed += run.returncode != 0
         # Follows the machine's load, so that about a quarter of the runs finish.
         duration *= 1.1 if run.returncode else 0.75
-        if run.returncode == 0 or (path.read_bytes() if path.exists() else None) != old:
+        if run.returncode == 0 or snapshot(path) != old:
             assert_whole(host, output)
         earlier, strays = strays, set(host.files()) - expected
         assert how == signal.SIGKILL or strays <= earlier

@@ -92,6 +92,7 @@ CHAINS = {
 
 
 @pytest.mark.parametrize("chain", CHAINS)
+@pytest.mark.sweep(3)
 def test_zarr_3_with_absent_chunks(host, chain):
     region = np.s_[1:, :5]
     options = {"chunk_grid": grid(4, 8, 6), "codecs": CHAINS[chain], "fill_value": -2}
@@ -274,6 +275,7 @@ def test_what_is_no_chunk_is_not_the_fill_value(host):
         ({"attributes": json.loads('{"a":' * 70 + "1" + "}" * 70)}, 65, "nesting too deep"),
     ],
 )
+@pytest.mark.sweep(6)
 def test_metadata_that_cannot_be_followed(host, members, status, words):
     name = plain_array(host.folder / "x.zarr", CUBE, **members)
     assert words in host.error(status, "stats", name)

@@ -85,6 +85,11 @@ REPLACE("write", ssize_t, copy_file_range,
         (int from, off64_t *in, int to, off64_t *out, size_t bytes, unsigned flags),
         (from, in, to, out, bytes, flags), to, -1)
 REPLACE("sync", int, fsync, (int fd), (fd), fd, -1)
+REPLACE("sync", int, syncfs, (int fd), (fd), fd, -1)
+REPLACE("write", int, mkdir, (const char *path, mode_t mode), (path, mode), folder_of(path), -1)
+REPLACE("rename", int, renameat2,
+        (int here, const char *from, int there, const char *to, unsigned flags),
+        (here, from, there, to, flags), AT_FDCWD, -1)
 REPLACE("rename", int, rename, (const char *from, const char *to), (from, to), AT_FDCWD, -1)
 REPLACE("rename", int, linkat, (int here, const char *from, int there, const char *to, int flags),
         (here, from, there, to, flags), AT_FDCWD, -1)

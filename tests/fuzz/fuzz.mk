@@ -1,7 +1,7 @@
 # `make fuzz` runs each of FUZZ_TARGETS for FUZZ_SECONDS under libFuzzer, ASan and UBSan.
 # An input that fails is kept as build/fuzz/TARGET-crash-*; give it to build/fuzz/TARGET to repeat.
 
-FUZZ_TARGETS ?= tiffs expressions slices names npy chunks tables containers
+FUZZ_TARGETS ?= tiffs expressions slices names npy chunks tables containers zarr
 FUZZ_SECONDS ?= 5
 FUZZ_CC ?= clang
 

@@ -68,6 +68,7 @@ static void check_output_name(const OutputOptions *options)
     require(!options->name || strncmp(options->name, name.path, strlen(name.path)) == 0);
     /* Only escapes may be missing from the dataset's name. */
     const char *rest = options->name ? options->name + strlen(name.path) : "";
+    rest += format_has(name.format, IS_FOLDER) ? strspn(rest, "/") : 0;
     require(strchr(rest, '\\') || strcmp(rest + (*rest != '\0'), name.dataset) == 0);
     require(format_has(name.format, HAS_VARIABLES) ? !name.gzip : !name.dataset[0]);
 }

@@ -19,10 +19,11 @@ import formulas
 import h5py
 import numpy as np
 import test_tiff
-from harness import ROOT, TYPES, Gpuproc, big_endian, npy_bytes, random_shape, random_values
+from harness import ROOT, TYPES, Gpuproc, big_endian, npy_bytes, random_shape, random_values, tree
 from test_classic_netcdf import write_weather
 from test_codecs import FILTERS
 from test_text import FAULTS, SPELLINGS, as_bytes
+from test_zarr import CHAINS, CUBE, climate, grid, python_array, tensorstore_array
 
 DTYPES = [*TYPES, "complex64", "complex128"]  # in the order of DType
 CODECS = [1, 2, 3, 32000, 32001, 32004, 32008, 32015]  # as in chunks.c
@@ -156,6 +157,26 @@ def containers(rng):
     yield several.tensors({"a": np.ones(3, ml_dtypes.float8_e4m3fn)})
 
 
+def zarr(rng):
+    import numcodecs
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for chain, codecs in CHAINS.items():
+            tensorstore_array(
+                folder / chain, CUBE[:4, :8, :6], chunk_grid=grid(4, 8, 6), codecs=codecs
+            )
+        filters = [numcodecs.Delta("<i2"), numcodecs.Shuffle(2), numcodecs.LZ4()]
+        python_array(folder / "filters", CUBE[0], zarr_format=2, order="F", filters=filters)
+        for version in (2, 3):
+            python_array(folder / f"U{version}", np.array(["a", "東京"]), zarr_format=version)
+            climate().to_zarr(folder / str(version), zarr_format=version, consolidated=False)
+        for path in sorted([*folder.rglob("zarr.json"), *folder.rglob(".zarray")]):
+            files = tree(path.parent)
+            texts = [files.pop(path.name), files.pop(".zattrs", b"")]
+            yield bytes([path.name == "zarr.json"]) + b"\0".join([*texts, *files.values()][:3])
+
+
 EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
 TARGETS = {
     expressions: words(
@@ -170,6 +191,7 @@ TARGETS = {
     + [*EXTREMES, b"\xff" * 4, b"\x7f\xff\xff\xff", b"PK\6\6", b"PK\6\7"],
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
     tiffs: words("formats/tiff/*.c") + [b"\xff" * 4, b"\xff\xff\xff\x7f", b"4294967295"],
+    zarr: words("formats/zarr/*.c") + [*EXTREMES, b"NaN", b"null", b"0x7fc00000", b"\xff" * 16],
     tables: [
         *EXTREMES,
         b"NA",
@@ -188,7 +210,7 @@ TARGETS = {
 
 
 def main(folder):
-    warnings.simplefilter("ignore", RuntimeWarning)
+    warnings.simplefilter("ignore")
     for target, dictionary in TARGETS.items():
         seeds = folder / target.__name__
         shutil.rmtree(seeds, ignore_errors=True)

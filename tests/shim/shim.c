@@ -158,6 +158,13 @@ int open64(const char *path, int flags, ...)
     return REAL(open64)(path, flags, mode);
 }
 
+/* NFS lacks these flags too. */
+int renameat2(int here, const char *from, int there, const char *to, unsigned flags)
+{
+    errno = EINVAL;
+    return flags && wears("no-nameless-files") ? -1 : REAL(renameat2)(here, from, there, to, flags);
+}
+
 /* With a file partly written, leaves the process's number in "stalled" and waits to be killed. */
 static void stall_at_second_write(int fd)
 {

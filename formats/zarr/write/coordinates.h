@@ -1,0 +1,25 @@
+/* Writes coordinates. They are not compressed, so that their pieces may come in any order. */
+#ifndef FORMATS_ZARR_WRITE_COORDINATES_H
+#define FORMATS_ZARR_WRITE_COORDINATES_H
+
+#include "formats/zarr/write/store.h"
+
+/* An array of one axis and of the original's type, under a name that no node can have. */
+OutputNode *zarr_coordinates_create(OutputStore *store, const Variable *original, int64_t length,
+                                    Error *error);
+
+/* Moves it to its path, gives it metadata, and adds it to the store. */
+bool zarr_coordinates_place(OutputStore *store, ZarrNode *coordinates, const char *path,
+                            Error *error);
+
+/* Deletes the files of any that were not placed. */
+bool zarr_coordinates_discard(const OutputStore *store, Error *error);
+
+/* As DatasetFormat.write_numbers, write_strings and close_variable, for an OutputNode. */
+bool zarr_write_numbers(Variable *variable, int64_t first, int64_t count, const void *elements,
+                        Error *error);
+bool zarr_write_strings(Variable *variable, int64_t first, int64_t count, const char *strings,
+                        Error *error);
+void zarr_forget_strings(Variable *variable);
+
+#endif
