@@ -100,3 +100,12 @@ Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, i
     box.size.dim[box.size.rank++] = second_size;
     return box;
 }
+
+int64_t edge_element_bytes(const MappedEdge *mapped, bool only_full)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < mapped->edge.sources; i++)
+        if (!only_full || edge_source_is_full(mapped, i))
+            bytes += dtype_size(mapped->edge.source[i]->dtype);
+    return bytes;
+}

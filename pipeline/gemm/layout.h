@@ -37,6 +37,9 @@ void gemm_layout(const GemmJob *job, GemmLayout *layout);
 /* Whether a source has an element of its own for each of the edge's. */
 bool edge_source_is_full(const MappedEdge *mapped, int source);
 
+/* Of one element of each source, or of each that is full. */
+int64_t edge_element_bytes(const MappedEdge *mapped, bool only_full);
+
 /* `stack` with two more axes. */
 Box box_with_matrix(const Box *stack, int64_t first_start, int64_t first_size, int64_t second_start,
                     int64_t second_size);

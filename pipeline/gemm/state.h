@@ -1,0 +1,21 @@
+/* What the files that plan a product share. */
+#ifndef PIPELINE_GEMM_STATE_H
+#define PIPELINE_GEMM_STATE_H
+
+#include "pipeline/gemm/schedule.h"
+
+typedef struct {
+    Plan base;
+    GemmSchedule schedule;
+    BlockOrder order;
+    Program program[GEMM_PROGRAMS];
+} Gemm;
+
+/* Bytes of one element of the result, while it is summed. */
+static inline int64_t gemm_sum_size(const Gemm *self)
+{
+    return (int64_t)kind_size(product_sum_kind(self->base.work.products.element)) *
+           self->schedule.layout.right.line_parts;
+}
+
+#endif
