@@ -101,7 +101,7 @@ static WordCopy in_words(const Copy *copy, int64_t dense_offset, bool gathers)
     }
     if (words.stride[0] == size) {
         words.width = words.stride[0] = bits & -bits;
-        words.extent[0] /= words.width / size;
+        words.extent[0] = words.extent[0] * size / words.width;
     }
     words.count = copy_bytes(copy) / words.width;
     return words;
