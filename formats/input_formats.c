@@ -4,6 +4,7 @@
 #include "formats/dataset/catalog.h"
 #include "formats/dataset/dataset_source.h"
 #include "formats/dataset/listing.h"
+#include "formats/dataset/variable_pattern.h"
 #include "formats/flat/flat_source.h"
 #include "formats/flat/foreign.h"
 #include "formats/flat/npy.h"
@@ -265,12 +266,41 @@ static Source *open_member(const ArrayName *name, Error *error)
     return open_file(name, NULL, error);
 }
 
+static bool match_datasets(const ArrayName *name, StringList *datasets, Error *error)
+{
+    /* Looking into a pipe would use it up. */
+    struct stat status;
+    if (!variable_pattern_has_wildcard(name->dataset) || strcmp(name->path, "-") == 0 ||
+        (stat(name->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
+        return true;
+    Input *input = NULL;
+    const InputFormat *format = open_input(name, &input, error);
+    bool listed = format && (!format->dataset ||
+                             variable_pattern_list(format->dataset, name, input, datasets, error));
+    input_close(input);
+    return listed;
+}
+
+/* Sets `joins` to whether the name stands for arrays that are to be joined. */
+static bool learn_joining(const ArrayName *name, bool *joins, Error *error)
+{
+    StringList datasets = {0};
+    *joins = name->is_pattern || name->join.is_given;
+    bool is_known = *joins || match_datasets(name, &datasets, error);
+    *joins |= datasets.count > 0;
+    string_list_free(&datasets);
+    return is_known;
+}
+
 Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error)
 {
-    if (!name->is_pattern && !name->join.is_given)
+    bool joins;
+    bool is_known = learn_joining(name, &joins, error);
+    if (is_known && !joins)
         return open_file(name, input, error);
     input_close(input);
-    Source *joined = joined_source_open(name, matches, open_member, error);
+    Source *joined =
+        is_known ? joined_source_open(name, matches, match_datasets, open_member, error) : NULL;
     return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
 }
 
@@ -306,9 +336,10 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
         return false;
     parsed.warnings = visitor->warnings;
     parsed.memory = visitor->memory;
-    if (!array_name_warn(&parsed, error))
+    bool joins;
+    if (!array_name_warn(&parsed, error) || !learn_joining(&parsed, &joins, error))
         return false;
-    if (parsed.is_pattern || parsed.join.is_given)
+    if (joins)
         return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor);
     Input *input = NULL;
     const InputFormat *format = open_input(&parsed, &input, error);

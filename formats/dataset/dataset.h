@@ -121,6 +121,8 @@ struct DatasetFormat {
     int64_t (*attribute_bytes)(Variable *variable, int64_t limit);
     bool (*set_attribute)(Variable *variable, const char *name, const Attribute *value);
     bool (*copy_attribute)(Variable *to, Variable *from, const char *name);
+    /* Adds the names that lie directly in a group, for a format whose links `list` would follow. */
+    bool (*list_members)(Variable *group, StringList *names, Error *error);
     /* Corrects and completes what `info` shows. Its `filters` start empty, and are the caller's. */
     bool (*describe)(Variable *variable, ArrayInfo *info, Error *error);
     /* Adds the scaling that lies beside the named variable to its packing. */

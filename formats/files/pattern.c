@@ -108,6 +108,12 @@ static int compare_naturally(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+void pattern_sort(StringList *names)
+{
+    if (names->count > 0)
+        qsort((void *)names->items, (size_t)names->count, sizeof *names->items, compare_naturally);
+}
+
 /* A folder that cannot be read may hold files that belong to the array. */
 static int stop_unless_absent(const char *folder, int cause)
 {
@@ -176,8 +182,7 @@ bool pattern_list(const char *pattern, Exclusion *exclusion, StringList *paths, 
     glob_t found;
     bool stopped = find(pattern, stop_unless_absent, &found) == GLOB_ABORTED;
     bool listed = listing_errno != ENOMEM;
-    if (found.gl_pathc > 0)
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_naturally);
+    pattern_sort(&(StringList){found.gl_pathv, (int)found.gl_pathc});
     for (size_t i = 0; listed && i < found.gl_pathc; i++) {
         bool is_passed = false;
         for (Exclusion *each = exclusion; each; each = each->next)

@@ -12,6 +12,9 @@
 /* Also true if that cannot be told, which listing then explains. */
 bool pattern_matches_any(const char *pattern);
 
+/* Into natural order, 2 before 10. */
+void pattern_sort(StringList *names);
+
 /* Adds `names` with the number in place of each SHARD_MARK. */
 void pattern_fill_marks(Text *out, const char *names, int shard);
 

@@ -116,7 +116,7 @@ Source *parts_open_blocks(const Parts *parts, bool unpacks, Error *error)
     ArrayName name = {.stored_values = !unpacks};
     snprintf(name.dataset, sizeof name.dataset, "%s", text_string(&parts->dataset));
     Members members = {&self->base, &name,      &parts->paths,
-                       parts->seen, open_block, idle_blocks(parts)};
+                       parts->seen, open_block, .most_idle = idle_blocks(parts)};
     self->pool = member_pool_open(&members, error);
     if (self->pool && check_blocks(self, members.most_idle, error))
         return &self->base;

@@ -17,7 +17,7 @@
 
 typedef struct {
     Source base;
-    StringList paths;
+    StringList paths, datasets, labels; /* of each member */
     struct stat *seen;
     MemberPool *pool;
     bool *is_turned; /* for each member: its axes are stored in the reverse order of the first's */
@@ -25,7 +25,7 @@ typedef struct {
     bool is_stacked; /* the members lack the joined axis */
     int axis;        /* the stored one along which they are joined */
     const char *without_units; /* the first member that could have them, but has none */
-    int64_t end[];             /* of each member's rows, in the joined array */
+    int64_t *end;              /* of each member's rows, in the joined array */
 } JoinedSource;
 
 static int64_t first_row(const JoinedSource *self, int number)
@@ -171,6 +171,9 @@ static void joined_close(Source *source)
     JoinedSource *self = (JoinedSource *)source;
     member_pool_close(self->pool);
     string_list_free(&self->paths);
+    string_list_free(&self->datasets);
+    string_list_free(&self->labels);
+    free(self->end);
     free(self->seen);
     free(self->is_turned);
     free(self);
@@ -207,7 +210,7 @@ static bool check_shape(const JoinedSource *self, const Source *source, Error *e
     return fail(error, ERROR_DATA,
                 "%s: is %s of shape %s, which cannot be joined to the %s of shape %s in %s%s",
                 source->label, dtype_name(source->dtype), shape_text(&own).text,
-                dtype_name(joined->dtype), shape_text(&first).text, self->paths.items[0], advice);
+                dtype_name(joined->dtype), shape_text(&first).text, self->labels.items[0], advice);
 }
 
 /* Files that are decoded to different types are all decoded to the widest. */
@@ -230,7 +233,7 @@ static bool check_column_order(const JoinedSource *self, const Source *source, E
            source->column_order.places == first.places || (self->axis == 1 && !self->is_stacked) ||
            fail(error, ERROR_DATA,
                 "%s: has its columns in another order than %s; name one, as in FILE:/NAME",
-                source->label, self->paths.items[0]);
+                source->label, self->labels.items[0]);
 }
 
 static Units units_of(const Metadata *metadata)
@@ -249,7 +252,7 @@ static bool check_units(JoinedSource *self, int number, const Source *source, Er
     if (!first || !own || !own->decoded)
         return true;
     if (!own->units.length && !self->without_units)
-        self->without_units = self->paths.items[number];
+        self->without_units = self->labels.items[number];
     Units units[] = {units_of(own), units_of(first)};
     UnitsRelation relation = units_compare(&units[0], &units[1], NULL);
     if (relation == UNITS_SAME)
@@ -288,7 +291,7 @@ static bool check_dimensions(const JoinedSource *self, const Source *source, Err
     if (!self->is_stacked && first.rank == own.rank)
         first.axis[joined].extent = own.axis[joined].extent = LENGTH_UNKNOWN;
     return first.rank != own.rank ||
-           axes_check_order(&own, source->label, &first, self->paths.items[0], error);
+           axes_check_order(&own, source->label, &first, self->labels.items[0], error);
 }
 
 static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Error *error)
@@ -395,38 +398,73 @@ static bool add_members(JoinedSource *self, Error *error)
             fail_no_memory(error));
 }
 
-Source *joined_source_open(const ArrayName *name, StringList *matches, MemberOpener *open_member,
-                           Error *error)
+/* `dataset` is one that the name has matched, or NULL. */
+static bool list_member(JoinedSource *self, const ArrayName *name, const char *dataset)
+{
+    Text label = {0};
+    text_printf(&label, "%s%s%s", name->path, dataset ? ":" : "", dataset ? dataset : "");
+    bool listed = !label.failed && string_list_add(&self->labels, label.data) &&
+                  string_list_add(&self->paths, name->path) &&
+                  string_list_add(&self->datasets, dataset ? dataset : name->dataset);
+    text_free(&label);
+    return listed;
+}
+
+static bool list_members(JoinedSource *self, const ArrayName *name, const StringList *files,
+                         DatasetMatcher *match, Error *error)
+{
+    ArrayName own = *name;
+    bool listed = files->count > 0 ||
+                  fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label);
+    for (int file = 0; listed && file < files->count; file++) {
+        StringList datasets = {0};
+        own.label = files->items[file];
+        snprintf(own.path, sizeof own.path, "%s", own.label);
+        listed = match(&own, &datasets, error);
+        for (int i = 0; listed && i < max64(datasets.count, 1); i++)
+            listed = list_member(self, &own, datasets.count ? datasets.items[i] : NULL) ||
+                     fail_no_memory(error);
+        string_list_free(&datasets);
+    }
+    return listed;
+}
+
+static bool open_pool(JoinedSource *self, const ArrayName *name, MemberOpener *open_member,
+                      Error *error)
+{
+    size_t count = (size_t)self->paths.count;
+    if (!(self->seen = allocate(count * sizeof *self->seen, error)) ||
+        !(self->is_turned = allocate(count * sizeof *self->is_turned, error)) ||
+        !(self->end = allocate(count * sizeof *self->end, error)))
+        return false;
+    Members members = {&self->base,     name,          &self->paths,
+                       self->seen,      open_member,   USUAL_IDLE_MEMBERS,
+                       &self->datasets, &self->labels, .idle_bytes = 0};
+    return (self->pool = member_pool_open(&members, error)) != NULL;
+}
+
+Source *joined_source_open(const ArrayName *name, StringList *matches, DatasetMatcher *match,
+                           MemberOpener *open_member, Error *error)
 {
     static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
                                   .close = joined_close, .seam = joined_seam};
-    StringList paths = matches ? *matches : (StringList){0};
+    StringList files = matches ? *matches : (StringList){0};
     if (matches)
         *matches = (StringList){0};
-    bool listed = name->is_pattern ? matches || pattern_list(name->path, NULL, &paths, error)
-                                   : string_list_add(&paths, name->path) || fail_no_memory(error);
-    listed = listed && (paths.count > 0 ||
-                        fail(error, ERROR_NOT_FOUND, "%s: matches only the output", name->label));
-    JoinedSource *self =
-        listed ? allocate(sizeof *self + (size_t)paths.count * sizeof(int64_t), error) : NULL;
-    if (!self) {
-        string_list_free(&paths);
+    bool listed = name->is_pattern ? matches || pattern_list(name->path, NULL, &files, error)
+                                   : string_list_add(&files, name->path) || fail_no_memory(error);
+    JoinedSource *self = listed ? allocate(sizeof *self, error) : NULL;
+    if (self)
+        self->base = (Source){.ops = &OPS, .label = name->label};
+    listed = self && list_members(self, name, &files, match, error);
+    string_list_free(&files);
+    if (!listed || !open_pool(self, name, open_member, error) || !add_members(self, error)) {
+        source_close(self ? &self->base : NULL);
         return NULL;
     }
-    self->base = (Source){.ops = &OPS, .label = name->label};
-    self->paths = paths;
-    self->seen = allocate((size_t)paths.count * sizeof *self->seen, error);
-    Members members = {&self->base, name,        &self->paths,
-                       self->seen,  open_member, USUAL_IDLE_MEMBERS};
-    self->is_turned = self->seen ? allocate((size_t)paths.count * sizeof(bool), error) : NULL;
-    if (self->is_turned && (self->pool = member_pool_open(&members, error)) &&
-        add_members(self, error)) {
-        int64_t each =
-            shape_elements(&self->base.shape) * dtype_size(self->base.dtype) / paths.count;
-        if (paths.count > USUAL_IDLE_MEMBERS)
-            self->base.least_read = max64(self->base.least_read, min64(each, OPENING_BYTES));
-        return &self->base;
-    }
-    source_close(&self->base);
-    return NULL;
+    int count = self->paths.count;
+    int64_t each = shape_elements(&self->base.shape) * dtype_size(self->base.dtype) / count;
+    if (count > USUAL_IDLE_MEMBERS)
+        self->base.least_read = max64(self->base.least_read, min64(each, OPENING_BYTES));
+    return &self->base;
 }

@@ -1,13 +1,16 @@
 #include "formats/views/member_pool.h"
 
+#include "core/sizes.h"
 #include "formats/files/file_stamps.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
-typedef struct {
-    Source *source; /* NULL while it is closed */
+typedef struct Member {
+    TAILQ_ENTRY(Member) by_age; /* while it is idle */
+    Source *source;             /* NULL while it is closed */
     int readers;
     Selection wanted;
 } Member;
@@ -19,7 +22,7 @@ struct MemberPool {
     Error mishap;         /* the first of a member that was being closed */
     ArrayName name;
     int idles;
-    Member *idle[MOST_IDLE_MEMBERS + 1]; /* the oldest first */
+    TAILQ_HEAD(, Member) idle; /* the oldest first */
     Member member[];
 };
 
@@ -32,6 +35,7 @@ MemberPool *member_pool_open(const Members *members, Error *error)
     pool->members = *members;
     pool->name = *members->name;
     pool->name.slice.items = 0;
+    TAILQ_INIT(&pool->idle);
     pthread_mutex_init(&pool->lock, NULL);
     return pool;
 }
@@ -43,9 +47,36 @@ ArrayName *member_pool_name(MemberPool *pool)
 
 Source *member_pool_inspect(MemberPool *pool, int number, Error *error)
 {
-    pool->name.label = pool->members.paths->items[number];
-    snprintf(pool->name.path, sizeof pool->name.path, "%s", pool->name.label);
-    return pool->members.open(&pool->name, error);
+    const Members *members = &pool->members;
+    ArrayName *name = &pool->name;
+    name->label = (members->labels ? members->labels : members->paths)->items[number];
+    snprintf(name->path, sizeof name->path, "%s", members->paths->items[number]);
+    if (members->datasets)
+        snprintf(name->dataset, sizeof name->dataset, "%s", members->datasets->items[number]);
+    return members->open(name, error);
+}
+
+/* Staying open may take half of the cache. */
+static int64_t allowed_idle(const Members *members)
+{
+    return members->idle_bytes == 0
+               ? members->most_idle
+               : min64(members->most_idle,
+                       FEWEST_IDLE_MEMBERS + members->owner->cache_bytes / 2 / members->idle_bytes);
+}
+
+static int64_t cache_of_each(const Members *members)
+{
+    int64_t idle = allowed_idle(members);
+    return (members->owner->cache_bytes -
+            max64(idle - FEWEST_IDLE_MEMBERS, 0) * members->idle_bytes) /
+           idle;
+}
+
+static void leave_idle(MemberPool *pool, Member *member)
+{
+    TAILQ_REMOVE(&pool->idle, member, by_age);
+    pool->idles--;
 }
 
 static Source *open_member(MemberPool *pool, int number, const Selection *wanted, Error *error)
@@ -53,7 +84,7 @@ static Source *open_member(MemberPool *pool, int number, const Selection *wanted
     Source *source = member_pool_inspect(pool, number, error);
     if (!source)
         return NULL;
-    source_allow_cache(source, pool->members.owner->cache_bytes / pool->members.most_idle);
+    source_allow_cache(source, cache_of_each(&pool->members));
     if (wanted) {
         pool->member[number].wanted = *wanted;
         source_decoder(source)->wanted = &pool->member[number].wanted;
@@ -71,11 +102,8 @@ Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, 
 {
     Member *member = &pool->member[number];
     pthread_mutex_lock(&pool->lock);
-    int kept = 0;
-    for (int i = 0; i < pool->idles; i++)
-        if (pool->idle[i] != member)
-            pool->idle[kept++] = pool->idle[i];
-    pool->idles = kept;
+    if (member->source && member->readers == 0)
+        leave_idle(pool, member);
     if (!member->source)
         member->source = open_member(pool, number, wanted, error);
     Source *source = member->source;
@@ -96,15 +124,16 @@ void member_pool_release(MemberPool *pool, int number)
     Member *member = &pool->member[number];
     pthread_mutex_lock(&pool->lock);
     pool->members.owner->chunks_decoded += source_count_decoded(member->source);
-    if (--member->readers == 0)
-        pool->idle[pool->idles++] = member;
-    if (pool->idles > pool->members.most_idle) {
-        finish_member(pool, pool->idle[0]->source);
-        source_close(pool->idle[0]->source);
-        pool->idle[0]->source = NULL;
-        pool->idles--;
-        for (int i = 0; i < pool->idles; i++)
-            pool->idle[i] = pool->idle[i + 1];
+    if (--member->readers == 0) {
+        TAILQ_INSERT_TAIL(&pool->idle, member, by_age);
+        pool->idles++;
+    }
+    while (pool->idles > allowed_idle(&pool->members)) {
+        Member *oldest = TAILQ_FIRST(&pool->idle);
+        leave_idle(pool, oldest);
+        finish_member(pool, oldest->source);
+        source_close(oldest->source);
+        oldest->source = NULL;
     }
     pthread_mutex_unlock(&pool->lock);
 }

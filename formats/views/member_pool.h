@@ -1,4 +1,4 @@
-/* The files behind a source that is made of many, of which only a few are open at a time. */
+/* The arrays behind a source that is made of many, of which only a few are open at a time. */
 #ifndef FORMATS_VIEWS_MEMBER_POOL_H
 #define FORMATS_VIEWS_MEMBER_POOL_H
 
@@ -8,7 +8,7 @@
 typedef Source *MemberOpener(const ArrayName *name, Error *error);
 
 /* How many members may stay open while no thread reads them, for the chunks that they decoded. */
-enum { USUAL_IDLE_MEMBERS = 4, MOST_IDLE_MEMBERS = 64 };
+enum { FEWEST_IDLE_MEMBERS = 2, USUAL_IDLE_MEMBERS = 4, MOST_IDLE_MEMBERS = 64 };
 
 /* All but the name is borrowed. */
 typedef struct {
@@ -18,6 +18,10 @@ typedef struct {
     const struct stat *seen; /* each file, as it must stay */
     MemberOpener *open;
     int most_idle;
+    const StringList *datasets; /* NULL if the name has every member's */
+    const StringList *labels;   /* NULL if the paths will do */
+    /* What an open member keeps, if those beyond the fewest must fit in the owner's cache; or 0. */
+    int64_t idle_bytes;
 } Members;
 
 typedef struct MemberPool MemberPool;

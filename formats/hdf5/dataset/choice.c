@@ -58,13 +58,9 @@ static bool extend_shape(H5Variable *self, const char *label, Error *error)
 Variable *h5_choose(Dataset *dataset, ArrayName *name, Error *error)
 {
     hid_t file = h5_file(dataset);
-    if (!h5_choose_dataset(file, name, error))
+    hid_t id = h5_choose_dataset(file, name, error);
+    if (id < 0)
         return NULL;
-    hid_t id = H5Dopen2(file, name->dataset, H5P_DEFAULT);
-    if (id < 0) {
-        h5_fail(error, ERROR_DATA, name->label, "open");
-        return NULL;
-    }
     Variable *variable = h5_variable(dataset, id, name->dataset, error);
     if (!variable || !check_readable(variable, name->label, error) ||
         !extend_shape((H5Variable *)variable, name->label, error)) {

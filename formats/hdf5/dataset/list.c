@@ -26,6 +26,21 @@ bool h5_list(Variable *group, Contents *contents, Error *error)
            h5_fail(error, ERROR_DATA, group->dataset->label, "list its datasets");
 }
 
+static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, void *names)
+{
+    (void)group, (void)link;
+    /* A variable that netCDF has renamed is reached through its dimension's name. */
+    bool is_hidden = strncmp(name, H5_NAMESAKE_PREFIX, strlen(H5_NAMESAKE_PREFIX)) == 0;
+    return is_hidden || string_list_add(names, name) ? 0 : -1;
+}
+
+bool h5_list_members(Variable *group, StringList *names, Error *error)
+{
+    return H5Iget_type(h5_id(group)) != H5I_GROUP ||
+           H5Literate(h5_id(group), H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_member, names) >= 0 ||
+           h5_fail(error, ERROR_DATA, group->dataset->label, "list its datasets");
+}
+
 /* Sets `variable` to the name by which netCDF knows a dataset that it has renamed. */
 static void add_variable_name(Text *variable, const char *path)
 {

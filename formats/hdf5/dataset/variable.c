@@ -175,6 +175,7 @@ const DatasetFormat HDF5_FORMAT = {
     .attribute_bytes = attribute_bytes,
     .set_attribute = h5_set_attribute,
     .copy_attribute = h5_copy_attribute,
+    .list_members = h5_list_members,
     .describe = h5_describe,
     .read_scaling = read_scaling,
     .open_axis_values = open_axis_values,

@@ -51,6 +51,7 @@ bool h5_copy_attribute(Variable *to, Variable *from, const char *name);
 
 Variable *h5_look_up(Dataset *dataset, ArrayName *name, Error *error);
 bool h5_list(Variable *group, Contents *contents, Error *error);
+bool h5_list_members(Variable *group, StringList *names, Error *error);
 bool h5_describe(Variable *variable, ArrayInfo *info, Error *error);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "core/io.h"
 #include "formats/hdf5/library/attributes.h"
-#include "formats/hdf5/library/files.h"
 #include "formats/hdf5/library/tree.h"
 #include "formats/hdf5/library/types.h"
 
@@ -18,6 +17,7 @@ enum { MOST_STEPS = 16 }; /* @default may go round in a circle */
 enum { LEAST_BLOCK_DIGITS = 4, MOST_BLOCK_DIGITS = 18 };
 
 typedef struct {
+    H5O_type_t type; /* no other is opened, which for a virtual dataset is slow */
     bool (*suits)(hid_t member);
     Text name; /* of the first that does */
     int count;
@@ -27,7 +27,8 @@ static herr_t try_member(hid_t group, const char *name, const H5L_info_t *link, 
 {
     (void)link;
     MemberSearch *search = context;
-    hid_t member = H5Oopen(group, name, H5P_DEFAULT);
+    hid_t member = h5_object_type(group, name) == search->type ? H5Oopen(group, name, H5P_DEFAULT)
+                                                               : H5I_INVALID_HID;
     if (member >= 0 && search->suits(member) && search->count++ == 0)
         text_add(&search->name, name);
     h5_release(member);
@@ -35,9 +36,9 @@ static herr_t try_member(hid_t group, const char *name, const H5L_info_t *link, 
 }
 
 /* Adds the name of the group's only member that suits, if it has just one. */
-static void add_only_member(hid_t group, bool (*suits)(hid_t member), Text *name)
+static void add_only_member(hid_t group, H5O_type_t type, bool (*suits)(hid_t member), Text *name)
 {
-    MemberSearch search = {.suits = suits};
+    MemberSearch search = {type, .suits = suits};
     H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, try_member, &search);
     if (search.count == 1)
         text_add(name, text_string(&search.name));
@@ -59,8 +60,7 @@ static bool is_marked_as_signal(hid_t member)
 {
     Number rank;
     DType dtype;
-    return H5Iget_type(member) == H5I_DATASET &&
-           h5_attribute_numbers(member, "signal", &rank, 1, &dtype) == 1 && rank.real == 1;
+    return h5_attribute_numbers(member, "signal", &rank, 1, &dtype) == 1 && rank.real == 1;
 }
 
 /* Adds the attribute's text if that names a member, as other files may use the word otherwise. */
@@ -79,13 +79,13 @@ static Step next_step(hid_t group, Text *member)
     bool is_data = is_data_group(group);
     add_named_member(group, "signal", !is_data, member);
     if (member->length == 0 && is_data)
-        add_only_member(group, is_marked_as_signal, member);
+        add_only_member(group, H5O_TYPE_DATASET, is_marked_as_signal, member);
     if (member->length > 0)
         return STEP_SIGNAL;
     add_named_member(group, "default", true, member);
     if (member->length > 0)
         return STEP_DEFAULT;
-    add_only_member(group, leads_to_data, member);
+    add_only_member(group, H5O_TYPE_GROUP, leads_to_data, member);
     return member->length > 0 ? STEP_GUESS : STEP_NONE;
 }
 
@@ -228,43 +228,6 @@ static int start_of_digits(const char *text, int end)
     return end;
 }
 
-typedef struct {
-    char value[2 * PATH_MAX];
-    const char *file, *dataset; /* in `value` */
-} ExternalLink;
-
-static bool read_external_link(hid_t group, const char *member, ExternalLink *link)
-{
-    H5L_info_t about;
-    return H5Lget_info(group, member, &about, H5P_DEFAULT) >= 0 &&
-           about.type == H5L_TYPE_EXTERNAL && about.u.val_size <= sizeof link->value &&
-           H5Lget_val(group, member, link->value, sizeof link->value, H5P_DEFAULT) >= 0 &&
-           H5Lunpack_elink_val(link->value, about.u.val_size, NULL, &link->file, &link->dataset) >=
-               0;
-}
-
-/* Advises a pattern, if the two members are links to one dataset in files that differ by a number.
- */
-static void advise_pattern(Text *out, hid_t group, const ArrayName *name, const char *next)
-{
-    ExternalLink first;
-    ExternalLink second;
-    char path[PATH_MAX];
-    if (!read_external_link(group, basename(name->dataset), &first) ||
-        !read_external_link(group, next, &second) || strcmp(first.dataset, second.dataset) != 0 ||
-        !h5_find_file(name->path, first.file, path))
-        return;
-    int start = 0;
-    while (first.file[start] && first.file[start] == second.file[start])
-        start++;
-    start = start_of_digits(first.file, start);
-    const char *ending = first.file + start + strspn(first.file + start, "0123456789");
-    const char *other = second.file + start + strspn(second.file + start, "0123456789");
-    int before = (int)strlen(path) - (int)strlen(first.file + start);
-    if (before >= 0 && strcmp(path + before, first.file + start) == 0 && strcmp(ending, other) == 0)
-        text_printf(out, ", or for all of them '%.*s*%s:%s'", before, path, ending, first.dataset);
-}
-
 bool nexus_warn_of_blocks(hid_t file, const ArrayName *name, Error *error)
 {
     const char *signal = basename(name->dataset);
@@ -279,18 +242,15 @@ bool nexus_warn_of_blocks(hid_t file, const ArrayName *name, Error *error)
     snprintf(next, sizeof next, "%.*s%0*lld", start, signal, digits,
              strtoll(signal + start, NULL, 10) + 1);
     bool has_more = has_plain_member(group, signal, next);
-    Text advice = {0};
-    if (has_more)
-        advise_pattern(&advice, group, name, next);
     h5_release(group);
-    bool goes_on =
-        !has_more ||
-        warnings_add(name->warnings, error,
-                     "%s: its signal %s is only one block, and %s is left out; name "
-                     "%s:%s for that block%s",
-                     name->label, signal, next, name->path, name->dataset, text_string(&advice));
-    text_free(&advice);
-    return goes_on;
+    char any_number[MOST_BLOCK_DIGITS + 1] = "";
+    memset(any_number, '?', (size_t)digits);
+    return !has_more ||
+           warnings_add(name->warnings, error,
+                        "%s: its signal %s is only one block, and %s is left out; name "
+                        "%s:%s for that block, or for all of them '%s:%.*s%s'",
+                        name->label, signal, next, name->path, name->dataset, name->path,
+                        (int)(signal - name->dataset) + start, name->dataset, any_number);
 }
 
 bool nexus_names_axes(hid_t file, const char *path)

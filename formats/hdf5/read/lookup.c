@@ -40,8 +40,10 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
 }
 
 /* One that cannot be opened may well be numbers, so it must not be passed over. Sets `bytes` for
- * one that can. */
-static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *bytes)
+ * one that can. The first of numbers stays open in `likeliest`, since opening a virtual one is
+ * slow. */
+static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *bytes,
+                  hid_t *likeliest)
 {
     const char *path = item->paths.items[0];
     if (item->reach == REACH_DANGLING)
@@ -62,11 +64,15 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *b
     for (int axis = 0; axis < shape.rank; axis++)
         *bytes *= (double)shape.dim[axis];
     h5_release(type);
-    h5_release(dataset);
+    if (fit == FIT_NUMBERS && *likeliest < 0)
+        *likeliest = dataset;
+    else
+        h5_release(dataset);
     return fit;
 }
 
-static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error *error)
+static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, hid_t *likeliest,
+                                Error *error)
 {
     Contents contents;
     Candidates by_fit[FIT_NUMBERS + 1] = {0};
@@ -75,7 +81,7 @@ static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, Error 
     bool is_in_private = strchr(name->dataset, '#') != NULL;
     for (int i = 0; chosen && i < contents.count; i++) {
         double bytes = 0;
-        Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes);
+        Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes, likeliest);
         candidates_add(&by_fit[fit], contents.item[i].paths.items[0], bytes);
     }
     chosen = candidates_choose(by_fit, chosen, name, error);
@@ -125,32 +131,43 @@ static bool check_parent(hid_t file, const ArrayName *name, Error *error)
     return is_plain;
 }
 
-static bool choose_in_group(hid_t file, ArrayName *name, Error *error)
+static hid_t keep_if(bool is_wanted, hid_t object)
+{
+    if (is_wanted)
+        return object;
+    h5_release(object);
+    return H5I_INVALID_HID;
+}
+
+static hid_t choose_in_group(hid_t file, ArrayName *name, Error *error)
 {
     nexus_follow(file, name);
     hid_t object = open_found(file, name, error);
-    bool is_dataset = object >= 0 && H5Iget_type(object) == H5I_DATASET;
-    bool chosen = is_dataset || (object >= 0 && choose_only_dataset(file, object, name, error));
+    if (object < 0 || H5Iget_type(object) == H5I_DATASET)
+        return keep_if(object >= 0 && nexus_warn_of_blocks(file, name, error), object);
+    hid_t likeliest = H5I_INVALID_HID;
+    bool chosen = choose_only_dataset(file, object, name, &likeliest, error);
     h5_release(object);
-    if (!chosen || is_dataset)
-        return chosen && nexus_warn_of_blocks(file, name, error);
     name->is_signal = false;
-    object = open_found(file, name, error);
-    h5_release(object);
-    return object >= 0 && check_parent(file, name, error);
+    object = chosen ? open_found(file, name, error) : H5I_INVALID_HID;
+    h5_release(likeliest);
+    return keep_if(object >= 0 && check_parent(file, name, error), object);
 }
 
-bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
+hid_t h5_choose_dataset(hid_t file, ArrayName *name, Error *error)
 {
     h5_find_as_typed(file, name->dataset);
     hid_t object = h5_open_object(file, name, error);
-    if (object < 0)
-        return false;
-    if (h5_is_bare_dimension(object))
+    if (object >= 0 && h5_is_bare_dimension(object)) {
+        h5_release(object);
         h5_find_namesake(file, name->dataset);
-    bool chosen =
-        H5Iget_type(object) == H5I_DATASET ||
-        (matlab_check_plain(object, name->label, error) && choose_in_group(file, name, error));
+        object = h5_open_object(file, name, error);
+    }
+    if (object < 0 || H5Iget_type(object) == H5I_DATASET)
+        return object;
+    hid_t chosen = matlab_check_plain(object, name->label, error)
+                       ? choose_in_group(file, name, error)
+                       : H5I_INVALID_HID;
     h5_release(object);
     return chosen;
 }

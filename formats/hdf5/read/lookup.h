@@ -11,8 +11,8 @@ hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error);
 
 /* Replaces name->dataset, if it names a group or nothing, by the NeXus signal that that stands for,
  * or else by the only numeric dataset there. Warns if a dangling link lies beside that, or further
- * blocks beside a signal. */
-bool h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
+ * blocks beside a signal. Returns the open dataset, or a negative number. */
+hid_t h5_choose_dataset(hid_t file, ArrayName *name, Error *error);
 
 /* A name may have the very characters \xNN, which were read as one byte. Changes the path to that,
  * if only that exists. */

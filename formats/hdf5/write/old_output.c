@@ -1,4 +1,5 @@
 /* What an existing output means for a job that has not yet read its inputs. */
+#include "formats/dataset/variable_pattern.h"
 #include "formats/files/locks.h"
 #include "formats/files/stream_names.h"
 #include "formats/hdf5/hdf5.h"
@@ -9,6 +10,7 @@
 #include "formats/hdf5/scales/scales.h"
 #include "formats/hdf5/write/output_file.h"
 
+#include <stdio.h>
 #include <string.h>
 
 bool hdf5_is_current(const OutputName *name)
@@ -87,14 +89,17 @@ static bool belongs_to_output(hid_t file, const OutputName *name, const char *ot
     return search.found;
 }
 
-bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+static bool check_skipped(const OutputName *name, const ArrayName *pattern, const char *dataset,
+                          Error *error)
 {
     ArrayName member = *pattern;
+    snprintf(member.dataset, sizeof member.dataset, "%s", dataset);
     Error cause = {0};
     h5_lock(name->path);
     hid_t file = h5_open_path(name->path, name->path, &cause);
-    bool is_clear = file < 0 || !h5_choose_dataset(file, &member, &cause) ||
-                    belongs_to_output(file, name, member.dataset) ||
+    hid_t chosen = file < 0 ? file : h5_choose_dataset(file, &member, &cause);
+    h5_release(chosen);
+    bool is_clear = chosen < 0 || belongs_to_output(file, name, member.dataset) ||
                     fail(error, ERROR_USAGE,
                          "%s: also matches the output's file, whose %s may or may not be an input; "
                          "write to a file that the pattern does not match",
@@ -103,4 +108,20 @@ bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error 
         is_clear = fail(error, ERROR_LOCKED, "%s", cause.message);
     h5_release(file);
     return h5_finish(is_clear, "read", error);
+}
+
+bool hdf5_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+{
+    ArrayName own = *pattern;
+    snprintf(own.path, sizeof own.path, "%s", name->path);
+    StringList matches = {0};
+    Error cause = {0};
+    bool is_clear = !variable_pattern_has_wildcard(own.dataset) ||
+                    variable_pattern_list(&HDF5_FORMAT, &own, NULL, &matches, &cause) ||
+                    cause.kind == ERROR_DATA || cause.kind == ERROR_NOT_FOUND ||
+                    fail(error, cause.kind, "%s", cause.message);
+    for (int i = 0; is_clear && i < matches.count; i++)
+        is_clear = check_skipped(name, pattern, matches.items[i], error);
+    string_list_free(&matches);
+    return is_clear && check_skipped(name, pattern, pattern->dataset, error);
 }
