@@ -22,6 +22,7 @@ from bench import (
     text,
     tiff,
     transposition,
+    virtual,
 )
 from bench.rig import Rig
 
@@ -40,6 +41,7 @@ GROUPS = {
     "files-layouts": files.layouts,
     "containers": containers.against_npy,
     "zarr": stores.both,
+    "virtual": virtual.against_sources,
     "text": text.tables,
     "tiff": tiff.stacks,
     "gemm-kernels": gemm.kernels,

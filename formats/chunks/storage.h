@@ -17,6 +17,7 @@ typedef struct {
     bool shuffle;
     bool fletcher32;
     bool are_strips; /* of an image, which are too small a model for an output's chunks */
+    bool is_virtual; /* the chunks stand for those of other arrays, and no output inherits them */
 } Storage;
 
 #endif

@@ -47,7 +47,7 @@ Storage inherited_storage(Source *const *sources, int count, const Shape *shape)
         const Source *source = sources[i];
         Shape seen = source_shape(source);
         if (source->metadata && !source->storage.are_strips && shape_equal(&seen, shape)) {
-            Storage storage = source->storage;
+            Storage storage = source->storage.is_virtual ? (Storage){0} : source->storage;
             if (source->reversed)
                 storage.chunks = shape_reversed(&storage.chunks);
             return storage;

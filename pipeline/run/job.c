@@ -138,7 +138,8 @@ static void count_decodings(Job *job, const Plan *plan, Source *source)
 {
     int64_t decoded = source_count_decoded(source);
     job->statistics.chunks_decoded += decoded;
-    int64_t chunks = decoded > 0 && plan->cuts_chunks ? count_wanted_chunks(source) : decoded;
+    bool can_tell = decoded > 0 && plan->cuts_chunks && !source->storage.is_virtual;
+    int64_t chunks = can_tell ? count_wanted_chunks(source) : decoded;
     if (decoded <= chunks)
         return;
     Text text = {0};

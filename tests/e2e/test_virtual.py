@@ -239,11 +239,16 @@ def store_with_odd_chunk(gpuproc, name, count, dtype="i4", **filters):
 
 @pytest.mark.parametrize("filters", FILTERS)
 def test_a_chunk_of_a_source_that_decodes_to_another_size(host, filters):
+    """The library reads the folded view."""
+    folded = h5py.VirtualLayout((3, 10, 100), X.dtype)
+    folded[:] = h5py.VirtualSource("in.h5", "x", X.shape)
+    with host.hdf5("folded.h5") as file:
+        file.create_virtual_dataset("x", folded)
     view = store_view(host, "in.h5", "x", X.shape, X.dtype)
     # A chunk of scaleoffset does not say how long it is, and a surplus does no harm.
     for count in (800, 200_000 if "scaleoffset" in filters else 1200):
         store_with_odd_chunk(host, "in.h5", count, **FILTERS[filters])
-        for name in (view, "in.h5:x"):
+        for name in (view, "folded.h5", "in.h5:x"):
             assert "[2000] is damaged" in host.error(65, "stats", name)
     assert_same_bits(host.array("convert", f"{view}[:2000]"), X[:2000])
 
@@ -295,9 +300,12 @@ def test_a_short_chunk_is_found_through_any_mapping(host, mapping):
     assert "in1.h5: cannot read: the chunk at [2000]" in message
 
 
-def store_many(gpuproc, shape, places):
+def store_many(gpuproc, shape, places, regular):
     values = np.arange(np.prod(shape)).reshape(shape)
     layout = h5py.VirtualLayout(shape, "i8")
+    if not regular:
+        folded = gpuproc.store(values[:2, :2].ravel(), "h5")
+        layout[:2, :2] = h5py.VirtualSource(folded, "x", (4,))
     for place in places:
         layout[place] = h5py.VirtualSource(
             gpuproc.store(values[place], "h5"), "x", values[place].shape
@@ -309,7 +317,7 @@ def store_many(gpuproc, shape, places):
 
 @pytest.mark.large
 def test_sources_side_by_side_are_counted(host):
-    values = store_many(host, (3, 200), [np.s_[:, i] for i in range(200)])
+    values = store_many(host, (3, 200), [np.s_[:, i] for i in range(200)], regular=False)
     job = ["convert", "all.h5", "-o", "out.npy", "--memory"]
     needed = int(re.search(r"files.*needs --memory (\d+)M", host.error(69, *job, "8M"))[1])
     assert host.report(*job, f"{needed}M")["peak_memory"] < (needed + 64) * 2**20
@@ -317,8 +325,9 @@ def test_sources_side_by_side_are_counted(host):
 
 
 @pytest.mark.large
-def test_many_short_sources_before_a_long_one(host):
-    values = store_many(host, (9000, 2), [*range(200), np.s_[200:]])
+@pytest.mark.parametrize("regular", [True, False])
+def test_many_short_sources_before_a_long_one(host, regular):
+    values = store_many(host, (9000, 2), [*range(200), np.s_[200:]], regular)
     report = host.report("convert", "all.h5", "-o", "out.npy", "--memory", "1M")
     assert report["peak_memory"] < 65 * 2**20
     assert_same_bits(host.load("out.npy"), values)

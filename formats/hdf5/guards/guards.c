@@ -19,8 +19,6 @@
 /* A dataset that began empty may have chunks beyond its largest shape, but hardly huge ones. */
 #define LARGEST_OVERHANGING_CHUNK (256 * MIB)
 
-enum { MAX_VIRTUAL_DEPTH = 16 };
-
 typedef struct {
     const char *label;
     StringList *files;
@@ -31,6 +29,7 @@ typedef struct {
     Rows rows;        /* of the dataset at the top, that it may supply */
     int depth;
     Error *error;
+    hid_t virtual; /* the dataset whose sources are being checked */
 } Check;
 
 static bool check_storage(Check check, hid_t dataset);
@@ -109,24 +108,18 @@ static bool keep_mapping(Check check, Mapping *source, const char *path, const c
     return true;
 }
 
-/* A mapping among a dataset's creation properties, and a block as in mapping_select. */
-typedef struct {
-    hid_t creation;
-    size_t index;
-    int block;
-} Entry;
-
-static bool check_source(Check check, hid_t dataset, Entry entry, const char *file_name,
-                         const char *name)
+static bool check_source(void *context, const MappingEntry *entry)
 {
+    Check check = *(const Check *)context;
+    const char *name = entry->name;
     char path[PATH_MAX];
-    if (!h5_find_source_file(dataset, file_name, path))
-        return fail_missing(check, file_name, name);
+    if (!h5_find_source_file(check.virtual, entry->file_name, path))
+        return fail_missing(check, entry->file_name, name);
     hid_t file = h5_open_referred(path, check.error);
     hid_t source = file < 0 ? file : open_source(check, file, path, name);
     Mapping mapping = {0};
     if (source >= 0)
-        mapping_select(&mapping, entry.creation, entry.index, entry.block, source);
+        mapping_select(&mapping, entry, source);
     Check inner = check;
     inner.mapping = &mapping;
     inner.rows = inner.depth++ == 0 ? mapping.rows : check.rows;
@@ -141,23 +134,6 @@ static bool check_source(Check check, hid_t dataset, Entry entry, const char *fi
     return whole;
 }
 
-static bool check_mapping(Check check, hid_t dataset, Entry entry, const char *file_form,
-                          const char *name_form)
-{
-    for (int block = 0;; block++) {
-        char file_name[PATH_MAX];
-        char name[PATH_MAX];
-        bool is_numbered = h5_expand_source_name(file_form, block, file_name);
-        is_numbered |= h5_expand_source_name(name_form, block, name);
-        if (is_numbered && h5_series_ends(dataset, file_form, name_form, block))
-            return true;
-        entry.block = is_numbered ? block : -1;
-        bool whole = check_source(check, dataset, entry, file_name, name);
-        if (!is_numbered || !whole)
-            return whole;
-    }
-}
-
 static bool check_virtual(Check check, hid_t dataset, hid_t creation)
 {
     if (check.depth > MAX_VIRTUAL_DEPTH)
@@ -166,15 +142,8 @@ static bool check_virtual(Check check, hid_t dataset, hid_t creation)
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
     check.survey->mappings += (int64_t)count;
-    for (size_t i = 0; i < count; i++) {
-        char file_name[PATH_MAX] = "";
-        char name[PATH_MAX] = "";
-        H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
-        H5Pget_virtual_dsetname(creation, i, name, sizeof name);
-        if (!check_mapping(check, dataset, (Entry){creation, i, -1}, file_name, name))
-            return false;
-    }
-    return true;
+    check.virtual = dataset;
+    return h5_visit_mappings(dataset, creation, check_source, &check);
 }
 
 static bool check_external(Check check, hid_t dataset, hid_t creation, int64_t bytes)
@@ -286,7 +255,8 @@ static bool check_limit(Check check, hid_t dataset, const Shape *shape, Shape *l
     return true;
 }
 
-static bool check_storage(Check check, hid_t dataset)
+/* Leaves the sources of a virtual dataset alone. */
+static bool check_own_storage(Check check, hid_t dataset, hid_t creation)
 {
     char path[PATH_MAX];
     Shape shape = h5_dataset_shape(dataset);
@@ -296,28 +266,46 @@ static bool check_storage(Check check, hid_t dataset)
         (H5Fget_name(dataset, path, sizeof path) > 0 && !note_file(check, dataset, path)))
         return false;
     size_t size = h5_stored_element_size(dataset);
-    hid_t creation = H5Dget_create_plist(dataset);
     int64_t bytes;
     if (__builtin_mul_overflow(shape_elements(&shape), size, &bytes))
         bytes = INT64_MAX;
     if (check.depth > 0)
         h5_note_filter_without_library(creation, &check.survey->without_library);
     H5D_layout_t layout = H5Pget_layout(creation);
-    bool whole = layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, size)
-                 : layout == H5D_VIRTUAL ? check_virtual(check, dataset, creation)
-                 : H5Pget_external_count(creation) > 0
-                     ? check_external(check, dataset, creation, bytes)
-                     : check_stated_size(check, dataset, layout, bytes);
+    return layout == H5D_CHUNKED   ? check_chunks(check, dataset, creation, &limit, size)
+           : layout == H5D_VIRTUAL ? true
+           : H5Pget_external_count(creation) > 0 ? check_external(check, dataset, creation, bytes)
+                                                 : check_stated_size(check, dataset, layout, bytes);
+}
+
+static bool check_storage(Check check, hid_t dataset)
+{
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool whole =
+        check_own_storage(check, dataset, creation) &&
+        (H5Pget_layout(creation) != H5D_VIRTUAL || check_virtual(check, dataset, creation));
     h5_release(creation);
     return whole;
+}
+
+bool h5_check_own_storage(hid_t dataset, hid_t creation, const char *label, StringList *files,
+                          Error *error)
+{
+    Survey survey = {0};
+    Check check = {label, files, .survey = &survey, .mapping = &survey.audit.mapping,
+                   .error = error};
+    bool sound = check_own_storage(check, dataset, creation);
+    survey_free(&survey);
+    return sound;
 }
 
 bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error)
 {
     StringList linking = {0};
-    Check check = {label,    files, &linking, survey, H5Dget_type(dataset), &survey->audit.mapping,
-                   ALL_ROWS, 0,     error};
+    Check check = {
+        label,    files, &linking,      survey, H5Dget_type(dataset), &survey->audit.mapping,
+        ALL_ROWS, 0,     .error = error};
     bool sound = check_storage(check, dataset);
     h5_release(check.type);
     for (int i = 0; sound && i < linking.count; i++)

@@ -26,6 +26,10 @@ typedef struct {
 bool h5_check_storage(hid_t dataset, const char *label, StringList *files, Survey *survey,
                       Error *error);
 
+/* The same without a look at the sources of a virtual dataset, given its creation properties. */
+bool h5_check_own_storage(hid_t dataset, hid_t creation, const char *label, StringList *files,
+                          Error *error);
+
 void survey_free(Survey *survey);
 
 #endif

@@ -19,12 +19,11 @@ enum {
     FEWEST_OPEN_SOURCES = 16 * (OPEN_FILE_WEIGHT + 1),
     MOST_OPEN_SOURCES = 256 * (OPEN_FILE_WEIGHT + 1)
 };
-/* A mapping's selections, in the library and in the audit. The fixed overhead has room for a few.
- */
-enum { MAPPING_BYTES = 32 << 10, FREE_MAPPINGS = 256 };
 
 /* The most that is read at once as long doubles, to be narrowed. */
 enum { WIDENED_BYTES = 4 << 20 };
+/* HDF5 spends some hundred bytes on each run of a strided selection in a virtual dataset. */
+enum { MOST_VIRTUAL_RUNS = 1 << 14 };
 
 bool library_reader_reopen(LibraryReader *self, int64_t cache_bytes, Error *error)
 {
@@ -91,11 +90,26 @@ static bool read_by_sources(LibraryReader *self, H5Transfer *transfer, const Box
     return true;
 }
 
+/* HDF5 counts overlapping mappings twice, and may then leave the gaps between them unfilled. */
+static bool fill_ahead(const LibraryReader *self, hid_t type, const Box *box, void *data,
+                       Error *error)
+{
+    static const uint8_t ZEROS[sizeof self->fill];
+    if (memcmp(self->fill, ZEROS, sizeof ZEROS) == 0)
+        return true;
+    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)shape_elements(&box->size)}, NULL);
+    bool filled = H5Dfill(self->fill, self->memory_type, data, type, space) >= 0 ||
+                  h5_fail(error, ERROR_DATA, self->source->label, "read");
+    h5_release(space);
+    return filled;
+}
+
 static bool read_as(LibraryReader *self, hid_t type, const Box *box, const int64_t *step,
                     void *data, Error *error)
 {
     const Source *source = self->source;
-    if (!fit_cache(self, shape_elements(&box->size) * dtype_size(source->dtype), error))
+    if (!fit_cache(self, shape_elements(&box->size) * dtype_size(source->dtype), error) ||
+        !fill_ahead(self, type, box, data, error))
         return false;
     H5Transfer transfer = {self->dataset,
                            type,
@@ -111,27 +125,16 @@ static bool read_as(LibraryReader *self, hid_t type, const Box *box, const int64
     return read;
 }
 
-/* Halves the box along its first axis that is longer than 1, until it is small enough to widen. */
+static size_t widened_bytes(DType dtype, int64_t count)
+{
+    return (size_t)count * sizeof(long double) * (dtype_is_complex(dtype) ? 2 : 1);
+}
+
 static bool read_narrowing(LibraryReader *self, const Box *box, const int64_t *step, char *data,
                            Error *error)
 {
-    DType dtype = self->source->dtype;
     int64_t count = shape_elements(&box->size);
-    size_t bytes = (size_t)count * sizeof(long double) * (dtype_is_complex(dtype) ? 2 : 1);
-    if (bytes > WIDENED_BYTES) {
-        int axis = 0;
-        while (box->size.dim[axis] == 1)
-            axis++;
-        Box first = *box;
-        Box second = *box;
-        first.size.dim[axis] /= 2;
-        second.size.dim[axis] -= first.size.dim[axis];
-        second.start[axis] += first.size.dim[axis] * (step ? step[axis] : 1);
-        return read_narrowing(self, &first, step, data, error) &&
-               read_narrowing(self, &second, step,
-                              data + shape_elements(&first.size) * dtype_size(dtype), error);
-    }
-    long double *wide = allocate(bytes, error);
+    long double *wide = allocate(widened_bytes(self->source->dtype, count), error);
     hid_t type = h5_widened_type(self->memory_type);
     bool read =
         wide && read_as(self, type, box, step, wide, error) &&
@@ -141,6 +144,36 @@ static bool read_narrowing(LibraryReader *self, const Box *box, const int64_t *s
     return read;
 }
 
+static bool is_too_large(const LibraryReader *self, const Box *box, const int64_t *step)
+{
+    const Source *source = self->source;
+    return (self->survey.narrows &&
+            widened_bytes(source->dtype, shape_elements(&box->size)) > WIDENED_BYTES) ||
+           (self->is_virtual && step &&
+            box_runs_every(box, step, &source->shape).count > MOST_VIRTUAL_RUNS);
+}
+
+/* Halves the box along its first axis that is longer than 1, until it is small enough. */
+static bool read_in_halves(LibraryReader *self, const Box *box, const int64_t *step, char *data,
+                           Error *error)
+{
+    if (!is_too_large(self, box, step))
+        return self->survey.narrows ? read_narrowing(self, box, step, data, error)
+                                    : read_as(self, self->memory_type, box, step, data, error);
+    int axis = 0;
+    while (box->size.dim[axis] == 1)
+        axis++;
+    Box first = *box;
+    Box second = *box;
+    first.size.dim[axis] /= 2;
+    second.size.dim[axis] -= first.size.dim[axis];
+    second.start[axis] += first.size.dim[axis] * (step ? step[axis] : 1);
+    return read_in_halves(self, &first, step, data, error) &&
+           read_in_halves(self, &second, step,
+                          data + shape_elements(&first.size) * dtype_size(self->source->dtype),
+                          error);
+}
+
 bool library_reader_read(LibraryReader *self, const Box *box, const int64_t *step, void *data,
                          Error *error)
 {
@@ -148,8 +181,7 @@ bool library_reader_read(LibraryReader *self, const Box *box, const int64_t *ste
     memset(data, 0, (size_t)(shape_elements(&box->size) * dtype_size(self->source->dtype)));
     h5_lock(self->source->label);
     h5_register_codecs();
-    bool read = self->survey.narrows ? read_narrowing(self, box, step, data, error)
-                                     : read_as(self, self->memory_type, box, step, data, error);
+    bool read = read_in_halves(self, box, step, data, error);
     return h5_finish(read, "read", error);
 }
 
@@ -188,7 +220,7 @@ bool library_reader_state_memory(LibraryReader *self, Error *error)
             chunk + allow_index(self) + (self->is_virtual ? fewest_virtual_bytes(self) : 0);
     }
     source->standing_bytes += max64(self->crowd - FEWEST_OPEN_SOURCES, 0) * OPEN_DATASET_BYTES +
-                              max64(self->survey.mappings - FREE_MAPPINGS, 0) * MAPPING_BYTES +
+                              mappings_memory(self->survey.mappings) +
                               (self->survey.narrows ? WIDENED_BYTES : 0);
     return true;
 }

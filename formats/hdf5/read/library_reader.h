@@ -11,6 +11,7 @@ typedef struct {
     hid_t file, dataset, memory_type;
     char *path; /* of the dataset */
     bool is_virtual;
+    uint8_t fill[16]; /* of a virtual dataset, in the memory type; else zeros */
     Survey survey;
     /* The reader sets the rest. */
     int64_t crowd; /* the most weight of sources that one row needs; 0 if there are few in all */

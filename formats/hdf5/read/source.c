@@ -1,5 +1,5 @@
 /* Reads a dataset: contiguous ones straight from the file, chunked ones by their stored chunks if
- * there are codecs for them, and the rest through HDF5. */
+ * there are codecs for them, regular virtual ones from their sources, and the rest through HDF5. */
 #include "core/io.h"
 #include "core/sizes.h"
 #include "core/strided.h"
@@ -13,6 +13,7 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/read/chunk_store.h"
 #include "formats/hdf5/read/library_reader.h"
+#include "formats/hdf5/virtual/resolved_source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,9 +24,10 @@ typedef struct {
     int64_t direct_offset; /* of the elements in the input's file, or -1 */
     LibraryReader library; /* holds the dataset, however that is read */
     H5ChunkStore store;
-    ChunkReader chunks; /* without a cache if the dataset must go through HDF5 itself */
-    Shape held;         /* of the dataset; netCDF pads a variable to its unlimited dimensions */
-    uint64_t padding;   /* the bytes of each element beyond that */
+    ChunkReader chunks;    /* without a cache if the dataset must go through HDF5 itself */
+    Shape held;            /* of the dataset; netCDF pads a variable to its unlimited dimensions */
+    uint64_t padding;      /* the bytes of each element beyond that */
+    Resolution resolution; /* of a virtual dataset, while it is opened; empty if it is irregular */
 } Hdf5Source;
 
 static bool read_held(Hdf5Source *self, const Box *box, const int64_t *step, void *data,
@@ -80,30 +82,52 @@ static void hdf5_close(Source *source)
     library_reader_close(&self->library);
     h5_unlock();
     chunk_reader_close(&self->chunks);
+    resolution_free(&self->resolution);
     input_close(self->input);
     free(self);
 }
 
-/* An external link may have led into another file. */
+/* An external link may have led into another file, or a new file may have taken the name. */
 static bool lies_in(hid_t dataset, const Input *input)
 {
-    char path[PATH_MAX];
+    hid_t file = H5Iget_file_id(dataset);
+    hid_t access = H5Fget_access_plist(file);
+    void *handle;
     Extent extent;
     struct stat holder;
     struct stat opened;
-    return H5Fget_name(dataset, path, sizeof path) > 0 && stat(path, &holder) == 0 &&
-           input_extent(input, &extent) && fstat(extent.fd, &opened) == 0 &&
-           same_file(&holder, &opened);
+    bool is_same = H5Pget_driver(access) == H5FD_SEC2 &&
+                   H5Fget_vfd_handle(file, access, &handle) >= 0 &&
+                   fstat(*(const int *)handle, &holder) == 0 && input_extent(input, &extent) &&
+                   fstat(extent.fd, &opened) == 0 && same_file(&holder, &opened);
+    h5_release(access);
+    h5_release(file);
+    return is_same;
 }
 
-static int64_t find_direct_offset(const Hdf5Source *self, hid_t creation, const Input *input)
+/* Changes the input to the file that holds the dataset, if that can be had. */
+static bool reach_holder(Hdf5Source *self)
+{
+    hid_t dataset = self->library.dataset;
+    char path[PATH_MAX];
+    if (lies_in(dataset, self->input))
+        return true;
+    Input *holder = H5Fget_name(dataset, path, sizeof path) > 0
+                        ? input_open(path, self->base.label, &(Error){0})
+                        : NULL;
+    bool is_reached = holder && lies_in(dataset, holder);
+    input_close(is_reached ? self->input : holder);
+    self->input = is_reached ? holder : self->input;
+    return is_reached;
+}
+
+static int64_t find_direct_offset(Hdf5Source *self, hid_t creation)
 {
     hsize_t bytes =
         (hsize_t)shape_elements(&self->base.shape) * (hsize_t)dtype_size(self->base.dtype);
     /* Behind a user block, H5Dget_offset gives a false address for unallocated storage. */
     if (H5Pget_layout(creation) != H5D_CONTIGUOUS || H5Pget_external_count(creation) != 0 ||
-        bytes == 0 || H5Dget_storage_size(self->library.dataset) != bytes ||
-        !lies_in(self->library.dataset, input))
+        bytes == 0 || H5Dget_storage_size(self->library.dataset) != bytes || !reach_holder(self))
         return -1;
     haddr_t offset = H5Dget_offset(self->library.dataset);
     return offset > INT64_MAX / 4 ? -1 : (int64_t)offset;
@@ -125,7 +149,7 @@ static void choose_padding(Hdf5Source *self, const Packing *packing, DType store
 }
 
 /* Returns whether the stored type is the memory type. */
-static bool describe(Hdf5Source *self, const Variable *variable)
+static bool describe(Hdf5Source *self, const Variable *variable, StringList *holders)
 {
     Source *source = &self->base;
     LibraryReader *library = &self->library;
@@ -135,7 +159,11 @@ static bool describe(Hdf5Source *self, const Variable *variable)
     library->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
     bool is_plain = h5_type_is_plain(type, &source->swapped);
     library->memory_type = is_plain ? H5Tcopy(type) : h5_type(variable->dtype);
-    self->direct_offset = is_plain ? find_direct_offset(self, creation, self->input) : -1;
+    self->direct_offset = is_plain ? find_direct_offset(self, creation) : -1;
+    if (library->is_virtual && h5_read_fill(creation, library->memory_type, library->fill) &&
+        !variable->is_padded &&
+        !h5_resolve(&self->resolution, library->dataset, creation, library->memory_type, holders))
+        resolution_free(&self->resolution);
     h5_release(creation);
     h5_release(type);
     if (variable->is_padded)
@@ -152,12 +180,17 @@ static bool open_readers(Hdf5Source *self, const Variable *variable, StringList 
     LibraryReader *library = &self->library;
     if (!(library->path = strdup(variable->path)))
         return fail_no_memory(error);
-    bool is_plain = describe(self, variable);
+    bool is_plain = describe(self, variable, holders);
+    bool is_resolved = self->resolution.count > 0;
     /* Chunks that are decoded here need no cache in the library. */
     if (!shape_check(&source->storage.chunks, source->label, error) ||
-        !h5_check_storage(library->dataset, source->label, holders, &library->survey, error) ||
-        !h5_list_linking_files(library->file, library->path, holders, error) ||
-        !library_reader_reopen(library, 0, error))
+        !(is_resolved ||
+          h5_check_storage(library->dataset, source->label, holders, &library->survey, error)) ||
+        !h5_list_linking_files(library->file, library->path, holders, error))
+        return false;
+    if (is_resolved && !self->resolution.grows)
+        return true;
+    if (!library_reader_reopen(library, 0, error))
         return false;
     /* A numbered source may have been locked or missing only while the shape was taken. */
     Shape shape = h5_dataset_shape(library->dataset);
@@ -172,6 +205,16 @@ static bool open_readers(Hdf5Source *self, const Variable *variable, StringList 
     return library->survey.largest_chunk == 0 ||
            library_reader_reopen(library,
                                  max64(library->survey.largest_chunk, H5_CHUNK_CACHE_BYTES), error);
+}
+
+static Source *open_contiguous(const Hdf5Source *self, Error *error)
+{
+    Input *input = input_share(self->input);
+    Source *source =
+        flat_source_open(&self->base, input, self->direct_offset, SURPLUS_IGNORED, error);
+    if (!source)
+        input_close(input);
+    return source;
 }
 
 Source *h5_open_source(Variable *variable, const Source *layout, StringList *holders, Error *error)
@@ -194,13 +237,13 @@ Source *h5_open_source(Variable *variable, const Source *layout, StringList *hol
     /* The dataset is taken over, since its cache can only change once it has been closed. */
     own->id = H5I_INVALID_HID;
     bool opened = open_readers(self, variable, holders, error);
-    if (opened && self->direct_offset < 0)
+    bool is_resolved = self->resolution.count > 0;
+    if (opened && self->direct_offset < 0 && !is_resolved)
         return &self->base;
-    Source *direct = opened ? flat_source_open(&self->base, self->input, self->direct_offset,
-                                               SURPLUS_IGNORED, error)
-                            : NULL;
-    if (direct)
-        self->input = NULL;
+    Source *direct = !opened ? NULL
+                     : is_resolved
+                         ? resolved_source_open(&self->base, &self->resolution, self->input, error)
+                         : open_contiguous(self, error);
     hdf5_close(&self->base);
     return direct;
 }

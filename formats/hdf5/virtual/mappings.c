@@ -1,8 +1,53 @@
 #include "formats/hdf5/virtual/mappings.h"
 
 #include "core/sizes.h"
+#include "formats/hdf5/virtual/source_names.h"
 
 #include <stdlib.h>
+
+void rows_widen(Rows *rows, Rows more)
+{
+    *rows = (Rows){min64(rows->first, more.first), max64(rows->last, more.last)};
+}
+
+bool h5_visit_mappings(hid_t dataset, hid_t creation,
+                       bool (*visit)(void *context, const MappingEntry *entry), void *context)
+{
+    size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count; i++) {
+        char file_form[PATH_MAX] = "";
+        char name_form[PATH_MAX] = "";
+        H5Pget_virtual_filename(creation, i, file_form, sizeof file_form);
+        H5Pget_virtual_dsetname(creation, i, name_form, sizeof name_form);
+        bool is_numbered = true;
+        for (int block = 0; is_numbered; block++) {
+            char file_name[PATH_MAX];
+            char name[PATH_MAX];
+            is_numbered = h5_expand_source_name(file_form, block, file_name);
+            is_numbered |= h5_expand_source_name(name_form, block, name);
+            if (is_numbered && h5_series_ends(dataset, file_form, name_form, block))
+                break;
+            if (!visit(context,
+                       &(MappingEntry){creation, i, is_numbered ? block : -1, file_name, name}))
+                return false;
+        }
+    }
+    return true;
+}
+
+int64_t mappings_memory(int64_t count)
+{
+    enum { MAPPING_BYTES = 32 << 10, FREE_MAPPINGS = 256 };
+    return max64(count - FREE_MAPPINGS, 0) * MAPPING_BYTES;
+}
+
+bool h5_read_fill(hid_t creation, hid_t type, void *fill)
+{
+    H5D_fill_value_t kind;
+    return H5Pfill_value_defined(creation, &kind) >= 0 &&
+           (kind != H5D_FILL_VALUE_USER_DEFINED || H5Pget_fill_value(creation, type, fill) >= 0);
+}
 
 typedef struct {
     int rank;
@@ -63,11 +108,11 @@ static Rows rows_of(hid_t space)
     return known ? (Rows){(int64_t)low[0], (int64_t)high[0]} : ALL_ROWS;
 }
 
-void mapping_select(Mapping *mapping, hid_t creation, size_t index, int block, hid_t source)
+void mapping_select(Mapping *mapping, const MappingEntry *entry, hid_t source)
 {
     hid_t whole = H5Dget_space(source);
-    mapping->to = H5Pget_virtual_vspace(creation, index);
-    mapping->from = H5Pget_virtual_srcspace(creation, index);
+    mapping->to = H5Pget_virtual_vspace(entry->creation, entry->index);
+    mapping->from = H5Pget_virtual_srcspace(entry->creation, entry->index);
     /* The file does not record the source's shape. */
     if (H5Sget_select_type(mapping->from) == H5S_SEL_ALL) {
         h5_release(mapping->from);
@@ -83,7 +128,7 @@ void mapping_select(Mapping *mapping, hid_t creation, size_t index, int block, h
         select_layers(mapping->from, from, from_axis, layers);
         select_layers(mapping->to, to, to_axis, layers);
     } else if (to_axis >= 0) {
-        to.start[to_axis] += (hsize_t)max64(block, 0) * to.stride[to_axis];
+        to.start[to_axis] += (hsize_t)max64(entry->block, 0) * to.stride[to_axis];
         to.count[to_axis] = 1;
         select_slab(mapping->to, H5S_SELECT_SET, &to);
     }

@@ -11,6 +11,29 @@ typedef struct {
 } Rows;
 
 #define ALL_ROWS ((Rows){0, INT64_MAX})
+#define NO_ROWS ((Rows){INT64_MAX, -1})
+
+enum { MAX_VIRTUAL_DEPTH = 16 };
+
+void rows_widen(Rows *rows, Rows more);
+
+/* One source of one mapping among a dataset's creation properties. */
+typedef struct {
+    hid_t creation;
+    size_t index;
+    int block;                    /* within a numbered series; negative for any other mapping */
+    const char *file_name, *name; /* with that number in them */
+} MappingEntry;
+
+/* Visits each in order, and stops with false at the first for which `visit` is false. */
+bool h5_visit_mappings(hid_t dataset, hid_t creation,
+                       bool (*visit)(void *context, const MappingEntry *entry), void *context);
+
+/* What the library's copies of so many mappings take, beyond the fixed overhead. */
+int64_t mappings_memory(int64_t count);
+
+/* Sets `fill`, which starts as zeros, to the fill value among the creation properties. */
+bool h5_read_fill(hid_t creation, hid_t type, void *fill);
 
 /* A dataset, and those of its sources that have filters somewhere beneath them. */
 typedef struct Mapping Mapping;
@@ -25,10 +48,8 @@ struct Mapping {
     Rows rows;      /* of `to` */
 };
 
-/* Sets `from`, `to` and `rows` by mapping number `index` of the creation properties. `block` counts
- * within a numbered series, and is negative for any other mapping. A selection without an end is
- * cut to what the source holds. */
-void mapping_select(Mapping *mapping, hid_t creation, size_t index, int block, hid_t source);
+/* Sets `from`, `to` and `rows`. A selection without an end is cut to what the source holds. */
+void mapping_select(Mapping *mapping, const MappingEntry *entry, hid_t source);
 
 /* Frees what the mapping holds. Accepts one that is all zeros. */
 void mapping_clear(Mapping *mapping);

@@ -20,9 +20,10 @@ bool h5_fills_members(hid_t from, hid_t to);
 /* A new type like `type`, with a long double for each real number in it. */
 hid_t h5_widened_type(hid_t type);
 
-/* Stores `count` elements of such a type in `data`, in the source's type and byte order. Fails with
- * ERROR_DATA at a value that does not fit. A float may be rounded, but may not overflow. If the
- * sources include such integers (`has_integers`), a whole number may not be rounded. */
+/* Stores `count` elements of such a type in `data`, which may be `wide`, in the source's type and
+ * byte order. Fails with ERROR_DATA at a value that does not fit. A float may be rounded, but may
+ * not overflow. If the sources include such integers (`has_integers`), a whole number may not be
+ * rounded. */
 bool narrow_elements(const Source *source, bool has_integers, const long double *wide,
                      int64_t count, void *data, Error *error);
 

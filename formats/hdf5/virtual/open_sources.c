@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-static void widen(Rows *rows, Rows more)
-{
-    *rows = (Rows){min64(rows->first, more.first), max64(rows->last, more.last)};
-}
-
 static bool append(OpenSources *sources, Rows rows, int weight)
 {
     int count = sources->count;
@@ -32,10 +27,10 @@ bool open_sources_add(OpenSources *sources, Rows rows, bool is_new_file, uint64_
         sources->last_file = sources->count;
         return append(sources, rows, OPEN_FILE_WEIGHT) && append(sources, rows, 1);
     }
-    widen(&sources->item[sources->last_file].rows, rows);
+    rows_widen(&sources->item[sources->last_file].rows, rows);
     if (is_new_dataset)
         return append(sources, rows, 1);
-    widen(&sources->item[sources->count - 1].rows, rows);
+    rows_widen(&sources->item[sources->count - 1].rows, rows);
     return true;
 }
 

@@ -1,0 +1,27 @@
+/* Moves evenly spaced elements of a source to evenly spaced places, in a virtual dataset's type. */
+#ifndef FORMATS_HDF5_PIECE_H
+#define FORMATS_HDF5_PIECE_H
+
+#include "formats/source.h"
+
+/* What is not read in place passes through a buffer of so many bytes, or of one chunk. */
+enum { PIECE_BUFFER_BYTES = 64 << 10 };
+
+typedef struct {
+    Selection from;
+    int64_t stride[MAX_RANK]; /* between the places, along each axis of the source */
+} Piece;
+
+typedef struct {
+    bool (*read)(void *context, const Selection *selection, void *data, Error *error);
+    void *context;
+    const Shape *chunks;           /* of the source; rank 0 if it has none */
+    const Source *to;              /* has the type and byte order that are wanted */
+    const Source *from;            /* has those that `read` gives, if they are others; else NULL */
+    bool narrows, rounds_integers; /* as in Survey */
+} PieceReader;
+
+/* `data` is the place of the first element. Threads may call it at once, without the lock. */
+bool piece_read(const Piece *piece, const PieceReader *reader, char *data, Error *error);
+
+#endif

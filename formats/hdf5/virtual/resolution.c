@@ -1,0 +1,327 @@
+#include "formats/hdf5/virtual/resolution.h"
+
+#include "core/index_map.h"
+#include "core/sizes.h"
+#include "formats/hdf5/guards/guards.h"
+#include "formats/hdf5/library/files.h"
+#include "formats/hdf5/library/object_key.h"
+#include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/types.h"
+#include "formats/hdf5/parts/part_file.h"
+#include "formats/hdf5/virtual/narrowing.h"
+#include "formats/hdf5/virtual/source_names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A grid over the chunks of so many interleaved sources is still of use to a plan. */
+enum { MOST_INTERLEAVED_CHUNKS = 16 };
+
+typedef struct {
+    Resolution *resolution;
+    hid_t type, memory_type; /* of the dataset at the top, to which every source is converted */
+    ObjectTable numbers;     /* of the sources, by a digest of how they are named */
+    StringList files, linking_files;
+    bool may_overlap;
+    Error ignored;
+} Resolver;
+
+/* The virtual dataset whose mappings are being visited. */
+typedef struct {
+    Resolver *resolver;
+    ResolvedDataset *own;
+    hid_t dataset;
+    Digest file; /* of its path, from which its sources are found */
+    int depth;
+} Level;
+
+static bool resolve_virtual(Level level, hid_t creation);
+
+/* Makes room for one more of `count` items. The room doubles at each power of two. */
+static bool grow(void *items, int count, size_t size)
+{
+    void *grown;
+    memcpy((void *)&grown, items, sizeof grown);
+    if ((count & (count - 1)) == 0 &&
+        !(grown = note_allocation(realloc(grown, (2 * (size_t)count + 1) * size))))
+        return false;
+    memcpy(items, (void *)&grown, sizeof grown);
+    return true;
+}
+
+static ResolvedDataset *add_dataset(Resolver *resolver, hid_t dataset, hid_t creation,
+                                    const char *path, const char *name)
+{
+    Resolution *all = resolver->resolution;
+    ResolvedDataset *own = grow((void *)&all->dataset, all->count, sizeof(void *)) &&
+                                   grow(&all->seen, all->count, sizeof *all->seen)
+                               ? note_allocation(calloc(1, sizeof *own))
+                               : NULL;
+    if (!own)
+        return NULL;
+    all->dataset[all->count++] = own;
+    own->rows = NO_ROWS;
+    own->chunks = h5_chunks(creation);
+    own->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
+    hid_t space = H5Dget_space(dataset);
+    bool added =
+        h5_shape(space, &own->shape) && string_list_add(&all->paths, path) &&
+        string_list_add(&all->names, name) && stat(path, &all->seen[all->count - 1]) == 0 &&
+        h5_check_own_storage(dataset, creation, path, &resolver->files, &resolver->ignored);
+    h5_release(space);
+    return added ? own : NULL;
+}
+
+static bool is_integer_or_float(hid_t type)
+{
+    return H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
+}
+
+static bool admit_type(Resolver *resolver, ResolvedDataset *own, hid_t dataset)
+{
+    Resolution *all = resolver->resolution;
+    hid_t type = H5Dget_type(dataset);
+    own->dtype = h5_dtype(type);
+    own->converts = H5Tequal(type, resolver->type) <= 0;
+    bool narrows = own->converts && h5_may_narrow(type, resolver->type);
+    all->narrows |= narrows;
+    all->rounds_integers |= narrows && h5_may_round_integers(type, resolver->type);
+    /* Enums and complex numbers are converted by names. A fill value would not be narrowed. */
+    bool admitted =
+        !own->converts || (own->dtype != DTYPE_NONE && is_integer_or_float(type) &&
+                           is_integer_or_float(resolver->type) && !(own->is_virtual && narrows));
+    if (admitted && !own->is_virtual) {
+        own->chunk_bytes =
+            own->chunks.rank ? shape_elements(&own->chunks) * dtype_size(own->dtype) : 0;
+        all->needs_library |=
+            H5Dget_offset(dataset) == HADDR_UNDEF || !h5_type_is_plain(type, &(bool){0});
+    }
+    h5_release(type);
+    return admitted;
+}
+
+static bool fits_merged_block(hid_t file, const MappingEntry *entry)
+{
+    hid_t to = H5Pget_virtual_vspace(entry->creation, entry->index);
+    bool fits = h5_part_fits_mapping(file, entry->name, to);
+    h5_release(to);
+    return fits;
+}
+
+static bool add_source(const Level *level, const MappingEntry *entry)
+{
+    Resolver *resolver = level->resolver;
+    char path[PATH_MAX];
+    hid_t file = h5_find_source_file(level->dataset, entry->file_name, path)
+                     ? h5_open_referred(path, &resolver->ignored)
+                     : H5I_INVALID_HID;
+    hid_t source = file < 0 ? file : H5Dopen2(file, entry->name, H5P_DEFAULT);
+    hid_t creation = source < 0 ? source : H5Dget_create_plist(source);
+    ResolvedDataset *own =
+        creation < 0 ? NULL : add_dataset(resolver, source, creation, path, entry->name);
+    bool added =
+        own &&
+        h5_list_linking_files(file, entry->name, &resolver->linking_files, &resolver->ignored) &&
+        admit_type(resolver, own, source) && fits_merged_block(file, entry) &&
+        (!own->is_virtual ||
+         resolve_virtual((Level){resolver, own, source, .depth = level->depth + 1}, creation));
+    if (added)
+        own->is_resolved = true;
+    h5_release(creation);
+    h5_release(source);
+    h5_release(file);
+    return added;
+}
+
+/* The number of the entry's source, or -1. */
+static int find_source(const Level *level, const MappingEntry *entry)
+{
+    Resolution *all = level->resolver->resolution;
+    Digest key = level->file;
+    digest_add_string(&key, entry->file_name);
+    digest_add_string(&key, entry->name);
+    const int64_t *kept =
+        object_table_add(&level->resolver->numbers, (ObjectKey){key.low, key.high, 0}, all->count);
+    if (!kept)
+        return -1;
+    int number = (int)*kept;
+    /* One that is not yet resolved lies in a loop, and a part belongs in only one place. */
+    bool found = number == all->count ? add_source(level, entry)
+                                      : all->dataset[number]->is_resolved &&
+                                            strncmp(entry->name, PART_LINK, strlen(PART_LINK)) != 0;
+    return found ? number : -1;
+}
+
+static void note_common_axes(const Level *level, const RegularMapping *mapping,
+                             ResolvedDataset *source)
+{
+    uint32_t common = 0;
+    if (!source->first_use && level->depth == 0) {
+        source->first_use = mapping->axis;
+        source->common_axes = source->rows.first > source->rows.last ? UINT32_MAX : 0;
+    }
+    for (int axis = 0; level->depth == 0 && axis < level->own->shape.rank; axis++) {
+        const MappedAxis *own = &mapping->axis[axis];
+        const MappedAxis *first = &source->first_use[axis];
+        if (own->from_axis != NO_AXIS && own->from_axis == first->from_axis &&
+            memcmp(&own->to, &first->to, sizeof own->to) == 0 &&
+            memcmp(&own->from, &first->from, sizeof own->from) == 0)
+            common |= UINT32_C(1) << own->from_axis;
+    }
+    source->common_axes &= common;
+}
+
+static bool add_mapping(void *context, const MappingEntry *entry)
+{
+    const Level *level = context;
+    Resolution *all = level->resolver->resolution;
+    ResolvedDataset *own = level->own;
+    RegularMapping mapping = {.source = find_source(level, entry)};
+    ResolvedDataset *source = mapping.source < 0 ? NULL : all->dataset[mapping.source];
+    /* HDF5 does not bring the shape of a virtual source up to date. */
+    bool is_regular =
+        source && regular_mapping_read(&mapping, entry, &own->shape, &source->shape) &&
+        !(mapping.grows && level->depth > 0) && grow(&own->mapping, own->mappings, sizeof mapping);
+    all->grows |= mapping.grows;
+    if (!is_regular || !mapping.axis) {
+        free(mapping.axis);
+        return is_regular;
+    }
+    own->mapping[own->mappings++] = mapping;
+    all->mappings++;
+    note_common_axes(level, &mapping, source);
+    rows_widen(&source->rows, level->depth == 0 ? mapping.rows : ALL_ROWS);
+    return true;
+}
+
+/* What one chunk of the mapping's source spans: with the gaps that others fill, or without. */
+static Shape span_of_chunk(const RegularMapping *mapping, const Shape *chunks, const Shape *shape,
+                           bool with_gaps)
+{
+    Shape span = {.rank = shape->rank};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const MappedAxis *mapped = &mapping->axis[axis];
+        const Comb *to = &mapped->to;
+        int64_t length = mapped->from_axis == NO_AXIS
+                             ? 1
+                             : comb_count_before(&mapped->from, mapped->from.start +
+                                                                    chunks->dim[mapped->from_axis]);
+        span.dim[axis] = min64(
+            with_gaps && length > to->block ? divide_up(length, to->block) * to->stride : length,
+            shape->dim[axis]);
+    }
+    return span;
+}
+
+static void choose_grid(const Resolution *all, ResolvedDataset *own)
+{
+    for (int i = 0; i < own->mappings && own->chunks.rank == 0; i++) {
+        const Shape *chunks = &all->dataset[own->mapping[i].source]->chunks;
+        if (chunks->rank == 0)
+            continue;
+        Shape span = span_of_chunk(&own->mapping[i], chunks, &own->shape, true);
+        own->chunks = shape_elements(&span) / MOST_INTERLEAVED_CHUNKS <= shape_elements(chunks)
+                          ? span
+                          : span_of_chunk(&own->mapping[i], chunks, &own->shape, false);
+    }
+}
+
+static bool index_rows(ResolvedDataset *own)
+{
+    own->batch_rows =
+        note_allocation(calloc((size_t)own->mappings / MAPPING_BATCH + 1, sizeof(Rows)));
+    for (int i = 0; own->batch_rows && i < own->mappings; i++) {
+        Rows *rows = &own->batch_rows[i / MAPPING_BATCH];
+        *rows = i % MAPPING_BATCH ? *rows : NO_ROWS;
+        rows_widen(rows, own->mapping[i].rows);
+    }
+    return own->batch_rows != NULL;
+}
+
+/* For mappings that are apart. */
+static bool covers_all(const ResolvedDataset *own)
+{
+    int64_t left = shape_elements(&own->shape);
+    for (int i = 0; i < own->mappings; i++) {
+        int64_t count = 1;
+        for (int axis = 0; axis < own->shape.rank; axis++)
+            count *= own->mapping[i].axis[axis].to.length;
+        left -= count;
+    }
+    return left == 0;
+}
+
+static bool resolve_virtual(Level level, hid_t creation)
+{
+    Resolver *resolver = level.resolver;
+    ResolvedDataset *own = level.own;
+    char path[PATH_MAX] = "";
+    H5Fget_name(level.dataset, path, sizeof path);
+    digest_add_string(&level.file, path);
+    if (level.depth > MAX_VIRTUAL_DEPTH || own->shape.rank == 0 ||
+        !h5_read_fill(creation, resolver->memory_type, own->fill) ||
+        !h5_visit_mappings(level.dataset, creation, add_mapping, &level))
+        return false;
+    bool are_apart = regular_mappings_are_apart(own->mapping, own->mappings, own->shape.rank);
+    resolver->may_overlap |= !are_apart;
+    own->is_covered = are_apart && covers_all(own);
+    choose_grid(resolver->resolution, own);
+    return index_rows(own);
+}
+
+static bool add_all(StringList *list, const StringList *more)
+{
+    bool added = true;
+    for (int i = 0; added && i < more->count; i++)
+        added = string_list_add(list, more->items[i]);
+    return added;
+}
+
+bool h5_resolve(Resolution *resolution, hid_t dataset, hid_t creation, hid_t memory_type,
+                StringList *holders)
+{
+    Resolver resolver = {resolution, H5Dget_type(dataset), .memory_type = memory_type};
+    char path[PATH_MAX] = "";
+    H5Fget_name(dataset, path, sizeof path);
+    ResolvedDataset *top = add_dataset(&resolver, dataset, creation, path, "");
+    /* A value that does not fit is no error if another mapping hides it. */
+    bool resolved = top && resolve_virtual((Level){&resolver, top, .dataset = dataset}, creation) &&
+                    !(resolution->narrows && resolver.may_overlap) &&
+                    add_all(holders, &resolver.files) && add_all(holders, &resolver.linking_files);
+    h5_release(resolver.type);
+    object_table_free(&resolver.numbers);
+    string_list_free(&resolver.files);
+    string_list_free(&resolver.linking_files);
+    return resolved;
+}
+
+int64_t resolution_crowd(const Resolution *resolution)
+{
+    OpenSources sources = {0};
+    bool listed = true;
+    for (int i = 0; listed && i < resolution->count; i++) {
+        const ResolvedDataset *own = resolution->dataset[i];
+        listed = own->is_virtual || own->rows.first > own->rows.last ||
+                 open_sources_add(&sources, own->rows, true, 0);
+    }
+    int64_t crowd = listed ? open_sources_crowd(&sources) : -1;
+    open_sources_free(&sources);
+    return crowd < 0 ? -1 : crowd / (OPEN_FILE_WEIGHT + 1);
+}
+
+void resolution_free(Resolution *resolution)
+{
+    for (int i = 0; i < resolution->count; i++) {
+        ResolvedDataset *own = resolution->dataset[i];
+        for (int j = 0; j < own->mappings; j++)
+            free(own->mapping[j].axis);
+        free(own->mapping);
+        free(own->batch_rows);
+        free(own);
+    }
+    free((void *)resolution->dataset);
+    free(resolution->seen);
+    string_list_free(&resolution->paths);
+    string_list_free(&resolution->names);
+    *resolution = (Resolution){0};
+}

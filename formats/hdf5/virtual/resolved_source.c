@@ -1,0 +1,293 @@
+#include "formats/hdf5/virtual/resolved_source.h"
+
+#include "core/sizes.h"
+#include "core/strided.h"
+#include "formats/hdf5/dataset/variable.h"
+#include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/virtual/piece.h"
+#include "formats/views/member_pool.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What a source keeps that is read straight from its file. */
+enum { PLAIN_SOURCE_BYTES = 16 << 10 };
+/* An open source may take two descriptors, and leaves room for other operands and for threads. */
+enum { DESCRIPTORS_PER_SOURCE = 8 };
+
+typedef struct {
+    Source base;
+    Input *input;
+    Resolution resolution;
+    MemberPool *pool;
+} ResolvedSource;
+
+/* One mapping's share of a read. */
+typedef struct {
+    ResolvedSource *self;
+    const ResolvedDataset *dataset;
+    const Selection *wanted;
+    int64_t stride[MAX_RANK]; /* of the wanted elements in memory */
+    const RegularMapping *mapping;
+    Source *held; /* its source if that is stored, once something is needed of it */
+    Piece piece;
+    Error *error;
+} Reading;
+
+static bool read_virtual(ResolvedSource *self, const ResolvedDataset *dataset,
+                         const Selection *wanted, char *data, Error *error);
+
+static const ResolvedDataset *source_of(const Reading *reading)
+{
+    return reading->self->resolution.dataset[reading->mapping->source];
+}
+
+static Stretch along(const Selection *selection, int axis)
+{
+    return (Stretch){selection->box.start[axis], selection->step[axis],
+                     selection->box.size.dim[axis]};
+}
+
+static void select_along(Selection *selection, int axis, Stretch stretch)
+{
+    selection->box.start[axis] = stretch.first;
+    selection->step[axis] = stretch.step;
+    selection->box.size.dim[axis] = stretch.count;
+}
+
+/* At least all that the job will read of the source, so that it drops the chunks it is done with.
+ */
+static Selection wanted_of_source(const Reading *reading)
+{
+    const Source *top = &reading->self->base;
+    const ResolvedDataset *source = source_of(reading);
+    Selection wanted = selection_of(&(Box){.size = source->shape}, NULL);
+    for (int axis = 0; source->common_axes && axis < top->shape.rank; axis++) {
+        const MappedAxis *mapped = &reading->mapping->axis[axis];
+        Stretch all =
+            top->wanted ? along(top->wanted, axis) : (Stretch){0, 1, top->shape.dim[axis]};
+        if (mapped->from_axis == NO_AXIS || !(source->common_axes >> mapped->from_axis & 1))
+            continue;
+        CombWalk walk = comb_walk(&mapped->to, &mapped->from, all);
+        bool has_any = comb_walk_next(&walk);
+        Stretch first = walk.from;
+        if (has_any && !comb_walk_next(&walk))
+            select_along(&wanted, mapped->from_axis, first);
+    }
+    return wanted;
+}
+
+static bool hold_source(Reading *reading)
+{
+    const ResolvedDataset *source = source_of(reading);
+    if (reading->held || source->is_virtual)
+        return true;
+    Selection wanted = wanted_of_source(reading);
+    const Source *held = reading->held =
+        member_pool_hold(reading->self->pool, reading->mapping->source, &wanted, reading->error);
+    /* The file behind a link may have been replaced. */
+    return held && ((held->dtype == source->dtype && shape_equal(&held->shape, &source->shape)) ||
+                    fail(reading->error, ERROR_DATA, "%s: its sources changed while it was read",
+                         reading->self->base.label));
+}
+
+static bool read_source(void *context, const Selection *selection, void *data, Error *error)
+{
+    const Reading *reading = context;
+    Source *held = reading->held;
+    return held ? held->ops->read_every(held, &selection->box, selection->step, data, error)
+                : read_virtual(reading->self, source_of(reading), selection, data, error);
+}
+
+/* Reads every piece that the axes from `axis` on make. The first wanted element goes to `data`. */
+static bool read_pieces(Reading *reading, int axis, char *data)
+{
+    const ResolvedSource *self = reading->self;
+    Piece *piece = &reading->piece;
+    if (axis == reading->dataset->shape.rank) {
+        const ResolvedDataset *source = source_of(reading);
+        if (!hold_source(reading))
+            return false;
+        PieceReader reader = {read_source,
+                              reading,
+                              &source->chunks,
+                              &self->base,
+                              source->converts ? reading->held : NULL,
+                              self->resolution.narrows,
+                              self->resolution.rounds_integers};
+        return piece_read(piece, &reader, data, reading->error);
+    }
+    const MappedAxis *mapped = &reading->mapping->axis[axis];
+    int64_t stride = reading->stride[axis];
+    for (CombWalk walk = comb_walk(&mapped->to, &mapped->from, along(reading->wanted, axis));
+         comb_walk_next(&walk);) {
+        if (mapped->from_axis != NO_AXIS) {
+            select_along(&piece->from, mapped->from_axis, walk.from);
+            piece->stride[mapped->from_axis] = walk.place.step * stride;
+        }
+        if (!read_pieces(reading, axis + 1,
+                         data + walk.place.first * stride * dtype_size(self->base.dtype)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_mapping(Reading *reading, const RegularMapping *mapping, char *data)
+{
+    reading->mapping = mapping;
+    reading->held = NULL;
+    Piece *piece = &reading->piece;
+    piece->from.box.size.rank = source_of(reading)->shape.rank;
+    for (int axis = 0; axis < piece->from.box.size.rank; axis++) {
+        select_along(&piece->from, axis, (Stretch){mapping->start[axis], 1, 1});
+        piece->stride[axis] = 0;
+    }
+    bool read = read_pieces(reading, 0, data);
+    if (reading->held)
+        member_pool_release(reading->self->pool, mapping->source);
+    return read;
+}
+
+static bool rows_meet(Rows a, Rows b)
+{
+    return a.first <= b.last && b.first <= a.last;
+}
+
+static bool read_virtual(ResolvedSource *self, const ResolvedDataset *dataset,
+                         const Selection *wanted, char *data, Error *error)
+{
+    const Box *box = &wanted->box;
+    if (!dataset->is_covered)
+        copy_strided(data, 1, dataset->fill, 0, shape_elements(&box->size),
+                     dtype_size(self->base.dtype));
+    Reading reading = {self, dataset, wanted, .error = error};
+    shape_strides(&box->size, reading.stride);
+    Rows rows = {box->start[0], box->start[0] + (box->size.dim[0] - 1) * wanted->step[0]};
+    for (int i = 0; i < dataset->mappings; i++) {
+        const RegularMapping *mapping = &dataset->mapping[i];
+        if (i % MAPPING_BATCH == 0 && !rows_meet(dataset->batch_rows[i / MAPPING_BATCH], rows))
+            i += MAPPING_BATCH - 1;
+        else if (rows_meet(mapping->rows, rows) && !read_mapping(&reading, mapping, data))
+            return false;
+    }
+    return true;
+}
+
+static bool resolved_read_every(Source *source, const Box *box, const int64_t *step, void *data,
+                                Error *error)
+{
+    ResolvedSource *self = (ResolvedSource *)source;
+    Selection wanted = selection_of(box, step);
+    return shape_elements(&box->size) == 0 ||
+           read_virtual(self, self->resolution.dataset[0], &wanted, data, error);
+}
+
+static bool resolved_read(Source *source, Box *box, void *data, Error *error)
+{
+    return resolved_read_every(source, box, NULL, data, error);
+}
+
+static bool resolved_finish(Source *source, Error *error)
+{
+    return input_check_unchanged(((ResolvedSource *)source)->input, error);
+}
+
+static void resolved_close(Source *source)
+{
+    ResolvedSource *self = (ResolvedSource *)source;
+    member_pool_close(self->pool);
+    resolution_free(&self->resolution);
+    input_close(self->input);
+    free(self);
+}
+
+/* A source's attributes mean nothing to a virtual dataset. */
+static Source *open_stored(const ArrayName *name, Error *error)
+{
+    dataset_enter(&HDF5_FORMAT, name->label);
+    Dataset *dataset = dataset_open(&HDF5_FORMAT, name->path, name->label, NULL, error);
+    hid_t id = dataset ? H5Dopen2(h5_file(dataset), name->dataset, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (dataset && id < 0)
+        h5_fail(error, ERROR_DATA, name->label, "open its dataset again");
+    Variable *variable = id < 0 ? NULL : h5_variable(dataset, id, name->dataset, error);
+    StringList holders = {0};
+    Source *source = NULL;
+    if (variable && variable->dtype == DTYPE_NONE) {
+        error_set(error, ERROR_DATA, "%s: changed while it was read", name->label);
+    } else if (variable) {
+        ((H5Variable *)variable)->held = variable->shape;
+        Source layout = {.label = name->label, .dtype = variable->dtype, .shape = variable->shape};
+        source = h5_open_source(variable, &layout, &holders, error);
+    }
+    string_list_free(&holders);
+    variable_close(variable);
+    dataset_close(dataset);
+    if (dataset_leave(&HDF5_FORMAT, source != NULL, "read", error))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+/* The source with the largest chunks speaks for all. Adds what it keeps to `each`. */
+static bool measure_chunks(ResolvedSource *self, int64_t *each, Error *error)
+{
+    const Resolution *all = &self->resolution;
+    int largest = 0;
+    for (int i = 0; i < all->count; i++)
+        largest = all->dataset[i]->chunk_bytes > all->dataset[largest]->chunk_bytes ? i : largest;
+    if (largest == 0)
+        return true;
+    ArrayName name = {.label = all->paths.items[largest]};
+    snprintf(name.path, sizeof name.path, "%s", name.label);
+    snprintf(name.dataset, sizeof name.dataset, "%s", all->names.items[largest]);
+    Source *source = open_stored(&name, error);
+    if (!source)
+        return false;
+    *each += source->standing_bytes;
+    self->base.decoding_bytes =
+        source->decoding_bytes + max64(all->dataset[largest]->chunk_bytes, PIECE_BUFFER_BYTES);
+    source_close(source);
+    return true;
+}
+
+static bool open_pool(ResolvedSource *self, Error *error)
+{
+    Source *source = &self->base;
+    const Resolution *all = &self->resolution;
+    int64_t crowd = resolution_crowd(all);
+    if (crowd < 0)
+        return fail_no_memory(error);
+    int64_t each =
+        all->needs_library ? (OPEN_FILE_WEIGHT + 1) * OPEN_DATASET_BYTES : PLAIN_SOURCE_BYTES;
+    if (!measure_chunks(self, &each, error))
+        return false;
+    source->standing_bytes =
+        each * min64(all->count - 1, FEWEST_IDLE_MEMBERS + 1) + mappings_memory(all->mappings);
+    int64_t most_idle = clamp64(min64(crowd, sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_SOURCE),
+                                FEWEST_IDLE_MEMBERS, INT32_MAX);
+    Members members = {source,      &(ArrayName){0}, &all->paths, all->seen,
+                       open_stored, (int)most_idle,  &all->names, .idle_bytes = each};
+    return (self->pool = member_pool_open(&members, error)) != NULL;
+}
+
+Source *resolved_source_open(const Source *layout, Resolution *resolution, Input *input,
+                             Error *error)
+{
+    static const SourceOps OPS = {resolved_read, resolved_read_every, .finish = resolved_finish,
+                                  .close = resolved_close};
+    ResolvedSource *self = allocate(sizeof *self, error);
+    if (!self) {
+        resolution_free(resolution);
+        return NULL;
+    }
+    *self = (ResolvedSource){*layout, input_share(input), .resolution = *resolution};
+    *resolution = (Resolution){0};
+    self->base.ops = &OPS;
+    self->base.storage.chunks = self->resolution.dataset[0]->chunks;
+    self->base.storage.is_virtual = true;
+    if (open_pool(self, error))
+        return &self->base;
+    resolved_close(&self->base);
+    return NULL;
+}
