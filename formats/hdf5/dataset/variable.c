@@ -23,7 +23,9 @@ hid_t h5_file(const Dataset *dataset)
     return ((const H5Dataset *)dataset)->file;
 }
 
-Variable *h5_variable(Dataset *dataset, hid_t id, const char *path, Error *error)
+/* Attributes are slow to read, so a dataset that is attached as a scale is not asked if it is one.
+ */
+static Variable *describe(Dataset *dataset, hid_t id, const char *path, bool is_scale, Error *error)
 {
     H5Variable *self = variable_create(dataset, path, sizeof *self, error);
     if (!self) {
@@ -43,15 +45,20 @@ Variable *h5_variable(Dataset *dataset, hid_t id, const char *path, Error *error
     h5_release(type);
     variable->shape = h5_dataset_shape(id);
     variable->reversed = h5_is_reversed(id);
-    variable->is_coordinates = h5_is_dimension_scale(id);
+    variable->is_coordinates = is_scale || h5_is_dimension_scale(id);
     variable->is_placeholder = h5_is_bare_dimension(id);
     return variable;
 }
 
-/* For a caller without an Error. The want of memory shows when it leaves. */
-static Variable *variable_or_none(Dataset *dataset, hid_t id)
+Variable *h5_variable(Dataset *dataset, hid_t id, const char *path, Error *error)
 {
-    Variable *variable = id < 0 ? NULL : h5_variable(dataset, id, "", &(Error){0});
+    return describe(dataset, id, path, false, error);
+}
+
+/* For a caller without an Error. The want of memory shows when it leaves. */
+static Variable *variable_or_none(Dataset *dataset, hid_t id, bool is_scale)
+{
+    Variable *variable = id < 0 ? NULL : describe(dataset, id, "", is_scale, &(Error){0});
     return id < 0 ? NULL : note_allocation(variable);
 }
 
@@ -107,7 +114,7 @@ static Variable *open_beside(Variable *variable, const char *name)
                                                        : H5I_INVALID_HID;
     if (id < 0 && path_beside(path, "/", name))
         id = H5Dopen2(location, path, H5P_DEFAULT);
-    return variable_or_none(variable->dataset, id);
+    return variable_or_none(variable->dataset, id, false);
 }
 
 static void examine_axis(Variable *variable, int axis, Text *name, VariableAxis *found)
@@ -123,7 +130,7 @@ static void examine_axis(Variable *variable, int axis, Text *name, VariableAxis 
     hobj_ref_t address = 0;
     if (scale >= 0)
         H5Rcreate(&address, scale, ".", H5R_OBJECT, -1);
-    *found = (VariableAxis){variable_or_none(&dataset->base, scale), address, is_damaged,
+    *found = (VariableAxis){variable_or_none(&dataset->base, scale, true), address, is_damaged,
                             h5_is_unlimited(h5_id(variable), axis)};
 }
 
@@ -131,7 +138,7 @@ static Variable *open_axis_values(Variable *variable, int axis, Text *name)
 {
     const char *path = text_string(&((H5Variable *)variable)->named);
     return variable_or_none(variable->dataset,
-                            nexus_open_axis(h5_file(variable->dataset), path, axis, name));
+                            nexus_open_axis(h5_file(variable->dataset), path, axis, name), false);
 }
 
 static bool read_scaling(Variable *variable, const ArrayName *name, Packing *packing, Error *error)

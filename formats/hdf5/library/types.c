@@ -126,6 +126,8 @@ DType h5_dtype(hid_t type)
         return float_dtype(type);
     if (class == H5T_ENUM && has_layout_of(type, DTYPE_BOOL, H5T_ORDER_LE))
         return DTYPE_BOOL;
+    if (class == H5T_STRING)
+        return DTYPE_NONE;
     if (class != H5T_INTEGER && class != H5T_ENUM)
         return complex_dtype(type);
     size_t size = H5Tget_size(type);
