@@ -44,7 +44,7 @@ static Json *parse_file(int fd, const char *path, Error *error)
     if (text && length < 0)
         error_set(error, ERROR_IO, "%s: cannot read: %s", path, strerror(errno));
     /* Some editors begin a file with a byte order mark. */
-    int64_t mark = length >= 3 && memcmp(text, "\ufeff", 3) == 0 ? 3 : 0;
+    int64_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     Json *document =
         length < 0 ? NULL : json_parse(text + mark, (size_t)(length - mark), path, error);
     free(text);
