@@ -146,7 +146,8 @@ static bool holds_plain_shorts(const UnpackedSource *self)
            !packing->has_range;
 }
 
-static bool unpack(const UnpackedSource *self, const Box *box, char *out, char *in, Error *error)
+static bool unpack_blocks(const UnpackedSource *self, const Box *box, char *out, char *in,
+                          Error *error)
 {
     int size = dtype_size(self->stored->dtype);
     int64_t elements = shape_elements(&box->size);
@@ -173,6 +174,24 @@ static bool unpack(const UnpackedSource *self, const Box *box, char *out, char *
                         self->base.label, box_index_text(box, at + rounded).text);
     }
     return true;
+}
+
+#ifdef __x86_64__
+/* The same loops with wider vectors and a blend. Without FMA they give the same bits. */
+__attribute__((target("avx2"), flatten)) static bool
+unpack_with_avx2(const UnpackedSource *self, const Box *box, char *out, char *in, Error *error)
+{
+    return unpack_blocks(self, box, out, in, error);
+}
+#endif
+
+static bool unpack(const UnpackedSource *self, const Box *box, char *out, char *in, Error *error)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return unpack_with_avx2(self, box, out, in, error);
+#endif
+    return unpack_blocks(self, box, out, in, error);
 }
 
 /* A stream may have been given a length since it was opened. */
