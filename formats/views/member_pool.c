@@ -13,13 +13,15 @@ typedef struct Member {
     Source *source;             /* NULL while it is closed */
     int readers;
     Selection wanted;
+    pthread_mutex_t copying; /* held while a sequential source is spooled; guards the next */
+    bool is_spoilt;          /* that failed, as the pool's mishap says */
 } Member;
 
 struct MemberPool {
     Members members;
 
     pthread_mutex_t lock; /* guards the rest */
-    Error mishap;         /* the first of a member that was being closed */
+    Error mishap;         /* of a member that was being copied or closed */
     ArrayName name;
     int idles;
     TAILQ_HEAD(, Member) idle; /* the oldest first */
@@ -89,13 +91,34 @@ static Source *open_member(MemberPool *pool, int number, const Selection *wanted
         pool->member[number].wanted = *wanted;
         source_decoder(source)->wanted = &pool->member[number].wanted;
     }
-    /* A gzipped file can be read in any order only once it is copied. */
+    pthread_mutex_init(&pool->member[number].copying, NULL);
     if (file_check_unchanged(pool->members.paths->items[number], &pool->members.seen[number],
-                             error) &&
-        (!source->sequential || (source_spool(source, error) && source_finish(source, error))))
+                             error))
         return source;
     source_close(source);
     return NULL;
+}
+
+/* A compressed stream can be read in any order only once it is copied. That takes long, so it is
+ * done outside the pool's lock, while other threads copy other members. */
+static bool make_seekable(MemberPool *pool, Member *member, Error *error)
+{
+    pthread_mutex_lock(&member->copying);
+    Source *source = member->source;
+    bool was_spoilt = member->is_spoilt;
+    if (!was_spoilt && source->sequential)
+        member->is_spoilt = !source_spool(source, error) || !source_finish(source, error);
+    bool is_ready = !member->is_spoilt;
+    if (!is_ready) {
+        pthread_mutex_lock(&pool->lock);
+        if (was_spoilt)
+            *error = pool->mishap;
+        else
+            pool->mishap = *error;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    pthread_mutex_unlock(&member->copying);
+    return is_ready;
 }
 
 Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, Error *error)
@@ -109,7 +132,10 @@ Source *member_pool_hold(MemberPool *pool, int number, const Selection *wanted, 
     Source *source = member->source;
     member->readers += source != NULL;
     pthread_mutex_unlock(&pool->lock);
-    return source;
+    if (!source || make_seekable(pool, member, error))
+        return source;
+    member_pool_release(pool, number);
+    return NULL;
 }
 
 /* Whether the files have changed is for the pool's owner to check. */

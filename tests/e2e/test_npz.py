@@ -70,11 +70,14 @@ def test_a_stored_member_is_verified(host, job):
     assert "checksum" in host.error(65, *JOBS[job])
 
 
-def test_a_pattern_verifies_the_members_that_it_closes(host):
+@SAVERS
+def test_patterns_verify_the_members_that_they_close(host, save):
     for number in range(12):
-        host.write(f"{number}.npz", npz({"a": SMALL}))
-    host.write("0.npz", patched(npz({"a": SMALL}), SMALL[7].tobytes(), bytes(8)))
-    assert "0.npz: is damaged" in host.error(65, "stats", "*.npz")
+        host.write(f"{number}.npz", npz({"a": SMALL + number}, save))
+    job = ["convert", "*.npz:join=new", "--chunk", 64, "--threads", 4]
+    assert (host.array(*job) == SMALL + np.arange(12)[:, None]).all()
+    host.write("1.npz", with_field(npz({"a": SMALL}, save), 16, "<I", 1))
+    assert " 1.npz: is damaged" in host.error(65, *job, "-o", "out.npy")
 
 
 def with_field(content, offset, layout, *values):
