@@ -21,7 +21,8 @@ typedef struct {
 /* After the count of records comes the tag of the dimensions' list, or 0 for none. */
 bool classic_begins(const char *head, int64_t length)
 {
-    if (length < 16 || memcmp(head, "CDF", 3) != 0 || !memchr("\1\2\5", head[3], 3))
+    if (length < 16 || memcmp(head, "CDF", 3) != 0 ||
+        (head[3] != 1 && head[3] != 2 && head[3] != 5))
         return false;
     const char *tag = head + (head[3] == 5 ? 12 : 8);
     return memcmp(tag, "\0\0", 3) == 0 && (tag[3] == 0 || tag[3] == CLASSIC_DIMENSIONS_TAG);

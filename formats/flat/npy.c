@@ -77,9 +77,9 @@ static bool accept_bool(const char **cursor, bool *value)
 /* Steps over the rest of a list of fields, whose names may hold brackets. */
 static bool skip_fields(const char **cursor)
 {
-    char quote = 0;
+    int quote = 0;
     for (int depth = 1; depth > 0; (*cursor)++) {
-        char next = **cursor;
+        int next = (unsigned char)**cursor;
         if (!next)
             return false;
         if (quote && next == '\\' && (*cursor)[1])
