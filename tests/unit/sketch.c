@@ -94,7 +94,8 @@ Plan *sketch_plan(Sketch *sketch, int64_t carried_bytes)
 {
     static Source *const NO_ARRAYS[MAX_REDUCTIONS];
     sketch_schedule(sketch);
-    sketch->context = (Context){&sketch->shapes, sketch->root};
+    sketch->goal = (Goal){sketch->root};
+    sketch->context = (Context){&sketch->shapes, sketch->root, .goal = &sketch->goal};
     Error error;
     sketch->code = code_build(&sketch->context, &sketch->schedule.pass[0], &error);
     ck_assert_msg(sketch->code != NULL, "%s", error.message);

@@ -16,7 +16,8 @@ typedef struct {
     Source *operand[SKETCH_OPERANDS];
     Shapes shapes;
     Schedule schedule; /* from sketch_schedule */
-    Context context;   /* these three from sketch_plan */
+    Goal goal;         /* these four from sketch_plan */
+    Context context;
     PassCode *code;
     PassPlan plan;
     Share *share; /* these three from sketch_open_share; NULL if it is refused */
