@@ -35,7 +35,7 @@ static void delete_doomed(void)
     atomic_store(&is_ending, true);
     for (int i = 0; i < COUNT_OF(doomed); i++) {
         const char *path = atomic_load(&doomed[i]);
-        if (path)
+        if (path) /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): only system calls */
             tree_remove(AT_FDCWD, path);
     }
 }
