@@ -85,6 +85,17 @@ def virtual(tool):
     return replacing(tool, "out.npy", "convert", "virtual.h5:v")
 
 
+def linked_blocks(tool):
+    """A pattern of datasets, of which one is linked and the other interleaves two sources."""
+    layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+    layout[::2] = h5py.VirtualSource(tool.store(VALUES[::2], "h5-gzip"), "x", (2, 6))
+    layout[1::2] = h5py.VirtualSource(tool.store(VALUES[1::2].astype("u1"), "h5"), "x", (2, 6))
+    with tool.hdf5("master.h5") as file:
+        file["run1/x"] = h5py.ExternalLink(tool.store(VALUES, "h5"), "x")
+        file.create_virtual_dataset("run2/x", layout)
+    return replacing(tool, "out.npy", "convert", "master.h5:/run*/x")
+
+
 def dot_from_pipe(tool):
     return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
 
@@ -423,6 +434,7 @@ def log(tmp_path_factory):
 
 
 JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, hdf5_convert]
+JOBS += [linked_blocks]
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]

@@ -75,7 +75,7 @@ static int64_t choose_grid(const Piece *piece, const Shape *chunks, int size, Sh
 {
     const Selection *from = &piece->from;
     int64_t bytes = size;
-    grid->rank = from->box.size.rank;
+    *grid = from->box.size;
     for (int axis = 0; axis < grid->rank; axis++) {
         grid->dim[axis] = round_up(from->step[axis], chunks->rank ? chunks->dim[axis] : 1);
         bytes *= held_along(from, grid, axis);

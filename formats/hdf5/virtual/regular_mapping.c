@@ -114,8 +114,8 @@ static bool pair_axes(MappedAxis *mapped, const Hyperslab *to, int rank, const H
 bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
                           const Shape *source_shape)
 {
-    Hyperslab to;
-    Hyperslab from;
+    Hyperslab to = {0};
+    Hyperslab from = {0};
     mapping->axis = NULL;
     if (!read_hyperslab(&to, H5Pget_virtual_vspace(entry->creation, entry->index), shape) ||
         !read_hyperslab(&from, H5Pget_virtual_srcspace(entry->creation, entry->index),
