@@ -49,13 +49,13 @@ $(BUILD)/obj/%.o: %.c
 
 # -O2 does not vectorise these loops, nor does anything while floats may trap.
 VECTORISED := $(if $(SANITIZE),,-O3) -fno-trapping-math
-$(BUILD)/obj/kernels/host/loops_%.o: override CFLAGS += $(VECTORISED)
+$(call objects,$(wildcard kernels/*/loops_*.c)): override CFLAGS += $(VECTORISED)
 $(patsubst %,$(BUILD)/obj/%.o,core/strided formats/codecs/shuffle formats/codecs/bit_planes \
 	core/widen core/byte_order formats/views/unpacked_source formats/safetensors/short_floats \
 	kernels/host/product): override CFLAGS += $(VECTORISED)
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
-$(BUILD)/obj/kernels/host/loops_avx2.o: override CFLAGS += -mavx2 -mfma
-$(BUILD)/obj/kernels/host/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma
+$(BUILD)/obj/%/loops_avx2.o: override CFLAGS += -mavx2 -mfma
+$(BUILD)/obj/%/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma
 endif
 # VkFFT is 30,000 lines that only write kernels, and optimising them takes minutes.
 $(BUILD)/obj/kernels/opencl/vkfft.o: override CFLAGS += -O0 -g0

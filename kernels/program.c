@@ -228,6 +228,13 @@ int64_t program_output_offset(const Program *program, int output, int64_t elemen
     return offset;
 }
 
+void features_add(Features *features, Features more)
+{
+    features->float64 |= more.float64;
+    features->float32_subnormals |= more.float32_subnormals;
+    features->float32_exact_rounding |= more.float32_exact_rounding;
+}
+
 void program_add_needs(const Program *program, Features *features)
 {
     for (int i = 0; i < program->nodes; i++) {

@@ -104,6 +104,8 @@ typedef struct {
     bool float32_exact_rounding; /* of division and square roots */
 } Features;
 
+void features_add(Features *features, Features more);
+
 /* Sets in `features` those that the program needs. */
 void program_add_needs(const Program *program, Features *features);
 

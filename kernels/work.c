@@ -151,6 +151,8 @@ void work_add_needs(const Work *work, Features *needs)
     needs->float32_subnormals |= work->has_products && work->products.element == KIND_f32;
     for (int i = 0; i < work->transforms; i++)
         needs->float64 |= work->transform[i].precision == DTYPE_FLOAT64;
+    for (int i = 0; i < work->routines; i++)
+        features_add(needs, work->routine[i]->needs);
     for (int i = 0; i < work->programs; i++)
         program_add_needs(&work->program[i], needs);
 }

@@ -4,6 +4,7 @@
 
 #include "core/remote_buffer.h"
 #include "kernels/program.h"
+#include "kernels/routine.h"
 #include "kernels/transform.h"
 
 enum { MAX_LAUNCHES = 64, MAX_COPY_RANK = 8 };
@@ -13,26 +14,6 @@ enum { READ_ALIGNMENT = 256 };
 
 /* Lets an element's position and a fault's kind share 32 bits. */
 #define MAX_LAUNCH_ELEMENTS (INT64_C(1) << 28)
-
-/* The resident buffers stay with the engine for the whole job; each slot has its own of the rest.
- */
-typedef enum {
-    BUFFER_LEFT,
-    BUFFER_RIGHT,
-    BUFFER_PRODUCT,
-    BUFFER_LINES,    /* of transforms that are too large for a slot */
-    BUFFER_SCRATCH,  /* keeps nothing from one step to the next */
-    BUFFER_OPERANDS, /* small arrays that every tile needs */
-    RESIDENT_BUFFERS,
-    BUFFER_INPUT = RESIDENT_BUFFERS,
-    BUFFER_OUTPUT,
-    BUFFER_COUNT,
-} BufferId;
-
-typedef struct {
-    BufferId buffer;
-    int64_t offset; /* bytes */
-} BufferPlace;
 
 typedef struct {
     BufferId buffer;
@@ -126,10 +107,12 @@ typedef struct {
     bool has_products;
     ProductWork products;
     const Transform *transform;
-    int transforms;          /* up to MAX_TRANSFORMS */
-    int64_t transform_bytes; /* of the engine's working memory: by their TransformCosts, and for all
+    int transforms; /* up to MAX_TRANSFORMS */
+    const Routine *const *routine;
+    int routines;          /* up to MAX_ROUTINES */
+    int64_t working_bytes; /* of the engine's working memory: by their TransformCosts, and for all
                                 but one of the scratch_copies */
-    int scratch_copies; /* of BUFFER_SCRATCH, for an engine that runs steps side by side; or 0 */
+    int scratch_copies;    /* of BUFFER_SCRATCH, for an engine that runs steps side by side; or 0 */
     int64_t resident_bytes[RESIDENT_BUFFERS];
 } Work;
 
@@ -142,7 +125,13 @@ typedef struct {
     int64_t bytes;
 } Clear;
 
-typedef enum { LAUNCH_PROGRAM, LAUNCH_CLEAR, LAUNCH_TRANSFORM, LAUNCH_PRODUCT } LaunchKind;
+typedef enum {
+    LAUNCH_PROGRAM,
+    LAUNCH_CLEAR,
+    LAUNCH_TRANSFORM,
+    LAUNCH_ROUTINE,
+    LAUNCH_PRODUCT
+} LaunchKind;
 enum { LAUNCH_KINDS = LAUNCH_PRODUCT + 1 };
 
 typedef struct {
@@ -151,6 +140,7 @@ typedef struct {
         ProgramLaunch program;
         Clear clear;
         TransformLaunch transform;
+        RoutineLaunch routine;
         Product product;
     };
 } Launch;

@@ -73,7 +73,7 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     HostEngine *host = (HostEngine *)engine;
     release_work(host);
     host->work = work;
-    host->programs = allocate((size_t)work->programs * sizeof *host->programs, error);
+    host->programs = allocate((size_t)max64(work->programs, 1) * sizeof *host->programs, error);
     if (!host->programs)
         return false;
     int64_t register_bytes = compile_programs(host);
@@ -129,6 +129,14 @@ static bool only_moves_input_to_output(const HostEngine *host, const Step *step)
            launch->output.offset == 0;
 }
 
+static void run_routine(const Routine *routine, const RoutineLaunch *launch, char *const *buffer)
+{
+    void *data[MAX_ROUTINE_ARRAYS] = {0};
+    for (int i = 0; i < launch->arrays; i++)
+        data[i] = buffer[launch->array[i].place.buffer] + launch->array[i].place.offset;
+    routine->ops->run(routine, launch, data);
+}
+
 static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *launch)
 {
     switch (launch->kind) {
@@ -143,6 +151,9 @@ static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *lau
     case LAUNCH_TRANSFORM:
         host_transform(host->transformer[launch->transform.transform], &launch->transform,
                        slot->buffer, host->base.concurrent ? 1 : host->threads);
+        break;
+    case LAUNCH_ROUTINE:
+        run_routine(host->work->routine[launch->routine.routine], &launch->routine, slot->buffer);
         break;
     case LAUNCH_PRODUCT:
         host_multiply(&host->multiplier, &launch->product, slot->buffer);

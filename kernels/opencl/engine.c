@@ -11,6 +11,7 @@
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
+#include "kernels/opencl/routine.h"
 #include "kernels/opencl/transform.h"
 
 #include <stdio.h>
@@ -36,6 +37,8 @@ typedef struct {
     ProgramKernel programs[MAX_LAUNCHES];
     Multiplier *multiplier;
     Transformer *transformer[MAX_TRANSFORMS];
+    const Routine *const *routine;
+    DeviceRoutine built[MAX_ROUTINES];
     cl_mem resident[RESIDENT_BUFFERS];
     Holder holder;
     Pinned pinned;
@@ -107,6 +110,8 @@ static void release_work(DeviceEngine *self)
         release_kernel(self->programs[i].kernel);
         self->programs[i].kernel = NULL;
     }
+    for (int i = 0; i < MAX_ROUTINES; i++)
+        device_routine_close(&self->built[i]);
     multiplier_close(self->multiplier);
     self->multiplier = NULL;
     free(self->slots);
@@ -120,6 +125,11 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
     for (int i = 0; i < work->programs; i++)
         if (!program_kernel_build(&self->programs[i], &self->runtime, &work->program[i], work->rank,
                                   error))
+            return false;
+    self->routine = work->routine;
+    for (int i = 0; i < work->routines; i++)
+        if (!device_routine_open(&self->built[i], work->routine[i], &self->runtime,
+                                 self->queue[QUEUE_KERNEL], error))
             return false;
     if (work->has_products) {
         self->multiplier = multiplier_open(&self->runtime, &work->products, error);
@@ -170,6 +180,10 @@ static bool queue_launch(DeviceEngine *self, DeviceSlot *slot, const Launch *lau
     case LAUNCH_TRANSFORM:
         return transformer_launch(self->transformer[launch->transform.transform],
                                   &launch->transform, slot->buffer, chain, error);
+    case LAUNCH_ROUTINE:
+        return device_routine_launch(&self->built[launch->routine.routine],
+                                     self->routine[launch->routine.routine], &launch->routine,
+                                     slot->buffer, chain, error);
     case LAUNCH_PRODUCT:
         return multiplier_launch(self->multiplier, &launch->product, slot->buffer, chain, error);
     }

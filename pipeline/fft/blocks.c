@@ -199,7 +199,7 @@ bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, cons
     bool in_slot = fit_in_slot(&sizing, lines, &schedule->places, &plan->slot);
     if (!in_slot)
         make_resident(plan, &sizing, lines);
-    plan->work.transform_bytes =
+    plan->work.working_bytes =
         plan_allow_transform(transform, shape_elements(&schedule->lines),
                              budget->resident - plan->work.resident_bytes[BUFFER_LINES], budget);
 

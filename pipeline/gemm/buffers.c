@@ -111,12 +111,12 @@ void gemm_allow_working_memory(Gemm *self, const Budget *budget)
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         room -= work->resident_bytes[i];
     work->scratch_copies = 0;
-    work->transform_bytes = 0;
+    work->working_bytes = 0;
     if (work->products.side_by_side) {
         /* Each thread's BLAS packs about as much again as its tile owns. */
         int64_t scratch = work->resident_bytes[BUFFER_SCRATCH];
         work->scratch_copies = (int)clamp64(room / (2 * scratch), 1, budget->threads);
-        work->transform_bytes = (work->scratch_copies - 1) * scratch;
+        work->working_bytes = (work->scratch_copies - 1) * scratch;
     }
-    work->products.scratch_bytes = room - work->transform_bytes;
+    work->products.scratch_bytes = room - work->working_bytes;
 }

@@ -10,7 +10,7 @@ typedef struct {
     int64_t lines, depth;
 } Matrices;
 
-static void as_matrices(const GemmEdge *side, bool depth_is_last, Matrices *matrices)
+static void as_matrices(const Edge *side, bool depth_is_last, Matrices *matrices)
 {
     Shape shape = edge_side_shape(side);
     *matrices = (Matrices){.stack = shape, .is_vector = shape.rank == 1, .lines = 1};
@@ -21,7 +21,7 @@ static void as_matrices(const GemmEdge *side, bool depth_is_last, Matrices *matr
         matrices->lines = shape.dim[shape.rank - 1 - matrices->depth_is_last];
 }
 
-static void map_side(GemmSide *side, const GemmEdge *edge, const Matrices *matrices, int stack_rank)
+static void map_side(GemmSide *side, const Edge *edge, const Matrices *matrices, int stack_rank)
 {
     MappedEdge *load = &side->load;
     load->edge = *edge;

@@ -7,7 +7,7 @@
 
 /* An edge's arrays in the space of its panel or block. */
 typedef struct {
-    GemmEdge edge;
+    Edge edge;
     Shape shape;  /* of its value */
     IndexMap map; /* likewise, as if that were stored in C order */
     IndexMap source_map[MAX_EDGE_SOURCES];

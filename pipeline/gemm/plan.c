@@ -110,7 +110,7 @@ static int count_uses(const GemmLayout *layout, const Source *source)
 {
     int uses = 0;
     for (int program = 0; program < GEMM_PANELS; program++) {
-        const GemmEdge *edge = &gemm_edge(layout, program)->edge;
+        const Edge *edge = &gemm_edge(layout, program)->edge;
         for (int i = 0; !(program == PROGRAM_RIGHT && layout->symmetric) && i < edge->sources; i++)
             uses += edge->source[i] == source;
     }

@@ -4,12 +4,12 @@
 
 #include "core/fill.h"
 #include "pipeline/gemm/blocks.h"
-#include "pipeline/gemm/edge.h"
+#include "pipeline/pass/edge.h"
 #include "pipeline/plan/plan.h"
 
 typedef struct {
-    GemmEdge a, b;  /* may be the same */
-    GemmEdge store; /* its sources broadcast to the product's shape */
+    Edge a, b;  /* may be the same */
+    Edge store; /* its sources broadcast to the product's shape */
     SideType a_type, b_type;
     bool transpose_a, transpose_b;
     Precision precision;

@@ -209,8 +209,8 @@ static ProgramLaunch *add_piece(const GemmSchedule *schedule, const Plan *plan, 
             launch->input[i] =
                 tile_view(&mapped->source_map[tag], piece, BUFFER_INPUT, offset[tag]);
         else
-            launch->input[i] = tag == TAG_SUMS ? panel_view(panel, &state->held, piece, 1)
-                                               : (View){.buffer = BUFFER_INPUT};
+            launch->input[i] = tag == TAG_PRODUCED ? panel_view(panel, &state->held, piece, 1)
+                                                   : (View){.buffer = BUFFER_INPUT};
     }
     return launch;
 }

@@ -43,7 +43,8 @@ static void add_sources(Space *space, const GemmLayout *layout, const MappedEdge
         Source *source = mapped->edge.source[i];
         IndexMap storage = source_storage_map(source);
         IndexMap stored = along(layout, mapped, &mapped->source_map[i]);
-        space->array[space->arrays++] = (SpaceArray){source, index_map_compose(&storage, &stored)};
+        space->array[space->arrays++] =
+            (SpaceArray){source, index_map_compose(&storage, &stored), NULL};
     }
 }
 
@@ -77,7 +78,7 @@ CutEffect gemm_cut_effect(const GemmJob *job, uint32_t axes)
 }
 
 /* Takes the edge's windows from `*window` on, and returns the box of its value. */
-static Box narrow_edge(GemmEdge *edge, const GemmLayout *layout, const MappedEdge *mapped,
+static Box narrow_edge(Edge *edge, const GemmLayout *layout, const MappedEdge *mapped,
                        const Box *box, Source *const **window)
 {
     IndexMap value = along(layout, mapped, &mapped->map);
@@ -91,7 +92,7 @@ static Box narrow_edge(GemmEdge *edge, const GemmLayout *layout, const MappedEdg
 /* The merge does the store, whose operand 0 is the sums. */
 static void leave_store(GemmJob *job, Remainder *remainder)
 {
-    GemmEdge *store = &job->store;
+    Edge *store = &job->store;
     *remainder =
         (Remainder){false,         store->formula,     store->formula->terms - 1, job->dtype,
                     job->overflow, 1 + store->sources, .stored = UINT32_MAX};

@@ -66,7 +66,7 @@ static Value load_sums(Expression *emit, const GemmJob *job, GemmSums sums)
 {
     DType wanted = emit->wanted;
     emit->wanted = gemm_keeps_integers(job, sums) ? DTYPE_NONE : wanted;
-    Value value = expression_accumulator(emit, sums.kind, sums.dtype, TAG_SUMS);
+    Value value = expression_accumulator(emit, sums.kind, sums.dtype, TAG_PRODUCED);
     emit->wanted = wanted;
     return value;
 }
@@ -79,21 +79,14 @@ bool gemm_build_store(Program *program, const GemmJob *job, GemmSums sums, DType
     *nominal = DTYPE_NONE;
     if (job->keeps_sums) {
         Kind held = accumulator_kind(sums.kind, sums.dtype);
-        expression_hold(&emit, (Value){.node = program_input(program, held, TAG_SUMS)});
+        expression_hold(&emit, (Value){.node = program_input(program, held, TAG_PRODUCED)});
         return true;
     }
     Value loaded = load_sums(&emit, job, sums);
-    Value value = {0};
-    if (!edge_lower(&job->store, &emit, &loaded, &value, error))
-        return false;
-    const Term *root = &job->store.formula->term[job->store.formula->terms - 1];
-    if (job->is_intermediate)
-        emit.output = root->kind == TERM_OPERAND ? DTYPE_NONE : holding_dtype(value);
-    else if (root->kind == TERM_CAST && emit.output == DTYPE_NONE)
-        emit.output = root->dtype;
     emit.fill = &job->fill;
-    *stored = job->is_intermediate ? store_exactly(&emit, value) : expression_store(&emit, value);
-    if (job->is_intermediate && emit.output && *stored != value.dtype)
-        *nominal = value.dtype;
+    if (!job->is_intermediate || job->store.formula->terms > 1)
+        return edge_store(&job->store, &emit, loaded, job->is_intermediate, stored, nominal, error);
+    emit.output = DTYPE_NONE;
+    *stored = store_exactly(&emit, loaded);
     return check_constants(&emit, error);
 }

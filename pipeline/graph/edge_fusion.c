@@ -108,6 +108,7 @@ static bool write_formula(Planner *planner, const Region *region, const Node *pr
         if (!graph_require_shape(planner->graph, node) ||
             !(fusion->operand[fusion->operands] = planner_input(planner, node)))
             return false;
+        fusion->node[fusion->operands] = node;
         term[i] = add_term(formula, (Term){TERM_OPERAND, .number = fusion->operands++}, node);
     }
     for (int i = 0; i < region->members; i++) {
@@ -178,4 +179,12 @@ bool fuse_store(Planner *planner, Node *node, const Node *producer, Fusion *fusi
     Region *region = graph_allocate(planner->graph, sizeof *region);
     return region && gather_region(region, planner->graph, node, 1 + MOST_STORE_OPERANDS) &&
            write_formula(planner, region, producer, fusion);
+}
+
+Edge fusion_edge(const Fusion *fusion, int first_source)
+{
+    Edge edge = {.formula = &fusion->formula};
+    for (int i = first_source; i < fusion->operands; i++)
+        edge.source[edge.sources++] = fusion->operand[i];
+    return edge;
 }

@@ -5,6 +5,7 @@
 #define PIPELINE_GRAPH_EDGE_FUSION_H
 
 #include "pipeline/graph/fusion.h"
+#include "pipeline/pass/edge.h"
 
 /* Work on more arrays than these is left to a stage of its own. */
 enum { MOST_LOAD_OPERANDS = 8, MOST_STORE_OPERANDS = 16 };
@@ -19,5 +20,8 @@ Node *find_producer(Graph *graph, Node *node);
 
 /* Gives the formula that makes `node` of its producer. That is operand 0, and has no source. */
 bool fuse_store(Planner *planner, Node *node, const Node *producer, Fusion *fusion);
+
+/* The edge whose sources are the operands from `first_source` on. */
+Edge fusion_edge(const Fusion *fusion, int first_source);
 
 #endif

@@ -8,6 +8,7 @@
 typedef struct {
     int operands;
     Source *operand[MAX_OPERANDS]; /* distinct, in the order of their nodes */
+    Node *node[MAX_OPERANDS];      /* those nodes; only edge_fusion.h gives them */
     int root[MAX_REDUCTIONS];      /* the terms of the nodes that were asked for */
     Formula formula;
 } Fusion;

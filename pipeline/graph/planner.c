@@ -171,9 +171,7 @@ Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count)
 
 static void add_demand(Demand *total, Source **source, const Demand *own)
 {
-    total->needs.float64 |= own->needs.float64;
-    total->needs.float32_subnormals |= own->needs.float32_subnormals;
-    total->needs.float32_exact_rounding |= own->needs.float32_exact_rounding;
+    features_add(&total->needs, own->needs);
     total->passes += own->passes;
     /* The stage with the most arithmetic decides how well threads can share it. */
     if (own->host_seconds >= total->host_seconds)

@@ -165,7 +165,7 @@ static bool describe(Stage *stage, Space *space, Error *error)
         }
     }
     space->result = index_map_inverse(&to_array);
-    space->array[space->arrays++] = (SpaceArray){job->source, space->result};
+    space->array[space->arrays++] = (SpaceArray){job->source, space->result, NULL};
     return true;
 }
 

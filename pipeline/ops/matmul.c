@@ -176,14 +176,6 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
-static GemmEdge edge_of(const Fusion *fusion, int first_source)
-{
-    GemmEdge edge = {.formula = &fusion->formula};
-    for (int i = first_source; i < fusion->operands; i++)
-        edge.source[edge.sources++] = fusion->operand[i];
-    return edge;
-}
-
 /* A side that is used twice is asked for once, since x.T @ x can read even a stream once. */
 static bool fuse_edges(Planner *planner, Node *node, const Node *product, ProductStage *self)
 {
@@ -194,9 +186,9 @@ static bool fuse_edges(Planner *planner, Node *node, const Node *product, Produc
         !fuse_store(planner, node, product, &fusion[STORE]))
         return false;
     GemmJob *job = &self->job;
-    job->a = edge_of(&fusion[LEFT], 0);
-    job->b = edge_of(&fusion[are_one ? LEFT : RIGHT], 0);
-    job->store = edge_of(&fusion[STORE], 1);
+    job->a = fusion_edge(&fusion[LEFT], 0);
+    job->b = fusion_edge(&fusion[are_one ? LEFT : RIGHT], 0);
+    job->store = fusion_edge(&fusion[STORE], 1);
     return edge_side_type(&job->a, job->dtype, job->overflow, &job->a_type,
                           planner->graph->error) &&
            edge_side_type(&job->b, job->dtype, job->overflow, &job->b_type, planner->graph->error);

@@ -103,7 +103,7 @@ void lines_add_work(PassPlan *self, const Budget *budget)
     int64_t scratch = work->resident_bytes[BUFFER_SCRATCH];
     work->scratch_copies =
         budget->on_device ? 1 : (int)clamp64(room / 2 / max64(scratch, 1), 1, budget->threads);
-    work->transform_bytes = (work->scratch_copies - 1) * scratch;
+    work->working_bytes = (work->scratch_copies - 1) * scratch;
     room = (room - work->scratch_copies * scratch) / __builtin_popcount(pass->spannings);
     work->transform = self->transform;
     for (int i = 0; i < pass->groups; i++) {
@@ -112,7 +112,7 @@ void lines_add_work(PassPlan *self, const Budget *budget)
         Transform *transform = &self->transform[self->group[i].kernel = work->transforms++];
         *transform = self->code->group[i].kernel.transform;
         transform->most_lines = count_lines(pass, i, &self->walk.tile);
-        work->transform_bytes +=
+        work->working_bytes +=
             plan_allow_transform(transform, count_lines(pass, i, &pass->space), room, budget);
     }
 }

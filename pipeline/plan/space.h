@@ -8,11 +8,20 @@
 
 enum { MAX_SPACE_ARRAYS = 32 };
 
+/* What a box of a space needs along one axis of an array. Index i along the space's `axis` needs
+ * the element first + i * step and a halo around that, as far as the array has them. */
+typedef struct {
+    int axis; /* or NO_AXIS if the array's axis is needed whole */
+    int64_t first, step;
+    int64_t before, after;
+} Reach;
+
 /* Each map here is plain, and leads from the axes that the user sees of an array to the space's. An
  * axis that it leaves unpaired is needed whole. */
 typedef struct {
     Source *source;
     IndexMap along;
+    const Reach *reach; /* for each axis, but without its `axis`; or NULL if there are no halos */
 } SpaceArray;
 
 typedef struct {
@@ -34,5 +43,17 @@ int space_add_axis(Space *space, int64_t extent);
 
 /* What a box of the space needs of an array of that shape. */
 Box space_box(const Box *box, const IndexMap *along, const Shape *shape);
+
+/* The same for one of the space's arrays. */
+Box space_array_box(const Box *box, const SpaceArray *array);
+
+/* One element for each along the space's `axis`. */
+Reach reach_along(int axis);
+
+/* The elements that so many indexes in a row need, away from the array's ends. */
+int64_t reach_span(const Reach *reach, int64_t count);
+
+/* What a box of the space needs of an array that has a Reach for each axis. */
+Box reach_box(const Reach *reach, const Box *box, const Shape *shape);
 
 #endif

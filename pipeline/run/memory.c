@@ -204,7 +204,7 @@ static int64_t ring_bytes(const RingJob *job)
 static int64_t engine_bytes(const RingJob *job)
 {
     const Work *work = &job->plan->work;
-    int64_t bytes = work->transform_bytes;
+    int64_t bytes = work->working_bytes;
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         bytes += work->resident_bytes[i];
     return team_in_host_memory(job->engine) * bytes +

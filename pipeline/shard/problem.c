@@ -44,7 +44,7 @@ bool problem_pose(CutProblem *problem, const Tracing *tracing)
         for (const SpaceArray *own = traced->space.array;
              own < traced->space.array + traced->space.arrays; own++)
             array[problem->arrays++] =
-                (SpaceArray){own->source, index_map_compose(&own->along, &traced->along)};
+                (SpaceArray){own->source, index_map_compose(&own->along, &traced->along), NULL};
     }
     return true;
 }

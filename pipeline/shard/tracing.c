@@ -13,8 +13,8 @@ static bool describe(Stage *stage, TracedStage *traced, Error *error)
         space->result = index_map_broadcast(&(Shape){0}, false, stage->result.shape.rank);
         for (; space->arrays < stage->demand.sources; space->arrays++) {
             Source *source = stage->demand.source[space->arrays];
-            space->array[space->arrays] =
-                (SpaceArray){source, index_map_broadcast(&(Shape){0}, false, source->shape.rank)};
+            space->array[space->arrays] = (SpaceArray){
+                source, index_map_broadcast(&(Shape){0}, false, source->shape.rank), NULL};
         }
         return true;
     }
@@ -29,12 +29,6 @@ static bool describe(Stage *stage, TracedStage *traced, Error *error)
 const Space *tracing_space(const Tracing *tracing)
 {
     return &tracing->stage[tracing->stages - 1].space;
-}
-
-static Box needed_of(const SpaceArray *array, const Box *box)
-{
-    Shape shape = source_shape(array->source);
-    return space_box(box, &array->along, &shape);
 }
 
 /* The box of a stage's space that gives what is expected of its temporary. */
@@ -65,7 +59,7 @@ static void trace(Tracing *self, const Box *last)
     for (int i = self->stages - 1; i > 0; i--) {
         const TracedStage *reader = &self->stage[i];
         for (int k = 0; k < reader->space.arrays; k++) {
-            Box needed = needed_of(&reader->space.array[k], &reader->box);
+            Box needed = space_array_box(&reader->box, &reader->space.array[k]);
             source_expect(reader->space.array[k].source, &needed);
         }
         self->stage[i - 1].box =
@@ -123,11 +117,11 @@ static Source *window_on(const Tracing *self, const Narrowing *narrowing, int nu
 {
     const SpaceArray *array = narrowing->space->array;
     Source *source = array[number].source;
-    Box box = needed_of(&array[number], &narrowing->box);
+    Box box = space_array_box(&narrowing->box, &array[number]);
     if (box_equal(&box, &(Box){.size = source_shape(source)}))
         return source;
     for (int earlier = 0; earlier < number; earlier++) {
-        Box other = needed_of(&array[earlier], &narrowing->box);
+        Box other = space_array_box(&narrowing->box, &array[earlier]);
         if (array[earlier].source == source && box_equal(&box, &other))
             return narrowing->window[earlier];
     }

@@ -1,13 +1,13 @@
-#include "pipeline/gemm/edge.h"
+#include "pipeline/pass/edge.h"
 
 #include "pipeline/pass/code.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const GemmEdge *edge;
+    const Edge *edge;
     Expression *expression;
-    const Value *sums;
+    const Value *produced;
     Value value[MAX_TERMS];
 } Lowering;
 
@@ -16,7 +16,7 @@ static Value lower_term(const Lowering *self, const Term *term)
     Value argument[MAX_ARGUMENTS] = {0};
     for (int i = 0; i < term->arguments; i++)
         argument[i] = self->value[term->argument[i]];
-    int source = term->number - (self->sums != NULL);
+    int source = term->number - (self->produced != NULL);
     switch (term->kind) {
     case TERM_NUMBER:
         return expression_literal(self->expression, term->literal);
@@ -25,17 +25,17 @@ static Value lower_term(const Lowering *self, const Term *term)
     case TERM_CAST:
         return expression_cast(self->expression, argument[0], term->dtype);
     default:
-        return self->sums && term->number == 0
-                   ? *self->sums
+        return self->produced && term->number == 0
+                   ? *self->produced
                    : code_operand(self->expression, self->edge->source[source], source);
     }
 }
 
-bool edge_lower(const GemmEdge *edge, Expression *expression, const Value *sums, Value *value,
+bool edge_lower(const Edge *edge, Expression *expression, const Value *produced, Value *value,
                 Error *error)
 {
     const Formula *formula = edge->formula;
-    Lowering self = {edge, expression, .sums = sums};
+    Lowering self = {edge, expression, .produced = produced};
     for (int i = 0; i < formula->terms; i++) {
         *value = self.value[i] = lower_term(&self, &formula->term[i]);
         if (!check_constants(expression, error))
@@ -44,8 +44,25 @@ bool edge_lower(const GemmEdge *edge, Expression *expression, const Value *sums,
     return true;
 }
 
-bool edge_side_type(const GemmEdge *side, DType wanted, uint32_t overflow, SideType *type,
-                    Error *error)
+bool edge_store(const Edge *store, Expression *expression, Value produced, bool is_intermediate,
+                DType *stored, DType *nominal, Error *error)
+{
+    Value value = {0};
+    if (!edge_lower(store, expression, &produced, &value, error))
+        return false;
+    const Term *root = &store->formula->term[store->formula->terms - 1];
+    if (is_intermediate)
+        expression->output = holding_dtype(value);
+    else if (root->kind == TERM_CAST && expression->output == DTYPE_NONE)
+        expression->output = root->dtype;
+    *stored =
+        is_intermediate ? store_exactly(expression, value) : expression_store(expression, value);
+    bool is_held = is_intermediate && expression->output && *stored != value.dtype;
+    *nominal = is_held ? value.dtype : DTYPE_NONE;
+    return check_constants(expression, error);
+}
+
+bool edge_side_type(const Edge *side, DType wanted, uint32_t overflow, SideType *type, Error *error)
 {
     Program *program = allocate(sizeof *program, error);
     if (!program)
@@ -60,7 +77,7 @@ bool edge_side_type(const GemmEdge *side, DType wanted, uint32_t overflow, SideT
     return done;
 }
 
-Shape edge_side_shape(const GemmEdge *side)
+Shape edge_side_shape(const Edge *side)
 {
     Shape shape = {0};
     for (int i = 0; i < side->sources; i++) {
@@ -70,7 +87,7 @@ Shape edge_side_shape(const GemmEdge *side)
     return shape;
 }
 
-bool edges_are_equal(const GemmEdge *a, const GemmEdge *b)
+bool edges_are_equal(const Edge *a, const Edge *b)
 {
     bool equal = a->formula == b->formula;
     for (int i = 0; equal && i < a->sources; i++)

@@ -1,0 +1,53 @@
+#include "kernels/opencl/routine.h"
+
+#include "kernels/opencl/launch.h"
+
+bool device_routine_open(DeviceRoutine *device, const Routine *routine, const Runtime *runtime,
+                         cl_command_queue queue, Error *error)
+{
+    device->runtime = runtime;
+    if (routine->table_bytes > 0 &&
+        !((device->table = runtime_buffer(runtime, 0, routine->table_bytes, error)) &&
+          cl_check(clEnqueueWriteBuffer(queue, device->table, CL_TRUE, 0,
+                                        (size_t)routine->table_bytes, routine->table, 0, NULL,
+                                        NULL),
+                   "upload", error)))
+        return false;
+    return routine->ops->build(routine, device, error);
+}
+
+bool device_routine_build(DeviceRoutine *device, Text *source, const char *const *names,
+                          int64_t items, Error *error)
+{
+    KernelSlot slots[MAX_ROUTINE_KERNELS + 1] = {0};
+    for (int i = 0; names[i]; i++)
+        slots[i] = (KernelSlot){names[i], &device->kernel[i]};
+    if (!runtime_build(device->runtime, source, NULL, slots, error))
+        return false;
+    for (int i = 0; names[i]; i++)
+        while (items > 1 && !kernel_fits(device->runtime, device->kernel[i], items))
+            items /= 2;
+    device->group_items = items;
+    return true;
+}
+
+bool device_routine_launch(const DeviceRoutine *device, const Routine *routine,
+                           const RoutineLaunch *launch, const cl_mem buffer[BUFFER_COUNT],
+                           Chain *chain, Error *error)
+{
+    DeviceCall call = {device, launch, .chain = chain};
+    for (int i = 0; i < launch->arrays; i++) {
+        BufferPlace place = launch->array[i].place;
+        call.buffer[i] = buffer[place.buffer];
+        call.offset[i] = device_offset(place.buffer, place.offset);
+    }
+    return routine->ops->queue(routine, &call, error);
+}
+
+void device_routine_close(DeviceRoutine *device)
+{
+    for (int i = 0; i < MAX_ROUTINE_KERNELS; i++)
+        release_kernel(device->kernel[i]);
+    release_buffer(device->table);
+    *device = (DeviceRoutine){0};
+}

@@ -1,0 +1,216 @@
+#include "pipeline/blocks/stage.h"
+
+#include "core/sizes.h"
+#include "pipeline/blocks/plan.h"
+#include "pipeline/graph/edge_fusion.h"
+#include "pipeline/graph/fused_stage.h"
+
+#include <stdlib.h>
+
+/* The smallest block may take one part in so many of the memory, and so many times a --chunk. */
+enum { BLOCK_SHARE = 32, BLOCK_CHUNKS = 64 };
+/* Whole chunks of more bytes would leave too few blocks for the threads. */
+#define MOST_DECODED_BYTES (16 * MIB)
+/* The chunks under a block's halo must fit in one part in so many of the memory. */
+enum { CACHE_SHARE = 4 };
+
+_Static_assert(MAX_BLOCK_INPUTS *MOST_LOAD_OPERANDS + MOST_STORE_OPERANDS <= MAX_SPACE_ARRAYS,
+               "the shards must have room for all that is fused");
+
+typedef struct {
+    Stage base;
+    BlockJob job;
+    Plan *plan;
+    Fusion load[MAX_BLOCK_INPUTS], store;
+} BlockStage;
+
+int64_t block_room(const Graph *graph)
+{
+    const Settings *settings = graph->rules.settings;
+    int64_t memory = memory_target(settings);
+    memory = settings->device_memory ? min64(memory, settings->device_memory) : memory;
+    return min64(memory / BLOCK_SHARE,
+                 settings->chunk_bytes ? settings->chunk_bytes * BLOCK_CHUNKS : INT64_MAX);
+}
+
+static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
+{
+    return job_run(job, ((BlockStage *)stage)->plan, sink, error);
+}
+
+/* `reach` is along the axes of the edge's value, or NULL if those are the result's. */
+static void add_arrays(Space *space, const Edge *edge, const Shape *shape, const Reach *reach)
+{
+    for (int i = 0; i < edge->sources; i++) {
+        Shape own = source_shape(edge->source[i]);
+        int missing = shape->rank - own.rank;
+        SpaceArray *array = &space->array[space->arrays++];
+        *array = (SpaceArray){
+            edge->source[i], {.source_rank = space->shape.rank}, reach ? reach + missing : NULL};
+        for (int axis = missing; axis < shape->rank; axis++) {
+            int result = reach ? reach[axis].axis : axis;
+            bool follows = result != NO_AXIS && own.dim[axis - missing] == shape->dim[axis];
+            int along = follows ? space->result.axis[result] : NO_AXIS;
+            index_map_add_axis(&array->along, along, along != NO_AXIS);
+        }
+    }
+}
+
+static bool describe(Stage *stage, Space *space, Error *error)
+{
+    (void)error;
+    const BlockJob *job = &((BlockStage *)stage)->job;
+    uint32_t whole = block_whole_axes(job);
+    IndexMap to_result = {.source_rank = job->shape.rank};
+    for (int axis = 0; axis < job->shape.rank; axis++) {
+        if (!(whole >> axis & 1) && job->shape.dim[axis] > 1) {
+            space_add_axis(space, job->shape.dim[axis]);
+            index_map_add_axis(&to_result, axis, 1);
+        }
+    }
+    space->result = index_map_inverse(&to_result);
+    for (int i = 0; i < job->inputs; i++)
+        add_arrays(space, &job->load[i], &job->input_shape[i], job->kernel.input[i].reach);
+    add_arrays(space, &job->store, &job->shape, NULL);
+    return true;
+}
+
+static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
+{
+    BlockStage *self = (BlockStage *)stage;
+    BlockJob *job = &self->job;
+    job->region = space_box(&narrowing->box, &narrowing->space->result, &job->shape);
+    Source *const *window = narrowing->window;
+    for (int i = 0; i <= job->inputs; i++) {
+        Edge *edge = i < job->inputs ? &job->load[i] : &job->store;
+        for (int k = 0; k < edge->sources; k++)
+            edge->source[k] = *window++;
+    }
+    free(self->plan);
+    self->plan = block_plan(job, &(Result){0}, &(DType){0}, &stage->demand, error);
+    return self->plan != NULL;
+}
+
+static void close_stage(Stage *stage)
+{
+    free(((BlockStage *)stage)->plan);
+    free(stage);
+}
+
+/* Whether blocks would decode the source's chunks, or open its files, again and again. */
+static bool is_worth_copying(const Graph *graph, const Source *source, const Reach *reach, int rank)
+{
+    if (source->decoding_bytes == 0 && source->least_read == 0)
+        return false;
+    Shape grain = source_grain(source);
+    double own = (double)shape_elements(&grain) * source_element_size(source);
+    double along_whole = own;
+    double with_halo = own;
+    for (int stored = 0; stored < grain.rank; stored++) {
+        const Reach *along = &reach[rank - grain.rank + source_stored_axis(source, stored)];
+        int64_t extent = source->shape.dim[stored];
+        int64_t span = along->axis == NO_AXIS ? extent : min64(reach_span(along, 1), extent);
+        double grains = (double)divide_up(span, max64(grain.dim[stored], 1));
+        with_halo *= grains;
+        along_whole *= along->axis == NO_AXIS ? grains : 1;
+    }
+    return (along_whole > own &&
+            along_whole > (double)min64(MOST_DECODED_BYTES, block_room(graph))) ||
+           (with_halo > own &&
+            with_halo * CACHE_SHARE > (double)memory_target(graph->rules.settings));
+}
+
+static bool infer_copy(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    node_axes(node->input[0], axes);
+    node->truth = node->input[0]->truth;
+    return true;
+}
+
+static Stage *open_copy(Planner *planner, Node *node, const Storing *storing)
+{
+    Storing as_it_is = {.overflow = storing->overflow, .is_intermediate = true};
+    return fused_stage_open(planner, node->input[0], &as_it_is);
+}
+
+/* Puts temporaries in the place of the sources that are worth copying. */
+static bool copy_sources(Planner *planner, BlockStage *self, int input)
+{
+    static const Op COPY = {"copy", infer_copy, .open_stage = open_copy};
+    Edge *edge = &self->job.load[input];
+    for (int i = 0; i < edge->sources; i++) {
+        if (!is_worth_copying(planner->graph, edge->source[i], self->job.kernel.input[input].reach,
+                              self->job.input_shape[input].rank))
+            continue;
+        Node *copy = graph_add(planner->graph, &COPY, &self->load[input].node[i], 1, "", 0);
+        if (!copy || !(edge->source[i] = planner_input(planner, copy)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_load(Planner *planner, BlockStage *self, Node *node, SideType *type)
+{
+    BlockJob *job = &self->job;
+    int input = job->inputs++;
+    if (!graph_require_shape(planner->graph, node) || !fuse_load(planner, node, &self->load[input]))
+        return false;
+    job->load[input] = fusion_edge(&self->load[input], 0);
+    job->input_shape[input] = node->shape;
+    if (!edge_side_type(&job->load[input], job->dtype, job->overflow, type, planner->graph->error))
+        return false;
+    BlockInput *own = &job->kernel.input[input];
+    own->dtype = type->held;
+    for (int axis = 0; axis < node->shape.rank; axis++) {
+        own->reach[axis] = (Reach){.axis = NO_AXIS};
+        own->order[axis] = axis;
+    }
+    return true;
+}
+
+static bool describe_job(Planner *planner, BlockStage *self, Node *node, BlockChooser *choose)
+{
+    Graph *graph = planner->graph;
+    BlockJob *job = &self->job;
+    const Node *producer = find_producer(graph, node);
+    if (!producer)
+        return false;
+    job->name = producer->op->name;
+    job->region.size = job->shape = producer->shape;
+    SideType type[MAX_BLOCK_INPUTS] = {0};
+    for (int i = 0; i < producer->inputs; i++)
+        if (!add_load(planner, self, producer->input[i], &type[i]))
+            return false;
+    if (!choose(graph, producer, type, job->dtype, &job->kernel))
+        return script_point_at(graph->rules.script, producer->column, graph->error);
+    for (int i = 0; i < job->inputs; i++)
+        if (!copy_sources(planner, self, i))
+            return false;
+    if (!fuse_store(planner, node, producer, &self->store))
+        return false;
+    job->store = fusion_edge(&self->store, 1);
+    return true;
+}
+
+Stage *block_stage_open(Planner *planner, Node *node, const Storing *storing, BlockChooser *choose)
+{
+    static const CuttingOps CUTTING = {describe, .narrow = narrow};
+    static const StageOps OPS = {run, close_stage, .cutting = &CUTTING};
+    Error *error = planner->graph->error;
+    BlockStage *self = allocate(sizeof *self, error);
+    if (!self)
+        return NULL;
+    Stage *stage = &self->base;
+    stage->ops = &OPS;
+    self->job = (BlockJob){.dtype = storing_dtype(storing, false),
+                           .overflow = storing->overflow,
+                           .fill = storing->fill,
+                           .is_intermediate = storing->is_intermediate};
+    if (describe_job(planner, self, node, choose))
+        self->plan = block_plan(&self->job, &stage->result, &stage->nominal, &stage->demand, error);
+    if (self->plan)
+        return stage;
+    free(self);
+    return NULL;
+}
