@@ -37,7 +37,7 @@ static double read_factor(Variable *variable, const char *name, double otherwise
 Conversion cf_read_unpacking(Variable *variable)
 {
     return (Conversion){read_factor(variable, "scale_factor", 1),
-                        read_factor(variable, "add_offset", 0)};
+                        .offset = read_factor(variable, "add_offset", 0)};
 }
 
 bool cf_same_units(Variable *a, Variable *b)

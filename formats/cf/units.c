@@ -1,11 +1,11 @@
 #include "formats/cf/units.h"
 
 #include "core/sizes.h"
-#include "formats/cf/epochs.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 typedef enum {
     UNKNOWN,
@@ -41,7 +41,9 @@ static const Unit UNITS[] = {
     {"", "min minute", 60, DURATION},
     {"h", "hr hour", 3600, DURATION},
     {"d", "day", 86400, DURATION},
-    {"", "month", 1, MONTHS},
+    {"", "week", 7 * 86400, DURATION},
+    {"", "common_year", 365 * 86400, DURATION},
+    {"", "mon month", 1, MONTHS},
     {"", "yr year", 12, MONTHS},
     {"°", "deg degree " EAST " " NORTH, 1, ANGLE},
     {"rad", "radian", 180 / M_PIl, ANGLE},
@@ -97,22 +99,63 @@ static Unit look_up(const char *text, const char *end)
         for (const Unit *unit = UNITS; unit < UNITS + COUNT_OF(UNITS); unit++)
             if (is_listed(text, length, PREFIXES[i].symbol, unit->symbols, strncmp) ||
                 is_listed(text, length, PREFIXES[i].word, unit->words, compare_words) ||
+                (unit->quantity == DURATION &&
+                 is_listed(text, singular, PREFIXES[i].symbol, "sec", strncmp) &&
+                 unit->size == 1) ||
                 is_listed(text, singular, PREFIXES[i].word, unit->words, compare_words))
                 return (Unit){.size = PREFIXES[i].size * unit->size, .quantity = unit->quantity};
     return (Unit){.quantity = UNKNOWN};
 }
 
-static const char SINCE[] = " since ";
+static const char ABSOLUTE_DAYS[] = "day as %Y%m%d.%f";
 
-bool units_are_dates(const Units *units)
+/* Where the unit of a time ends, or else the text. Sets `epoch` to what follows, or to NULL. */
+static const char *find_epoch(const Units *units, const char **epoch)
 {
-    return strcasestr(units->name, SINCE) != NULL;
+    static const char *const WORDS[] = {" since ", " after ", " from ", " ref "};
+    for (int i = 0; i < COUNT_OF(WORDS); i++) {
+        const char *word = strcasestr(units->name, WORDS[i]);
+        *epoch = word ? word + strlen(WORDS[i]) : NULL;
+        /* "km from the coast" is no time. */
+        if (word && (i == 0 || date_parse(*epoch, &(WrittenDate){0})))
+            return word;
+    }
+    *epoch = NULL;
+    return strchr(units->name, '\0');
 }
 
 static Unit unit_of(const Units *units)
 {
-    const char *since = strcasestr(units->name, SINCE);
-    return look_up(units->name, since ? since : strchr(units->name, '\0'));
+    return look_up(units->name, find_epoch(units, &(const char *){NULL}));
+}
+
+bool units_are_dates(const Units *units)
+{
+    const char *epoch;
+    const char *word = find_epoch(units, &epoch);
+    if (!epoch)
+        return strcmp(units->name, ABSOLUTE_DAYS) == 0;
+    Quantity quantity = unit_of(units).quantity;
+    return quantity == DURATION || quantity == MONTHS || strcasestr(word, " since ") == word;
+}
+
+bool units_read_times(const Units *units, TimeScale *scale)
+{
+    const char *epoch;
+    Unit unit = look_up(units->name, find_epoch(units, &epoch));
+    Calendar calendar = calendar_named(units->calendar);
+    *scale = (TimeScale){calendar, SPELLS_DAYS, .unit = DAY_SECONDS};
+    if (calendar == CALENDAR_UNKNOWN || !epoch)
+        return calendar != CALENDAR_UNKNOWN && units_are_dates(units);
+    if ((unit.quantity != DURATION && unit.quantity != MONTHS) || !date_parse(epoch, &scale->epoch))
+        return false;
+    Date *date = &scale->epoch.date;
+    /* These two count the years before 1 as historians do. */
+    date->year += date->year < 0 && (calendar == CALENDAR_STANDARD || calendar == CALENDAR_JULIAN);
+    scale->counting = unit.quantity == MONTHS ? COUNTS_MONTHS : COUNTS_SECONDS;
+    scale->unit = unit.size;
+    scale->origin = date_start(&scale->epoch, calendar);
+    return calendar_has(calendar, (Date){date->year, date->month, .day = date->day});
 }
 
 bool units_are_degrees(const Units *units)
@@ -131,39 +174,64 @@ bool units_are_latitudes(const Units *units)
     return is_listed(units->name, strlen(units->name), "", NORTH, compare_words);
 }
 
-static Epoch epoch_of(const Units *units)
+/* The sizes of mbar and hPa are rounded differently. */
+static bool are_alike(long double size, long double other)
 {
-    return (Epoch){strcasestr(units->name, SINCE) + strlen(SINCE), units->calendar};
+    return fabsl(size / other - 1) < 1e-12L;
+}
+
+static UnitsRelation relate_times(const Units *from, const Units *to, Conversion *conversion)
+{
+    TimeScale own;
+    TimeScale other;
+    if (!units_read_times(from, &own) || !units_read_times(to, &other) ||
+        calendars_agree_from(own.calendar, other.calendar) == HUGE_VALL)
+        return UNITS_UNKNOWN;
+    if (own.counting == other.counting && are_alike(own.unit, other.unit) &&
+        own.origin == other.origin)
+        return UNITS_SAME;
+    /* An instant would round the finest units, which need no help from the calendar. */
+    bool is_fine = own.unit < 1 && own.counting == COUNTS_SECONDS && other.counting == own.counting;
+    *conversion = (Conversion){own.unit / other.unit, (own.origin - other.origin) / other.unit,
+                               !is_fine, own, other};
+    return UNITS_CONVERTIBLE;
 }
 
 static UnitsRelation relate(const Units *from, const Units *to, Conversion *conversion)
 {
-    bool are_dates = units_are_dates(from);
     if (!from->name[0] || !to->name[0] ||
         (strcmp(from->name, to->name) == 0 && calendars_are_same(from->calendar, to->calendar)))
         return UNITS_SAME;
+    if (units_are_dates(from) || units_are_dates(to))
+        return relate_times(from, to, conversion);
     Unit own = unit_of(from);
     Unit other = unit_of(to);
-    if (own.quantity == UNKNOWN || other.quantity == UNKNOWN || are_dates != units_are_dates(to))
+    if (own.quantity == UNKNOWN || other.quantity == UNKNOWN)
         return UNITS_UNKNOWN;
     if (own.quantity != other.quantity)
         return UNITS_UNLIKE;
-    long double seconds = 0;
-    if (are_dates && !(epochs_subtract(epoch_of(from), epoch_of(to), &seconds) &&
-                       (own.quantity == DURATION || seconds == 0)))
-        return UNITS_UNKNOWN;
-    /* The sizes of mbar and hPa are rounded differently. */
-    if (fabsl(own.size / other.size - 1) < 1e-12L && seconds == 0)
+    if (are_alike(own.size, other.size))
         return UNITS_SAME;
-    *conversion = (Conversion){own.size / other.size, seconds / other.size};
+    conversion->factor = own.size / other.size;
     return UNITS_CONVERTIBLE;
 }
 
 UnitsRelation units_compare(const Units *from, const Units *to, Conversion *conversion)
 {
-    Conversion found = {1, 0};
+    Conversion found = {.factor = 1};
     UnitsRelation relation = relate(from, to, &found);
     if (conversion)
         *conversion = found;
     return relation;
+}
+
+long double units_convert(const Conversion *conversion, long double value)
+{
+    return conversion->rebases ? time_value(&conversion->to, time_instant(&conversion->from, value))
+                               : value * conversion->factor + conversion->offset;
+}
+
+bool units_convert_nothing(const Conversion *conversion)
+{
+    return !conversion->rebases && conversion->factor == 1 && conversion->offset == 0;
 }

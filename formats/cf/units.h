@@ -2,7 +2,7 @@
 #ifndef FORMATS_METADATA_UNITS_H
 #define FORMATS_METADATA_UNITS_H
 
-#include <stdbool.h>
+#include "formats/time/time_scale.h"
 
 /* As the attributes have them. Texts that are too long are cut. */
 typedef struct {
@@ -11,21 +11,30 @@ typedef struct {
 
 typedef enum {
     UNITS_SAME,        /* also if either is empty */
-    UNITS_CONVERTIBLE, /* as km and m, or times since other epochs in the standard calendars */
+    UNITS_CONVERTIBLE, /* as km and m, or times since other epochs in one calendar */
     UNITS_UNLIKE,      /* plainly so, as m and hPa */
     UNITS_UNKNOWN,     /* spelt differently, and nothing more can be said */
 } UnitsRelation;
 
 typedef struct {
     long double factor, offset;
+    bool rebases; /* then the scales take the place of those */
+    TimeScale from, to;
 } Conversion;
 
-/* A value in `from`, times the factor plus the offset, is in `to`. Unless the units are
- * convertible, that changes nothing. `conversion` may be NULL. */
+/* Unless the units are convertible, the conversion changes nothing. It may be NULL. The standard
+ * and the proleptic Gregorian calendar count as one here; see calendars_agree_from. */
 UnitsRelation units_compare(const Units *from, const Units *to, Conversion *conversion);
+
+long double units_convert(const Conversion *conversion, long double value);
+
+bool units_convert_nothing(const Conversion *conversion);
 
 /* As "days since 2001-01-01" are. */
 bool units_are_dates(const Units *units);
+
+/* False unless they are dates, with a unit, an epoch and a calendar that are understood. */
+bool units_read_times(const Units *units, TimeScale *scale);
 
 bool units_are_degrees(const Units *units);
 

@@ -122,8 +122,7 @@ static bool samples_agree(const View *a, const Sample *first, const View *b, con
         if (fabs(first->value[i]) < LARGEST_PLACE)
             largest = fmax(largest, fabs(first->value[i]));
     for (int64_t i = 0; i < first->count; i++) {
-        double gap =
-            first->value[i] - (double)(second->value[i] * conversion.factor + conversion.offset);
+        double gap = first->value[i] - (double)units_convert(&conversion, second->value[i]);
         if (fabs(first->value[i]) < LARGEST_PLACE && fabs(second->value[i]) < LARGEST_PLACE &&
             fabs(wraps ? remainder(gap, 360) : gap) > largest * (double)FLT_EPSILON)
             return false;

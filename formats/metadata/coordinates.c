@@ -97,7 +97,7 @@ static bool read_part(Coordinates *self, Stretch *part, long double *values, Err
     if (!seek(self, part, error) || !coordinate_file_read(self->open, *part, values, error))
         return false;
     for (int64_t i = 0; !self->traits.is_text && i < part->count; i++)
-        values[i] = values[i] * self->conversion.factor + self->conversion.offset;
+        values[i] = units_convert(&self->conversion, values[i]);
     return true;
 }
 
@@ -352,8 +352,7 @@ bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error)
         course.last = coordinates->is_mixed ? NAN : course.last;
         /* Texts have no order, so they only show if they repeat the very first. */
         bool is_text = coordinates->traits.is_text;
-        bool is_converted =
-            coordinates->conversion.factor != 1 || coordinates->conversion.offset != 0;
+        bool is_converted = !units_convert_nothing(&coordinates->conversion);
         if (read && is_text
                 ? values[0] == course.last
                 : read && !keeps_course(&course, values, part.count, is_converted || was_converted))

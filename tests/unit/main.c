@@ -6,6 +6,7 @@ int main(void)
     suite_add_tcase(suite, core_tests());
     suite_add_tcase(suite, arithmetic_tests());
     suite_add_tcase(suite, npy_tests());
+    suite_add_tcase(suite, calendar_tests());
     suite_add_tcase(suite, dataset_tests());
     suite_add_tcase(suite, tiling_tests());
     suite_add_tcase(suite, schedule_tests());

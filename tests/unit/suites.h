@@ -14,6 +14,7 @@
 TCase *core_tests(void);
 TCase *arithmetic_tests(void);
 TCase *npy_tests(void);
+TCase *calendar_tests(void);
 TCase *dataset_tests(void);
 TCase *tiling_tests(void);
 TCase *schedule_tests(void);
