@@ -100,6 +100,18 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
     return copied;
 }
 
+bool cf_inherit_meaning(Variable *made, Variable *original, Error *error)
+{
+    StringList names = {0};
+    bool copied = list_inheritable(original, &names, error);
+    strike(&names, REFERRING);
+    strike(&names, EXTREMES);
+    strike(&names, PACKING);
+    copied = copied && (copy_listed(made, original, &names) || fail_no_memory(error));
+    string_list_free(&names);
+    return copied;
+}
+
 static bool is_scaled(Variable *variable)
 {
     return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");

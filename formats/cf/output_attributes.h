@@ -16,4 +16,7 @@ bool cf_read_fill_value(Variable *variable, DType dtype, Number *fill);
 bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const Metadata *metadata,
                                       Error *error);
 
+/* For other values of the same kind as the coordinates in `original`, unpacked. */
+bool cf_inherit_meaning(Variable *made, Variable *original, Error *error);
+
 #endif

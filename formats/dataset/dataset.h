@@ -11,14 +11,14 @@
 #include <limits.h>
 
 /* A format's own type begins with this, and comes from `allocate`. */
-typedef struct {
+struct Dataset {
     const DatasetFormat *format;
     char path[PATH_MAX];
     const char *label; /* for messages; borrowed */
     Input *input;      /* a plain file, which it shares; NULL for a folder or an output */
     bool is_cf;        /* an output that must keep to netCDF's rules */
     int sharers;       /* beyond the first */
-} Dataset;
+};
 
 /* An array or a group. A format's own type begins with this, and comes from variable_create. */
 typedef struct {

@@ -47,7 +47,8 @@ Variable *variable_revisit(const Metadata *input, int file, Error *error)
     const DatasetFormat *format = input->formats[file];
     const char *path = input->files.items[file];
     dataset_enter(format, path);
-    Dataset *dataset = dataset_open(format, path, path, NULL, error);
+    Dataset *dataset = input->in_memory ? dataset_share(input->in_memory)
+                                        : dataset_open(format, path, path, NULL, error);
     Variable *variable = NULL;
     if (dataset && dataset_find(dataset, input->datasets.items[file], &variable, error) &&
         !variable)

@@ -10,6 +10,7 @@
 #include "formats/files/file_stamps.h"
 
 typedef struct Metadata Metadata;
+typedef struct Dataset Dataset;
 typedef struct DatasetFormat DatasetFormat;
 
 /* Every step-th index from the first on. The step may be negative. */
@@ -37,6 +38,7 @@ struct Metadata {
     const char *label;             /* the name as typed; borrowed */
     StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
     const DatasetFormat **formats; /* of each of those */
+    Dataset *in_memory;            /* takes the place of the one file; see made_coordinates.h */
     int64_t *file_end;             /* of each file's part of the joined axis; NULL for one file */
     StringList holders;            /* of the elements, and of the links that lead to them */
     FileStamps stamps;             /* of those, when they were opened */

@@ -6,6 +6,7 @@
 #include "formats/dataset/dataset_source.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/metadata/made_coordinates.h"
 #include "formats/names/output_name.h"
 #include "tests/unit/suites.h"
 
@@ -71,10 +72,10 @@ static bool owns_folder(const char *path)
 static const DatasetFormat TOY = {"toy", open_toy,    find,
                                   list,  open_source, .owns_folder = owns_folder};
 
-static void write_netcdf(const Source *source, const char *path)
+static void write_netcdf(const Source *source, const char *path, Copying copying)
 {
     Error error;
-    OutputOptions options = {path, .threads = 1, .history = "copied", .copying = COPYING_AS_STORED};
+    OutputOptions options = {path, .threads = 1, .history = "copied", .copying = copying};
     OutputName name;
     Result result = {source->dtype, source->shape, .original = source->metadata};
     axes_of_source(&result.axes, source);
@@ -94,7 +95,7 @@ START_TEST(another_format_reaches_netcdf_with_attributes_and_coordinates)
     SUCCEEDS(source && mkdtemp(folder));
     ck_assert(source->metadata->packing.scale == 0.5);
     snprintf(name.path, sizeof name.path, "%s/out.nc", folder);
-    write_netcdf(source, name.path);
+    write_netcdf(source, name.path, COPYING_AS_STORED);
     source_close(source);
 
     SUCCEEDS(source = source_open(&name, NULL, NULL, &error));
@@ -110,6 +111,41 @@ START_TEST(another_format_reaches_netcdf_with_attributes_and_coordinates)
     ck_assert_mem_eq(values.data, ((int16_t[]){10, 20, 30, 40, 99}), 10);
     text_free(&values);
     variable_close(axis.coordinates);
+    SUCCEEDS(variable_leave(data, true, "read", &error));
+    source_close(source);
+    ck_assert(unlink(name.path) == 0 && rmdir(folder) == 0);
+}
+END_TEST
+
+START_TEST(made_coordinates_reach_netcdf)
+{
+    Error error;
+    Arena arena = {0};
+    Axis axis;
+    MadeCoordinates made = {"month", 3, (double[]){1, 2, 12}, DTYPE_INT16,
+                            .attributes = (const char *[]){"units", "1", NULL}};
+    char folder[] = "/tmp/gpuproc-XXXXXX";
+    SUCCEEDS(axis_make_coordinates(&axis, &made, &arena, &error) && mkdtemp(folder));
+    ArrayName name = {"out"};
+    snprintf(name.path, sizeof name.path, "%s/out.nc", folder);
+    write_netcdf(&(Source){.dtype = DTYPE_INT8,
+                           .shape = {1, {3}},
+                           .metadata = (Metadata *)axis.dimension[0]->owner},
+                 name.path, NOT_COPYING);
+    arena_free(&arena);
+
+    Source *source = source_open(&name, NULL, NULL, &error);
+    Variable *data = source ? variable_revisit(source->metadata, 0, &error) : NULL;
+    SUCCEEDS(data);
+    ck_assert_str_eq(source->metadata->dimension[0].name, "month");
+    VariableAxis found;
+    Text values = {0};
+    variable_axis(data, 0, NULL, &found);
+    ck_assert(found.coordinates && variable_says(found.coordinates, "units", "1"));
+    SUCCEEDS(variable_read_stretch(found.coordinates, &(Stretch){0, 1, 3}, &values, &error));
+    ck_assert_mem_eq(values.data, ((int16_t[]){1, 2, 12}), 6);
+    text_free(&values);
+    variable_close(found.coordinates);
     SUCCEEDS(variable_leave(data, true, "read", &error));
     source_close(source);
     ck_assert(unlink(name.path) == 0 && rmdir(folder) == 0);
@@ -192,6 +228,7 @@ TCase *dataset_tests(void)
 {
     TCase *tests = tcase_create("datasets");
     tcase_add_test(tests, another_format_reaches_netcdf_with_attributes_and_coordinates);
+    tcase_add_test(tests, made_coordinates_reach_netcdf);
     tcase_add_test(tests, chunks_that_are_written_in_parts_are_put_once);
     tcase_add_test(tests, a_folder_s_stamp_sees_a_file_rewritten_in_place);
     tcase_add_test(tests, every_float16_converts_to_float64_and_back);
