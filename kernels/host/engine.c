@@ -43,6 +43,7 @@ static void release_work(HostEngine *host)
         free(host->resident[i]);
     for (int i = 0; i < MAX_TRANSFORMS; i++)
         host_transformer_close(host->transformer[i]);
+    host_multiplier_close(&host->multiplier);
     scratch_close(host->scratch);
     free(host->slots);
     free(host->programs);
@@ -83,7 +84,8 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     /* No more steps run at once than have a scratch buffer. */
     int64_t scratch_copies = work->scratch_copies;
     if (work->has_products) {
-        host->multiplier = host_multiplier(&work->products, host->threads);
+        if (!host_multiplier_open(&host->multiplier, &work->products, host->threads, error))
+            return false;
         scratch_copies = min64(scratch_copies, host->multiplier.callers);
         snprintf(engine->notes, sizeof engine->notes, "%s", host->multiplier.description);
     }

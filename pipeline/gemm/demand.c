@@ -1,19 +1,15 @@
 #include "pipeline/gemm/demand.h"
 
 #include "kernels/host/launch.h"
-
-/* Seconds for a multiply-add on one core, roughly; they only steer the choice of engine. */
-#define SECONDS_PER_FLOAT32_TERM 2.5e-11
-#define SECONDS_PER_INTEGER_TERM 2e-9
+#include "kernels/host/product.h"
 
 Demand gemm_demand(const Gemm *self, const Result *result)
 {
     const Plan *plan = &self->base;
     const GemmLayout *layout = &self->schedule.layout;
-    Kind sum = product_sum_kind(plan->work.products.element);
     double elements = (double)shape_elements(&layout->store.shape);
-    double per_term = sum == KIND_Triple ? SECONDS_PER_INTEGER_TERM
-                                         : SECONDS_PER_FLOAT32_TERM * kind_size(sum) / 4;
+    double per_term = host_seconds_per_term(plan->work.products.element, layout->rows,
+                                            layout->columns, layout->depth);
     per_term *= layout->right.line_parts * layout->right.depth_parts;
     Demand demand = {
         .passes = 1,
