@@ -26,6 +26,20 @@ int64_t shape_elements(const Shape *shape)
     return elements < 0 ? LENGTH_UNKNOWN : elements;
 }
 
+Shape shape_collapsed(const Shape *shape, uint32_t axes)
+{
+    Shape collapsed = *shape;
+    for (int axis = 0; axis < shape->rank; axis++)
+        collapsed.dim[axis] = axes >> axis & 1 ? 1 : shape->dim[axis];
+    return collapsed;
+}
+
+int64_t shape_depth(const Shape *shape, uint32_t axes)
+{
+    Shape along = shape_collapsed(shape, ~axes);
+    return shape_elements(&along);
+}
+
 bool shape_equal(const Shape *a, const Shape *b)
 {
     return a->rank == b->rank && memcmp(a->dim, b->dim, (size_t)a->rank * sizeof a->dim[0]) == 0;

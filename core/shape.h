@@ -31,6 +31,12 @@ int64_t shape_elements(const Shape *shape);
 /* The number of elements under one index of the first axis. */
 int64_t shape_row_elements(const Shape *shape);
 
+/* The shape with an extent of 1 along the given axes. */
+Shape shape_collapsed(const Shape *shape, uint32_t axes);
+
+/* The product of the extents along the given axes, or LENGTH_UNKNOWN. */
+int64_t shape_depth(const Shape *shape, uint32_t axes);
+
 bool shape_equal(const Shape *a, const Shape *b);
 
 Shape shape_reversed(const Shape *shape);

@@ -52,6 +52,11 @@ static Loan *choose_loan(Scratch *self)
     return chosen;
 }
 
+char *scratch_buffer(Scratch *scratch, int64_t number)
+{
+    return scratch->memory + number * scratch->pitch;
+}
+
 char *scratch_borrow(Scratch *scratch)
 {
     pthread_mutex_lock(&scratch->lock);
@@ -60,7 +65,7 @@ char *scratch_borrow(Scratch *scratch)
         pthread_cond_wait(&scratch->returned, &scratch->lock);
     *loan = (Loan){true, true, pthread_self()};
     pthread_mutex_unlock(&scratch->lock);
-    return scratch->memory + (loan - scratch->loan) * scratch->pitch;
+    return scratch_buffer(scratch, loan - scratch->loan);
 }
 
 void scratch_return(Scratch *scratch, const char *buffer)

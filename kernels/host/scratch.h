@@ -12,6 +12,9 @@ typedef struct Scratch Scratch;
 /* `count` is at least 1. The buffers start on cache lines. */
 Scratch *scratch_open(int64_t count, int64_t bytes, Error *error);
 
+/* One of them, while none is lent. */
+char *scratch_buffer(Scratch *scratch, int64_t number);
+
 /* Waits until one is free. */
 char *scratch_borrow(Scratch *scratch);
 

@@ -56,40 +56,6 @@ IndexMap block_source_map(const BlockJob *job, int input, const Source *source)
     return index_map_compose(&to_input, &to_stored);
 }
 
-static int number_of(const Plan *plan, const Source *source)
-{
-    int number = 0;
-    while (plan->source[number] != source)
-        number++;
-    return number;
-}
-
-/* Reads what a box of an edge's value needs of its sources. */
-static void add_reads(const Plan *plan, Tile *tile, const Edge *edge, const Box *box, View *view)
-{
-    for (int i = 0; i < edge->sources; i++) {
-        const Source *source = edge->source[i];
-        IndexMap map = index_map_broadcast(&source->shape, source->reversed, box->size.rank);
-        Box stored = index_map_box(&map, box);
-        view[i] = tile_view(&map, box, BUFFER_INPUT,
-                            tile_add_read(tile, plan, number_of(plan, source), &stored));
-    }
-}
-
-static void add_program(const BlockPlan *self, Tile *tile, int number, const Shape *size,
-                        const View *source, View produced, View output)
-{
-    const Program *program = &self->program[number];
-    ProgramLaunch *launch = step_add_program(&tile->step, number);
-    launch->size = *size;
-    launch->output = output;
-    for (int i = 0; i < program->inputs; i++) {
-        int tag = program->input[i].tag;
-        launch->input[i] = tag == TAG_PRODUCED ? produced : source[tag];
-    }
-    launch_simplify(launch, program->inputs);
-}
-
 /* The box of an input that a tile needs, counted from the start of its sources. */
 static Box loaded_box(const BlockJob *job, int input, const Box *whole)
 {
@@ -107,7 +73,7 @@ static RoutineArray add_load(const BlockPlan *self, Tile *tile, int input)
     if (shape_elements(&box.size) == 0)
         return array;
     View source[MAX_EDGE_SOURCES] = {0};
-    add_reads(&self->base, tile, &job->load[input], &box, source);
+    edge_add_reads(&job->load[input], &self->base, tile, &box, source);
     if (self->load[input] == NO_PROGRAM) {
         array.place = (BufferPlace){source->buffer, source->offset};
         return array;
@@ -118,19 +84,19 @@ static RoutineArray add_load(const BlockPlan *self, Tile *tile, int input)
         output.stride[own->order[i]] = stride;
         stride *= box.size.dim[own->order[i]];
     }
-    add_program(self, tile, self->load[input], &box.size, source, (View){0}, output);
+    edge_add_launch(&self->base, tile, self->load[input], &box.size, source, NULL, &output);
     return array;
 }
 
 static void add_store(const BlockPlan *self, Tile *tile)
 {
     View source[MAX_EDGE_SOURCES] = {0};
-    add_reads(&self->base, tile, &self->job->store, &tile->box, source);
+    edge_add_reads(&self->job->store, &self->base, tile, &tile->box, source);
     View produced = {BUFFER_SCRATCH, .offset = self->tiles.output};
     View output = {.buffer = BUFFER_OUTPUT};
     shape_strides(&tile->box.size, produced.stride);
     shape_strides(&tile->box.size, output.stride);
-    add_program(self, tile, self->store, &tile->box.size, source, produced, output);
+    edge_add_launch(&self->base, tile, self->store, &tile->box.size, source, &produced, &output);
 }
 
 static bool next(Plan *plan, Tile *tile)
@@ -218,16 +184,12 @@ static bool build_load(BlockPlan *self, int input, Error *error)
     Work *work = &self->base.work;
     Program *program = &self->program[work->programs];
     Expression expression = expression_begin(program, job->dtype, job->overflow);
-    Value value = {0};
-    if (!edge_lower(&job->load[input], &expression, NULL, &value, error))
+    if (!edge_load(&job->load[input], &expression, job->kernel.input[input].dtype, error))
         return false;
-    expression.output = job->kernel.input[input].dtype;
-    store_exactly(&expression, value);
-    program->subject = "a value";
     self->tiles.loads[input] = !lies_ready(job, input, program);
     self->load[input] = self->tiles.loads[input] ? work->programs++ : NO_PROGRAM;
     work->rank = (int)max64(work->rank, job->input_shape[input].rank);
-    return check_constants(&expression, error);
+    return true;
 }
 
 static bool build_store(BlockPlan *self, DType *stored, DType *nominal, Error *error)

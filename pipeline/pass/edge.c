@@ -1,6 +1,7 @@
 #include "pipeline/pass/edge.h"
 
 #include "pipeline/pass/code.h"
+#include "pipeline/plan/tile_view.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,17 @@ bool edge_lower(const Edge *edge, Expression *expression, const Value *produced,
             return script_point_at(formula->script, formula->term[i].column, error);
     }
     return true;
+}
+
+bool edge_load(const Edge *side, Expression *expression, DType dtype, Error *error)
+{
+    Value value = {0};
+    if (!edge_lower(side, expression, NULL, &value, error))
+        return false;
+    expression->output = dtype;
+    store_exactly(expression, value);
+    expression->program->subject = "a value";
+    return check_constants(expression, error);
 }
 
 bool edge_store(const Edge *store, Expression *expression, Value produced, bool is_intermediate,
@@ -93,4 +105,31 @@ bool edges_are_equal(const Edge *a, const Edge *b)
     for (int i = 0; equal && i < a->sources; i++)
         equal = a->source[i] == b->source[i];
     return equal;
+}
+
+void edge_add_reads(const Edge *edge, const Plan *plan, Tile *tile, const Box *box, View *source)
+{
+    for (int i = 0; i < edge->sources; i++) {
+        const Source *own = edge->source[i];
+        int number = 0;
+        while (plan->source[number] != own)
+            number++;
+        IndexMap map = index_map_broadcast(&own->shape, own->reversed, box->size.rank);
+        Box stored = index_map_box(&map, box);
+        source[i] = tile_view(&map, box, BUFFER_INPUT, tile_add_read(tile, plan, number, &stored));
+    }
+}
+
+void edge_add_launch(const Plan *plan, Tile *tile, int program, const Shape *size,
+                     const View *source, const View *produced, const View *output)
+{
+    const Program *own = &plan->work.program[program];
+    ProgramLaunch *launch = step_add_program(&tile->step, program);
+    launch->size = *size;
+    launch->output = *output;
+    for (int i = 0; i < own->inputs; i++) {
+        int tag = own->input[i].tag;
+        launch->input[i] = produced && tag == TAG_PRODUCED ? *produced : source[tag];
+    }
+    launch_simplify(launch, own->inputs);
 }

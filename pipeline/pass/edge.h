@@ -3,8 +3,8 @@
 #ifndef PIPELINE_PASS_EDGE_H
 #define PIPELINE_PASS_EDGE_H
 
-#include "formats/source.h"
 #include "pipeline/pass/formula.h"
+#include "pipeline/plan/plan.h"
 
 enum { MAX_EDGE_SOURCES = 16 };
 
@@ -31,6 +31,9 @@ typedef struct {
 bool edge_lower(const Edge *edge, Expression *expression, const Value *produced, Value *value,
                 Error *error);
 
+/* Ends a program with a side's formula, stored as a type that holds its values. */
+bool edge_load(const Edge *side, Expression *expression, DType dtype, Error *error);
+
 /* Ends a program with a store's formula, and gives the types of what it stores, as in Source. */
 bool edge_store(const Edge *store, Expression *expression, Value produced, bool is_intermediate,
                 DType *stored, DType *nominal, Error *error);
@@ -43,5 +46,13 @@ Shape edge_side_shape(const Edge *side);
 
 /* Whether they are one formula of the same sources. */
 bool edges_are_equal(const Edge *a, const Edge *b);
+
+/* Reads what a box of the edge's value needs of its sources, which the plan lists, and gives a view
+ * of each. */
+void edge_add_reads(const Edge *edge, const Plan *plan, Tile *tile, const Box *box, View *source);
+
+/* Launches the plan's program of that number on those views. `produced` is NULL for a side. */
+void edge_add_launch(const Plan *plan, Tile *tile, int program, const Shape *size,
+                     const View *source, const View *produced, const View *output);
 
 #endif

@@ -45,23 +45,9 @@ bool reduction_is_whole(const Shapes *shapes, int reduction)
     return __builtin_popcount(shapes->folded[reduction]) == reduced_shape(shapes, reduction)->rank;
 }
 
-Shape shape_collapsed(const Shape *shape, uint32_t axes)
-{
-    Shape collapsed = *shape;
-    for (int axis = 0; axis < shape->rank; axis++)
-        collapsed.dim[axis] = axes >> axis & 1 ? 1 : shape->dim[axis];
-    return collapsed;
-}
-
 uint32_t axes_from_first(uint32_t axes, int rank)
 {
     return (uint32_t)((UINT64_C(1) << rank) - 1) & -(axes & -axes);
-}
-
-int64_t shape_depth(const Shape *shape, uint32_t axes)
-{
-    Shape along = shape_collapsed(shape, ~axes);
-    return shape_elements(&along);
 }
 
 bool has_unknown_length(const Shape *shape)

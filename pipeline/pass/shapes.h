@@ -47,14 +47,8 @@ Box element_in_whole(const Shapes *shapes, int term, Box element);
 /* Whether it folds every axis. */
 bool reduction_is_whole(const Shapes *shapes, int reduction);
 
-/* The shape with an extent of 1 along the given axes. */
-Shape shape_collapsed(const Shape *shape, uint32_t axes);
-
 /* The first of the given axes and all after it. */
 uint32_t axes_from_first(uint32_t axes, int rank);
-
-/* The product of the extents along the given axes, or LENGTH_UNKNOWN. */
-int64_t shape_depth(const Shape *shape, uint32_t axes);
 
 bool has_unknown_length(const Shape *shape);
 

@@ -82,3 +82,12 @@ def test_matrix_products(grind, dtype):
 def test_what_stays_on_the_device(grind, formula):
     got = grind.array("eval", formula, f"x={grind.store(X.astype('f4'))}", "--chunk", "512")
     np.testing.assert_array_equal(got, graphs.by_numpy(formula, x=X))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.sweep(1)
+def test_quantiles(grind, axis):
+    got = grind.array(
+        "eval", f"quantile(x, [0.3], axis={axis})", f"x={grind.store(X.astype('i1'))}"
+    )
+    np.testing.assert_array_equal(got, np.quantile(X, [0.3], axis=axis))

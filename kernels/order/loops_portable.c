@@ -1,0 +1,2 @@
+#define LOOPS_NAME PORTABLE_ORDER_LOOPS
+#include "kernels/order/loops_template.h"

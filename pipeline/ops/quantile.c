@@ -1,0 +1,136 @@
+/* median, quantile and percentile, with NumPy's default method. pipeline/order/ has their stages.
+ */
+#include "core/sizes.h"
+#include "pipeline/ops/ops.h"
+#include "pipeline/order/order.h"
+
+#include <stdlib.h>
+
+/* A function's variant: what its q counts up to, or 0 if it has none; and this bit. */
+enum { SKIPS_NAN = 256 };
+enum { MOST_FRACTIONS = 1 << 16 };
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    const QuantileQuery *query = node->parameters;
+    node_axes(node->input[0], axes);
+    axes_fold(axes, query->folded, query->keepdims);
+    if (!query->has_fractions_axis)
+        return true;
+    if (axes->rank == MAX_RANK)
+        return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+    memmove(axes->axis + 1, axes->axis, (size_t)axes->rank++ * sizeof *axes->axis);
+    axes->axis[0] = (Axis){.extent = query->fractions};
+    return true;
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static size_t query_bytes(int64_t fractions)
+{
+    return sizeof(QuantileQuery) + 2 * (size_t)fractions * sizeof(double);
+}
+
+/* Written numbers need no job of their own, which would make pipes go through a file. */
+static bool read_written(const Object *given, QuantileQuery *query)
+{
+    const Object *item = object_is_sequence(given) ? given->item : given;
+    for (int64_t i = 0; i < query->fractions; i++) {
+        Literal number;
+        if (!object_literal(&item[i], &number) || number.is_complex)
+            return false;
+        query->fraction[i] = number.real;
+    }
+    return item == given ? !query->has_fractions_axis : true;
+}
+
+static QuantileQuery *read_fractions(Call *call, const Object *given)
+{
+    Graph *graph = call->graph;
+    Node *q = call_array(call, given);
+    if (!q || !graph_require_shape(graph, q))
+        return NULL;
+    int64_t count = shape_elements(&q->shape);
+    if (q->shape.rank > 1 || count > MOST_FRACTIONS) {
+        call_expected(call, given, "a number, or a list of up to 65536");
+        return NULL;
+    }
+    QuantileQuery *query = graph_allocate(graph, query_bytes(count));
+    if (!query)
+        return NULL;
+    query->fractions = count;
+    query->has_fractions_axis = q->shape.rank == 1;
+    if (read_written(given, query))
+        return query;
+    Node *reals = graph_cast(graph, q, DTYPE_FLOAT64);
+    double *values = reals ? planner_compute(graph, reals, &(DType){0}) : NULL;
+    if (values)
+        memcpy(query->fraction, values, (size_t)count * sizeof *values);
+    free(values);
+    return values ? query : NULL;
+}
+
+static QuantileQuery *read_query(Call *call, int whole)
+{
+    QuantileQuery *query = whole ? read_fractions(call, &call->argument[1])
+                                 : graph_allocate(call->graph, query_bytes(1));
+    if (query && !whole) {
+        query->is_median = true;
+        query->fraction[query->fractions++] = 0.5;
+    }
+    for (int64_t i = 0; query && whole && i < query->fractions; i++) {
+        double q = query->fraction[i];
+        if (!(q >= 0 && q <= whole))
+            return graph_fail(call->graph, ERROR_DATA, "q must be from 0 to %d, not %g%s", whole, q,
+                              whole == 1 && q > 1 && q <= 100 ? "; percentile takes 0 to 100" : "");
+        query->fraction[i] = q / whole;
+    }
+    if (query) {
+        double *rising = query->fraction + query->fractions;
+        memcpy(rising, query->fraction, (size_t)query->fractions * sizeof *rising);
+        qsort(rising, (size_t)query->fractions, sizeof *rising, compare_reals);
+    }
+    return query;
+}
+
+static Object build_quantile(Call *call)
+{
+    static const Op IN_BLOCKS = {"quantile", infer, .open_stage = quantile_block_stage,
+                                 .fuses_store = true};
+    static const Op IN_PASSES = {"quantile", infer, .open_stage = quantile_passes_stage,
+                                 .stores_own_type = true};
+    static const char *const METHODS[] = {"linear", NULL};
+    Graph *graph = call->graph;
+    int whole = call->function->variant % SKIPS_NAN;
+    const Object *option = &call->argument[whole ? 2 : 1];
+    Node *x = call_array(call, &call->argument[0]);
+    QuantileQuery *query = x ? read_query(call, whole) : NULL;
+    if (!query)
+        return object_of(NULL);
+    AxisList axes = last_axes(x, x->shape.rank);
+    if (!call_axes(call, &option[0], x, 0, &axes) ||
+        !call_flag(call, &option[1], &query->keepdims) ||
+        (whole && !call_word(call, &option[2], METHODS, &(int){0})))
+        return object_of(NULL);
+    query->folded = axis_list_mask(&axes);
+    query->skips_nan = call->function->variant >= SKIPS_NAN;
+    query->groups = 1;
+    const Op *op = quantile_fits_blocks(graph, x, query->folded) ? &IN_BLOCKS : &IN_PASSES;
+    return object_of(graph_add(graph, op, &x, 1, query, query_bytes(query->fractions)));
+}
+
+#define BOTH(name, parameters, whole)                                          \
+    {name, parameters, build_quantile, .variant = (whole)},                    \
+    {                                                                          \
+        "nan" name, parameters, build_quantile, .variant = (whole) + SKIPS_NAN \
+    }
+
+const Function QUANTILE_FUNCTIONS[] = {
+    BOTH("median", "x axis= * keepdims=", 0),
+    BOTH("quantile", "x q axis= * keepdims= method=", 1),
+    BOTH("percentile", "x q axis= * keepdims= method=", 100),
+    {0},
+};
