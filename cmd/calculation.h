@@ -19,12 +19,11 @@ bool calculation_open(Calculation *calculation, char *const *names, int count,
 bool calculation_name_number(Calculation *calculation, const char *name, Number number,
                              Error *error);
 
-/* Writes the value of the command's own `text` to the output. */
-bool calculation_store(Calculation *calculation, const char *text, const Options *options,
-                       Error *error);
+/* Gives it the command's own formula, which it borrows. */
+bool calculation_parse(Calculation *calculation, const char *text, Error *error);
 
 /* Writes the results of a task that has its script. */
-bool calculation_store_parsed(Calculation *calculation, const Options *options, Error *error);
+bool calculation_store(Calculation *calculation, const Options *options, Error *error);
 
 /* Works out the whole reductions that the statements of `text` give these NULL-ended names, for
  * task_figure. */
@@ -33,8 +32,16 @@ bool calculation_measure(Calculation *calculation, const char *text, const char 
 
 void calculation_close(Calculation *calculation);
 
-/* Opens, stores and closes. */
-bool calculate(const char *text, char *const *names, int count, const Options *options,
+/* Gives an open task its formula, for which it may write in `formula`. */
+typedef bool Formulator(Calculation *calculation, const Options *options, Text *formula,
+                        Error *error);
+
+/* Opens the task, stores its results and closes it; with --all, for each variable. `formulate` is
+ * NULL if the task has a script. */
+bool calculate_task(const Task *task, Formulator *formulate, const Options *options, Error *error);
+
+/* The same for the task that calculation_open would open. */
+bool calculate(Formulator *formulate, char *const *names, int count, const Options *options,
                Error *error);
 
 #endif

@@ -12,20 +12,23 @@ static bool check_packing(const Source *source, const Options *options, Error *e
                                                      options->output.warnings, error);
 }
 
+static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+{
+    (void)formula;
+    return check_packing(calculation->operands.source[0], options, error) &&
+           calculation_parse(calculation, "a", error);
+}
+
 static bool run(const Options *options, char *const *operands, int count, Error *error)
 {
     Options copying = *options;
     copying.output.copying = options->dtype == DTYPE_NONE ? COPYING_AS_STORED : COPYING_VALUES;
-    Calculation calculation;
-    bool done = calculation_open(&calculation, operands, count, &copying, error) &&
-                check_packing(calculation.operands.source[0], options, error) &&
-                calculation_store(&calculation, "a", &copying, error);
-    calculation_close(&calculation);
-    return done;
+    return calculate(formulate, operands, count, &copying, error);
 }
 
 const Command CONVERT_COMMAND = {
-    "convert", "A", "A in another format, type or compression", 1, 1, OPTIONS_JOB, run,
+    "convert", "A", "A in another format, type or compression", 1, 1, OPTIONS_JOB | OPTIONS_BATCH,
+    run,
 };
 
 const Command PRINT_COMMAND = {"print", "A", "A as text", 1, 1, OPTIONS_RUN | OPTIONS_RESULT, run};

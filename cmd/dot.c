@@ -20,16 +20,18 @@ static bool check_shapes(const Operands *operands, Error *error)
                 shape_text(&first).text, b->label, shape_text(&second).text);
 }
 
+static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+{
+    (void)options, (void)formula;
+    return check_shapes(&calculation->operands, error) &&
+           calculation_parse(calculation, "_dot(a, b)", error);
+}
+
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
-    Calculation calculation;
-    bool done = calculation_open(&calculation, names, count, options, error) &&
-                check_shapes(&calculation.operands, error) &&
-                calculation_store(&calculation, "_dot(a, b)", options, error);
-    calculation_close(&calculation);
-    return done;
+    return calculate(formulate, names, count, options, error);
 }
 
 const Command DOT_COMMAND = {
-    "dot", "A B", "the exact sum of A * B", 2, 2, OPTIONS_JOB, run,
+    "dot", "A B", "the exact sum of A * B", 2, 2, OPTIONS_JOB | OPTIONS_BATCH, run,
 };

@@ -30,11 +30,9 @@ static bool run(const Options *options, char *const *words, int count, Error *er
     task.operand = operand;
     task.operands = count;
     Text text = {0};
-    Calculation calculation = {0};
     bool done = operand && read_operands(words, count, options, operand, error) &&
                 (!file || formula_file_read(file, &task, &text, error)) &&
-                task_open(&calculation, &task, error) &&
-                calculation_store_parsed(&calculation, options, error);
+                calculate_task(&task, NULL, options, error);
     if (!done && !file && error->kind == ERROR_USAGE && access(task.script.text, R_OK) == 0 &&
         strpbrk(task.script.text, "./")) {
         *error = (Error){0};
@@ -42,7 +40,6 @@ static bool run(const Options *options, char *const *words, int count, Error *er
                   "'%s' is a file; name an array as x=FILE, or give a formula's file with --file",
                   task.script.text);
     }
-    calculation_close(&calculation);
     text_free(&text);
     free(operand);
     return done;
@@ -54,6 +51,6 @@ const Command EVAL_COMMAND = {
     "a NumPy-style formula, reductions included",
     1,
     INT32_MAX,
-    OPTIONS_JOB | OPTIONS_EVAL,
+    OPTIONS_JOB | OPTIONS_BATCH | OPTIONS_EVAL,
     run,
 };

@@ -20,7 +20,9 @@ static bool find_axis(const char *text, int length, const Source *source, int *a
            fail(error, error->kind, "%s: %s", source->label, error->message);
 }
 
-static bool find_axes(const char *text, const Source *source, AxisList *axes, Error *error)
+/* With `allows_absent`, names that the array lacks are passed over. */
+static bool find_axes(const char *text, const Source *source, bool allows_absent, AxisList *axes,
+                      Error *error)
 {
     /* A dimension's name may hold a comma. */
     axes->count = 1;
@@ -28,10 +30,12 @@ static bool find_axes(const char *text, const Source *source, AxisList *axes, Er
         return true;
     for (axes->count = 0; axes->count < MAX_RANK; text++) {
         int length = (int)strcspn(text, ",");
-        if (!find_axis(text, length, source, &axes->axis[axes->count++], error))
+        if (find_axis(text, length, source, &axes->axis[axes->count], error))
+            axes->count++;
+        else if (!allows_absent)
             return false;
         if (!*(text += length))
-            return true;
+            return axes->count > 0;
     }
     return fail(error, ERROR_USAGE, "--axis: an array has at most %d axes", MAX_RANK);
 }
@@ -51,32 +55,30 @@ static void write_call(Text *out, const AxisList *axes, const Options *options)
     text_add(out, "))");
 }
 
-static bool transform(Calculation *calculation, const Options *options, const char *name,
-                      Text *formula, Error *error)
+static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
 {
     const Source *source = calculation->operands.source[0];
     if (!source)
-        return fail(error, ERROR_USAGE, "fft takes an array, not the number %s", name);
+        return fail(error, ERROR_USAGE, "fft takes an array, not the number %s",
+                    options->words.items[1]);
     AxisList axes;
-    if (!find_axes(options->axis ? options->axis : "-1", source, &axes, error))
+    if (!find_axes(options->axis, source, options->all, &axes, error))
         return false;
     write_call(formula, &axes, options);
     digest_add_string(&calculation->operands.stamps.digest, text_string(formula));
     return formula->failed ? fail_no_memory(error)
-                           : calculation_store(calculation, formula->data, options, error);
+                           : calculation_parse(calculation, formula->data, error);
 }
 
 static bool run(const Options *options, char *const *names, int count, Error *error)
 {
-    Calculation calculation;
-    Text formula = {0};
-    bool done = calculation_open(&calculation, names, count, options, error) &&
-                transform(&calculation, options, names[0], &formula, error);
-    calculation_close(&calculation);
-    text_free(&formula);
-    return done;
+    Options settled = *options;
+    settled.axis = options->axis ? options->axis : "-1";
+    return calculate(formulate, names, count, &settled, error);
 }
 
 const Command FFT_COMMAND = {
-    "fft", "A", "the Fourier transform along an axis", 1, 1, OPTIONS_JOB | OPTIONS_FFT, run,
+    "fft", "A", "the Fourier transform along an axis",
+    1,     1,   OPTIONS_JOB | OPTIONS_BATCH | OPTIONS_FFT,
+    run,
 };

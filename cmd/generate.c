@@ -17,7 +17,8 @@ static bool run(const Options *options, char *const *operands, int count, Error 
             : NULL;
     bool done = source && task_adopt(&calculation, "a", source, error);
     digest_add_string(&calculation.operands.stamps.digest, operands[0]);
-    done = done && calculation_store(&calculation, "a", &typed, error);
+    done = done && calculation_parse(&calculation, "a", error) &&
+           calculation_store(&calculation, &typed, error);
     calculation_close(&calculation);
     return done;
 }

@@ -32,7 +32,7 @@ static void print_overview(void)
            "a number, or - for standard input; 'x.npy[100:200, ::2]' is a slice.\n"
            "Without -o the result is printed.\n\n"
            "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
-    options_print_help(stdout, OPTIONS_ALL | OPTIONS_JOB);
+    options_print_help(stdout, OPTIONS_ALL | OPTIONS_JOB | OPTIONS_BATCH);
 }
 
 static void print_types(void)

@@ -1,11 +1,17 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
-static bool run(const Options *options, char *const *operands, int count, Error *error)
+static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
 {
-    return calculate("a * b", operands, count, options, error);
+    (void)options, (void)formula;
+    return calculation_parse(calculation, "a * b", error);
+}
+
+static bool run(const Options *options, char *const *names, int count, Error *error)
+{
+    return calculate(formulate, names, count, options, error);
 }
 
 const Command MULTIPLY_COMMAND = {
-    "multiply", "A B", "A * B, element by element", 2, 2, OPTIONS_JOB, run,
+    "multiply", "A B", "A * B, element by element", 2, 2, OPTIONS_JOB | OPTIONS_BATCH, run,
 };

@@ -46,6 +46,7 @@ static const Option TABLE[] = {
      "read FORMULA from FILE; - is standard input"},
     {OPTIONS_EVAL, 0, "save", "NAME=PATH", read_save, AT(save_bytes),
      "write a named value as -o would; repeatable"},
+    {OPTIONS_BATCH, 0, "all", NULL, NULL, AT(all), "do it to every variable of the files"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
      "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, .png; - is a pipe"},

@@ -24,6 +24,7 @@ enum {
     OPTIONS_MEMORY = 4096, /* --memory alone of OPTIONS_RUN */
     OPTIONS_FFT = 8192,
     OPTIONS_EVAL = 16384,
+    OPTIONS_BATCH = 32768,
     /* Those of a command that computes a result and stores it. */
     OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };
@@ -42,7 +43,7 @@ typedef struct {
     const char *trace;
     const char *shard;      /* as typed; see shard_settle */
     const char *part_names; /* of every shard's output, as typed */
-    bool verbose, quiet, progress, json, help, version, strict;
+    bool all, verbose, quiet, progress, json, help, version, strict;
 
     Number scale, offset;
     Number alpha, beta;

@@ -51,17 +51,15 @@ static void on_end(void *context, bool done)
     progress_end(&((Run *)context)->progress, done);
 }
 
-static bool prepare(Run *run, const OpenTask *task, Error *error)
+static bool prepare(Run *run, const Script *script, const Outputs *outputs, Error *error)
 {
     const Options *options = run->options;
-    for (int i = 0; i < task->outputs.count; i++)
+    for (int i = 0; i < outputs->count; i++)
         run->prints_on_terminal |=
-            strcmp(task->outputs.item[i].name.path, "-") == 0 && isatty(STDOUT_FILENO);
-    if (!side_files_check(options, task, error))
-        return false;
+            strcmp(outputs->item[i].name.path, "-") == 0 && isatty(STDOUT_FILENO);
     history_add(&run->history, options->arguments);
-    if (task->task.script.file)
-        history_add_lines(&run->history, task->task.script.text);
+    if (script->file)
+        history_add_lines(&run->history, script->text);
     if (run->history.failed)
         return fail_no_memory(error);
     return (!options->report || staged_file_open(&run->report, options->report, true, error)) &&
@@ -88,16 +86,29 @@ static bool conclude(Run *run, const Outputs *outputs, const Statistics *statist
            fail(error, error->kind, "%s; the output itself is complete", error->message);
 }
 
-bool run_and_show(OpenTask *task, const Options *options, Error *error)
+/* Of the task or the batch, one is NULL. */
+static bool show(OpenTask *task, Batch *batch, const Options *options, Error *error)
 {
+    const Outputs *outputs = task ? &task->outputs : &batch->outputs;
     Run run = {options, options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
     TaskWatcher watcher = {{on_span, on_progress, on_note, &run}, on_begin, on_end};
     Statistics statistics;
-    bool done = prepare(&run, task, error) &&
-                task_run(task, run.history.data, &watcher, &statistics, error) &&
-                conclude(&run, &task->outputs, &statistics, error);
+    bool done = prepare(&run, task ? &task->task.script : &batch->task.script, outputs, error) &&
+                (task ? task_run(task, run.history.data, &watcher, &statistics, error)
+                      : batch_run(batch, run.history.data, &watcher, &statistics, error)) &&
+                conclude(&run, outputs, &statistics, error);
     staged_file_close(&run.report);
     trace_close(&run.trace);
     text_free(&run.history);
     return done;
+}
+
+bool run_and_show(OpenTask *task, const Options *options, Error *error)
+{
+    return side_files_check(options, task, error) && show(task, NULL, options, error);
+}
+
+bool run_batch_and_show(Batch *batch, const Options *options, Error *error)
+{
+    return show(NULL, batch, options, error);
 }

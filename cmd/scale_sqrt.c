@@ -1,17 +1,25 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
-static bool run(const Options *options, char *const *operands, int count, Error *error)
+static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
 {
-    Calculation calculation;
-    bool done = calculation_open(&calculation, operands, count, options, error) &&
-                calculation_name_number(&calculation, "scale", options->scale, error) &&
-                calculation_name_number(&calculation, "offset", options->offset, error) &&
-                calculation_store(&calculation, "sqrt(a * scale + offset)", options, error);
-    calculation_close(&calculation);
-    return done;
+    (void)formula;
+    return calculation_name_number(calculation, "scale", options->scale, error) &&
+           calculation_name_number(calculation, "offset", options->offset, error) &&
+           calculation_parse(calculation, "sqrt(a * scale + offset)", error);
+}
+
+static bool run(const Options *options, char *const *names, int count, Error *error)
+{
+    return calculate(formulate, names, count, options, error);
 }
 
 const Command SCALE_SQRT_COMMAND = {
-    "scale-sqrt", "A", "sqrt(A * scale + offset)", 1, 1, OPTIONS_JOB | OPTIONS_SCALE, run,
+    "scale-sqrt",
+    "A",
+    "sqrt(A * scale + offset)",
+    1,
+    1,
+    OPTIONS_JOB | OPTIONS_BATCH | OPTIONS_SCALE,
+    run,
 };

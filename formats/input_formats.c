@@ -219,6 +219,17 @@ static const InputFormat *open_input(const ArrayName *name, Input **input, Error
     return *input ? identify(name, *input, error) : NULL;
 }
 
+bool source_dataset_format(const ArrayName *name, const DatasetFormat **format, Error *error)
+{
+    Input *input = NULL;
+    Error cause = {0};
+    const InputFormat *found = open_input(name, &input, &cause);
+    input_close(input);
+    *format = found ? found->dataset : NULL;
+    return found || cause.kind == ERROR_DATA || cause.kind == ERROR_USAGE ||
+           fail(error, cause.kind, "%s", cause.message);
+}
+
 /* Takes `input` over on success. */
 static Source *open_stored(const InputFormat *format, const ArrayName *name, Input *input,
                            Error *error)

@@ -9,6 +9,7 @@
 #include "core/warnings.h"
 #include "formats/chunks/storage.h"
 #include "formats/files/staged_file.h"
+#include "formats/held_output.h"
 #include "formats/metadata/axes.h"
 #include "formats/picture/legend.h"
 
@@ -48,6 +49,7 @@ typedef struct {
     int threads; /* that the job has */
     MemoryGate memory;
     const StagedFile *earlier; /* the last that the job has opened for other results, or NULL */
+    HeldOutput *held;          /* set if other jobs write to the file before or after this one */
     bool compress_given;
     Storage storage;          /* from --compress and --chunks */
     Shape zarr_shards;        /* rank 0 for none */

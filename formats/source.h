@@ -83,6 +83,9 @@ struct Source {
  * with join= is a pattern that matches itself. */
 Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error);
 
+/* Sets `format` to that of the one file that is named, or to NULL unless it has variables. */
+bool source_dataset_format(const ArrayName *name, const DatasetFormat **format, Error *error);
+
 /* Whether the path is a folder that holds arrays, and so has no Input. */
 bool source_is_store(const char *path);
 

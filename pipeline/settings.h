@@ -2,6 +2,7 @@
 #ifndef PIPELINE_SETTINGS_H
 #define PIPELINE_SETTINGS_H
 
+#include "core/text.h"
 #include "kernels/engine.h"
 
 /* Or an index into the list of devices. */
@@ -19,5 +20,12 @@ typedef struct {
     int devices;    /* how many indexes were given; `device` is the first */
     int device_list[MAX_MEMBERS];
 } Settings;
+
+/* For a job that is one of many, each on another variable: it does without the named axes that its
+ * own lacks. See formula/named_axes.h. */
+typedef struct {
+    bool has_dates;      /* along some axis */
+    Text *numbered_axes; /* gets what the axes' numbers have meant; may be NULL */
+} BatchMember;
 
 #endif

@@ -1,6 +1,7 @@
 #include "pipeline/formula/builder.h"
 
 #include "core/sizes.h"
+#include "pipeline/formula/named_axes.h"
 #include "pipeline/ops/ops.h"
 
 /* With names, a short text could nest lists without end, or double them again and again. */
@@ -27,7 +28,10 @@ static Object call_function(Graph *graph, const Item *item, const Object *argume
         if (!streams && !require_shapes(graph, &argument[i]))
             return object_of(NULL);
     }
-    return item->function.build(&call);
+    bool is_idle = false;
+    if (graph->rules.member && !call_drop_absent_axes(&call, &is_idle))
+        return object_of(NULL);
+    return is_idle ? call.argument[0] : item->function.build(&call);
 }
 
 static Object make_object(Graph *graph, const Item *item, const Object *part)

@@ -195,3 +195,13 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
         snprintf(reason->text, sizeof reason->text, "the host would need %s", host_lack);
     return open_best(settings->device == DEVICE_GPU, demand, settings, error);
 }
+
+bool engine_can_stay(const Engine *engine, Features known, const Demand *demand,
+                     const Settings *settings)
+{
+    Features needs = demand->needs;
+    return engine->asynchronous && settings->device != DEVICE_AUTO &&
+           known.float64 >= needs.float64 && known.float32_subnormals >= needs.float32_subnormals &&
+           known.float32_exact_rounding >= needs.float32_exact_rounding &&
+           !first_lack(demand, opencl_engine_lacks);
+}

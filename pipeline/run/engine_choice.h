@@ -14,4 +14,9 @@ typedef struct {
  * host, and starts none that it does not expect to use. */
 Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
 
+/* Whether an engine that was chosen under these settings, for work that needed `known`, is a device
+ * that they ask for and can do this work too. */
+bool engine_can_stay(const Engine *engine, Features known, const Demand *demand,
+                     const Settings *settings);
+
 #endif

@@ -110,13 +110,26 @@ static void name_devices(Job *job, const Reason *reason)
 bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings settings,
               const Observer *observer, Error *error)
 {
+    job->engine = NULL;
+    return job_reopen(job, demand, sink, settings, observer, error);
+}
+
+bool job_reopen(Job *job, const Demand *demand, const Sink *sink, Settings settings,
+                const Observer *observer, Error *error)
+{
     bool threads_given = settings.threads > 0;
     settings.threads = job_threads(&settings);
-    Reason reason;
-    *job = (Job){settings, observer, .progress_after = 1};
+    Reason reason = {"as asked"};
+    if (job->engine && !engine_can_stay(job->engine, job->needs, demand, &settings))
+        job_close(job);
+    for (int i = 0; job->engine && i < team_size(job->engine); i++)
+        team_member(job->engine, i)->traffic = (Traffic){0};
+    *job = (Job){settings, observer, job->engine, job->engine ? job->needs : demand->needs,
+                 .progress_after = 1};
     if (!memory_settle(&job->memory, &settings, demand, sink, error))
         return false;
-    Engine *engine = job->engine = choose_engine(demand, &settings, &reason, error);
+    Engine *engine = job->engine =
+        job->engine ? job->engine : choose_engine(demand, &settings, &reason, error);
     if (!engine)
         return false;
     /* A driver waits by spinning, so it needs cores that readers and writers leave alone. */

@@ -12,6 +12,7 @@ typedef struct {
     Settings settings;
     const Observer *observer;
     Engine *engine;
+    Features needs; /* for which it was chosen */
     Account memory;
     Statistics statistics; /* of all its plans so far */
     /* The fractions of the job that are done before and after the next plan. */
@@ -23,6 +24,11 @@ int job_threads(const Settings *settings);
 /* `sink` is NULL if the job stores nothing. Whatever the result, call job_close. */
 bool job_open(Job *job, const Demand *demand, const Sink *sink, Settings settings,
               const Observer *observer, Error *error);
+
+/* The same for a job that is all zeros or still open. It keeps a device that the user has chosen,
+ * which is slow to start, if that can do the new work. */
+bool job_reopen(Job *job, const Demand *demand, const Sink *sink, Settings settings,
+                const Observer *observer, Error *error);
 
 /* Gives the plan's whole output to `sink`, which is NULL if it absorbs, and leaves it uncommitted.
  */

@@ -136,13 +136,18 @@ static void stamp_script(OpenTask *self)
         stamps->newest = file.st_mtim;
 }
 
+bool task_read_script(const Task *task, Syntax *syntax, Error *error)
+{
+    return declare_operands(syntax, task, error) &&
+           (!task->script.text ||
+            (syntax_parse(syntax, &task->script, error) && check_results(syntax, task, error)));
+}
+
 bool task_open(OpenTask *self, const Task *task, Error *error)
 {
     *self = (OpenTask){.task = *task};
     bool has_script = task->script.text != NULL;
-    bool done = declare_operands(&self->syntax, task, error) &&
-                (!has_script || (task_parse(self, &task->script, error) &&
-                                 check_results(&self->syntax, task, error))) &&
+    bool done = task_read_script(task, &self->syntax, error) &&
                 outputs_claim(&self->outputs, task, !has_script || self->syntax.has_value, error) &&
                 open_operands(self, error);
     if (done && has_script)
@@ -168,7 +173,8 @@ static bool plan(OpenTask *self, ComputationGoal goal, const Wanted *wanted, int
                         .overflow = task->overflow,
                         .precision = task->precision,
                         .settings = &task->settings,
-                        .pairing = &operands->pairing},
+                        .pairing = &operands->pairing,
+                        .member = task->member},
                        goal,
                        wanted,
                        results};

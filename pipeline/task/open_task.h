@@ -28,6 +28,9 @@ typedef struct {
     Workload workload;
 } OpenTask;
 
+/* Declares the operands' names in an empty syntax, and parses and checks any script. */
+bool task_read_script(const Task *task, Syntax *syntax, Error *error);
+
 /* Checks any script, claims the outputs, and only then opens the operands, since one may be an
  * output. With a script it opens only those that are used. Whatever the result, call task_close. */
 bool task_open(OpenTask *self, const Task *task, Error *error);
@@ -61,6 +64,12 @@ typedef struct {
  * by which they tell how they were made. */
 bool task_run(OpenTask *self, const char *history, const TaskWatcher *watcher,
               Statistics *statistics, Error *error);
+
+/* Computes the one result of a batch's member into its held output, which it leaves unpublished.
+ * That records `identity`. `job` is all zeros or has served the member before, and is the caller's
+ * to close. */
+bool task_contribute(OpenTask *self, const char *history, const char *identity,
+                     const Observer *observer, Job *job, Error *error);
 
 /* After a run for figures: the one with that number among the names. */
 const Figure *task_figure(const OpenTask *self, int number);

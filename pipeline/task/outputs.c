@@ -131,7 +131,7 @@ bool outputs_claim(Outputs *outputs, const Task *task, bool has_value, Error *er
         done = output_name_parse(&any_part, &outputs->parts, error);
         outputs->parts.options = NULL;
     }
-    for (int i = 0; done && i < count; i++)
+    for (int i = 0; done && !task->member && i < count; i++)
         done = outputs->item[i].first_in_file < i ||
                claim_take(&outputs->item[i].claim, outputs->item[i].name.path, error);
     return done;

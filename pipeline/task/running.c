@@ -64,8 +64,8 @@ static bool open_job(const OpenTask *self, Job *job, const Observer *observer, E
     SinkTotal total = total_of_open_sinks(&self->outputs);
     const Demand *demand =
         total.sink.takes_blocks ? &(Demand){.sources = 0} : &self->workload.demand;
-    if (!job_open(job, demand, total.count > 0 ? &total.sink : NULL, self->task.settings, observer,
-                  error))
+    if (!job_reopen(job, demand, total.count > 0 ? &total.sink : NULL, self->task.settings,
+                    observer, error))
         return false;
     /* A plan counts only the sink that it writes, so what the others keep is set aside. */
     int64_t others = min64(kept_bytes(&total.sink) - total.least_kept, job->memory.chunk_bytes);
@@ -81,7 +81,7 @@ static bool execute(OpenTask *self, const TaskWatcher *watcher, Statistics *stat
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
     if (!outputs_open(&self->outputs, error))
         return false;
-    Job job;
+    Job job = {0};
     bool done = open_job(self, &job, &watcher->observer, error) &&
                 work->run(work->context, &job, self->outputs.sink, error);
     job_close(&job);
@@ -91,8 +91,7 @@ static bool execute(OpenTask *self, const TaskWatcher *watcher, Statistics *stat
     return done && outputs_commit(&self->outputs, error);
 }
 
-bool task_run(OpenTask *self, const char *history, const TaskWatcher *watcher,
-              Statistics *statistics, Error *error)
+static void complete_options(OpenTask *self, const char *history)
 {
     const Task *task = &self->task;
     const FileStamps *inputs = &self->operands.stamps;
@@ -105,6 +104,30 @@ bool task_run(OpenTask *self, const char *history, const TaskWatcher *watcher,
         options->memory = (MemoryGate){memory_ceiling(&task->settings), admit_sink, self};
         options->history = history;
     }
+}
+
+bool task_contribute(OpenTask *self, const char *history, const char *identity,
+                     const Observer *observer, Job *job, Error *error)
+{
+    const Workload *work = &self->workload;
+    complete_options(self, history);
+    self->outputs.item->options.job = identity;
+    bool done = outputs_open(&self->outputs, error) && open_job(self, job, observer, error) &&
+                work->run(work->context, job, self->outputs.sink, error) &&
+                sink_commit(*self->outputs.sink, error);
+    /* After a failure the engine may still hold on to the task. */
+    if (!done)
+        job_close(job);
+    outputs_close_sinks(&self->outputs);
+    return done;
+}
+
+bool task_run(OpenTask *self, const char *history, const TaskWatcher *watcher,
+              Statistics *statistics, Error *error)
+{
+    const Task *task = &self->task;
+    const FileStamps *inputs = &self->operands.stamps;
+    complete_options(self, history);
     *statistics = (Statistics){.engine = "host", .device = "host"};
     statistics->was_current =
         task->output.update && outputs_are_current(&self->outputs, inputs->newest);

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import h5py
 import hdf5plugin  # noqa: F401 (registers bitshuffle)
+import netCDF4
+import netcdf_files
 import numpy as np
 import pytest
 from containers import WRITERS
@@ -300,6 +302,21 @@ def zarr_2_replace(tool):
     return Job([job[0], "out.zarr:/x[::2]", *job[2:]], "out.zarr")
 
 
+def all_variables(tool, output="out.nc"):
+    """Replaces an output, from a pattern with a variable to work on and one to copy."""
+    for number in range(2):
+        netcdf_files.write(tool, f"day{number}.nc", VALUES[:1], time=[number], lon=range(6))
+        with netCDF4.Dataset(tool.folder / f"day{number}.nc", "a") as file:
+            file.createVariable("height", "f4", "lon")[:] = VALUES[0]
+    job = ["eval", "max(x, axis=('time',))", "x=day*.nc", "--all", "-o", output, "-f"]
+    tool.run(*job[:1], "x", *job[2:])
+    return Job(job, output)
+
+
+def all_variables_to_zarr(tool):
+    return all_variables(tool, "out.zarr")
+
+
 def zarr_info(tool):
     tool.run(*zarr_from_netcdf(tool).arguments)
     return Job(["info", "out.zarr"])
@@ -440,7 +457,7 @@ JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_b
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
-JOBS += [containers]
+JOBS += [containers, all_variables, all_variables_to_zarr]
 JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info]
 
 

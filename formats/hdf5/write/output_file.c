@@ -70,14 +70,37 @@ static herr_t refuse_external_link(const char *parent_file, const char *parent_g
     return -1;
 }
 
-/* Looks at the existing file before the cost of copying it. */
-static bool check_existing(H5Output *output, hid_t access, Error *error)
+static hid_t staged_access(void)
+{
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* The default driver resolves the file's real path, which a nameless file lacks. */
+    H5Pset_fapl_stdio(access);
+    h5_limit_metadata(access, H5_METADATA_BYTES);
+#if H5_HAS_LOCKING_CHOICE
+    H5Pset_file_locking(access, false, true);
+#endif
+    return access;
+}
+
+hid_t h5_open_staged(const StagedFile *staged, Error *error)
+{
+    hid_t access = staged_access();
+    errno = 0;
+    hid_t file = H5Fopen(staged->access_path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        h5_fail(error, ERROR_IO, staged->label, "read");
+    h5_release(access);
+    return file;
+}
+
+/* Looks at the existing file before the cost of copying it; or at the copy, if that `is_begun`. */
+static bool check_existing(H5Output *output, bool is_begun, hid_t access, Error *error)
 {
     const OutputName *name = output->name;
     const char *path = output->path;
     /* What staging the file got over is no mishap. */
     errno = 0;
-    hid_t file = h5_open_idle(name->path, error);
+    hid_t file = is_begun ? h5_open_staged(output->staged, error) : h5_open_idle(name->path, error);
     if (file < 0) {
         return error->kind == ERROR_DATA &&
                fail(error, ERROR_CANNOT_CREATE,
@@ -97,7 +120,7 @@ static bool check_existing(H5Output *output, hid_t access, Error *error)
                        "%s: %s is a MATLAB variable, and MATLAB could not load its replacement; "
                        "write another file",
                        name->path, path);
-    else if (output->replaces && !name->options->force)
+    else if (output->replaces && !name->options->force && !is_begun)
         allowed = fail(error, ERROR_CANNOT_CREATE,
                        "%s: dataset %s exists; give --force to replace it", name->path, path);
     h5_release(object);
@@ -107,14 +130,8 @@ static bool check_existing(H5Output *output, hid_t access, Error *error)
 
 static bool open_staged(H5Output *output, Error *error)
 {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    hid_t access = staged_access();
     hid_t creation = group_creation(output, H5P_FILE_CREATE);
-    /* The default driver resolves the file's real path, which a nameless file lacks. */
-    H5Pset_fapl_stdio(access);
-    h5_limit_metadata(access, H5_METADATA_BYTES);
-#if H5_HAS_LOCKING_CHOICE
-    H5Pset_file_locking(access, false, true);
-#endif
     for (const H5Output *each = output; each; each = each->next)
         if (each->is_contiguous)
             H5Pset_alignment(access, MIB, 4 * KIB);
@@ -156,12 +173,12 @@ static bool make_groups(H5Output *output, hid_t access, Error *error)
                         output->staged->label, output->path);
 }
 
-static bool open_for_all(H5Output *first, hid_t access, Error *error)
+static bool open_for_all(H5Output *first, bool is_begun, hid_t access, Error *error)
 {
     for (H5Output *output = first; !first->is_new && output; output = output->next)
-        if (!check_existing(output, access, error))
+        if (!check_existing(output, is_begun, access, error))
             return false;
-    bool opened = (first->is_new || staged_file_copy_target(first->staged, error)) &&
+    bool opened = (first->is_new || is_begun || staged_file_copy_target(first->staged, error)) &&
                   open_staged(first, error);
     for (H5Output *output = first; opened && output; output = output->next)
         opened = make_groups(output, access, error) &&
@@ -170,19 +187,13 @@ static bool open_for_all(H5Output *first, hid_t access, Error *error)
     return opened;
 }
 
-bool h5_output_open(H5Output *first, Error *error)
+static bool stage(H5Output *first, const OutputName *name, Error *error)
 {
     StagedFile *staged = first->staged;
-    /* One that names its dataset, if any does, since that protects a file which is not HDF5. */
-    const OutputName *name = first->name;
-    for (H5Output *output = first; output; output = output->next) {
-        output_variable_path(output->name, output->path);
-        output->is_netcdf = format_has(name->format, FOLLOWS_CF);
-        name = name->dataset[0] ? name : output->name;
-    }
+    bool may_add = !name->options->held || !name->options->held->starts_afresh;
     bool adds = false;
     if (!staged_file_open(staged, name->path, true, error) ||
-        (staged->replaces && !look_for_hdf5(name, &adds, error)))
+        (staged->replaces && may_add && !look_for_hdf5(name, &adds, error)))
         return false;
     bool is_part = name->options->shard.count > 0;
     if (adds && is_part && !h5_check_old_part(name, first->path, error))
@@ -192,9 +203,24 @@ bool h5_output_open(H5Output *first, Error *error)
         return staged_file_refuse(staged, error);
     staged->target_must_stay = true;
     first->is_new = !adds;
+    return may_add || hdf5_check_idle(name->path, error);
+}
+
+bool h5_output_open(H5Output *first, Error *error)
+{
+    /* One that names its dataset, if any does, since that protects a file which is not HDF5. */
+    const OutputName *name = first->name;
+    for (H5Output *output = first; output; output = output->next) {
+        output_variable_path(output->name, output->path);
+        output->is_netcdf = format_has(name->format, FOLLOWS_CF);
+        name = name->dataset[0] ? name : output->name;
+    }
+    bool is_begun = first->staged->fd >= 0;
+    if (!is_begun && !stage(first, name, error))
+        return false;
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
     H5Pset_elink_cb(access, refuse_external_link, NULL);
-    bool opened = open_for_all(first, access, error);
+    bool opened = open_for_all(first, is_begun, access, error);
     h5_release(access);
     return opened;
 }

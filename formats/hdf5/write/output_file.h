@@ -23,10 +23,14 @@ typedef struct H5Output {
     hid_t dataset;
 } H5Output;
 
-/* Opens the file for `first` and those after it, and makes their groups. Fails with
+/* Opens the file for `first` and those after it, and makes their groups. The staged file is
+ * open already if it is held from an earlier job. Fails with
  * ERROR_CANNOT_CREATE if a dataset exists and may not be replaced. Whatever the result, call
  * h5_output_flush for each, and staged_file_close. */
 bool h5_output_open(H5Output *first, Error *error);
+
+/* Opens for reading a file that earlier results have been written to. Negative if it fails. */
+hid_t h5_open_staged(const StagedFile *staged, Error *error);
 
 /* Closes the dataset. The last to do so closes the file, which writes what HDF5 has cached. May be
  * repeated. */

@@ -21,7 +21,7 @@
 
 typedef struct {
     StagedFile staged;
-    int sinks; /* that are still to be closed */
+    int sinks; /* that are still to be closed, and one for a HeldOutput */
 } SharedFile;
 
 typedef struct Hdf5Sink {
@@ -95,6 +95,42 @@ static bool hdf5_commit(Sink *sink, Error *error)
     return h5_finish(closed, H5_DESCRIBING, error);
 }
 
+static void release(SharedFile *shared)
+{
+    if (--shared->sinks > 0)
+        return;
+    staged_file_close(&shared->staged);
+    free(shared);
+}
+
+static bool held_file_holds(const HeldOutput *held, const char *path, bool *found, Error *error)
+{
+    h5_lock(held->file->label);
+    hid_t file = h5_open_staged(held->file, error);
+    *found = file >= 0 && H5Lexists(file, path, H5P_DEFAULT) > 0;
+    h5_release(file);
+    return h5_finish(file >= 0, "read", error);
+}
+
+static void release_held_file(HeldOutput *held)
+{
+    release(held->state);
+}
+
+/* `held` may be NULL. */
+static SharedFile *share_file(HeldOutput *held, Error *error)
+{
+    static const HeldOutputOps OPS = {held_file_holds, NULL, release_held_file};
+    if (held && held->state)
+        return held->state;
+    SharedFile *shared = allocate(sizeof *shared, error);
+    if (shared)
+        *shared = (SharedFile){.staged.fd = -1, .sinks = held != NULL};
+    if (shared && held)
+        *held = (HeldOutput){held->paths, held->starts_afresh, &OPS, shared, &shared->staged};
+    return shared;
+}
+
 static void hdf5_close(Sink *sink)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
@@ -105,10 +141,7 @@ static void hdf5_close(Sink *sink)
     h5_unlock();
     chunk_writer_close(&self->chunks.writer);
     region_writer_close(self->direct);
-    if (--self->shared->sinks == 0) {
-        staged_file_close(&self->shared->staged);
-        free(self->shared);
-    }
+    release(self->shared);
     free(self->estate.heirs.items);
     free(self);
 }
@@ -331,12 +364,12 @@ static bool create_sink(NewSink *wanted, Hdf5Sink *before, Error *error)
     const OutputName *name = wanted->name;
     const Result *result = wanted->result;
     Hdf5Sink *self = allocate(sizeof *self, error);
-    if (!self || !(self->shared = before ? before->shared : allocate(sizeof(SharedFile), error))) {
+    if (!self ||
+        !(self->shared = before ? before->shared : share_file(name->options->held, error))) {
         free(self);
         return false;
     }
     StagedFile *staged = &self->shared->staged;
-    staged->fd = -1;
     self->shared->sinks++;
     self->base =
         (Sink){.ops = &OPS, .dtype = result->dtype, .shape = result->shape, .file = staged};

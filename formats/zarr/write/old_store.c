@@ -158,6 +158,9 @@ static bool add_to_group(OutputStore *store, const ZarrNode *root, const NewSink
         output_variable_path(wanted[i].name, path);
         done = string_list_add(&survey.results, path) || fail_no_memory(error);
     }
+    const HeldOutput *held = wanted->name->options->held;
+    for (int i = 0; done && held && i < held->paths.count; i++)
+        done = string_list_add(&survey.results, held->paths.items[i]) || fail_no_memory(error);
     done = done && zarr_walk(root, survey_node, &survey, error) &&
            drop_unused_coordinates(&survey, error) &&
            settle_version(store, root, wanted->name->options, survey.arrays > store->dropped.count,
@@ -194,7 +197,8 @@ bool old_store_examine(OutputStore *store, const NewSink *wanted, int count, Err
     output_variable_path(wanted->name, path);
     Variable *root = NULL;
     bool done = !S_ISDIR(staged->old.st_mode) || check_folder(staged, &root, error);
-    if (done && root && root->is_group && path[1])
+    const HeldOutput *held = wanted->name->options->held;
+    if (done && root && root->is_group && path[1] && !(held && held->starts_afresh))
         done = add_to_group(store, (ZarrNode *)root, wanted, count, error);
     else if (done && !wanted->name->options->force)
         done = staged_file_refuse(staged, error);

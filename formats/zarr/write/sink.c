@@ -17,7 +17,7 @@
 
 typedef struct {
     OutputStore *store;
-    int unfinished, unclosed; /* sinks */
+    int unfinished, unclosed; /* sinks, and one for a HeldOutput */
 } SharedStore;
 
 typedef struct {
@@ -171,7 +171,7 @@ static bool describe(ZarrSink *self, bool is_first, Error *error)
            chunk_writer_open(&self->writer, &self->base, self->chunks, true, error);
 }
 
-static bool prepare(NewSink *wanted, int count, SharedStore *shared, Error *error)
+static bool prepare(NewSink *wanted, int count, SharedStore *shared, bool is_begun, Error *error)
 {
     OutputStore *store = shared->store;
     double bytes = 0;
@@ -186,19 +186,52 @@ static bool prepare(NewSink *wanted, int count, SharedStore *shared, Error *erro
         done = zarr_claim_dimension(store, &((ZarrSink *)wanted[i].sink)->array->base, wanted,
                                     count, error);
     for (int i = 0; done && i < count; i++)
-        done = describe((ZarrSink *)wanted[i].sink, i == 0 && !store->old, error);
+        done = describe((ZarrSink *)wanted[i].sink, i == 0 && !is_begun && !store->old, error);
     return done;
+}
+
+static bool held_store_holds(const HeldOutput *held, const char *path, bool *found, Error *error)
+{
+    (void)error;
+    const OutputStore *store = ((SharedStore *)held->state)->store;
+    *found = output_store_find(store, path) || output_store_keeps(store, path);
+    return true;
+}
+
+static bool finish_held_store(HeldOutput *held, Error *error)
+{
+    OutputStore *store = ((SharedStore *)held->state)->store;
+    dataset_enter(&ZARR_FORMAT, store->base.label);
+    return dataset_leave(&ZARR_FORMAT, output_store_finish(store, error), "write", error);
+}
+
+static void release_held_store(HeldOutput *held)
+{
+    release(held->state);
+}
+
+static void hold(HeldOutput *held, SharedStore *shared)
+{
+    static const HeldOutputOps OPS = {held_store_holds, finish_held_store, release_held_store};
+    *held = (HeldOutput){held->paths, held->starts_afresh, &OPS, shared, &shared->store->staged};
+    shared->unclosed++;
+    shared->unfinished++;
 }
 
 bool zarr_create(NewSink *wanted, int count, Error *error)
 {
-    SharedStore *shared = allocate(sizeof *shared, error);
+    HeldOutput *held = wanted->name->options->held;
+    bool is_begun = held && held->state;
+    SharedStore *shared = is_begun ? held->state : allocate(sizeof *shared, error);
     if (!shared)
         return false;
-    shared->unclosed = 1;
+    shared->unclosed++;
     dataset_enter(&ZARR_FORMAT, wanted->name->path);
-    bool done = output_store_open(&shared->store, wanted, count, error) &&
-                prepare(wanted, count, shared, error);
+    bool done = (is_begun || output_store_open(&shared->store, wanted, count, error)) &&
+                output_store_make_way(shared->store, wanted, count, error) &&
+                prepare(wanted, count, shared, is_begun, error);
+    if (done && held && !is_begun)
+        hold(held, shared);
     release(shared);
     return dataset_leave(&ZARR_FORMAT, done, "write", error);
 }

@@ -121,7 +121,6 @@ static bool add_group(OutputStore *store, const char *path, Error *error)
     return added;
 }
 
-/* Checks the path of a result, and adds the groups above it that are new. */
 static bool make_way(OutputStore *store, const OutputName *name, Error *error)
 {
     char path[PATH_MAX + 1];
@@ -154,9 +153,15 @@ bool output_store_open(OutputStore **store, const NewSink *wanted, int count, Er
     bool done = staged_folder_open(&self->staged, wanted->name->path, error) &&
                 (!self->staged.replaces || old_store_examine(self, wanted, count, error));
     memcpy(self->base.path, self->staged.hidden, sizeof self->base.path);
-    for (int i = 0; done && i < count; i++)
-        done = make_way(self, wanted[i].name, error);
     return done;
+}
+
+bool output_store_make_way(OutputStore *store, const NewSink *wanted, int count, Error *error)
+{
+    for (int i = 0; i < count; i++)
+        if (!make_way(store, wanted[i].name, error))
+            return false;
+    return true;
 }
 
 void output_store_close(OutputStore *store)

@@ -27,6 +27,9 @@ typedef struct {
  * NULL. These functions are called within dataset_enter. */
 bool output_store_open(OutputStore **store, const NewSink *wanted, int count, Error *error);
 
+/* Checks the paths of results, and adds the groups above them that are new. */
+bool output_store_make_way(OutputStore *store, const NewSink *wanted, int count, Error *error);
+
 /* It ends when its nodes are closed too, and is then discarded unless it was published. */
 void output_store_close(OutputStore *store);
 

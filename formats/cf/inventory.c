@@ -1,0 +1,208 @@
+#include "formats/cf/inventory.h"
+
+#include "core/sizes.h"
+#include "formats/cf/units.h"
+#include "formats/dataset/choice.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/variable_pattern.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The attributes by which one variable names others that describe it. */
+static const struct {
+    const char *name;
+    Role role;
+} REFERENCES[] = {{"coordinates", ROLE_COORDINATES}, {"grid_mapping", ROLE_COORDINATES},
+                  {"bounds", ROLE_COORDINATES},      {"climatology", ROLE_COORDINATES},
+                  {"cell_measures", ROLE_SUPPORT},   {"formula_terms", ROLE_SUPPORT}};
+
+int entry_axis(const Entry *entry, const char *name, int length)
+{
+    for (int axis = 0; length > 0 && axis < entry->dimensions.count; axis++) {
+        const char *own = entry->dimensions.items[axis];
+        if (strncmp(own, name, (size_t)length) == 0 && !own[length])
+            return axis;
+    }
+    return -1;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const Entry *)a)->path, ((const Entry *)b)->path);
+}
+
+Entry *inventory_find(const Inventory *inventory, const char *path)
+{
+    return inventory->count == 0
+               ? NULL
+               : bsearch(&(Entry){.path = (char *)path}, inventory->entry, (size_t)inventory->count,
+                         sizeof(Entry), compare_entries);
+}
+
+static bool holds_dates(Variable *coordinates)
+{
+    Text text = {0};
+    Units units = {0};
+    variable_add_string(coordinates, "units", &text);
+    snprintf(units.name, sizeof units.name, "%s", text_string(&text));
+    text_free(&text);
+    return units_are_dates(&units);
+}
+
+static bool read_dimensions(Variable *variable, Entry *entry)
+{
+    int rank = variable->shape.rank;
+    bool read = true;
+    for (int axis = 0; read && axis < rank; axis++) {
+        Text name = {0};
+        VariableAxis found;
+        variable_axis(variable, variable->reversed ? rank - 1 - axis : axis, &name, &found);
+        if (found.coordinates && holds_dates(found.coordinates))
+            entry->dates |= 1U << axis;
+        read = !name.failed && string_list_add(&entry->dimensions, text_string(&name));
+        variable_close(found.coordinates);
+        text_free(&name);
+    }
+    return read;
+}
+
+/* `variable` is NULL for a link that leads nowhere. `skipped` is the length of the group's path. */
+static bool add_entry(Inventory *inventory, Variable *variable, const char *path, size_t skipped,
+                      Error *error)
+{
+    ArrayInfo info = {.dtype = "", .shapeless = !variable};
+    const DatasetFormat *format = variable ? variable->dataset->format : NULL;
+    bool added = !format || !format->describe || format->describe(variable, &info, error);
+    string_list_free(&info.filters);
+    Entry *entry = &inventory->entry[inventory->count++];
+    entry->path = strdup((info.variable ? info.variable : path) + skipped);
+    if (added && variable) {
+        entry->role = variable->is_coordinates ? ROLE_SUPPORT : ROLE_DATA;
+        entry->is_numeric = variable->dtype != DTYPE_NONE;
+        entry->has_values = !info.shapeless && !*info.dtype;
+        entry->elements = shape_elements(&variable->shape);
+    }
+    return added && ((entry->path && (!variable || read_dimensions(variable, entry))) ||
+                     fail_no_memory(error));
+}
+
+/* What a name means to an entry: the nearest in its group or above, unless it is a path. */
+static Entry *resolve(const Inventory *inventory, const Entry *from, const char *name)
+{
+    Entry *found = *name == '/' ? inventory_find(inventory, name) : NULL;
+    char path[PATH_MAX];
+    for (int length = (int)strlen(from->path); !found && length > 0; length--) {
+        if (from->path[length - 1] != '/')
+            continue;
+        snprintf(path, sizeof path, "%.*s%s", length, from->path, name);
+        found = inventory_find(inventory, path);
+    }
+    return found == from ? NULL : found;
+}
+
+static bool lies_within(const Entry *inner, const Entry *outer)
+{
+    bool within = true;
+    for (int axis = 0; axis < inner->dimensions.count; axis++) {
+        const char *name = inner->dimensions.items[axis];
+        within &= entry_axis(outer, name, (int)strlen(name)) >= 0;
+    }
+    return within;
+}
+
+/* A formula's term that is a field of its own, such as the surface pressure, stays data. */
+static void follow_references(const Inventory *inventory, const Entry *from, Variable *variable)
+{
+    for (int i = 0; i < COUNT_OF(REFERENCES); i++) {
+        Text value = {0};
+        variable_add_string(variable, REFERENCES[i].name, &value);
+        Role role = REFERENCES[i].role;
+        for (char *rest = value.data, *word; (word = strsep(&rest, " \t\n"));) {
+            char *colon = strchr(word, ':');
+            /* Before a colon stands a grid mapping, or else the part that the next word plays. */
+            if (colon && role == ROLE_SUPPORT)
+                word = colon + 1;
+            else if (colon)
+                *colon = '\0';
+            Entry *named = *word ? resolve(inventory, from, word) : NULL;
+            if (named && named->role != ROLE_COORDINATES &&
+                (role == ROLE_COORDINATES || lies_within(named, from)))
+                named->role = role;
+        }
+        text_free(&value);
+    }
+}
+
+static void mark_used_coordinates(const Inventory *inventory)
+{
+    for (const Entry *entry = inventory->entry; entry < inventory->entry + inventory->count;
+         entry++) {
+        for (int axis = 0; axis < entry->dimensions.count; axis++) {
+            Entry *named = resolve(inventory, entry, entry->dimensions.items[axis]);
+            if (named && named->role == ROLE_SUPPORT && named->dimensions.count == 1)
+                named->role = ROLE_COORDINATES;
+        }
+    }
+}
+
+static bool take_group(Inventory *inventory, Variable *group, const Contents *contents,
+                       Error *error)
+{
+    size_t skipped = group->path[0] && group->path[1] ? strlen(group->path) : 0;
+    bool done = (inventory->entry = allocate((size_t)(contents->count + 1) * sizeof(Entry), error));
+    /* References can be followed only once all the entries are known. */
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; done && i < contents->count; i++) {
+            const char *path = contents->item[i].paths.items[0];
+            Variable *variable = NULL;
+            done = contents->item[i].reach != REACH_DATASET ||
+                   dataset_find(group->dataset, path, &variable, error);
+            const Entry *entry = round ? inventory_find(inventory, path + skipped) : NULL;
+            if (done && round == 0 && !(variable && variable->is_placeholder))
+                done = add_entry(inventory, variable, path, skipped, error);
+            else if (entry && variable)
+                follow_references(inventory, entry, variable);
+            variable_close(variable);
+        }
+        if (done)
+            qsort(inventory->entry, (size_t)inventory->count, sizeof(Entry), compare_entries);
+    }
+    if (done)
+        mark_used_coordinates(inventory);
+    return done;
+}
+
+bool inventory_take(Inventory *inventory, const ArrayName *name, Error *error)
+{
+    *inventory = (Inventory){0};
+    const DatasetFormat *format;
+    if (!source_dataset_format(name, &format, error))
+        return false;
+    if (!format || variable_pattern_has_wildcard(name->dataset))
+        return true;
+    ArrayName found = *name;
+    dataset_enter(format, name->label);
+    Dataset *dataset = dataset_open(format, name->path, name->label, NULL, error);
+    Variable *top = dataset ? dataset_look_up(dataset, &found, error) : NULL;
+    Contents contents = {0};
+    inventory->is_group = top && top->is_group;
+    bool done = top && (!top->is_group || (format->list(top, &contents, error) &&
+                                           take_group(inventory, top, &contents, error)));
+    contents_free(&contents);
+    variable_close(top);
+    dataset_close(dataset);
+    return dataset_leave(format, done, "read", error);
+}
+
+void inventory_free(Inventory *inventory)
+{
+    for (int i = 0; i < inventory->count; i++) {
+        free(inventory->entry[i].path);
+        string_list_free(&inventory->entry[i].dimensions);
+    }
+    free(inventory->entry);
+    *inventory = (Inventory){0};
+}
