@@ -465,6 +465,25 @@ static Value replace_special(Expression *expression, const Operator *self, const
                             in[2]);
 }
 
+/* in[0] as the int32 label of one of in[1] groups. */
+static Value make_label(Expression *expression, const Operator *self, const Value *in)
+{
+    (void)self;
+    Value label = in[0];
+    if (dtype_is_float(label.dtype))
+        expression_fail(expression, "labels are integers, not %s; cast them with int64()",
+                        dtype_name(label.dtype));
+    Value is_too_large = expression_binary(expression, ">=", label, in[1]);
+    if (label.bits > SHORT_BITS && !(label.stored && label.dtype == DTYPE_INT32)) {
+        label = expression_binary(expression, "minimum", label, in[1]);
+        label = expression_binary(expression, "maximum", label, expression_integer(expression, -1));
+    }
+    label = expression_convert(expression, label, DTYPE_INT32);
+    label.node =
+        program_apply(expression->program, OP_check_label, label.node, is_too_large.node, 0);
+    return label;
+}
+
 #define REAL(name, instruction, arguments)                     \
     {                                                          \
         name, arguments, real_function, FLOATS(instruction), 0 \
@@ -513,6 +532,7 @@ const Operator OPERATORS[] = {
     {"_if_nan", 3, replace_special, {0}, 0},
     {"_if_posinf", 3, replace_special, {0}, 0},
     {"_if_neginf", 3, replace_special, {0}, 0},
+    {"_label", 2, make_label, {0}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

@@ -47,6 +47,12 @@ bool scratch_array_write(Source *source, const Box *box, const void *data, Error
     return transfer((ScratchArray *)source, box, (char *)data, true, error);
 }
 
+const void *scratch_array_memory(const Source *source)
+{
+    const ScratchArray *self = (const ScratchArray *)source;
+    return self->fd < 0 ? self->memory : NULL;
+}
+
 static void scratch_close(Source *source)
 {
     ScratchArray *self = (ScratchArray *)source;

@@ -9,4 +9,7 @@ Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory,
 /* Threads may call it at once, for boxes that do not overlap. */
 bool scratch_array_write(Source *source, const Box *box, const void *data, Error *error);
 
+/* Its elements in C order, or NULL if they are in a file. */
+const void *scratch_array_memory(const Source *source);
+
 #endif

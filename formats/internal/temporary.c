@@ -163,6 +163,11 @@ bool temporary_allocate(Temporary *temporary, int64_t room, Error *error)
     return temporary->storage != NULL;
 }
 
+const void *temporary_memory(const Temporary *temporary)
+{
+    return temporary->storage ? scratch_array_memory(temporary->storage) : NULL;
+}
+
 void temporary_adopt(Temporary *temporary, RemoteBuffer *buffer)
 {
     temporary->sink.remote = buffer;

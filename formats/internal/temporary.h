@@ -34,6 +34,9 @@ int64_t temporary_bytes(const Temporary *temporary);
 /* In memory if it takes at most `room` bytes, and else in TMPDIR. */
 bool temporary_allocate(Temporary *temporary, int64_t room, Error *error);
 
+/* What source_place counts from, if its storage is in memory; else NULL. */
+const void *temporary_memory(const Temporary *temporary);
+
 /* In place of temporary_allocate, for one without chunks: takes over a buffer of temporary_bytes.
  */
 void temporary_adopt(Temporary *temporary, RemoteBuffer *buffer);

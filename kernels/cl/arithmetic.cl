@@ -30,6 +30,12 @@ FUNCTION u8 reserve_fill(Check *check, u8 is_missing, u8 equals_fill)
     return is_missing;
 }
 
+FUNCTION u32 check_label(Check *check, u32 label, u8 is_too_large)
+{
+    fault_if(check, is_too_large != 0, FAULT_LABEL);
+    return label;
+}
+
 /* Integers. The i64 forms are used only where the operands' types rule out overflow. */
 
 ORDER(i64, i64, a < b, a == b)

@@ -108,6 +108,18 @@ Node *graph_add(Graph *graph, const Op *op, Node *const *input, int inputs, cons
     return graph->node[graph->nodes++] = node;
 }
 
+const bool *graph_nodes_behind(Graph *graph, const Node *node)
+{
+    bool *behind = graph_allocate(graph, (size_t)node->number + 1);
+    if (!behind)
+        return NULL;
+    behind[node->number] = true;
+    for (int i = node->number; i >= 0; i--)
+        for (int k = 0; behind[i] && k < graph->node[i]->inputs; k++)
+            behind[graph->node[i]->input[k]->number] = true;
+    return behind;
+}
+
 bool graph_check_pairing(const Graph *graph, int nodes)
 {
     for (int i = 0; graph->rules.pairing && i < nodes; i++) {

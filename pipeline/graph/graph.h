@@ -86,6 +86,9 @@ bool graph_require_shape(Graph *graph, const Node *node);
 /* False, with the graph stale, if the source was a stream and has now been spooled. */
 bool graph_require_seekable(Graph *graph, Source *source);
 
+/* A flag for each node up to this one, in the graph's memory: whether this one is made of it. */
+const bool *graph_nodes_behind(Graph *graph, const Node *node);
+
 /* Checks the coordinates wherever one of the first `nodes` pairs its inputs. */
 bool graph_check_pairing(const Graph *graph, int nodes);
 

@@ -330,13 +330,27 @@ int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count)
     return graph_allocate(graph, (size_t)bytes);
 }
 
+/* The job may read them again. */
+static bool spool_streams_behind(Planner *planner, const Node *node)
+{
+    Graph *graph = planner->graph;
+    const bool *behind = graph_nodes_behind(graph, node);
+    for (int i = 0; behind && i <= node->number; i++) {
+        Node *own = graph->node[i];
+        if (!behind[i] || own->inputs > 0 || !own->op->open_source)
+            continue;
+        Source *source = own->op->open_source(planner, own);
+        if (!source || !graph_require_seekable(graph, source))
+            return false;
+    }
+    return behind != NULL;
+}
+
 void *planner_compute(Graph *graph, Node *node, DType *dtype)
 {
-    for (int i = 0; i < graph->operands; i++)
-        if (!graph_require_seekable(graph, graph->operand[i]))
-            return NULL;
     Planner *planner = planner_open(graph);
-    Source *source = planner ? planner_input(planner, node) : NULL;
+    Source *source =
+        planner && spool_streams_behind(planner, node) ? planner_input(planner, node) : NULL;
     /* A stage of its own gives the bytes the host's order. */
     source = source && source->swapped ? open_temporary(planner, node) : source;
     int64_t count = shape_elements(&node->shape);

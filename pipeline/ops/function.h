@@ -5,7 +5,7 @@
 #include "core/spelling.h"
 #include "pipeline/graph/graph.h"
 
-enum { MOST_PARAMETERS = 8 };
+enum { MOST_PARAMETERS = 12 };
 
 typedef enum {
     OBJECT_ABSENT, /* an argument that was left out; as a result, a failure */

@@ -45,6 +45,11 @@ bool fused_equal(const void *a, const void *b);
 bool broadcast_inputs(Graph *graph, const Node *node, Axes *axes);
 bool check_broadcast_pairing(const Graph *graph, const Node *node);
 
+/* reduction.c */
+
+/* Of the whole array, to a plain number. */
+Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer);
+
 /* view.c */
 
 /* `map` must stay within the node, and repeat nothing. */

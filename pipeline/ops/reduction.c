@@ -61,6 +61,12 @@ static Node *reduce(Call *call, ReductionRule rule, Node *const *input, int inpu
 
 static const Object NO_OPTIONS[2];
 
+Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer)
+{
+    return reduce(&(Call){.graph = graph}, (ReductionRule){.reducer = reducer}, &node, 1,
+                  NO_OPTIONS);
+}
+
 static Object build_reduction(Call *call)
 {
     int variant = call->function->variant;

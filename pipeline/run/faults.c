@@ -3,6 +3,7 @@
 static void add_place(Text *out, const Fault *fault)
 {
     const char *usual = program_folds(fault->program) ? "a value" : "the result";
+    usual = fault->kind == FAULT_LABEL ? "a value" : usual;
     text_add(out, fault->program->subject ? fault->program->subject : usual);
     int named = 0;
     for (int i = 0; fault->plan && i < fault->plan->sources; i++)
@@ -30,6 +31,8 @@ static void add_cause(Text *out, const Fault *fault)
                                    "where(b == 0, 1, b)",
         [FAULT_NEGATIVE_COUNT] = "has a negative integer exponent or shift; use a float base",
         [FAULT_ONLY_NANS] = "is the position of a minimum or maximum among nothing but NaNs",
+        [FAULT_LABEL] = "is too large a label: each must be under size=, and under 2**31 - 1; a "
+                        "negative one is left out",
         [FAULT_RESERVED] = "equals --fill-value, and would be read as missing; choose another, or "
                            "if that is meant give it as --attr _FillValue=X",
     };

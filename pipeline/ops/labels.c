@@ -1,0 +1,142 @@
+/* The labels of groups. They are computed while the graph is built if that costs little, or if the
+ * groups must be counted. A plan can then tell which groups each of its tiles holds. */
+#include "core/sizes.h"
+#include "core/widen.h"
+#include "pipeline/ops/grouping.h"
+
+#include <stdlib.h>
+
+/* One array of known labels may take one part in so many of the memory. */
+enum { KNOWN_LABELS_SHARE = 16 };
+
+typedef struct {
+    const int32_t *label;
+    const Node *origin; /* that they were computed from, or NULL */
+    Shape shape;
+} Known;
+
+typedef struct {
+    Source base;
+    const int32_t *label;
+} KnownSource;
+
+static bool known_read(Source *source, Box *box, void *data, Error *error)
+{
+    (void)error;
+    Runs runs = box_runs(box, &source->shape);
+    for (int64_t run = 0; run < runs.count; run++)
+        memcpy((int32_t *)data + run * runs.length,
+               ((const KnownSource *)source)->label + runs_offset(&runs, run),
+               (size_t)runs.length * sizeof(int32_t));
+    return true;
+}
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Shape *shape = &((const Known *)node->parameters)->shape;
+    for (; axes->rank < shape->rank; axes->rank++)
+        axes->axis[axes->rank] = (Axis){.extent = shape->dim[axes->rank]};
+    return true;
+}
+
+static bool equal(const void *first, const void *second)
+{
+    const Known *a = first;
+    const Known *b = second;
+    return shape_equal(&a->shape, &b->shape) &&
+           memcmp(a->label, b->label, (size_t)shape_elements(&a->shape) * sizeof(int32_t)) == 0;
+}
+
+static Source *open_source(Planner *planner, Node *node)
+{
+    static const SourceOps OPS = {.read = known_read};
+    KnownSource *self = graph_allocate(planner->graph, sizeof *self);
+    if (!self)
+        return NULL;
+    self->base =
+        (Source){&OPS, "the labels", DTYPE_INT32, node->shape, .scratch_size = sizeof(int32_t)};
+    self->label = node_known_labels(node);
+    return &self->base;
+}
+
+static const Op KNOWN = {"labels", infer, .equal = equal, .open_source = open_source};
+
+int32_t *graph_allocate_labels(Graph *graph, const Node *origin, int64_t count)
+{
+    return (void *)planner_allocate_indexes(graph, origin, count / 2 + 1);
+}
+
+Node *graph_known_labels(Graph *graph, const int32_t *label, const Shape *shape)
+{
+    return graph_add(graph, &KNOWN, NULL, 0, &(Known){label, NULL, *shape}, sizeof(Known));
+}
+
+const int32_t *node_known_labels(const Node *node)
+{
+    return node->op == &KNOWN ? ((const Known *)node->parameters)->label : NULL;
+}
+
+static Node *compute(Graph *graph, Node *labels)
+{
+    for (int i = labels->number; i < graph->nodes; i++)
+        if (graph->node[i]->op == &KNOWN &&
+            ((const Known *)graph->node[i]->parameters)->origin == labels)
+            return graph->node[i];
+    int64_t count = shape_elements(&labels->shape);
+    void *computed = planner_compute(graph, labels, &(DType){0});
+    int32_t *label = computed ? graph_allocate_labels(graph, labels, count) : NULL;
+    if (label)
+        memcpy(label, computed, (size_t)count * sizeof *label);
+    free(computed);
+    Known known = {label, labels, labels->shape};
+    return label ? graph_add(graph, &KNOWN, NULL, 0, &known, sizeof known) : NULL;
+}
+
+static bool count_groups(Graph *graph, Node *labels, int64_t *count)
+{
+    const int32_t *label = node_known_labels(labels);
+    int32_t known = -1;
+    for (int64_t i = label ? shape_elements(&labels->shape) : 0; i-- > 0;)
+        known = label[i] > known ? label[i] : known;
+    double greatest = known;
+    if (!label) {
+        DType dtype;
+        Node *node = graph_reduce_all(graph, labels, REDUCER_MAX);
+        void *data = node ? planner_compute(graph, node, &dtype) : NULL;
+        if (!data)
+            return false;
+        widen(&greatest, data, 1, dtype);
+        free(data);
+    }
+    *count = max64((int64_t)greatest + 1, 0);
+    return true;
+}
+
+/* Whether nothing behind the node is larger than it. Such work is best left to the job's engine. */
+static bool is_cheap(Graph *graph, const Node *node, bool *cheap)
+{
+    const bool *behind = graph_nodes_behind(graph, node);
+    *cheap = true;
+    for (int i = 0; behind && i < node->number; i++) {
+        int64_t elements = shape_elements(&graph->node[i]->shape);
+        *cheap &= !behind[i] || (elements >= 0 && elements <= shape_elements(&node->shape));
+    }
+    return behind != NULL;
+}
+
+Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count)
+{
+    bool is_counted = *count != LENGTH_UNKNOWN;
+    Node *labels = integers ? graph_binary(graph, "_label", integers,
+                                           graph_integer(graph, is_counted ? *count : MOST_GROUPS))
+                            : NULL;
+    bool cheap = false;
+    if (!labels || !is_cheap(graph, labels, &cheap))
+        return NULL;
+    int64_t room = memory_target(graph->rules.settings) / KNOWN_LABELS_SHARE;
+    if (shape_elements(&labels->shape) <= room / (int64_t)sizeof(int32_t) &&
+        (!is_counted || (cheap && uses > 1)))
+        labels = compute(graph, labels);
+    return labels && (is_counted || count_groups(graph, labels, count)) ? labels : NULL;
+}
