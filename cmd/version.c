@@ -10,6 +10,7 @@
 #include "kernels/host/blas.h"
 #include "kernels/host/fftw.h"
 #include "kernels/host/vector_math.h"
+#include "kernels/sort/words.h"
 #include "kernels/transform.h"
 
 #include <stdio.h>
@@ -58,6 +59,7 @@ void version_print(void)
     show_optional("FFTW", fftw_describe(text, sizeof text), "fft on the host", FFTW_PACKAGES);
     show_optional("BLAS", blas_version(text, sizeof text), "fast gemm on the host", BLAS_PACKAGE);
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
+    show_library(&HIGHWAY_LIBRARY, "fast sorting on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
     show_library(&CSV_LIBRARY, "text with quotes");
     show_library(&TIFF_LIBRARY, "TIFF");

@@ -4,14 +4,15 @@
 #ifndef PIPELINE_BLOCKS_KERNEL_H
 #define PIPELINE_BLOCKS_KERNEL_H
 
+#include "kernels/expression.h"
 #include "kernels/routine.h"
 #include "pipeline/plan/space.h"
 
 enum { MAX_BLOCK_INPUTS = 2 };
 
-/* The arrays of the routine's launch; the inputs come last. Each is dense and starts at a multiple
- * of READ_ALIGNMENT. The boxes are those in the whole result and inputs, also in a shard. The
- * routine may spoil its inputs. */
+/* The arrays of the routine's launch; the inputs come last, but for a carry. Each is dense and
+ * starts at a multiple of READ_ALIGNMENT. The boxes are those in the whole result and inputs, also
+ * in a shard. The routine may spoil its inputs. */
 enum { BLOCK_OUTPUT, BLOCK_WORKSPACE, BLOCK_INPUT };
 
 typedef struct {
@@ -32,6 +33,18 @@ struct BlockKernel {
      * They must not be more for a smaller one. May be NULL. */
     int64_t (*workspace)(const Routine *routine, const Shape *output, const Shape *input,
                          bool on_device);
+    /* If set, what the routine gives is the program's input with this tag, and `output` only has
+     * the size of an element. */
+    Value (*produced)(const Routine *routine, Expression *expression, int tag);
+
+    /* A bit for an axis of the result along which a block needs more than its own box of the
+     * input, so that shards leave it whole; or 0. */
+    uint32_t line_axis;
+    /* For each line along that axis: what the routine keeps from one block for the next, in one
+     * more array. Those blocks then run in turn. The array is left out if blocks hold whole lines.
+     */
+    int64_t carry_bytes;
+    Shape block; /* unless its rank is 0, blocks have this size, as far as the result does */
 };
 
 #endif

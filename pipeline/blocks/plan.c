@@ -3,20 +3,28 @@
 #include "core/sizes.h"
 #include "kernels/host/launch.h"
 #include "pipeline/blocks/tiles.h"
+#include "pipeline/blocks/walk.h"
 #include "pipeline/pass/code.h"
-#include "pipeline/plan/tiling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { RING_SHARE = 2, EDGES = MAX_BLOCK_INPUTS + 1, NO_PROGRAM = -1 };
+/* Carries take one part in so many of the engine's memory. */
+enum { CARRY_SHARE = 4 };
+/* With fewer blocks side by side, one thread had better compute while others read and write. */
+enum { NARROW_BAND = 4 };
+/* For each element: slower routines are worth a longer ring, so that every thread has a block. */
+#define SLOW_SECONDS 3e-9
 
 typedef struct {
     Plan base;
     const BlockJob *job;
     BlockTiles tiles;
-    TileWalk walk;
-    int64_t tiles_done;
+    BlockWalk walk;
+    int64_t blocks;
+    BufferId carries;
+    bool awaits_carry;                 /* the engine runs steps in any order */
     int load[MAX_BLOCK_INPUTS], store; /* the numbers of their programs, or NO_PROGRAM */
     Program program[EDGES];
 } BlockPlan;
@@ -29,6 +37,11 @@ uint32_t block_whole_axes(const BlockJob *job)
             if (job->kernel.input[i].reach[axis].axis != NO_AXIS)
                 whole &= ~(1U << job->kernel.input[i].reach[axis].axis);
     return whole;
+}
+
+int block_line_axis(const BlockJob *job)
+{
+    return job->kernel.line_axis ? __builtin_ctz(job->kernel.line_axis) : NO_AXIS;
 }
 
 Shape block_input_size(const BlockJob *job, int input, const Shape *block)
@@ -103,7 +116,7 @@ static bool next(Plan *plan, Tile *tile)
 {
     BlockPlan *self = (BlockPlan *)plan;
     const BlockJob *job = self->job;
-    if (!tile_walk_next(&self->walk, &tile->region))
+    if (!block_walk_next(&self->walk, &tile->region))
         return false;
     tile_clear(tile);
     tile->box = box_counted_from(&tile->region, &job->region);
@@ -114,12 +127,18 @@ static bool next(Plan *plan, Tile *tile)
     launch.array[BLOCK_WORKSPACE].place = (BufferPlace){BUFFER_SCRATCH, self->tiles.workspace};
     for (int i = 0; i < job->inputs; i++)
         launch.array[BLOCK_INPUT + i] = add_load(self, tile, i);
+    if (self->tiles.carry_bytes > 0) {
+        launch.array[launch.arrays++].place =
+            (BufferPlace){self->carries, self->walk.place * self->tiles.carry_bytes};
+        tile->after = self->awaits_carry ? self->walk.after : 0;
+        tile->continues = self->walk.done < self->blocks;
+    }
     step_add(&tile->step, LAUNCH_ROUTINE)->routine = launch;
     if (self->store != NO_PROGRAM)
         add_store(self, tile);
     tile->step.output_bytes = shape_elements(&tile->box.size) *
                               (self->tiles.slot.output_bytes / shape_elements(&self->tiles.block));
-    tile->progress = (double)++self->tiles_done / (double)plan->parts;
+    tile->progress = (double)self->walk.done / (double)self->blocks;
     return true;
 }
 
@@ -135,6 +154,36 @@ static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
     return box_element(&box, outcome->fault_position);
 }
 
+/* Chooses the bands, and makes room for their carries. They all stay on one device. */
+static bool arrange_carries(BlockPlan *self, const Sink *sink, const Budget *budget, Error *error)
+{
+    Plan *plan = &self->base;
+    const Box *region = &self->job->region;
+    const Shape *block = &self->tiles.block;
+    int axis = block_line_axis(self->job);
+    bool in_order = sink->sequential;
+    for (int i = 0; i < plan->sources; i++)
+        in_order |= plan->source[i]->sequential;
+    int64_t room = min64(budget->resident / CARRY_SHARE, budget->largest_buffer);
+    Shape band = block_band(&region->size, block, axis, room / self->tiles.carry_bytes,
+                            in_order || budget->on_device ? 1 : 2 * budget->threads);
+    if (box_runs(&(Box){.size = band}, &region->size).count > 1) {
+        plan->wants_seekable_sink = sink->sequential;
+        for (int i = 0; i < plan->sources; i++)
+            if (!source_spool(plan->source[i], error))
+                return false;
+    }
+    int64_t width = block_band_width(&band, block, axis);
+    self->awaits_carry = !budget->on_device && width >= NARROW_BAND;
+    self->carries = self->awaits_carry ? BUFFER_OPERANDS : BUFFER_LINES;
+    self->walk = block_walk(region, &band, block, axis);
+    plan->work.resident_bytes[self->carries] = width * self->tiles.carry_bytes;
+    plan->work.scratch_copies = self->awaits_carry ? plan->work.scratch_copies : 1;
+    plan->has_long_parts = true;
+    plan->parts = 1;
+    return true;
+}
+
 static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
 {
     BlockPlan *self = (BlockPlan *)plan;
@@ -147,18 +196,22 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     if (plan->wants_seekable_sink)
         return true;
     Work *work = &plan->work;
+    memset(work->resident_bytes, 0, sizeof work->resident_bytes);
     work->resident_bytes[BUFFER_SCRATCH] = tiles->scratch_bytes;
-    plan->parts = tile_count(&job->region.size, &tiles->block);
+    plan->has_long_parts = false;
+    plan->parts = self->blocks = tile_count(&job->region.size, &tiles->block);
     work->scratch_copies = budget->on_device
                                ? 1
                                : (int)clamp64(budget->resident / 2 / tiles->scratch_bytes, 1,
                                               min64(budget->threads, plan->parts));
+    self->walk = block_walk(&job->region, &job->region.size, &tiles->block, NO_AXIS);
+    if (tiles->carry_bytes > 0 && !arrange_carries(self, sink, budget, error))
+        return false;
     work->working_bytes = (work->scratch_copies - 1) * tiles->scratch_bytes;
     plan->slot = tiles->slot;
-    plan->slot.slots = (int)min64(plan->parts, INT32_MAX);
+    plan->slot.slots = (int)min64(self->blocks, INT32_MAX);
     plan->cuts_chunks = true;
-    self->walk = tile_walk(&job->region, &tiles->block);
-    self->tiles_done = 0;
+    plan->computes_slowly = !budget->on_device && job->kernel.host_seconds >= SLOW_SECONDS;
     Shape input = block_input_size(job, 0, &tiles->block);
     snprintf(plan->notes, sizeof plan->notes, "%s, in blocks of %.50s from %.50s",
              job->kernel.routine->notes, shape_text(&tiles->block).text, shape_text(&input).text);
@@ -200,8 +253,10 @@ static bool build_store(BlockPlan *self, DType *stored, DType *nominal, Error *e
     Expression expression = expression_begin(program, job->dtype, job->overflow);
     expression.fill = &job->fill;
     Source produced = {.dtype = job->kernel.output, .nominal = job->kernel.nominal};
-    if (!edge_store(&job->store, &expression, code_operand(&expression, &produced, TAG_PRODUCED),
-                    job->is_intermediate, stored, nominal, error))
+    Value value = job->kernel.produced
+                      ? job->kernel.produced(job->kernel.routine, &expression, TAG_PRODUCED)
+                      : code_operand(&expression, &produced, TAG_PRODUCED);
+    if (!edge_store(&job->store, &expression, value, job->is_intermediate, stored, nominal, error))
         return false;
     self->tiles.stores = job->store.sources > 0 || !program_only_copies(program);
     self->store = self->tiles.stores ? work->programs++ : NO_PROGRAM;

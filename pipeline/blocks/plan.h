@@ -29,6 +29,9 @@ Plan *block_plan(const BlockJob *job, Result *result, DType *nominal, Demand *de
 /* A bit for each axis of the result that no input follows. */
 uint32_t block_whole_axes(const BlockJob *job);
 
+/* BlockKernel.line_axis as a number, or NO_AXIS. */
+int block_line_axis(const BlockJob *job);
+
 /* The size of the largest box of an input that a block of this size needs. */
 Shape block_input_size(const BlockJob *job, int input, const Shape *block);
 

@@ -13,6 +13,8 @@ enum { BLOCK_SHARE = 32, BLOCK_CHUNKS = 64 };
 #define MOST_DECODED_BYTES (16 * MIB)
 /* The chunks under a block's halo must fit in one part in so many of the memory. */
 enum { CACHE_SHARE = 4 };
+/* Reading an array so many times costs about as much as copying it. */
+enum { MOST_READINGS = 4 };
 
 _Static_assert(MAX_BLOCK_INPUTS *MOST_LOAD_OPERANDS + MOST_STORE_OPERANDS <= MAX_SPACE_ARRAYS,
                "the shards must have room for all that is fused");
@@ -31,6 +33,18 @@ int64_t block_room(const Graph *graph)
     memory = settings->device_memory ? min64(memory, settings->device_memory) : memory;
     return min64(memory / BLOCK_SHARE,
                  settings->chunk_bytes ? settings->chunk_bytes * BLOCK_CHUNKS : INT64_MAX);
+}
+
+int64_t block_longest_line(const Graph *graph)
+{
+    enum { USUAL_ELEMENT_BYTES = 24, SHORTEST = 64 };
+    return clamp64(block_room(graph) / USUAL_ELEMENT_BYTES, SHORTEST, MAX_LAUNCH_ELEMENTS / 4);
+}
+
+bool block_holds_lines(const Graph *graph, int64_t length, int64_t lines)
+{
+    enum { LONG_RUN = 128 };
+    return length <= block_longest_line(graph) / clamp64(lines, 1, LONG_RUN);
 }
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
@@ -60,7 +74,7 @@ static bool describe(Stage *stage, Space *space, Error *error)
 {
     (void)error;
     const BlockJob *job = &((BlockStage *)stage)->job;
-    uint32_t whole = block_whole_axes(job);
+    uint32_t whole = block_whole_axes(job) | job->kernel.line_axis;
     IndexMap to_result = {.source_rank = job->shape.rank};
     for (int axis = 0; axis < job->shape.rank; axis++) {
         if (!(whole >> axis & 1) && job->shape.dim[axis] > 1) {
@@ -120,6 +134,27 @@ static bool is_worth_copying(const Graph *graph, const Source *source, const Rea
             with_halo * CACHE_SHARE > (double)memory_target(graph->rules.settings));
 }
 
+/* Whether blocks take long lines along the last axis, too few at a time for the way that the source
+ * stores them: across its rows, or many to a chunk. */
+static bool mixes_lines(const Graph *graph, const Source *source, const BlockKernel *kernel,
+                        const Reach *last)
+{
+    int axis[MAX_RANK];
+    bool is_fixed = kernel->block.rank > 0;
+    if (source_fast_axes(source, axis) < 2 || !(is_fixed || last->axis == NO_AXIS))
+        return false;
+    int stored = source_stored_axis(source, source->shape.rank - 1);
+    int64_t length = source->shape.dim[stored];
+    int64_t pitch[MAX_RANK];
+    source_pitches(source, pitch);
+    if (axis[0] != stored && pitch[stored] > MOST_READINGS &&
+        !block_holds_lines(graph, length, pitch[stored]))
+        return true;
+    Shape grain = source_grain(source);
+    return is_fixed && source->decoding_bytes > 0 &&
+           shape_elements(&grain) > MOST_READINGS * grain.dim[stored];
+}
+
 static bool infer_copy(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -140,8 +175,11 @@ static bool copy_sources(Planner *planner, BlockStage *self, int input)
     static const Op COPY = {"copy", infer_copy, .open_stage = open_copy};
     Edge *edge = &self->job.load[input];
     for (int i = 0; i < edge->sources; i++) {
-        if (!is_worth_copying(planner->graph, edge->source[i], self->job.kernel.input[input].reach,
-                              self->job.input_shape[input].rank))
+        const Reach *reach = self->job.kernel.input[input].reach;
+        int rank = self->job.input_shape[input].rank;
+        if (!is_worth_copying(planner->graph, edge->source[i], reach, rank) &&
+            !(rank > 1 &&
+              mixes_lines(planner->graph, edge->source[i], &self->job.kernel, &reach[rank - 1])))
             continue;
         Node *copy = graph_add(planner->graph, &COPY, &self->load[input].node[i], 1, "", 0);
         if (!copy || !(edge->source[i] = planner_input(planner, copy)))

@@ -19,4 +19,11 @@ Stage *block_stage_open(Planner *planner, Node *node, const Storing *storing, Bl
  * One that would need more takes another way. */
 int64_t block_room(const Graph *graph);
 
+/* The elements that fit in that room, whatever their type, with a result and some workspace each.
+ */
+int64_t block_longest_line(const Graph *graph);
+
+/* Whether a block holds enough of so many interleaved lines to be read and written in long runs. */
+bool block_holds_lines(const Graph *graph, int64_t length, int64_t lines);
+
 #endif

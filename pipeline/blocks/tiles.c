@@ -52,6 +52,15 @@ static void place_reads(int64_t *end, const Edge *edge, const Shape *size)
     }
 }
 
+static int64_t carry_bytes(const BlockJob *job, const Shape *block)
+{
+    int axis = block_line_axis(job);
+    if (axis == NO_AXIS || block->dim[axis] >= job->shape.dim[axis])
+        return 0;
+    return round_up(shape_elements(block) / block->dim[axis] * job->kernel.carry_bytes,
+                    READ_ALIGNMENT);
+}
+
 /* Lays a tile out, and returns all its bytes; or INT64_MAX if it is too large for a launch. */
 static int64_t lay_out(const Sizing *self, const Shape *tile)
 {
@@ -81,8 +90,9 @@ static int64_t lay_out(const Sizing *self, const Shape *tile)
                                                               &first, self->budget->on_device)
                                           : 0;
     tiles->workspace = place(&tiles->scratch_bytes, max64(workspace, 1));
+    tiles->carry_bytes = carry_bytes(job, &tiles->block);
     return tiles->slot.input_bytes + tiles->slot.output_bytes + tiles->scratch_bytes +
-           results * self->sink->encoded_bytes;
+           tiles->carry_bytes + results * self->sink->encoded_bytes;
 }
 
 static void measure_halos(Sizing *self)
@@ -206,6 +216,11 @@ static TileConstraints constraints_of(const Sizing *self, int64_t large)
 
 static Shape choose(const Sizing *self)
 {
+    Shape fixed = self->job->kernel.block;
+    for (int axis = 0; axis < fixed.rank; axis++)
+        fixed.dim[axis] = min64(fixed.dim[axis], self->space.dim[axis]);
+    if (fixed.rank > 0)
+        return fixed;
     const Budget *budget = self->budget;
     int64_t large = min64(LARGE_BLOCK_CHUNKS * budget->chunk_bytes, budget->largest_tile);
     TileConstraints constraints = constraints_of(self, large);

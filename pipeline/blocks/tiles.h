@@ -10,6 +10,7 @@ typedef struct {
     bool loads[MAX_BLOCK_INPUTS], stores;
     /* In BUFFER_SCRATCH. */
     int64_t input[MAX_BLOCK_INPUTS], output, workspace, scratch_bytes;
+    int64_t carry_bytes; /* of a block; 0 if none is handed on */
     RingSize slot;
 } BlockTiles;
 

@@ -10,7 +10,7 @@
 extern const Function ELEMENTWISE_FUNCTIONS[], REDUCTION_FUNCTIONS[], VIEW_FUNCTIONS[],
     INDEXING_FUNCTIONS[], RESHAPE_FUNCTIONS[], CONCATENATE_FUNCTIONS[], TAKE_FUNCTIONS[],
     SEQUENCE_FUNCTIONS[], MATMUL_FUNCTIONS[], FOURIER_FUNCTIONS[], LAPACK_FUNCTIONS[],
-    QUANTILE_FUNCTIONS[];
+    QUANTILE_FUNCTIONS[], SORT_FUNCTIONS[], CUMSUM_FUNCTIONS[];
 
 /* operand.c */
 
@@ -83,6 +83,22 @@ Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift);
 /* Takes the elements along an axis that `index` lists, or those where it is true if it holds bools
  * and `may_be_mask`. The index's axes take the place of that one. */
 Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_mask);
+
+/* sort.c */
+
+/* Stable and rising, with NaNs last. The positions are int64. */
+Node *graph_sort(Graph *graph, Node *node, int axis);
+Node *graph_argsort(Graph *graph, Node *node, int axis);
+
+/* sorted_runs.c */
+
+/* Each line along the node's last axis consists of runs of `run` sorted values, or of SORT_PAIRS.
+ * Any stretch of the result holds what a stable merge of every `runs` of them would put there, but
+ * run by run, so that it has yet to be sorted. No stretch may cross from one merge into the next.
+ */
+Node *graph_merge_runs(Graph *graph, Node *node, int64_t run, int64_t runs);
+
+enum { MOST_MERGED_RUNS = 128 };
 
 /* sequence.c */
 

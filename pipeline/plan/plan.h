@@ -97,9 +97,10 @@ struct Plan {
 
     RingSize slot; /* the bytes of the largest tile; `slots` is the most that could be used */
     int64_t slab_bytes;
-    int64_t kept_bytes; /* of the reads that have keys */
-    bool absorbs_fast;  /* so that it needs no threads of its own */
-    bool cuts_chunks;   /* for lack of memory, so that only a cache can spare decoding them again */
+    int64_t kept_bytes;   /* of the reads that have keys */
+    bool absorbs_fast;    /* so that it needs no threads of its own */
+    bool computes_slowly; /* on the host, so that all its share of memory may go into slots */
+    bool cuts_chunks; /* for lack of memory, so that only a cache can spare decoding them again */
     bool has_long_parts; /* best set before `arrange`, if it is known then */
     int64_t parts;       /* exactly, if they are long */
     /* If `arrange` sets this, the rest does not count: the job arranges the plan again to write a

@@ -177,7 +177,9 @@ static void size_ring(RingJob *job, const Allowance *allowance)
     int64_t reader = reader_bytes(plan->source, plan->sources);
     /* Codecs are slow, so with large chunks it pays to keep every thread busy. */
     bool codes = slot + reader > plan->slot.input_bytes + plan->slot.output_bytes;
-    int64_t room = min64(ring, codes ? max64(ring / 2, RING_BYTES) : RING_BYTES);
+    int64_t room = plan->computes_slowly
+                       ? ring
+                       : min64(ring, codes ? max64(ring / 2, RING_BYTES) : RING_BYTES);
     /* Tiles from slabs may be far smaller than chunks, and their writers more than the readers. */
     int64_t fitting = plan->slab_bytes > 0 ? ring / 2 / slot : room / (slot + reader);
     int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);

@@ -58,6 +58,22 @@ def test_states_and_counters_share_the_local_memory(grind):
     assert got == eval(formula, vars(np), {"x": X})
 
 
+@pytest.mark.parametrize(
+    ("function", "shape", "chunk"),
+    [
+        ("argsort", (2100, 1), "1M"),
+        ("sort", (9, 30), "1M"),
+        ("cumsum", (700, 2), "5K"),
+        ("cumsum", (9, 30), "1K"),
+    ],
+)
+@pytest.mark.sweep(0)
+def test_sorts_and_running_sums(grind, function, shape, chunk):
+    x = np.random.default_rng(0).permutation(np.prod(shape)).reshape(shape).astype("f8")
+    got = grind.array("eval", f"{function}(x, 0)", f"x={grind.store(x)}", "--chunk", chunk)
+    np.testing.assert_array_equal(got, getattr(np, function)(x, 0))
+
+
 @pytest.mark.parametrize("grind", [64], indirect=True)
 def test_a_device_too_small_for_one_work_item_is_refused(grind):
     grind.run("stats", grind.store(X.astype("f4")), status=69)

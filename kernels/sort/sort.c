@@ -1,0 +1,54 @@
+#include "kernels/sort/sort.h"
+
+#include <stdio.h>
+
+SortRule sort_rule(DType dtype)
+{
+    static const u64 INFINITY_BITS[DTYPE_COUNT] = {[DTYPE_FLOAT16] = 0x7c00,
+                                                   [DTYPE_FLOAT32] = 0x7f800000,
+                                                   [DTYPE_FLOAT64] = UINT64_C(0x7ff) << 52};
+    u32 size = (u32)dtype_size(dtype);
+    bool has_sign = dtype_is_float(dtype) || dtype_kind(dtype) == 'i';
+    return (SortRule){has_sign ? UINT64_C(1) << (8 * size - 1) : 0, INFINITY_BITS[dtype],
+                      .size = size};
+}
+
+static DType result_dtype(const SortRule *rule, DType dtype, int64_t length)
+{
+    if (rule->gives == SORT_POSITIONS)
+        return DTYPE_INT64;
+    if (rule->gives == SORT_VALUES || rule->takes_pairs)
+        return dtype;
+    return rule->size <= sizeof(u32) && length <= UINT32_MAX ? DTYPE_UINT64 : DTYPE_COMPLEX128;
+}
+
+DType sorter_init(Sorter *sorter, DType dtype, int axis, int64_t length, bool takes_pairs,
+                  uint32_t gives)
+{
+    static const RoutineOps OPS = {sort_on_host, sort_build, sort_queue};
+    static const char *const RESULTS[] = {"values", "positions", "keys with positions"};
+    *sorter = (Sorter){{.ops = &OPS}, sort_rule(dtype), axis};
+    SortRule *rule = &sorter->rule;
+    rule->takes_pairs = takes_pairs;
+    rule->gives = gives;
+    DType result = result_dtype(rule, dtype, length);
+    rule->result_size = (u32)dtype_size(result);
+    snprintf(sorter->base.notes, sizeof sorter->base.notes, "sorted %s along axis %d",
+             RESULTS[gives], axis);
+    return result;
+}
+
+int64_t sorter_workspace(const Routine *routine, const Shape *output, const Shape *input,
+                         bool on_device)
+{
+    (void)output;
+    const Sorter *self = (const Sorter *)routine;
+    return (on_device ? sort_device_workspace
+                      : sort_host_workspace)(&self->rule, lines_along(input, self->axis));
+}
+
+double sorter_host_seconds(const Sorter *sorter, int64_t length)
+{
+    bool is_narrow = sorter->rule.gives == SORT_VALUES && sorter->rule.size <= sizeof(u32);
+    return (is_narrow ? 0.3e-9 : 0.7e-9) * log2((double)length + 2);
+}

@@ -1,0 +1,109 @@
+/* The body of words.c, for the Word, NAMED and MOST_RUNS that it defines. */
+
+static void NAMED(insertion_sort)(Word *words, int64_t count)
+{
+    for (int64_t i = 1; i < count; i++) {
+        Word word = words[i];
+        int64_t place = i;
+        for (; place > 0 && words[place - 1] > word; place--)
+            words[place] = words[place - 1];
+        words[place] = word;
+    }
+}
+
+/* Takes from both ends at once and without branches, since each step waits for the one before. */
+static void NAMED(merge)(Word *to, const Word *a, const Word *b, const Word *b_end)
+{
+    const Word *a_end = b;
+    Word *to_end = to + (b_end - a);
+    for (int64_t steps; (steps = min64(a_end - a, b_end - b)) > 0;) {
+        for (; steps > 0; steps--) {
+            bool is_lower = *b < *a;
+            *to++ = is_lower ? *b : *a;
+            b += is_lower;
+            a += !is_lower;
+            bool is_higher = a_end[-1] > b_end[-1];
+            *--to_end = is_higher ? a_end[-1] : b_end[-1];
+            a_end -= is_higher;
+            b_end -= !is_higher;
+        }
+    }
+    memcpy(to, a < a_end ? a : b, (size_t)(to_end - to) * sizeof *to);
+}
+
+/* Merges the runs that start at bound[0] to bound[runs - 1], and returns where the result lies. */
+static Word *NAMED(merge_runs)(Word *words, Word *spare, const int64_t *bound, int runs)
+{
+    if (runs < 2)
+        return words;
+    Word *left = NAMED(merge_runs)(words, spare, bound, runs / 2);
+    Word *right = NAMED(merge_runs)(words, spare, bound + runs / 2, runs - runs / 2);
+    int64_t middle = bound[runs / 2];
+    if (left != right)
+        memcpy(right + bound[0], left + bound[0], (size_t)(middle - bound[0]) * sizeof *words);
+    Word *to = right == words ? spare : words;
+    NAMED(merge)(to + bound[0], right + bound[0], right + middle, right + bound[runs]);
+    return to;
+}
+
+/* Returns where the result lies, or NULL if the words are more than `most` runs. */
+static Word *NAMED(try_merging)(Word *words, Word *spare, int64_t count, int most)
+{
+    int64_t bound[MOST_RUNS + 1];
+    bound[0] = 0;
+    int runs = 1;
+    for (int64_t i = 1; i < count; i++) {
+        bound[runs] = i;
+        runs += words[i] < words[i - 1];
+        if (runs > most)
+            return NULL;
+    }
+    bound[runs] = count;
+    return NAMED(merge_runs)(words, spare, bound, runs);
+}
+
+/* Returns where the result lies. */
+static Word *NAMED(radix_sort)(Word *from, Word *to, int64_t count, int low, int high)
+{
+    int bits = (int)divide_up(high - low, divide_up(high - low, DIGIT_BITS));
+    Word mask = ((Word)1 << bits) - 1;
+    for (int shift = low; shift < high; shift += bits) {
+        uint32_t next[1 << DIGIT_BITS];
+        memset(next, 0, sizeof *next << bits);
+        for (int64_t i = 0; i < count; i++)
+            next[from[i] >> shift & mask]++;
+        if (next[*from >> shift & mask] == count)
+            continue;
+        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
+            total += next[digit];
+            next[digit] = total - next[digit];
+        }
+        for (int64_t i = 0; i < count; i++)
+            to[next[from[i] >> shift & mask]++] = from[i];
+        Word *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
+}
+
+void NAMED(sort_words)(Word *words, Word *spare, int64_t count, int low, int high)
+{
+    if (count <= LONGEST_INSERTION) {
+        NAMED(insertion_sort)(words, count);
+        return;
+    }
+    bool is_narrow = high - low <= NARROW_BITS;
+    int most_runs = count < SHORTEST_VQSORT ? MOST_RUNS
+                    : is_narrow             ? 2
+                                            : (int)min64(MOST_RUNS, count / SHORTEST_VQSORT);
+    Word *sorted = NAMED(try_merging)(words, spare, count, most_runs);
+    if (!sorted && (is_narrow || !try_vqsort(&NAMED(vqsort), words, count)))
+        sorted = NAMED(radix_sort)(words, spare, count, low, high);
+    if (sorted == spare)
+        memcpy(words, spare, (size_t)count * sizeof *words);
+}
+
+#undef Word
+#undef NAMED
+#undef MOST_RUNS

@@ -1,0 +1,159 @@
+/* sort and argsort. Lines that fit a block are sorted in one pass. Longer ones are sorted in
+ * stretches, and each further pass merges many of those runs into one; see sorted_runs.c. */
+#include "kernels/sort/sort.h"
+
+#include "core/sizes.h"
+#include "pipeline/blocks/stage.h"
+#include "pipeline/ops/ops.h"
+
+/* A block should get at least so many elements from each run, unless that takes many passes. */
+enum { SHORTEST_PIECE = 512, FEWEST_MERGED_RUNS = 16 };
+
+_Static_assert((int)SORT_OUTPUT == BLOCK_OUTPUT && (int)SORT_WORKSPACE == BLOCK_WORKSPACE &&
+                   (int)SORT_INPUT == BLOCK_INPUT,
+               "a block's arrays are the routine's");
+
+typedef struct {
+    int64_t stretch; /* that is sorted at once; 0 for whole lines */
+    int32_t axis;
+    uint16_t takes_pairs, gives;
+} Pass;
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Pass *pass = node->parameters;
+    node_axes(node->input[0], axes);
+    axis_rearrange(&axes->axis[pass->axis]);
+    node->truth = pass->gives == SORT_VALUES ? node->input[0]->truth : TRUTH_NONE;
+    return true;
+}
+
+static bool choose(Graph *graph, const Node *node, const SideType *type, DType wanted,
+                   BlockKernel *kernel)
+{
+    (void)wanted;
+    const Pass *pass = node->parameters;
+    if (dtype_is_complex(type->dtype) && !pass->takes_pairs)
+        return graph_fail(graph, ERROR_DATA,
+                          "complex numbers have no order; take abs(), real() or imag() first");
+    Sorter *sorter = graph_allocate(graph, sizeof *sorter);
+    if (!sorter)
+        return false;
+    int64_t length = node->shape.dim[pass->axis];
+    kernel->routine = &sorter->base;
+    kernel->output =
+        sorter_init(sorter, type->held, pass->axis, length, pass->takes_pairs, pass->gives);
+    if (pass->gives == SORT_VALUES && type->held != type->dtype)
+        kernel->nominal = type->dtype;
+    kernel->host_seconds = sorter_host_seconds(sorter, pass->stretch ? pass->stretch : length);
+    kernel->workspace = sorter_workspace;
+    kernel->line_axis = 1U << pass->axis;
+    kernel->block.rank = pass->stretch ? node->shape.rank : 0;
+    for (int axis = 0; axis < node->shape.rank; axis++) {
+        if (axis != pass->axis || pass->stretch)
+            kernel->input[0].reach[axis] = reach_along(axis);
+        kernel->block.dim[axis] = axis == pass->axis ? pass->stretch : 1;
+    }
+    return true;
+}
+
+static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
+{
+    return block_stage_open(planner, node, storing, choose);
+}
+
+static Node *add_pass(Graph *graph, Node *node, Pass pass)
+{
+    static const Op OP = {"sort", infer, .open_stage = open_stage, .fuses_store = true};
+    return graph_add(graph, &OP, &node, 1, &pass, sizeof pass);
+}
+
+/* How many runs to merge at once: as few as take no more passes than the most would. */
+static int64_t runs_to_merge(int64_t runs, int64_t stretch)
+{
+    int64_t most = clamp64(stretch / SHORTEST_PIECE, FEWEST_MERGED_RUNS, MOST_MERGED_RUNS);
+    int passes = 0;
+    for (int64_t left = runs; left > 1; left = divide_up(left, most))
+        passes++;
+    return passes == 1 ? runs : min64((int64_t)ceil(pow((double)runs, 1.0 / passes)), most);
+}
+
+/* Along the last axis. */
+static Node *sort_in_passes(Graph *graph, Node *node, int64_t stretch, uint16_t gives)
+{
+    int axis = node->shape.rank - 1;
+    int64_t length = node->shape.dim[axis];
+    uint16_t between = gives == SORT_VALUES ? SORT_VALUES : SORT_PAIRS;
+    node = add_pass(graph, node, (Pass){stretch, axis, false, between});
+    for (int64_t run = stretch; node && run < length;) {
+        int64_t runs = runs_to_merge(divide_up(length, run), stretch);
+        node = graph_merge_runs(graph, node, run, runs);
+        run *= runs;
+        node =
+            add_pass(graph, node,
+                     (Pass){stretch, axis, between == SORT_PAIRS, run < length ? between : gives});
+    }
+    return node;
+}
+
+static Node *swap_with_last(Graph *graph, Node *node, int axis)
+{
+    if (!node || axis == node->shape.rank - 1)
+        return node;
+    AxisList order = last_axes(node, node->shape.rank);
+    order.axis[axis] = order.count - 1;
+    order.axis[order.count - 1] = axis;
+    return graph_transpose(graph, node, &order);
+}
+
+static Node *add_sort(Graph *graph, Node *node, int axis, uint16_t gives)
+{
+    if (!node || !graph_require_shape(graph, node))
+        return NULL;
+    AxisLines lines = lines_along(&node->shape, axis);
+    /* Pairs take twice the room of the widest values. */
+    int factor = gives == SORT_VALUES ? 1 : 2;
+    if (shape_elements(&node->shape) == 0 ||
+        block_holds_lines(graph, lines.length * factor, lines.inner))
+        return add_pass(graph, node, (Pass){0, axis, false, gives});
+    int64_t stretch = block_longest_line(graph) / factor;
+    if (!(node = swap_with_last(graph, node, axis)))
+        return NULL;
+    node = lines.length <= stretch
+               ? add_pass(graph, node, (Pass){0, node->shape.rank - 1, false, gives})
+               : sort_in_passes(graph, node, stretch, gives);
+    return swap_with_last(graph, node, axis);
+}
+
+Node *graph_sort(Graph *graph, Node *node, int axis)
+{
+    return add_sort(graph, node, axis, SORT_VALUES);
+}
+
+Node *graph_argsort(Graph *graph, Node *node, int axis)
+{
+    return add_sort(graph, node, axis, SORT_POSITIONS);
+}
+
+static Object build_sort(Call *call)
+{
+    /* A stable sort is one of each kind. */
+    static const char *const KINDS[] = {"stable", "quicksort", "mergesort", "heapsort", NULL};
+    Node *x = call_array(call, &call->argument[0]);
+    uint16_t gives = (uint16_t)call->function->variant;
+    if (x &&
+        (call->argument[1].kind == OBJECT_NONE || (x->shape.rank == 0 && gives != SORT_VALUES)))
+        x = graph_ravel(call->graph, x);
+    int axis = -1;
+    bool read = x && call_axis(call, &call->argument[1], x, 0, &axis) &&
+                call_word(call, &call->argument[2], KINDS, &(int){0}) &&
+                call_flag(call, &call->argument[3], &(bool){true});
+    return object_of(read ? add_sort(call->graph, x, axis, gives) : NULL);
+}
+
+const Function SORT_FUNCTIONS[] = {
+    {"sort", "x axis= kind= * stable=", build_sort, .variant = SORT_VALUES},
+    {"argsort", "x axis= kind= * stable=", build_sort, .variant = SORT_POSITIONS},
+    {0},
+};

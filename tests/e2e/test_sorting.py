@@ -1,0 +1,117 @@
+"""sort and argsort against NumPy's stable sort, bit for bit."""
+
+import numpy as np
+import pytest
+from harness import TYPES, assert_same_bits, npy_bytes, random_shape, random_values
+
+
+def awkward_values(rng, dtype, shape):
+    """Many ties, near ties, zeros of both signs, and NaNs that differ."""
+    x = random_values(rng, dtype, shape)
+    if x.size and x.dtype.kind != "b":
+        flat = x.reshape(-1)
+        bits = flat.view(f"u{x.itemsize}")
+        near = rng.random(x.size) < 0.3
+        bits[near] = rng.choice(bits[:5], near.sum()) ^ rng.integers(0, 4, near.sum(), bits.dtype)
+        if x.dtype.kind == "f":
+            flat[np.isnan(flat)] = np.nan
+            flat[::2][np.isnan(flat[::2])] = -np.nan
+    return x
+
+
+def check(gpuproc, x, axis, *options, name=None):
+    name = name or gpuproc.store(x)
+    got = gpuproc.array("eval", f"argsort(x, axis={axis})", f"x={name}", *options)
+    assert_same_bits(got, np.argsort(x, axis, kind="stable"))
+    got = gpuproc.array("eval", f"sort(x, {axis})", f"x={name}", *options, output="out.npy")
+    want = np.sort(x, axis, kind="stable")
+    assert_same_bits(got, want.astype("f4") if want.dtype == "f2" else want)
+
+
+@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.sweep(12, device=0)
+def test_random_arrays_in_any_layout(each, seed):
+    rng = np.random.default_rng(seed)
+    x = awkward_values(rng, rng.choice(TYPES), random_shape(rng) or (1,))
+    axis = None if seed % 5 == 0 else int(rng.integers(-x.ndim, x.ndim))
+    options = [[], ["--chunk", "64"], ["--memory", "1M"], ["--chunk", "16", "--threads", "5"]]
+    check(each, x, axis, *options[seed % 4], name=each.store_anyhow(x, rng))
+
+
+SHAPES = [((5000,), 0), ((700, 3), 1), ((3, 700), 0), ((2, 2100, 19), 1), ((9, 37, 3), 1)]
+SHAPES += [((700, 1), 1), ((11, 1024), 1), ((2, 50), 1), ((0, 3), 0), ((3, 0), 0)]
+
+
+@pytest.mark.parametrize("dtype", ["float32", *(t for t in TYPES if t != "float32")])
+@pytest.mark.parametrize(("shape", "axis"), SHAPES)
+@pytest.mark.sweep(12, device=1)
+def test_types_and_shapes(each, dtype, shape, axis):
+    check(each, awkward_values(np.random.default_rng(1), dtype, shape), axis)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "uint8"])
+@pytest.mark.parametrize(("shape", "axis"), [((30011,), 0), ((3001, 7), 0), ((40, 3, 50), None)])
+@pytest.mark.sweep(4, device=1)
+def test_long_lines_take_several_passes(each, dtype, shape, axis):
+    x = awkward_values(np.random.default_rng(2), dtype, shape)
+    check(each, x, axis, "--chunk", "128")
+
+
+@pytest.mark.parametrize("order", ["rising", "falling", "equal", "two runs", "sawtooth"])
+@pytest.mark.sweep(2)
+def test_data_that_is_partly_in_order(host, order):
+    n = np.arange(20000)
+    x = {"rising": n, "falling": -n, "equal": 0 * n, "two runs": n % 13000, "sawtooth": n % 700}
+    for options in [], ["--memory", "1M"]:
+        check(host, x[order], 0, *options)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_without_highway_or_vectors(host, dtype):
+    x = awkward_values(np.random.default_rng(3), dtype, (9, 3000))
+    (host.folder / "libhwy_contrib.so.1").write_bytes(b"")
+    env = {"LD_LIBRARY_PATH": host.folder, "GPUPROC_SIMD": "portable"}
+    assert "install libhwy1" in host.text("--version", env=env)
+    for axis in 0, 1:
+        got = host.array("eval", f"sort(x, {axis})", f"x={host.store(x)}", env=env)
+        assert_same_bits(got, np.sort(x, axis, kind="stable"))
+
+
+@pytest.mark.parametrize("options", [[], ["--chunk", "64"]])
+def test_fused_with_its_neighbours(host, options):
+    x, y = np.random.default_rng(4).integers(0, 256, (2, 6, 900), "u1")
+    operands = [f"x={host.store(x)}", f"y={host.store(y)}", *options]
+    got = host.array("eval", "sort(x - y) * 2 + y", *operands, "--dtype", "int16")
+    assert_same_bits(got, np.sort(x.astype("i2") - y) * 2 + y)
+    assert_same_bits(host.array("eval", "~sort(x > y)", *operands), ~np.sort(x > y))
+    assert_same_bits(host.array("eval", "sort(x // 2)", *operands), np.sort(x // 2))
+    if not options:
+        report = host.report("eval", "sort(x - y) * 2.0 + y", *operands, "-o", "fused.npy")
+        assert report["passes"] == 1
+
+
+def test_a_pipe_is_sorted_into_a_pipe(host):
+    x = np.random.default_rng(5).normal(size=50000)
+    got = host.array("eval", "sort(x)[::-1]", "x=-", "--memory", "1M", stdin=npy_bytes(x))
+    assert_same_bits(got, np.sort(x)[::-1])
+
+
+@pytest.mark.parametrize("options", [[], ["--chunk", "64"]])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_shards(host, axis, options):
+    x = np.random.default_rng(6).integers(0, 50, (400, 7)).swapaxes(0, axis)
+    parts = host.shards(3, "eval", f"argsort(x, {axis})", f"x={host.store(x)}", *options)
+    assert_same_bits(host.array("merge", *parts), np.argsort(x, axis, kind="stable"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "status", "message"),
+    [
+        ("sort(x)", 65, "no order"),
+        ("argsort(abs(x), 2)", 65, "axis 2"),
+        ("sort(abs(x), kind='fast')", 64, "stable"),
+    ],
+)
+def test_refusals(host, formula, status, message):
+    x = host.store(np.ones((2, 3), "c8"))
+    assert message in host.run("eval", formula, f"x={x}", status=status)[1]
