@@ -3,7 +3,7 @@
 #include "kernels/sort/loops.h"
 
 #define CODING(Word, Bits)                                                                  \
-    static bool encode_##Word##_##Bits(Word *restrict words, const Bits *restrict elements, \
+    static bool encode_##Word##_##Bits(Word words[restrict], const Bits elements[restrict], \
                                        int64_t count, Word sign, Word infinity)             \
     {                                                                                       \
         Word lost = 0;                                                                      \
@@ -15,7 +15,7 @@
     }
 
 #define DECODING(Word, Bits)                                                                      \
-    static void decode_##Bits(Bits *restrict elements, const Word *restrict words, int64_t count, \
+    static void decode_##Bits(Bits elements[restrict], const Word words[restrict], int64_t count, \
                               Word sign, Word infinity)                                           \
     {                                                                                             \
         for (int64_t i = 0; i < count; i++)                                                       \
@@ -24,7 +24,7 @@
 
 /* Batcher's merge exchange, as in Knuth's algorithm 5.2.2M. Rows in a run are compared together. */
 #define NETWORK(Word)                                                                          \
-    static inline void exchange_##Word(Word *restrict a, Word *restrict b, int64_t count)      \
+    static inline void exchange_##Word(Word a[restrict], Word b[restrict], int64_t count)      \
     {                                                                                          \
         for (; count > 0; count -= NETWORK_LANES, a += NETWORK_LANES, b += NETWORK_LANES) {    \
             _Pragma("GCC unroll 1") for (int i = 0; i < NETWORK_LANES; i++)                    \
@@ -37,7 +37,8 @@
     }                                                                                          \
     static void network_##Word(void *data, int64_t length, int64_t columns)                    \
     {                                                                                          \
-        Word *words = data;                                                                    \
+        typedef Word Own;                                                                      \
+        Own *words = data;                                                                     \
         int64_t top = length > 1 ? INT64_C(1) << (63 - __builtin_clzll((u64)length - 1)) : 0;  \
         for (int64_t run = top; run > 0; run /= 2) {                                           \
             for (int64_t q = 2 * top, first = 0, distance = run; q > run;                      \
