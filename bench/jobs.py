@@ -46,6 +46,7 @@ JOBS: dict[str, Callable[..., Any]] = {
     "pca": pca,
     "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
     "mean": lambda xp, x: x.mean(axis=0),
+    "median": lambda xp, x: xp.median(x, axis=0),
     "stats": stats,
     "sinograms": lambda xp, x: xp.ascontiguousarray(x.transpose(1, 0, 2)),
     "fft": lambda xp, x: xp.fft.fft(x),

@@ -52,15 +52,15 @@ static bool make_table(Graph *graph, const QuantileQuery *query, QuantileRoutine
     graph->index_bytes += words * (int64_t)sizeof *table;
     memcpy(table, query->fraction, (size_t)query->fractions * sizeof *table);
     int32_t *start = (int32_t *)(table + query->fractions);
-    int32_t *member = query->label ? start + query->groups + 1 : NULL;
-    if (member)
+    int32_t *member = start + query->groups + 1;
+    if (query->label)
         list_members(query, routine->length, start, member);
     else
         start[1] = (int32_t)routine->length;
     routine->base.table = table;
     routine->base.table_bytes = words * (int64_t)sizeof *table;
     routine->start = start;
-    routine->member = member;
+    routine->member = query->label ? member : NULL;
     for (int64_t group = 0; group < query->groups; group++)
         routine->longest_group = max64(routine->longest_group, start[group + 1] - start[group]);
     return true;

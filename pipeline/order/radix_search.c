@@ -114,7 +114,7 @@ static bool open_counters(RadixSearch *self, Error *error)
     }
     self->counters <<= self->digit_bits;
     int64_t bytes = self->counters * (int64_t)sizeof(u64);
-    self->copies = clamp64(self->room / bytes, 1, self->threads);
+    self->copies = clamp64(self->room / max64(bytes, 1), 1, self->threads);
     if (!(self->scratch = scratch_open(self->copies, bytes, error)))
         return false;
     for (int64_t i = 0; i < self->copies; i++)
@@ -162,9 +162,8 @@ static int64_t find_prefix(const Line *line, u64 prefix)
     return found;
 }
 
-/* Keeps the keys whose prefixes are the line's, and says which those are. */
-static int64_t keep_wanted(const Line *line, int unknown_bits, u64 *key, int64_t *which,
-                           int64_t count)
+/* Keeps the keys whose prefixes are the line's. */
+static int64_t keep_wanted(const Line *line, int unknown_bits, u64 *key, int64_t count)
 {
     u64 low = line->prefix[0];
     u64 span = line->prefix[line->prefixes - 1] - low;
@@ -176,8 +175,7 @@ static int64_t keep_wanted(const Line *line, int unknown_bits, u64 *key, int64_t
     int64_t kept = 0;
     for (int64_t i = 0; i < near; i++) {
         u64 own = key[kept] = key[i];
-        which[kept] = find_prefix(line, own >> unknown_bits);
-        kept += line->prefix[which[kept]] == own >> unknown_bits;
+        kept += line->prefix[find_prefix(line, own >> unknown_bits)] == own >> unknown_bits;
     }
     return kept;
 }
@@ -191,8 +189,7 @@ static void add_keys(RadixSearch *self, u64 *counter, Line *line, u64 *key, int6
             counter[key[i] >> shift]++;
         return;
     }
-    int64_t which[BATCH];
-    count = keep_wanted(line, self->unknown_bits, key, which, count);
+    count = keep_wanted(line, self->unknown_bits, key, count);
     if (self->keys) {
         int64_t start = atomic_fetch_add(&line->collected, count);
         if (start + count <= line->capacity)
@@ -200,8 +197,10 @@ static void add_keys(RadixSearch *self, u64 *counter, Line *line, u64 *key, int6
         return;
     }
     u64 mask = ((u64)1 << self->digit_bits) - 1;
-    for (int64_t i = 0; i < count; i++)
-        counter[line->first + (which[i] << self->digit_bits) + (int64_t)(key[i] >> shift & mask)]++;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t which = find_prefix(line, key[i] >> self->unknown_bits);
+        counter[line->first + (which << self->digit_bits) + (int64_t)(key[i] >> shift & mask)]++;
+    }
 }
 
 void radix_search_add(RadixSearch *self, char *counters, int64_t number, const void *values,

@@ -132,8 +132,8 @@ def test_flat_field(host, script):
     mask = 4 * np.eye(4, 5, dtype=np.uint32)
     with host.hdf5("scan.h5") as file:
         file.update(stacks, mask=mask)
-    dark = stacks["dark"].mean(0)
-    want = np.where(mask, np.nan, (stacks["data"] - dark) / (stacks["flat"].mean(0) - dark))
+    dark = np.median(stacks["dark"], 0)
+    want = np.where(mask, np.nan, (stacks["data"] - dark) / (np.median(stacks["flat"], 0) - dark))
     check(host, script, {"corrected.h5": want, "sinograms.h5": want.transpose(1, 0, 2)})
     assert host.load("corrected.h5").dtype == np.float32
 

@@ -98,6 +98,12 @@ def linked_blocks(tool):
     return replacing(tool, "out.npy", "convert", "master.h5:/run*/x")
 
 
+def quantiles(tool):
+    """One in blocks, and one that takes passes."""
+    formula = "median(x, axis=0) + quantile(arange(100.0) * max(x), 0.3)"
+    return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--chunk", "8")
+
+
 def dot_from_pipe(tool):
     return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
 
@@ -451,7 +457,7 @@ def log(tmp_path_factory):
 
 
 JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, hdf5_convert]
-JOBS += [linked_blocks]
+JOBS += [linked_blocks, quantiles]
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
@@ -505,7 +511,7 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
 
 
-@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device])
+@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, quantiles])
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

@@ -165,3 +165,16 @@ def test_fractions_may_be_computed(host):
 )
 def test_refusals(host, formula, status, words):
     assert words in host.run("eval", formula, f"x={host.store([1.0, 2.0])}", status=status)[1]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.sweep(1)
+def test_memory_does_not_grow_with_the_input(host, axis):
+    peaks = []
+    for rows in (400, 4000):
+        with open(host.folder / "in.raw", "wb") as file:
+            file.truncate(rows * 80_000)
+        job = ["eval", f"median(x, axis={axis})", "x=in.raw:dtype=f4,shape=-1x20000", "-o", "o.npy"]
+        peaks.append(host.report(*job, "-f", "--memory", "16M")["peak_memory"])
+    assert 0 < peaks[1] < peaks[0] + (16 << 20)
