@@ -20,6 +20,7 @@ from bench import (
     signals,
     stores,
     streaming,
+    sweep,
     text,
     tiff,
     transposition,
@@ -30,6 +31,7 @@ from bench.rig import Rig
 GROUPS = {
     "formulas": formulas.elementwise,
     "reductions": formulas.reductions,
+    "sweep": sweep.every_operation,
     "transposition": transposition.sinograms,
     "cold-disk": cold.mean_from_disk,
     "streaming": streaming.two_large_files,
@@ -74,6 +76,9 @@ def main() -> None:
         "--baseline", type=Path, help="another gpuproc, which is timed in turns with this one"
     )
     parser.add_argument("--no-peers", action="store_true", help="times only gpuproc")
+    parser.add_argument(
+        "--cells", default="", help="for sweep: a regular expression, such as 'max.* uint8 Nx3'"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="gpuproc-bench-", dir=options.folder) as folder:
         rig = Rig(
@@ -85,6 +90,7 @@ def main() -> None:
             options.shrink,
         )
         rig.baseline = options.baseline and options.baseline.resolve()
+        rig.cells = options.cells
         rig.has_peers = not options.no_peers
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
         names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]

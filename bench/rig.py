@@ -79,6 +79,7 @@ class Rig:
         self.shrink = shrink
         self.baseline: Path | None = None
         self.has_peers = True
+        self.cells = ""
         self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)

@@ -421,10 +421,16 @@ static Value convert_to_complex(Expression *expression, Value value, DType dtype
     return expression_complex(expression, value, expression_real(expression, 0), dtype);
 }
 
-Value expression_convert(Expression *expression, Value value, DType dtype)
+Value expression_truncate(Expression *expression, Value value)
 {
     static const Opcode TRUNCATE[] = {
         [1] = OP_to_u8, [2] = OP_to_u16, [4] = OP_to_u32, [8] = OP_to_u64};
+    return stored_value(value.dtype,
+                        apply(expression, TRUNCATE[dtype_size(value.dtype)], value).node);
+}
+
+Value expression_convert(Expression *expression, Value value, DType dtype)
+{
     static const Family TO_FLOAT16 = {.f32 = OP_f32_to_float16, .f64 = OP_f64_to_float16};
     value.weak = false;
     if (dtype_is_complex(dtype))
@@ -444,8 +450,9 @@ Value expression_convert(Expression *expression, Value value, DType dtype)
         return expression_as_float(expression, value, dtype);
     expression->program->targets |= 1U << dtype;
     if (dtype != DTYPE_FLOAT16) {
-        Value fitted = {.node = fit_integer(expression, load_to_fit(expression, value), dtype)};
-        return stored_value(dtype, apply(expression, TRUNCATE[dtype_size(dtype)], fitted).node);
+        Value fitted = {dtype,
+                        .node = fit_integer(expression, load_to_fit(expression, value), dtype)};
+        return expression_truncate(expression, fitted);
     }
     /* float32 holds every integer that float16 does not overflow on, so nothing is rounded twice.
      */

@@ -131,6 +131,9 @@ Value expression_truth(Expression *expression, Value value);
 /* A bool for a node that is 0 or 1. */
 Value bool_value(int node);
 
+/* The stored bits of an i64 that is known to lie within its type. */
+Value expression_truncate(Expression *expression, Value value);
+
 /* Floats become integers by rounding to nearest. Making a complex value real is a misuse. */
 Value expression_convert(Expression *expression, Value value, DType dtype);
 

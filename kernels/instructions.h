@@ -163,6 +163,50 @@
     X1(position_key, 80, u64, i64)                         \
     X2(from_position_key, 200, i64, u64, u64)
 
+/* Those of host/lanes.h, which no device runs. The last argument of a C1 is a constant, and so are
+ * the last two of a C2. They have no cost, since `auto` looks at programs before they are narrowed. */
+#define LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, L) \
+    X2(add_in_##L, 0, L, L, L)                      \
+    X2(subtract_in_##L, 0, L, L, L)                 \
+    X2(multiply_in_##L, 0, L, L, L)                 \
+    X2(and_in_##L, 0, L, L, L)                      \
+    X2(or_in_##L, 0, L, L, L)                       \
+    X2(xor_in_##L, 0, L, L, L)                      \
+    X2(equal_in_##L, 0, u8, L, L)                   \
+    X1(nonzero_in_##L, 0, u8, L)                    \
+    X3(select_in_##L, 0, L, u8, L, L)               \
+    C1(less_in_##L, 0, u8, L, L, L)                 \
+    C1(minimum_in_##L, 0, L, L, L, L)               \
+    C1(maximum_in_##L, 0, L, L, L, L)               \
+    C2(shift_right_in_##L, 0, L, L, L, L)           \
+    C2(require_within_in_##L, 0, L, L, L, L)
+
+#define LANE_CONVERSION_ROWS(X1, C2, Narrow, Broad) \
+    X1(Broad##_to_##Narrow, 0, Narrow, Broad)       \
+    C2(Narrow##_to_##Broad, 0, Broad, Narrow, Narrow, Broad)
+
+#define LANE_INSTRUCTIONS(X1, X2, X3, C1, C2)     \
+    LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, u8)  \
+    LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, u16) \
+    LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, u32) \
+    LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, u64) \
+    LANE_CONVERSION_ROWS(X1, C2, u8, u16)         \
+    LANE_CONVERSION_ROWS(X1, C2, u8, u32)         \
+    LANE_CONVERSION_ROWS(X1, C2, u8, u64)         \
+    LANE_CONVERSION_ROWS(X1, C2, u16, u32)        \
+    LANE_CONVERSION_ROWS(X1, C2, u16, u64)        \
+    LANE_CONVERSION_ROWS(X1, C2, u32, u64)        \
+    X1(low_of_wide, 0, i64, Wide)                 \
+    X1(int_to_f32, 0, f32, u32)                   \
+    X1(int_to_f64, 0, f64, u32)                   \
+    X1(f32_to_int, 0, u32, f32)                   \
+    X1(f64_to_int, 0, u32, f64)                   \
+    X1(medium_to_f64, 0, f64, i64)                \
+    X3(fit_int_f32, 0, u32, f32, f32, f32)        \
+    X3(fit_int_f64, 0, u32, f64, f64, f64)        \
+    X2(floor_divide_int, 0, u32, u32, u32)        \
+    X2(floor_divide_medium, 0, i64, i64, i64)
+
 /* X(name, cost, type of the values, type of the state's words, words) */
 #define FOLDS(X)                     \
     X(count, 100, u8, i64, 1)        \
@@ -190,6 +234,8 @@ typedef enum {
     INSTRUCTIONS(OPCODE_ENUMERATOR, OPCODE_ENUMERATOR, OPCODE_ENUMERATOR)
     LIBRARY_FUNCTIONS(LIBRARY_ENUMERATOR, f32)
     LIBRARY_FUNCTIONS(LIBRARY_ENUMERATOR, f64)
+    LANE_INSTRUCTIONS(OPCODE_ENUMERATOR, OPCODE_ENUMERATOR, OPCODE_ENUMERATOR, OPCODE_ENUMERATOR,
+                      OPCODE_ENUMERATOR)
     OP_COUNT
 } Opcode;
 

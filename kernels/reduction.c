@@ -153,6 +153,7 @@ ReductionState reduction_fold(Expression *expression, ReductionRule rule, const 
                            .count_output = NO_OUTPUT,
                            .dtype = result_dtype(expression, rule.reducer, a, b),
                            .factor_dtype = b.dtype,
+                           .is_as_stored = a.stored,
                            .imaginary_output = NO_OUTPUT,
                            .added_output = NO_OUTPUT,
                            .imaginary_added_output = NO_OUTPUT};
@@ -322,6 +323,10 @@ static Value finish_extreme(const Finisher *self)
     int node = apply(expression, family_member(FROM_KEY, state->kind), key,
                      state->kind == KIND_Wide ? own_word(self, 1) : flip, flip);
     Value value = {.dtype = state->dtype, .node = node, .bits = state->element.bits};
+    /* Many results are cheaper to hand on in their own type, if they are sure to fit it. */
+    if (!self->states && state->is_as_stored && !dtype_is_float(state->dtype) &&
+        state->kind == KIND_i64)
+        return expression_truncate(expression, value);
     return state->dtype == DTYPE_BOOL ? expression_truth(expression, value) : value;
 }
 

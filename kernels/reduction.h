@@ -40,6 +40,7 @@ typedef struct {
     int output;         /* of the folding program */
     int count_output;   /* of the elements that are not NaN, or NO_OUTPUT */
     DType factor_dtype; /* of dot's second array */
+    bool is_as_stored;  /* the elements were, so they lie within their type */
     /* For complex elements; else NO_OUTPUT. In a dot of two complex arrays, each part is the total
      * of two exact sums. */
     int imaginary_output, added_output, imaginary_added_output;

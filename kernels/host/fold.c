@@ -16,6 +16,14 @@ static States states_from(States states, const Output *output, int64_t first)
     return (States){(char *)states.first + first * kind_size(output->word), states.plane};
 }
 
+void fold_clear(const Folding *folding, int64_t first, int64_t count)
+{
+    int size = kind_size(folding->output->word);
+    int64_t plane = folding->extents.outer * folding->extents.inner;
+    for (int word = 0; word < folding->output->words; word++)
+        memset(folding->states + (word * plane + first) * size, 0, (size_t)(count * size));
+}
+
 /* Merges `rows` rows of lanes into `target`, half at a time. */
 static void collapse(const Folding *folding, States lanes, int64_t rows, States target)
 {
@@ -39,6 +47,8 @@ static void fold_into_states(const Folding *folding, int64_t position, int count
     States lanes = {folding->lanes, width};
     int64_t outer = position / run;
     int64_t along = position % run;
+    if (folding->in_strips && along < extents.inner)
+        fold_clear(folding, outer * extents.inner + along, count);
     for (int64_t done = 0; done < count;) {
         States target = states_from(all, output, outer * extents.inner);
         if (lane_rows > 1 && along == 0)
@@ -65,7 +75,9 @@ void fold_block(const Folding *folding, int64_t position, int count, Block a, Bl
 {
     const Output *output = folding->output;
     i64 *counters = (void *)folding->states;
-    if (output->fold == FOLD_EXACT) {
+    if (folding->narrow && folding->narrow->method != NARROW_NONE) {
+        fold_narrow_block(folding, position, count, a);
+    } else if (output->fold == FOLD_EXACT) {
         folding->loops->sum_exactly(counters, output->unit_exponent, a, b, count);
     } else if (output->fold == FOLD_TALLY) {
         for (const u64 *bin = a.values; count > 0; bin++, count--)

@@ -5,6 +5,8 @@
 #include "kernels/host/fold.h"
 #include "kernels/host/vector_math.h"
 
+#include <assert.h>
+
 /* Blocks shrink until a program's registers take no more than this. */
 enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 
@@ -15,11 +17,13 @@ enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 
 typedef struct {
     const HostProgram *compiled;
+    const PlacedProgram *placed;
     const ProgramLaunch *launch;
     char *registers;
     Strided input[MAX_INPUTS];
     Strided output[MAX_OUTPUTS];
     FoldExtents extents;
+    Folding folding[MAX_OUTPUTS];
 } Interpreter;
 
 /* Numbers each node's register, reusing those whose values are done with. Returns how many. */
@@ -53,31 +57,41 @@ static int assign_registers(const Program *program, int32_t *number)
     return count;
 }
 
+/* Returns the bytes of working memory that it needs. */
+static int64_t place_program(PlacedProgram *placed, const Program *program)
+{
+    placed->program = program;
+    int64_t widest = 1;
+    for (int i = 0; i < program->nodes; i++)
+        widest = max64(widest, kind_size(program->node[i].kind));
+    for (int i = 0; i < program->outputs && !program_folds(program); i++)
+        if (program->node[program->output[i].node].op != OP_CONSTANT)
+            placed->stored_as[program->output[i].node] = (uint8_t)(i + 1);
+    int registers = assign_registers(program, placed->offset);
+    placed->block = (int)max64(MAX_BLOCK, MAX_LANE_BLOCK / widest);
+    while (placed->block > SMALLEST_BLOCK && registers * widest * placed->block > REGISTER_BUDGET)
+        placed->block /= 2;
+    int64_t pitch = round_up(widest * placed->block, CACHE_LINE);
+    for (int i = 0; i < program->nodes; i++)
+        placed->offset[i] *= (int32_t)pitch;
+    placed->lanes_offset = registers * pitch;
+    return placed->lanes_offset + fold_lane_bytes(program);
+}
+
 void host_compile(HostProgram *compiled, const Program *program)
 {
-    compiled->program = program;
     compiled->loops = loops_for_this_machine();
-    int64_t widest = 1;
     for (int i = 0; i < program->nodes; i++) {
         Opcode op = program->node[i].op;
-        widest = max64(widest, kind_size(program->node[i].kind));
         compiled->function[op] = vector_math_find(compiled->loops, op);
         compiled->calls_library |= instruction_of(op)->library_name && op != OP_hypot_f32;
         compiled->uses_sleef |= compiled->function[op] != NULL;
     }
-    for (int i = 0; i < program->outputs && !program_folds(program); i++)
-        if (program->node[program->output[i].node].op != OP_CONSTANT)
-            compiled->stored_as[program->output[i].node] = (uint8_t)(i + 1);
-    int registers = assign_registers(program, compiled->offset);
-    compiled->block = MAX_BLOCK;
-    while (compiled->block > SMALLEST_BLOCK &&
-           registers * widest * compiled->block > REGISTER_BUDGET)
-        compiled->block /= 2;
-    int64_t pitch = round_up(widest * compiled->block, CACHE_LINE);
-    for (int i = 0; i < program->nodes; i++)
-        compiled->offset[i] *= (int32_t)pitch;
-    compiled->lanes_offset = registers * pitch;
-    compiled->register_bytes = compiled->lanes_offset + fold_lane_bytes(program);
+    compiled->register_bytes = place_program(&compiled->original, program);
+    if (narrow_program(&compiled->narrowed, program))
+        compiled->register_bytes =
+            max64(compiled->register_bytes,
+                  place_program(&compiled->narrow, &compiled->narrowed.program));
 }
 
 double host_seconds_per_element(const Program *program)
@@ -95,12 +109,17 @@ double host_seconds_per_element(const Program *program)
     return picoseconds * 1e-12;
 }
 
+static int64_t first_position(const ProgramLaunch *launch, int input)
+{
+    return launch->input[input].offset / (int64_t)sizeof(i64);
+}
+
 static char *load_input(const Interpreter *interpreter, const ProgramNode *node, int64_t position,
                         int count, char *own)
 {
     const Strided *input = &interpreter->input[node->argument[0]];
     if (node->op == OP_POSITION) {
-        int64_t first = interpreter->launch->input[node->argument[0]].offset / (int64_t)sizeof(i64);
+        int64_t first = first_position(interpreter->launch, node->argument[0]);
         strided_offsets(input->shape, input->stride, first, position, count, (void *)own);
         return own;
     }
@@ -115,14 +134,14 @@ static u32 evaluate(const Interpreter *interpreter, int64_t position, int count,
                     char *const *destination, char **value)
 {
     const HostProgram *compiled = interpreter->compiled;
-    const Program *program = compiled->program;
+    const PlacedProgram *placed = interpreter->placed;
+    const Program *program = placed->program;
     u32 fault = FAULT_NONE;
     for (int i = 0; i < program->nodes; i++) {
         const ProgramNode *node = &program->node[i];
-        int output = compiled->stored_as[i] - 1;
-        value[i] = output >= 0 && destination[output]
-                       ? destination[output]
-                       : interpreter->registers + compiled->offset[i];
+        int output = placed->stored_as[i] - 1;
+        value[i] = output >= 0 && destination[output] ? destination[output]
+                                                      : interpreter->registers + placed->offset[i];
         if (node->op == OP_INPUT || node->op == OP_POSITION)
             value[i] = load_input(interpreter, node, position, count, value[i]);
         if (node->op <= OP_CONSTANT)
@@ -141,24 +160,21 @@ static u32 evaluate(const Interpreter *interpreter, int64_t position, int count,
 
 static u32 run_block(const Interpreter *interpreter, int64_t position, int count)
 {
-    const HostProgram *compiled = interpreter->compiled;
-    const Program *program = compiled->program;
+    const PlacedProgram *placed = interpreter->placed;
+    const Program *program = placed->program;
     char *value[MAX_NODES];
     char *destination[MAX_OUTPUTS] = {0};
     for (int i = 0; i < program->outputs && !program_folds(program); i++)
         destination[i] = strided_in_place(&interpreter->output[i], position, count);
     u32 fault = evaluate(interpreter, position, count, destination, value);
-    char *lanes = interpreter->registers + compiled->lanes_offset;
     for (int i = 0; i < program->outputs && !fault; i++) {
         const Output *output = &program->output[i];
         if (output->fold != FOLD_NONE) {
-            Folding folding = {compiled->loops, output, interpreter->extents,
-                               interpreter->output[i].first, lanes + i * FOLD_LANE_BYTES};
             Block a = {program->node[output->node].kind, value[output->node]};
             Block b = {a.kind, NULL};
             if (output->second != NO_NODE)
                 b = (Block){program->node[output->second].kind, value[output->second]};
-            fold_block(&folding, position, count, a, b);
+            fold_block(&interpreter->folding[i], position, count, a, b);
         } else if (value[output->node] != destination[i]) {
             strided_scatter(&interpreter->output[i], position, count, value[output->node]);
         }
@@ -166,10 +182,16 @@ static u32 run_block(const Interpreter *interpreter, int64_t position, int count
     return fault;
 }
 
+static bool goes_in_strips(const Interpreter *interpreter)
+{
+    return program_folds(interpreter->placed->program) && interpreter->launch->copies <= 1 &&
+           interpreter->extents.inner > interpreter->placed->block;
+}
+
 static void set_up(Interpreter *interpreter, char *const buffer[BUFFER_COUNT])
 {
-    const HostProgram *compiled = interpreter->compiled;
-    const Program *program = compiled->program;
+    const PlacedProgram *placed = interpreter->placed;
+    const Program *program = placed->program;
     const ProgramLaunch *launch = interpreter->launch;
     for (int i = 0; i < program->inputs; i++) {
         const View *view = &launch->input[i];
@@ -182,52 +204,139 @@ static void set_up(Interpreter *interpreter, char *const buffer[BUFFER_COUNT])
         interpreter->output[i] =
             (Strided){outputs + launch_output_offset(launch, program, i), &launch->size,
                       launch->output.stride, kind_size(program->output[i].word)};
-    if (program_folds(program))
+    if (program_folds(program) && !goes_in_strips(interpreter))
         memset(outputs + launch->output.offset, 0,
                (size_t)(launch_output_offset(launch, program, program->outputs) -
                         launch->output.offset));
     for (int i = 0; i < program->nodes; i++)
         if (program->node[i].op == OP_CONSTANT)
-            copy_strided(interpreter->registers + compiled->offset[i], 1, program->node[i].constant,
-                         0, min64(shape_elements(&launch->size), compiled->block),
+            copy_strided(interpreter->registers + placed->offset[i], 1, program->node[i].constant,
+                         0, min64(shape_elements(&launch->size), placed->block),
                          kind_size(program->node[i].kind));
 }
 
-/* Blocks that end with the rows find more of their inputs and outputs in place. A fold's blocks
- * stay even, since their edges decide how it rounds. */
+static void set_up_folds(Interpreter *interpreter)
+{
+    const HostProgram *compiled = interpreter->compiled;
+    const PlacedProgram *placed = interpreter->placed;
+    for (int i = 0; i < placed->program->outputs; i++) {
+        Folding *folding = &interpreter->folding[i];
+        *folding = (Folding){compiled->loops,
+                             &placed->program->output[i],
+                             interpreter->extents,
+                             interpreter->output[i].first,
+                             interpreter->registers + placed->lanes_offset + i * FOLD_LANE_BYTES,
+                             .in_strips = goes_in_strips(interpreter)};
+        const NarrowFold *narrow = &compiled->narrowed.fold[i];
+        if (placed != &compiled->narrow || narrow->method == NARROW_NONE)
+            continue;
+        folding->narrow = narrow;
+        memset(folding->lanes, 0, FOLD_LANE_BYTES);
+        if (narrow->method == NARROW_ARGMAX) {
+            folding->positions = &interpreter->input[narrow->position];
+            folding->first_position = first_position(interpreter->launch, narrow->position);
+        }
+    }
+}
+
+/* Blocks that end with the rows find more of their inputs and outputs in place. */
 static int next_count(const Interpreter *interpreter, int64_t position, int64_t block,
                       int64_t elements)
 {
     const Shape *size = &interpreter->launch->size;
     int64_t count = min64(block, elements - position);
-    if (size->rank < 2 || program_folds(interpreter->compiled->program))
+    if (size->rank < 2 || program_folds(interpreter->placed->program))
         return (int)count;
     int64_t past_row = (position + count) % size->dim[size->rank - 1];
     return (int)(past_row < count ? count - past_row : count);
+}
+
+/* Returns the start of the first block that faults, or else the number of elements. */
+static int64_t run_in_order(const Interpreter *interpreter)
+{
+    int64_t position = 0;
+    int64_t elements = shape_elements(&interpreter->launch->size);
+    for (int count; position < elements; position += count) {
+        count = next_count(interpreter, position, interpreter->placed->block, elements);
+        if (run_block(interpreter, position, count))
+            break;
+    }
+    return position;
+}
+
+/* Returns 0 after a fault, since any row may have an earlier one; or else the number of elements.
+ */
+static int64_t run_in_strips(const Interpreter *interpreter)
+{
+    FoldExtents extents = interpreter->extents;
+    int64_t run = extents.depth * extents.inner;
+    int64_t block = interpreter->placed->block;
+    for (int64_t first = 0; first < extents.outer * run; first += run)
+        for (int64_t column = 0; column < extents.inner; column += block)
+            for (int64_t at = first + column; at < first + run; at += extents.inner)
+                if (run_block(interpreter, at, (int)min64(block, extents.inner - column)))
+                    return 0;
+    return extents.outer * run;
+}
+
+/* A narrow fold takes the first of equal values, so positions must rise in the order of the launch.
+ * In columns they must also rise evenly. */
+static bool positions_suit(const ProgramLaunch *launch, const View *positions, bool in_columns)
+{
+    int64_t reach = 0;
+    for (int axis = launch->size.rank - 1; axis >= 0; axis--) {
+        if (launch->output.stride[axis] != 0)
+            continue;
+        if (positions->stride[axis] <= reach || (in_columns && reach > 0))
+            return false;
+        reach += (launch->size.dim[axis] - 1) * positions->stride[axis];
+    }
+    return true;
+}
+
+static const PlacedProgram *program_for(const HostProgram *compiled, const ProgramLaunch *launch)
+{
+    const Narrowed *narrowed = &compiled->narrowed;
+    bool in_columns = launch_fold_extents(launch).inner > 1;
+    bool suits =
+        compiled->narrow.program && launch->copies <= 1 && !(narrowed->needs_runs && in_columns);
+    for (int i = 0; suits && i < narrowed->program.outputs; i++)
+        suits = narrowed->fold[i].method != NARROW_ARGMAX ||
+                positions_suit(launch, &launch->input[narrowed->fold[i].position], in_columns);
+    return suits ? &compiled->narrow : &compiled->original;
+}
+
+/* Goes over the elements again singly, from `position` on. */
+static Outcome find_fault(Interpreter *interpreter, char *const buffer[BUFFER_COUNT],
+                          int64_t position)
+{
+    const ProgramLaunch *launch = interpreter->launch;
+    interpreter->placed = &interpreter->compiled->original;
+    set_up(interpreter, buffer);
+    char *value[MAX_NODES];
+    char *const nowhere[MAX_OUTPUTS] = {0};
+    u32 fault = FAULT_NONE;
+    for (int64_t elements = shape_elements(&launch->size); !fault && position < elements;)
+        fault = evaluate(interpreter, position++, 1, nowhere, value);
+    assert(fault);
+    return (Outcome){.fault = fault,
+                     .fault_position =
+                         strided_offset(&launch->size, launch->place.stride, position - 1)};
 }
 
 Outcome host_launch(const HostProgram *compiled, const ProgramLaunch *launch,
                     char *const buffer[BUFFER_COUNT], void *registers)
 {
     Interpreter interpreter = {.compiled = compiled,
+                               .placed = program_for(compiled, launch),
                                .launch = launch,
                                .registers = registers,
                                .extents = launch_fold_extents(launch)};
     set_up(&interpreter, buffer);
-    int64_t elements = shape_elements(&launch->size);
-    int64_t block = compiled->block;
-    for (int64_t position = 0; position < elements;) {
-        int count = next_count(&interpreter, position, block, elements);
-        u32 fault = run_block(&interpreter, position, count);
-        if (fault && block == 1)
-            return (Outcome){.fault = fault,
-                             .fault_position =
-                                 strided_offset(&launch->size, launch->place.stride, position)};
-        /* Go over a faulty block again singly, to find the element. */
-        if (fault)
-            block = 1;
-        else
-            position += count;
-    }
-    return (Outcome){0};
+    if (program_folds(interpreter.placed->program))
+        set_up_folds(&interpreter);
+    int64_t reached =
+        goes_in_strips(&interpreter) ? run_in_strips(&interpreter) : run_in_order(&interpreter);
+    return reached < shape_elements(&launch->size) ? find_fault(&interpreter, buffer, reached)
+                                                   : (Outcome){0};
 }

@@ -8,6 +8,10 @@
 /* The most elements that the loops take at once, the folds apart. */
 enum { MAX_BLOCK = 1024 };
 
+/* The most bytes in the block of a program whose nodes are all narrow. It may have more elements.
+ */
+enum { MAX_LANE_BLOCK = 4096 };
+
 /* Applies one instruction to `count` elements, and returns the highest fault. */
 typedef u32 Loop(void *out, const void *const *in, int count, u32 overflow);
 
@@ -22,6 +26,23 @@ typedef struct {
     const void *values; /* NULL for a factor of 1 */
 } Block;
 
+typedef enum { NARROW_NONE, NARROW_SUM, NARROW_MAX, NARROW_ARGMAX, NARROW_METHODS } NarrowMethod;
+
+/* Takes `rows` rows of `width` values into as many lanes. */
+typedef void ColumnLoop(void *lanes, const void *values, int width, int first_row, int rows,
+                        u64 flip);
+
+/* The folds of one kind of narrow values. Each value counts as unsigned, with the bits of `flip`
+ * flipped. A run has up to MAX_LANE_BLOCK. */
+typedef struct {
+    Wide (*sum_run)(const void *values, int count, u64 flip);
+    u64 (*max_run)(const void *values, int count, u64 flip);
+    int (*find)(const void *values, int count, u64 wanted); /* which must be there */
+    /* Not for u64. The lanes of a sum are twice as wide, and gain `flip` less for each value. So
+     * are those of NARROW_ARGMAX, whose lower half is the complement of the row. */
+    ColumnLoop *columns[NARROW_METHODS];
+} LaneFolds;
+
 /* A function of one or two vectors, whose true type only the loops know. */
 typedef void VectorFunction(void);
 
@@ -33,6 +54,7 @@ typedef struct {
     /* Adds `rows` rows of `width` values, each column to its own state. */
     void (*add[FOLD_KINDS])(States states, const void *a, const void *b, int width, int rows);
     void (*merge[FOLD_KINDS])(States states, States others, int64_t count);
+    LaneFolds in_lanes[KIND_u64 + 1];
     /* Adds the true products to a partial sum whose first limb counts 2^unit_exponent. */
     void (*sum_exactly)(i64 *sum, int unit_exponent, Block a, Block b, int count);
     /* `b` is NULL for a function of one vector. */

@@ -1,6 +1,8 @@
 /* Plain loops over the table of instructions, for the compiler to vectorise. The including file
  * defines LOOPS_NAME, LOOPS_UNIT (the first three fields of Loops) and VECTOR_BYTES. */
 #include "kernels/host/exact_block.h"
+#include "kernels/host/lane_folds.h"
+#include "kernels/host/lanes.h"
 #include "kernels/host/loops.h"
 
 /* The types are pasted into declarations, where they cannot be parenthesised. */
@@ -23,6 +25,9 @@
 #define LOOP2(function, cost, Result, A, B) LOOP(function, Result, A, B, A, 1, 0, a[i], b[i])
 #define LOOP3(function, cost, Result, A, B, C) \
     LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], c[i])
+#define LOOP_C1(function, cost, Result, A, B, C) \
+    LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], *c)
+#define LOOP_C2(function, cost, Result, A, B, C) LOOP(function, Result, A, B, C, 1, 2, a[i], *b, *c)
 #define LIBRARY_LOOP1(function, F) LOOP1(function, 0, F, F)
 #define LIBRARY_LOOP2(function, F) LOOP2(function, 0, F, F, F)
 #define LIBRARY_LOOP(F, name, arguments, ...) LIBRARY_LOOP##arguments(name##_##F, F)
@@ -73,6 +78,7 @@
 INSTRUCTIONS(LOOP1, LOOP2, LOOP3)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f32)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f64)
+LANE_INSTRUCTIONS(LOOP1, LOOP2, LOOP3, LOOP_C1, LOOP_C2)
 FOLDS(FOLD_LOOPS)
 
 /* Vectors of float32 and of float64 travel in the same registers. */
@@ -140,9 +146,11 @@ const Loops LOOPS_NAME = {
         INSTRUCTIONS(LOOP_ROW, LOOP_ROW, LOOP_ROW)
         LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f32)
         LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f64)
+        LANE_INSTRUCTIONS(LOOP_ROW, LOOP_ROW, LOOP_ROW, LOOP_ROW, LOOP_ROW)
     },
     {FOLDS(ADD_ROW)},
     {FOLDS(MERGE_ROW)},
+    {LANE_FOLD_ROWS},
     sum_exactly,
     call,
     {mirror_f32, mirror_f64},

@@ -260,8 +260,8 @@ static bool run_deferred(const FoldPlan *self, const Tile *tile, int group, char
         return true;
     outcome.fault_launch = number;
     Box element = locate(&self->base, tile, &outcome);
-    return fail_for_fault(&(Fault){outcome.fault, folding->program, &self->base, &element, 0},
-                          error);
+    return fail_for_fault(
+        &(Fault){outcome.fault, folding->original.program, &self->base, &element, 0}, error);
 }
 
 static bool absorb(Plan *plan, const Tile *tile, char *output, Error *error)

@@ -5,6 +5,7 @@ int main(void)
     Suite *suite = suite_create("gpuproc");
     suite_add_tcase(suite, core_tests());
     suite_add_tcase(suite, arithmetic_tests());
+    suite_add_tcase(suite, narrowing_tests());
     suite_add_tcase(suite, npy_tests());
     suite_add_tcase(suite, calendar_tests());
     suite_add_tcase(suite, dataset_tests());
