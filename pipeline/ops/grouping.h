@@ -48,6 +48,9 @@ Node *graph_known_labels(Graph *graph, const int32_t *label, const Shape *shape)
 /* The labels of a node that graph_known_labels made, or NULL. */
 const int32_t *node_known_labels(const Node *node);
 
+/* Makes labels known, on the host, unless they are. */
+Node *graph_compute_labels(Graph *graph, Node *labels);
+
 /* Makes an array of integers into a Grouping's labels. A `count` that is LENGTH_UNKNOWN is set to
  * the greatest label + 1. `uses` is how many elements share each label. */
 Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count);

@@ -77,8 +77,10 @@ const int32_t *node_known_labels(const Node *node)
     return node->op == &KNOWN ? ((const Known *)node->parameters)->label : NULL;
 }
 
-static Node *compute(Graph *graph, Node *labels)
+Node *graph_compute_labels(Graph *graph, Node *labels)
 {
+    if (node_known_labels(labels))
+        return labels;
     for (int i = labels->number; i < graph->nodes; i++)
         if (graph->node[i]->op == &KNOWN &&
             ((const Known *)graph->node[i]->parameters)->origin == labels)
@@ -137,6 +139,6 @@ Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count)
     int64_t room = memory_target(graph->rules.settings) / KNOWN_LABELS_SHARE;
     if (shape_elements(&labels->shape) <= room / (int64_t)sizeof(int32_t) &&
         (!is_counted || (cheap && uses > 1)))
-        labels = compute(graph, labels);
+        labels = graph_compute_labels(graph, labels);
     return labels && (is_counted || count_groups(graph, labels, count)) ? labels : NULL;
 }

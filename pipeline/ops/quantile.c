@@ -8,13 +8,19 @@
 
 /* A function's variant: what its q counts up to, or 0 if it has none; and this bit. */
 enum { SKIPS_NAN = 256 };
+/* The arguments after the array and any q. */
+enum { AXIS, KEEPDIMS, GROUPS, METHOD = GROUPS + GROUPING_ARGUMENTS };
 enum { MOST_FRACTIONS = 1 << 16 };
 
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const QuantileQuery *query = node->parameters;
-    node_axes(node->input[0], axes);
-    axes_fold(axes, query->folded, query->keepdims);
+    if (query->grouping) {
+        grouping_axes(query->grouping, axes);
+    } else {
+        node_axes(node->input[0], axes);
+        axes_fold(axes, query->folded, query->keepdims);
+    }
     if (!query->has_fractions_axis)
         return true;
     if (axes->rank == MAX_RANK)
@@ -22,6 +28,18 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     memmove(axes->axis + 1, axes->axis, (size_t)axes->rank++ * sizeof *axes->axis);
     axes->axis[0] = (Axis){.extent = query->fractions};
     return true;
+}
+
+static bool equal(const void *first, const void *second)
+{
+    const QuantileQuery *a = first;
+    const QuantileQuery *b = second;
+    bool are_grouped = a->grouping && b->grouping;
+    return a->folded == b->folded && a->keepdims == b->keepdims && a->skips_nan == b->skips_nan &&
+           a->is_median == b->is_median && a->has_fractions_axis == b->has_fractions_axis &&
+           a->fractions == b->fractions &&
+           memcmp(a->fraction, b->fraction, (size_t)a->fractions * sizeof(double)) == 0 &&
+           (are_grouped ? groupings_equal(a->grouping, b->grouping) : a->grouping == b->grouping);
 }
 
 static int compare_reals(const void *a, const void *b)
@@ -96,12 +114,36 @@ static QuantileQuery *read_query(Call *call, int whole)
     return query;
 }
 
+static bool read_groups(Call *call, Node *x, const Object *option, QuantileQuery *query)
+{
+    Graph *graph = call->graph;
+    Grouping *grouping = graph_allocate(graph, sizeof *grouping);
+    if (!grouping || !grouping_read(call, x, &option[AXIS], &option[GROUPS], grouping) ||
+        !(grouping->labels = graph_compute_labels(graph, grouping->labels)))
+        return false;
+    query->grouping = grouping;
+    query->label = node_known_labels(grouping->labels);
+    query->groups = grouping->axis.extent;
+    query->folded = grouping->reduced;
+    return true;
+}
+
+static bool read_axes(Call *call, Node *x, const Object *option, QuantileQuery *query)
+{
+    AxisList axes = last_axes(x, x->shape.rank);
+    if (!call_axes(call, &option[AXIS], x, 0, &axes))
+        return false;
+    query->groups = 1;
+    query->folded = axis_list_mask(&axes);
+    return true;
+}
+
 static Object build_quantile(Call *call)
 {
-    static const Op IN_BLOCKS = {"quantile", infer, .open_stage = quantile_block_stage,
-                                 .fuses_store = true};
-    static const Op IN_PASSES = {"quantile", infer, .open_stage = quantile_passes_stage,
-                                 .stores_own_type = true};
+    static const Op IN_BLOCKS = {"quantile", infer, .equal = equal,
+                                 .open_stage = quantile_block_stage, .fuses_store = true};
+    static const Op IN_PASSES = {"quantile", infer, .equal = equal,
+                                 .open_stage = quantile_passes_stage, .stores_own_type = true};
     static const char *const METHODS[] = {"linear", NULL};
     Graph *graph = call->graph;
     int whole = call->function->variant % SKIPS_NAN;
@@ -110,18 +152,20 @@ static Object build_quantile(Call *call)
     QuantileQuery *query = x ? read_query(call, whole) : NULL;
     if (!query)
         return object_of(NULL);
-    AxisList axes = last_axes(x, x->shape.rank);
-    if (!call_axes(call, &option[0], x, 0, &axes) ||
-        !call_flag(call, &option[1], &query->keepdims) ||
-        (whole && !call_word(call, &option[2], METHODS, &(int){0})))
+    bool keepdims = false;
+    if (!(grouping_is_given(&option[GROUPS]) ? read_groups : read_axes)(call, x, option, query) ||
+        !call_flag(call, &option[KEEPDIMS], &keepdims) ||
+        (whole && !call_word(call, &option[METHOD], METHODS, &(int){0})))
         return object_of(NULL);
-    query->folded = axis_list_mask(&axes);
+    query->keepdims = keepdims && !query->grouping;
     query->skips_nan = call->function->variant >= SKIPS_NAN;
-    query->groups = 1;
-    const Op *op = quantile_fits_blocks(graph, x, query->folded) ? &IN_BLOCKS : &IN_PASSES;
-    return object_of(graph_add(graph, op, &x, 1, query, query_bytes(query->fractions)));
+    const Op *op = quantile_fits_blocks(graph, x, query) ? &IN_BLOCKS : &IN_PASSES;
+    Node *node = graph_add(graph, op, &x, 1, query, query_bytes(query->fractions));
+    return object_of(keepdims && query->grouping ? graph_spread(graph, query->grouping, node)
+                                                 : node);
 }
 
+#define OPTIONS "axis= * keepdims= " GROUPING_PARAMETERS
 #define BOTH(name, parameters, whole)                                          \
     {name, parameters, build_quantile, .variant = (whole)},                    \
     {                                                                          \
@@ -129,8 +173,8 @@ static Object build_quantile(Call *call)
     }
 
 const Function QUANTILE_FUNCTIONS[] = {
-    BOTH("median", "x axis= * keepdims=", 0),
-    BOTH("quantile", "x q axis= * keepdims= method=", 1),
-    BOTH("percentile", "x q axis= * keepdims= method=", 100),
+    BOTH("median", "x " OPTIONS, 0),
+    BOTH("quantile", "x q " OPTIONS " method=", 1),
+    BOTH("percentile", "x q " OPTIONS " method=", 100),
     {0},
 };

@@ -21,11 +21,12 @@ _Static_assert((int)QUANTILE_RESULTS == BLOCK_OUTPUT && (int)QUANTILE_BLOCK == B
                    (int)QUANTILE_WORKSPACE == BLOCK_WORKSPACE,
                "the routine must take the arrays of a block");
 
-bool quantile_fits_blocks(const Graph *graph, const Node *input, uint32_t folded)
+bool quantile_fits_blocks(const Graph *graph, const Node *input, const QuantileQuery *query)
 {
-    int64_t length = shape_depth(&input->shape, folded);
-    return length <= min64(block_room(graph) * LINE_ROOMS / ELEMENT_BYTES, MAX_LAUNCH_ELEMENTS) ||
-           length <= 1 || shape_elements(&input->shape) == 0;
+    int64_t length = shape_depth(&input->shape, query->folded);
+    int64_t most = min64(block_room(graph) * LINE_ROOMS / ELEMENT_BYTES, MAX_LAUNCH_ELEMENTS);
+    return max64(length, query->groups * query->fractions) <= most || query->folded == 0 ||
+           shape_elements(&input->shape) == 0;
 }
 
 /* A counting sort of the places in a line by their labels. */
@@ -42,14 +43,14 @@ static void list_members(const QuantileQuery *query, int64_t length, int32_t *st
             member[--start[query->label[i]]] = (int32_t)i;
 }
 
-static bool make_table(Graph *graph, const QuantileQuery *query, QuantileRoutine *routine)
+static bool make_table(Graph *graph, const Node *node, QuantileRoutine *routine)
 {
+    const QuantileQuery *query = node->parameters;
     int64_t integers = query->groups + 1 + (query->label ? routine->length : 0);
     int64_t words = query->fractions + divide_up(integers, 2);
-    double *table = graph_allocate(graph, (size_t)words * sizeof *table);
+    double *table = (void *)planner_allocate_indexes(graph, node->input[0], words);
     if (!table)
         return false;
-    graph->index_bytes += words * (int64_t)sizeof *table;
     memcpy(table, query->fraction, (size_t)query->fractions * sizeof *table);
     int32_t *start = (int32_t *)(table + query->fractions);
     int32_t *member = start + query->groups + 1;
@@ -113,7 +114,7 @@ static bool choose_kernel(Graph *graph, const Node *node, const SideType *type, 
                                                 (double)routine->length /
                                                 (double)max64(query->groups, 1);
     kernel->workspace = quantile_workspace;
-    return make_table(graph, query, routine);
+    return make_table(graph, node, routine);
 }
 
 Stage *quantile_block_stage(Planner *planner, Node *node, const Storing *storing)

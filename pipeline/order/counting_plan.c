@@ -73,7 +73,7 @@ static void add_labelled(const CountingPlan *self, char *counters, const Runs *r
 {
     int size = element_size(self);
     for (int64_t run = 0; run < runs->count; run++, values += runs->length * size) {
-        const int64_t *label = self->label + runs_offset(runs, run);
+        const int32_t *label = self->label + runs_offset(runs, run);
         for (int64_t start = 0, end = 0; start < runs->length; start = end) {
             while (end < runs->length && label[end] == label[start])
                 end++;

@@ -14,7 +14,7 @@ typedef struct {
     Program program; /* stores the load's value as the search takes it */
     uint32_t folded;
     Shape line;           /* the input's shape, with 1 along the other axes */
-    const int64_t *label; /* for each element of that; NULL if all have the label 0 */
+    const int32_t *label; /* for each element of that; NULL if all have the label 0 */
 
     /* These describe a pass. The search's lines are, in C order, those of `band` in which the
      * groups take the place of the first folded axis. */

@@ -3,7 +3,7 @@
 #define PIPELINE_ORDER_ORDER_H
 
 #include "kernels/order/quantiles.h"
-#include "pipeline/graph/planner.h"
+#include "pipeline/ops/grouping.h"
 #include "pipeline/pass/edge.h"
 
 /* The node's parameters. Its result has, in order: the axis of the fractions if there is one; then
@@ -13,7 +13,8 @@ typedef struct {
     uint32_t folded;
     bool keepdims, skips_nan, is_median, has_fractions_axis;
     int64_t groups;
-    const int64_t *label; /* for each element along the folded axes; NULL if there are no groups */
+    const int32_t *label; /* for each element along the folded axes; NULL if there are no groups */
+    const Grouping *grouping; /* likewise NULL */
     int64_t fractions;
     double fraction[]; /* and then the same, sorted */
 } QuantileQuery;
@@ -29,7 +30,7 @@ bool quantile_types(const Node *node, const SideType *type, DType wanted, Quanti
                     Error *error);
 
 /* Whether blocks can hold whole lines of this input. */
-bool quantile_fits_blocks(const Graph *graph, const Node *input, uint32_t folded);
+bool quantile_fits_blocks(const Graph *graph, const Node *input, const QuantileQuery *query);
 
 /* Op.open_stage for such a node, and for any other. The second `stores_own_type`. */
 Stage *quantile_block_stage(Planner *planner, Node *node, const Storing *storing);

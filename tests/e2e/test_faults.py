@@ -98,10 +98,14 @@ def linked_blocks(tool):
     return replacing(tool, "out.npy", "convert", "master.h5:/run*/x")
 
 
+def median(tool):
+    return replacing(tool, "out.npy", "eval", "median(x, axis=0)", f"x={tool.store(VALUES)}")
+
+
 def quantiles(tool):
     """One in blocks, and one that takes passes."""
-    formula = "median(x, axis=0) + quantile(arange(100.0) * max(x), 0.3)"
-    return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--chunk", "8")
+    formula = "median(x, axis=0) + quantile(arange(400.0) * max(x), 0.3)"
+    return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--memory", "64K")
 
 
 def dot_from_pipe(tool):
@@ -511,7 +515,7 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
 
 
-@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, quantiles])
+@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, median])
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

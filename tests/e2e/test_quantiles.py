@@ -47,6 +47,31 @@ def test_random_quantiles(each, seed):
     assert_equal(got, by_numpy(name, x, *q, axis=axis, keepdims=keepdims))
 
 
+@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.sweep(20, device=1)
+def test_random_groups(each, seed):
+    rng = np.random.default_rng(seed)
+    x = moderate_values(rng, rng.choice(["f4", "i2", "f8"]), rng.integers(1, 40, 3))
+    axes = [(0,), (1, 2), (1,), (0, 2), (2,), (0, 1, 2)][seed % 6]
+    labels = rng.integers(-1, rng.integers(1, 9), [x.shape[axis] for axis in axes])
+    name, q = [("nanmedian", []), ("nanquantile", [[0.9, 0.25]]), ("median", [])][seed // 6 % 3]
+    lines = np.moveaxis(x, axes, range(len(axes)))
+    lines = [lines[labels == group] for group in range(8)]
+    lines = [own if len(own) else np.full((1, *own.shape[1:]), np.nan, "f4") for own in lines]
+    want = [by_numpy(name, own, *q, axis=0) for own in lines]
+    formula = f"{name}(x, {''.join(f'{own}, ' for own in q)}axis={axes}, by=g, size=8)"
+    operands = [f"x={each.store_anyhow(x, rng)}", f"g={each.store(labels)}"]
+    got = each.array("eval", formula, *operands, *(["--chunk", "64"] if seed % 5 > 2 else []))
+    np.testing.assert_array_equal(got, np.stack(want, axes[0] + len(q)))
+
+
+def test_each_element_gets_its_groups_median(host):
+    x = np.random.default_rng(9).normal(size=(12, 5))
+    formula = "x - median(x, axis=0, by=arange(12) % 3, keepdims=True)"
+    want = x - np.tile(np.median(x.reshape(4, 3, 5), axis=0), (4, 1))
+    assert_equal(host.array("eval", formula, f"x={host.store(x)}"), want)
+
+
 @pytest.mark.parametrize("simd", ["portable", "avx2"])
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "i8", "f8"])
 def test_keys_that_differ_in_any_digit(host, dtype, simd):
