@@ -64,9 +64,8 @@ static PlannedStage *append(Planner *planner, Stage *stage, const char *name, in
     return &planner->stage[planner->stages++];
 }
 
-static PlannedStage *add_stage(Planner *planner, Node *node, const Storing *storing)
+static Stage *open_stage(Planner *planner, Node *node, const Storing *storing, const char **name)
 {
-    int first_read = planner->reads;
     const Node *producer = find_producer(planner->graph, node);
     if (!producer)
         return NULL;
@@ -76,7 +75,23 @@ static PlannedStage *add_stage(Planner *planner, Node *node, const Storing *stor
         has_own ? op->open_stage(planner, node, storing) : fused_stage_open(planner, node, storing);
     if (stage)
         node_axes(node, &stage->result.axes);
-    return append(planner, stage, has_own ? op->name : "formula", first_read);
+    *name = has_own ? op->name : "formula";
+    return stage;
+}
+
+static PlannedStage *add_stage(Planner *planner, Node *node, const Storing *storing)
+{
+    int first_read = planner->reads;
+    const char *name = NULL;
+    Stage *stage = open_stage(planner, node, storing, &name);
+    return append(planner, stage, name, first_read);
+}
+
+Stage *planner_open_inner(Planner *planner, Node *node, const Storing *storing)
+{
+    return planner->input[node->number].source
+               ? fused_stage_open(planner, node, storing)
+               : open_stage(planner, node, storing, &(const char *){NULL});
 }
 
 static Source *open_temporary(Planner *planner, Node *node)

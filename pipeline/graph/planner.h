@@ -55,6 +55,10 @@ Planner *planner_open(Graph *graph);
  * A stream is spooled if it is asked for twice. */
 Source *planner_input(Planner *planner, Node *node);
 
+/* A stage that computes the node, or reads it if it is a source already, for the stage that is
+ * being opened to run and close itself. */
+Stage *planner_open_inner(Planner *planner, Node *node, const Storing *storing);
+
 /* The stage whose temporary this is, or NULL. */
 PlannedStage *planner_producer(Planner *planner, const Source *source);
 

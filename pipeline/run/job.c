@@ -177,6 +177,8 @@ static void count_traffic(Job *job)
 
 static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Error *error)
 {
+    if (job->wrapper && job->wrapper->sink == sink)
+        plan = job->wrapper->wrap(job->wrapper, plan);
     bool reads_input = false;
     for (int i = 0; i < plan->sources; i++)
         reads_input |= !source_is_scratch(plan->source[i]);

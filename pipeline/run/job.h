@@ -8,6 +8,12 @@
 #include "pipeline/run/observer.h"
 #include "pipeline/settings.h"
 
+/* Puts another plan around each that is about to write one sink. */
+typedef struct PlanWrapper {
+    const Sink *sink;
+    Plan *(*wrap)(struct PlanWrapper *wrapper, Plan *plan);
+} PlanWrapper;
+
 typedef struct {
     Settings settings;
     const Observer *observer;
@@ -17,6 +23,7 @@ typedef struct {
     Statistics statistics; /* of all its plans so far */
     /* The fractions of the job that are done before and after the next plan. */
     double progress_before, progress_after;
+    PlanWrapper *wrapper; /* borrowed; may be NULL */
 } Job;
 
 int job_threads(const Settings *settings);

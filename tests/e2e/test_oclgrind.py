@@ -79,6 +79,14 @@ def test_a_device_too_small_for_one_work_item_is_refused(grind):
     grind.run("stats", grind.store(X.astype("f4")), status=69)
 
 
+@pytest.mark.parametrize(("shape", "k", "axis"), [((1, 2500), 5, 1), ((17000, 2), 1024, 0)])
+@pytest.mark.sweep(1)
+def test_top_k(grind, shape, k, axis):
+    x = np.random.default_rng(9).integers(900, size=shape)
+    got = grind.array("eval", f"v, i = top_k(x, {k}, {axis}); i", f"x={grind.store(x)}")
+    np.testing.assert_array_equal(got, np.argsort(-x, axis, "stable").take(range(k), axis))
+
+
 @pytest.mark.parametrize("dtype", ["f4", "i8"])
 @pytest.mark.sweep(1)
 def test_matrix_products(grind, dtype):

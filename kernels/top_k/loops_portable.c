@@ -1,0 +1,2 @@
+#define STRIP_SEARCHES PORTABLE_STRIP_SEARCHES
+#include "kernels/top_k/loops_template.h"

@@ -1,0 +1,144 @@
+/* top_k. One stage leaves the best candidates of each line in a temporary, and the values and the
+ * indices are sources that read it. pipeline/top_k/ has the stage. */
+#include "core/sizes.h"
+#include "pipeline/ops/ops.h"
+#include "pipeline/plan/tiling.h"
+#include "pipeline/top_k/stage.h"
+
+#include <inttypes.h>
+
+typedef enum { FIELD_VALUE, FIELD_INDEX, FIELDS } Field;
+
+/* They pass through the stack. */
+enum { CANDIDATES_PER_READ = 1024 };
+
+typedef struct {
+    Source base;
+    Source *candidates;
+    Field field;
+    Ranking ranking;
+} FieldSource;
+
+static bool read_field(Source *source, Box *box, void *data, Error *error)
+{
+    const FieldSource *self = (FieldSource *)source;
+    size_t size = (size_t)dtype_size(source->dtype);
+    Shape piece = choose_tile(
+        &box->size, &(TileConstraints){CANDIDATES_PER_READ, CANDIDATES_PER_READ, .in_order = true});
+    TileWalk walk = tile_walk(box, &piece);
+    Candidate candidate[CANDIDATES_PER_READ];
+    char *to = data;
+    for (Box own; tile_walk_next(&walk, &own);) {
+        if (!source_read(self->candidates, &own, candidate, error))
+            return false;
+        for (int64_t i = 0, count = shape_elements(&own.size); i < count; i++, to += size) {
+            u64 bits = self->field == FIELD_INDEX ? (u64)candidate_position(candidate[i])
+                                                  : candidate_bits(candidate[i], self->ranking);
+            memcpy(to, &bits, size);
+        }
+    }
+    return true;
+}
+
+static void expect(Source *source, const Box *box)
+{
+    source_expect(((FieldSource *)source)->candidates, box);
+}
+
+static Source *open_field(Planner *planner, Node *node)
+{
+    static const SourceOps OPS = {.read = read_field, .expect = expect};
+    Source *candidates = planner_input(planner, node->input[0]);
+    FieldSource *self = candidates ? graph_allocate(planner->graph, sizeof *self) : NULL;
+    if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &candidates, 1))
+        return NULL;
+    const TopKStage *stage = (const TopKStage *)planner_producer(planner, candidates)->stage;
+    self->candidates = candidates;
+    self->field = *(const Field *)node->parameters;
+    self->ranking = stage->ranking;
+    self->base.ops = &OPS;
+    self->base.dtype = self->field == FIELD_INDEX ? DTYPE_INT64 : stage->searched->result.dtype;
+    self->base.nominal = self->field == FIELD_INDEX ? DTYPE_NONE : stage->searched->nominal;
+    return &self->base;
+}
+
+static bool infer_field(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    node_axes(node->input[0], axes);
+    if (*(const Field *)node->parameters == FIELD_VALUE)
+        node->truth = node->input[0]->input[0]->truth;
+    return true;
+}
+
+static bool infer_candidates(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Search *search = node->parameters;
+    node_axes(node->input[0], axes);
+    axes_fold(axes, 1U << search->axis, false);
+    axes->axis[axes->rank++] = (Axis){.extent = search->k};
+    return true;
+}
+
+/* Searching x.T along one of its last two axes is searching x along the other. */
+static Node *add_candidates(Graph *graph, Node *x, Search search)
+{
+    static const Op OP = {"top_k", infer_candidates, .open_stage = top_k_stage_open};
+    int last = x->shape.rank - 1;
+    Node *plain = search.axis >= last - 1 ? node_untransposed(graph, x) : x;
+    if (plain != x)
+        search.axis = search.axis == last ? last - 1 : last;
+    return graph_add(graph, &OP, &plain, 1, &search, sizeof search);
+}
+
+/* With k in the place of the searched axis. */
+static Node *add_field(Graph *graph, Node *candidates, Field field, int axis)
+{
+    static const Op OP = {"top_k", infer_field, .open_source = open_field};
+    Node *node = graph_add(graph, &OP, &candidates, 1, &field, sizeof field);
+    if (!node || axis == node->shape.rank - 1)
+        return node;
+    AxisList order = {.count = node->shape.rank};
+    for (int i = 0; i < order.count; i++)
+        order.axis[i] = i == axis ? order.count - 1 : i - (i > axis);
+    return graph_transpose(graph, node, &order);
+}
+
+static bool read_search(Call *call, const Node *x, Search *search)
+{
+    static const char *const MODES[] = {"largest", "smallest", NULL};
+    static const char COUNT[] = "how many to keep, such as 10";
+    const Object *given = call->argument;
+    *search = (Search){.k = -1, .axis = -1};
+    if (!call_integer(call, &given[1], COUNT, &search->k) ||
+        (search->k < 0 && !call_expected(call, &given[1], COUNT)) ||
+        !call_axis(call, &given[2], x, 0, &search->axis) ||
+        !call_word(call, &given[3], MODES, &search->smallest_is_best))
+        return false;
+    int64_t length = x->shape.dim[search->axis];
+    return search->k <= length ||
+           graph_fail(call->graph, ERROR_DATA,
+                      "top_k cannot keep %" PRId64 " of the %" PRId64
+                      " elements along axis %d of shape %s",
+                      search->k, length, search->axis, shape_text(&x->shape).text);
+}
+
+static Object build_top_k(Call *call)
+{
+    Graph *graph = call->graph;
+    Node *x = call_array(call, &call->argument[0]);
+    Search search;
+    if (!x || !read_search(call, x, &search))
+        return object_of(NULL);
+    Node *candidates = add_candidates(graph, x, search);
+    Node *field[FIELDS];
+    for (Field own = 0; own < FIELDS; own++)
+        field[own] = add_field(graph, candidates, own, search.axis);
+    return object_of_tuple(graph, field, FIELDS);
+}
+
+const Function TOP_K_FUNCTIONS[] = {
+    {"top_k", "x k axis= mode=", .build = build_top_k},
+    {0},
+};

@@ -1,0 +1,205 @@
+"""top_k against a stable sort, and of products against float64."""
+
+import numpy as np
+import pytest
+import reference
+from harness import TYPES, assert_same_bits, npy_bytes, random_values
+
+
+def by_sorting(x, k, axis=-1, mode="largest"):
+    keys = x if mode == "smallest" else -x if x.dtype.kind == "f" else ~x
+    index = np.argsort(keys, axis=axis, kind="stable").take(range(k), axis)
+    return np.take_along_axis(x, index, axis), index
+
+
+def saving(call, *arguments):
+    return ["eval", f"v, i = {call}", *arguments, "--save", "v=v.npy", "--save", "i=i.npy", "-f"]
+
+
+def check(gpuproc, call, want, *arguments, **options):
+    """Returns the report."""
+    report = gpuproc.report(*saving(call, *arguments), **options)
+    assert_same_bits(gpuproc.load("i.npy"), want[1])
+    assert_same_bits(gpuproc.load("v.npy"), reference.computed(want[0]))
+    return report
+
+
+def whole_numbers(rng, shape):
+    """Their products are exact in any order, and full of ties."""
+    return rng.integers(-3, 4, shape).astype("f4")
+
+
+@pytest.mark.parametrize("dtype", ["float32", *(name for name in TYPES if name != "float32")])
+@pytest.mark.sweep(device=1)
+def test_every_type_along_and_across_the_storage(each, dtype):
+    x = random_values(np.random.default_rng(0), dtype, (2, 2500, 70))
+    for axis, k, mode, array in [
+        (1, 5, "largest", x),
+        (-1, 9, "smallest", x.reshape(10, -1)),
+        (-1, 70, "largest", x[0, :50]),
+    ]:
+        call = f"top_k(x, {k}, axis={axis}, mode='{mode}')"
+        check(each, call, by_sorting(array, k, axis, mode), f"x={each.store(array)}")
+
+
+@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.sweep(30, device=0)
+def test_any_shape_layout_and_memory(each, seed):
+    rng = np.random.default_rng(seed)
+    rank = rng.integers(1, 5)
+    shape = rng.integers(1, [40000, 300, 50, 16][rank - 1], rank)
+    x = random_values(rng, rng.choice(["f4", "u1", "i8"]), shape)
+    axis, mode = rng.integers(rank), rng.choice(["largest", "smallest"])
+    k = min(rng.choice([1, 2, 7, 100, 1024]), shape[axis])
+    options = ["--chunk", rng.choice(["256", "4K", "1M"]), "--memory", rng.choice(["200K", "1G"])]
+    options += ["--threads", rng.choice([1, 4]), f"x={each.store_anyhow(x, rng)}"]
+    check(each, f"top_k(x, {k}, {axis}, '{mode}')", by_sorting(x, k, axis, mode), *options)
+
+
+@pytest.mark.parametrize("k", [10, 1024, 1, 1025])
+@pytest.mark.sweep(device=2)
+def test_lines_that_defeat_a_threshold(each, k):
+    rising = np.arange(70000, dtype="f4")
+    zeros = np.where(rising % 3, np.float32(0), np.float32(-0.0))
+    late = np.where(rising > 69996, -np.inf, np.nan).astype("f4")
+    close = (np.float32(1).view("i4") + rising.astype("i4") % 5).view("f4")
+    tiny = np.select([rising == 60000, rising == 65000], np.float32([1e-45, -1e-45]), zeros)
+    ends = np.where(rising % 2, np.inf, -np.inf).astype("f4")
+    x = np.stack([rising, -rising, tiny, late, close, ends, rising * np.nan, rising // 3000])
+    name = f"x={each.store(x)}"
+    for mode in ("largest", "smallest"):
+        check(each, f"top_k(x, {k}, mode='{mode}')", by_sorting(x, k, mode=mode), name)
+
+
+def test_the_portable_loops(host):
+    x = random_values(np.random.default_rng(1), "f4", (300, 200))
+    for axis in (0, 1):
+        want = by_sorting(x, 4, axis)
+        name = f"x={host.store(x)}"
+        check(host, f"top_k(x, 4, {axis})", want, name, env={"GPUPROC_SIMD": "portable"})
+
+
+@pytest.mark.parametrize(
+    ("value", "axis", "mode"),
+    [
+        ("q @ x.T", -1, "largest"),
+        ("b - 2 * (q @ x.T) + a", -1, "smallest"),
+        ("x @ q.T", 0, "largest"),
+        ("(x @ q.T).T", 1, "largest"),
+    ],
+)
+@pytest.mark.sweep(device=1)
+def test_scores_are_never_stored_and_the_database_is_read_once(each, value, axis, mode):
+    rng = np.random.default_rng(2)
+    arrays = {"q": whole_numbers(rng, (50, 16)), "x": whole_numbers(rng, (40000, 16))}
+    arrays |= {"a": whole_numbers(rng, (50, 1)), "b": whole_numbers(rng, 40000).astype("i1")}
+    arrays = {name: array for name, array in arrays.items() if name in value}
+    scores = eval(value, arrays.copy())
+    names = [f"{name}={each.store(array)}" for name, array in arrays.items()]
+    call, want = f"top_k({value}, 10, {axis}, '{mode}')", by_sorting(scores, 10, axis, mode)
+    want = (want[0] + np.float32(0), want[1])
+    report = check(each, call, want, *names, "--memory", "24M", env={"TMPDIR": "missing"})
+    assert report["bytes_read"] < 2 * arrays["x"].nbytes
+    assert report["bytes_downloaded"] < scores.nbytes / 20
+
+
+@pytest.mark.sweep(device=0)
+def test_cosine_neighbours_are_within_the_bound_of_a_product(each):
+    rng = np.random.default_rng(3)
+    q, x = rng.normal(size=(20, 96)).astype("f4"), rng.normal(size=(5000, 96)).astype("f4")
+    x[100:200] = q[0] * (1 + 1e-7 * rng.normal(size=(100, 96)))
+    x[7] = 0
+    call = "top_k(q @ (x / norm(x, axis=1, keepdims=True)).T, 10)"
+    each.run(*saving(call, f"q={each.store(q)}", f"x={each.store(x)}"))
+    score, index = each.load("v.npy"), each.load("i.npy")
+    with np.errstate(invalid="ignore"):
+        true = q.astype("f8") @ (x / np.linalg.norm(x.astype("f8"), axis=1, keepdims=True)).T
+    np.testing.assert_allclose(score, np.take_along_axis(true, index, 1), rtol=2e-6)
+    np.testing.assert_allclose(score, by_sorting(true, 10)[0], rtol=2e-6)
+    assert all(len(set(row)) == 10 for row in index)
+
+
+def test_heaps_that_exceed_the_memory_wait_in_tmpdir(host):
+    x = whole_numbers(np.random.default_rng(4), (600, 5000))
+    name = f"x={host.store(x, 'npy-F')}"
+    check(host, "top_k(x, 300)", by_sorting(x, 300), name, "--memory", "1M")
+    check(host, "top_k(x, 3, 0)", by_sorting(x, 3, 0), f"x={host.store(x)}", "--memory", "300K")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "n - 200",
+        "x > 2",
+        "sum(x, axis=0)",
+        "x - max(x, axis=1, keepdims=True)",
+        "max(x @ x.T, axis=1)",
+        "x[::-1, 3:]",
+        "n @ n.T",
+    ],
+)
+def test_of_other_values(host, value):
+    rng = np.random.default_rng(5)
+    if value.startswith("n"):
+        name = f"n={host.store(rng.integers(200, 256, (40, 40), 'u1'))}"
+    else:
+        name = f"x={host.store(whole_numbers(rng, (40, 40)))}"
+    check(host, f"top_k({value}, 3)", by_sorting(host.array("eval", value, name), 3), name)
+
+
+def test_its_results_are_values_like_any_other(host):
+    x = np.random.default_rng(6).normal(size=(30, 50))
+    formula = "v, i = top_k(x, 5); w, j = top_k(v[:, -1] + i[:, 0], 4); x[j, 0] + w"
+    v, i = by_sorting(x, 5)
+    w, j = by_sorting(v[:, -1] + i[:, 0], 4)
+    assert_same_bits(host.array("eval", formula, f"x={host.store(x)}"), x[j, 0] + w)
+
+
+def test_a_database_from_a_pipe(host):
+    rng = np.random.default_rng(7)
+    q, x = np.abs(whole_numbers(rng, (3, 8))), np.abs(whole_numbers(rng, (9000, 8)))
+    names = [f"q={host.store(q)}", "x=-"]
+    check(host, "top_k(q @ x.T, 5)", by_sorting(q @ x.T, 5), *names, stdin=npy_bytes(x))
+
+
+@pytest.mark.parametrize(("shape", "k"), [((4, 5), 0), ((0, 5), 2), ((4, 0), 0)])
+def test_empty_results(host, shape, k):
+    x = np.ones(shape, "f4")
+    want = np.empty((shape[0], k), "f4"), np.empty((shape[0], k), "i8")
+    check(host, f"top_k(x, {k})", want, f"x={host.store(x)}")
+
+
+@pytest.mark.parametrize(
+    ("call", "status", "words"),
+    [
+        ("top_k(x, 6)", 65, "cannot keep 6 of the 5 elements along axis 1"),
+        ("top_k(x, -1)", 64, "how many to keep"),
+        ("top_k(x, 1.5)", 64, "how many to keep"),
+        ("top_k(x, 1, 2)", 65, "axis 2"),
+        ("top_k(sum(x), 1)", 65, "axis"),
+        ("top_k(x, 1, mode='best')", 64, "smallest"),
+        ("top_k(x * 1j, 1)", 64, "complex"),
+    ],
+)
+def test_what_is_refused(host, call, status, words):
+    assert words in host.run(*saving(call, f"x={host.store(np.ones((4, 5)))}"), status=status)[1]
+    assert host.files() == ["in1.npy"]
+
+
+@pytest.mark.parametrize(
+    ("value", "axis"), [("q @ x.T", 1), ("x @ q.T", 0), ("x * q[0]", 0), ("x * q[0]", 1)]
+)
+def test_shards_share_the_lines(host, value, axis):
+    rng = np.random.default_rng(8)
+    q, x = whole_numbers(rng, (200, 12)), whole_numbers(rng, (500, 12))
+    job = ["eval", f"v, i = top_k({value}, 4, {axis}); i", f"q={host.store(q)}"]
+    job += [f"x={host.store(x)}"]
+    got = host.array("merge", *host.shards(3, *job))
+    assert_same_bits(got, by_sorting(eval(value), 4, axis)[1])
+    own = host.report(*job, "--shard", "1/3", "-o", "again.h5")
+    assert own["bytes_read"] < q.nbytes + x.nbytes
+
+
+def test_shards_cannot_share_one_line(host):
+    job = ["eval", "v, i = top_k(x, 4); i", f"x={host.store(np.ones(900))}"]
+    assert "every shard" in host.run(*job, "--shard", "0/2", "-o", "part.h5", status=64)[1]
