@@ -6,6 +6,7 @@ from typing import Any
 VARIABLE = "data"
 SERIES_EDGE = 8
 COMPONENTS = 16
+NEIGHBOURS = 10
 
 
 def scale_sqrt(xp: Any, x: Any) -> Any:

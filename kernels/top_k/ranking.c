@@ -45,25 +45,3 @@ BitRange range_that_beats(Candidate worst, int64_t position, const Ranking *rank
         return floats_from(least_key, ranking);
     return (BitRange){(ranking->invert ? 0 : least_key) ^ rule.flip, all - least_key};
 }
-
-void heap_replace_worst(Candidate *heap, int64_t k, Candidate candidate)
-{
-    int64_t hole = 0;
-    for (int64_t child = 1; child < k; child = 2 * hole + 1) {
-        child += child + 1 < k && candidate_beats(heap[child], heap[child + 1]);
-        if (!candidate_beats(candidate, heap[child]))
-            break;
-        heap[hole] = heap[child];
-        hole = child;
-    }
-    heap[hole] = candidate;
-}
-
-void heap_sort(Candidate *heap, int64_t k)
-{
-    while (--k > 0) {
-        Candidate last = heap[k];
-        heap[k] = heap[0];
-        heap_replace_worst(heap, k, last);
-    }
-}

@@ -1,4 +1,4 @@
-/* The host's side of cl/top_k_ranking.cl, and the heap that keeps a line's best candidates. */
+/* The host's side of cl/top_k_ranking.cl. */
 #ifndef KERNELS_TOP_K_RANKING_H
 #define KERNELS_TOP_K_RANKING_H
 
@@ -38,11 +38,5 @@ typedef struct {
 /* Holds every element, from `position` on, that would beat `worst`. It holds no others but some
  * NaNs, or ties with an integer type's last value. */
 BitRange range_that_beats(Candidate worst, int64_t position, const Ranking *ranking);
-
-/* A heap has k candidates, the worst first. It starts as zeros. */
-void heap_replace_worst(Candidate *heap, int64_t k, Candidate candidate);
-
-/* Leaves a list, the best first. */
-void heap_sort(Candidate *heap, int64_t k);
 
 #endif

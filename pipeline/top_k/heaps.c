@@ -46,7 +46,7 @@ Heaps *heaps_open(Sink *result, int64_t length, int64_t room, Error *error)
 {
     int64_t k = result->shape.dim[result->shape.rank - 1];
     int64_t lines = shape_elements(&result->shape) / k;
-    int64_t heap_bytes = k * (int64_t)sizeof(Candidate);
+    int64_t heap_bytes = heap_size(k) * (int64_t)sizeof(Candidate);
     int64_t page_lines = clamp64(room / FEWEST_FRAMES / heap_bytes, 1,
                                  min64(round_up(divide_up(PAGE_CANDIDATES, k), MOST_LANES), lines));
     int64_t page_bytes = (int64_t)sizeof(Page) + page_lines * heap_bytes;
@@ -132,7 +132,7 @@ Candidate *heaps_lock(Heaps *heaps, int64_t line, Error *error)
     Frame *frame = &heaps->frame[page % heaps->frames];
     pthread_mutex_lock(&frame->lock);
     if (frame->page == page || fetch_page(heaps, frame, page, error))
-        return page_in(heaps, frame)->heap + line % heaps->page_lines * heaps->k;
+        return page_in(heaps, frame)->heap + line % heaps->page_lines * heap_size(heaps->k);
     pthread_mutex_unlock(&frame->lock);
     return NULL;
 }
@@ -154,8 +154,11 @@ static Box box_between(const Shape *shape, int64_t first, int64_t end)
 static bool write_page(Heaps *self, Candidate *heap, int64_t first_line, int64_t lines,
                        Error *error)
 {
-    for (int64_t i = 0; i < lines; i++)
-        heap_sort(heap + i * self->k, self->k);
+    for (int64_t i = 0; i < lines; i++) {
+        Candidate *own = heap + i * heap_size(self->k);
+        heap_sort(own, self->k);
+        memmove(heap + i * self->k, own, (size_t)self->k * sizeof *own);
+    }
     int64_t first = first_line * self->k;
     for (int64_t done = 0; done < lines * self->k;) {
         Box box = box_between(&self->result->shape, first + done, first + lines * self->k);

@@ -5,7 +5,7 @@
 #define PIPELINE_TOP_K_HEAPS_H
 
 #include "formats/sink.h"
-#include "kernels/top_k/ranking.h"
+#include "kernels/top_k/heap.h"
 
 typedef struct Heaps Heaps;
 

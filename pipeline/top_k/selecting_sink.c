@@ -25,12 +25,6 @@ static u64 load_bits(const void *data, int64_t index, u64 bytes)
                         : ((const u8 *)data)[index];
 }
 
-static void offer(Candidate *heap, int64_t k, Candidate candidate)
-{
-    if (candidate_beats(candidate, heap[0]))
-        heap_replace_worst(heap, k, candidate);
-}
-
 static int64_t search(Visit *visit, const Strip *strip, int64_t step, u64 *hits, Error *error)
 {
     const SelectingSink *sink = visit->sink;
@@ -52,18 +46,19 @@ static void offer_strip(Visit *visit, Strip *strip, int64_t line, Error *error)
 {
     const Ranking *ranking = &visit->sink->sieve.ranking;
     int64_t k = visit->sink->sieve.k;
+    int64_t size = heap_size(k);
     for (int lane = 0; lane < strip->lanes; lane++)
         strip->wanted[lane] =
-            range_that_beats(visit->heap[(line + lane) * k], visit->first, ranking);
+            range_that_beats(visit->heap[(line + lane) * size], visit->first, ranking);
     for (int64_t step = 0; step < visit->length && visit->heap; step++) {
         u64 hits = 0;
         step = search(visit, strip, step, &hits, error);
         for (; hits && visit->heap; hits &= hits - 1) {
             int lane = __builtin_ctzll(hits);
             int64_t position = visit->first + step;
-            Candidate *heap = visit->heap + (line + lane) * k;
+            Candidate *heap = visit->heap + (line + lane) * size;
             u64 bits = load_bits(strip->data, step * strip->stride + lane, ranking->rule.bytes);
-            offer(heap, k, candidate_of(bits, position, *ranking));
+            heap_offer(heap, k, candidate_of(bits, position, *ranking));
             strip->wanted[lane] = range_that_beats(heap[0], position + 1, ranking);
         }
     }
@@ -85,10 +80,11 @@ static void offer_elements(Visit *visit, const char *data, int64_t stride, Error
 static void offer_survivors(const Visit *visit, const Candidate *survivor, int64_t each)
 {
     int64_t k = visit->sink->sieve.k;
+    int64_t size = heap_size(k);
     for (int64_t line = 0; line < visit->lines; line++)
         for (int64_t i = 0; i < each; i++, survivor++)
             if (survivor->place)
-                offer(visit->heap + line * k, k, candidate_moved(*survivor, visit->first));
+                heap_offer(visit->heap + line * size, k, candidate_moved(*survivor, visit->first));
 }
 
 static Box without_axis(const Box *box, int axis)

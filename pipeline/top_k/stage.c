@@ -46,8 +46,8 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
     Shape shape = searched_shape(self, sink);
     int64_t room =
         max64(account_room_for_temporaries(&job->memory), job->memory.limit / HEAPS_SHARE);
-    int64_t heap_bytes = search->k * (int64_t)sizeof(Candidate);
-    if (heap_bytes > max64(room, MOST_SIEVED * (int64_t)sizeof(Candidate)))
+    int64_t heap_bytes = heap_size(search->k) * (int64_t)sizeof(Candidate);
+    if (heap_bytes > room && search->k > MOST_SIEVED)
         return memory_refuse(&job->settings, "top_k", "candidates", heap_bytes * HEAPS_SHARE,
                              error);
     Heaps *heaps = heaps_open(sink, shape.dim[search->axis], room, error);

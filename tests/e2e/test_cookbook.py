@@ -180,6 +180,18 @@ def test_cosine_similarity(host, script):
     check(host, script, {"similarity.npy": unit @ unit.T, "nearest.npy": cosines.argmax(1)})
 
 
+@recipe("Nearest neighbours")
+def test_nearest_neighbours(host, script):
+    x, queries = normal(300, 8), normal(5, 8)
+    save(host, x=x, queries=queries)
+    scores = queries @ x.T / np.linalg.norm(x, axis=1)
+    distances = np.linalg.norm(queries[:, None] - x, axis=2)
+    nearest = {"by_cosine.npy": np.argsort(-scores), "by_distance.npy": np.argsort(distances)}
+    check(host, script.replace(";\n", "; "), {name: ids[:, :10] for name, ids in nearest.items()})
+    assert_close(host.load("scores.npy"), -np.sort(-scores)[:, :10])
+    assert_close(host.load("distances.npy"), np.sort(distances)[:, :10])
+
+
 @recipe("Power spectrum")
 def test_power_spectrum(host, script):
     scipy_signal = pytest.importorskip("scipy.signal")

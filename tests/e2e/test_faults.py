@@ -126,6 +126,14 @@ def kept_on_device(tool):
     return replacing(tool, "out.npy", "eval", formula, *names)
 
 
+def neighbours(tool):
+    """With so little memory that the heaps go through TMPDIR."""
+    x = tool.store(np.arange(2400.0).reshape(4, 600) % 7, "npy-F")
+    return replacing(
+        tool, "out.npy", "eval", "v, i = top_k(x, 400); v + i", f"x={x}", "--memory", "80K"
+    )
+
+
 def fft(tool):
     return replacing(tool, "out.npy", "fft", tool.store(VALUES), "--real", "--length", "12")
 
@@ -467,7 +475,7 @@ JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_b
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
-JOBS += [containers, all_variables, all_variables_to_zarr]
+JOBS += [containers, all_variables, all_variables_to_zarr, neighbours]
 JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info]
 
 

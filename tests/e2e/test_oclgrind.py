@@ -80,7 +80,7 @@ def test_a_device_too_small_for_one_work_item_is_refused(grind):
 
 
 @pytest.mark.parametrize(("shape", "k", "axis"), [((1, 2500), 5, 1), ((17000, 2), 1024, 0)])
-@pytest.mark.sweep(1)
+@pytest.mark.sweep(0)
 def test_top_k(grind, shape, k, axis):
     x = np.random.default_rng(9).integers(900, size=shape)
     got = grind.array("eval", f"v, i = top_k(x, {k}, {axis}); i", f"x={grind.store(x)}")

@@ -30,7 +30,7 @@ def whole_numbers(rng, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", *(name for name in TYPES if name != "float32")])
-@pytest.mark.sweep(device=1)
+@pytest.mark.sweep(device=0)
 def test_every_type_along_and_across_the_storage(each, dtype):
     x = random_values(np.random.default_rng(0), dtype, (2, 2500, 70))
     for axis, k, mode, array in [
