@@ -101,6 +101,7 @@ struct Sink {
     Shape chunks;        /* boxes should be made of these; rank 0 if any will do */
     bool sequential;     /* boxes must be contiguous, and written one at a time in order */
     bool is_temporary;   /* the job itself reads it later */
+    bool keeps_little;   /* of what it takes, so boxes are best taken straight from the cache */
     bool takes_blocks;   /* it needs no boxes, but a call of sink_take_block for each */
     bool is_text;        /* sink_write takes whatever text is in the request's `encoded` */
     bool only_copies;    /* writing is a copy into memory, which all threads may do at once */

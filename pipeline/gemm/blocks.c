@@ -27,6 +27,9 @@ enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUT
 /* BLAS packs the resident side again for each tile, and partial sums are added again for each. That
  * is little once the cut edge is this long, or so many times the narrow one. */
 enum { LONG_LINES = 512, LONG_DEPTH = 1024, EDGE_OVER_NARROW = 8 };
+/* With so few lines, and so many terms to a line, that packing costs about what resident sums would
+ * lose by leaving the cache. */
+enum { FEWEST_LINES = 64, DEPTH_OVER_LINES = 2 };
 /* In elements, where a tile cuts the faster axis of a file. */
 enum { SHORTEST_READ = 1024 };
 
@@ -273,20 +276,20 @@ static int64_t least_edge(int64_t long_edge, int64_t narrow, bool cuts_reads)
     return max64(min64(long_edge, EDGE_OVER_NARROW * narrow), cuts_reads ? SHORTEST_READ : 1);
 }
 
-static bool cut_rows(const BlockProblem *problem, TileBytes bytes, Blocks *blocks)
+static bool cut_rows(const BlockProblem *problem, TileBytes bytes, int64_t lines, Blocks *blocks)
 {
     *blocks = whole_block(problem);
     blocks->owns_left = blocks->owns_sums = true;
-    int64_t least = least_edge(LONG_LINES, problem->columns, !problem->left.along_depth);
+    int64_t least = least_edge(lines, problem->columns, !problem->left.along_depth);
     return cut_into_tiles(problem, bytes, blocks, &blocks->rows, least, problem->left.chunk_lines,
                           problem->output_chunk_rows);
 }
 
-static bool cut_columns(const BlockProblem *problem, TileBytes bytes, Blocks *blocks)
+static bool cut_columns(const BlockProblem *problem, TileBytes bytes, int64_t lines, Blocks *blocks)
 {
     *blocks = whole_block(problem);
     blocks->owns_right = blocks->owns_sums = true;
-    int64_t least = max64(least_edge(LONG_LINES, problem->rows, !problem->right.along_depth),
+    int64_t least = max64(least_edge(lines, problem->rows, !problem->right.along_depth),
                           problem->rows > 1 ? bytes.shortest_write : 1);
     return cut_into_tiles(problem, bytes, blocks, &blocks->columns, least,
                           problem->right.chunk_lines, problem->output_chunk_columns);
@@ -306,9 +309,17 @@ static bool cut_depth(const BlockProblem *problem, TileBytes bytes, Blocks *bloc
 bool choose_tile_blocks(const BlockProblem *problem, TileBytes bytes, Blocks *blocks)
 {
     /* Only a cut of the depth leaves a symmetric product half its work. */
-    return (!problem->symmetric &&
-            (cut_rows(problem, bytes, blocks) || cut_columns(problem, bytes, blocks))) ||
-           cut_depth(problem, bytes, blocks);
+    if (problem->symmetric && cut_depth(problem, bytes, blocks))
+        return true;
+    if (problem->symmetric && !bytes.are_preferred)
+        return false;
+    int64_t fewest = bytes.are_preferred
+                         ? clamp64(problem->depth / DEPTH_OVER_LINES, FEWEST_LINES, LONG_LINES)
+                         : LONG_LINES;
+    for (int64_t lines = LONG_LINES; lines >= fewest; lines /= 2)
+        if (cut_rows(problem, bytes, lines, blocks) || cut_columns(problem, bytes, lines, blocks))
+            return true;
+    return cut_depth(problem, bytes, blocks);
 }
 
 bool output_order_is_dear(const BlockProblem *problem, int64_t result_size)

@@ -63,6 +63,7 @@ enum { FEWEST_TILES_SIDE_BY_SIDE = 32 };
 typedef struct {
     int64_t target, limit;  /* bytes of what a tile owns */
     int64_t shortest_write; /* elements, where blocks cut the result's rows */
+    bool are_preferred;     /* such tiles, even if they must be narrow, or compute both triangles */
 } TileBytes;
 
 /* For the host: cuts one axis of a long product into many blocks, each small enough to be one tile

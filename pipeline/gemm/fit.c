@@ -155,7 +155,7 @@ static bool settle_side_by_side(Gemm *self, const Sink *sink, const Budget *budg
         return false;
     BlockProblem problem = pose_blocks(self, sink, budget, memory);
     TileBytes bytes = {budget->chunk_bytes, owning_tile_limit(budget),
-                       sink->is_temporary ? 1 : SHORTEST_WRITE};
+                       sink->is_temporary ? 1 : SHORTEST_WRITE, sink->keeps_little};
     *blocks = whole_tile_block(&problem);
     schedule->stack_block =
         stack_block_of(layout, max64(min64(bytes.target, bytes.limit / 2) / blocks->bytes, 1));

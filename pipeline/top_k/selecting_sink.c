@@ -154,7 +154,7 @@ void selecting_sink_init(SelectingSink *sink, DType dtype, const Shape *shape, c
 {
     static const SinkOps OPS = {.write = write_box};
     *sink = (SelectingSink){{&OPS, dtype, *shape, best_boxes(shape, sieve->axis),
-                             .is_temporary = true, .only_copies = true},
+                             .is_temporary = true, .keeps_little = true, .only_copies = true},
                             *sieve,
                             .heaps = heaps,
                             .search = strip_search(dtype_size(dtype))};

@@ -119,6 +119,13 @@ def test_cosine_neighbours_are_within_the_bound_of_a_product(each):
     assert all(len(set(row)) == 10 for row in index)
 
 
+def test_neighbours_within_one_set_in_narrow_tiles(host):
+    x = whole_numbers(np.random.default_rng(9), (2100, 6)) + 4
+    arguments = [f"x={host.store(x)}", "--chunk", "64K"]
+    check(host, "top_k(x @ x.T, 70)", by_sorting(x @ x.T, 70), *arguments)
+    assert "one to a thread" in host.run(*saving("top_k(x @ x.T, 70)", *arguments), "-v")[1]
+
+
 def test_heaps_that_exceed_the_memory_wait_in_tmpdir(host):
     x = whole_numbers(np.random.default_rng(4), (600, 5000))
     name = f"x={host.store(x, 'npy-F')}"
