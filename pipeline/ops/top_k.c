@@ -1,5 +1,6 @@
 /* top_k. One stage leaves the best candidates of each line in a temporary, and the values and the
- * indices are sources that read it. pipeline/top_k/ has the stage. */
+ * indices are sources that read it. pipeline/top_k/ has the stage. For a very large k they are
+ * the start of a sort instead. */
 #include "core/sizes.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/plan/tiling.h"
@@ -105,6 +106,55 @@ static Node *add_field(Graph *graph, Node *candidates, Field field, int axis)
     return graph_transpose(graph, node, &order);
 }
 
+/* What a node has that takes a field from sorted lines. */
+typedef struct {
+    Search search;
+    int64_t field;
+} Sorted;
+
+/* The operator that reverses the order of such values, and never overflows. NaN stays NaN. */
+static const char *reversal(const Source *values)
+{
+    bool is_wide_integer = dtype_size(values->dtype) == 8 && !dtype_is_float(values->dtype) &&
+                           !dtype_is_complex(values->dtype) && values->nominal == DTYPE_NONE;
+    return is_wide_integer || values->dtype == DTYPE_BOOL ? "~" : "-";
+}
+
+/* The nodes are added only now, since they depend on the type. */
+static Source *open_sorted(Planner *planner, Node *node)
+{
+    Graph *graph = planner->graph;
+    const Sorted *sorted = node->parameters;
+    const Search *search = &sorted->search;
+    Node *x = node->input[0];
+    const Source *values = NULL;
+    if (!search->smallest_is_best && !(values = planner_input(planner, x)))
+        return NULL;
+    x = values ? graph_unary(graph, reversal(values), x) : x;
+    x = (sorted->field == FIELD_INDEX ? graph_argsort : graph_sort)(graph, x, search->axis);
+    x = graph_slice(graph, x, search->axis, (Stretch){0, 1, search->k});
+    if (values && sorted->field == FIELD_VALUE)
+        x = graph_unary(graph, reversal(values), x);
+    return x ? planner_input(planner, x) : NULL;
+}
+
+static bool infer_sorted(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Sorted *sorted = node->parameters;
+    node_axes(node->input[0], axes);
+    axes->axis[sorted->search.axis] = (Axis){.extent = sorted->search.k};
+    if (sorted->field == FIELD_VALUE)
+        node->truth = node->input[0]->truth;
+    return true;
+}
+
+static Node *add_sorted(Graph *graph, Node *x, Sorted sorted)
+{
+    static const Op OP = {"top_k", infer_sorted, .open_source = open_sorted};
+    return graph_add(graph, &OP, &x, 1, &sorted, sizeof sorted);
+}
+
 static bool read_search(Call *call, const Node *x, Search *search)
 {
     static const char *const MODES[] = {"largest", "smallest", NULL};
@@ -131,10 +181,12 @@ static Object build_top_k(Call *call)
     Search search;
     if (!x || !read_search(call, x, &search))
         return object_of(NULL);
-    Node *candidates = add_candidates(graph, x, search);
+    bool selects = top_k_can_select(graph, search.k, x->shape.dim[search.axis]);
+    Node *candidates = selects ? add_candidates(graph, x, search) : NULL;
     Node *field[FIELDS];
     for (Field own = 0; own < FIELDS; own++)
-        field[own] = add_field(graph, candidates, own, search.axis);
+        field[own] = selects ? add_field(graph, candidates, own, search.axis)
+                             : add_sorted(graph, x, (Sorted){search, own});
     return object_of_tuple(graph, field, FIELDS);
 }
 

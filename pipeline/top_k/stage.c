@@ -10,8 +10,17 @@
 
 /* The heaps may take one part in so many of the memory, even if temporaries have left no room. */
 enum { HEAPS_SHARE = 8 };
+/* With a greater part of each line, a large heap is slower than a sort. */
+enum { LENGTH_OVER_K = 16 };
 
 _Static_assert(sizeof(Candidate) == 2 * sizeof(double), "a Candidate must fill its stand-in");
+
+bool top_k_can_select(const Graph *graph, int64_t k, int64_t length)
+{
+    int64_t room = memory_target(graph->rules.settings) / HEAPS_SHARE;
+    return k <= MOST_SIEVED ||
+           (k <= length / LENGTH_OVER_K && heap_size(k) <= room / (int64_t)sizeof(Candidate));
+}
 
 /* Of what the sink's lines are made from, which for a shard is not the whole value. */
 static Shape searched_shape(const TopKStage *self, const Sink *sink)
@@ -46,10 +55,6 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
     Shape shape = searched_shape(self, sink);
     int64_t room =
         max64(account_room_for_temporaries(&job->memory), job->memory.limit / HEAPS_SHARE);
-    int64_t heap_bytes = heap_size(search->k) * (int64_t)sizeof(Candidate);
-    if (heap_bytes > room && search->k > MOST_SIEVED)
-        return memory_refuse(&job->settings, "top_k", "candidates", heap_bytes * HEAPS_SHARE,
-                             error);
     Heaps *heaps = heaps_open(sink, shape.dim[search->axis], room, error);
     if (!heaps)
         return false;
@@ -131,7 +136,8 @@ static bool check_real(Graph *graph, const Node *node, DType dtype)
 {
     if (!dtype_is_complex(dtype))
         return true;
-    graph_fail(graph, ERROR_USAGE, "top_k cannot rank complex numbers; take abs() or real() first");
+    graph_fail(graph, ERROR_DATA,
+               "complex numbers have no order; take abs(), real() or imag() first");
     return script_point_at(graph->rules.script, node->column, graph->error);
 }
 

@@ -24,6 +24,9 @@ typedef struct {
     Space space;     /* of that, for a shard */
 } TopKStage;
 
+/* False if the best k of lines of that length are better found by sorting those. */
+bool top_k_can_select(const Graph *graph, int64_t k, int64_t length);
+
 /* The contract of Op.open_stage, for a temporary of Candidates. */
 Stage *top_k_stage_open(Planner *planner, Node *node, const Storing *storing);
 

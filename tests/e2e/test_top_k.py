@@ -71,6 +71,21 @@ def test_lines_that_defeat_a_threshold(each, k):
         check(each, f"top_k(x, {k}, mode='{mode}')", by_sorting(x, k, mode=mode), name)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint64", "int64", "bool", "uint8", "int32"])
+@pytest.mark.sweep(3)
+def test_a_large_part_of_each_line_is_sorted(host, dtype):
+    x = random_values(np.random.default_rng(10), dtype, (3000, 2))
+    name = f"x={host.store(x)}"
+    for mode in ("largest", "smallest"):
+        check(host, f"top_k(x, 2950, 0, '{mode}')", by_sorting(x, 2950, 0, mode), name)
+
+
+def test_a_heap_that_would_not_fit_gives_way_to_a_sort(host):
+    x = np.random.default_rng(11).integers(100, 256, 100000, "u1")
+    want = by_sorting(x - 100, 6000)
+    check(host, "top_k(x - 100, 6000)", want, f"x={host.store(x)}", "--memory", "500K")
+
+
 def test_the_portable_loops(host):
     x = random_values(np.random.default_rng(1), "f4", (300, 200))
     for axis in (0, 1):
@@ -142,6 +157,9 @@ def test_heaps_that_exceed_the_memory_wait_in_tmpdir(host):
         "x - max(x, axis=1, keepdims=True)",
         "max(x @ x.T, axis=1)",
         "x[::-1, 3:]",
+        "cumsum(x, axis=0)",
+        "median(x, axis=0)",
+        "abs(rfft(x))",
         "n @ n.T",
     ],
 )
@@ -185,7 +203,7 @@ def test_empty_results(host, shape, k):
         ("top_k(x, 1, 2)", 65, "axis 2"),
         ("top_k(sum(x), 1)", 65, "axis"),
         ("top_k(x, 1, mode='best')", 64, "smallest"),
-        ("top_k(x * 1j, 1)", 64, "complex"),
+        ("top_k(x * 1j, 1)", 65, "complex"),
     ],
 )
 def test_what_is_refused(host, call, status, words):
