@@ -132,6 +132,9 @@ static bool fail_unknown_function(Reader *reader, const char *name, int column)
         {"sort"},
         {"cumsum"},
         {"hfft"},
+        {"convolve", "use convolve1d or ndimage.convolve, whose results have their input's shape"},
+        {"correlate",
+         "use correlate1d or ndimage.correlate, whose results have their input's shape"},
     };
     for (int i = 0; i < COUNT_OF(ABSENT); i++)
         if (strcmp(name, ABSENT[i][0]) == 0)
@@ -225,9 +228,23 @@ static int modules_length(const Reader *reader)
     return is_variable && !is_call && *start != 'n' ? 0 : (int)(next - start);
 }
 
+/* A function whose name means something else in NumPy is listed with its module. `modules` are the
+ * `length` characters before the name. */
+static const char *full_name(const char *modules, int length, const char *name)
+{
+    int first = length > 0 ? length - 1 : 0;
+    while (first > 0 && modules[first - 1] != '.')
+        first--;
+    char full[2 * LONGEST_NAME];
+    snprintf(full, sizeof full, "%.*s%s", length - first, modules + first, name);
+    Function function;
+    return length > 0 && function_find(full, &function) ? function.name : name;
+}
+
 bool reader_name(Reader *reader)
 {
-    int column = reader->at + modules_length(reader);
+    int start = reader->at;
+    int column = start + modules_length(reader);
     int length = formula_name_length(reader->text + column);
     int variable = column > reader->at ? NO_VARIABLE
                                        : syntax_find(reader->syntax, reader->text + column, length);
@@ -237,7 +254,7 @@ bool reader_name(Reader *reader)
         return reader_fail_expecting(reader, "a value");
     reader_advance(reader, column + length - reader->at);
     if (reader_take(reader, "("))
-        return read_call(reader, name, column);
+        return read_call(reader, full_name(reader->text + start, column - start, name), column);
     if (variable == NO_VARIABLE)
         return read_constant(reader, name, column);
     syntax_variable(reader->syntax, variable)->is_used = true;

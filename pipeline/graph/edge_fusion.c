@@ -158,7 +158,7 @@ static bool is_needed_elsewhere(const Region *region, int number)
 Node *find_producer(Graph *graph, Node *node)
 {
     bool is_possible = false;
-    for (int i = 0; node->op->is_fused && i < node->number; i++)
+    for (int i = 0; (node->op->is_fused || node->op->rewrite) && i < node->number; i++)
         is_possible |= graph->node[i]->op->fuses_store;
     if (!is_possible)
         return node;

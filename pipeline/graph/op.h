@@ -29,6 +29,9 @@ struct Op {
     bool (*equal)(const void *a, const void *b);
     /* A node with the same value that can be fused, or else the node itself. May be NULL. */
     Node *(*rewrite)(Graph *graph, Node *node);
+    /* A node for every step[axis]-th element from the box's start on, which computes only those;
+     * the box's size counts them. May be NULL. */
+    Node *(*slice)(Graph *graph, Node *node, const Box *box, const int64_t *step);
 
     bool is_fused;
     /* The source lives in the graph's memory, and is never closed. */

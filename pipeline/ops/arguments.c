@@ -6,6 +6,20 @@
 /* Longer than any axis, yet safe to compute with. */
 #define FAR_INDEX 0x1p61
 
+const Object *call_argument(const Call *call, const char *name)
+{
+    static const Object ABSENT = {0};
+    const Object *argument = call->argument;
+    for (const char *next = call->function->parameters; *(next += strspn(next, "=* "));
+         argument++) {
+        size_t length = strcspn(next, "= ");
+        if (length == strlen(name) && strncmp(next, name, length) == 0)
+            return argument;
+        next += length;
+    }
+    return &ABSENT;
+}
+
 Object object_of(Node *node)
 {
     return (Object){node ? OBJECT_NODE : OBJECT_ABSENT, .node = node};

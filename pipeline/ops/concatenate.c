@@ -153,7 +153,7 @@ static Source *open_source(Planner *planner, Node *node)
     return &self->base;
 }
 
-static Node *concatenate(Graph *graph, Node *const *node, int count, int axis)
+Node *graph_concatenate(Graph *graph, Node *const *node, int count, int axis)
 {
     static const Op OP = {"concatenate", infer, check_pairing, .open_source = open_source};
     return count == 1 ? node[0] : graph_add(graph, &OP, node, count, &axis, sizeof axis);
@@ -171,7 +171,7 @@ Node *graph_stack(Graph *graph, Node *const *node, int count, int axis)
         if (!(expanded[i] = graph_expand(graph, node[i], 1U << axis % MAX_RANK)))
             return NULL;
     }
-    return expanded ? concatenate(graph, expanded, count, axis) : NULL;
+    return expanded ? graph_concatenate(graph, expanded, count, axis) : NULL;
 }
 
 Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift)
@@ -181,7 +181,7 @@ Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift)
         return node;
     Node *end = graph_slice(graph, node, axis, (Stretch){extent - shift, 1, shift});
     Node *start = end ? graph_slice(graph, node, axis, (Stretch){0, 1, extent - shift}) : NULL;
-    return concatenate(graph, (Node *[]){end, start}, 2, axis);
+    return graph_concatenate(graph, (Node *[]){end, start}, 2, axis);
 }
 
 enum { CONCATENATE, STACK };
@@ -205,7 +205,7 @@ static Object build_join(Call *call)
     int axis = 0;
     if (!node || !call_axis(call, &call->argument[1], node[0], stacks, &axis))
         return object_of(NULL);
-    return object_of((stacks ? graph_stack : concatenate)(graph, node, arrays->length, axis));
+    return object_of((stacks ? graph_stack : graph_concatenate)(graph, node, arrays->length, axis));
 }
 
 static Object build_roll(Call *call)

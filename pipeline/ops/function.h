@@ -56,6 +56,9 @@ bool function_find(const char *name, Function *function);
 /* Offers the names of all that users can call. */
 void function_offer_names(Spelling *spelling);
 
+/* The argument for the parameter of that name; absent if the function has no such. */
+const Object *call_argument(const Call *call, const char *name);
+
 /* Absent for NULL. */
 Object object_of(Node *node);
 

@@ -9,8 +9,9 @@
 /* Each ends with a NULL name, and is listed in functions.c. */
 extern const Function ELEMENTWISE_FUNCTIONS[], REDUCTION_FUNCTIONS[], VIEW_FUNCTIONS[],
     INDEXING_FUNCTIONS[], RESHAPE_FUNCTIONS[], CONCATENATE_FUNCTIONS[], TAKE_FUNCTIONS[],
-    SEQUENCE_FUNCTIONS[], MATMUL_FUNCTIONS[], FOURIER_FUNCTIONS[], LAPACK_FUNCTIONS[],
-    TOP_K_FUNCTIONS[], QUANTILE_FUNCTIONS[], SORT_FUNCTIONS[], CUMSUM_FUNCTIONS[];
+    SEQUENCE_FUNCTIONS[], MATMUL_FUNCTIONS[], FOURIER_FUNCTIONS[], FILTER_FUNCTIONS[],
+    LAPACK_FUNCTIONS[], TOP_K_FUNCTIONS[], QUANTILE_FUNCTIONS[], SORT_FUNCTIONS[],
+    CUMSUM_FUNCTIONS[];
 
 /* operand.c */
 
@@ -75,6 +76,7 @@ Node *graph_ravel(Graph *graph, Node *node);
 
 /* concatenate.c */
 
+Node *graph_concatenate(Graph *graph, Node *const *node, int count, int axis);
 Node *graph_stack(Graph *graph, Node *const *node, int count, int axis);
 Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift);
 

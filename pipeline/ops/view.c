@@ -218,10 +218,31 @@ static Node *move_down(Graph *graph, Node *view, Node **moved)
     return moved[top->number];
 }
 
+/* Has the input compute only the grid that the view lies on. That must be much less than all,
+ * since the rest may be needed too. */
+static Node *slice_input(Graph *graph, Node *view)
+{
+    Node *top = view->input[0];
+    IndexMap map = *map_of(view);
+    int64_t step[MAX_RANK];
+    Box grid = index_map_cover(&map, &(Box){.size = view->shape}, step);
+    if (shape_elements(&grid.size) > shape_elements(&top->shape) / 3 * 2)
+        return view;
+    for (int axis = 0; axis < map.source_rank; axis++)
+        map.offset[axis] = (map.offset[axis] - grid.start[axis]) / step[axis];
+    for (int own = 0; own < map.rank; own++)
+        if (map.axis[own] != NO_AXIS && view->shape.dim[own] > 1)
+            map.step[own] /= step[map.axis[own]];
+    graph->column = top->column;
+    return graph_view(graph, top->op->slice(graph, top, &grid, step), &map, &view->shape);
+}
+
 static Node *rewrite(Graph *graph, Node *view)
 {
     const Node *top = view->input[0];
     int64_t shown = shape_elements(&view->shape);
+    if (top->op->slice && shown > 0)
+        return slice_input(graph, view);
     int64_t most = shown < shape_elements(&top->shape) / 2 ? MOST_NARROW_SPREAD : MOST_SPREAD;
     if (!lets_views_down(top) || shown == 0 || ((const Viewing *)view->parameters)->spread > most)
         return view;

@@ -1,0 +1,200 @@
+/* A filter's routine on a device. The kernels are in cl/filter.cl. */
+#include "core/sizes.h"
+#include "kernels/filter/routine.h"
+#include "kernels/opencl/routine.h"
+
+extern const char cl_filter_layout[], cl_filter_keys[], cl_filter[];
+
+enum { PAD, WIDEN, APPLY };
+enum { GROUP_ITEMS = 128, RESULTS_PER_ITEM = 4 };
+
+/* The workspace of a pass has the taps' offsets, and then buffers of one size. The first of those
+ * is for the padded block. */
+typedef struct {
+    const FilterRoutine *routine;
+    const DeviceCall *call;
+    PassLaunch launch;
+    cl_mem work;
+    int64_t offsets, buffer[3]; /* bytes into that */
+    uint32_t taps;
+} DevicePass;
+
+static int64_t results_per_item(const FilterRoutine *self)
+{
+    return self->plan->method == METHOD_NETWORK ? 1 : RESULTS_PER_ITEM;
+}
+
+static void write_network(const Network *network, Text *source)
+{
+    text_add(source, "#define NETWORK");
+    for (int wire = 0; wire < network->wires; wire++)
+        text_printf(source, " LOAD(%d)", wire);
+    for (int i = 0; i < network->comparators; i++)
+        text_printf(source, " ORDER(%d, %d)", network->comparator[i].low,
+                    network->comparator[i].high);
+    text_printf(source, " TAKE(%d)\n", network->rank);
+}
+
+bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error)
+{
+    static const char *const NAMES[] = {"pad", "widen", "apply", NULL};
+    static const char *const KEYS[] = {"char", "short", "int", "long"};
+    static const char *const WORK[] = {"WEIGHS", "ADDS", "MAXIMISES", "MAXIMISES", "BISECTS"};
+    const FilterRoutine *self = (const FilterRoutine *)routine;
+    FilterKind kind = self->filter->kind;
+    Text source = {0};
+    text_printf(&source, "%s#define EACH %d\n#define TAPS_PER_SUM %d\n", cl_filter_layout,
+                (int)results_per_item(self), TAPS_PER_SUM);
+    if (kind <= FILTER_MEAN)
+        text_printf(&source, "#define ELEMENT f%d\n", 8 * self->size);
+    else
+        text_printf(&source,
+                    "#define ELEMENT %s\n#define GREATEST ((ELEMENT)(~0UL >> %d))\n"
+                    "#define HAS_NANS %d\n#define NAMED(name) name\n%s",
+                    KEYS[__builtin_ctz((unsigned)self->size)], 65 - 8 * self->size,
+                    kind == FILTER_RANK && self->coding.infinity, cl_filter_keys);
+    if (self->plan->method == METHOD_NETWORK)
+        write_network(&self->network, &source);
+    else
+        text_printf(&source, "#define %s\n", WORK[kind]);
+    text_add(&source, cl_filter);
+    return device_routine_build(device, &source, NAMES, GROUP_ITEMS, error);
+}
+
+static int64_t taps_of(const PassPlan *plan)
+{
+    return plan->method == METHOD_LEVELS ? 1 : plan->pass->taps;
+}
+
+static int64_t offsets_bytes(const PassPlan *plan)
+{
+    return round_up(taps_of(plan) * (int64_t)sizeof(uint32_t), WORKSPACE_ALIGNMENT);
+}
+
+static int64_t buffer_bytes(const FilterRoutine *self, const PassLayout *layout)
+{
+    return round_up(layout_padded(layout) * self->size, WORKSPACE_ALIGNMENT);
+}
+
+int64_t device_pass_workspace(const FilterRoutine *self, const PassPlan *plan,
+                              const PassLayout *layout)
+{
+    return offsets_bytes(plan) +
+           (plan->method == METHOD_LEVELS ? 3 : 1) * buffer_bytes(self, layout);
+}
+
+static bool launch(const DevicePass *self, int kernel, int64_t items, const Argument *arguments,
+                   Error *error)
+{
+    const DeviceRoutine *device = self->call->device;
+    Grid grid = {{divide_up(items, device->group_items), 1},
+                 device->group_items,
+                 .is_followed = kernel != APPLY};
+    return chain_launch(self->call->chain, device->kernel[kernel], grid, arguments, error);
+}
+
+static bool pad(const DevicePass *self, Error *error)
+{
+    const FilterRoutine *routine = self->routine;
+    const DeviceCall *call = self->call;
+    PassArray input = self->launch.input;
+    input.offset += call->offset[input.array];
+    uint32_t count = (uint32_t)layout_padded(&self->launch.layout);
+    return launch(self, PAD, count,
+                  (Argument[]){BUFFER_ARGUMENT(self->work),
+                               ARGUMENT(self->buffer[0]),
+                               BUFFER_ARGUMENT(call->buffer[input.array]),
+                               ARGUMENT(input.offset),
+                               ARGUMENT(self->offsets),
+                               BUFFER_ARGUMENT(call->device->table),
+                               ARGUMENT(self->launch.plan->positions),
+                               ARGUMENT(self->taps),
+                               ARGUMENT(count),
+                               ARGUMENT(self->launch.layout),
+                               ARGUMENT(routine->coding),
+                               {(size_t)routine->size, &routine->constant[0]},
+                               {(size_t)routine->size, &routine->constant[1]},
+                               {0}},
+                  error);
+}
+
+/* Moves `from` on to the buffer that has the last level. */
+static bool build_levels(const DevicePass *self, int64_t *from, Error *error)
+{
+    const PassLayout *layout = &self->launch.layout;
+    int64_t size = self->launch.plan->pass->taps;
+    uint32_t width = (uint32_t)layout->span[layout->spans - 1].count;
+    for (int64_t done = 1; done < size;) {
+        Level level = filter_next_level(done, size);
+        done = level.size;
+        int64_t to = self->buffer[*from == self->buffer[1] ? 2 : 1];
+        uint32_t count = (uint32_t)(layout_padded(layout) - (done - 1) * width);
+        uint32_t shape[] = {(uint32_t)level.part_size, (uint32_t)level.parts,
+                            (uint32_t)level.singles};
+        if (!launch(self, WIDEN, count,
+                    (Argument[]){BUFFER_ARGUMENT(self->work),
+                                 ARGUMENT(to),
+                                 ARGUMENT(*from),
+                                 ARGUMENT(self->buffer[0]),
+                                 ARGUMENT(count),
+                                 ARGUMENT(width),
+                                 ARGUMENT(shape[0]),
+                                 ARGUMENT(shape[1]),
+                                 ARGUMENT(shape[2]),
+                                 {0}},
+                    error))
+            return false;
+        *from = to;
+    }
+    return true;
+}
+
+static bool apply(const DevicePass *self, int64_t from, Error *error)
+{
+    const FilterRoutine *routine = self->routine;
+    const DeviceCall *call = self->call;
+    const PassPlan *plan = self->launch.plan;
+    PassArray output = self->launch.output;
+    output.offset += call->offset[output.array];
+    int64_t weights = max64(plan->weights, 0);
+    uint32_t count = (uint32_t)layout_results(&self->launch.layout);
+    uint32_t rank = (uint32_t)routine->filter->rank;
+    uint32_t divisor = (uint32_t)plan->pass->taps;
+    return launch(self, APPLY, divide_up(count, results_per_item(routine)),
+                  (Argument[]){BUFFER_ARGUMENT(call->buffer[output.array]),
+                               ARGUMENT(output.offset),
+                               BUFFER_ARGUMENT(self->work),
+                               ARGUMENT(from),
+                               ARGUMENT(self->offsets),
+                               BUFFER_ARGUMENT(call->device->table),
+                               ARGUMENT(weights),
+                               ARGUMENT(self->taps),
+                               ARGUMENT(count),
+                               ARGUMENT(self->launch.layout),
+                               ARGUMENT(routine->coding),
+                               ARGUMENT(rank),
+                               ARGUMENT(divisor),
+                               {0}},
+                  error);
+}
+
+bool filter_queue(const Routine *routine, const DeviceCall *call, Error *error)
+{
+    const FilterRoutine *own = (const FilterRoutine *)routine;
+    for (int number = 0; number < own->filter->passes; number++) {
+        DevicePass self = {own, call, filter_pass_launch(own, number, call->launch),
+                           .work = call->buffer[FILTER_WORKSPACE]};
+        const PassPlan *plan = self.launch.plan;
+        self.taps = (uint32_t)taps_of(plan);
+        self.offsets = call->offset[FILTER_WORKSPACE] + self.launch.workspace.offset;
+        for (int i = 0; i < COUNT_OF(self.buffer); i++)
+            self.buffer[i] =
+                self.offsets + offsets_bytes(plan) + i * buffer_bytes(own, &self.launch.layout);
+        int64_t from = self.buffer[0];
+        if (!pad(&self, error) ||
+            (plan->method == METHOD_LEVELS && !build_levels(&self, &from, error)) ||
+            !apply(&self, from, error))
+            return false;
+    }
+    return true;
+}
