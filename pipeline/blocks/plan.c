@@ -47,7 +47,7 @@ int block_line_axis(const BlockJob *job)
 Shape block_input_size(const BlockJob *job, int input, const Shape *block)
 {
     const Reach *reach = job->kernel.input[input].reach;
-    Shape size = reach_box(reach, &job->region, &job->input_shape[input]).size;
+    Shape size = job->held[input].size;
     for (int axis = 0; axis < size.rank; axis++)
         if (reach[axis].axis != NO_AXIS)
             size.dim[axis] =
@@ -69,20 +69,13 @@ IndexMap block_source_map(const BlockJob *job, int input, const Source *source)
     return index_map_compose(&to_input, &to_stored);
 }
 
-/* The box of an input that a tile needs, counted from the start of its sources. */
-static Box loaded_box(const BlockJob *job, int input, const Box *whole)
-{
-    Box held = reach_box(job->kernel.input[input].reach, &job->region, &job->input_shape[input]);
-    return box_counted_from(whole, &held);
-}
-
 static RoutineArray add_load(const BlockPlan *self, Tile *tile, int input)
 {
     const BlockJob *job = self->job;
     const BlockInput *own = &job->kernel.input[input];
     RoutineArray array = {{BUFFER_SCRATCH, self->tiles.input[input]},
                           reach_box(own->reach, &tile->region, &job->input_shape[input])};
-    Box box = loaded_box(job, input, &array.box);
+    Box box = box_counted_from(&array.box, &job->held[input]);
     if (shape_elements(&box.size) == 0)
         return array;
     View source[MAX_EDGE_SOURCES] = {0};
@@ -223,7 +216,7 @@ static bool lies_ready(const BlockJob *job, int input, const Program *load)
 {
     const Edge *edge = &job->load[input];
     const BlockInput *own = &job->kernel.input[input];
-    Shape held = reach_box(own->reach, &job->region, &job->input_shape[input]).size;
+    Shape held = job->held[input].size;
     bool is_ready = program_only_copies(load) && edge->sources == 1 && !edge->source[0]->reversed &&
                     shape_equal(&edge->source[0]->shape, &held);
     for (int axis = 0; axis < held.rank; axis++)

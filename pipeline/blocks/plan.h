@@ -14,9 +14,9 @@ typedef struct {
     Shape input_shape[MAX_BLOCK_INPUTS];
     Edge store;
     Shape shape;
-    /* Of the result, what is to be made. The sources hold just what that needs. */
-    Box region;
-    DType dtype; /* --dtype, or DTYPE_NONE */
+    Box region;                 /* of the result: what is to be made */
+    Box held[MAX_BLOCK_INPUTS]; /* of each input: what its sources have */
+    DType dtype;                /* --dtype, or DTYPE_NONE */
     uint32_t overflow;
     Fill fill;
     bool is_intermediate;

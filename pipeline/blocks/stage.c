@@ -89,11 +89,25 @@ static bool describe(Stage *stage, Space *space, Error *error)
     return true;
 }
 
+/* What the sharder leaves of an input. The result's axes of one element are not in its space. */
+static Box held_box(const BlockJob *job, int input)
+{
+    Reach reach[MAX_RANK];
+    for (int axis = 0; axis < job->input_shape[input].rank; axis++) {
+        reach[axis] = job->kernel.input[input].reach[axis];
+        if (reach[axis].axis != NO_AXIS && job->shape.dim[reach[axis].axis] <= 1)
+            reach[axis].axis = NO_AXIS;
+    }
+    return reach_box(reach, &job->region, &job->input_shape[input]);
+}
+
 static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
 {
     BlockStage *self = (BlockStage *)stage;
     BlockJob *job = &self->job;
     job->region = space_box(&narrowing->box, &narrowing->space->result, &job->shape);
+    for (int i = 0; i < job->inputs; i++)
+        job->held[i] = held_box(job, i);
     Source *const *window = narrowing->window;
     for (int i = 0; i <= job->inputs; i++) {
         Edge *edge = i < job->inputs ? &job->load[i] : &job->store;
@@ -195,7 +209,7 @@ static bool add_load(Planner *planner, BlockStage *self, Node *node, SideType *t
     if (!graph_require_shape(planner->graph, node) || !fuse_load(planner, node, &self->load[input]))
         return false;
     job->load[input] = fusion_edge(&self->load[input], 0);
-    job->input_shape[input] = node->shape;
+    job->held[input].size = job->input_shape[input] = node->shape;
     if (!edge_side_type(&job->load[input], job->dtype, job->overflow, type, planner->graph->error))
         return false;
     BlockInput *own = &job->kernel.input[input];

@@ -16,7 +16,7 @@ PADDINGS = {
     "constant": "constant",
 }
 MODES = list(PADDINGS)
-SCIPY = {**vars(np), **vars(ndimage), "ndimage": ndimage, "scipy": scipy}
+SCIPY = {**vars(ndimage), **vars(np), "ndimage": ndimage, "scipy": scipy}
 
 
 def windows(x, size, mode, cval=0, origin=0):

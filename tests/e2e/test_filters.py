@@ -81,7 +81,7 @@ def test_random_calls_from_any_storage(each, seed):
     unit = {"GPUPROC_SIMD": rng.choice(["portable", "avx2", ""])}
     got = each.array("eval", formula, *names, *options, output=output, env=unit)
     if scale is None:
-        assert got.dtype == x.dtype
+        assert got.dtype == ("f4" if x.dtype == "f2" else x.dtype)
         np.testing.assert_array_equal(got, want)
     else:
         assert got.dtype == ("f4" if x.dtype in ("f2", "f4") else "f8")
@@ -97,7 +97,7 @@ def test_rank_filters_are_exact_over_each_types_whole_range(each, dtype):
     cases = [((3, 3), 4), ((5, 5), 12), ((1, 7), 2), ((12, 13), 100), ((1, 17), 0), ((2, 3), 5)]
     results = evaluate(each, [f"rank_filter(x, {rank}, {size})" for size, rank in cases], x=x)
     for (size, rank), got in zip(cases, results, strict=True):
-        assert got.dtype == x.dtype
+        assert got.dtype == ("f4" if x.dtype == "f2" else x.dtype)
         np.testing.assert_array_equal(got, ranked(windows(x, size, "reflect"), rank))
 
 
@@ -189,6 +189,7 @@ def test_frames_that_a_slice_drops_are_not_read(host):
         "maximum_filter(uniform_filter(x, 4, origin=-2), (5, 1, 2))[1::3] + x[0]",
         'mean(convolve1d(x, [1, 2, 3, 4], axis=0, mode="constant", cval=3)**2, axis=0)',
         "median_filter(x[0, :, 0], 30)[::-2]",
+        "minimum_filter(x, 3)[7, 9:] * uniform_filter(x, 3)[2:3, 9:]",
     ],
 )
 @pytest.mark.parametrize("count", [3, 13])
