@@ -149,6 +149,7 @@
     X2(xor_u8, 20, u8, u8, u8)                             \
     X2(reserve_fill, 40, u8, u8, u8)                       \
     X2(check_label, 60, u32, u32, u8)                      \
+    X1(check_weight, 100, f64, f64)                        \
     X3(taint_wide, 800, Wide, Wide, Wide, Wide)            \
     X2(exact_or_estimate, 1000, f64, Wide, f64)            \
     X1(rounding_loss, 2500, f64, Wide)                     \
@@ -208,15 +209,16 @@
     X2(floor_divide_medium, 0, i64, i64, i64)
 
 /* X(name, cost, type of the values, type of the state's words, words) */
-#define FOLDS(X)                     \
-    X(count, 100, u8, i64, 1)        \
-    X(sum_i64, 100, i64, i64, 1)     \
-    X(sum_wide, 400, Wide, u64, 2)   \
-    X(sum_f32, 100, f32, f64, 1)     \
-    X(sum_f64, 250, f64, f64, 2)     \
-    X(moments, 800, f64, f64, 5)     \
-    X(max_u32, 50, u32, u32, 1)      \
-    X(max_u64, 150, u64, u64, 1)     \
+#define FOLDS(X)                          \
+    X(count, 100, u8, i64, 1)             \
+    X(sum_i64, 100, i64, i64, 1)          \
+    X(sum_wide, 400, Wide, u64, 2)        \
+    X(sum_f32, 100, f32, f64, 1)          \
+    X(sum_f64, 250, f64, f64, 2)          \
+    X(moments, 800, f64, f64, 5)          \
+    X(weighted_moments, 900, f64, f64, 5) \
+    X(max_u32, 50, u32, u32, 1)           \
+    X(max_u64, 150, u64, u64, 1)          \
     X(max_pair, 400, u64, u64, 2)
 
 /* clang-format on */

@@ -2,6 +2,7 @@
 
 #include "kernels/complex_reduction.h"
 #include "kernels/operators.h"
+#include "kernels/weighted_reduction.h"
 
 #include <float.h>
 
@@ -48,6 +49,12 @@ static bool seeks_least(Reducer reducer)
 bool reducer_seeks_position(Reducer reducer)
 {
     return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
+}
+
+bool reduction_rules_equal(const ReductionRule *a, const ReductionRule *b)
+{
+    return a->reducer == b->reducer && a->skips_nan == b->skips_nan && a->ddof == b->ddof &&
+           a->bins == b->bins && a->is_weighted == b->is_weighted;
 }
 
 static void fold_to_sum(Expression *expression, ReductionState *self, Value a, int64_t length,
@@ -143,6 +150,8 @@ static DType result_dtype(const Expression *expression, Reducer reducer, Value a
 ReductionState reduction_fold(Expression *expression, ReductionRule rule, const Value *argument,
                               int64_t length, bool whole, int position_tag)
 {
+    if (rule.is_weighted)
+        return weighted_fold(expression, rule, argument, length, whole);
     Value a = argument[0];
     Value b = rule.reducer == REDUCER_DOT ? argument[1] : a;
     if (dtype_is_complex(a.dtype) || dtype_is_complex(b.dtype))
@@ -209,6 +218,17 @@ static Value real_value(int node)
 static Value count_value(int node)
 {
     return (Value){.dtype = DTYPE_INT64, .node = node, .bits = LONGEST_BITS};
+}
+
+Value reduction_members(Expression *expression)
+{
+    return count_value(program_input(expression->program, KIND_i64, MEMBERS_TAG));
+}
+
+static Value length_value(const Finisher *self)
+{
+    return self->state->is_grouped ? reduction_members(self->expression)
+                                   : expression_integer(self->expression, self->length);
 }
 
 static ExactSum exact_sum_of(const Program *folding, int number, const char *states)
@@ -280,7 +300,7 @@ static Value finish_sum(const Finisher *self)
     sum = used == FOLD_sum_wide ? real_value(apply(expression, OP_long_to_f64, sum.node, 0, 0))
                                 : expression_as_float(expression, sum, DTYPE_FLOAT64);
     Value count = state->count_output == NO_OUTPUT
-                      ? expression_integer(expression, self->length)
+                      ? length_value(self)
                       : count_value(state_word(self, state->count_output, 0));
     return expression_binary(expression, "/", sum, count);
 }
@@ -298,9 +318,9 @@ static Value finish_moments(const Finisher *self)
         expression, "maximum",
         expression_binary(expression, "-", count, expression_real(expression, rule->ddof)), zero);
     /* The fold left NaNs out, which only the nan forms may do. */
-    Value valid = rule->skips_nan ? expression_binary(expression, ">", freedom, zero)
-                                  : expression_binary(expression, "==", count,
-                                                      expression_integer(expression, self->length));
+    Value valid = rule->skips_nan || rule->is_weighted
+                      ? expression_binary(expression, ">", freedom, zero)
+                      : expression_binary(expression, "==", count, length_value(self));
     Value quotient = expression_binary(expression, "/", squares, freedom);
     Value variance =
         expression_where(expression, valid, quotient, expression_real(expression, (double)NAN));
@@ -316,6 +336,16 @@ static Value finish_extreme(const Finisher *self)
     int key = own_word(self, 0);
     if (reducer_seeks_position(state->rule.reducer)) {
         int found = state->rule.skips_nan ? key : all_ones_if(expression, KIND_u64, true);
+        /* Whether a group may be empty is for the caller to say. */
+        if (state->is_grouped && state->rule.skips_nan) {
+            Value is_found = expression_binary(
+                expression, "|",
+                expression_truth(expression,
+                                 count_value(apply(expression, OP_from_int64, key, 0, 0))),
+                expression_binary(expression, "==", length_value(self),
+                                  expression_integer(expression, 0)));
+            found = expression_convert(expression, is_found, DTYPE_UINT64).node;
+        }
         return count_value(apply(expression, OP_from_position_key, own_word(self, 1), found, 0));
     }
     int flip = all_ones_if(expression, state->kind == KIND_f32 ? KIND_u32 : KIND_u64,
@@ -333,6 +363,8 @@ static Value finish_extreme(const Finisher *self)
 Value reduction_finish(Expression *expression, const ReductionState *state, const Program *folding,
                        const void *states, int64_t length)
 {
+    if (state->rule.is_weighted && state->rule.reducer == REDUCER_MEAN)
+        return weighted_mean_finish(expression, state, folding, states, length);
     if (state->imaginary_output != NO_OUTPUT)
         return complex_finish(expression, state, folding, states, length);
     Finisher self = {expression, state, folding, states, length};
@@ -348,7 +380,7 @@ Value reduction_finish(Expression *expression, const ReductionState *state, cons
         return finish_extreme(&self);
     Value count = count_value(own_word(&self, 0));
     if (reducer == REDUCER_ALL)
-        return expression_binary(expression, "==", count, expression_integer(expression, length));
+        return expression_binary(expression, "==", count, length_value(&self));
     return reducer == REDUCER_ANY ? expression_truth(expression, count) : count;
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     bool skips_nan;
     double ddof;
     int bins;
+    bool is_weighted; /* of a mean, var or std, whose second argument is then the weights */
 } ReductionRule;
 
 typedef struct {
@@ -38,13 +39,21 @@ typedef struct {
     Kind kind;          /* of its node */
     DType dtype;        /* NumPy's, of the result */
     int output;         /* of the folding program */
-    int count_output;   /* of the elements that are not NaN, or NO_OUTPUT */
+    int count_output;   /* of the elements that are not NaN, or of the weights; or NO_OUTPUT */
     DType factor_dtype; /* of dot's second array */
     bool is_as_stored;  /* the elements were, so they lie within their type */
     /* For complex elements; else NO_OUTPUT. In a dot of two complex arrays, each part is the total
      * of two exact sums. */
     int imaginary_output, added_output, imaginary_added_output;
+    bool is_grouped; /* each result has a length of its own, which reduction_members gives */
 } ReductionState;
+
+/* The tag of that input to a finishing program. */
+enum { MEMBERS_TAG = MAX_OUTPUTS * MOST_FOLD_WORDS };
+
+Value reduction_members(Expression *expression);
+
+bool reduction_rules_equal(const ReductionRule *a, const ReductionRule *b);
 
 bool reducer_seeks_position(Reducer reducer);
 

@@ -18,6 +18,7 @@ static const char *const FOLD_NAMES[FOLD_KINDS] = {[FOLD_count] = "count",
                                                    [FOLD_sum_f32] = "float_sum",
                                                    [FOLD_sum_f64] = "compensated_sum",
                                                    [FOLD_moments] = "moments",
+                                                   [FOLD_weighted_moments] = "moments",
                                                    [FOLD_max_u32] = "key",
                                                    [FOLD_max_u64] = "key",
                                                    [FOLD_max_pair] = "key_pair",
@@ -150,6 +151,11 @@ bool states_recall(Expression *expression, const char *meaning, ReductionRule ru
         (strncmp(rest, TIMES, strlen(TIMES)) != 0 ||
          !stand_in(expression, rest + strlen(TIMES), 1, &argument[1])))
         return false;
+    /* Weights have the type of the elements, or of their parts. */
+    if (rule.is_weighted)
+        argument[1] = dtype_is_complex(argument[0].dtype)
+                          ? expression_real_part(expression, argument[0])
+                          : argument[0];
     *state = reduction_fold(expression, rule, argument, length, whole, 2);
     return expression->error.kind == ERROR_NONE;
 }

@@ -153,7 +153,7 @@ FUNCTION void moments_add(f64 *s, f64 a, f64 b)
 
 FUNCTION void moments_merge(f64 *s, const f64 *t)
 {
-    bool both = s[MOMENT_COUNT] * t[MOMENT_COUNT] != 0;
+    bool both = (s[MOMENT_COUNT] != 0) & (t[MOMENT_COUNT] != 0);
     f64 origins = t[MOMENT_ORIGIN] - s[MOMENT_ORIGIN];
     f64 distance = both ? bounded(origins + (t[MOMENT_MEAN] - s[MOMENT_MEAN])) : 0;
     f64 step = both ? distance * (t[MOMENT_COUNT] / (s[MOMENT_COUNT] + t[MOMENT_COUNT])) : 0;
@@ -162,5 +162,28 @@ FUNCTION void moments_merge(f64 *s, const f64 *t)
     s[MOMENT_ORIGIN] = s[MOMENT_COUNT] == 0 ? t[MOMENT_ORIGIN] : s[MOMENT_ORIGIN];
     s[MOMENT_MEAN] = s[MOMENT_COUNT] == 0 ? t[MOMENT_MEAN] : s[MOMENT_MEAN] + step;
     s[MOMENT_COUNT] += t[MOMENT_COUNT];
+}
+
+FUNCTION f64 check_weight(Check *check, f64 weight)
+{
+    fault_if(check, weight < 0, FAULT_NEGATIVE_WEIGHT);
+    return weight;
+}
+
+/* West's update, for an element a of weight b. The count is the sum of the weights. */
+FUNCTION void weighted_moments_add(f64 *s, f64 a, f64 b)
+{
+    f64 before = s[MOMENT_COUNT];
+    s[MOMENT_ORIGIN] = before == 0 ? a : s[MOMENT_ORIGIN];
+    f64 distance = b == 0 ? 0 : bounded(a - s[MOMENT_ORIGIN] - s[MOMENT_MEAN]) + a * 0;
+    f64 step = b == 0 ? 0 : distance * (b / (before + b));
+    s[MOMENT_COUNT] += b;
+    s[MOMENT_MEAN] += step;
+    sum_f64_add(s + MOMENT_SQUARES, distance * step * before, 0);
+}
+
+FUNCTION void weighted_moments_merge(f64 *s, const f64 *t)
+{
+    moments_merge(s, t);
 }
 #endif

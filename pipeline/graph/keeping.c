@@ -27,7 +27,8 @@ static const PlannedStage *last_reader_of(const Planner *planner, const PlannedS
 static bool suits_device(const Planner *planner, const PlannedStage *planned, int64_t device_bytes)
 {
     const Temporary *temporary = planned->temporary;
-    if (planned->stage->demand.passes == 0 || temporary_bytes(temporary) == 0)
+    if (planned->stage->demand.passes == 0 || planned->stage->finishes_on_host ||
+        temporary_bytes(temporary) == 0)
         return false;
     for (const PlannedStage *own = planned; own <= last_reader_of(planner, planned); own++) {
         const Demand *demand = &own->stage->demand;

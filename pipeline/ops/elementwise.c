@@ -33,8 +33,7 @@ static bool literals_equal(const Literal *a, const Literal *b)
 
 static bool reductions_equal(const Reduction *a, const Reduction *b)
 {
-    return a->rule.reducer == b->rule.reducer && a->rule.skips_nan == b->rule.skips_nan &&
-           a->rule.ddof == b->rule.ddof && a->rule.bins == b->rule.bins && a->folded == b->folded &&
+    return reduction_rules_equal(&a->rule, &b->rule) && a->folded == b->folded &&
            a->keepdims == b->keepdims && a->is_plain == b->is_plain;
 }
 

@@ -55,6 +55,12 @@ Node *graph_compute_labels(Graph *graph, Node *labels);
  * the greatest label + 1. `uses` is how many elements share each label. */
 Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count);
 
+/* grouped.c */
+
+/* `weights` count only if the rule is weighted. */
+Node *graph_reduce_groups(Graph *graph, ReductionRule rule, const Grouping *grouping, Node *weights,
+                          bool keepdims);
+
 /* spread.c */
 
 /* For keepdims=True: gives each element of the array the result of its group. One that is left out

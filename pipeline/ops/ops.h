@@ -48,6 +48,9 @@ bool check_broadcast_pairing(const Graph *graph, const Node *node);
 
 /* reduction.c */
 
+/* That of the result. */
+Truth reduced_truth(Reducer reducer, const Node *array);
+
 /* Of the whole array, to a plain number. */
 Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer);
 

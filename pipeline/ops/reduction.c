@@ -1,19 +1,22 @@
 /* Reductions. kernels/reduction.c has their arithmetic, and pipeline/pass/ their passes. */
 #include "core/digest.h"
-#include "pipeline/ops/ops.h"
+#include "pipeline/ops/grouping.h"
 
 /* Added to a Reducer, in a function's variant. */
 enum { SKIPS_NAN = 256 };
-enum { ARRAY, AXIS, KEEPDIMS, DDOF };
+enum { ARRAY, AXIS, KEEPDIMS, GROUPING, WEIGHTS = GROUPING + GROUPING_ARGUMENTS, DDOF };
+
+Truth reduced_truth(Reducer reducer, const Node *array)
+{
+    if (reducer == REDUCER_ANY || reducer == REDUCER_ALL)
+        return TRUTH_BOOL;
+    return reducer == REDUCER_MIN || reducer == REDUCER_MAX ? array->truth : TRUTH_NONE;
+}
 
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const Reduction *reduction = &((const Fused *)node->parameters)->reduction;
-    Reducer reducer = reduction->rule.reducer;
-    if (reducer == REDUCER_ANY || reducer == REDUCER_ALL)
-        node->truth = TRUTH_BOOL;
-    else if (reducer == REDUCER_MIN || reducer == REDUCER_MAX)
-        node->truth = node->input[0]->truth;
+    node->truth = reduced_truth(reduction->rule.reducer, node->input[0]);
     if (!broadcast_inputs(graph, node, axes))
         return false;
     axes_fold(axes, reduction->folded, reduction->keepdims);
@@ -67,6 +70,39 @@ Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer)
                   NO_OPTIONS);
 }
 
+/* `options` also holds the GROUPING_PARAMETERS. A weighted rule has a second input. */
+static Node *reduce_or_group(Call *call, ReductionRule rule, Node *const *input,
+                             const Object *options)
+{
+    const Object *by = &options[GROUPING - AXIS];
+    if (!grouping_is_given(by))
+        return reduce(call, rule, input, 1 + rule.is_weighted, options);
+    Grouping grouping;
+    bool keepdims = false;
+    if (!call_flag(call, &options[KEEPDIMS - AXIS], &keepdims) ||
+        !grouping_read(call, input[0], options, by, &grouping))
+        return NULL;
+    return graph_reduce_groups(call->graph, rule, &grouping, rule.is_weighted ? input[1] : NULL,
+                               keepdims);
+}
+
+/* They must broadcast to the array's shape. Returns their products with it. */
+static Node *weigh(Graph *graph, Node *x, Node *weights)
+{
+    /* Only the array's own shape can be left open. */
+    bool is_open =
+        x->shape.rank > weights->shape.rank || (x->shape.rank > 0 && weights->shape.dim[0] == 1);
+    if (!graph_require_shape(graph, weights) || (!is_open && !graph_require_shape(graph, x)))
+        return NULL;
+    Shape shape = x->shape;
+    if (!shape_broadcast(&shape, &weights->shape) || !shape_equal(&shape, &x->shape))
+        return graph_fail(graph, ERROR_DATA,
+                          "weights of shape %s do not broadcast to %s; line them up with the last "
+                          "axes, as in w[:, None]",
+                          shape_text(&weights->shape).text, shape_text(&x->shape).text);
+    return graph_binary(graph, "*", x, weights);
+}
+
 static Object build_reduction(Call *call)
 {
     int variant = call->function->variant;
@@ -74,7 +110,22 @@ static Object build_reduction(Call *call)
     Node *x = call_real(call, &call->argument[DDOF], "a number", &rule.ddof)
                   ? call_array(call, &call->argument[ARRAY])
                   : NULL;
-    return object_of(reduce(call, rule, &x, 1, &call->argument[AXIS]));
+    Node *input[] = {x, NULL};
+    if (x && object_is_given(&call->argument[WEIGHTS])) {
+        Graph *graph = call->graph;
+        input[1] = call_array(call, &call->argument[WEIGHTS]);
+        Node *products = input[1] ? weigh(graph, x, input[1]) : NULL;
+        if (!products)
+            return object_of(NULL);
+        rule.is_weighted = rule.reducer != REDUCER_SUM;
+        /* A value that is left out takes its weight with it, but a weight that is NaN counts. */
+        if (!rule.is_weighted && rule.skips_nan)
+            products = graph_where(graph, graph_unary(graph, "isnan", x), graph_integer(graph, 0),
+                                   products);
+        input[0] = rule.is_weighted ? x : products;
+        rule.skips_nan &= rule.is_weighted;
+    }
+    return object_of(reduce_or_group(call, rule, input, &call->argument[AXIS]));
 }
 
 static Object build_dot(Call *call)
@@ -135,14 +186,17 @@ static Object build_norm(Call *call)
     /* The largest of no magnitudes is 0, as their sum is. */
     if (reducer == REDUCER_MAX && shape_elements(&x->shape) == 0)
         reducer = REDUCER_SUM;
-    Node *total = reduce(call, (ReductionRule){.reducer = reducer}, &term, 1, &call->argument[2]);
+    Node *total =
+        reduce_or_group(call, (ReductionRule){.reducer = reducer}, &term, &call->argument[2]);
     if (order == 0 || order == 1 || isinf(order))
         return object_of(total);
     return object_of(order == 2 ? graph_unary(graph, "sqrt", total)
                                 : graph_binary(graph, "**", total, graph_real(graph, 1 / order)));
 }
 
-#define ALONG "x axis= * keepdims="
+#define ALONG "x axis= * keepdims= " GROUPING_PARAMETERS
+#define WEIGHTED ALONG " weights="
+#define EXTREME "x * axis= keepdims= " GROUPING_PARAMETERS
 #define BOTH(name, parameters, reducer, advice)                                      \
     {name, parameters, build_reduction, reducer, true, advice},                      \
     {                                                                                \
@@ -150,21 +204,19 @@ static Object build_norm(Call *call)
     }
 
 const Function REDUCTION_FUNCTIONS[] = {
-    BOTH("sum", ALONG, REDUCER_SUM, NULL),
-    BOTH("mean", ALONG, REDUCER_MEAN, NULL),
-    BOTH("var", ALONG " ddof=", REDUCER_VAR, NULL),
-    BOTH("std", ALONG " ddof=", REDUCER_STD, NULL),
+    BOTH("sum", WEIGHTED, REDUCER_SUM, NULL),
+    BOTH("mean", WEIGHTED, REDUCER_MEAN, NULL),
+    BOTH("var", WEIGHTED " ddof=", REDUCER_VAR, NULL),
+    BOTH("std", WEIGHTED " ddof=", REDUCER_STD, NULL),
     /* max(x, 0) is more often meant as maximum than as an axis. */
-    BOTH("min", "x * axis= keepdims=", REDUCER_MIN,
-         "write axis=, or minimum(a, b) to go element by element"),
-    BOTH("max", "x * axis= keepdims=", REDUCER_MAX,
-         "write axis=, or maximum(a, b) to go element by element"),
+    BOTH("min", EXTREME, REDUCER_MIN, "write axis=, or minimum(a, b) to go element by element"),
+    BOTH("max", EXTREME, REDUCER_MAX, "write axis=, or maximum(a, b) to go element by element"),
     BOTH("argmin", ALONG, REDUCER_ARGMIN, NULL),
     BOTH("argmax", ALONG, REDUCER_ARGMAX, NULL),
     {"any", ALONG, build_reduction, REDUCER_ANY, .streams = true},
     {"all", ALONG, build_reduction, REDUCER_ALL, .streams = true},
     {"count_nonzero", ALONG, build_reduction, REDUCER_COUNT_NONZERO, .streams = true},
-    {"norm", "x ord= axis= keepdims=", build_norm, .streams = true},
+    {"norm", "x ord= axis= keepdims= * " GROUPING_PARAMETERS, build_norm, .streams = true},
     {"_dot", "x y", build_dot, .streams = true},
     {"_tally", "x bins", build_tally, .streams = true},
     {0},

@@ -33,6 +33,7 @@ static void add_cause(Text *out, const Fault *fault)
         [FAULT_ONLY_NANS] = "is the position of a minimum or maximum among nothing but NaNs",
         [FAULT_LABEL] = "is too large a label: each must be under size=, and under 2**31 - 1; a "
                         "negative one is left out",
+        [FAULT_NEGATIVE_WEIGHT] = "has a negative weight, which a variance cannot take",
         [FAULT_RESERVED] = "equals --fill-value, and would be read as missing; choose another, or "
                            "if that is meant give it as --attr _FillValue=X",
     };

@@ -190,7 +190,8 @@ static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Er
     /* Putting finished reductions in their place is not worth a kernel. */
     Engine *helper = NULL;
     if (!reads_input && !plan->work.transforms && !plan->work.routines &&
-        job->engine->asynchronous && !(helper = host_engine_open(job->settings.threads, error)))
+        !plan->work.has_products && job->engine->asynchronous &&
+        !(helper = host_engine_open(job->settings.threads, error)))
         return false;
     ReadCache kept;
     read_cache_init(&kept);

@@ -31,7 +31,7 @@ static void add_reduction(Text *out, const Term *term, const Reduction *reductio
                                              : "",
                 stored_reducer_name(rule->reducer), term->argument[0]);
     if (term->arguments == 2)
-        text_printf(out, ", t%d", term->argument[1]);
+        text_printf(out, ", %st%d", rule->is_weighted ? "weights=" : "", term->argument[1]);
     if (!reduction->is_plain) {
         text_add(out, ", axis=(");
         FOR_EACH_BIT (axis, reduction->folded)
