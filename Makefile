@@ -51,6 +51,7 @@ $(BUILD)/obj/%.o: %.c
 VECTORISED := $(if $(SANITIZE),,-O3) -fno-trapping-math
 $(call objects,$(wildcard kernels/*/loops_*.c)): override CFLAGS += $(VECTORISED)
 $(patsubst %,$(BUILD)/obj/%.o,core/strided formats/codecs/shuffle formats/codecs/bit_planes \
+	formats/codecs/deflate_noise \
 	core/widen core/byte_order formats/views/unpacked_source formats/safetensors/short_floats \
 	kernels/host/product kernels/host/limbs): override CFLAGS += $(VECTORISED)
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)

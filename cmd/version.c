@@ -73,7 +73,7 @@ void version_print(void)
     show_library(&LZ4_LIBRARY, "LZ4 chunks and --compress bitshuffle");
     show_library(&LZF_LIBRARY, "LZF chunks");
     show_library(&BLOSC_LIBRARY, "Blosc chunks");
-    show_library(&CRC32C_LIBRARY, "the checksums of Zarr's shards");
+    show_library(&ISAL_LIBRARY, "fast gzip output and the checksums of Zarr's shards");
     show("bitshuffle", "built in");
     show_bitshuffle(&LZ4_LIBRARY);
     show_bitshuffle(&ZSTD_LIBRARY);

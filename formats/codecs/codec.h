@@ -54,7 +54,7 @@ extern const Codec DEFLATE_CODEC, SHUFFLE_CODEC, FLETCHER32_CODEC, LZF_CODEC, BL
 /* These have no number in HDF5: a gzip member, an LZ4 block after its decoded length as 4 bytes,
  * and a checksum. */
 extern const Codec GZIP_CODEC, LZ4_BLOCK_CODEC, CRC32C_CODEC;
-extern const Library CRC32C_LIBRARY;
+extern const Library ISAL_LIBRARY;
 
 /* Blosc, written with bitshuffle and LZ4. Its parameters are the level and the element's size. */
 extern const Codec BLOSC_BITSHUFFLE_CODEC;

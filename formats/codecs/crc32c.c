@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const Library CRC32C_LIBRARY = {"ISA-L", "libisal.so.2", "libisal2", NULL};
+const Library ISAL_LIBRARY = {"ISA-L", "libisal.so.2", "libisal2", NULL};
 
 static unsigned (*crc32_iscsi)(const uint8_t *data, int bytes, unsigned state);
 
@@ -11,7 +11,7 @@ static bool load(const unsigned *parameter)
 {
     (void)parameter;
     static const Symbol SYMBOLS[] = {{"crc32_iscsi", &crc32_iscsi}, {NULL, NULL}};
-    return crc32_iscsi || library_bind(CRC32C_LIBRARY.file, SYMBOLS);
+    return crc32_iscsi || library_bind(ISAL_LIBRARY.file, SYMBOLS);
 }
 
 uint32_t crc32c_add(uint32_t sum, const void *data, int64_t bytes)

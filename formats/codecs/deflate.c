@@ -2,7 +2,9 @@
  */
 #include "core/library.h"
 #include "formats/codecs/codec.h"
+#include "formats/codecs/deflate_noise.h"
 
+#include <string.h>
 #include <zlib.h>
 
 const Library DEFLATE_LIBRARY = {"libdeflate", "libdeflate.so.0", "libdeflate0", NULL};
@@ -19,8 +21,8 @@ static struct {
                                 size_t capacity, size_t *written);
     void (*free_decompressor)(void *decompressor);
     void *(*new_compressor)(int level);
-    size_t (*compress[FRAMINGS])(void *compressor, const void *in, size_t bytes, void *out,
-                                 size_t capacity);
+    size_t (*compress)(void *compressor, const void *in, size_t bytes, void *out, size_t capacity);
+    uint32_t (*checksum[FRAMINGS])(uint32_t sum, const void *in, size_t bytes);
     void (*free_compressor)(void *compressor);
 } fast;
 
@@ -33,8 +35,9 @@ static bool load(const unsigned *parameter)
         {"libdeflate_gzip_decompress", &fast.decompress[GZIP]},
         {"libdeflate_free_decompressor", &fast.free_decompressor},
         {"libdeflate_alloc_compressor", &fast.new_compressor},
-        {"libdeflate_zlib_compress", &fast.compress[ZLIB]},
-        {"libdeflate_gzip_compress", &fast.compress[GZIP]},
+        {"libdeflate_deflate_compress", &fast.compress},
+        {"libdeflate_adler32", &fast.checksum[ZLIB]},
+        {"libdeflate_crc32", &fast.checksum[GZIP]},
         {"libdeflate_free_compressor", &fast.free_compressor},
         {NULL, NULL},
     };
@@ -71,19 +74,41 @@ static int64_t decode(Coding coding, Framing framing)
                                    : CODEC_DAMAGED;
 }
 
+/* Frames ISA-L's blocks and libdeflate's. Returns 0 if it cannot. */
+static int64_t encode_fast(Coding coding, Framing framing, int level)
+{
+    static const uint8_t HEADER[FRAMINGS][10] = {
+        [ZLIB] = {0x78, 0x5e}, [GZIP] = {0x1f, 0x8b, Z_DEFLATED, [9] = 0xff}};
+    /* Those of libdeflate that search about as far as zlib's. */
+    static const int LEVELS[Z_BEST_COMPRESSION + 1] = {0, 2, 3, 4, 4, 6, 7, 8, 9, 9};
+    int64_t at = framing == ZLIB ? 2 : 10;
+    memcpy(coding.out, HEADER[framing], (size_t)at);
+    Deflated start =
+        level > 0 ? deflate_noise(coding.in, coding.bytes, coding.out + at) : (Deflated){0};
+    at += start.written;
+    void *compressor = fast.new_compressor(start.taken == coding.bytes ? 0 : LEVELS[level]);
+    if (!compressor)
+        return 0;
+    uint32_t sum = fast.checksum[framing](framing == ZLIB, coding.in, (size_t)coding.bytes);
+    uint32_t trailer[] = {framing == ZLIB ? __builtin_bswap32(sum) : sum, (uint32_t)coding.bytes};
+    size_t trailing = framing == ZLIB ? sizeof sum : sizeof trailer;
+    size_t rest =
+        fast.compress(compressor, coding.in + start.taken, (size_t)(coding.bytes - start.taken),
+                      coding.out + at, (size_t)(coding.capacity - at) - trailing);
+    fast.free_compressor(compressor);
+    memcpy(coding.out + at + rest, trailer, trailing);
+    return rest > 0 ? at + (int64_t)(rest + trailing) : 0;
+}
+
 static int64_t encode(Coding coding, Framing framing)
 {
     enum { USUAL_MEMORY_LEVEL = 8 };
     int level = (int)coding.parameter[0];
-    void *compressor = fast.loaded ? fast.new_compressor(level) : NULL;
-    size_t written = 0;
-    if (compressor) {
-        written = fast.compress[framing](compressor, coding.in, (size_t)coding.bytes, coding.out,
-                                         (size_t)coding.capacity);
-        fast.free_compressor(compressor);
-    }
+    int64_t written = fast.loaded && coding.parameter[0] <= Z_BEST_COMPRESSION
+                          ? encode_fast(coding, framing, level)
+                          : 0;
     if (written > 0)
-        return (int64_t)written;
+        return written;
     z_stream stream = stream_of(coding);
     if (deflateInit2(&stream, level, Z_DEFLATED, WINDOW_BITS[framing], USUAL_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)

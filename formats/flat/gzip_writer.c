@@ -1,5 +1,8 @@
 #include "formats/flat/gzip_writer.h"
 
+#include "formats/codecs/codec.h"
+#include "formats/codecs/deflate_noise.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -21,13 +24,18 @@ void gzip_add_trailer(Text *out, GzipTotals totals)
 GzipTotals gzip_add_piece(Text *out, const void *data, int64_t bytes, int level)
 {
     enum { MEMORY_LEVEL = 8, FLUSH_MARKER_BYTES = 16 };
-    z_stream deflater = {.next_in = data, .avail_in = (uInt)bytes};
+    uint8_t *first = (uint8_t *)text_reserve(out, (size_t)codec_bound(bytes));
+    Deflated start = first && level > 0 ? deflate_noise(data, bytes, first) : (Deflated){0};
+    if (first)
+        text_advance(out, (size_t)start.written);
+    z_stream deflater = {.next_in = (const Bytef *)data + start.taken,
+                         .avail_in = (uInt)(bytes - start.taken)};
     if (deflateInit2(&deflater, level, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
         Z_OK) {
         out->failed = true;
         return (GzipTotals){0};
     }
-    size_t room = deflateBound(&deflater, (uLong)bytes) + FLUSH_MARKER_BYTES;
+    size_t room = deflateBound(&deflater, deflater.avail_in) + FLUSH_MARKER_BYTES;
     deflater.next_out = (Bytef *)text_reserve(out, room);
     deflater.avail_out = (uInt)room;
     /* A sync flush ends on a byte boundary, so pieces can be laid end to end. */

@@ -20,7 +20,7 @@ static const struct {
     {"lz4", &LZ4_BLOCK_CODEC, &LZ4_LIBRARY},
     {"shuffle", &SHUFFLE_CODEC, NULL},
     {"delta", &DELTA_CODEC, NULL},
-    {"crc32c", &CRC32C_CODEC, &CRC32C_LIBRARY},
+    {"crc32c", &CRC32C_CODEC, &ISAL_LIBRARY},
     {"fletcher32", &FLETCHER32_CODEC, NULL},
 };
 

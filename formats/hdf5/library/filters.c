@@ -59,6 +59,8 @@ Storage h5_storage(hid_t creation)
             storage.fletcher32 = true;
         else
             storage.gzip = true;
+        /* These shuffle within themselves, and gzip in their place would otherwise not. */
+        storage.shuffle |= filter.id == CODEC_BITSHUFFLE || filter.id == CODEC_BLOSC;
         if (filter.id == H5Z_FILTER_DEFLATE)
             storage.level = (int)min64(filter.parameter[0], 9);
     }
@@ -76,6 +78,7 @@ Storage h5_own_storage(hid_t creation)
             storage.level = (int)min64(filter.parameter[0], 22);
     }
     storage.gzip &= !storage.zstd && !storage.bitshuffle;
+    storage.shuffle &= !storage.bitshuffle;
     return storage;
 }
 

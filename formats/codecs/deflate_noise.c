@@ -1,0 +1,134 @@
+#include "formats/codecs/deflate_noise.h"
+
+#include "core/sizes.h"
+#include "formats/codecs/codec.h"
+
+#if __has_include(<isa-l/igzip_lib.h>)
+#include <isa-l/igzip_lib.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHORTEST_SEGMENT = 16 << 10, LONGEST_SEGMENT = 64 << 10, SEGMENTS = 16 };
+/* Repeats are looked for only where this byte stands, which in noise is at one place in 256. */
+enum { ANCHOR = 0xa7, ANCHOR_SPACING = 256, LONGEST_GAP = 4096, WINDOW = 32 << 10, SLOTS = 1024 };
+/* What zlib might have saved may be one part in so many of the output. */
+enum { TOLERATED_LOSS = 25 };
+/* Each segment starts without a window, and with tables of its own. */
+enum { RESTART_BYTES = 64 };
+
+static struct {
+    bool loaded;
+    __typeof__(isal_deflate_stateless_init) *init;
+    __typeof__(isal_deflate_stateless) *deflate;
+} isal;
+
+typedef struct {
+    struct isal_zstream stream;
+    uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
+    const uint8_t *seen[2][SLOTS]; /* the three bytes from an anchor on, and those around one */
+    const uint8_t *start;          /* of the segment */
+    int64_t crossing;              /* of its repeated bytes, those that lay before that */
+} Deflater;
+
+static void load(void)
+{
+    static const Symbol SYMBOLS[] = {{"isal_deflate_stateless_init", &isal.init},
+                                     {"isal_deflate_stateless", &isal.deflate},
+                                     {NULL, NULL}};
+    isal.loaded = library_bind(ISAL_LIBRARY.file, SYMBOLS);
+}
+
+static int64_t count_changes(const uint8_t *in, int64_t bytes)
+{
+    int64_t changes = 0;
+    for (int64_t i = 1; i < bytes; i++)
+        changes += in[i] != in[i - 1];
+    return changes;
+}
+
+/* Where the three bytes stood last, if that is known and within the window; else NULL. */
+static const uint8_t *find_repeat(const uint8_t **seen, const uint8_t *at)
+{
+    seen += ((at[0] + at[1]) * 157 + at[2]) % SLOTS;
+    const uint8_t *last = *seen;
+    *seen = at;
+    return last && at - last <= WINDOW && memcmp(last, at, 3) == 0 ? last : NULL;
+}
+
+/* Estimates the bytes that are neither noise nor runs. A long stretch without anchors is no noise.
+ */
+static int64_t count_repeated(Deflater *self, const uint8_t *at, const uint8_t *end)
+{
+    int64_t repeated = 0;
+    while (end - at > 2) {
+        const uint8_t *anchor = memchr(at, ANCHOR, (size_t)(end - at - 2));
+        int64_t gap = (anchor ? anchor : end) - at;
+        repeated += gap > LONGEST_GAP ? count_changes(at, gap) : 0;
+        if (!anchor)
+            break;
+        const uint8_t *last = find_repeat(self->seen[0], anchor);
+        const uint8_t *around = gap > 0 ? find_repeat(self->seen[1], anchor - 1) : NULL;
+        repeated += last || around ? ANCHOR_SPACING : 0;
+        self->crossing += last && last < self->start ? ANCHOR_SPACING : 0;
+        at = anchor + 1;
+    }
+    return repeated;
+}
+
+/* Returns the bytes written, or -1. */
+static int64_t deflate_segment(Deflater *self, const uint8_t *in, int64_t bytes, uint8_t *out)
+{
+    struct isal_zstream *stream = &self->stream;
+    isal.init(stream);
+    stream->next_in = (uint8_t *)in;
+    stream->avail_in = (uint32_t)bytes;
+    stream->next_out = out;
+    stream->avail_out = (uint32_t)codec_bound(bytes);
+    stream->level = 1;
+    stream->level_buf = self->level_buffer;
+    stream->level_buf_size = sizeof self->level_buffer;
+    stream->flush = FULL_FLUSH;
+    return isal.deflate(stream) == COMP_OK ? (int64_t)stream->total_out : -1;
+}
+
+Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    Deflated done = {0};
+    if (bytes < SHORTEST_SEGMENT)
+        return done;
+    pthread_once(&once, load);
+    Deflater *self = isal.loaded ? malloc(sizeof *self) : NULL;
+    if (!self)
+        return done;
+    memset(self->seen, 0, sizeof self->seen);
+    int64_t segment = clamp64(bytes / SEGMENTS, SHORTEST_SEGMENT, LONGEST_SEGMENT);
+    for (int64_t loss = 0; done.taken < bytes;) {
+        const uint8_t *start = in + done.taken;
+        int64_t length = min64(segment, bytes - done.taken);
+        int64_t written = deflate_segment(self, start, length, out + done.written);
+        self->start = start;
+        self->crossing = 0;
+        int64_t own = min64(count_repeated(self, start, start + length) + RESTART_BYTES, written);
+        if (written < 0 || (loss + own) * (TOLERATED_LOSS + 1) > done.written + written) {
+            /* What follows will lack the window too. */
+            count_repeated(self, start + length,
+                           start + clamp64(bytes - done.taken, 0, max64(length, WINDOW)));
+            if ((loss + self->crossing) * (TOLERATED_LOSS + 1) > done.written)
+                done = (Deflated){0};
+            break;
+        }
+        loss += own;
+        done = (Deflated){done.taken + length, done.written + written};
+    }
+    free(self);
+    return done;
+}
+#else
+Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
+{
+    (void)in, (void)bytes, (void)out;
+    return (Deflated){0};
+}
+#endif
