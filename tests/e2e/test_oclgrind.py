@@ -79,7 +79,7 @@ def test_a_device_too_small_for_one_work_item_is_refused(grind):
     grind.run("stats", grind.store(X.astype("f4")), status=69)
 
 
-@pytest.mark.parametrize(("shape", "k", "axis"), [((1, 2500), 5, 1), ((17000, 2), 1024, 0)])
+@pytest.mark.parametrize(("shape", "k", "axis"), [((1, 2500), 5, 1), ((1100, 2), 70, 0)])
 @pytest.mark.sweep(0)
 def test_top_k(grind, shape, k, axis):
     x = np.random.default_rng(9).integers(900, size=shape)

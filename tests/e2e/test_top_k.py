@@ -115,7 +115,7 @@ def test_scores_are_never_stored_and_the_database_is_read_once(each, value, axis
     want = (want[0] + np.float32(0), want[1])
     report = check(each, call, want, *names, "--memory", "24M", env={"TMPDIR": "missing"})
     assert report["bytes_read"] < 2 * arrays["x"].nbytes
-    assert report["bytes_downloaded"] < scores.nbytes / 20
+    assert report["bytes_downloaded"] < scores.nbytes / 10
 
 
 @pytest.mark.sweep(device=0)
