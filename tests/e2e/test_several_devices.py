@@ -232,3 +232,10 @@ def shared_gemm(tool):
 def test_one_device_may_fail(both, job, stride, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "struck"
     assert Trial(both, job, log).fail_each("opencl", 69, stride=stride)
+
+
+@pytest.mark.sweep(0)
+def test_each_device_sieves_its_own_blocks_for_top_k(both):
+    q, x = (np.random.default_rng(n).integers(-3, 4, (n, 16)).astype("f4") for n in (50, 40000))
+    job = ["eval", "v, i = top_k(q @ x.T, 10); i", f"q={both.store(q)}", f"x={both.store(x)}"]
+    np.testing.assert_array_equal(both.array(*job), np.argsort(-q @ x.T, kind="stable")[:, :10])
