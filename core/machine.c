@@ -138,10 +138,17 @@ void *machine_buffer(int64_t bytes)
     int64_t alignment = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 64;
     size_t length = (size_t)round_up(max64(bytes, 1), alignment);
     void *buffer = aligned_alloc((size_t)alignment, length);
-    /* A last one would be resident beyond the bytes that were asked for. */
     if (buffer && alignment == HUGE_PAGE)
-        madvise(buffer, (size_t)(bytes - bytes % HUGE_PAGE), MADV_HUGEPAGE);
+        machine_prefer_huge_pages(buffer, bytes);
     return buffer;
+}
+
+void machine_prefer_huge_pages(void *memory, int64_t bytes)
+{
+    int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
+    if (bytes - skipped >= HUGE_PAGE)
+        madvise((char *)memory + skipped, (size_t)((bytes - skipped) / HUGE_PAGE * HUGE_PAGE),
+                MADV_HUGEPAGE);
 }
 
 double clock_seconds(void)

@@ -24,6 +24,9 @@ int64_t machine_peak_memory(void);
  */
 void *machine_buffer(int64_t bytes);
 
+/* Only for those that lie wholly within it, so that no more can become resident. */
+void machine_prefer_huge_pages(void *memory, int64_t bytes);
+
 /* Seconds on a monotonic clock. */
 double clock_seconds(void);
 

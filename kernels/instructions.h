@@ -150,6 +150,7 @@
     X2(reserve_fill, 40, u8, u8, u8)                       \
     X2(check_label, 60, u32, u32, u8)                      \
     X1(check_weight, 100, f64, f64)                        \
+    X2(check_index, 60, u32, u32, u8) \
     X3(taint_wide, 800, Wide, Wide, Wide, Wide)            \
     X2(exact_or_estimate, 1000, f64, Wide, f64)            \
     X1(rounding_loss, 2500, f64, Wide)                     \

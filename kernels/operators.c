@@ -484,6 +484,25 @@ static Value make_label(Expression *expression, const Operator *self, const Valu
     return label;
 }
 
+/* in[0] as an int32 index, counted from the front, along an axis of in[1] elements. */
+static Value make_index(Expression *expression, const Operator *self, const Value *in)
+{
+    (void)self;
+    if (dtype_is_float(in[0].dtype) || in[0].dtype == DTYPE_BOOL)
+        expression_fail(expression, "indexes are integers, not %s; cast them with int64()",
+                        dtype_name(in[0].dtype));
+    Value zero = expression_integer(expression, 0);
+    Value index = expression_where(expression, expression_binary(expression, "<", in[0], zero),
+                                   expression_binary(expression, "+", in[0], in[1]), in[0]);
+    Value is_outside =
+        expression_binary(expression, "|", expression_binary(expression, "<", index, zero),
+                          expression_binary(expression, ">=", index, in[1]));
+    index = expression_convert(expression, expression_where(expression, is_outside, zero, index),
+                               DTYPE_INT32);
+    index.node = program_apply(expression->program, OP_check_index, index.node, is_outside.node, 0);
+    return index;
+}
+
 #define REAL(name, instruction, arguments)                     \
     {                                                          \
         name, arguments, real_function, FLOATS(instruction), 0 \
@@ -533,6 +552,7 @@ const Operator OPERATORS[] = {
     {"_if_posinf", 3, replace_special, {0}, 0},
     {"_if_neginf", 3, replace_special, {0}, 0},
     {"_label", 2, make_label, {0}, 0},
+    {"_index", 2, make_index, {0}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

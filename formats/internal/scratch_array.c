@@ -1,6 +1,7 @@
 #include "formats/internal/scratch_array.h"
 
 #include "core/io.h"
+#include "core/machine.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory,
     ScratchArray *self = allocate(sizeof *self + bytes, error);
     if (!self)
         return NULL;
+    machine_prefer_huge_pages(self->memory, (int64_t)bytes);
     self->base = (Source){&OPS, "a reduction", .shape = *shape, .scratch_size = element_size};
     self->fd = in_memory ? -1 : scratch_file_open();
     if (in_memory || self->fd >= 0)

@@ -36,6 +36,12 @@ FUNCTION u32 check_label(Check *check, u32 label, u8 is_too_large)
     return label;
 }
 
+FUNCTION u32 check_index(Check *check, u32 index, u8 is_outside)
+{
+    fault_if(check, is_outside != 0, FAULT_INDEX);
+    return index;
+}
+
 /* Integers. The i64 forms are used only where the operands' types rule out overflow. */
 
 ORDER(i64, i64, a < b, a == b)

@@ -14,17 +14,22 @@ typedef struct {
     u32 result_size;
 } SortRule;
 
-#define SORT_KEYS(Word)                                                                    \
-    FUNCTION Word sort_key_##Word(Word bits, Word sign, Word infinity)                     \
-    {                                                                                      \
-        Word magnitude = bits & ~sign;                                                     \
-        Word number = bits & sign ? sign - magnitude : sign + magnitude;                   \
-        Word quiet_nan = infinity | infinity >> 1;                                         \
-        return !infinity ? bits ^ sign : magnitude > infinity ? sign + quiet_nan : number; \
-    }                                                                                      \
-    FUNCTION Word sort_bits_##Word(Word key, Word sign, Word infinity)                     \
-    {                                                                                      \
-        return infinity && !(key & sign) ? (sign - key) | sign : key ^ sign;               \
+/* A negative float's key is the sign bit less its magnitude. Masks, not branches, let it vectorise.
+ */
+#define SORT_KEYS(Word)                                                                       \
+    FUNCTION Word sort_key_##Word(Word bits, Word sign, Word infinity)                        \
+    {                                                                                         \
+        Word magnitude = bits & ~sign;                                                        \
+        Word negative = (Word)0 - (magnitude != bits);                                        \
+        Word is_nan = (Word)0 - (magnitude > infinity);                                       \
+        Word number = (magnitude ^ negative) - negative;                                      \
+        Word quiet_nan = infinity | infinity >> 1;                                            \
+        return infinity ? sign + ((number & ~is_nan) | (quiet_nan & is_nan)) : bits ^ sign;   \
+    }                                                                                         \
+    FUNCTION Word sort_bits_##Word(Word key, Word sign, Word infinity)                        \
+    {                                                                                         \
+        Word negative = infinity ? (Word)0 - ((key & sign) == 0) : 0;                         \
+        return ((((key - sign) ^ negative) - negative) | (negative & sign)) & (2 * sign - 1); \
     }
 
 SORT_KEYS(u32)

@@ -35,11 +35,16 @@ static bool has_wide_words(const SortRule *rule)
     return rule->gives != SORT_VALUES || rule->size > sizeof(u32);
 }
 
+static u32 word_size(const SortRule *rule)
+{
+    return has_wide_words(rule) ? sizeof(u64) : sizeof(u32);
+}
+
 static Layout lay_out(const SortRule *rule, AxisLines lines)
 {
     Layout layout = {.is_network = lines.length <= LONGEST_NETWORK &&
                                    lines.outer * lines.inner >= NETWORK_LANES / 2};
-    int64_t word = has_wide_words(rule) ? sizeof(u64) : sizeof(u32);
+    int64_t word = word_size(rule);
     int64_t wanted = clamp64(NETWORK_WORDS / lines.length, 1, lines.outer * lines.inner);
     layout.lines =
         layout.is_network ? round_up(wanted, NETWORK_LANES) : min64(lines.inner, FETCHED_LINES);
@@ -210,7 +215,11 @@ static void put_back(const Transfer *transfer, char *batch, char *block, u32 siz
 /* Sorts each of `count` lines that lie end to end. */
 static void sort_rows(Batch batch, int64_t count)
 {
+    /* Words that lie where their results will take less of the cache. */
+    bool in_place =
+        batch.rule->result_size == word_size(batch.rule) && batch.rule->gives == SORT_VALUES;
     for (; count > 0; count--) {
+        batch.words = in_place ? batch.results : batch.words;
         sort_batch(&batch);
         batch.elements += batch.length * batch.rule->size;
         batch.results += batch.length * batch.rule->result_size;

@@ -10,6 +10,7 @@ enum { NETWORK_LANES = 8 };
 typedef struct {
     /* Returns whether some elements are not what `decode` would make of their keys. */
     bool (*encode)(const SortRule *rule, void *words, const char *elements, int64_t count);
+    /* The elements may take the place of words of their size. */
     void (*decode)(const SortRule *rule, char *elements, const void *words, int64_t count);
     /* Sorts each column of `length` rows. */
     void (*network)(void *words, int64_t length, int64_t columns);

@@ -14,12 +14,12 @@
         return infinity && lost;                                                            \
     }
 
-#define DECODING(Word, Bits)                                                                      \
-    static void decode_##Bits(Bits elements[restrict], const Word words[restrict], int64_t count, \
-                              Word sign, Word infinity)                                           \
-    {                                                                                             \
-        for (int64_t i = 0; i < count; i++)                                                       \
-            elements[i] = (Bits)sort_bits_##Word(words[i], sign, infinity);                       \
+#define DECODING(Word, Bits)                                                                 \
+    static void decode_##Bits(Bits elements[], const Word words[], int64_t count, Word sign, \
+                              Word infinity)                                                 \
+    {                                                                                        \
+        for (int64_t i = 0; i < count; i++)                                                  \
+            elements[i] = (Bits)sort_bits_##Word(words[i], sign, infinity);                  \
     }
 
 /* Batcher's merge exchange, as in Knuth's algorithm 5.2.2M. Rows in a run are compared together. */

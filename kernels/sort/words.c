@@ -5,7 +5,13 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { LONGEST_INSERTION = 24, SHORTEST_VQSORT = 64, DIGIT_BITS = 11, NARROW_BITS = 16 };
+enum {
+    LONGEST_INSERTION = 24,
+    SHORTEST_VQSORT = 64,
+    DIGIT_BITS = 11,
+    NARROW_BITS = 16,
+    COUNTERS = 4
+};
 /* vqsort 1.0.3 needs a buffer of some vectors, of which the widest have 256 bytes. */
 enum { VQSORT_BUFFER_BYTES = 32 * 1024, VQSORT_ALIGNMENT = 256 };
 

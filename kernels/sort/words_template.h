@@ -87,6 +87,23 @@ static Word *NAMED(radix_sort)(Word *from, Word *to, int64_t count, int low, int
     return from;
 }
 
+/* For words of so few bits that `spare` has room to count each. Equal neighbours would wait for
+ * one counter, so there are several if they fit the cache. */
+static void NAMED(counting_sort)(Word *words, Word *spare, int64_t count, int bits)
+{
+    int64_t ways = bits <= DIGIT_BITS && count >= COUNTERS << bits ? COUNTERS : 1;
+    memset(spare, 0, (size_t)ways * sizeof *spare << bits);
+    for (int64_t i = 0; i < count; i++)
+        spare[(int64_t)words[i] * ways + (i & (ways - 1))]++;
+    for (Word word = 0; word >> bits == 0; word++) {
+        Word equal = 0;
+        for (int64_t i = 0; i < ways; i++)
+            equal += *spare++;
+        for (Word i = 0; i < equal; i++)
+            *words++ = word;
+    }
+}
+
 void NAMED(sort_words)(Word *words, Word *spare, int64_t count, int low, int high)
 {
     if (count <= LONGEST_INSERTION) {
@@ -94,6 +111,10 @@ void NAMED(sort_words)(Word *words, Word *spare, int64_t count, int low, int hig
         return;
     }
     bool is_narrow = high - low <= NARROW_BITS;
+    if (is_narrow && low == 0 && count >> high > 0) {
+        NAMED(counting_sort)(words, spare, count, high);
+        return;
+    }
     int most_runs = count < SHORTEST_VQSORT ? MOST_RUNS
                     : is_narrow             ? 2
                                             : (int)min64(MOST_RUNS, count / SHORTEST_VQSORT);

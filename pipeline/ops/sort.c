@@ -9,6 +9,9 @@
 /* A block should get at least so many elements from each run, unless that takes many passes. */
 enum { SHORTEST_PIECE = 512, FEWEST_MERGED_RUNS = 16 };
 
+/* Shorter stretches than would fit stay in the cache, and are enough for all threads. */
+enum { USUAL_RUNS = 32, SHORT_STRETCH = 1 << 17 };
+
 _Static_assert((int)SORT_OUTPUT == BLOCK_OUTPUT && (int)SORT_WORKSPACE == BLOCK_WORKSPACE &&
                    (int)SORT_INPUT == BLOCK_INPUT,
                "a block's arrays are the routine's");
@@ -85,6 +88,7 @@ static Node *sort_in_passes(Graph *graph, Node *node, int64_t stretch, uint16_t 
     int axis = node->shape.rank - 1;
     int64_t length = node->shape.dim[axis];
     uint16_t between = gives == SORT_VALUES ? SORT_VALUES : SORT_PAIRS;
+    stretch = min64(stretch, max64(divide_up(length, USUAL_RUNS), SHORT_STRETCH));
     node = add_pass(graph, node, (Pass){stretch, axis, false, between});
     for (int64_t run = stretch; node && run < length;) {
         int64_t runs = runs_to_merge(divide_up(length, run), stretch);
@@ -112,6 +116,8 @@ static Node *add_sort(Graph *graph, Node *node, int axis, uint16_t gives)
     if (!node || !graph_require_shape(graph, node))
         return NULL;
     AxisLines lines = lines_along(&node->shape, axis);
+    if (lines.length == 1 && gives == SORT_VALUES)
+        return node;
     /* Pairs take twice the room of the widest values. */
     int factor = gives == SORT_VALUES ? 1 : 2;
     if (shape_elements(&node->shape) == 0 ||

@@ -3,7 +3,7 @@
 static void add_place(Text *out, const Fault *fault)
 {
     const char *usual = program_folds(fault->program) ? "a value" : "the result";
-    usual = fault->kind == FAULT_LABEL ? "a value" : usual;
+    usual = fault->kind == FAULT_LABEL || fault->kind == FAULT_INDEX ? "a value" : usual;
     text_add(out, fault->program->subject ? fault->program->subject : usual);
     int named = 0;
     for (int i = 0; fault->plan && i < fault->plan->sources; i++)
@@ -34,6 +34,7 @@ static void add_cause(Text *out, const Fault *fault)
         [FAULT_LABEL] = "is too large a label: each must be under size=, and under 2**31 - 1; a "
                         "negative one is left out",
         [FAULT_NEGATIVE_WEIGHT] = "has a negative weight, which a variance cannot take",
+        [FAULT_INDEX] = "is an index beyond the axis that it takes from",
         [FAULT_RESERVED] = "equals --fill-value, and would be read as missing; choose another, or "
                            "if that is meant give it as --attr _FillValue=X",
     };

@@ -109,9 +109,52 @@ def test_shards(host, axis, options):
     [
         ("sort(x)", 65, "no order"),
         ("argsort(abs(x), 2)", 65, "axis 2"),
+        ("take_along_axis(x, abs(x))", 65, "indexes are integers"),
+        ("take_along_axis(x, [0, 1])", 65, "as many axes"),
         ("sort(abs(x), kind='fast')", 64, "stable"),
     ],
 )
 def test_refusals(host, formula, status, message):
     x = host.store(np.ones((2, 3), "c8"))
     assert message in host.run("eval", formula, f"x={x}", status=status)[1]
+
+
+@pytest.mark.parametrize(
+    ("shape", "picks", "axis", "dtype", "index_dtype"),
+    [
+        ((5, 40, 30), (5, 7, 30), 1, "f4", "i8"),
+        ((1, 300), (90, 4), -1, "c16", "i1"),
+        ((50, 60), (70, 1), 0, "u1", "u8"),
+        ((6, 7), (100,), None, "i2", "u1"),
+        ((4, 3), (4, 0), 1, "f8", "i4"),
+    ],
+)
+@pytest.mark.sweep(device=1)
+def test_take_along_axis(each, shape, picks, axis, dtype, index_dtype):
+    rng = np.random.default_rng(7)
+    x = rng.integers(0, 200, shape).astype(dtype)
+    most = min(x.size if axis is None else shape[axis], 128)
+    index = rng.integers(-most * (index_dtype[0] == "i"), most, picks).astype(index_dtype)
+    operands = [f"x={each.store(x)}", f"i={each.store(index, 'npy-F')}", "--chunk", "1K"]
+    got = each.array("eval", f"take_along_axis(x, i, {axis})", *operands)
+    np.testing.assert_array_equal(got, np.take_along_axis(x, index, axis), strict=True)
+
+
+def test_one_array_is_put_in_the_order_of_another(host):
+    x, y = np.random.default_rng(8).normal(size=(2, 30, 40))
+    job = [
+        "eval",
+        "take_along_axis(y, argsort(x)[:, :5]) * 2",
+        f"x={host.store(x)}",
+        f"y={host.store(y)}",
+    ]
+    got = host.array("merge", *host.shards(2, *job))
+    assert_same_bits(got, np.take_along_axis(y, np.argsort(x)[:, :5], 1) * 2)
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**40, -(2**63)])
+@pytest.mark.sweep(device=0)
+def test_an_index_beyond_the_axis_is_an_error(each, index):
+    operands = [f"x={each.store(np.ones((2, 3)))}", f"i={each.store([[0, 2], [-3, index]])}"]
+    message = each.error(65, "eval", "take_along_axis(x, i)", *operands, "--overflow", "wrap")
+    assert "at index [1, 1] is an index beyond the axis" in message
