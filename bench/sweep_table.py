@@ -82,6 +82,18 @@ MOVES = [
     Row("x.T @ x", FLOATS, ("Nx3", "Nx256")),
 ]
 
+LINES = [
+    Row(f"{name}(x, axis={axis}{kind})", types, shapes, shrink=shrink)
+    for name, kind, types, shrink in [
+        ("sort", "", ("uint8", "int64", *FLOATS), 1),
+        ("argsort", ", kind='stable'", ("uint16", "float32"), 4),
+        ("cumsum", "", ("uint8", "int64", *FLOATS, "complex64"), 2),
+    ]
+    for axis, shapes in enumerate(
+        [("N", "Nx3", "3xN", "Nx4096"), ("Nx1", "Nx3", "Nx4096", "Nx64x512")]
+    )
+]
+
 GENERATED = [
     Row("generate zeros", COMMON, peer="zeros(n, dtype)"),
     Row("generate ones", COMMON, peer="ones(n, dtype)"),
@@ -91,4 +103,4 @@ GENERATED = [
     Row("generate normal", FLOATS, peer="rng.standard_normal(n, dtype)"),
 ]
 
-ROWS = [*REDUCTIONS, *ELEMENTWISE, *MOVES, *GENERATED]
+ROWS = [*REDUCTIONS, *ELEMENTWISE, *MOVES, *LINES, *GENERATED]

@@ -108,6 +108,12 @@ def quantiles(tool):
     return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--memory", "64K")
 
 
+def sorting(tool):
+    """In several passes, and then with a carry."""
+    formula = "take_along_axis(x, [[1]]) + cumsum(argsort(arange(70.0) % 7 * max(x)))"
+    return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--chunk", "32")
+
+
 def dot_from_pipe(tool):
     return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
 
@@ -469,7 +475,7 @@ def log(tmp_path_factory):
 
 
 JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, hdf5_convert]
-JOBS += [linked_blocks, quantiles]
+JOBS += [linked_blocks, sorting, quantiles]
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]

@@ -239,3 +239,14 @@ def test_each_device_sieves_its_own_blocks_for_top_k(both):
     q, x = (np.random.default_rng(n).integers(-3, 4, (n, 16)).astype("f4") for n in (50, 40000))
     job = ["eval", "v, i = top_k(q @ x.T, 10); i", f"q={both.store(q)}", f"x={both.store(x)}"]
     np.testing.assert_array_equal(both.array(*job), np.argsort(-q @ x.T, kind="stable")[:, :10])
+
+
+@pytest.mark.sweep(0)
+def test_sorts_are_shared_but_carries_stay_on_one_device(both):
+    options = [f"x={both.store(TABLE)}", "--chunk", "64K"]
+    got, chunks = both.shares("eval", "sort(x)", *options)
+    assert_same_bits(got, np.sort(TABLE))
+    assert min(chunks) > 0
+    got, chunks = both.shares("eval", "cumsum(x, 0)", *options)
+    np.testing.assert_array_max_ulp(got, np.cumsum(TABLE, 0, "f8").astype("f4"), 1)
+    assert min(chunks) == 0

@@ -1,8 +1,10 @@
 """sort and argsort against NumPy's stable sort, bit for bit."""
 
+import netCDF4
 import numpy as np
 import pytest
 from harness import TYPES, assert_same_bits, npy_bytes, random_shape, random_values
+from test_memory import MIB, peak
 
 
 def awkward_values(rng, dtype, shape):
@@ -94,6 +96,56 @@ def test_a_pipe_is_sorted_into_a_pipe(host):
     x = np.random.default_rng(5).normal(size=50000)
     got = host.array("eval", "sort(x)[::-1]", "x=-", "--memory", "1M", stdin=npy_bytes(x))
     assert_same_bits(got, np.sort(x)[::-1])
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("function", ["sort", "argsort", "cumsum"])
+@pytest.mark.sweep(0)
+def test_memory_is_flat_at_ten_times_the_input(host, function):
+    peaks = []
+    for length in 2**20, 10 * 2**20:
+        x = np.random.default_rng(0).integers(0, 2**30, length, "i4")
+        job = ["eval", f"{function}(x)", f"x={host.store(x)}", "-o", "out.npy", "-f"]
+        peaks.append(peak(host, *job, "--memory", "16M", "--threads", 4))
+        got = host.load("out.npy")
+        want = np.cumsum(x) if function == "cumsum" else np.sort(x)
+        assert np.array_equal(x[got] if function == "argsort" else got, want)
+    assert peaks[1] < peaks[0] + 4 * MIB
+
+
+@pytest.mark.parametrize(
+    ("formula", "keeps_times"), [("sort(x, 'time')", False), ("cumsum(x, 'time')", True)]
+)
+@pytest.mark.parametrize("options", [[], ["--chunk", "16"]])
+def test_dimensions_and_coordinates(host, formula, keeps_times, options):
+    x = np.random.default_rng(9).integers(0, 99, (70, 3)).astype("f4")
+    with netCDF4.Dataset(host.folder / "x.nc", "w") as file:
+        for name, extent in zip(("time", "lat"), x.shape, strict=True):
+            file.createDimension(name, extent)
+            file.createVariable(name, "f8", name)[:] = np.arange(extent) * 2
+        file.createVariable("x", "f4", ("time", "lat"))[:] = x
+    host.run("eval", formula, "x=x.nc:/x", "-o", "out.nc:/y", *options)
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        assert file["y"].dimensions == ("time", "lat")
+        assert ("time" in file.variables, list(file["lat"][:])) == (keeps_times, [0, 2, 4])
+        np.testing.assert_array_equal(file["y"][:], (np.cumsum if keeps_times else np.sort)(x, 0))
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "chunks", "axis"),
+    [
+        ("cumsum", (30, 64, 64), (1, 64, 64), 0),
+        ("sort", (30, 64, 64), (1, 64, 64), 0),
+        ("sort", (40, 9000), (40, 100), 1),
+    ],
+)
+def test_each_chunk_is_decoded_once(host, function, shape, chunks, axis):
+    x = np.random.default_rng(10).integers(0, 99, shape)
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=x, chunks=chunks, compression="gzip", compression_opts=1)
+    job = ["eval", f"{function}(x, {axis})", "x=x.h5", "--memory", "2M", "-o", "out.npy"]
+    assert host.report(*job)["chunks_decoded"] == x.size // np.prod(chunks)
+    assert_same_bits(host.load("out.npy"), getattr(np, function)(x, axis))
 
 
 @pytest.mark.parametrize("options", [[], ["--chunk", "64"]])
