@@ -130,6 +130,12 @@ bool path_beside(char out[PATH_MAX], const char *path, const char *name)
     return true;
 }
 
+bool paths_are_siblings(const char *a, const char *b)
+{
+    size_t length = (size_t)(basename(a) - a);
+    return basename(b) == b + length && strncmp(a, b, length) == 0;
+}
+
 /* With a slash at its end. */
 static bool real_folder(char folder[PATH_MAX + 1], const char *path)
 {

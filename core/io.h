@@ -39,6 +39,9 @@ bool same_contents(const struct stat *a, const struct stat *b);
 /* Writes the path of `name` as seen from the folder that holds `path`, which may be `out`. */
 bool path_beside(char out[PATH_MAX], const char *path, const char *name);
 
+/* Whether two tidy paths are spelt as being in one folder or group. */
+bool paths_are_siblings(const char *a, const char *b);
+
 /* Writes the path of the file `to` as seen from the folder that holds `from`. Links among the
  * folders are resolved, and one in the last part of `to` is kept. */
 bool path_relative(char out[PATH_MAX], const char *from, const char *to);

@@ -18,6 +18,14 @@ bool string_list_add(StringList *list, const char *string)
     return true;
 }
 
+bool string_list_has(const StringList *list, const char *string)
+{
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], string) == 0)
+            return true;
+    return false;
+}
+
 void string_list_free(StringList *list)
 {
     for (int i = 0; i < list->count; i++)

@@ -11,6 +11,7 @@ typedef struct {
 
 /* Appends a copy; false if memory ran out. */
 bool string_list_add(StringList *list, const char *string);
+bool string_list_has(const StringList *list, const char *string);
 void string_list_free(StringList *list);
 
 #endif

@@ -11,6 +11,7 @@
 #include "formats/files/staged_file.h"
 #include "formats/held_output.h"
 #include "formats/metadata/axes.h"
+#include "formats/metadata/provenance.h"
 #include "formats/picture/legend.h"
 
 /* Whether the output is its one input again, and so may have its attributes. */
@@ -70,6 +71,7 @@ typedef struct {
     Shape shape;       /* the first extent may be unknown; boxes then decide it */
     Storage inherited; /* used by HDF5 where the options are silent */
     Axes axes;
+    Provenance provenance;
     const Metadata *original; /* of the first input, or NULL */
     bool is_merged;           /* from parts, so that `original` is their outline */
     bool is_logical;          /* its integers stand for bools */

@@ -1,5 +1,6 @@
 #include "pipeline/computation.h"
 
+#include "pipeline/graph/meaning.h"
 #include "pipeline/graph/shared_reductions.h"
 #include "pipeline/graph/sharing.h"
 
@@ -59,6 +60,8 @@ static bool add_results(Computation *self, Node *const *root)
         Result *result = self->output[i].result;
         result->original = self->operands > 0 ? self->operand[0]->metadata : NULL;
         result->is_logical = root[i]->truth == TRUTH_LOGICAL && request->rules.dtype == DTYPE_NONE;
+        if (!graph_describe_result(self->graph, root[i], result))
+            return false;
     }
     return true;
 }
@@ -96,6 +99,7 @@ static bool plan(Computation *self, Error *error)
         return false;
     graph->is_stale = count_unknown_lengths(self) != unknown_lengths;
     return !graph->is_stale && graph_check_pairing(graph, written) &&
+           graph_check_units(graph, written) &&
            (request->goal == GOAL_SHARE || planner_demand(self->planner, &self->demand));
 }
 

@@ -1,6 +1,9 @@
 #include "formats/cf/description_memory.h"
 
 #include "core/sizes.h"
+#include "formats/cf/companion.h"
+#include "formats/cf/file_attributes.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/parts/part.h"
@@ -55,6 +58,59 @@ static bool add_input(Tally *tally, const Metadata *input, const Dimension *dime
     return true;
 }
 
+static void measure_companions(Variable *data, int64_t limit, int64_t *most)
+{
+    StringList paths = {0};
+    cf_add_companion_paths(data, "", &paths);
+    for (int axis = 0; axis < data->shape.rank; axis++) {
+        VariableAxis found;
+        variable_axis(data, axis, NULL, &found);
+        if (found.coordinates)
+            cf_add_companion_paths(found.coordinates, "", &paths);
+        variable_close(found.coordinates);
+    }
+    for (int i = 0; i < paths.count; i++) {
+        Variable *companion = variable_open_beside(data, paths.items[i]);
+        if (!companion)
+            continue;
+        *most = max64(*most, companion_memory(companion) +
+                                 ATTRIBUTES_COPIED * variable_attribute_bytes(companion, limit));
+        if (*most <= limit)
+            cf_add_companion_paths(companion, "", &paths);
+        variable_close(companion);
+    }
+    string_list_free(&paths);
+}
+
+/* Adds the most that an input's companions, or its file's attributes, take. One file speaks for a
+ * pattern. */
+static bool add_surroundings(Tally *tally, const Result *result, Error *error)
+{
+    int64_t most = 0;
+    for (int i = 0; i < result->provenance.inputs; i++) {
+        const Metadata *input = result->provenance.input[i];
+        int file = metadata_first_file(input);
+        Variable *data = variable_revisit(input, file, error);
+        if (!data)
+            return false;
+        Variable *group = cf_open_file_attributes(data, result);
+        AttributeUse use = result->provenance.inputs > 1 || input->files.count > 1
+                               ? ATTRIBUTES_AS_JSON
+                               : ATTRIBUTES_COPIED;
+        most = max64(most, group ? use * variable_attribute_bytes(group, tally->limit) : 0);
+        variable_close(group);
+        measure_companions(data, tally->limit, &most);
+        if (!variable_leave(data, true, "read its metadata", error))
+            return false;
+        if (most > tally->largest) {
+            tally->largest = most;
+            tally->file = input->files.items[file];
+        }
+    }
+    tally->total += most;
+    return true;
+}
+
 static bool add_result(Tally *tally, const OutputOptions *options, const Result *result,
                        Error *error)
 {
@@ -75,9 +131,12 @@ bool cf_admit_description(Sink *sink, const OutputName *name, const Result *resu
     const MemoryGate *gate = &options->memory;
     Tally tally = {.limit = gate->limit};
     /* The first part also holds an outline of the whole. */
-    bool measured = add_result(&tally, options, result, error) &&
-                    (!result->part || options->shard.index > 0 ||
-                     add_result(&tally, options, result->part->whole, error));
+    bool measured =
+        add_result(&tally, options, result, error) &&
+        (!format_has(name->format, FOLLOWS_CF) || add_surroundings(&tally, result, error)) &&
+        (!result->part || options->shard.index > 0 ||
+         (add_result(&tally, options, result->part->whole, error) &&
+          add_surroundings(&tally, result->part->whole, error)));
     if (!measured)
         return false;
     sink->description = (Description){max64(tally.total - FREE_BYTES, 0), tally.file};

@@ -1,6 +1,7 @@
 #include "formats/cf/output_attributes.h"
 
 #include "formats/cf/coordinate_traits.h"
+#include "formats/cf/file_attributes.h"
 #include "formats/cf/fill_choice.h"
 #include "formats/cf/netcdf_names.h"
 #include "formats/dataset/variable.h"
@@ -23,10 +24,13 @@ static const char *const UNITS[] = {"units", NULL};
 static const char *const EXTREMES[] = {
     "actual_range", "actual_min", "actual_max", "data_min", "data_max", "IMAGE_MINMAXRANGE", NULL};
 
-/* These name other variables, which are not copied. */
+/* These name other variables, which output_companions.h copies where it can. */
 static const char *const REFERRING[] = {"ancillary_variables", "bounds",       "cell_measures",
                                         "climatology",         "coordinates",  "edges",
                                         "formula_terms",       "grid_mapping", NULL};
+
+/* These say what quantity the values are of. The first two go together. */
+static const char *const QUANTITY[] = {"units", "calendar", "standard_name", "long_name", NULL};
 
 static bool is_among(const char *name, const char *const *names)
 {
@@ -43,7 +47,7 @@ static void strike(StringList *list, const char *const *names)
             list->items[i][0] = '\0';
 }
 
-static bool list_inheritable(Variable *variable, StringList *names, Error *error)
+bool cf_list_inheritable(Variable *variable, StringList *names, Error *error)
 {
     if (!variable_list_attributes(variable, true, names, error))
         return false;
@@ -88,7 +92,7 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
                                       Error *error)
 {
     StringList names = {0};
-    bool copied = list_inheritable(original, &names, error);
+    bool copied = cf_list_inheritable(original, &names, error);
     strike(&names, REFERRING);
     if (metadata->sliced || metadata->files.count > 1)
         strike(&names, EXTREMES);
@@ -100,13 +104,19 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
     return copied;
 }
 
+bool cf_list_lasting_attributes(Variable *variable, StringList *names, Error *error)
+{
+    bool listed = cf_list_inheritable(variable, names, error);
+    strike(names, REFERRING);
+    strike(names, EXTREMES);
+    strike(names, PACKING);
+    return listed;
+}
+
 bool cf_inherit_meaning(Variable *made, Variable *original, Error *error)
 {
     StringList names = {0};
-    bool copied = list_inheritable(original, &names, error);
-    strike(&names, REFERRING);
-    strike(&names, EXTREMES);
-    strike(&names, PACKING);
+    bool copied = cf_list_lasting_attributes(original, &names, error);
     copied = copied && (copy_listed(made, original, &names) || fail_no_memory(error));
     string_list_free(&names);
     return copied;
@@ -174,7 +184,7 @@ static bool inherit(Variable *output, const Metadata *metadata, bool converts, E
     if (!first)
         return false;
     StringList names = {0};
-    bool done = list_inheritable(first, &names, error) &&
+    bool done = cf_list_inheritable(first, &names, error) &&
                 strike_stale(&names, first, metadata, converts, error);
     if (done)
         strike_dangling(&names, first, output);
@@ -183,6 +193,67 @@ static bool inherit(Variable *output, const Metadata *metadata, bool converts, E
                                      "copy its attributes"));
     string_list_free(&names);
     return variable_leave(first, done, "copy its attributes", error);
+}
+
+/* Strikes what another input does not say too. */
+static bool strike_unshared(StringList *names, Variable *first, const Metadata *input, Error *error)
+{
+    Variable *other = variable_revisit(input, 0, error);
+    if (!other)
+        return false;
+    for (int i = 0; i < names->count; i++)
+        if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
+            !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
+            names->items[i][0] = '\0';
+    bool done = strike_stale(names, other, input, true, error);
+    return variable_leave(other, done, "read its attributes", error);
+}
+
+/* Copies what the inputs say of their quantity, as far as that is still true, and adds their
+ * cell_methods to `methods` if those are. */
+static bool inherit_quantity(Variable *output, const Provenance *provenance, Text *methods,
+                             Error *error)
+{
+    static const int KEPT[] = {[KEEPS_NOTHING] = 0, [KEEPS_UNITS] = 2, [KEEPS_QUANTITY] = 4};
+    const Metadata *input = provenance->input[0];
+    Variable *first = variable_revisit(input, 0, error);
+    if (!first)
+        return false;
+    StringList names = {0};
+    bool done = string_list_add(
+        &names,
+        provenance->continues_methods && variable_has(first, "cell_methods") ? "cell_methods" : "");
+    bool says_any = done && names.items[0][0];
+    for (int i = 0; done && i < KEPT[provenance->keeps]; i++) {
+        bool has = variable_has(first, QUANTITY[i]);
+        done = !has || string_list_add(&names, QUANTITY[i]);
+        says_any |= has;
+    }
+    done = (done || fail_no_memory(error)) &&
+           (!says_any || strike_stale(&names, first, input, true, error));
+    for (int i = 1; done && says_any && i < provenance->like; i++)
+        done = strike_unshared(&names, first, provenance->input[i], error);
+    if (done && names.items[0][0])
+        variable_add_string(first, "cell_methods", methods);
+    done = done && (copy_listed(output, first, &names) ||
+                    variable_explain(output, error, ERROR_DATA, input->files.items[0],
+                                     "copy its attributes"));
+    string_list_free(&names);
+    return variable_leave(first, done, "copy its attributes", error);
+}
+
+static bool describe_quantity(Variable *output, const Provenance *provenance, Error *error)
+{
+    Text methods = {0};
+    bool done = provenance->like == 0 || (!provenance->keeps && !provenance->continues_methods) ||
+                inherit_quantity(output, provenance, &methods, error);
+    if (done && provenance->methods) {
+        text_printf(&methods, "%s%s", methods.length ? " " : "", provenance->methods);
+        done = (!methods.failed && variable_set_string(output, "cell_methods", methods.data)) ||
+               variable_explain(output, error, ERROR_IO, output->dataset->label, "write");
+    }
+    text_free(&methods);
+    return done;
 }
 
 /* The newest line comes first, as NCO has it. */
@@ -199,14 +270,26 @@ static bool add_history(Variable *object, const char *line)
     return added;
 }
 
-static bool add_root_history(Variable *output, const char *line, Error *error)
+static bool describe_file(Variable *output, const char *history, const Result *result, Error *error)
 {
     Variable *root;
-    bool added = dataset_find(output->dataset, "/", &root, error) &&
-                 (!root->is_group || add_history(root, line) ||
-                  variable_explain(root, error, ERROR_IO, root->dataset->label, "write"));
+    bool done = dataset_find(output->dataset, "/", &root, error) &&
+                (!root->is_group ||
+                 (cf_inherit_file_attributes(root, result, error) &&
+                  (add_history(root, history) ||
+                   variable_explain(root, error, ERROR_IO, root->dataset->label, "write"))));
     variable_close(root);
-    return added;
+    return done;
+}
+
+bool cf_is_assigned(const OutputOptions *options, const char *name)
+{
+    size_t length = strlen(name);
+    for (int i = 0; i < options->attributes.count; i++)
+        if (strncmp(options->attributes.items[i], name, length) == 0 &&
+            options->attributes.items[i][length] == '=')
+            return true;
+    return false;
 }
 
 /* Other programs take packing only as numbers, and the values among it only in the data's type. */
@@ -263,12 +346,14 @@ bool cf_write_attributes(Variable *output, bool is_new, const OutputOptions *opt
     if (original && original->files.count > 0 &&
         !inherit(output, original, options->copying == COPYING_VALUES, error))
         return false;
+    if (!original && !describe_quantity(output, &result->provenance, error))
+        return false;
     bool written = mark_logical(output, options, result) && declare_fill(output, options, result) &&
                    add_history(output, options->history) &&
                    (!options->job || variable_set_string(output, JOB_ATTRIBUTE, options->job));
     written = written || variable_explain(output, error, ERROR_IO, output->dataset->label, "write");
     written = written && (!is_new || !output->dataset->is_cf ||
-                          add_root_history(output, options->history, error));
+                          describe_file(output, options->history, result, error));
     for (int i = 0; written && i < options->attributes.count; i++) {
         const char *assignment = options->attributes.items[i];
         char *name = strndup(assignment, strcspn(assignment, "="));

@@ -5,9 +5,18 @@
 #include "formats/dataset/dataset.h"
 #include "formats/sink.h"
 
-/* Once the output's coordinates are in its dataset. If that `is_new`, it gets a history too. */
+/* Once the output's coordinates are in its dataset. If that `is_new`, it gets attributes too. */
 bool cf_write_attributes(Variable *output, bool is_new, const OutputOptions *options,
                          const Result *result, Error *error);
+
+/* Whether --attr gives the attribute. */
+bool cf_is_assigned(const OutputOptions *options, const char *name);
+
+/* Lists the attributes, with an empty name for each that is about its place in its own file. */
+bool cf_list_inheritable(Variable *variable, StringList *names, Error *error);
+
+/* Also empties those that name other variables, or speak of its values and how they are stored. */
+bool cf_list_lasting_attributes(Variable *variable, StringList *names, Error *error);
 
 /* The variable's _FillValue in that type. False if it has none, or none that the type can hold. */
 bool cf_read_fill_value(Variable *variable, DType dtype, Number *fill);

@@ -1,6 +1,5 @@
 #include "formats/cf/output_losses.h"
 
-#include "formats/cf/lost_grid.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -14,11 +13,10 @@ static bool add_recorded(Text *lines, const Metadata *original, Error *error)
     return outline && variable_leave(outline, true, "read its attributes", error);
 }
 
-bool cf_report_losses(Variable *output, const KeptCoordinates *kept, const OutputOptions *options,
-                      const Result *result, Error *error)
+bool cf_finish_description(Variable *output, const CompanionWriter *writer,
+                           const KeptCoordinates *kept, const OutputOptions *options,
+                           const Result *result, Error *error)
 {
-    if (!output->dataset->is_cf && options->shard.count == 0)
-        return true;
     const Axes *axes = &result->axes;
     Text lines = {0};
     bool done = !result->is_merged || add_recorded(&lines, result->original, error);
@@ -29,14 +27,14 @@ bool cf_report_losses(Variable *output, const KeptCoordinates *kept, const Outpu
         else if (kept[axis].loss)
             text_printf(&lines, "has no coordinates for axis %d, since %s\n", axis,
                         kept[axis].loss);
-    done = done && cf_add_lost_grid(&lines, output, axes, options->memory.limit, error) &&
+    done = done && cf_write_companions(output, writer, kept, options, result, &lines, error) &&
            (!lines.failed || fail_no_memory(error));
     if (done && lines.length > 0 && !output->dataset->is_cf)
         done = variable_set_string(output, LOSSES_ATTRIBUTE, lines.data) ||
                variable_explain(output, error, ERROR_IO, output->dataset->label, "write");
     for (char *rest = lines.data, *line;
          done && output->dataset->is_cf && (line = strsep(&rest, "\n"));)
-        done = !*line || (result->is_merged && cf_settles_lost_grid(output, line)) ||
+        done = !*line ||
                warnings_add(options->warnings, error, "%s: %s", output->dataset->label, line);
     text_free(&lines);
     return done;

@@ -1,15 +1,15 @@
-/* Warns of what a netCDF output cannot keep of where and when its values lie. */
+/* Says where and when the values of a netCDF or Zarr output lie, and warns of what is lost of that.
+ */
 #ifndef FORMATS_CF_OUTPUT_LOSSES_H
 #define FORMATS_CF_OUTPUT_LOSSES_H
 
-#include "formats/dataset/dataset.h"
-#include "formats/metadata/kept_coordinates.h"
-#include "formats/sink.h"
+#include "formats/cf/output_companions.h"
 
-/* Once the dimensions and attributes are written. The losses are the coordinates in `kept`, the
- * inputs' grids, and those that a part has recorded. The outline of a part records them for its
- * merge, which may be to netCDF. Other output promises none of this. */
-bool cf_report_losses(Variable *output, const KeptCoordinates *kept, const OutputOptions *options,
-                      const Result *result, Error *error);
+/* Does cf_write_companions, and reports the losses: the grid, the coordinates in `kept`, and those
+ * that a part has recorded. The outline of a part records them for its merge, which may be to
+ * netCDF. */
+bool cf_finish_description(Variable *output, const CompanionWriter *writer,
+                           const KeptCoordinates *kept, const OutputOptions *options,
+                           const Result *result, Error *error);
 
 #endif

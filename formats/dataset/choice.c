@@ -1,6 +1,7 @@
 #include "formats/dataset/choice.h"
 
 #include "core/spelling.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 
 #include <stdio.h>
@@ -88,16 +89,33 @@ bool candidates_choose(Candidates by_fit[FIT_NUMBERS + 1], bool are_listed, Arra
     return chosen;
 }
 
+static bool list_companions(Variable *group, const Contents *contents, StringList *companions,
+                            Error *error)
+{
+    bool listed = true;
+    for (int i = 0; listed && i < contents->count; i++) {
+        const char *path = contents->item[i].paths.items[0];
+        Variable *own;
+        listed = dataset_find(group->dataset, path, &own, error) &&
+                 (!own || cf_add_companion_paths(own, path, companions) || fail_no_memory(error));
+        variable_close(own);
+    }
+    return listed;
+}
+
 static bool choose_in_group(Variable *group, ArrayName *name, Error *error)
 {
     Contents contents = {0};
     Candidates by_fit[FIT_NUMBERS + 1] = {0};
-    bool listed = group->dataset->format->list(group, &contents, error);
+    StringList companions = {0};
+    bool listed = group->dataset->format->list(group, &contents, error) &&
+                  (contents.count < 2 || list_companions(group, &contents, &companions, error));
     for (int i = 0; listed && i < contents.count; i++) {
         const char *path = contents.item[i].paths.items[0];
         Variable *own;
         listed = dataset_find(group->dataset, path, &own, error);
-        if (own && own->dtype != DTYPE_NONE && !own->is_coordinates)
+        if (own && own->dtype != DTYPE_NONE && !own->is_coordinates &&
+            !string_list_has(&companions, path))
             candidates_add(&by_fit[FIT_NUMBERS], path,
                            (double)shape_elements(&own->shape) * dtype_size(own->dtype));
         else
@@ -105,6 +123,7 @@ static bool choose_in_group(Variable *group, ArrayName *name, Error *error)
         variable_close(own);
     }
     bool chosen = candidates_choose(by_fit, listed, name, error);
+    string_list_free(&companions);
     contents_free(&contents);
     return chosen;
 }

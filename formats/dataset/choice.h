@@ -8,8 +8,8 @@
 /* The named array or group, or the root. Fails with ERROR_NOT_FOUND, suggesting a near name. */
 Variable *dataset_look_up(Dataset *dataset, ArrayName *name, Error *error);
 
-/* The named array, or the only numeric one in the named group, whose path it then puts in the name.
- * Fails with ERROR_DATA unless it holds numbers. */
+/* The named array, or the only numeric one in the named group that is no companion of another,
+ * whose path it then puts in the name. Fails with ERROR_DATA unless it holds numbers. */
 Variable *dataset_choose(Dataset *dataset, ArrayName *name, Error *error);
 
 /* The rest is for formats that look names up themselves. */

@@ -84,7 +84,7 @@ struct DatasetFormat {
     Source *(*open_source)(Variable *variable, const Source *layout, StringList *holders,
                            Error *error);
 
-    /* Needed for writing. Both take `count` values for one axis, from index `first` on. */
+    /* Needed for writing. Both take `count` whole rows, from number `first` on. A scalar is one. */
 
     bool (*write_numbers)(Variable *variable, int64_t first, int64_t count, const void *elements,
                           Error *error);

@@ -134,6 +134,9 @@ static void broadcast_axis(Axis *axis, const Axis *other)
         *axis = *other;
     } else if ((other->extent != 1 || axis->extent == 1) && !outranks(axis, other)) {
         axis->extent = axis->extent == LENGTH_UNKNOWN ? other->extent : axis->extent;
+        axis->is_folded = axis->dimensions == 0
+                              ? other->is_folded
+                              : axis->is_folded && (other->is_folded || other->dimensions == 0);
         axis->lost_coordinates |= other->lost_coordinates;
         axis->is_rearranged |= other->is_rearranged;
         axis->unnamed = axis->unnamed ? axis->unnamed : other->unnamed;
@@ -159,6 +162,7 @@ void axes_fold(Axes *axes, uint32_t folded, bool keep)
     for (int i = 0; i < axes->rank; i++) {
         if (folded >> i & 1) {
             axes->axis[i].extent = 1;
+            axes->axis[i].is_folded |= !axes->axis[i].lost_coordinates;
             axes->axis[i].lost_coordinates = true;
             axes->axis[i].is_rearranged = false;
         }
@@ -171,6 +175,7 @@ void axes_fold(Axes *axes, uint32_t folded, bool keep)
 void axis_rearrange(Axis *axis)
 {
     axis->is_rearranged |= has_coordinates(axis);
+    axis->is_folded = false;
     axis->lost_coordinates = true;
 }
 

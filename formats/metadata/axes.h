@@ -13,6 +13,7 @@ typedef struct {
     const Dimension *dimension[MOST_DIMENSIONS];
     bool is_rearranged; /* it lost its coordinates by having its elements picked, joined or reshaped
                          */
+    bool is_folded;     /* or else by a reduction, so that they still say what it spans */
     const Dimension *unnamed; /* the first along it that has no name, but may have auxiliaries */
 } Axis;
 

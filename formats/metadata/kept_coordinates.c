@@ -15,7 +15,9 @@ static const char STACKED_TIMES[] =
 static const char OTHER_UNITS[] =
     "the inputs spell their units differently; make those alike" OR_HDF5;
 static const char INCOMPLETE[] = "an input lacks some of them; add those" OR_HDF5;
-static const char REARRANGED[] =
+const char LOSS_IN_SINGLE_ARRAY[] =
+    "it is a single array; name that for a group, as in x.zarr:/data";
+const char LOSS_BY_REARRANGING[] =
     "the formula picks or joins its elements; use a slice, or a pattern of files" OR_HDF5;
 static const char RESHAPED[] = "the formula reshapes it or cuts it into windows; keep the axis "
                                "whole, as moveaxis and @ do" OR_HDF5;
@@ -56,7 +58,7 @@ static bool compare_operand(const Dimension *other, KeptCoordinates *kept, Error
 static bool choose_for_axis(const Axis *axis, KeptCoordinates *kept, Error *error)
 {
     *kept = (KeptCoordinates){NULL, !axis->is_rearranged ? NULL
-                                    : axis_name(axis)    ? REARRANGED
+                                    : axis_name(axis)    ? LOSS_BY_REARRANGING
                                                          : RESHAPED};
     for (int i = 0; i < axis->dimensions && !kept->carrier && !axis->lost_coordinates; i++) {
         const Dimension *own = axis->dimension[i];

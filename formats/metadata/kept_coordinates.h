@@ -18,4 +18,7 @@ bool coordinates_choose(const Axes *axes, KeptCoordinates *kept, Error *error);
  */
 extern const char JOINED_TIMES_DIFFER[], JOINED_COORDINATES_DIFFER[];
 
+/* Those of a store without a group, and of elements that are picked or joined. */
+extern const char LOSS_IN_SINGLE_ARRAY[], LOSS_BY_REARRANGING[];
+
 #endif

@@ -124,6 +124,15 @@ const Dimension *metadata_stored_dimension(const Metadata *metadata, int stored_
     return NULL;
 }
 
+bool dimension_is_dropped(const Dimension *dimension)
+{
+    const Dimension *seen = dimension->owner->dimension;
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (seen[axis].owner && seen[axis].stored_axis == dimension->stored_axis)
+            return false;
+    return true;
+}
+
 int metadata_next_file(const Metadata *metadata, int file)
 {
     const int64_t *end = metadata->file_end;

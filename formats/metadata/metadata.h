@@ -77,6 +77,9 @@ const Dimension *metadata_joined_dimension(const Metadata *metadata);
 /* The one of those that lies along a stored axis of the files, or NULL. */
 const Dimension *metadata_stored_dimension(const Metadata *metadata, int stored_axis);
 
+/* Whether an index in its owner's slice has dropped it. */
+bool dimension_is_dropped(const Dimension *dimension);
+
 /* The first file, from number `file` on, of which the slice takes anything; or the count of files.
  */
 int metadata_next_file(const Metadata *metadata, int file);

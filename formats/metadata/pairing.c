@@ -178,15 +178,6 @@ static bool is_single(const Dimension *dimension)
     return dimension->has_coordinates && dimension->taken.count == 1;
 }
 
-static bool is_dropped(const Dimension *dimension)
-{
-    const Dimension *seen = dimension->owner->dimension;
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        if (seen[axis].owner && seen[axis].stored_axis == dimension->stored_axis)
-            return false;
-    return true;
-}
-
 bool pairing_check_indexed(const Pairing *pairing, const Metadata *a, const Metadata *b,
                            Error *error)
 {
@@ -195,7 +186,7 @@ bool pairing_check_indexed(const Pairing *pairing, const Metadata *a, const Meta
         for (int j = 0; is_single(first) && j < MAX_RANK; j++) {
             const Dimension *second = &metadata_all_dimensions(b)[j];
             if (is_single(second) && strcmp(first->name, second->name) == 0 &&
-                (is_dropped(first) || is_dropped(second)) &&
+                (dimension_is_dropped(first) || dimension_is_dropped(second)) &&
                 !check_dimensions(pairing, first, second, &(bool){false}, error))
                 return false;
         }

@@ -9,6 +9,8 @@ enum { PART_VERSION = 1, MOST_PARTS = 65536 };
 
 #define PART_GROUP "/gpuproc_part"
 #define PART_OUTLINE "outline"
+/* A group with the attributes that a netCDF file of the result would get. */
+#define PART_FILE_ATTRIBUTES PART_GROUP "/.file"
 /* With the job after it, a link to a block. A virtual dataset goes through that, so that it never
  * shows the part of another job. */
 #define PART_LINK PART_GROUP "/block_"

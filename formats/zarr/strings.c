@@ -89,8 +89,8 @@ static bool add_from_chunk(StringReader *self, int64_t origin, Stretch stretch, 
                 : chain_decode(&self->store->chain, 0, self->buffer, bytes, MOST_CHUNK_BYTES);
     if (bytes == CODEC_NO_MEMORY)
         return fail_no_memory(error);
-    if (bytes < 0 ||
-        !find_starts(layout, self->buffer[0], bytes, self->node->base.chunks.dim[0], self->start))
+    if (bytes < 0 || !find_starts(layout, self->buffer[0], bytes,
+                                  shape_elements(&self->node->base.chunks), self->start))
         return fail_chunk(self->node, error);
     uint32_t prefix = layout->string_kind == STRINGS_VARIABLE ? 4 : 0;
     for (int64_t i = 0; i < stretch.count; i++) {
@@ -105,7 +105,7 @@ bool zarr_read_strings(Variable *variable, Stretch *stretch, Text *strings, Erro
     StringReader self = {.node = (const ZarrNode *)variable};
     if (!(self.store = zarr_chunk_input_open(self.node, self.node->folder, error)))
         return false;
-    int64_t length = variable->chunks.dim[0];
+    int64_t length = shape_elements(&variable->chunks);
     bool done = (length <= MOST_CHUNK_BYTES / 4 || fail_chunk(self.node, error)) &&
                 (self.buffer[0] = allocate(MOST_CHUNK_BYTES, error)) &&
                 (self.buffer[1] = allocate(MOST_CHUNK_BYTES, error)) &&

@@ -5,6 +5,7 @@
 #include "core/arena.h"
 #include "core/script.h"
 #include "formats/metadata/pairing.h"
+#include "formats/metadata/provenance.h"
 #include "pipeline/settings.h"
 
 enum { MAX_GRAPH_NODES = 16384 };
@@ -20,6 +21,16 @@ typedef enum {
     TRUTH_LOGICAL, /* integers that stand for bools: 0 or 1 in arithmetic, but ~ negates them */
 } Truth;
 
+/* What a node's values are of its inputs', from which meaning.h derives the attributes of a result.
+ * All zeros says nothing, which is never wrong. */
+typedef struct {
+    Likeness keeps;
+    uint32_t axes;
+    const char *method;       /* CF's word for how it sums up those axes of the input; or NULL */
+    int first, last;          /* the inputs that its values come from */
+    const Metadata *variable; /* of an operand */
+} Meaning;
+
 struct Node {
     const Op *op;
     int number; /* in the graph; greater than those of its inputs */
@@ -33,6 +44,7 @@ struct Node {
     const Axis *indexed; /* that an index has dropped from an input, each of one element */
     int indexed_axes;
     Truth truth;
+    Meaning meaning;
     bool is_kept;           /* in a temporary, which stages read rather than compute it again */
     const char *label;      /* for messages; NULL unless it is an operand or a view of one */
     const Listing *listing; /* what it picks as an index, once that is computed; see ops/take.c */

@@ -21,7 +21,7 @@ typedef struct {
  * One that spans whole axes is fused where span_fit.h allows, and needs a stage for the rest. */
 struct Op {
     const char *name; /* for -v */
-    /* Gives the result's axes, and so its shape. May set the node's truth and label. */
+    /* Gives the result's axes, and so its shape. May set the node's truth, meaning and label. */
     bool (*infer)(Graph *graph, Node *node, Axes *axes);
     /* Checks the coordinates of the axes that it pairs by position. May be NULL. */
     bool (*check_pairing)(const Graph *graph, const Node *node);

@@ -71,6 +71,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     Axis joined = first->axis[axis];
     joined.extent = 0;
     node->truth = first->truth;
+    node->meaning = (Meaning){KEEPS_QUANTITY, .last = node->inputs - 1};
     for (int i = 0; i < node->inputs; i++) {
         const Node *next = node->input[i];
         const char *label[] = {node_label(first, "the first"), node_label(next, "another")};
@@ -87,6 +88,11 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
         if (!axes_check_order(axes, label[0], &own, label[1], graph->error))
             return false;
         axes_broadcast(axes, &own);
+        if (!axis_name(&joined) && axis_name(&next->axis[axis])) {
+            int64_t extent = joined.extent;
+            joined = next->axis[axis];
+            joined.extent = extent;
+        }
         joined.extent = min64(joined.extent + next->shape.dim[axis], INT64_MAX / 2);
         node->truth = next->truth == node->truth ? node->truth : TRUTH_NONE;
     }

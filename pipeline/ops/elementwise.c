@@ -128,9 +128,23 @@ static Truth truth_of(const Node *node, const Term *term)
     return are_bools ? TRUTH_BOOL : is_kept && has_logical ? TRUTH_LOGICAL : TRUTH_NONE;
 }
 
+static Meaning meaning_of(const Node *node, const Term *term)
+{
+    static const char *const SELECTING[] = {"where",   "minimum",    "maximum",    "_finite",
+                                            "_if_nan", "_if_posinf", "_if_neginf", NULL};
+    static const char *const IN_SAME_UNITS[] = {"+", "-", "abs", NULL};
+    Likeness keeps = term->kind != TERM_OPERATION
+                         ? (term->dtype == DTYPE_BOOL ? KEEPS_NOTHING : KEEPS_QUANTITY)
+                     : is_among(term->op->name, SELECTING)     ? KEEPS_QUANTITY
+                     : is_among(term->op->name, IN_SAME_UNITS) ? KEEPS_UNITS
+                                                               : KEEPS_NOTHING;
+    return (Meaning){keeps, .first = node->inputs == 3, .last = node->inputs - 1};
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     node->truth = truth_of(node, node_term(node));
+    node->meaning = meaning_of(node, node_term(node));
     return broadcast_inputs(graph, node, axes);
 }
 

@@ -48,6 +48,19 @@ static bool equal(const void *a, const void *b)
     return same;
 }
 
+/* Weights that add up to 1 make a mean, unlike those of a derivative. */
+static bool averages_or_ranks(const Filter *filter)
+{
+    for (int i = 0; filter->kind == FILTER_WEIGH && i < filter->passes; i++) {
+        double sum = 0;
+        for (int64_t tap = 0; tap < filter->pass[i].taps; tap++)
+            sum += filter->pass[i].weight[tap];
+        if (!(fabs(sum - 1) < 1e-6))
+            return false;
+    }
+    return true;
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -57,6 +70,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
         if (axes->axis[axis].extent != self->filter.shape.dim[axis])
             axes->axis[axis] = (Axis){.extent = self->filter.shape.dim[axis]};
     node->truth = self->filter.kind > FILTER_MEAN ? self->like->truth : TRUTH_NONE;
+    node->meaning.keeps = averages_or_ranks(&self->filter) ? KEEPS_QUANTITY : KEEPS_NOTHING;
     return true;
 }
 

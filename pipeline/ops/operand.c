@@ -12,6 +12,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     const Source *source = source_of(node);
     axes_of_source(axes, source);
     node->label = source->label;
+    node->meaning =
+        (Meaning){source->metadata ? KEEPS_QUANTITY : KEEPS_NOTHING, .variable = source->metadata};
     if (source->dtype == DTYPE_BOOL)
         node->truth = TRUTH_BOOL;
     else if (source->metadata && source->metadata->is_logical && dtype_size(source->dtype) == 1)

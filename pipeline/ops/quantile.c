@@ -15,6 +15,8 @@ enum { MOST_FRACTIONS = 1 << 16 };
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const QuantileQuery *query = node->parameters;
+    node->meaning = (Meaning){KEEPS_QUANTITY, query->folded,
+                              .method = query->is_median ? "median" : "percentile"};
     if (query->grouping) {
         grouping_axes(query->grouping, axes);
     } else {

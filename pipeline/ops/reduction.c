@@ -1,5 +1,6 @@
 /* Reductions. kernels/reduction.c has their arithmetic, and pipeline/pass/ their passes. */
 #include "core/digest.h"
+#include "core/sizes.h"
 #include "pipeline/ops/grouping.h"
 
 /* Added to a Reducer, in a function's variant. */
@@ -13,10 +14,26 @@ Truth reduced_truth(Reducer reducer, const Node *array)
     return reducer == REDUCER_MIN || reducer == REDUCER_MAX ? array->truth : TRUTH_NONE;
 }
 
+Meaning reduced_meaning(Reducer reducer, uint32_t axes)
+{
+    static const Meaning MEANINGS[] = {
+        [REDUCER_SUM] = {.method = "sum"},
+        [REDUCER_MEAN] = {KEEPS_QUANTITY, .method = "mean"},
+        [REDUCER_VAR] = {.method = "variance"},
+        [REDUCER_STD] = {KEEPS_UNITS, .method = "standard_deviation"},
+        [REDUCER_MIN] = {KEEPS_QUANTITY, .method = "minimum"},
+        [REDUCER_MAX] = {KEEPS_QUANTITY, .method = "maximum"},
+    };
+    Meaning meaning = (int)reducer < COUNT_OF(MEANINGS) ? MEANINGS[reducer] : (Meaning){0};
+    meaning.axes = axes;
+    return meaning;
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const Reduction *reduction = &((const Fused *)node->parameters)->reduction;
     node->truth = reduced_truth(reduction->rule.reducer, node->input[0]);
+    node->meaning = reduced_meaning(reduction->rule.reducer, reduction->folded);
     if (!broadcast_inputs(graph, node, axes))
         return false;
     axes_fold(axes, reduction->folded, reduction->keepdims);

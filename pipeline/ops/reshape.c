@@ -86,6 +86,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     int axis = *(const int *)node->parameters;
     const Node *input = node->input[0];
     node->truth = input->truth;
+    node->meaning.keeps = KEEPS_QUANTITY;
     node->label = input->label;
     node_axes(input, axes);
     axes->axis[axis] = (Axis){.extent = input->shape.dim[axis] * input->shape.dim[axis + 1]};

@@ -29,6 +29,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     node_axes(node->input[0], axes);
     axis_rearrange(&axes->axis[pass->axis]);
     node->truth = pass->gives == SORT_VALUES ? node->input[0]->truth : TRUTH_NONE;
+    node->meaning.keeps = pass->gives == SORT_POSITIONS ? KEEPS_NOTHING : KEEPS_QUANTITY;
     return true;
 }
 

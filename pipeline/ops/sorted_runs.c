@@ -151,6 +151,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
     node->truth = node->input[0]->truth;
+    node->meaning.keeps = KEEPS_QUANTITY;
     node_axes(node->input[0], axes);
     return true;
 }

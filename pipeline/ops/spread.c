@@ -288,6 +288,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
         return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
     for (int axis = 0; axis < array->shape.rank; axis++)
         axes->axis[axes->rank++] = array->axis[axis];
+    node->meaning.keeps = KEEPS_QUANTITY;
     node->truth = node->input[0]->truth;
     return true;
 }

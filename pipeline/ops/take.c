@@ -134,6 +134,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     (void)graph;
     const Picks *picks = node->parameters;
     node->truth = node->input[0]->truth;
+    node->meaning.keeps = KEEPS_QUANTITY;
     node->label = node->input[0]->label;
     node_axes(node->input[0], axes);
     axes->axis[picks->axis].extent = picks->count;

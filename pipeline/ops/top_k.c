@@ -67,8 +67,10 @@ static bool infer_field(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
     node_axes(node->input[0], axes);
-    if (*(const Field *)node->parameters == FIELD_VALUE)
+    if (*(const Field *)node->parameters == FIELD_VALUE) {
         node->truth = node->input[0]->input[0]->truth;
+        node->meaning.keeps = KEEPS_QUANTITY;
+    }
     return true;
 }
 
@@ -77,6 +79,7 @@ static bool infer_candidates(Graph *graph, Node *node, Axes *axes)
     (void)graph;
     const Search *search = node->parameters;
     node_axes(node->input[0], axes);
+    node->meaning.keeps = KEEPS_QUANTITY;
     axes_fold(axes, 1U << search->axis, false);
     axes->axis[axes->rank++] = (Axis){.extent = search->k};
     return true;
@@ -144,8 +147,10 @@ static bool infer_sorted(Graph *graph, Node *node, Axes *axes)
     const Sorted *sorted = node->parameters;
     node_axes(node->input[0], axes);
     axes->axis[sorted->search.axis] = (Axis){.extent = sorted->search.k};
-    if (sorted->field == FIELD_VALUE)
+    if (sorted->field == FIELD_VALUE) {
         node->truth = node->input[0]->truth;
+        node->meaning.keeps = KEEPS_QUANTITY;
+    }
     return true;
 }
 

@@ -86,6 +86,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     const IndexMap *map = &viewing->map;
     const Node *input = node->input[0];
     node->truth = input->truth;
+    node->meaning.keeps = KEEPS_QUANTITY;
     node->label = input->label;
     axes->rank = map->rank;
     for (int own = 0; own < map->rank; own++) {

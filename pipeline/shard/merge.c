@@ -187,6 +187,7 @@ static bool describe(Merge *self, Result *result, Demand *demand, Error *error)
                !(error->kind == ERROR_USAGE && self->job.fill.is_set) && fail_damaged(self, error);
     axes_of_source(&result->axes, outline);
     result->original = outline->metadata;
+    result->provenance = (Provenance){&result->original, .inputs = 1};
     result->is_merged = true;
     result->inherited = outline->storage;
     result->blocks = self->outline || self->job.fill.is_set ? NULL : self->parts;

@@ -97,7 +97,7 @@ def write_weather(path, first_day=0, days=4, temperature="t"):
     t[0, 1, 2] = np.nan
     axes = ("time", "lat", "lon")
     data = xr.Dataset(
-        {temperature: (axes, t + 280), "u": (axes, u), "v": (axes, v)},
+        {temperature: (axes, t + 280, {"units": "K"}), "u": (axes, u), "v": (axes, v)},
         {
             "time": np.arange(days, dtype=float) + first_day,
             "lat": [-30.0, 0.0, 60.0],

@@ -68,13 +68,13 @@ def test_convert_keeps_attributes_and_scales_and_arithmetic_only_the_scales(chun
     [
         ("", "x * 2", lambda t: t * 2),
         ("[1:3, ::-1, ::2]", "x", lambda t: t[1:3, ::-1, ::2]),
-        ("[2]", "x", lambda t: t[2].drop_vars("time")),
-        ("[::-2, 1]", "x", lambda t: t[::-2, 1].drop_vars("lat")),
+        ("[2]", "x", lambda t: t[2]),
+        ("[::-2, 1]", "x", lambda t: t[::-2, 1]),
         ("", 'mean(x, axis="time")', lambda t: t.mean("time", skipna=False)),
         ("", "nanmax(x, axis=('lon', 0))", lambda t: t.max(["lon", "time"])),
         ("", "x - nanmin(x, axis='time')", lambda t: t - t.min("time")),
         ("", "nansum(nansum(x, axis='lat'), axis='lon')", lambda t: t.sum(["lat", "lon"])),
-        ("", "nanmin(x, axis='lat', keepdims=True)", lambda t: t.min("lat", keepdims=True)),
+        ("", "nanmin(x, axis='lat', keepdims=True)", lambda t: t.coarsen(lat=3).min()),
         ("", "nanmax(x)", lambda t: t.max()),
     ],
 )
@@ -83,8 +83,9 @@ def test_results_are_those_of_xarray(host, item, formula, expected):
     host.text("eval", formula, f"x={name}:/t{item}", "-o", "out.nc")
     got = load(host, "out.nc")
     xr.testing.assert_equal(got, expected(load(host, name, "t")))
-    assert set(got.attrs) == {"history"}
-    assert ("actual_range" in got.lat.attrs) == (not item) if "lat" in got.coords else True
+    assert set(got.attrs) <= {"history", "units", "long_name", "cell_methods"}
+    if "lat" in got.coords:
+        assert ("actual_range" in got.lat.attrs) == (not item and "keepdims" not in formula)
 
 
 def test_convert_keeps_stored_values_with_their_packing(each):

@@ -12,15 +12,20 @@
 
 enum { SCALE_BLOCK_BYTES = 1 << 20 };
 
-/* A new dataspace of the scale with the stretch selected, or a negative number. */
-static hid_t select_stretch(hid_t scale, Stretch stretch)
+/* A new dataspace of the dataset with a stretch of its rows selected, or a negative number. A
+ * scalar is one row. */
+static hid_t select_stretch(hid_t dataset, Stretch stretch)
 {
-    hsize_t lowest =
-        (hsize_t)min64(stretch.first, stretch.first + (stretch.count - 1) * stretch.step);
-    hid_t space = H5Dget_space(scale);
-    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, &lowest,
-                            &(hsize_t){(hsize_t)llabs(stretch.step)},
-                            &(hsize_t){(hsize_t)stretch.count}, NULL) >= 0)
+    hid_t space = H5Dget_space(dataset);
+    hsize_t count[H5S_MAX_RANK];
+    int rank = H5Sget_simple_extent_dims(space, count, NULL);
+    hsize_t start[H5S_MAX_RANK] = {
+        (hsize_t)min64(stretch.first, stretch.first + (stretch.count - 1) * stretch.step)};
+    hsize_t step[H5S_MAX_RANK] = {(hsize_t)llabs(stretch.step)};
+    count[0] = (hsize_t)stretch.count;
+    for (int axis = 1; axis < rank; axis++)
+        step[axis] = 1;
+    if (rank == 0 || H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0)
         return space;
     h5_release(space);
     return H5I_INVALID_HID;
@@ -29,7 +34,11 @@ static hid_t select_stretch(hid_t scale, Stretch stretch)
 /* Reads unless `from` is given. The values are in the scale's order, whatever the step's sign. */
 static bool move(hid_t scale, Stretch stretch, hid_t type, void *to, const void *from)
 {
-    hid_t memory = H5Screate_simple(1, &(hsize_t){(hsize_t)stretch.count}, NULL);
+    Shape shape = h5_dataset_shape(scale);
+    hsize_t extents[H5S_MAX_RANK];
+    h5_extents(&shape, extents);
+    extents[0] = (hsize_t)stretch.count;
+    hid_t memory = H5Screate_simple(shape.rank, extents, NULL);
     hid_t space = select_stretch(scale, stretch);
     bool moved = space >= 0 && (from ? H5Dwrite(scale, type, memory, space, H5P_DEFAULT, from)
                                      : H5Dread(scale, type, memory, space, H5P_DEFAULT, to)) >= 0;
@@ -101,7 +110,8 @@ bool h5_read_numbers(Variable *variable, const Selection *selection, void *eleme
     hid_t type = h5_type(variable->dtype);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(elements, 0, (size_t)(shape_elements(size) * dtype_size(variable->dtype)));
-    bool read = (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0 ||
+    bool read = (size->rank == 0 ||
+                 H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0 ||
                  fail_reading(variable, error)) &&
                 audit(variable, H5Scopy(space), error) &&
                 (H5Dread(id, type, memory, space, H5P_DEFAULT, elements) >= 0 ||

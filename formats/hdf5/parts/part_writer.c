@@ -1,7 +1,10 @@
 /* Writes what a part says of itself and of the whole result. */
+#include "formats/cf/file_attributes.h"
+#include "formats/dataset/variable.h"
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/write/attribute_writer.h"
+#include "formats/hdf5/write/companions.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
 
@@ -52,6 +55,22 @@ static bool write_fill(hid_t group, const Fill *fill)
                              (!fill->spares_floats || set_integer(group, "fill_spares_floats", 1)));
 }
 
+static bool write_file_attributes(const H5Output *outline, const Result *whole, Error *error)
+{
+    if (whole->provenance.inputs == 0)
+        return true;
+    H5Output output = *outline;
+    output.is_netcdf = true;
+    hid_t id = h5_create_group(&output, PART_FILE_ATTRIBUTES);
+    if (id < 0)
+        return h5_fail(error, ERROR_IO, output.staged->label, "write");
+    Variable *group = h5_output_variable(&output, id, error);
+    bool written = group && cf_inherit_file_attributes(group, whole, error);
+    variable_close(group);
+    h5_release(id);
+    return written;
+}
+
 /* The whole result's dataset, with everything but its elements. */
 static bool write_outline(const H5Output *part, const OutputOptions *options, const Result *whole,
                           const Storage *storage, Error *error)
@@ -65,7 +84,8 @@ static bool write_outline(const H5Output *part, const OutputOptions *options, co
     bool written = h5_create_dataset(&output, &wanted, error) &&
                    h5_write_dimensions(&output, &whole->axes, &nothing, error) &&
                    h5_write_attributes(&output, options, whole, error) &&
-                   h5_report_losses(&output, options, whole, error);
+                   h5_write_companions(&output, options, whole, error) &&
+                   write_file_attributes(&output, whole, error);
     h5_release(output.dataset);
     h5_release(wanted.creation);
     h5_release(wanted.type);

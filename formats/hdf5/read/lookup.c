@@ -1,9 +1,11 @@
 #include "formats/hdf5/read/lookup.h"
 
 #include "core/io.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/choice.h"
 #include "formats/hdf5/dialects/matlab.h"
 #include "formats/hdf5/dialects/nexus.h"
+#include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/links.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
@@ -71,6 +73,42 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *b
     return fit;
 }
 
+static bool list_companions(hid_t file, const Contents *contents, StringList *companions)
+{
+    bool listed = true;
+    for (int i = 0; listed && i < contents->count; i++) {
+        const char *path = contents->item[i].paths.items[0];
+        hid_t dataset =
+            contents->item[i].reach == REACH_DATASET ? H5Dopen2(file, path, H5P_DEFAULT) : -1;
+        for (Reference reference = 0; listed && dataset >= 0 && reference < REFERENCES;
+             reference++) {
+            Text value = {0};
+            h5_attribute_string(dataset, REFERENCE_ATTRIBUTES[reference], 0, &value);
+            listed = reference_add_paths(reference, &value, path, companions);
+            text_free(&value);
+        }
+        h5_release(dataset);
+    }
+    return listed;
+}
+
+static void list_candidates(hid_t file, const Contents *contents, const StringList *companions,
+                            bool is_in_private, hid_t *likeliest, Candidates *by_fit)
+{
+    for (Fit fit = 0; fit <= FIT_NUMBERS; fit++) {
+        text_free(&by_fit[fit].listed);
+        by_fit[fit] = (Candidates){0};
+    }
+    for (int i = 0; i < contents->count; i++) {
+        const char *path = contents->item[i].paths.items[0];
+        double bytes = 0;
+        Fit fit = string_list_has(companions, path)
+                      ? FIT_OTHER
+                      : fit_of(file, &contents->item[i], is_in_private, &bytes, likeliest);
+        candidates_add(&by_fit[fit], path, bytes);
+    }
+}
+
 static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, hid_t *likeliest,
                                 Error *error)
 {
@@ -79,11 +117,14 @@ static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, hid_t 
     bool chosen = h5_list_contents(group, name->dataset, &contents) ||
                   h5_fail(error, ERROR_DATA, name->label, "list its datasets");
     bool is_in_private = strchr(name->dataset, '#') != NULL;
-    for (int i = 0; chosen && i < contents.count; i++) {
-        double bytes = 0;
-        Fit fit = fit_of(file, &contents.item[i], is_in_private, &bytes, likeliest);
-        candidates_add(&by_fit[fit], contents.item[i].paths.items[0], bytes);
-    }
+    StringList companions = {0};
+    if (chosen)
+        list_candidates(file, &contents, &companions, is_in_private, likeliest, by_fit);
+    if (by_fit[FIT_NUMBERS].count > 1)
+        chosen = list_companions(file, &contents, &companions) || fail_no_memory(error);
+    if (companions.count > 0)
+        list_candidates(file, &contents, &companions, is_in_private, likeliest, by_fit);
+    string_list_free(&companions);
     chosen = candidates_choose(by_fit, chosen, name, error);
     contents_free(&contents);
     return chosen;

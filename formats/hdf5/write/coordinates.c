@@ -32,8 +32,7 @@ hid_t h5_create_scale(const H5Output *output, int axis, hid_t type, const Number
     return scale;
 }
 
-/* A new type; negative if netCDF has none like it. */
-static hid_t type_like(const H5Output *output, const Variable *original)
+hid_t h5_type_like(const H5Output *output, const Variable *original)
 {
     if (output->is_netcdf && !original->is_text)
         return h5_netcdf_type(original->dtype);
@@ -55,7 +54,7 @@ static bool make_scale(const void *context, Variable *original, Variable **made,
 {
     const Place *place = context;
     const H5Output *output = place->output;
-    hid_t type = type_like(output, original);
+    hid_t type = h5_type_like(output, original);
     if (type < 0)
         return true;
     Number fill;

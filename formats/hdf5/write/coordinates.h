@@ -8,6 +8,9 @@
  * as for h5_set_fill. */
 hid_t h5_create_scale(const H5Output *output, int axis, hid_t type, const Number *fill);
 
+/* A new type for a copy of the variable; negative if netCDF has none like it. */
+hid_t h5_type_like(const H5Output *output, const Variable *original);
+
 /* Sets `scale` to such a dataset with the coordinates that the axis keeps, or to a negative number
  * if it has none. Notes their loss if those of a pattern's files do not fit into one. */
 bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *error);

@@ -1,9 +1,11 @@
 #include "formats/hdf5/write/output_dimensions.h"
 
+#include "core/io.h"
 #include "formats/cf/netcdf_names.h"
-#include "formats/hdf5/dialects/netcdf_ids.h"
+#include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/scales/scales.h"
+#include "formats/hdf5/write/attribute_writer.h"
 #include "formats/hdf5/write/coordinates.h"
 
 #include <hdf5_hl.h>
@@ -83,6 +85,51 @@ static hid_t link_new_scale(const Wanted *wanted, const char *path, const char *
     return H5I_INVALID_HID;
 }
 
+/* Takes the number off the name of the scale's bounds too, if it can. */
+static bool rename_bounds(const H5Output *output, hid_t scale, const char *scale_path)
+{
+    Text name = {0};
+    char path[2][PATH_MAX];
+    h5_attribute_string(scale, "bounds", 0, &name);
+    size_t stem = name.length > strlen(SECOND_NAME) ? name.length - strlen(SECOND_NAME) : 0;
+    bool is_numbered = stem > 0 && strcmp(name.data + stem, SECOND_NAME) == 0 &&
+                       path_beside(path[0], scale_path, name.data);
+    if (is_numbered)
+        name.data[stem] = '\0';
+    bool done =
+        !is_numbered || !path_beside(path[1], scale_path, name.data) ||
+        H5Lexists(output->file, path[0], H5P_DEFAULT) <= 0 ||
+        H5Lexists(output->file, path[1], H5P_DEFAULT) != 0 ||
+        (H5Lmove(output->file, path[0], output->file, path[1], H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
+         h5_attribute_set_text(scale, "bounds", name.data, output->is_netcdf));
+    text_free(&name);
+    return done;
+}
+
+/* For a name that has just become free. An earlier run of the same jobs may have had to number the
+ * very scale that is wanted, which then gets the name. */
+static hid_t take_freed_name(const Wanted *wanted, const char *path, const char *name)
+{
+    hid_t file = wanted->output->file;
+    char numbered[sizeof wanted->output->path + NAME_CAPACITY + sizeof SECOND_NAME];
+    snprintf(numbered, sizeof numbered, "%s" SECOND_NAME, path);
+    H5L_info_t link;
+    bool is_here = H5Lexists(file, numbered, H5P_DEFAULT) > 0 &&
+                   H5Lget_info(file, numbered, &link, H5P_DEFAULT) >= 0 &&
+                   link.type == H5L_TYPE_HARD;
+    hid_t scale = is_here ? H5Oopen(file, numbered, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (scale < 0 || !can_share(wanted, scale)) {
+        h5_release(scale);
+        return link_new_scale(wanted, path, name);
+    }
+    if (H5Lmove(file, numbered, file, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
+        (wanted->coordinates < 0 || H5LTset_attribute_string(file, path, "NAME", name) >= 0) &&
+        rename_bounds(wanted->output, scale, path))
+        return scale;
+    h5_release(scale);
+    return H5I_INVALID_HID;
+}
+
 /* Opens or makes the scale, and changes `name` to the one that it has. */
 static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
 {
@@ -103,7 +150,7 @@ static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
             object < 0 || h5_retire_scale(wanted->output, wanted->estate, object, &is_free);
         h5_release(object);
         if (!sound || is_free)
-            return sound ? link_new_scale(wanted, path, name) : H5I_INVALID_HID;
+            return sound ? take_freed_name(wanted, path, name) : H5I_INVALID_HID;
         snprintf(name + stem, NAME_CAPACITY - stem, "_%d", number);
     }
 }
@@ -135,6 +182,8 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
     if (output->is_netcdf || wanted.coordinates >= 0) {
         choose_name(output, label, number, name);
         hid_t scale = place_scale(&wanted, name);
+        if (file_plan_has_coordinates(output->plan, output->path, name))
+            output->kept[number].loss = NULL;
         written = scale >= 0 && H5DSattach_scale(output->dataset, scale, (unsigned)number) >= 0;
         h5_release(scale);
     }
@@ -143,6 +192,20 @@ static bool write_dimension(const H5Output *output, Estate *estate, int number, 
     written = written || h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
     h5_release(wanted.coordinates);
     return written;
+}
+
+bool h5_give_bare_dimension(const H5Output *output, int axis, const char *label)
+{
+    if (!output->is_netcdf)
+        return H5DSset_label(output->dataset, (unsigned)axis, label) >= 0;
+    Wanted wanted = {output, &(Estate){.scales = 0}, axis,
+                     h5_dataset_shape(output->dataset).dim[axis], H5I_INVALID_HID};
+    char name[NAME_CAPACITY];
+    choose_name(output, label, axis, name);
+    hid_t scale = place_scale(&wanted, name);
+    bool attached = scale >= 0 && H5DSattach_scale(output->dataset, scale, (unsigned)axis) >= 0;
+    h5_release(scale);
+    return attached;
 }
 
 /* `label` names the axis, as it did before. */
@@ -183,7 +246,6 @@ bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estat
         else if (!write_dimension(output, estate, axis, &axes->axis[axis], error))
             return false;
     }
-    return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate) &&
-            (!output->is_netcdf || h5_number_dimensions(output->file))) ||
+    return ((!is_scale || become_scale(output, heirs)) && h5_settle_estate(output, estate)) ||
            h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");
 }

@@ -11,4 +11,7 @@
  * Leaves in output->kept the losses that came about. */
 bool h5_write_dimensions(const H5Output *output, const Axes *axes, Estate *estate, Error *error);
 
+/* For one axis, and without coordinates. */
+bool h5_give_bare_dimension(const H5Output *output, int axis, const char *label);
+
 #endif

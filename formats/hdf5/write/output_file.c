@@ -3,7 +3,6 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "formats/cf/output_attributes.h"
-#include "formats/cf/output_losses.h"
 #include "formats/flat/foreign.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/dialects/netcdf_ids.h"
@@ -257,13 +256,4 @@ bool h5_write_attributes(const H5Output *output, const OutputOptions *options, c
         variable && cf_write_attributes(variable, output->is_new, options, result, error);
     variable_close(variable);
     return written;
-}
-
-bool h5_report_losses(const H5Output *output, const OutputOptions *options, const Result *result,
-                      Error *error)
-{
-    Variable *variable = h5_output_variable(output, output->dataset, error);
-    bool reported = variable && cf_report_losses(variable, output->kept, options, result, error);
-    variable_close(variable);
-    return reported;
 }

@@ -2,7 +2,7 @@
 #ifndef FORMATS_HDF5_OUTPUT_FILE_H
 #define FORMATS_HDF5_OUTPUT_FILE_H
 
-#include "formats/dataset/dataset.h"
+#include "formats/cf/file_plan.h"
 #include "formats/files/staged_file.h"
 #include "formats/hdf5/library/library.h"
 #include "formats/metadata/kept_coordinates.h"
@@ -19,6 +19,7 @@ typedef struct H5Output {
     bool is_new;             /* the file is, and this is its first dataset */
     bool replaces;           /* the path is in use in the old file */
     KeptCoordinates *kept;   /* for each axis that will be described; set by the caller */
+    const FilePlan *plan;    /* set by the caller, unless it writes a part of states */
     hid_t file;
     hid_t dataset;
 } H5Output;
@@ -39,11 +40,9 @@ bool h5_output_flush(H5Output *output, Error *error);
 /* A dataset in the output's file, which stays the caller's, for formats/cf/ to work on. */
 Variable *h5_output_variable(const H5Output *output, hid_t id, Error *error);
 
-/* cf_write_attributes and cf_report_losses, for the output's dataset. */
+/* cf_write_attributes, for the output's dataset. */
 bool h5_write_attributes(const H5Output *output, const OutputOptions *options, const Result *result,
                          Error *error);
-bool h5_report_losses(const H5Output *output, const OutputOptions *options, const Result *result,
-                      Error *error);
 
 /* Negative if it fails. */
 hid_t h5_create_group(const H5Output *output, const char *path);

@@ -13,6 +13,7 @@
 #include "formats/hdf5/parts/merged_blocks.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/write/chunk_output.h"
+#include "formats/hdf5/write/companions.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
 
@@ -21,6 +22,7 @@
 
 typedef struct {
     StagedFile staged;
+    FilePlan plan;
     int sinks; /* that are still to be closed, and one for a HeldOutput */
 } SharedFile;
 
@@ -77,10 +79,10 @@ static bool write_dimensions(Hdf5Sink *self, Error *error)
     return h5_write_dimensions(&self->output, &self->result->axes, &self->estate, error);
 }
 
-static bool report_losses(const Hdf5Sink *self, Error *error)
+static bool write_companions(const Hdf5Sink *self, Error *error)
 {
     return self->result->part ||
-           h5_report_losses(&self->output, self->options, self->result, error);
+           h5_write_companions(&self->output, self->options, self->result, error);
 }
 
 static bool hdf5_commit(Sink *sink, Error *error)
@@ -90,7 +92,7 @@ static bool hdf5_commit(Sink *sink, Error *error)
     self->direct = NULL;
     h5_lock(self->output.staged->label);
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
-                   (write_dimensions(self, error) && report_losses(self, error))) &&
+                   (write_dimensions(self, error) && write_companions(self, error))) &&
                   h5_output_flush(&self->output, error);
     return h5_finish(closed, H5_DESCRIBING, error);
 }
@@ -100,6 +102,7 @@ static void release(SharedFile *shared)
     if (--shared->sinks > 0)
         return;
     staged_file_close(&shared->staged);
+    file_plan_free(&shared->plan);
     free(shared);
 }
 
@@ -269,7 +272,7 @@ static bool describe(Hdf5Sink *self, Error *error)
     bool has_shape = shape_elements(&result->shape) != LENGTH_UNKNOWN;
     return create_dataset(self, error) && (!has_shape || write_dimensions(self, error)) &&
            h5_write_attributes(output, self->options, result, error) &&
-           (!has_shape || report_losses(self, error)) &&
+           (!has_shape || write_companions(self, error)) &&
            (!result->part ||
             h5_describe_part(output, self->options, result, &self->storage, error));
 }
@@ -298,7 +301,11 @@ static bool open_writer(Hdf5Sink *self, Error *error)
 
 static bool prepare(Hdf5Sink *first, Error *error)
 {
-    bool done = open_file(first, error);
+    const H5Output *output = &first->output;
+    bool is_begun = output->staged->fd >= 0;
+    bool done =
+        open_file(first, error) && (is_begun || output->is_new || !output->is_netcdf ||
+                                    !first->options->force || h5_remove_orphans(output, error));
     for (Hdf5Sink *self = first; done && self; self = self->next)
         done = remove_old(self, first, error);
     for (int late = 0; late < 2; late++)
@@ -376,7 +383,7 @@ static bool create_sink(NewSink *wanted, Hdf5Sink *before, Error *error)
     wanted->sink = &self->base;
     self->options = name->options;
     self->result = result;
-    self->output = (H5Output){staged, name, .kept = self->kept};
+    self->output = (H5Output){staged, name, .kept = self->kept, &self->shared->plan};
     self->output.file = self->output.dataset = self->type = H5I_INVALID_HID;
     self->estate.first = before ? before->estate.first : &self->estate;
     if (before) {
@@ -407,6 +414,8 @@ bool hdf5_create(NewSink *wanted, int count, Error *error)
     for (int i = 0; i < count; i++)
         if (!create_sink(&wanted[i], i > 0 ? (Hdf5Sink *)wanted[i - 1].sink : NULL, error))
             return false;
+    if (!file_plan_make(&((Hdf5Sink *)wanted->sink)->shared->plan, wanted, count, error))
+        return false;
     h5_lock(wanted->name->path);
     bool prepared = prepare((Hdf5Sink *)wanted->sink, error);
     return h5_finish(prepared, H5_DESCRIBING, error);

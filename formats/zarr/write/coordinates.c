@@ -14,20 +14,40 @@
 
 enum { NUMBERS_IN_CHUNK = 1 << 17, STRINGS_IN_CHUNK = 1 << 12 };
 
-OutputNode *zarr_coordinates_create(OutputStore *store, const Variable *original, int64_t length,
-                                    Error *error)
+/* A scalar is one row. */
+static int64_t rows_of(const Shape *shape)
 {
-    OutputNode *own = output_node_create(store, "/" UNPLACED, error);
+    return shape->rank > 0 ? shape->dim[0] : 1;
+}
+
+OutputNode *zarr_plain_array_create(OutputStore *store, const char *path, DType dtype,
+                                    const Shape *shape, Error *error)
+{
+    OutputNode *own = output_node_create(store, path, error);
     if (!own)
         return NULL;
     Variable *variable = &own->base.base;
-    int64_t most = original->is_text ? STRINGS_IN_CHUNK : NUMBERS_IN_CHUNK;
-    variable->dtype = original->dtype;
-    variable->is_text = original->is_text;
-    variable->is_coordinates = true;
-    variable->shape = (Shape){1, {length}};
-    variable->chunks = (Shape){1, {length > 0 ? divide_up(length, divide_up(length, most)) : 1}};
+    variable->dtype = dtype;
+    variable->is_text = dtype == DTYPE_NONE;
+    variable->shape = variable->chunks = *shape;
+    int64_t most = variable->is_text ? STRINGS_IN_CHUNK : NUMBERS_IN_CHUNK;
+    for (int axis = 1; axis < shape->rank; axis++) {
+        variable->chunks.dim[axis] = max64(shape->dim[axis], 1);
+        most = max64(most / variable->chunks.dim[axis], 1);
+    }
+    int64_t rows = rows_of(shape);
+    variable->chunks.dim[0] = rows > 0 ? divide_up(rows, divide_up(rows, most)) : 1;
     own->base.layout.string_kind = STRINGS_VARIABLE;
+    return own;
+}
+
+OutputNode *zarr_coordinates_create(OutputStore *store, const Variable *original, int64_t length,
+                                    Error *error)
+{
+    OutputNode *own =
+        zarr_plain_array_create(store, "/" UNPLACED, original->dtype, &(Shape){1, {length}}, error);
+    if (own)
+        own->base.base.is_coordinates = true;
     return own;
 }
 
@@ -61,7 +81,7 @@ bool zarr_coordinates_discard(const OutputStore *store, Error *error)
     return tree_remove(store->staged.fd, UNPLACED) || staged_file_fail(&store->staged, error);
 }
 
-/* Into the chunk that has element number `index`. */
+/* Into the chunk that has row number `index`. */
 static bool write_in_chunk(const Variable *variable, int64_t index, const void *data, int64_t bytes,
                            int64_t offset, Error *error)
 {
@@ -69,7 +89,7 @@ static bool write_in_chunk(const Variable *variable, int64_t index, const void *
     char path[PATH_MAX];
     if (!chunk_files_init(&files, (const ZarrNode *)variable, variable->dataset->label, error))
         return false;
-    chunk_files_path(&files, &index, path);
+    chunk_files_path(&files, (int64_t[MAX_RANK]){index}, path);
     return output_store_write((const OutputStore *)variable->dataset, path, data, bytes, offset,
                               error);
 }
@@ -77,8 +97,8 @@ static bool write_in_chunk(const Variable *variable, int64_t index, const void *
 bool zarr_write_numbers(Variable *variable, int64_t first, int64_t count, const void *elements,
                         Error *error)
 {
-    int64_t length = variable->chunks.dim[0];
-    int64_t size = dtype_size(variable->dtype);
+    int64_t length = rows_of(&variable->chunks);
+    int64_t size = dtype_size(variable->dtype) * shape_elements(&variable->chunks) / length;
     int64_t end = first + count;
     for (int64_t index = first, taken; index < end; index += taken) {
         taken = min64(end - index, length - index % length);
@@ -87,7 +107,7 @@ bool zarr_write_numbers(Variable *variable, int64_t first, int64_t count, const 
             return false;
     }
     /* The last chunk is whole too. */
-    return end < variable->shape.dim[0] || end % length == 0 ||
+    return end < rows_of(&variable->shape) || end % length == 0 ||
            write_in_chunk(variable, end, "", 1, length * size - 1, error);
 }
 
@@ -112,8 +132,8 @@ static void add_string(Text *chunk, const char *string)
 static bool write_strings_if_whole(OutputNode *own, int64_t origin, Error *error)
 {
     const Variable *variable = &own->base.base;
-    int64_t length = variable->chunks.dim[0];
-    int64_t end = min64(origin + length, variable->shape.dim[0]);
+    int64_t length = rows_of(&variable->chunks);
+    int64_t end = min64(origin + length, rows_of(&variable->shape));
     for (int64_t i = origin; i < end; i++)
         if (!own->strings[i])
             return true;
@@ -136,9 +156,9 @@ bool zarr_write_strings(Variable *variable, int64_t first, int64_t count, const 
                         Error *error)
 {
     OutputNode *own = (OutputNode *)variable;
-    int64_t length = variable->chunks.dim[0];
+    int64_t length = rows_of(&variable->chunks);
     if (!own->strings &&
-        !(own->strings = allocate((size_t)variable->shape.dim[0] * sizeof *own->strings, error)))
+        !(own->strings = allocate((size_t)rows_of(&variable->shape) * sizeof *own->strings, error)))
         return false;
     for (int64_t i = first; i < first + count; i++, strings += strlen(strings) + 1) {
         if (!(own->strings[i] = strdup(strings)))
@@ -153,7 +173,7 @@ bool zarr_write_strings(Variable *variable, int64_t first, int64_t count, const 
 void zarr_forget_strings(Variable *variable)
 {
     OutputNode *own = (OutputNode *)variable;
-    for (int64_t i = 0; own->strings && i < variable->shape.dim[0]; i++)
+    for (int64_t i = 0; own->strings && i < rows_of(&variable->shape); i++)
         free(own->strings[i]);
     free(own->strings);
 }

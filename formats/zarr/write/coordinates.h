@@ -4,7 +4,11 @@
 
 #include "formats/zarr/write/store.h"
 
-/* An array of one axis and of the original's type, under a name that no node can have. */
+/* An array with chunks of whole rows, which is not yet among the store's. DTYPE_NONE means text. */
+OutputNode *zarr_plain_array_create(OutputStore *store, const char *path, DType dtype,
+                                    const Shape *shape, Error *error);
+
+/* Such an array of one axis and of the original's type, under a name that no node can have. */
 OutputNode *zarr_coordinates_create(OutputStore *store, const Variable *original, int64_t length,
                                     Error *error);
 

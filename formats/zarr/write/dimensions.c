@@ -4,6 +4,7 @@
 #include "formats/cf/netcdf_names.h"
 #include "formats/cf/output_coordinates.h"
 #include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 #include "formats/zarr/write/coordinates.h"
 
 #include <stdio.h>
@@ -98,15 +99,48 @@ static bool can_take(const Wanted *wanted, const char *path)
 }
 
 /* A label may be any text, and the name of a folder may not. */
-static void choose_name(const Axis *axis, int number, char name[NAME_CAPACITY])
+static void choose_name(const char *label, int number, char name[NAME_CAPACITY])
 {
-    const char *label = axis_name(axis);
     if (!label || strlen(label) > LONGEST_NAME)
         snprintf(name, NAME_CAPACITY, "dim_%d", number);
     else
         netcdf_mend_name(name, label, strlen(label));
     for (char *backslash = name; (backslash = strchr(backslash, '\\'));)
         *backslash = '_';
+}
+
+/* For a name that an old dimension has given up. An earlier run of the same jobs may have had to
+ * number the very dimension that is wanted, whose arrays then move to the new one. */
+static bool take_over_numbered(const Wanted *wanted, const char *path, Error *error)
+{
+    OutputStore *store = wanted->store;
+    char numbered[PATH_MAX + sizeof SECOND_NAME];
+    snprintf(numbered, sizeof numbered, "%s" SECOND_NAME, path);
+    Variable *holder = (Variable *)output_store_find(store, numbered);
+    if (!string_list_has(&store->dropped, path) || !holder || holder->dataset == &store->base ||
+        !can_take(wanted, numbered))
+        return true;
+    /* The arrays of this job have been described already. */
+    for (int i = 0; i < store->nodes; i++)
+        if (store->node[i]->base.dataset == &store->base &&
+            has_dimension(&store->node[i]->base, basename(numbered)))
+            return true;
+    Text name = {0};
+    char bounds[PATH_MAX];
+    variable_add_string(holder, "bounds", &name);
+    bool done = (name.length == 0 || !path_beside(bounds, path, name.data) ||
+                 output_store_drop(store, bounds, error)) &&
+                output_store_drop(store, numbered, error) &&
+                (string_list_add(&store->renamed, path) || fail_no_memory(error));
+    text_free(&name);
+    for (int i = 0; done && i < store->nodes; i++) {
+        Variable *array = &store->node[i]->base;
+        for (int axis = 0; paths_are_siblings(array->path, path) && axis < array->dimensions.count;
+             axis++)
+            if (strcmp(array->dimensions.items[axis], basename(numbered)) == 0)
+                array->dimensions.items[axis][strlen(basename(path))] = '\0';
+    }
+    return done;
 }
 
 static bool place_dimension(const Wanted *wanted, char name[NAME_CAPACITY], Error *error)
@@ -122,7 +156,22 @@ static bool place_dimension(const Wanted *wanted, char name[NAME_CAPACITY], Erro
     }
     return (string_list_add(&wanted->result->dimensions, name) || fail_no_memory(error)) &&
            (!wanted->coordinates || output_store_find(wanted->store, path) ||
-            zarr_coordinates_place(wanted->store, (ZarrNode *)wanted->coordinates, path, error));
+            (take_over_numbered(wanted, path, error) &&
+             zarr_coordinates_place(wanted->store, (ZarrNode *)wanted->coordinates, path, error)));
+}
+
+bool zarr_add_bare_dimension(OutputStore *store, Variable *array, const char *label, Error *error)
+{
+    int axis = array->dimensions.count;
+    char name[NAME_CAPACITY];
+    choose_name(label, axis, name);
+    return place_dimension(&(Wanted){store, array, array->shape.dim[axis], NULL}, name, error);
+}
+
+bool zarr_name_is_free(const OutputStore *store, const char *path)
+{
+    return zarr_is_legal_name(basename(path)) && !output_store_find(store, path) &&
+           !output_store_keeps(store, path) && find_use(store, path, 0) == DIMENSION_UNUSED;
 }
 
 /* A store of one array has a place for the names alone. */
@@ -133,13 +182,13 @@ static bool name_axes(Variable *result, const Axes *axes, KeptCoordinates *kept,
         has_names |= axis_name(&axes->axis[axis]) != NULL;
     for (int axis = 0; has_names && axis < axes->rank; axis++) {
         char name[NAME_CAPACITY];
-        choose_name(&axes->axis[axis], axis, name);
+        choose_name(axis_name(&axes->axis[axis]), axis, name);
         if (has_dimension(result, name))
             snprintf(name + strlen(name), sizeof name - strlen(name), "_%d", axis + 1);
         if (!string_list_add(&result->dimensions, name))
             return fail_no_memory(error);
         if (kept[axis].carrier)
-            kept[axis].loss = "it is a single array; name that for a group, as in x.zarr:/data";
+            kept[axis].loss = LOSS_IN_SINGLE_ARRAY;
     }
     return true;
 }
@@ -155,11 +204,13 @@ bool zarr_write_dimensions(OutputStore *store, Variable *result, const Axes *axe
     for (int axis = 0; done && !result->is_coordinates && axis < result->shape.rank; axis++) {
         Wanted wanted = {store, result, result->shape.dim[axis], NULL};
         char name[NAME_CAPACITY];
-        choose_name(&axes->axis[axis], axis, name);
+        choose_name(axis_name(&axes->axis[axis]), axis, name);
         done = cf_copy_coordinates(&kept[axis], make_coordinates, &wanted, &wanted.coordinates,
                                    error) &&
                place_dimension(&wanted, name, error) && zarr_coordinates_discard(store, error);
         variable_close(wanted.coordinates);
+        if (file_plan_has_coordinates(&store->plan, result->path, name))
+            kept[axis].loss = NULL;
     }
     return done;
 }

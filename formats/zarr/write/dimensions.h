@@ -15,4 +15,10 @@ bool zarr_claim_dimension(const OutputStore *store, Variable *result, const NewS
 bool zarr_write_dimensions(OutputStore *store, Variable *result, const Axes *axes,
                            KeptCoordinates *kept, Error *error);
 
+/* Names the next axis of an array, which has no coordinates. */
+bool zarr_add_bare_dimension(OutputStore *store, Variable *array, const char *label, Error *error);
+
+/* Whether a new array at that path would clash with no node and no dimension. */
+bool zarr_name_is_free(const OutputStore *store, const char *path);
+
 #endif

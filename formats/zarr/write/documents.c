@@ -1,6 +1,7 @@
 #include "formats/zarr/write/documents.h"
 
 #include "core/element.h"
+#include "core/io.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/zarr/attributes.h"
@@ -207,6 +208,45 @@ bool zarr_write_node(const OutputStore *store, ZarrNode *node, Error *error)
                                    : write_node_2(store, node, &json, error);
     text_free(&json);
     return done;
+}
+
+/* Writes an old array's document again, with the dimensions that it has now. */
+static bool rewrite_dimensions(const OutputStore *store, const ZarrNode *old, Error *error)
+{
+    const char *file = old->version == 3 ? ZARR3_FILE : ZARR2_ATTRIBUTES_FILE;
+    char folder[PATH_MAX];
+    Json *document = NULL;
+    Text json = {0};
+    bool done = zarr_join(folder, store->staged.hidden, old->base.path, error) &&
+                zarr_read_document(old->folder, file, &document, error);
+    text_add(&json, "{");
+    add_dimensions(old, &json);
+    for (JsonMember member = {0}; document && json_next_member(document, &member);) {
+        if (strcmp(member.name, old->version == 3 ? "dimension_names" : ZARR2_DIMENSIONS) != 0) {
+            zarr_add_name(member.name, &json);
+            json_add_text(member.value, &json);
+        }
+    }
+    text_add(&json, "}\n");
+    done = done && check_readable(store, &json, error) &&
+           write_document(store, folder, file, &json, error);
+    text_free(&json);
+    json_free(document);
+    return done;
+}
+
+bool zarr_rename_dimensions(const OutputStore *store, Error *error)
+{
+    for (int i = 0; i < store->nodes; i++) {
+        const Variable *array = &store->node[i]->base;
+        bool is_changed = false;
+        for (int k = 0; array->dataset != &store->base && k < store->renamed.count; k++)
+            is_changed |= paths_are_siblings(array->path, store->renamed.items[k]) &&
+                          has_dimension(array, basename(store->renamed.items[k]));
+        if (is_changed && !rewrite_dimensions(store, store->node[i], error))
+            return false;
+    }
+    return true;
 }
 
 typedef struct {

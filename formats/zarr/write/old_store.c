@@ -57,20 +57,12 @@ bool zarr_check_skipped(const OutputName *name, const ArrayName *pattern, Error 
 
 typedef struct {
     OutputStore *store;
-    StringList results; /* their paths */
+    Orphans orphans;
     bool may_replace;
     StringList freed;  /* paths of the coordinates of the arrays that are replaced */
     StringList in_use; /* names of the dimensions of arrays that stay, coordinates aside */
     int arrays;
 } Survey;
-
-static bool is_listed(const StringList *list, const char *string)
-{
-    for (int i = 0; i < list->count; i++)
-        if (strcmp(list->items[i], string) == 0)
-            return true;
-    return false;
-}
 
 static bool note_replaced(Survey *survey, const Variable *array, Error *error)
 {
@@ -98,19 +90,21 @@ static bool survey_node(void *context, ZarrNode *node, Error *error)
     if (array->is_group)
         return true;
     survey->arrays++;
-    if (is_listed(&survey->results, array->path))
+    if (string_list_has(&survey->store->plan.results, array->path))
         return note_replaced(survey, array, error);
+    if (string_list_has(&survey->orphans.companions, array->path))
+        return string_list_add(&survey->store->dropped, array->path) || fail_no_memory(error);
     bool is_sibling = false;
     bool sees_results = false; /* it is in the group of one, or in a group within that */
-    for (int i = 0; i < survey->results.count; i++) {
-        const char *result = survey->results.items[i];
+    for (int i = 0; i < survey->store->plan.results.count; i++) {
+        const char *result = survey->store->plan.results.items[i];
         is_sibling |= paths_are_siblings(result, array->path);
         sees_results |= strncmp(result, array->path, (size_t)(basename(result) - result)) == 0;
     }
     for (int axis = 0; sees_results && !is_coordinates(array) && axis < array->dimensions.count;
          axis++) {
         const char *name = array->dimensions.items[axis];
-        if (!is_listed(&survey->in_use, name) && !string_list_add(&survey->in_use, name))
+        if (!string_list_has(&survey->in_use, name) && !string_list_add(&survey->in_use, name))
             return fail_no_memory(error);
     }
     return !is_sibling || output_store_add(survey->store, node, error);
@@ -122,13 +116,11 @@ static bool drop_unused_coordinates(const Survey *survey, Error *error)
     OutputStore *store = survey->store;
     for (int i = store->nodes - 1; i >= 0; i--) {
         Variable *array = &store->node[i]->base;
-        if (!is_coordinates(array) || !is_listed(&survey->freed, array->path) ||
-            is_listed(&survey->in_use, basename(array->path)))
+        if (!is_coordinates(array) || !string_list_has(&survey->freed, array->path) ||
+            string_list_has(&survey->in_use, basename(array->path)))
             continue;
-        if (!string_list_add(&store->dropped, array->path))
-            return fail_no_memory(error);
-        variable_close(array);
-        store->node[i] = store->node[--store->nodes];
+        if (!output_store_drop(store, array->path, error))
+            return false;
     }
     return true;
 }
@@ -148,24 +140,17 @@ static bool settle_version(OutputStore *store, const ZarrNode *root, const Outpu
     return true;
 }
 
-static bool add_to_group(OutputStore *store, const ZarrNode *root, const NewSink *wanted, int count,
+static bool add_to_group(OutputStore *store, const ZarrNode *root, const NewSink *wanted,
                          Error *error)
 {
     Survey survey = {store, .may_replace = wanted->name->options->force};
-    bool done = true;
-    for (int i = 0; done && i < count; i++) {
-        char path[PATH_MAX + 1];
-        output_variable_path(wanted[i].name, path);
-        done = string_list_add(&survey.results, path) || fail_no_memory(error);
-    }
-    const HeldOutput *held = wanted->name->options->held;
-    for (int i = 0; done && held && i < held->paths.count; i++)
-        done = string_list_add(&survey.results, held->paths.items[i]) || fail_no_memory(error);
-    done = done && zarr_walk(root, survey_node, &survey, error) &&
-           drop_unused_coordinates(&survey, error) &&
-           settle_version(store, root, wanted->name->options, survey.arrays > store->dropped.count,
-                          error);
-    string_list_free(&survey.results);
+    bool done = (!survey.may_replace ||
+                 orphans_find(&survey.orphans, root->base.dataset, &store->plan, error)) &&
+                zarr_walk(root, survey_node, &survey, error) &&
+                drop_unused_coordinates(&survey, error) &&
+                settle_version(store, root, wanted->name->options,
+                               survey.arrays > store->dropped.count, error);
+    orphans_free(&survey.orphans);
     string_list_free(&survey.freed);
     string_list_free(&survey.in_use);
     return done;
@@ -190,7 +175,7 @@ static bool check_folder(const StagedFile *staged, Variable **root, Error *error
     return is_harmless;
 }
 
-bool old_store_examine(OutputStore *store, const NewSink *wanted, int count, Error *error)
+bool old_store_examine(OutputStore *store, const NewSink *wanted, Error *error)
 {
     const StagedFile *staged = &store->staged;
     char path[PATH_MAX + 1];
@@ -199,7 +184,7 @@ bool old_store_examine(OutputStore *store, const NewSink *wanted, int count, Err
     bool done = !S_ISDIR(staged->old.st_mode) || check_folder(staged, &root, error);
     const HeldOutput *held = wanted->name->options->held;
     if (done && root && root->is_group && path[1] && !(held && held->starts_afresh))
-        done = add_to_group(store, (ZarrNode *)root, wanted, count, error);
+        done = add_to_group(store, (ZarrNode *)root, wanted, error);
     else if (done && !wanted->name->options->force)
         done = staged_file_refuse(staged, error);
     variable_close(root);

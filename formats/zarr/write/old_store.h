@@ -7,6 +7,6 @@
 /* Fails with ERROR_CANNOT_CREATE unless the results may replace it, or be added to it. In the
  * second case it fills in the store's `old`, `dropped` and `version`, and adds the arrays that
  * stay. */
-bool old_store_examine(OutputStore *store, const NewSink *wanted, int count, Error *error);
+bool old_store_examine(OutputStore *store, const NewSink *wanted, Error *error);
 
 #endif

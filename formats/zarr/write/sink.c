@@ -2,12 +2,12 @@
 #include "core/sizes.h"
 #include "formats/cf/description_memory.h"
 #include "formats/cf/output_attributes.h"
-#include "formats/cf/output_losses.h"
 #include "formats/chunks/chunk_writer.h"
 #include "formats/chunks/output_storage.h"
 #include "formats/dataset/variable.h"
 #include "formats/zarr/chunk_files.h"
 #include "formats/zarr/write/chunk_output.h"
+#include "formats/zarr/write/companions.h"
 #include "formats/zarr/write/dimensions.h"
 #include "formats/zarr/write/documents.h"
 #include "formats/zarr/write/layout.h"
@@ -63,7 +63,8 @@ static bool write_dimensions(ZarrSink *self, Error *error)
 /* Once it has its dimensions and attributes. */
 static bool write_metadata(ZarrSink *self, Error *error)
 {
-    return cf_report_losses(&self->array->base, self->kept, self->options, self->result, error) &&
+    return zarr_write_companions(self->shared->store, &self->array->base, self->kept, self->options,
+                                 self->result, error) &&
            zarr_write_node(self->shared->store, self->array, error);
 }
 
@@ -227,7 +228,8 @@ bool zarr_create(NewSink *wanted, int count, Error *error)
         return false;
     shared->unclosed++;
     dataset_enter(&ZARR_FORMAT, wanted->name->path);
-    bool done = (is_begun || output_store_open(&shared->store, wanted, count, error)) &&
+    bool done = (is_begun ? file_plan_make(&shared->store->plan, wanted, count, error)
+                          : output_store_open(&shared->store, wanted, count, error)) &&
                 output_store_make_way(shared->store, wanted, count, error) &&
                 prepare(wanted, count, shared, is_begun, error);
     if (done && held && !is_begun)

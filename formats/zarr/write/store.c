@@ -10,12 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool paths_are_siblings(const char *a, const char *b)
-{
-    ptrdiff_t length = basename(a) - a;
-    return basename(b) - b == length && strncmp(a, b, (size_t)length) == 0;
-}
-
 bool has_dimension(const Variable *variable, const char *name)
 {
     for (int axis = 0; axis < variable->dimensions.count; axis++)
@@ -45,6 +39,8 @@ static void close_store(Dataset *dataset)
     OutputStore *store = (OutputStore *)dataset;
     dataset_close(store->old);
     string_list_free(&store->dropped);
+    string_list_free(&store->renamed);
+    file_plan_free(&store->plan);
     staged_file_close(&store->staged);
 }
 
@@ -81,6 +77,21 @@ bool output_store_add(OutputStore *store, ZarrNode *node, Error *error)
     return true;
 }
 
+bool output_store_drop(OutputStore *store, const char *path, Error *error)
+{
+    for (int i = 0; i < store->nodes; i++) {
+        Variable *array = &store->node[i]->base;
+        if (array->dataset == &store->base || strcmp(array->path, path) != 0)
+            continue;
+        if (!string_list_add(&store->dropped, path))
+            return fail_no_memory(error);
+        variable_close(array);
+        store->node[i] = store->node[--store->nodes];
+        break;
+    }
+    return true;
+}
+
 bool output_store_keeps(const OutputStore *store, const char *path)
 {
     for (int i = 0; i < store->dropped.count; i++)
@@ -92,7 +103,7 @@ bool output_store_keeps(const OutputStore *store, const char *path)
            lstat(old, &status) == 0;
 }
 
-static bool is_legal_name(const char *name)
+bool zarr_is_legal_name(const char *name)
 {
     return name[0] != '.' && strncmp(name, "__", 2) != 0 && strcmp(name, ZARR3_FILE) != 0 &&
            !strchr(name, '\\') && !name[text_valid_length(name)] && strlen(name) <= NAME_MAX;
@@ -131,7 +142,7 @@ static bool make_way(OutputStore *store, const OutputName *name, Error *error)
         return fail(error, ERROR_CANNOT_CREATE, "%s: its %s is not an array; choose another name",
                     store->base.label, path);
     for (int depth = 0; path[1]; depth++) {
-        if (!is_legal_name(basename(path)) || depth == ZARR_DEEPEST)
+        if (!zarr_is_legal_name(basename(path)) || depth == ZARR_DEEPEST)
             return fail(error, ERROR_USAGE,
                         "%s: Zarr does not allow the name '%s' there; choose another",
                         store->base.label, basename(path));
@@ -151,7 +162,8 @@ bool output_store_open(OutputStore **store, const NewSink *wanted, int count, Er
     self->base = (Dataset){&OUTPUT_FORMAT, .label = self->staged.label, .is_cf = true};
     self->version = wanted->name->format == FORMAT_ZARR2 ? 2 : 3;
     bool done = staged_folder_open(&self->staged, wanted->name->path, error) &&
-                (!self->staged.replaces || old_store_examine(self, wanted, count, error));
+                file_plan_make(&self->plan, wanted, count, error) &&
+                (!self->staged.replaces || old_store_examine(self, wanted, error));
     memcpy(self->base.path, self->staged.hidden, sizeof self->base.path);
     return done;
 }
@@ -189,5 +201,5 @@ bool output_store_finish(OutputStore *store, Error *error)
             return false;
     return (!store->old || folder_link_contents(staged->target, staged->hidden, &store->dropped,
                                                 staged->label, error)) &&
-           zarr_consolidate(store, error);
+           zarr_rename_dimensions(store, error) && zarr_consolidate(store, error);
 }

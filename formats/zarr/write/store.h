@@ -3,15 +3,17 @@
 #ifndef FORMATS_ZARR_WRITE_STORE_H
 #define FORMATS_ZARR_WRITE_STORE_H
 
-#include "formats/names/output_name.h"
+#include "formats/cf/file_plan.h"
 #include "formats/zarr/node.h"
 
 typedef struct {
     Dataset base;
     StagedFile staged;
     int version;
+    FilePlan plan;      /* of the job at hand */
     Dataset *old;       /* the store that is added to, or NULL */
     StringList dropped; /* paths in that of the arrays that are replaced */
+    StringList renamed; /* and of the dimensions that have taken over a numbered one's arrays */
     ZarrNode **node;    /* the new ones, and the old arrays that stay beside them */
     int nodes;
 } OutputStore;
@@ -39,6 +41,9 @@ OutputNode *output_node_create(OutputStore *store, const char *path, Error *erro
 /* Shares the node. */
 bool output_store_add(OutputStore *store, ZarrNode *node, Error *error);
 
+/* Leaves the array of the old store at that path, if there is one, out of the new store. */
+bool output_store_drop(OutputStore *store, const char *path, Error *error);
+
 /* Borrowed; NULL if there is none. */
 ZarrNode *output_store_find(const OutputStore *store, const char *path);
 
@@ -52,8 +57,8 @@ bool output_store_write(const OutputStore *store, const char *path, const void *
 /* Once every array has its metadata: completes the folder for publishing. */
 bool output_store_finish(OutputStore *store, Error *error);
 
-/* Whether two paths from the root are in one group. */
-bool paths_are_siblings(const char *a, const char *b);
+/* Whether a node may be called so. */
+bool zarr_is_legal_name(const char *name);
 
 /* Whether any axis has that name. */
 bool has_dimension(const Variable *variable, const char *name);

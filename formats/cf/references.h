@@ -1,0 +1,37 @@
+/* The attributes by which a variable names its companions: the variables that say where and when
+ * its values lie. Call these within dataset_enter. */
+#ifndef FORMATS_CF_REFERENCES_H
+#define FORMATS_CF_REFERENCES_H
+
+#include "formats/dataset/dataset.h"
+
+typedef enum {
+    REFERENCE_COORDINATES, /* auxiliary and scalar ones */
+    REFERENCE_GRID_MAPPING,
+    REFERENCE_CELL_MEASURES,
+    REFERENCE_BOUNDS,
+    REFERENCE_CLIMATOLOGY,
+    REFERENCE_FORMULA_TERMS,
+    REFERENCES
+} Reference;
+
+extern const char *const REFERENCE_ATTRIBUTES[REFERENCES];
+
+/* A word of such an attribute. */
+typedef struct {
+    char *text;     /* without its colon */
+    bool has_colon; /* it is a role, as in "area: cell_area", or a mapping, as in "crs: x y" */
+    bool is_name;   /* of a variable */
+} Word;
+
+/* Cuts the next word off `*rest`, which may be NULL. False at the end. */
+bool reference_next_word(Reference reference, char **rest, Word *word);
+
+/* Adds the paths of the variables that the attribute's `value` names beside `path`. Cuts the value
+ * up. False if memory ran out. */
+bool reference_add_paths(Reference reference, Text *value, const char *path, StringList *paths);
+
+/* The same for all such attributes of a variable. */
+bool cf_add_companion_paths(Variable *variable, const char *path, StringList *paths);
+
+#endif
