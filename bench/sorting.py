@@ -1,5 +1,6 @@
-"""Sorts and running sums, of many lines and of one. bench/sweep.py has the other types and shapes."""
+"""Sorts and running sums, of many lines and of one. sweep.py has other types and shapes."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,8 @@ from bench.jobs import JOBS
 from bench.peers import script
 from bench.rig import Array, Rig, print_race
 
-# Each job's formula, its shape with N for the extent that gives it its size, and its expert.
-RACES = {
+# Each race's shape, with N for the extent that gives it its size; its formula; and its expert.
+RACES: dict[str, list[tuple[str, str, Callable[..., None]]]] = {
     "sort": [("Nx4096", "sort(x)", sorting.rows), ("N", "sort(x)", sorting.one_line)],
     "argsort": [("Nx4096", "argsort(x)", sorting.rows)],
     "cumsum": [("Nx1048576", "cumsum(x, 0)", sorting.frames), ("N", "cumsum(x)", sorting.signal)],

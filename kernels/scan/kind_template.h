@@ -60,6 +60,14 @@ static void OF(scan)(const ScanBlock *given)
     const ScanBlock block = *given;
     const AxisLines lines = block.lines;
     const int64_t most = lines.inner < FEWEST_IN_STRIP ? 1 : STRIP;
+    if (lines.inner == 1 && !block.carry && !block.has_segments) {
+        /* These may be very short, so their sums stay in registers. */
+        for (int64_t outer = 0; outer < lines.outer; outer++) {
+            OF(sum) sum = OF(zero)();
+            OF(scan_line)(&block, outer * lines.length, &sum, &sum);
+        }
+        return;
+    }
     OF(sum) own_sums[STRIP], own_bases[STRIP];
     for (int64_t outer = 0; outer < lines.outer; outer++) {
         for (int64_t inner = 0; inner < lines.inner; inner += most) {

@@ -57,7 +57,7 @@ static bool try_vqsort(const Vqsort *vqsort, void *words, int64_t count)
 /* Up to MOST_RUNS sorted runs, merging them is faster than vqsort. */
 #define Word uint32_t
 #define NAMED(name) name##_u32
-#define MOST_RUNS 8
+#define MOST_RUNS 32
 #include "kernels/sort/words_template.h"
 
 #define Word uint64_t

@@ -11,24 +11,62 @@ static void NAMED(insertion_sort)(Word *words, int64_t count)
     }
 }
 
-/* Takes from both ends at once and without branches, since each step waits for the one before. */
+/* What is left of two runs, and of the room for them. */
+typedef struct {
+    const Word *a, *a_end, *b, *b_end;
+    Word *to, *to_end;
+} NAMED(Merge);
+
+static inline int64_t NAMED(safe_steps)(const NAMED(Merge) * merge)
+{
+    return min64(merge->a_end - merge->a, merge->b_end - merge->b);
+}
+
+/* Takes the lowest word and the highest, without branches. */
+static inline void NAMED(step)(NAMED(Merge) * merge)
+{
+    bool is_lower = *merge->b < *merge->a;
+    *merge->to++ = is_lower ? *merge->b : *merge->a;
+    merge->b += is_lower;
+    merge->a += !is_lower;
+    bool is_higher = merge->a_end[-1] > merge->b_end[-1];
+    *--merge->to_end = is_higher ? merge->a_end[-1] : merge->b_end[-1];
+    merge->a_end -= is_higher;
+    merge->b_end -= !is_higher;
+}
+
+static void NAMED(finish)(NAMED(Merge) merge)
+{
+    for (int64_t steps; (steps = NAMED(safe_steps)(&merge)) > 0;)
+        for (; steps > 0; steps--)
+            NAMED(step)(&merge);
+    memcpy(merge.to, merge.a < merge.a_end ? merge.a : merge.b,
+           (size_t)(merge.to_end - merge.to) * sizeof(Word));
+}
+
+/* Each step waits for the one before, so the lower and the upper half are merged side by side. */
 static void NAMED(merge)(Word *to, const Word *a, const Word *b, const Word *b_end)
 {
-    const Word *a_end = b;
-    Word *to_end = to + (b_end - a);
-    for (int64_t steps; (steps = min64(a_end - a, b_end - b)) > 0;) {
+    int64_t half = (b_end - a) / 2;
+    int64_t taken = half - min64(half, b_end - b);
+    for (int64_t most = min64(half, b - a); taken < most;) {
+        int64_t trial = (taken + most) / 2;
+        if (a[trial] <= b[half - trial - 1])
+            taken = trial + 1;
+        else
+            most = trial;
+    }
+    NAMED(Merge) lower = {a, a + taken, b, b + half - taken, to, to + half};
+    NAMED(Merge) upper = {a + taken, b, b + half - taken, b_end, to + half, to + (b_end - a)};
+    for (int64_t steps;
+         (steps = min64(NAMED(safe_steps)(&lower), NAMED(safe_steps)(&upper))) > 0;) {
         for (; steps > 0; steps--) {
-            bool is_lower = *b < *a;
-            *to++ = is_lower ? *b : *a;
-            b += is_lower;
-            a += !is_lower;
-            bool is_higher = a_end[-1] > b_end[-1];
-            *--to_end = is_higher ? a_end[-1] : b_end[-1];
-            a_end -= is_higher;
-            b_end -= !is_higher;
+            NAMED(step)(&lower);
+            NAMED(step)(&upper);
         }
     }
-    memcpy(to, a < a_end ? a : b, (size_t)(to_end - to) * sizeof *to);
+    NAMED(finish)(lower);
+    NAMED(finish)(upper);
 }
 
 /* Merges the runs that start at bound[0] to bound[runs - 1], and returns where the result lies. */
@@ -53,10 +91,11 @@ static Word *NAMED(try_merging)(Word *words, Word *spare, int64_t count, int mos
     bound[0] = 0;
     int runs = 1;
     for (int64_t i = 1; i < count; i++) {
-        bound[runs] = i;
-        runs += words[i] < words[i - 1];
-        if (runs > most)
+        if (words[i] >= words[i - 1])
+            continue;
+        if (runs == most)
             return NULL;
+        bound[runs++] = i;
     }
     bound[runs] = count;
     return NAMED(merge_runs)(words, spare, bound, runs);

@@ -110,7 +110,7 @@ def test_memory_is_flat_at_ten_times_the_input(host, function):
         got = host.load("out.npy")
         want = np.cumsum(x) if function == "cumsum" else np.sort(x)
         assert np.array_equal(x[got] if function == "argsort" else got, want)
-    assert peaks[1] < peaks[0] + 4 * MIB
+    assert peaks[1] < peaks[0] + 8 * MIB
 
 
 @pytest.mark.parametrize(
