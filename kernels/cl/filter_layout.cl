@@ -50,3 +50,40 @@ typedef struct {
     u64 flip;     /* bits to invert: the sign of an unsigned type, and all of them for a minimum */
     u64 infinity; /* the bits of that in a float type; else 0 */
 } Coding;
+
+/* Long weights go by overlap-save. A complex transform takes two stretches of a line, `hop` apart,
+ * as its real and imaginary parts, and gives `hop` results for each. It is of radix 4 and in place,
+ * and its spectrum is never put in order. */
+typedef struct {
+    i64 taps, points, hop;
+    i64 group; /* the elements that share a peak, and the results that share a verdict */
+} Overlap;
+
+enum { TAKE_TRANSFORM, TAKE_SUM, TAKE_NAN, TAKE_ZERO };
+
+/* A leaf goes there and back in fast memory. The host transposes it for the last two stages, whose
+ * blocks are of TWIDDLE_RUN points. */
+enum { LEAF_POINTS = 1024, TWIDDLE_RUN = 16, LEAF_COLUMNS = LEAF_POINTS / TWIDDLE_RUN };
+
+/* Where the twiddles of butterfly j lie, in the stage whose points are `quarter` apart. Their six
+ * parts come in runs. With j = 0 and all the points as `quarter`, this is their count. */
+FUNCTION i64 twiddle_place(i64 quarter, i64 j)
+{
+    i64 start =
+        quarter < TWIDDLE_RUN ? quarter / 4 * 6 * TWIDDLE_RUN : 10 * TWIDDLE_RUN + 2 * quarter;
+    return start + (j & -TWIDDLE_RUN) * 6 + (j & (TWIDDLE_RUN - 1));
+}
+
+/* Where a point's factor lies in each part of the weights' spectrum. */
+FUNCTION i64 spectrum_place(i64 point)
+{
+    return (point & -LEAF_POINTS) + (point & (TWIDDLE_RUN - 1)) * LEAF_COLUMNS +
+           (point & (LEAF_POINTS - 1)) / TWIDDLE_RUN;
+}
+
+/* What a device knows of the padded block. The places are bytes into the workspace or the table. */
+typedef struct {
+    Overlap overlap;
+    i64 length, width, pairs; /* of a padded line; from one of its elements to the next; in it */
+    i64 padded, points, peaks, verdicts, weights, twiddles, spectrum;
+} OverlapLines;

@@ -1,11 +1,12 @@
 /* A filter's routine on a device. The kernels are in cl/filter.cl. */
 #include "core/sizes.h"
-#include "kernels/filter/routine.h"
+#include "kernels/filter/overlap.h"
 #include "kernels/opencl/routine.h"
 
-extern const char cl_filter_layout[], cl_filter_keys[], cl_filter[];
+extern const char cl_filter_layout[], cl_filter_keys[], cl_filter[], cl_filter_fft_steps[],
+    cl_filter_fft[];
 
-enum { PAD, WIDEN, APPLY };
+enum { PAD, WIDEN, APPLY, FIND_PEAKS, LOAD_POINTS, RUN_STAGE, RUN_LEAVES, STORE_RESULTS };
 enum { GROUP_ITEMS = 128, RESULTS_PER_ITEM = 4 };
 
 /* The workspace of a pass has the taps' offsets, and then buffers of one size. The first of those
@@ -35,9 +36,27 @@ static void write_network(const Network *network, Text *source)
     text_printf(source, " TAKE(%d)\n", network->rank);
 }
 
+static bool has_overlap(const FilterRoutine *self)
+{
+    bool found = false;
+    for (int i = 0; i < self->filter->passes; i++)
+        found |= self->plan[i].method == METHOD_OVERLAP;
+    return found;
+}
+
+static void write_overlap(const FilterRoutine *self, Text *source)
+{
+    const char *bits = self->dtype == DTYPE_FLOAT32 ? "int" : "long";
+    text_printf(source,
+                "#define BITS %s\n#define MAGNITUDE(a) (as_%s(a) & (BITS)(~0UL >> %d))\n"
+                "#define GLOBAL global\n#define NAMED(name) name\n%s%s",
+                bits, bits, 65 - 8 * self->size, cl_filter_fft_steps, cl_filter_fft);
+}
+
 bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error)
 {
-    static const char *const NAMES[] = {"pad", "widen", "apply", NULL};
+    const char *names[] = {"pad",       "widen",      "apply",         "find_peaks", "load_points",
+                           "run_stage", "run_leaves", "store_results", NULL};
     static const char *const KEYS[] = {"char", "short", "int", "long"};
     static const char *const WORK[] = {"WEIGHS", "ADDS", "MAXIMISES", "MAXIMISES", "BISECTS"};
     const FilterRoutine *self = (const FilterRoutine *)routine;
@@ -58,12 +77,16 @@ bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error)
     else
         text_printf(&source, "#define %s\n", WORK[kind]);
     text_add(&source, cl_filter);
-    return device_routine_build(device, &source, NAMES, GROUP_ITEMS, error);
+    if (has_overlap(self))
+        write_overlap(self, &source);
+    else
+        names[FIND_PEAKS] = NULL;
+    return device_routine_build(device, &source, names, GROUP_ITEMS, error);
 }
 
 static int64_t taps_of(const PassPlan *plan)
 {
-    return plan->method == METHOD_LEVELS ? 1 : plan->pass->taps;
+    return plan->method == METHOD_LEVELS || plan->method == METHOD_OVERLAP ? 1 : plan->pass->taps;
 }
 
 static int64_t offsets_bytes(const PassPlan *plan)
@@ -76,11 +99,22 @@ static int64_t buffer_bytes(const FilterRoutine *self, const PassLayout *layout)
     return round_up(layout_padded(layout) * self->size, WORKSPACE_ALIGNMENT);
 }
 
+static int64_t count_pairs(const PassPlan *plan, const PassLayout *layout)
+{
+    WindowSpan line = layout->span[layout->spans - 2];
+    return layout_results(layout) / line.count *
+           ((line.count - 1) * line.step / (2 * plan->overlap.hop) + 1);
+}
+
 int64_t device_pass_workspace(const FilterRoutine *self, const PassPlan *plan,
                               const PassLayout *layout)
 {
-    return offsets_bytes(plan) +
-           (plan->method == METHOD_LEVELS ? 3 : 1) * buffer_bytes(self, layout);
+    int64_t bytes =
+        offsets_bytes(plan) + (plan->method == METHOD_LEVELS ? 3 : 1) * buffer_bytes(self, layout);
+    if (plan->method != METHOD_OVERLAP)
+        return bytes;
+    int64_t elements = count_pairs(plan, layout) * 2 * (plan->overlap.points + MOST_OVERLAP_GROUPS);
+    return elements > INT32_MAX ? UNFIT_BYTES : bytes + elements * self->size;
 }
 
 static bool launch(const DevicePass *self, int kernel, int64_t items, const Argument *arguments,
@@ -89,7 +123,7 @@ static bool launch(const DevicePass *self, int kernel, int64_t items, const Argu
     const DeviceRoutine *device = self->call->device;
     Grid grid = {{divide_up(items, device->group_items), 1},
                  device->group_items,
-                 .is_followed = kernel != APPLY};
+                 .is_followed = kernel != APPLY && kernel != STORE_RESULTS};
     return chain_launch(self->call->chain, device->kernel[kernel], grid, arguments, error);
 }
 
@@ -178,6 +212,73 @@ static bool apply(const DevicePass *self, int64_t from, Error *error)
                   error);
 }
 
+/* All the kernels of overlap-save start with the same arguments, and then have up to five `more`.
+ */
+static bool launch_lines(const DevicePass *self, const OverlapLines *lines, int kernel,
+                         int64_t items, const Argument *more, Error *error)
+{
+    uint32_t count = (uint32_t)items;
+    Argument arguments[9] = {BUFFER_ARGUMENT(self->work), ARGUMENT(*lines), ARGUMENT(count)};
+    for (int i = 0; more && more[i].size; i++)
+        arguments[3 + i] = more[i];
+    return launch(self, kernel, items, arguments, error);
+}
+
+static bool transform(const DevicePass *self, const OverlapLines *lines, int64_t pairs,
+                      Error *error)
+{
+    const DeviceRoutine *device = self->call->device;
+    int64_t points = lines->overlap.points;
+    uint32_t quarter = (uint32_t)points / 4, inverse = false;
+    Argument stage[] = {BUFFER_ARGUMENT(device->table), ARGUMENT(quarter), ARGUMENT(inverse), {0}};
+    bool done = true;
+    for (; done && quarter >= LEAF_POINTS; quarter /= 4)
+        done = launch_lines(self, lines, RUN_STAGE, pairs * points / 4, stage, error);
+    done = done &&
+           launch_lines(self, lines, RUN_LEAVES, pairs * points / LEAF_POINTS * device->group_items,
+                        (Argument[]){stage[0], {0}}, error);
+    for (inverse = true; done && (quarter *= 4) < points;)
+        done = launch_lines(self, lines, RUN_STAGE, pairs * points / 4, stage, error);
+    return done;
+}
+
+static bool apply_by_overlap(const DevicePass *self, Error *error)
+{
+    const DeviceCall *call = self->call;
+    const PassPlan *plan = self->launch.plan;
+    const PassLayout *layout = &self->launch.layout;
+    Overlap overlap = plan->overlap;
+    WindowSpan line = layout->span[layout->spans - 2];
+    int64_t results = layout_results(layout), pairs = count_pairs(plan, layout);
+    int64_t peaks = self->buffer[1] + pairs * 2 * overlap.points * self->routine->size;
+    OverlapLines lines = {overlap,
+                          span_length(line),
+                          layout->span[layout->spans - 1].count,
+                          pairs / (results / line.count),
+                          self->buffer[0],
+                          self->buffer[1],
+                          peaks,
+                          peaks + pairs * MOST_OVERLAP_GROUPS * self->routine->size,
+                          plan->weights,
+                          plan->twiddles,
+                          plan->spectrum};
+    PassArray output = self->launch.output;
+    output.offset += call->offset[output.array];
+    uint32_t windows = (uint32_t)line.count, step = (uint32_t)line.step;
+    return launch_lines(self, &lines, FIND_PEAKS,
+                        pairs * (overlap.hop + overlap.points) / overlap.group, NULL, error) &&
+           launch_lines(self, &lines, LOAD_POINTS, pairs * overlap.points, NULL, error) &&
+           transform(self, &lines, pairs, error) &&
+           launch_lines(self, &lines, STORE_RESULTS, results,
+                        (Argument[]){BUFFER_ARGUMENT(call->device->table),
+                                     BUFFER_ARGUMENT(call->buffer[output.array]),
+                                     ARGUMENT(output.offset),
+                                     ARGUMENT(windows),
+                                     ARGUMENT(step),
+                                     {0}},
+                        error);
+}
+
 bool filter_queue(const Routine *routine, const DeviceCall *call, Error *error)
 {
     const FilterRoutine *own = (const FilterRoutine *)routine;
@@ -193,7 +294,8 @@ bool filter_queue(const Routine *routine, const DeviceCall *call, Error *error)
         int64_t from = self.buffer[0];
         if (!pad(&self, error) ||
             (plan->method == METHOD_LEVELS && !build_levels(&self, &from, error)) ||
-            !apply(&self, from, error))
+            !(plan->method == METHOD_OVERLAP ? apply_by_overlap(&self, error)
+                                             : apply(&self, from, error)))
             return false;
     }
     return true;

@@ -10,6 +10,7 @@
 typedef int64_t i64;
 typedef uint64_t u64;
 #define FUNCTION static inline
+#define GLOBAL
 #include "kernels/cl/filter_layout.cl"
 
 /* In one window. */
@@ -59,6 +60,9 @@ const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, A
 /* As in BlockKernel. */
 int64_t filter_workspace(const Routine *routine, const Shape *output, const Shape *input,
                          bool on_device);
+
+/* Blocks are best a multiple of so many results along the axis. */
+int64_t filter_granule(const Routine *routine, int axis);
 
 /* For each result, on one core. */
 double filter_host_seconds(const Routine *routine);

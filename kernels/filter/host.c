@@ -36,7 +36,7 @@ static int64_t buffer_bytes(const FilterRoutine *self, const PassPlan *plan,
 int64_t host_pass_workspace(const FilterRoutine *self, const PassPlan *plan,
                             const PassLayout *layout)
 {
-    int buffers = plan->method == METHOD_LEVELS ? 3 : 2;
+    int buffers = plan->method == METHOD_TAPS || plan->method == METHOD_NETWORK ? 2 : 3;
     return offsets_bytes(plan) + buffers * buffer_bytes(self, plan, layout);
 }
 
@@ -94,12 +94,25 @@ static void build_levels(HostPass *self)
     }
 }
 
+/* Whether keeping one window sorted is faster than bisecting each. Narrow keys need few rounds. */
+static bool slides(const HostPass *self, int64_t count)
+{
+    enum { LEAST_ROWS = 64, LEAST_WORK = 1280 };
+    const FilterPass *pass = self->plan->pass;
+    int size = self->routine->size;
+    return self->plan->method == METHOD_BISECTION && !pass->position &&
+           __builtin_popcount(pass->axes) == 1 &&
+           self->piece.layout.span[self->piece.line].step == 1 &&
+           pass->taps * size * size >= LEAST_WORK && count >= LEAST_ROWS * self->offset[1];
+}
+
 /* Of whole runs, whose first window starts at element `start` of the copy. */
 static void compute(const HostPass *self, char *results, int64_t start, int64_t count)
 {
     const FilterRoutine *routine = self->routine;
     const char *windows = self->copy + start * routine->size;
-    self->loop(results, windows, count, &self->taps);
+    (slides(self, count) ? routine->loops->slide : self->loop)(results, windows, count,
+                                                               &self->taps);
     if (routine->filter->kind == FILTER_MEAN)
         routine->loops->divide(results, count, self->plan->pass->taps);
     if (routine->filter->kind == FILTER_RANK && self->has_nans)
@@ -166,11 +179,21 @@ static void make_short_rows(HostPass *self)
     self->made = self->spare[0];
 }
 
-static void run_piece(HostPass *self, const PassLayout *layout, const char *input, char *results)
+static void make_by_overlap(HostPass *self)
+{
+    const Overlap *overlap = &self->plan->overlap;
+    int64_t size = self->routine->size;
+    int64_t length = self->piece.elements;
+    memset(self->copy + length * size, 0,
+           (size_t)((overlap->hop + overlap->points - length) * size));
+    self->routine->loops->overlap_save(self->spare[0], self->copy, length - (overlap->taps - 1),
+                                       &self->taps);
+    self->made = self->spare[0];
+}
+
+static void make_by_runs(HostPass *self)
 {
     const FilterRoutine *routine = self->routine;
-    self->piece = piece_of(self->plan, layout);
-    piece_gather(routine, &self->piece, input, self->copy);
     if (has_keys(routine))
         self->has_nans = routine->loops->encode(self->copy, self->piece.elements, routine->coding);
     if (self->plan->method != METHOD_LEVELS)
@@ -179,6 +202,13 @@ static void run_piece(HostPass *self, const PassLayout *layout, const char *inpu
     if (self->plan->method == METHOD_LEVELS)
         build_levels(self);
     make_short_rows(self);
+}
+
+static void run_piece(HostPass *self, const PassLayout *layout, const char *input, char *results)
+{
+    self->piece = piece_of(self->plan, layout);
+    piece_gather(self->routine, &self->piece, input, self->copy);
+    (self->plan->method == METHOD_OVERLAP ? make_by_overlap : make_by_runs)(self);
     write_results(self, 0, results, 0);
 }
 
@@ -207,10 +237,13 @@ static void run_pass(const FilterRoutine *routine, const PassLaunch *launch, voi
                      .copy = workspace + offsets_bytes(plan)};
     self.spare[0] = self.copy + buffer_bytes(routine, plan, layout);
     self.spare[1] = self.spare[0] + buffer_bytes(routine, plan, layout);
-    self.taps =
-        (Taps){plan->pass->taps, self.offset, NULL, routine->filter->rank, &routine->network};
-    if (plan->weights != NOT_IN_TABLE)
-        self.taps.weight = (const char *)routine->base.table + plan->weights;
+    const char *table = routine->base.table;
+    self.taps = (Taps){
+        plan->pass->taps,  self.offset,    table + max64(plan->weights, 0), routine->filter->rank,
+        &routine->network, &plan->overlap, table + plan->twiddles,          table + plan->spectrum,
+        self.spare[1]};
+    for (int64_t tap = 0; plan->method == METHOD_OVERLAP && tap < plan->pass->taps; tap++)
+        self.offset[tap] = tap;
     int64_t pitch = routine->size;
     for (int axis = (int)layout->spans - 1; axis >= 0; axis--) {
         self.pitch[axis] = pitch;

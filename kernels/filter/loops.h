@@ -16,6 +16,9 @@ typedef struct {
     const void *weight;
     int64_t rank;
     const Network *network;
+    const Overlap *overlap;
+    const void *twiddles, *spectrum;
+    void *scratch;
 } Taps;
 
 typedef void RunLoop(void *results, const void *windows, int64_t count, const Taps *taps);
@@ -24,12 +27,16 @@ typedef struct FilterLoops {
     RunLoop *combine; /* the sum of floats, or the greatest of keys */
 
     RunLoop *weigh;
+    /* Reads a whole pair of stretches, and writes whole groups. Its scratch holds as much as two
+     * stretches and a run. */
+    RunLoop *overlap_save;
     void (*divide)(void *sums, int64_t count, int64_t divisor);
 
     /* Both in place. The first returns whether it has met a NaN. */
     bool (*encode)(void *elements, int64_t count, Coding coding);
     void (*decode)(void *keys, int64_t count, Coding coding);
     RunLoop *by_network, *bisect;
+    RunLoop *slide; /* for evenly spaced taps, whose keys the scratch must hold */
     RunLoop *median_3x3, *median_5x5;
     RunLoop *mark_nans; /* changes only the results whose windows hold one */
 } FilterLoops;

@@ -51,6 +51,9 @@ static void NAMED(divide)(void *sums, int64_t count, int64_t divisor)
         ((Vector *)sums)[i] /= (ELEMENT)divisor;
 }
 
+#include "kernels/filter/loops_of_overlap.h"
+
+#undef BITS
 #undef SUMS
 #undef Vector
 #undef ELEMENT

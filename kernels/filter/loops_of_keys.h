@@ -161,6 +161,46 @@ static void NAMED(bisect)(void *results, const void *windows, int64_t count, con
     }
 }
 
+static int NAMED(compare_keys)(const void *a, const void *b)
+{
+    ELEMENT first = *(const ELEMENT *)a, second = *(const ELEMENT *)b;
+    return (first > second) - (first < second);
+}
+
+/* The place of the first of the sorted keys that is not below `key`. */
+INLINED int64_t NAMED(find)(const ELEMENT *sorted, int64_t count, ELEMENT key)
+{
+    int64_t place = 0;
+    for (; count > 1; count -= count / 2)
+        place += count / 2 & -(int64_t)(sorted[place + count / 2 - 1] < key);
+    return place + (sorted[place] < key);
+}
+
+/* Keeps a window sorted as it moves along each of the lines that lie side by side. */
+static void NAMED(slide)(void *results, const void *windows, int64_t count, const Taps *taps)
+{
+    int64_t width = taps->offset[1], size = taps->count;
+    const ELEMENT *in = windows;
+    ELEMENT *sorted = taps->scratch;
+    for (int64_t column = 0; column < width; column++) {
+        for (int64_t tap = 0; tap < size; tap++)
+            sorted[tap] = in[column + tap * width];
+        qsort(sorted, (size_t)size, sizeof *sorted, NAMED(compare_keys));
+        ((ELEMENT *)results)[column] = sorted[taps->rank];
+        for (int64_t at = column + width; at < count; at += width) {
+            ELEMENT entering = in[at + (size - 1) * width];
+            int64_t from = NAMED(find)(sorted, size, in[at - width]);
+            int64_t to = NAMED(find)(sorted, size, entering);
+            bool rises = to > from;
+            to -= rises;
+            memmove(sorted + (rises ? from : to + 1), sorted + (rises ? from + 1 : to),
+                    (size_t)llabs(to - from) * sizeof *sorted);
+            sorted[to] = entering;
+            ((ELEMENT *)results)[at] = sorted[taps->rank];
+        }
+    }
+}
+
 #include "kernels/filter/loops_of_squares.h"
 
 #undef FOR_RUN

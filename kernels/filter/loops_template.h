@@ -8,6 +8,9 @@
 
 #include "core/sizes.h"
 #include "kernels/filter/loops.h"
+#include "kernels/filter/overlap.h"
+
+#include <stdlib.h>
 
 #define LANES (VECTOR_BYTES / (int)sizeof(ELEMENT))
 #define RUN (RUN_BYTES / (int)sizeof(ELEMENT))
@@ -43,21 +46,23 @@
 #endif
 
 #define ELEMENT float
+#define BITS int32_t
 #define NAMED(name) name##_float32
 #include "kernels/filter/loops_of_floats.h"
 
 #define ELEMENT double
+#define BITS int64_t
 #define NAMED(name) name##_float64
 #include "kernels/filter/loops_of_floats.h"
 
 #define OF_KEYS(bits)                                                                              \
     {                                                                                              \
         maximise_##bits, .encode = encode_##bits, decode_##bits, by_network_##bits, bisect_##bits, \
-                         median_3x3_##bits, median_5x5_##bits, mark_nans_##bits                    \
+                         slide_##bits, median_3x3_##bits, median_5x5_##bits, mark_nans_##bits      \
     }
-#define OF_FLOATS(type)                                   \
-    {                                                     \
-        add_##type, weigh_##type, .divide = divide_##type \
+#define OF_FLOATS(type)                                                        \
+    {                                                                          \
+        add_##type, weigh_##type, overlap_save_##type, .divide = divide_##type \
     }
 
 const FilterLoops LOOPS_NAME[FILTER_LOOP_TYPES] = {

@@ -2,6 +2,7 @@
 
 #include "core/index_map.h"
 #include "core/sizes.h"
+#include "kernels/filter/overlap.h"
 
 #define PIECE_BYTES (64 * KIB)
 /* With longer rows, those of one window would compete for a few sets of the cache. */
@@ -19,7 +20,7 @@ Piece piece_of(const PassPlan *plan, const PassLayout *layout)
         piece.stride[axis] = piece.elements;
         piece.step[axis] = piece.elements * span.step;
         if (axis == piece.line) {
-            bool is_dealt = plan->method != METHOD_LEVELS;
+            bool is_dealt = plan->method != METHOD_LEVELS && plan->method != METHOD_OVERLAP;
             piece.phases = is_dealt ? min64(span.step, span.size) : 1;
             piece.phase_rows = is_dealt ? span.count + (span.size - 1) / span.step : length;
             piece.step[axis] = is_dealt ? piece.elements : piece.step[axis];
@@ -44,8 +45,20 @@ static PassLayout smallest_piece(const FilterRoutine *self, const PassLayout *bl
     return least;
 }
 
+/* One pair of stretches of one line. */
+static PassLayout overlap_piece(const PassPlan *plan, PassLayout layout)
+{
+    for (int axis = 0; axis < layout.spans; axis++) {
+        WindowSpan *span = &layout.span[axis];
+        span->count = axis == layout.spans - 2 ? overlap_windows(&plan->overlap, span->step) : 1;
+    }
+    return layout;
+}
+
 PassLayout piece_choose(const FilterRoutine *self, const PassPlan *plan, const PassLayout *block)
 {
+    if (plan->method == METHOD_OVERLAP)
+        return overlap_piece(plan, *block);
     PassLayout least = smallest_piece(self, block);
     PassLayout layout = *block;
     layout.span[layout.spans - 1] = least.span[layout.spans - 1];
@@ -61,6 +74,8 @@ PassLayout piece_choose(const FilterRoutine *self, const PassPlan *plan, const P
 int64_t piece_most_elements(const FilterRoutine *self, const PassPlan *plan,
                             const PassLayout *block)
 {
+    if (plan->method == METHOD_OVERLAP)
+        return 2 * plan->overlap.points;
     PassLayout least = smallest_piece(self, block);
     return clamp64(PIECE_BYTES / self->size, piece_of(plan, &least).elements,
                    piece_of(plan, block).elements);

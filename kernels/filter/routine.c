@@ -5,6 +5,7 @@
 #include "core/index_map.h"
 #include "core/sizes.h"
 #include "kernels/filter/loops.h"
+#include "kernels/filter/overlap.h"
 #include "kernels/host/vector_unit.h"
 
 #include <inttypes.h>
@@ -124,12 +125,26 @@ int64_t filter_workspace(const Routine *routine, const Shape *output, const Shap
         PassLaunch pass = filter_pass_launch(self, number, &launch);
         /* The kernels count in 32 bits. */
         if (layout_padded(&pass.layout) > INT32_MAX)
-            return MOST_PADDED;
+            return UNFIT_BYTES;
         int64_t own = (on_device ? device_pass_workspace : host_pass_workspace)(self, pass.plan,
                                                                                 &pass.layout);
         most = max64(most, pass.workspace.offset + own);
     }
     return most;
+}
+
+static int64_t step_of(const FilterRoutine *self, const PassPlan *plan)
+{
+    return self->filter->window[__builtin_ctz(plan->pass->axes)].step;
+}
+
+int64_t filter_granule(const Routine *routine, int axis)
+{
+    const FilterRoutine *self = (const FilterRoutine *)routine;
+    for (const PassPlan *plan = self->plan; plan < self->plan + self->filter->passes; plan++)
+        if (plan->method == METHOD_OVERLAP && plan->pass->axes >> axis & 1)
+            return overlap_windows(&plan->overlap, step_of(self, plan));
+    return 1;
 }
 
 double filter_host_seconds(const Routine *routine)
@@ -145,7 +160,9 @@ double filter_host_seconds(const Routine *routine)
                               [METHOD_LEVELS] = STEPS_PER_LEVEL * log(taps) / log(LEVEL_PARTS),
                               [METHOD_NETWORK] = 2.0 * self->network.comparators,
                               [METHOD_BISECTION] = taps * BISECTION_ROUNDS};
-        steps += COPY_STEPS + own[plan->method];
+        steps += COPY_STEPS + (plan->method == METHOD_OVERLAP
+                                   ? overlap_cost(&plan->overlap, step_of(self, plan))
+                                   : own[plan->method]);
     }
     return steps * step_seconds * self->size * self->parts;
 }
@@ -166,9 +183,15 @@ static int64_t reserve(Routine *routine, int64_t bytes)
     return start;
 }
 
-static void plan_pass(FilterRoutine *self, PassPlan *plan, const FilterPass *pass)
+static void plan_pass(FilterRoutine *self, PassPlan *plan, const FilterPass *pass, int64_t room)
 {
-    *plan = (PassPlan){pass, choose_method(self, pass), NOT_IN_TABLE, NOT_IN_TABLE};
+    *plan = (PassPlan){pass, choose_method(self, pass), .positions = NOT_IN_TABLE,
+                       .weights = NOT_IN_TABLE};
+    if (overlap_choose(self, pass, room, &plan->overlap)) {
+        plan->method = METHOD_OVERLAP;
+        plan->twiddles = reserve(&self->base, twiddle_place(plan->overlap.points, 0) * self->size);
+        plan->spectrum = reserve(&self->base, 2 * plan->overlap.points * self->size);
+    }
     if (pass->position)
         plan->positions = reserve(&self->base, pass->taps * (int64_t)sizeof *pass->position);
     if (pass->weight)
@@ -182,15 +205,23 @@ static Number real_number(double value)
     return (Number){.is_float = true, .real = value};
 }
 
-static void fill_table(const FilterRoutine *self, const PassPlan *plan, char *table)
+void filter_store_real(const FilterRoutine *self, char *array, int64_t index, double value)
+{
+    if (self->dtype == DTYPE_FLOAT32)
+        ((float *)array)[index] = (float)value;
+    else
+        ((double *)array)[index] = value;
+}
+
+static bool fill_table(const FilterRoutine *self, const PassPlan *plan, char *table, Error *error)
 {
     const FilterPass *pass = plan->pass;
     if (pass->position)
         memcpy(table + plan->positions, pass->position,
                (size_t)pass->taps * sizeof *pass->position);
     for (int64_t tap = 0; pass->weight && tap < pass->taps; tap++)
-        element_store(table + plan->weights + tap * self->size, self->dtype,
-                      real_number(pass->weight[tap]));
+        filter_store_real(self, table + plan->weights, tap, pass->weight[tap]);
+    return plan->method != METHOD_OVERLAP || overlap_fill_table(self, plan, table, error);
 }
 
 static void describe_elements(FilterRoutine *self)
@@ -216,7 +247,8 @@ static void describe_elements(FilterRoutine *self)
 static void write_notes(FilterRoutine *self)
 {
     static const char *const KINDS[] = {"weighted sum", "mean", "minimum", "maximum", "selection"};
-    static const char *const METHODS[] = {"", " in levels", " by a network", " by bisection"};
+    static const char *const METHODS[] = {"", " in levels", " by a network", " by bisection",
+                                          " through the FFT"};
     char *notes = self->base.notes;
     snprintf(notes, sizeof self->base.notes, "%s of", KINDS[self->filter->kind]);
     for (int i = 0; i < self->filter->passes; i++) {
@@ -229,7 +261,6 @@ static void write_notes(FilterRoutine *self)
 const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, Arena *arena,
                               Error *error)
 {
-    (void)room;
     static const RoutineOps OPS = {filter_run, filter_build, filter_queue};
     static const FilterLoops *const LOOPS[VECTOR_UNITS] = {PORTABLE_FILTER_LOOPS, AVX2_FILTER_LOOPS,
                                                            AVX512_FILTER_LOOPS};
@@ -247,12 +278,13 @@ const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, A
                                                   : __builtin_ctz((unsigned)self->size)];
     describe_elements(self);
     for (int i = 0; i < filter->passes; i++)
-        plan_pass(self, &self->plan[i], &filter->pass[i]);
+        plan_pass(self, &self->plan[i], &filter->pass[i], room);
     /* Some drivers refuse a kernel argument without a buffer. */
     reserve(&self->base, 1);
     char *table = arena_allocate(arena, (size_t)self->base.table_bytes, error);
     for (int i = 0; table && i < filter->passes; i++)
-        fill_table(self, &self->plan[i], table);
+        if (!fill_table(self, &self->plan[i], table, error))
+            return NULL;
     self->base.table = table;
     write_notes(self);
     return table ? &self->base : NULL;

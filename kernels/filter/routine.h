@@ -11,17 +11,22 @@ enum { TAPS_PER_SUM = 128 };
 enum { MOST_BOX_TAPS = 12, LEVEL_PARTS = 4 };
 enum { NOT_IN_TABLE = -1, WORKSPACE_ALIGNMENT = 256 };
 
+/* The workspace of a block that is too large for the kernels. */
+#define UNFIT_BYTES (INT64_C(1) << 50)
+
 typedef enum {
     METHOD_TAPS,   /* goes through each window's taps */
     METHOD_LEVELS, /* see filter_next_level */
     METHOD_NETWORK,
     METHOD_BISECTION,
+    METHOD_OVERLAP,
 } Method;
 
 typedef struct {
     const FilterPass *pass;
     Method method;
-    int64_t positions, weights; /* where they are in the routine's table, or NOT_IN_TABLE */
+    Overlap overlap;
+    int64_t positions, weights, twiddles, spectrum; /* in the routine's table */
 } PassPlan;
 
 /* A complex element counts as two here, along one more axis. */
@@ -36,6 +41,9 @@ typedef struct {
     Network network;
     PassPlan plan[MAX_RANK];
 } FilterRoutine;
+
+/* Sets an element of an array of a linear filter's type. */
+void filter_store_real(const FilterRoutine *self, char *array, int64_t index, double value);
 
 /* The box at each place is `parts` boxes of `part_size` taps, and then `singles` taps. */
 typedef struct {

@@ -26,9 +26,10 @@ typedef struct BlockKernel BlockKernel;
 struct BlockKernel {
     const Routine *routine;
     BlockInput input[MAX_BLOCK_INPUTS];
-    DType output;        /* in C order. Axes that no input follows are whole in every block */
-    DType nominal;       /* as in Source */
-    double host_seconds; /* for each element of the result, on one core */
+    DType output;              /* in C order. Axes that no input follows are whole in every block */
+    DType nominal;             /* as in Source */
+    double host_seconds;       /* for each element of the result, on one core */
+    int64_t granule[MAX_RANK]; /* blocks cost as if they were a multiple of this; or 0 */
     /* The bytes of BLOCK_WORKSPACE for a block of that size, from such a box of the first input.
      * They must not be more for a smaller one. May be NULL. */
     int64_t (*workspace)(const Routine *routine, const Shape *output, const Shape *input,

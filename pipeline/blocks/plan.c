@@ -1,6 +1,7 @@
 #include "pipeline/blocks/plan.h"
 
 #include "core/sizes.h"
+#include "formats/views/rewinding_source.h"
 #include "kernels/host/launch.h"
 #include "pipeline/blocks/tiles.h"
 #include "pipeline/blocks/walk.h"
@@ -273,7 +274,7 @@ static bool may_stream(const BlockJob *job, int input, const Source *source)
               job->region.size.dim[own->axis] == shape->dim[axis];
         latest = own->axis;
     }
-    return can && shape_elements(&job->region.size) > 0;
+    return source_rewinds(source) || (can && shape_elements(&job->region.size) > 0);
 }
 
 static bool add_sources(BlockPlan *self, Error *error)

@@ -1,7 +1,8 @@
 #include "pipeline/blocks/stage.h"
 
 #include "core/sizes.h"
-#include "pipeline/blocks/plan.h"
+#include "formats/views/rewinding_source.h"
+#include "pipeline/blocks/streams.h"
 #include "pipeline/graph/edge_fusion.h"
 #include "pipeline/graph/fused_stage.h"
 
@@ -183,7 +184,8 @@ static Stage *open_copy(Planner *planner, Node *node, const Storing *storing)
     return fused_stage_open(planner, node->input[0], &as_it_is);
 }
 
-/* Puts temporaries in the place of the sources that are worth copying. */
+/* Puts temporaries in the place of the sources that are worth copying, and has streams keep
+ * their halos. */
 static bool copy_sources(Planner *planner, BlockStage *self, int input)
 {
     static const Op COPY = {"copy", infer_copy, .open_stage = open_copy};
@@ -191,6 +193,10 @@ static bool copy_sources(Planner *planner, BlockStage *self, int input)
     for (int i = 0; i < edge->sources; i++) {
         const Reach *reach = self->job.kernel.input[input].reach;
         int rank = self->job.input_shape[input].rank;
+        if (!block_keep_halos(planner->graph, &self->job, input, &edge->source[i]))
+            return false;
+        if (source_rewinds(edge->source[i]))
+            continue;
         if (!is_worth_copying(planner->graph, edge->source[i], reach, rank) &&
             !(rank > 1 &&
               mixes_lines(planner->graph, edge->source[i], &self->job.kernel, &reach[rank - 1])))

@@ -12,6 +12,8 @@ enum { LARGE_BLOCK_CHUNKS = 16 };
 enum { LONG_RUN = 8192, RUN_COST = 256 };
 /* A halo of one part in so many is not worth a larger block. */
 enum { TOLERATED_HALO = 8 };
+/* A whole granule is worth runs that waste so much. */
+enum { SHORT_RUN_WASTE = 4 };
 /* Blocks that cost so many times more to suit the sink go through a spool instead. */
 enum { SPOOLING_COST = 3 };
 
@@ -137,6 +139,22 @@ static bool halve(const Sizing *self, Shape *tile, int spared, double most)
     return chosen != NO_AXIS;
 }
 
+/* Gives the tile that extent, if it then has at most `most` bytes. The other axes are halved for
+ * that, as long as they waste less than `worst`. */
+static bool lengthen(const Sizing *self, Shape *tile, int chosen, int64_t extent, int64_t most,
+                     double worst)
+{
+    Shape larger = *tile;
+    larger.dim[chosen] = min64(extent, self->space.dim[chosen]);
+    for (int axis = chosen + 1; self->in_order && axis < larger.rank; axis++)
+        larger.dim[axis] = self->space.dim[axis];
+    while (lay_out(self, &larger) > most)
+        if (!halve(self, &larger, chosen, worst))
+            return false;
+    *tile = larger;
+    return true;
+}
+
 /* Doubles the axis with most halo, at the cost of the others once the tile has `most` bytes. */
 static bool thicken(const Sizing *self, Shape *tile, int64_t most)
 {
@@ -148,17 +166,21 @@ static bool thicken(const Sizing *self, Shape *tile, int64_t most)
             worst = waste(self, axis, tile->dim[axis]);
         }
     }
-    if (chosen == NO_AXIS)
-        return false;
-    Shape larger = *tile;
-    larger.dim[chosen] = min64(2 * larger.dim[chosen], self->space.dim[chosen]);
-    for (int axis = chosen + 1; self->in_order && axis < larger.rank; axis++)
-        larger.dim[axis] = self->space.dim[axis];
-    while (lay_out(self, &larger) > most)
-        if (!halve(self, &larger, chosen, worst))
-            return false;
-    *tile = larger;
-    return true;
+    return chosen != NO_AXIS && lengthen(self, tile, chosen, 2 * tile->dim[chosen], most, worst);
+}
+
+/* Chunks come first, unless the tile is not even one granule. */
+static void fit_granules(const Sizing *self, Shape *tile, int64_t large, bool has_chunks)
+{
+    for (int axis = 0; axis < tile->rank; axis++) {
+        int64_t granule = self->job->kernel.granule[axis];
+        if (granule <= 1 || tile->dim[axis] == self->space.dim[axis])
+            continue;
+        if (tile->dim[axis] >= granule)
+            tile->dim[axis] -= has_chunks ? 0 : tile->dim[axis] % granule;
+        else if (!lengthen(self, tile, axis, granule, large, SHORT_RUN_WASTE))
+            lengthen(self, tile, axis, granule, self->budget->largest_tile, SHORT_RUN_WASTE);
+    }
 }
 
 /* Whether a block comes in many runs, since it holds an axis whole but cuts a faster one. */
@@ -230,6 +252,7 @@ static Shape choose(const Sizing *self)
     large = clamp64(lay_out(self, &tile), large, budget->largest_tile);
     while (thicken(self, &tile, large)) {
     }
+    fit_granules(self, &tile, large, constraints.grains > 0);
     return tile;
 }
 

@@ -13,6 +13,9 @@ _Static_assert((int)FILTER_OUTPUT == BLOCK_OUTPUT && (int)FILTER_WORKSPACE == BL
  * take so small a part of their room. */
 enum { MOST_WRAPPED = 16384, WRAPPED_SHARE = 512 };
 
+/* Without its transform a long filter is so slow that it may take more than a block's room. */
+enum { ROOM_FACTOR = 4 };
+
 typedef struct {
     Filter filter;
     const Node *like; /* whose axes the result has, as far as it has their extents */
@@ -160,11 +163,14 @@ static bool choose(Graph *graph, const Node *node, const SideType *type, DType w
 {
     const Filter *filter = filter_of(node);
     if (!choose_types(graph, filter, type, wanted, kernel) ||
-        !(kernel->routine = filter_routine(filter, kernel->output, block_room(graph), &graph->arena,
-                                           graph->error)))
+        !(kernel->routine = filter_routine(filter, kernel->output, ROOM_FACTOR * block_room(graph),
+                                           &graph->arena, graph->error)))
         return false;
-    for (int axis = 0; axis < filter->shape.rank; axis++)
+    graph->index_bytes += kernel->routine->table_bytes;
+    for (int axis = 0; axis < filter->shape.rank; axis++) {
         kernel->input[0].reach[axis] = reach_of(filter, axis);
+        kernel->granule[axis] = filter_granule(kernel->routine, axis);
+    }
     kernel->host_seconds = filter_host_seconds(kernel->routine);
     kernel->workspace = filter_workspace;
     return true;

@@ -97,9 +97,8 @@ bool filter_call_sizes(FilterCall *self)
 
 double *filter_call_allocate(const FilterCall *self, int64_t count)
 {
-    /* The routine's table takes as much again. */
     return (double *)planner_allocate_indexes(self->call->graph, &(Node){.label = "the window"},
-                                              2 * count);
+                                              count);
 }
 
 static bool check_weights(FilterCall *self, const char *name, const Node *node, bool reverses)

@@ -120,6 +120,74 @@ def test_a_spike_leaves_no_trace_in_a_running_mean(host):
     np.testing.assert_array_equal(got[want == 1], 1)
 
 
+def long_signal(rng, dtype):
+    """With all that a transform must not smear, each further apart than the taps reach."""
+    x = rng.normal(size=40_000)
+    x[[3000, 6000, 9000, 9100, 12_000, 15_000]] = np.nan, np.inf, np.inf, -np.inf, 1e15, 1e35
+    x[18_000:22_000] = 0
+    x[24_000:28_000] *= 1e-12
+    x[31_000:32_000:7] = np.nan
+    return x.astype(dtype)
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("f4", 1001), ("f8", 300), ("f4", 1200)])
+@pytest.mark.sweep(2, device=0)
+def test_long_weights_smear_nothing(each, dtype, count):
+    rng = np.random.default_rng(count)
+    x, w = long_signal(rng, dtype), rng.random(count) + 0.1
+    names = f"x={each.store(x)}", f"w={each.store(w)}"
+    _, notes = each.run("eval", "convolve1d(x, w)", *names, "-o", "out.npy", "-v", "--chunk=32K")
+    assert "through the FFT" in notes
+    padded = np.pad(x.astype("f8"), (count - 1 - count // 2, count // 2), "symmetric")
+    want, scale = (np.convolve(a, w, "valid") for a in (padded, np.abs(padded)))
+    assert_close(each.load("out.npy"), want, scale)
+
+
+@pytest.mark.sweep(1, device=0)
+@pytest.mark.parametrize("mode", ["constant", "wrap", "mirror"])
+def test_long_weights_along_any_axis(each, mode):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=(2, 9000, 3)).astype("f4")
+    options = f'mode="{mode}", cval=1'
+    formulas = [
+        f"correlate1d(x, w, axis=1, {options}, origin=-700)",
+        f"convolve1d(x, w, axis=1, {options})[:, 5::3]",
+        f"gaussian_filter(x, (0.5, 200, 1), {options})",
+    ]
+    w = rng.normal(size=2500) / 50
+    check_against_scipy(each, formulas, x=x, w=w)
+    check_against_scipy(each, formulas[:1], "--chunk", "16K", x=x + 1j * x[::-1], w=w)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_long_medians(host, dtype):
+    x = filters.random_array(np.random.default_rng(3), dtype, (2500, 2))
+    wide, narrow = evaluate(
+        host, ["median_filter(x, 401, axes=0)", "rank_filter(x[:, 1], 7, 330)"], x=x
+    )
+    np.testing.assert_array_equal(wide, ranked(windows(x, (401, 1), "reflect"), 200))
+    np.testing.assert_array_equal(narrow, ranked(windows(x[:, 1], (330,), "reflect"), 7))
+
+
+@pytest.mark.parametrize("chunk", ["256", "40K"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "convolve1d(x, [1, 2, 3, 4, 5], axis=0)[3::4]",
+        "median_filter(x * 2, (1, 3, 3))",
+        'uniform_filter(x, (3, 2, 4), mode=("mirror", "constant", "nearest"), origin=(1, -1, 0))',
+        "maximum_filter1d(x, 9)[::2, 1:, 3::20]",
+        "minimum_filter1d(x, 2, axis=0)[7::9]",
+    ],
+)
+@pytest.mark.sweep(5)
+def test_a_pipe_needs_no_copy(host, formula, chunk):
+    x = np.tile(X, (4, 1, 1))
+    options = {"stdin": npy_bytes(x), "env": {"TMPDIR": "absent"}, "output": "out.npy"}
+    got = host.array("eval", formula, "x=-", "--chunk", chunk, **options)
+    assert_close(got, eval(formula, SCIPY, {"x": x.astype("f8")}))
+
+
 def test_complex_numbers(host):
     formulas = [
         'gaussian_filter(x, 1, mode="constant", cval=2)',
