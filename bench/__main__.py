@@ -12,6 +12,7 @@ from bench import (
     containers,
     fft,
     files,
+    filters,
     formulas,
     gemm,
     medians,
@@ -58,6 +59,7 @@ GROUPS = {
     "neighbours": neighbours.all_jobs,
     "fft": fft.rows,
     "signals": signals.both,
+    "filters": filters.every_kind,
     "gemm-host": gemm.on_the_host,
 }
 FAMILIES = {"files": [name for name in GROUPS if name.startswith("files-")]}

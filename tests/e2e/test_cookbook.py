@@ -7,6 +7,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
+import scipy.ndimage
+import scipy.signal
 import xarray as xr
 from harness import PROGRAM, ROOT
 
@@ -201,6 +203,27 @@ def test_power_spectrum(host, script):
     density[[0, -1]] *= 2
     power = abs(np.fft.rfft(rows * np.hanning(256))) ** 2
     check(host, script, {"power.npy": power, "psd.npy": density})
+
+
+@recipe("Hot pixels")
+def test_hot_pixels(host, script):
+    x = np.random.default_rng(0).integers(100, 140, (3, 9, 11), np.uint16)
+    hot = (0, 1, 2), (0, 4, 8), (3, 5, 9)
+    x[hot] = 65535
+    save(host, frames=x)
+    want = x.copy()
+    want[hot] = scipy.ndimage.median_filter(x, (1, 3, 3))[hot]
+    check(host, script, {"clean.h5": want})
+    assert host.load("clean.h5").dtype == x.dtype
+
+
+@recipe("Decimation")
+def test_decimation(host, script):
+    x = normal(2000, 3)
+    save(host, rec=x)
+    shell(host, script)
+    assert_close(np.loadtxt(host.folder / "taps.txt"), scipy.signal.firwin(321, 1 / 16))
+    assert_close(host.load("decimated.npy"), scipy.signal.decimate(x, 16, ftype="fir", axis=0))
 
 
 @recipe("Drift between frames")

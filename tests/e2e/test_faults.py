@@ -114,6 +114,13 @@ def sorting(tool):
     return replacing(tool, "out.npy", "eval", formula, f"x={tool.store(VALUES)}", "--chunk", "32")
 
 
+def filters_from_pipe(tool):
+    formula = "convolve1d(ravel(median_filter(x, 3)), hanning(200))[::2] + 1"
+    return replacing(
+        tool, "out.npy", "eval", formula, "x=-", stdin=npy_bytes(np.tile(VALUES, (99, 1)))
+    )
+
+
 def dot_from_pipe(tool):
     return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
 
@@ -475,7 +482,7 @@ def log(tmp_path_factory):
 
 
 JOBS = [hdf5_replace, gemm, states_part, mapped_output, netcdf_mean, multiply, hdf5_convert]
-JOBS += [linked_blocks, sorting, quantiles]
+JOBS += [linked_blocks, sorting, quantiles, filters_from_pipe]
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]

@@ -88,6 +88,30 @@ def test_random_calls_from_any_storage(each, seed):
         assert_close(got, want, scale)
 
 
+@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.sweep(8)
+def test_random_chains_in_shards_or_from_a_pipe(host, seed):
+    rng = np.random.default_rng(seed)
+    x = filters.random_array(rng, "f8", [(3000,), (90, 70), (17, 20, 13)][seed % 3])
+    formula, want, names = "x", x, []
+    for name in "uv":
+        call, w, result, _ = filters.random_call(rng, want)
+        # Shards refuse what each would have to compute whole.
+        if result.size > 200 and (seed % 2 or name == "u" or "wrap" not in call):
+            call = call.replace("x, w", f"x, {name}").replace("=w,", f"={name},")
+            formula, want = call.replace("(x,", f"({formula} + 0,"), result
+            names.append(f"{name}={host.store(w)}")
+    options = ["--memory", rng.choice(["512K", "1G"]), "--chunk", rng.choice(["256", "8K"])]
+    print(formula, options)
+    if seed % 2:
+        got = host.array("eval", formula, "x=-", *names, *options, stdin=npy_bytes(x))
+    else:
+        source = host.store(x, str(rng.choice(["npy", "npy-F", "h5-gzip"])), rng)
+        job = ["eval", formula, f"x={source}", *names, *options]
+        got = host.array("merge", *host.shards(int(rng.integers(2, 8)), *job))
+    np.testing.assert_allclose(got, want, rtol=1e-10, atol=1e-9)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.sweep(device=0)
 def test_rank_filters_are_exact_over_each_types_whole_range(each, dtype):

@@ -56,6 +56,8 @@ def needed(message):
         "stats X",
         "eval x-mean(x,axis=0) x=X -o /dev/null --format raw",
         "gemm X X --trans-a -o out.npy",
+        "eval gaussian_filter(median_filter(x,3),9) x=X -o out.npy",
+        "eval convolve1d(ravel(x),hanning(3000)) x=X -o out.npy",
     ],
 )
 @pytest.mark.sweep(3)

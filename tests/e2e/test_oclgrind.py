@@ -2,6 +2,7 @@
 
 import shutil
 
+import filters
 import graphs
 import numpy as np
 import pytest
@@ -115,3 +116,20 @@ def test_quantiles(grind, axis):
         "eval", f"quantile(x, [0.3], axis={axis})", f"x={grind.store(X.astype('i1'))}"
     )
     np.testing.assert_array_equal(got, np.quantile(X, [0.3], axis=axis))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        'uniform_filter(x, (2, 23), mode="constant")[::2]',
+        "convolve1d(ravel(x), hanning(200))",
+        "gaussian_filter(x, 0.7)",
+        "median_filter(x[:9], (3, 2))",
+        "median_filter(x[:3], (3, 17))[0, ::4]",
+        'maximum_filter(x, footprint=x[:3, :4] > 0, mode="wrap")',
+    ],
+)
+@pytest.mark.sweep(1)
+def test_filters(grind, formula):
+    got = grind.array("eval", formula, f"x={grind.store(X.astype('f4'))}", "--chunk", "2K")
+    filters.assert_close(got, eval(formula, filters.SCIPY, {"x": X.astype("f8")}))
