@@ -41,6 +41,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     axes->axis[axis].extent = index->shape.dim[axis];
     axis_rearrange(&axes->axis[axis]);
     node->truth = x->truth;
+    node->meaning.keeps = KEEPS_QUANTITY;
     return true;
 }
 

@@ -75,6 +75,12 @@ def test_sorts_and_running_sums(grind, function, shape, chunk):
     np.testing.assert_array_equal(got, getattr(np, function)(x, 0))
 
 
+@pytest.mark.sweep(0)
+def test_take_along_axis(grind):
+    got = grind.array("eval", "take_along_axis(x, x[:1, :5])", f"x={grind.store(X)}")
+    np.testing.assert_array_equal(got, np.take_along_axis(X, X[:1, :5], 1))
+
+
 @pytest.mark.parametrize("grind", [64], indirect=True)
 def test_a_device_too_small_for_one_work_item_is_refused(grind):
     grind.run("stats", grind.store(X.astype("f4")), status=69)

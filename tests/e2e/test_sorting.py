@@ -114,7 +114,12 @@ def test_memory_is_flat_at_ten_times_the_input(host, function):
 
 
 @pytest.mark.parametrize(
-    ("formula", "keeps_times"), [("sort(x, 'time')", False), ("cumsum(x, 'time')", True)]
+    ("formula", "keeps_times"),
+    [
+        ("sort(x, 'time')", False),
+        ("take_along_axis(x, argsort(x, 0), 'time')", False),
+        ("cumsum(x, 'time')", True),
+    ],
 )
 @pytest.mark.parametrize("options", [[], ["--chunk", "16"]])
 def test_dimensions_and_coordinates(host, formula, keeps_times, options):
@@ -124,9 +129,11 @@ def test_dimensions_and_coordinates(host, formula, keeps_times, options):
             file.createDimension(name, extent)
             file.createVariable(name, "f8", name)[:] = np.arange(extent) * 2
         file.createVariable("x", "f4", ("time", "lat"))[:] = x
+        file["x"].units = "K"
     host.run("eval", formula, "x=x.nc:/x", "-o", "out.nc:/y", *options)
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         assert file["y"].dimensions == ("time", "lat")
+        assert getattr(file["y"], "units", None) == (None if keeps_times else "K")
         assert ("time" in file.variables, list(file["lat"][:])) == (keeps_times, [0, 2, 4])
         np.testing.assert_array_equal(file["y"][:], (np.cumsum if keeps_times else np.sort)(x, 0))
 
