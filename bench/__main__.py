@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import (
     choice,
+    climate,
     cold,
     containers,
     fft,
@@ -45,6 +46,7 @@ GROUPS = {
     "files-frames": files.detector_frames,
     "files-netcdf": files.packed_netcdf,
     "files-layouts": files.layouts,
+    "climate": climate.ten_years,
     "containers": containers.against_npy,
     "zarr": stores.both,
     "virtual": virtual.against_sources,

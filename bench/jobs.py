@@ -7,6 +7,7 @@ VARIABLE = "data"
 SERIES_EDGE = 8
 COMPONENTS = 16
 NEIGHBOURS = 10
+PERCENTILE = 90
 
 
 def scale_sqrt(xp: Any, x: Any) -> Any:

@@ -53,6 +53,18 @@ static void add_json_list(Text *out, const char *key, const StringList *list, in
     text_add(out, "]");
 }
 
+static void add_json_ranges(Text *out, const CoordinateRanges *ranges)
+{
+    for (int i = 0; i < ranges->count; i++) {
+        const CoordinateRange *range = &ranges->item[i];
+        const char *quote = range->are_dates ? "\"" : "";
+        text_add(out, i ? ", " : ", \"ranges\": {");
+        add_json_name(out, range->name);
+        text_printf(out, ": [%s%s%s, %s%s%s]%s", quote, range->end[0].text, quote, quote,
+                    range->end[1].text, quote, i + 1 == ranges->count ? "}" : "");
+    }
+}
+
 static void add_json(Listing *listing, const ArrayInfo *info)
 {
     Text *out = &listing->out;
@@ -67,6 +79,7 @@ static void add_json(Listing *listing, const ArrayInfo *info)
     add_json_list(out, "dimensions", &info->dimensions, info->shape.rank);
     if (info->links.count > 0)
         add_json_list(out, "links", &info->links, info->links.count);
+    add_json_ranges(out, &info->ranges);
     text_add(out, ", \"attributes\": {");
     for (int i = 0; i < info->attribute_names.count; i++) {
         text_add(out, i ? ", " : "");
@@ -113,6 +126,13 @@ static void add_lines(Listing *listing, const ArrayInfo *info)
     for (int i = 0; i < info->links.count; i++) {
         text_add(out, i ? ", " : "  also named ");
         add_typed_name(out, info->links.items[i]);
+    }
+    for (int i = 0; i < info->ranges.count; i++) {
+        const CoordinateRange *range = &info->ranges.item[i];
+        text_add(out, "\n    ");
+        text_add_printable(out, range->name);
+        text_printf(out, " from %s to %s%s", range->end[0].text, range->end[1].text,
+                    range->are_unordered ? ", not in order" : "");
     }
     for (int i = 0; i < info->attribute_names.count; i++) {
         if (is_bookkeeping(info, info->attribute_names.items[i]))

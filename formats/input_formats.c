@@ -268,7 +268,7 @@ static Source *open_file(const ArrayName *name, Input *input, Error *error)
     if (!source)
         input_close(input);
     if (source && name->slice.items)
-        source = slice_open(source, &name->slice, error);
+        source = slice_open(source, &name->slice, name->memory, error);
     return source ? unpack(source, name, error) : NULL;
 }
 
@@ -312,12 +312,13 @@ Source *source_open(const ArrayName *name, Input *input, StringList *matches, Er
     input_close(input);
     Source *joined =
         is_known ? joined_source_open(name, matches, match_datasets, open_member, error) : NULL;
-    return joined && name->slice.items ? slice_open(joined, &name->slice, error) : joined;
+    return joined && name->slice.items ? slice_open(joined, &name->slice, name->memory, error)
+                                       : joined;
 }
 
 /* Visits the one array of a source, and closes that. False for NULL. */
 static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
-                        const CatalogVisitor *visitor)
+                        const CatalogVisitor *visitor, Error *error)
 {
     if (!source)
         return false;
@@ -330,14 +331,17 @@ static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
         const char *own = source->metadata->dimension[axis].name;
         dimensions[axis] = own ? (char *)own : unnamed;
     }
-    visitor->visit(visitor->context, &(ArrayInfo){.file = name->path,
-                                                  .name = name->dataset[0] ? name->dataset : NULL,
-                                                  .dtype = dtype_name(source->dtype),
-                                                  .shape = source_shape(source),
-                                                  .filters = {filters, gunzipped},
-                                                  .dimensions = {dimensions, rank}});
+    ArrayInfo info = {.file = name->path,
+                      .name = name->dataset[0] ? name->dataset : NULL,
+                      .dtype = dtype_name(source->dtype),
+                      .shape = source_shape(source),
+                      .filters = {filters, gunzipped},
+                      .dimensions = {dimensions, rank}};
+    bool listed = coordinate_ranges_find(source->metadata, visitor->memory, &info.ranges, error);
+    if (listed)
+        visitor->visit(visitor->context, &info);
     source_close(source);
-    return true;
+    return listed;
 }
 
 bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
@@ -351,7 +355,7 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
     if (!array_name_warn(&parsed, error) || !learn_joining(&parsed, &joins, error))
         return false;
     if (joins)
-        return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor);
+        return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor, error);
     Input *input = NULL;
     const InputFormat *format = open_input(&parsed, &input, error);
     bool lists = format && (format->dataset || format->list) && !parsed.slice.items;
@@ -364,6 +368,6 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
         return listed;
     }
     bool gunzipped = !source->metadata && input_is_gunzipped(input);
-    source = parsed.slice.items ? slice_open(source, &parsed.slice, error) : source;
-    return list_source(source, &parsed, gunzipped, visitor);
+    source = parsed.slice.items ? slice_open(source, &parsed.slice, parsed.memory, error) : source;
+    return list_source(source, &parsed, gunzipped, visitor, error);
 }

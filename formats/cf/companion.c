@@ -127,6 +127,24 @@ static void measure_blocks(Companion *self, int64_t chunk_bytes)
             : max64(max64(BLOCK_BYTES, chunk_bytes) / dtype_size(self->dtype) / row, 1);
 }
 
+static bool is_packed(Variable *variable)
+{
+    return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
+}
+
+static void note_turning(Companion *self)
+{
+    if (self->fit != COMPANION_FITS || !self->along[0] || !self->along[0]->wrap.is_turned)
+        return;
+    const Route *route = self->route->parent ? self->route->parent : self->route;
+    Variable *coordinates = route_follow(route, self->data);
+    self->is_turned = coordinates && (!route->name || coordinates->is_coordinates);
+    variable_close(coordinates);
+    if (self->is_turned && (self->dtype == DTYPE_NONE || is_packed(self->variable)))
+        self->fit = COMPANION_UNUSUAL;
+    self->dtype = self->is_turned ? DTYPE_FLOAT64 : self->dtype;
+}
+
 static bool open_in_file(Companion *self, const Frame *frame, const Route *route, int file,
                          Error *error)
 {
@@ -139,17 +157,13 @@ static bool open_in_file(Companion *self, const Frame *frame, const Route *route
         self->fit = arrange(self);
         self->dtype = self->variable->dtype;
         self->units = route_units(route, self->data);
+        note_turning(self);
     }
     bool sound =
         self->fit != COMPANION_FITS || variable_footprint(self->variable, &footprint, error);
     if (self->fit == COMPANION_FITS)
         measure_blocks(self, footprint.chunk_bytes);
     return variable_leave(variable_share(self->data), sound, READING_COMPANIONS, error);
-}
-
-static bool is_packed(Variable *variable)
-{
-    return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
 }
 
 /* Notes what it takes to join the part that another file has. */

@@ -41,6 +41,7 @@ typedef struct {
     int place[MOST_COMPANION_AXES];  /* of each of those in the result; NO_PLACE for its own */
     int stored[MOST_COMPANION_AXES]; /* and among the variable's axes */
     const Dimension *along[MOST_COMPANION_AXES]; /* for each of the variable's; NULL for its own */
+    bool is_turned; /* it is longitudes that a selection turns, or their bounds; see Wrap */
     int64_t block_rows;
 } Companion;
 

@@ -90,8 +90,10 @@ static bool write_copy(Copier *self, const Companion *companion, bool is_mapping
     const Route *route = companion->route;
     bool done =
         copy &&
-        cf_inherit_coordinate_attributes(copy, companion->variable, companion->frame->input,
-                                         self->error) &&
+        (companion->is_turned
+             ? cf_inherit_meaning(copy, companion->variable, self->error)
+             : cf_inherit_coordinate_attributes(copy, companion->variable, companion->frame->input,
+                                                self->error)) &&
         (is_blank ? copy->dataset->format->write_numbers(copy, 0, 1, &(int32_t){0}, self->error)
                   : companion_copy(companion, copy, self->error));
     /* Those of the file at hand may not be the ones to which the values were converted. */

@@ -7,28 +7,28 @@
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/metadata/coordinate_scan.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FULL_TURN = 360 };
-
 Piece next_piece(const Dimension *dimension, Stretch *rest)
 {
-    Piece piece = {.stretch = *rest};
+    Piece piece = {.stretch = dimension ? wrap_first_run(&dimension->wrap, *rest) : *rest};
     if (dimension && dimension->joined) {
         const int64_t *end = dimension->owner->file_end;
         for (int high = dimension->owner->files.count - 1; piece.file < high;) {
             int middle = (piece.file + high) / 2;
-            if (rest->first < end[middle])
+            if (piece.stretch.first < end[middle])
                 high = middle;
             else
                 piece.file = middle + 1;
         }
         int64_t start = piece.file > 0 ? end[piece.file - 1] : 0;
-        piece.stretch = stretch_within(*rest, start, end[piece.file] - start, &(int64_t){0});
+        piece.stretch =
+            stretch_within(piece.stretch, start, end[piece.file] - start, &(int64_t){0});
     }
     rest->first += piece.stretch.count * rest->step;
     rest->count -= piece.stretch.count;
@@ -163,6 +163,23 @@ static bool read_pieces(Portion part, int axis, Error *error)
     return true;
 }
 
+/* Gives longitudes, or each one's bounds, the turns that a selection asks for. */
+static bool turn(const Companion *self, Stretch taken, Text *values, Error *error)
+{
+    Dimension stored = *self->along[0];
+    stored.taken = taken;
+    stored.wrap.is_turned = false;
+    long double *longitudes = coordinates_load(&stored, INT64_MAX, error);
+    double *value = (double *)(void *)values->data;
+    int64_t count = (int64_t)(values->length / sizeof *value);
+    for (int64_t i = 0; longitudes && i < count; i++)
+        value[i] +=
+            (double)wrap_shift(&self->along[0]->wrap, longitudes[i / (count / taken.count)]);
+    bool turned = longitudes != NULL;
+    free(longitudes);
+    return turned;
+}
+
 bool companion_read(const Companion *self, int64_t first, int64_t count, Text *values, Error *error)
 {
     Portion part = {self, -1, .values = values};
@@ -186,7 +203,8 @@ bool companion_read(const Companion *self, int64_t first, int64_t count, Text *v
     if (!text_reserve(values, bytes))
         return fail_no_memory(error);
     text_advance(values, bytes);
-    return read_pieces(part, 0, error);
+    return read_pieces(part, 0, error) &&
+           (!self->is_turned || turn(self, part.stretch[0], values, error));
 }
 
 bool companion_copy(const Companion *self, Variable *to, Error *error)

@@ -27,6 +27,8 @@ static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *erro
                                  .identity = footprint.identity};
     cf_read_meaning(variable, traits);
     self->unpacking = cf_read_unpacking(variable);
+    traits->dtype = units_convert_nothing(&self->unpacking) ? variable->dtype : DTYPE_FLOAT64;
+    traits->is_single = variable->dtype == DTYPE_FLOAT32 || traits->dtype != variable->dtype;
     return sound;
 }
 
@@ -60,9 +62,7 @@ static void decode_block(const CoordinateFile *self, int64_t count, long double 
     DType dtype = self->variable->dtype;
     for (int64_t i = 0; i < count; i++) {
         if (self->variable->is_text) {
-            Digest digest = {0};
-            digest_add(&digest, next, strlen(next));
-            values[i] = (long double)(digest.low ^ digest.high);
+            values[i] = coordinate_of_text(next);
             next += strlen(next) + 1;
         } else {
             values[i] =

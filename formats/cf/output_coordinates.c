@@ -2,6 +2,7 @@
 
 #include "core/element.h"
 #include "core/sizes.h"
+#include "formats/cf/converted_coordinates.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
@@ -150,6 +151,43 @@ static bool copy_from_file(const Dimension *dimension, int file, Variable *copy,
     return variable_leave(piece.from, outcome != PIECE_FAILED, "read its coordinates", error);
 }
 
+/* In the order in which they are tried. */
+typedef enum { AS_STORED, CONVERTED, CONVERTED_TO_FLOAT64 } Manner;
+
+/* Leaves `copy` NULL if they cannot be written in that manner. */
+static bool make_copy(const Dimension *carrier, Manner manner, CoordinatesMaker *make,
+                      const void *context, Variable **copy, Error *error)
+{
+    const Metadata *owner = carrier->owner;
+    Variable *original = revisit_coordinates(carrier, metadata_first_file(owner), error);
+    if (!original)
+        return false;
+    bool done = true;
+    if (manner == AS_STORED) {
+        done = make(context, original, copy, error) &&
+               (!*copy || cf_inherit_coordinate_attributes(*copy, original, owner, error));
+    } else if (original->dtype != DTYPE_NONE) {
+        static const DatasetFormat BARE = {.name = "memory"};
+        Variable like = {&(Dataset){.format = &BARE},
+                         .dtype = manner == CONVERTED ? original->dtype : DTYPE_FLOAT64};
+        done = make(context, &like, copy, error) &&
+               (!*copy || cf_inherit_meaning(*copy, original, error));
+    }
+    return variable_leave(original, done, "read its coordinates", error);
+}
+
+static bool copy_as_stored(const Dimension *carrier, Variable *copy, bool *fits, Error *error)
+{
+    const Metadata *owner = carrier->owner;
+    int first = metadata_first_file(owner);
+    int end = carrier->joined ? owner->files.count : first + 1;
+    for (int file = first; *fits && carrier->taken.count > 0 && file < end;
+         file = metadata_next_file(owner, file + 1))
+        if (!copy_from_file(carrier, file, copy, fits, error))
+            return false;
+    return true;
+}
+
 bool cf_copy_coordinates(KeptCoordinates *kept, CoordinatesMaker *make, const void *context,
                          Variable **copy, Error *error)
 {
@@ -157,25 +195,22 @@ bool cf_copy_coordinates(KeptCoordinates *kept, CoordinatesMaker *make, const vo
     *copy = NULL;
     if (!carrier)
         return true;
-    const Metadata *owner = carrier->owner;
-    int first = metadata_first_file(owner);
-    Variable *original = revisit_coordinates(carrier, first, error);
-    if (!original)
-        return false;
-    bool done = make(context, original, copy, error) &&
-                (!*copy || cf_inherit_coordinate_attributes(*copy, original, owner, error));
-    done = variable_leave(original, done, "read its coordinates", error);
-    bool agrees = *copy != NULL;
-    int end = carrier->joined ? owner->files.count : first + 1;
-    for (int file = first; done && agrees && carrier->taken.count > 0 && file < end;
-         file = metadata_next_file(owner, file + 1))
-        done = copy_from_file(carrier, file, *copy, &agrees, error);
-    if (!agrees)
-        kept->loss = *copy && cf_holds_times(*copy, carrier->name) ? JOINED_TIMES_DIFFER
-                                                                   : JOINED_COORDINATES_DIFFER;
-    if (!done || !agrees) {
+    const char *loss = JOINED_COORDINATES_DIFFER;
+    Manner manner = carrier->wrap.is_turned || carrier->wrap.period > 0 ? CONVERTED : AS_STORED;
+    for (; manner <= CONVERTED_TO_FLOAT64; manner++) {
+        bool done = make_copy(carrier, manner, make, context, copy, error);
+        bool fits = *copy != NULL;
+        if (done && fits)
+            done = (manner == AS_STORED ? copy_as_stored : cf_write_converted)(carrier, *copy,
+                                                                               &fits, error);
+        if (done && fits)
+            return true;
+        loss = done && *copy && cf_holds_times(*copy, carrier->name) ? JOINED_TIMES_DIFFER : loss;
         variable_close(*copy);
         *copy = NULL;
+        if (!done)
+            return false;
     }
-    return done;
+    kept->loss = loss;
+    return true;
 }

@@ -11,8 +11,9 @@ typedef bool CoordinatesMaker(const void *context, Variable *original, Variable 
                               Error *error);
 
 /* Sets `copy` to a variable with the coordinates that an axis keeps, and their attributes; or to
- * NULL if it has none. Notes their loss if those of a pattern's files do not fit into one, and what
- * was made is then to be discarded. */
+ * NULL if it has none. They are converted where they must be, for which `make` is called again.
+ * Notes their loss if those of a pattern's files cannot be, and what was made is then to be
+ * discarded. */
 bool cf_copy_coordinates(KeptCoordinates *kept, CoordinatesMaker *make, const void *context,
                          Variable **copy, Error *error);
 

@@ -4,6 +4,7 @@
 
 #include "core/shape.h"
 #include "core/warnings.h"
+#include "formats/metadata/coordinate_range.h"
 
 typedef struct {
     const char *file;
@@ -17,7 +18,8 @@ typedef struct {
     Shape shape;
     Shape chunks; /* rank 0 if not chunked */
     StringList filters;
-    StringList dimensions; /* one for each axis, empty where it has no name; or none at all */
+    StringList dimensions;   /* one for each axis, empty where it has no name; or none at all */
+    CoordinateRanges ranges; /* in the listing of a group, only of the coordinates themselves */
     StringList attribute_names;
     StringList attribute_values; /* as JSON */
 } ArrayInfo;

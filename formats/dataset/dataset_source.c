@@ -32,6 +32,15 @@ static bool read_dimension(Variable *variable, int axis, Metadata *metadata)
     return read;
 }
 
+bool variable_read_dimensions(Variable *variable, const char *path, const char *dataset,
+                              Metadata *metadata)
+{
+    bool read = metadata_add_file(metadata, variable->dataset->format, path, dataset);
+    for (int axis = 0; read && axis < variable->shape.rank; axis++)
+        read = read_dimension(variable, axis, metadata);
+    return read;
+}
+
 /* netCDF has no bool, so xarray stores a byte and names the type in an attribute. */
 static bool is_logical(Variable *variable)
 {
@@ -44,9 +53,7 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
                           Error *error)
 {
     metadata->label = name->label;
-    bool read = metadata_add_file(metadata, variable->dataset->format, name->path, name->dataset);
-    for (int axis = 0; read && axis < variable->shape.rank; axis++)
-        read = read_dimension(variable, axis, metadata);
+    bool read = variable_read_dimensions(variable, name->path, name->dataset, metadata);
     metadata->is_logical = is_logical(variable);
     metadata->has_auxiliaries = variable->has_axes_beside || variable_has(variable, "coordinates");
     variable_add_string(variable, "units", &metadata->units);

@@ -1,6 +1,7 @@
 #include "formats/dataset/listing.h"
 
 #include "formats/dataset/choice.h"
+#include "formats/dataset/dataset_source.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -41,8 +42,21 @@ static bool add_dimensions(Variable *variable, ArrayInfo *info, Error *error)
     return added || fail_no_memory(error);
 }
 
+/* They borrow from `metadata`, which is the caller's to free. */
+static bool add_ranges(Variable *variable, int64_t memory, Metadata **metadata, ArrayInfo *info,
+                       Error *error)
+{
+    if (!(*metadata = allocate(sizeof **metadata, error)))
+        return false;
+    (*metadata)->in_memory = variable->dataset;
+    return (variable_read_dimensions(variable, info->file, variable->path, *metadata) ||
+            fail_no_memory(error)) &&
+           coordinate_ranges_find(*metadata, memory, &info->ranges, error);
+}
+
 /* `info` has the names. */
-static bool visit(Variable *variable, ArrayInfo info, const CatalogVisitor *visitor, Error *error)
+static bool visit(Variable *variable, ArrayInfo info, bool is_alone, const CatalogVisitor *visitor,
+                  Error *error)
 {
     int64_t needed =
         variable_attribute_bytes(variable, visitor->memory) * ATTRIBUTES_AS_JSON - FREE_BYTES;
@@ -56,9 +70,12 @@ static bool visit(Variable *variable, ArrayInfo info, const CatalogVisitor *visi
     info.chunks = variable->chunks;
     if (!format->describe)
         info.filters = variable->filters;
+    Metadata *metadata = NULL;
     bool described = (!format->describe || format->describe(variable, &info, error)) &&
                      add_dimensions(variable, &info, error) &&
-                     add_attributes(variable, &info, error);
+                     add_attributes(variable, &info, error) &&
+                     (!(is_alone || variable->is_coordinates) || info.shapeless ||
+                      add_ranges(variable, visitor->memory, &metadata, &info, error));
     if (variable->reversed) {
         info.shape = shape_reversed(&info.shape);
         info.chunks = shape_reversed(&info.chunks);
@@ -67,6 +84,7 @@ static bool visit(Variable *variable, ArrayInfo info, const CatalogVisitor *visi
         visitor->visit(visitor->context, &info);
     if (format->describe)
         string_list_free(&info.filters);
+    metadata_free(metadata);
     string_list_free(&info.dimensions);
     string_list_free(&info.attribute_names);
     string_list_free(&info.attribute_values);
@@ -93,7 +111,7 @@ static bool visit_item(const Variable *top, const Content *item, const CatalogVi
     if (!variable)
         return fail(error, ERROR_DATA, "%s: cannot open %s", dataset->label, path);
     info.is_placeholder = top->is_group && variable->is_placeholder;
-    bool visited = visit(variable, info, visitor, error);
+    bool visited = visit(variable, info, !top->is_group, visitor, error);
     variable_close(variable);
     return visited;
 }

@@ -66,7 +66,7 @@ static bool view_of(Side *side, int number, View *view)
     *view = (View){side, number, auxiliary, .place = {0}};
     for (int i = 0; i < auxiliary->rank; i++) {
         const Dimension *own = find_dimension(side, auxiliary->axis[i], &view->place[i]);
-        if (!own || own->extent != auxiliary->extent[i] ||
+        if (!own || own->extent != auxiliary->extent[i] || own->wrap.period > 0 ||
             (own->joined && side->owner->files.count > 1))
             return false;
         view->dimension[i] = own;

@@ -2,17 +2,19 @@
  */
 #include "formats/metadata/coordinates.h"
 
+#include "core/decimal.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "formats/cf/coordinate_file.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { BLOCK = 1 << 16, FULL_TURN = 360 };
+enum { BLOCK = 1 << 16 };
 /* A chunk is decoded whole for every block, so a large one is read in few blocks. */
 enum { BLOCKS_IN_A_CHUNK = 8 };
 /* What reading takes for each byte of a chunk, and how much of that the fixed overhead covers. */
@@ -22,6 +24,40 @@ bool coordinates_are_times(const CoordinateTraits *traits, const char *name)
 {
     return units_are_dates(&traits->units) || strcasecmp(traits->axis, "T") == 0 ||
            strcmp(traits->standard_name, "time") == 0 || strcasecmp(name, "time") == 0;
+}
+
+long double coordinate_of_text(const char *text)
+{
+    Digest digest = {0};
+    digest_add(&digest, text, strlen(text));
+    return (long double)(digest.low ^ digest.high);
+}
+
+DateText coordinate_text(long double value, bool is_single)
+{
+    char digits[DECIMAL_CAPACITY];
+    if (value == rintl(value) && fabsl(value) < 0x1p64L)
+        snprintf(digits, sizeof digits, "%.0Lf", value);
+    else if (is_single)
+        decimal_format(digits, DTYPE_FLOAT32, &(float){(float)value});
+    else
+        decimal_format(digits, DTYPE_FLOAT64, &(double){(double)value});
+    DateText text;
+    snprintf(text.text, sizeof text.text, "%.47s", digits);
+    return text;
+}
+
+bool coordinate_cast(long double value, DType dtype, Number *number)
+{
+    *number = (Number){.is_float = true, .real = (double)value};
+    if (dtype_is_float(dtype))
+        return !isfinite(value) || dtype_round(dtype, number->real) == number->real;
+    long double whole = rintl(value);
+    if (!(fabsl(value - whole) <= 4 * LDBL_EPSILON * fabsl(value) && fabsl(whole) < 0x1p64L))
+        return false;
+    *number =
+        (Number){.negative = whole < 0, .real = (double)whole, .magnitude = (uint64_t)fabsl(whole)};
+    return number_cast(number, dtype);
 }
 
 bool coordinates_are_longitudes(const CoordinateTraits *traits, const char *name)
@@ -63,7 +99,9 @@ bool coordinates_open(Coordinates *coordinates, const Dimension *dimension, int 
                       int64_t memory, Error *error)
 {
     *coordinates = (Coordinates){dimension, memory, .file = file};
-    return open_file(coordinates, file, error);
+    bool opened = open_file(coordinates, file, error);
+    coordinates->first_units = coordinates->traits.units;
+    return opened;
 }
 
 void coordinates_close(Coordinates *coordinates)
@@ -76,6 +114,7 @@ void coordinates_close(Coordinates *coordinates)
 static bool seek(Coordinates *self, Stretch *stretch, Error *error)
 {
     const Dimension *dimension = self->dimension;
+    *stretch = wrap_first_run(&dimension->wrap, *stretch);
     if (!dimension->joined)
         return true;
     const int64_t *end = dimension->owner->file_end;
@@ -91,13 +130,45 @@ static bool seek(Coordinates *self, Stretch *stretch, Error *error)
     return true;
 }
 
-/* Reads as much of the stretch as one file has, and narrows it to that. */
-static bool read_part(Coordinates *self, Stretch *part, long double *values, Error *error)
+/* Whether the open file's values are other dates than they would be in the first one's calendar. */
+static bool calendars_clash(const Coordinates *self, const long double *values, int64_t count)
+{
+    const Units *first = &self->first_units;
+    const Units *own = &self->traits.units;
+    if (calendars_are_same(first->calendar, own->calendar) || !units_are_dates(first) ||
+        !units_are_dates(own))
+        return false;
+    Instant from =
+        calendars_agree_from(calendar_named(first->calendar), calendar_named(own->calendar));
+    TimeScale scale;
+    bool clashes = !units_read_times(own, &scale);
+    for (int64_t i = 0; !clashes && i < count; i++)
+        clashes = time_instant(&scale, values[i]) < from;
+    return clashes;
+}
+
+bool coordinates_check_calendar(const Coordinates *self, Error *error)
+{
+    const Metadata *owner = self->dimension->owner;
+    const char *name[] = {self->traits.units.calendar, self->first_units.calendar};
+    return !self->is_of_other_calendar ||
+           fail(error, ERROR_DATA,
+                "%s: its %s is in the %s calendar, and that of %s in the %s one; join only files "
+                "of one calendar",
+                owner->files.items[self->file], self->dimension->name,
+                *name[0] ? name[0] : "standard", owner->files.items[metadata_first_file(owner)],
+                *name[1] ? name[1] : "standard");
+}
+
+bool coordinates_read_part(Coordinates *self, Stretch *part, long double *values, Error *error)
 {
     if (!seek(self, part, error) || !coordinate_file_read(self->open, *part, values, error))
         return false;
-    for (int64_t i = 0; !self->traits.is_text && i < part->count; i++)
+    self->is_of_other_calendar = calendars_clash(self, values, part->count);
+    for (int64_t i = 0; !self->traits.is_text && i < part->count; i++) {
         values[i] = units_convert(&self->conversion, values[i]);
+        values[i] += wrap_shift(&self->dimension->wrap, values[i]);
+    }
     return true;
 }
 
@@ -107,7 +178,7 @@ static bool read_values(Coordinates *self, Stretch stretch, int64_t done, int64_
 {
     for (int64_t got = 0; got < count;) {
         Stretch part = {stretch.first + (done + got) * stretch.step, stretch.step, count - got};
-        if (!read_part(self, &part, values + got, error))
+        if (!coordinates_read_part(self, &part, values + got, error))
             return false;
         got += part.count;
     }
@@ -117,7 +188,7 @@ static bool read_values(Coordinates *self, Stretch stretch, int64_t done, int64_
     return true;
 }
 
-static int64_t block_length(const Coordinates *self, int64_t count)
+int64_t coordinates_block_length(const Coordinates *self, int64_t count)
 {
     return clamp64(max64(BLOCK, self->traits.chunk_length / BLOCKS_IN_A_CHUNK), 1, count);
 }
@@ -252,7 +323,7 @@ static bool relate(Coordinates *a, Coordinates *b, bool is_sliced, Comparison *c
         comparison->units_relation == UNITS_UNLIKE ||
         (comparison->is_time && comparison->units_relation == UNITS_UNKNOWN))
         return true;
-    match.block = max64(block_length(a, count), block_length(b, count));
+    match.block = max64(coordinates_block_length(a, count), coordinates_block_length(b, count));
     match.values[0] = allocate(2 * (size_t)match.block * sizeof(long double), error);
     if (!match.values[0])
         return false;
@@ -338,24 +409,24 @@ static bool keeps_course(Course *course, const long double *values, int64_t coun
 bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error)
 {
     Stretch taken = coordinates->dimension->taken;
-    int64_t block = block_length(coordinates, taken.count);
+    int64_t block = coordinates_block_length(coordinates, taken.count);
     long double *values = allocate((size_t)block * sizeof *values, error);
     Course course = {NAN, 0};
     bool read = values != NULL;
     bool was_converted = false;
     *file = -1;
-    for (int64_t done = 0; read && *file < 0 && done < taken.count;) {
+    for (int64_t done = 0; read && !coordinates->is_of_other_calendar && done < taken.count;) {
         Stretch part = {taken.first + done * taken.step, taken.step,
                         min64(block, taken.count - done)};
         coordinates->is_mixed = false;
-        read = read_part(coordinates, &part, values, error);
+        read = coordinates_read_part(coordinates, &part, values, error);
         course.last = coordinates->is_mixed ? NAN : course.last;
         /* Texts have no order, so they only show if they repeat the very first. */
         bool is_text = coordinates->traits.is_text;
         bool is_converted = !units_convert_nothing(&coordinates->conversion);
-        if (read && is_text
-                ? values[0] == course.last
-                : read && !keeps_course(&course, values, part.count, is_converted || was_converted))
+        if (read && *file < 0 &&
+            (is_text ? values[0] == course.last
+                     : !keeps_course(&course, values, part.count, is_converted || was_converted)))
             *file = coordinates->file;
         course.last = read && is_text && done == 0 ? values[0] : course.last;
         was_converted = is_converted;

@@ -6,10 +6,10 @@
 
 #define OR_HDF5 ", or write .h5, which needs none"
 
-const char JOINED_TIMES_DIFFER[] =
-    "the files have them in different units or types; join those with 'cdo mergetime'" OR_HDF5;
+const char JOINED_TIMES_DIFFER[] = "the files have them in different calendars, or in units that "
+                                   "are not understood; make those alike" OR_HDF5;
 const char JOINED_COORDINATES_DIFFER[] =
-    "the files have them in different units or types; make those alike" OR_HDF5;
+    "the files have them in units or types that cannot be converted; make those alike" OR_HDF5;
 static const char STACKED_TIMES[] =
     "the stacked files are of different times; leave out join=new" OR_HDF5;
 static const char OTHER_UNITS[] =

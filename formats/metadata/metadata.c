@@ -16,6 +16,21 @@ Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *
     return (Stretch){stretch.first + *skipped * stretch.step - start, stretch.step, end - *skipped};
 }
 
+long double wrap_shift(const Wrap *wrap, long double longitude)
+{
+    return wrap->is_turned && isfinite(longitude)
+               ? -FULL_TURN * floorl((longitude - wrap->west) / FULL_TURN)
+               : 0;
+}
+
+Stretch wrap_first_run(const Wrap *wrap, Stretch stretch)
+{
+    int64_t period = wrap->period;
+    return period == 0
+               ? stretch
+               : stretch_within(stretch, stretch.first / period * period, period, &(int64_t){0});
+}
+
 static bool join_dimension(Metadata *joined, Dimension *own, const Dimension *other)
 {
     own->has_odd_coordinates |=
@@ -139,7 +154,9 @@ int metadata_next_file(const Metadata *metadata, int file)
     const Dimension *joined = metadata_joined_dimension(metadata);
     for (; end && joined && file < metadata->files.count; file++) {
         int64_t start = file > 0 ? end[file - 1] : 0;
-        if (stretch_within(joined->taken, start, end[file] - start, &(int64_t){0}).count > 0)
+        int64_t again = start + joined->wrap.period;
+        if (stretch_within(joined->taken, start, end[file] - start, &(int64_t){0}).count > 0 ||
+            stretch_within(joined->taken, again, end[file] - start, &(int64_t){0}).count > 0)
             break;
     }
     return file;

@@ -22,6 +22,23 @@ typedef struct {
  * `skipped` to how many of its indexes came before those. */
 Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *skipped);
 
+enum { FULL_TURN = 360 };
+
+/* What a selection of longitudes does beyond taking a stretch. All zeros is nothing. */
+typedef struct {
+    int64_t
+        period; /* unless 0, the stretch passes the axis's end: index `period` is index 0 again */
+    bool
+        is_turned; /* the coordinates get whole turns, so that they lie in the one from `west` on */
+    double west;
+} Wrap;
+
+/* The degrees to add to a stored longitude, and to its bounds. */
+long double wrap_shift(const Wrap *wrap, long double longitude);
+
+/* The start of a stretch, as far as the axis's end, in stored indexes. */
+Stretch wrap_first_run(const Wrap *wrap, Stretch stretch);
+
 typedef struct {
     const char *name; /* NULL if the axis has none, and so no coordinates */
     const Metadata *owner;
@@ -31,7 +48,8 @@ typedef struct {
     bool joined; /* each file holds a part of the axis; otherwise each holds all of it */
     int stored_axis;
     int64_t extent; /* before the slice */
-    Stretch taken;  /* by the slice */
+    Stretch taken;  /* by the slice; see wrap_first_run */
+    Wrap wrap;
 } Dimension;
 
 struct Metadata {

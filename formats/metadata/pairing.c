@@ -52,8 +52,10 @@ static void add_advice(Text *out, const Pair *pair, const Comparison *comparison
         text_add(out, "count one's indices from the other end");
     else if (relation == COORDINATES_REORDERED && comparison->is_longitude &&
              !isnan(comparison->west))
-        text_printf(out, "shift the file of %s with 'cdo sellonlatbox,%.9g,%.9g,-90,90'",
-                    pair->label[1], comparison->west, comparison->west + 360);
+        text_printf(out,
+                    pair->is_pattern ? "convert that file with the slice [%s=%.9g..%.9g]"
+                                     : "give it the slice [%s=%.9g..%.9g]",
+                    pair->dimension[1]->name, comparison->west, comparison->west + FULL_TURN);
     else if (relation == COORDINATES_REORDERED)
         text_add(out, "sort one like the other");
     else if (comparison->is_time)
@@ -288,9 +290,10 @@ static bool find_better_join(const Pairing *pairing, const Dimension *joined,
     return true;
 }
 
-/* Sets `better` as find_better_join does, if it warns of that. */
-static bool check_course(const Pairing *pairing, const Dimension *joined, const Dimension **better,
-                         Error *error)
+/* Sets `better` as find_better_join does, if it warns of that. If the order `is_settled`, only
+ * calendars are checked. */
+static bool check_course(const Pairing *pairing, const Dimension *joined, bool is_settled,
+                         const Dimension **better, Error *error)
 {
     const Metadata *pattern = joined->owner;
     const Dimension *all = metadata_all_dimensions(pattern);
@@ -298,11 +301,16 @@ static bool check_course(const Pairing *pairing, const Dimension *joined, const 
     if (!joined->has_coordinates || joined->taken.count < 2)
         return true;
     Coordinates coordinates;
-    int file;
+    int file = -1;
     bool read = coordinates_open(&coordinates, joined, metadata_first_file(pattern),
                                  pairing->memory, error) &&
-                coordinates_find_turn(&coordinates, &file, error);
+                ((is_settled && !units_are_dates(&coordinates.units)) ||
+                 coordinates_find_turn(&coordinates, &file, error));
     coordinates_close(&coordinates);
+    if (read && pairing->rule != ALIGN_POSITION && !coordinates_check_calendar(&coordinates, error))
+        return fail(error, ERROR_DATA, "%s, or " BY_POSITION, error->message);
+    if (is_settled)
+        return read || error->kind == ERROR_DATA;
     if (!read)
         return error->kind == ERROR_DATA &&
                warnings_add(pairing->warnings, error,
@@ -316,24 +324,25 @@ static bool check_course(const Pairing *pairing, const Dimension *joined, const 
                             "%s; give the item join=%d",
                             pattern->label, joined->name, joined->name, (*better)->name,
                             (int)(*better - all));
-    return warnings_add(pairing->warnings, error,
-                        "%s: its %s repeats or turns back in %s; name the files so that they sort "
-                        "in order and leave out what overlaps, or %s "
-                        "to join them as they are%s",
-                        pattern->label, joined->name, pattern->files.items[file], as_they_are,
-                        joined == all ? ", or join=new to stack them" : "");
+    return warnings_add(
+        pairing->warnings, error,
+        "%s: its %s repeats or turns back in %s; give the item join=%s to put the files "
+        "in its order, or %s "
+        "to join them as they are%s",
+        pattern->label, joined->name, pattern->files.items[file], joined->name, as_they_are,
+        joined == all ? ", or join=new to stack them" : "");
 }
 
-bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, bool is_deliberate,
+bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, const Join *join,
                          Error *error)
 {
     const Dimension *joined = pattern ? metadata_joined_dimension(pattern) : NULL;
     if (!joined || pattern->files.count < 2)
         return true;
     bool by_position = pairing->rule == ALIGN_POSITION;
-    bool is_settled = joined == metadata_all_dimensions(pattern) ? is_deliberate : by_position;
+    bool is_settled = joined == metadata_all_dimensions(pattern) ? join->is_given : by_position;
     const Dimension *better = NULL;
-    if (!is_settled && !check_course(pairing, joined, &better, error))
+    if (!join->dimension[0] && !check_course(pairing, joined, is_settled, &better, error))
         return false;
     Pairing own = *pairing;
     own.warnings = better ? NULL : pairing->warnings;

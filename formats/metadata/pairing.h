@@ -4,6 +4,7 @@
 
 #include "core/warnings.h"
 #include "formats/metadata/axes.h"
+#include "formats/names/array_name.h"
 
 typedef enum {
     ALIGN_COORDINATES, /* the same coordinates in another order are refused; others get a warning */
@@ -31,9 +32,9 @@ bool pairing_check_indexed(const Pairing *pairing, const Metadata *a, const Meta
 
 /* The same between the files of a pattern, along the axes that are not joined; times may differ
  * only if the files are stacked. Also warns if the joined coordinate repeats or turns back, unless
- * that is the first axis and the join `is_deliberate`, or a later one and the rule is
- * ALIGN_POSITION. Accepts NULL. */
-bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, bool is_deliberate,
+ * that is the first axis and join= is given, or a later one and the rule is
+ * ALIGN_POSITION. Refuses times of different calendars. Accepts a NULL pattern. */
+bool pairing_check_files(const Pairing *pairing, const Metadata *pattern, const Join *join,
                          Error *error);
 
 #endif

@@ -57,10 +57,14 @@ static bool parse_choice(const char *key, const char *value, const char *yes, co
 static bool parse_join(const char *value, Join *join, Error *error)
 {
     Number number = {0};
-    *join = (Join){true, strcasecmp(value, "new") == 0, 0};
-    if (!join->is_new &&
-        (!number_parse(value, &number) || number.is_float || number.magnitude > MAX_RANK))
-        return fail(error, ERROR_USAGE, "join= takes an axis's number or new, not '%s'", value);
+    *join = (Join){true, .is_new = strcasecmp(value, "new") == 0};
+    bool is_number = number_parse(value, &number);
+    if (is_number ? number.is_float || number.magnitude > MAX_RANK
+                  : !*value || strlen(value) >= sizeof join->dimension)
+        return fail(error, ERROR_USAGE,
+                    "join= takes a dimension's name, an axis's number or new, not '%s'", value);
+    if (!is_number && !join->is_new)
+        memcpy(join->dimension, value, strlen(value));
     join->axis = (int)number.real;
     return true;
 }
@@ -284,7 +288,8 @@ bool array_name_warn(const ArrayName *name, Error *error)
 {
     return (!name->slice.has_decimal_point ||
             warnings_add(name->warnings, error,
-                         "%s: a slice takes an index, not a coordinate; if that is meant, write it "
+                         "%s: a slice takes an index, not a coordinate; select one as in "
+                         "[lat=35.5] or [lat=35..70], or write the index "
                          "without the decimal point",
                          name->label)) &&
            (!name->overridden ||

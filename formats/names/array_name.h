@@ -12,9 +12,10 @@ typedef enum { GZIP_BY_NAME, GZIP_YES, GZIP_NO } GzipChoice;
 
 /* How the files of a pattern are put together. */
 typedef struct {
-    bool is_given; /* by join= */
-    bool is_new;   /* they are stacked along a new first axis */
-    int axis;      /* from the end if negative */
+    bool is_given;                     /* by join= */
+    bool is_new;                       /* they are stacked along a new first axis */
+    int axis;                          /* from the end if negative */
+    char dimension[SELECTOR_CAPACITY]; /* unless empty, it names the axis, and orders the files */
 } Join;
 
 struct ArrayName {

@@ -7,6 +7,7 @@
 #include "formats/files/file_stamps.h"
 #include "formats/files/pattern.h"
 #include "formats/metadata/axes.h"
+#include "formats/metadata/file_order.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -259,7 +260,7 @@ static bool check_units(JoinedSource *self, int number, const Source *source, Er
         return true;
     error_set(error, ERROR_DATA, "%s: has units '%s' where earlier files have '%s'; %s",
               source->label, units[0].name, units[1].name,
-              units_are_dates(&units[0]) ? "join the files with 'cdo mergetime'"
+              units_are_dates(&units[0]) ? "join a variable that has these times as its coordinates"
                                          : "convert its values first");
     if (relation == UNITS_UNKNOWN && !units_are_dates(&units[0]))
         error_set(error, ERROR_DATA, "%s, or if those mean the same, " SET_UNITS, error->message,
@@ -294,6 +295,30 @@ static bool check_dimensions(const JoinedSource *self, const Source *source, Err
            axes_check_order(&own, source->label, &first, self->labels.items[0], error);
 }
 
+static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
+{
+    Axes axes;
+    int axis;
+    axes_of_source(&axes, &self->base);
+    if (!axes_look_up(&axes, name, (int)strlen(name), &axis, error))
+        return fail(error, error->kind, "%s: join=%s: %s, or new", self->labels.items[0], name,
+                    error->message);
+    self->axis = source_stored_axis(&self->base, axis);
+    return true;
+}
+
+static bool check_coordinates(const JoinedSource *self, const Metadata *own, const char *label,
+                              Error *error)
+{
+    const char *name = member_pool_name(self->pool)->join.dimension;
+    int axis = source_stored_axis(&self->base, self->axis);
+    return !*name || (own && own->dimension[axis].has_coordinates) ||
+           fail(error, ERROR_DATA,
+                "%s: has no coordinates for %s to be ordered by; give join=%d for the order of the "
+                "names",
+                label, name, axis);
+}
+
 static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Error *error)
 {
     Source *joined = &self->base;
@@ -316,6 +341,8 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
         return rank < MAX_RANK ||
                fail(error, ERROR_DATA, "%s: an array has at most %d axes", joined->label, MAX_RANK);
     }
+    if (join->dimension[0])
+        return find_named_axis(self, join->dimension, error);
     if (rank == 0)
         return fail(error, ERROR_DATA,
                     "%s: is a scalar, so it has no axis to be joined along; give the item join=new",
@@ -343,7 +370,9 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     if (fits)
         widen_to_fit(self, source);
     fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
-           check_column_order(self, source, error) && check_units(self, number, source, error);
+           check_column_order(self, source, error) && check_units(self, number, source, error) &&
+           check_coordinates(self, number > 0 ? source->metadata : joined->metadata, source->label,
+                             error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {
@@ -443,22 +472,59 @@ static bool open_pool(JoinedSource *self, const ArrayName *name, MemberOpener *o
     return (self->pool = member_pool_open(&members, error)) != NULL;
 }
 
-Source *joined_source_open(const ArrayName *name, StringList *matches, DatasetMatcher *match,
-                           MemberOpener *open_member, Error *error)
+static JoinedSource *create(const ArrayName *name, Error *error)
 {
     static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
                                   .close = joined_close, .seam = joined_seam};
+    JoinedSource *self = allocate(sizeof *self, error);
+    if (self)
+        self->base = (Source){.ops = &OPS, .label = name->label};
+    return self;
+}
+
+/* Opens the members afresh unless they are in the order of their coordinates, since so much is
+ * taken from the first. */
+static bool put_in_order(JoinedSource **self, const ArrayName *name, MemberOpener *open_member,
+                         Error *error)
+{
+    JoinedSource *old = *self;
+    int count = old->paths.count;
+    int *order = allocate((size_t)count * sizeof *order, error);
+    bool done = order && file_order_find(old->base.metadata, name->memory, order, error);
+    bool is_sorted = true;
+    for (int i = 0; done && i < count; i++)
+        is_sorted &= order[i] == i;
+    if (done && !is_sorted) {
+        JoinedSource *sorted = *self = create(name, error);
+        done = sorted != NULL;
+        for (int i = 0; done && i < count; i++)
+            done = (string_list_add(&sorted->labels, old->labels.items[order[i]]) &&
+                    string_list_add(&sorted->paths, old->paths.items[order[i]]) &&
+                    string_list_add(&sorted->datasets, old->datasets.items[order[i]])) ||
+                   fail_no_memory(error);
+        source_close(&old->base);
+        done = done && open_pool(sorted, name, open_member, error);
+        if (done)
+            member_pool_name(sorted->pool)->warnings = NULL;
+        done = done && add_members(sorted, error);
+    }
+    free(order);
+    return done;
+}
+
+Source *joined_source_open(const ArrayName *name, StringList *matches, DatasetMatcher *match,
+                           MemberOpener *open_member, Error *error)
+{
     StringList files = matches ? *matches : (StringList){0};
     if (matches)
         *matches = (StringList){0};
     bool listed = name->is_pattern ? matches || pattern_list(name->path, NULL, &files, error)
                                    : string_list_add(&files, name->path) || fail_no_memory(error);
-    JoinedSource *self = listed ? allocate(sizeof *self, error) : NULL;
-    if (self)
-        self->base = (Source){.ops = &OPS, .label = name->label};
+    JoinedSource *self = listed ? create(name, error) : NULL;
     listed = self && list_members(self, name, &files, match, error);
     string_list_free(&files);
-    if (!listed || !open_pool(self, name, open_member, error) || !add_members(self, error)) {
+    if (!listed || !open_pool(self, name, open_member, error) || !add_members(self, error) ||
+        (name->join.dimension[0] && !put_in_order(&self, name, open_member, error))) {
         source_close(self ? &self->base : NULL);
         return NULL;
     }

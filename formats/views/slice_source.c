@@ -1,6 +1,7 @@
 #include "core/sizes.h"
 #include "formats/views/slice.h"
 #include "formats/views/view_source.h"
+#include "formats/views/wrapped_source.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -97,8 +98,6 @@ static void slice_close(Source *source)
 
 static bool describe(SliceSource *self, Source *whole, const Slice *slice, Error *error)
 {
-    if (!source_learn_length(whole, error))
-        return false;
     Shape seen = source_shape(whole);
     IndexMap map;
     Shape shape;
@@ -115,14 +114,36 @@ static bool describe(SliceSource *self, Source *whole, const Slice *slice, Error
     whole->metadata = NULL;
     self->wanted.box =
         index_map_cover(&self->view.map, &(Box){.size = source->shape}, self->wanted.step);
-    whole->wanted = &self->wanted;
+    wrapped_source_want(whole, &self->wanted);
     return true;
 }
 
-Source *slice_open(Source *whole, const Slice *slice, Error *error)
+/* Replaces `whole` by what the plain slice is to be taken of. */
+static bool resolve_names(Source **whole, const Slice *slice, int64_t memory, Slice *plain,
+                          Error *error)
+{
+    Wrap wrap[MAX_RANK] = {0};
+    if (!slice_locate(slice, *whole, memory, plain, wrap, error))
+        return fail(error, error->kind, "%s: %s", (*whole)->label, error->message);
+    for (int axis = 0; axis < (*whole)->shape.rank; axis++) {
+        Source *wrapped = wrap[axis].period
+                              ? wrapped_source_open(*whole, axis, wrap[axis].period, error)
+                              : *whole;
+        if (!wrapped)
+            return false;
+        wrapped->metadata->dimension[axis].wrap = wrap[axis];
+        *whole = wrapped;
+    }
+    return true;
+}
+
+Source *slice_open(Source *whole, const Slice *slice, int64_t memory, Error *error)
 {
     SliceSource *self = allocate(sizeof *self, error);
-    if (self && describe(self, whole, slice, error))
+    Slice plain;
+    if (self && source_learn_length(whole, error) &&
+        (slice->named_items == 0 || resolve_names(&whole, slice, memory, &plain, error)) &&
+        describe(self, whole, slice->named_items ? &plain : slice, error))
         return &self->view.base;
     source_close(whole);
     free(self);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_ITEM = 128 };
+enum { LONGEST_ITEM = 3 * SELECTOR_CAPACITY };
 
 /* Longer than any axis, yet safe to compute with. */
 #define FAR_INDEX 0x1p61
@@ -52,6 +52,48 @@ static bool parse_item(char *text, SliceItem *item)
            parse_bound(strsep(&text, ":"), &has_step, &item->step) && !text;
 }
 
+static bool copy_word(char word[SELECTOR_CAPACITY], char *text)
+{
+    text = trimmed(text);
+    size_t length = strlen(text);
+    bool is_quoted = length >= 2 && strchr("'\"", text[0]) && text[length - 1] == text[0];
+    return snprintf(word, SELECTOR_CAPACITY, "%.*s", (int)length - 2 * is_quoted,
+                    text + is_quoted) < SELECTOR_CAPACITY;
+}
+
+static bool parse_named(char *text, NamedItem *named)
+{
+    Selector *selector = &named->selector;
+    char *name = strsep(&text, "=");
+    char *dots = strstr(text, "..");
+    *named = (NamedItem){.selector.is_range = dots != NULL};
+    if (dots && (dots[2] == '.' || strstr(dots + 2, "..")))
+        return false;
+    if (dots)
+        *dots = '\0';
+    if (!copy_word(selector->name, name) || !copy_word(selector->end[0], text) ||
+        !copy_word(selector->end[1], dots ? dots + 2 : text))
+        return false;
+    /* The colons of a date follow more than a number. */
+    named->has_indices = !dots && strchr(text, ':') && parse_item(text, &named->indices);
+    return selector->name[0] && (dots || selector->end[0][0]);
+}
+
+/* `word` is a copy of the `length` bytes at `text`, if they fit. */
+static bool add_named(Slice *slice, char *word, const char *text, int length, Error *error)
+{
+    NamedItem *named = &slice->named[slice->named_items];
+    if (slice->named_items++ == MAX_RANK)
+        return fail(error, ERROR_USAGE, "a slice names at most %d dimensions", MAX_RANK);
+    if (length >= LONGEST_ITEM || !parse_named(word, named))
+        return fail(error, ERROR_USAGE,
+                    "'%.*s' is not NAME=VALUE, NAME=LOW..HIGH or NAME=START:STOP:STEP", length,
+                    text);
+    slice->has_decimal_point |= named->has_indices && strchr(named->selector.end[0], '.');
+    return !named->has_indices || named->indices.step != 0 ||
+           fail(error, ERROR_USAGE, "a slice's step cannot be 0");
+}
+
 bool slice_parse(const char *text, Slice *slice, Error *error)
 {
     const char *end = strchr(text, ']');
@@ -62,19 +104,26 @@ bool slice_parse(const char *text, Slice *slice, Error *error)
             "in a dataset's name as \\[",
             text);
     int ellipses = 0;
-    slice->items = 0;
+    slice->items = slice->named_items = 0;
     slice->has_decimal_point = false;
-    for (const char *next = text + 1; slice->items == 0 || next + strspn(next, " \t") < end;) {
-        int length = (int)strcspn(next, ",]");
+    int length = 0;
+    for (const char *next = text + 1; next == text + 1 || next + strspn(next, " \t") < end;
+         next += length + (next[length] == ',')) {
+        length = (int)strcspn(next, ",]");
         char word[LONGEST_ITEM];
         snprintf(word, sizeof word, "%.*s", length, next);
+        if (strchr(word, '=')) {
+            if (!add_named(slice, word, next, length, error))
+                return false;
+            continue;
+        }
         SliceItem item;
         if (length >= LONGEST_ITEM || !parse_item(word, &item))
-            return fail(
-                error, ERROR_USAGE,
-                "'%.*s' is not an index, START:STOP:STEP, None or ...; write a bracket in a "
-                "dataset's name as \\[",
-                length, next);
+            return fail(error, ERROR_USAGE,
+                        "'%.*s' is not an index, START:STOP:STEP, None, ... or NAME=LOW..HIGH; "
+                        "write a bracket in a "
+                        "dataset's name as \\[",
+                        length, next);
         if (item.step == 0)
             return fail(error, ERROR_USAGE, "a slice's step cannot be 0");
         slice->has_decimal_point |= item.kind <= SLICE_INDEX && memchr(next, '.', (size_t)length);
@@ -82,7 +131,8 @@ bool slice_parse(const char *text, Slice *slice, Error *error)
         if (ellipses > 1 || slice->items == COUNT_OF(slice->item))
             return fail(error, ERROR_USAGE, "a slice has at most one ... and %d axes", MAX_RANK);
         slice->item[slice->items++] = item;
-        next += length + (next[length] == ',');
     }
+    if (slice->items == 0)
+        slice->item[slice->items++] = (SliceItem){.kind = SLICE_ELLIPSIS};
     return true;
 }

@@ -86,6 +86,8 @@ bool grouping_read(Call *call, Node *array, const Object *axis, const Object *ar
     *grouping = (Grouping){.array = array};
     if (!array || !graph_require_shape(call->graph, array))
         return false;
+    if (argument[GROUPING_BY].kind == OBJECT_TEXT || object_is_given(&argument[GROUPING_EVERY]))
+        return grouping_read_dates(call, axis, argument, grouping);
     if (!object_is_given(&argument[GROUPING_BY]))
         return call_expected(call, &argument[GROUPING_SIZE], "by= with size=");
     return read_labels(call, axis, argument, grouping);

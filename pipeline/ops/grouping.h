@@ -5,8 +5,8 @@
 #include "pipeline/ops/ops.h"
 
 /* For a Function's parameters, and their places among those. */
-#define GROUPING_PARAMETERS "by= size="
-enum { GROUPING_BY, GROUPING_SIZE, GROUPING_ARGUMENTS };
+#define GROUPING_PARAMETERS "by= size= every="
+enum { GROUPING_BY, GROUPING_SIZE, GROUPING_EVERY, GROUPING_ARGUMENTS };
 
 /* Labels are int32. */
 #define MOST_GROUPS ((int64_t)INT32_MAX)
@@ -36,6 +36,12 @@ void grouping_axes(const Grouping *grouping, Axes *axes);
 
 /* For the Op.equal of parameters that hold one. */
 bool groupings_equal(const Grouping *a, const Grouping *b);
+
+/* date_groups.c */
+
+/* The part of grouping_read for by="time.month" and every=. The array is set. */
+bool grouping_read_dates(Call *call, const Object *axis, const Object *argument,
+                         Grouping *grouping);
 
 /* labels.c */
 

@@ -98,9 +98,9 @@ static bool open_source(Opening *self, int number, Error *error)
         stamps_add_all(&operands->stamps, &source->metadata->holders, &self->outputs->paths);
     /* A variable lies in a file, so each shard can copy one that it must read in order. */
     bool is_cut = source->metadata && self->options->shard.count > 0;
-    bool fits =
-        check_stamps(self, name->label, error) && (!is_cut || source_spool(source, error)) &&
-        pairing_check_files(&operands->pairing, source->metadata, name->join.is_given, error);
+    bool fits = check_stamps(self, name->label, error) &&
+                (!is_cut || source_spool(source, error)) &&
+                pairing_check_files(&operands->pairing, source->metadata, &name->join, error);
     for (int i = 0; fits && i < operands->distinct_count - 1; i++)
         fits = pairing_check_indexed(&operands->pairing, operands->distinct[i]->metadata,
                                      source->metadata, error);

@@ -10,6 +10,7 @@ import pytest
 import scipy.ndimage
 import scipy.signal
 import xarray as xr
+from dated_files import write_years
 from harness import PROGRAM, ROOT
 
 PAGE = (ROOT / "docs/cookbook.md").read_text()
@@ -231,6 +232,17 @@ def test_drift(host, script):
     shifts = np.array([[0, 0], [2, 1], [11, 14]])
     save(host, frames=[np.roll(normal(12, 15), shift, (0, 1)) for shift in shifts])
     check(host, script, {"shifts.npy": shifts})
+
+
+@pytest.mark.sweep(1)
+@table("From CDO")
+def test_cdo(host, theirs, ours):
+    need("cdo")
+    write_years(host.folder, "noleap", (2003, 2004)).to_netcdf(host.folder / "in.nc")
+    shell(host, f"{theirs}; mv out.nc theirs.nc; {ours}")
+    name = output_of(ours)
+    got, want = load(host, name), load(host, name.replace("out.nc", "theirs.nc"))
+    np.testing.assert_allclose(got.squeeze(), want.squeeze(), rtol=1e-6, atol=1e-4)
 
 
 @table("From NCO")

@@ -217,9 +217,9 @@ def test_a_pattern_drops_coordinates_that_its_files_disagree_on(host):
     write_netcdf(host, "d1.nc")
     write_netcdf(host, "d2.nc", lat=(10, 20, 31), epoch="days since 2020-01-05")
     _, warnings = host.run("convert", "d?.nc", "-o", "out.nc")
-    assert "no coordinates for time" in warnings and "its lat has other" in warnings
+    assert "its lat has other" in warnings
     got = load(host, "out.nc")
-    assert (got.dims, set(got.coords)) == (DIMENSIONS, {"lon"})
+    assert (got.dims, set(got.coords)) == (DIMENSIONS, {"time", "lon"})
     assert "2020-01-05" in host.error(65, "print", "d?.nc:/time")
     assert json.loads(host.text("info", "d?.nc", "--json"))[0]["dimensions"] == list(DIMENSIONS)
 

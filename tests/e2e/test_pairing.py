@@ -53,7 +53,7 @@ def test_what_the_user_has_lined_up_or_shifted_is_silent(host, mirrored):
         ("lon", LON, LON.astype("f4"), None),
         ("lon", LON, np.linspace(0, 359.7, LON.size), None),
         ("lon", [-20, -10], [340, 350], None),
-        ("lon", LON, np.float32(LON - 180), "cdo sellonlatbox"),
+        ("lon", LON, np.float32(LON - 180), "give it the slice [lon="),
         ("lon", LON, LON + 0.01, "other coordinates"),
         ("x", [0, 90, 180, 270], [-180, -90, 0, 90], "other coordinates"),
         ("x", [1, 2, 3], [2, 3, 1], "another order"),
@@ -136,11 +136,13 @@ def test_times_that_fall_or_start_afresh_with_each_epoch_do_not_repeat(host):
     write_days(host, [LAT] * 2, [[3, 2], [1, 0]])
     assert host.text("stats", "d?.nc:/v")
     write_days(host, [LAT] * 2, [[0, 1]] * 2, ["2001-01-01", "2002-01-01"])
+    assert host.text("stats", "d?.nc:/v")
+    write_days(host, [LAT] * 2, [[0, 1]] * 2, ["the start", "the restart"])
     assert host.text("convert", "d?.nc:/v", "-o", "out.h5") == ""
     job = ["convert", "d?.nc:/v", "-o", "out.nc"]
     assert "no coordinates for time" in host.error(65, *job, "--strict")
     assert "out.nc" not in host.files()
-    assert "cdo mergetime" in host.warning(*job)
+    assert "units that are not understood" in host.warning(*job)
     assert variables(host, "out.nc") == {"data", "lat"}
     parts = host.shards(2, "eval", "sum(v, axis=1)", "v=d?.nc:/v")
     assert "no coordinates for time" in host.warning("merge", *parts, "-o", "merged.nc")
@@ -209,16 +211,16 @@ def write_times(host, name, days, units, calendar):
 
 
 @pytest.mark.parametrize(
-    ("units", "calendars", "is_same"),
+    ("units", "calendars"),
     [
-        ("days since 2001-01-01 00:00:00", ("standard", "Gregorian"), True),
-        ("Day since 2001-1-1T00:00:00.0Z", ("noleap", "365_day"), True),
-        ("hours since 1-1-1 00:00:0.0", ("standard", "standard"), False),
-        ("seconds since 1970-03-01 06:30:00 -02:00", ("standard", "proleptic_gregorian"), False),
-        ("hours since 2001-01-02", ("360_day", "360_day"), False),
+        ("days since 2001-01-01 00:00:00", ("standard", "Gregorian")),
+        ("Day since 2001-1-1T00:00:00.0Z", ("noleap", "365_day")),
+        ("hours since 1-1-1 00:00:0.0", ("standard", "standard")),
+        ("seconds since 1970-03-01 06:30:00 -02:00", ("standard", "proleptic_gregorian")),
+        ("hours since 2001-01-02", ("360_day", "360_day")),
     ],
 )
-def test_times_in_another_spelling(host, units, calendars, is_same):
+def test_times_in_another_spelling(host, units, calendars):
     a = write_times(host, "d0.nc", [0, 1], "days since 2001-01-01", calendars[0])
     assert "other way" in host.error(
         65, "dot", a, write_times(host, "b.nc", [1, 0], units, calendars[1])
@@ -226,11 +228,8 @@ def test_times_in_another_spelling(host, units, calendars, is_same):
     write_times(host, "d1.nc", [1, 2], units, calendars[1])
     assert "time repeats" in host.warning("stats", "d?.nc:/v")
     write_times(host, "d1.nc", [2, 3], units, calendars[1])
-    if is_same:
-        host.text("convert", "d?.nc:/v", "-o", "out.nc")
-        assert read(host, "out.nc", "time") == [0, 1, 2, 3]
-    else:
-        assert "cdo mergetime" in host.warning("convert", "d?.nc:/v", "-o", "out.nc")
+    host.text("convert", "d?.nc:/v", "-o", "out.nc")
+    assert read(host, "out.nc", "time") == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(
@@ -263,9 +262,9 @@ def test_the_advice_lines_up_rolled_longitudes(host, wests):
         lon = west + 45.0 * np.arange(8)
         write(host, f"{name}.nc", [lon % 360] * 3, lat=LAT, lon=lon)
     message = host.error(65, "eval", "a - b", "a=a.nc:/v", "b=b.nc:/v")
-    assert "shift the file of b.nc" in message
-    other_tool(host, "cdo", "-s", advised(message, "cdo")[1], "b.nc", "c.nc")
-    assert not host.array("eval", "a - b", "a=a.nc:/v", "b=c.nc:/v").any()
+    assert "b.nc:/v: its lon" in message
+    advice = message[message.index("[") : message.index("]") + 1]
+    assert not host.array("eval", "a - b", "a=a.nc:/v", f"b=b.nc:/v{advice}").any()
 
 
 def test_the_units_of_a_pattern(host):

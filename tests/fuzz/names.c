@@ -2,11 +2,14 @@
 #include "cmd/options.h"
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/metadata/coordinate_scan.h"
+#include "formats/metadata/made_coordinates.h"
 #include "formats/names/array_name.h"
 #include "formats/names/output_name.h"
 #include "tests/fuzz/support.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -39,6 +42,78 @@ static void make_folder(void)
 static bool stays_in_folder(const char *name)
 {
     return !strchr("/.\\", name[0]) || (!strchr(name, '/') && !strstr(name, ".."));
+}
+
+static void check_located(const Selector *selector, Dimension dimension)
+{
+    Error error;
+    Located located;
+    if (!selector_locate(selector, &dimension, 0, &located, &error)) {
+        require(error.kind == ERROR_DATA);
+        return;
+    }
+    Stretch taken = dimension.taken = located.taken;
+    int64_t end = located.wrap.period ? 2 * located.wrap.period : dimension.extent;
+    int64_t last = taken.first + (taken.count - 1) * taken.step;
+    require(taken.count >= 1 && taken.count <= (located.drops_axis ? 1 : dimension.extent));
+    require(min64(taken.first, last) >= 0 && max64(taken.first, last) < end);
+    dimension.wrap = located.wrap;
+    long double *values = coordinates_load(&dimension, 0, &error);
+    require(values);
+    for (int64_t i = 1; located.wrap.is_turned && i < taken.count; i++)
+        require(values[i] > values[i - 1] && values[i] - values[0] < FULL_TURN);
+    free(values);
+}
+
+/* Whatever its name, on coordinates of every kind. */
+static void check_selector(const Selector *selector)
+{
+    static const double VALUES[][5] = {{0, 90, 180, 270, 360}, {170, 100, 0.5, -60, -170}};
+    static const char *const MEANINGS[][5] = {
+        {"units", "m"},
+        {"units", "degrees_east"},
+        {"units", "days since 1582-10-01"},
+        {"units", "months since 2000-01-31", "calendar", "noleap"},
+        {"units", "seconds since 2016-12-31 23:59", "calendar", "utc"}};
+    Arena arena = {0};
+    for (int i = 0; i < COUNT_OF(VALUES) * COUNT_OF(MEANINGS); i++) {
+        Axis axis;
+        MadeCoordinates made = {"x", 5, VALUES[i % 2], DTYPE_FLOAT32,
+                                .attributes = MEANINGS[i / 2]};
+        require(axis_make_coordinates(&axis, &made, &arena, &(Error){0}));
+        check_located(selector, *axis.dimension[0]);
+    }
+    arena_free(&arena);
+}
+
+static void check_slice(const char *word)
+{
+    static Slice slice;
+    const char *bracket = strrchr(word, '[');
+    bool is_read = bracket && slice_parse(bracket, &slice, &(Error){0});
+    for (int i = 0; is_read && i < slice.named_items; i++) {
+        require(slice.items > 0 && slice.named[i].selector.name[0]);
+        check_selector(&slice.named[i].selector);
+    }
+}
+
+/* As the epoch of times, or as a date. */
+static void check_date(const char *word)
+{
+    WrittenDate written, again;
+    Date date;
+    for (Calendar calendar = 0; calendar < CALENDAR_UNKNOWN && date_parse(word, &written);
+         calendar++) {
+        require(date_start(&written, calendar) <= date_end(&written, calendar));
+        if (calendar_date(calendar, date_start(&written, calendar), &date))
+            require(calendar_has(calendar, date) && date_parse(date_text(date).text, &again) &&
+                    again.date.year == date.year && again.date.day == date.day);
+    }
+    Units units = {0};
+    TimeScale scale;
+    snprintf(units.name, sizeof units.name, "%s", word);
+    if (units_read_times(&units, &scale))
+        require(units_are_dates(&units) && time_text(&scale, 1e4L).text[0]);
 }
 
 static void check_array_name(const char *word)
@@ -169,6 +244,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_numbers(word);
         check_shape_and_type(word);
         check_escaping(word);
+        check_slice(word);
+        check_date(word);
         if (stays_in_folder(word)) {
             check_array_name(word);
             check_output_name(&(OutputOptions){.name = word});

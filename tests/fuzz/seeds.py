@@ -85,7 +85,10 @@ def slices(rng):
 
 
 def names(rng):
-    yield from c_strings("tests/unit/core.c")
+    yield from c_strings("tests/unit/core.c", "tests/unit/calendars.c")
+    for text in python_strings("test_selection.py"):
+        if re.search(rb"\w=|\d\.\.", text):
+            yield b"x.h5[" + (text if b"=" in text else b"x=" + text) + b"]"
     yield from (text for text in python_strings("test_*.py") if re.search(rb"\w[:[*]", text))
     for node in python_nodes("test_*.py"):
         line = [text_of(part) or b"x.npy" for part in getattr(node, "elts", None) or []]

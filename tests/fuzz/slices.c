@@ -131,10 +131,10 @@ static void check_slice(Source layout, int traits, const Slice *slice, int cut)
     if (traits & UNSIZED && stored.rank > 0 && bytes > 0)
         layout.shape.dim[0] = LENGTH_UNKNOWN;
     View view;
-    bool suits = view_of(&layout, slice, &stored, &view);
+    bool suits = slice->named_items == 0 && view_of(&layout, slice, &stored, &view);
     Source *whole = source_holding(&layout, sample_bytes(), (size_t)bytes, traits & PIPED);
     Error error;
-    Source *source = slice_open(whole, slice, &error);
+    Source *source = slice_open(whole, slice, 0, &error);
     require(suits == (source != NULL));
     if (!source) {
         require(error.kind == ERROR_DATA);

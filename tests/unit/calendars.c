@@ -70,7 +70,7 @@ START_TEST(units_are_read_in_their_usual_spellings)
         return;
     DateText got = time_text(&scale, TIMES[_i].value);
     ck_assert_str_eq(got.text, TIMES[_i].date);
-    double back = time_value(&scale, time_instant(&scale, TIMES[_i].value));
+    double back = (double)time_value(&scale, time_instant(&scale, TIMES[_i].value));
     ck_assert_double_eq_tol(back, TIMES[_i].value, 1e-6);
 }
 END_TEST

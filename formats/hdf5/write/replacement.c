@@ -149,7 +149,8 @@ static void find_continued_axes(const H5Output *output, const Axes *axes, Estate
         const Axis *axis = &axes->axis[number];
         for (int i = 0; i < axis->dimensions && !axis->lost_coordinates; i++) {
             const Dimension *dimension = axis->dimension[i];
-            if (dimension->taken.step == 1 &&
+            if (dimension->taken.step == 1 && !dimension->wrap.is_turned &&
+                !dimension->wrap.period &&
                 axis->extent == estate->shape.dim[dimension->stored_axis] &&
                 is_of_old_dataset(output, dimension->owner))
                 estate->continued[number] = dimension->stored_axis + 1;

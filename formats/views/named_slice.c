@@ -1,0 +1,88 @@
+/* The items of a slice that name their dimension. */
+#include "formats/metadata/axes.h"
+#include "formats/views/slice.h"
+
+#include <string.h>
+
+static const SliceItem ALL = {SLICE_RANGE, .step = 1};
+
+/* Gives each axis an item of its own, which `own` points to. The slice must suit the rank. */
+static void spell_out(const Slice *slice, int rank, Slice *plain, SliceItem **own)
+{
+    int unnamed = rank;
+    for (int i = 0; i < slice->items; i++)
+        unnamed -= slice->item[i].kind <= SLICE_INDEX;
+    plain->items = plain->named_items = 0;
+    for (int i = 0, axis = 0; i < slice->items || axis < rank;) {
+        const SliceItem *item = i < slice->items ? &slice->item[i] : &ALL;
+        bool is_ellipsis = item->kind == SLICE_ELLIPSIS;
+        i += !is_ellipsis || unnamed == 0;
+        if (is_ellipsis && unnamed-- == 0)
+            continue;
+        if (item->kind != SLICE_NEW_AXIS)
+            own[axis++] = &plain->item[plain->items];
+        plain->item[plain->items++] = is_ellipsis ? ALL : *item;
+    }
+}
+
+static bool is_all(const SliceItem *item)
+{
+    return item->kind == SLICE_RANGE && !item->has_start && !item->has_stop && item->step == 1;
+}
+
+static bool check_indices(const NamedItem *named, int64_t extent, Error *error)
+{
+    const char *name = named->selector.name;
+    IndexMap map;
+    Shape shape;
+    return slice_resolve(&(Slice){1, .item = {named->indices}}, &(Shape){1, {extent}}, &map, &shape,
+                         error) &&
+           (shape.dim[0] > 0 ||
+            fail(error, ERROR_DATA,
+                 "%s=%s selects none of the %lld indices; a range of coordinates is written "
+                 "%s=LOW..HIGH",
+                 name, named->selector.end[0], (long long)extent, name));
+}
+
+static SliceItem item_of(const Located *located)
+{
+    Stretch taken = located->taken;
+    int64_t stop = taken.first + taken.count * taken.step;
+    return (SliceItem){located->drops_axis ? SLICE_INDEX : SLICE_RANGE,
+                       true,
+                       stop >= 0,
+                       taken.first,
+                       stop,
+                       taken.step};
+}
+
+bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice *plain,
+                  Wrap wrap[MAX_RANK], Error *error)
+{
+    Shape shape = source_shape(whole);
+    if (!slice_resolve(slice, &shape, &(IndexMap){0}, &(Shape){0}, error))
+        return false;
+    SliceItem *own[MAX_RANK];
+    spell_out(slice, shape.rank, plain, own);
+    Axes axes;
+    axes_of_source(&axes, whole);
+    uint32_t seen = 0;
+    for (const NamedItem *named = slice->named; named < slice->named + slice->named_items;
+         named++) {
+        const char *name = named->selector.name;
+        int axis;
+        if (!axes_look_up(&axes, name, (int)strlen(name), &axis, error))
+            return false;
+        if (seen >> axis & 1 || !is_all(own[axis]))
+            return fail(error, ERROR_DATA, "the slice selects along %s twice", name);
+        seen |= 1U << axis;
+        Located located = {0};
+        if (named->has_indices ? !check_indices(named, shape.dim[axis], error)
+                               : !selector_locate(&named->selector, axes.axis[axis].dimension[0],
+                                                  memory, &located, error))
+            return false;
+        *own[axis] = named->has_indices ? named->indices : item_of(&located);
+        wrap[axis] = located.wrap;
+    }
+    return true;
+}

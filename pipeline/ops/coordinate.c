@@ -1,0 +1,268 @@
+/* coord(): coordinates, and the parts of dates, as arrays. They are read as the graph is built. */
+#include "pipeline/ops/coordinate.h"
+
+#include "formats/cf/named_auxiliary.h"
+#include "formats/metadata/coordinate_scan.h"
+#include "formats/metadata/kept_coordinates.h"
+#include "pipeline/run/memory.h"
+
+bool call_coordinate_name(Call *call, const Object *text, const Node *array, CoordinateName *name)
+{
+    Graph *graph = call->graph;
+    Axes axes;
+    node_axes(array, &axes);
+    int part = PART_COUNT;
+    int length = text->length;
+    const char *dot = memrchr(text->text, '.', (size_t)length);
+    if (dot && !axes_look_up(&axes, text->text, length, &name->axis, &(Error){0})) {
+        length = (int)(dot - text->text);
+        Object word = {OBJECT_TEXT, text->column, .text = dot + 1, text->length - length - 1};
+        if (!call_word(call, &word, DATE_PART_NAMES, &part))
+            return false;
+        length -= length > 3 && strncmp(dot - 3, ".dt", 3) == 0 ? 3 : 0;
+    }
+    name->part = (DatePart)part;
+    if (axes_look_up(&axes, text->text, length, &name->axis, graph->error))
+        return true;
+    graph->column = text->column;
+    /* A number will not do here. */
+    *strrchr(graph->error->message, ';') = '\0';
+    return false;
+}
+
+const Dimension *node_coordinates(Graph *graph, const Node *node, int axis)
+{
+    const Axis *own = &node->axis[axis];
+    KeptCoordinates kept;
+    if (!coordinates_choose(&(Axes){1, {*own}}, &kept, graph->error))
+        return NULL;
+    bool had_any = false;
+    for (int i = 0; i < own->dimensions; i++)
+        had_any |= own->dimension[i]->has_coordinates;
+    return kept.carrier
+               ? kept.carrier
+               : graph_fail(
+                     graph, ERROR_DATA, "%s has no coordinates%s", axis_name(own),
+                     !had_any ? ""
+                     : own->lost_coordinates
+                         ? " any more, since the formula picks, joins or reduces its elements"
+                         : " here, since the inputs differ in them");
+}
+
+void *graph_allocate_words(Graph *graph, const char *name, int64_t count)
+{
+    return planner_allocate_indexes(graph, &(Node){.label = name}, count + 1);
+}
+
+typedef struct {
+    DatePart part;
+    bool counts_periods;
+    TimeScale *scale;
+    int64_t *number;
+    int64_t done;
+} Numbering;
+
+static bool number_dates(void *context, const Coordinates *coordinates, const long double *values,
+                         int64_t count, Error *error)
+{
+    Numbering *self = context;
+    const Dimension *dimension = coordinates->dimension;
+    if (self->done == 0 && !coordinates_read_times(coordinates, self->scale, error))
+        return false;
+    Calendar calendar = self->scale->calendar;
+    for (int64_t i = 0; i < count; i++) {
+        Date date;
+        if (!time_date(self->scale, values[i], &date))
+            return fail(error, ERROR_DATA, "%s: its %s has the value %Lg, which is no date",
+                        dimension->owner->files.items[coordinates->file], dimension->name,
+                        values[i]);
+        self->number[self->done++] = self->counts_periods
+                                         ? period_number(calendar, date, self->part)
+                                         : date_part(calendar, date, self->part);
+    }
+    return true;
+}
+
+bool dates_number(Graph *graph, const Dimension *dimension, DatePart part, bool counts_periods,
+                  int64_t *number, TimeScale *scale)
+{
+    Numbering numbering = {part, counts_periods, .scale = scale};
+    numbering.number = number;
+    return coordinates_scan(dimension, memory_ceiling(graph->rules.settings), number_dates,
+                            &numbering, graph->error);
+}
+
+/* An integer or a float, by the type of all. */
+typedef union {
+    int64_t integer;
+    double real;
+} Word;
+
+typedef struct {
+    Word *word;
+    int64_t done;
+    DType dtype; /* the first file's, while that holds them all; or else float64 */
+} Gathering;
+
+static void make_real(Gathering *self)
+{
+    for (int64_t i = 0; !dtype_is_float(self->dtype) && i < self->done; i++)
+        self->word[i].real = (double)self->word[i].integer;
+    self->dtype = DTYPE_FLOAT64;
+}
+
+static bool gather(void *context, const Coordinates *coordinates, const long double *values,
+                   int64_t count, Error *error)
+{
+    Gathering *self = context;
+    if (coordinates->traits.is_text)
+        return fail(error, ERROR_DATA, "the coordinates of %s are texts",
+                    coordinates->dimension->name);
+    if (self->done == 0)
+        self->dtype = coordinates->traits.dtype;
+    for (int64_t i = 0; i < count; i++, self->done++) {
+        long double value = values[i];
+        if (!coordinate_cast(value, self->dtype, &(Number){0}) ||
+            (!dtype_is_float(self->dtype) && value > INT64_MAX))
+            make_real(self);
+        self->word[self->done] =
+            dtype_is_float(self->dtype) ? (Word){.real = (double)value} : (Word){llrintl(value)};
+    }
+    return true;
+}
+
+typedef struct {
+    const Node *array;
+    const char *name; /* as it was written */
+    uint32_t along;   /* a bit for each of the array's axes that it lies along */
+    DType dtype;      /* that the words are to be cast to */
+    const Word *word;
+} Listed;
+
+typedef struct {
+    Source base;
+    const Word *word;
+} ListedSource;
+
+static bool listed_read(Source *source, Box *box, void *data, Error *error)
+{
+    (void)error;
+    Runs runs = box_runs(box, &source->shape);
+    for (int64_t run = 0; run < runs.count; run++)
+        memcpy((Word *)data + run * runs.length,
+               ((const ListedSource *)source)->word + runs_offset(&runs, run),
+               (size_t)runs.length * sizeof(Word));
+    return true;
+}
+
+static DType type_of_words(const Listed *listed)
+{
+    return dtype_is_float(listed->dtype) ? DTYPE_FLOAT64 : DTYPE_INT64;
+}
+
+static Source *open_source(Planner *planner, Node *node)
+{
+    static const SourceOps OPS = {.read = listed_read};
+    const Listed *listed = node->parameters;
+    ListedSource *self = graph_allocate(planner->graph, sizeof *self);
+    if (!self)
+        return NULL;
+    self->base = (Source){&OPS, listed->name, type_of_words(listed), .shape = node->shape};
+    self->word = listed->word;
+    return &self->base;
+}
+
+static bool infer(Graph *graph, Node *node, Axes *axes)
+{
+    (void)graph;
+    const Listed *listed = node->parameters;
+    for (int axis = 0; axis < listed->array->shape.rank; axis++)
+        axes->axis[axes->rank++] =
+            listed->along >> axis & 1 ? listed->array->axis[axis] : (Axis){.extent = 1};
+    node->label = listed->name;
+    return true;
+}
+
+static bool equal(const void *first, const void *second)
+{
+    const Listed *a = first;
+    const Listed *b = second;
+    return a->array == b->array && strcmp(a->name, b->name) == 0;
+}
+
+static const Op OP = {"coordinate", infer, .equal = equal, .open_source = open_source};
+
+static bool read_dimension(Graph *graph, CoordinateName name, Listed *listed)
+{
+    const Dimension *dimension = node_coordinates(graph, listed->array, name.axis);
+    Word *word =
+        dimension ? graph_allocate_words(graph, dimension->name, dimension->taken.count) : NULL;
+    if (!(listed->word = word))
+        return false;
+    listed->along = 1U << name.axis;
+    listed->dtype = DTYPE_INT64;
+    if (name.part != PART_COUNT)
+        return dates_number(graph, dimension, name.part, false, &word->integer, &(TimeScale){0});
+    Gathering gathering = {word, .dtype = DTYPE_FLOAT64};
+    bool read = coordinates_scan(dimension, memory_ceiling(graph->rules.settings), gather,
+                                 &gathering, graph->error);
+    listed->dtype = gathering.dtype;
+    return read;
+}
+
+static double *make_room(void *graph, int64_t count)
+{
+    return graph_allocate_words(graph, "the coordinate", count);
+}
+
+/* Leaves the words NULL if it is none, or a dimension's own. */
+static bool read_auxiliary(Graph *graph, Listed *listed)
+{
+    Axes axes;
+    int axis;
+    node_axes(listed->array, &axes);
+    if (axes_look_up(&axes, listed->name, (int)strcspn(listed->name, "."), &axis, &(Error){0}))
+        return true;
+    NamedAuxiliary found = {make_room, .context = graph};
+    bool read = cf_read_auxiliary(&axes, listed->name, &found, graph->error);
+    *listed =
+        (Listed){listed->array, listed->name, found.along, found.dtype, (const Word *)found.values};
+    return read;
+}
+
+static Node *add_coordinate(Call *call, const Object *text, Listed *listed)
+{
+    Graph *graph = call->graph;
+    for (int i = 0; i < graph->nodes; i++)
+        if (graph->node[i]->op == &OP && equal(graph->node[i]->parameters, listed))
+            return graph->node[i];
+    CoordinateName name = {0};
+    bool read = read_auxiliary(graph, listed) &&
+                (listed->word || (call_coordinate_name(call, text, listed->array, &name) &&
+                                  read_dimension(graph, name, listed)));
+    return read ? graph_add(graph, &OP, NULL, 0, listed, sizeof *listed) : NULL;
+}
+
+static Object build_coord(Call *call)
+{
+    Graph *graph = call->graph;
+    const Object *text = &call->argument[1];
+    const Node *array = call_array(call, &call->argument[0]);
+    if (!array ||
+        (text->kind != OBJECT_TEXT &&
+         !call_expected(call, text, "a coordinate's name, such as \"lat\" or \"time.month\"")))
+        return object_of(NULL);
+    char *name = graph_allocate(graph, (size_t)text->length + 1);
+    if (name)
+        memcpy(name, text->text, (size_t)text->length);
+    Node *node = name ? add_coordinate(call, text, &(Listed){array, .name = name}) : NULL;
+    const Listed *listed = node ? node->parameters : NULL;
+    return object_of(!node || listed->dtype == type_of_words(listed)
+                         ? node
+                         : graph_cast(graph, node, listed->dtype));
+}
+
+const Function COORDINATE_FUNCTIONS[] = {
+    {"coord", "x name", .build = build_coord},
+    {0},
+};
