@@ -220,14 +220,15 @@ static Value count_value(int node)
     return (Value){.dtype = DTYPE_INT64, .node = node, .bits = LONGEST_BITS};
 }
 
-Value reduction_members(Expression *expression)
+Value reduction_members(Expression *expression, const Program *folding)
 {
-    return count_value(program_input(expression->program, KIND_i64, MEMBERS_TAG));
+    return count_value(
+        program_input(expression->program, KIND_i64, folding->outputs * MOST_FOLD_WORDS));
 }
 
 static Value length_value(const Finisher *self)
 {
-    return self->state->is_grouped ? reduction_members(self->expression)
+    return self->state->is_grouped ? reduction_members(self->expression, self->folding)
                                    : expression_integer(self->expression, self->length);
 }
 

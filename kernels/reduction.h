@@ -48,10 +48,8 @@ typedef struct {
     bool is_grouped; /* each result has a length of its own, which reduction_members gives */
 } ReductionState;
 
-/* The tag of that input to a finishing program. */
-enum { MEMBERS_TAG = MAX_OUTPUTS * MOST_FOLD_WORDS };
-
-Value reduction_members(Expression *expression);
+/* That input to a finishing program. It counts as one more output of `folding`. */
+Value reduction_members(Expression *expression, const Program *folding);
 
 bool reduction_rules_equal(const ReductionRule *a, const ReductionRule *b);
 

@@ -66,8 +66,8 @@ ReductionState weighted_fold(Expression *expression, ReductionRule rule, const V
     Value real = dtype_is_complex(x.dtype) ? expression_real_part(expression, x) : x;
     /* Both get the type of numpy.average's result. */
     DType dtype = expression_float_dtype(expression, common_dtype(real, weight));
-    x = expression_convert(expression, x,
-                           dtype_is_complex(x.dtype) ? dtype_with_parts(dtype) : dtype);
+    x = dtype_is_complex(x.dtype) ? expression_convert(expression, x, dtype_with_parts(dtype))
+                                  : expression_as_float(expression, x, dtype);
     weight = expression_as_float(expression, weight, dtype);
     return rule.reducer == REDUCER_MEAN ? fold_to_mean(expression, rule, x, weight, length, whole)
                                         : fold_to_variance(expression, rule, x, weight);

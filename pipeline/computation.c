@@ -111,6 +111,7 @@ Computation *computation_open(const Request *request, Error *error)
         return NULL;
     self->request = *request;
     self->request.rules.script = &request->syntax->script;
+    self->request.rules.is_cut = request->goal == GOAL_SHARE;
     for (int i = 0; i < request->arguments; i++)
         if (request->argument[i].source)
             self->operand[self->operands++] = request->argument[i].source;

@@ -93,9 +93,9 @@ static Box narrow_edge(Edge *edge, const GemmLayout *layout, const MappedEdge *m
 static void leave_store(GemmJob *job, Remainder *remainder)
 {
     Edge *store = &job->store;
-    *remainder =
-        (Remainder){false,         store->formula,     store->formula->terms - 1, job->dtype,
-                    job->overflow, 1 + store->sources, .stored = UINT32_MAX};
+    *remainder = (Remainder){
+        false,         store->formula,     store->formula->terms - 1, job->dtype,
+        job->overflow, 1 + store->sources, .stored = UINT32_MAX,      .produced = PRODUCT_OPERAND};
     for (int i = 0; i < store->sources; i++)
         remainder->operand[1 + i] = store->source[i];
     store->sources = 0;

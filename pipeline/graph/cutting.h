@@ -28,8 +28,9 @@ typedef struct {
     DType dtype;
     uint32_t overflow;
     int operands;
-    Source *operand[MAX_OPERANDS]; /* whole; NULL for one that stands for a product's sums */
+    Source *operand[MAX_OPERANDS]; /* whole; NULL for one that the merge makes of states */
     uint32_t stored;               /* the operands whose elements the merge needs */
+    const char *produced;          /* the recipe's name for one that is NULL */
 } Remainder;
 
 typedef struct {

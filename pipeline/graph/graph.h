@@ -46,6 +46,7 @@ struct Node {
     Truth truth;
     Meaning meaning;
     bool is_kept;           /* in a temporary, which stages read rather than compute it again */
+    bool is_precomputed;    /* it is kept in any case, since it is small and would be broadcast */
     const char *label;      /* for messages; NULL unless it is an operand or a view of one */
     const Listing *listing; /* what it picks as an index, once that is computed; see ops/take.c */
 };
@@ -60,6 +61,7 @@ typedef struct {
     const Pairing *pairing;    /* NULL if coordinates need no check */
     const BatchMember *member; /* NULL for a job on its own */
     bool keeps_spellings;      /* reductions are one node only if their axes are written alike */
+    bool is_cut;               /* into shards */
     bool must_fuse;            /* spanning nodes are fused whatever their size */
 } Rules;
 

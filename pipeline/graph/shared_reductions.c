@@ -62,7 +62,7 @@ bool keep_shared_reductions(Graph *graph, Node *const *root, int roots)
         add_owners(&owners[root[i]->number], own_stage(root[i], false));
     for (int i = graph->nodes - 1; i >= 0; i--) {
         Node *node = graph->node[i];
-        node->is_kept = is_worth_keeping(node, &owners[i]);
+        node->is_kept = node->is_precomputed || is_worth_keeping(node, &owners[i]);
         Owners own = node->is_kept ? own_stage(node, true) : owners[i];
         for (int k = 0; owners[i].first && k < node->inputs; k++)
             add_owners(&owners[node->input[k]->number],

@@ -20,6 +20,7 @@ struct GroupBlocks {
     const GroupJob *job;
     const GroupPrograms *code;
     Sink *sink;
+    const GroupArrays *exported;
     char *memory;
     int64_t pitch;    /* of the blocks there */
     int64_t *members; /* if they are needed, and the labels are known */
@@ -39,7 +40,7 @@ typedef struct {
 } OpenBlock;
 
 GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code, Sink *sink,
-                               Error *error)
+                               const GroupArrays *exported, Error *error)
 {
     const GroupJob *job = walk->job;
     GroupBlocks *self = allocate(sizeof *self + (size_t)walk->blocks * sizeof(Turns), error);
@@ -49,6 +50,7 @@ GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code,
     self->job = job;
     self->code = code;
     self->sink = sink;
+    self->exported = exported;
     self->pitch = round_up(walk->block_bytes, READ_ALIGNMENT);
     host_compile(&self->finishing, &code->finishing);
     pthread_mutex_init(&self->lock, NULL);
@@ -129,33 +131,40 @@ static bool check_members(const GroupBlocks *self, const OpenBlock *block, Rows 
     return true;
 }
 
-/* The states are BUFFER_INPUT, and the counts of members BUFFER_OPERANDS. */
-static void describe_finishing(const GroupBlocks *self, const OpenBlock *block, Rows rows,
-                               ProgramLaunch *launch)
+/* One word of a fold's states along a box of the results, in BUFFER_INPUT. After the last fold come
+ * the counts of members, in BUFFER_OPERANDS. */
+static View word_view(const GroupBlocks *self, const OpenBlock *block, Rows rows, const Shape *size,
+                      int fold, int word)
 {
-    const Program *finishing = &self->code->finishing;
+    const Program *folding = &self->code->folding;
     int place = __builtin_ctz(self->job->reduced);
-    View states = {.buffer = BUFFER_INPUT};
-    Shape row = launch->size;
-    row.dim[place] = 1;
-    shape_strides(&row, states.stride);
-    states.stride[place] = block->length;
-    shape_strides(&launch->size, launch->output.stride);
-    for (int i = 0; i < finishing->inputs; i++) {
-        int tag = finishing->input[i].tag;
-        View *view = &launch->input[i];
-        if (tag == MEMBERS_TAG) {
-            *view = (View){BUFFER_OPERANDS, .offset = rows.group * (int64_t)sizeof(int64_t)};
-            view->stride[place] = 1;
-            continue;
-        }
-        States own = states_of(self, block, tag / MOST_FOLD_WORDS);
-        *view = states;
-        view->offset = (char *)own.first - block->states +
-                       (tag % MOST_FOLD_WORDS * own.plane + rows.row * block->length) *
-                           kind_size(finishing->input[i].kind);
+    if (fold == folding->outputs) {
+        View members = {BUFFER_OPERANDS, .offset = rows.group * (int64_t)sizeof(int64_t)};
+        members.stride[place] = 1;
+        return members;
     }
-    launch_simplify(launch, finishing->inputs);
+    States own = states_of(self, block, fold);
+    View view = {BUFFER_INPUT, .offset = (char *)own.first - block->states +
+                                         (word * own.plane + rows.row * block->length) *
+                                             kind_size(folding->output[fold].word)};
+    Shape row = shape_collapsed(size, 1U << place);
+    shape_strides(&row, view.stride);
+    view.stride[place] = block->length;
+    return view;
+}
+
+static bool export_rows(const GroupBlocks *self, const OpenBlock *block, Rows rows,
+                        const Box *results, Error *error)
+{
+    for (int i = 0; i < self->exported->count; i++) {
+        View view = word_view(self, block, rows, &results->size, self->exported->fold[i], 0);
+        view.stride[results->size.rank] = self->walk->rows * block->length;
+        const char *first = view.buffer == BUFFER_INPUT ? block->states : (char *)block->members;
+        if (!group_export_write(self->exported, self->code, i, *results, first + view.offset,
+                                view.stride, error))
+            return false;
+    }
+    return true;
 }
 
 static bool explain_fault(const GroupBlocks *self, Box results, Outcome outcome, Error *error)
@@ -172,15 +181,24 @@ static bool explain_fault(const GroupBlocks *self, Box results, Outcome outcome,
 
 static bool finish_rows(const GroupBlocks *self, const OpenBlock *block, Rows rows, Error *error)
 {
+    Box results = group_results_box(self->job, block->tile, rows.group, rows.count);
+    if (self->exported)
+        return export_rows(self, block, rows, &results, error);
     if (!check_members(self, block, rows, error))
         return false;
-    Box results = group_results_box(self->job, block->tile, rows.group, rows.count);
-    int64_t bytes = program_output_offset(&self->code->finishing, 1, rows.count * block->length);
+    const Program *finishing = &self->code->finishing;
+    int64_t bytes = program_output_offset(finishing, 1, rows.count * block->length);
     char *room = malloc((size_t)(bytes + self->finishing.register_bytes));
     if (!room)
         return fail_no_memory(error);
     ProgramLaunch launch = {.copies = 1, .size = results.size, .output.buffer = BUFFER_OUTPUT};
-    describe_finishing(self, block, rows, &launch);
+    shape_strides(&launch.size, launch.output.stride);
+    for (int i = 0; i < finishing->inputs; i++) {
+        int tag = finishing->input[i].tag;
+        launch.input[i] = word_view(self, block, rows, &results.size, tag / MOST_FOLD_WORDS,
+                                    tag % MOST_FOLD_WORDS);
+    }
+    launch_simplify(&launch, finishing->inputs);
     char *buffer[BUFFER_COUNT] = {[BUFFER_INPUT] = block->states,
                                   [BUFFER_OPERANDS] = (char *)block->members,
                                   [BUFFER_OUTPUT] = room};

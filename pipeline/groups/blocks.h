@@ -3,6 +3,7 @@
 #ifndef PIPELINE_GROUPS_BLOCKS_H
 #define PIPELINE_GROUPS_BLOCKS_H
 
+#include "pipeline/groups/parts.h"
 #include "pipeline/groups/walk.h"
 
 typedef struct GroupBlocks GroupBlocks;
@@ -17,9 +18,10 @@ typedef struct {
     const void *value[MOST_GROUP_FOLDS][2];
 } GroupTile;
 
-/* Borrows all three. The sink is a temporary. */
+/* Borrows all. The results go to the sink, which is a temporary; or if `exported` is not NULL,
+ * their states go there. */
 GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code, Sink *sink,
-                               Error *error);
+                               const GroupArrays *exported, Error *error);
 
 /* Gives a tile its turn. Call it for every tile, in order. */
 int64_t group_blocks_admit(GroupBlocks *blocks, const GroupVisit *visit);

@@ -58,14 +58,14 @@ static bool build_folding(GroupPrograms *code, const GroupJob *job, int64_t dept
         (job->weights && !edge_lower(&weights, &expression, NULL, &argument[1], error)))
         return false;
     code->state = reduction_fold(&expression, job->rule, argument, depth, false, TAG_POSITION);
-    code->state.is_grouped = true;
     code->folding.subject = "a value";
     program_prune(&code->folding);
     return check_constants(&expression, error);
 }
 
-static bool build_finishing(GroupPrograms *code, const GroupJob *job, int64_t depth, Error *error)
+bool group_code_finish(GroupPrograms *code, const GroupJob *job, int64_t depth, Error *error)
 {
+    code->state.is_grouped = true;
     Program *program = &code->finishing;
     Expression expression = expression_begin(program, job->dtype, OVERFLOW_ERROR);
     Value value =
@@ -77,14 +77,14 @@ static bool build_finishing(GroupPrograms *code, const GroupJob *job, int64_t de
     code->refuses_empty = needs_element && !job->allows_empty;
     /* An empty state stands for a number that the result's type may not hold. */
     if (needs_element && job->allows_empty && value.dtype != DTYPE_BOOL)
-        value = expression_where(&expression, reduction_members(&expression), value,
+        value = expression_where(&expression, reduction_members(&expression, &code->folding), value,
                                  expression_integer(&expression, 0));
     expression.output = holding_dtype(value);
     code->result = store_exactly(&expression, value);
     code->nominal = expression.output && code->result != value.dtype ? value.dtype : DTYPE_NONE;
     code->needs_members = code->refuses_empty;
     for (int i = 0; i < program->inputs; i++)
-        code->needs_members |= program->input[i].tag == MEMBERS_TAG;
+        code->needs_members |= program->input[i].tag / MOST_FOLD_WORDS == code->folding.outputs;
     return check_constants(&expression, error);
 }
 
@@ -146,10 +146,10 @@ void group_code_load(GroupPrograms *code, const GroupJob *job, bool borrows)
 
 bool group_code_build(GroupPrograms *code, const GroupJob *job, Error *error)
 {
-    int64_t depth = shape_depth(&job->shape, job->reduced);
+    int64_t depth = shape_depth(&job->whole, job->reduced);
     code->loads = 0;
     if (!load_labels(code, job, false, error) || !build_folding(code, job, depth, error) ||
-        !build_finishing(code, job, depth, error))
+        !group_code_finish(code, job, depth, error))
         return false;
     group_code_load(code, job, true);
     return true;

@@ -17,6 +17,8 @@ typedef struct {
     const int32_t *known;   /* all the labels, or NULL */
     DType dtype;            /* --dtype, if that widens the arithmetic */
     uint32_t overflow;
+    Shape whole;  /* of the array */
+    bool exports; /* it stores its states in a part, in place of results */
 } GroupJob;
 
 /* Where a tile has an array that is folded: as one of its edge's sources was read, or else as an
@@ -44,6 +46,9 @@ typedef struct {
 enum { NO_LOAD = -1 };
 
 bool group_code_build(GroupPrograms *code, const GroupJob *job, Error *error);
+
+/* The part of that which needs only the `state` and the `folding`. */
+bool group_code_finish(GroupPrograms *code, const GroupJob *job, int64_t depth, Error *error);
 
 /* Makes the programs that store what is folded. If it `borrows`, they skip what lies ready. */
 void group_code_load(GroupPrograms *code, const GroupJob *job, bool borrows);

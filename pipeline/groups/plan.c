@@ -26,6 +26,7 @@ struct GroupPlan {
     Plan base;
     const GroupJob *job;
     Sink *sink;
+    GroupArrays exported;
     int64_t room; /* for the blocks */
     GroupWalk walk;
     GroupBlocks *blocks;
@@ -73,11 +74,12 @@ static void set_folding_strides(const GroupJob *job, const Shape *size, int64_t 
 static View position_view(const GroupJob *job, const Box *box)
 {
     View view = {0};
-    Shape along = shape_collapsed(&job->shape, ~job->reduced);
+    Shape along = shape_collapsed(&job->whole, ~job->reduced);
     shape_strides(&along, view.stride);
     for (int axis = 0; axis < along.rank; axis++) {
         view.stride[axis] *= job->reduced >> axis & 1;
-        view.offset += box->start[axis] * view.stride[axis] * (int64_t)sizeof(int64_t);
+        view.offset += (job->values.origin[axis] + box->start[axis]) * view.stride[axis] *
+                       (int64_t)sizeof(int64_t);
     }
     return view;
 }
@@ -272,7 +274,8 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     if (job->groups == 0 || shape_depth(&job->shape, ~job->reduced) == 0)
         return true;
     if (!group_walk_choose(walk, job, &self->code, budget, self->room, error) ||
-        !(self->blocks = group_blocks_open(walk, &self->code, self->sink, error)))
+        !(self->blocks = group_blocks_open(walk, &self->code, self->sink,
+                                           job->exports ? &self->exported : NULL, error)))
         return false;
     if (shape_elements(&job->shape) == 0)
         return add_empty_tiles(self, error);
@@ -361,18 +364,26 @@ GroupPlan *group_plan_open(const GroupJob *job, const Settings *settings, Result
     return self;
 }
 
+double group_plan_states_bytes(const GroupPlan *plan)
+{
+    const GroupJob *job = plan->job;
+    return group_walk_bytes(&plan->code, job, shape_depth(&job->shape, ~job->reduced));
+}
+
 bool group_plan_run(GroupPlan *plan, Job *job, Sink *sink, Error *error)
 {
     const GroupJob *own = plan->job;
     Account *memory = &job->memory;
     double free_bytes = (double)(account_unheld(memory) - memory->chunk_bytes);
-    double most = 2 * group_walk_bytes(&plan->code, own, shape_depth(&own->shape, ~own->reduced));
+    double most = 2 * group_plan_states_bytes(plan);
     plan->sink = sink;
     memory->used[USE_STATES] = plan->room =
         (int64_t)fmax(fmin(free_bytes / BLOCKS_SHARE, most), group_walk_bytes(&plan->code, own, 1));
-    bool done = job_run(job, &plan->base, NULL, error);
+    bool done =
+        (!own->exports || group_export_open(&plan->exported, own, &plan->code, sink, error)) &&
+        job_run(job, &plan->base, NULL, error);
     memory->used[USE_STATES] = 0;
     group_blocks_close(plan->blocks);
     group_schedule_close(&plan->walk.schedule);
-    return done;
+    return group_export_close(&plan->exported, done, error);
 }

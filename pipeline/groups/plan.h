@@ -13,7 +13,10 @@ typedef struct GroupPlan GroupPlan;
 GroupPlan *group_plan_open(const GroupJob *job, const Settings *settings, Result *result,
                            DType *nominal, Demand *demand, Error *error);
 
-/* The sink is a temporary. */
+/* Those of all the results. */
+double group_plan_states_bytes(const GroupPlan *plan);
+
+/* The sink is a temporary, or a part if the job exports. */
 bool group_plan_run(GroupPlan *plan, Job *job, Sink *sink, Error *error);
 
 #endif

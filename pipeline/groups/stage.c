@@ -1,89 +1,71 @@
 #include "pipeline/groups/stage.h"
 
 #include "pipeline/graph/edge_fusion.h"
-#include "pipeline/groups/plan.h"
 
 #include <stdlib.h>
 
 _Static_assert(2 * MOST_LOAD_OPERANDS <= MAX_EDGE_SOURCES, "values and weights share an edge");
-
-typedef struct {
-    Stage base;
-    const Settings *settings;
-    GroupJob job;
-    GroupPlan *plan;
-    Fusion load[GROUPED_WEIGHTS + 1];
-} GroupStage;
+_Static_assert(3 * MOST_LOAD_OPERANDS + 1 + MOST_STORE_OPERANDS <= MAX_SOURCES,
+               "the demand lists all");
 
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
 {
-    return group_plan_run(((GroupStage *)stage)->plan, job, sink, error);
-}
-
-/* `along` leads from the axes of the edge's value, of that shape, to the space's. */
-static void add_arrays(Space *space, const Edge *edge, const Shape *shape, const IndexMap *along)
-{
-    for (int i = 0; i < edge->sources; i++) {
-        Shape own = source_shape(edge->source[i]);
-        int missing = shape->rank - own.rank;
-        SpaceArray *array = &space->array[space->arrays++];
-        *array = (SpaceArray){edge->source[i], {.source_rank = space->shape.rank}, NULL};
-        for (int axis = missing; axis < shape->rank; axis++) {
-            bool follows = along && along->axis[axis] != NO_AXIS && own.dim[axis - missing] > 1;
-            index_map_add_axis(&array->along, follows ? along->axis[axis] : NO_AXIS, follows);
-        }
-    }
-}
-
-/* From the array's axes to those of the space, which are the kept ones that can be cut. */
-static IndexMap array_along(const GroupJob *job)
-{
-    IndexMap map = {0};
-    for (int axis = 0; axis < job->shape.rank; axis++) {
-        bool is_cut = !(job->reduced >> axis & 1) && job->shape.dim[axis] > 1;
-        index_map_add_axis(&map, is_cut ? map.source_rank++ : NO_AXIS, is_cut);
-    }
-    return map;
-}
-
-static bool describe(Stage *stage, Space *space, Error *error)
-{
-    (void)error;
-    const GroupJob *job = &((GroupStage *)stage)->job;
-    IndexMap along = array_along(job);
-    space->result = (IndexMap){.source_rank = along.source_rank};
-    for (int axis = 0; axis < job->shape.rank; axis++) {
-        if (along.axis[axis] != NO_AXIS)
-            space_add_axis(space, job->shape.dim[axis]);
-        if (!(job->reduced >> axis & 1) || axis == __builtin_ctz(job->reduced))
-            index_map_add_axis(&space->result, along.axis[axis], along.step[axis]);
-    }
-    Shape labels = group_labels_box(job, &(Box){.size = job->shape}).size;
-    add_arrays(space, &job->values, &job->shape, &along);
-    add_arrays(space, &job->labels, &labels, NULL);
-    return true;
-}
-
-static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
-{
     GroupStage *self = (GroupStage *)stage;
-    GroupJob *job = &self->job;
-    IndexMap along = array_along(job);
-    Box share = space_box(&narrowing->box, &along, &job->shape);
-    job->shape = share.size;
-    memcpy(job->values.origin, share.start, sizeof share.start);
-    for (int i = 0; i < job->values.sources; i++)
-        job->values.source[i] = narrowing->window[i];
+    if (!self->stores)
+        return group_plan_run(self->plan, job, sink, error);
+    Temporary *results = &self->results;
+    if (!temporary_allocate(results, account_room_for_temporaries(&job->memory), error))
+        return false;
+    job->memory.used[USE_TEMPORARIES] += results->memory;
+    bool done = group_plan_run(self->plan, job, &results->sink, error);
+    job->progress_before = job->progress_after;
+    done = done && evaluation_run(self->evaluation, job, sink, error);
+    job->memory.used[USE_TEMPORARIES] -= results->memory;
+    temporary_release(results);
+    return done;
+}
+
+static void forget_plan(GroupStage *self)
+{
+    evaluation_close(self->evaluation);
+    self->evaluation = NULL;
     free(self->plan);
-    self->plan =
-        group_plan_open(job, self->settings, &(Result){0}, &(DType){0}, &stage->demand, error);
-    return self->plan != NULL;
 }
 
 static void close_stage(Stage *stage)
 {
-    free(((GroupStage *)stage)->plan);
+    forget_plan((GroupStage *)stage);
     free(stage);
+}
+
+static bool plan_store(GroupStage *self, Result *result, DType *nominal, Error *error)
+{
+    Source *results = &self->results.source;
+    temporary_init(&self->results, "a reduction", result->dtype, &result->shape, NULL);
+    results->nominal = *nominal;
+    results->scratch_size = dtype_size(result->dtype);
+    self->store.operand[0] = results;
+    Demand own;
+    if (!(self->evaluation = evaluation_open(&self->storing, result, &own, error)))
+        return false;
+    *nominal = evaluation_nominal_dtype(self->evaluation);
+    Demand *demand = &self->base.demand;
+    for (int i = 0; i < demand->sources; i++)
+        self->source[i] = demand->source[i];
+    for (int i = 1; i < own.sources; i++)
+        self->source[demand->sources++] = own.source[i];
+    demand->source = self->source;
+    demand->bytes_written = own.bytes_written;
+    features_add(&demand->needs, own.needs);
+    return true;
+}
+
+bool group_stage_plan(GroupStage *stage, Result *result, DType *nominal, Error *error)
+{
+    forget_plan(stage);
+    stage->plan = group_plan_open(&stage->job, stage->storing.settings, result, nominal,
+                                  &stage->base.demand, error);
+    return stage->plan && (!stage->stores || plan_store(stage, result, nominal, error));
 }
 
 /* Makes the formula's operands those of the edge, to which it adds any that are new. */
@@ -114,10 +96,10 @@ static bool fuse_inputs(Planner *planner, GroupStage *self, const Node *node)
     return true;
 }
 
-Stage *group_stage_open(Planner *planner, Node *node, const Storing *storing, const GroupJob *job)
+Stage *group_stage_open(Planner *planner, Node *node, const Node *producer, const Storing *storing,
+                        const GroupJob *job)
 {
-    static const CuttingOps CUTTING = {describe, .narrow = narrow};
-    static const StageOps OPS = {run, close_stage, .cutting = &CUTTING};
+    static const StageOps OPS = {run, close_stage, .cutting = &GROUP_CUTTING};
     Graph *graph = planner->graph;
     GroupStage *self = allocate(sizeof *self, graph->error);
     if (!self)
@@ -125,15 +107,21 @@ Stage *group_stage_open(Planner *planner, Node *node, const Storing *storing, co
     Stage *stage = &self->base;
     stage->ops = &OPS;
     stage->finishes_on_host = true;
-    self->settings = graph->rules.settings;
     self->job = *job;
-    self->job.dtype = storing_dtype(storing, false);
+    self->job.whole = job->shape;
+    self->job.dtype = storing_dtype(&(Storing){storing->dtype, .is_intermediate = true}, false);
     self->job.overflow = storing->overflow;
-    if (fuse_inputs(planner, self, node))
-        self->plan = group_plan_open(&self->job, self->settings, &stage->result, &stage->nominal,
-                                     &stage->demand, graph->error);
-    if (self->plan)
-        return stage;
-    free(self);
+    self->stores = node != producer || !storing->is_intermediate;
+    Fusion *store = &self->store;
+    if (fuse_inputs(planner, self, producer) &&
+        (!self->stores || fuse_store(planner, node, producer, store))) {
+        self->storing = (FormulaJob){
+            &store->formula, store->operand,        store->operands,
+            store->root[0],  storing->dtype,        storing->overflow,
+            storing->fill,   graph->rules.settings, .is_intermediate = storing->is_intermediate};
+        if (group_stage_plan(self, &stage->result, &stage->nominal, graph->error))
+            return stage;
+    }
+    close_stage(stage);
     return NULL;
 }

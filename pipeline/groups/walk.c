@@ -13,8 +13,9 @@ enum { FOLDING_TILE_FACTOR = 2 };
 enum { FRAMES_PER_TILE = 4 };
 /* A schedule finishes each row by itself, which pays if it has so many states. */
 enum { SHORTEST_SCHEDULED_ROW = 256 };
-/* Blocks of fewer bytes in all are not worth sparing. */
+/* Blocks of fewer bytes in all are not worth a schedule, or one that sorts. */
 #define MODEST_BYTES (16 * MIB)
+#define PLENTY_OF_BYTES (64 * MIB)
 /* What a block needs for its turns, and at least for its results. */
 enum { BLOCK_OVERHEAD = 4096 };
 
@@ -35,9 +36,15 @@ static int64_t known_bytes(const GroupJob *job)
     return job->known ? job->groups * KNOWN_GROUP_BYTES : 0;
 }
 
+/* For each result on its way out. A stored sum of integers has twice the words. */
+static int64_t finished_bytes(const GroupPrograms *code, const GroupJob *job)
+{
+    return job->exports ? 2 * program_output_bytes(&code->folding) : dtype_size(code->result);
+}
+
 double group_walk_bytes(const GroupPrograms *code, const GroupJob *job, int64_t elements)
 {
-    int64_t each = program_output_bytes(&code->folding) + dtype_size(code->result) +
+    int64_t each = program_output_bytes(&code->folding) + finished_bytes(code, job) +
                    (code->needs_members && !job->known ? (int64_t)sizeof(int64_t) : 0);
     return (double)job->groups * (double)elements * (double)each + (double)known_bytes(job) +
            2 * BLOCK_OVERHEAD;
@@ -198,7 +205,8 @@ static void size_block(GroupWalk *self, const GroupPrograms *code)
 {
     const GroupJob *job = self->job;
     int64_t length = shape_depth(&self->tile, ~job->reduced);
-    int64_t results = max64(shape_elements(&self->tile), BLOCK_OVERHEAD / dtype_size(code->result));
+    int64_t results =
+        max64(shape_elements(&self->tile), BLOCK_OVERHEAD / finished_bytes(code, job));
     self->rows = self->schedule.step ? self->schedule.rows : job->groups;
     self->finished_rows = self->schedule.step ? 1 : clamp64(results / length, 1, self->rows);
     self->block_bytes = group_states_bytes(code, job, self->rows, length);
@@ -209,7 +217,7 @@ static int64_t block_cost(const GroupWalk *self, const GroupPrograms *code)
 {
     return self->block_bytes + BLOCK_OVERHEAD +
            self->finished_rows * shape_depth(&self->tile, ~self->job->reduced) *
-               dtype_size(code->result);
+               finished_bytes(code, self->job);
 }
 
 static bool try_schedule(GroupWalk *self, const GroupPrograms *code, bool sorts, Error *error)
@@ -252,8 +260,15 @@ static bool plan_blocks(GroupWalk *self, const GroupPrograms *code, const Budget
     if (!may_schedule ||
         block_cost(self, code) <= min64(room, MODEST_BYTES) / columns_in_order(self))
         return true;
-    return try_schedule(self, code, false, error) &&
-           (in_order || block_cost(self, code) <= room || try_schedule(self, code, true, error));
+    if (!try_schedule(self, code, false, error))
+        return false;
+    /* Sorting goes back and forth among files, which costs little only if nothing is decoded. */
+    bool is_plain = true;
+    for (int i = 0; i < job->values.sources; i++)
+        is_plain &=
+            job->values.source[i]->decoding_bytes == 0 && job->values.source[i]->least_read == 0;
+    int64_t most = is_plain ? min64(room, PLENTY_OF_BYTES) / columns_in_order(self) : room;
+    return in_order || block_cost(self, code) <= most || try_schedule(self, code, true, error);
 }
 
 static bool narrow_column(GroupWalk *self)

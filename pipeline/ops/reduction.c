@@ -5,6 +5,9 @@
 
 /* Added to a Reducer, in a function's variant. */
 enum { SKIPS_NAN = 256 };
+/* Weights such as cos(lat) are computed beforehand if each is used so many times. A stage costs as
+ * much as a few. */
+enum { REPEATS = 16, FEW_WEIGHTS = 16384 };
 enum { ARRAY, AXIS, KEEPDIMS, GROUPING, WEIGHTS = GROUPING + GROUPING_ARGUMENTS, DDOF };
 
 Truth reduced_truth(Reducer reducer, const Node *array)
@@ -103,7 +106,8 @@ static Node *reduce_or_group(Call *call, ReductionRule rule, Node *const *input,
                                keepdims);
 }
 
-/* They must broadcast to the array's shape. Returns their products with it. */
+/* They must broadcast to the array's shape. Returns their products with it, for which the graph
+ * checks their coordinates. */
 static Node *weigh(Graph *graph, Node *x, Node *weights)
 {
     /* Only the array's own shape can be left open. */
@@ -117,6 +121,14 @@ static Node *weigh(Graph *graph, Node *x, Node *weights)
                           "weights of shape %s do not broadcast to %s; line them up with the last "
                           "axes, as in w[:, None]",
                           shape_text(&weights->shape).text, shape_text(&x->shape).text);
+    int64_t elements = shape_elements(&x->shape);
+    Node *fused = weights->op->rewrite ? weights->op->rewrite(graph, weights) : weights;
+    if (!fused)
+        return NULL;
+    fused->is_precomputed |=
+        node_is_elementwise(fused) && weights->shape.rank > 0 &&
+        (elements == LENGTH_UNKNOWN ||
+         elements / REPEATS >= max64(shape_elements(&weights->shape), FEW_WEIGHTS));
     return graph_binary(graph, "*", x, weights);
 }
 

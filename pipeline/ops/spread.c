@@ -128,14 +128,13 @@ static bool gather(const SpreadSource *self, const Piece *piece, const Table *ta
     return true;
 }
 
-/* Leaves the piece its first half along an axis, and returns the other. */
+/* Leaves the piece its first half along an axis, and returns the other, with the same `label`. */
 static Piece halve(const SpreadSource *self, Piece *piece, int axis)
 {
     Piece rest = *piece;
     int64_t half = piece->box.size.dim[axis] /= 2;
     rest.box.start[axis] += half;
     rest.box.size.dim[axis] -= half;
-    rest.label = rest.label ? rest.label + half * rest.label_stride[axis] : NULL;
     rest.to.first += half * rest.to.stride[axis] * dtype_size(self->base.dtype);
     return rest;
 }
@@ -180,7 +179,9 @@ static bool read_through(const SpreadSource *self, Piece piece, char *buffer, Er
     Box cover = cover_of(self, &piece);
     int64_t elements = shape_elements(&cover.size);
     if (elements > BUFFER_BYTES / dtype_size(self->base.dtype)) {
-        Piece rest = halve(self, &piece, first_long_axis(&piece.box.size, UINT32_MAX));
+        int axis = first_long_axis(&piece.box.size, UINT32_MAX);
+        Piece rest = halve(self, &piece, axis);
+        rest.label += piece.box.size.dim[axis] * piece.label_stride[axis];
         return read_through(self, piece, buffer, error) && read_through(self, rest, buffer, error);
     }
     int64_t stride[MAX_RANK];

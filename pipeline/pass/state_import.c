@@ -3,7 +3,6 @@
 #include "core/strided.h"
 #include "kernels/host/fold.h"
 #include "pipeline/pass/state_export.h"
-#include "pipeline/plan/part_states.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +39,15 @@ static void add_states(void *context, const void *states, int64_t count)
     fold_merge(loops_for_this_machine(), output, self->total, self->planes, count);
 }
 
+bool import_add_up(const PartStates *held, const Box *band, const Output *output, void *total,
+                   void *spare, Error *error)
+{
+    /* Two of a reduction's arrays may come from one output. */
+    memset(total, 0,
+           (size_t)(shape_elements(&band->size) * output->words * kind_size(output->word)));
+    return part_states_add_up(held, band, add_states, &(Adding){output, total, spare}, error);
+}
+
 typedef struct {
     const Program *folding;
     int arrays;
@@ -65,9 +73,9 @@ static bool finish_band(const Taken *taken, const Pass *pass, const Box *band, C
     bool done = room != NULL;
     for (int i = 0; done && i < taken->arrays; i++) {
         int output = taken->form[i].output;
-        Adding adding = {&folding->output[output],
-                         room + program_output_offset(folding, output, count), room + bytes};
-        done = part_states_add_up(&taken->held[i], band, add_states, &adding, error);
+        done = import_add_up(&taken->held[i], band, &folding->output[output],
+                             room + program_output_offset(folding, output, count), room + bytes,
+                             error);
     }
     Box tile = behind(pass, *band);
     done = done && carry_merge(carry, &tile, carry_admit(carry, &tile), room, error);

@@ -4,6 +4,7 @@
 
 #include "formats/parts/parts.h"
 #include "pipeline/pass/carry.h"
+#include "pipeline/plan/part_states.h"
 
 /* Finds which of the formula's reductions the parts hold. */
 bool import_open(StateImport *state_import, const Parts *parts, const Formula *formula,
@@ -13,5 +14,10 @@ bool import_open(StateImport *state_import, const Parts *parts, const Formula *f
  * the result, close `carry`; if all is well, finish it first. */
 bool import_run(Context *context, PassCode *code, Source *const *array, Carry **carry,
                 Error *error);
+
+/* Sets `total` to the sum of the parts' states for a band, as planes of words. `spare` is as large.
+ */
+bool import_add_up(const PartStates *held, const Box *band, const Output *output, void *total,
+                   void *spare, Error *error);
 
 #endif

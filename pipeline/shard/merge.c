@@ -2,6 +2,7 @@
 
 #include "formats/cf/fill_choice.h"
 #include "pipeline/computation.h"
+#include "pipeline/groups/parts.h"
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/pass/state_import.h"
 #include "pipeline/shard/product_sums.h"
@@ -17,6 +18,7 @@ struct Merge {
     int operands;
     uint32_t absent; /* of those, the ones without elements */
     ProductSums sums;
+    GroupImport *groups;
     StateImport state_import;
     FormulaJob job;
     Evaluation *evaluation;
@@ -44,8 +46,9 @@ static Source *open_operand(Merge *self, char *value, Error *error)
 {
     DType nominal = DTYPE_NONE;
     bool is_product = strcmp(value, PRODUCT_OPERAND) == 0;
+    bool is_groups = strcmp(value, GROUPS_OPERAND) == 0;
     int64_t number = 0;
-    if (!is_product &&
+    if (!is_product && !is_groups &&
         (!split_nominal(value, &nominal) || !*value || !parse_count(value + 1, &number) ||
          number > self->operands || number == MAX_OPERANDS)) {
         fail_damaged(self, error);
@@ -53,6 +56,11 @@ static Source *open_operand(Merge *self, char *value, Error *error)
     }
     if (number < self->operands)
         return self->operand[number];
+    if (is_groups) {
+        self->groups = group_import_open(self->parts, &self->outline->shape, self->operand, error);
+        self->operands += self->groups != NULL;
+        return self->operand[0];
+    }
     PartArray array;
     recipe_name_array(&array, (int)number);
     if (is_product && product_sums_open(&self->sums, self->parts, &self->outline->shape, error))
@@ -233,6 +241,8 @@ bool merge_run(Merge *merge, Job *job, Sink *sink, Error *error)
 {
     if (merge->sums.source && !product_sums_add_up(&merge->sums, merge->parts, error))
         return false;
+    if (merge->groups && !group_import_run(merge->groups, error))
+        return false;
     return (sink->takes_blocks ? take_blocks(merge, job, sink, error)
                                : evaluation_run(merge->evaluation, job, sink, error)) &&
            parts_check_unchanged(merge->parts, error);
@@ -249,5 +259,6 @@ void merge_close(Merge *merge)
     for (int i = 0; i < merge->operands; i++)
         source_close(merge->operand[i]);
     source_close(merge->outline);
+    free(merge->groups);
     free(merge);
 }

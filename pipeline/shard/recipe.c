@@ -2,7 +2,6 @@
 
 #include "kernels/stored_states.h"
 #include "pipeline/pass/shapes.h"
-#include "pipeline/shard/product_sums.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -74,7 +73,7 @@ static void name_operand(Text *names, const char *name, const Remainder *remaind
     const Source *source = remainder->operand[number];
     text_printf(names, "%s=", name);
     if (!source)
-        text_add(names, PRODUCT_OPERAND);
+        text_add(names, remainder->produced);
     else
         text_printf(names, "%c%d", remainder->stored >> number & 1 ? '@' : '?', number);
     if (source && source->nominal != DTYPE_NONE)

@@ -110,7 +110,7 @@ def random_problem(rng):
 
 
 @pytest.mark.parametrize("seed", range(800))
-@pytest.mark.sweep(80, device=2)
+@pytest.mark.sweep(60, device=2)
 def test_random_groups(each, seed):
     rng = np.random.default_rng(seed)
     name = NAMES[seed % len(NAMES)]
@@ -134,12 +134,15 @@ def test_random_groups(each, seed):
         wanted = result_type(name, np.result_type(x, "f4"))
     options = [["--chunk", "256"], ["--chunk", "4K"], ["--memory", "300K"], []][rng.integers(4)]
     given = [f"{own}={each.store_anyhow(array, rng)}" for own, array in operands.items()]
-    got = each.array("eval", formula, *given, *options, output=str(rng.choice(OUTPUTS)))
+    if seed // len(NAMES) % 3 == 2 and not keepdims and ".gz" not in "".join(given):
+        got = each.array("merge", *each.shards(3, "eval", formula, *given, *options))
+    else:
+        got = each.array("eval", formula, *given, *options, output=str(rng.choice(OUTPUTS)))
     assert_close(got, by_numpy(name, x, labels, axis, size, keepdims, operands.get("w")), wanted)
 
 
 @pytest.mark.parametrize("seed", range(300))
-@pytest.mark.sweep(32, device=2)
+@pytest.mark.sweep(24, device=1)
 def test_random_weights(each, seed):
     rng = np.random.default_rng(seed)
     name = ["", "nan"][seed // 4 % 2] + AVERAGES[-seed % 4 - 2]
@@ -279,11 +282,12 @@ def test_a_pipe_is_read_once_without_a_copy(host):
 
 
 @pytest.mark.parametrize("size", [7, None])
-@pytest.mark.sweep(2, device=1)
+@pytest.mark.sweep(device=0)
 def test_a_k_means_step_with_more_labels_than_memory(each, size):
     rng = np.random.default_rng(2)
     x, c = rng.integers(-9, 9, (60_000, 16)).astype("f4"), rng.integers(-9, 9, (7, 16)).astype("f4")
-    formula = f"m = mean(x, axis=0, by=argmin(sum(c * c, axis=1) - 2 * x @ c.T, axis=1), size={size}); m @ m.T"
+    nearest = "argmin(sum(c * c, axis=1) - 2 * x @ c.T, axis=1)"
+    formula = f"m = mean(x, axis=0, by={nearest}, size={size}); m @ m.T"
     got = evaluate(each, formula, "--memory=1M", x=x, c=c)
     means = by_numpy("mean", x, np.argmin((c * c).sum(1) - 2 * x @ c.T, axis=1), (0,))
     assert_close(got, means @ means.T)
@@ -343,3 +347,38 @@ def test_shards_cut_the_kept_axes(host, formula):
     assert_same_bits(host.array("merge", *host.shards(3, *job)), host.array(*job))
     read = host.report(*job, "--shard=1/3", "-op{shard}.h5")["bytes_read"]
     assert read < 0.4 * host.report(*job, "-owhole.npy")["bytes_read"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("m = mean(x, axis=0, by=argmax(x @ c.T, axis=1), size=5); where(isnan(m), c, m)", []),
+        ("nanargmin(x, axis=0, by=arange(40000) // 3000)", []),
+        ("sum(int16(x), by=int8(x) + 9) // 7", ["--dtype=int32"]),
+        ("round(var(x, axis=0, by=x[:, 0] > 0, ddof=1, weights=abs(x)), 9)", ["--dtype=float64"]),
+    ],
+)
+def test_shards_cut_the_reduced_axes_into_states(host, formula, options):
+    rng = np.random.default_rng(5)
+    x, c = rng.integers(-9, 9, (40_000, 3)).astype("f4"), rng.integers(-9, 9, (5, 3)).astype("f4")
+    c[4] = 0
+    job = ["eval", formula, f"x={host.store(x)}", f"c={host.store(c)}", *options]
+    job = [word for word in job if "c.T" in formula or not word.startswith("c=")]
+    parts = host.shards(3, *job)
+    with host.hdf5(parts[1], "r") as part:
+        assert "groups_states" in part["gpuproc_part"]
+    assert_same_bits(host.array("merge", *parts), host.array(*job))
+
+
+def test_a_group_that_no_shard_has_seen_is_refused_by_the_merge(host):
+    job = ["eval", "max(k, by=k, size=3)", f"k={host.store(np.repeat([0, 2], 5000))}"]
+    assert "index [1] is that of a group with no" in host.error(65, "merge", *host.shards(2, *job))
+
+
+def test_weights_that_are_broadcast_are_computed_once(host):
+    x, lat = np.random.default_rng(6).random((8, 180, 360), "f4"), np.arange(-89.5, 90)
+    formula = "mean(x, axis=(1, 2), weights=cos(deg2rad(lat))[:, None])"
+    job = ["eval", formula, f"x={host.store(x)}", f"lat={host.store(lat)}"]
+    assert "keeps 180x1 float64" in host.run(*job, "-v", "-omean.npy")[1]
+    want = np.average(x.mean(2, "f8"), 1, np.cos(np.deg2rad(lat)))
+    assert_close(host.load("mean.npy"), want)
