@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 typedef struct {
@@ -62,6 +63,17 @@ static void scratch_close(Source *source)
     free(self);
 }
 
+/* Finding out by filling the disk would break other programs' writes. */
+static bool has_room(int fd, double bytes)
+{
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) != 0 || disk.f_blocks == 0 ||
+        (double)disk.f_bfree * (double)disk.f_frsize >= bytes)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory, Error *error)
 {
     static const SourceOps OPS = {.read = scratch_read, .close = scratch_close};
@@ -72,9 +84,10 @@ Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory,
     machine_prefer_huge_pages(self->memory, (int64_t)bytes);
     self->base = (Source){&OPS, "a reduction", .shape = *shape, .scratch_size = element_size};
     self->fd = in_memory ? -1 : scratch_file_open();
-    if (in_memory || self->fd >= 0)
+    if (in_memory ||
+        (self->fd >= 0 && has_room(self->fd, (double)shape_elements(shape) * element_size)))
         return &self->base;
     fail_file(error);
-    free(self);
+    scratch_close(&self->base);
     return NULL;
 }

@@ -141,6 +141,26 @@ def test_flat_field(host, script):
     assert host.load("corrected.h5").dtype == np.float32
 
 
+@recipe("Radial profile")
+def test_radial_profile(host, script):
+    x, mask = normal(3, 6, 7), np.eye(6, 7, dtype="u1")
+    with host.hdf5("scan.h5") as file:
+        file.update(data=x, mask=mask)
+    ring = np.hypot(np.arange(6)[:, None] - 2, np.arange(7) - 1.5).astype(int)[mask == 0]
+    want = [np.bincount(ring, frame[mask == 0]) / np.bincount(ring) for frame in x]
+    check(host, script.replace(";\n", "; "), {"profiles.npy": np.array(want)})
+
+
+@recipe("A step of k-means")
+def test_k_means(host, script):
+    x = normal(200, 4)
+    centres = np.concatenate([x[:3], x[:1] + 99])
+    save(host, x=x, centres=centres)
+    nearest = np.linalg.norm(x[:, None] - centres, axis=2).argmin(1)
+    want = [*(x[nearest == i].mean(0) for i in range(3)), centres[3]]
+    check(host, script.replace(";\n", "; "), {"moved.npy": np.array(want)})
+
+
 @recipe("Time mean over monthly files")
 def test_time_mean(host, script):
     t = write_months(host.folder)

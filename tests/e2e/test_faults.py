@@ -121,6 +121,32 @@ def filters_from_pipe(tool):
     )
 
 
+def anomalies(tool):
+    """With known labels, which the blocks take in turn."""
+    formula = "x - nanmean(x, axis=0, by=arange(24) % 12, keepdims=True)"
+    x = tool.store(np.resize(VALUES, (24, 300)))
+    return replacing(
+        tool, "out.npy", "eval", formula, f"x={x}", "--memory", "100K", "--chunk", "1K"
+    )
+
+
+def by_groups(tool):
+    x = tool.store(np.tile(VALUES, (30, 1)))
+    return ["eval", "2 * mean(x, axis=0, by=x[:, 0] > 9, size=2)", f"x={x}"]
+
+
+def groups(tool):
+    return replacing(tool, "out.npy", *by_groups(tool))
+
+
+def groups_part(tool):
+    return Job([*by_groups(tool), "--shard", "0/2", "-o", "out.h5"], "out.h5")
+
+
+def merge_groups(tool):
+    return replacing(tool, "out.npy", "merge", *parts_of_kind(tool, "states", *by_groups(tool)))
+
+
 def dot_from_pipe(tool):
     return Job(["dot", "-", tool.store(VALUES.ravel())], stdin=npy_bytes(VALUES.ravel()))
 
@@ -486,6 +512,7 @@ JOBS += [linked_blocks, sorting, quantiles, filters_from_pipe]
 JOBS += [virtual, dot_from_pipe, spooled_stream, gzip_to_gzip, text_with_report, stats, info]
 JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_by_time, traced]
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
+JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 JOBS += [containers, all_variables, all_variables_to_zarr, neighbours]
@@ -536,7 +563,9 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
     assert Trial(host, job, log).fail_each(kind, 74, suffix="+")
 
 
-@pytest.mark.parametrize("job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, median])
+@pytest.mark.parametrize(
+    "job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, median, groups]
+)
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)

@@ -215,6 +215,7 @@ def test_corners(host, formula, want):
         (65, "sum(x[:, 0], by=k, size=2)", "at index [1] is too large a label"),
         (65, "sum(x, axis=0, by=k * 2**40)", "is too large a label"),
         (69, "sum(x, axis=0, by=k * 10**9)", "2000000001 groups do not fit"),
+        (74, "max(sum(k[:, None] + arange(10**9), 0, by=k * 10**6))", "too large for --memory"),
         (64, "sum(x, axis=0, by=k, size=-1)", "a count of groups"),
         (64, "sum(x, axis=0, size=3)", "by= with size="),
         (65, "sum(3, by=0)", "needs an axis"),

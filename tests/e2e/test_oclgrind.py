@@ -139,3 +139,16 @@ def test_quantiles(grind, axis):
 def test_filters(grind, formula):
     got = grind.array("eval", formula, f"x={grind.store(X.astype('f4'))}", "--chunk", "2K")
     filters.assert_close(got, eval(formula, filters.SCIPY, {"x": X.astype("f8")}))
+
+
+@pytest.mark.parametrize("name", ["nanmean", "argmax"])
+@pytest.mark.sweep(0)
+def test_groups(grind, name):
+    """Two segments of labels, each with its own copy of the states."""
+    x = np.resize(X, (1100, 3)).astype("f4")
+    k = X.ravel()[np.arange(1100) % 800] % 4 - 1
+    job = [f"{name}(x, axis=0, by=k * int8(x[:, 0] < 99), size=3)", f"x={grind.store(x)}"]
+    got = grind.array("eval", *job, f"k={grind.store(k)}")
+    mean = [x[k == i].mean(0, "f8").astype("f4") for i in range(3)]
+    first = [np.where(k[:, None] == i, x, -99).argmax(0) for i in range(3)]
+    np.testing.assert_array_equal(got, mean if name == "nanmean" else first)
