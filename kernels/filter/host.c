@@ -44,15 +44,11 @@ static RunLoop *choose_loop(const HostPass *self)
 {
     const FilterLoops *loops = self->routine->loops;
     const Filter *filter = self->routine->filter;
-    const FilterPass *pass = self->plan->pass;
     if (filter->kind != FILTER_RANK)
         return filter->kind == FILTER_WEIGH ? loops->weigh : loops->combine;
-    WindowSpan line = self->piece.layout.span[self->piece.line];
-    bool is_square = !pass->position && __builtin_popcount(pass->axes) == 2 &&
-                     pass->taps == line.size * line.size && filter->rank == pass->taps / 2 &&
-                     line.step == 1 && self->offset[1] * self->routine->size <= MOST_COLUMN_BYTES;
-    if (is_square && (line.size == 3 || line.size == 5))
-        return line.size == 3 ? loops->median_3x3 : loops->median_5x5;
+    if (filter_is_small_square(filter) &&
+        self->offset[1] * self->routine->size <= MOST_COLUMN_BYTES)
+        return filter->pass->taps == 9 ? loops->median_3x3 : loops->median_5x5;
     return self->plan->method == METHOD_NETWORK ? loops->by_network : loops->bisect;
 }
 

@@ -25,6 +25,15 @@ Level filter_next_level(int64_t done, int64_t size)
     return (Level){done, LEVEL_PARTS, size % LEVEL_PARTS, size};
 }
 
+bool filter_is_small_square(const Filter *filter)
+{
+    const FilterPass *pass = filter->pass;
+    if (filter->kind != FILTER_RANK || pass->position || __builtin_popcount(pass->axes) != 2)
+        return false;
+    return (pass->taps == 9 || pass->taps == 25) && filter->rank == pass->taps / 2 &&
+           filter->window[31 - __builtin_clz(pass->axes)].step == 1;
+}
+
 static WindowSpan idle_span(int64_t count)
 {
     return (WindowSpan){count, .size = 1, .step = 1, .held = count, .extent = count};
@@ -158,7 +167,8 @@ double filter_host_seconds(const Routine *routine)
         double taps = (double)plan->pass->taps;
         const double own[] = {[METHOD_TAPS] = taps,
                               [METHOD_LEVELS] = STEPS_PER_LEVEL * log(taps) / log(LEVEL_PARTS),
-                              [METHOD_NETWORK] = 2.0 * self->network.comparators,
+                              [METHOD_NETWORK] = (filter_is_small_square(self->filter) ? 0.7 : 2) *
+                                                 self->network.comparators,
                               [METHOD_BISECTION] = taps * BISECTION_ROUNDS};
         steps += COPY_STEPS + (plan->method == METHOD_OVERLAP
                                    ? overlap_cost(&plan->overlap, step_of(self, plan))

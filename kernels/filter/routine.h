@@ -42,6 +42,9 @@ typedef struct {
     PassPlan plan[MAX_RANK];
 } FilterRoutine;
 
+/* Whether it is the median of 3 x 3 or 5 x 5 taps, with no step along the second of those axes. */
+bool filter_is_small_square(const Filter *filter);
+
 /* Sets an element of an array of a linear filter's type. */
 void filter_store_real(const FilterRoutine *self, char *array, int64_t index, double value);
 

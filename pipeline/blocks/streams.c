@@ -5,7 +5,7 @@
 #include "pipeline/run/account.h"
 
 /* The halos may take one part in so many of the memory. Smaller slabs would make short reads. */
-enum { KEPT_HALO_SHARE = 8, SHORT_SLAB_BYTES = 4096 };
+enum { KEPT_HALO_SHARE = 16, SHORT_SLAB_BYTES = 4096 };
 
 bool block_keep_halos(Graph *graph, const BlockJob *job, int input, Source **source)
 {

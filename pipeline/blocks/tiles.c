@@ -10,8 +10,9 @@
 enum { LARGE_BLOCK_CHUNKS = 16 };
 /* In elements: runs that are cheap to read, and what starting a run costs. */
 enum { LONG_RUN = 8192, RUN_COST = 256 };
-/* A halo of one part in so many is not worth a larger block. */
-enum { TOLERATED_HALO = 8 };
+/* Halos, as a share of the block, that are not worth a large block, and the largest. */
+#define SLIGHT_HALO 0.125
+#define BEARABLE_HALO 0.5
 /* A whole granule is worth runs that waste so much. */
 enum { SHORT_RUN_WASTE = 4 };
 /* Blocks that cost so many times more to suit the sink go through a spool instead. */
@@ -27,6 +28,8 @@ typedef struct {
     Shape space;
     double halo[MAX_RANK]; /* in elements of the result */
     bool in_order;
+    Shape grain; /* whole chunks, once the halos are weighed against them; until then rank 0 */
+    bool spares_chunks;
 } Sizing;
 
 static Shape block_of(const Sizing *self, Shape tile)
@@ -118,16 +121,32 @@ static double waste(const Sizing *self, int axis, int64_t extent)
     return (self->halo[axis] + (axis == self->space.rank - 1 ? RUN_COST : 0)) / (double)extent;
 }
 
+/* Half the extent, in whole chunks while there are several. Adds to `cost` what is then decoded
+ * again, as a share. */
+static int64_t halved(const Sizing *self, int axis, int64_t extent, double *cost)
+{
+    int64_t grain = self->grain.rank ? self->grain.dim[axis] : 1;
+    if (extent > grain)
+        return divide_up(divide_up(extent, grain), 2) * grain;
+    extent = divide_up(extent, 2);
+    *cost += self->spares_chunks ? HUGE_VAL : (double)grain / (double)extent - 1;
+    return extent;
+}
+
 /* Halves the axis, other than `spared`, along which that wastes least, if that is under `most`. */
 static bool halve(const Sizing *self, Shape *tile, int spared, double most)
 {
     int chosen = NO_AXIS;
+    int64_t extent = 0;
     for (int axis = 0; axis < tile->rank; axis++) {
         if (tile->dim[axis] == 1)
             continue;
-        double own = waste(self, axis, divide_up(tile->dim[axis], 2));
+        double own = 0;
+        int64_t half = halved(self, axis, tile->dim[axis], &own);
+        own += waste(self, axis, half);
         if (axis != spared && own < most) {
             chosen = axis;
+            extent = half;
             most = own;
         }
         /* A contiguous tile can be cut only along its first long axis. */
@@ -135,7 +154,7 @@ static bool halve(const Sizing *self, Shape *tile, int spared, double most)
             break;
     }
     if (chosen != NO_AXIS)
-        tile->dim[chosen] = divide_up(tile->dim[chosen], 2);
+        tile->dim[chosen] = extent;
     return chosen != NO_AXIS;
 }
 
@@ -155,18 +174,22 @@ static bool lengthen(const Sizing *self, Shape *tile, int chosen, int64_t extent
     return true;
 }
 
-/* Doubles the axis with most halo, at the cost of the others once the tile has `most` bytes. */
-static bool thicken(const Sizing *self, Shape *tile, int64_t most)
+/* Doubles the axis with most halo until all are `tolerated`, at the cost of the others once the
+ * tile has `most` bytes. */
+static void thicken(const Sizing *self, Shape *tile, int64_t most, double tolerated)
 {
-    int chosen = NO_AXIS;
-    double worst = 1.0 / TOLERATED_HALO;
-    for (int axis = 0; axis < tile->rank; axis++) {
-        if (self->halo[axis] > 0 && waste(self, axis, tile->dim[axis]) > worst) {
-            chosen = axis;
-            worst = waste(self, axis, tile->dim[axis]);
+    for (;;) {
+        int chosen = NO_AXIS;
+        double worst = tolerated;
+        for (int axis = 0; axis < tile->rank; axis++) {
+            if (self->halo[axis] > 0 && waste(self, axis, tile->dim[axis]) > worst) {
+                chosen = axis;
+                worst = waste(self, axis, tile->dim[axis]);
+            }
         }
+        if (chosen == NO_AXIS || !lengthen(self, tile, chosen, 2 * tile->dim[chosen], most, worst))
+            return;
     }
-    return chosen != NO_AXIS && lengthen(self, tile, chosen, 2 * tile->dim[chosen], most, worst);
 }
 
 /* Chunks come first, unless the tile is not even one granule. */
@@ -249,10 +272,15 @@ static Shape choose(const Sizing *self)
     Shape tile = choose_tile(&self->space, &constraints);
     while (lay_out(self, &tile) > budget->largest_tile && halve(self, &tile, NO_AXIS, HUGE_VAL)) {
     }
-    large = clamp64(lay_out(self, &tile), large, budget->largest_tile);
-    while (thicken(self, &tile, large)) {
-    }
-    fit_granules(self, &tile, large, constraints.grains > 0);
+    /* Thick halos are worth more memory, and only after that the cutting of chunks. */
+    Sizing chunked = *self;
+    chunked.grain = smallest_tile(&self->space, &constraints);
+    chunked.spares_chunks = true;
+    thicken(&chunked, &tile, large, SLIGHT_HALO);
+    thicken(&chunked, &tile, budget->largest_tile, BEARABLE_HALO);
+    chunked.spares_chunks = false;
+    thicken(&chunked, &tile, budget->largest_tile, BEARABLE_HALO);
+    fit_granules(&chunked, &tile, large, constraints.grains > 0);
     return tile;
 }
 

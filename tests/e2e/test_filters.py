@@ -296,7 +296,7 @@ def test_shards_of_files_in_a_pattern(host, formula, count):
 
 def test_dimensions_and_coordinates_stay(host):
     coordinates = {"time": np.arange(11.0), "lat": np.arange(23.0), "lon": np.arange(70.0) * 5}
-    xr.DataArray(X, coordinates, name="t").to_netcdf(host.folder / "t.nc")
+    xr.DataArray(X, coordinates, name="t", attrs={"units": "K"}).to_netcdf(host.folder / "t.nc")
     formula = 'uniform_filter(t, (3, 4), mode=("wrap", "nearest"), axes=("lon", "time"))[::2]'
     assert host.text("eval", formula, "t=t.nc:/t", "-o", "out.nc:/t", "--chunk", "1K") == ""
     with xr.open_dataarray(host.folder / "out.nc") as got:
@@ -305,6 +305,21 @@ def test_dimensions_and_coordinates_stay(host):
         assert got.dims == tuple(coordinates)
         np.testing.assert_array_equal(got.time, coordinates["time"][::2])
         np.testing.assert_array_equal(got.lon, coordinates["lon"])
+        assert got.units == "K"
+    for order in (0, 1):
+        formula = f'gaussian_filter1d(t, 1, "lat", {order})'
+        host.text("eval", formula, "t=t.nc", "--all", "-o", "all.nc", "-f")
+        assert ("units" in xr.load_dataset(host.folder / "all.nc").t.attrs) == (order == 0)
+
+
+def test_a_running_mean_decodes_each_frame_about_once(host):
+    x = np.tile(X, (30, 1, 1))
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=x, chunks=(1, *x.shape[1:]), compression="lzf")
+    options = "-o", "out.h5", "--chunk", "4K", "-v"
+    _, notes = host.run("eval", "uniform_filter1d(x, 31, axis=0)", "x=x.h5", *options)
+    assert "in blocks of 64x23x70" in notes and "spool" not in notes
+    assert_close(host.load("out.h5"), ndimage.uniform_filter1d(x, 31, axis=0))
 
 
 @pytest.mark.parametrize(
