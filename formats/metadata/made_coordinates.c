@@ -130,12 +130,13 @@ bool axis_make_coordinates(Axis *axis, const MadeCoordinates *made, Arena *arena
                            {&self->strings[1], 1},
                            &self->format,
                            .in_memory = &self->base};
-    metadata->dimension[0] = (Dimension){.name = made->name,
-                                         .owner = metadata,
-                                         .has_coordinates = true,
-                                         .unlimited = made->like && made->like->unlimited,
-                                         .extent = made->count,
-                                         .taken = {0, 1, made->count}};
+    metadata->dimension[0] =
+        (Dimension){.name = made->name,
+                    .owner = metadata,
+                    .has_coordinates = true,
+                    .unlimited = made->unlimited || (made->like && made->like->unlimited),
+                    .extent = made->count,
+                    .taken = {0, 1, made->count}};
     *axis = (Axis){.extent = made->count, .dimensions = 1, .dimension = {metadata->dimension}};
     return true;
 }

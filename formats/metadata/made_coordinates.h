@@ -19,6 +19,7 @@ typedef struct {
      * are then in the units of the first file that it takes from, as Coordinates reads them. */
     const Dimension *like;
     const char *const *attributes; /* name, text, name, text, ..., NULL; or NULL */
+    bool unlimited;
 } MadeCoordinates;
 
 /* Makes `axis` a new one with these coordinates. Reads no file. */

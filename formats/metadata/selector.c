@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Beyond this, taking off whole turns would round it. */
+enum { FARTHEST_LONGITUDE = 100 * FULL_TURN };
+
 typedef enum { BY_NUMBER, BY_LONGITUDE, BY_DATE, BY_TEXT } Manner;
 
 typedef struct {
@@ -59,6 +62,9 @@ static bool read_end(Search *self, int side, Error *error)
     if (!number_parse(text, &number) || isnan(number.real))
         return fail(error, ERROR_DATA, "%s takes a number, or a range such as 35..70, not '%s'",
                     selector->name, text);
+    if (self->manner == BY_LONGITUDE && isfinite(number.real) &&
+        fabs(number.real) > FARTHEST_LONGITUDE)
+        return fail(error, ERROR_DATA, "%s is too far round to be a longitude", text);
     *end = number.is_float ? number.real : copysignl((long double)number.magnitude, number.real);
     return true;
 }
@@ -139,6 +145,11 @@ static bool look_at(void *context, const Coordinates *coordinates, const long do
     return true;
 }
 
+static long double turned(const Wrap *wrap, long double longitude)
+{
+    return longitude + wrap_shift(wrap, longitude);
+}
+
 /* Each longitude counts once, at the first turn that brings it into the range. */
 static void go_round(Search *self, const long double *values, int64_t count, Located *located)
 {
@@ -152,12 +163,13 @@ static void go_round(Search *self, const long double *values, int64_t count, Loc
     long double westernmost = HUGE_VALL;
     self->count = 0;
     for (int64_t i = 0; i < period; i++) {
-        long double value = values[i] + wrap_shift(wrap, values[i]);
+        long double value = turned(wrap, values[i]);
         self->count += value <= self->high + slack;
         self->start = value < westernmost ? i : self->start;
         westernmost = fminl(westernmost, value);
     }
-    bool falls = period > 1 && remainderl(values[1] - values[0], FULL_TURN) < 0;
+    bool falls = turned(wrap, values[(self->start + period - 1) % period]) <
+                 turned(wrap, values[(self->start + 1) % period]);
     Stretch *taken = &located->taken;
     *taken = (Stretch){self->start, falls && self->count > 1 ? -1 : 1, self->count};
     int64_t last = taken->first + (taken->count - 1) * taken->step;
@@ -166,8 +178,7 @@ static void go_round(Search *self, const long double *values, int64_t count, Loc
     self->is_scattered = false;
     long double before = -HUGE_VALL;
     for (int64_t i = 0; i < taken->count; i++) {
-        long double value = values[(taken->first + i * taken->step) % period];
-        value += wrap_shift(wrap, value);
+        long double value = turned(wrap, values[(taken->first + i * taken->step) % period]);
         self->is_scattered |= !(value > before && value <= self->high + slack);
         before = value;
     }

@@ -12,6 +12,7 @@ typedef struct {
     const Dimension *dimension;
     DatePart part;
     bool is_period;
+    bool is_first; /* of the array's axes */
     Node *labels;
     Axis axis;
 } DateGroups;
@@ -26,7 +27,8 @@ static bool equal(const void *first, const void *second)
 {
     const DateGroups *a = first;
     const DateGroups *b = second;
-    return a->dimension == b->dimension && a->part == b->part && a->is_period == b->is_period;
+    return a->dimension == b->dimension && a->part == b->part && a->is_period == b->is_period &&
+           a->is_first == b->is_first;
 }
 
 /* The numbers of the dates, from `lowest` on and less than `span` above it. */
@@ -88,8 +90,13 @@ static bool make_parts(Graph *graph, const DateGroups *groups, Numbers *numbers,
     const char **seasons = place ? graph_allocate(graph, 4 * sizeof *seasons) : NULL;
     if (!seasons)
         return false;
-    *made = (MadeCoordinates){DATE_PART_NAMES[groups->part], 0, values, DTYPE_INT32,
-                              .labels = groups->part == PART_SEASON ? seasons : NULL};
+    /* CDO takes only an unlimited axis for steps. As levels it refuses texts, and a second kind. */
+    *made = (MadeCoordinates){DATE_PART_NAMES[groups->part],
+                              0,
+                              values,
+                              DTYPE_INT32,
+                              .labels = groups->part == PART_SEASON ? seasons : NULL,
+                              .unlimited = groups->is_first};
     for (int64_t i = 0; i < numbers->count; i++)
         place[numbers->number[i]] = 1;
     for (int64_t i = 0; i < numbers->span; i++) {
@@ -196,6 +203,7 @@ bool grouping_read_dates(Call *call, const Object *axis, const Object *argument,
         return call_expected(call, axis,
                              "only the time axis, which is all that groups of dates reduce");
     groups.part = name.part;
+    groups.is_first = name.axis == 0;
     if (!(groups.dimension = node_coordinates(graph, array, name.axis)) ||
         !make_groups(graph, &groups))
         return false;

@@ -45,6 +45,11 @@ JOBS = {
     "monmean": ('nanmean(t, every="month")', "", lambda t: t.resample(time="MS").mean()),
     "yearmax": ('nanmax(t, every="year")', "", lambda t: t.resample(time="YS").max()),
     "ymonmean": ('nanmean(t, by="time.month")', "", climatology),
+    "yseasmean": (
+        'nanmean(t, by="time.season")',
+        "",
+        lambda t: t.groupby("time.season").mean().sel(season=["DJF", "MAM", "JJA", "SON"]),
+    ),
     "ydaymean": (
         'nanmean(t, by="time.dayofyear")',
         "",
@@ -102,6 +107,7 @@ def test_as_cdo_and_xarray(host, operators, calendar):
         assert_close(got.t, theirs.t)
     assert_same_steps(got, theirs, formula)
     assert cdo(host, "griddes", "ours.nc") == cdo(host, "griddes", "theirs.nc")
+    assert cdo(host, "ntime", "ours.nc") == cdo(host, "ntime", "theirs.nc")
     means = [cdo(host, "outputf,%.9g", "-fldmean", name) for name in ("ours.nc", "theirs.nc")]
     assert means[0][1] <= means[1][1]
     if (operators, calendar) != ("ydaymean", "standard"):

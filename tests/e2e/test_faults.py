@@ -14,6 +14,7 @@ import netcdf_files
 import numpy as np
 import pytest
 from containers import WRITERS
+from dated_files import write_field
 from harness import BUILD, ROOT, npy_bytes, quick_to_start, restore, snapshot, tree
 from test_metadata import write_netcdf
 from test_shards import kind_of
@@ -334,6 +335,15 @@ def several_results(tool):
     )
 
 
+def dates(tool):
+    """Out of order and of two epochs, across the meridian, by dates and by coordinates."""
+    for name, year in (("a.nc", 2001), ("b.nc", 2000)):
+        write_field(tool.folder / name, [0.0, 40.0], f"days since {year}-01-01")
+    formula = 't - nanmean(t, by="time.season", keepdims=True) * coord(t, "lat")'
+    operand = "t=?.nc:/t,join=time[time=2000-02.., lon=-50..50]"
+    return Job(["eval", formula, operand, "-o", "out.nc:/t", "--threads", "1"], "out.nc")
+
+
 def zarr_from_netcdf(tool):
     """A new store, with a shard and coordinates."""
     options = ["--chunks", "2x3x3", "--zarr-shards", "4x3x6", "--threads", "1", "--sync"]
@@ -516,7 +526,7 @@ JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 JOBS += [containers, all_variables, all_variables_to_zarr, neighbours]
-JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info]
+JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])

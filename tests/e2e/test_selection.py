@@ -41,6 +41,7 @@ GRIDS = {
     "with both ends": np.arange(9) * 45.0,
     "rolled": np.roll(LON, 3),
     "regional": np.array([135.0, 180.0, -135.0, -90.0]),
+    "with a gap": np.array([0.0, 225.0, 270.0, 315.0]),
     "unsigned": LON.astype("u2"),
 }
 
@@ -50,13 +51,13 @@ GRIDS = {
 def test_longitudes_wrap_and_rise(host, grid):
     lon = GRIDS[grid]
     write(host, "in.nc", [lon % 360], time=[0], lon=lon)
-    for west, east in [(-100, 50), (-180, 180), (100, 400), (170, -130), (-700, -500), (90, 225)]:
+    for west, east in [(-100, 50), (-180, 180), (100, 400), (170, -130), (-700, -490), (90, 225)]:
         end = min(east + 360 * (east < west), west + 359)
         want = [x for x in range(west, end + 1) if x % 360 in lon % 360]
         host.text("convert", f"in.nc:/v[lon={west}..{east}]", "-o", "out.nc:/v", "-f")
         assert read(host, "out.nc", "lon") == want
         assert read(host, "out.nc") == [[x % 360 for x in want]]
-    assert host.text("print", "in.nc:/v[0, lon=-225]") == "135\n"
+    assert host.text("print", "in.nc:/v[0, lon=-135]") == "225\n"
 
 
 @pytest.mark.sweep(1)
