@@ -62,6 +62,26 @@ bool read_range(const char *text, void *field, Error *error)
     return true;
 }
 
+bool read_axis(const char *text, void *field, Error *error)
+{
+    AxisOption *axis = field;
+    *axis = (AxisOption){text, .length = (int)strlen(text)};
+    const char *equals = strrchr(text, '=');
+    const char *colon = equals ? strchr(equals, ':') : NULL;
+    if (!colon)
+        return true;
+    char first_text[64];
+    snprintf(first_text, sizeof first_text, "%.*s", (int)(colon - equals - 1), equals + 1);
+    Number first;
+    Number last;
+    if (!number_parse(first_text, &first) || !number_parse(colon + 1, &last) ||
+        first.real == last.real || !(fabs(first.real) + fabs(last.real) < 1e300))
+        return fail_value(text, "a label and two different numbers, such as 'time (s)=0:60'",
+                          error);
+    *axis = (AxisOption){text, (int)(equals - text), true, {first.real, last.real}};
+    return true;
+}
+
 bool read_size(const char *text, void *field, Error *error)
 {
     return (parse_size(text, field) && *(int64_t *)field > 0) ||

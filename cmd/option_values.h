@@ -13,6 +13,7 @@ ValueReader read_string;    /* const char *, borrowed */
 ValueReader read_number;    /* Number, which may be complex */
 ValueReader read_real;      /* Number */
 ValueReader read_tolerance; /* Number, finite and not negative */
+ValueReader read_axis;      /* AxisOption */
 ValueReader read_range;     /* double[2], finite and rising */
 ValueReader read_size;      /* int64_t, positive */
 ValueReader read_count;     /* int, from 1 to MOST_COUNT */

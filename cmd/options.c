@@ -57,6 +57,14 @@ static const Option TABLE[] = {
      "hdf5, netcdf, zarr, zarr2, npy, raw, text, csv, tsv or png, whatever the name"},
     {OPTIONS_OUTPUT | OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
      "of a picture or histogram (default: by the values)"},
+    {OPTIONS_OUTPUT, 0, "figure", NULL, NULL, AT(output.figure.is_wanted),
+     "give a picture a title, axes and a colour bar"},
+    {OPTIONS_OUTPUT, 0, "title", "TEXT", read_string, AT(output.figure.title), "of a figure"},
+    {OPTIONS_OUTPUT, 0, "label", "TEXT", read_string, AT(output.figure.label),
+     "of a figure's values"},
+    {OPTIONS_OUTPUT, 0, "x-axis", "TEXT[=A:B]", read_axis, AT(output.figure.x),
+     "its label, and its first and last coordinates"},
+    {OPTIONS_OUTPUT, 0, "y-axis", "TEXT[=A:B]", read_axis, AT(output.figure.y), "likewise"},
     {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL], zstd[:LEVEL] or bitshuffle"},
     {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
      "HDF5 or Zarr chunks, such as 1x512x512"},
@@ -232,6 +240,10 @@ bool options_parse(int argc, char **argv, Options *options, Error *error)
         if (!accepted)
             return false;
     }
+    FigureOptions *figure = &options->output.figure;
+    figure->is_wanted |= figure->title || figure->label || figure->x.label || figure->y.label;
+    figure->words = options->words.items;
+    figure->word_count = options->words.count;
     options->output.force |= options->output.update;
     options->output.sync |= options->output.update;
     return apply_environment(options, error);

@@ -4,6 +4,7 @@
 #include "formats/codecs/codec.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/npz/zip_archive.h"
+#include "formats/picture/pen.h"
 #include "formats/picture/picture.h"
 #include "formats/text/fields.h"
 #include "formats/tiff/tiff.h"
@@ -61,6 +62,7 @@ void version_print(void)
     show_library(sleef_library(), "fast exp, log and trigonometry on the host");
     show_library(&HIGHWAY_LIBRARY, "fast sorting on the host");
     show_optional("libpng", png_library_version(), "PNG output", PNG_PACKAGE);
+    show_library(&PEN_LIBRARY, "--figure");
     show_library(&CSV_LIBRARY, "text with quotes");
     show_library(&TIFF_LIBRARY, "TIFF");
     show_library(&XML_LIBRARY, "OME-TIFF");

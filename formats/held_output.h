@@ -10,7 +10,7 @@ typedef struct HeldOutput HeldOutput;
 typedef struct {
     /* Sets `found` to whether anything lies at that path from the root. */
     bool (*holds)(const HeldOutput *held, const char *path, bool *found, Error *error);
-    /* After the last sink's commit; may be NULL. The file is then ready to seal and publish. */
+    /* After the last sink's commit. The file is then ready to seal and publish. */
     bool (*finish)(HeldOutput *held, Error *error);
     /* After the last sink is closed. Discards the file unless it was published. */
     void (*release)(HeldOutput *held);

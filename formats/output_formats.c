@@ -199,6 +199,8 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     if (options->range && !format_has(name->format, SHOWS_RANGE))
         return fail(error, ERROR_USAGE,
                     "--range needs a picture, such as -o look.png; clip() in eval limits values");
+    if (options->figure.is_wanted && !format_has(name->format, SHOWS_RANGE))
+        return fail(error, ERROR_USAGE, "--figure needs a picture, such as -o look.png");
     if ((options->shard.count > 0 || options->links) && !format_has(name->format, HOLDS_PARTS))
         return fail(error, ERROR_USAGE, "%s",
                     options->links ? "--virtual needs an HDF5 output, such as -o whole.h5"

@@ -12,6 +12,7 @@
 #include "formats/held_output.h"
 #include "formats/metadata/axes.h"
 #include "formats/metadata/provenance.h"
+#include "formats/picture/figure_options.h"
 #include "formats/picture/legend.h"
 
 /* Whether the output is its one input again, and so may have its attributes. */
@@ -59,9 +60,11 @@ typedef struct {
     const char *history;
     const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
+    bool is_verbatim; /* the sink copies its input itself: see dataset/verbatim.h */
     Shard shard;
     bool links;          /* --virtual */
     const double *range; /* low and high, for a picture; NULL to go by the values */
+    FigureOptions figure;
     Warnings *warnings;
 } OutputOptions;
 

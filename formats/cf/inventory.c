@@ -6,6 +6,7 @@
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/dataset/variable_pattern.h"
+#include "formats/dataset/verbatim.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,7 +83,9 @@ static bool add_entry(Inventory *inventory, Variable *variable, const char *path
     if (added && variable) {
         entry->role = variable->is_coordinates ? ROLE_SUPPORT : ROLE_DATA;
         entry->is_numeric = variable->dtype != DTYPE_NONE;
-        entry->has_values = !info.shapeless && !*info.dtype;
+        entry->verbatim = verbatim_kind(variable);
+        entry->has_values =
+            !info.shapeless && !*info.dtype && (entry->is_numeric || entry->verbatim);
         entry->elements = shape_elements(&variable->shape);
     }
     return added && ((entry->path && (!variable || read_dimensions(variable, entry))) ||

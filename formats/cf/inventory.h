@@ -2,6 +2,7 @@
 #ifndef FORMATS_CF_INVENTORY_H
 #define FORMATS_CF_INVENTORY_H
 
+#include "formats/dataset/verbatim_kind.h"
 #include "formats/names/array_name.h"
 
 typedef enum {
@@ -14,8 +15,9 @@ typedef struct {
     char *path; /* from the group, as "/a/b" */
     Role role;
     bool is_numeric;
-    bool has_values;       /* unlike a dangling link, a null dataspace or a MATLAB object */
-    int64_t elements;      /* as stored */
+    VerbatimKind verbatim;
+    bool has_values;  /* unlike a dangling link, a null dataspace, references or a MATLAB object */
+    int64_t elements; /* as stored */
     StringList dimensions; /* a name for each axis that the user sees, empty where it has none */
     uint32_t dates;        /* a bit for each of those whose coordinates are dates */
 } Entry;

@@ -6,6 +6,7 @@
 #include "formats/dataset/attribute.h"
 #include "formats/dataset/catalog.h"
 #include "formats/dataset/contents.h"
+#include "formats/dataset/verbatim_kind.h"
 #include "formats/source.h"
 
 #include <limits.h>
@@ -100,6 +101,9 @@ struct DatasetFormat {
     void (*close_variable)(Variable *variable);
     /* Adds strings of one axis, each with its zero byte. May shorten the stretch to bound them. */
     bool (*read_strings)(Variable *variable, Stretch *stretch, Text *strings, Error *error);
+    /* For a format with more than numbers and rows of strings: see verbatim.h. */
+    VerbatimKind (*verbatim_kind)(Variable *variable);
+    bool (*read_text)(Variable *variable, const Selection *run, Text *strings, Error *error);
     /* Whether netCDF's default fill value, which is given, marks elements that were never written.
      */
     bool (*uses_default_fill)(Variable *variable, Number fill);

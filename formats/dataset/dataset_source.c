@@ -4,6 +4,7 @@
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/internal/generated.h"
 
 static bool read_dimension(Variable *variable, int axis, Metadata *metadata)
 {
@@ -105,14 +106,36 @@ static Source *open_variable(Variable *variable, const ArrayName *name, Error *e
     return source;
 }
 
+static Source *open_hollow(Variable *variable, const ArrayName *name, Error *error)
+{
+    Source *source = generated_open("zeros", &variable->shape, DTYPE_UINT8, 0, error);
+    Metadata *metadata = source ? allocate(sizeof *metadata, error) : NULL;
+    if (source) {
+        source->label = name->label;
+        source->reversed = variable->reversed;
+        source->metadata = metadata;
+    }
+    if (!metadata || !read_metadata(variable, name, metadata, error)) {
+        source_close(source);
+        return NULL;
+    }
+    string_list_add(&metadata->holders, name->path);
+    stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
+    return source;
+}
+
 Source *dataset_source_open(const DatasetFormat *format, const ArrayName *name, Input *input,
                             Error *error)
 {
     ArrayName chosen = *name;
     dataset_enter(format, name->label);
     Dataset *dataset = dataset_open(format, name->path, name->label, input, error);
-    Variable *variable = dataset ? dataset_choose(dataset, &chosen, error) : NULL;
-    Source *source = variable ? open_variable(variable, &chosen, error) : NULL;
+    Variable *variable =
+        dataset ? (name->is_verbatim ? dataset_look_up : dataset_choose)(dataset, &chosen, error)
+                : NULL;
+    Source *source =
+        variable ? (name->is_verbatim ? open_hollow : open_variable)(variable, &chosen, error)
+                 : NULL;
     variable_close(variable);
     dataset_close(dataset);
     if (dataset_leave(format, source != NULL, "read", error))

@@ -41,7 +41,7 @@ typedef enum {
     HAS_VARIABLES = 1 << 0, /* named ones, with attributes, chunks and compression */
     FOLLOWS_CF = 1 << 1,    /* its readers go by netCDF's conventions, as for missing values */
     HOLDS_PARTS = 1 << 2,   /* of shards, and links to those */
-    SHOWS_RANGE = 1 << 3,   /* it takes --range */
+    SHOWS_RANGE = 1 << 3,   /* it takes --range and --figure */
     IS_FOLDER = 1 << 4,     /* which is itself the variable, unless one is named */
     HAS_SHARDS = 1 << 5,    /* it takes --zarr-shards */
 } Capability;

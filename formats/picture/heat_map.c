@@ -25,6 +25,7 @@ typedef struct {
     pthread_mutex_t lock; /* for the means */
     _Atomic int64_t infinities;
     ValueRange range;
+    double least_gap; /* unless 0, pixels from this on hold a detector's mark */
 } HeatMap;
 
 static const char *element_at(const Patch *patch, int64_t row, int64_t column)
@@ -98,7 +99,7 @@ static void heat_map_add(Chart *chart, const Patch *patch)
 }
 
 /* Detectors mark their gaps with the greatest uint32, which would leave one colour for the rest. */
-static bool choose_range(const HeatMap *map, ValueRange *range)
+static bool choose_range(HeatMap *map, ValueRange *range)
 {
     int pixels = map->base.width * map->base.height;
     if (!percentile_range(map->values, pixels, HUGE_VAL, range))
@@ -109,8 +110,10 @@ static bool choose_range(const HeatMap *map, ValueRange *range)
         !percentile_range(map->values, pixels, with_one_mark, &rest) || rest.low >= rest.high)
         return true;
     /* Scattered marks show only as means that lie far above all the others. */
-    if (range->high == UINT32_MAX || rest.high < with_one_mark / 16)
+    if (range->high == UINT32_MAX || rest.high < with_one_mark / 16) {
         *range = rest;
+        map->least_gap = with_one_mark;
+    }
     return true;
 }
 
@@ -132,6 +135,27 @@ static void heat_map_paint(const Chart *chart, int y, Colour *row)
     const double *values = map->values + y * chart->width;
     for (int x = 0; x < chart->width; x++)
         row[x] = isnan(values[x]) ? 0 : colour_at(range_fraction(map->range, values[x]));
+}
+
+double heat_map_mean(const Chart *chart, const Patch *elements)
+{
+    const HeatMap *map = (const HeatMap *)chart;
+    int64_t bottom = (elements->top + elements->rows - 1) / map->block_rows;
+    int64_t right = (elements->left + elements->columns - 1) / map->block_columns;
+    long double sum = 0;
+    int count = 0;
+    double other = (double)NAN;
+    for (int64_t y = elements->top / map->block_rows; y <= bottom; y++) {
+        for (int64_t x = elements->left / map->block_columns; x <= right; x++) {
+            double value = map->values[y * chart->width + x];
+            if (map->least_gap > 0 && value >= map->least_gap)
+                continue;
+            sum += isfinite(value) ? value : 0;
+            count += isfinite(value) != 0;
+            other = isinf(value) ? value : other;
+        }
+    }
+    return count > 0 ? (double)(sum / count) : other;
 }
 
 static void heat_map_close(Chart *chart)
@@ -163,7 +187,7 @@ Chart *heat_map_create(DType dtype, int64_t rows, int64_t columns, Error *error)
     int64_t width = divide_up(columns, block_columns);
     int64_t height = divide_up(rows, block_rows);
     int64_t pixel_bytes = block > 1 ? sizeof(BlockMean) : sizeof(double);
-    map->base = (Chart){&OPS, (int)width, (int)height, width * height * pixel_bytes};
+    map->base = (Chart){&OPS, (int)width, (int)height, .bytes = width * height * pixel_bytes};
     map->dtype = dtype;
     map->block_rows = block_rows;
     map->block_columns = block_columns;

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     bool is_drawn;      /* else there is no picture, and the rest means nothing */
     bool has_range;     /* false if none was given and no value is finite */
+    bool is_asked;      /* the range was given */
     ValueRange range;   /* finite; its ends may be equal */
     int64_t infinities; /* among the elements */
 } Legend;

@@ -23,13 +23,6 @@ enum { MOST_DOTS = COLUMNS / 8 };
 static const Colour PAPER = 0xffffffff, INK = 0x303030ff, GRID = 0xe4e4e4ff, LINE = 0x31688eff,
                     ALARM = 0xe02020ff;
 
-/* Of consecutive elements. */
-typedef struct {
-    ValueRange finite; /* low exceeds high if none is */
-    double first, last;
-    int64_t plus_infinities, minus_infinities;
-} Bin;
-
 typedef struct {
     Chart base;
     int64_t length;
@@ -45,6 +38,19 @@ typedef struct {
 static int64_t bin_start(const LinePlot *plot, int bin)
 {
     return bin * (plot->length / plot->bins) + bin * (plot->length % plot->bins) / plot->bins;
+}
+
+const Bin *line_plot_bins(const Chart *chart, int *count)
+{
+    const LinePlot *plot = (const LinePlot *)chart;
+    *count = plot->bins;
+    return plot->bin;
+}
+
+double line_plot_middle(const Chart *chart, int bin)
+{
+    const LinePlot *plot = (const LinePlot *)chart;
+    return (double)(bin_start(plot, bin) + bin_start(plot, bin + 1) - 1) / 2;
 }
 
 static void stretch(ValueRange *range, ValueRange other)
@@ -234,7 +240,7 @@ Chart *line_plot_create(int64_t length, Error *error)
     LinePlot *plot = allocate(sizeof *plot, error);
     if (!plot)
         return NULL;
-    plot->base = (Chart){&OPS, WIDEST, HEIGHT, sizeof *plot};
+    plot->base = (Chart){&OPS, WIDEST, HEIGHT, .bytes = sizeof *plot};
     plot->length = length;
     plot->bins = (int)min64(length, COLUMNS);
     for (int i = 0; i < plot->bins; i++)

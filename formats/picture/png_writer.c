@@ -27,6 +27,9 @@
     X(set_compression_buffer_size) \
     X(write_info)                  \
     X(write_chunk)                 \
+    X(write_chunk_start)           \
+    X(write_chunk_data)            \
+    X(write_chunk_end)             \
     X(write_row)                   \
     X(write_end)
 
@@ -99,6 +102,18 @@ static void put_text(const Writer *writer, const char *key, const char *text)
                        (size_t)length);
 }
 
+/* As UTF-8, neither compressed nor translated. */
+static void put_words(const Writer *writer, const char *key, const char *words)
+{
+    static const png_byte FLAGS[4] = {0};
+    libpng.write_chunk_start(writer->png, (png_const_bytep) "iTXt",
+                             (png_uint_32)(strlen(key) + 1 + sizeof FLAGS + strlen(words)));
+    libpng.write_chunk_data(writer->png, (png_const_bytep)key, strlen(key) + 1);
+    libpng.write_chunk_data(writer->png, FLAGS, sizeof FLAGS);
+    libpng.write_chunk_data(writer->png, (png_const_bytep)words, strlen(words));
+    libpng.write_chunk_end(writer->png);
+}
+
 static void put_legend(const Writer *writer, const Legend *legend)
 {
     char count[24];
@@ -141,6 +156,10 @@ static bool put_image(Writer *writer, const Chart *chart, const Legend *legend)
     if (writer->job)
         put_text(writer, PNG_JOB_KEY, writer->job);
     put_legend(writer, legend);
+    if (chart->title) {
+        put_words(writer, "Title", chart->title);
+        put_words(writer, "Description", chart->description);
+    }
     put_rows(writer, chart);
     libpng.write_end(writer->png, NULL);
     return true;

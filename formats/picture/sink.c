@@ -1,4 +1,6 @@
 /* Picks the chart for a result, feeds it the boxes, and writes it out at the commit. */
+#include "formats/picture/figure.h"
+#include "formats/picture/pen.h"
 #include "formats/picture/picture.h"
 #include "formats/picture/png_writer.h"
 
@@ -16,6 +18,7 @@ typedef struct {
     int axes;           /* that are longer than 1 */
     int axis[MAX_RANK]; /* which those are */
     Chart *chart;
+    FramedChart *figure; /* NULL without --figure */
 } PictureSink;
 
 static bool picture_write(Sink *sink, const WriteRequest *request, Error *error)
@@ -38,12 +41,16 @@ static bool picture_commit(Sink *sink, Error *error)
 {
     PictureSink *picture = (PictureSink *)sink;
     const double *range = picture->options->range;
-    sink->legend = (Legend){.is_drawn = true, .has_range = range != NULL};
+    sink->legend =
+        (Legend){.is_drawn = true, .has_range = range != NULL, .is_asked = range != NULL};
     if (range)
         sink->legend.range = (ValueRange){range[0], range[1]};
     picture->chart->ops->finish(picture->chart, &sink->legend);
     const char *job = picture->file.in_place ? NULL : picture->options->job;
-    return png_writer_put(&picture->file, picture->chart, &sink->legend, job, error);
+    const Chart *chart = picture->figure
+                             ? figure_draw(picture->figure, picture->chart, &sink->legend, error)
+                             : picture->chart;
+    return chart && png_writer_put(&picture->file, chart, &sink->legend, job, error);
 }
 
 static void picture_close(Sink *sink)
@@ -51,6 +58,7 @@ static void picture_close(Sink *sink)
     PictureSink *picture = (PictureSink *)sink;
     if (picture->chart)
         picture->chart->ops->close(picture->chart);
+    figure_close(picture->figure);
     staged_file_close(&picture->file);
     free(picture);
 }
@@ -82,12 +90,15 @@ static bool check_result(const PictureSink *picture, const char *label, Error *e
                 label, shape_text(shape).text);
 }
 
-static bool prepare(PictureSink *picture, const OutputName *name, Error *error)
+static bool prepare(PictureSink *picture, const OutputName *name, const Result *result,
+                    Error *error)
 {
+    bool is_figure = name->options->figure.is_wanted;
     const char *label = strcmp(name->path, "-") == 0 ? "standard output" : name->path;
     if (name->gzip)
         return fail(error, ERROR_USAGE, "%s: a PNG file is compressed already; drop .gz", label);
-    if (!check_result(picture, label, error) || !png_writer_load(label, error))
+    if (!check_result(picture, label, error) || !png_writer_load(label, error) ||
+        (is_figure && !pen_load(label, error)))
         return false;
     const int64_t *extent = picture->base.shape.dim;
     picture->chart = picture->axes == 1
@@ -96,10 +107,12 @@ static bool prepare(PictureSink *picture, const OutputName *name, Error *error)
                                            extent[picture->axis[1]], error);
     if (!picture->chart)
         return false;
-    picture->base.standing_bytes = picture->chart->bytes;
+    picture->base.standing_bytes = picture->chart->bytes + (is_figure ? figure_bytes() : 0);
     picture->base.standing = "pixels";
     const MemoryGate *gate = &name->options->memory;
     return (!gate->admit || gate->admit(gate->context, &picture->base, error)) &&
+           (!is_figure || (picture->figure = figure_open(name->options, result, picture->axis,
+                                                         picture->axes, error))) &&
            staged_file_open(&picture->file, name->path, name->options->force, error) &&
            (!isatty(picture->file.fd) ||
             fail(error, ERROR_USAGE, "%s is a terminal; redirect it, or give -o a file", label));
@@ -119,7 +132,7 @@ Sink *picture_create(const OutputName *name, const Result *result, Error *error)
     for (int axis = 0; axis < result->shape.rank; axis++)
         if (result->shape.dim[axis] != 1)
             picture->axis[picture->axes++] = axis;
-    if (!prepare(picture, name, error)) {
+    if (!prepare(picture, name, result, error)) {
         picture_close(&picture->base);
         return NULL;
     }

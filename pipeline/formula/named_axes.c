@@ -68,6 +68,12 @@ void syntax_add_named_axes(const Syntax *syntax, Text *axes)
         if (has_periods && axes->length == before)
             text_add_bytes(axes, &(NamedAxis){.kind = AXIS_OF_DATES}, sizeof(NamedAxis));
     }
+    bool has_none = axes->length == 0;
+    for (int at = 0; has_none && at < syntax_items(syntax); at++) {
+        const Item *call = syntax_item(syntax, at);
+        if (call->kind == ITEM_CALL && strcmp(call->function.name, "coord") == 0)
+            add_written_axes(syntax, at - 1, false, axes);
+    }
 }
 
 void numbered_axes_add(Text *axes, int column, int number, const char *name)

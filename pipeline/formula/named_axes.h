@@ -12,7 +12,8 @@ typedef struct {
     int number;
 } NamedAxis;
 
-/* Adds a NamedAxis for each that is written out in axis=, axes=, by= or every=. */
+/* Adds a NamedAxis for each that is written out in axis=, axes=, by= or every=; or if there
+ * is none, in coord(). */
 void syntax_add_named_axes(const Syntax *syntax, Text *axes);
 
 /* The dimension that an axis's number has meant at one place in a job. Long names are cut. */

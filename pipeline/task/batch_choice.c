@@ -103,13 +103,19 @@ static bool consider(Batch *self, const Entry *entry, const Text *axes, const Te
                                           cut_names.found + cut_numbers.found + numbers.found == 0;
     BatchItem item = {entry, has_none || !entry->is_numeric ? TREATMENT_COPY : TREATMENT_WORK,
                       .lacks_numbered_axis = numbers.named > 0 && numbers.found == 0};
-    if (entry->role == ROLE_COORDINATES || (entry->role == ROLE_SUPPORT && names.found > 0))
+    /* Results may not carry labels along, and a conversion is to lose nothing. */
+    bool is_carried = entry->role == ROLE_COORDINATES && entry->is_numeric &&
+                      self->task.output.copying == NOT_COPYING;
+    if (is_carried || (entry->role != ROLE_DATA && names.found > 0))
         return true;
-    if (!entry->has_values || !entry->is_numeric)
-        return warnings_add(self->task.output.warnings, error,
-                            "%s: its %s has no values that can be read, so --all leaves it out",
-                            self->operand[self->first].label, entry->path);
-    if (entry->role == ROLE_SUPPORT)
+    bool is_foreign =
+        entry->verbatim == VERBATIM_OTHER && format_has(self->outputs.item->name.format, IS_FOLDER);
+    if (!entry->has_values || is_foreign)
+        return warnings_add(self->task.output.warnings, error, "%s: --all leaves out its %s, %s",
+                            self->operand[self->first].label, entry->path,
+                            entry->has_values ? "whose type only HDF5 and netCDF can hold"
+                                              : "which has no values that can be copied");
+    if (entry->role != ROLE_DATA)
         item.treatment = TREATMENT_COPY_UNLESS_CARRIED;
     if (item.treatment == TREATMENT_WORK && find_lack(self, entry->path))
         return warn_of_lack(self, entry->path, error);
@@ -138,6 +144,8 @@ static bool check_any_common(const Batch *self, Error *error)
         if (first->inventory.entry[i].role == ROLE_DATA &&
             !(lacking = find_lack(self, first->inventory.entry[i].path)))
             return true;
+    if (!lacking && self->task.output.copying != NOT_COPYING)
+        return true;
     return lacking ? fail(error, ERROR_DATA,
                           "%s and %s have no variable in common; name one that is meant for all, "
                           "as in FILE:/NAME",

@@ -44,8 +44,9 @@ static bool name_output(OpenItem *self, const Batch *batch, const BatchItem *ite
 }
 
 /* A copy is stored as the other results are, but nothing changes its values or attributes. */
-static void make_copy(Task *task)
+static void make_copy(Task *task, const Entry *entry)
 {
+    task->output.is_verbatim = !entry->is_numeric;
     task->script = (Script){"a", .is_internal = true};
     task->script_path = NULL;
     task->dtype = DTYPE_NONE;
@@ -59,7 +60,7 @@ static bool open_task(OpenItem *self, Batch *batch, const BatchItem *item, Error
     Task task = batch->task;
     bool is_copy = item->treatment != TREATMENT_WORK;
     if (is_copy)
-        make_copy(&task);
+        make_copy(&task, item->entry);
     task.operands = is_copy ? 1 : task.operands;
     NamedText *operand = allocate((size_t)task.operands * sizeof *operand, error);
     bool done = operand != NULL;
@@ -87,7 +88,13 @@ bool item_open(OpenItem *self, Batch *batch, const BatchItem *item, Text *number
         return false;
     TaskOutput *output = self->task.outputs.item;
     OutputOptions *options = &output->options;
-    int rank = output->result->shape.rank;
+    if (item->entry->verbatim == VERBATIM_CHARACTERS &&
+        format_has(output->name.format, IS_FOLDER) && output->result->shape.rank > 0) {
+        self->joined = *output->result;
+        self->joined.axes.rank = --self->joined.shape.rank;
+        output->result = &self->joined;
+    }
+    int rank = item->entry->is_numeric ? output->result->shape.rank : -1;
     self->fits_chunks = options->storage.chunks.rank == rank;
     if (!self->fits_chunks)
         options->storage.chunks = (Shape){0};

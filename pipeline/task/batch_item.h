@@ -9,6 +9,7 @@ typedef struct {
     OpenTask task;
     BatchMember member;
     StringList names; /* of its operands, and then of its output */
+    Result joined;    /* for characters that a store keeps as strings, without their last axis */
     bool fits_chunks; /* its result has the rank of --chunks */
 } OpenItem;
 

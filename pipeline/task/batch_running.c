@@ -89,7 +89,7 @@ static bool run_item(Running *self, const BatchItem *item, Error *error)
                  fail(error, ERROR_DATA, "an input changed while it was read; run again")) &&
                 task_contribute(&open.task, self->history, batch->identity.text, &self->observer,
                                 &self->job, error);
-    if (done)
+    if (done && item->entry->is_numeric)
         add_statistics(self->total, &self->job.statistics);
     item_close(&open);
     buffer_pools_empty();
@@ -122,15 +122,17 @@ static bool is_current(const Batch *self)
     OutputOptions options = *name.options;
     options.job = self->identity.text;
     name.options = &options;
+    bool has_result = false;
     for (int i = 0; i < self->items; i++) {
         char path[PATH_MAX + 1];
+        has_result |= self->item[i].treatment != TREATMENT_COPY_UNLESS_CARRIED;
         item_path(self, &self->item[i], path);
         snprintf(name.dataset, sizeof name.dataset, "%.*s", PATH_MAX - 1, path);
         if (self->item[i].treatment != TREATMENT_COPY_UNLESS_CARRIED &&
             !output_is_current(&name, (struct timespec){0}))
             return false;
     }
-    return true;
+    return has_result;
 }
 
 /* An old file is added to, as by any job, unless none of its data would stay. Then it is replaced
@@ -185,6 +187,6 @@ bool batch_run(Batch *self, const char *history, const TaskWatcher *watcher, Sta
     if (watcher->end)
         watcher->end(watcher->observer.context, done);
     HeldOutput *held = &self->held;
-    return done && (!held->ops->finish || held->ops->finish(held, error)) &&
+    return done && held->ops->finish(held, error) &&
            staged_file_commit(held->file, self->task.output.sync, error);
 }

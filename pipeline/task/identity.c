@@ -16,6 +16,21 @@ static void digest_add_shape(Digest *digest, const Shape *shape)
     digest_add_string(digest, shape_text(shape).text);
 }
 
+static void add_figure(Digest *digest, const FigureOptions *figure)
+{
+    const char *texts[] = {figure->title, figure->label};
+    const AxisOption *axes[] = {&figure->x, &figure->y};
+    for (int i = 0; i < 2; i++) {
+        digest_add_integer(digest, texts[i] != NULL);
+        digest_add_string(digest, texts[i]);
+        digest_add_integer(digest, axes[i]->label ? axes[i]->length : -1);
+        digest_add(digest, axes[i]->label, (size_t)axes[i]->length);
+        digest_add(digest, axes[i]->ends, sizeof axes[i]->ends);
+    }
+    for (int i = 0; i < figure->word_count; i++)
+        digest_add_string(digest, figure->words[i]);
+}
+
 static void add_output(Digest *digest, const OutputName *target)
 {
     const OutputOptions *output = target->options;
@@ -24,6 +39,8 @@ static void add_output(Digest *digest, const OutputName *target)
     digest_add_integer(digest, output->range != NULL);
     if (output->range)
         digest_add(digest, output->range, 2 * sizeof *output->range);
+    if (output->figure.is_wanted)
+        add_figure(digest, &output->figure);
     const Storage *storage = &output->storage;
     digest_add_string(digest, !output->compress_given ? ""
                               : storage->gzip         ? "gzip"

@@ -87,6 +87,7 @@ static bool open_source(Opening *self, int number, Error *error)
         return true;
     }
     name->is_copied = self->is_copied;
+    name->is_verbatim = self->options->is_verbatim;
     name->threads = job_threads(self->settings);
     name->memory = memory_ceiling(self->settings);
     Source *source = source_open(name, array->input, &array->matches, error);

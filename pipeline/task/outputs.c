@@ -26,8 +26,10 @@ static OutputOptions keep_only(OutputOptions options, const char *name, int kept
     }
     if (!(kept & FITS_SHARDS))
         options.zarr_shards = (Shape){0};
-    if (!(kept & FITS_RANGE))
+    if (!(kept & FITS_RANGE)) {
         options.range = NULL;
+        options.figure = (FigureOptions){0};
+    }
     return options;
 }
 

@@ -112,8 +112,10 @@ bool task_contribute(OpenTask *self, const char *history, const char *identity,
     const Workload *work = &self->workload;
     complete_options(self, history);
     self->outputs.item->options.job = identity;
-    bool done = outputs_open(&self->outputs, error) && open_job(self, job, observer, error) &&
-                work->run(work->context, job, self->outputs.sink, error) &&
+    bool done = outputs_open(&self->outputs, error) &&
+                (self->task.output.is_verbatim ||
+                 (open_job(self, job, observer, error) &&
+                  work->run(work->context, job, self->outputs.sink, error))) &&
                 sink_commit(*self->outputs.sink, error);
     /* After a failure the engine may still hold on to the task. */
     if (!done)

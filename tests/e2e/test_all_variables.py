@@ -80,6 +80,7 @@ def test_a_time_mean_is_xarrays(each, output):
     [
         ("nanmax(x, axis=('time', 'lat'))", ["time", "lat"], lambda v, d: v.max(d)),
         ("x - nanmean(x, 'time', keepdims=True)", ["time"], lambda v, d: v - v.mean(d)),
+        ("x * coord(x, 'lat')", ["lat"], lambda v, d: v * v.lat),
         ("a = 'lev'; nanstd(x, axis=a)", ["lev"], lambda v, d: v.std(d)),
         ("nanmin(nanmax(x, axis='time'), axis='lon')", ["time", "lon"], None),
     ],
@@ -150,7 +151,7 @@ def test_the_other_commands_take_it(host):
         (["gemm", "in.h5:/g", "in.h5:/g"], lambda x: x @ x),
         (["fft", "in.h5:/g[::-1]"], lambda x: np.fft.fft(x[::-1])),
     ]
-    for job, function in jobs:
+    for job, _ in jobs:
         host.text(*job, "--all", "-o", f"out.h5:/{job[0]}")
     for job, function in jobs:
         np.testing.assert_allclose(host.load(f"out.h5:/{job[0]}/a"), function(a), atol=1e-12)
@@ -264,3 +265,117 @@ def test_a_kill_between_variables_leaves_the_old_output(host, output, how):
     if how == signal.SIGKILL:
         host.text(*job, 2)
     assert host.files() == ["in.nc", output]
+
+
+def stations(tool, name, days, form="NETCDF4"):
+    with netCDF4.Dataset(tool.folder / name, "w", format=form) as file:
+        for dimension, length in {"time": None, "station": 3, "letters": 8}.items():
+            file.createDimension(dimension, length)
+        file.createVariable("time", "f8", "time").units = "days since 2001-01-01"
+        file["time"][:] = days
+        file.createVariable("rain", "f4", ("time", "station"))[:] = np.outer(days, [1, 2, 3])
+        texts = {"station": ["Graz", "Zürich", ""], "time": [f"day {day}" for day in days]}
+        for dimension, words in texts.items():
+            letters = np.array([word.encode() for word in words], "S8").view("S1").reshape(-1, 8)
+            variable = file.createVariable(f"{dimension}_name", "S1", (dimension, "letters"))
+            variable.long_name = "name"
+            variable[:] = letters
+        if form == "NETCDF4":
+            notes = [[f"{day}é{i}" for i in range(3)] for day in days]
+            file.createVariable("note", str, ("time", "station"))[:] = np.array(notes, object)
+            file.createVariable("owner", str)[...] = "Ångström"
+    return name
+
+
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+@pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+def test_text_is_copied_with_its_part_of_the_selection(host, form, output):
+    files = [opened(host, stations(host, f"in{i}.nc", [2 * i, 2 * i + 1], form)) for i in range(2)]
+    operand = "x=in*.nc:join=time[time=2001-01-02.., station=::-1]"
+    host.text("eval", "2 * x", operand, "--all", "-o", output)
+    want = xr.concat(files, "time", data_vars="minimal").isel(time=[1, 2, 3], station=[2, 1, 0])
+    got = opened(host, output)
+    assert (set(got.variables), got.station_name.long_name) == (set(want.variables), "name")
+    xr.testing.assert_equal(got.rain, 2 * want.rain)
+    for name in set(want.data_vars) - {"rain"}:
+        texts = [
+            [
+                word.decode() if isinstance(word, bytes) else word
+                for word in data.values.ravel().tolist()
+            ]
+            for data in (got[name], want[name])
+        ]
+        assert (got[name].dims, texts[0]) == (want[name].dims, texts[1])
+
+
+def test_tables_are_copied_where_the_format_allows(host):
+    table = np.array([(1, 2.5), (3, 4.5)], [("id", "i4"), ("mass", "f8")])
+    with host.hdf5("in.h5") as file:
+        file["x"], file["g/table"], file["g/name"] = [1.0, 2.0], table, "Si 111"
+        file["pointer"] = file["x"].ref
+    job = ["multiply", "in.h5", 2, "--all", "-o"]
+    for output in ("out.h5", "out.nc"):
+        assert "leaves out its /pointer" in host.warning(*job, output)
+    with host.hdf5("out.h5", "r") as file:
+        assert (file["g/table"][:].tolist(), file["g/name"][()]) == (table.tolist(), b"Si 111")
+    assert stored(host, "out.nc", "g/table").tolist() == table.tolist()
+    assert "/g/table, whose type only HDF5" in host.run(*job, "out.zarr")[1]
+    host.text("convert", "out.zarr", "--all", "-o", "back.h5")
+    assert host.load("back.h5:g/name") == b"Si 111"
+
+
+def test_a_selection_cuts_the_copies_too(host):
+    operand = f"x={weather(host)}[lat=0..40, lev=850]"
+    host.text("eval", "x - nanmean(x, 'time', keepdims=True)", operand, "--all", "-o", "out.nc")
+    data = opened(host, "in.nc").sel(lat=slice(0, 40), lev=850)
+    assert_like(opened(host, "out.nc"), along(data, ["time"], lambda v, d: v - v.mean(d)))
+
+
+def test_the_grid_is_not_worked_on(host):
+    with netCDF4.Dataset(host.folder / weather(host), "a") as file:
+        file.createDimension("bnds", 2)
+        file.createVariable("lat_bnds", "f8", ("lat", "bnds"))[:] = [
+            [-45, -15],
+            [-15, 15],
+            [15, 45],
+        ]
+        file.createVariable("area", "f4", ("lat", "lon"))[:] = 7
+        file.createVariable("height", "f4")[...] = 2
+        file.createVariable("crs", "i4").grid_mapping_name = "latitude_longitude"
+        file.createDimension("band", 2)
+        file.createVariable("band", "i4", "band")[:] = [4, 5]
+        file["lat"].bounds = "lat_bnds"
+        for name in ("t", "rain"):
+            file[name].setncatts({"cell_measures": "area: area", "grid_mapping": "crs"})
+            file[name].coordinates = "height"
+    data = opened(host, "in.nc", decode_coords="all")
+    for output in ("out.nc", "out.zarr"):
+        host.text("multiply", "in.nc", 2, "--all", "-o", output)
+        got = opened(host, output, decode_coords="all")
+        xr.testing.assert_allclose(got.drop_vars("crs"), (2 * data).drop_vars("crs"))
+        assert (got.t.encoding["grid_mapping"], got.title) == ("crs", data.title)
+    host.text("eval", "nanmean(x, axis=('lat', 'lon'))", "x=in.nc", "--all", "-o", "mean.nc")
+    assert not {"area", "lat_bnds"} & set(opened(host, "mean.nc").variables)
+
+
+@pytest.mark.parametrize(
+    ("formula", "theirs"),
+    [
+        ("nanmean(x, every='month')", "cdo -s -b F64 monmean"),
+        ("nanmax(x, by='time.month')", "cdo -s -b F64 ymonmax"),
+        ("x - nanmean(x, by='time.month', keepdims=True)", "cdo -s -b F64 ymonsub in.nc -ymonmean"),
+        ("nanmean(x, axis=('lat', 'lon'))", "ncwa -a lat,lon"),
+    ],
+)
+def test_cdo_and_nco_agree(host, formula, theirs):
+    host.text(
+        "eval", formula, f"x={weather(host, form='NETCDF3_CLASSIC')}", "--all", "-o", "out.nc"
+    )
+    other_tool(host, "ncpdq", "-U", "-O", "in.nc", "in.nc")
+    other_tool(host, *theirs.split(), "in.nc", "theirs.nc")
+    got, want = opened(host, "out.nc"), opened(host, "theirs.nc")
+    # Where CDO subtracts a constant field from itself, --all copies it.
+    for name in ["t", "rain", "co2"] + ([] if "sub" in theirs else ["orog"]):
+        np.testing.assert_allclose(got[name], want[name], atol=1e-5)
+    if theirs.startswith("cdo") and "by=" not in formula:
+        assert other_tool(host, "cdo", "-s", "ntime", "out.nc").split() == ["3"]

@@ -12,6 +12,7 @@ import scipy.signal
 import xarray as xr
 from dated_files import write_years
 from harness import PROGRAM, ROOT
+from test_figures import HIGH, Figure
 
 PAGE = (ROOT / "docs/cookbook.md").read_text()
 SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE, re.M | re.S))
@@ -245,6 +246,26 @@ def test_decimation(host, script):
     shell(host, script)
     assert_close(np.loadtxt(host.folder / "taps.txt"), scipy.signal.firwin(321, 1 / 16))
     assert_close(host.load("decimated.npy"), scipy.signal.decimate(x, 16, ftype="fir", axis=0))
+
+
+@recipe("Spectrogram")
+def test_spectrogram(host, script):
+    scipy_signal = pytest.importorskip("scipy.signal")
+    tone = np.sin(2 * np.pi * 3000 * np.arange(480_000) / 8000)
+    sound = normal(480_000).astype("f8") + 30 * tone * (np.arange(480_000) < 120_000)
+    np.save(host.folder / "sound.npy", sound)
+    window = np.hanning(512)
+    _, times, spectra = scipy_signal.spectrogram(
+        sound, 8000, window, noverlap=256, detrend=False, mode="complex", scaling="spectrum"
+    )
+    assert f"={times[0]:g}:{times[-1]:g}" in script
+    # Fontconfig keeps its memory in a way that LeakSanitizer cannot follow.
+    shell(host, "export LSAN_OPTIONS=detect_leaks=0\n" + script)
+    assert_close(host.load("decibels.npy"), 20 * np.log10(abs(spectra) * window.sum()))
+    is_loud = (Figure(host.folder / "spectrogram.png").plot == HIGH).all(axis=2)
+    row = is_loud.sum(axis=1).argmax()
+    # The tone lies a quarter down from the top, for a quarter of the time.
+    np.testing.assert_allclose([row / len(is_loud), is_loud[row].mean()], 1 / 4, atol=0.03)
 
 
 @recipe("Drift between frames")

@@ -375,6 +375,7 @@ def all_variables(tool, output="out.nc"):
         netcdf_files.write(tool, f"day{number}.nc", VALUES[:1], time=[number], lon=range(6))
         with netCDF4.Dataset(tool.folder / f"day{number}.nc", "a") as file:
             file.createVariable("height", "f4", "lon")[:] = VALUES[0]
+            file.createVariable("place", str)[...] = "Graz"
     job = ["eval", "max(x, axis=('time',))", "x=day*.nc", "--all", "-o", output, "-f"]
     tool.run(*job[:1], "x", *job[2:])
     return Job(job, output)

@@ -31,6 +31,12 @@ hid_t h5_id(const Variable *variable);
 
 hid_t h5_file(const Dataset *dataset);
 
+/* A new dataspace of the dataset with that selection; negative if it fails. */
+hid_t h5_select_run(hid_t dataset, const Selection *run);
+
+/* Values in a type of any kind, to be reclaimed and freed. Call it after variable_footprint. */
+void *h5_read_verbatim(Variable *variable, const Selection *run, hid_t type, Error *error);
+
 /* The rest are operations of HDF5_FORMAT. */
 
 Variable *h5_choose(Dataset *dataset, ArrayName *name, Error *error);
@@ -43,6 +49,9 @@ bool h5_write_numbers(Variable *variable, int64_t first, int64_t count, const vo
                       Error *error);
 bool h5_write_strings(Variable *variable, int64_t first, int64_t count, const char *strings,
                       Error *error);
+
+VerbatimKind h5_verbatim_kind(Variable *variable);
+bool h5_read_text(Variable *variable, const Selection *run, Text *strings, Error *error);
 
 int h5_get_attribute(Variable *variable, const char *name, Attribute *value);
 bool h5_list_attributes(Variable *variable, bool as_created, StringList *names, Error *error);

@@ -1,10 +1,12 @@
 #include "formats/hdf5/scales/scale_index.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
 #include "core/string_list.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/scales/scales.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,8 +101,32 @@ static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Variabl
     h5_release(root);
 }
 
+/* False unless the object's file is open only for reading. */
+static bool look_at_input(hid_t object, struct stat *status)
+{
+    char path[PATH_MAX];
+    unsigned intent = H5F_ACC_RDWR;
+    hid_t file = H5Iget_file_id(object);
+    H5Fget_intent(file, &intent);
+    h5_release(file);
+    return intent == H5F_ACC_RDONLY && H5Fget_name(object, path, sizeof path) > 0 &&
+           stat(path, status) == 0;
+}
+
+/* The last input that was searched whole, under the library's lock. With --all each variable opens
+ * the file anew, and searching every time would take quadratic time. */
+static struct {
+    struct stat file;
+    int64_t longest;
+} last_searched;
+
 int64_t scale_index_length(ScaleIndex *index, hid_t scale, int64_t least)
 {
+    struct stat file;
+    bool is_input = look_at_input(scale, &file);
+    if (is_input && same_file(&file, &last_searched.file) &&
+        same_contents(&file, &last_searched.file) && least >= last_searched.longest)
+        return least;
     ObjectKey key = h5_object_key(scale);
     FileIndex *own = file_index(index, scale, key);
     if (!own)
@@ -109,6 +135,10 @@ int64_t scale_index_length(ScaleIndex *index, hid_t scale, int64_t least)
     if (!own->has_longest)
         visit_variables(own, scale, note_longest);
     own->has_longest = true;
+    if (is_input) {
+        last_searched.file = file;
+        last_searched.longest = own->longest;
+    }
     if (least >= own->longest)
         return least;
     if (!own->has_lengths)

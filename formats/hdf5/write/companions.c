@@ -100,7 +100,8 @@ bool h5_write_companions(const H5Output *output, const OutputOptions *options, c
     bool done =
         variable && cf_finish_description(variable, &writer, output->kept, options, result, error);
     variable_close(variable);
-    return done && (!output->is_netcdf || h5_number_dimensions(output->file) ||
+    /* That goes through the whole file, so a held one has it done once, at its end. */
+    return done && (!output->is_netcdf || options->held || h5_number_dimensions(output->file) ||
                     h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions"));
 }
 

@@ -81,11 +81,11 @@ static hid_t staged_access(void)
     return access;
 }
 
-hid_t h5_open_staged(const StagedFile *staged, Error *error)
+hid_t h5_open_staged(const StagedFile *staged, bool for_writing, Error *error)
 {
     hid_t access = staged_access();
     errno = 0;
-    hid_t file = H5Fopen(staged->access_path, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(staged->access_path, for_writing ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access);
     if (file < 0)
         h5_fail(error, ERROR_IO, staged->label, "read");
     h5_release(access);
@@ -99,7 +99,8 @@ static bool check_existing(H5Output *output, bool is_begun, hid_t access, Error 
     const char *path = output->path;
     /* What staging the file got over is no mishap. */
     errno = 0;
-    hid_t file = is_begun ? h5_open_staged(output->staged, error) : h5_open_idle(name->path, error);
+    hid_t file =
+        is_begun ? h5_open_staged(output->staged, false, error) : h5_open_idle(name->path, error);
     if (file < 0) {
         return error->kind == ERROR_DATA &&
                fail(error, ERROR_CANNOT_CREATE,

@@ -30,8 +30,8 @@ typedef struct H5Output {
  * h5_output_flush for each, and staged_file_close. */
 bool h5_output_open(H5Output *first, Error *error);
 
-/* Opens for reading a file that earlier results have been written to. Negative if it fails. */
-hid_t h5_open_staged(const StagedFile *staged, Error *error);
+/* Opens a file that earlier results have been written to. Negative if it fails. */
+hid_t h5_open_staged(const StagedFile *staged, bool for_writing, Error *error);
 
 /* Closes the dataset. The last to do so closes the file, which writes what HDF5 has cached. May be
  * repeated. */

@@ -6,6 +6,7 @@
 #include "formats/cf/netcdf_names.h"
 #include "formats/chunks/output_storage.h"
 #include "formats/flat/region_writer.h"
+#include "formats/hdf5/dialects/netcdf_ids.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/library/filters.h"
 #include "formats/hdf5/library/shapes.h"
@@ -16,6 +17,7 @@
 #include "formats/hdf5/write/companions.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
+#include "formats/hdf5/write/verbatim.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +25,7 @@
 typedef struct {
     StagedFile staged;
     FilePlan plan;
+    bool is_netcdf;
     int sinks; /* that are still to be closed, and one for a HeldOutput */
 } SharedFile;
 
@@ -109,10 +112,23 @@ static void release(SharedFile *shared)
 static bool held_file_holds(const HeldOutput *held, const char *path, bool *found, Error *error)
 {
     h5_lock(held->file->label);
-    hid_t file = h5_open_staged(held->file, error);
+    hid_t file = h5_open_staged(held->file, false, error);
     *found = file >= 0 && H5Lexists(file, path, H5P_DEFAULT) > 0;
     h5_release(file);
     return h5_finish(file >= 0, "read", error);
+}
+
+static bool finish_held_file(HeldOutput *held, Error *error)
+{
+    if (!((const SharedFile *)held->state)->is_netcdf)
+        return true;
+    h5_lock(held->file->label);
+    H5Output output = {held->file, .dataset = H5I_INVALID_HID};
+    output.file = h5_open_staged(held->file, true, error);
+    bool done = output.file >= 0 && (h5_number_dimensions(output.file) ||
+                                     h5_fail(error, ERROR_IO, held->file->label, "write"));
+    done = h5_output_flush(&output, done ? error : &(Error){0}) && done;
+    return h5_finish(done, "write", error);
 }
 
 static void release_held_file(HeldOutput *held)
@@ -123,7 +139,7 @@ static void release_held_file(HeldOutput *held)
 /* `held` may be NULL. */
 static SharedFile *share_file(HeldOutput *held, Error *error)
 {
-    static const HeldOutputOps OPS = {held_file_holds, NULL, release_held_file};
+    static const HeldOutputOps OPS = {held_file_holds, finish_held_file, release_held_file};
     if (held && held->state)
         return held->state;
     SharedFile *shared = allocate(sizeof *shared, error);
@@ -173,6 +189,9 @@ static bool create_dataset(Hdf5Sink *self, Error *error)
 {
     const OutputName *name = self->output.name;
     self->extent = self->base.shape;
+    if (self->options->is_verbatim)
+        return h5_create_verbatim(&self->output, self->result, growing_axes(name, self->result),
+                                  error);
     if (shape_elements(&self->extent) == LENGTH_UNKNOWN)
         self->extent.dim[0] = 0;
     NewDataset wanted = {self->type,
@@ -280,6 +299,8 @@ static bool describe(Hdf5Sink *self, Error *error)
 static bool open_writer(Hdf5Sink *self, Error *error)
 {
     H5Output *output = &self->output;
+    if (self->options->is_verbatim)
+        return true;
     self->chunks = (H5ChunkOutput){
         .label = output->staged->label, .dataset = output->dataset, .memory_type = self->type};
     const Parts *blocks = self->result->blocks;
@@ -306,6 +327,7 @@ static bool prepare(Hdf5Sink *first, Error *error)
     bool done =
         open_file(first, error) && (is_begun || output->is_new || !output->is_netcdf ||
                                     !first->options->force || h5_remove_orphans(output, error));
+    first->shared->is_netcdf = output->is_netcdf;
     for (Hdf5Sink *self = first; done && self; self = self->next)
         done = remove_old(self, first, error);
     for (int late = 0; late < 2; late++)

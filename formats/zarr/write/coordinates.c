@@ -111,8 +111,7 @@ bool zarr_write_numbers(Variable *variable, int64_t first, int64_t count, const 
            write_in_chunk(variable, end, "", 1, length * size - 1, error);
 }
 
-/* After its length. Bytes that are not UTF-8 are read as Latin-1. */
-static void add_string(Text *chunk, const char *string)
+void zarr_add_string(Text *chunk, const char *string)
 {
     size_t start = chunk->length;
     uint32_t length = 0;
@@ -140,7 +139,7 @@ static bool write_strings_if_whole(OutputNode *own, int64_t origin, Error *error
     Text chunk = {0};
     text_add_bytes(&chunk, &(uint32_t){(uint32_t)length}, sizeof(uint32_t));
     for (int64_t i = origin; i < origin + length; i++)
-        add_string(&chunk, i < end ? own->strings[i] : "");
+        zarr_add_string(&chunk, i < end ? own->strings[i] : "");
     for (int64_t i = origin; i < end; i++) {
         free(own->strings[i]);
         own->strings[i] = NULL;

@@ -19,6 +19,9 @@ bool zarr_coordinates_place(OutputStore *store, ZarrNode *coordinates, const cha
 /* Deletes the files of any that were not placed. */
 bool zarr_coordinates_discard(const OutputStore *store, Error *error);
 
+/* Adds a string to a chunk, after its length. Bytes that are not UTF-8 are read as Latin-1. */
+void zarr_add_string(Text *chunk, const char *string);
+
 /* As DatasetFormat.write_numbers, write_strings and close_variable, for an OutputNode. */
 bool zarr_write_numbers(Variable *variable, int64_t first, int64_t count, const void *elements,
                         Error *error);

@@ -11,6 +11,7 @@
 #include "formats/zarr/write/dimensions.h"
 #include "formats/zarr/write/documents.h"
 #include "formats/zarr/write/layout.h"
+#include "formats/zarr/write/verbatim.h"
 #include "formats/zarr/zarr.h"
 
 #include <stdlib.h>
@@ -72,8 +73,8 @@ static bool zarr_commit(Sink *sink, Error *error)
 {
     ZarrSink *self = (ZarrSink *)sink;
     OutputStore *store = self->shared->store;
-    if (!chunk_writer_finish(&self->writer, error) ||
-        !self->chunks->ops->finish(self->chunks, error))
+    if (self->chunks && (!chunk_writer_finish(&self->writer, error) ||
+                         !self->chunks->ops->finish(self->chunks, error)))
         return false;
     if (!has_shape(self))
         self->array->base.shape.dim[0] = atomic_load(&self->length);
@@ -151,7 +152,9 @@ static bool create_sink(NewSink *wanted, SharedStore *shared, Error *error)
     self->options = wanted->name->options;
     self->result = result;
     if (!create_array(self, wanted->name, error) ||
-        !zarr_choose_layout(self->options, result, self->array, &self->storage, error))
+        !(self->options->is_verbatim
+              ? zarr_write_verbatim(shared->store, self->array, result, error)
+              : zarr_choose_layout(self->options, result, self->array, &self->storage, error)))
         return false;
     self->base.chunks = self->storage.chunks;
     chunk_writer_state_memory(&self->base, &self->storage);
@@ -168,8 +171,9 @@ static bool describe(ZarrSink *self, bool is_first, Error *error)
         return false;
     zarr_take_fill_value(self->array);
     return (!has_shape(self) || write_metadata(self, error)) &&
-           (self->chunks = zarr_chunk_output_open(self->shared->store, self->array, error)) &&
-           chunk_writer_open(&self->writer, &self->base, self->chunks, true, error);
+           (self->options->is_verbatim ||
+            ((self->chunks = zarr_chunk_output_open(self->shared->store, self->array, error)) &&
+             chunk_writer_open(&self->writer, &self->base, self->chunks, true, error)));
 }
 
 static bool prepare(NewSink *wanted, int count, SharedStore *shared, bool is_begun, Error *error)
