@@ -64,6 +64,7 @@ def along(data, dimensions, reduce):
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+@pytest.mark.sweep(device=1)
 def test_a_time_mean_is_xarrays(each, output):
     report = each.report(
         "eval", "nanmean(x, axis='time')", f"x={weather(each)}", "--all", "-o", output
@@ -85,6 +86,7 @@ def test_a_time_mean_is_xarrays(each, output):
         ("nanmin(nanmax(x, axis='time'), axis='lon')", ["time", "lon"], None),
     ],
 )
+@pytest.mark.sweep(2)
 def test_a_variable_is_worked_on_along_the_dimensions_that_it_has(
     host, formula, dimensions, reduce
 ):
@@ -102,6 +104,7 @@ def test_values_that_go_with_an_absent_axis_are_dropped(host):
 
 
 @pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+@pytest.mark.sweep(1)
 def test_convert_keeps_packing_and_attributes_through_zarr(host, form):
     host.text("convert", weather(host, form=form), "--all", "-o", "out.zarr", "--chunks", "2x3x4")
     host.text("convert", "out.zarr", "--all", "-o", "out.nc", "--compress", "gzip")
@@ -192,6 +195,7 @@ def test_what_cannot_be_done_is_refused(host, status, job, words):
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+@pytest.mark.sweep(1)
 def test_update_replaces_the_output_when_an_input_has_grown(host, output):
     job = ["multiply", weather(host), 2, "--all", "-o", output]
     host.text(*job)
@@ -206,6 +210,7 @@ def test_update_replaces_the_output_when_an_input_has_grown(host, output):
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+@pytest.mark.sweep(1)
 def test_other_data_in_the_output_stays(host, output):
     host.text("convert", f"{weather(host)}:/orog", "-o", f"{output}:/kept")
     data = opened(host, "in.nc")
@@ -289,6 +294,7 @@ def stations(tool, name, days, form="NETCDF4"):
 
 @pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+@pytest.mark.sweep(2)
 def test_text_is_copied_with_its_part_of_the_selection(host, form, output):
     files = [opened(host, stations(host, f"in{i}.nc", [2 * i, 2 * i + 1], form)) for i in range(2)]
     operand = "x=in*.nc:join=time[time=2001-01-02.., station=::-1]"
@@ -367,6 +373,7 @@ def test_the_grid_is_not_worked_on(host):
         ("nanmean(x, axis=('lat', 'lon'))", "ncwa -a lat,lon"),
     ],
 )
+@pytest.mark.sweep(1)
 def test_cdo_and_nco_agree(host, formula, theirs):
     host.text(
         "eval", formula, f"x={weather(host, form='NETCDF3_CLASSIC')}", "--all", "-o", "out.nc"

@@ -40,6 +40,7 @@ def draw(tool, *job):
 
 
 @pytest.mark.parametrize("part", ["x", "x[::-1]", "x[:, ::-1]", "x.T"])
+@pytest.mark.sweep(1)
 def test_a_map_has_north_up_and_east_right(host, part):
     lat, lon = np.arange(-85, 90, 10), np.arange(5, 360, 10)
     values = 1.0 * ((lat[:, None] > 30) & (lon < 90))
@@ -86,6 +87,7 @@ def test_a_curved_grid_has_north_up(host):
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (2400, 2400)])
+@pytest.mark.sweep(1)
 def test_a_frame_keeps_its_first_row_on_top_at_a_readable_size(host, shape):
     values = np.zeros(shape, "u1")
     values[: shape[0] // 4, shape[1] // 2 :] = 1
@@ -123,6 +125,7 @@ def test_axes_may_be_given(host):
         ),
     ],
 )
+@pytest.mark.sweep(1)
 def test_times_are_dates(host, days, calendar, ticks):
     name = write(host, "in.nc", np.arange(len(days)), time=days)
     set_attributes(host, "in.nc", "time", calendar=calendar)
@@ -168,6 +171,7 @@ def test_update_knows_the_words(host):
     assert current == [False, False, True, False, False, False]
 
 
+@pytest.mark.sweep(0)
 def test_memory_counts_the_figure(host):
     job = ["convert", zeros(host, (3000, 3000)), "--figure", "-o", "look.png", "--memory"]
     mebibytes = needed(host.error(69, *job, "1M"))
