@@ -53,7 +53,7 @@ $(call objects,$(wildcard kernels/*/loops_*.c)): override CFLAGS += $(VECTORISED
 $(patsubst %,$(BUILD)/obj/%.o,core/strided formats/codecs/shuffle formats/codecs/bit_planes \
 	formats/codecs/deflate_noise \
 	core/widen core/byte_order formats/views/unpacked_source formats/safetensors/short_floats \
-	kernels/host/product kernels/host/limbs): override CFLAGS += $(VECTORISED)
+	kernels/groups/folder kernels/host/product kernels/host/limbs): override CFLAGS += $(VECTORISED)
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/obj/%/loops_avx2.o: override CFLAGS += -mavx2 -mfma
 $(BUILD)/obj/%/loops_avx512.o: override CFLAGS += -mavx512vl -mavx512bw -mavx512dq -mfma

@@ -5,63 +5,66 @@
 /* Rows of so many values go through the vector loops. */
 enum { SHORTEST_VECTOR_ROW = 12 };
 
-/* An update waits for the one before it in its group, so this many runs of values take turns. */
-enum { STREAMS = 4 };
+/* An update waits for the one before it in its group. So several columns of states take turns, and
+ * so do distant parts of the depth. */
+enum { COLUMNS = 4, PARTS_OF_COLUMNS = 2, PARTS_OF_ONE = 4 };
 
-/* A run of values, and the column of states that they go to. */
-typedef struct {
-    int64_t label, value, state; /* where each starts */
-} Stream;
+/* Parts that lay a multiple of a page apart would share a few sets of the cache. */
+enum { SKEW = 40, SHORTEST_SKEWED_PART = 16 * SKEW };
 
 typedef struct {
     States states;
     const int32_t *label;
     const void *a, *b;
     int64_t row;  /* of states */
-    int64_t step; /* from one of a stream's values to the next */
+    int64_t step; /* from one of a column's values to the next */
+    int64_t depth;
+    int64_t column, start[COLUMNS]; /* the first, and where each one's values start */
 } Scattering;
 
-/* Takes `count` values from each of one stream, or of STREAMS. */
-typedef void Scatter(const Scattering *job, const Stream *stream, int streams, int64_t count);
+/* Takes one column, or COLUMNS. */
+typedef void Scatter(const Scattering *job, int columns);
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
 
 /* The types are pasted into declarations, where they cannot be parenthesised. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define SCATTER(name, cost, Value, Word, words)                                               \
-    static inline void put_##name(Scattering job, Stream stream, int64_t label, int64_t i)    \
-    {                                                                                         \
-        Word *first = (Word *)job.states.first + stream.state + label * job.row;              \
-        int64_t at = stream.value + i * job.step;                                             \
-        Word s[words];                                                                        \
-        _Pragma("GCC unroll 8") for (int w = 0; w < words; w++) s[w] =                        \
-            first[w * job.states.plane];                                                      \
-        name##_add(s, ((const Value *)job.a)[at], ((const Value *)job.b)[at]);                \
-        _Pragma("GCC unroll 8") for (int w = 0; w < words; w++) first[w * job.states.plane] = \
-            s[w];                                                                             \
-    }                                                                                         \
-    static void scatter_##name(const Scattering *given, const Stream *from, int streams,      \
-                               int64_t count)                                                 \
-    {                                                                                         \
-        Scattering job = *given;                                                              \
-        Stream own[STREAMS];                                                                  \
-        for (int k = 0; k < STREAMS; k++)                                                     \
-            own[k] = from[k % streams];                                                       \
-        bool shares_labels = streams > 1 && own[0].label == own[1].label;                     \
-        for (int64_t i = 0; streams == 1 && i < count; i++)                                   \
-            if (job.label[own[0].label + i] >= 0)                                             \
-                put_##name(job, own[0], job.label[own[0].label + i], i);                      \
-        for (int64_t i = 0; shares_labels && i < count; i++) {                                \
-            int64_t label = job.label[own[0].label + i];                                      \
-            if (label >= 0)                                                                   \
-                _Pragma("GCC unroll 4") for (int k = 0; k < STREAMS; k++)                     \
-                    put_##name(job, (Stream){0, own[k].value, own[0].state + k}, label, i);   \
-        }                                                                                     \
-        for (int64_t i = 0; streams > 1 && !shares_labels && i < count; i++)                  \
-            _Pragma("GCC unroll 4") for (int k = 0; k < STREAMS; k++)                         \
-            {                                                                                 \
-                int64_t label = job.label[own[k].label + i];                                  \
-                if (label >= 0)                                                               \
-                    put_##name(job, (Stream){0, own[k].value, own[0].state}, label, i);       \
-            }                                                                                 \
+#define SCATTER(name, cost, Value, Word, words)                                                    \
+    INLINE void put_##name(const Scattering *job, int columns, int64_t i)                          \
+    {                                                                                              \
+        int64_t label = job->label[i];                                                             \
+        if (label < 0)                                                                             \
+            return;                                                                                \
+        Word *first = (Word *)job->states.first + job->column + label * job->row;                  \
+        Word s[COLUMNS][words];                                                                    \
+        UNROLLED for (int k = 0; k < columns; k++)                                                 \
+        {                                                                                          \
+            int64_t at = job->start[k] + i * job->step;                                            \
+            UNROLLED for (int w = 0; w < words; w++) s[k][w] = first[w * job->states.plane + k];   \
+            name##_add(s[k], ((const Value *)job->a)[at], ((const Value *)job->b)[at]);            \
+        }                                                                                          \
+        UNROLLED for (int w = 0; w < words; w++)                                                   \
+        {                                                                                          \
+            UNROLLED for (int k = 0; k < columns; k++) first[w * job->states.plane + k] = s[k][w]; \
+        }                                                                                          \
+    }                                                                                              \
+    INLINE void sweep_##name(Scattering job, int columns, int parts)                               \
+    {                                                                                              \
+        int64_t part = job.depth / parts;                                                          \
+        part -= part >= SHORTEST_SKEWED_PART ? SKEW : 0;                                           \
+        for (int64_t i = 0; i < part; i++) {                                                       \
+            UNROLLED for (int k = 0; k < parts; k++) put_##name(&job, columns, k *part + i);       \
+        }                                                                                          \
+        for (int64_t i = parts * part; i < job.depth; i++)                                         \
+            put_##name(&job, columns, i);                                                          \
+    }                                                                                              \
+    static void scatter_##name(const Scattering *job, int columns)                                 \
+    {                                                                                              \
+        if (columns == COLUMNS)                                                                    \
+            sweep_##name(*job, COLUMNS, PARTS_OF_COLUMNS);                                         \
+        else                                                                                       \
+            sweep_##name(*job, 1, PARTS_OF_ONE);                                                   \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 FOLDS(SCATTER)
@@ -72,31 +75,13 @@ static Scatter *const SCATTERS[FOLD_KINDS] = {FOLDS(SCATTER_ROW)};
 #define VALUE_BYTES_ROW(name, cost, Value, ...) [FOLD_##name] = sizeof(Value),
 static const int VALUE_BYTES[FOLD_KINDS] = {FOLDS(VALUE_BYTES_ROW)};
 
-static Stream column_stream(FoldExtents extents, int64_t column)
+static void scatter_columns(Scatter *scatter, Scattering job)
 {
-    return (Stream){
-        0, column / extents.inner * extents.depth * extents.inner + column % extents.inner, column};
-}
-
-/* Neighbouring columns take turns, or else the parts of one. */
-static void scatter_columns(Scatter *scatter, const Scattering *job, FoldExtents extents)
-{
-    Stream stream[STREAMS + 1];
-    int64_t column = 0;
-    for (; column + STREAMS <= job->row; column += STREAMS) {
-        for (int k = 0; k < STREAMS; k++)
-            stream[k] = column_stream(extents, column + k);
-        scatter(job, stream, STREAMS, extents.depth);
-    }
-    int64_t part = extents.depth / STREAMS;
-    for (; column < job->row; column++) {
-        for (int k = 0; k <= STREAMS; k++) {
-            stream[k] = column_stream(extents, column);
-            stream[k].label = k * part;
-            stream[k].value += k * part * job->step;
-        }
-        scatter(job, stream, STREAMS, part);
-        scatter(job, stream + STREAMS, 1, extents.depth % STREAMS);
+    for (int columns; job.column < job.row; job.column += columns) {
+        columns = job.column + COLUMNS <= job.row ? COLUMNS : 1;
+        for (int64_t k = 0, column = job.column; k < columns; k++, column++)
+            job.start[k] = column / job.step * job.depth * job.step + column % job.step;
+        scatter(&job, columns);
     }
 }
 
@@ -123,11 +108,12 @@ static void add_rows(const Output *output, const Scattering *job, FoldExtents ex
 void group_fold(const Output *output, States states, FoldExtents extents, const int32_t *label,
                 const void *a, const void *b)
 {
-    Scattering job = {states, label, a, b, extents.outer * extents.inner, extents.inner};
+    Scattering job = {
+        states, label, a, b, extents.outer * extents.inner, extents.inner, .depth = extents.depth};
     if (extents.inner >= SHORTEST_VECTOR_ROW)
         add_rows(output, &job, extents);
     else
-        scatter_columns(SCATTERS[output->fold], &job, extents);
+        scatter_columns(SCATTERS[output->fold], job);
 }
 
 void group_count(int64_t *members, const int32_t *label, int64_t depth)

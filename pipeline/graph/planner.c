@@ -1,5 +1,6 @@
 #include "pipeline/graph/planner.h"
 
+#include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
 #include "formats/views/mapped_read.h"
@@ -314,6 +315,8 @@ static void *read_whole(Graph *graph, Source *source, const Shape *shape)
 {
     int64_t bytes = shape_elements(shape) * dtype_size(source->dtype);
     void *data = allocate((size_t)max64(bytes, 1), graph->error);
+    if (data)
+        machine_prefer_huge_pages(data, bytes);
     IndexMap map = source_storage_map(source);
     Destination to = dense_destination(data, shape);
     if (data && mapped_read(source, &map, &(Box){.size = *shape}, &to, graph->error))
@@ -344,7 +347,10 @@ int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count)
     if (bytes > room_for_indexes(graph) - graph->index_bytes)
         return refuse_indexes(graph, node, count);
     graph->index_bytes += bytes;
-    return graph_allocate(graph, (size_t)bytes);
+    int64_t *indexes = graph_allocate(graph, (size_t)bytes);
+    if (indexes)
+        machine_prefer_huge_pages(indexes, bytes);
+    return indexes;
 }
 
 /* The job may read them again. */
