@@ -110,7 +110,7 @@ def random_problem(rng):
 
 
 @pytest.mark.parametrize("seed", range(800))
-@pytest.mark.sweep(60, device=2)
+@pytest.mark.sweep(60, device=1)
 def test_random_groups(each, seed):
     rng = np.random.default_rng(seed)
     name = NAMES[seed % len(NAMES)]
@@ -142,7 +142,7 @@ def test_random_groups(each, seed):
 
 
 @pytest.mark.parametrize("seed", range(300))
-@pytest.mark.sweep(24, device=1)
+@pytest.mark.sweep(24, device=0)
 def test_random_weights(each, seed):
     rng = np.random.default_rng(seed)
     name = ["", "nan"][seed // 4 % 2] + AVERAGES[-seed % 4 - 2]
