@@ -3,8 +3,8 @@
 #include "core/sizes.h"
 #include "kernels/host/launch.h"
 #include "pipeline/groups/blocks.h"
+#include "pipeline/groups/tile.h"
 #include "pipeline/pass/shapes.h"
-#include "pipeline/plan/tile_view.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,139 +32,10 @@ struct GroupPlan {
     GroupBlocks *blocks;
     GroupFolder folder;
     const Routine *routine;
-    /* The loads store in `stored`, the values first. */
-    BufferId stored;
-    int64_t labels_at, workspace_at;
+    GroupTileLayout layout;
     int64_t elements_done;
     GroupPrograms code;
 };
-
-/* Where a tile has a box of an edge's source, which it reads if it does not yet. */
-static View view_of(const Plan *plan, Tile *tile, const Source *source, const Box *box)
-{
-    IndexMap map = index_map_broadcast(&source->shape, source->reversed, box->size.rank);
-    Box stored = index_map_box(&map, box);
-    for (const Read *read = tile->read; read < tile->read + tile->reads; read++)
-        if (plan->source[read->source] == source && box_equal(&read->box, &stored))
-            return tile_view(&map, box, BUFFER_INPUT, read->offset);
-    int number = 0;
-    while (plan->source[number] != source)
-        number++;
-    return tile_view(&map, box, BUFFER_INPUT, tile_add_read(tile, plan, number, &stored));
-}
-
-/* Dense, along the kept axes that come before the last reduced one, then the reduced axes, and then
- * the rest. */
-static void set_folding_strides(const GroupJob *job, const Shape *size, int64_t *stride)
-{
-    uint32_t inner = UINT32_MAX << (31 - __builtin_clz(job->reduced)) << 1;
-    const uint32_t runs[] = {inner, job->reduced, ~(inner | job->reduced)};
-    int64_t step = 1;
-    for (int run = 0; run < COUNT_OF(runs); run++) {
-        for (int axis = size->rank - 1; axis >= 0; axis--) {
-            if (runs[run] >> axis & 1) {
-                stride[axis] = step;
-                step *= size->dim[axis];
-            }
-        }
-    }
-}
-
-/* Counts along the reduced axes. */
-static View position_view(const GroupJob *job, const Box *box)
-{
-    View view = {0};
-    Shape along = shape_collapsed(&job->whole, ~job->reduced);
-    shape_strides(&along, view.stride);
-    for (int axis = 0; axis < along.rank; axis++) {
-        view.stride[axis] *= job->reduced >> axis & 1;
-        view.offset += (job->values.origin[axis] + box->start[axis]) * view.stride[axis] *
-                       (int64_t)sizeof(int64_t);
-    }
-    return view;
-}
-
-static void add_load(const GroupPlan *self, Tile *tile, int number, const Edge *edge,
-                     const Box *box, View output)
-{
-    View source[MAX_EDGE_SOURCES] = {0};
-    for (int i = 0; i < edge->sources; i++)
-        source[i] = view_of(&self->base, tile, edge->source[i], box);
-    if (number == NO_LOAD)
-        return;
-    const Program *program = &self->code.load[number];
-    ProgramLaunch *launch = step_add_program(&tile->step, number);
-    launch->size = box->size;
-    launch->output = output;
-    for (int i = 0; i < program->inputs; i++) {
-        int tag = program->input[i].tag;
-        launch->input[i] = tag == TAG_POSITION ? position_view(self->job, box) : source[tag];
-    }
-    launch_simplify(launch, program->inputs);
-}
-
-static BufferPlace read_place(const GroupPlan *self, const Tile *tile, const Source *source)
-{
-    const Read *read = tile->read;
-    while (self->base.source[read->source] != source)
-        read++;
-    return (BufferPlace){BUFFER_INPUT, read->offset};
-}
-
-static BufferPlace values_place(const GroupPlan *self, const Tile *tile, Folded folded)
-{
-    if (folded.is_read)
-        return read_place(self, tile, self->job->values.source[folded.number]);
-    return (BufferPlace){self->stored, program_output_offset(self->code.load, folded.number,
-                                                             shape_elements(&tile->region.size))};
-}
-
-static BufferPlace labels_place(const GroupPlan *self, const Tile *tile)
-{
-    Folded folded = self->code.label;
-    return folded.is_read ? read_place(self, tile, self->job->labels.source[folded.number])
-                          : (BufferPlace){self->stored, self->labels_at};
-}
-
-static void add_folds(const GroupPlan *self, Tile *tile)
-{
-    const GroupJob *job = self->job;
-    const GroupPrograms *code = &self->code;
-    FoldExtents extents = group_extents(job, &tile->region.size);
-    int64_t length = extents.outer * extents.inner;
-    int folds = code->folding.outputs;
-    for (int i = 0; i < folds + (code->needs_members && !job->known); i++) {
-        RoutineLaunch *launch = &step_add(&tile->step, LAUNCH_ROUTINE)->routine;
-        *launch = (RoutineLaunch){.arrays = i < folds ? GROUP_SECOND_VALUES + 1 : GROUP_VALUES,
-                                  .argument = {i < folds ? i : COUNT_MEMBERS, extents.outer,
-                                               extents.depth, extents.inner}};
-        launch->array[GROUP_STATES].place =
-            (BufferPlace){BUFFER_OUTPUT, group_states_offset(code, i, job->groups, length)};
-        launch->array[GROUP_WORKSPACE].place = (BufferPlace){BUFFER_SCRATCH, self->workspace_at};
-        launch->array[GROUP_LABELS].place = labels_place(self, tile);
-        for (int k = 0; i < folds && k < 2; k++)
-            launch->array[GROUP_VALUES + k].place = values_place(self, tile, code->value[i][k]);
-    }
-    tile->step.output_bytes = group_states_bytes(code, job, job->groups, length);
-}
-
-static void describe_tile(const GroupPlan *self, Tile *tile)
-{
-    const GroupJob *job = self->job;
-    tile_clear(tile);
-    /* The labels are read first, so that a source of both edges is found with the labels' box. */
-    Box labels = group_labels_box(job, &tile->region);
-    View output = {self->stored, .offset = self->labels_at};
-    shape_strides(&labels.size, output.stride);
-    add_load(self, tile, self->code.loads_labels, &job->labels, &labels, output);
-    output.offset = 0;
-    set_folding_strides(job, &tile->region.size, output.stride);
-    add_load(self, tile, self->code.loads_values, &job->values, &tile->region, output);
-    /* Only a tile that has some output is absorbed. */
-    tile->step.output_bytes = max64(self->workspace_at, 1);
-    if (self->walk.folds_tiles)
-        add_folds(self, tile);
-}
 
 static bool next(Plan *plan, Tile *tile)
 {
@@ -172,7 +43,7 @@ static bool next(Plan *plan, Tile *tile)
     GroupVisit visit;
     if (!group_walk_next(&self->walk, &tile->region, &visit))
         return false;
-    describe_tile(self, tile);
+    group_describe_tile(&self->layout, tile);
     tile->turn[TURN] = group_blocks_admit(self->blocks, &visit);
     tile->turn[TURN_BLOCK] = visit.block;
     tile->turn[TURN_STEP] = visit.step;
@@ -197,11 +68,11 @@ static bool absorb(Plan *plan, const Tile *tile, char *output, Error *error)
         own.states = output;
         return group_blocks_add(self->blocks, &own, error);
     }
-    own.label = on_host(tile, output, labels_place(self, tile));
+    own.label = on_host(tile, output, group_labels_place(&self->layout, tile));
     for (int i = 0; i < self->code.folding.outputs; i++)
         for (int k = 0; k < 2; k++)
-            own.value[i][k] =
-                on_host(tile, output, values_place(self, tile, self->code.value[i][k]));
+            own.value[i][k] = on_host(
+                tile, output, group_values_place(&self->layout, tile, self->code.value[i][k]));
     return group_blocks_add(self->blocks, &own, error);
 }
 
@@ -229,14 +100,19 @@ static void lay_out(GroupPlan *self, const Budget *budget)
         code->loads_values == NO_LOAD
             ? 0
             : program_output_offset(code->load, code->load->outputs, shape_elements(&walk->tile));
-    self->stored = walk->folds_tiles ? BUFFER_SCRATCH : BUFFER_OUTPUT;
-    self->labels_at = round_up(values, READ_ALIGNMENT);
-    self->workspace_at = round_up(
-        self->labels_at + (code->label.is_read ? 0 : extents.depth * (int64_t)sizeof(int32_t)),
+    GroupTileLayout *layout = &self->layout;
+    *layout = (GroupTileLayout){plan,
+                                self->job,
+                                code,
+                                walk->folds_tiles,
+                                walk->folds_tiles ? BUFFER_SCRATCH : BUFFER_OUTPUT,
+                                .labels_at = round_up(values, READ_ALIGNMENT)};
+    layout->workspace_at = round_up(
+        layout->labels_at + (code->label.is_read ? 0 : extents.depth * (int64_t)sizeof(int32_t)),
         READ_ALIGNMENT);
     Launch launches[LOADS + MOST_GROUP_FOLDS + 1];
     Tile largest = {.region.size = walk->tile, .step.launch = launches};
-    describe_tile(self, &largest);
+    group_describe_tile(&self->layout, &largest);
     plan->slot = (RingSize){.input_bytes = largest.step.input_bytes,
                             .output_bytes = largest.step.output_bytes,
                             .slots = INT32_MAX};
@@ -246,7 +122,7 @@ static void lay_out(GroupPlan *self, const Budget *budget)
         walk->folds_tiles && plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE;
     if (!walk->folds_tiles)
         return;
-    int64_t scratch = self->workspace_at +
+    int64_t scratch = layout->workspace_at +
                       (budget->on_device ? group_folder_workspace(&self->folder, extents) : 1);
     work->resident_bytes[BUFFER_SCRATCH] = scratch;
     work->scratch_copies =

@@ -49,7 +49,7 @@ def test_names_options_and_numbers(host):
     [
         (64, "x + >sqr(x)", "did you mean sqrt?"),
         (64, "x + >nanmaen(x)", "did you mean nanmean?"),
-        (64, ">median(x)", "there is no median"),
+        (64, ">prod(x)", "there is no prod"),
         (64, "sqrt(>out=x)", "give the value alone"),
         (64, "x - >drak", "did you mean dark?"),
         (64, "x - >y", "y=FILE"),
@@ -88,7 +88,7 @@ def test_names_options_and_numbers(host):
         (64, "x >× 2", "'×'"),
         (64, "0 < x & x >< 5", "do not chain"),
         (64, "max(x, >0)", "maximum(a, b)"),
-        (64, "sum(x, >ddof=1)", "axis= and keepdims="),
+        (64, "sum(x, >ddof=1)", "takes axis=, keepdims=, by="),
         (64, "sum(x, axis=0, >axis=1)", "each once"),
         (64, "sum(x, axis=>x)", "an axis"),
         (64, ">hypot(x)", "takes 2 arguments"),
