@@ -52,7 +52,8 @@ VECTORISED := $(if $(SANITIZE),,-O3) -fno-trapping-math
 $(call objects,$(wildcard kernels/*/loops_*.c)): override CFLAGS += $(VECTORISED)
 $(patsubst %,$(BUILD)/obj/%.o,core/strided formats/codecs/shuffle formats/codecs/bit_planes \
 	formats/codecs/deflate_noise \
-	core/widen core/byte_order formats/views/unpacked_source formats/safetensors/short_floats \
+	core/widen core/byte_order formats/views/unpacked_source formats/views/packed_sums \
+	formats/internal/generated formats/safetensors/short_floats \
 	kernels/groups/folder kernels/host/product kernels/host/limbs): override CFLAGS += $(VECTORISED)
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/obj/%/loops_avx2.o: override CFLAGS += -mavx2 -mfma

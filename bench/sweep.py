@@ -70,7 +70,7 @@ def children_seconds() -> float:
 class Sweep:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
-        self.names: dict[str, Any] = {**vars(np), "norm": np.linalg.norm}
+        self.names: dict[str, Any] = {**vars(np), "fft": np.fft, "norm": np.linalg.norm}
         self.names["rng"] = np.random.default_rng(0)
         self.values: dict[str, Array] = {}
         self.stored: dict[str, object] = {}

@@ -26,6 +26,11 @@ int64_t source_seam(const Source *source, int axis, int64_t position, int64_t re
                              : chunk_seam(&source->storage.chunks, axis, position);
 }
 
+int64_t source_packing_end(const Source *source, int64_t row)
+{
+    return source->ops->packing_end ? source->ops->packing_end(source, row) : 0;
+}
+
 void source_pitches(const Source *source, int64_t pitch[MAX_RANK])
 {
     shape_strides(&source->shape, pitch);

@@ -17,6 +17,13 @@
 typedef struct Source Source;
 typedef struct ArrayName ArrayName;
 
+/* A value is `scale` times the stored integer plus `offset`, in float64. */
+typedef struct {
+    uint16_t sign;   /* the top bit if the integers are signed, else 0 */
+    int32_t missing; /* the bits that mark one as missing, or -1 */
+    double scale, offset;
+} PackedShorts;
+
 /* Only `read` is required, `close` for source_close, and `spool` of a sequential source. The
  * functions below state the contracts. */
 typedef struct {
@@ -36,6 +43,10 @@ typedef struct {
      * elements that do not lie as they are stored pass through a buffer. */
     bool (*read_scattered)(Source *source, const Box *box, const Strided *to, Error *error);
     bool (*place)(const Source *source, Placement *placement);
+    int64_t (*packing_end)(const Source *source, int64_t row);
+    /* Reads the integers of a box whose rows have one packing, in the host's byte order. */
+    bool (*read_packed)(Source *source, const Box *box, uint16_t *data, PackedShorts *how,
+                        Error *error);
 } SourceOps;
 
 /* Hashes of a table's header: of the names alone, and of the names in their places. */
@@ -101,6 +112,10 @@ int source_stored_axis(const Source *source, int axis);
 /* The place near `position` at which to cut a stored axis: between files if that is within `reach`,
  * and else between chunks. It may lie past the end. */
 int64_t source_seam(const Source *source, int axis, int64_t position, int64_t reach);
+
+/* The end of the rows from `row` on that have one packing. It is 0 unless the source has
+ * `read_packed` for all its rows, in any order. */
+int64_t source_packing_end(const Source *source, int64_t row);
 
 /* Source.pitch, or the strides of its own shape if it is no view. */
 void source_pitches(const Source *source, int64_t pitch[MAX_RANK]);

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* In bytes. Shorter ones are cheaper to cut from a cached chunk than to find in the file. */
+enum { SHORTEST_STRETCH = 1 << 15 };
+
 static int64_t chunk_bytes(const Source *source)
 {
     return shape_elements(&source->storage.chunks) * dtype_size(source->dtype);
@@ -185,6 +188,28 @@ static bool read_through_cache(ChunkReader *reader, const ChunkVisit *visit,
     return decoded != NULL;
 }
 
+/* Reads the visited elements alone, if they are many and lie side by side on both sides. */
+static bool read_stretch(const ChunkReader *reader, const ChunkVisit *visit,
+                         const Selection *selection, char *data)
+{
+    const Source *source = reader->source;
+    int size = dtype_size(source->dtype);
+    int64_t bytes = shape_elements(&visit->part.size) * size;
+    if (!source->storage.reads_stretches || bytes < SHORTEST_STRETCH)
+        return false;
+    Box within = visit->part;
+    for (int axis = 0; axis < within.size.rank; axis++) {
+        if (selection->step[axis] != 1)
+            return false;
+        within.start[axis] += selection->box.start[axis] - visit->origin[axis];
+    }
+    Runs from = box_runs(&within, &source->storage.chunks);
+    Runs to = box_runs(&visit->part, &selection->box.size);
+    return from.count == 1 && to.count == 1 &&
+           reader->store->ops->get_stretch(reader->store, visit->origin, from.first * size, bytes,
+                                           data + to.first * size);
+}
+
 bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step, void *data,
                        Error *error)
 {
@@ -194,7 +219,8 @@ bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step,
     for (ChunkVisit visit = {0}; chunk_visit_next(&visit, &selection, chunks);) {
         int64_t place = chunk_visit_in_place(&visit, &selection, chunks);
         if (place >= 0 ? !decode(reader, visit.origin, (uint8_t *)data + place * size, error)
-                       : !read_through_cache(reader, &visit, &selection, data, error))
+                       : !read_stretch(reader, &visit, &selection, data) &&
+                             !read_through_cache(reader, &visit, &selection, data, error))
             return false;
     }
     return true;

@@ -26,6 +26,11 @@ typedef struct {
     /* Supplies the part of an absent chunk that lies in the array, densely, in place of `fill`. */
     bool (*get_absent)(ChunkStore *store, const Box *box, void *data, Error *error);
 
+    /* Only if Storage.reads_stretches is set: reads so many bytes from `offset` on. False leaves
+     * the chunk to `get`, and so does not explain anything. */
+    bool (*get_stretch)(ChunkStore *store, const int64_t *origin, int64_t offset, int64_t bytes,
+                        void *data);
+
     bool (*put)(ChunkStore *store, const int64_t *origin, const void *encoded, int64_t bytes,
                 Error *error);
     /* For a store that puts chunks together itself: takes the `part` of a box's `data`, counted

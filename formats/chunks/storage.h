@@ -18,6 +18,7 @@ typedef struct {
     bool fletcher32;
     bool are_strips; /* of an image, which are too small a model for an output's chunks */
     bool is_virtual; /* the chunks stand for those of other arrays, and no output inherits them */
+    bool reads_stretches; /* a long stretch of a chunk can be read without the rest */
 } Storage;
 
 #endif

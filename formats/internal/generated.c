@@ -9,8 +9,10 @@
 
 typedef struct Generated Generated;
 
-/* The bits of element `index`; narrow types keep the low ones. */
-typedef uint64_t Formula(const Generated *generated, uint64_t index);
+enum { BLOCK = 2048 };
+
+/* Writes up to BLOCK elements, from number `first` on. */
+typedef void Formula(const Generated *generated, uint64_t first, int count, void *out);
 
 struct Generated {
     Source base;
@@ -34,73 +36,94 @@ static double fraction(uint64_t bits, int digits)
     return (double)(int64_t)(bits >> (64 - digits) << (53 - digits)) * 0x1p-53;
 }
 
-static uint64_t float64_bits(double value)
+static void zeros(const Generated *generated, uint64_t first, int count, void *out)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    (void)generated, (void)first;
+    memset(out, 0, (size_t)count);
 }
 
-static uint64_t zero(const Generated *generated, uint64_t index)
+static void ones(const Generated *generated, uint64_t first, int count, void *out)
 {
-    (void)generated, (void)index;
-    return 0;
+    (void)generated, (void)first;
+    memset(out, 1, (size_t)count);
 }
 
-static uint64_t one(const Generated *generated, uint64_t index)
-{
-    (void)generated, (void)index;
-    return 1;
-}
-
-static uint64_t ramp(const Generated *generated, uint64_t index)
-{
-    (void)generated;
-    return index;
-}
-
-static uint64_t uniform(const Generated *generated, uint64_t index)
-{
-    uint64_t bits = random_bits(generated->key, index);
-    switch (generated->wanted) {
-    case DTYPE_BOOL:
-        return bits >> 63;
-    /* No more digits than the type holds, or rounding could give 1. */
-    case DTYPE_FLOAT16:
-        return float64_bits(fraction(bits, 11));
-    case DTYPE_FLOAT32:
-        return float64_bits(fraction(bits, 24));
-    case DTYPE_FLOAT64:
-        return float64_bits(fraction(bits, 53));
-    default:
-        return bits;
+#define FILL(Type, value)                            \
+    for (uint64_t i = 0; i < (uint64_t)count; i++) { \
+        uint64_t index = first + i;                  \
+        ((Type *)out)[i] = (Type)(value);            \
     }
+
+static void ramp(const Generated *generated, uint64_t first, int count, void *out)
+{
+    if (generated->base.dtype == DTYPE_INT32)
+        FILL(int32_t, index)
+    else
+        FILL(int64_t, index)
 }
 
-/* The Box-Muller transform. */
-static uint64_t normal(const Generated *generated, uint64_t index)
+static void random_integers(const Generated *generated, uint64_t first, int count, void *out)
 {
-    double radius = sqrt(-2 * log(1 - fraction(random_bits(generated->key, 2 * index), 53)));
-    double turn = fraction(random_bits(generated->key, 2 * index + 1), 53);
-    return float64_bits(radius * cos(2 * M_PI * turn));
+    uint64_t key = generated->key;
+    int size = dtype_size(generated->wanted);
+    int shift = generated->wanted == DTYPE_BOOL ? 63 : 0;
+    if (size == 1)
+        FILL(uint8_t, random_bits(key, index) >> shift)
+    else if (size == 2)
+        FILL(uint16_t, random_bits(key, index))
+    else if (size == 4)
+        FILL(uint32_t, random_bits(key, index))
+    else
+        FILL(uint64_t, random_bits(key, index))
+}
+
+/* No more digits than the type holds, or rounding could give 1. */
+static void random_fractions(const Generated *generated, uint64_t first, int count, void *out)
+{
+    uint64_t key = generated->key;
+    int digits = generated->wanted == DTYPE_FLOAT16 ? 11 : 24;
+    if (generated->wanted == DTYPE_FLOAT64)
+        FILL(double, fraction(random_bits(key, index), 53))
+    else
+        FILL(float, fraction(random_bits(key, index), digits))
+}
+
+/* The Box-Muller transform. cos branches on its angle, and is far faster on angles in order. */
+static void normal(const Generated *generated, uint64_t first, int count, void *out)
+{
+    enum { SECTOR_BITS = 5, SECTORS = 1 << SECTOR_BITS };
+    double *value = out;
+    uint64_t turn[BLOCK];
+    int start[SECTORS + 1] = {0};
+    for (int i = 0; i < count; i++) {
+        uint64_t index = first + (uint64_t)i;
+        value[i] = 1 - fraction(random_bits(generated->key, 2 * index), 53);
+        turn[i] = random_bits(generated->key, 2 * index + 1);
+        start[(turn[i] >> (64 - SECTOR_BITS)) + 1]++;
+    }
+    for (int sector = 0; sector < SECTORS; sector++)
+        start[sector + 1] += start[sector];
+    int order[BLOCK] = {0};
+    for (int i = 0; i < count; i++) {
+        order[start[turn[i] >> (64 - SECTOR_BITS)]++] = i;
+        value[i] = sqrt(-2 * log(value[i]));
+    }
+    for (int i = 0; i < count; i++)
+        value[order[i]] *= cos(2 * M_PI * fraction(turn[order[i]], 53));
 }
 
 static bool generated_read(Source *source, Box *box, void *data, Error *error)
 {
     (void)error;
     const Generated *generated = (const Generated *)source;
-    size_t size = (size_t)dtype_size(source->dtype);
+    int64_t size = dtype_size(source->dtype);
     Runs runs = box_runs(box, &source->shape);
-    char *next = data;
     for (int64_t run = 0; run < runs.count; run++) {
         int64_t first = runs_offset(&runs, run);
-        for (int64_t i = 0; i < runs.length; i++, next += size) {
-            uint64_t bits = generated->formula(generated, (uint64_t)(first + i));
-            if (size == sizeof bits)
-                memcpy(next, &bits, sizeof bits);
-            else
-                memcpy(next, &bits, size);
-        }
+        for (int64_t at = 0; at < runs.length; at += BLOCK)
+            generated->formula(generated, (uint64_t)(first + at),
+                               (int)min64(BLOCK, runs.length - at),
+                               (char *)data + (run * runs.length + at) * size);
     }
     return true;
 }
@@ -120,10 +143,11 @@ Source *generated_open(const char *kind, const Shape *shape, DType wanted, uint6
         DType dtype;
         bool is_random;
     } kinds[] = {
-        {"zeros", zero, DTYPE_INT64, false},
-        {"ones", one, DTYPE_INT64, false},
-        {"ramp", ramp, DTYPE_INT64, false},
-        {"uniform", uniform, dtype_is_float(wanted) ? DTYPE_FLOAT64 : wanted, true},
+        {"zeros", zeros, DTYPE_UINT8, false},
+        {"ones", ones, DTYPE_UINT8, false},
+        {"ramp", ramp, shape_elements(shape) <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, false},
+        {"uniform", dtype_is_float(wanted) ? random_fractions : random_integers,
+         wanted == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : wanted, true},
         {"normal", normal, DTYPE_FLOAT64, true},
     };
     for (int i = 0; i < COUNT_OF(kinds); i++) {

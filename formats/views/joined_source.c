@@ -26,6 +26,7 @@ typedef struct {
     bool is_stacked; /* the members lack the joined axis */
     int axis;        /* the stored one along which they are joined */
     const char *without_units; /* the first member that could have them, but has none */
+    int packed_members;        /* that have `read_packed` */
     int64_t *end;              /* of each member's rows, in the joined array */
 } JoinedSource;
 
@@ -158,6 +159,30 @@ static int64_t joined_seam(const Source *source, int axis, int64_t position, int
     if (llabs(nearest - position) <= reach)
         return nearest;
     return min64(first + chunk_seam(&source->storage.chunks, axis, position - first), end);
+}
+
+static int64_t joined_packing_end(const Source *source, int64_t row)
+{
+    const JoinedSource *self = (const JoinedSource *)source;
+    bool suits = self->packed_members == self->paths.count && self->axis == 0 && !self->is_stacked;
+    return suits ? self->end[member_with_row(self, row)] : 0;
+}
+
+static bool joined_read_packed(Source *source, const Box *box, uint16_t *data, PackedShorts *how,
+                               Error *error)
+{
+    const JoinedSource *self = (const JoinedSource *)source;
+    int number = member_with_row(self, box->start[0]);
+    Source *member = hold(self, number, error);
+    if (!member)
+        return false;
+    Box own = *box;
+    own.start[0] -= first_row(self, number);
+    bool read = source_packing_end(member, 0) > 0
+                    ? member->ops->read_packed(member, &own, data, how, error)
+                    : fail(error, ERROR_DATA, "%s: changed while it was read", member->label);
+    member_pool_release(self->pool, number);
+    return read;
 }
 
 static bool joined_finish(Source *source, Error *error)
@@ -367,6 +392,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     bool fits =
         source && source_learn_length(source, error) &&
         (number > 0 || adopt_first(self, source, &member_pool_name(self->pool)->join, error));
+    self->packed_members += fits && source_packing_end(source, 0) > 0;
     if (fits)
         widen_to_fit(self, source);
     fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
@@ -381,6 +407,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
             self->is_stacked ? 1 : source->shape.dim[member_axis(self, number, self->axis)];
         /* Far beyond any array, but not yet beyond 64 bits. */
         self->end[number] = min64(first_row(self, number) + rows, INT64_MAX / 2);
+        joined->storage.reads_stretches &= source->storage.reads_stretches;
         joined->least_read = max64(joined->least_read, source->least_read);
         joined->decoding_bytes = max64(joined->decoding_bytes, source->decoding_bytes);
         joined->standing_bytes =
@@ -474,8 +501,13 @@ static bool open_pool(JoinedSource *self, const ArrayName *name, MemberOpener *o
 
 static JoinedSource *create(const ArrayName *name, Error *error)
 {
-    static const SourceOps OPS = {joined_read, joined_read_every, .finish = joined_finish,
-                                  .close = joined_close, .seam = joined_seam};
+    static const SourceOps OPS = {joined_read,
+                                  joined_read_every,
+                                  .finish = joined_finish,
+                                  .close = joined_close,
+                                  .seam = joined_seam,
+                                  .packing_end = joined_packing_end,
+                                  .read_packed = joined_read_packed};
     JoinedSource *self = allocate(sizeof *self, error);
     if (self)
         self->base = (Source){.ops = &OPS, .label = name->label};

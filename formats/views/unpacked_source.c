@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "core/widen.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -262,6 +263,35 @@ static int64_t unpacked_seam(const Source *source, int axis, int64_t position, i
     return source_seam(((const UnpackedSource *)source)->stored, axis, position, reach);
 }
 
+static int64_t unpacked_packing_end(const Source *source, int64_t row)
+{
+    (void)row;
+    const UnpackedSource *self = (const UnpackedSource *)source;
+    const Packing *packing = &self->stored->packing;
+    /* Rounding each value to float32 shows in a sum, and so does one that overflows. */
+    bool suits = source->dtype == DTYPE_FLOAT64 && packing->scales && holds_plain_shorts(self) &&
+                 fabs(packing->scale) + fabs(packing->offset) < (double)FLT_MAX;
+    return suits && !source->sequential && !source->reversed && source->shape.rank > 0
+               ? source->shape.dim[0]
+               : 0;
+}
+
+static bool unpacked_read_packed(Source *source, const Box *box, uint16_t *data, PackedShorts *how,
+                                 Error *error)
+{
+    const UnpackedSource *self = (const UnpackedSource *)source;
+    Source *stored = self->stored;
+    *how = (PackedShorts){stored->dtype == DTYPE_INT16 ? 0x8000 : 0,
+                          self->missings ? (uint16_t)(int32_t)self->missing[0] : -1,
+                          stored->packing.scale, stored->packing.offset};
+    Box own = *box;
+    if (!source_read(stored, &own, data, error))
+        return false;
+    if (stored->swapped)
+        swap_bytes(data, shape_elements(&box->size), stored->dtype);
+    return true;
+}
+
 static void unpacked_close(Source *source)
 {
     source_close(((UnpackedSource *)source)->stored);
@@ -270,9 +300,15 @@ static void unpacked_close(Source *source)
 
 Source *unpacked_source_open(Source *stored, DType widened, Error *error)
 {
-    static const SourceOps OPS = {unpacked_read,        unpacked_read_every, unpacked_spool,
-                                  unpacked_finish,      unpacked_cancel,     unpacked_close,
-                                  .seam = unpacked_seam};
+    static const SourceOps OPS = {unpacked_read,
+                                  unpacked_read_every,
+                                  unpacked_spool,
+                                  unpacked_finish,
+                                  unpacked_cancel,
+                                  unpacked_close,
+                                  .seam = unpacked_seam,
+                                  .packing_end = unpacked_packing_end,
+                                  .read_packed = unpacked_read_packed};
     const Packing *packing = &stored->packing;
     bool widens = widened != DTYPE_NONE && (widened != stored->dtype || stored->swapped);
     if (!packing->scales && !packing->masks && !widens)

@@ -78,8 +78,12 @@ static Kind lanes_for(const Rewrite *self, Interval range)
 /* The stored bits are the lanes already. */
 static int load(const Rewrite *self)
 {
-    return self->rule->op[0] ? apply(self, self->rule->op[0], plain(self, 0), 0, 0)
-                             : plain(self, 0);
+    return plain(self, 0);
+}
+
+static int load_bool(const Rewrite *self)
+{
+    return self->in[0].high <= 1 ? load(self) : apply(self, OP_nonzero_u8, load(self), 0, 0);
 }
 
 static int store(const Rewrite *self)
@@ -219,7 +223,7 @@ static int from_float(const Rewrite *self)
 #define BOTH(name, ...) [OP_##name##_i64] = {__VA_ARGS__}, [OP_##name##_wide] = {__VA_ARGS__}
 
 static const Rule RULES[OP_COUNT] = {
-    [OP_from_bool] = {load, {OP_nonzero_u8}},
+    [OP_from_bool] = {load_bool, {0}},
     [OP_from_int8] = {load, {0}},
     [OP_from_int16] = {load, {0}},
     [OP_from_int32] = {load, {0}},

@@ -175,6 +175,7 @@ static Interval true_range(const Program *program, const ProgramNode *node, cons
     switch (node->op) {
     case OP_CONSTANT:
         return constant_range(node);
+    case OP_nonzero_u8:
     case OP_from_bool:
         return unsigned_range(1);
     case OP_from_int8:

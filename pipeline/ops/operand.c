@@ -27,8 +27,14 @@ static Source *open_source(Planner *planner, Node *node)
     return source_of(node);
 }
 
+static const Op OP = {"operand", infer, .open_source = open_source};
+
+const Source *node_operand(const Node *node)
+{
+    return node->op == &OP ? source_of(node) : NULL;
+}
+
 Node *graph_operand(Graph *graph, Source *source)
 {
-    static const Op OP = {"operand", infer, .open_source = open_source};
     return graph_add(graph, &OP, NULL, 0, (const void *)&source, sizeof(Source *));
 }

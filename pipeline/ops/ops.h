@@ -18,6 +18,14 @@ extern const Function ELEMENTWISE_FUNCTIONS[], REDUCTION_FUNCTIONS[], VIEW_FUNCT
 /* Borrows the source. */
 Node *graph_operand(Graph *graph, Source *source);
 
+/* Its source, or NULL if it is no operand. */
+const Source *node_operand(const Node *node);
+
+/* packed_sum.c */
+
+/* The Op.rewrite of a reduction. */
+Node *rewrite_packed_sum(Graph *graph, Node *node);
+
 /* elementwise.c */
 
 /* The function for one of the kernels' operators, or for a cast to the type of that name. */

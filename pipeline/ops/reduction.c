@@ -64,8 +64,9 @@ static uint64_t spelling_of(const Object *axes)
 static Node *reduce(Call *call, ReductionRule rule, Node *const *input, int inputs,
                     const Object *options)
 {
-    static const Op OP = {"reduction", infer, check_broadcast_pairing, fused_equal,
-                          .is_fused = true};
+    static const Op OP = {
+        "reduction",     infer, check_broadcast_pairing, fused_equal, .rewrite = rewrite_packed_sum,
+        .is_fused = true};
     Graph *graph = call->graph;
     if (!input[0])
         return NULL;

@@ -1,10 +1,14 @@
 #include "formats/hdf5/read/chunk_store.h"
 
+#include "core/io.h"
 #include "formats/hdf5/guards/chunk_index.h"
 #include "formats/hdf5/library/filters.h"
 #include "formats/hdf5/library/transfer.h"
 
 #include <string.h>
+
+/* Each stretch has to be located, which must stay cheap beside reading it. */
+enum { STRETCHES_PER_CHUNK = 8 };
 
 static int64_t get(ChunkStore *store, const int64_t *origin, uint8_t *buffer, int64_t capacity,
                    uint32_t *skipped, Error *error)
@@ -17,6 +21,19 @@ static int64_t get(ChunkStore *store, const int64_t *origin, uint8_t *buffer, in
         if (origin[axis] + source->storage.chunks.dim[axis] > source->shape.dim[axis])
             *skipped = UINT32_MAX;
     return bytes > 0 ? bytes : CHUNK_ABSENT;
+}
+
+static int64_t chunk_bytes(const Source *source)
+{
+    return shape_elements(&source->storage.chunks) * dtype_size(source->dtype);
+}
+
+static bool get_stretch(ChunkStore *store, const int64_t *origin, int64_t offset, int64_t bytes,
+                        void *data)
+{
+    const H5ChunkStore *self = (const H5ChunkStore *)store;
+    int64_t address = stored_chunks_locate(&self->stored, origin, chunk_bytes(self->source));
+    return address >= 0 && read_at(self->stored.fd, data, bytes, address + offset) == bytes;
 }
 
 /* HDF5 supplies fill values, and explains whatever kept the chunk from being fetched. */
@@ -35,10 +52,10 @@ static bool get_absent(ChunkStore *store, const Box *box, void *data, Error *err
     return h5_finish(read, "read", error);
 }
 
-bool h5_chunk_store_init(H5ChunkStore *store, const Source *source, hid_t dataset,
-                         hid_t memory_type)
+bool h5_chunk_store_init(H5ChunkStore *store, Source *source, hid_t dataset, hid_t memory_type)
 {
-    static const ChunkStoreOps OPS = {.get = get, .get_absent = get_absent};
+    static const ChunkStoreOps OPS = {
+        .get = get, .get_absent = get_absent, .get_stretch = get_stretch};
     *store = (H5ChunkStore){{.ops = &OPS}, source, .memory_type = memory_type};
     hid_t creation = H5Dget_create_plist(dataset);
     unsigned options = 0;
@@ -49,5 +66,8 @@ bool h5_chunk_store_init(H5ChunkStore *store, const Source *source, hid_t datase
     if (suits)
         store->stored =
             stored_chunks_of(dataset, source->label, &source->shape, &source->storage.chunks);
+    source->storage.reads_stretches =
+        suits && store->base.chain.length == 0 && store->stored.fd >= 0 &&
+        chunk_bytes(source) >= STRETCHES_PER_CHUNK * store->stored.direct_bytes;
     return suits;
 }

@@ -17,7 +17,6 @@ typedef struct {
 
 /* For a chunked dataset whose stored type is its memory type. False if its filters are for HDF5
  * alone. */
-bool h5_chunk_store_init(H5ChunkStore *store, const Source *source, hid_t dataset,
-                         hid_t memory_type);
+bool h5_chunk_store_init(H5ChunkStore *store, Source *source, hid_t dataset, hid_t memory_type);
 
 #endif

@@ -57,6 +57,20 @@ static int64_t locate(const StoredChunks *stored, const hsize_t *offset, hsize_t
     return listed == bytes && address < INT64_MAX / 4 ? (int64_t)address : -1;
 }
 
+int64_t stored_chunks_locate(const StoredChunks *stored, const int64_t *origin, int64_t bytes)
+{
+    hsize_t offset[H5S_MAX_RANK];
+    h5_position(origin, stored->rank, offset);
+    /* As for a whole chunk, both ways through the index must agree. */
+    hsize_t listed = 0;
+    h5_lock(stored->label);
+    bool fits = H5Dget_chunk_storage_size(stored->dataset, offset, &listed) >= 0 &&
+                listed == (hsize_t)bytes;
+    int64_t address = fits ? locate(stored, offset, listed, &(uint32_t){0}) : -1;
+    h5_unlock();
+    return address;
+}
+
 bool h5_read_stored_chunk(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
                           uint32_t *skipped)
 {

@@ -24,6 +24,10 @@ StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *sha
 int64_t stored_chunks_fetch(const StoredChunks *stored, const int64_t *origin, uint8_t *buffer,
                             int64_t capacity, uint32_t *skipped);
 
+/* Where a chunk that must have so many bytes starts in the file `fd`, or -1 if it is to be fetched.
+ * Takes the lock itself. */
+int64_t stored_chunks_locate(const StoredChunks *stored, const int64_t *origin, int64_t bytes);
+
 /* Has the library read one, which must fit. Call it with the lock held. */
 bool h5_read_stored_chunk(hid_t dataset, const hsize_t *offset, uint8_t *buffer, size_t capacity,
                           uint32_t *skipped);
