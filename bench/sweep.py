@@ -69,9 +69,11 @@ def children_seconds() -> float:
 
 class Sweep:
     def __init__(self, rig: Rig) -> None:
+        from scipy import ndimage
+
         self.rig = rig
         self.names: dict[str, Any] = {**vars(np), "fft": np.fft, "norm": np.linalg.norm}
-        self.names["rng"] = np.random.default_rng(0)
+        self.names |= {"rng": np.random.default_rng(0), "ndimage": ndimage}
         self.values: dict[str, Array] = {}
         self.stored: dict[str, object] = {}
         np.save(rig.folder / "one.npy", [1])

@@ -85,13 +85,62 @@ MOVES = [
 LINES = [
     Row(f"{name}(x, axis={axis}{kind})", types, shapes, shrink=shrink)
     for name, kind, types, shrink in [
-        ("sort", "", ("uint8", "int64", *FLOATS), 1),
-        ("argsort", ", kind='stable'", ("uint16", "float32"), 4),
-        ("cumsum", "", ("uint8", "int64", *FLOATS, "complex64"), 2),
+        ("sort", "", ("uint8", "int64", *FLOATS), 4),
+        ("argsort", ", kind='stable'", ("uint16", "float32"), 16),
+        ("cumsum", "", ("uint8", "int64", *FLOATS, "complex64"), 4),
     ]
     for axis, shapes in enumerate(
         [("N", "Nx3", "3xN", "Nx4096"), ("Nx1", "Nx3", "Nx4096", "Nx64x512")]
     )
+]
+
+NARROW_AND_FLOAT = ("uint16", "float32")
+TABLES = ("Nx4096", "Nx3", "3xN")
+ORDERED = [
+    Row("median(x)", COMMON, shrink=4),
+    Row("quantile(x, [0.1, 0.9])", NARROW_AND_FLOAT, shrink=4),
+    Row("nanmedian(x, axis=0)", FLOATS, ("Nx4096",), shrink=4),
+    *(Row(f"median(x, axis={axis})", NARROW_AND_FLOAT, TABLES, shrink=4) for axis in (0, 1)),
+    Row(
+        "v, i = top_k(x, 10); v",
+        NARROW_AND_FLOAT,
+        ("N", "Nx4096", "Nx100"),
+        "sort(partition(x, -10)[..., -10:])[..., ::-1]",
+        shrink=2,
+    ),
+]
+
+GROUPED = [
+    Row("sum(x, by=int64(y))", COMMON, peer="bincount(y.astype(int64), x)", shrink=2),
+    Row("count_nonzero(x > 5, by=y)", ("uint8", "int64"), peer="bincount(y, x > 5)", shrink=2),
+    *(
+        Row(
+            f"mean(x, axis={axis}, weights=y)",
+            NARROW_AND_FLOAT,
+            TABLES,
+            f"average(x, {axis}, y)",
+            shrink=2,
+        )
+        for axis in (0, 1)
+    ),
+]
+
+FRAMES = ("Nx2048", "Nx8")
+FILTERS = [
+    *(
+        Row(f"ndimage.{call}", FLOATS, FRAMES, shrink=4)
+        for call in (
+            "gaussian_filter(x, 2)",
+            "uniform_filter(x, 5)",
+            "convolve1d(x, [1, 2, 3, 4, 5], axis=0)",
+            "correlate1d(x, [1, 2, 3, 4, 5], axis=1)",
+            "convolve(x, [[1, 2, 3], [4, 5, 6], [7, 8, 9]])",
+        )
+    ),
+    *(
+        Row(f"ndimage.{name}_filter(x, 3)", ("uint8", *NARROW_AND_FLOAT), FRAMES, shrink=16)
+        for name in ("median", "minimum", "maximum")
+    ),
 ]
 
 GENERATED = [
@@ -103,4 +152,4 @@ GENERATED = [
     Row("generate normal", FLOATS, peer="rng.standard_normal(n, dtype)"),
 ]
 
-ROWS = [*REDUCTIONS, *ELEMENTWISE, *MOVES, *LINES, *GENERATED]
+ROWS = [*REDUCTIONS, *ELEMENTWISE, *MOVES, *LINES, *ORDERED, *GROUPED, *FILTERS, *GENERATED]

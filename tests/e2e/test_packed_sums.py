@@ -43,16 +43,16 @@ def bytes_summed(gpuproc, formula, name):
         "sum(x, axis=0)[5:, ::2]",
     ],
 )
-def test_files_of_a_pattern_differ_in_packing_type_and_storage(gpuproc, formula):
+def test_files_of_a_pattern_differ_in_packing_type_and_storage(each, formula):
     files = [
-        write(gpuproc, "p0.h5", (21, 50, 90), 0, chunks=(3, 25, 90), compression="gzip"),
-        write(gpuproc, "p1.h5", (1, 50, 90), 1, ">i2"),
-        write(gpuproc, "p2.h5", (261, 50, 90), 2, "u2", chunks=(7, 50, 40)),
+        write(each, "p0.h5", (21, 50, 90), 0, chunks=(3, 25, 90), compression="gzip"),
+        write(each, "p1.h5", (1, 50, 90), 1, ">i2"),
+        write(each, "p2.h5", (261, 50, 90), 2, "u2", chunks=(7, 50, 40)),
     ]
     x = np.concatenate(files)
-    assert_right(gpuproc, formula, "p*.h5:/t", x)
-    assert_right(gpuproc, formula, "p*.h5:/t", x, "--memory", "2M", "--threads", 3)
-    assert bytes_summed(gpuproc, formula, "p*.h5:/t") < x.nbytes / 10
+    assert_right(each, formula, "p*.h5:/t", x)
+    assert_right(each, formula, "p*.h5:/t", x, "--memory", "2M", "--threads", 3)
+    assert bytes_summed(each, formula, "p*.h5:/t") < x.nbytes / 10
 
 
 def test_long_stretches_of_plain_chunks_are_read_by_themselves(host):
