@@ -291,3 +291,62 @@ def test_nco_can_go_on_from_an_output(host):
         host.text("eval", "mean(x, axis=0, keepdims=True)", f"x={name}", "-o", f"{i}.nc:/tas")
     other_tool(host, "ncrcat", "0.nc", "1.nc", "both.nc")
     assert open_cf(host, "both.nc").time_bnds.values.tolist() == [[0, 3], [3, 6]]
+
+
+ALONG = [
+    ("moveaxis(x, {}, -1)", "lat lon time"),
+    ("swapaxes(x, {}, 2)", "lon lat time"),
+    ("transpose(x, (1, {}, 2))", "lat time lon"),
+    ("squeeze(x[:1], axis={})", "lat lon"),
+    ("sliding_window_view(x, 2, axis={})[..., 0]", "time lat lon"),
+    ("top_k(x, 2, axis={})[0]", "dim_0 lat lon"),
+    ("abs(rfft(x, axis={}))", "dim_0 lat lon"),
+    *[(f"{name}(x, axis={{}})", "lat lon") for name in ("norm", "nanmedian", "nanargmax")],
+    *[
+        (formula, "time lat lon")
+        for formula in (
+            "concatenate([zeros, x, x], axis={})",
+            "roll(x, 1, axis={})",
+            "flip(x, axis={})",
+            "diff(x, axis={})",
+            "take(x, [1, 0], axis={})",
+            "sort(x, axis={})",
+            "take_along_axis(x, argsort(x, axis={0}), axis={0})",
+            "nancumsum(x, axis={})",
+            "fftshift(x, axes={})",
+            "convolve1d(x, [1, 2], axis={})[::2]",
+            "median_filter(x, 3, axes={})[1:]",
+        )
+    ],
+]
+
+
+@pytest.mark.parametrize(("formula", "dimensions"), ALONG)
+def test_an_axis_by_its_name(host, formula, dimensions):
+    operands = [f"x={write_model(host, 'in.nc')}"]
+    if "zeros" in formula:
+        operands.append(f"zeros={host.store(np.zeros((1, 6, 8), 'f4'))}")
+    saves = ["--save", "a=out.nc:/a", "--save", "b=b.npy", "-q"]
+    host.text("eval", f"a = {formula.format(repr('time'))}; b = {formula.format(0)}", *operands, *saves)
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        file.set_auto_mask(False)
+        np.testing.assert_array_equal(file["a"][:], host.load("b.npy"))
+        assert " ".join(file["a"].dimensions) == dimensions
+
+
+@both_formats
+def test_all_variables_share_one_grid(host, out):
+    write_model(host, "in.nc", "curvilinear")
+    with netCDF4.Dataset(host.folder / "in.nc", "a") as file:
+        add(file, "pr", ("time", "y", "x"), 1, coordinates="lat lon", cell_measures="area: area")
+    for _ in range(2):
+        host.text("eval", "x[1:3, ::-1]", "x=in.nc", "--all", "-o", out, "-f")
+        assert_same(open_cf(host, out), open_cf(host, "in.nc").isel(time=[1, 2], y=np.s_[::-1]))
+
+
+@both_formats
+def test_a_stream_takes_the_grid_of_another_operand(host, out):
+    name = write_model(host, "in.nc", "rotated")
+    job = ["eval", "s + x", "s=-:dtype=float32,shape=-1x6x8", f"x={name}[0]", "-o", f"{out}:/tas"]
+    host.text(*job, stdin=bytes(4 * 3 * 6 * 8))
+    assert {"lat", "lon_corners", "pole"} <= set(open_cf(host, out).coords)
