@@ -190,6 +190,17 @@ Node *graph_roll(Graph *graph, Node *node, int axis, int64_t shift)
     return graph_concatenate(graph, (Node *[]){end, start}, 2, axis);
 }
 
+/* Or the very first, if none of its rank has any. */
+static const Node *first_with_names(Node *const *node, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; node[i]->shape.rank == node[0]->shape.rank && axis < node[i]->shape.rank;
+             axis++)
+            if (axis_name(&node[i]->axis[axis]))
+                return node[i];
+    return node[0];
+}
+
 enum { CONCATENATE, STACK };
 
 static Object build_join(Call *call)
@@ -209,7 +220,8 @@ static Object build_join(Call *call)
             return object_of(NULL);
     }
     int axis = 0;
-    if (!node || !call_axis(call, &call->argument[1], node[0], stacks, &axis))
+    if (!node ||
+        !call_axis(call, &call->argument[1], first_with_names(node, arrays->length), stacks, &axis))
         return object_of(NULL);
     return object_of((stacks ? graph_stack : graph_concatenate)(graph, node, arrays->length, axis));
 }

@@ -301,7 +301,7 @@ ALONG = [
     ("sliding_window_view(x, 2, axis={})[..., 0]", "time lat lon"),
     ("top_k(x, 2, axis={})[0]", "dim_0 lat lon"),
     ("abs(rfft(x, axis={}))", "dim_0 lat lon"),
-    *[(f"{name}(x, axis={{}})", "lat lon") for name in ("norm", "nanmedian", "nanargmax")],
+    *[(f"{name}(x, axis={{}})", "lat lon") for name in ("norm", "nanmedian", "argmax")],
     *[
         (formula, "time lat lon")
         for formula in (
@@ -327,7 +327,9 @@ def test_an_axis_by_its_name(host, formula, dimensions):
     if "zeros" in formula:
         operands.append(f"zeros={host.store(np.zeros((1, 6, 8), 'f4'))}")
     saves = ["--save", "a=out.nc:/a", "--save", "b=b.npy", "-q"]
-    host.text("eval", f"a = {formula.format(repr('time'))}; b = {formula.format(0)}", *operands, *saves)
+    host.text(
+        "eval", f"a = {formula.format(repr('time'))}; b = {formula.format(0)}", *operands, *saves
+    )
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         file.set_auto_mask(False)
         np.testing.assert_array_equal(file["a"][:], host.load("b.npy"))

@@ -106,7 +106,9 @@ def test_the_mean_of_an_ensemble(host, calendar):
 
 @pytest.mark.sweep(2)
 @pytest.mark.parametrize("grid", reversed(GRIDS))
-@pytest.mark.parametrize(("cut", "operator"), [("[:, 1:5, 2:]", "selindexbox,3,8,2,5"), ("", "copy")])
+@pytest.mark.parametrize(
+    ("cut", "operator"), [("[:, 1:5, 2:]", "selindexbox,3,8,2,5"), ("", "copy")]
+)
 def test_a_copy_has_the_same_cells(host, grid, cut, operator):
     host.text("convert", write_model(host, "in.nc", grid) + cut, "-o", "out.nc:/tas")
     cdo(host, f"{operator} in.nc cdo.nc")

@@ -13,6 +13,7 @@ import netCDF4
 import netcdf_files
 import numpy as np
 import pytest
+from cf_files import write_model
 from containers import WRITERS
 from dated_files import write_field
 from harness import BUILD, ROOT, npy_bytes, quick_to_start, restore, snapshot, tree
@@ -385,6 +386,20 @@ def all_variables_to_zarr(tool):
     return all_variables(tool, "out.zarr")
 
 
+def grid(tool, output="out.nc"):
+    """Replaces a result that has bounds and a grid, from a pattern."""
+    job = ["eval", "max(t, axis=0, keepdims=True)", "t=day?.nc:/tas", "-o", f"{output}:/tas", "-f"]
+    for day in range(2):
+        write_model(tool, f"day{day}.nc", "rotated", [day], format="NETCDF3_CLASSIC")
+        if day == 0:
+            tool.run(*job)
+    return Job(job, output)
+
+
+def grid_to_zarr(tool):
+    return grid(tool, "out.zarr")
+
+
 def zarr_info(tool):
     tool.run(*zarr_from_netcdf(tool).arguments)
     return Job(["info", "out.zarr"])
@@ -540,6 +555,16 @@ def test_every_allocation_may_fail(host, job, log):
 @pytest.mark.sweep(3)
 def test_every_read_may_fail(host, job, log):
     assert Trial(host, job, log).fail_each("read", 74, stride=STRIDE)
+
+
+@pytest.mark.parametrize("job", [grid, grid_to_zarr])
+@pytest.mark.sweep(0)
+def test_a_sample_of_the_steps_that_copy_a_grid_may_fail(host, job, log):
+    """They are over ten thousand, since each companion has its files opened again."""
+    trial = Trial(host, job, log)
+    assert trial.fail_each("memory", 69, stride=37 * STRIDE)
+    assert trial.fail_each("read", 74, stride=5 * STRIDE)
+    assert trial.fail_each("write", 74, stride=STRIDE)
 
 
 OPENERS = [netcdf_mean, multiply, hdf5_replace, virtual, info, compare_unequal, traced]
