@@ -24,11 +24,6 @@ JOBS = {
         f"({RUNNING.format('nan_to_num(t)')} / {RUNNING.format('~isnan(t)')})[2:-2]",
         lambda t: t.rolling(time=5, center=True, min_periods=1).mean()[2:-2],
     ),
-    "fldmean": (
-        "fldmean in.nc",
-        'nanmean(t, axis=(1, 2), keepdims=True, weights=cos(deg2rad(coord(t, "lat"))))',
-        lambda t: t.weighted(np.cos(np.deg2rad(t.lat))).mean(t.dims[1:]),
-    ),
     "timpctl": (
         "timpctl,90 in.nc -timmin in.nc -timmax in.nc",
         'nanpercentile(t, 90, axis="time", keepdims=True)',
@@ -56,17 +51,16 @@ def assert_reads_alike(host, *questions):
         assert got == want and warned <= allowed
 
 
-def assert_close(got, want, tolerance=1e-4):
-    np.testing.assert_allclose(np.squeeze(got), np.squeeze(want), rtol=1e-6, atol=tolerance)
+def assert_close(got, want):
+    np.testing.assert_allclose(np.squeeze(got), np.squeeze(want), rtol=1e-6, atol=1e-4)
 
 
-@pytest.mark.sweep(3)
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("calendar", CALENDARS)
 @pytest.mark.parametrize(
     ("job", "grid"),
     [
         ("timmean", "rotated"),
-        ("fldmean", "regular"),
         ("timpctl", "curvilinear"),
         ("runmean", "regular"),
         ("trend", "rotated"),
@@ -79,14 +73,32 @@ def test_a_job(host, job, grid, calendar):
     cdo(host, f"--percentile numpy {operators} cdo.nc")
     got, theirs = open_cf(host, "out.nc"), open_cf(host, "cdo.nc")
     assert_close(got.tas, expected(open_cf(host, "in.nc").tas.astype("f8")))
-    # CDO bounds its cells by great circles, and not by parallels.
-    assert_close(got.tas, theirs.tas, 0.1 if job == "fldmean" else 1e-4)
-    # It puts the mean of a field at 0 degrees, and dates a trend by its end.
-    assert_reads_alike(host, "zaxisdes", *["griddes"] * (job != "fldmean"))
+    assert_close(got.tas, theirs.tas)
+    assert_reads_alike(host, "zaxisdes", "griddes")
+    # CDO dates a trend by its end, and gives a running mean the bounds of its window.
     assert_reads_alike(host, "ntime" if job == "trend" else "showtimestamp")
-    if job in ("timmean", "timpctl", "fldmean"):
-        xr.testing.assert_equal(got.time_bnds, theirs.time_bnds)
+    if job in ("timmean", "timpctl"):
+        np.testing.assert_array_equal(got.time_bnds, theirs.time_bnds)
         assert_reads_alike(host, "showunit", "showstdname")
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize(("grid", "calendar"), zip(GRIDS, CALENDARS, strict=True))
+def test_the_mean_of_a_field(host, grid, calendar):
+    t = f"t={write_model(host, 'in.nc', grid, range(12), calendar=calendar)}"
+    mean = "nanmean(t, axis=(1, 2), keepdims=True, weights={})"
+    host.text("eval", mean.format('cos(deg2rad(coord(t, "lat")))'), t, "-o", "cos.nc:/tas")
+    given = open_cf(host, "in.nc").tas.astype("f8")
+    want = given.weighted(np.cos(np.deg2rad(given.lat))).mean(given.dims[1:])
+    assert_close(open_cf(host, "cos.nc").tas, want)
+    # CDO's cells are bounded by great circles, so its areas are not quite those cosines.
+    cdo(host, "gridarea in.nc area.nc")
+    cdo(host, "fldmean in.nc cdo.nc")
+    host.text("eval", mean.format("a"), t, "a=area.nc:/cell_area", "-o", "out.nc:/tas")
+    got, theirs = open_cf(host, "out.nc"), open_cf(host, "cdo.nc")
+    assert_close(got.tas, theirs.tas)
+    np.testing.assert_array_equal(got.time_bnds, theirs.time_bnds)
+    assert_reads_alike(host, "zaxisdes", "showtimestamp", "showunit", "ngridpoints")
 
 
 @pytest.mark.sweep(1)
@@ -100,7 +112,7 @@ def test_the_mean_of_an_ensemble(host, calendar):
     got, theirs = open_cf(host, "out.nc"), open_cf(host, "cdo.nc")
     assert_close(got.tas, theirs.tas)
     assert_close(got.tas, xr.concat([open_cf(host, n).tas for n in names], "member").mean("member"))
-    xr.testing.assert_equal(got.time_bnds, theirs.time_bnds)
+    np.testing.assert_array_equal(got.time_bnds, theirs.time_bnds)
     assert_reads_alike(host, "griddes", "zaxisdes", "showtimestamp", "showunit")
 
 

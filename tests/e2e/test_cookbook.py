@@ -279,7 +279,17 @@ def test_drift(host, script):
 @table("From CDO")
 def test_cdo(host, theirs, ours):
     need("cdo")
-    write_years(host.folder, "noleap", (2003, 2004)).to_netcdf(host.folder / "in.nc")
+    data = write_years(host.folder, "noleap", (2003, 2004))
+    if "timpctl" in theirs:
+        data = data.isel(time=slice(50))
+    if "fldmean" in theirs:
+        data["area"] = (np.cos(np.deg2rad(data.lat)) * xr.ones_like(data.lon)).assign_attrs(
+            units="m2"
+        )
+        data.t.attrs["cell_measures"] = "area: area"
+    for run in range(3 * ("ensmean" in theirs)):
+        data.assign(t=data.t.shift(time=run)).to_netcdf(host.folder / f"run_{run}.nc")
+    data.to_netcdf(host.folder / "in.nc")
     shell(host, f"{theirs}; mv out.nc theirs.nc; {ours}")
     name = output_of(ours)
     got, want = load(host, name), load(host, name.replace("out.nc", "theirs.nc"))
@@ -294,7 +304,7 @@ def test_nco(host, theirs, ours):
     else:
         write_weather(host.folder / "in.nc")
     shell(host, f"{theirs}; mv out.nc theirs.nc; {ours}")
-    name = output_of(ours)
+    name = "out.nc:/u" if "--all" in ours else output_of(ours)
     got, want = load(host, name), load(host, name.replace("out.nc", "theirs.nc"))
     assert got.dims == want.dims
     np.testing.assert_allclose(got, want, rtol=1e-6, atol=1e-4)
