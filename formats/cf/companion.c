@@ -145,6 +145,24 @@ static void note_turning(Companion *self)
     self->dtype = self->is_turned ? DTYPE_FLOAT64 : self->dtype;
 }
 
+static bool examine(Companion *self, Error *error)
+{
+    Variable *variable = self->variable;
+    self->dtype = variable->dtype;
+    self->units = route_units(self->route, self->data);
+    if ((self->fit = arrange(self)) == COMPANION_FITS)
+        note_turning(self);
+    if (self->fit != COMPANION_FITS)
+        return true;
+    Footprint footprint;
+    if (!variable_footprint(variable, &footprint, error))
+        return false;
+    if (companion_memory(variable) > self->frame->memory)
+        self->fit = COMPANION_TOO_LARGE;
+    measure_blocks(self, footprint.chunk_bytes);
+    return true;
+}
+
 static bool open_in_file(Companion *self, const Frame *frame, const Route *route, int file,
                          Error *error)
 {
@@ -152,17 +170,8 @@ static bool open_in_file(Companion *self, const Frame *frame, const Route *route
                         .data = variable_revisit(frame->input, file, error)};
     if (!self->data)
         return false;
-    Footprint footprint = {0};
-    if ((self->variable = route_follow(route, self->data))) {
-        self->fit = arrange(self);
-        self->dtype = self->variable->dtype;
-        self->units = route_units(route, self->data);
-        note_turning(self);
-    }
-    bool sound =
-        self->fit != COMPANION_FITS || variable_footprint(self->variable, &footprint, error);
-    if (self->fit == COMPANION_FITS)
-        measure_blocks(self, footprint.chunk_bytes);
+    self->variable = route_follow(route, self->data);
+    bool sound = !self->variable || examine(self, error);
     return variable_leave(variable_share(self->data), sound, READING_COMPANIONS, error);
 }
 
@@ -280,4 +289,10 @@ int64_t companion_memory(Variable *variable)
     int64_t row = variable->shape.rank > 0 ? shape_row_elements(&variable->shape) : 1;
     int64_t block = max64(footprint.chunk_bytes, min64(row, GIB * KIB) * (int64_t)sizeof(double));
     return CHUNK_COPIES * footprint.chunk_bytes + BLOCK_COPIES * block;
+}
+
+int64_t companion_allowance(int64_t memory)
+{
+    /* The fixed overhead has room for small ones. */
+    return max64(memory / 4 * 3, 4 * MIB);
 }

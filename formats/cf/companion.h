@@ -13,6 +13,7 @@ typedef struct {
     const Metadata *input;
     const Dimension *along[MAX_RANK]; /* what is taken of it; NULL if it has no one meaning left */
     int place[MAX_RANK];              /* among the result's axes; NO_PLACE if one index is taken */
+    int64_t memory;                   /* the most that a companion may take; see companion_memory */
 } Frame;
 
 /* How a companion is found from the data, in any file of a pattern. */
@@ -24,9 +25,10 @@ typedef struct Route {
 
 typedef enum {
     COMPANION_FITS,
-    COMPANION_ABSENT,  /* from some file */
-    COMPANION_UNTRUE,  /* of the result, which lacks one of its axes; or the files disagree */
-    COMPANION_UNUSUAL, /* its type or shape cannot be copied */
+    COMPANION_ABSENT,    /* from some file */
+    COMPANION_UNTRUE,    /* of the result, which lacks one of its axes; or the files disagree */
+    COMPANION_UNUSUAL,   /* its type or shape cannot be copied */
+    COMPANION_TOO_LARGE, /* for the frame's memory */
 } CompanionFit;
 
 typedef struct {
@@ -81,5 +83,8 @@ bool cf_lies_along(Variable *data, const char *name);
 /* About the most memory that copying or comparing takes for such a variable, beyond the fixed
  * overhead. */
 int64_t companion_memory(Variable *variable);
+
+/* How much of a job's memory one may take. */
+int64_t companion_allowance(int64_t memory);
 
 #endif

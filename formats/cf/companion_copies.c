@@ -1,6 +1,7 @@
 #include "formats/cf/companion_copies.h"
 
 #include "core/io.h"
+#include "core/sizes.h"
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/netcdf_names.h"
@@ -13,6 +14,16 @@
 #include <string.h>
 
 enum { LONGEST_NAME = 240 }; /* with room for a number */
+
+bool copier_open(Copier *self, Companion *companion, const Frame *frame, const Route *route,
+                 const Units *units)
+{
+    bool opened = companion_open(companion, frame, route, units, self->error);
+    if (opened && companion->fit == COMPANION_TOO_LARGE)
+        self->wanted_memory = max64(
+            self->wanted_memory, max64(companion_memory(companion->variable), frame->memory + 1));
+    return opened;
+}
 
 static bool is_plain_scalar(const Companion *companion)
 {
@@ -222,8 +233,7 @@ static bool follow_bounds(Copier *self, const Frame *frame, const Route *route, 
     cf_read_meaning(copy, &traits);
     Route to_bounds = {.parent = route};
     Companion bounds = {0};
-    bool done =
-        name.length == 0 || companion_open(&bounds, frame, &to_bounds, &traits.units, self->error);
+    bool done = name.length == 0 || copier_open(self, &bounds, frame, &to_bounds, &traits.units);
     if (done && bounds.variable && bounds.fit == COMPANION_FITS &&
         bounds.shape.rank == copy->shape.rank + 1)
         done = copier_add(self, &bounds, name.data, &given) &&
@@ -232,6 +242,34 @@ static bool follow_bounds(Copier *self, const Frame *frame, const Route *route, 
     text_free(&given);
     text_free(&name);
     return done;
+}
+
+bool copier_compare_bounds(const Copier *self, const Frame *frame, const Route *route,
+                           Variable *shared, bool *differ)
+{
+    Text name = {0};
+    variable_add_string(shared, variable_has(shared, "bounds") ? "bounds" : "climatology", &name);
+    Variable *held = name.length > 0 ? variable_open_beside(self->output, name.data) : NULL;
+    text_free(&name);
+    *differ = false;
+    if (!held)
+        return true;
+    CoordinateTraits traits = {0};
+    cf_read_meaning(shared, &traits);
+    Route to_bounds = {.parent = route};
+    Companion own;
+    Companion other;
+    companion_wrap(&other, held);
+    other.units = traits.units;
+    bool agree = true;
+    bool read = companion_open(&own, frame, &to_bounds, &traits.units, self->error) &&
+                (own.fit != COMPANION_FITS || other.fit != COMPANION_FITS ||
+                 companions_compare(&own, &other, false, &agree, self->error));
+    *differ = !agree;
+    companion_close(&own);
+    companion_close(&other);
+    variable_close(held);
+    return read;
 }
 
 /* Without `given` it only finds out whether all the terms fit. */
@@ -252,7 +290,7 @@ static bool visit_terms(Copier *self, const Frame *frame, Variable *original, bo
             continue;
         Route route = {.name = word.text};
         Companion term;
-        done = companion_open(&term, frame, &route, NULL, self->error);
+        done = copier_open(self, &term, frame, &route, NULL);
         *all_fit = term.fit == COMPANION_FITS;
         if (done && *all_fit && given && !copier_name_axis(self, &term, given))
             done = copier_add(self, &term, word.text, given);

@@ -73,8 +73,11 @@ static void measure_companions(Variable *data, int64_t limit, int64_t *most)
         Variable *companion = variable_open_beside(data, paths.items[i]);
         if (!companion)
             continue;
-        *most = max64(*most, companion_memory(companion) +
-                                 ATTRIBUTES_COPIED * variable_attribute_bytes(companion, limit));
+        /* A larger one is left out. */
+        int64_t bytes = companion_memory(companion);
+        if (bytes <= companion_allowance(limit))
+            *most = max64(*most,
+                          bytes + ATTRIBUTES_COPIED * variable_attribute_bytes(companion, limit));
         if (*most <= limit)
             cf_add_companion_paths(companion, "", &paths);
         variable_close(companion);

@@ -39,9 +39,9 @@ static void note_axis(Frame *frame, const Axis *axis, int place, const Dimension
 }
 
 void frame_of_input(Frame *frame, const Metadata *input, const Result *result,
-                    const KeptCoordinates *kept)
+                    const KeptCoordinates *kept, int64_t memory)
 {
-    *frame = (Frame){.input = input};
+    *frame = (Frame){.input = input, .memory = companion_allowance(memory)};
     uint32_t torn = 0;
     for (int place = 0; place < result->axes.rank; place++)
         if (!result->axes.axis[place].lost_coordinates)

@@ -6,9 +6,9 @@
 #include "formats/metadata/kept_coordinates.h"
 #include "formats/sink.h"
 
-/* `kept` has what each of the result's axes keeps. */
+/* `kept` has what each of the result's axes keeps, and `memory` is the job's. */
 void frame_of_input(Frame *frame, const Metadata *input, const Result *result,
-                    const KeptCoordinates *kept);
+                    const KeptCoordinates *kept, int64_t memory);
 
 /* Whether the axes that a projection is of remain, so that its grid mapping holds. */
 bool frame_keeps_projection(const Frame *frame, Variable *data);

@@ -1,6 +1,7 @@
 #include "formats/cf/inventory.h"
 
 #include "core/sizes.h"
+#include "formats/cf/references.h"
 #include "formats/cf/units.h"
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
@@ -11,14 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The attributes by which one variable names others that describe it. */
-static const struct {
-    const char *name;
-    Role role;
-} REFERENCES[] = {{"coordinates", ROLE_COORDINATES}, {"grid_mapping", ROLE_COORDINATES},
-                  {"bounds", ROLE_COORDINATES},      {"climatology", ROLE_COORDINATES},
-                  {"cell_measures", ROLE_SUPPORT},   {"formula_terms", ROLE_SUPPORT}};
 
 int entry_axis(const Entry *entry, const char *name, int length)
 {
@@ -119,18 +112,15 @@ static bool lies_within(const Entry *inner, const Entry *outer)
 /* A formula's term that is a field of its own, such as the surface pressure, stays data. */
 static void follow_references(const Inventory *inventory, const Entry *from, Variable *variable)
 {
-    for (int i = 0; i < COUNT_OF(REFERENCES); i++) {
+    for (Reference reference = 0; reference < REFERENCES; reference++) {
         Text value = {0};
-        variable_add_string(variable, REFERENCES[i].name, &value);
-        Role role = REFERENCES[i].role;
-        for (char *rest = value.data, *word; (word = strsep(&rest, " \t\n"));) {
-            char *colon = strchr(word, ':');
-            /* Before a colon stands a grid mapping, or else the part that the next word plays. */
-            if (colon && role == ROLE_SUPPORT)
-                word = colon + 1;
-            else if (colon)
-                *colon = '\0';
-            Entry *named = *word ? resolve(inventory, from, word) : NULL;
+        variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], &value);
+        Role role = reference == REFERENCE_CELL_MEASURES || reference == REFERENCE_FORMULA_TERMS
+                        ? ROLE_SUPPORT
+                        : ROLE_COORDINATES;
+        Word word;
+        for (char *rest = value.data; reference_next_word(reference, &rest, &word);) {
+            Entry *named = word.is_name ? resolve(inventory, from, word.text) : NULL;
             if (named && named->role != ROLE_COORDINATES &&
                 (role == ROLE_COORDINATES || lies_within(named, from)))
                 named->role = role;

@@ -50,23 +50,14 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
     return read;
 }
 
-static bool is_seen(const Dimension *dimension)
-{
-    const Dimension *seen = dimension->owner->dimension;
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        if (seen[axis].owner && seen[axis].stored_axis == dimension->stored_axis)
-            return true;
-    return false;
-}
-
 static bool read_from(const Metadata *input, const Result *result, const KeptCoordinates *kept,
                       const char *name, NamedAuxiliary *found, Error *error)
 {
     Frame frame;
-    frame_of_input(&frame, input, result, kept);
+    frame_of_input(&frame, input, result, kept, INT64_MAX);
     for (int axis = 0; axis < MAX_RANK; axis++) {
         const Dimension *own = metadata_stored_dimension(input, axis);
-        if (own && !is_seen(own)) {
+        if (own && dimension_is_dropped(own)) {
             frame.along[axis] = own;
             frame.place[axis] = NO_PLACE;
         }

@@ -2,6 +2,7 @@
 #include "formats/cf/output_companions.h"
 
 #include "core/io.h"
+#include "core/sizes.h"
 #include "formats/cf/companion_copies.h"
 #include "formats/cf/frames.h"
 #include "formats/cf/output_attributes.h"
@@ -9,6 +10,7 @@
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +26,7 @@ typedef struct {
     const KeptCoordinates *kept;
     Side *side; /* for each input */
     int sides;
+    int64_t memory;
     StringList settled; /* names that one input has had its say on */
     const char *grid_loss;
     Error *error;
@@ -31,7 +34,7 @@ typedef struct {
 
 static bool read_side(Choice *self, Side *side, const Metadata *input)
 {
-    frame_of_input(&side->frame, input, self->result, self->kept);
+    frame_of_input(&side->frame, input, self->result, self->kept, self->memory);
     Variable *data = variable_revisit(input, metadata_first_file(input), self->error);
     if (!data)
         return false;
@@ -129,7 +132,7 @@ static bool offer(Choice *self, int own, Reference reference, const char *name, 
     Companion companion;
     Copier *copier = &self->copier;
     find_route(&self->side[own], reference, name, &route);
-    bool done = companion_open(&companion, &self->side[own].frame, &route, NULL, self->error);
+    bool done = copier_open(copier, &companion, &self->side[own].frame, &route, NULL);
     if (done && reference == REFERENCE_COORDINATES)
         note_lost_grid(self, &companion);
     bool is_wanted = done && copier->writer && companion.fit == COMPANION_FITS &&
@@ -250,7 +253,7 @@ static bool write_reference(Choice *self, Reference reference)
 }
 
 /* Gives an axis's coordinates their bounds, unless they are a result or cannot be changed. */
-static bool follow_axis(Choice *self, int place)
+static bool follow_axis(Choice *self, int place, Text *losses)
 {
     Variable *output = self->copier.output;
     const CompanionWriter *writer = self->copier.writer;
@@ -261,12 +264,20 @@ static bool follow_axis(Choice *self, int place)
     variable_axis(output, place, NULL, &axis);
     Variable *copy = axis.coordinates;
     Frame frame;
-    frame_of_input(&frame, carrier->owner, self->result, self->kept);
-    bool done =
-        !variable_can_be_coordinates(copy) || copy->dataset != output->dataset ||
-        (copier_follow(&self->copier, &frame, &(Route){.axis = carrier->stored_axis}, copy) &&
-         (!writer->store_attributes ||
-          writer->store_attributes(writer->context, copy, self->error)));
+    frame_of_input(&frame, carrier->owner, self->result, self->kept, self->memory);
+    Route route = {.axis = carrier->stored_axis};
+    bool differ = false;
+    bool done = !variable_can_be_coordinates(copy) ||
+                (copier_compare_bounds(&self->copier, &frame, &route, copy, &differ) &&
+                 (copy->dataset != output->dataset ||
+                  (copier_follow(&self->copier, &frame, &route, copy) &&
+                   (!writer->store_attributes ||
+                    writer->store_attributes(writer->context, copy, self->error)))));
+    if (differ)
+        text_printf(losses,
+                    "shares its %s with variables whose cells have other bounds; write it to "
+                    "a file of its own\n",
+                    carrier->name);
     variable_close(copy);
     return done;
 }
@@ -280,16 +291,21 @@ bool cf_write_companions(Variable *output, const CompanionWriter *writer,
                    result,
                    kept,
                    allocate((size_t)(provenance->inputs + 1) * sizeof(Side), error),
+                   .memory = options->memory.limit,
                    .error = error};
     bool done = self.side != NULL;
     for (int place = 0; done && writer && place < result->axes.rank; place++)
-        done = follow_axis(&self, place);
+        done = follow_axis(&self, place, losses);
     for (; done && self.sides < provenance->inputs; self.sides++)
         done = read_side(&self, &self.side[self.sides], provenance->input[self.sides]);
     for (Reference reference = 0; done && self.sides > 0 && reference <= REFERENCE_CELL_MEASURES;
          reference++)
         done = cf_is_assigned(options, REFERENCE_ATTRIBUTES[reference]) ||
                write_reference(&self, reference);
+    if (self.copier.wanted_memory > 0)
+        text_printf(losses,
+                    "lacks bounds or a grid that have large chunks; give --memory %" PRId64 "M\n",
+                    divide_up(self.copier.wanted_memory / 3 * 4, MIB) + 1);
     if (self.grid_loss)
         text_printf(losses, "has no grid, since %s\n", self.grid_loss);
     for (int i = 0; i < self.sides; i++)

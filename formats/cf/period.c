@@ -14,10 +14,9 @@ typedef struct {
 } Period;
 
 /* Widens the range to hold the first and the last row. Leaves it if they are no numbers. */
-static bool take_ends(const Companion *companion, int64_t memory, double range[2], Error *error)
+static bool take_ends(const Companion *companion, double range[2], Error *error)
 {
-    if (companion->fit != COMPANION_FITS || companion->dtype == DTYPE_NONE ||
-        companion_memory(companion->variable) > memory)
+    if (companion->fit != COMPANION_FITS || companion->dtype == DTYPE_NONE)
         return true;
     Conversion unpacking = cf_read_unpacking(companion->variable);
     size_t size = (size_t)dtype_size(companion->dtype);
@@ -38,7 +37,7 @@ static bool take_ends(const Companion *companion, int64_t memory, double range[2
 
 static bool measure(const Dimension *dimension, int64_t memory, Period *period, Error *error)
 {
-    Frame frame = {.input = dimension->owner};
+    Frame frame = {.input = dimension->owner, .memory = companion_allowance(memory)};
     frame.along[dimension->stored_axis] = dimension;
     Route to_coordinates = {.axis = dimension->stored_axis};
     Route to_bounds = {.parent = &to_coordinates};
@@ -47,12 +46,12 @@ static bool measure(const Dimension *dimension, int64_t memory, Period *period, 
     const DatasetFormat *format = frame.input->formats[metadata_first_file(frame.input)];
     dataset_enter(format, frame.input->label);
     bool done = companion_open(&coordinates, &frame, &to_coordinates, NULL, error) &&
-                take_ends(&coordinates, memory, period->bounds, error);
+                take_ends(&coordinates, period->bounds, error);
     period->middle = (period->bounds[0] + period->bounds[1]) / 2;
     if (done && isfinite(period->middle)) {
         period->is_climatology = variable_has(coordinates.variable, "climatology");
         done = companion_open(&bounds, &frame, &to_bounds, &coordinates.units, error) &&
-               (bounds.shape.rank != 2 || take_ends(&bounds, memory, period->bounds, error));
+               (bounds.shape.rank != 2 || take_ends(&bounds, period->bounds, error));
     }
     companion_close(&bounds);
     companion_close(&coordinates);

@@ -21,6 +21,7 @@ def assert_same(got, want):
     xr.testing.assert_equal(*(each.drop_vars("pole", errors="ignore") for each in (got, want)))
 
 
+@pytest.mark.sweep(3)
 @both_formats
 @pytest.mark.parametrize(
     ("grid", "kind"),
@@ -53,6 +54,7 @@ CUTS = [
 ]
 
 
+@pytest.mark.sweep(6)
 @both_formats
 @pytest.mark.parametrize(("item", "formula", "expected"), CUTS)
 def test_companions_are_cut_and_turned_with_the_data(host, out, item, formula, expected):
@@ -205,6 +207,7 @@ def test_variables_share_their_companions_if_those_are_the_same(host, out):
     assert got.pole.attrs == POLE and got.lat_2[5, 7] == 0 != got.lat[5, 7]
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("out", ["out.nc", "out.zarr", "two.zarr"])
 @pytest.mark.parametrize("together", [False, True])
 def test_a_rerun_on_a_longer_input_leaves_one_time_axis(host, out, together):
@@ -267,6 +270,7 @@ def test_labels_and_hybrid_levels(host, out):
     assert set(evaluate(host, "mean(x, axis=1)", "x=in.nc:/tas", out=out).coords) == {"lev", "kind"}
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("grid", ["rotated", "curvilinear"])
 @pytest.mark.parametrize("formula", ["x[:, ::-1].T", "nanmean(x, axis=0, keepdims=True)", "x[2]"])
 def test_a_merge_is_described_as_the_whole_job_is(host, grid, formula):
@@ -321,6 +325,7 @@ ALONG = [
 ]
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize(("formula", "dimensions"), ALONG)
 def test_an_axis_by_its_name(host, formula, dimensions):
     operands = [f"x={write_model(host, 'in.nc')}"]
@@ -352,3 +357,25 @@ def test_a_stream_takes_the_grid_of_another_operand(host, out):
     job = ["eval", "s + x", "s=-:dtype=float32,shape=-1x6x8", f"x={name}[0]", "-o", f"{out}:/tas"]
     host.text(*job, stdin=bytes(4 * 3 * 6 * 8))
     assert {"lat", "lon_corners", "pole"} <= set(open_cf(host, out).coords)
+
+
+def test_a_grid_that_does_not_fit_the_memory(host):
+    with netCDF4.Dataset(host.folder / "in.nc", "w") as file:
+        for dimension in "yx":
+            file.createDimension(dimension, 600)
+        file.createVariable("lat", "f8", ("y", "x"), zlib=True, complevel=1, chunksizes=(600, 600))
+        file["lat"][:] = np.arange(600)
+        add(file, "tas", ("y", "x"), 1, "i1", coordinates="lat")
+    job = ["eval", "x.T", "x=in.nc:/tas", "-o", "out.nc:/tas", "-f", "--memory"]
+    line = host.warning(*job, "8M")
+    assert variables(host, "out.nc") == {"tas"}
+    host.text(*job, line.rpartition(" ")[2])
+    np.testing.assert_array_equal(open_cf(host, "out.nc").lat, np.mgrid[:600, :600][0])
+
+
+@both_formats
+def test_another_period_with_the_same_middle(host, out):
+    name = write_model(host, "in.nc")
+    job = ["eval", "mean(x, axis=0, keepdims=True)", "-o"]
+    host.text(*job, f"{out}:/a", f"x={name}")
+    assert "other bounds" in host.warning(*job, f"{out}:/b", f"x={name}[1:-1]")

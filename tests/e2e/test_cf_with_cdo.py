@@ -55,7 +55,7 @@ def assert_close(got, want):
     np.testing.assert_allclose(np.squeeze(got), np.squeeze(want), rtol=1e-6, atol=1e-4)
 
 
-@pytest.mark.sweep(2)
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("calendar", CALENDARS)
 @pytest.mark.parametrize(
     ("job", "grid"),
@@ -82,8 +82,8 @@ def test_a_job(host, job, grid, calendar):
         assert_reads_alike(host, "showunit", "showstdname")
 
 
-@pytest.mark.sweep(1)
-@pytest.mark.parametrize(("grid", "calendar"), zip(GRIDS, CALENDARS, strict=True))
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize(("grid", "calendar"), [*zip(GRIDS, CALENDARS, strict=True)])
 def test_the_mean_of_a_field(host, grid, calendar):
     t = f"t={write_model(host, 'in.nc', grid, range(12), calendar=calendar)}"
     mean = "nanmean(t, axis=(1, 2), keepdims=True, weights={})"
@@ -101,7 +101,7 @@ def test_the_mean_of_a_field(host, grid, calendar):
     assert_reads_alike(host, "zaxisdes", "showtimestamp", "showunit", "ngridpoints")
 
 
-@pytest.mark.sweep(1)
+@pytest.mark.sweep(0)
 @pytest.mark.parametrize("calendar", CALENDARS)
 def test_the_mean_of_an_ensemble(host, calendar):
     names = [f"member{seed}.nc" for seed in range(3)]
@@ -116,8 +116,8 @@ def test_the_mean_of_an_ensemble(host, calendar):
     assert_reads_alike(host, "griddes", "zaxisdes", "showtimestamp", "showunit")
 
 
-@pytest.mark.sweep(2)
-@pytest.mark.parametrize("grid", reversed(GRIDS))
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("grid", ["rotated", "curvilinear", "regular"])
 @pytest.mark.parametrize(
     ("cut", "operator"), [("[:, 1:5, 2:]", "selindexbox,3,8,2,5"), ("", "copy")]
 )
