@@ -1,6 +1,7 @@
 """Ten years of daily gzipped fields in yearly files, against CDO and xarray with flox and Dask."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from bench.rig import Array, Check, Rig, print_race
 
 YEARS, GRID = range(2001, 2011), (192, 288)
 FILES, OUTPUT, FILL = "tas_*.nc", "out.nc", np.float32(1e20)
+JOINED = f"-cat [ {FILES} ]"
 CHECKED = np.s_[..., ::7, ::11]
 # A child's peak memory starts from its parent's, so the parent must be small.
 MEASURE = (
@@ -65,7 +67,7 @@ def race(
     rig: Rig,
     names: Sequence[str],
     formula: str,
-    operators: str,
+    steps: Sequence[str],
     run: Callable[..., None],
     want: Array,
     their_tolerance: float = 1e-3,
@@ -75,10 +77,11 @@ def race(
     ours = rig.ours(
         ["eval", formula, operand, "--compress", "none"], is_near(want, 1e-4), "auto", OUTPUT
     )
-    chain = operators.replace("FILES", f"-cat {FILES}").split()
-    cdo = ["cdo", "-s", "-w", "-f", "nc4", "-P", os.cpu_count(), *chain, OUTPUT]
+    # HDF5 reports each attribute that CDO's threads look for in vain.
+    cdo = f"cdo -s -w -O -f nc4 -P {os.cpu_count()}"
+    lines = " && ".join(f"{cdo} {step} 2>CDO.log" for step in steps)
     peers = [
-        Peer(EVERYDAY, "CDO", cdo, OUTPUT),
+        Peer(EVERYDAY, "CDO", ["sh", "-c", lines] if shutil.which("cdo") else ["cdo"], OUTPUT),
         script("xarray", run, names, OUTPUT, ["xarray", "dask", "flox", "netCDF4"]),
     ]
     theirs = rig.theirs([measured(rig, peer) for peer in peers], is_near(want, their_tolerance))
@@ -93,12 +96,19 @@ def ten_years(rig: Rig) -> None:
     names, points, months = write_years(rig)
     print(f"{len(points)} days in {mebibytes(*(rig.folder / name for name in names))} of files")
     means = np.stack([points[months == month].mean(axis=0) for month in range(12)])
-    race(rig, names, 'nanmean(t, by="time.month")', "-ymonmean FILES", climate.climatology, means)
+    race(
+        rig,
+        names,
+        'nanmean(t, by="time.month")',
+        [f"-ymonmean [ {JOINED} ] {OUTPUT}"],
+        climate.climatology,
+        means,
+    )
     race(
         rig,
         names,
         't - nanmean(t, by="time.month", keepdims=True)',
-        "-ymonsub FILES -ymonmean FILES",
+        [f"-ymonmean [ {JOINED} ] out.means", f"-ymonsub [ {JOINED} out.means ] {OUTPUT}"],
         climate.anomalies,
         points - means[months],
     )
@@ -107,7 +117,11 @@ def ten_years(rig: Rig) -> None:
         rig,
         names,
         f'nanpercentile(t, {PERCENTILE}, axis="time")',
-        f"-timpctl,{PERCENTILE} FILES -timmin FILES -timmax FILES",
+        [
+            f"-timmin [ {JOINED} ] out.min",
+            f"-timmax [ {JOINED} ] out.max",
+            f"-timpctl,{PERCENTILE} [ {JOINED} out.min out.max ] {OUTPUT}",
+        ],
         climate.percentile,
         np.percentile(points, PERCENTILE, axis=0),
         their_tolerance=0.5,

@@ -173,8 +173,7 @@ static bool turn(const Companion *self, Stretch taken, Text *values, Error *erro
     double *value = (double *)(void *)values->data;
     int64_t count = (int64_t)(values->length / sizeof *value);
     for (int64_t i = 0; longitudes && i < count; i++)
-        value[i] +=
-            (double)wrap_shift(&self->along[0]->wrap, longitudes[i / (count / taken.count)]);
+        value[i] += (double)wrap_shift(&self->along[0]->wrap, longitudes[i * taken.count / count]);
     bool turned = longitudes != NULL;
     free(longitudes);
     return turned;

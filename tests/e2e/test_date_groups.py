@@ -88,6 +88,9 @@ def test_groups_go_with_other_work(host):
     )
     got = result(host, 'nanmedian(t, by="time.month")', YEARS)
     assert_close(got.t, t.groupby("time.month").median())
+    parts = host.shards(2, "eval", 'nanmean(t, every="month")', YEARS)
+    host.text("merge", *parts, "-o", "merged.nc:/t")
+    assert_close(load(host.folder / "merged.nc").t, monthly)
 
 
 @pytest.mark.parametrize(
