@@ -213,6 +213,11 @@ static const InputFormat *open_input(const ArrayName *name, Input **input, Error
                   store->name);
         return NULL;
     }
+    if (store && name->text.given) {
+        error_set(error, ERROR_USAGE, "%s: is a %s store, and %s= is for text; drop it",
+                  name->label, store->name, name->text.given);
+        return NULL;
+    }
     if (store)
         return store;
     *input = *input ? *input : input_open(name->path, name->label, error);

@@ -152,11 +152,8 @@ bool output_name_has_extension(const char *text)
 
 bool output_takes_compression(const OutputName *name, const Storage *storage)
 {
-    /* It is a filter of HDF5, which the readers of stores lack. */
-    if (storage->bitshuffle)
-        return format_has(name->format, HAS_VARIABLES) && !format_has(name->format, IS_FOLDER);
     return format_has(name->format, HAS_VARIABLES) ||
-           (storage->gzip == name->gzip && !storage->zstd);
+           (storage->gzip == name->gzip && !storage->zstd && !storage->bitshuffle);
 }
 
 static bool check_apart(const OutputName *a, const OutputName *b, Error *error)
@@ -192,10 +189,6 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     const OutputOptions *options = name->options;
     if (options->update && output_is_stream(name->path))
         return fail(error, ERROR_USAGE, "--update needs a file to compare with; name one with -o");
-    if (options->compress_given && options->storage.bitshuffle &&
-        !output_takes_compression(name, &options->storage))
-        return fail(error, ERROR_USAGE,
-                    "--compress bitshuffle needs an HDF5 output, such as -o out.h5");
     if (options->range && !format_has(name->format, SHOWS_RANGE))
         return fail(error, ERROR_USAGE,
                     "--range needs a picture, such as -o look.png; clip() in eval limits values");

@@ -86,8 +86,9 @@ typedef struct {
 typedef struct {
     const Box *box;
     const void *data;
-    Text encoded; /* the sink's to use; its memory is kept from one box to the next */
-    uint32_t checksum;
+    Text encoded;      /* the sink's to use; its memory is kept from one box to the next */
+    uint32_t checksum; /* of so many bytes, which were gzipped */
+    int64_t gzipped_bytes;
 } WriteRequest;
 
 /* `encode` and `take_block` may be NULL. The functions below state the contracts. */

@@ -4,7 +4,9 @@
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_LISTED = 12 };
 
@@ -41,8 +43,22 @@ Variable *dataset_look_up(Dataset *dataset, ArrayName *name, Error *error)
     return NULL;
 }
 
+/* Without any digits at its end. */
+static size_t stem_length(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 0 && isdigit((unsigned char)path[length - 1]))
+        length--;
+    return length;
+}
+
 void candidates_add(Candidates *candidates, const char *path, double bytes)
 {
+    size_t stem = stem_length(path);
+    candidates->is_series = path[stem] && stem > 0 && path[stem - 1] != '/' &&
+                            (candidates->count == 0 ||
+                             (candidates->is_series && stem_length(candidates->largest) == stem &&
+                              strncmp(candidates->largest, path, stem) == 0));
     if (candidates->count == 0 || bytes > candidates->bytes) {
         candidates->largest = path;
         candidates->bytes = bytes;
@@ -68,6 +84,11 @@ static bool choose_likeliest(const Candidates *by_fit, ArrayName *name, Error *e
         return fail(error, ERROR_NOT_FOUND,
                     "%s: holds no numeric dataset; 'gpuproc info %s' lists what it has",
                     name->label, name->path);
+    if (best->count > 1 && best->is_series)
+        return fail(error, ERROR_USAGE,
+                    "%s: holds %d datasets (%s); name one, as in %s:%s, or join them as '%s:%.*s*'",
+                    name->label, best->count, text_string(&best->listed), name->path, best->largest,
+                    name->path, (int)stem_length(best->largest), best->largest);
     if (best->count > 1)
         return fail(error, ERROR_USAGE, "%s: holds %d datasets (%s); name one, as in %s:%s",
                     name->label, best->count, text_string(&best->listed), name->path,

@@ -23,6 +23,7 @@ typedef enum { FIT_DANGLING, FIT_OTHER, FIT_ENUM, FIT_NUMBERS } Fit;
 /* All zeros is none. */
 typedef struct {
     int count;
+    bool is_series;      /* their paths differ only in a number at the end */
     const char *largest; /* the first of those with the most bytes */
     double bytes;
     Text listed;

@@ -35,6 +35,7 @@ typedef struct {
     Shape shape;           /* as stored. So are all axes here */
     bool reversed;         /* Fortran order: the user sees the axes in reverse */
     bool is_logical;       /* the format says that its bytes are bools */
+    bool is_frame;         /* a single picture, which is seldom meant to be joined edge to edge */
     bool is_coordinates;   /* of a dimension. Set for a variable that is named after its one axis */
     bool is_placeholder;   /* it only stands for a dimension, and has no values */
     bool is_padded;        /* its end is not stored, and reads as its fill value */

@@ -56,6 +56,7 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
     metadata->label = name->label;
     bool read = variable_read_dimensions(variable, name->path, name->dataset, metadata);
     metadata->is_logical = is_logical(variable);
+    metadata->is_frame = variable->is_frame;
     metadata->has_auxiliaries = variable->has_axes_beside || variable_has(variable, "coordinates");
     variable_add_string(variable, "units", &metadata->units);
     return (read && !metadata->units.failed) || fail_no_memory(error);
@@ -102,7 +103,7 @@ static Source *open_variable(Variable *variable, const ArrayName *name, Error *e
     /* A failure shows on leaving the dataset. */
     if (metadata->holders.count == 0)
         string_list_add(&metadata->holders, name->path);
-    stamps_add_all(&metadata->stamps, &metadata->holders, NULL);
+    stamps_add_holders(&metadata->stamps, &metadata->holders);
     return source;
 }
 

@@ -15,6 +15,25 @@ bool variable_pattern_has_wildcard(const char *path)
     return strpbrk(path, WILDCARDS) != NULL;
 }
 
+/* For fnmatch. In a name, a bracket or a backslash is only itself. */
+static void escape(char out[2 * PATH_MAX + 1], const char *pattern, size_t length)
+{
+    for (const char *end = pattern + length; pattern < end; *out++ = *pattern++)
+        if (*pattern == '[' || *pattern == '\\')
+            *out++ = '\\';
+    *out = '\0';
+}
+
+bool variable_pattern_covers(const char *pattern, const char *path)
+{
+    char tidy[PATH_MAX + 1];
+    char escaped[2 * PATH_MAX + 1];
+    dataset_tidy_path(tidy, pattern);
+    escape(escaped, tidy, strlen(tidy));
+    return variable_pattern_has_wildcard(tidy) && strcmp(tidy, path) != 0 &&
+           fnmatch(escaped, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+}
+
 /* A group's name comes once for each array in it. */
 static bool list_members(Variable *group, StringList *names, Error *error)
 {
@@ -54,20 +73,19 @@ static bool add_matches(Dataset *dataset, const char *path, bool is_listed, cons
 {
     if (!*rest)
         return string_list_add(paths, path) || fail_no_memory(error);
-    /* In a name, a bracket or a backslash is only itself. */
-    Text part = {0};
-    for (rest++; *rest && *rest != '/'; rest++)
-        text_printf(&part, "%s%c", strchr("[\\", *rest) ? "\\" : "", *rest);
+    char part[2 * PATH_MAX + 1];
+    size_t length = strcspn(++rest, "/");
+    escape(part, rest, length);
+    rest += length;
     Variable *group = NULL;
     StringList names = {0};
-    bool added = (!part.failed || fail_no_memory(error)) &&
-                 find_on_the_way(dataset, path, is_listed, &group, error) &&
+    bool added = find_on_the_way(dataset, path, is_listed, &group, error) &&
                  (!group || !group->is_group || list_members(group, &names, error));
     variable_close(group);
     pattern_sort(&names);
     for (int i = 0; added && i < names.count; i++) {
         const char *name = names.items[i];
-        if ((i > 0 && strcmp(name, names.items[i - 1]) == 0) || fnmatch(part.data, name, 0) != 0)
+        if ((i > 0 && strcmp(name, names.items[i - 1]) == 0) || fnmatch(part, name, 0) != 0)
             continue;
         Text member = {0};
         text_printf(&member, "%s/%s", path, name);
@@ -76,7 +94,6 @@ static bool add_matches(Dataset *dataset, const char *path, bool is_listed, cons
         text_free(&member);
     }
     string_list_free(&names);
-    text_free(&part);
     return added;
 }
 

@@ -23,9 +23,15 @@ static void add_status(FileStamps *stamps, Digest *digest, const struct stat *st
         stamps->newest = status->st_mtim;
 }
 
-/* The order of a folder's entries is of no account, so their digests are summed. Takes the
- * descriptor over, which may be -1 with errno set. */
-static void add_contents(FileStamps *stamps, int fd, Digest above, Digest *sum)
+/* The order of a folder's entries is of no account, so their digests are summed. */
+static void add_to_sum(Digest *sum, Digest more)
+{
+    sum->low += more.low;
+    sum->high += more.high;
+}
+
+/* Takes the descriptor over, which may be -1 with errno set. */
+static void add_contents(FileStamps *stamps, int fd, Digest above)
 {
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; folder && (errno = 0, entry = readdir(folder));) {
@@ -42,10 +48,9 @@ static void add_contents(FileStamps *stamps, int fd, Digest above, Digest *sum)
         /* A link to a folder might lead in a circle, so it only counts by its time. */
         if (S_ISDIR(status.st_mode))
             add_contents(stamps, openat(fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
-                         own, sum);
+                         own);
         add_status(stamps, &own, &status);
-        sum->low += own.low;
-        sum->high += own.high;
+        add_to_sum(&stamps->contents, own);
     }
     stamps->failure = is_io_failure(errno) ? errno : stamps->failure;
     if (folder)
@@ -67,11 +72,6 @@ void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs)
         stamps->failure = errno;
     digest_add_string(&stamps->digest, exists && realpath(path, whole) ? whole : path);
     add_status(stamps, &stamps->digest, &status);
-    if (exists && path[strlen(path) - 1] == '/') {
-        Digest sum = {0};
-        add_contents(stamps, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), (Digest){0}, &sum);
-        digest_add(&stamps->digest, &sum, sizeof sum);
-    }
     stamps->has_stream |= !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
     for (int i = 0; exists && outputs && i < outputs->count; i++)
         stamps->has_output |= stat(outputs->items[i], &target) == 0 && same_file(&status, &target);
@@ -81,6 +81,44 @@ void stamps_add_all(FileStamps *stamps, const StringList *paths, const StringLis
 {
     for (int i = 0; i < paths->count; i++)
         stamps_add(stamps, paths->items[i], outputs);
+}
+
+void stamps_add_holders(FileStamps *stamps, const StringList *paths)
+{
+    stamps_add_all(stamps, paths, NULL);
+    for (int i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        char whole[PATH_MAX];
+        Digest folder = {0};
+        if (path[strlen(path) - 1] != '/')
+            continue;
+        digest_add_string(&folder, realpath(path, whole) ? whole : path);
+        add_contents(stamps, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder);
+    }
+}
+
+void stamps_add_seen(FileStamps *stamps, const StringList *paths, const FileStamps *seen,
+                     const StringList *outputs)
+{
+    stamps_add_all(stamps, paths, outputs);
+    add_to_sum(&stamps->contents, seen->contents);
+    stamps->failure = seen->failure ? seen->failure : stamps->failure;
+    if (time_is_before(stamps->newest, seen->newest))
+        stamps->newest = seen->newest;
+}
+
+Digest stamps_digest(const FileStamps *stamps)
+{
+    Digest digest = stamps->digest;
+    if (stamps->contents.low || stamps->contents.high)
+        digest_add(&digest, &stamps->contents, sizeof stamps->contents);
+    return digest;
+}
+
+bool stamps_agree(const FileStamps *a, const FileStamps *b)
+{
+    Digest both[] = {stamps_digest(a), stamps_digest(b)};
+    return memcmp(&both[0], &both[1], sizeof *both) == 0;
 }
 
 bool file_look_at(const char *path, struct stat *seen, Error *error)

@@ -12,6 +12,7 @@
 /* All zeros is that of no files. */
 typedef struct {
     Digest digest;
+    Digest contents; /* of folders */
     struct timespec newest;
     bool has_stream; /* a pipe or device, of whose contents a stamp says nothing */
     bool has_output;
@@ -19,12 +20,22 @@ typedef struct {
     int absence; /* the same, for any reason; such a file also counts as a stream */
 } FileStamps;
 
-/* "-" is standard input. A path that ends in a slash stands for a folder and all that it holds,
- * whose own time does not show a file rewritten in place. `outputs` has the paths of the job's
- * outputs, or is NULL. */
+/* "-" is standard input. `outputs` has the paths of the job's outputs, or is NULL. */
 void stamps_add(FileStamps *stamps, const char *path, const StringList *outputs);
 
 void stamps_add_all(FileStamps *stamps, const StringList *paths, const StringList *outputs);
+
+/* Here a path that ends in a slash stands for a folder and all that it holds, whose own time does
+ * not show a file rewritten in place. */
+void stamps_add_holders(FileStamps *stamps, const StringList *paths);
+
+/* The same without another look into the folders, for paths whose stamps are `seen`. */
+void stamps_add_seen(FileStamps *stamps, const StringList *paths, const FileStamps *seen,
+                     const StringList *outputs);
+
+/* With the contents. */
+Digest stamps_digest(const FileStamps *stamps);
+bool stamps_agree(const FileStamps *a, const FileStamps *b);
 
 /* stat that fails with ERROR_NOT_FOUND, or ERROR_IO if the disk is at fault. */
 bool file_look_at(const char *path, struct stat *seen, Error *error);

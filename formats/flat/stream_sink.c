@@ -2,6 +2,7 @@
 
 #include "core/decimal.h"
 #include "core/io.h"
+#include "core/sizes.h"
 #include "formats/files/staged_file.h"
 #include "formats/files/stream_names.h"
 #include "formats/flat/gzip_writer.h"
@@ -44,17 +45,31 @@ static void add_as_text(Text *out, const Sink *sink, const WriteRequest *request
     }
 }
 
+static void add_gzipped(WriteRequest *request, const char *data, int64_t bytes, int level)
+{
+    GzipTotals totals = {0};
+    for (int64_t at = 0; at < bytes; at += GIB)
+        totals = gzip_join(
+            totals, gzip_add_piece(&request->encoded, data + at, min64(bytes - at, GIB), level));
+    request->checksum = totals.checksum;
+    request->gzipped_bytes = bytes;
+}
+
 static bool stream_encode(Sink *sink, WriteRequest *request, Error *error)
 {
     const StreamSink *stream = (const StreamSink *)sink;
     text_clear(&request->encoded);
+    Text text = {0};
     if (sink->is_text)
-        add_as_text(&request->encoded, sink, request, format_separator(stream->format));
+        add_as_text(stream->gzip ? &text : &request->encoded, sink, request,
+                    format_separator(stream->format));
+    if (stream->gzip && sink->is_text)
+        add_gzipped(request, text.data, (int64_t)text.length, stream->level);
     else if (stream->gzip)
-        request->checksum = gzip_add_piece(&request->encoded, request->data,
-                                           request_bytes(sink, request), stream->level)
-                                .checksum;
-    return !request->encoded.failed || fail_no_memory(error);
+        add_gzipped(request, request->data, request_bytes(sink, request), stream->level);
+    bool encoded = !text.failed && !request->encoded.failed;
+    text_free(&text);
+    return encoded || fail_no_memory(error);
 }
 
 /* Writes and frees `text`: at the start of the file if `rewind`, else next. */
@@ -101,7 +116,8 @@ static bool stream_write(Sink *sink, const WriteRequest *request, Error *error)
     int64_t bytes = request_bytes(sink, request);
     stream->elements += shape_elements(&request->box->size);
     if (stream->gzip)
-        stream->totals = gzip_join(stream->totals, (GzipTotals){request->checksum, bytes});
+        stream->totals =
+            gzip_join(stream->totals, (GzipTotals){request->checksum, request->gzipped_bytes});
     if (sink->encoded_bytes > 0)
         return staged_file_append(&stream->file, &request->encoded, error);
     /* An input may yet prove damaged, and a reader downstream must then find the stream short. */
@@ -147,9 +163,6 @@ static double least_bytes(const StreamSink *stream)
 
 static bool open_file(StreamSink *stream, const OutputName *name, Error *error)
 {
-    if (stream->base.is_text && name->gzip)
-        return fail(error, ERROR_USAGE, "%s: text is not gzipped; pipe it through gzip",
-                    name->path);
     if (name->format == FORMAT_NPY && shape_elements(&stream->base.shape) == LENGTH_UNKNOWN &&
         output_is_stream(name->path))
         return fail(error, ERROR_USAGE,
@@ -175,7 +188,7 @@ Sink *stream_sink_create(const OutputName *name, const Result *result, Error *er
         (Sink){.ops = &OPS, .dtype = result->dtype, .shape = result->shape, .sequential = true};
     stream->base.is_text = format_separator(name->format) != '\0';
     if (stream->base.is_text)
-        stream->base.encoded_bytes = 4 + 4 * dtype_size(result->dtype);
+        stream->base.encoded_bytes = (4 + 4 * dtype_size(result->dtype)) * (name->gzip ? 2 : 1);
     else if (name->gzip)
         stream->base.encoded_bytes = 1 + dtype_size(result->dtype);
     else

@@ -85,7 +85,7 @@ bool metadata_join(Metadata *joined, const Metadata *next)
         if (!string_list_add(&joined->holders, next->holders.items[i]))
             return false;
     if (next)
-        stamps_add_all(&joined->stamps, &next->holders, NULL);
+        stamps_add_seen(&joined->stamps, &next->holders, &next->stamps, NULL);
     if (!next || joined->files.count == 0) {
         /* No attribute is true of a file that has none. */
         string_list_free(&joined->files);
@@ -176,12 +176,12 @@ bool metadata_check_unchanged(const Metadata *metadata, const char *label, Error
                        strcmp(metadata->files.items[0], "-") == 0)))
         return true;
     FileStamps now = {0};
-    stamps_add_all(&now, &metadata->holders, NULL);
+    stamps_add_holders(&now, &metadata->holders);
     int failure = now.failure ? now.failure : metadata->stamps.failure;
     if (failure)
         return fail(error, ERROR_IO, "%s: cannot look at a file that holds its data: %s", label,
                     strerror(failure));
-    return memcmp(&now.digest, &metadata->stamps.digest, sizeof now.digest) == 0 ||
+    return stamps_agree(&now, &metadata->stamps) ||
            fail(error, ERROR_DATA,
                 "%s: a file that holds its data changed while it was read; run again when it is "
                 "complete",

@@ -70,6 +70,7 @@ struct Metadata {
     bool masked;        /* by missing= or valid=yes */
     bool sliced;
     bool is_logical;      /* a bool that is stored as a byte, as MATLAB and xarray do */
+    bool is_frame;        /* as in Variable; of a pattern, its first file is */
     bool is_stacked;      /* the files lack the joined axis */
     bool has_auxiliaries; /* it may have: see auxiliaries.h */
 };

@@ -355,6 +355,24 @@ static bool check_not_numbered(const Search *self, Error *error)
                                           "may be a row or a header; give header=0 or header=1");
 }
 
+/* Without its index, such a header is a sound row: 0,1,2 above numbers with fractions. */
+static bool seems_numbered(const Search *self)
+{
+    const Layout *layout = self->layout;
+    if (self->first_row > 0 || self->items->has_header || layout->columns < 3 ||
+        layout->dialect.separator == SEPARATOR_BLANKS || self->sample->count < 2)
+        return false;
+    const char *text = sample_text(self->sample, 0);
+    for (int64_t column = 0; column < layout->columns; column++) {
+        char *end;
+        if (!isdigit((unsigned char)*text) || strtoll(text, &end, 10) != column ||
+            (*end && *end != layout->dialect.separator))
+            return false;
+        text = end + (*end != '\0');
+    }
+    return layout->dialect.decimal && strchr(sample_text(self->sample, 1), layout->dialect.decimal);
+}
+
 static bool search(Search *self, Error *error)
 {
     if (!sample_find_separator(self->sample, self->items, &self->layout->dialect.separator, error))
@@ -379,6 +397,7 @@ bool layout_find(Layout *layout, const TextFile *file, const TextItems *items, E
     *layout = (Layout){0};
     Search self = {layout, sample_take(file, items, error), .items = items};
     bool found = self.sample && search(&self, error);
+    layout->seems_numbered = found && seems_numbered(&self);
     sample_free(self.sample);
     return found;
 }

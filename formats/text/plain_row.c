@@ -36,7 +36,9 @@ static bool ends_cell(char c, char separator)
 static const char *store_numeral(const char *text, Dialect dialect, const Wanted *wanted, char *out)
 {
     Numeral numeral;
-    const char *end = numeral_scan(text, dialect.decimal, &numeral);
+    /* Between commas, a decimal comma stands only within quotes. */
+    char mark = (char)(dialect.decimal == dialect.separator ? '\0' : dialect.decimal);
+    const char *end = numeral_scan(text, mark, &numeral);
     if (wanted->is_integer) {
         if (!end || numeral.exponent != 0 || numeral.digits > wanted->limit[numeral.negative])
             return NULL;

@@ -91,6 +91,15 @@ static bool warn_of_total(const Table *self, const ArrayName *name, Error *error
                         name->label);
 }
 
+static bool warn_of_numbering(const Table *self, const ArrayName *name, Error *error)
+{
+    return !self->layout.seems_numbered ||
+           warnings_add(name->warnings, error,
+                        "%s: its first row looks like the numbers of the columns; leave it out "
+                        "with header=1, or keep it with header=0",
+                        name->label);
+}
+
 static ColumnOrder column_order(const Layout *layout)
 {
     ColumnOrder order = {0};
@@ -124,7 +133,7 @@ static bool describe(Table *self, const ArrayName *name, Input *input, Error *er
         !layout_find(&self->layout, &self->file, &name->text, error) ||
         (*wanted && !layout_find_column(layout, wanted, name->label, &self->column, error)) ||
         !choose_type(self, name, error) || !count_rows(self, name, error) ||
-        !warn_of_total(self, name, error))
+        !warn_of_total(self, name, error) || !warn_of_numbering(self, name, error))
         return false;
     bool is_table = !*wanted && layout->columns > 1;
     source->shape = (Shape){1 + is_table, {self->index.rows, is_table ? layout->columns : 0}};

@@ -306,6 +306,17 @@ static bool warn_of_missing_units(const JoinedSource *self, Warnings *warnings, 
                         basename(all->datasets.items[0]), all->units.data);
 }
 
+static bool warn_of_frames(const JoinedSource *self, Warnings *warnings, Error *error)
+{
+    const Source *joined = &self->base;
+    return member_pool_name(self->pool)->join.is_given || self->paths.count == 1 ||
+           !joined->metadata || !joined->metadata->is_frame ||
+           warnings_add(warnings, error,
+                        "%s: joins single images edge to edge, as %s; give the item join=new for a "
+                        "stack, or join=0 if that is meant",
+                        joined->label, shape_text(&joined->shape).text);
+}
+
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
 {
     Axes first;
@@ -447,7 +458,7 @@ static bool add_members(JoinedSource *self, Error *error)
         insert_axis(&joined->shape, self->axis);
     joined->shape.dim[self->axis] = self->end[self->paths.count - 1];
     return shape_check(&joined->shape, joined->label, error) &&
-           warn_of_missing_units(self, warnings, error) &&
+           warn_of_missing_units(self, warnings, error) && warn_of_frames(self, warnings, error) &&
            (!joined->metadata ||
             metadata_finish_join(joined->metadata, source_stored_axis(joined, self->axis),
                                  self->is_stacked, self->end) ||

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void hold_strings(ZarrNode *node, StringKind kind, int64_t bytes)
 {
@@ -119,6 +120,16 @@ static bool read_separator(ChunkKeys *keys, Json *given, char usual)
     return !given || strcmp(text, ".") == 0 || strcmp(text, "/") == 0;
 }
 
+/* Stores from before dimension_separator was specified may nest their chunks without saying so. */
+static char usual_separator_2(const ZarrNode *node)
+{
+    char first_row[PATH_MAX];
+    bool is_nested = node->base.shape.rank > 1 &&
+                     zarr_join(first_row, node->folder, "0/", &(Error){0}) &&
+                     access(first_row, F_OK) == 0;
+    return is_nested ? '/' : '.';
+}
+
 static bool read_chunks(ZarrNode *node, const Json *list)
 {
     return zarr_read_shape(list, 1, &node->base.chunks) &&
@@ -158,7 +169,8 @@ static bool describe_array_2(ZarrNode *node, Json *document, Json *attributes, E
         : !read_chunks(node, json_member(document, "chunks")) ? "chunks"
         : !read_fill(node, fill)                              ? "fill_value"
         : strcmp(order, "C") != 0 && strcmp(order, "F") != 0  ? "order"
-        : !read_separator(&node->layout.keys, json_member(document, "dimension_separator"), '.')
+        : !read_separator(&node->layout.keys, json_member(document, "dimension_separator"),
+                          usual_separator_2(node))
             ? "dimension_separator"
             : NULL;
     if (wrong)

@@ -61,7 +61,7 @@ JobIdentity job_identity(const Task *task, const FileStamps *inputs, const Named
                          const OutputName *output)
 {
     const TaskKind *kind = &task->kind;
-    Digest digest = inputs->digest;
+    Digest digest = stamps_digest(inputs);
     digest_add_string(&digest, kind->command);
     digest_add_string(&digest, dtype_name(task->dtype));
     digest_add_integer(&digest, task->overflow);

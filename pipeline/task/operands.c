@@ -61,7 +61,7 @@ static bool open_input(Opening *self, int number, const char *text, Error *error
         return false;
     name->warnings = self->options->warnings;
     if (!array_name_warn(name, error) || !add_stamps(self, array, error) ||
-        !check_stamps(self, text, error))
+        !check_stamps(self, text, error) || !outputs_check_unmatched(self->outputs, name, error))
         return false;
     while (!self->array[array->first_use].name.label ||
            strcmp(self->array[array->first_use].name.label, text) != 0)
@@ -96,7 +96,8 @@ static bool open_source(Opening *self, int number, Error *error)
         return false;
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;
     if (source->metadata)
-        stamps_add_all(&operands->stamps, &source->metadata->holders, &self->outputs->paths);
+        stamps_add_seen(&operands->stamps, &source->metadata->holders, &source->metadata->stamps,
+                        &self->outputs->paths);
     /* A variable lies in a file, so each shard can copy one that it must read in order. */
     bool is_cut = source->metadata && self->options->shard.count > 0;
     bool fits = check_stamps(self, name->label, error) &&

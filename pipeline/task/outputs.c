@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/signals.h"
+#include "formats/dataset/variable_pattern.h"
 #include "formats/files/stream_names.h"
 
 #include <stdlib.h>
@@ -201,6 +202,25 @@ bool outputs_list_pattern(const Outputs *outputs, const ArrayName *pattern, bool
     for (int i = 0; listed && for_operand && i < outputs->count; i++)
         listed = !exclusion[i].was_matched || check_skipped(outputs, i, pattern, error);
     return listed;
+}
+
+bool outputs_check_unmatched(const Outputs *outputs, const ArrayName *operand, Error *error)
+{
+    for (int i = 0; i < outputs->count; i++) {
+        const OutputName *name = &outputs->item[i].name;
+        char path[PATH_MAX + 1];
+        struct stat input;
+        struct stat output;
+        output_variable_path(name, path);
+        if (format_has(name->format, HAS_VARIABLES) &&
+            variable_pattern_covers(operand->dataset, path) && stat(operand->path, &input) == 0 &&
+            stat(name->path, &output) == 0 && same_file(&input, &output))
+            return fail(error, ERROR_USAGE,
+                        "%s: also matches the output %s, which would then count as an input; "
+                        "choose a name that the pattern does not match",
+                        operand->label, path);
+    }
+    return true;
 }
 
 bool outputs_are_current(const Outputs *outputs, struct timespec newest_input)

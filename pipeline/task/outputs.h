@@ -41,6 +41,10 @@ void outputs_fit_chunks(Outputs *outputs);
 bool outputs_list_pattern(const Outputs *outputs, const ArrayName *pattern, bool for_operand,
                           StringList *paths, Error *error);
 
+/* Fails with ERROR_USAGE if the operand's pattern of datasets covers an output in its own file,
+ * which the next run would then take for an input. */
+bool outputs_check_unmatched(const Outputs *outputs, const ArrayName *operand, Error *error);
+
 /* Whether every one is, as output_is_current has it. */
 bool outputs_are_current(const Outputs *outputs, struct timespec newest_input);
 

@@ -123,3 +123,23 @@ def test_the_arrays_of_a_zarr_store(host):
             )
     assert host.text("print", "x.zarr:/run*/a").split() == ["2", "10"]
     assert host.text("print", "x.zarr:/*/?").split() == ["2", "3", "10", "11"]
+
+
+def test_a_numbered_series_is_offered_as_a_pattern(host):
+    store_eiger(host)
+    assert "join them" not in host.error(64, "stats", "master.h5")
+    with host.hdf5("master.h5", "a") as master:
+        del master["entry/data/omega"]
+    assert f"join them as '{EIGER}'" in host.error(64, "stats", "master.h5")
+
+
+@pytest.mark.parametrize("file", ["x.h5", "x.zarr"])
+def test_a_result_never_becomes_its_own_input(host, file):
+    for number in (1, 2):
+        host.text("convert", host.store([number]), "-o", f"{file}:/data_{number}")
+    job = ["eval", "sum(x, keepdims=True)", f"x={file}:data_*", "-f", "-o"]
+    for name in ("data_sum", "data_sum/all"):
+        assert "also matches the output" in host.error(64, *job, f"{file}:/{name}")
+    assert "also matches" in host.error(64, "convert", f"?{file[1:]}:data_*", "-o", f"{file}:/all")
+    host.text(*job, f"{file}:/sum")
+    assert host.text("print", f"{file}:/sum") == "3\n"

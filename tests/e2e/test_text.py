@@ -50,6 +50,7 @@ SPELLINGS = [
     ("exponents", "1.234e+02;5\n", [[123.4, 5]]),
     ("a late comma", "1;2\n" * 600 + "3,5;4\n", [[1, 2]] * 600 + [[3.5, 4]]),
     ("complex", "(1+2j) 3\n-2j 1-1i\n", [[1 + 2j, 3], [complex(0, -2), 1 - 1j]]),
+    ("a quoted decimal comma", '"1,5",2,\n1,2,\n', [[1.5, 2], [1, 2]]),
     ("decimal=", "temp\n1,5\n2,25\n", [1.5, 2.25], "decimal=comma"),
     ("decimal= point", "1.234;1,234\n", [[1.234, 1234]], "decimal=point"),
     ("separator=", "2020,01\n", [[2020, 1]], "separator=comma"),
@@ -283,3 +284,20 @@ def test_patterns_and_update(host):
 def test_only_quotes_need_libcsv(host):
     assert host.text("print", "-:/temp", stdin=CLEAN.encode(), shim="libcsv.so.3")
     assert "libcsv3" in host.error(69, "print", "-", stdin=b'"1"\n', shim="libcsv.so.3")
+
+
+def test_a_header_that_numbers_the_columns_is_a_warning(host):
+    name = host.write("x.csv", b"0,1,2\n0.5,1.5,2.5\n")
+    assert "header=1" in host.warning("print", name)
+    assert host.text("print", f"{name}:header=1") == "0.5 1.5 2.5\n"
+    assert host.text("print", f"{name}:header=0") == "0 1 2\n0.5 1.5 2.5\n"
+    assert host.text("print", "-", stdin=b"0,1,2\n3,4,5\n") == "0 1 2\n3 4 5\n"
+
+
+@pytest.mark.parametrize("shape", [(3000, 7), (0,)])
+def test_gzipped_output(host, shape):
+    job = ["convert", host.store(np.random.default_rng(1).normal(size=shape)), "--chunk", "8K"]
+    host.text(*job, "-o", "x.csv")
+    host.text(*job, "-o", "x.csv.gz", "--compress", "gzip:1")
+    plain, packed = ((host.folder / name).read_bytes() for name in ("x.csv", "x.csv.gz"))
+    assert gzip.decompress(packed) == plain

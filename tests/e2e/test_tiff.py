@@ -347,3 +347,12 @@ def test_libraries_are_loaded_only_for_the_files_that_need_them(host):
     assert "install libexpat1" in host.error(69, "stats", "x.tif", shim="libexpat.so.1")
     assert "libtiff" not in host.run("stats", host.store([1]), env={"LD_DEBUG": "files"})[1]
     assert "pipe" in host.error(65, "stats", "-", stdin=(host.folder / "x.tif").read_bytes())
+
+
+def test_single_images_that_are_joined_edge_to_edge_are_a_warning(host):
+    for name in "ab":
+        x = make(host, "u1", (4, 5), name=f"frame_{name}.tif")
+        make(host, "u1", (1, 4, 5), name=f"stack_{name}.tif")
+    assert "as 8x5; give the item join=new" in host.warning("stats", "frame_*.tif")
+    assert_same(host.array("convert", "frame_*.tif:join=0"), np.concatenate([x, x]))
+    assert_same(host.array("convert", "stack_*.tif"), np.stack([x, x]))

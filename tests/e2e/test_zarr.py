@@ -299,3 +299,13 @@ def test_odd_stores(host):
 
 def test_only_a_job_with_json_loads_its_library(host):
     assert "json-c" not in host.run("print", host.store(CUBE), env={"LD_DEBUG": "files"})[1]
+
+
+def test_nested_chunks_that_the_metadata_does_not_mention(host):
+    keys = {"name": "v2", "separator": "/"}
+    python_array(host.folder / "x.zarr", CUBE, zarr_format=2, chunk_key_encoding=keys)
+    metadata = json.loads((host.folder / "x.zarr/.zarray").read_text())
+    del metadata["dimension_separator"]
+    host.write("x.zarr/.zarray", json.dumps(metadata).encode())
+    np.testing.assert_array_equal(host.array("convert", "x.zarr"), CUBE)
+    assert "as= is for text" in host.error(64, "print", "x.zarr:as=int8")

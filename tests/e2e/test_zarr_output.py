@@ -1,6 +1,7 @@
 """Writes stores, and reads them with zarr-python, tensorstore and xarray."""
 
 import json
+import os
 import signal
 import time
 
@@ -204,6 +205,45 @@ def test_update_and_merge(host):
     host.write("in.zarr/1.0.0", CUBE[0].tobytes())
     assert is_remade() and is_remade("--zarr-shards", "2x5x9")
     assert_all_read(host, "x.zarr:/a", CUBE[[0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("options", "chunk"),
+    [
+        ("-o x.zarr:/t --chunks 4x5x9", "t/c/1/1/0"),
+        ("-o x.zarr --zarr-shards 4x5x9 --chunks 1x5x9", "c/1/1/0"),
+        ("-o x.zarr --all --format zarr2", "t/0.0.0"),
+    ],
+)
+def test_update_sees_a_changed_chunk_of_the_output(host, options, chunk):
+    host.text("convert", host.store(CUBE), "-o", "in.nc:/t")
+    job = ["convert", "in.nc", "--update", *options.split()]
+    path = host.folder / "x.zarr" / chunk
+    host.text(*job)
+    try:
+        os.setxattr(path, "user.test", b"")
+    except OSError:
+        pytest.skip("the file system has no extended attributes")
+    if chunk.startswith("t/c"):
+        host.text("convert", 1, "-o", "x.zarr:/other")
+    assert host.report(*job)["was_current"]
+    for change in (lambda: path.write_bytes(bytes(path.stat().st_size)), path.unlink):
+        change()
+        assert not host.report(*job)["was_current"]
+        np.testing.assert_array_equal(host.array("convert", f"x.zarr/{chunk[0].strip('c')}"), CUBE)
+
+
+def test_a_named_array_replaces_nothing_else(host):
+    name = plain_array(host.folder / "x.zarr", CUBE)
+    before = tree(host.folder / name)
+    assert "single array" in host.error(73, "convert", f"{name}[0]", "-o", f"{name}:/first", "-f")
+    assert tree(host.folder / name) == before
+
+    host.text("convert", 1, "-o", "y.zarr:/t", "--format", "zarr2")
+    host.write("y.zarr/.zattrs", b'{"title": "mine"}')
+    host.text("convert", 2, "-o", "y.zarr:/t", "-f")
+    assert json.loads((host.folder / "y.zarr/.zattrs").read_text()) == {"title": "mine"}
+    assert host.text("print", "y.zarr:/t") == "2\n"
 
 
 def test_a_pattern_passes_over_the_output(host):

@@ -200,12 +200,12 @@ START_TEST(a_folder_s_stamp_sees_a_file_rewritten_in_place)
     snprintf(path, sizeof path, "%schunk", strcat(folder, "/"));
     FILE *chunk = fopen(path, "w");
     FileStamps stamps[3] = {0};
-    stamps_add(&stamps[0], folder, NULL);
-    stamps_add(&stamps[1], folder, NULL);
+    stamps_add_holders(&stamps[0], &(StringList){(char *[]){folder}, 1});
+    stamps_add_holders(&stamps[1], &(StringList){(char *[]){folder}, 1});
     ck_assert(fputs("new", chunk) >= 0 && fclose(chunk) == 0);
-    stamps_add(&stamps[2], folder, NULL);
-    ck_assert_mem_eq(&stamps[0].digest, &stamps[1].digest, sizeof(Digest));
-    ck_assert_mem_ne(&stamps[0].digest, &stamps[2].digest, sizeof(Digest));
+    stamps_add_holders(&stamps[2], &(StringList){(char *[]){folder}, 1});
+    ck_assert(stamps_agree(&stamps[0], &stamps[1]));
+    ck_assert(!stamps_agree(&stamps[0], &stamps[2]));
     ck_assert(unlink(path) == 0 && rmdir(folder) == 0);
 }
 END_TEST

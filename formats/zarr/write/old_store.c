@@ -4,10 +4,13 @@
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/variable_pattern.h"
 #include "formats/files/folders.h"
 #include "formats/zarr/walk.h"
+#include "formats/zarr/write/chunk_record.h"
 #include "formats/zarr/zarr.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Sets `found` to the node at that path in the store that lies in `folder`, if there is one. */
@@ -30,16 +33,20 @@ bool zarr_is_current(const OutputName *name)
     Variable *array;
     dataset_enter(&ZARR_FORMAT, name->path);
     bool is_current = find_node(name->path, path, &array, &ignored) && array &&
-                      variable_says(array, JOB_ATTRIBUTE, name->options->job);
+                      variable_says(array, JOB_ATTRIBUTE, name->options->job) &&
+                      !chunk_record_is_stale((ZarrNode *)array);
     variable_close(array);
     return dataset_leave(&ZARR_FORMAT, is_current, "read", &ignored);
 }
 
-bool zarr_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+/* `dataset` is the pattern's, or one that it matches. */
+static bool check_skipped(const OutputName *name, const ArrayName *pattern, const char *dataset,
+                          Error *error)
 {
     char path[PATH_MAX + 1];
     output_variable_path(name, path);
     ArrayName member = *pattern;
+    snprintf(member.dataset, sizeof member.dataset, "%s", dataset);
     Error ignored;
     Variable *root;
     dataset_enter(&ZARR_FORMAT, name->path);
@@ -53,6 +60,19 @@ bool zarr_check_skipped(const OutputName *name, const ArrayName *pattern, Error 
     variable_close(array);
     variable_close(root);
     return dataset_leave(&ZARR_FORMAT, is_clear, "read", error);
+}
+
+bool zarr_check_skipped(const OutputName *name, const ArrayName *pattern, Error *error)
+{
+    ArrayName own = *pattern;
+    snprintf(own.path, sizeof own.path, "%s", name->path);
+    StringList matches = {0};
+    bool is_clear = !variable_pattern_has_wildcard(own.dataset) || !zarr_is_node(own.path) ||
+                    variable_pattern_list(&ZARR_FORMAT, &own, NULL, &matches, error);
+    for (int i = 0; is_clear && i < matches.count; i++)
+        is_clear = check_skipped(name, pattern, matches.items[i], error);
+    string_list_free(&matches);
+    return is_clear && check_skipped(name, pattern, pattern->dataset, error);
 }
 
 typedef struct {
@@ -125,13 +145,14 @@ static bool drop_unused_coordinates(const Survey *survey, Error *error)
     return true;
 }
 
-/* A store keeps its version, unless nothing of it stays. */
+/* A store keeps its version, unless the other is asked for and no array of it stays. */
 static bool settle_version(OutputStore *store, const ZarrNode *root, const OutputOptions *options,
                            bool keeps_any, Error *error)
 {
-    if (root->version != store->version && !keeps_any && options->force)
+    bool is_other_asked = options->format && root->version != store->version;
+    if (is_other_asked && !keeps_any && options->force)
         return true;
-    if (root->version != store->version && options->format)
+    if (is_other_asked)
         return fail(error, ERROR_CANNOT_CREATE,
                     "%s: is a Zarr %d store, and cannot also hold Zarr %d; drop --format",
                     store->base.label, root->version, store->version);
@@ -183,8 +204,14 @@ bool old_store_examine(OutputStore *store, const NewSink *wanted, Error *error)
     Variable *root = NULL;
     bool done = !S_ISDIR(staged->old.st_mode) || check_folder(staged, &root, error);
     const HeldOutput *held = wanted->name->options->held;
-    if (done && root && root->is_group && path[1] && !(held && held->starts_afresh))
+    bool adds = done && root && path[1] && !(held && held->starts_afresh);
+    if (adds && root->is_group)
         done = add_to_group(store, (ZarrNode *)root, wanted, error);
+    else if (adds)
+        done = fail(error, ERROR_CANNOT_CREATE,
+                    "%s: is a single array, and has no place for %s; choose another store, or "
+                    "delete this one",
+                    staged->label, path);
     else if (done && !wanted->name->options->force)
         done = staged_file_refuse(staged, error);
     variable_close(root);

@@ -7,6 +7,7 @@
 #include "formats/dataset/variable.h"
 #include "formats/zarr/chunk_files.h"
 #include "formats/zarr/write/chunk_output.h"
+#include "formats/zarr/write/chunk_record.h"
 #include "formats/zarr/write/companions.h"
 #include "formats/zarr/write/dimensions.h"
 #include "formats/zarr/write/documents.h"
@@ -79,9 +80,10 @@ static bool zarr_commit(Sink *sink, Error *error)
     if (!has_shape(self))
         self->array->base.shape.dim[0] = atomic_load(&self->length);
     dataset_enter(&ZARR_FORMAT, store->base.label);
-    bool done =
-        (has_shape(self) || (write_dimensions(self, error) && write_metadata(self, error))) &&
-        (--self->shared->unfinished > 0 || output_store_finish(store, error));
+    bool done = has_shape(self) || (write_dimensions(self, error) && write_metadata(self, error));
+    if (done && self->options->update)
+        chunk_record_write(self->array);
+    done = done && (--self->shared->unfinished > 0 || output_store_finish(store, error));
     return dataset_leave(&ZARR_FORMAT, done, "write", error);
 }
 
