@@ -38,6 +38,11 @@ def test_a_link_that_leads_nowhere_is_named(host):
     for command in ("stats", "info"):
         message = host.error(66, command, EIGER)
         assert "master.h5:/entry/data/data_3" in message and "block3.h5" in message
+    with host.hdf5("master.h5", "a") as master:
+        layout = h5py.VirtualLayout((2, 3, 4), "u2")
+        layout[:] = h5py.VirtualSource(".", "/entry/data/data_3", (2, 3, 4))
+        master.create_virtual_dataset("all", layout)
+    assert "master.h5:/entry/data/data_3: is a link" in host.error(66, "stats", "master.h5:/all")
     with host.hdf5("scans.h5") as file:
         file["scan1/x"] = [1]
         file["scan2"] = h5py.SoftLink("/gone")

@@ -55,7 +55,9 @@ static bool fail_missing(Check check, const char *file_name, const char *name)
 
 static hid_t open_source(Check check, hid_t file, const char *path, const char *name)
 {
-    ArrayName source = {.label = path};
+    char label[sizeof check.error->message];
+    ArrayName source = {.label = label};
+    snprintf(label, sizeof label, "%.1000s:%.2000s", path, name);
     snprintf(source.path, sizeof source.path, "%s", path);
     snprintf(source.dataset, sizeof source.dataset, "%s", name);
     hid_t object = h5_open_object(file, &source, check.error);
