@@ -17,7 +17,7 @@ $(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-bitwise-instead-o
 
 # No target runs these, so they are built the quickest way.
 UNFUZZED := $(call objects,$(wildcard formats/hdf5/*/*.c formats/flat/*_sink.c formats/flat/*_writer.c \
-	kernels/opencl/*.c kernels/host/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c))
+	kernels/opencl/*.c kernels/*/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c))
 $(UNFUZZED): override CFLAGS += -O0 -g0
 $(UNFUZZED): INSTRUMENT :=
 
