@@ -249,7 +249,12 @@ bool copier_compare_bounds(const Copier *self, const Frame *frame, const Route *
 {
     Text name = {0};
     variable_add_string(shared, variable_has(shared, "bounds") ? "bounds" : "climatology", &name);
-    Variable *held = name.length > 0 ? variable_open_beside(self->output, name.data) : NULL;
+    char path[PATH_MAX];
+    const FilePlan *plan = self->writer->plan;
+    /* A result has no values yet. */
+    bool is_stored = name.length > 0 && path_beside(path, self->output->path, name.data) &&
+                     !(plan && string_list_has(&plan->results, path));
+    Variable *held = is_stored ? variable_open_beside(self->output, name.data) : NULL;
     text_free(&name);
     *differ = false;
     if (!held)

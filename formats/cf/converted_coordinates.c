@@ -18,7 +18,7 @@ static bool write_block(void *context, const Coordinates *coordinates, const lon
     Variable *to = self->to;
     int size = dtype_size(to->dtype);
     char *elements = allocate((size_t)(count * size), error);
-    self->fits = !coordinates->traits.is_text && !coordinates->is_mixed &&
+    self->fits = !coordinates->traits.is_text && !coordinates_are_mixed(coordinates) &&
                  !coordinates->is_of_other_calendar;
     for (int64_t i = 0; elements && self->fits && i < count; i++) {
         Number number;

@@ -14,7 +14,7 @@ static void read_word(Variable *variable, const char *name, char *word, size_t c
 
 static Units read_units(Variable *variable)
 {
-    Units units;
+    Units units = {.is_single = variable->dtype == DTYPE_FLOAT32};
     read_word(variable, "units", units.name, sizeof units.name);
     read_word(variable, "calendar", units.calendar, sizeof units.calendar);
     return units;

@@ -29,6 +29,11 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
     Conversion unpacking = cf_read_unpacking(companion->variable);
     Number fill = {.real = (double)NAN};
     cf_read_fill_value(companion->variable, companion->variable->dtype, &fill);
+    Number missing = fill;
+    DType written_as;
+    if (variable_numbers(companion->variable, "missing_value", &missing, 1, &written_as) != 1 ||
+        !packing_cast_mark(&missing, written_as, companion->variable->dtype))
+        missing = fill;
     found->dtype =
         dtype == DTYPE_FLOAT32 && units_convert_nothing(&unpacking) ? dtype : DTYPE_FLOAT64;
     for (int axis = 0; axis < companion->shape.rank; axis++)
@@ -43,7 +48,9 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
                               error);
         for (size_t i = 0; read && i < block.length; i += (size_t)dtype_size(dtype)) {
             long double value = element_value(block.data + i, dtype);
-            *next++ = value == fill.real ? (double)NAN : (double)units_convert(&unpacking, value);
+            *next++ = value == fill.real || value == missing.real
+                          ? (double)NAN
+                          : (double)units_convert(&unpacking, value);
         }
     }
     text_free(&block);

@@ -18,6 +18,7 @@ static const char *const STRUCTURE[] = {"CLASS",       "NAME",   "_NCProperties"
 static const char *const PACKING[] = {"scale_factor",  "add_offset",  "_Unsigned", "_FillValue",
                                       "missing_value", "valid_range", "valid_min", "valid_max",
                                       "dtype",         NULL};
+static const char *const VALID[] = {"valid_range", "valid_min", "valid_max", NULL};
 static const char *const UNITS[] = {"units", NULL};
 
 /* These speak of all the values. */
@@ -94,8 +95,13 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
     StringList names = {0};
     bool copied = cf_list_inheritable(original, &names, error);
     strike(&names, REFERRING);
-    if (metadata->sliced || metadata->files.count > 1)
+    if (metadata->sliced || metadata->files.count > 1 ||
+        shape_elements(&copy->shape) != shape_elements(&original->shape))
         strike(&names, EXTREMES);
+    /* The first file's range would make the others' coordinates missing. */
+    const Dimension *joined = metadata_joined_dimension(metadata);
+    if (joined && joined->name && strcmp(joined->name, basename(original->path)) == 0)
+        strike(&names, VALID);
     copied = copied && ((copy_listed(copy, original, &names) &&
                          (!copy->dataset->is_cf || retype_fill_value(copy))) ||
                         variable_explain(copy, error, ERROR_DATA, original->dataset->label,

@@ -1,9 +1,13 @@
 #include "formats/cf/period.h"
 
 #include "core/element.h"
-#include "formats/cf/companion.h"
+#include "core/sizes.h"
+#include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_traits.h"
+#include "formats/cf/output_attributes.h"
+#include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/metadata/coordinate_scan.h"
 #include "formats/metadata/made_coordinates.h"
 
 #include <math.h>
@@ -13,22 +17,78 @@ typedef struct {
     bool is_climatology;
 } Period;
 
-/* Widens the range to hold the first and the last row. Leaves it if they are no numbers. */
-static bool take_ends(const Companion *companion, double range[2], Error *error)
+typedef struct {
+    Units units;
+    bool wraps; /* they are longitudes */
+    int64_t count;
+    long double first, last;
+    long double range[2];
+} Survey;
+
+static void widen_to(long double range[2], long double value)
 {
-    if (companion->fit != COMPANION_FITS || companion->dtype == DTYPE_NONE)
+    range[0] = fminl(range[0], value);
+    range[1] = fmaxl(range[1], value);
+}
+
+/* Longitudes that jump, as from 359 to 0, go on round. */
+static long double turns_towards(const Survey *survey, long double value, long double near)
+{
+    return survey->wraps ? FULL_TURN * rintl((near - value) / FULL_TURN) : 0;
+}
+
+static bool note(void *context, const Coordinates *coordinates, const long double *values,
+                 int64_t count, Error *error)
+{
+    Survey *self = context;
+    self->units = coordinates->units;
+    self->wraps = units_are_longitudes(&self->units) && coordinates->dimension->taken.count > 2 &&
+                  !coordinates->dimension->wrap.is_turned;
+    for (int64_t i = 0; i < count; i++) {
+        if (!isfinite(values[i]))
+            continue;
+        if (self->count++ == 0)
+            self->first = self->last = values[i];
+        self->last = values[i] + turns_towards(self, values[i], self->last);
+        widen_to(self->range, self->last);
+    }
+    return !coordinates->traits.is_text || fail(error, ERROR_DATA, "texts have no middle");
+}
+
+/* Some units, such as CDO's 19991231.5, do not count evenly. */
+static double middle_of(const Survey *survey)
+{
+    const long double *end = survey->range;
+    TimeScale scale;
+    if (units_read_times(&survey->units, &scale) && scale.counting == SPELLS_DAYS)
+        return (double)time_value(
+            &scale, (time_instant(&scale, end[0]) + time_instant(&scale, end[1])) / 2);
+    return (double)((end[0] + end[1]) / 2);
+}
+
+/* Widens the range to hold all the cells. */
+static bool take_cells(const Companion *bounds, Survey *survey, Error *error)
+{
+    if (bounds->fit != COMPANION_FITS || bounds->dtype == DTYPE_NONE || bounds->shape.rank != 2)
         return true;
-    Conversion unpacking = cf_read_unpacking(companion->variable);
-    size_t size = (size_t)dtype_size(companion->dtype);
+    Conversion unpacking = cf_read_unpacking(bounds->variable);
+    Number fill = {.real = (double)NAN};
+    cf_read_fill_value(bounds->variable, bounds->variable->dtype, &fill);
+    size_t size = (size_t)dtype_size(bounds->dtype);
+    int64_t rows = companion_rows(bounds);
+    long double near = survey->first;
     Text values = {0};
     bool read = true;
-    for (int end = 0; read && end < 2; end++) {
-        read = companion_read(companion, end * (companion_rows(companion) - 1), 1, &values, error);
+    for (int64_t first = 0; read && first < rows; first += bounds->block_rows) {
+        read =
+            companion_read(bounds, first, min64(bounds->block_rows, rows - first), &values, error);
         for (size_t i = 0; read && i < values.length; i += size) {
-            double value =
-                (double)units_convert(&unpacking, element_value(values.data + i, companion->dtype));
-            range[0] = fmin(range[0], value);
-            range[1] = fmax(range[1], value);
+            long double value = element_value(values.data + i, bounds->dtype);
+            if (value == fill.real || !isfinite(value))
+                continue;
+            value = units_convert(&unpacking, value);
+            near = value + turns_towards(survey, value, near);
+            widen_to(survey->range, near);
         }
     }
     text_free(&values);
@@ -37,24 +97,25 @@ static bool take_ends(const Companion *companion, double range[2], Error *error)
 
 static bool measure(const Dimension *dimension, int64_t memory, Period *period, Error *error)
 {
+    Survey survey = {.range = {NAN, NAN}};
+    if (!coordinates_scan(dimension, memory, note, &survey, error))
+        return false;
+    period->middle = middle_of(&survey);
     Frame frame = {.input = dimension->owner, .memory = companion_allowance(memory)};
     frame.along[dimension->stored_axis] = dimension;
     Route to_coordinates = {.axis = dimension->stored_axis};
     Route to_bounds = {.parent = &to_coordinates};
-    Companion coordinates;
-    Companion bounds = {0};
+    Companion bounds;
     const DatasetFormat *format = frame.input->formats[metadata_first_file(frame.input)];
     dataset_enter(format, frame.input->label);
-    bool done = companion_open(&coordinates, &frame, &to_coordinates, NULL, error) &&
-                take_ends(&coordinates, period->bounds, error);
-    period->middle = (period->bounds[0] + period->bounds[1]) / 2;
-    if (done && isfinite(period->middle)) {
-        period->is_climatology = variable_has(coordinates.variable, "climatology");
-        done = companion_open(&bounds, &frame, &to_bounds, &coordinates.units, error) &&
-               (bounds.shape.rank != 2 || take_ends(&bounds, period->bounds, error));
-    }
+    bool done = companion_open(&bounds, &frame, &to_bounds, &survey.units, error) &&
+                take_cells(&bounds, &survey, error);
+    Variable *coordinates = done ? route_follow(&to_coordinates, bounds.data) : NULL;
+    period->is_climatology = coordinates && variable_has(coordinates, "climatology");
+    for (int end = 0; end < 2; end++)
+        period->bounds[end] = (double)survey.range[end];
+    variable_close(coordinates);
     companion_close(&bounds);
-    companion_close(&coordinates);
     return dataset_leave(format, done, "read its coordinates", error);
 }
 
@@ -64,7 +125,7 @@ bool axis_keep_period(Axis *axis, int64_t memory, Arena *arena, Error *error)
     if (!axis->is_folded || axis->extent != 1 || !dimension || !dimension->has_coordinates ||
         dimension->taken.count == 0)
         return true;
-    Period *period = arena_copy(arena, &(Period){.bounds = {NAN, NAN}}, sizeof *period, error);
+    Period *period = arena_allocate(arena, sizeof *period, error);
     Error cause = {0};
     if (!period)
         return false;

@@ -5,7 +5,7 @@
 #include "core/arena.h"
 #include "formats/metadata/axes.h"
 
-/* Gives such an axis the middle of its first and last coordinates, with bounds that span all its
+/* Gives such an axis the middle of the range of its coordinates, with bounds that span all its
  * cells. Leaves any other axis alone, and one whose coordinates are text, or damaged, or would take
  * more than `memory` to read. */
 bool axis_keep_period(Axis *axis, int64_t memory, Arena *arena, Error *error);

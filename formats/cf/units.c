@@ -144,7 +144,7 @@ bool units_read_times(const Units *units, TimeScale *scale)
     const char *epoch;
     Unit unit = look_up(units->name, find_epoch(units, &epoch));
     Calendar calendar = calendar_named(units->calendar);
-    *scale = (TimeScale){calendar, SPELLS_DAYS, .unit = DAY_SECONDS};
+    *scale = (TimeScale){calendar, SPELLS_DAYS, .unit = DAY_SECONDS, .is_single = units->is_single};
     if (calendar == CALENDAR_UNKNOWN || !epoch)
         return calendar != CALENDAR_UNKNOWN && units_are_dates(units);
     if ((unit.quantity != DURATION && unit.quantity != MONTHS) || !date_parse(epoch, &scale->epoch))

@@ -1,12 +1,13 @@
 /* Tells whether two spellings of CF units mean the same, and converts between the common ones. */
-#ifndef FORMATS_METADATA_UNITS_H
-#define FORMATS_METADATA_UNITS_H
+#ifndef FORMATS_CF_UNITS_H
+#define FORMATS_CF_UNITS_H
 
 #include "formats/time/time_scale.h"
 
 /* As the attributes have them. Texts that are too long are cut. */
 typedef struct {
     char name[128], calendar[32];
+    bool is_single; /* the numbers are stored as float32 */
 } Units;
 
 typedef enum {

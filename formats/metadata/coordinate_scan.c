@@ -13,7 +13,7 @@ static bool check_units(const Coordinates *self, Error *error)
 {
     const Dimension *dimension = self->dimension;
     return coordinates_check_calendar(self, error) &&
-           (!self->is_mixed ||
+           (!coordinates_are_mixed(self) ||
             fail(error, ERROR_DATA,
                  "%s: its %s is in '%s', which cannot be converted to the '%s' of %s",
                  dimension->owner->files.items[self->file], dimension->name,

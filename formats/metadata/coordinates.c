@@ -147,6 +147,12 @@ static bool calendars_clash(const Coordinates *self, const long double *values, 
     return clashes;
 }
 
+bool coordinates_are_mixed(const Coordinates *self)
+{
+    return self->is_mixed ||
+           units_are_dates(&self->traits.units) != units_are_dates(&self->first_units);
+}
+
 bool coordinates_check_calendar(const Coordinates *self, Error *error)
 {
     const Metadata *owner = self->dimension->owner;

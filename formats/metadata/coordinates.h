@@ -61,6 +61,9 @@ int64_t coordinates_block_length(const Coordinates *self, int64_t count);
 /* Reads as much of the stretch as one file has side by side, and narrows it to that. */
 bool coordinates_read_part(Coordinates *self, Stretch *part, long double *values, Error *error);
 
+/* Whether not all that was read is in the first file's units. A time without any has no epoch. */
+bool coordinates_are_mixed(const Coordinates *self);
+
 /* Fails with ERROR_DATA if what was last read is of another calendar. */
 bool coordinates_check_calendar(const Coordinates *self, Error *error);
 

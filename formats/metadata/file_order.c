@@ -27,6 +27,8 @@ static bool note(void *context, const Coordinates *coordinates, const long doubl
     span->first = span->count == 0 ? values[0] : span->first;
     span->last = values[count - 1];
     span->count += count;
+    TimeScale scale;
+    bool is_rounded = survey->units.is_single && units_read_times(&survey->units, &scale);
     for (int64_t i = 0; i < count; i++) {
         if (coordinates->traits.is_text || !isfinite(values[i]))
             return fail(
@@ -34,8 +36,10 @@ static bool note(void *context, const Coordinates *coordinates, const long doubl
                 "%s: its %s has a value that is no number, so it gives no order; give join= "
                 "the axis's number",
                 survey->joined->owner->files.items[span->file], survey->joined->name);
-        span->lowest = fminl(span->lowest, values[i]);
-        span->highest = fmaxl(span->highest, values[i]);
+        long double value =
+            is_rounded ? time_value(&scale, time_instant(&scale, values[i])) : values[i];
+        span->lowest = fminl(span->lowest, value);
+        span->highest = fmaxl(span->highest, value);
     }
     return true;
 }

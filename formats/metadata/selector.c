@@ -19,7 +19,8 @@ typedef struct {
     bool is_single;        /* the coordinates have only float32's precision */
     long double low, high; /* instants, for dates */
 
-    long double first, step; /* of the coordinates; the step is 0 if there is only one */
+    long double first, step; /* of the coordinates */
+    long double last, gap;   /* the one at hand, and how far its nearer neighbour is */
     long double lowest, highest, nearest;
     int64_t seen, start, count;
     bool is_scattered;
@@ -93,26 +94,35 @@ static bool begin(Search *self, const Coordinates *coordinates, Error *error)
     return true;
 }
 
-/* What rounding may have done to a value, but never enough to reach a neighbour. */
-static long double tolerance_at(const Search *self, long double value)
+/* What rounding may have done to a value, but never enough to reach a neighbour `gap` away. Even
+ * steps may have been counted from the first value, and then share its rounding. */
+static long double tolerance_at(const Search *self, long double value, long double gap)
 {
     long double epsilon = self->is_single ? 2 * (long double)FLT_EPSILON : 1e-13L;
-    long double rounding = epsilon * fmaxl(fabsl(value), fabsl(self->first));
-    return self->step > 0 ? fminl(rounding, self->step / 4) : rounding;
+    long double share = gap < self->step && isfinite(self->step) ? gap / self->step : 1;
+    return fminl(epsilon * fmaxl(fabsl(value), share * fabsl(self->first)), gap / 4);
 }
 
-/* Coordinates are often float32 values in a wider type. */
+/* Coordinates are often float32 values in a wider type. A whole one is no sign of that. */
 static bool is_at(const Search *self, long double value, long double end)
 {
-    bool are_whole = value == floorl(value) && end == floorl(end);
-    return self->manner <= BY_LONGITUDE && !are_whole &&
-           (fabsl(value - end) <= tolerance_at(self, value) || value == (long double)(float)end);
+    bool is_whole = value == floorl(value);
+    long double miss = fabsl(value - end);
+    return self->manner <= BY_LONGITUDE && !(is_whole && end == floorl(end)) &&
+           (miss <= tolerance_at(self, value, self->gap) ||
+            (!is_whole && miss <= self->gap / 4 && value == (long double)(float)end));
 }
 
 static bool is_wanted(const Search *self, long double value)
 {
     return isfinite(value) && (value >= self->low || is_at(self, value, self->low)) &&
            (value <= self->high || is_at(self, value, self->high));
+}
+
+/* Infinite unless they differ. */
+static long double gap_between(long double a, long double b)
+{
+    return fabsl(a - b) > 0 ? fabsl(a - b) : HUGE_VALL;
 }
 
 static long double distance(const Search *self, long double value)
@@ -126,13 +136,16 @@ static bool look_at(void *context, const Coordinates *coordinates, const long do
 {
     Search *self = context;
     if (self->seen == 0) {
-        self->nearest = self->first = values[0];
-        self->step = count > 1 ? fabsl(values[1] - values[0]) : 0;
+        self->nearest = self->first = self->last = values[0];
+        self->step = gap_between(values[0], values[count > 1]);
         if (!begin(self, coordinates, error))
             return false;
     }
     for (int64_t i = 0; i < count; i++, self->seen++) {
         long double value = values[i];
+        self->gap =
+            fminl(gap_between(value, self->last), gap_between(value, values[i + (i + 1 < count)]));
+        self->last = value;
         self->lowest = fminl(self->lowest, value);
         self->highest = fmaxl(self->highest, value);
         if (!self->selector->is_range && distance(self, value) < distance(self, self->nearest))
@@ -154,7 +167,7 @@ static long double turned(const Wrap *wrap, long double longitude)
 static void go_round(Search *self, const long double *values, int64_t count, Located *located)
 {
     Wrap *wrap = &located->wrap;
-    long double slack = tolerance_at(self, FULL_TURN);
+    long double slack = tolerance_at(self, FULL_TURN, self->step);
     *wrap = (Wrap){count, .is_turned = true, (double)(self->low - slack)};
     /* Some grids repeat their first columns at the end. */
     while (wrap->period > 1 && fabsl(values[wrap->period - 1] - values[0]) >= FULL_TURN - slack)

@@ -1,5 +1,7 @@
 #include "formats/time/time_scale.h"
 
+#include "core/sizes.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -35,12 +37,26 @@ static Instant instant_of_digits(const TimeScale *scale, long double value)
                : NAN;
 }
 
+/* A float32 may miss by minutes, and so fall into the hour or month before. */
+static Instant roundest_stored_as(const TimeScale *scale, float value, Instant instant)
+{
+    static const int GRAINS[] = {DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS, 1};
+    for (int i = 0; i < COUNT_OF(GRAINS); i++) {
+        Instant round = GRAINS[i] * rintl(instant / GRAINS[i]);
+        if ((float)time_value(scale, round) == value)
+            return round;
+    }
+    return instant;
+}
+
 Instant time_instant(const TimeScale *scale, long double value)
 {
     long double count = value * scale->unit;
     Instant instant = scale->counting == COUNTS_SECONDS  ? scale->origin + count
                       : scale->counting == COUNTS_MONTHS ? instant_of_months(scale, count)
                                                          : instant_of_digits(scale, value);
+    if (scale->is_single && fabsl(value) < FLT_MAX && value == (float)value)
+        return roundest_stored_as(scale, (float)value, instant);
     long double seconds = scale->counting == COUNTS_MONTHS ? count * 31 * DAY_SECONDS : count;
     bool is_rounded = scale->unit >= 1 && value != floorl(value) &&
                       fabsl(instant - rintl(instant)) <= fabsl(seconds) * (long double)DBL_EPSILON;

@@ -16,9 +16,11 @@ typedef struct {
     long double unit; /* in seconds or months */
     WrittenDate epoch;
     Instant origin; /* of the epoch */
+    bool is_single; /* the numbers are stored as float32 */
 } TimeScale;
 
-/* What is a whole second but for float64's rounding becomes one. NaN if the value is no time. */
+/* What is a whole second but for the rounding of its type becomes one. NaN if the value is no time.
+ */
 Instant time_instant(const TimeScale *scale, long double value);
 
 /* The reverse. */

@@ -379,3 +379,62 @@ def test_another_period_with_the_same_middle(host, out):
     job = ["eval", "mean(x, axis=0, keepdims=True)", "-o"]
     host.text(*job, f"{out}:/a", f"x={name}")
     assert "other bounds" in host.warning(*job, f"{out}:/b", f"x={name}[1:-1]")
+
+
+def test_a_result_may_take_the_place_of_a_companion(host):
+    """As scripts do that copy a grid one variable at a time."""
+    write_model(host, "in.nc", "curvilinear")
+    for name in ("tas", "lat", "lat_corners", "time_bnds", "height"):
+        host.text("convert", f"in.nc:/{name}", "-o", f"out.nc:/{name}")
+    assert_same(open_cf(host, "out.nc"), open_cf(host, "in.nc"))
+    for target in ("out.nc:/lat", "in.nc:/lon"):
+        assert "give --force" in host.error(73, "convert", "in.nc:/lat", "-o", target)
+
+
+@pytest.mark.parametrize(
+    ("units", "values", "cells", "middle", "bounds"),
+    [
+        (
+            "day as %Y%m%d.%f",
+            [20001230, 20001231, 20010102],
+            None,
+            20001231.5,
+            [20001230, 20010102],
+        ),
+        ("days since 2000-01-01", [5, 0, 9, 6], 1, 4.5, [-1, 10]),
+        ("degrees_east", [340, 350, 0, 10], 5, 355, [335, 375]),
+        ("degrees_east", [0, 90, 180, 270], 45, 135, [-45, 315]),
+    ],
+)
+def test_a_reduced_axis_spans_all_its_coordinates(host, units, values, cells, middle, bounds):
+    with netCDF4.Dataset(host.folder / "in.nc", "w") as file:
+        file.createDimension("c", len(values))
+        file.createDimension("bnds", 2)
+        add(file, "c", "c", values, units=units, **({"bounds": "c_bnds"} if cells else {}))
+        if cells:
+            add(file, "c_bnds", ("c", "bnds"), np.add.outer(values, [-cells, cells]))
+        add(file, "tas", "c", 1)
+    got = evaluate(host, "mean(x, axis=0, keepdims=True)", "x=in.nc:/tas")
+    assert got.c.values.tolist() == [middle]
+    assert got.c_bnds.values.tolist() == [bounds]
+
+
+def test_a_slice_in_a_formula_leaves_no_stale_range(host):
+    write_model(host, "in.nc")
+    with netCDF4.Dataset(host.folder / "in.nc", "a") as file:
+        file["time"].actual_range = [0.5, 4.5]
+        file["lat"].actual_range = [-75.0, 75.0]
+    got = evaluate(host, "x[1:3]", "x=in.nc:/tas")
+    assert "actual_range" not in got.time.attrs
+    assert got.lat.actual_range.tolist() == [-75, 75]
+
+
+def test_an_auxiliary_coordinate_may_have_missing_values(host):
+    write_model(host, "in.nc", "curvilinear")
+    with netCDF4.Dataset(host.folder / "in.nc", "a") as file:
+        file["lat"].missing_value = np.float32(0.5)
+    assert host.text("eval", 'coord(x, "lat")[0, 0, :3]', "x=in.nc:/tas").split() == [
+        "0",
+        "nan",
+        "1",
+    ]

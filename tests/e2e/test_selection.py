@@ -180,3 +180,32 @@ def test_arrays_without_coordinates(host):
     xr.Dataset({"v": ("x", [5, 6, 7])}).to_zarr(host.folder / "in.zarr", consolidated=False)
     assert "x has no coordinates" in host.error(65, "print", "in.zarr:/v[x=1]")
     assert host.text("print", "in.zarr:/v[x=::-2]") == "7\n5\n"
+
+
+@pytest.mark.parametrize(
+    ("values", "item", "want"),
+    [
+        (np.array([1e5, 5e4, 0.04, 0.02, 0.01], "f4"), "0.01", [4]),
+        (np.array([1e5, 5e4, 0.04, 0.02, 0.01], "f4"), "0.04..1", [2]),
+        (5e6 + np.arange(9) / 10, "5000000.1..5000000.3", [1, 2, 3]),
+        (5e6 + np.arange(9.0), "5000000.2..5000002", [1, 2]),
+    ],
+)
+def test_rounding_never_reaches_another_value(host, values, item, want):
+    write(host, "in.nc", np.arange(len(values)), z=values)
+    assert [float(x) for x in host.text("print", f"in.nc:/v[z={item}]").split()] == want
+
+
+@pytest.mark.parametrize(
+    ("units", "first", "step", "part", "want"),
+    [
+        ("days since 1850-01-01", 60000, 1 / 24, "hour", range(24)),
+        ("seconds since 1970-01-01", 11000 * 86400, 3600, "hour", range(24)),
+        ("years since 1850-01-01", 150, 1 / 12, "month", range(1, 13)),
+    ],
+)
+def test_float32_times_are_the_round_ones_that_were_meant(host, units, first, step, part, want):
+    times = (first + step * np.arange(len(want))).astype("f4")
+    write_field(host.folder / "in.nc", times, units, step=None)
+    parts = host.text("eval", f'coord(t, "time.{part}")', "t=in.nc:/t")
+    assert parts.split() == [str(number) for number in want]

@@ -3,6 +3,7 @@
 import json
 
 import cftime
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -190,3 +191,30 @@ def test_info_shows_ranges(host):
         "time": ["2004-02-01T12:00", "2004-02-30T12:00"],
         "lon": [-45, 45],
     }
+
+
+def test_a_float32_time_that_repeats_is_an_overlap(host):
+    times = (60000 + np.arange(3) / 24).astype("f4")
+    write_field(host.folder / "a.nc", times, "days since 1850-01-01", step=None)
+    write_field(host.folder / "b.nc", [2.0, 3.0], "hours since 2014-04-11", step=None)
+    assert "from 2014-04-11T02:00 on" in host.error(65, "print", "?.nc:/t,join=time")
+
+
+@pytest.mark.parametrize("bare", ["a.nc", "b.nc"])
+def test_times_without_units_are_not_given_another_files_epoch(host, bare):
+    write_field(host.folder / "a.nc", [0.0, 1.0])
+    write_field(host.folder / "b.nc", [5.0, 6.0])
+    with netCDF4.Dataset(host.folder / bare, "a") as file:
+        file["time"].delncattr("units")
+    assert "no coordinates for time" in host.warning("convert", "?.nc:/t", "-o", "out.nc:/t")
+    assert "cannot be converted" in host.error(65, "print", "?.nc:/t,join=time")
+
+
+def test_the_first_files_valid_range_hides_no_later_time(host):
+    for name, times in ("a.nc", [0.0, 1.0]), ("b.nc", [2.0, 3.0]):
+        write_field(host.folder / name, times)
+        with netCDF4.Dataset(host.folder / name, "a") as file:
+            file["time"].valid_range = times
+    host.text("convert", "?.nc:/t", "-o", "out.nc:/t")
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        assert file["time"][:].tolist() == [0, 1, 2, 3]

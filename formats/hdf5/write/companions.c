@@ -80,7 +80,9 @@ static Variable *create(void *context, const NewCompanion *wanted, Error *error)
     H5Output own = *output;
     snprintf(own.path, sizeof own.path, "%s", wanted->path);
     own.dataset = H5I_INVALID_HID;
-    bool done = create_dataset(&own, output, wanted, error);
+    bool done =
+        create_dataset(&own, output, wanted, error) &&
+        (h5_mark_unasked(own.dataset) || h5_fail(error, ERROR_IO, output->staged->label, "write"));
     for (int axis = 0; done && axis < wanted->shape.rank; axis++)
         done = attach(&own, axis, output, wanted) ||
                h5_fail(error, ERROR_IO, output->staged->label, "write its dimensions");

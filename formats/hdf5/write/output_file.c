@@ -92,6 +92,21 @@ hid_t h5_open_staged(const StagedFile *staged, bool for_writing, Error *error)
     return file;
 }
 
+/* An object's comment, since netCDF does not show it and other programs do not copy it. */
+static const char UNASKED[] = "copied along by gpuproc";
+
+bool h5_mark_unasked(hid_t dataset)
+{
+    return H5Oset_comment(dataset, UNASKED) >= 0;
+}
+
+static bool is_unasked(hid_t object)
+{
+    char comment[sizeof UNASKED + 1] = "";
+    return object >= 0 && H5Oget_comment(object, comment, sizeof comment) > 0 &&
+           strcmp(comment, UNASKED) == 0;
+}
+
 /* Looks at the existing file before the cost of copying it; or at the copy, if that `is_begun`. */
 static bool check_existing(H5Output *output, bool is_begun, hid_t access, Error *error)
 {
@@ -120,7 +135,7 @@ static bool check_existing(H5Output *output, bool is_begun, hid_t access, Error 
                        "%s: %s is a MATLAB variable, and MATLAB could not load its replacement; "
                        "write another file",
                        name->path, path);
-    else if (output->replaces && !name->options->force && !is_begun)
+    else if (output->replaces && !name->options->force && !is_begun && !is_unasked(object))
         allowed = fail(error, ERROR_CANNOT_CREATE,
                        "%s: dataset %s exists; give --force to replace it", name->path, path);
     h5_release(object);

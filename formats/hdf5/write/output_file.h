@@ -50,4 +50,7 @@ hid_t h5_create_group(const H5Output *output, const char *path);
 /* New creation properties for any dataset of an output. */
 hid_t h5_dataset_creation(void);
 
+/* Marks a companion, which no job asked for, so that one may take its name without --force. */
+bool h5_mark_unasked(hid_t dataset);
+
 #endif
