@@ -100,7 +100,7 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
         strike(&names, EXTREMES);
     /* The first file's range would make the others' coordinates missing. */
     const Dimension *joined = metadata_joined_dimension(metadata);
-    if (joined && joined->name && strcmp(joined->name, basename(original->path)) == 0)
+    if (joined && shape_equal(&copy->shape, &(Shape){1, {joined->taken.count}}))
         strike(&names, VALID);
     copied = copied && ((copy_listed(copy, original, &names) &&
                          (!copy->dataset->is_cf || retype_fill_value(copy))) ||
