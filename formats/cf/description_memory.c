@@ -20,6 +20,12 @@ typedef struct {
     const char *file; /* which has that */
 } Tally;
 
+static void note_term(Tally *tally, int64_t bytes, const char *file)
+{
+    tally->file = bytes > tally->largest ? file : tally->file;
+    tally->largest = max64(tally->largest, bytes);
+}
+
 static int64_t coordinate_bytes(Variable *coordinates, int64_t limit)
 {
     Footprint footprint;
@@ -49,10 +55,7 @@ static bool add_input(Tally *tally, const Metadata *input, const Dimension *dime
         variable_close(axis.coordinates);
         if (!variable_leave(variable, true, "read its metadata", error))
             return false;
-        if (most > tally->largest) {
-            tally->largest = most;
-            tally->file = input->files.items[file];
-        }
+        note_term(tally, most, input->files.items[file]);
     }
     tally->total += most;
     return true;
@@ -105,10 +108,7 @@ static bool add_surroundings(Tally *tally, const Result *result, Error *error)
         measure_companions(data, tally->limit, &most);
         if (!variable_leave(data, true, "read its metadata", error))
             return false;
-        if (most > tally->largest) {
-            tally->largest = most;
-            tally->file = input->files.items[file];
-        }
+        note_term(tally, most, input->files.items[file]);
     }
     tally->total += most;
     return true;

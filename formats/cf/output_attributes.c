@@ -133,6 +133,14 @@ static bool is_scaled(Variable *variable)
     return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
 }
 
+static void strike_differing(StringList *names, Variable *first, Variable *other)
+{
+    for (int i = 0; i < names->count; i++)
+        if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
+            !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
+            names->items[i][0] = '\0';
+}
+
 /* Strikes what is not true of the output's values. `first` is the variable of the first file. */
 static bool strike_stale(StringList *names, Variable *first, const Metadata *metadata,
                          bool converts, Error *error)
@@ -143,10 +151,7 @@ static bool strike_stale(StringList *names, Variable *first, const Metadata *met
         Variable *other = variable_revisit(metadata, file, error);
         if (!other)
             return false;
-        for (int i = 0; i < names->count; i++)
-            if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
-                !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
-                names->items[i][0] = '\0';
+        strike_differing(names, first, other);
         for (const char *const *name = PACKING; keeps_packing && *name; name++)
             keeps_packing = variables_agree(first, other, *name);
         scaled |= is_scaled(other);
@@ -207,10 +212,7 @@ static bool strike_unshared(StringList *names, Variable *first, const Metadata *
     Variable *other = variable_revisit(input, 0, error);
     if (!other)
         return false;
-    for (int i = 0; i < names->count; i++)
-        if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
-            !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
-            names->items[i][0] = '\0';
+    strike_differing(names, first, other);
     bool done = strike_stale(names, other, input, true, error);
     return variable_leave(other, done, "read its attributes", error);
 }

@@ -129,7 +129,8 @@ bool axis_keep_period(Axis *axis, int64_t memory, Arena *arena, Error *error)
     Error cause = {0};
     if (!period)
         return false;
-    if (!measure(dimension, memory, period, &cause))
+    Dimension scanned = dimension_for_range(dimension);
+    if (!measure(&scanned, memory, period, &cause))
         return cause.kind == ERROR_DATA || fail(error, cause.kind, "%s", cause.message);
     MadeCoordinates made = {dimension->name,          1,
                             &period->middle,          DTYPE_FLOAT64,

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SCANNED = 1 << 20 };
-
 typedef struct {
     int64_t count; /* of finite numbers */
     long double first, last, lowest, highest;
@@ -55,15 +53,12 @@ bool coordinate_ranges_find(const Metadata *metadata, int64_t memory, Coordinate
 {
     ranges->count = 0;
     for (int axis = 0; metadata && axis < MAX_RANK; axis++) {
-        Dimension dimension = metadata->dimension[axis];
-        Stretch *taken = &dimension.taken;
+        Dimension dimension = dimension_for_range(&metadata->dimension[axis]);
         bool is_repeat = false;
         for (int i = 0; dimension.name && i < ranges->count; i++)
             is_repeat |= strcmp(ranges->item[i].name, dimension.name) == 0;
         if (!dimension.has_coordinates || is_repeat)
             continue;
-        if (taken->count > MOST_SCANNED)
-            *taken = (Stretch){taken->first, taken->step * (taken->count - 1), 2};
         Survey survey = {0};
         bool read = coordinates_scan(&dimension, memory, note, &survey, error);
         if (!read && error->kind != ERROR_DATA)

@@ -63,6 +63,16 @@ bool coordinates_scan(const Dimension *dimension, int64_t memory, CoordinatesVis
                                       error);
 }
 
+Dimension dimension_for_range(const Dimension *dimension)
+{
+    enum { MOST_SCANNED = 1 << 20 };
+    Dimension scanned = *dimension;
+    Stretch taken = dimension->taken;
+    if (taken.count > MOST_SCANNED)
+        scanned.taken = (Stretch){taken.first, taken.step * (taken.count - 1), 2};
+    return scanned;
+}
+
 static bool append(void *context, const Coordinates *coordinates, const long double *values,
                    int64_t count, Error *error)
 {

@@ -24,4 +24,7 @@ long double *coordinates_load(const Dimension *dimension, int64_t memory, Error 
 /* Fails with ERROR_DATA, and says why, unless they are dates that are understood. */
 bool coordinates_read_times(const Coordinates *coordinates, TimeScale *scale, Error *error);
 
+/* What to scan for its range: all of it, or only the ends of a very long one. */
+Dimension dimension_for_range(const Dimension *dimension);
+
 #endif
