@@ -45,10 +45,13 @@ bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, So
     source_pitches(part[0], pitch);
     for (int axis = 0; axis < part[0]->shape.rank; axis++)
         source->pitch[axis] = pitch[source_stored_axis(part[0], axis)];
-    if (part[0]->reversed)
-        source->storage.chunks = shape_reversed(&part[0]->storage.chunks);
+    Shape *chunks = &source->storage.chunks;
     for (int i = 0; i < parts; i++) {
-        bool has_chunks = part[i]->storage.chunks.rank > 0;
+        const Shape *own = &part[i]->storage.chunks;
+        bool has_chunks = own->rank > 0;
+        /* A thin first part, as of a roll, has only a sliver of each chunk. */
+        if (i == 0 || (chunks->rank == own->rank && shape_elements(own) > shape_elements(chunks)))
+            *chunks = part[i]->reversed ? shape_reversed(own) : *own;
         source->decoding_bytes =
             max64(source->decoding_bytes,
                   part[i]->decoding_bytes + has_chunks * mapped_read_bytes(part[i]));

@@ -36,8 +36,8 @@ def test_info_describes_every_array(host):
     ]
     text = host.text("info", *names)
     assert "in.h5:/g/t  int16  3x4" in text and "\x1b" not in text and "\x9b" not in text
-    for part in ("g", "/g/", "g/t"):
-        assert json.loads(host.text("info", f"in.h5:{part}", "--json")) == listed[:1]
+    for part, more in {"g": {}, "/g/": {}, "g/t": {"ranges": {"time": [0, 2]}}}.items():
+        assert json.loads(host.text("info", f"in.h5:{part}", "--json")) == [listed[0] | more]
 
 
 def test_info_goes_on_past_a_bad_file(host):

@@ -301,6 +301,13 @@ def test_the_parts_of_a_join_share_their_files_memory(host, text):
     assert_same_bits(got, graphs.by_numpy(text, x=x))
 
 
+def test_a_roll_of_chunks_is_not_cut_into_slivers(host):
+    with host.hdf5("x.h5") as file:
+        file.create_dataset("x", data=np.arange(50_000), chunks=(25_000,), compression="lzf")
+    notes = host.run("eval", "roll(x, 1)", "x=x.h5", "-v", "-o", "out.npy")[1]
+    assert int(notes.split("tiles of ")[1].split(";")[0]) > 10_000
+
+
 def test_a_mask_is_listed_once_and_only_where_it_is_true(host):
     x = RNG.normal(size=100_000).astype("f4")
     text = "m = x > 1; " + " + ".join(["x[m] * (x + 1)[m]"] * 6)
