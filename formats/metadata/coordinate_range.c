@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+/* What netCDF gives for floats that were never written. */
+#define UNWRITTEN 0x1.ep122L
+
 typedef struct {
     int64_t count; /* of finite numbers */
     long double first, last, lowest, highest;
@@ -20,7 +23,7 @@ static bool note(void *context, const Coordinates *coordinates, const long doubl
     self->is_single = coordinates->traits.is_single;
     for (int64_t i = 0; i < count; i++) {
         long double value = values[i];
-        if (!isfinite(value))
+        if (!isfinite(value) || value == UNWRITTEN)
             continue;
         if (self->count++ == 0)
             self->first = self->last = self->lowest = self->highest = value;
