@@ -11,9 +11,9 @@ typedef struct {
     int64_t count;     /* of the elements that differ by more than the tolerances */
     int64_t worst;     /* the position of the one that differs most: of those, if there are any */
     double difference; /* there */
-} Verdict;
+} Comparison;
 
-static bool compare_elements(Calculation *calculation, const Options *options, Verdict *verdict,
+static bool compare_elements(Calculation *calculation, const Options *options, Comparison *verdict,
                              Error *error)
 {
     enum { COUNT, WORST, DIFFERENCE = WORST + 2 };
@@ -43,7 +43,7 @@ static bool compare_elements(Calculation *calculation, const Options *options, V
 }
 
 /* A number stands for an array of the other's shape. */
-static bool compare(Calculation *calculation, const Options *options, Verdict *verdict,
+static bool compare(Calculation *calculation, const Options *options, Comparison *verdict,
                     Error *error)
 {
     Source *const *source = calculation->operands.source;
@@ -56,7 +56,7 @@ static bool compare(Calculation *calculation, const Options *options, Verdict *v
     return verdict->shapes_differ || compare_elements(calculation, options, verdict, error);
 }
 
-static void add_verdict(Figures *figures, const Verdict *verdict)
+static void add_verdict(Figures *figures, const Comparison *verdict)
 {
     Text *out = &figures->out;
     const char *nothing = figures->json ? "null" : "none";
@@ -88,7 +88,7 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     Options lenient = *options;
     lenient.align = options->align == ALIGN_COORDINATES ? ALIGN_WARN : options->align;
     Calculation calculation;
-    Verdict verdict = {0};
+    Comparison verdict = {0};
     bool done = calculation_open(&calculation, names, count, &lenient, error) &&
                 compare(&calculation, options, &verdict, error);
     calculation_close(&calculation);

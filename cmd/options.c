@@ -48,6 +48,7 @@ static const Option TABLE[] = {
      "write a named value as -o would; repeatable"},
     {OPTIONS_BATCH, 0, "all", NULL, NULL, AT(all), "do it to every variable of the files"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
+    {OPTIONS_DEVICES, 0, "test", NULL, NULL, AT(test), "check each kind of kernel against the host"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
      "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, .png; - is a pipe"},
     {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},

@@ -25,6 +25,7 @@ enum {
     OPTIONS_FFT = 8192,
     OPTIONS_EVAL = 16384,
     OPTIONS_BATCH = 32768,
+    OPTIONS_DEVICES = 65536,
     /* Those of a command that computes a result and stores it. */
     OPTIONS_JOB = OPTIONS_RUN | OPTIONS_RESULT | OPTIONS_OUTPUT | OPTIONS_SHARD,
 };
@@ -43,7 +44,7 @@ typedef struct {
     const char *trace;
     const char *shard;      /* as typed; see shard_settle */
     const char *part_names; /* of every shard's output, as typed */
-    bool all, verbose, quiet, progress, json, help, version, strict;
+    bool all, verbose, quiet, progress, json, help, version, strict, test;
 
     Number scale, offset;
     Number alpha, beta;

@@ -66,6 +66,16 @@ static bool prepare(Run *run, const Script *script, const Outputs *outputs, Erro
            (!options->trace || trace_open(&run->trace, options->trace, options->started, error));
 }
 
+static bool warn_of_driver(const Statistics *statistics, const Options *options, Error *error)
+{
+    return statistics->verdict != VERDICT_WRONG ||
+           warnings_add(
+               options->warnings, error,
+               "a kernel gave wrong answers in its trial on %s, so the host did that work; "
+               "see 'gpuproc devices --test', or use --device host",
+               statistics->device);
+}
+
 static bool conclude(Run *run, const Outputs *outputs, const Statistics *statistics, Error *error)
 {
     const Options *options = run->options;
@@ -80,7 +90,8 @@ static bool conclude(Run *run, const Outputs *outputs, const Statistics *statist
     }
     if (run->verbose)
         report_say(statistics, whole);
-    return ((!options->report ||
+    return (warn_of_driver(statistics, options, error) &&
+            (!options->report ||
              report_write(&run->report, statistics, first, options->warnings, whole, error)) &&
             (!options->trace || trace_commit(&run->trace, error))) ||
            fail(error, error->kind, "%s; the output itself is complete", error->message);

@@ -32,6 +32,14 @@ typedef struct {
     atomic_llong uploaded, downloaded;
 } Traffic;
 
+/* Whether a device may run a kernel. If not, the host stands in. */
+typedef enum { VERDICT_RIGHT, VERDICT_LACKING, VERDICT_WRONG } Verdict;
+
+static inline Verdict verdict_worse(Verdict a, Verdict b)
+{
+    return a > b ? a : b;
+}
+
 typedef struct Engine Engine;
 
 typedef struct {
@@ -60,7 +68,9 @@ struct Engine {
     const EngineOps *ops;
     const char *name; /* "opencl" or "host" */
     char device[256];
-    char notes[512];       /* for -v: the kernels in use, and any fallback */
+    char notes[512]; /* for -v: the kernels in use, and any fallback */
+    Features features;
+    Verdict verdict;       /* the worst among the prepared kernels */
     bool asynchronous;     /* `start` only queues the step */
     bool concurrent;       /* after `prepare`: threads may call `start` at once, in any order */
     bool uses_host_memory; /* the engine's own buffers count against --memory */

@@ -228,27 +228,3 @@ int64_t program_output_offset(const Program *program, int output, int64_t elemen
         offset += round_up(bytes_of(&program->output[i]) * elements, OUTPUT_ALIGNMENT);
     return offset;
 }
-
-void features_add(Features *features, Features more)
-{
-    features->float64 |= more.float64;
-    features->float32_subnormals |= more.float32_subnormals;
-    features->float32_exact_rounding |= more.float32_exact_rounding;
-}
-
-void program_add_needs(const Program *program, Features *features)
-{
-    for (int i = 0; i < program->nodes; i++) {
-        Opcode op = program->node[i].op;
-        features->float64 |= program->node[i].kind == KIND_f64;
-        features->float32_exact_rounding |=
-            op == OP_sqrt_f32 || op == OP_divide_f32 || op == OP_floor_divide_f32;
-        features->float32_subnormals |= op == OP_f64_to_f32;
-        for (int k = 0; k < TABLE[op].arguments; k++)
-            features->float32_subnormals |= TABLE[op].argument[k] == KIND_f32;
-    }
-    for (int i = 0; i < program->outputs; i++) {
-        features->float64 |= program->output[i].word == KIND_f64;
-        features->float32_subnormals |= program->output[i].fold == FOLD_sum_f32;
-    }
-}

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "kernels/arithmetic.h"
+#include "kernels/features.h"
 #include "kernels/instructions.h"
 
 enum { MAX_INPUTS = 64, MAX_OUTPUTS = 32, MAX_NODES = 4096, MAX_ARGUMENTS = 3, NO_NODE = -1 };
@@ -97,16 +98,7 @@ int64_t program_output_bytes(const Program *program);
  * `output`, their total bytes. */
 int64_t program_output_offset(const Program *program, int output, int64_t elements);
 
-/* What a device must offer to give a program's exact results. */
-typedef struct {
-    bool float64;
-    bool float32_subnormals;
-    bool float32_exact_rounding; /* of division and square roots */
-} Features;
-
-void features_add(Features *features, Features more);
-
-/* Sets in `features` those that the program needs. */
+/* Sets in `features` those that a device needs to give the program's exact results. */
 void program_add_needs(const Program *program, Features *features);
 
 #endif

@@ -148,7 +148,7 @@ Kind product_sum_kind(Kind element)
 
 void work_add_needs(const Work *work, Features *needs)
 {
-    needs->float32_subnormals |= work->has_products && work->products.element == KIND_f32;
+    needs->float64 |= work->has_products && work->products.element == KIND_f64;
     for (int i = 0; i < work->transforms; i++)
         needs->float64 |= work->transform[i].precision == DTYPE_FLOAT64;
     for (int i = 0; i < work->routines; i++)

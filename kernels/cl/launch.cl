@@ -11,7 +11,7 @@ typedef struct {
     u64 across; /* the results that a folding work-group works on at once */
     u64 extent[RANK];
     u64 offset[INPUTS + 1];
-    u64 stride[VIEWS][RANK];
+    u64 stride[VIEWS * RANK]; /* Mesa rejects an argument that holds a two-dimensional array */
     u64 output_bytes_before[OUTPUTS];
     u64 literal[LITERAL_WORDS + 1];
 } ProgramLaunch;
@@ -29,7 +29,7 @@ FUNCTION void locate(const ProgramLaunch *launch, u32 position, u64 *at)
         position /= extent;
 #pragma unroll
         for (int view = 0; view < VIEWS; view++)
-            at[view] += index * launch->stride[view][axis];
+            at[view] += index * launch->stride[view * RANK + axis];
     }
 }
 

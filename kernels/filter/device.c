@@ -36,14 +36,6 @@ static void write_network(const Network *network, Text *source)
     text_printf(source, " TAKE(%d)\n", network->rank);
 }
 
-static bool has_overlap(const FilterRoutine *self)
-{
-    bool found = false;
-    for (int i = 0; i < self->filter->passes; i++)
-        found |= self->plan[i].method == METHOD_OVERLAP;
-    return found;
-}
-
 static void write_overlap(const FilterRoutine *self, Text *source)
 {
     const char *bits = self->dtype == DTYPE_FLOAT32 ? "int" : "long";
@@ -77,7 +69,7 @@ bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error)
     else
         text_printf(&source, "#define %s\n", WORK[kind]);
     text_add(&source, cl_filter);
-    if (has_overlap(self))
+    if (filter_last_method(self) == METHOD_OVERLAP)
         write_overlap(self, &source);
     else
         names[FIND_PEAKS] = NULL;

@@ -177,6 +177,14 @@ double filter_host_seconds(const Routine *routine)
     return steps * step_seconds * self->size * self->parts;
 }
 
+Method filter_last_method(const FilterRoutine *self)
+{
+    Method last = METHOD_TAPS;
+    for (int i = 0; i < self->filter->passes; i++)
+        last = self->plan[i].method > last ? self->plan[i].method : last;
+    return last;
+}
+
 static Method choose_method(const FilterRoutine *self, const FilterPass *pass)
 {
     FilterKind kind = self->filter->kind;
@@ -271,7 +279,8 @@ static void write_notes(FilterRoutine *self)
 const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, Arena *arena,
                               Error *error)
 {
-    static const RoutineOps OPS = {filter_run, filter_build, filter_queue};
+    static const RoutineOps OPS = {filter_run, filter_build, filter_queue, filter_trial,
+                                   filter_workspace};
     static const FilterLoops *const LOOPS[VECTOR_UNITS] = {PORTABLE_FILTER_LOOPS, AVX2_FILTER_LOOPS,
                                                            AVX512_FILTER_LOOPS};
     FilterRoutine *self = arena_allocate(arena, sizeof *self, error);
@@ -297,5 +306,6 @@ const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, A
             return NULL;
     self->base.table = table;
     write_notes(self);
+    self->base.variant = (uint64_t)self->dtype << 8 | filter->kind << 4 | filter_last_method(self);
     return table ? &self->base : NULL;
 }

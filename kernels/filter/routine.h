@@ -45,6 +45,9 @@ typedef struct {
 /* Whether it is the median of 3 x 3 or 5 x 5 taps, with no step along the second of those axes. */
 bool filter_is_small_square(const Filter *filter);
 
+/* Of its passes' methods, the last in the list above. */
+Method filter_last_method(const FilterRoutine *self);
+
 /* Sets an element of an array of a linear filter's type. */
 void filter_store_real(const FilterRoutine *self, char *array, int64_t index, double value);
 
@@ -93,5 +96,9 @@ bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error);
 bool filter_queue(const Routine *routine, const DeviceCall *call, Error *error);
 int64_t device_pass_workspace(const FilterRoutine *self, const PassPlan *plan,
                               const PassLayout *layout);
+
+/* trial.c */
+
+bool filter_trial(const Routine *routine, RoutineTrial *trial);
 
 #endif

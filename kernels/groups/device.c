@@ -51,8 +51,8 @@ bool group_folder_build(const Routine *routine, DeviceRoutine *device, Error *er
     char text[KERNELS][32];
     const char *names[KERNELS + 1] = {"sort_labels", "count_members"};
     Text source = {0};
-    text_printf(&source, "%s%s%s\n#define SEGMENT_BITS %d\n#define GROUP_FOLDS(X)", cl_conversions,
-                cl_arithmetic, cl_folds, SEGMENT_BITS);
+    runtime_add_instructions(device->runtime, &source);
+    text_printf(&source, "\n#define SEGMENT_BITS %d\n#define GROUP_FOLDS(X)", SEGMENT_BITS);
     for (int i = 0; i < folding->outputs; i++) {
         const Output *output = &folding->output[i];
         const char *name = fold_shape(output->fold)->name;

@@ -142,7 +142,8 @@ static void run(const Routine *routine, const RoutineLaunch *launch, void *const
 
 void group_folder_init(GroupFolder *folder, const Program *folding, int64_t groups)
 {
-    static const RoutineOps OPS = {run, group_folder_build, group_folder_queue};
+    static const RoutineOps OPS = {run, group_folder_build, group_folder_queue,
+                                   .trial = group_folder_trial};
     *folder = (GroupFolder){{.ops = &OPS, .notes = "folds by labels"}, folding, groups};
     program_add_needs(folding, &folder->base.needs);
 }

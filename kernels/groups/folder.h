@@ -46,8 +46,9 @@ void group_fold(const Output *output, States states, FoldExtents extents, const 
 /* Likewise adds to each group's count of labels. */
 void group_count(int64_t *members, const int32_t *label, int64_t depth);
 
-/* device.c: the halves of RoutineOps. */
+/* In device.c and trial.c, for RoutineOps. */
 bool group_folder_build(const Routine *routine, DeviceRoutine *device, Error *error);
 bool group_folder_queue(const Routine *routine, const DeviceCall *call, Error *error);
+bool group_folder_trial(const Routine *routine, RoutineTrial *trial);
 
 #endif

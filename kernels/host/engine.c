@@ -131,14 +131,6 @@ static bool only_moves_input_to_output(const HostEngine *host, const Step *step)
            launch->output.offset == 0;
 }
 
-static void run_routine(const Routine *routine, const RoutineLaunch *launch, char *const *buffer)
-{
-    void *data[MAX_ROUTINE_ARRAYS] = {0};
-    for (int i = 0; i < launch->arrays; i++)
-        data[i] = buffer[launch->array[i].place.buffer] + launch->array[i].place.offset;
-    routine->ops->run(routine, launch, data);
-}
-
 static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *launch)
 {
     switch (launch->kind) {
@@ -155,7 +147,7 @@ static void run_launch(const HostEngine *host, HostSlot *slot, const Launch *lau
                        slot->buffer, host->base.concurrent ? 1 : host->threads);
         break;
     case LAUNCH_ROUTINE:
-        run_routine(host->work->routine[launch->routine.routine], &launch->routine, slot->buffer);
+        routine_run(host->work->routine[launch->routine.routine], &launch->routine, slot->buffer);
         break;
     case LAUNCH_PRODUCT:
         host_multiply(&host->multiplier, &launch->product, slot->buffer);
@@ -207,6 +199,15 @@ static void host_close(Engine *engine)
     free(engine);
 }
 
+Outcome host_engine_launch(Engine *engine, const Launch *launch, char *const buffer[BUFFER_COUNT])
+{
+    const HostEngine *host = (HostEngine *)engine;
+    HostSlot slot = {.registers = host->slots->registers};
+    memcpy(slot.buffer, buffer, sizeof slot.buffer);
+    run_launch(host, &slot, launch);
+    return slot.outcome;
+}
+
 const char *host_engine_lacks(LaunchKind kind)
 {
     return kind == LAUNCH_TRANSFORM && !fftw_load() ? "FFTW (install " FFTW_PACKAGES ")" : NULL;
@@ -223,6 +224,7 @@ Engine *host_engine_open(int threads, Error *error)
         .ops = &OPS,
         .name = "host",
         .device = "host",
+        .features = ALL_FEATURES,
         .uses_host_memory = true,
         .fold_copies = 1,
         .memory = INT64_MAX,

@@ -19,18 +19,18 @@ static uint32_t checksum(uint32_t start, const void *data, size_t length)
     return (uint32_t)crc32(start, data, (uInt)length);
 }
 
-static bool entry_path(char path[PATH_MAX], const Text *key)
+static bool entry_path(char path[PATH_MAX], CacheKind kind, const Text *key)
 {
     char name[48];
-    snprintf(name, sizeof name, "/%08x-%zx.program", checksum(0, key->data, key->length),
-             key->length);
+    snprintf(name, sizeof name, "/%08x-%zx.%s", checksum(0, key->data, key->length), key->length,
+             kind == CACHE_PROGRAM ? "program" : "verdict");
     return cache_path(path, name);
 }
 
-bool cache_load(const Text *key, Text *value)
+bool cache_load(CacheKind kind, const Text *key, Text *value)
 {
     char path[PATH_MAX];
-    int fd = entry_path(path, key) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    int fd = entry_path(path, kind, key) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
     uint32_t sum;
@@ -52,10 +52,10 @@ bool cache_load(const Text *key, Text *value)
 
 /* Written in place, so that no temporary file can be left: the checksum tells a part from a whole.
  */
-void cache_store(const Text *key, const Text *value)
+void cache_store(CacheKind kind, const Text *key, const Text *value)
 {
     char path[PATH_MAX];
-    if (!entry_path(path, key))
+    if (!entry_path(path, kind, key))
         return;
     remove(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -67,4 +67,11 @@ void cache_store(const Text *key, const Text *value)
                    write_all(fd, value->data, (int64_t)value->length);
     if (close(fd) != 0 || !written)
         unlink(path);
+}
+
+void cache_forget(CacheKind kind, const Text *key)
+{
+    char path[PATH_MAX];
+    if (entry_path(path, kind, key))
+        remove(path);
 }

@@ -1,13 +1,17 @@
-/* Built programs kept on disk. Every failure here only costs a rebuild. */
+/* Built programs and their verdicts, kept on disk. Every failure here only costs time. */
 #ifndef KERNELS_OPENCL_CACHE_H
 #define KERNELS_OPENCL_CACHE_H
 
 #include "core/text.h"
 
+typedef enum { CACHE_PROGRAM, CACHE_VERDICT } CacheKind;
+
 /* Adds to `value` what was stored under exactly `key`; false if that is absent or damaged. */
-bool cache_load(const Text *key, Text *value);
+bool cache_load(CacheKind kind, const Text *key, Text *value);
 
 /* Readers take an entry that is still being written for a damaged one. */
-void cache_store(const Text *key, const Text *value);
+void cache_store(CacheKind kind, const Text *key, const Text *value);
+
+void cache_forget(CacheKind kind, const Text *key);
 
 #endif

@@ -71,7 +71,6 @@ static int64_t property(Inquiry *inquiry, cl_device_info name)
 /* False if the device cannot be used, or failed to answer. */
 static bool describe(cl_platform_id platform, cl_device_id id, Device *device)
 {
-    enum { NVIDIA = 0x10de };
     Inquiry inquiry = {.id = id};
     if (!property(&inquiry, CL_DEVICE_AVAILABLE) || !property(&inquiry, CL_DEVICE_ENDIAN_LITTLE))
         return false;
@@ -84,6 +83,8 @@ static bool describe(cl_platform_id platform, cl_device_id id, Device *device)
         .is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU),
         .uses_host_memory = property(&inquiry, CL_DEVICE_HOST_UNIFIED_MEMORY),
         .compute_units = (int)max64(property(&inquiry, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .megahertz = (int)property(&inquiry, CL_DEVICE_MAX_CLOCK_FREQUENCY),
+        .vendor = (int)property(&inquiry, CL_DEVICE_VENDOR_ID),
         .max_work_group = property(&inquiry, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .global_memory = property(&inquiry, CL_DEVICE_GLOBAL_MEM_SIZE),
         .local_memory = property(&inquiry, CL_DEVICE_LOCAL_MEM_SIZE),
@@ -94,7 +95,7 @@ static bool describe(cl_platform_id platform, cl_device_id id, Device *device)
     };
     if (device->is_gpu || device->is_cpu)
         device->type = device->is_gpu ? "gpu" : "cpu";
-    if (property(&inquiry, CL_DEVICE_VENDOR_ID) == NVIDIA)
+    if (device->vendor == VENDOR_NVIDIA)
         device->nvidia_architecture =
             (int)(10 * property(&inquiry, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                   property(&inquiry, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
@@ -158,7 +159,7 @@ int devices_list(Device devices[MAX_DEVICES])
 
 static int kind_of(const Device *device, Features needs)
 {
-    return 2 * !device_lacks(device, needs) + device->is_gpu;
+    return 2 * !features_lacking(device->features, needs) + device->is_gpu;
 }
 
 static int64_t merit(const Device *device, Features needs)
@@ -207,13 +208,30 @@ bool devices_gpu_is_possible(void)
     return found;
 }
 
-const char *device_lacks(const Device *device, Features needs)
+/* Its reports say nothing of float64's speed, or of the bus. These models have both at their best.
+ */
+static bool is_for_data_centres(const Device *device)
 {
-    if (needs.float64 && !device->features.float64)
-        return "float64";
-    if (needs.float32_subnormals && !device->features.float32_subnormals)
-        return "float32 subnormals";
-    if (needs.float32_exact_rounding && !device->features.float32_exact_rounding)
-        return "correctly rounded float32 division and square roots";
-    return NULL;
+    int nvidia = device->nvidia_architecture;
+    return (nvidia >= 60 && nvidia <= 100 && nvidia % 10 == 0) ||
+           (device->vendor == VENDOR_AMD &&
+            (strstr(device->name, "gfx908") || strstr(device->name, "gfx90a") ||
+             strstr(device->name, "gfx94") || strstr(device->name, "gfx95"))) ||
+           (device->vendor == VENDOR_INTEL && strstr(device->name, "Data Center GPU Max"));
+}
+
+DeviceSpeed device_speed(const Device *device, bool in_float64)
+{
+    /* Of the slowest H100: 114 units of 128 lanes, at 1.7 GHz. */
+    const double best_lane_megahertz = 114 * 128 * 1700.0;
+    enum { USUAL_MEGAHERTZ = 1000, FLOAT64_SLOWDOWN = 16 };
+    int lanes = device->vendor == VENDOR_NVIDIA  ? 128
+                : device->vendor == VENDOR_AMD   ? 64
+                : device->vendor == VENDOR_INTEL ? 8
+                                                 : 16;
+    double megahertz = device->megahertz > 0 ? device->megahertz : USUAL_MEGAHERTZ;
+    double arithmetic = fmin(device->compute_units * megahertz * lanes / best_lane_megahertz, 1);
+    if (is_for_data_centres(device))
+        return (DeviceSpeed){arithmetic, 1};
+    return (DeviceSpeed){in_float64 ? arithmetic / FLOAT64_SLOWDOWN : arithmetic, 0.25};
 }

@@ -5,6 +5,7 @@
 #include "kernels/program.h"
 
 enum { MAX_DEVICES = 64 };
+enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
 
 typedef struct {
     void *id; /* a cl_device_id */
@@ -15,13 +16,16 @@ typedef struct {
     bool is_gpu;
     bool is_cpu;
     bool uses_host_memory;
+    int vendor;
     int compute_units;
+    int megahertz; /* 0 if it does not say */
     int64_t max_work_group;
     int64_t global_memory;
     int64_t local_memory;
     int64_t largest_buffer;
     int nvidia_architecture; /* 90 for compute capability 9.0; 0 for other vendors */
     Features features;
+    bool retries; /* set by the caller: its kernels are tried even if they have passed before */
 } Device;
 
 typedef struct {
@@ -47,7 +51,12 @@ bool devices_find(DeviceQuery query, Device *device);
 /* False only if there is surely no GPU. Loads no driver. */
 bool devices_gpu_is_possible(void);
 
-/* What the device lacks of `needs`, in words; or NULL. */
-const char *device_lacks(const Device *device, Features needs);
+/* As shares of an H100's, and at most 1. */
+typedef struct {
+    double arithmetic, transfers;
+} DeviceSpeed;
+
+/* A guess from what a GPU reports, which errs on the slow side. */
+DeviceSpeed device_speed(const Device *device, bool in_float64);
 
 #endif

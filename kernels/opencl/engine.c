@@ -11,7 +11,8 @@
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/product.h"
-#include "kernels/opencl/routine.h"
+#include "kernels/opencl/routine_trial.h"
+#include "kernels/opencl/stand_in.h"
 #include "kernels/opencl/transform.h"
 
 #include <stdio.h>
@@ -39,6 +40,8 @@ typedef struct {
     Transformer *transformer[MAX_TRANSFORMS];
     const Routine *const *routine;
     DeviceRoutine built[MAX_ROUTINES];
+    StandIn stand_in;
+    int threads;
     cl_mem resident[RESIDENT_BUFFERS];
     Holder holder;
     Pinned pinned;
@@ -112,32 +115,77 @@ static void release_work(DeviceEngine *self)
     }
     for (int i = 0; i < MAX_ROUTINES; i++)
         device_routine_close(&self->built[i]);
+    stand_in_close(&self->stand_in);
     multiplier_close(self->multiplier);
     self->multiplier = NULL;
     free(self->slots);
     self->slots = NULL;
 }
 
+static bool offers(const DeviceEngine *self, Features needs, Verdict *verdict)
+{
+    *verdict = features_lacking(self->base.features, needs) ? VERDICT_LACKING : VERDICT_RIGHT;
+    return *verdict == VERDICT_RIGHT;
+}
+
+static bool open_program(DeviceEngine *self, const Work *work, int number, Error *error)
+{
+    ProgramKernel *kernel = &self->programs[number];
+    Verdict *verdict = &self->stand_in.program[number];
+    Features needs = {0};
+    program_add_needs(&work->program[number], &needs);
+    return !offers(self, needs, verdict) ||
+           (program_kernel_build(kernel, &self->runtime, &work->program[number], work->rank,
+                                 error) &&
+            trial_run(&self->runtime, kernel->fingerprint, program_trial, kernel, verdict, error));
+}
+
+static bool open_routine(DeviceEngine *self, int number, Error *error)
+{
+    const Routine *routine = self->routine[number];
+    DeviceRoutine *built = &self->built[number];
+    Verdict *verdict = &self->stand_in.routine[number];
+    return !offers(self, routine->needs, verdict) ||
+           (device_routine_open(built, routine, &self->runtime, self->queue[QUEUE_KERNEL], error) &&
+            device_routine_try(built, routine, verdict, error));
+}
+
+static bool open_products(DeviceEngine *self, const ProductWork *products, Error *error)
+{
+    if (!offers(self, (Features){.float64 = products->element == KIND_f64},
+                &self->stand_in.products))
+        return true;
+    if (!(self->multiplier = multiplier_open(&self->runtime, products, error)))
+        return false;
+    self->stand_in.products = multiplier_verdict(self->multiplier);
+    snprintf(self->base.notes, sizeof self->base.notes, "%s",
+             multiplier_description(self->multiplier));
+    return true;
+}
+
+static bool open_transform(DeviceEngine *self, const Transform *transform, int number, Error *error)
+{
+    Verdict *verdict = &self->stand_in.transform[number];
+    return !offers(self, (Features){.float64 = transform->precision == DTYPE_FLOAT64}, verdict) ||
+           (self->transformer[number] =
+                transformer_open(&self->runtime, transform, verdict, error));
+}
+
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
+    engine->notes[0] = '\0';
+    engine->verdict = self->holder.verdict;
     for (int i = 0; i < work->programs; i++)
-        if (!program_kernel_build(&self->programs[i], &self->runtime, &work->program[i], work->rank,
-                                  error))
+        if (!open_program(self, work, i, error))
             return false;
     self->routine = work->routine;
     for (int i = 0; i < work->routines; i++)
-        if (!device_routine_open(&self->built[i], work->routine[i], &self->runtime,
-                                 self->queue[QUEUE_KERNEL], error))
+        if (!open_routine(self, i, error))
             return false;
-    if (work->has_products) {
-        self->multiplier = multiplier_open(&self->runtime, &work->products, error);
-        if (!self->multiplier)
-            return false;
-        snprintf(engine->notes, sizeof engine->notes, "%s",
-                 multiplier_description(self->multiplier));
-    }
+    if (work->has_products && !open_products(self, &work->products, error))
+        return false;
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         /* A product over no depth still names its factors' buffers. */
         if (!work->has_products && work->resident_bytes[i] == 0)
@@ -147,10 +195,10 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
             return false;
     }
     for (int i = 0; i < work->transforms; i++)
-        if (!(self->transformer[i] = transformer_open(&self->runtime, &work->transform[i],
-                                                      self->queue[QUEUE_KERNEL], error)))
+        if (!open_transform(self, &work->transform[i], i, error))
             return false;
-    return open_ring(self, ring, error);
+    return stand_in_open(&self->stand_in, work, self->threads, engine, error) &&
+           open_ring(self, ring, error);
 }
 
 static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer)
@@ -169,6 +217,8 @@ static bool queue_launch(DeviceEngine *self, DeviceSlot *slot, const Launch *lau
                          Error *error)
 {
     Chain *chain = &slot->kernels;
+    if (stand_in_takes(&self->stand_in, launch))
+        return stand_in_launch(&self->stand_in, launch, number, slot->buffer, chain, error);
     switch (launch->kind) {
     case LAUNCH_PROGRAM:
         return program_kernel_launch(&self->programs[launch->program.program], &launch->program,
@@ -351,7 +401,7 @@ const char *opencl_engine_lacks(LaunchKind kind)
                : NULL;
 }
 
-Engine *opencl_engine_open(const Device *device, int queues, Error *error)
+Engine *opencl_engine_open(const Device *device, int queues, int threads, Error *error)
 {
     static const EngineOps OPS = {device_prepare, device_slot_memory, device_start, device_finish,
                                   device_close,   device_keep,        device_hold};
@@ -361,6 +411,7 @@ Engine *opencl_engine_open(const Device *device, int queues, Error *error)
     self->base = (Engine){
         .ops = &OPS,
         .name = "opencl",
+        .features = device->features,
         .asynchronous = true,
         .fold_copies = device->compute_units * (device->is_cpu ? 4 : 1),
         .uses_host_memory = device->uses_host_memory,
@@ -368,6 +419,7 @@ Engine *opencl_engine_open(const Device *device, int queues, Error *error)
         .largest_buffer = device->largest_buffer,
         .transform_cost = device_transform_cost,
     };
+    self->threads = threads;
     memcpy(self->base.device, device->name, sizeof self->base.device);
     if (!runtime_open(&self->runtime, device, error) ||
         !open_queues(self, (int)max64(queues, 1), error)) {

@@ -6,8 +6,8 @@
 #include "kernels/opencl/devices.h"
 
 /* With 3 or more `queues`, uploads, kernels and downloads each have their own. With 2, downloads
- * share the kernels'. */
-Engine *opencl_engine_open(const Device *device, int queues, Error *error);
+ * share the kernels'. `threads` are for what the host has to do in the device's place. */
+Engine *opencl_engine_open(const Device *device, int queues, int threads, Error *error);
 
 /* NULL if devices can run launches of this kind; else what they need for them, for a message. */
 const char *opencl_engine_lacks(LaunchKind kind);

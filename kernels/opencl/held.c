@@ -3,6 +3,7 @@
 #include "kernels/opencl/held.h"
 
 #include "core/sizes.h"
+#include "kernels/opencl/trial.h"
 
 #include <stdlib.h>
 
@@ -52,10 +53,37 @@ static void release(RemoteBuffer *buffer)
     free(buffer);
 }
 
+/* Gathers a transposed and reversed array, in words of each width. */
+static bool try_copies(Trial *trial, const void *holder)
+{
+    enum { ROWS = 5, COLUMNS = 3, BYTES = ROWS * COLUMNS * WIDEST_WORD };
+    char *source = trial_buffer(trial, BUFFER_LEFT, BYTES);
+    if (!source || !trial_buffer(trial, BUFFER_RIGHT, BYTES))
+        return false;
+    trial_fill(trial, source, BYTES / sizeof(uint64_t), DTYPE_UINT64, VALUES_ANY);
+    if (!trial_upload(trial))
+        return false;
+    HeldBuffer held = {.holder = holder, .memory = trial->buffer[BUFFER_LEFT]};
+    for (int size = 1; size <= WIDEST_WORD; size *= 2) {
+        Copy copy = {&held.base, 0, size, 2, COLUMNS - 1, {COLUMNS, ROWS}, {-1, COLUMNS}};
+        const char *got =
+            held_copy(&copy, trial->buffer[BUFFER_RIGHT], 0, true, &trial->chain, trial->error)
+                ? trial_download(trial, BUFFER_RIGHT)
+                : NULL;
+        if (!got)
+            return false;
+        for (int64_t i = 0; i < ROWS * COLUMNS; i++)
+            trial_expect_same(trial, got + i * size,
+                              source + (COLUMNS - 1 - i / ROWS + i % ROWS * COLUMNS) * size, size);
+    }
+    return true;
+}
+
 static bool build_kernel(Holder *holder, Error *error)
 {
     Text source = {0};
     text_printf(&source, "#define COPY_RANK %d\n%s", MAX_COPY_RANK, cl_copy);
+    Fingerprint fingerprint = fingerprint_of(&source);
     const KernelSlot slots[] = {{"copy_words", &holder->kernel}, {NULL, NULL}};
     if (!runtime_build(holder->runtime, &source, NULL, slots, error))
         return false;
@@ -63,7 +91,11 @@ static bool build_kernel(Holder *holder, Error *error)
     while (holder->group_items > 1 &&
            !kernel_fits(holder->runtime, holder->kernel, holder->group_items))
         holder->group_items /= 2;
-    return true;
+    if (trial_run(holder->runtime, fingerprint, try_copies, holder, &holder->verdict, error))
+        return true;
+    release_kernel(holder->kernel);
+    holder->kernel = NULL;
+    return false;
 }
 
 /* A driver may find the memory only when the buffer is first used. */
@@ -76,8 +108,11 @@ static bool touch(const HeldBuffer *self, Error *error)
 
 RemoteBuffer *held_open(Holder *holder, int64_t bytes, Error *error)
 {
-    HeldBuffer *self =
-        holder->kernel || build_kernel(holder, error) ? allocate(sizeof *self, error) : NULL;
+    bool can_copy =
+        (holder->kernel || build_kernel(holder, error)) &&
+        (holder->verdict == VERDICT_RIGHT ||
+         fail(error, ERROR_UNAVAILABLE, "%s copies wrongly", holder->runtime->device.name));
+    HeldBuffer *self = can_copy ? allocate(sizeof *self, error) : NULL;
     if (!self)
         return NULL;
     *self = (HeldBuffer){

@@ -13,6 +13,7 @@ typedef struct {
     Traffic *traffic;
     cl_kernel kernel;
     int64_t group_items;
+    Verdict verdict; /* of the kernel; if it is wrong, nothing is held */
 } Holder;
 
 /* The contract of EngineOps.hold. */

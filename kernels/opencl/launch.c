@@ -104,10 +104,10 @@ static int counters_at_once(const Program *program)
     return count_words(program, true) > 0 ? MOST_COUNTERS_AT_ONCE : 0;
 }
 
-static void generate(Text *source, const ProgramKernel *kernel)
+static void generate(Text *source, const ProgramKernel *kernel, const Runtime *runtime)
 {
     const Program *program = kernel->program;
-    text_printf(source, "%s%s%s", cl_conversions, cl_arithmetic, cl_folds);
+    runtime_add_instructions(runtime, source);
     int words = add_statements(source, program);
     text_add(source, "\n#define INPUT_PARAMETERS");
     for (int i = 0; i < program->inputs; i++)
@@ -162,7 +162,8 @@ bool program_kernel_build(ProgramKernel *kernel, const Runtime *runtime, const P
     /* Only the built kernel tells what its registers allow, and what the driver adds to it. */
     for (; kernel->group_items > 0; kernel->group_items /= 2) {
         Text source = {0};
-        generate(&source, kernel);
+        generate(&source, kernel, runtime);
+        kernel->fingerprint = fingerprint_of(&source);
         if (!runtime_build(runtime, &source, NULL, slots, error))
             return false;
         if (kernel_fits(runtime, kernel->kernel, kernel->group_items))

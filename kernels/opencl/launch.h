@@ -21,6 +21,7 @@ typedef struct {
     int rank;
     int64_t group_items;
     cl_kernel kernel;
+    Fingerprint fingerprint;
 } ProgramKernel;
 
 /* For launches of up to `rank` axes. The program's constants are arguments, not part of the code.
@@ -31,5 +32,8 @@ bool program_kernel_build(ProgramKernel *kernel, const Runtime *runtime, const P
 /* `number` is the launch's within its step. */
 bool program_kernel_launch(const ProgramKernel *kernel, const ProgramLaunch *launch, int number,
                            const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
+
+/* In program_trial.c: the TrialFunction for a ProgramKernel. */
+bool program_trial(Trial *trial, const void *kernel);
 
 #endif

@@ -9,6 +9,7 @@ struct Multiplier {
     PortableKernel portable;
     TensorKernel tensor; /* unused unless it has a design */
     Text description;
+    Verdict verdict;
 };
 
 static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
@@ -17,16 +18,21 @@ static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const 
     Error cause = {0};
     error_set(&cause, ERROR_UNAVAILABLE, "%s allows too few work-items for a matrix product",
               runtime->device.name);
+    bool was_wrong = false;
     const PortableTiling *tiling;
     for (int i = 0; (tiling = choose_portable_tiling(&runtime->device, work, i)); i++) {
         cause.log[0] = '\0';
         if (portable_open(&multiplier->portable, runtime, work, tiling, &cause) &&
-            portable_try(&multiplier->portable, runtime, work, &cause))
+            portable_try(&multiplier->portable, runtime, work, &multiplier->verdict, &cause) &&
+            multiplier->verdict == VERDICT_RIGHT)
             return true;
+        was_wrong |= multiplier->verdict == VERDICT_WRONG;
         portable_close(&multiplier->portable);
     }
-    *error = cause;
-    return false;
+    multiplier->verdict = was_wrong ? VERDICT_WRONG : VERDICT_RIGHT;
+    if (!was_wrong)
+        *error = cause;
+    return was_wrong;
 }
 
 /* A tensor kernel that does not build or launch is no error: the next in line is tried. */
@@ -58,7 +64,9 @@ static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const P
     if (!open_portable(multiplier, runtime, &rest, error))
         return false;
     const PortableTiling *tiling = &multiplier->portable.tiling;
-    if (design)
+    if (multiplier->verdict == VERDICT_WRONG)
+        text_clear(&multiplier->description);
+    else if (design)
         text_add(&multiplier->description, design->name);
     else
         text_printf(&multiplier->description, "portable %dx%d%s", tiling->tile_rows,
@@ -79,6 +87,11 @@ Multiplier *multiplier_open(const Runtime *runtime, const ProductWork *work, Err
 const char *multiplier_description(const Multiplier *multiplier)
 {
     return text_string(&multiplier->description);
+}
+
+Verdict multiplier_verdict(const Multiplier *multiplier)
+{
+    return multiplier->verdict;
 }
 
 static Side side_of(const Factor *factor, int64_t lines)

@@ -2,6 +2,7 @@
 #ifndef KERNELS_OPENCL_PRODUCT_H
 #define KERNELS_OPENCL_PRODUCT_H
 
+#include "kernels/engine.h"
 #include "kernels/opencl/runtime.h"
 #include "kernels/work.h"
 
@@ -11,6 +12,9 @@ Multiplier *multiplier_open(const Runtime *runtime, const ProductWork *work, Err
 
 /* Names the kernel in use, and any that could not be. */
 const char *multiplier_description(const Multiplier *multiplier);
+
+/* VERDICT_WRONG if no kernel passed its trial. It must then not be launched. */
+Verdict multiplier_verdict(const Multiplier *multiplier);
 
 bool multiplier_launch(const Multiplier *multiplier, const Product *product,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);

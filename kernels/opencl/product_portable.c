@@ -40,6 +40,7 @@ bool portable_open(PortableKernel *kernel, const Runtime *runtime, const Product
         (int64_t)device->compute_units * (device->is_cpu ? 2 : 512 / portable_items(tiling));
     Text source = {0};
     generate(&source, work, tiling);
+    kernel->fingerprint = fingerprint_of(&source);
     const KernelSlot slots[] = {{"multiply", &kernel->multiply},
                                 {"add_slices", &kernel->add_slices},
                                 {"mirror", &kernel->mirror},

@@ -1,10 +1,9 @@
 #include "kernels/opencl/product_trial.h"
 
-#include <stdlib.h>
+#include "kernels/opencl/trial.h"
 
 /* Enough for whole and ragged tiles, and for the sums to be flushed more than once. */
 enum { SPARE_LINES = 4, DEPTH = 100 };
-enum { LEFT, RIGHT, SUMS, ARRAYS };
 
 /* Lines repeat after so many, so that the host has few sums to work out. */
 enum { PERIOD = 7 };
@@ -57,54 +56,41 @@ static bool is_right(const char *sums, Kind kind, const Task *task)
     return true;
 }
 
-static bool multiply(const PortableKernel *kernel, const Runtime *runtime, Task task,
-                     char *const *array, const int64_t *bytes, Error *error)
+typedef struct {
+    const PortableKernel *kernel;
+    const ProductWork *work;
+} Subject;
+
+static bool try_product(Trial *trial, const void *subject)
 {
-    cl_mem buffer[ARRAYS] = {0};
-    Chain chain = {.queue = runtime_queue(runtime, error)};
-    bool done = chain.queue != NULL;
-    for (int i = 0; done && i < ARRAYS; i++)
-        done = (buffer[i] = runtime_buffer(runtime, 0, bytes[i], error)) &&
-               cl_check(clEnqueueWriteBuffer(chain.queue, buffer[i], CL_TRUE, 0, (size_t)bytes[i],
-                                             array[i], 0, NULL, NULL),
-                        "upload", error);
-    DeviceProduct product = {task, buffer[LEFT], buffer[RIGHT], buffer[SUMS]};
-    done = done && portable_multiply(kernel, &product, NULL, &chain, error) &&
-           cl_check(clEnqueueReadBuffer(chain.queue, buffer[SUMS], CL_TRUE, 0, (size_t)bytes[SUMS],
-                                        array[SUMS], 0, NULL, NULL),
-                    "download", error);
-    if (chain.queue) {
-        clFinish(chain.queue);
-        clReleaseCommandQueue(chain.queue);
-    }
-    chain_release(&chain);
-    for (int i = 0; i < ARRAYS; i++)
-        release_buffer(buffer[i]);
-    return done;
+    const PortableKernel *kernel = ((const Subject *)subject)->kernel;
+    const ProductWork *work = ((const Subject *)subject)->work;
+    Kind kind = work->element;
+    Kind sum = product_sum_kind(kind);
+    int64_t rows = kernel->tiling.tile_rows + SPARE_LINES;
+    int64_t columns = kernel->tiling.tile_columns + SPARE_LINES;
+    if (!trial_buffer(trial, BUFFER_LEFT, rows * DEPTH * kind_size(kind)) ||
+        !trial_buffer(trial, BUFFER_RIGHT, columns * DEPTH * kind_size(kind)) ||
+        !trial_buffer(trial, BUFFER_PRODUCT, rows * columns * kind_size(sum)))
+        return false;
+    Task task = {
+        fill_side(trial->data[BUFFER_LEFT], kind, rows, work->largest.left.along_depth),
+        fill_side(trial->data[BUFFER_RIGHT], kind, columns, work->largest.right.along_depth), DEPTH,
+        1, .out_pitch = columns};
+    if (!trial_upload(trial))
+        return false;
+    DeviceProduct product = {task, trial->buffer[BUFFER_LEFT], trial->buffer[BUFFER_RIGHT],
+                             trial->buffer[BUFFER_PRODUCT]};
+    const char *sums = portable_multiply(kernel, &product, NULL, &trial->chain, trial->error)
+                           ? trial_download(trial, BUFFER_PRODUCT)
+                           : NULL;
+    trial->is_wrong = sums && !is_right(sums, sum, &task);
+    return sums != NULL;
 }
 
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
-                  Error *error)
+                  Verdict *verdict, Error *error)
 {
-    Kind sum = product_sum_kind(work->element);
-    int64_t rows = kernel->tiling.tile_rows + SPARE_LINES;
-    int64_t columns = kernel->tiling.tile_columns + SPARE_LINES;
-    const int64_t bytes[ARRAYS] = {rows * DEPTH * kind_size(work->element),
-                                   columns * DEPTH * kind_size(work->element),
-                                   rows * columns * kind_size(sum)};
-    char *memory = allocate((size_t)(bytes[LEFT] + bytes[RIGHT] + bytes[SUMS]), error);
-    if (!memory)
-        return false;
-    char *const array[ARRAYS] = {memory, memory + bytes[LEFT], memory + bytes[LEFT] + bytes[RIGHT]};
-    Task task = {fill_side(array[LEFT], work->element, rows, work->largest.left.along_depth),
-                 fill_side(array[RIGHT], work->element, columns, work->largest.right.along_depth),
-                 DEPTH, 1, .out_pitch = columns};
-    bool done = multiply(kernel, runtime, task, array, bytes, error) &&
-                (is_right(array[SUMS], sum, &task) ||
-                 fail(error, ERROR_UNAVAILABLE,
-                      "%s builds a matrix kernel that gives wrong answers; use --device host, or "
-                      "another version of its driver",
-                      runtime->device.name));
-    free(memory);
-    return done;
+    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work}, verdict,
+                     error);
 }

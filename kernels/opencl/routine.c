@@ -2,18 +2,23 @@
 
 #include "kernels/opencl/launch.h"
 
+bool device_routine_load_table(DeviceRoutine *device, const Routine *routine,
+                               cl_command_queue queue, Error *error)
+{
+    return routine->table_bytes == 0 ||
+           ((device->table = runtime_buffer(device->runtime, 0, routine->table_bytes, error)) &&
+            cl_check(clEnqueueWriteBuffer(queue, device->table, CL_TRUE, 0,
+                                          (size_t)routine->table_bytes, routine->table, 0, NULL,
+                                          NULL),
+                     "upload", error));
+}
+
 bool device_routine_open(DeviceRoutine *device, const Routine *routine, const Runtime *runtime,
                          cl_command_queue queue, Error *error)
 {
     device->runtime = runtime;
-    if (routine->table_bytes > 0 &&
-        !((device->table = runtime_buffer(runtime, 0, routine->table_bytes, error)) &&
-          cl_check(clEnqueueWriteBuffer(queue, device->table, CL_TRUE, 0,
-                                        (size_t)routine->table_bytes, routine->table, 0, NULL,
-                                        NULL),
-                   "upload", error)))
-        return false;
-    return routine->ops->build(routine, device, error);
+    return device_routine_load_table(device, routine, queue, error) &&
+           routine->ops->build(routine, device, error);
 }
 
 bool device_routine_build(DeviceRoutine *device, Text *source, const char *const *names,
@@ -22,6 +27,7 @@ bool device_routine_build(DeviceRoutine *device, Text *source, const char *const
     KernelSlot slots[MAX_ROUTINE_KERNELS + 1] = {0};
     for (int i = 0; names[i]; i++)
         slots[i] = (KernelSlot){names[i], &device->kernel[i]};
+    device->fingerprint = fingerprint_of(source);
     if (!runtime_build(device->runtime, source, NULL, slots, error))
         return false;
     for (int i = 0; names[i]; i++)

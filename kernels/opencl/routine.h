@@ -10,6 +10,7 @@ struct DeviceRoutine {
     cl_mem table; /* NULL if the routine has none */
     cl_kernel kernel[MAX_ROUTINE_KERNELS];
     int64_t group_items; /* the routine's to set and use */
+    Fingerprint fingerprint;
 };
 
 struct DeviceCall {
@@ -27,6 +28,9 @@ struct DeviceCall {
 /* `device` must be all zeros. Whatever the result, call device_routine_close. */
 bool device_routine_open(DeviceRoutine *device, const Routine *routine, const Runtime *runtime,
                          cl_command_queue queue, Error *error);
+
+bool device_routine_load_table(DeviceRoutine *device, const Routine *routine,
+                               cl_command_queue queue, Error *error);
 
 /* For RoutineOps.build: builds `source`, which it frees, and takes the kernels of the NULL-ended
  * `names`. Sets group_items to `items`, halved until the device can run them all. */

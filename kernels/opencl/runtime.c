@@ -117,32 +117,62 @@ static cl_program build_and_cache(const Runtime *runtime, const Text *whole, Bin
                       runtime->device.name);
     }
     if (program && fetched)
-        cache_store(whole, binary);
+        cache_store(CACHE_PROGRAM, whole, binary);
     return program;
+}
+
+void runtime_identify(const Runtime *runtime, Text *text)
+{
+    const Device *device = &runtime->device;
+    char identity[1024];
+    int length = snprintf(identity, sizeof identity, "%s|%s|%s|%s", device->platform, device->name,
+                          device->driver, build_options(device));
+    text_add(text, "// ");
+    for (int i = 0; i < length; i++)
+        text_printf(text, "%02x", (unsigned char)identity[i]);
+    text_printf(text, "\n#define HAS_FLOAT64 %d\n#define IS_CPU %d\n", device->features.float64,
+                device->is_cpu);
+}
+
+void runtime_add_instructions(const Runtime *runtime, Text *source)
+{
+    Features features = runtime->device.features;
+    text_printf(source, "%s%s%s", cl_conversions, cl_arithmetic, cl_folds);
+    if (features_lacking(features, ALL_FEATURES))
+        text_printf(source, "#define HAS_SUBNORMALS %d\n#define HAS_ROUNDING %d\n%s%s",
+                    features.float32_subnormals, features.float32_exact_rounding, cl_soft_float,
+                    cl_soft_instructions);
+}
+
+/* FNV-1a. */
+void fingerprint_add(Fingerprint *fingerprint, const void *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        *fingerprint = (*fingerprint ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
+}
+
+Fingerprint fingerprint_of(const Text *source)
+{
+    Fingerprint fingerprint = UINT64_C(0xcbf29ce484222325);
+    fingerprint_add(&fingerprint, source->data, source->length);
+    return fingerprint;
 }
 
 static cl_program load_program(const Runtime *runtime, const Text *source, bool is_ours,
                                BinaryPatch *patch, Error *error)
 {
-    const Device *device = &runtime->device;
     /* The text is also the cache's key, so it opens with all else that decides the binary. */
-    char identity[1024];
-    int length = snprintf(identity, sizeof identity, "%s|%s|%s|%s", device->platform, device->name,
-                          device->driver, build_options(device));
     Text whole = {.failed = source->failed};
-    text_add(&whole, "// ");
-    for (int i = 0; i < length; i++)
-        text_printf(&whole, "%02x", (unsigned char)identity[i]);
-    text_printf(&whole, "\n#define HAS_FLOAT64 %d\n#define IS_CPU %d\n%s%s%s",
-                device->features.float64, device->is_cpu, is_ours ? cl_prelude : "",
-                is_ours ? cl_values : "", text_string(source));
+    runtime_identify(runtime, &whole);
+    text_printf(&whole, "%s%s%s", is_ours ? cl_prelude : "", is_ours ? cl_values : "",
+                text_string(source));
 
     Text binary = {0};
     Error ignored;
     cl_program program = NULL;
     if (whole.failed)
         (void)fail_no_memory(error);
-    else if (cache_load(&whole, &binary))
+    else if (cache_load(CACHE_PROGRAM, &whole, &binary))
         program = build_binary(runtime, &binary, &ignored);
     if (!program && !whole.failed)
         program = build_and_cache(runtime, &whole, patch, &binary, error);
@@ -257,6 +287,28 @@ bool chain_upload(Chain *chain, cl_mem to, int64_t offset, const void *data, int
     const cl_event *after = begin_command(chain);
     cl_int status = clEnqueueWriteBuffer(chain->queue, to, CL_FALSE, (size_t)offset, (size_t)bytes,
                                          data, after != NULL, after, &chain->last);
+    return end_command(chain, status, "upload", error);
+}
+
+void *chain_map(Chain *chain, cl_mem buffer, int64_t start, int64_t end, bool writes, Error *error)
+{
+    size_t size = 0;
+    cl_int status = clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    const cl_event *after = begin_command(chain);
+    void *data = NULL;
+    if (status == CL_SUCCESS)
+        data = clEnqueueMapBuffer(chain->queue, buffer, CL_TRUE,
+                                  CL_MAP_READ | (writes ? CL_MAP_WRITE : 0), (size_t)start,
+                                  (size_t)(min64(end, (int64_t)size) - start), after != NULL, after,
+                                  &chain->last, &status);
+    return end_command(chain, status, "download", error) ? data : NULL;
+}
+
+bool chain_unmap(Chain *chain, cl_mem buffer, void *data, Error *error)
+{
+    const cl_event *after = begin_command(chain);
+    cl_int status =
+        clEnqueueUnmapMemObject(chain->queue, buffer, data, after != NULL, after, &chain->last);
     return end_command(chain, status, "upload", error);
 }
 

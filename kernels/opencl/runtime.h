@@ -10,7 +10,8 @@
 extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
     cl_launch[], cl_launch_store[], cl_launch_fold[], cl_product_task[], cl_product_portable[],
     cl_tensor_tiles[], cl_tensor_split[], cl_tensor_plain[], cl_tensor_wgmma[], cl_tensor_mma[],
-    cl_tensor_mma_split[], cl_tensor_mma_float64[], cl_transform_lines[], cl_copy[];
+    cl_tensor_mma_split[], cl_tensor_mma_float64[], cl_transform_lines[], cl_copy[],
+    cl_soft_float[], cl_soft_instructions[];
 
 typedef struct {
     Device device;
@@ -24,6 +25,19 @@ cl_command_queue runtime_queue(const Runtime *runtime, Error *error);
 
 /* `flags` adds to CL_MEM_READ_WRITE. */
 cl_mem runtime_buffer(const Runtime *runtime, cl_mem_flags flags, int64_t bytes, Error *error);
+
+/* Adds lines of OpenCL C that stand for the device, its driver and the options of its builds. */
+void runtime_identify(const Runtime *runtime, Text *text);
+
+/* Adds the functions of kernels/instructions.h, in software where the device falls short. */
+void runtime_add_instructions(const Runtime *runtime, Text *source);
+
+/* Names a kernel for its trial: a hash of its source, and of whatever else the trial depends on. */
+typedef uint64_t Fingerprint;
+typedef struct Trial Trial;
+
+Fingerprint fingerprint_of(const Text *source);
+void fingerprint_add(Fingerprint *fingerprint, const void *data, size_t bytes);
 
 /* Edits a built program's binary, which is then built again. */
 typedef void BinaryPatch(Text *binary);
@@ -92,6 +106,10 @@ bool chain_copy(Chain *chain, cl_mem to, int64_t to_offset, cl_mem from, int64_t
 /* `data` must stay as it is until the command has run. */
 bool chain_upload(Chain *chain, cl_mem to, int64_t offset, const void *data, int64_t bytes,
                   Error *error);
+
+/* Waits for the chain, and shows the host a buffer from `start` to `end`, or to its own end. */
+void *chain_map(Chain *chain, cl_mem buffer, int64_t start, int64_t end, bool writes, Error *error);
+bool chain_unmap(Chain *chain, cl_mem buffer, void *data, Error *error);
 
 void chain_release(Chain *chain);
 

@@ -65,7 +65,7 @@ static bool build_kernels(Transformer *self, const Runtime *runtime, Error *erro
     return true;
 }
 
-static bool prepare(Transformer *self, const Runtime *runtime, cl_command_queue queue, Error *error)
+static bool prepare(Transformer *self, const Runtime *runtime, Verdict *verdict, Error *error)
 {
     Transform *transform = &self->transform;
     /* VkFFT always transforms a whole batch, so the last one should be nearly full. */
@@ -79,18 +79,17 @@ static bool prepare(Transformer *self, const Runtime *runtime, cl_command_queue 
     if (points == 1)
         return true;
     self->vkfft = vkfft_open(runtime, transform, self->lines, error);
-    return self->vkfft &&
-           vkfft_try(self->vkfft, transform, self->lines, queue, runtime->device.name, error);
+    return self->vkfft && vkfft_try(self->vkfft, runtime, transform, self->lines, verdict, error);
 }
 
-Transformer *transformer_open(const Runtime *runtime, const Transform *transform,
-                              cl_command_queue queue, Error *error)
+Transformer *transformer_open(const Runtime *runtime, const Transform *transform, Verdict *verdict,
+                              Error *error)
 {
     Transformer *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->transform = *transform;
-    if (prepare(self, runtime, queue, error))
+    if (prepare(self, runtime, verdict, error))
         return self;
     transformer_close(self);
     return NULL;

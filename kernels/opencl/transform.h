@@ -2,6 +2,7 @@
 #ifndef KERNELS_OPENCL_TRANSFORM_H
 #define KERNELS_OPENCL_TRANSFORM_H
 
+#include "kernels/engine.h"
 #include "kernels/opencl/runtime.h"
 #include "kernels/work.h"
 
@@ -11,8 +12,8 @@ TransformCosting device_transform_cost;
 
 /* Builds the kernels and tries them on `queue`. Borrows the runtime. Only if vkfft_version has one.
  */
-Transformer *transformer_open(const Runtime *runtime, const Transform *transform,
-                              cl_command_queue queue, Error *error);
+Transformer *transformer_open(const Runtime *runtime, const Transform *transform, Verdict *verdict,
+                              Error *error);
 
 /* All launches share one working buffer, so they must go to one queue, which is in order. */
 bool transformer_launch(Transformer *transformer, const TransformLaunch *launch,

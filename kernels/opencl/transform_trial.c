@@ -1,6 +1,7 @@
 #include "kernels/opencl/transform_trial.h"
 
 #include "core/sizes.h"
+#include "kernels/opencl/trial.h"
 
 #include <stdlib.h>
 
@@ -64,10 +65,20 @@ static bool load_line(const Transform *transform, cl_mem lines, cl_command_queue
     return loaded;
 }
 
-bool vkfft_try(Vkfft *vkfft, const Transform *transform, cl_mem lines, cl_command_queue queue,
-               const char *device, Error *error)
+typedef struct {
+    Vkfft *vkfft;
+    const Transform *transform;
+    cl_mem lines;
+} Subject;
+
+static bool try_transform(Trial *trial, const void *context)
 {
-    if (!load_line(transform, lines, queue, error) || !vkfft_launch(vkfft, queue, error))
+    const Subject *subject = context;
+    const Transform *transform = subject->transform;
+    cl_mem lines = subject->lines;
+    cl_command_queue queue = trial->chain.queue;
+    Error *error = trial->error;
+    if (!load_line(transform, lines, queue, error) || !vkfft_launch(subject->vkfft, queue, error))
         return false;
     size_t size = (size_t)transform_complex_bytes(transform, 1);
     for (int64_t sample = 1; sample <= SAMPLES; sample++) {
@@ -82,11 +93,20 @@ bool vkfft_try(Vkfft *vkfft, const Transform *transform, cl_mem lines, cl_comman
             return false;
         for (int part = 0; is_narrow && part < 2; part++)
             got[part] = (double)narrow[part];
-        if (!is_right(transform, frequency, got))
-            return fail(error, ERROR_UNAVAILABLE,
-                        "%s builds a Fourier transform that gives wrong answers; use another "
-                        "--device, or another version of its driver",
-                        device);
+        trial->is_wrong |= !is_right(transform, frequency, got);
     }
     return true;
+}
+
+bool vkfft_try(Vkfft *vkfft, const Runtime *runtime, const Transform *transform, cl_mem lines,
+               Verdict *verdict, Error *error)
+{
+    /* All that VkFFT writes its kernels from. */
+    const int64_t given[] = {vkfft_version(), transform->precision, transform->inverse,
+                             transform->at_once, transform->rank};
+    Fingerprint fingerprint = 0;
+    fingerprint_add(&fingerprint, given, sizeof given);
+    fingerprint_add(&fingerprint, transform->length, (size_t)transform->rank * sizeof(int64_t));
+    return trial_run(runtime, fingerprint, try_transform, &(Subject){vkfft, transform, lines},
+                     verdict, error);
 }

@@ -1,12 +1,12 @@
-/* Tries freshly built transforms on a line whose spectrum the host can check, since some compilers
- * get VkFFT's kernels wrong without a word. */
+/* Tries VkFFT's kernels on a line whose spectrum the host can check. */
 #ifndef KERNELS_OPENCL_TRANSFORM_TRIAL_H
 #define KERNELS_OPENCL_TRANSFORM_TRIAL_H
 
+#include "kernels/engine.h"
 #include "kernels/opencl/vkfft.h"
 
-/* Overwrites `lines`. Fails with ERROR_UNAVAILABLE if the answer is wrong. */
-bool vkfft_try(Vkfft *vkfft, const Transform *transform, cl_mem lines, cl_command_queue queue,
-               const char *device, Error *error);
+/* May overwrite `lines`. */
+bool vkfft_try(Vkfft *vkfft, const Runtime *runtime, const Transform *transform, cl_mem lines,
+               Verdict *verdict, Error *error);
 
 #endif

@@ -123,7 +123,8 @@ static void run(const Routine *routine, const RoutineLaunch *launch, void *const
     }
 }
 
-const RoutineOps QUANTILE_ROUTINE = {run, quantile_build, quantile_queue};
+const RoutineOps QUANTILE_ROUTINE = {run, quantile_build, quantile_queue, quantile_trial,
+                                     quantile_workspace};
 
 int64_t quantile_workspace(const Routine *routine, const Shape *output, const Shape *input,
                            bool on_device)

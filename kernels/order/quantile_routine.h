@@ -26,8 +26,9 @@ extern const RoutineOps QUANTILE_ROUTINE;
 int64_t quantile_workspace(const Routine *routine, const Shape *output, const Shape *input,
                            bool on_device);
 
-/* In quantile_device.c, for QUANTILE_ROUTINE. */
+/* In quantile_device.c and quantile_trial.c, for QUANTILE_ROUTINE. */
 bool quantile_build(const Routine *routine, DeviceRoutine *device, Error *error);
 bool quantile_queue(const Routine *routine, const DeviceCall *call, Error *error);
+bool quantile_trial(const Routine *routine, RoutineTrial *trial);
 
 #endif

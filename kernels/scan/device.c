@@ -1,6 +1,6 @@
 /* Queues the kernels of cl/scan.cl. */
 #include "core/sizes.h"
-#include "kernels/opencl/routine.h"
+#include "kernels/opencl/routine_trial.h"
 #include "kernels/scan/scan.h"
 
 extern const char cl_running_sums[], cl_scan[];
@@ -67,4 +67,16 @@ bool scan_queue(const Routine *routine, const DeviceCall *call, Error *error)
            launch(call, SCAN_SEGMENTS, (int[]){SCAN_WORKSPACE, SCAN_CARRY}, 2, &block, error) &&
            launch(call, FINISH_SEGMENTS, (int[]){SCAN_OUTPUT, SCAN_INPUT, SCAN_WORKSPACE}, 3,
                   &block, error);
+}
+
+bool scan_trial(const Routine *routine, RoutineTrial *trial)
+{
+    Scanner twin = *(const Scanner *)routine;
+    twin.axis = 1;
+    Shape shape = {3, {2, twin.has_segments ? 2 * SCAN_SEGMENT + 9 : 9, 2}};
+    bool is_wide = twin.kind == SCAN_SIGNED || twin.kind == SCAN_UNSIGNED;
+    return routine_trial_input(trial, SCAN_INPUT, shape, twin.input,
+                               is_wide ? VALUES_ANY : VALUES_MODEST) &&
+           routine_trial_array(trial, SCAN_OUTPUT, shape, dtype_size(twin.output)) &&
+           routine_trial_exactly(trial, &twin.base);
 }

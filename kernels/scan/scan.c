@@ -60,7 +60,7 @@ static void choose_floats(Scanner *self, DType wanted)
 void scanner_init(Scanner *scanner, const Shape *shape, int axis, DType dtype, DType held,
                   double bound, DType wanted)
 {
-    static const RoutineOps OPS = {run, scan_build, scan_queue};
+    static const RoutineOps OPS = {run, scan_build, scan_queue, scan_trial, scanner_workspace};
     *scanner = (Scanner){{.ops = &OPS}, .axis = axis, .dtype = product_sum_dtype(dtype, dtype)};
     if (dtype_is_float(dtype_part(dtype)))
         choose_floats(scanner, wanted);
@@ -68,6 +68,7 @@ void scanner_init(Scanner *scanner, const Shape *shape, int axis, DType dtype, D
         choose_integers(scanner, shape->dim[axis], held, bound);
     AxisLines lines = scanner_lines(scanner, shape);
     scanner->has_segments = lines.length > SCAN_SEGMENT && lines.inner < MANY_LINES;
+    scanner->base.variant = scanner->has_segments;
     scanner->carry_bytes = sum_bytes(scanner->kind) * (scanner->has_segments ? 2 : 1) *
                            (dtype_is_complex(dtype) ? 2 : 1);
     snprintf(scanner->base.notes, sizeof scanner->base.notes, "running sums along axis %d", axis);

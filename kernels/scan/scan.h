@@ -47,5 +47,6 @@ int64_t scanner_workspace(const Routine *routine, const Shape *output, const Sha
 AxisLines scanner_lines(const Scanner *scanner, const Shape *block);
 bool scan_build(const Routine *routine, DeviceRoutine *device, Error *error);
 bool scan_queue(const Routine *routine, const DeviceCall *call, Error *error);
+bool scan_trial(const Routine *routine, RoutineTrial *trial);
 
 #endif

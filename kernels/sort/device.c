@@ -6,7 +6,7 @@
 extern const char cl_sort_keys[], cl_sort[];
 
 enum { SORT_TILES, MERGE_RUNS, GIVE_SORTED };
-enum { TILE = 2048, MERGE_STEP = 8, GROUP_ITEMS = 256 };
+enum { TILE = SORT_TILE, MERGE_STEP = 8, GROUP_ITEMS = 256 };
 
 static bool has_narrow_keys(const SortRule *rule)
 {

@@ -2,7 +2,7 @@
 
 #include "core/sizes.h"
 #include "core/strided.h"
-#include "kernels/opencl/routine.h"
+#include "kernels/opencl/routine_trial.h"
 
 #include <stdio.h>
 
@@ -104,9 +104,29 @@ static bool queue(const Routine *routine, const DeviceCall *call, Error *error)
                         error);
 }
 
+static bool try_out(const Routine *routine, RoutineTrial *trial)
+{
+    enum { LENGTH = 7 };
+    Gatherer twin = *(const Gatherer *)routine;
+    twin.axis = 1;
+    const Shape held = {3, {3, LENGTH, 2}};
+    const Shape taken = {3, {3, 5, 2}};
+    char *values = routine_trial_array(trial, GATHER_VALUES, held, twin.element_size);
+    int32_t *index =
+        values ? routine_trial_array(trial, GATHER_INDEXES, taken, sizeof *index) : NULL;
+    if (!index)
+        return false;
+    for (int64_t i = 0; i < shape_elements(&held) * twin.element_size; i++)
+        values[i] = (char)trial_random(trial->trial);
+    for (int64_t i = 0; i < shape_elements(&taken); i++)
+        index[i] = (int32_t)(trial_random(trial->trial) % LENGTH);
+    return routine_trial_array(trial, GATHER_OUTPUT, taken, twin.element_size) &&
+           routine_trial_exactly(trial, &twin.base);
+}
+
 void gatherer_init(Gatherer *gatherer, int axis, int element_size)
 {
-    static const RoutineOps OPS = {run, build, queue};
+    static const RoutineOps OPS = {run, build, queue, .trial = try_out};
     *gatherer = (Gatherer){{.ops = &OPS}, axis, element_size};
     snprintf(gatherer->base.notes, sizeof gatherer->base.notes, "elements taken along axis %d",
              axis);

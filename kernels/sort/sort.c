@@ -25,9 +25,12 @@ static DType result_dtype(const SortRule *rule, DType dtype, int64_t length)
 DType sorter_init(Sorter *sorter, DType dtype, int axis, int64_t length, bool takes_pairs,
                   uint32_t gives)
 {
-    static const RoutineOps OPS = {sort_on_host, sort_build, sort_queue};
+    static const RoutineOps OPS = {sort_on_host, sort_build, sort_queue, sort_trial,
+                                   sorter_workspace};
     static const char *const RESULTS[] = {"values", "positions", "keys with positions"};
-    *sorter = (Sorter){{.ops = &OPS}, sort_rule(dtype), axis};
+    *sorter = (Sorter){{.ops = &OPS}, sort_rule(dtype), axis, length > SORT_TILE};
+    sorter->base.variant =
+        (uint64_t)dtype << 4 | gives << 2 | (uint32_t)(2 * takes_pairs + sorter->merges);
     SortRule *rule = &sorter->rule;
     rule->takes_pairs = takes_pairs;
     rule->gives = gives;

@@ -1,7 +1,9 @@
 #include "kernels/top_k/sieve.h"
 
 #include "core/sizes.h"
-#include "kernels/opencl/routine.h"
+#include "kernels/opencl/routine_trial.h"
+
+#include <stdlib.h>
 
 extern const char cl_top_k_ranking[], cl_top_k_sieve[];
 
@@ -48,10 +50,78 @@ static bool queue(const Routine *routine, const DeviceCall *call, Error *error)
                       error);
 }
 
+/* Keeps `best` in order. */
+static void offer(Candidate *best, int64_t k, Candidate own)
+{
+    int64_t place = k;
+    for (; place > 0 && candidate_beats(own, best[place - 1]); place--)
+        if (place < k)
+            best[place] = best[place - 1];
+    if (place < k)
+        best[place] = own;
+}
+
+static void run(const Routine *routine, const RoutineLaunch *launch, void *const *data)
+{
+    const Sieve *self = (const Sieve *)routine;
+    const int64_t *given = launch->argument;
+    int64_t size = (int64_t)self->ranking.rule.bytes;
+    int64_t segment = segment_length(self);
+    int64_t segments = divide_up(given[LENGTH], segment);
+    Candidate *best = memset(data[SURVIVORS], 0, (size_t)given[SURVIVOR_BYTES]);
+    for (int64_t i = 0; i < given[SEGMENTS]; i++, best += self->k) {
+        int64_t line = i / segments;
+        int64_t first = i % segments * segment;
+        int64_t origin = line / given[INNER] * given[LENGTH] * given[INNER] + line % given[INNER];
+        for (int64_t at = first; at < min64(first + segment, given[LENGTH]); at++) {
+            u64 bits = 0;
+            memcpy(&bits, (char *)data[PIECE] + (origin + at * given[INNER]) * size, (size_t)size);
+            offer(best, self->k, candidate_of(bits, at, self->ranking));
+        }
+    }
+    memcpy(data[PIECE], data[SURVIVORS], (size_t)given[SURVIVOR_BYTES]);
+}
+
+static int compare_candidates(const void *a, const void *b)
+{
+    return candidate_beats(*(const Candidate *)b, *(const Candidate *)a) -
+           candidate_beats(*(const Candidate *)a, *(const Candidate *)b);
+}
+
+static bool try_out(const Routine *routine, RoutineTrial *trial)
+{
+    /* More than a round of the largest work-group, so that a threshold comes into use. */
+    enum { TRIED_LENGTH = 1100, LINES = 2, K = 5 };
+    enum {
+        PIECE_BYTES = TRIED_LENGTH * LINES * sizeof(u64),
+        BYTES = LINES * K * sizeof(Candidate)
+    };
+    Sieve twin = *(const Sieve *)routine;
+    twin.k = K;
+    KeyRule rule = twin.ranking.rule;
+    char *piece = routine_trial_array(trial, PIECE, (Shape){0}, PIECE_BYTES + BYTES);
+    if (!piece)
+        return false;
+    trial_fill(trial->trial, piece, TRIED_LENGTH * LINES,
+               dtype_from_kind(rule.negative ? 'f' : 'u', (int)rule.bytes), VALUES_ANY);
+    trial->launch = (RoutineLaunch){0, ARRAYS, .argument = {TRIED_LENGTH, LINES, LINES, BYTES}};
+    trial->launch.array[SURVIVORS].place.offset = PIECE_BYTES;
+    if (!routine_trial_launch(trial, &twin.base))
+        return false;
+    Candidate got[LINES][K];
+    memcpy(got, trial->got, sizeof got);
+    for (int line = 0; line < LINES; line++)
+        qsort(got[line], K, sizeof(Candidate), compare_candidates);
+    trial_expect_same(trial->trial, got, trial->wanted, sizeof got);
+    return true;
+}
+
 Sieve sieve_of(Ranking ranking, int axis, int64_t k)
 {
-    static const RoutineOps OPS = {.build = build, .queue = queue};
-    return (Sieve){{.ops = &OPS}, ranking, axis, k};
+    static const RoutineOps OPS = {run, build, queue, .trial = try_out};
+    uint64_t variant = ranking.rule.bytes << 1 | (ranking.rule.negative != 0);
+    return (Sieve){
+        {&OPS, .variant = variant, .notes = "the search for the best"}, ranking, axis, k};
 }
 
 int64_t sieve_survivors(const Sieve *sieve, const Shape *piece)

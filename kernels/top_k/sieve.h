@@ -15,7 +15,8 @@ enum { MOST_SIEVED = 1024 };
 /* A piece is sieved only if its survivors take at most one part in so many of its bytes. */
 enum { SIEVE_GAIN = 4 };
 
-/* It has no half for the host, whose threads offer their pieces straight to the heaps. */
+/* Its host's half only checks or replaces a device. The host engine's threads offer their pieces
+ * straight to the heaps. */
 typedef struct {
     Routine base;
     Ranking ranking;

@@ -100,10 +100,14 @@ static bool choose_kernel(Graph *graph, const Node *node, const SideType *type, 
     QuantileRoutine *routine = graph_allocate(graph, sizeof *routine);
     if (!routine || !quantile_types(node, type, wanted, &types, graph->error))
         return false;
-    *routine = (QuantileRoutine){{&QUANTILE_ROUTINE, .needs.float64 = true},
-                                 types.quantiles,
-                                 .length = shape_depth(shape, query->folded),
-                                 .groups = query->groups};
+    bool has_singles = types.input == DTYPE_FLOAT32 || types.output == DTYPE_FLOAT32;
+    uint64_t variant =
+        (uint64_t)types.input << 2 | (query->label ? 2U : 0) | types.quantiles.skips_nan;
+    *routine = (QuantileRoutine){
+        {&QUANTILE_ROUTINE, {true, .float32_subnormals = has_singles}, .variant = variant},
+        types.quantiles,
+        .length = shape_depth(shape, query->folded),
+        .groups = query->groups};
     snprintf(routine->base.notes, sizeof routine->base.notes,
              "quantiles of %" PRId64 " elements each", routine->length);
     arrange_axes(node, routine, kernel->input);

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-/* Measured with files in the page cache; docs/benchmarks.md has the method. */
+/* Measured on an H100, with files in the page cache; docs/benchmarks.md has the method. */
 #define GPU_START_SECONDS 0.25
 #define GPU_STOP_SECONDS 0.11
 #define GPU_PASS_SECONDS 0.02
@@ -34,26 +34,39 @@ static const char *first_lack(const Demand *demand, const char *(*lacks)(LaunchK
     return lack;
 }
 
-static bool check_features(const Device *device, Features needs, const char *advice, Error *error)
+static bool reads_float64(const Demand *demand)
 {
-    const char *lacking = device_lacks(device, needs);
-    return !lacking || fail(error, ERROR_UNAVAILABLE, "%s lacks %s, which this job needs; %s",
-                            device->name, lacking, advice);
+    bool found = false;
+    for (int i = 0; i < demand->sources; i++)
+        found |= dtype_part(demand->source[i]->dtype) == DTYPE_FLOAT64 &&
+                 !source_is_scratch(demand->source[i]);
+    return found && demand->needs.float64;
+}
+
+/* The host stands in for what else a device lacks. With float64 data it would do all the work. */
+static bool check_features(const Device *device, const Demand *demand, const char *advice,
+                           Error *error)
+{
+    return device->features.float64 || !reads_float64(demand) ||
+           fail(error, ERROR_UNAVAILABLE, "%s lacks float64, which this job needs; %s",
+                device->name, advice);
 }
 
 static Engine *open_device(const Device *device, const Settings *settings, Error *error)
 {
-    return opencl_engine_open(device, settings->queues ? settings->queues : DEFAULT_QUEUES, error);
+    Device own = *device;
+    own.retries = settings->retries;
+    return opencl_engine_open(&own, settings->queues ? settings->queues : DEFAULT_QUEUES,
+                              settings->threads, error);
 }
 
 static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *settings,
                          Error *error)
 {
-    Features needs = demand->needs;
     const char *host_lack = first_lack(demand, host_engine_lacks);
     Device device;
-    if (devices_find((DeviceQuery){gpu_only, needs, settings->local_rank}, &device))
-        return check_features(&device, needs,
+    if (devices_find((DeviceQuery){gpu_only, demand->needs, settings->local_rank}, &device))
+        return check_features(&device, demand,
                               host_lack ? "choose another --device" : "use --device host", error)
                    ? open_device(&device, settings, error)
                    : NULL;
@@ -69,7 +82,8 @@ static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *se
     return NULL;
 }
 
-static bool find_listed(const int *index, int count, Features needs, Device *listed, Error *error)
+static bool find_listed(const int *index, int count, const Demand *demand, Device *listed,
+                        Error *error)
 {
     Device devices[MAX_DEVICES];
     int known = devices_list(devices);
@@ -82,18 +96,18 @@ static bool find_listed(const int *index, int count, Features needs, Device *lis
         char advice[64] = "use --device host";
         if (count > 1)
             snprintf(advice, sizeof advice, "leave %d out of --device", index[i]);
-        if (!check_features(&listed[i], needs, advice, error))
+        if (!check_features(&listed[i], demand, advice, error))
             return false;
     }
     return true;
 }
 
-static Engine *open_listed(Features needs, const Settings *settings, Error *error)
+static Engine *open_listed(const Demand *demand, const Settings *settings, Error *error)
 {
     bool several = settings->devices > 1;
     int count = several ? settings->devices : 1;
     Device listed[MAX_MEMBERS];
-    if (!find_listed(several ? settings->device_list : &settings->device, count, needs, listed,
+    if (!find_listed(several ? settings->device_list : &settings->device, count, demand, listed,
                      error))
         return NULL;
     if (!several)
@@ -107,8 +121,8 @@ static Engine *open_listed(Features needs, const Settings *settings, Error *erro
             member[i]->ops->close(member[i]);
         return NULL;
     }
-    return team_open(member, count, devices_pick(listed, count, (DeviceQuery){.needs = needs}),
-                     error);
+    return team_open(member, count,
+                     devices_pick(listed, count, (DeviceQuery){.needs = demand->needs}), error);
 }
 
 /* The seconds that a job should take on each, roughly. */
@@ -131,13 +145,15 @@ static double host_seconds(const Demand *demand, int threads)
     return fmax(copying + arithmetic, writing) + UNHIDDEN_SHARE * fmin(arithmetic, writing);
 }
 
-static double gpu_seconds(const Demand *demand, int threads)
+static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
 {
     double read = fmax(demand->bytes_read - demand->read_on_device, 0);
     double written = demand->bytes_written - demand->written_on_device;
     double writing = written / FILE_WRITE_RATE;
-    double device = fmax(fmax(read, written) / BUS_RATE, demand->host_seconds / GPU_CORES) +
-                    (demand->read_on_device + demand->written_on_device) / DEVICE_COPY_RATE;
+    double device =
+        fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
+             demand->host_seconds / (GPU_CORES * speed.arithmetic)) +
+        (demand->read_on_device + demand->written_on_device) / (DEVICE_COPY_RATE * speed.transfers);
     double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
                             writing * (1 - ALLOCATION_SHARE));
     double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes;
@@ -147,16 +163,26 @@ static double gpu_seconds(const Demand *demand, int threads)
 static Engine *open_faster(const Demand *demand, const Settings *settings, Reason *reason,
                            Error *error)
 {
+    /* Asking a driver takes time, so first see whether even the best GPU would win. */
     Estimate estimate = {host_seconds(demand, settings->threads),
-                         gpu_seconds(demand, settings->threads)};
+                         gpu_seconds(demand, settings->threads, (DeviceSpeed){1, 1})};
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
     bool is_too_large = demand->host_bytes > memory_target(settings);
     if (estimate.gpu < estimate.host || is_too_large) {
-        Error ignored;
-        if (devices_gpu_is_possible())
-            gpu = open_best(true, demand, settings, &ignored);
-        verdict = !gpu           ? "no GPU can run this job"
+        Device device;
+        bool suits =
+            devices_gpu_is_possible() &&
+            devices_find((DeviceQuery){true, demand->needs, settings->local_rank}, &device) &&
+            !features_lacking(device.features, demand->needs);
+        if (suits)
+            estimate.gpu = gpu_seconds(demand, settings->threads,
+                                       device_speed(&device, demand->needs.float64));
+        bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
+        if (suits && !is_slower)
+            gpu = open_device(&device, settings, &(Error){0});
+        verdict = is_slower      ? "this GPU is slower than the host"
+                  : !gpu         ? "no GPU can run this job"
                   : is_too_large ? "too large for --memory"
                                  : "enough arithmetic to repay starting it";
     }
@@ -188,7 +214,7 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
         return NULL;
     }
     if (settings->device >= 0)
-        return open_listed(demand->needs, settings, error);
+        return open_listed(demand, settings, error);
     if (is_auto && !host_lack)
         return open_faster(demand, settings, reason, error);
     if (is_auto)
@@ -199,9 +225,6 @@ Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *re
 bool engine_can_stay(const Engine *engine, Features known, const Demand *demand,
                      const Settings *settings)
 {
-    Features needs = demand->needs;
     return engine->asynchronous && settings->device != DEVICE_AUTO &&
-           known.float64 >= needs.float64 && known.float32_subnormals >= needs.float32_subnormals &&
-           known.float32_exact_rounding >= needs.float32_exact_rounding &&
-           !first_lack(demand, opencl_engine_lacks);
+           !features_lacking(known, demand->needs) && !first_lack(demand, opencl_engine_lacks);
 }

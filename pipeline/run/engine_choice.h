@@ -10,8 +10,8 @@ typedef struct {
 } Reason;
 
 /* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens an engine
- * that lacks one of the job's kinds of launch, or a device that would round differently from the
- * host, and starts none that it does not expect to use. */
+ * that lacks one of the job's kinds of launch, or a device without float64 for data of that type,
+ * and starts none that it does not expect to use. */
 Engine *choose_engine(const Demand *demand, const Settings *settings, Reason *reason, Error *error);
 
 /* Whether an engine that was chosen under these settings, for work that needed `known`, is a device

@@ -86,6 +86,9 @@ static bool stream(RingJob *job, const Settings *settings, Account *memory, Stat
         return true;
     if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
         return false;
+    for (int i = 0; i < team_size(job->engine); i++)
+        statistics->verdict =
+            verdict_worse(statistics->verdict, team_member(job->engine, i)->verdict);
     note_plan(job, memory);
     return ring_run(job, statistics, error);
 }
@@ -100,6 +103,9 @@ static void name_devices(Job *job, const Reason *reason)
         char text[sizeof member->device + sizeof reason->text + 8];
         snprintf(text, sizeof text, "%s (%s)", member->device, reason->text);
         job->observer->note(job->observer->context, "device", text);
+        const char *lacking = features_lacking(member->features, ALL_FEATURES);
+        if (lacking)
+            job->observer->note(job->observer->context, "lacks", lacking);
         memcpy(statistics->share[i].name, member->device, sizeof statistics->share[i].name);
         size_t used = strlen(statistics->device);
         snprintf(statistics->device + used, sizeof statistics->device - used, "%s%s", i ? ", " : "",

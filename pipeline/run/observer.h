@@ -42,6 +42,7 @@ typedef struct {
     /* The time that the phase's lanes worked, on average; or its one-at-a-time part, if longer. Of
      * several devices, the busiest counts. */
     double busy[PHASE_COUNT];
+    Verdict verdict;  /* the worst of any kernel on a device */
     bool was_current; /* so that --update did nothing */
 } Statistics;
 

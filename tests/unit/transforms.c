@@ -122,7 +122,7 @@ START_TEST(a_device_transforms_frames_in_batches)
     if ((asked && strcmp(asked, "host") == 0) || opencl_engine_lacks(LAUNCH_TRANSFORM))
         return;
     ck_assert(devices_find((DeviceQuery){0}, &device));
-    Engine *engine = opencl_engine_open(&device, 3, &error);
+    Engine *engine = opencl_engine_open(&device, 3, 1, &error);
     ck_assert_msg(engine, "%s", error.message);
     check_work(engine, TRANSFORMS, COUNT_OF(TRANSFORMS));
 }

@@ -1,0 +1,72 @@
+#include "cmd/device_test.h"
+
+#include "cmd/calculation.h"
+#include "core/sizes.h"
+
+#include <stdio.h>
+
+#define ARRAYS "n = arange(-1200, 1200); i = int16(n); x = float32(n); m = reshape(x, (60, 40)); "
+
+static const struct {
+    const char *kind, *formula;
+} JOBS[] = {
+    {"integers", "max(i * i // 7 - i)"},
+    {"wide integers", "max(n * n - n)"},
+    {"float32", "max(sqrt(abs(x * 3 + 1)) / x)"},
+    {"float64", "max(floor(sqrt(abs(n * 0.3 + 1)) / 7))"},
+    {"library functions", "sum(exp(x / 999) + log(abs(x) + 1) + sin(x))"},
+    {"integer dot", "dot(i, i)"},
+    {"float dot", "dot(x, x)"},
+    {"sums along an axis", "max(sum(m, axis=0))"},
+    {"variances", "var(x)"},
+    {"positions", "argmax(x)"},
+    {"groups", "max(sum(x, by=n % 5))"},
+    {"quantiles", "max(median(m, axis=0))"},
+    {"sorting", "max(argsort(x))"},
+    {"indexing", "max(take_along_axis(x, n % 7, axis=0))"},
+    {"running sums", "max(cumsum(i))"},
+    {"top_k", "v, at = top_k(x, 3); r = max(v)"},
+    {"linear filters", "max(gaussian_filter(m, 1))"},
+    {"rank filters", "max(median_filter(m, 3))"},
+    {"products", "max((m @ m.T)[::-1])"},
+    {"integer products", "max(reshape(n, (60, 40)) @ reshape(n, (40, 60)))"},
+    {"transforms", "max(real(fft(m)))"},
+};
+_Static_assert(COUNT_OF(JOBS) == KERNEL_KINDS, "each kind needs a job");
+
+static bool run_job(const char *formula, const Task *task, Verdict *verdict, Error *error)
+{
+    char text[256];
+    snprintf(text, sizeof text, ARRAYS "%s%s", strstr(formula, "r = ") ? "" : "r = ", formula);
+    Calculation calculation;
+    Statistics statistics = {0};
+    bool done =
+        task_open(&calculation, task, error) && calculation_parse(&calculation, text, error) &&
+        task_plan_figures(&calculation, (const char *[]){"r", NULL}, error) &&
+        task_run(&calculation, "", &(TaskWatcher){.observer = SILENT_OBSERVER}, &statistics, error);
+    calculation_close(&calculation);
+    *verdict = statistics.verdict;
+    return done;
+}
+
+bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS])
+{
+    static const DeviceTest BY_VERDICT[] = {
+        [VERDICT_RIGHT] = {.result = "passed"},
+        [VERDICT_LACKING] = {NULL, "on the host", "the device lacks a feature"},
+        [VERDICT_WRONG] = {NULL, "wrong", "the host stands in"}};
+    Task task = task_from_options(options);
+    task.settings = (Settings){index, .retries = true};
+    bool all_pass = true;
+    for (int i = 0; i < KERNEL_KINDS; i++) {
+        Error error = {0};
+        Verdict verdict;
+        bool done = run_job(JOBS[i].formula, &task, &verdict, &error);
+        test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
+        test[i].kind = JOBS[i].kind;
+        if (!done)
+            snprintf(test[i].cause, sizeof test[i].cause, "%.255s", error.message);
+        all_pass &= done && verdict != VERDICT_WRONG;
+    }
+    return all_pass;
+}

@@ -1,0 +1,18 @@
+/* `devices --test`: runs a small job for each kind of kernel, and tells how its trials went. */
+#ifndef CMD_DEVICE_TEST_H
+#define CMD_DEVICE_TEST_H
+
+#include "cmd/options.h"
+
+enum { KERNEL_KINDS = 21 };
+
+typedef struct {
+    const char *kind;
+    const char *result; /* "passed", "on the host", "wrong" or "failed" */
+    char cause[256];    /* may be empty */
+} DeviceTest;
+
+/* Tests the device with that index. False if any kind is wrong, or failed. */
+bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS]);
+
+#endif
