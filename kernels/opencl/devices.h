@@ -25,6 +25,9 @@ typedef struct {
     int64_t largest_buffer;
     int nvidia_architecture; /* 90 for compute capability 9.0; 0 for other vendors */
     Features features;
+    /* Mesa's llvmpipe ends a work-item's loops after 65535 rounds in all, which no small trial
+     * would show, and crashes in building the loops of some routines. */
+    bool has_short_loops;
     bool retries; /* set by the caller: its kernels are tried even if they have passed before */
 } Device;
 

@@ -145,6 +145,10 @@ static bool open_routine(DeviceEngine *self, int number, Error *error)
     const Routine *routine = self->routine[number];
     DeviceRoutine *built = &self->built[number];
     Verdict *verdict = &self->stand_in.routine[number];
+    if (self->runtime.device.has_short_loops) {
+        *verdict = VERDICT_LACKING;
+        return true;
+    }
     return !offers(self, routine->needs, verdict) ||
            (device_routine_open(built, routine, &self->runtime, self->queue[QUEUE_KERNEL], error) &&
             device_routine_try(built, routine, verdict, error));
@@ -177,6 +181,7 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
     release_work(self);
     engine->notes[0] = '\0';
     engine->verdict = self->holder.verdict;
+    self->stand_in.takes_deep = self->runtime.device.has_short_loops;
     for (int i = 0; i < work->programs; i++)
         if (!open_program(self, work, i, error))
             return false;

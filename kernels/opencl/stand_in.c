@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* For StandIn.takes_deep. Each step may have loops of its own. */
+enum { MOST_SHALLOW_STEPS = 128 };
+
 /* Tells whether the host takes any of these kernels. */
 static bool announce(Engine *engine, const Verdict *verdict, int count, const char *what)
 {
@@ -29,10 +32,11 @@ bool stand_in_open(StandIn *self, const Work *work, int threads, Engine *engine,
     for (int i = 0; i < work->routines; i++)
         is_needed |= announce(engine, &self->routine[i], 1, work->routine[i]->notes);
     self->work = *work;
-    self->work.has_products = announce(engine, &self->products, 1, "products");
+    self->work.has_products = announce(engine, &self->products, 1, "products") ||
+                              (self->takes_deep && work->has_products);
     if (!announce(engine, self->transform, work->transforms, "transforms"))
         self->work.transforms = 0;
-    if (!is_needed && !self->work.has_products && !self->work.transforms)
+    if (!is_needed && !self->takes_deep && !self->work.has_products && !self->work.transforms)
         return true;
     const char *lack = self->work.transforms ? host_engine_lacks(LAUNCH_TRANSFORM) : NULL;
     if (lack)
@@ -49,13 +53,16 @@ bool stand_in_takes(const StandIn *self, const Launch *launch)
 {
     switch (launch->kind) {
     case LAUNCH_PROGRAM:
-        return self->program[launch->program.program] != VERDICT_RIGHT;
+        return self->program[launch->program.program] != VERDICT_RIGHT ||
+               (self->takes_deep && launch_fold_extents(&launch->program).depth >
+                                        MOST_SHALLOW_STEPS * launch->program.copies);
     case LAUNCH_TRANSFORM:
         return self->transform[launch->transform.transform] != VERDICT_RIGHT;
     case LAUNCH_ROUTINE:
         return self->routine[launch->routine.routine] != VERDICT_RIGHT;
     case LAUNCH_PRODUCT:
-        return self->products != VERDICT_RIGHT;
+        return self->products != VERDICT_RIGHT ||
+               (self->takes_deep && launch->product.depth > MOST_SHALLOW_STEPS);
     case LAUNCH_CLEAR:
         break;
     }

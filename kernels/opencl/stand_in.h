@@ -9,8 +9,9 @@
 /* All zeros stands in for nothing. */
 typedef struct {
     Verdict program[MAX_LAUNCHES], routine[MAX_ROUTINES], transform[MAX_TRANSFORMS], products;
-    Work work;    /* the part that is the host's */
-    Engine *host; /* NULL if there is none */
+    bool takes_deep; /* also the folds and products that would give a work-item long loops */
+    Work work;       /* the part that is the host's */
+    Engine *host;    /* NULL if there is none */
 } StandIn;
 
 /* Once the verdicts are in: prepares for all that is not VERDICT_RIGHT, and adds to the engine's

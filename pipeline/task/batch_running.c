@@ -43,6 +43,7 @@ static void on_note(void *context, const char *topic, const char *text)
 /* The sum names a device if any task has used one. */
 static void add_statistics(Statistics *total, const Statistics *own)
 {
+    total->verdict = verdict_worse(total->verdict, own->verdict);
     bool is_same = strcmp(total->device, own->device) == 0;
     if (!is_same && (total->devices == 0 || strcmp(own->engine, "host") != 0)) {
         total->engine = own->engine;

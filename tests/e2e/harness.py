@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,6 +22,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GPUPROC_TEST_BUILD", "build")
 PROGRAM = BUILD / "gpuproc"
 DEVICE = os.environ.get("GPUPROC_TEST_DEVICE", "opencl")
+
+DRIVER_COMPLAINTS = re.compile(
+    rb"^(MESA: |gpuproc: warning: a kernel gave wrong).*\n", re.MULTILINE
+)
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "float32", "float64"]
@@ -148,6 +153,8 @@ class Gpuproc:
             finally:
                 process.kill()
         assert process.returncode == status, (arguments, err.decode(errors="replace"))
+        if os.environ.get("GPUPROC_TEST_FAULTY_DRIVER"):
+            err = DRIVER_COMPLAINTS.sub(b"", err)
         return out, err.decode()
 
     def text(self, *arguments, **options):

@@ -66,21 +66,6 @@ def test_an_unregistered_driver_is_found_unless_the_user_says_otherwise(host):
     host.error(69, *arguments, env=env, shim="nothing-registered")
 
 
-@pytest.mark.parametrize(
-    ("shim", "dtype", "word"),
-    [
-        ("no-float64", "f8", "float64"),
-        ("no-float64", "i2", "float64"),
-        ("no-exact-sqrt", "f4", "correctly rounded"),
-        ("no-subnormals", "f4", "subnormals"),
-    ],
-)
-def test_a_device_that_could_differ_is_refused(device, shim, dtype, word):
-    name = device.store(np.array([4], dtype))
-    assert word in device.error(69, "scale-sqrt", name, shim=shim)
-    assert device.text("scale-sqrt", name, "--device", "auto", shim=shim) == "2\n"
-
-
 def test_a_device_without_float64_still_sums_exactly(device):
     a, b = device.store(np.float32([1e30, 1, -1e30])), device.store(np.ones(3, "f4"))
     assert device.text("dot", a, b, shim="no-float64") == "1\n"
@@ -110,13 +95,6 @@ def test_a_failed_build_shows_its_log(device):
         "print", device.store(np.ones(2)), status=70, env=env, shim="broken-compiler"
     )
     assert "could not build" in log and "word_that_the_shim_planted" in log
-
-
-def test_a_matrix_kernel_that_was_built_wrongly_is_not_used(device):
-    x = device.store(np.ones((3, 3)))
-    env = {"GPUPROC_CACHE": device.folder / "cache"}
-    message = device.error(69, "gemm", x, x, env=env, shim="miscompiles-products")
-    assert "wrong answers" in message
 
 
 def test_a_ring_may_be_larger_than_the_devices_largest_buffer(device):

@@ -297,7 +297,10 @@ def test_other_jobs_do_not_load_fftw(host):
 def test_a_transform_that_was_built_wrongly_is_not_used(device):
     job = ["fft", device.store(values((6, 12), "c8"))]
     env = {"GPUPROC_CACHE": device.folder / "cache"}
-    assert "wrong answers" in device.error(69, *job, env=env, shim="miscompiles-transforms")
+    assert "wrong answers" in device.warning(
+        *job, "-o", "out.npy", env=env, shim="miscompiles-transforms"
+    )
+    np.testing.assert_allclose(device.load("out.npy"), np.fft.fft(device.load(job[1])), atol=1e-4)
 
 
 def test_a_power_spectrum_through_a_pipe(host):

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -68,7 +69,21 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
         *(cl_ulong *)value = SMALL_BUFFER_BYTES;
     if (name == CL_DEVICE_TYPE && wears("last-is-gpu"))
         *bits = is_last_of_its_platform(device) ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS && wears("many-units"))
+        *(cl_uint *)value = 2000;
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS && wears("one-unit"))
+        *(cl_uint *)value = 1;
     return status;
+}
+
+/* Makes the disguise true, where the driver heeds the option. */
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void (*notify)(cl_program, void *), void *context)
+{
+    char more[256];
+    snprintf(more, sizeof more, "%s%s", options,
+             wears("no-subnormals") ? " -cl-denorms-are-zero" : "");
+    return REAL(clBuildProgram)(program, count, devices, more, notify, context);
 }
 
 enum { FEW_ITEMS = 64 };
@@ -90,6 +105,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     if (wears("few-registers") && local[0] > FEW_ITEMS)
         return CL_INVALID_WORK_GROUP_SIZE;
+    if (wears("idle-kernels"))
+        return clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits,
                                         wait_list, event);
 }
@@ -138,10 +155,20 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
     if (product)
         product[strlen("fma(a, ")] = 'a';
+    char *plus = wears("miscompiles-sums") ? strstr(strings[0], "settle_##F(a + b") : NULL;
+    if (plus)
+        plus[strlen("settle_##F(a ")] = '-';
     char *sum = wears("miscompiles-transforms") ? strstr(strings[0], "VkFFT_main") : NULL;
     while (sum && (sum = strstr(sum, ".x + temp_")))
         sum[3] = '-';
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, status);
+}
+
+/* A GPU is looked for only if there are device files. */
+int glob64(const char *pattern, int flags, int (*on_error)(const char *, int), glob64_t *found)
+{
+    bool pretends = wears("last-is-gpu") && strncmp(pattern, "/dev/", strlen("/dev/")) == 0;
+    return REAL(glob64)(pretends ? "/" : pattern, flags, on_error, found);
 }
 
 int open64(const char *path, int flags, ...)

@@ -23,9 +23,33 @@ START_TEST(ranks_take_the_suitable_gpus_in_turn)
 }
 END_TEST
 
+START_TEST(speed_follows_from_what_a_gpu_reports)
+{
+    const Device h100s[] = {{.vendor = VENDOR_NVIDIA,
+                             .nvidia_architecture = 90,
+                             .compute_units = 132,
+                             .megahertz = 1980},
+                            {.vendor = VENDOR_NVIDIA,
+                             .nvidia_architecture = 90,
+                             .compute_units = 114,
+                             .megahertz = 1755}};
+    for (int i = 0; i < 4; i++) {
+        DeviceSpeed speed = device_speed(&h100s[i / 2], i % 2);
+        ck_assert(speed.arithmetic == 1 && speed.transfers == 1);
+    }
+    const Device iris = {.vendor = VENDOR_INTEL, .compute_units = 96, .megahertz = 1300};
+    const Device rtx_4060 = {
+        .vendor = VENDOR_NVIDIA, .nvidia_architecture = 89, .compute_units = 24, .megahertz = 2370};
+    ck_assert(device_speed(&iris, false).arithmetic < 0.05);
+    ck_assert(device_speed(&rtx_4060, false).arithmetic > 0.2);
+    ck_assert(device_speed(&rtx_4060, true).arithmetic < 0.03);
+}
+END_TEST
+
 TCase *device_tests(void)
 {
     TCase *tests = tcase_create("devices");
     tcase_add_test(tests, ranks_take_the_suitable_gpus_in_turn);
+    tcase_add_test(tests, speed_follows_from_what_a_gpu_reports);
     return tests;
 }

@@ -13,6 +13,7 @@
 
 TCase *core_tests(void);
 TCase *arithmetic_tests(void);
+TCase *soft_float_tests(void);
 TCase *narrowing_tests(void);
 TCase *npy_tests(void);
 TCase *calendar_tests(void);
