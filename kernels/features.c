@@ -27,8 +27,7 @@ const char *features_lacking(Features offer, Features needs)
                  4 * (needs.float32_exact_rounding > offer.float32_exact_rounding)];
 }
 
-/* Those of cl/soft_instructions.cl: enough for the means and roots of float32 and integer data.
- * Stored float64 is left out, since the host is far faster at it. */
+/* Those of cl/soft_instructions.cl: enough for the means and roots of float32 and integer data. */
 static bool has_soft_float64(Opcode op)
 {
     static const bool IS_SOFT[OP_COUNT] = {

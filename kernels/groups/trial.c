@@ -23,7 +23,7 @@ static bool try_fold(RoutineTrial *trial, const GroupFolder *twin, int number)
         !routine_trial_launch(trial, &twin->base))
         return false;
     trial_expect_states(trial->trial, output, trial->got, trial->wanted, STATES,
-                        (FoldBounds){.largest = 100, .heaviest = 3, .precision = 1e-8});
+                        (FoldBounds){.values = 1e4, .seconds = 300, .precision = 1e-11});
     return true;
 }
 

@@ -4,8 +4,8 @@
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/program_samples.h"
 
-/* Of sums of float64, beside their largest term. */
-#define SUM_PRECISION 1e-9
+/* Of sums of float64, beside the sum of their terms' magnitudes. */
+#define SUM_PRECISION 1e-11
 
 /* One launch over the samples, which lie in `rows` rows of `columns`. A fold has a result for each
  * column. */
@@ -93,14 +93,14 @@ static void check_states(const Round *self, int number, const char *got, bool is
     const Output *output = &self->kernel->program->output[number];
     int second = output->second == NO_NODE ? output->node : output->second;
     u64 wanted[2 * MOST_FOLD_WORDS] = {0};
-    FoldBounds bounds = {.precision = is_rough ? ROUGH_PRECISION * MOST_SAMPLES : SUM_PRECISION};
+    FoldBounds bounds = {.precision = is_rough ? ROUGH_PRECISION : SUM_PRECISION};
     for (int64_t i = 0; i < self->rows * self->columns; i++) {
         const NodeValue *value = values_of(self, i, number);
         States states = {(char *)wanted + i % self->columns * kind_size(output->word),
                          self->columns};
         PORTABLE_LOOPS.add[output->fold](states, value, value + 1, 1, 1);
-        bounds.largest = fmax(bounds.largest, fabs(real_of(self, value, output->node)));
-        bounds.heaviest = fmax(bounds.heaviest, fabs(real_of(self, value + 1, second)));
+        bounds.values += fabs(real_of(self, value, output->node));
+        bounds.seconds += fabs(real_of(self, value + 1, second));
     }
     trial_expect_states(self->trial, output, got, wanted, self->columns, bounds);
 }

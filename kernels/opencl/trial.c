@@ -189,8 +189,8 @@ void trial_expect_states(Trial *trial, const Output *output, const void *got, co
         return;
     }
     bool is_weighted = output->fold == FOLD_weighted_moments;
-    double value = bounds.largest + (output->fold == FOLD_moments ? bounds.heaviest : 0);
-    double weight = is_weighted ? bounds.heaviest : 1;
+    double value = bounds.values + (output->fold == FOLD_moments ? bounds.seconds : 0);
+    double weight = is_weighted ? bounds.seconds : 1;
     for (int64_t i = 0; i < count; i++) {
         const f64 *own = (const f64 *)got + i;
         const f64 *right = (const f64 *)wanted + i;

@@ -40,14 +40,22 @@ static bool reads_float64(const Demand *demand)
     for (int i = 0; i < demand->sources; i++)
         found |= dtype_part(demand->source[i]->dtype) == DTYPE_FLOAT64 &&
                  !source_is_scratch(demand->source[i]);
-    return found && demand->needs.float64;
+    return found;
+}
+
+/* Kernels can do some float64 in software, but that is slow for a job that is all of it. */
+static Features wanted_by(const Demand *demand)
+{
+    Features wanted = demand->needs;
+    wanted.float64 |= reads_float64(demand);
+    return wanted;
 }
 
 /* The host stands in for what else a device lacks. With float64 data it would do all the work. */
 static bool check_features(const Device *device, const Demand *demand, const char *advice,
                            Error *error)
 {
-    return device->features.float64 || !reads_float64(demand) ||
+    return device->features.float64 || !demand->needs.float64 || !reads_float64(demand) ||
            fail(error, ERROR_UNAVAILABLE, "%s lacks float64, which this job needs; %s",
                 device->name, advice);
 }
@@ -65,7 +73,7 @@ static Engine *open_best(bool gpu_only, const Demand *demand, const Settings *se
 {
     const char *host_lack = first_lack(demand, host_engine_lacks);
     Device device;
-    if (devices_find((DeviceQuery){gpu_only, demand->needs, settings->local_rank}, &device))
+    if (devices_find((DeviceQuery){gpu_only, wanted_by(demand), settings->local_rank}, &device))
         return check_features(&device, demand,
                               host_lack ? "choose another --device" : "use --device host", error)
                    ? open_device(&device, settings, error)
@@ -122,7 +130,7 @@ static Engine *open_listed(const Demand *demand, const Settings *settings, Error
         return NULL;
     }
     return team_open(member, count,
-                     devices_pick(listed, count, (DeviceQuery){.needs = demand->needs}), error);
+                     devices_pick(listed, count, (DeviceQuery){.needs = wanted_by(demand)}), error);
 }
 
 /* The seconds that a job should take on each, roughly. */
@@ -171,13 +179,14 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
     bool is_too_large = demand->host_bytes > memory_target(settings);
     if (estimate.gpu < estimate.host || is_too_large) {
         Device device;
+        Features wanted = wanted_by(demand);
         bool suits =
             devices_gpu_is_possible() &&
-            devices_find((DeviceQuery){true, demand->needs, settings->local_rank}, &device) &&
-            !features_lacking(device.features, demand->needs);
+            devices_find((DeviceQuery){true, wanted, settings->local_rank}, &device) &&
+            !features_lacking(device.features, wanted);
         if (suits)
             estimate.gpu = gpu_seconds(demand, settings->threads,
-                                       device_speed(&device, demand->needs.float64));
+                                       device_speed(&device, wanted.float64));
         bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
         if (suits && !is_slower)
             gpu = open_device(&device, settings, &(Error){0});

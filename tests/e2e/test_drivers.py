@@ -40,7 +40,7 @@ def test_the_main_operations_are_exact_on_a_poor_device(device):
     x, y = device.store(a), device.store(b)
     assert_same_numbers(on_the_device(device, "multiply", x, y), a * b)
     got = on_the_device(device, "scale-sqrt", x, "--scale", 0.3)
-    assert_same_numbers(got, np.sqrt(a * np.float32(0.3)))
+    assert_same_numbers(got, np.sqrt(a * np.float32(0.3) + 0))
     tiny = device.store(np.float32([1e-45, 3e-45, 1e30, -1e30]))
     assert on_the_device(device, "dot", tiny, device.store(np.ones(4, "f4"))) == 3 * 2.0**-149
     name = device.store(X)
@@ -85,8 +85,8 @@ def test_functions_keep_subnormals_on_a_poor_device(device, name):
 
 def test_only_float64_data_is_refused(device):
     name = device.store(np.float64([4]))
-    assert "lacks float64" in device.error(69, "scale-sqrt", name, shim=POOR)
-    assert device.text("scale-sqrt", name, "--device", "auto", shim=POOR) == "2\n"
+    assert "lacks float64" in device.error(69, "eval", "log2(x)", f"x={name}", shim=POOR)
+    assert device.text("eval", "log2(x)", f"x={name}", "--device", "auto", shim=POOR) == "2\n"
     job = ["eval", "var(x, axis=0) + median(x, axis=0)", f"x={device.store(X)}", "-o", "out.npy"]
     assert "the host stands in" in device.run(*job, "-v", shim=POOR)[1]
     np.testing.assert_allclose(device.load("out.npy"), X.var(0) + np.median(X, 0), rtol=1e-5)
@@ -130,7 +130,7 @@ JOBS = {
 }
 
 
-@pytest.mark.sweep(2)
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("formula", JOBS)
 def test_the_host_stands_in_for_kernels_that_do_nothing(device, formula):
     operand = f"n={device.store(LONG)}" if "(n" in formula else f"x={device.store(X)}"

@@ -196,7 +196,7 @@ def test_bad_lists_are_refused(twins):
         twins.error(64, *job, "--device", text)
     assert "no device 5" in twins.error(69, *job, "--device", "0,5")
     assert "float64, which this job needs; leave 1 out" in twins.error(
-        69, *job, shim="last-lacks-doubles"
+        69, "eval", "exp(x)", f"x={job[1]}", shim="last-lacks-doubles"
     )
 
 
