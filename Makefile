@@ -30,7 +30,7 @@ LIBRARY_SOURCES := $(wildcard core/*.c formats/*.c formats/*/*.c formats/*/*/*.c
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES) $(wildcard kernels/cl/*.cl))
 C_FILES := $(LIBRARY_SOURCES) $(wildcard cmd/*.c tests/*/*.c bench/*.c)
 FORMATTED := $(C_FILES) $(wildcard */*.h */*/*.h formats/*/*/*.h kernels/cl/*.cl)
-SCRIPTS := $(wildcard tests/released/*/store.sh) tests/vm/run setup .ci/run .ci/install \
+SCRIPTS := $(wildcard tests/released/*/store.sh) tests/vm/run setup .ci/run .ci/install .ci/rusticl \
 	packaging/make-deb completions/gpuproc.bash
 
 .PHONY: all example test test-all test-unit test-e2e test-threads test-tools thread-tools bench \

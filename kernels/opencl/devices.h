@@ -16,6 +16,7 @@ typedef struct {
     bool is_gpu;
     bool is_cpu;
     bool uses_host_memory;
+    bool retries; /* set by the caller: its kernels are tried even if they have passed before */
     int vendor;
     int compute_units;
     int megahertz; /* 0 if it does not say */
@@ -28,7 +29,6 @@ typedef struct {
     /* Mesa's llvmpipe ends a work-item's loops after 65535 rounds in all, which no small trial
      * would show, and crashes in building the loops of some routines. */
     bool has_short_loops;
-    bool retries; /* set by the caller: its kernels are tried even if they have passed before */
 } Device;
 
 typedef struct {

@@ -66,7 +66,7 @@ double trial_real(const void *array, int64_t index, int size);
 /* How far a float fold's results may differ. They do by the order of its terms. */
 typedef struct {
     double values, seconds; /* the sums of the magnitudes of its first values, and its second */
-    double precision;         /* relative to those */
+    double precision;       /* relative to those */
 } FoldBounds;
 
 /* Compares so many states of a fold that has no counters. */

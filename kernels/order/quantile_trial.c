@@ -28,7 +28,10 @@ bool quantile_trial(const Routine *routine, RoutineTrial *trial)
     twin.member = has_members ? table.member : NULL;
 
     KeyRule rule = twin.quantiles.rule;
-    DType dtype = dtype_from_kind(rule.negative ? 'f' : rule.flip ? 'i' : 'u', (int)rule.bytes);
+    DType dtype = dtype_from_kind((char)(rule.negative ? 'f'
+                                         : rule.flip   ? 'i'
+                                                       : 'u'),
+                                  (int)rule.bytes);
     int size = twin.quantiles.is_single ? sizeof(f32) : sizeof(f64);
     return routine_trial_input(trial, QUANTILE_BLOCK, (Shape){3, {OUTER, LENGTH, INNER}}, dtype,
                                rule.negative && !twin.quantiles.skips_nan ? VALUES_MODEST

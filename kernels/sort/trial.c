@@ -5,7 +5,7 @@
 /* Lines of 1, 2, 4 or 8 bytes that sort as the rule says. */
 static DType dtype_of(const SortRule *rule)
 {
-    return dtype_from_kind(rule->infinity ? 'f' : rule->sign ? 'i' : 'u', (int)rule->size);
+    return dtype_from_kind((char)(rule->infinity ? 'f' : rule->sign ? 'i' : 'u'), (int)rule->size);
 }
 
 /* Their positions rise along each line, as in the runs that a long argsort merges. */

@@ -180,13 +180,12 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
     if (estimate.gpu < estimate.host || is_too_large) {
         Device device;
         Features wanted = wanted_by(demand);
-        bool suits =
-            devices_gpu_is_possible() &&
-            devices_find((DeviceQuery){true, wanted, settings->local_rank}, &device) &&
-            !features_lacking(device.features, wanted);
+        bool suits = devices_gpu_is_possible() &&
+                     devices_find((DeviceQuery){true, wanted, settings->local_rank}, &device) &&
+                     !features_lacking(device.features, wanted);
         if (suits)
-            estimate.gpu = gpu_seconds(demand, settings->threads,
-                                       device_speed(&device, wanted.float64));
+            estimate.gpu =
+                gpu_seconds(demand, settings->threads, device_speed(&device, wanted.float64));
         bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
         if (suits && !is_slower)
             gpu = open_device(&device, settings, &(Error){0});

@@ -12,6 +12,7 @@ from pathlib import Path
 import h5py
 import hdf5plugin
 import numpy as np
+import pytest
 
 # Importing netCDF4 points HDF5_PLUGIN_PATH at its own filters, which are built for another HDF5.
 # Once h5py finds those, hdf5plugin no longer registers its own; and gpuproc would inherit the path.
@@ -152,9 +153,11 @@ class Gpuproc:
                 out, err = process.communicate(stdin, timeout=300)
             finally:
                 process.kill()
-        assert process.returncode == status, (arguments, err.decode(errors="replace"))
-        if os.environ.get("GPUPROC_TEST_FAULTY_DRIVER"):
+        if os.environ.get("GPUPROC_TEST_POOR_DRIVER"):
             err = DRIVER_COMPLAINTS.sub(b"", err)
+            if status != 69 and b"lacks float64, which" in err:
+                pytest.skip("the device refuses float64 data")
+        assert process.returncode == status, (arguments, err.decode(errors="replace"))
         return out, err.decode()
 
     def text(self, *arguments, **options):

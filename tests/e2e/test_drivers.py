@@ -48,6 +48,12 @@ def test_the_main_operations_are_exact_on_a_poor_device(device):
     assert "lacks     float64, float32 sub" in device.run("multiply", x, y, "-v", shim=POOR)[1]
 
 
+def test_a_dot_of_small_integers_keeps_their_signs(device):
+    """Mesa 22 builds this kernel wrongly."""
+    name = device.store(np.int16([-5, 7, -9]))
+    assert device.text("dot", name, name) == "155\n"
+
+
 @pytest.mark.sweep(1)
 @pytest.mark.parametrize("shim", [POOR, "no-subnormals", "no-float64"])
 def test_a_poor_device_accumulates_in_float64(device, shim):
