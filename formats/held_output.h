@@ -17,7 +17,7 @@ typedef struct {
 } HeldOutputOps;
 
 struct HeldOutput {
-    StringList paths;   /* from the root, of all the results that will come */
+    StringList paths;   /* from the root, of all the results, in the order to list them */
     bool starts_afresh; /* any old file is replaced whole, and not added to */
 
     /* The first sink sets these. */

@@ -25,9 +25,10 @@ bool copier_open(Copier *self, Companion *companion, const Frame *frame, const R
     return opened;
 }
 
-static bool is_plain_scalar(const Companion *companion)
+static bool is_one_number(const Companion *companion)
 {
-    return companion->fit != COMPANION_FITS || companion->dtype == DTYPE_NONE;
+    return companion->fit == COMPANION_FITS && companion->dtype != DTYPE_NONE &&
+           companion->shape.rank == 0;
 }
 
 static bool has_attributes_of(Variable *copy, Variable *original)
@@ -96,7 +97,7 @@ static bool store_attributes(const Copier *self, Variable *variable)
 
 static bool write_copy(Copier *self, const Companion *companion, bool is_mapping, const char *path)
 {
-    bool is_blank = is_mapping && is_plain_scalar(companion);
+    bool is_blank = is_mapping && !is_one_number(companion);
     Variable *copy = create(self, companion, is_blank, path);
     const Route *route = companion->route;
     bool done =

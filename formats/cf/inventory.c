@@ -154,10 +154,13 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
             done = contents->item[i].reach != REACH_DATASET ||
                    dataset_find(group->dataset, path, &variable, error);
             const Entry *entry = round ? inventory_find(inventory, path + skipped) : NULL;
-            if (done && round == 0 && !(variable && variable->is_placeholder))
+            if (done && round == 0 && !(variable && variable->is_placeholder)) {
+                inventory->entry[inventory->count].position =
+                    clamp64(contents->item[i].created, 0, INT32_MAX) * contents->count + i;
                 done = add_entry(inventory, variable, path, skipped, error);
-            else if (entry && variable)
+            } else if (entry && variable) {
                 follow_references(inventory, entry, variable);
+            }
             variable_close(variable);
         }
         if (done)

@@ -12,7 +12,8 @@ typedef enum {
 } Role;
 
 typedef struct {
-    char *path; /* from the group, as "/a/b" */
+    char *path;       /* from the group, as "/a/b" */
+    int64_t position; /* rises with the order in which its group has them */
     Role role;
     bool is_numeric;
     VerbatimKind verbatim;

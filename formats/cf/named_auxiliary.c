@@ -5,6 +5,7 @@
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/frames.h"
 #include "formats/cf/output_attributes.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable_attributes.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@
 static bool is_coordinate(const Companion *companion, const char *name)
 {
     Text names = {0};
-    variable_add_string(companion->data, "coordinates", &names);
+    cf_add_coordinate_names(companion->data, &names);
     bool found = companion->variable->is_coordinates;
     for (char *rest = names.data, *word; (word = strsep(&rest, " "));)
         found |= strcmp(word, name) == 0;

@@ -4,6 +4,7 @@
 #include "formats/cf/file_attributes.h"
 #include "formats/cf/fill_choice.h"
 #include "formats/cf/netcdf_names.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -197,6 +198,8 @@ static bool inherit(Variable *output, const Metadata *metadata, bool converts, E
     StringList names = {0};
     bool done = cf_list_inheritable(first, &names, error) &&
                 strike_stale(&names, first, metadata, converts, error);
+    /* These are listed anew among the coordinates. */
+    strike(&names, (const char *const[]){REFERENCE_ATTRIBUTES[REFERENCE_SCALARS], NULL});
     if (done)
         strike_dangling(&names, first, output);
     done = done && (copy_listed(output, first, &names) ||

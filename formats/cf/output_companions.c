@@ -38,7 +38,9 @@ static bool read_side(Choice *self, Side *side, const Metadata *input)
     Variable *data = variable_revisit(input, metadata_first_file(input), self->error);
     if (!data)
         return false;
-    for (Reference reference = 0; reference <= REFERENCE_CELL_MEASURES; reference++)
+    cf_add_coordinate_names(data, &side->named[REFERENCE_COORDINATES]);
+    for (Reference reference = REFERENCE_GRID_MAPPING; reference <= REFERENCE_CELL_MEASURES;
+         reference++)
         variable_add_string(data, REFERENCE_ATTRIBUTES[reference], &side->named[reference]);
     side->keeps_projection = side->named[REFERENCE_GRID_MAPPING].length > 0 &&
                              frame_keeps_projection(&side->frame, data);

@@ -12,10 +12,14 @@ typedef enum {
     REFERENCE_BOUNDS,
     REFERENCE_CLIMATOLOGY,
     REFERENCE_FORMULA_TERMS,
+    REFERENCE_SCALARS, /* not CF's: more coordinates, as scalar_coordinates.h has it */
     REFERENCES
 } Reference;
 
 extern const char *const REFERENCE_ATTRIBUTES[REFERENCES];
+
+/* Adds the names of all its auxiliary and scalar coordinates, with spaces between them. */
+void cf_add_coordinate_names(Variable *variable, Text *names);
 
 /* A word of such an attribute. */
 typedef struct {

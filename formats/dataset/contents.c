@@ -11,7 +11,7 @@ bool contents_add(Contents *contents, Reach reach, const char *path)
     if (!items)
         return false;
     contents->item = items;
-    items[contents->count++] = (Content){reach, {0}};
+    items[contents->count++] = (Content){.reach = reach};
     return string_list_add(&items[contents->count - 1].paths, path);
 }
 

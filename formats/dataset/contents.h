@@ -4,6 +4,8 @@
 
 #include "core/string_list.h"
 
+#include <stdint.h>
+
 typedef enum {
     REACH_DATASET,
     REACH_DANGLING,   /* a link whose target is not there */
@@ -13,6 +15,7 @@ typedef enum {
 typedef struct {
     Reach reach;
     StringList paths; /* from the root; the first is by hard links, if any is */
+    int64_t created;  /* rises with the order of making in a group, if the list does not */
 } Content;
 
 /* All zeros is empty. */

@@ -132,7 +132,7 @@ static Meaning meaning_of(const Node *node, const Term *term)
 {
     static const char *const SELECTING[] = {"where",   "minimum",    "maximum",    "_finite",
                                             "_if_nan", "_if_posinf", "_if_neginf", NULL};
-    static const char *const IN_SAME_UNITS[] = {"+", "-", "abs", NULL};
+    static const char *const IN_SAME_UNITS[] = {"+", "-", "abs", "hypot", NULL};
     Likeness keeps = term->kind != TERM_OPERATION
                          ? (term->dtype == DTYPE_BOOL ? KEEPS_NOTHING : KEEPS_QUANTITY)
                      : is_among(term->op->name, SELECTING)     ? KEEPS_QUANTITY

@@ -1,6 +1,7 @@
 /* median, quantile and percentile, with NumPy's default method. pipeline/order/ has their stages.
  */
 #include "core/sizes.h"
+#include "formats/metadata/made_coordinates.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/order/order.h"
 
@@ -29,7 +30,12 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
         return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
     memmove(axes->axis + 1, axes->axis, (size_t)axes->rank++ * sizeof *axes->axis);
     axes->axis[0] = (Axis){.extent = query->fractions};
-    return true;
+    bool has_names = false;
+    for (int axis = 1; axis < axes->rank; axis++)
+        has_names |= axis_name(&axes->axis[axis]) != NULL;
+    /* Among named dimensions it is xarray's. */
+    MadeCoordinates made = {"quantile", query->fractions, query->fraction, .dtype = DTYPE_FLOAT64};
+    return !has_names || axis_make_coordinates(axes->axis, &made, &graph->arena, graph->error);
 }
 
 static bool equal(const void *first, const void *second)

@@ -171,6 +171,13 @@ static bool check_positions(const Batch *self, const Text *cuts, Error *error)
     return checked;
 }
 
+static int compare_positions(const void *a, const void *b)
+{
+    int64_t first = ((const BatchItem *)a)->entry->position;
+    int64_t second = ((const BatchItem *)b)->entry->position;
+    return (first > second) - (first < second);
+}
+
 bool batch_choose(Batch *self, const Text *axes, Error *error)
 {
     const Inventory *first = &self->operand[self->first].inventory;
@@ -184,6 +191,9 @@ bool batch_choose(Batch *self, const Text *axes, Error *error)
                 (self->item = allocate((size_t)first->count * sizeof *self->item, error));
     for (int i = 0; done && i < first->count; i++)
         done = consider(self, &first->entry[i], axes, &cuts, error);
+    /* CDO pairs the variables of two files by their order. */
+    if (done)
+        qsort(self->item, (size_t)self->items, sizeof *self->item, compare_positions);
     done = done && warn_of_surplus(self, error) && check_positions(self, &cuts, error) &&
            (self->items > 0 || fail(error, ERROR_DATA, "%s: has no variable that can be read",
                                     self->operand[self->first].label));

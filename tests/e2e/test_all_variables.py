@@ -386,3 +386,32 @@ def test_cdo_and_nco_agree(host, formula, theirs):
         np.testing.assert_allclose(got[name], want[name], atol=1e-5)
     if theirs.startswith("cdo") and "by=" not in formula:
         assert other_tool(host, "cdo", "-s", "ntime", "out.nc").split() == ["3"]
+
+
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_variables_keep_their_order(host, form):
+    formula = "mean(x, every='month')"
+    host.text("eval", formula, f"x={weather(host, form=form)}", "--all", "-o", "out.nc")
+    got = opened(host, "out.nc", decode_coords="all")
+    assert list(got.data_vars) == ["t", "rain", "orog", "co2", "g"]
+
+
+@pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+def test_a_rerun_beside_other_data_keeps_its_time_axis(host, output):
+    host.text("convert", weather(host), "--all", "-o", output)
+    host.text("convert", "in.nc:/co2[:2]", "-o", f"{output}:/other")
+    other = opened(host, "in.nc").co2[:2].rename(time="time_2")
+    host.text("convert", weather(host, days=range(9)), "--all", "-o", output, "-f")
+    xr.testing.assert_equal(opened(host, output), opened(host, "in.nc").assign(other=other))
+
+
+def test_a_grid_mapping_that_is_its_own_dimension(host):
+    with netCDF4.Dataset(host.folder / weather(host), "a") as file:
+        file.createDimension("crs", 1)
+        file.createVariable("crs", "u2", "crs").grid_mapping_name = "latitude_longitude"
+        file["t"].grid_mapping = file["orog"].grid_mapping = "crs"
+    host.text("convert", "in.nc", "--all", "-o", "out.nc")
+    got = opened(host, "out.nc")
+    assert set(got.dims) == {"time", "lev", "lat", "lon"}
+    assert got[got.t.grid_mapping].attrs == {"grid_mapping_name": "latitude_longitude"}
+    assert got.orog.grid_mapping == "crs"

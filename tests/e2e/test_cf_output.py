@@ -153,6 +153,7 @@ NAMES, UNITS = set(QUANTITY), {"units"}
         ("std(x, axis=0)", UNITS, "area: mean time: standard_deviation"),
         ("var(x, axis=0)", set(), "area: mean time: variance"),
         ("x - mean(y, axis=0)", UNITS, None),
+        ("hypot(x, y)", UNITS, None),
         ("mean(x * x, axis=0)", set(), "time: mean"),
         ("sqrt(mean(x, axis=0))", set(), None),
         ("x - 273.15", set(), None),
@@ -283,6 +284,8 @@ def test_a_merge_is_described_as_the_whole_job_is(host, grid, formula):
         for attributes in (got.attrs, want.attrs, got.tas.attrs, want.tas.attrs):
             del attributes["history"]
             attributes.pop("gpuproc_job", None)
+        if out == "out.zarr":
+            want.tas.attrs.pop("scalar_coordinates", None)
         xr.testing.assert_identical(got, want)
     host.text("merge", *parts, "-o", "plain.h5")
     with host.hdf5("plain.h5", "r") as file:

@@ -125,3 +125,57 @@ def test_a_copy_has_the_same_cells(host, grid, cut, operator):
     host.text("convert", write_model(host, "in.nc", grid) + cut, "-o", "out.nc:/tas")
     cdo(host, f"{operator} in.nc cdo.nc")
     assert_reads_alike(host, "griddes", "output -fldmean", "showtimestamp")
+
+
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize(
+    ("grid", "index", "picked"),
+    [
+        ("regular", "[..., 3]", {"lon": 3}),
+        ("regular", "[2]", {"time": 2}),
+        ("regular", "[:, 1]", {"lat": 1}),
+        ("regular", "[:, 1, 3]", {"lat": 1, "lon": 3}),
+        ("rotated", "[:, 1, 3]", {"rlat": 1, "rlon": 3}),
+        ("rotated", "[2, 1]", {"time": 2, "rlat": 1}),
+    ],
+)
+def test_what_an_index_leaves(host, grid, index, picked):
+    host.text("eval", f"t{index}", f"t={write_model(host, 'in.nc', grid)}", "-o", "first.nc:/tas")
+    host.text("convert", "first.nc", "--all", "-o", "out.nc")
+    want = open_cf(host, "in.nc").tas.isel(picked).drop_vars("pole", errors="ignore")
+    for name in ("first.nc", "out.nc"):
+        got = open_cf(host, name)
+        assert list(got.data_vars) == ["tas"]
+        xr.testing.assert_equal(
+            got.tas.reset_coords()[list(want.coords)], want.reset_coords()[list(want.coords)]
+        )
+        assert cdo(host, f"sinfon {name}")[1] == set()
+    if "time" in picked:
+        assert cdo(host, "showtimestamp out.nc")[0].split() == ["2000-02-22T12:00:00"]
+    if list(picked) == ["lon"]:
+        assert "yfirst    = -75\nyinc      = 30" in cdo(host, "griddes out.nc")[0]
+        assert host.array("eval", 'coord(t, "lon")', "t=out.nc").item() == 157.5
+
+
+def test_each_variable_keeps_its_own_scalars(host):
+    data = xr.DataArray(np.ones((2, 2, 3), "f4"), dims=("number", "level", "x"), name="t")
+    data = data.assign_coords(number=[7, 8], level=("level", [500, 850], {"units": "millibars"}))
+    data.to_netcdf(host.folder / "in.nc")
+    host.text("convert", "in.nc[number=7, level=850]", "-o", "out.nc:/a")
+    assert cdo(host, "showlevel out.nc") == (" 850\n", set())
+    host.text("convert", "in.nc[number=8, level=850]", "-o", "out.nc:/b")
+    host.text("eval", "2 * b", "b=out.nc:/b", "-o", "b.zarr:/b")
+    assert {c.item() for c in open_cf(host, "b.zarr").coords.values()} == {8, 850}
+    host.text("convert", "in.nc[number=7, level=850]", "-o", "out.nc:/b", "-f")
+    assert open_cf(host, "out.nc", decode_coords=False).attrs["coordinates"] == "number"
+
+
+def test_several_percentiles_have_their_coordinate(host):
+    name = write_model(host, "in.nc")
+    formula = 'percentile(t, [10, 90], axis="time")'
+    host.text("eval", formula, f"t={name}", "-o", "out.nc:/tas", "--strict")
+    want = open_cf(host, "in.nc").tas.quantile([0.1, 0.9], "time", skipna=False)
+    xr.testing.assert_allclose(open_cf(host, "out.nc").tas.drop_vars("height"), want, atol=1e-4)
+    assert cdo(host, "nlevel out.nc") == ("2\n", set())
+    host.text("eval", f"p = {formula}; p[1] - p[0]", f"t={name}", "-o", "range.nc", "--strict")
+    assert "quantile" not in open_cf(host, "range.nc").variables

@@ -143,3 +143,15 @@ bool h5_is_axis_of_a_scale(hid_t file, hid_t scale)
     string_list_free(&paths);
     return !is_unlisted;
 }
+
+/* netCDF goes by the order in which links were made, and one that is moved counts as new. */
+bool h5_order_variables(hid_t file, const StringList *paths)
+{
+    static const char ASIDE[] = "/ aside"; /* which no name in netCDF can be */
+    bool done = true;
+    for (int i = 0; done && i < paths->count; i++)
+        done = H5Lexists(file, paths->items[i], H5P_DEFAULT) <= 0 ||
+               (H5Lmove(file, paths->items[i], file, ASIDE, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
+                H5Lmove(file, ASIDE, file, paths->items[i], H5P_DEFAULT, H5P_DEFAULT) >= 0);
+    return done;
+}

@@ -36,9 +36,12 @@ static herr_t note_link(hid_t group, const char *name, const H5L_info_t *link, v
     if (noted && link->type == H5L_TYPE_HARD) {
         H5O_type_t type = h5_object_type(group, name);
         ObjectKey key = h5_link_key(group, link, walk->group_key);
+        int place = walk->contents->count;
         noted = type == H5O_TYPE_DATASET ? add_dataset(walk, key, path.data)
                 : type == H5O_TYPE_GROUP ? object_table_add(&walk->seen, key, A_GROUP) != NULL
                                          : type != H5O_TYPE_UNKNOWN;
+        if (walk->contents->count > place && link->corder_valid)
+            walk->contents->item[place].created = link->corder;
     } else if (noted) {
         noted = string_list_add(&walk->links, path.data);
     }

@@ -5,6 +5,7 @@
 #include "formats/cf/output_companions.h"
 #include "formats/cf/output_losses.h"
 #include "formats/cf/references.h"
+#include "formats/cf/scalar_coordinates.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/dialects/netcdf_ids.h"
@@ -17,6 +18,7 @@
 
 #include <hdf5_hl.h>
 #include <stdio.h>
+#include <string.h>
 
 /* In a chunk of one that can grow, unless a row has more. */
 enum { CHUNK_ELEMENTS = 1 << 13 };
@@ -101,6 +103,10 @@ bool h5_write_companions(const H5Output *output, const OutputOptions *options, c
     Variable *variable = h5_output_variable(output, output->dataset, error);
     bool done =
         variable && cf_finish_description(variable, &writer, output->kept, options, result, error);
+    /* CDO reads no groups. */
+    if (done && output->is_netcdf && !strchr(output->path + 1, '/') &&
+        !cf_is_assigned(options, "coordinates") && !cf_is_assigned(options, "grid_mapping"))
+        done = cf_set_scalars_apart(variable, error);
     variable_close(variable);
     /* That goes through the whole file, so a held one has it done once, at its end. */
     return done && (!output->is_netcdf || options->held || h5_number_dimensions(output->file) ||

@@ -7,7 +7,9 @@
 #include "formats/hdf5/scales/scales.h"
 
 #include <hdf5_hl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void note_attachment(void *context, int axis, const hobj_ref_t *scale)
 {
@@ -217,4 +219,25 @@ bool h5_remove_old_dataset(const H5Output *output, const Result *result, Estate 
                                   "remove the old dataset"));
     h5_release(old);
     return removed;
+}
+
+bool h5_remove_later_datasets(const H5Output *first, const StringList *paths, Error *error)
+{
+    /* Only those in the file itself: a path may lead into another. */
+    StringList own = {0};
+    bool done = h5_find_datasets(first->file, &own) ||
+                h5_fail(error, ERROR_CANNOT_CREATE, first->staged->label, "list its datasets");
+    H5Output later = *first;
+    for (int i = 0; done && i < own.count; i++) {
+        snprintf(later.path, sizeof later.path, "%s", own.items[i]);
+        if (!string_list_has(paths, later.path) || strcmp(later.path, first->path) == 0 ||
+            h5_holds_scale(&later))
+            continue;
+        Estate estate = {.scales = 0};
+        done = h5_remove_old_dataset(&later, &(Result){0}, &estate, error) &&
+               (h5_settle_estate(&later, &estate) ||
+                h5_fail(error, ERROR_IO, first->staged->label, "write its dimensions"));
+    }
+    string_list_free(&own);
+    return done;
 }

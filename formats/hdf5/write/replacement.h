@@ -29,6 +29,10 @@ bool h5_holds_scale(const H5Output *output);
 bool h5_remove_old_dataset(const H5Output *output, const Result *result, Estate *estate,
                            Error *error);
 
+/* For the first result of a held file. Removes the datasets that later ones will replace, and the
+ * scales that only those used, since they would hold on to the names of dimensions. */
+bool h5_remove_later_datasets(const H5Output *first, const StringList *paths, Error *error);
+
 /* Gives a new axis that continues an old one all the scales of that. Sets `count` to how many. */
 bool h5_inherit_scales(const H5Output *output, const Estate *estate, int axis, int *count);
 

@@ -125,8 +125,10 @@ static bool finish_held_file(HeldOutput *held, Error *error)
     h5_lock(held->file->label);
     H5Output output = {held->file, .dataset = H5I_INVALID_HID};
     output.file = h5_open_staged(held->file, true, error);
-    bool done = output.file >= 0 && (h5_number_dimensions(output.file) ||
-                                     h5_fail(error, ERROR_IO, held->file->label, "write"));
+    bool done =
+        output.file >= 0 &&
+        ((h5_order_variables(output.file, &held->paths) && h5_number_dimensions(output.file)) ||
+         h5_fail(error, ERROR_IO, held->file->label, "write"));
     done = h5_output_flush(&output, done ? error : &(Error){0}) && done;
     return h5_finish(done, "write", error);
 }
@@ -320,13 +322,21 @@ static bool open_writer(Hdf5Sink *self, Error *error)
     return self->direct != NULL;
 }
 
+static bool make_way(const Hdf5Sink *first, Error *error)
+{
+    const HeldOutput *held = first->options->held;
+    /* A result that is written back into its own file takes over the old dataset's scales. */
+    return h5_remove_orphans(&first->output, error) &&
+           (!held || first->output.plan->is_an_input ||
+            h5_remove_later_datasets(&first->output, &held->paths, error));
+}
+
 static bool prepare(Hdf5Sink *first, Error *error)
 {
     const H5Output *output = &first->output;
     bool is_begun = output->staged->fd >= 0;
-    bool done =
-        open_file(first, error) && (is_begun || output->is_new || !output->is_netcdf ||
-                                    !first->options->force || h5_remove_orphans(output, error));
+    bool done = open_file(first, error) && (is_begun || output->is_new || !output->is_netcdf ||
+                                            !first->options->force || make_way(first, error));
     first->shared->is_netcdf = output->is_netcdf;
     for (Hdf5Sink *self = first; done && self; self = self->next)
         done = remove_old(self, first, error);

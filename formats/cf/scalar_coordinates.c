@@ -1,0 +1,144 @@
+#include "formats/cf/scalar_coordinates.h"
+
+#include "formats/cf/coordinate_traits.h"
+#include "formats/cf/references.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
+
+#include <string.h>
+#include <strings.h>
+
+typedef enum { NO_SCALAR, LEVEL, PRESSURE, LATITUDE, LONGITUDE, OTHER_SCALAR, KINDS } Kind;
+
+static Kind kind_of(Variable *coordinate)
+{
+    if (!coordinate || coordinate->shape.rank > 0)
+        return NO_SCALAR;
+    CoordinateTraits traits = {0};
+    cf_read_meaning(coordinate, &traits);
+    if (strcasecmp(traits.axis, "Z") == 0 || variable_has(coordinate, "positive"))
+        return LEVEL;
+    if (units_are_latitudes(&traits.units) || strcmp(traits.standard_name, "latitude") == 0)
+        return LATITUDE;
+    if (units_are_longitudes(&traits.units) || strcmp(traits.standard_name, "longitude") == 0)
+        return LONGITUDE;
+    UnitsRelation relation = units_compare(&traits.units, &(Units){.name = "Pa"}, NULL);
+    return traits.units.name[0] && (relation == UNITS_SAME || relation == UNITS_CONVERTIBLE)
+               ? PRESSURE
+               : OTHER_SCALAR;
+}
+
+static bool add_words(Variable *variable, Reference reference, StringList *words)
+{
+    Text value = {0};
+    variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], &value);
+    bool added = !value.failed;
+    Word word;
+    for (char *rest = value.data; added && reference_next_word(reference, &rest, &word);)
+        added = string_list_has(words, word.text) || string_list_add(words, word.text);
+    text_free(&value);
+    return added;
+}
+
+static void append(Text *list, const char *word)
+{
+    text_printf(list, "%s%s", list->length ? " " : "", word);
+}
+
+static bool set_list(Variable *variable, Reference reference, const Text *list)
+{
+    const char *name = REFERENCE_ATTRIBUTES[reference];
+    return !list->failed && (list->length > 0 ? variable_set_string(variable, name, list->data)
+                                              : variable_set_attribute(variable, name, NULL));
+}
+
+/* CDO takes a third axis beside time for the levels. */
+static bool has_levels(Variable *output)
+{
+    int others = 0;
+    for (int axis = 0; axis < output->shape.rank; axis++) {
+        VariableAxis found;
+        variable_axis(output, axis, NULL, &found);
+        others += !found.unlimited && !(found.coordinates && cf_holds_times(found.coordinates, ""));
+        variable_close(found.coordinates);
+    }
+    return others > 2;
+}
+
+/* CDO cannot describe a point that has a grid mapping. */
+static bool set_mapping_apart(Variable *output, Text *apart)
+{
+    StringList names = {0};
+    bool done = add_words(output, REFERENCE_GRID_MAPPING, &names);
+    if (done && names.count == 1) {
+        append(apart, names.items[0]);
+        done = set_list(output, REFERENCE_GRID_MAPPING, &(Text){0});
+    }
+    string_list_free(&names);
+    return done;
+}
+
+static bool divide_coordinates(Variable *output)
+{
+    StringList names = {0};
+    bool done = add_words(output, REFERENCE_COORDINATES, &names);
+    bool has[KINDS] = {false};
+    for (int i = 0; i < names.count; i++) {
+        Variable *coordinate = variable_open_beside(output, names.items[i]);
+        Kind kind = kind_of(coordinate);
+        has[kind] = true;
+        /* For CF the units say so, but not for CDO. */
+        done = done && (kind != PRESSURE || variable_set_string(coordinate, "positive", "down"));
+        variable_close(coordinate);
+    }
+    bool is_point = has[LATITUDE] && has[LONGITUDE];
+    bool takes_level = (has[LEVEL] || has[PRESSURE]) && !has_levels(output);
+    const bool stays[KINDS] = {[NO_SCALAR] = true,
+                               [LEVEL] = takes_level,
+                               [PRESSURE] = takes_level,
+                               [LATITUDE] = is_point,
+                               [LONGITUDE] = is_point};
+    Text kept = {0};
+    Text apart = {0};
+    for (int i = 0; i < names.count; i++) {
+        Variable *coordinate = variable_open_beside(output, names.items[i]);
+        append(stays[kind_of(coordinate)] ? &kept : &apart, names.items[i]);
+        variable_close(coordinate);
+    }
+    done = done && (!is_point || set_mapping_apart(output, &apart)) && !apart.failed &&
+           (apart.length == 0 || (set_list(output, REFERENCE_COORDINATES, &kept) &&
+                                  set_list(output, REFERENCE_SCALARS, &apart)));
+    text_free(&kept);
+    text_free(&apart);
+    string_list_free(&names);
+    return done;
+}
+
+/* The names of those that are gone must go too, or xarray would take a later result for one. */
+static bool list_in_file(Variable *root, Variable *output)
+{
+    StringList names = {0};
+    bool done = add_words(root, REFERENCE_COORDINATES, &names) &&
+                add_words(output, REFERENCE_SCALARS, &names);
+    Text list = {0};
+    for (int i = 0; i < names.count; i++) {
+        Variable *coordinate = variable_open_beside(output, names.items[i]);
+        if (coordinate && !coordinate->is_coordinates)
+            append(&list, names.items[i]);
+        variable_close(coordinate);
+    }
+    done = done && (names.count == 0 || set_list(root, REFERENCE_COORDINATES, &list));
+    text_free(&list);
+    string_list_free(&names);
+    return done;
+}
+
+bool cf_set_scalars_apart(Variable *output, Error *error)
+{
+    Variable *root;
+    bool done = dataset_find(output->dataset, "/", &root, error) &&
+                ((divide_coordinates(output) && list_in_file(root, output)) ||
+                 variable_explain(output, error, ERROR_IO, output->dataset->label, "write"));
+    variable_close(root);
+    return done;
+}
