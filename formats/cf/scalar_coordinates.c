@@ -1,5 +1,6 @@
 #include "formats/cf/scalar_coordinates.h"
 
+#include "core/io.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
@@ -139,6 +140,58 @@ bool cf_set_scalars_apart(Variable *output, Error *error)
     bool done = dataset_find(output->dataset, "/", &root, error) &&
                 ((divide_coordinates(output) && list_in_file(root, output)) ||
                  variable_explain(output, error, ERROR_IO, output->dataset->label, "write"));
+    variable_close(root);
+    return done;
+}
+
+static bool strike_word(Variable *variable, Reference reference, const char *word)
+{
+    StringList names = {0};
+    Text list = {0};
+    bool done = add_words(variable, reference, &names);
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], word) != 0)
+            append(&list, names.items[i]);
+    done = done && (!string_list_has(&names, word) || set_list(variable, reference, &list));
+    text_free(&list);
+    string_list_free(&names);
+    return done;
+}
+
+static bool disown(Variable *variable, const char *name, Error *error)
+{
+    return (strike_word(variable, REFERENCE_COORDINATES, name) &&
+            strike_word(variable, REFERENCE_SCALARS, name)) ||
+           variable_explain(variable, error, ERROR_IO, variable->dataset->label, "write");
+}
+
+bool cf_disown_scalar(Dataset *dataset, const char *path, StringList *unused, Error *error)
+{
+    Contents contents = {0};
+    StringList own = {0};
+    StringList needed = {0};
+    Variable *root;
+    bool done = dataset_find(dataset, "/", &root, error) &&
+                dataset->format->list(root, &contents, error) &&
+                (strchr(path + 1, '/') || disown(root, path + 1, error));
+    for (int i = 0; done && i < contents.count; i++) {
+        const char *other = contents.item[i].paths.items[0];
+        Variable *variable = NULL;
+        if (contents.item[i].reach == REACH_DATASET && paths_are_siblings(other, path))
+            done = dataset_find(dataset, other, &variable, error);
+        if (variable)
+            done = disown(variable, basename(path), error) &&
+                   (cf_add_companion_paths(variable, other,
+                                           strcmp(other, path) == 0 ? &own : &needed) ||
+                    fail_no_memory(error));
+        variable_close(variable);
+    }
+    for (int i = 0; done && i < own.count; i++)
+        done = string_list_has(&needed, own.items[i]) || string_list_add(unused, own.items[i]) ||
+               fail_no_memory(error);
+    string_list_free(&needed);
+    string_list_free(&own);
+    contents_free(&contents);
     variable_close(root);
     return done;
 }

@@ -10,4 +10,8 @@
  * has its companions. Call it within dataset_enter. */
 bool cf_set_scalars_apart(Variable *output, Error *error);
 
+/* Has no variable or group name the scalar at `path` any more. Adds to `unused` what only that
+ * names, such as its bounds. */
+bool cf_disown_scalar(Dataset *dataset, const char *path, StringList *unused, Error *error);
+
 #endif

@@ -441,3 +441,14 @@ def test_an_auxiliary_coordinate_may_have_missing_values(host):
         "nan",
         "1",
     ]
+
+
+def test_a_scalar_coordinate_gives_way_to_a_later_dimension(host):
+    write_model(host, "in.nc")
+    host.text("convert", "in.nc:/tas[0]", "-o", "out.nc:/first")
+    host.text("convert", "in.nc:/tas", "-o", "out.nc:/tas")
+    got = open_cf(host, "out.nc")
+    assert_same(got.drop_vars("first"), open_cf(host, "in.nc"))
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        assert file["first"].coordinates == "height"
+        assert "scalar_coordinates" not in file["first"].ncattrs()

@@ -146,3 +146,46 @@ bool h5_remove_orphans(const H5Output *output, Error *error)
     h5_release(root);
     return done;
 }
+
+static bool holds_unasked(const H5Output *output, const char *path, int rank)
+{
+    H5L_info_t link;
+    bool is_here = H5Lexists(output->file, path, H5P_DEFAULT) > 0 &&
+                   H5Lget_info(output->file, path, &link, H5P_DEFAULT) >= 0 &&
+                   link.type == H5L_TYPE_HARD;
+    hid_t object = is_here ? H5Oopen(output->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    bool holds = h5_is_unasked(object) && h5_dataset_shape(object).rank == rank;
+    h5_release(object);
+    return holds;
+}
+
+/* One that a result replaces is removed in its turn. */
+static bool evict(const H5Output *output, const char *path, Error *error)
+{
+    return string_list_has(&output->plan->results, path) || remove_companion(output, path, error);
+}
+
+static bool evict_scalar(const H5Output *output, const char *path, Error *error)
+{
+    hid_t root = H5Gopen2(output->file, "/", H5P_DEFAULT);
+    Variable *group = h5_output_variable(output, root, error);
+    StringList unused = {0};
+    bool done = group && cf_disown_scalar(group->dataset, path, &unused, error) &&
+                evict(output, path, error);
+    for (int i = 0; done && i < unused.count; i++)
+        done = !holds_unasked(output, unused.items[i], 1) || evict(output, unused.items[i], error);
+    string_list_free(&unused);
+    variable_close(group);
+    h5_release(root);
+    return done;
+}
+
+bool h5_free_dimension_names(const H5Output *output, Error *error)
+{
+    const StringList *paths = &output->plan->dimensions;
+    for (int i = 0; i < paths->count; i++)
+        if (holds_unasked(output, paths->items[i], 0) &&
+            !evict_scalar(output, paths->items[i], error))
+            return false;
+    return true;
+}

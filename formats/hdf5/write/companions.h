@@ -12,4 +12,8 @@ bool h5_write_companions(const H5Output *output, const OutputOptions *options, c
 /* Before the old datasets are removed: removes their orphans, as file_plan.h has it. */
 bool h5_remove_orphans(const H5Output *output, Error *error);
 
+/* Likewise: removes the scalar coordinates, copied along by earlier jobs, that have the name of one
+ * of the results' dimensions. */
+bool h5_free_dimension_names(const H5Output *output, Error *error);
+
 #endif

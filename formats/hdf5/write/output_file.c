@@ -100,7 +100,7 @@ bool h5_mark_unasked(hid_t dataset)
     return H5Oset_comment(dataset, UNASKED) >= 0;
 }
 
-static bool is_unasked(hid_t object)
+bool h5_is_unasked(hid_t object)
 {
     char comment[sizeof UNASKED + 1] = "";
     return object >= 0 && H5Oget_comment(object, comment, sizeof comment) > 0 &&
@@ -135,7 +135,7 @@ static bool check_existing(H5Output *output, bool is_begun, hid_t access, Error 
                        "%s: %s is a MATLAB variable, and MATLAB could not load its replacement; "
                        "write another file",
                        name->path, path);
-    else if (output->replaces && !name->options->force && !is_begun && !is_unasked(object))
+    else if (output->replaces && !name->options->force && !is_begun && !h5_is_unasked(object))
         allowed = fail(error, ERROR_CANNOT_CREATE,
                        "%s: dataset %s exists; give --force to replace it", name->path, path);
     h5_release(object);

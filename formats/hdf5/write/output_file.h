@@ -52,5 +52,6 @@ hid_t h5_dataset_creation(void);
 
 /* Marks a companion, which no job asked for, so that one may take its name without --force. */
 bool h5_mark_unasked(hid_t dataset);
+bool h5_is_unasked(hid_t object);
 
 #endif

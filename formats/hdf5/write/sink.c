@@ -337,6 +337,7 @@ static bool prepare(Hdf5Sink *first, Error *error)
     bool is_begun = output->staged->fd >= 0;
     bool done = open_file(first, error) && (is_begun || output->is_new || !output->is_netcdf ||
                                             !first->options->force || make_way(first, error));
+    done = done && (output->is_new || !output->is_netcdf || h5_free_dimension_names(output, error));
     first->shared->is_netcdf = output->is_netcdf;
     for (Hdf5Sink *self = first; done && self; self = self->next)
         done = remove_old(self, first, error);
