@@ -63,6 +63,16 @@ static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const P
         rest.scratch_bytes = 0;
     if (!open_portable(multiplier, runtime, &rest, error))
         return false;
+    Verdict verdict = VERDICT_RIGHT;
+    if (design && multiplier->verdict == VERDICT_RIGHT &&
+        !tensor_try(&multiplier->tensor, &multiplier->portable, runtime, work, &verdict, error))
+        return false;
+    if (design && verdict == VERDICT_WRONG) {
+        text_printf(&multiplier->description, "%s gave wrong answers; falling back to ",
+                    design->name);
+        tensor_close(&multiplier->tensor);
+        design = NULL;
+    }
     const PortableTiling *tiling = &multiplier->portable.tiling;
     if (multiplier->verdict == VERDICT_WRONG)
         text_clear(&multiplier->description);

@@ -154,6 +154,7 @@ bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork
         return false;
     Text source = {0};
     tensor_source(&source, work, design);
+    kernel->fingerprint = fingerprint_of(&source);
     return runtime_build(runtime, &source, design->is_wgmma ? uncover_wgmma : NULL, slots, error) &&
            try_launch(kernel, runtime, error);
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const TensorDesign *design;
+    Fingerprint fingerprint;
     int compute_units;
     cl_kernel clear, measure; /* float32 only */
     cl_kernel pack, multiply;

@@ -3,7 +3,7 @@
 #include "kernels/opencl/trial.h"
 
 /* Enough for whole and ragged tiles, and for the sums to be flushed more than once. */
-enum { SPARE_LINES = 4, DEPTH = 100 };
+enum { SPARE_LINES = 4, DEPTH = 128 };
 
 /* Lines repeat after so many, so that the host has few sums to work out. */
 enum { PERIOD = 7 };
@@ -59,6 +59,7 @@ static bool is_right(const char *sums, Kind kind, const Task *task)
 typedef struct {
     const PortableKernel *kernel;
     const ProductWork *work;
+    const TensorKernel *tensor; /* or NULL */
 } Subject;
 
 static bool try_product(Trial *trial, const void *subject)
@@ -67,8 +68,10 @@ static bool try_product(Trial *trial, const void *subject)
     const ProductWork *work = ((const Subject *)subject)->work;
     Kind kind = work->element;
     Kind sum = product_sum_kind(kind);
-    int64_t rows = kernel->tiling.tile_rows + SPARE_LINES;
-    int64_t columns = kernel->tiling.tile_columns + SPARE_LINES;
+    /* The packed copies may have room for only one tile. */
+    const TensorKernel *tensor = ((const Subject *)subject)->tensor;
+    int64_t rows = tensor ? TILE : kernel->tiling.tile_rows + SPARE_LINES;
+    int64_t columns = tensor ? TILE : kernel->tiling.tile_columns + SPARE_LINES;
     if (!trial_buffer(trial, BUFFER_LEFT, rows * DEPTH * kind_size(kind)) ||
         !trial_buffer(trial, BUFFER_RIGHT, columns * DEPTH * kind_size(kind)) ||
         !trial_buffer(trial, BUFFER_PRODUCT, rows * columns * kind_size(sum)))
@@ -81,9 +84,9 @@ static bool try_product(Trial *trial, const void *subject)
         return false;
     DeviceProduct product = {task, trial->buffer[BUFFER_LEFT], trial->buffer[BUFFER_RIGHT],
                              trial->buffer[BUFFER_PRODUCT]};
-    const char *sums = portable_multiply(kernel, &product, NULL, &trial->chain, trial->error)
-                           ? trial_download(trial, BUFFER_PRODUCT)
-                           : NULL;
+    bool launched = tensor ? tensor_multiply(tensor, kernel, &product, &trial->chain, trial->error)
+                           : portable_multiply(kernel, &product, NULL, &trial->chain, trial->error);
+    const char *sums = launched ? trial_download(trial, BUFFER_PRODUCT) : NULL;
     trial->is_wrong = sums && !is_right(sums, sum, &task);
     return sums != NULL;
 }
@@ -91,6 +94,13 @@ static bool try_product(Trial *trial, const void *subject)
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                   Verdict *verdict, Error *error)
 {
-    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work}, verdict,
+    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work, NULL}, verdict,
                      error);
+}
+
+bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, const Runtime *runtime,
+                const ProductWork *work, Verdict *verdict, Error *error)
+{
+    return trial_run(runtime, tensor->fingerprint, try_product, &(Subject){portable, work, tensor},
+                     verdict, error);
 }

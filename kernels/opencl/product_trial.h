@@ -3,9 +3,13 @@
 #define KERNELS_OPENCL_PRODUCT_TRIAL_H
 
 #include "kernels/engine.h"
-#include "kernels/opencl/product_portable.h"
+#include "kernels/opencl/product_tensor.h"
 
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                   Verdict *verdict, Error *error);
+
+/* `portable` redoes its tiles, and must have passed. */
+bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, const Runtime *runtime,
+                const ProductWork *work, Verdict *verdict, Error *error);
 
 #endif

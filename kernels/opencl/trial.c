@@ -178,7 +178,7 @@ static void expect_words(Trial *trial, const f64 *got, const f64 *wanted, int64_
         sum[0] += got[word * plane];
         sum[1] += wanted[word * plane];
     }
-    trial_expect_near(trial, sum[0], sum[1], tolerance);
+    trial_expect_near(trial, sum[0], sum[1], tolerance + DBL_MIN);
 }
 
 void trial_expect_states(Trial *trial, const Output *output, const void *got, const void *wanted,

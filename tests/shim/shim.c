@@ -155,6 +155,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
     if (product)
         product[strlen("fma(a, ")] = 'a';
+    char *term = wears("miscompiles-tensors") ? strstr(strings[0], "] += block_product(") : NULL;
+    if (term)
+        term[strlen("] ")] = '-';
     char *plus = wears("miscompiles-sums") ? strstr(strings[0], "settle_##F(a + b") : NULL;
     if (plus)
         plus[strlen("settle_##F(a ")] = '-';
