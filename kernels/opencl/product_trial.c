@@ -8,9 +8,10 @@ enum { SPARE_LINES = 4, DEPTH = 128 };
 /* Lines repeat after so many, so that the host has few sums to work out. */
 enum { PERIOD = 7 };
 
+/* Never 0, for which a tensor kernel might leave the tile to the portable one. */
 static int64_t factor(int64_t line, int64_t step)
 {
-    return (line % PERIOD * (step + 1) + step) % 11;
+    return 1 + (line % PERIOD * (step + 1) + step) % 11;
 }
 
 static void put(void *array, int64_t position, Kind kind, int64_t value)
@@ -94,13 +95,16 @@ static bool try_product(Trial *trial, const void *subject)
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                   Verdict *verdict, Error *error)
 {
-    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work, NULL}, verdict,
-                     error);
+    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work, NULL},
+                     verdict, error);
 }
 
 bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, const Runtime *runtime,
                 const ProductWork *work, Verdict *verdict, Error *error)
 {
-    return trial_run(runtime, tensor->fingerprint, try_product, &(Subject){portable, work, tensor},
-                     verdict, error);
+    /* The portable kernel redoes all of a shallow slab, so a pass then says little of deep ones. */
+    Fingerprint fingerprint = tensor->fingerprint;
+    fingerprint_add(&fingerprint, &(bool){tensor->slab_depth >= DEPTH}, sizeof(bool));
+    return trial_run(runtime, fingerprint, try_product, &(Subject){portable, work, tensor}, verdict,
+                     error);
 }

@@ -122,10 +122,11 @@ def test_a_wrong_matrix_kernel_is_avoided(device):
 @pytest.mark.parametrize("shim", ["miscompiles-tensors", None])
 def test_a_tensor_kernel_gives_way_only_if_it_is_wrong(device, shim):
     env = {**own_cache(device), "GPUPROC_GEMM_KERNEL": "split-reference"}
-    job = ["gemm", device.store(X), device.store(X.T), "-o", "out.npy", "-v"]
+    x = X.reshape(6, 200)
+    job = ["gemm", device.store(x), device.store(x.T), "-o", "out.npy", "-v"]
     _, log = device.run(*job, env=env, shim=shim)
     assert ("split-reference gave wrong answers" in log) == bool(shim)
-    np.testing.assert_array_equal(device.load("out.npy"), X @ X.T)
+    np.testing.assert_array_equal(device.load("out.npy"), x @ x.T)
 
 
 LONG = np.random.default_rng(1).permutation(40000).astype("i4")
