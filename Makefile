@@ -107,7 +107,7 @@ test-e2e: $(E2E_TOOLS)
 	$(TESTING) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
 
 # ThreadSanitizer cannot start under some kernels' address randomisation, hence setarch.
-THREADED_TESTS ?= chunk_crossing or patterns or pipes or many_writers or stream or reporting or \
+THREADED_TESTS ?= chunk_crossing or a_long_line or same_bits_for_any_threads or long_lines_take or a_database_from or patterns or pipes or many_writers or stream or reporting or \
 	long_products
 THREADED_DEVICE_TESTS ?= report_and_trace or closed_pipe or a_tall_matrix or own_transpose or \
 	spares_the_files or may_have_one_writer or depend_on_timing or a_fault_inside or chunks_that_cross \

@@ -1,13 +1,9 @@
-#include "formats/views/joined_source.h"
-
-#include "core/byte_order.h"
 #include "core/sizes.h"
-#include "core/strided.h"
-#include "formats/cf/units.h"
 #include "formats/files/file_stamps.h"
 #include "formats/files/pattern.h"
 #include "formats/metadata/axes.h"
 #include "formats/metadata/file_order.h"
+#include "formats/views/joined.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,229 +11,6 @@
 
 /* Opening a member costs as much as reading so many bytes. */
 #define OPENING_BYTES (128 * KIB)
-
-typedef struct {
-    Source base;
-    StringList paths, datasets, labels; /* of each member */
-    struct stat *seen;
-    MemberPool *pool;
-    bool *is_turned; /* for each member: its axes are stored in the reverse order of the first's */
-    DType widened;   /* as in ArrayName */
-    bool is_stacked; /* the members lack the joined axis */
-    int axis;        /* the stored one along which they are joined */
-    const char *without_units; /* the first member that could have them, but has none */
-    int packed_members;        /* that have `read_packed` */
-    int64_t *end;              /* of each member's rows, in the joined array */
-} JoinedSource;
-
-static int64_t first_row(const JoinedSource *self, int number)
-{
-    return number ? self->end[number - 1] : 0;
-}
-
-/* The member's stored axis for one of the joined array's, or NO_AXIS. */
-static int member_axis(const JoinedSource *self, int number, int axis)
-{
-    if (self->is_stacked && axis == self->axis)
-        return NO_AXIS;
-    axis -= self->is_stacked && axis > self->axis;
-    return self->is_turned[number] ? self->base.shape.rank - self->is_stacked - 1 - axis : axis;
-}
-
-/* `part` is counted from the member's first row. */
-static Selection in_member(const JoinedSource *self, int number, const Selection *part)
-{
-    Selection own = {.box.size.rank = part->box.size.rank - self->is_stacked};
-    for (int axis = 0; axis < part->box.size.rank; axis++) {
-        int stored = member_axis(self, number, axis);
-        if (stored == NO_AXIS)
-            continue;
-        own.box.start[stored] = part->box.start[axis];
-        own.box.size.dim[stored] = part->box.size.dim[axis];
-        own.step[stored] = part->step[axis];
-    }
-    return own;
-}
-
-/* A member drops each chunk once a slice has taken its share. */
-static Source *hold(const JoinedSource *self, int number, Error *error)
-{
-    if (!self->base.wanted)
-        return member_pool_hold(self->pool, number, NULL, error);
-    Selection wanted = *self->base.wanted;
-    Box *box = &wanted.box;
-    int axis = self->axis;
-    int64_t before_end =
-        divide_up(max64(self->end[number] - box->start[axis], 0), wanted.step[axis]);
-    box->size.dim[axis] = min64(box->size.dim[axis], before_end);
-    box->start[axis] -= first_row(self, number);
-    wanted = in_member(self, number, &wanted);
-    return member_pool_hold(self->pool, number, &wanted, error);
-}
-
-static int member_with_row(const JoinedSource *self, int64_t row)
-{
-    int low = 0;
-    for (int high = self->paths.count - 1; low < high;) {
-        int middle = low + (high - low) / 2;
-        if (self->end[middle] > row)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-/* Reads `part` of a member into `whole`, whose first element is to be the part's first. */
-static bool read_part(const JoinedSource *self, int number, const Selection *part,
-                      const Strided *whole, bool is_one_run, Error *error)
-{
-    Selection own = in_member(self, number, part);
-    int64_t elements = shape_elements(&own.box.size);
-    bool is_in_place = is_one_run && !self->is_turned[number];
-    char *dense =
-        is_in_place ? whole->first : allocate((size_t)(elements * whole->element_size), error);
-    Source *source = dense ? hold(self, number, error) : NULL;
-    bool read = source && source->ops->read_every(source, &own.box, own.step, dense, error);
-    if (read && source->swapped != self->base.swapped)
-        swap_bytes(dense, elements, source->dtype);
-    if (source)
-        member_pool_release(self->pool, number);
-    if (is_in_place)
-        return read;
-    int64_t own_stride[MAX_RANK];
-    int64_t stride[MAX_RANK];
-    shape_strides(&own.box.size, own_stride);
-    for (int axis = 0; axis < whole->shape->rank; axis++) {
-        int stored = member_axis(self, number, axis);
-        stride[axis] = stored == NO_AXIS ? 0 : own_stride[stored];
-    }
-    if (read)
-        strided_copy(whole, &(Strided){dense, whole->shape, stride, whole->element_size});
-    free(dense);
-    return read;
-}
-
-static bool joined_read_every(Source *source, const Box *box, const int64_t *step, void *data,
-                              Error *error)
-{
-    JoinedSource *self = (JoinedSource *)source;
-    int axis = self->axis;
-    int size = dtype_size(source->dtype);
-    int64_t stride[MAX_RANK];
-    shape_strides(&box->size, stride);
-    Selection part = selection_of(box, step);
-    int64_t *rows = &part.box.size.dim[axis];
-    for (int64_t done = 0; done < box->size.dim[axis]; done += *rows) {
-        int64_t row = box->start[axis] + done * part.step[axis];
-        int number = member_with_row(self, row);
-        part.box.start[axis] = row - first_row(self, number);
-        *rows =
-            min64(divide_up(self->end[number] - row, part.step[axis]), box->size.dim[axis] - done);
-        Strided whole = {(char *)data + done * stride[axis] * size, &part.box.size, stride, size};
-        bool is_one_run = box_runs(&(Box){.size = part.box.size}, &box->size).count == 1;
-        if (!read_part(self, number, &part, &whole, is_one_run, error))
-            return false;
-    }
-    return true;
-}
-
-static bool joined_read(Source *source, Box *box, void *data, Error *error)
-{
-    return joined_read_every(source, box, NULL, data, error);
-}
-
-static int64_t joined_seam(const Source *source, int axis, int64_t position, int64_t reach)
-{
-    const JoinedSource *self = (const JoinedSource *)source;
-    if (axis != self->axis)
-        return chunk_seam(&source->storage.chunks, axis, position);
-    int number = member_with_row(self, position);
-    int64_t first = first_row(self, number);
-    int64_t end = self->end[number];
-    int64_t nearest = position - first < end - position ? first : end;
-    if (llabs(nearest - position) <= reach)
-        return nearest;
-    return min64(first + chunk_seam(&source->storage.chunks, axis, position - first), end);
-}
-
-static int64_t joined_packing_end(const Source *source, int64_t row)
-{
-    const JoinedSource *self = (const JoinedSource *)source;
-    bool suits = self->packed_members == self->paths.count && self->axis == 0 && !self->is_stacked;
-    return suits ? self->end[member_with_row(self, row)] : 0;
-}
-
-static bool joined_read_packed(Source *source, const Box *box, uint16_t *data, PackedShorts *how,
-                               Error *error)
-{
-    const JoinedSource *self = (const JoinedSource *)source;
-    int number = member_with_row(self, box->start[0]);
-    Source *member = hold(self, number, error);
-    if (!member)
-        return false;
-    Box own = *box;
-    own.start[0] -= first_row(self, number);
-    bool read = source_packing_end(member, 0) > 0
-                    ? member->ops->read_packed(member, &own, data, how, error)
-                    : fail(error, ERROR_DATA, "%s: changed while it was read", member->label);
-    member_pool_release(self->pool, number);
-    return read;
-}
-
-static bool joined_finish(Source *source, Error *error)
-{
-    const JoinedSource *self = (const JoinedSource *)source;
-    return files_check_unchanged(&self->paths, self->seen, error) &&
-           member_pool_finish(self->pool, error);
-}
-
-static void joined_close(Source *source)
-{
-    JoinedSource *self = (JoinedSource *)source;
-    member_pool_close(self->pool);
-    string_list_free(&self->paths);
-    string_list_free(&self->datasets);
-    string_list_free(&self->labels);
-    free(self->end);
-    free(self->seen);
-    free(self->is_turned);
-    free(self);
-}
-
-/* The only axis in which the shapes differ, or NO_AXIS. */
-static int only_difference(const Shape *a, const Shape *b)
-{
-    int found = NO_AXIS;
-    for (int axis = 0; a->rank == b->rank && axis < a->rank; axis++) {
-        if (a->dim[axis] != b->dim[axis] && found != NO_AXIS)
-            return NO_AXIS;
-        found = a->dim[axis] != b->dim[axis] ? axis : found;
-    }
-    return found;
-}
-
-/* While the members are looked at, the source has the shape of the first. */
-static bool check_shape(const JoinedSource *self, const Source *source, Error *error)
-{
-    const Source *joined = &self->base;
-    Shape first = source_shape(joined);
-    Shape own = source_shape(source);
-    Shape alike = first;
-    if (!self->is_stacked)
-        alike.dim[source_stored_axis(joined, self->axis)] =
-            own.dim[source_stored_axis(joined, self->axis)];
-    if (source->dtype == joined->dtype && shape_equal(&own, &alike))
-        return true;
-    char advice[64] = "";
-    int axis = only_difference(&own, &first);
-    if (source->dtype == joined->dtype && axis != NO_AXIS)
-        snprintf(advice, sizeof advice, "; if they lie side by side, give the item join=%d", axis);
-    return fail(error, ERROR_DATA,
-                "%s: is %s of shape %s, which cannot be joined to the %s of shape %s in %s%s",
-                source->label, dtype_name(source->dtype), shape_text(&own).text,
-                dtype_name(joined->dtype), shape_text(&first).text, self->labels.items[0], advice);
-}
 
 /* Files that are decoded to different types are all decoded to the widest. */
 static void widen_to_fit(JoinedSource *self, Source *source)
@@ -252,85 +25,6 @@ static void widen_to_fit(JoinedSource *self, Source *source)
     joined->swapped = source->swapped = false;
 }
 
-static bool check_column_order(const JoinedSource *self, const Source *source, Error *error)
-{
-    ColumnOrder first = self->base.column_order;
-    return source->column_order.names != first.names ||
-           source->column_order.places == first.places || (self->axis == 1 && !self->is_stacked) ||
-           fail(error, ERROR_DATA,
-                "%s: has its columns in another order than %s; name one, as in FILE:/NAME",
-                source->label, self->labels.items[0]);
-}
-
-static Units units_of(const Metadata *metadata)
-{
-    Units units = {0};
-    snprintf(units.name, sizeof units.name, "%s", text_string(&metadata->units));
-    return units;
-}
-
-#define SET_UNITS "say so with \"ncatted -a units,%s,o,c,'%s' FILE\""
-
-static bool check_units(JoinedSource *self, int number, const Source *source, Error *error)
-{
-    const Metadata *first = self->base.metadata;
-    const Metadata *own = number > 0 ? source->metadata : first;
-    if (!first || !own || !own->decoded)
-        return true;
-    if (!own->units.length && !self->without_units)
-        self->without_units = self->labels.items[number];
-    Units units[] = {units_of(own), units_of(first)};
-    UnitsRelation relation = units_compare(&units[0], &units[1], NULL);
-    if (relation == UNITS_SAME)
-        return true;
-    error_set(error, ERROR_DATA, "%s: has units '%s' where earlier files have '%s'; %s",
-              source->label, units[0].name, units[1].name,
-              units_are_dates(&units[0]) ? "join a variable that has these times as its coordinates"
-                                         : "convert its values first");
-    if (relation == UNITS_UNKNOWN && !units_are_dates(&units[0]))
-        error_set(error, ERROR_DATA, "%s, or if those mean the same, " SET_UNITS, error->message,
-                  basename(own->datasets.items[0]), units[1].name);
-    return false;
-}
-
-/* A pure number needs none. */
-static bool warn_of_missing_units(const JoinedSource *self, Warnings *warnings, Error *error)
-{
-    const Metadata *all = self->base.metadata;
-    return !self->without_units || !all || !all->units.length || all->datasets.count == 0 ||
-           strcmp(all->units.data, "1") == 0 ||
-           warnings_add(warnings, error,
-                        "%s: has no units, where other files of %s have '%s'; if its values are in "
-                        "those, " SET_UNITS,
-                        self->without_units, self->base.label, all->units.data,
-                        basename(all->datasets.items[0]), all->units.data);
-}
-
-static bool warn_of_frames(const JoinedSource *self, Warnings *warnings, Error *error)
-{
-    const Source *joined = &self->base;
-    return member_pool_name(self->pool)->join.is_given || self->paths.count == 1 ||
-           !joined->metadata || !joined->metadata->is_frame ||
-           warnings_add(warnings, error,
-                        "%s: joins single images edge to edge, as %s; give the item join=new for a "
-                        "stack, or join=0 if that is meant",
-                        joined->label, shape_text(&joined->shape).text);
-}
-
-static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
-{
-    Axes first;
-    Axes own;
-    axes_of_source(&first, &self->base);
-    axes_of_source(&own, source);
-    /* Along the joined axis even single elements are strung together. */
-    int joined = source_stored_axis(&self->base, self->axis);
-    if (!self->is_stacked && first.rank == own.rank)
-        first.axis[joined].extent = own.axis[joined].extent = LENGTH_UNKNOWN;
-    return first.rank != own.rank ||
-           axes_check_order(&own, source->label, &first, self->labels.items[0], error);
-}
-
 static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
 {
     Axes axes;
@@ -341,18 +35,6 @@ static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
                     error->message);
     self->axis = source_stored_axis(&self->base, axis);
     return true;
-}
-
-static bool check_coordinates(const JoinedSource *self, const Metadata *own, const char *label,
-                              Error *error)
-{
-    const char *name = member_pool_name(self->pool)->join.dimension;
-    int axis = source_stored_axis(&self->base, self->axis);
-    return !*name || (own && own->dimension[axis].has_coordinates) ||
-           fail(error, ERROR_DATA,
-                "%s: has no coordinates for %s to be ordered by; give join=%d for the order of the "
-                "names",
-                label, name, axis);
 }
 
 static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Error *error)
@@ -406,18 +88,15 @@ static bool add_member(JoinedSource *self, int number, Error *error)
     self->packed_members += fits && source_packing_end(source, 0) > 0;
     if (fits)
         widen_to_fit(self, source);
-    fits = fits && check_dimensions(self, source, error) && check_shape(self, source, error) &&
-           check_column_order(self, source, error) && check_units(self, number, source, error) &&
-           check_coordinates(self, number > 0 ? source->metadata : joined->metadata, source->label,
-                             error);
+    fits = fits && joined_check_member(self, number, source, error);
     if (fits && number > 0 && joined->metadata)
         fits = metadata_join(joined->metadata, source->metadata) || fail_no_memory(error);
     if (fits) {
         self->is_turned[number] = source->reversed != joined->reversed;
         int64_t rows =
-            self->is_stacked ? 1 : source->shape.dim[member_axis(self, number, self->axis)];
+            self->is_stacked ? 1 : source->shape.dim[joined_member_axis(self, number, self->axis)];
         /* Far beyond any array, but not yet beyond 64 bits. */
-        self->end[number] = min64(first_row(self, number) + rows, INT64_MAX / 2);
+        self->end[number] = min64(joined_first_row(self, number) + rows, INT64_MAX / 2);
         joined->storage.reads_stretches &= source->storage.reads_stretches;
         joined->least_read = max64(joined->least_read, source->least_read);
         joined->decoding_bytes = max64(joined->decoding_bytes, source->decoding_bytes);
@@ -458,7 +137,7 @@ static bool add_members(JoinedSource *self, Error *error)
         insert_axis(&joined->shape, self->axis);
     joined->shape.dim[self->axis] = self->end[self->paths.count - 1];
     return shape_check(&joined->shape, joined->label, error) &&
-           warn_of_missing_units(self, warnings, error) && warn_of_frames(self, warnings, error) &&
+           joined_warn(self, warnings, error) &&
            (!joined->metadata ||
             metadata_finish_join(joined->metadata, source_stored_axis(joined, self->axis),
                                  self->is_stacked, self->end) ||
@@ -512,16 +191,9 @@ static bool open_pool(JoinedSource *self, const ArrayName *name, MemberOpener *o
 
 static JoinedSource *create(const ArrayName *name, Error *error)
 {
-    static const SourceOps OPS = {joined_read,
-                                  joined_read_every,
-                                  .finish = joined_finish,
-                                  .close = joined_close,
-                                  .seam = joined_seam,
-                                  .packing_end = joined_packing_end,
-                                  .read_packed = joined_read_packed};
     JoinedSource *self = allocate(sizeof *self, error);
     if (self)
-        self->base = (Source){.ops = &OPS, .label = name->label};
+        self->base = (Source){.ops = &JOINED_OPS, .label = name->label};
     return self;
 }
 
