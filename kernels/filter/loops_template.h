@@ -15,7 +15,12 @@
 #define LANES (VECTOR_BYTES / (int)sizeof(ELEMENT))
 #define RUN (RUN_BYTES / (int)sizeof(ELEMENT))
 #define INLINED static inline __attribute__((always_inline))
+/* A sanitizer's checks would make unrolled loops very slow to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #define ELEMENT int8_t
 #define UNSIGNED uint8_t
