@@ -3,12 +3,44 @@
 The arrays hold small whole numbers, so all but Fourier transforms are exact.
 """
 
+from functools import partial
+
 import numpy as np
+from scipy import ndimage
+
+
+def top_k(x, k, axis=-1, mode="largest"):
+    order = np.argsort(-x if mode == "largest" else x, axis, stable=True)
+    best = np.take(order, range(k), axis)
+    return np.take_along_axis(x, best, axis), best
+
+
+def with_groups(reduction):
+    """Adds by= along one axis, and the weights of a sum."""
+
+    def reduce(x, axis=None, by=None, weights=None, keepdims=False):
+        x = x if weights is None else x * weights
+        if by is None:
+            return reduction(x, axis=axis, keepdims=keepdims)
+        groups = [np.compress(by == label, x, axis) for label in range(max(by) + 1)]
+        result = np.stack([reduction(group, axis=axis) for group in groups], axis)
+        return np.take(result, by, axis) if keepdims else result
+
+    return reduce
+
+
+def in_floats(linear_filter):
+    return lambda x, *rest, **named: linear_filter(x * 1.0, *rest, **named)
+
 
 NAMES = {name: getattr(np, name) for name in dir(np) if not name.startswith("_")}
 NAMES |= {name: getattr(np.fft, name) for name in np.fft.__all__}
 NAMES |= {name: getattr(np.linalg, name) for name in ("norm", "solve")}
 NAMES |= {"np": np, "sliding_window_view": np.lib.stride_tricks.sliding_window_view}
+NAMES |= {"top_k": top_k, "argsort": partial(np.argsort, stable=True)}
+NAMES |= {name: with_groups(NAMES[name]) for name in ("sum", "max", "median")}
+NAMES |= {name: getattr(ndimage, name) for name in ("median_filter", "maximum_filter")}
+NAMES |= {name: in_floats(getattr(ndimage, name)) for name in ("convolve1d", "uniform_filter")}
 DTYPES = ["float32", "float64", "int32", "int64", "complex64"]
 MOST_ELEMENTS = 20_000
 
@@ -67,6 +99,7 @@ class Generator:
     def view(self, x, shape, axis):
         rank, extent = len(shape), shape[axis]
         indexes = [self.index(n) for n in shape[: self.rng.integers(1, rank + 1)]]
+        indexes = [index.replace("None", "None, :") for index in indexes]
         choices = [
             f"{x}[{', '.join(indexes)}]" if sum("[" in i for i in indexes) < 2 else f"{x}.T",
             f"{x}[..., {self.index(shape[-1])}]",
@@ -98,6 +131,44 @@ class Generator:
         choices += [f"abs(fft({x}, axis={axis})) ** 2"]
         return self.pick(choices)
 
+    def ranking(self, x, shape, axis):
+        """Quantiles are scaled to stay whole."""
+        axes = tuple(self.rng.permutation(len(shape))[: self.rng.integers(1, 3)].tolist())
+        mode = self.pick(["largest", "smallest"])
+        best = f"top_k({x}, {self.rng.integers(1, shape[axis] + 1)}, {axis}, '{mode}')"
+        choices = [
+            f"sort({x}, {self.pick([axis, axis, None])})",
+            f"2 * ({x} - median({x}, axis={axes}, keepdims=True))",
+            f"2 * median({x}, axis={axis})",
+            f"4 * quantile({x}, [0.75, 0, 0.5], axis={axes})",
+            f"{best}[0]",
+        ]
+        # Rounding would break ties.
+        if self.is_exact:
+            order = f"argsort({x}, {axis})"
+            choices += [order, f"take_along_axis({self.partner(shape)}, {order}, {axis})"]
+            choices += [f"{best}[1]"]
+        return self.pick(choices)
+
+    def filtering(self, x, shape, axis):
+        mode = f"mode='{self.pick(['reflect', 'mirror', 'nearest', 'wrap', 'constant'])}'"
+        size = tuple(min(self.pick([1, 1, 2, 3, 5]), extent) for extent in shape)
+        taps = self.rng.integers(-2, 3, self.pick([1, 2, 3, 20])).tolist()
+        choices = [f"{name}_filter({x}, {size}, {mode})" for name in ("median", "maximum")]
+        choices += [f"convolve1d({x}, {taps}, {axis}, {mode})"]
+        choices += [f"uniform_filter({x}, {self.pick([2, 4])}, {mode}, axes=[{axis}]) * 4"]
+        return self.pick(choices)
+
+    def grouping(self, x, shape, axis):
+        count = min(self.pick([1, 3, 40]), shape[axis])
+        labels = self.pick([f"% {count}", f"// {count}"])
+        groups = f"axis={axis}, by=arange({shape[axis]}) {labels}"
+        options = f"{groups}, keepdims={self.pick([False, True])}"
+        weights = f"weights=real({self.partner(shape)})"
+        choices = [f"max({x}, {options})", f"2 * median({x}, {options})", f"sum({x}, {options})"]
+        choices += [f"sum({x}, {self.pick([options, f'axis={axis}'])}, {weights})"]
+        return self.pick(choices)
+
     def expression(self, kinds):
         x = self.last
         shape = self.values[x].shape
@@ -107,6 +178,11 @@ class Generator:
             return self.view(x, shape, axis)
         if kind == "transform":
             return self.transform(x, shape, axis)
+        if kind in ("ranking", "filtering", "grouping"):
+            real = f"real({x})" if self.values[x].dtype.kind == "c" else x
+            return getattr(self, kind)(real, shape, axis)
+        if kind == "scan":
+            return f"cumsum({x}, {self.pick([axis, axis, None])})"
         if kind == "join":
             join = self.pick(["concatenate", "stack"])
             return f"{join}([{self.partner(shape)}, {x}], axis={axis})"

@@ -1,4 +1,4 @@
-"""Seeded formulas of views, joins, products and transforms, against NumPy."""
+"""Seeded formulas of views, products, transforms, sorts, filters and groups, against NumPy."""
 
 import os
 
@@ -12,7 +12,9 @@ COUNT = int(os.environ.get("GPUPROC_TEST_FORMULAS", "200"))
 FUSED = ["view", "view", "view", "elementwise", "elementwise", "reduction", "join"]
 ALL = [*FUSED, "product", "transform"]
 CHAINS = ["transform", "transform", "elementwise", "reduction", "rows"]
-MAY_REFUSE_SHARDS = ["@", "fft", "sum", "max", "[", "roll", "reshape"]
+ROUTINES = ["ranking", "ranking", "filtering", "filtering", "scan", "grouping"]
+MIXED = [*ALL, *ROUTINES, *ROUTINES]
+MAY_REFUSE_SHARDS = ["@", "fft", "sum", "max", "[", "roll", "reshape", "sort", "median", "wrap"]
 
 
 def draw(gpuproc, seed, kinds, layouts=LAYOUTS):
@@ -41,7 +43,7 @@ def assert_agrees(got, generator):
 @pytest.mark.parametrize("seed", range(COUNT))
 @pytest.mark.sweep(60, device=3)
 def test_a_random_graph(each, seed):
-    rng, generator, arguments = draw(each, seed, CHAINS if seed % 3 == 2 else ALL)
+    rng, generator, arguments = draw(each, seed, [ALL, MIXED, CHAINS, MIXED][seed % 4])
     assert_agrees(each.array(*arguments, output=str(rng.choice(OUTPUTS))), generator)
 
 
@@ -49,7 +51,7 @@ def test_a_random_graph(each, seed):
 @pytest.mark.sweep(25)
 def test_a_random_graph_in_shards(host, seed):
     layouts = [layout for layout in LAYOUTS if not layout.endswith(".gz")]
-    rng, generator, arguments = draw(host, seed, [FUSED, ALL, CHAINS][seed % 3], layouts)
+    rng, generator, arguments = draw(host, seed, [FUSED, ALL, CHAINS, MIXED][seed % 4], layouts)
     count = int(rng.integers(1, 5))
     for index in range(count):
         with host.start(*arguments, "--shard", f"{index}/{count}", "-o", "p{shard}.h5") as run:
