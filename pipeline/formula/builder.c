@@ -1,6 +1,7 @@
 #include "pipeline/formula/builder.h"
 
 #include "core/sizes.h"
+#include "formats/views/slice.h"
 #include "pipeline/formula/named_axes.h"
 #include "pipeline/ops/ops.h"
 
@@ -69,8 +70,32 @@ static Object evaluate(Graph *graph, const Item *item, const Object *argument,
     }
 }
 
+/* An array is unpacked along its first axis. */
+static bool unpack_array(Graph *graph, Node *array, int count, Object *variable)
+{
+    if (!graph_require_shape(graph, array))
+        return false;
+    if (array->shape.rank == 0 || array->shape.dim[0] != count)
+        return graph_fail(graph, ERROR_DATA, "%d names need as many rows, not shape %s", count,
+                          shape_text(&array->shape).text);
+    Slice row = {1, .item = {{SLICE_INDEX}}};
+    for (int i = 0; i < count; i++) {
+        IndexMap map;
+        Shape shape;
+        row.item->start = i;
+        if (!slice_resolve(&row, &array->shape, &map, &shape, graph->error))
+            return false;
+        variable[i] = object_of(graph_view(graph, array, &map, &shape));
+        if (!variable[i].node)
+            return false;
+    }
+    return true;
+}
+
 static bool store(Graph *graph, const Item *item, const Object *value, Object *variable)
 {
+    if (item->count > 1 && value->kind == OBJECT_NODE)
+        return unpack_array(graph, value->node, item->count, &variable[item->variable]);
     if (item->count > 1 && (!object_is_sequence(value) || value->length != item->count))
         return graph_fail(graph, ERROR_USAGE, "%d names need a tuple of as many values",
                           item->count);

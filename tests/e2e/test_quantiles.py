@@ -65,6 +65,13 @@ def test_random_groups(each, seed):
     np.testing.assert_array_equal(got, np.stack(want, axes[0] + len(q)))
 
 
+def test_percentiles_are_unpacked(host):
+    x = np.random.default_rng(8).normal(size=(12, 5))
+    low, high = np.percentile(x, [1, 99.8], axis=0)
+    formula = "low, high = percentile(x, [1, 99.8], axis=0); (x - low) / (high - low)"
+    assert_equal(host.array("eval", formula, f"x={host.store(x)}"), (x - low) / (high - low))
+
+
 def test_each_element_gets_its_groups_median(host):
     x = np.random.default_rng(9).normal(size=(12, 5))
     formula = "x - median(x, axis=0, by=arange(12) % 3, keepdims=True)"
