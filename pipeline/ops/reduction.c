@@ -133,6 +133,30 @@ static Node *weigh(Graph *graph, Node *x, Node *weights)
     return graph_binary(graph, "*", x, weights);
 }
 
+/* numpy.average lays weights along the reduced axes, and broadcasting along the last. Warns if
+ * their shape suits both, and no name tells which is meant. */
+static bool check_weights_place(Call *call, const Node *x, const Node *weights)
+{
+    const Pairing *pairing = call->graph->rules.pairing;
+    AxisList reduced = {0};
+    if (!call_axes(call, &call->argument[AXIS], x, 0, &reduced))
+        return false;
+    int missing = x->shape.rank - weights->shape.rank;
+    bool suits = pairing && missing > 0 && reduced.count == weights->shape.rank;
+    bool differs = false;
+    for (int i = 0; suits && i < reduced.count; i++) {
+        const Axis *own = &weights->axis[i];
+        suits = own->extent == x->shape.dim[reduced.axis[i]] &&
+                !(axis_name(own) && axis_name(&x->axis[missing + i]));
+        differs |= own->extent > 1 && reduced.axis[i] != missing + i;
+    }
+    return !suits || !differs ||
+           warnings_add(pairing->warnings, call->graph->error,
+                        "weights of shape %s lie along the last axes of %s, not along the reduced "
+                        "ones as in numpy.average; give them every axis, as in w[:, None]",
+                        shape_text(&weights->shape).text, shape_text(&x->shape).text);
+}
+
 static Object build_reduction(Call *call)
 {
     int variant = call->function->variant;
@@ -145,7 +169,7 @@ static Object build_reduction(Call *call)
         Graph *graph = call->graph;
         input[1] = call_array(call, &call->argument[WEIGHTS]);
         Node *products = input[1] ? weigh(graph, x, input[1]) : NULL;
-        if (!products)
+        if (!products || !check_weights_place(call, x, input[1]))
             return object_of(NULL);
         rule.is_weighted = rule.reducer != REDUCER_SUM;
         /* A value that is left out takes its weight with it, but a weight that is NaN counts. */

@@ -153,9 +153,9 @@ def test_random_weights(each, seed):
     w = np.asarray(rng.random(own) * 3).astype(rng.choice(["f4", "f8", "u1", "?"]))
     ddof = int(rng.integers(2)) if name.endswith(("var", "std")) and w.dtype.kind != "f" else 0
     formula = f"{name}(x, axis={axis}, weights=w{', ddof=1' * ddof})"
-    job = ["eval", formula, f"x={each.store_anyhow(x, rng)}", f"w={each.store(w)}"]
+    job = ["eval", "-q", formula, f"x={each.store_anyhow(x, rng)}", f"w={each.store(w)}"]
     if rng.random() < 0.3:
-        job = ["eval", formula, f"x={each.store(x)}", job[-1]]
+        job = ["eval", "-q", formula, f"x={each.store(x)}", job[-1]]
         got = each.array("merge", *each.shards(2, *job))
     else:
         got = each.array(*job, "--chunk", rng.choice(["256", "1M"]))
@@ -383,3 +383,12 @@ def test_weights_that_are_broadcast_are_computed_once(host):
     assert "keeps 180x1 float64" in host.run(*job, "-v", "-omean.npy")[1]
     want = np.average(x.mean(2, "f8"), 1, np.cos(np.deg2rad(lat)))
     assert_close(host.load("mean.npy"), want)
+
+
+def test_weights_that_numpy_would_lay_elsewhere_are_a_warning(host):
+    x, w = np.arange(9.0).reshape(3, 3), np.array([1.0, 0, 3])
+    operands = f"x={host.store(x)}", f"w={host.store(w)}"
+    assert "numpy.average" in host.warning("eval", "mean(x, axis=0, weights=w)", *operands)
+    for axis, weights in [(0, "w[:, None]"), (1, "w")]:
+        got = host.array("eval", f"mean(x, axis={axis}, weights={weights})", *operands)
+        np.testing.assert_array_equal(got, np.average(x, axis, w))
