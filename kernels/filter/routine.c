@@ -292,7 +292,11 @@ const Routine *filter_routine(const Filter *filter, DType dtype, int64_t room, A
     self->size = dtype_size(self->dtype);
     self->parts = dtype_size(dtype) / self->size;
     bool is_linear = filter->kind <= FILTER_MEAN;
-    self->base.needs.float64 = is_linear && self->dtype == DTYPE_FLOAT64;
+    bool is_single = is_linear && self->dtype == DTYPE_FLOAT32;
+    self->base.needs =
+        (Features){.float64 = is_linear && !is_single,
+                   .float32_subnormals = is_single,
+                   .float32_exact_rounding = is_single && filter->kind == FILTER_MEAN};
     self->loops = &LOOPS[vector_unit()][is_linear ? LOOPS_OF_FLOAT32 + self->base.needs.float64
                                                   : __builtin_ctz((unsigned)self->size)];
     describe_elements(self);

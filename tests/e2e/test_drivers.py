@@ -48,6 +48,12 @@ def test_the_main_operations_are_exact_on_a_poor_device(device):
     assert "lacks     float64, float32 sub" in device.run("multiply", x, y, "-v", shim=POOR)[1]
 
 
+def test_a_filter_keeps_subnormals_on_a_poor_device(device):
+    x = np.full(9, 2.0**-140, "f4")
+    job = ["eval", "uniform_filter(x, 3)", f"x={device.store(x)}"]
+    assert_same_bits(device.array(*job, shim=POOR), x)
+
+
 def test_a_dot_of_small_integers_keeps_their_signs(device):
     """Mesa 22 builds this kernel wrongly."""
     name = device.store(np.int16([-5, 7, -9]))
