@@ -18,7 +18,7 @@ static const char INCOMPLETE[] = "an input lacks some of them; add those" OR_HDF
 const char LOSS_IN_SINGLE_ARRAY[] =
     "it is a single array; name that for a group, as in x.zarr:/data";
 const char LOSS_BY_REARRANGING[] =
-    "the formula picks or joins its elements; use a slice, or a pattern of files" OR_HDF5;
+    "the formula sorts, picks or joins its elements; use a slice, or a pattern of files" OR_HDF5;
 static const char RESHAPED[] = "the formula reshapes it or cuts it into windows; keep the axis "
                                "whole, as moveaxis and @ do" OR_HDF5;
 static const char OTHER_NAME[] =

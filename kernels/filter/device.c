@@ -112,11 +112,8 @@ int64_t device_pass_workspace(const FilterRoutine *self, const PassPlan *plan,
 static bool launch(const DevicePass *self, int kernel, int64_t items, const Argument *arguments,
                    Error *error)
 {
-    const DeviceRoutine *device = self->call->device;
-    Grid grid = {{divide_up(items, device->group_items), 1},
-                 device->group_items,
-                 .is_followed = kernel != APPLY && kernel != STORE_RESULTS};
-    return chain_launch(self->call->chain, device->kernel[kernel], grid, arguments, error);
+    bool is_followed = kernel != APPLY && kernel != STORE_RESULTS;
+    return device_call_queue(self->call, kernel, items, is_followed, arguments, error);
 }
 
 static bool pad(const DevicePass *self, Error *error)

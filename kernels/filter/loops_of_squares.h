@@ -46,15 +46,18 @@ static void NAMED(median_3x3)(void *results, const void *windows, int64_t count,
  * that meet a filling of GREATEST, and those whose results are unused. */
 INLINED void NAMED(merge)(ELEMENT *key, int bits)
 {
+    int half = 1 << bits;
     UNROLL
-    for (int i = 0; i < 1 << bits; i++)
-        EXCHANGE(i, i + (1 << bits))
+    for (int i = 0; i < half; i++)
+        EXCHANGE(i, i + half)
     UNROLL
     for (int shift = bits - 1; shift >= 0; shift--) {
+        int distance = 1 << shift;
+        int end = 2 * half - distance;
         UNROLL
-        for (int i = 0; i < (2 << bits) - (1 << shift); i++)
-            if (i >> shift & 1)
-                EXCHANGE(i, i + (1 << shift))
+        for (int i = 0; i < end; i++)
+            if (i & distance)
+                EXCHANGE(i, i + distance)
     }
 }
 
@@ -62,10 +65,11 @@ INLINED void NAMED(merge)(ELEMENT *key, int bits)
 INLINED void NAMED(load_halves)(ELEMENT *key, int bits, const ELEMENT *first, const ELEMENT *second,
                                 int count)
 {
+    int half = 1 << bits;
     UNROLL
-    for (int k = 0; k < 1 << bits; k++) {
+    for (int k = 0; k < half; k++) {
         key[k] = (ELEMENT)(k < count ? first[k * (STRETCH + BEYOND)] : GREATEST);
-        key[k + (1 << bits)] = (ELEMENT)(k < count ? second[k * (STRETCH + BEYOND)] : GREATEST);
+        key[k + half] = (ELEMENT)(k < count ? second[k * (STRETCH + BEYOND)] : GREATEST);
     }
 }
 

@@ -73,9 +73,7 @@ bool group_folder_build(const Routine *routine, DeviceRoutine *device, Error *er
 static bool queue(const DeviceCall *call, int kernel, int64_t items, const Argument *arguments,
                   Error *error)
 {
-    int64_t each = call->device->group_items;
-    Grid grid = {{divide_up(items, each), 1}, .items = each};
-    return chain_launch(call->chain, call->device->kernel[kernel], grid, arguments, error);
+    return device_call_queue(call, kernel, items, false, arguments, error);
 }
 
 bool group_folder_queue(const Routine *routine, const DeviceCall *call, Error *error)

@@ -1,5 +1,6 @@
 #include "kernels/opencl/routine.h"
 
+#include "core/sizes.h"
 #include "kernels/opencl/launch.h"
 
 bool device_routine_load_table(DeviceRoutine *device, const Routine *routine,
@@ -35,6 +36,14 @@ bool device_routine_build(DeviceRoutine *device, Text *source, const char *const
             items /= 2;
     device->group_items = items;
     return true;
+}
+
+bool device_call_queue(const DeviceCall *call, int kernel, int64_t items, bool is_followed,
+                       const Argument *arguments, Error *error)
+{
+    const DeviceRoutine *device = call->device;
+    Grid grid = {{divide_up(items, device->group_items)}, device->group_items, is_followed};
+    return chain_launch(call->chain, device->kernel[kernel], grid, arguments, error);
 }
 
 bool device_routine_launch(const DeviceRoutine *device, const Routine *routine,

@@ -37,6 +37,11 @@ bool device_routine_load_table(DeviceRoutine *device, const Routine *routine,
 bool device_routine_build(DeviceRoutine *device, Text *source, const char *const *names,
                           int64_t items, Error *error);
 
+/* For RoutineOps.queue: runs a kernel on at least so many work-items, in groups of group_items.
+ * `is_followed` is as in Grid. */
+bool device_call_queue(const DeviceCall *call, int kernel, int64_t items, bool is_followed,
+                       const Argument *arguments, Error *error);
+
 bool device_routine_launch(const DeviceRoutine *device, const Routine *routine,
                            const RoutineLaunch *launch, const cl_mem buffer[BUFFER_COUNT],
                            Chain *chain, Error *error);

@@ -52,7 +52,6 @@ bool quantile_queue(const Routine *routine, const DeviceCall *call, Error *error
                                   ARRAY_ARGUMENTS(call, QUANTILE_RESULTS),
                                   ARRAY_ARGUMENTS(call, QUANTILE_BLOCK),
                                   {0}};
-    Grid grid = {{divide_up(task.lines, task.width) * task.groups * task.fractions},
-                 .items = items};
-    return chain_launch(call->chain, call->device->kernel[0], grid, arguments, error);
+    int64_t groups = divide_up(task.lines, task.width) * task.groups * task.fractions;
+    return device_call_queue(call, 0, groups * items, false, arguments, error);
 }

@@ -29,7 +29,6 @@ bool scan_build(const Routine *routine, DeviceRoutine *device, Error *error)
 static bool launch(const DeviceCall *call, int kernel, const int *array, int arrays,
                    const Block *block, Error *error)
 {
-    const DeviceRoutine *device = call->device;
     Argument arguments[2 * 3 + 2] = {0};
     for (int i = 0; i < arrays; i++) {
         /* A carry that is left out is never touched. */
@@ -39,10 +38,8 @@ static bool launch(const DeviceCall *call, int kernel, const int *array, int arr
     arguments[2 * arrays] = (Argument)ARGUMENT(*block);
     int64_t items =
         (int64_t)block->outer * block->inner * (kernel == SCAN_SEGMENTS ? 1 : block->segments);
-    Grid grid = {{divide_up(items, device->group_items)},
-                 device->group_items,
-                 kernel == SUM_SEGMENTS || kernel == SCAN_SEGMENTS};
-    return chain_launch(call->chain, device->kernel[kernel], grid, arguments, error);
+    bool is_followed = kernel == SUM_SEGMENTS || kernel == SCAN_SEGMENTS;
+    return device_call_queue(call, kernel, items, is_followed, arguments, error);
 }
 
 bool scan_queue(const Routine *routine, const DeviceCall *call, Error *error)

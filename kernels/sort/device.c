@@ -40,10 +40,7 @@ bool sort_build(const Routine *routine, DeviceRoutine *device, Error *error)
 static bool launch(const DeviceCall *call, int kernel, int64_t items, const Argument *arguments,
                    Error *error)
 {
-    const DeviceRoutine *device = call->device;
-    Grid grid = {
-        {divide_up(items, device->group_items)}, device->group_items, kernel != GIVE_SORTED};
-    return chain_launch(call->chain, device->kernel[kernel], grid, arguments, error);
+    return device_call_queue(call, kernel, items, kernel != GIVE_SORTED, arguments, error);
 }
 
 bool sort_queue(const Routine *routine, const DeviceCall *call, Error *error)

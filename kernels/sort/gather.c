@@ -93,15 +93,13 @@ static bool queue(const Routine *routine, const DeviceCall *call, Error *error)
         gathering.value_stride[axis] = (u32)strides.value[axis];
         gathering.index_stride[axis] = (u32)strides.index[axis];
     }
-    int64_t items = call->device->group_items;
-    return chain_launch(call->chain, call->device->kernel[0],
-                        (Grid){{divide_up(gathering.count, items)}, .items = items},
-                        (Argument[]){ARRAY_ARGUMENTS(call, GATHER_OUTPUT),
-                                     ARRAY_ARGUMENTS(call, GATHER_VALUES),
-                                     ARRAY_ARGUMENTS(call, GATHER_INDEXES),
-                                     ARGUMENT(gathering),
-                                     {0}},
-                        error);
+    return device_call_queue(call, 0, gathering.count, false,
+                             (Argument[]){ARRAY_ARGUMENTS(call, GATHER_OUTPUT),
+                                          ARRAY_ARGUMENTS(call, GATHER_VALUES),
+                                          ARRAY_ARGUMENTS(call, GATHER_INDEXES),
+                                          ARGUMENT(gathering),
+                                          {0}},
+                             error);
 }
 
 static bool try_out(const Routine *routine, RoutineTrial *trial)

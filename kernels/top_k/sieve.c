@@ -43,8 +43,8 @@ static bool queue(const Routine *routine, const DeviceCall *call, Error *error)
                                   ARGUMENT(k),
                                   ARGUMENT(self->ranking),
                                   {0}};
-    Grid grid = {{given[SEGMENTS], 1}, call->device->group_items, .is_followed = true};
-    return chain_launch(call->chain, call->device->kernel[0], grid, arguments, error) &&
+    int64_t items = given[SEGMENTS] * call->device->group_items;
+    return device_call_queue(call, 0, items, true, arguments, error) &&
            chain_copy(call->chain, call->buffer[PIECE], call->offset[PIECE],
                       call->buffer[SURVIVORS], call->offset[SURVIVORS], given[SURVIVOR_BYTES],
                       error);

@@ -64,19 +64,6 @@ static bool averages_or_ranks(const Filter *filter)
     return true;
 }
 
-/* Whether its results are averages or elements of the input, and so the same quantity. */
-static bool keeps_quantity(const Filter *filter)
-{
-    bool keeps = true;
-    for (const FilterPass *pass = filter->pass; pass < filter->pass + filter->passes; pass++) {
-        double sum = 0;
-        for (int64_t tap = 0; pass->weight && tap < pass->taps; tap++)
-            sum += pass->weight[tap];
-        keeps &= !pass->weight || fabs(sum - 1) < 1e-6;
-    }
-    return keeps;
-}
-
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -85,7 +72,6 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     for (int axis = 0; axis < axes->rank; axis++)
         if (axes->axis[axis].extent != self->filter.shape.dim[axis])
             axes->axis[axis] = (Axis){.extent = self->filter.shape.dim[axis]};
-    node->meaning.keeps = keeps_quantity(&self->filter) ? KEEPS_QUANTITY : KEEPS_NOTHING;
     node->truth = self->filter.kind > FILTER_MEAN ? self->like->truth : TRUTH_NONE;
     node->meaning.keeps = averages_or_ranks(&self->filter) ? KEEPS_QUANTITY : KEEPS_NOTHING;
     return true;
