@@ -77,8 +77,7 @@ static void add_labelled(const CountingPlan *self, char *counters, const Runs *r
         for (int64_t start = 0, end = 0; start < runs->length; start = end) {
             while (end < runs->length && label[end] == label[start])
                 end++;
-            if (label[start] >= self->first_group &&
-                label[start] - self->first_group < self->groups)
+            if (counting_plan_wants(self, label[start]))
                 radix_search_add(self->search, counters,
                                  first + (label[start] - self->first_group) * step,
                                  values + start * size, end - start);

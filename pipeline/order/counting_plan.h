@@ -26,6 +26,12 @@ typedef struct {
     int64_t tiles_done;
 } CountingPlan;
 
+/* Whether a label is that of one of this pass's groups. */
+static inline bool counting_plan_wants(const CountingPlan *plan, int32_t label)
+{
+    return label >= plan->first_group && label - plan->first_group < plan->groups;
+}
+
 /* Completes the base, once the fields up to `label` are set. The sources must be seekable. */
 void counting_plan_init(CountingPlan *plan);
 

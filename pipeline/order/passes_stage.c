@@ -42,6 +42,21 @@ static Box result_box(const PassesStage *self, const Box *lines)
     return box;
 }
 
+/* Leaves the band only the part of the groups' axis where its labels occur, so that labels in
+ * order are read once by all bands together. It keeps one index in any case. */
+static void trim_band(CountingPlan *plan, int axis)
+{
+    int64_t first = 0;
+    int64_t last = shape_elements(&plan->line) - 1;
+    int64_t pitch = (last + 1) / plan->line.dim[axis];
+    while (first < last && !counting_plan_wants(plan, plan->label[first]))
+        first++;
+    while (last > first && !counting_plan_wants(plan, plan->label[last]))
+        last--;
+    plan->band.start[axis] = first / pitch;
+    plan->band.size.dim[axis] = last / pitch - first / pitch + 1;
+}
+
 static void aim_at(CountingPlan *plan, const Box *lines)
 {
     int group_axis = __builtin_ctz(plan->folded);
@@ -54,6 +69,8 @@ static void aim_at(CountingPlan *plan, const Box *lines)
             plan->band.size.dim[axis] = plan->line.dim[axis];
         }
     }
+    if (plan->label)
+        trim_band(plan, group_axis);
 }
 
 /* Each pass takes a share of the progress that is left until `end`. */

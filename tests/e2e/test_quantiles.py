@@ -65,6 +65,17 @@ def test_random_groups(each, seed):
     np.testing.assert_array_equal(got, np.stack(want, axes[0] + len(q)))
 
 
+def test_bands_of_groups_read_only_where_their_labels_occur(host):
+    x = np.random.default_rng(7).integers(0, 256, (2, 400, 50), "u1")
+    labels = np.arange(20_000).reshape(400, 50) // 125 + 40
+    job = ["eval", "median(x, axis=(1, 2), by=g)", f"x={host.store(x)}", f"g={host.store(labels)}"]
+    report = host.report(*job, "--memory", "512K", "--threads", "2", "-o", "out.npy")
+    got = host.load("out.npy")
+    assert np.isnan(got[:, :40]).all()
+    assert_equal(got[:, 40:], np.median(x.reshape(2, 160, 125), axis=2))
+    assert report["passes"] > 10 and report["bytes_read"] < 4 * x.nbytes + 3 * labels.nbytes
+
+
 def test_percentiles_are_unpacked(host):
     x = np.random.default_rng(8).normal(size=(12, 5))
     low, high = np.percentile(x, [1, 99.8], axis=0)
