@@ -69,7 +69,9 @@ struct Source {
     Packing packing;  /* that is still to be undone */
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
     DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
-    int scratch_size; /* of an element, if this is a scratch array, which has no dtype */
+    bool
+        is_difference; /* such integers come from a subtraction, so later stages keep their signs */
+    int scratch_size;  /* of an element, if this is a scratch array, which has no dtype */
     ColumnOrder column_order; /* zeros unless its columns have names */
 
     /* What makes a read cheap. */

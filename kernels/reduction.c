@@ -287,7 +287,10 @@ static Value finish_sum(const Finisher *self)
     int first = own_word(self, 0);
     int bits = sum_bits(state->element, self->length);
     bool is_mean = state->rule.reducer == REDUCER_MEAN;
-    Value sum = {.dtype = is_mean ? DTYPE_INT64 : state->dtype, .node = first, .bits = bits};
+    Value sum = {.dtype = is_mean ? DTYPE_INT64 : state->dtype,
+                 .node = first,
+                 .bits = bits,
+                 .is_difference = state->element.is_difference};
     if (used == FOLD_sum_f32 || used == FOLD_sum_f64)
         sum = real_value(used == FOLD_sum_f32
                              ? first
@@ -353,7 +356,10 @@ static Value finish_extreme(const Finisher *self)
                            seeks_least(state->rule.reducer));
     int node = apply(expression, family_member(FROM_KEY, state->kind), key,
                      state->kind == KIND_Wide ? own_word(self, 1) : flip, flip);
-    Value value = {.dtype = state->dtype, .node = node, .bits = state->element.bits};
+    Value value = {.dtype = state->dtype,
+                   .node = node,
+                   .bits = state->element.bits,
+                   .is_difference = state->element.is_difference};
     /* Many results are cheaper to hand on in their own type, if they are sure to fit it. */
     if (!self->states && state->is_as_stored && !dtype_is_float(state->dtype) &&
         state->kind == KIND_i64)

@@ -246,7 +246,9 @@ static bool build_store(BlockPlan *self, DType *stored, DType *nominal, Error *e
     Program *program = &self->program[work->programs];
     Expression expression = expression_begin(program, job->dtype, job->overflow);
     expression.fill = &job->fill;
-    Source produced = {.dtype = job->kernel.output, .nominal = job->kernel.nominal};
+    Source produced = {.dtype = job->kernel.output,
+                       .nominal = job->kernel.nominal,
+                       .is_difference = job->is_difference};
     Value value = job->kernel.produced
                       ? job->kernel.produced(job->kernel.routine, &expression, TAG_PRODUCED)
                       : code_operand(&expression, &produced, TAG_PRODUCED);

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t overflow;
     Fill fill;
     bool is_intermediate;
+    bool is_difference; /* what the routine gives; as in Source */
 } BlockJob;
 
 /* Borrows the job. Release it with free. Fills in the type, shape and storage of `result`. Spools

@@ -235,6 +235,7 @@ static bool describe_job(Planner *planner, BlockStage *self, Node *node, BlockCh
     if (!producer)
         return false;
     job->name = producer->op->name;
+    job->is_difference = producer->is_difference;
     job->region.size = job->shape = producer->shape;
     SideType type[MAX_BLOCK_INPUTS] = {0};
     for (int i = 0; i < producer->inputs; i++)

@@ -72,6 +72,8 @@ static bool describe(Graph *graph, Node *node)
         node->indexed = node->input[i]->indexed;
         node->indexed_axes = node->input[i]->indexed_axes;
     }
+    for (int i = 0; i < node->inputs; i++)
+        node->is_difference |= node->input[i]->is_difference;
     if (!node->op->infer(graph, node, &axes))
         return false;
     node->shape.rank = axes.rank;

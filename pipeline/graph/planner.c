@@ -141,6 +141,8 @@ Source *planner_input(Planner *planner, Node *node)
     if (input->source ? !graph_require_seekable(graph, input->source)
                       : !open_input(planner, node, input))
         return NULL;
+    if (input->source->nominal != DTYPE_NONE)
+        input->source->is_difference |= node->is_difference;
     if (input->producer)
         input->producer->readers++;
     planner->read[planner->reads++] = input;

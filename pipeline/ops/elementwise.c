@@ -143,8 +143,10 @@ static Meaning meaning_of(const Node *node, const Term *term)
 
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
-    node->truth = truth_of(node, node_term(node));
-    node->meaning = meaning_of(node, node_term(node));
+    const Term *term = node_term(node);
+    node->truth = truth_of(node, term);
+    node->meaning = meaning_of(node, term);
+    node->is_difference |= term->kind == TERM_OPERATION && strcmp(term->op->name, "-") == 0;
     return broadcast_inputs(graph, node, axes);
 }
 

@@ -49,6 +49,7 @@ Value code_operand(Expression *expression, const Source *source, int tag)
         return value;
     value = expression_load(expression, value);
     value.dtype = source->nominal;
+    value.is_difference = source->is_difference;
     return value;
 }
 

@@ -389,3 +389,27 @@ def test_coordinates_are_kept_or_their_loss_is_told(host, text, is_lost):
     assert ("has no coordinates for axis 0" in err) == is_lost == (err != "")
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         assert is_lost or list(file["lat"]) == lat
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sort(sum(median_filter(x - 9, (1, 3)), axis=0))",
+        "sort(sort(u - 9) + 1)",
+        "sort(min(u - 9, axis=0))",
+        "sort(sort(x - 9) * u)",
+        "cumsum(diff(u))",
+        "sum(top_k(x - 9, 2)[0], axis=0, by=arange(2) * 0, keepdims=True)",
+    ],
+)
+def test_an_unsigned_difference_keeps_its_sign_from_stage_to_stage(host, text):
+    x = np.array([[5, 1, 0], [0, 0, 7]])
+    operands = f"x={host.store(x.astype('u2'))}", f"u={host.store(x.astype('u8'))}"
+    got = host.array("eval", text, *operands, "--dtype", "int64")
+    assert_same_bits(got, graphs.by_numpy(text, x=x, u=x))
+
+
+def test_an_unsigned_sum_keeps_its_top_bit_from_stage_to_stage(host):
+    x, u = np.uint8([3, 1]), np.uint64([2**63, 5])
+    got = host.array("eval", "sort(sort(x + 1) + u)", f"x={host.store(x)}", f"u={host.store(u)}")
+    assert_same_bits(got, np.sort(np.sort(x + 1) + u))
