@@ -108,7 +108,7 @@ START_TEST(another_format_reaches_netcdf_with_attributes_and_coordinates)
     variable_axis(data, 0, NULL, &axis);
     ck_assert(axis.coordinates && variable_says(axis.coordinates, "units", "km"));
     SUCCEEDS(variable_read_stretch(axis.coordinates, &(Stretch){0, 1, 5}, &values, &error));
-    ck_assert_mem_eq(values.data, ((int16_t[]){10, 20, 30, 40, 99}), 10);
+    ck_assert(memcmp(values.data, (int16_t[]){10, 20, 30, 40, 99}, 10) == 0);
     text_free(&values);
     variable_close(axis.coordinates);
     SUCCEEDS(variable_leave(data, true, "read", &error));
@@ -143,7 +143,7 @@ START_TEST(made_coordinates_reach_netcdf)
     variable_axis(data, 0, NULL, &found);
     ck_assert(found.coordinates && variable_says(found.coordinates, "units", "1"));
     SUCCEEDS(variable_read_stretch(found.coordinates, &(Stretch){0, 1, 3}, &values, &error));
-    ck_assert_mem_eq(values.data, ((int16_t[]){1, 2, 12}), 6);
+    ck_assert(memcmp(values.data, (int16_t[]){1, 2, 12}, 6) == 0);
     text_free(&values);
     variable_close(found.coordinates);
     SUCCEEDS(variable_leave(data, true, "read", &error));
@@ -197,7 +197,8 @@ START_TEST(a_folder_s_stamp_sees_a_file_rewritten_in_place)
     char folder[32] = "/tmp/gpuproc-XXXXXX";
     char path[64];
     ck_assert(mkdtemp(folder));
-    snprintf(path, sizeof path, "%schunk", strcat(folder, "/"));
+    folder[strlen(folder)] = '/';
+    snprintf(path, sizeof path, "%schunk", folder);
     FILE *chunk = fopen(path, "w");
     FileStamps stamps[3] = {0};
     stamps_add_holders(&stamps[0], &(StringList){(char *[]){folder}, 1});
