@@ -141,7 +141,7 @@ void temporary_init(Temporary *temporary, const char *label, DType dtype, const 
     static const SourceOps SOURCE_OPS = {temporary_read, .expect = temporary_expect,
                                          .place = temporary_place};
     static const SinkOps SINK_OPS = {.write = temporary_write};
-    *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, *shape},
+    *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, .shape = *shape},
                              .sink = {&SINK_OPS, dtype, *shape, .is_temporary = true}};
     if (chunks && shape->rank < MAX_RANK)
         temporary->sink.chunks = temporary->source.storage.chunks = *chunks;

@@ -13,12 +13,12 @@ static NarrowFold narrow_sum(LaneWriter *writer, Output *output, int second)
     Interval range = writer->range[output->node];
     if (interval_lanes(range) == NO_LANES ||
         (second != NO_NODE && interval_lanes(writer->range[second]) == NO_LANES))
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     if (second != NO_NODE)
         range = interval_product(range, writer->range[second]);
     Kind lanes = interval_lanes(range);
     if (lanes == NO_LANES || (lanes == KIND_u64 && output->fold == FOLD_sum_i64))
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     output->node = writer_lanes(writer, output->node, lanes);
     if (second != NO_NODE)
         output->node = program_apply(writer->to, lane_product(lanes), output->node,
@@ -49,11 +49,11 @@ static NarrowFold narrow_maximum(LaneWriter *writer, Output *output)
     NarrowFold fold = {NARROW_MAX, .is_split = key->op == OP_key_wide, .position = NO_NODE};
     bool is_pair = output->fold == FOLD_max_pair;
     if (is_pair ? !find_position(writer, output, &fold.position) : key->op != OP_key_i64)
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     if (fold.position != NO_NODE)
         fold.method = NARROW_ARGMAX;
     else if (is_pair && !fold.is_split)
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     if (key->op != OP_key_i64 && !fold.is_split) {
         output->node =
             writer_plain(writer, key->op == OP_widen_key ? key->argument[0] : output->node);
@@ -63,9 +63,9 @@ static NarrowFold narrow_maximum(LaneWriter *writer, Output *output)
     Kind lanes = fold.is_split ? KIND_u64 : interval_lanes(range);
     const ProgramNode *flip = node_of(writer, key->argument[1]);
     if (flip->op != OP_CONSTANT || flip->constant[0] + 1 > 1 || (fold.is_split && range.low < 0))
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     if (lanes == KIND_u64 && !is_pair)
-        return (NarrowFold){NARROW_NONE};
+        return (NarrowFold){.method = NARROW_NONE};
     u64 sign = interval_sign(range, lanes);
     u64 all = UINT64_MAX >> (64 - 8 * kind_size(lanes));
     fold.flip = (sign ^ flip->constant[0]) & all;

@@ -45,7 +45,8 @@ JOBS = {
     "monmean": ('nanmean(t, every="month")', "", lambda t: t.resample(time="MS").mean()),
     "yearmax": ('nanmax(t, every="year")', "", lambda t: t.resample(time="YS").max()),
     "ymonmean": ('nanmean(t, by="time.month")', "", climatology),
-    "yseasmean": (
+    # CDO 2.1 sometimes writes arbitrary times for these.
+    "settaxis,2003-01-15,12:00:00,3mon -yseasmean": (
         'nanmean(t, by="time.season")',
         "",
         lambda t: t.groupby("time.season").mean().sel(season=["DJF", "MAM", "JJA", "SON"]),

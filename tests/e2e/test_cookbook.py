@@ -58,11 +58,11 @@ def output_of(line):
     return re.findall(r" -o (\S+)", line)[-1]
 
 
-def load(gpuproc, name):
+def load(gpuproc, name, **options):
     file, _, variable = name.partition(":/")
     if not file.endswith(".nc"):
         return gpuproc.load(name)
-    return xr.load_dataset(gpuproc.folder / file)[variable]
+    return xr.load_dataset(gpuproc.folder / file, **options)[variable]
 
 
 def assert_close(got, want):
@@ -292,7 +292,9 @@ def test_cdo(host, theirs, ours):
     data.to_netcdf(host.folder / "in.nc")
     shell(host, f"{theirs}; mv out.nc theirs.nc; {ours}")
     name = output_of(ours)
-    got, want = load(host, name), load(host, name.replace("out.nc", "theirs.nc"))
+    # CDO 2.1's yseasmean sometimes writes times that are no dates.
+    want = load(host, name.replace("out.nc", "theirs.nc"), decode_times=False)
+    got = load(host, name)
     np.testing.assert_allclose(got.squeeze(), want.squeeze(), rtol=1e-6, atol=1e-4)
 
 

@@ -1,10 +1,12 @@
 """sort and argsort against NumPy's stable sort, bit for bit."""
 
+import json
+
 import netCDF4
 import numpy as np
 import pytest
 from harness import TYPES, assert_same_bits, npy_bytes, random_shape, random_values
-from test_memory import MIB, peak
+from test_memory import MIB
 
 
 def awkward_values(rng, dtype, shape):
@@ -105,9 +107,10 @@ def test_memory_is_flat_at_ten_times_the_input(host, function):
     peaks = []
     for length in 2**20, 10 * 2**20:
         x = np.random.default_rng(0).integers(0, 2**30, length, "i4")
-        job = ["eval", f"{function}(x)", f"x={host.store(x)}", "-o", "out.npy", "-f"]
-        peaks.append(peak(host, *job, "--memory", "16M", "--threads", 4))
-        got = host.load("out.npy")
+        job = ["eval", f"{function}(x)", f"x={host.store(x)}", "--memory", "16M", "--threads", 4]
+        # To a pipe, since the pages of a mapped file count as memory, up to a window of them.
+        got = host.array(*job, "--report", "report.json")
+        peaks.append(json.loads((host.folder / "report.json").read_text())["peak_memory"])
         want = np.cumsum(x) if function == "cumsum" else np.sort(x)
         assert np.array_equal(x[got] if function == "argsort" else got, want)
     assert peaks[1] < peaks[0] + 8 * MIB

@@ -12,12 +12,15 @@ fuzz fuzz-tools:
 		$(if $(filter fuzz,$@),$(FUZZ_TARGETS:%=run-%),$(FUZZ_TARGETS:%=$(BUILD)/fuzz/%))
 
 ifdef FUZZING
-# The kernels join conditions with & on purpose, to spare branches.
-$(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-bitwise-instead-of-logical
+# The kernels join conditions with & on purpose, to spare branches. Unlike gcc, clang
+# would also warn of each double that becomes a long double.
+$(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-bitwise-instead-of-logical \
+	-Wno-double-promotion
 
 # No target runs these, so they are built the quickest way.
 UNFUZZED := $(call objects,$(wildcard formats/hdf5/*/*.c formats/flat/*_sink.c formats/flat/*_writer.c \
-	kernels/opencl/*.c kernels/*/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c))
+	kernels/opencl/*.c kernels/*/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c \
+	kernels/filter/*.c kernels/sort/*.c kernels/order/*.c formats/picture/*.c))
 $(UNFUZZED): override CFLAGS += -O0 -g0
 $(UNFUZZED): INSTRUMENT :=
 
