@@ -31,7 +31,7 @@ typedef struct {
     int64_t bytes;
     char *whole;
     atomic_llong next;
-} Trial;
+} FileTrial;
 
 static void require(bool condition, const char *what)
 {
@@ -41,14 +41,14 @@ static void require(bool condition, const char *what)
     }
 }
 
-static char *map_file(const Trial *trial, int64_t offset, int64_t bytes)
+static char *map_file(const FileTrial *trial, int64_t offset, int64_t bytes)
 {
     char *window = mmap(NULL, (size_t)bytes, PROT_WRITE, MAP_SHARED, trial->fd, offset);
     require(window != MAP_FAILED, "mmap");
     return window;
 }
 
-static void write_mapped(const Trial *trial, const char *piece, int64_t offset)
+static void write_mapped(const FileTrial *trial, const char *piece, int64_t offset)
 {
     char *window =
         trial->method == MAP_PIECES ? map_file(trial, offset, PIECE) : trial->whole + offset;
@@ -64,7 +64,7 @@ static void write_mapped(const Trial *trial, const char *piece, int64_t offset)
 
 static void *move_pieces(void *argument)
 {
-    Trial *trial = argument;
+    FileTrial *trial = argument;
     char *piece = malloc(PIECE);
     require(piece != NULL, "malloc");
     memset(piece, 1, PIECE);
@@ -86,7 +86,7 @@ static double file_rate(const char *path, int64_t bytes, Method method, bool all
     if (method != PREAD)
         unlink(path);
     double start = clock_seconds();
-    Trial trial = {.method = method, .fd = open(path, O_RDWR | O_CREAT, 0600), .bytes = bytes};
+    FileTrial trial = {.method = method, .fd = open(path, O_RDWR | O_CREAT, 0600), .bytes = bytes};
     require(trial.fd >= 0, path);
     if (method != PREAD)
         require((allocates ? posix_fallocate(trial.fd, 0, bytes) : ftruncate(trial.fd, bytes)) == 0,

@@ -46,7 +46,7 @@ JOBS = {
     "yearmax": ('nanmax(t, every="year")', "", lambda t: t.resample(time="YS").max()),
     "ymonmean": ('nanmean(t, by="time.month")', "", climatology),
     # CDO 2.1 sometimes writes arbitrary times for these.
-    "settaxis,2003-01-15,12:00:00,3mon -yseasmean": (
+    "settaxis,2003-01-15,12:00:00,90day -yseasmean": (
         'nanmean(t, by="time.season")',
         "",
         lambda t: t.groupby("time.season").mean().sel(season=["DJF", "MAM", "JJA", "SON"]),
