@@ -83,8 +83,7 @@ static int64_t encode_fast(Coding coding, Framing framing, int level)
     static const int LEVELS[Z_BEST_COMPRESSION + 1] = {0, 2, 3, 4, 4, 6, 7, 8, 9, 9};
     int64_t at = framing == ZLIB ? 2 : 10;
     memcpy(coding.out, HEADER[framing], (size_t)at);
-    Deflated start =
-        level > 0 ? deflate_noise(coding.in, coding.bytes, coding.out + at) : (Deflated){0};
+    Deflated start = deflate_noise(coding.in, coding.bytes, level, coding.out + at);
     at += start.written;
     void *compressor = fast.new_compressor(start.taken == coding.bytes ? 0 : LEVELS[level]);
     if (!compressor)

@@ -5,15 +5,20 @@
 
 #if __has_include(<isa-l/igzip_lib.h>)
 #include <isa-l/igzip_lib.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { SHORTEST_SEGMENT = 16 << 10, LONGEST_SEGMENT = 64 << 10, SEGMENTS = 16 };
+/* With fewer, the first would mix byte planes, and mostly be tried in vain. */
+enum { FEWEST_SEGMENTS = 4 };
 /* Repeats are looked for only where this byte stands, which in noise is at one place in 256. */
 enum { ANCHOR = 0xa7, ANCHOR_SPACING = 256, LONGEST_GAP = 4096, WINDOW = 32 << 10, SLOTS = 1024 };
 /* What zlib might have saved may be one part in so many of the output. */
 enum { TOLERATED_LOSS = 25 };
+/* On noise of few values, zlib up to that level saves at most one part in so many. */
+enum { HIGHEST_QUICK_LEVEL = 5, NARROW_NOISE_LOSS = 33 };
 /* Each segment starts without a window, and with tables of its own. */
 enum { RESTART_BYTES = 64 };
 
@@ -76,6 +81,29 @@ static int64_t count_repeated(Deflater *self, const uint8_t *at, const uint8_t *
     return repeated;
 }
 
+/* Such noise repeats by chance. It shows in that matches gained nothing over its entropy, and that
+ * bytes a whole element apart agree no more often than others, so it is one byte plane. Under two
+ * bits a byte, zlib's longer matches would count. */
+static bool is_narrow_noise(const uint8_t *in, int64_t bytes, int64_t written)
+{
+    enum { STEP = 17, WIDEST_ELEMENT = 16 };
+    int count[256] = {0};
+    double samples = 0;
+    double agreeing = 0;
+    double by_chance = 0;
+    for (int64_t i = WIDEST_ELEMENT; i < bytes; i += STEP) {
+        samples++;
+        count[in[i]]++;
+        agreeing += in[i] == in[i - WIDEST_ELEMENT];
+        by_chance += in[i] == in[i - WIDEST_ELEMENT + 1];
+    }
+    double bits = 0;
+    for (int value = 0; value < 256; value++)
+        bits += count[value] ? count[value] / samples * log2(samples / count[value]) : 0;
+    return bits >= 2 && bits <= 6.5 && 8 * (double)written >= bits * (double)bytes &&
+           agreeing <= by_chance + 5 * sqrt(by_chance);
+}
+
 /* Returns the bytes written, or -1. */
 static int64_t deflate_segment(Deflater *self, const uint8_t *in, int64_t bytes, uint8_t *out)
 {
@@ -92,11 +120,11 @@ static int64_t deflate_segment(Deflater *self, const uint8_t *in, int64_t bytes,
     return isal.deflate(stream) == COMP_OK ? (int64_t)stream->total_out : -1;
 }
 
-Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
+Deflated deflate_noise(const uint8_t *in, int64_t bytes, int level, uint8_t *out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     Deflated done = {0};
-    if (bytes < SHORTEST_SEGMENT)
+    if (level == 0 || bytes < FEWEST_SEGMENTS * SHORTEST_SEGMENT)
         return done;
     pthread_once(&once, load);
     Deflater *self = isal.loaded ? malloc(sizeof *self) : NULL;
@@ -111,6 +139,9 @@ Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
         self->start = start;
         self->crossing = 0;
         int64_t own = min64(count_repeated(self, start, start + length) + RESTART_BYTES, written);
+        if (level <= HIGHEST_QUICK_LEVEL && own > written / NARROW_NOISE_LOSS &&
+            is_narrow_noise(start, length, written))
+            own = written / NARROW_NOISE_LOSS;
         if (written < 0 || (loss + own) * (TOLERATED_LOSS + 1) > done.written + written) {
             /* What follows will lack the window too. */
             count_repeated(self, start + length,
@@ -126,9 +157,9 @@ Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
     return done;
 }
 #else
-Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out)
+Deflated deflate_noise(const uint8_t *in, int64_t bytes, int level, uint8_t *out)
 {
-    (void)in, (void)bytes, (void)out;
+    (void)in, (void)bytes, (void)level, (void)out;
     return (Deflated){0};
 }
 #endif

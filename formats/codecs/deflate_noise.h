@@ -11,7 +11,7 @@ typedef struct {
 } Deflated;
 
 /* Writes raw deflate blocks, none of them final, that end on a byte and are within a few percent of
- * zlib's size. Takes nothing without ISA-L. `out` has room for codec_bound. */
-Deflated deflate_noise(const uint8_t *in, int64_t bytes, uint8_t *out);
+ * zlib's size at that level. Takes nothing without ISA-L. `out` has room for codec_bound. */
+Deflated deflate_noise(const uint8_t *in, int64_t bytes, int level, uint8_t *out);
 
 #endif

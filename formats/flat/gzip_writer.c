@@ -25,7 +25,7 @@ GzipTotals gzip_add_piece(Text *out, const void *data, int64_t bytes, int level)
 {
     enum { MEMORY_LEVEL = 8, FLUSH_MARKER_BYTES = 16 };
     uint8_t *first = (uint8_t *)text_reserve(out, (size_t)codec_bound(bytes));
-    Deflated start = first && level > 0 ? deflate_noise(data, bytes, first) : (Deflated){0};
+    Deflated start = first ? deflate_noise(data, bytes, level, first) : (Deflated){0};
     if (first)
         text_advance(out, (size_t)start.written);
     z_stream deflater = {.next_in = (const Bytef *)data + start.taken,

@@ -12,6 +12,7 @@ COUNT = 60_000
 WAVE = 280 + 20 * np.sin(np.arange(COUNT) / 900)
 KINDS = {
     "field": lambda rng: rng.normal(WAVE, 0.1).astype("f4"),
+    "difference": lambda rng: rng.normal(WAVE, 0.1).astype("f4") - np.float32(273.15),
     "packed": lambda rng: rng.normal((WAVE - 270) * 500, 50).astype("i2"),
     "masked": lambda rng: np.where(np.arange(COUNT) % 700 < 300, np.nan, rng.normal(WAVE)),
     "noise": lambda rng: rng.integers(0, 2**32, COUNT, "u4"),
