@@ -1,5 +1,5 @@
 /* A task is all that a caller asks for, as a value: the operands, the formula, where the results go
- * and what the work may use. open_task.h carries one out; its engine's session is a Job. */
+ * and what the work may use. open_task.h carries one out, and a Job runs its plans. */
 #ifndef PIPELINE_TASK_TASK_H
 #define PIPELINE_TASK_TASK_H
 
