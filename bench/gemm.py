@@ -17,7 +17,7 @@ from bench.peers import OUTPUT
 from bench.rig import Array, Check, Rig, print_race
 
 KERNEL_REPEATS = 9
-TOLERANCE = {"float32": 2e-5, "float64": 1e-13, "fast": 1e-3}
+TOLERANCE = {"float16": 2e-5, "float32": 2e-5, "float64": 1e-13, "fast": 1e-3}
 KERNEL_CACHES = ("GPUPROC_CACHE", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR")
 
 
@@ -84,7 +84,8 @@ class Operands:
         command = [program, *self.names, "c.raw", how, KERNEL_REPEATS]
         result = json.loads(self.rig.call(*command, env={"GPUPROC_GEMM_KERNEL": kernel}))
         shape = len(self.a), self.b.shape[1]
-        if not check(np.memmap(self.rig.folder / "c.raw", self.a.dtype, "r", shape=shape)):
+        sums = np.promote_types(self.a.dtype, "float32")
+        if not check(np.memmap(self.rig.folder / "c.raw", sums, "r", shape=shape)):
             raise SystemExit(f"wrong result from {result['kernel']} for {self.title}")
         return result["kernel"], self.teraflops / result["seconds"]
 
@@ -95,7 +96,10 @@ class Operands:
             peer, peer_rate = self.rate("clblast", check)
         else:
             peer = "cuBLAS TF32" if fast else "cuBLAS"
-            peer_rate = self.teraflops / time_cublas(self.a, self.b, fast, check)
+            # cuBLAS rounds a product of float16 to float16.
+            rounded = self.a.dtype == np.float16
+            loose = is_product_of(self.a, self.b, TOLERANCE["fast"]) if rounded else check
+            peer_rate = self.teraflops / time_cublas(self.a, self.b, fast, loose)
         for kernel in kernels:
             name, rate = self.rate(how, check, kernel)
             print(

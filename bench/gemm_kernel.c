@@ -5,6 +5,7 @@
 #include "core/machine.h"
 #include "core/number.h"
 #include "core/sizes.h"
+#include "core/widen.h"
 #include "formats/names/array_name.h"
 #include "kernels/opencl/product.h"
 
@@ -37,23 +38,49 @@ static void require(const Bench *bench, bool condition)
     }
 }
 
-static Shape upload(Bench *bench, const char *name, BufferId buffer)
+static Source *open_operand(Bench *bench, const char *name)
 {
     ArrayName parsed;
     Source *source = array_name_parse(name, &parsed, &bench->error)
                          ? source_open(&parsed, NULL, NULL, &bench->error)
                          : NULL;
     require(bench, source != NULL);
+    return source;
+}
+
+/* Float16 becomes float32, as in a job's panels. */
+static void convert(void *panel, Kind kind, const char *elements, int64_t count, DType dtype)
+{
+    enum { RUN = 4096 };
+    double values[RUN];
+    for (int64_t first = 0; first < count; first += RUN) {
+        int run = (int)min64(RUN, count - first);
+        widen(values, elements + first * dtype_size(dtype), run, dtype);
+        for (int i = 0; i < run; i++) {
+            if (kind == KIND_f32)
+                ((float *)panel)[first + i] = (float)values[i];
+            else
+                ((double *)panel)[first + i] = values[i];
+        }
+    }
+}
+
+/* Closes the source. */
+static Shape upload(Bench *bench, Source *source, BufferId buffer)
+{
     Box box = {.size = source->shape};
-    size_t bytes = (size_t)(shape_elements(&box.size) * dtype_size(source->dtype));
-    void *data = allocate(bytes, &bench->error);
-    require(bench, data && source_read(source, &box, data, &bench->error));
+    int64_t count = shape_elements(&box.size);
+    size_t bytes = (size_t)(count * kind_size(bench->work.element));
+    void *data = allocate((size_t)(count * dtype_size(source->dtype)), &bench->error);
+    void *panel = allocate(bytes, &bench->error);
+    require(bench, data && panel && source_read(source, &box, data, &bench->error));
+    convert(panel, bench->work.element, data, count, source->dtype);
     bench->buffer[buffer] = runtime_buffer(&bench->runtime, 0, (int64_t)bytes, &bench->error);
     require(bench, cl_check(clEnqueueWriteBuffer(bench->queue, bench->buffer[buffer], CL_TRUE, 0,
-                                                 bytes, data, 0, NULL, NULL),
+                                                 bytes, panel, 0, NULL, NULL),
                             "upload", &bench->error));
-    bench->work.element = source->dtype == DTYPE_FLOAT32 ? KIND_f32 : KIND_f64;
     free(data);
+    free(panel);
     source_close(source);
     return box.size;
 }
@@ -125,8 +152,13 @@ int main(int argc, char **argv)
                         fail(&bench.error, ERROR_UNAVAILABLE, "no OpenCL device"));
     require(&bench, runtime_open(&bench.runtime, &device, &bench.error));
     bench.queue = runtime_queue(&bench.runtime, &bench.error);
-    Shape a = upload(&bench, argv[1], BUFFER_LEFT);
-    Shape b = upload(&bench, argv[2], BUFFER_RIGHT);
+    Source *left = open_operand(&bench, argv[1]);
+    Source *right = open_operand(&bench, argv[2]);
+    bench.work.from_float16 = left->dtype == DTYPE_FLOAT16;
+    bench.work.element =
+        left->dtype == DTYPE_FLOAT32 || bench.work.from_float16 ? KIND_f32 : KIND_f64;
+    Shape a = upload(&bench, left, BUFFER_LEFT);
+    Shape b = upload(&bench, right, BUFFER_RIGHT);
     int64_t bytes = a.dim[0] * b.dim[1] * kind_size(bench.work.element);
     bench.buffer[BUFFER_PRODUCT] = runtime_buffer(&bench.runtime, 0, bytes, &bench.error);
     bench.work.whole_elements = a.dim[0] * b.dim[1];
