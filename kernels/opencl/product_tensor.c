@@ -1,9 +1,10 @@
 #include "kernels/opencl/product_tensor.h"
 
 #include "core/sizes.h"
+#include "kernels/opencl/hopper.h"
 
 /* A longer slab would lengthen the float32 sums, and a wider one gains nothing. */
-enum { DEEPEST_SLAB = 8192, WIDEST_SLAB = 16384, SHALLOWEST_SLAB = 1024, WARP_ITEMS = 32 };
+enum { DEEPEST_SLAB = 8192, WIDEST_SLAB = 16384, WARP_ITEMS = 32 };
 
 /* How float32 is cut into float16; the names are those of cl/tensor_split.cl. */
 typedef struct {
@@ -40,31 +41,12 @@ void tensor_source(Text *source, const ProductWork *work, const TensorDesign *de
         text_printf(source, "#define STAGE_DEPTH %d\n#define STAGES %d\n", design->stage_depth,
                     design->stages);
     text_add(source, cl_tensor_tiles);
+    int block_bytes = splitting->parts * TILE * BLOCK_DEPTH * 2;
+    if (design->is_wgmma)
+        add_ring_source(source, &(Ring){WGMMA_FLOAT16, TILE, block_bytes, block_bytes,
+                                        6 / splitting->parts, TILE_ITEMS / WARP_ITEMS});
     for (int i = 0; i < COUNT_OF(design->files) && design->files[i]; i++)
         text_add(source, design->files[i]);
-}
-
-/* NVIDIA's binaries are PTX text. wgmma needs the target sm_90a, which OpenCL cannot ask for. */
-static void uncover_wgmma(Text *ptx)
-{
-    static const char MARKER[] = "//HOPPER";
-    static const char TARGET[] = ".target sm_90";
-    for (char *marker = ptx->data; (marker = strstr(marker, MARKER));)
-        memset(marker, ' ', strlen(MARKER));
-    const char *target = strstr(ptx->data, TARGET);
-    if (!target || target[strlen(TARGET)] == 'a')
-        return;
-    size_t end = (size_t)(target - ptx->data) + strlen(TARGET);
-    text_add(ptx, " ");
-    if (!ptx->failed) {
-        memmove(ptx->data + end + 1, ptx->data + end, ptx->length - end - 1);
-        ptx->data[end] = 'a';
-    }
-}
-
-static int64_t slab_extent(int64_t extent, int64_t slab, int64_t multiple)
-{
-    return round_up(divide_up(extent, divide_up(extent, slab)), multiple);
 }
 
 static bool allocate_packed(Packed *packed, const Runtime *runtime, int64_t lines,
@@ -79,28 +61,16 @@ static bool allocate_packed(Packed *packed, const Runtime *runtime, int64_t line
 static bool allocate_slabs(TensorKernel *kernel, const Runtime *runtime, const ProductWork *work,
                            Error *error)
 {
-    const Product *largest = &work->largest;
     int64_t size =
         work->element == KIND_f32 ? 2 * splitting_for(work)->parts : kind_size(work->element);
-    kernel->slab_lines = WIDEST_SLAB;
-    for (int64_t deepest = DEEPEST_SLAB; kernel->slab_lines >= TILE;) {
-        kernel->slab_depth = round_up(clamp64(largest->depth, 1, deepest), BLOCK_DEPTH);
-        int64_t rows = round_up(min64(largest->rows, kernel->slab_lines), TILE);
-        int64_t columns = round_up(min64(largest->columns, kernel->slab_lines), TILE);
-        int64_t line_bytes = kernel->slab_depth * size;
-        if ((rows + columns) * (line_bytes + (int64_t)sizeof(Line)) <= work->scratch_bytes &&
-            max64(rows, columns) * line_bytes <= runtime->device.largest_buffer) {
-            kernel->redo = runtime_buffer(runtime, 0, rows / TILE * (columns / TILE), error);
-            return kernel->redo &&
-                   allocate_packed(&kernel->left, runtime, rows, line_bytes, error) &&
-                   allocate_packed(&kernel->right, runtime, columns, line_bytes, error);
-        }
-        if (deepest > max64(kernel->slab_lines / 2, SHALLOWEST_SLAB))
-            deepest /= 2;
-        else
-            kernel->slab_lines /= 2;
-    }
-    return fail(error, ERROR_UNAVAILABLE, "too little device memory is left for packed copies");
+    SlabNeeds needs = {WIDEST_SLAB, DEEPEST_SLAB, TILE, BLOCK_DEPTH, size, sizeof(Line), 0};
+    const Slabs *slabs = &kernel->slabs;
+    if (!slabs_choose(&kernel->slabs, &needs, &runtime->device, work, error))
+        return false;
+    kernel->redo = runtime_buffer(runtime, 0, slabs->rows / TILE * (slabs->columns / TILE), error);
+    return kernel->redo &&
+           allocate_packed(&kernel->left, runtime, slabs->rows, slabs->depth * size, error) &&
+           allocate_packed(&kernel->right, runtime, slabs->columns, slabs->depth * size, error);
 }
 
 static bool launch_multiply(const TensorKernel *kernel, const DeviceProduct *slab,
@@ -159,9 +129,19 @@ bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork
            try_launch(kernel, runtime, error);
 }
 
-static bool pack_side(const TensorKernel *kernel, const Side *side, int64_t depth, cl_mem source,
-                      const Packed *packed, Chain *chain, Error *error)
+typedef struct {
+    const TensorKernel *tensor;
+    const PortableKernel *portable;
+} Kernels;
+
+static bool pack_side(const void *context, const DeviceProduct *slab, bool is_left, Chain *chain,
+                      Error *error)
 {
+    const TensorKernel *kernel = ((const Kernels *)context)->tensor;
+    const Side *side = is_left ? &slab->task.left : &slab->task.right;
+    const Packed *packed = is_left ? &kernel->left : &kernel->right;
+    cl_mem source = is_left ? slab->left : slab->right;
+    int64_t depth = slab->task.depth;
     int64_t tiles = divide_up(side->lines, TILE);
     Grid blocks = {{divide_up(depth, BLOCK_DEPTH), tiles}, TILE_ITEMS, .is_followed = true};
     const Argument to_clear[] = {BUFFER_ARGUMENT(packed->lines), {0}};
@@ -183,68 +163,22 @@ static bool pack_side(const TensorKernel *kernel, const Side *side, int64_t dept
            chain_launch(chain, kernel->pack, blocks, to_pack, error);
 }
 
-static Side part_of(Side side, int64_t first_line, int64_t lines)
+static bool multiply_slab(const void *context, const DeviceProduct *slab, Chain *chain,
+                          Error *error)
 {
-    side.offset += first_line * side.line_stride;
-    side.lines = min64(lines, side.lines - first_line);
-    return side;
-}
-
-/* One matrix, no deeper than a slab. */
-static bool multiply_layer(const TensorKernel *kernel, const PortableKernel *portable,
-                           const DeviceProduct *layer, Chain *chain, Error *error)
-{
-    const Task *whole = &layer->task;
-    int64_t rows = slab_extent(whole->left.lines, kernel->slab_lines, TILE);
-    int64_t columns = slab_extent(whole->right.lines, kernel->slab_lines, TILE);
-    DeviceProduct slab = *layer;
-    Task *task = &slab.task;
-    int64_t packed_row = -1;
-    for (int64_t column = 0; column < whole->right.lines; column += columns) {
-        task->right = part_of(whole->right, column, columns);
-        if (!pack_side(kernel, &task->right, task->depth, slab.right, &kernel->right, chain, error))
-            return false;
-        for (int64_t row = whole->triangle ? column : 0; row < whole->left.lines; row += rows) {
-            task->left = part_of(whole->left, row, rows);
-            task->out_offset = whole->out_offset + row * whole->out_pitch + column;
-            task->triangle = whole->triangle && row == column;
-            if (!task->triangle && packed_row != row) {
-                packed_row = row;
-                if (!pack_side(kernel, &task->left, task->depth, slab.left, &kernel->left, chain,
-                               error))
-                    return false;
-            }
-            if (!launch_multiply(kernel, &slab, task->triangle ? &kernel->right : &kernel->left,
-                                 chain, error) ||
-                (kernel->measure &&
-                 !portable_multiply(portable, &slab, kernel->redo, chain, error)))
-                return false;
-        }
-    }
-    return true;
+    const TensorKernel *kernel = ((const Kernels *)context)->tensor;
+    const PortableKernel *portable = ((const Kernels *)context)->portable;
+    return launch_multiply(kernel, slab, slab->task.triangle ? &kernel->right : &kernel->left,
+                           chain, error) &&
+           (!kernel->measure || portable_multiply(portable, slab, kernel->redo, chain, error));
 }
 
 bool tensor_multiply(const TensorKernel *kernel, const PortableKernel *portable,
                      const DeviceProduct *product, Chain *chain, Error *error)
 {
-    const Task *whole = &product->task;
-    int64_t depth = slab_extent(whole->depth, kernel->slab_depth, BLOCK_DEPTH);
-    for (int64_t matrix = 0; matrix < whole->batch; matrix++) {
-        for (int64_t first = 0; first < whole->depth; first += depth) {
-            DeviceProduct layer = *product;
-            Task *task = &layer.task;
-            task->batch = 1;
-            task->depth = min64(depth, whole->depth - first);
-            task->accumulate |= first > 0;
-            task->left.offset += matrix * task->left.batch_stride + first * task->left.depth_stride;
-            task->right.offset +=
-                matrix * task->right.batch_stride + first * task->right.depth_stride;
-            task->out_offset += matrix * task->left.lines * task->out_pitch;
-            if (!multiply_layer(kernel, portable, &layer, chain, error))
-                return false;
-        }
-    }
-    return true;
+    static const SlabSteps STEPS = {pack_side, multiply_slab};
+    return slabs_multiply(&kernel->slabs, &STEPS, &(Kernels){kernel, portable}, product, chain,
+                          error);
 }
 
 void tensor_close(TensorKernel *kernel)

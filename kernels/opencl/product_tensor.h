@@ -4,6 +4,7 @@
 #define KERNELS_OPENCL_PRODUCT_TENSOR_H
 
 #include "kernels/opencl/product_portable.h"
+#include "kernels/opencl/product_slabs.h"
 
 /* One side, packed. */
 typedef struct {
@@ -17,8 +18,7 @@ typedef struct {
     int compute_units;
     cl_kernel clear, measure; /* float32 only */
     cl_kernel pack, multiply;
-    /* A product is cut into slabs whose packed copies fit in the scratch memory. */
-    int64_t slab_lines, slab_depth;
+    Slabs slabs;
     Packed left, right;
     cl_mem redo;
 } TensorKernel;

@@ -104,7 +104,7 @@ bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, cons
 {
     /* The portable kernel redoes all of a shallow slab, so a pass then says little of deep ones. */
     Fingerprint fingerprint = tensor->fingerprint;
-    fingerprint_add(&fingerprint, &(bool){tensor->slab_depth >= DEPTH}, sizeof(bool));
+    fingerprint_add(&fingerprint, &(bool){tensor->slabs.depth >= DEPTH}, sizeof(bool));
     return trial_run(runtime, fingerprint, try_product, &(Subject){portable, work, tensor}, verdict,
                      error);
 }
