@@ -90,12 +90,7 @@ int64_t source_count_decoded(Source *source)
 
 int source_element_size(const Source *source)
 {
-    return source_is_scratch(source) ? source->scratch_size : dtype_size(source->dtype);
-}
-
-bool source_is_scratch(const Source *source)
-{
-    return source->scratch_size > 0;
+    return source->untyped_size > 0 ? source->untyped_size : dtype_size(source->dtype);
 }
 
 bool source_read(Source *source, Box *box, void *data, Error *error)

@@ -71,7 +71,8 @@ struct Source {
     DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
     bool
         is_difference; /* such integers come from a subtraction, so later stages keep their signs */
-    int scratch_size;  /* of an element, if this is a scratch array, which has no dtype */
+    bool is_scratch;   /* the job's own, on the host: reading it counts as no input and no pass */
+    int untyped_size;  /* of an element that has no dtype, such as a state; else 0 */
     ColumnOrder column_order; /* zeros unless its columns have names */
 
     /* What makes a read cheap. */
@@ -139,8 +140,6 @@ void source_allow_cache(Source *source, int64_t bytes);
 int64_t source_count_decoded(Source *source);
 
 int source_element_size(const Source *source);
-
-bool source_is_scratch(const Source *source);
 
 /* Fills `data` densely with `box`, given in stored axes. Threads may call it at once unless the
  * source is sequential. At the end of a stream of unknown length, it shortens the box's first

@@ -1,6 +1,7 @@
 #include "kernels/operators.h"
 
 #include "core/sizes.h"
+#include "kernels/checked_indexes.h"
 #include "kernels/complex.h"
 
 #include <ctype.h>
@@ -465,44 +466,6 @@ static Value replace_special(Expression *expression, const Operator *self, const
                             in[2]);
 }
 
-/* in[0] as the int32 label of one of in[1] groups. */
-static Value make_label(Expression *expression, const Operator *self, const Value *in)
-{
-    (void)self;
-    Value label = in[0];
-    if (dtype_is_float(label.dtype))
-        expression_fail(expression, "labels are integers, not %s; cast them with int64()",
-                        dtype_name(label.dtype));
-    Value is_too_large = expression_binary(expression, ">=", label, in[1]);
-    if (label.bits > SHORT_BITS && !(label.stored && label.dtype == DTYPE_INT32)) {
-        label = expression_binary(expression, "minimum", label, in[1]);
-        label = expression_binary(expression, "maximum", label, expression_integer(expression, -1));
-    }
-    label = expression_convert(expression, label, DTYPE_INT32);
-    label.node =
-        program_apply(expression->program, OP_check_label, label.node, is_too_large.node, 0);
-    return label;
-}
-
-/* in[0] as an int32 index, counted from the front, along an axis of in[1] elements. */
-static Value make_index(Expression *expression, const Operator *self, const Value *in)
-{
-    (void)self;
-    if (dtype_is_float(in[0].dtype) || in[0].dtype == DTYPE_BOOL)
-        expression_fail(expression, "indexes are integers, not %s; cast them with int64()",
-                        dtype_name(in[0].dtype));
-    Value zero = expression_integer(expression, 0);
-    Value index = expression_where(expression, expression_binary(expression, "<", in[0], zero),
-                                   expression_binary(expression, "+", in[0], in[1]), in[0]);
-    Value is_outside =
-        expression_binary(expression, "|", expression_binary(expression, "<", index, zero),
-                          expression_binary(expression, ">=", index, in[1]));
-    index = expression_convert(expression, expression_where(expression, is_outside, zero, index),
-                               DTYPE_INT32);
-    index.node = program_apply(expression->program, OP_check_index, index.node, is_outside.node, 0);
-    return index;
-}
-
 #define REAL(name, instruction, arguments)                     \
     {                                                          \
         name, arguments, real_function, FLOATS(instruction), 0 \
@@ -551,8 +514,8 @@ const Operator OPERATORS[] = {
     {"_if_nan", 3, replace_special, {0}, 0},
     {"_if_posinf", 3, replace_special, {0}, 0},
     {"_if_neginf", 3, replace_special, {0}, 0},
-    {"_label", 2, make_label, {0}, 0},
-    {"_index", 2, make_index, {0}, 0},
+    {"_label", 2, checked_label, {0}, 0},
+    {"_index", 2, checked_index, {0}, 0},
     {"_distance", 2, distance, {0}, 0},
     REAL("/", divide, 2),
     REAL("arctan2", atan2, 2),

@@ -26,9 +26,9 @@ static bool fail_file(Error *error)
 static bool transfer(ScratchArray *self, const Box *box, char *data, bool writes, Error *error)
 {
     Runs runs = box_runs(box, &self->base.shape);
-    int64_t bytes = runs.length * self->base.scratch_size;
+    int64_t bytes = runs.length * self->base.untyped_size;
     for (int64_t run = 0; run < runs.count; run++, data += bytes) {
-        int64_t offset = runs_offset(&runs, run) * self->base.scratch_size;
+        int64_t offset = runs_offset(&runs, run) * self->base.untyped_size;
         char *own = self->memory + (self->fd < 0 ? offset : 0);
         if (self->fd < 0)
             memcpy(writes ? own : data, writes ? data : own, (size_t)bytes);
@@ -82,7 +82,8 @@ Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory,
     if (!self)
         return NULL;
     machine_prefer_huge_pages(self->memory, (int64_t)bytes);
-    self->base = (Source){&OPS, "a reduction", .shape = *shape, .scratch_size = element_size};
+    self->base = (Source){&OPS, "a reduction", .shape = *shape, .is_scratch = true,
+                          .untyped_size = element_size};
     self->fd = in_memory ? -1 : scratch_file_open();
     if (in_memory ||
         (self->fd >= 0 && has_room(self->fd, (double)shape_elements(shape) * element_size)))

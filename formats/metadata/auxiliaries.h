@@ -4,6 +4,7 @@
 
 #include "formats/cf/auxiliary_file.h"
 #include "formats/metadata/axes.h"
+#include "formats/metadata/coordinate_comparison.h"
 
 /* The first two that differ, both as stored and after the slices. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* Reads the coordinates of dimensions a block at a time, and compares them. */
+/* Reads the coordinates of dimensions a block at a time. */
 #ifndef FORMATS_METADATA_COORDINATES_H
 #define FORMATS_METADATA_COORDINATES_H
 
@@ -55,6 +55,9 @@ typedef struct {
 bool coordinates_open(Coordinates *coordinates, const Dimension *dimension, int file,
                       int64_t memory, Error *error);
 
+/* Has values converted to `units` from now on. If they cannot be, they are left in their own. */
+UnitsRelation coordinates_convert_to(Coordinates *self, Units units);
+
 /* How many of `count` values to read at a time; at least one. */
 int64_t coordinates_block_length(const Coordinates *self, int64_t count);
 
@@ -68,39 +71,5 @@ bool coordinates_are_mixed(const Coordinates *self);
 bool coordinates_check_calendar(const Coordinates *self, Error *error);
 
 void coordinates_close(Coordinates *coordinates);
-
-typedef enum {
-    COORDINATES_SAME, /* but for float32's rounding, and whole turns of longitude */
-    COORDINATES_MIRRORED,
-    COORDINATES_REORDERED, /* in any other way; found only among 65,536 or fewer */
-    COORDINATES_DIFFERENT,
-} Relation;
-
-typedef struct {
-    Relation sliced;
-    Relation stored; /* worked out only if they differ when sliced */
-    bool is_time, is_longitude;
-    Units units[2];
-    UnitsRelation units_relation;
-    double west; /* of reordered longitudes: a bound just below the first's; NaN unless they rise */
-} Comparison;
-
-/* Both must have coordinates. Where units can be converted they are. Where they are unknown the
- * numbers are compared, except that times are then different. */
-bool coordinates_compare(Coordinates *a, Coordinates *b, Comparison *comparison, Error *error);
-
-/* The same for two dimensions that have coordinates, which it opens and closes. */
-bool dimensions_compare(const Dimension *a, const Dimension *b, int64_t memory,
-                        Comparison *comparison, Error *error);
-
-/* For a dimension that is not joined: compares a pattern's other files with its first, and stops
- * at one that differs, or whose units are unknown. */
-bool coordinates_compare_files(const Dimension *dimension, int64_t memory, Comparison *comparison,
-                               Error *error);
-
-/* For a joined dimension: sets `file` to the first in which what the slice takes repeats or turns
- * back, or to -1. Files are compared only if their units can be converted. Stops at one of another
- * calendar. */
-bool coordinates_find_turn(Coordinates *coordinates, int *file, Error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "formats/metadata/kept_coordinates.h"
 
-#include "formats/metadata/coordinates.h"
+#include "formats/metadata/coordinate_comparison.h"
 
 #include <string.h>
 

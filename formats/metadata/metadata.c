@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,6 +115,14 @@ bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t
     if (joined->file_end)
         memcpy(joined->file_end, file_end, (size_t)files * sizeof *file_end);
     return joined->file_end != NULL;
+}
+
+Units metadata_units(const Metadata *metadata)
+{
+    Units units = {0};
+    if (metadata->decoded || !metadata->packing.scales)
+        snprintf(units.name, sizeof units.name, "%s", text_string(&metadata->units));
+    return units;
 }
 
 const Dimension *metadata_all_dimensions(const Metadata *metadata)

@@ -7,6 +7,7 @@
 #include "core/string_list.h"
 #include "core/text.h"
 #include "formats/cf/packing.h"
+#include "formats/cf/units.h"
 #include "formats/files/file_stamps.h"
 
 typedef struct Metadata Metadata;
@@ -86,6 +87,9 @@ bool metadata_join(Metadata *joined, const Metadata *next);
 /* After the last file: says along which axis they are joined, and where each one's part of it ends.
  * If it `is_new`, the files lack that axis. False if memory ran out. */
 bool metadata_finish_join(Metadata *joined, int axis, bool is_new, const int64_t *file_end);
+
+/* Of the values that it gives. Stored ones that a scale would change have none. */
+Units metadata_units(const Metadata *metadata);
 
 /* The dimensions of the axes before the slice. */
 const Dimension *metadata_all_dimensions(const Metadata *metadata);

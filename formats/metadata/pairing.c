@@ -1,6 +1,7 @@
 #include "formats/metadata/pairing.h"
 
 #include "formats/metadata/auxiliaries.h"
+#include "formats/metadata/coordinate_comparison.h"
 
 #include <math.h>
 #include <string.h>

@@ -49,13 +49,6 @@ static bool check_column_order(const JoinedSource *self, const Source *source, E
                 source->label, self->labels.items[0]);
 }
 
-static Units units_of(const Metadata *metadata)
-{
-    Units units = {0};
-    snprintf(units.name, sizeof units.name, "%s", text_string(&metadata->units));
-    return units;
-}
-
 #define SET_UNITS "say so with \"ncatted -a units,%s,o,c,'%s' FILE\""
 
 static bool check_units(JoinedSource *self, int number, const Source *source, Error *error)
@@ -66,7 +59,7 @@ static bool check_units(JoinedSource *self, int number, const Source *source, Er
         return true;
     if (!own->units.length && !self->without_units)
         self->without_units = self->labels.items[number];
-    Units units[] = {units_of(own), units_of(first)};
+    Units units[] = {metadata_units(own), metadata_units(first)};
     UnitsRelation relation = units_compare(&units[0], &units[1], NULL);
     if (relation == UNITS_SAME)
         return true;

@@ -5,7 +5,6 @@
 #include "pipeline/ops/ops.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,18 +18,9 @@ typedef struct {
     bool is_used, is_followed; /* by the result; and for what it says of itself */
 } Sense;
 
-static Units units_of(const Metadata *variable)
-{
-    Units units = {0};
-    /* Stored values are not in the units. */
-    if (variable->decoded || !variable->packing.scales)
-        snprintf(units.name, sizeof units.name, "%s", text_string(&variable->units));
-    return units;
-}
-
 static UnitsRelation relate(const Sense *a, const Sense *b)
 {
-    Units units[] = {units_of(a->variable), units_of(b->variable)};
+    Units units[] = {metadata_units(a->variable), metadata_units(b->variable)};
     return !units[0].name[0] != !units[1].name[0] ? UNITS_UNKNOWN
                                                   : units_compare(&units[0], &units[1], NULL);
 }
@@ -83,7 +73,7 @@ static Sense derive(const Node *node, const Sense *all)
     if (meaning->keeps == KEEPS_QUANTITY)
         return sense;
     /* t - 273.15 is in other units, and so is the difference of two dates. */
-    Units units = sense.variable ? units_of(sense.variable) : (Units){0};
+    Units units = sense.variable ? metadata_units(sense.variable) : (Units){0};
     if (has_number || units_are_dates(&units))
         sense.keeps = KEEPS_NOTHING;
     sense.keeps = sense.keeps < meaning->keeps ? sense.keeps : meaning->keeps;
@@ -256,7 +246,7 @@ bool graph_describe_result(Graph *graph, const Node *root, Result *result)
 
 static bool is_temperature(const Sense *sense)
 {
-    Units units = units_of(sense->variable);
+    Units units = metadata_units(sense->variable);
     return units_compare(&units, &(Units){.name = "K"}, NULL) == UNITS_SAME ||
            units_compare(&units, &(Units){.name = "degC"}, NULL) == UNITS_SAME;
 }

@@ -107,8 +107,7 @@ static Source *open_temporary(Planner *planner, Node *node)
     temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape,
                    NULL);
     planned->temporary->source.nominal = stage->nominal;
-    planned->temporary->source.scratch_size =
-        stage->finishes_on_host * dtype_size(stage->result.dtype);
+    planned->temporary->source.is_scratch = stage->finishes_on_host;
     planned->operand = &planned->temporary->source;
     planned->column = node->column;
     node->is_kept |= node->shape.rank > 0;

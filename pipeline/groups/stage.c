@@ -43,7 +43,7 @@ static bool plan_store(GroupStage *self, Result *result, DType *nominal, Error *
     Source *results = &self->results.source;
     temporary_init(&self->results, "a reduction", result->dtype, &result->shape, NULL);
     results->nominal = *nominal;
-    results->scratch_size = dtype_size(result->dtype);
+    results->is_scratch = true;
     self->store.operand[0] = results;
     Demand own;
     if (!(self->evaluation = evaluation_open(&self->storing, result, &own, error)))

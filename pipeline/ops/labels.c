@@ -54,8 +54,7 @@ static Source *open_source(Planner *planner, Node *node)
     KnownSource *self = graph_allocate(planner->graph, sizeof *self);
     if (!self)
         return NULL;
-    self->base =
-        (Source){&OPS, "the labels", DTYPE_INT32, node->shape, .scratch_size = sizeof(int32_t)};
+    self->base = (Source){&OPS, "the labels", DTYPE_INT32, node->shape, .is_scratch = true};
     self->label = node_known_labels(node);
     return &self->base;
 }

@@ -38,8 +38,8 @@ static bool reads_float64(const Demand *demand)
 {
     bool found = false;
     for (int i = 0; i < demand->sources; i++)
-        found |= dtype_part(demand->source[i]->dtype) == DTYPE_FLOAT64 &&
-                 !source_is_scratch(demand->source[i]);
+        found |=
+            dtype_part(demand->source[i]->dtype) == DTYPE_FLOAT64 && !demand->source[i]->is_scratch;
     return found;
 }
 

@@ -7,7 +7,7 @@ static void add_place(Text *out, const Fault *fault)
     text_add(out, fault->program->subject ? fault->program->subject : usual);
     int named = 0;
     for (int i = 0; fault->plan && i < fault->plan->sources; i++)
-        if (!source_is_scratch(fault->plan->source[i]))
+        if (!fault->plan->source[i]->is_scratch)
             text_printf(out, " %s %s", named++ ? "and" : "from", fault->plan->source[i]->label);
     if (fault->box && fault->box->size.rank > 0)
         text_printf(out, " at index %s", box_index_text(fault->box, fault->position).text);

@@ -187,7 +187,7 @@ static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Er
         plan = job->wrapper->wrap(job->wrapper, plan);
     bool reads_input = false;
     for (int i = 0; i < plan->sources; i++)
-        reads_input |= !source_is_scratch(plan->source[i]);
+        reads_input |= !plan->source[i]->is_scratch;
     /* This plan counts on the memory that the one before has used. */
     if (job->statistics.passes > 0) {
         buffer_pools_empty();

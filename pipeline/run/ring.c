@@ -290,7 +290,7 @@ static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error
     int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
     if (read->key > 0)
         read_cache_put(ring->job.kept, read->key, data, bytes);
-    *bytes_read += source_is_scratch(source) ? 0 : bytes;
+    *bytes_read += source->is_scratch ? 0 : bytes;
     return true;
 }
 

@@ -107,7 +107,7 @@ Spool *spool_open(const Shape *grain, const Sink *sink, int64_t largest_tile, Er
     Shape chunks = choose_chunks(grain, sink, largest_tile);
     temporary_init(&self->temporary, "the result", sink->dtype, &sink->shape, &chunks);
     /* As a scratch array, it is copied on the host and counts as no input. */
-    self->temporary.source.scratch_size = dtype_size(sink->dtype);
+    self->temporary.source.is_scratch = true;
     Program *copy = &self->copy;
     Expression expression = expression_begin(copy, sink->dtype, OVERFLOW_WRAP);
     expression_hold(&expression, expression_input(&expression, sink->dtype, false, 0));

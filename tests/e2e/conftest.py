@@ -6,6 +6,8 @@ import pytest
 import sweeps
 from harness import DEVICE, Gpuproc
 
+pytest.register_assert_rewrite("fault_trials")
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: moves gigabytes, so sanitizer runs leave it out")

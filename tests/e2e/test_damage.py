@@ -10,8 +10,8 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pytest
+from fault_trials import HDF5_MAY_LEAK
 from harness import assert_same_bits
-from test_faults import HDF5_MAY_LEAK
 
 X = np.arange(211 * 307, dtype="i4").reshape(211, 307) // 50
 CHUNKS = (101, 307)

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 import pytest
+from fault_trials import Trial, replacing
 from harness import DEVICE, Gpuproc, assert_same_bits, npy_bytes
 from test_devices import needs_pocl, only_pocl
-from test_faults import Trial, replacing
 
 pytestmark = [needs_pocl, pytest.mark.skipif(DEVICE == "host", reason="needs OpenCL devices")]
 

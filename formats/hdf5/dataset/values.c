@@ -95,24 +95,35 @@ static bool fail_reading(const Variable *variable, Error *error)
     return h5_fail(error, ERROR_DATA, variable->dataset->label, "read its coordinates");
 }
 
-bool h5_read_numbers(Variable *variable, const Selection *selection, void *elements, Error *error)
+hid_t h5_select_run(hid_t dataset, const Selection *run)
 {
     hsize_t start[H5S_MAX_RANK];
     hsize_t step[H5S_MAX_RANK];
     hsize_t count[H5S_MAX_RANK];
+    const Shape *size = &run->box.size;
+    h5_position(run->box.start, size->rank, start);
+    h5_position(run->step, size->rank, step);
+    h5_extents(size, count);
+    hid_t space = H5Dget_space(dataset);
+    if (size->rank == 0 ||
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0)
+        return space;
+    h5_release(space);
+    return H5I_INVALID_HID;
+}
+
+bool h5_read_numbers(Variable *variable, const Selection *selection, void *elements, Error *error)
+{
+    hsize_t count[H5S_MAX_RANK];
     const Shape *size = &selection->box.size;
-    h5_position(selection->box.start, size->rank, start);
-    h5_position(selection->step, size->rank, step);
     h5_extents(size, count);
     hid_t id = h5_id(variable);
-    hid_t space = H5Dget_space(id);
     hid_t memory = H5Screate_simple(size->rank, count, NULL);
     hid_t type = h5_type(variable->dtype);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
     memset(elements, 0, (size_t)(shape_elements(size) * dtype_size(variable->dtype)));
-    bool read = (size->rank == 0 ||
-                 H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0 ||
-                 fail_reading(variable, error)) &&
+    hid_t space = h5_select_run(id, selection);
+    bool read = (space >= 0 || fail_reading(variable, error)) &&
                 audit(variable, H5Scopy(space), error) &&
                 (H5Dread(id, type, memory, space, H5P_DEFAULT, elements) >= 0 ||
                  fail_reading(variable, error));

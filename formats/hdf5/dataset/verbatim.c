@@ -2,7 +2,6 @@
 #include "formats/dataset/verbatim.h"
 #include "core/signals.h"
 #include "formats/hdf5/dataset/variable.h"
-#include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/stated_lengths.h"
 #include "formats/hdf5/library/types.h"
 
@@ -18,23 +17,6 @@ VerbatimKind h5_verbatim_kind(Variable *variable)
     if (variable->is_text)
         return is_character ? VERBATIM_CHARACTERS : VERBATIM_STRINGS;
     return is_bound ? VERBATIM_NONE : VERBATIM_OTHER;
-}
-
-hid_t h5_select_run(hid_t dataset, const Selection *run)
-{
-    hsize_t start[H5S_MAX_RANK];
-    hsize_t step[H5S_MAX_RANK];
-    hsize_t count[H5S_MAX_RANK];
-    const Shape *size = &run->box.size;
-    h5_position(run->box.start, size->rank, start);
-    h5_position(run->step, size->rank, step);
-    h5_extents(size, count);
-    hid_t space = H5Dget_space(dataset);
-    if (size->rank == 0 ||
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0)
-        return space;
-    h5_release(space);
-    return H5I_INVALID_HID;
 }
 
 void *h5_read_verbatim(Variable *variable, const Selection *run, hid_t type, Error *error)

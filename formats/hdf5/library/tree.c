@@ -70,6 +70,15 @@ bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name)
                             &(LinkSearch){target, name}, H5P_DEFAULT) != 0;
 }
 
+bool h5_add_name_at_root(hid_t object, Text *name)
+{
+    LinkSearch search = {0, name};
+    return h5_link_count(object) == 1 &&
+           H5Rcreate(&search.target, object, ".", H5R_OBJECT, -1) >= 0 &&
+           H5Literate_by_name(object, "/", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, match_link, &search,
+                              H5P_DEFAULT) > 0;
+}
+
 int h5_link_count(hid_t object)
 {
     ObjectInfo info;

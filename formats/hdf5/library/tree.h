@@ -20,6 +20,10 @@ bool h5_find_datasets(hid_t file, StringList *paths);
  */
 bool h5_may_be_linked(hid_t object, hobj_ref_t target, Text *name);
 
+/* Adds the object's name, if its one link lies at the root. H5Iget_name would read the header of
+ * every object on its way. */
+bool h5_add_name_at_root(hid_t object, Text *name);
+
 /* The hard links to an object. */
 int h5_link_count(hid_t object);
 

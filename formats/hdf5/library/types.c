@@ -245,3 +245,14 @@ hid_t h5_string_type(void)
     H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
+
+void h5_reclaim(hid_t type, int64_t count, void *values)
+{
+    hid_t memory = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
+#if H5_VERSION_GE(1, 12, 0)
+    H5Treclaim(type, memory, H5P_DEFAULT, values);
+#else
+    H5Dvlen_reclaim(type, memory, H5P_DEFAULT, values);
+#endif
+    h5_release(memory);
+}

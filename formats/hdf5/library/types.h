@@ -34,6 +34,9 @@ void h5_take_strings(hid_t type, void *values, int64_t count, Text *strings);
 /* The reverse: lays them out as that type, to be freed. It may point into `strings`. */
 void *h5_lay_out_strings(hid_t type, const char *strings, int64_t count);
 
+/* Frees what the library has allocated within `count` values that were read as that type. */
+void h5_reclaim(hid_t type, int64_t count, void *values);
+
 /* A new type for UTF-8 of variable length. */
 hid_t h5_string_type(void);
 

@@ -1,7 +1,6 @@
 #include "formats/hdf5/scales/scales.h"
 
 #include "formats/hdf5/library/attributes.h"
-#include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/tree.h"
 
@@ -77,31 +76,6 @@ hid_t h5_open_scale(hid_t dataset, int axis)
     return search.scale;
 }
 
-typedef struct {
-    hobj_ref_t address;
-    Text *name;
-} LinkSearch;
-
-static herr_t take_name(hid_t group, const char *name, const H5L_info_t *link, void *context)
-{
-    const LinkSearch *search = context;
-    if (link->type != H5L_TYPE_HARD ||
-        h5_link_key(group, link, (ObjectKey){0}).address != search->address)
-        return 0;
-    text_add(search->name, name);
-    return 1;
-}
-
-/* H5Iget_name would read the header of every object on its way, and most scales lie at the root. */
-static bool add_name_at_root(hid_t scale, Text *name)
-{
-    LinkSearch search = {0, name};
-    return h5_link_count(scale) == 1 &&
-           H5Rcreate(&search.address, scale, ".", H5R_OBJECT, -1) >= 0 &&
-           H5Literate_by_name(scale, "/", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, take_name, &search,
-                              H5P_DEFAULT) > 0;
-}
-
 static void add_name(const ScaleSearch *found, ScaleIndex *index, Text *name)
 {
     h5_attribute_string(found->dataset, "DIMENSION_LABELS", found->axis, name);
@@ -115,7 +89,7 @@ static void add_name(const ScaleSearch *found, ScaleIndex *index, Text *name)
         text_printf(name, "dim_%d", found->axis);
     else if (indexed)
         text_add(name, indexed);
-    else if (found->scale >= 0 && !add_name_at_root(found->scale, name) &&
+    else if (found->scale >= 0 && !h5_add_name_at_root(found->scale, name) &&
              H5Iget_name(found->scale, path, sizeof path) > 0 && strrchr(path, '/'))
         text_add(name, strrchr(path, '/') + 1);
 }

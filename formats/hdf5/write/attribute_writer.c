@@ -81,11 +81,7 @@ static bool copy_values(hid_t attribute, hid_t to, const char *name, hid_t type,
     bool copied = (count == 0 || h5_attribute_read(attribute, type, values)) &&
                   store(to, name, type, space, type, values);
     if (copied && count > 0)
-#if H5_VERSION_GE(1, 12, 0)
-        H5Treclaim(type, space, H5P_DEFAULT, values);
-#else
-        H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
-#endif
+        h5_reclaim(type, (int64_t)count, values);
     free(values);
     return copied;
 }

@@ -55,17 +55,6 @@ static bool write_run(Copy *copy, int64_t count, const void *values, Error *erro
     return written;
 }
 
-static void reclaim(hid_t type, int64_t count, void *values)
-{
-    hid_t memory = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
-#if H5_VERSION_GE(1, 12, 0)
-    H5Treclaim(type, memory, H5P_DEFAULT, values);
-#else
-    H5Dvlen_reclaim(type, memory, H5P_DEFAULT, values);
-#endif
-    h5_release(memory);
-}
-
 /* Whether the copy's type holds all that a file's own may. */
 static bool has_room(const Copy *copy, hid_t own)
 {
@@ -95,7 +84,7 @@ static bool copy_run(void *context, Variable *from, const Selection *run, Error 
         (void)fail_no_memory(error);
     bool copied = values && write_run(copy, count, values, error);
     if (values && is_raw)
-        reclaim(copy->type, count, values);
+        h5_reclaim(copy->type, count, values);
     free(values);
     text_free(&strings);
     return copied;
