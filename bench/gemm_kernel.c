@@ -174,7 +174,7 @@ int main(int argc, char **argv)
         bench.work.precision = strcmp(argv[4], "fast") == 0 ? PRECISION_FAST : PRECISION_STRICT;
     if (strcmp(argv[4], "clblast") != 0) {
         bench.multiplier = multiplier_open(&bench.runtime, &bench.work, &bench.error);
-        require(&bench, bench.multiplier != NULL);
+        require(&bench, bench.multiplier && multiplier_complete(bench.multiplier, &bench.error));
     }
 
     double seconds[WARM_UPS + MOST_REPEATS];

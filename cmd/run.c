@@ -25,6 +25,11 @@ static void on_span(void *context, const Span *span)
     trace_add(&((Run *)context)->trace, span);
 }
 
+static void on_setup(void *context, const SetupStep *step)
+{
+    trace_add_setup(&((Run *)context)->trace, step);
+}
+
 static void on_progress(void *context, double fraction, const Statistics *so_far)
 {
     progress_update(&((Run *)context)->progress, fraction,
@@ -102,7 +107,7 @@ static bool show(OpenTask *task, Batch *batch, const Options *options, Error *er
 {
     const Outputs *outputs = task ? &task->outputs : &batch->outputs;
     Run run = {options, options->verbose && !options->quiet, .report.fd = -1, .trace.file.fd = -1};
-    TaskWatcher watcher = {{on_span, on_progress, on_note, &run}, on_begin, on_end};
+    TaskWatcher watcher = {{on_span, on_progress, on_note, on_setup, &run}, on_begin, on_end};
     Statistics statistics;
     bool done = prepare(&run, task ? &task->task.script : &batch->task.script, outputs, error) &&
                 (task ? task_run(task, run.history.data, &watcher, &statistics, error)

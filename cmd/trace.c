@@ -42,6 +42,20 @@ void trace_add(Trace *trace, const Span *span)
         flush(trace);
 }
 
+/* As an asynchronous event, since such steps overlap and belong to no lane. */
+void trace_add_setup(Trace *trace, const SetupStep *step)
+{
+    if (trace->file.fd < 0)
+        return;
+    trace->setup_steps++;
+    for (int is_end = 0; is_end < 2; is_end++)
+        text_printf(&trace->pending,
+                    ",\n{\"ph\": \"%c\", \"pid\": 1, \"tid\": 1, \"cat\": \"setup\", \"id\": %d, "
+                    "\"name\": \"%s\", \"ts\": %.3f}",
+                    is_end ? 'e' : 'b', trace->setup_steps, step->name,
+                    1e6 * ((is_end ? step->time.end : step->time.start) - trace->origin));
+}
+
 bool trace_commit(Trace *trace, Error *error)
 {
     text_add(&trace->pending, "\n]}\n");

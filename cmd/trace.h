@@ -11,14 +11,16 @@ typedef struct {
     double origin;
     Text pending;
     int named_lanes[PHASE_COUNT];
+    int setup_steps;
     Error error; /* of the first failed write */
 } Trace;
 
 /* Times will count from `origin`. */
 bool trace_open(Trace *trace, const char *path, double origin, Error *error);
 
-/* Does nothing unless the trace is open. */
+/* These do nothing unless the trace is open. */
 void trace_add(Trace *trace, const Span *span);
+void trace_add_setup(Trace *trace, const SetupStep *step);
 
 bool trace_commit(Trace *trace, Error *error);
 void trace_close(Trace *trace);

@@ -2,6 +2,7 @@
 #ifndef KERNELS_ENGINE_H
 #define KERNELS_ENGINE_H
 
+#include "kernels/setup_log.h"
 #include "kernels/work.h"
 
 #include <stdatomic.h>
@@ -14,11 +15,6 @@ typedef struct {
     int64_t input_bytes; /* with any room that the launches need after what is uploaded */
     int64_t output_bytes;
 } RingSize;
-
-/* On clock_seconds. Empty if the stage had nothing to do. */
-typedef struct {
-    double start, end;
-} Interval;
 
 typedef struct {
     uint32_t fault;                    /* FAULT_NONE, or what went wrong first */
@@ -44,7 +40,8 @@ typedef struct Engine Engine;
 
 typedef struct {
     /* Builds the programs and allocates all memory, in place of any earlier work's. `work` is
-     * borrowed. */
+     * borrowed. A device may go on building: whatever the result, call `await` before `work` ends.
+     */
     bool (*prepare)(Engine *engine, const Work *work, RingSize ring, Error *error);
     /* The host's side of a slot's BUFFER_INPUT, or of the BUFFER_OUTPUT of its last step, once that
      * has run. */
@@ -62,6 +59,10 @@ typedef struct {
      * later ones. No work may both write and read it. Once the engine is closed, it can only be
      * released. */
     RemoteBuffer *(*hold)(Engine *engine, int64_t bytes, Error *error);
+    /* Only devices and teams have this: waits until all kernels are built, and `notes` and
+     * `verdict` are set. `start` need not wait for that, and another thread may call it meanwhile.
+     */
+    bool (*await)(Engine *engine, Error *error);
 } EngineOps;
 
 struct Engine {
@@ -78,9 +79,15 @@ struct Engine {
     int64_t memory;        /* of the device */
     int64_t largest_buffer;
     TransformCosting *transform_cost;
+    SetupLog *setup; /* NULL on the host; a team's members have their own */
     Traffic traffic; /* a team's members count their own */
     int members;     /* 0 unless it is a team; see team.h */
     int lead;        /* the member that looks the fastest */
 };
+
+static inline bool engine_await(Engine *engine, Error *error)
+{
+    return !engine->ops->await || engine->ops->await(engine, error);
+}
 
 #endif

@@ -42,6 +42,14 @@ static bool team_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     return true;
 }
 
+static bool team_await(Engine *engine, Error *error)
+{
+    bool built = true;
+    for (int i = engine->members - 1; i >= 0; i--)
+        built &= engine_await(team_member(engine, i), error);
+    return built;
+}
+
 static void *team_slot_memory(Engine *engine, int slot, BufferId buffer)
 {
     Engine *owner = owner_of(engine, slot);
@@ -80,8 +88,8 @@ static void team_close(Engine *engine)
 
 Engine *team_open(Engine *const *member, int count, int lead, Error *error)
 {
-    static const EngineOps OPS = {team_prepare, team_slot_memory, team_start, team_finish,
-                                  .close = team_close};
+    static const EngineOps OPS = {team_prepare, team_slot_memory,    team_start,
+                                  team_finish,  .close = team_close, .await = team_await};
     Team *self = allocate(sizeof *self, error);
     if (!self) {
         close_members(member, count);

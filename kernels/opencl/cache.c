@@ -50,6 +50,12 @@ bool cache_load(CacheKind kind, const Text *key, Text *value)
     return sound && !value->failed;
 }
 
+bool cache_has(CacheKind kind, const Text *key)
+{
+    char path[PATH_MAX];
+    return entry_path(path, kind, key) && access(path, R_OK) == 0;
+}
+
 /* Written in place, so that no temporary file can be left: the checksum tells a part from a whole.
  */
 void cache_store(CacheKind kind, const Text *key, const Text *value)

@@ -9,6 +9,9 @@ typedef enum { CACHE_PROGRAM, CACHE_VERDICT } CacheKind;
 /* Adds to `value` what was stored under exactly `key`; false if that is absent or damaged. */
 bool cache_load(CacheKind kind, const Text *key, Text *value);
 
+/* Only a hint, since it reads nothing. */
+bool cache_has(CacheKind kind, const Text *key);
+
 /* Readers take an entry that is still being written for a damaged one. */
 void cache_store(CacheKind kind, const Text *key, const Text *value);
 

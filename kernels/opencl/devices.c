@@ -101,6 +101,8 @@ static bool describe(cl_platform_id platform, cl_device_id id, Device *device)
                   property(&inquiry, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
     ask(&inquiry, CL_DEVICE_NAME, device->name, sizeof device->name - 1);
     device->has_short_loops = strstr(device->name, "llvmpipe") != NULL;
+    /* A processor has no cores to spare for it, and Oclgrind is not safe for threads. */
+    device->builds_in_background = device->is_gpu && !strstr(device->name, "Oclgrind");
     ask(&inquiry, CL_DRIVER_VERSION, device->driver, sizeof device->driver - 1);
     note_status(&inquiry, clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof device->platform - 1,
                                             device->platform, NULL));

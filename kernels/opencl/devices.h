@@ -29,6 +29,7 @@ typedef struct {
     /* Mesa's llvmpipe ends a work-item's loops after 65535 rounds in all, which no small trial
      * would show, and crashes in building the loops of some routines. */
     bool has_short_loops;
+    bool builds_in_background; /* on threads of their own, beside the reading and the kernels */
 } Device;
 
 typedef struct {

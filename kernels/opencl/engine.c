@@ -8,14 +8,11 @@
 #include "core/sizes.h"
 #include "kernels/opencl/clock.h"
 #include "kernels/opencl/held.h"
+#include "kernels/opencl/kernel_set.h"
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
-#include "kernels/opencl/product.h"
-#include "kernels/opencl/routine_trial.h"
-#include "kernels/opencl/stand_in.h"
 #include "kernels/opencl/transform.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { QUEUE_UPLOAD, QUEUE_KERNEL, QUEUE_DOWNLOAD, QUEUE_ROLES };
@@ -35,12 +32,7 @@ typedef struct {
     Engine base;
     Runtime runtime;
     cl_command_queue queue[QUEUE_ROLES]; /* roles may share a queue; each holds a reference */
-    ProgramKernel programs[MAX_LAUNCHES];
-    Multiplier *multiplier;
-    Transformer *transformer[MAX_TRANSFORMS];
-    const Routine *const *routine;
-    DeviceRoutine built[MAX_ROUTINES];
-    StandIn stand_in;
+    KernelSet *kernels;
     int threads;
     cl_mem resident[RESIDENT_BUFFERS];
     Holder holder;
@@ -101,78 +93,14 @@ static void release_work(DeviceEngine *self)
         release_buffer(slot->buffer[BUFFER_INPUT]);
         release_buffer(slot->buffer[BUFFER_OUTPUT]);
     }
-    for (int i = 0; i < MAX_TRANSFORMS; i++) {
-        transformer_close(self->transformer[i]);
-        self->transformer[i] = NULL;
-    }
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         release_buffer(self->resident[i]);
         self->resident[i] = NULL;
     }
-    for (int i = 0; i < MAX_LAUNCHES; i++) {
-        release_kernel(self->programs[i].kernel);
-        self->programs[i].kernel = NULL;
-    }
-    for (int i = 0; i < MAX_ROUTINES; i++)
-        device_routine_close(&self->built[i]);
-    stand_in_close(&self->stand_in);
-    multiplier_close(self->multiplier);
-    self->multiplier = NULL;
+    kernel_set_close(self->kernels);
+    self->kernels = NULL;
     free(self->slots);
     self->slots = NULL;
-}
-
-static bool offers(const DeviceEngine *self, Features needs, Verdict *verdict)
-{
-    *verdict = features_lacking(self->base.features, needs) ? VERDICT_LACKING : VERDICT_RIGHT;
-    return *verdict == VERDICT_RIGHT;
-}
-
-static bool open_program(DeviceEngine *self, const Work *work, int number, Error *error)
-{
-    ProgramKernel *kernel = &self->programs[number];
-    Verdict *verdict = &self->stand_in.program[number];
-    Features needs = {0};
-    program_add_needs(&work->program[number], &needs);
-    return !offers(self, needs, verdict) ||
-           (program_kernel_build(kernel, &self->runtime, &work->program[number], work->rank,
-                                 error) &&
-            trial_run(&self->runtime, kernel->fingerprint, program_trial, kernel, verdict, error));
-}
-
-static bool open_routine(DeviceEngine *self, int number, Error *error)
-{
-    const Routine *routine = self->routine[number];
-    DeviceRoutine *built = &self->built[number];
-    Verdict *verdict = &self->stand_in.routine[number];
-    if (self->runtime.device.has_short_loops) {
-        *verdict = VERDICT_LACKING;
-        return true;
-    }
-    return !offers(self, routine->needs, verdict) ||
-           (device_routine_open(built, routine, &self->runtime, self->queue[QUEUE_KERNEL], error) &&
-            device_routine_try(built, routine, verdict, error));
-}
-
-static bool open_products(DeviceEngine *self, const ProductWork *products, Error *error)
-{
-    if (!offers(self, (Features){.float64 = products->element == KIND_f64},
-                &self->stand_in.products))
-        return true;
-    if (!(self->multiplier = multiplier_open(&self->runtime, products, error)))
-        return false;
-    self->stand_in.products = multiplier_verdict(self->multiplier);
-    snprintf(self->base.notes, sizeof self->base.notes, "%s",
-             multiplier_description(self->multiplier));
-    return true;
-}
-
-static bool open_transform(DeviceEngine *self, const Transform *transform, int number, Error *error)
-{
-    Verdict *verdict = &self->stand_in.transform[number];
-    return !offers(self, (Features){.float64 = transform->precision == DTYPE_FLOAT64}, verdict) ||
-           (self->transformer[number] =
-                transformer_open(&self->runtime, transform, verdict, error));
 }
 
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
@@ -181,16 +109,11 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
     release_work(self);
     engine->notes[0] = '\0';
     engine->verdict = self->holder.verdict;
-    self->stand_in.takes_deep = self->runtime.device.has_short_loops;
-    for (int i = 0; i < work->programs; i++)
-        if (!open_program(self, work, i, error))
-            return false;
-    self->routine = work->routine;
-    for (int i = 0; i < work->routines; i++)
-        if (!open_routine(self, i, error))
-            return false;
-    if (work->has_products && !open_products(self, &work->products, error))
+    self->kernels = kernel_set_open(&self->runtime, work, self->queue[QUEUE_KERNEL], self->threads,
+                                    engine, error);
+    if (!self->kernels)
         return false;
+    double start = clock_seconds();
     for (int i = 0; i < RESIDENT_BUFFERS; i++) {
         /* A product over no depth still names its factors' buffers. */
         if (!work->has_products && work->resident_bytes[i] == 0)
@@ -199,11 +122,15 @@ static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Erro
         if (!self->resident[i])
             return false;
     }
-    for (int i = 0; i < work->transforms; i++)
-        if (!open_transform(self, &work->transform[i], i, error))
-            return false;
-    return stand_in_open(&self->stand_in, work, self->threads, engine, error) &&
-           open_ring(self, ring, error);
+    bool opened = open_ring(self, ring, error);
+    setup_log_add(engine->setup, start, "allocate", "buffers");
+    return opened;
+}
+
+static bool device_await(Engine *engine, Error *error)
+{
+    DeviceEngine *self = (DeviceEngine *)engine;
+    return !self->kernels || kernel_set_await(self->kernels, error);
 }
 
 static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer)
@@ -216,33 +143,6 @@ static void *device_slot_memory(Engine *engine, int slot_number, BufferId buffer
 static bool submitted(cl_int status, cl_command_queue queue, const char *action, Error *error)
 {
     return cl_check(status == CL_SUCCESS ? clFlush(queue) : status, action, error);
-}
-
-static bool queue_launch(DeviceEngine *self, DeviceSlot *slot, const Launch *launch, int number,
-                         Error *error)
-{
-    Chain *chain = &slot->kernels;
-    if (stand_in_takes(&self->stand_in, launch))
-        return stand_in_launch(&self->stand_in, launch, number, slot->buffer, chain, error);
-    switch (launch->kind) {
-    case LAUNCH_PROGRAM:
-        return program_kernel_launch(&self->programs[launch->program.program], &launch->program,
-                                     number, slot->buffer, chain, error);
-    case LAUNCH_CLEAR:
-        return chain_clear(chain, slot->buffer[launch->clear.place.buffer],
-                           device_offset(launch->clear.place.buffer, launch->clear.place.offset),
-                           launch->clear.bytes, error);
-    case LAUNCH_TRANSFORM:
-        return transformer_launch(self->transformer[launch->transform.transform],
-                                  &launch->transform, slot->buffer, chain, error);
-    case LAUNCH_ROUTINE:
-        return device_routine_launch(&self->built[launch->routine.routine],
-                                     self->routine[launch->routine.routine], &launch->routine,
-                                     slot->buffer, chain, error);
-    case LAUNCH_PRODUCT:
-        return multiplier_launch(self->multiplier, &launch->product, slot->buffer, chain, error);
-    }
-    return false;
 }
 
 /* The launch that the download follows. A product writes nothing that it carries, so it need not
@@ -311,7 +211,8 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
             return false;
     int output_after = step->output_bytes > 0 || step->may_fault ? last_before_download(step) : -1;
     for (int i = 0; i < step->launches; i++)
-        if (!queue_launch(self, slot, &step->launch[i], i, error) ||
+        if (!kernel_set_launch(self->kernels, &step->launch[i], i, slot->buffer, &slot->kernels,
+                               error) ||
             (i == output_after && !queue_output(self, slot, step, error)))
             return false;
     bool is_flushed = output_after >= 0 && output_after == step->launches - 1;
@@ -409,7 +310,7 @@ const char *opencl_engine_lacks(LaunchKind kind)
 Engine *opencl_engine_open(const Device *device, int queues, int threads, Error *error)
 {
     static const EngineOps OPS = {device_prepare, device_slot_memory, device_start, device_finish,
-                                  device_close,   device_keep,        device_hold};
+                                  device_close,   device_keep,        device_hold,  device_await};
     DeviceEngine *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
@@ -431,6 +332,7 @@ Engine *opencl_engine_open(const Device *device, int queues, int threads, Error 
         device_close(&self->base);
         return NULL;
     }
+    self->base.setup = self->runtime.setup;
     self->holder =
         (Holder){&self->runtime, self->queue[QUEUE_KERNEL], .traffic = &self->base.traffic};
     return &self->base;

@@ -6,34 +6,11 @@
 #include <stdlib.h>
 
 struct Multiplier {
-    PortableKernel portable;
+    Fallback *fallback;
     TensorKernel tensor; /* unused unless it has a design */
     Text description;
     Verdict verdict;
 };
-
-static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
-                          Error *error)
-{
-    Error cause = {0};
-    error_set(&cause, ERROR_UNAVAILABLE, "%s allows too few work-items for a matrix product",
-              runtime->device.name);
-    bool was_wrong = false;
-    const PortableTiling *tiling;
-    for (int i = 0; (tiling = choose_portable_tiling(&runtime->device, work, i)); i++) {
-        cause.log[0] = '\0';
-        if (portable_open(&multiplier->portable, runtime, work, tiling, &cause) &&
-            portable_try(&multiplier->portable, runtime, work, &multiplier->verdict, &cause) &&
-            multiplier->verdict == VERDICT_RIGHT)
-            return true;
-        was_wrong |= multiplier->verdict == VERDICT_WRONG;
-        portable_close(&multiplier->portable);
-    }
-    multiplier->verdict = was_wrong ? VERDICT_WRONG : VERDICT_RIGHT;
-    if (!was_wrong)
-        *error = cause;
-    return was_wrong;
-}
 
 /* A tensor kernel that does not build or launch is no error: the next in line is tried. */
 static bool open_tensor(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
@@ -52,36 +29,43 @@ static bool open_tensor(Multiplier *multiplier, const Runtime *runtime, const Pr
     }
 }
 
+/* Leaves the work to the portable kernel, with all the scratch memory. */
+static bool open_portable(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
+                          Error *error)
+{
+    fallback_close(multiplier->fallback);
+    multiplier->fallback = fallback_open(runtime, work, error);
+    if (!multiplier->fallback || !fallback_build(multiplier->fallback, &multiplier->verdict, error))
+        return false;
+    const PortableTiling *tiling = fallback_tiling(multiplier->fallback);
+    if (multiplier->verdict == VERDICT_WRONG)
+        text_clear(&multiplier->description);
+    else
+        text_printf(&multiplier->description, "portable %dx%d%s", tiling->tile_rows,
+                    tiling->tile_columns, tiling->is_direct ? ", direct" : "");
+    return true;
+}
+
 static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
                          Error *error)
 {
     if (!open_tensor(multiplier, runtime, work, error))
         return false;
     const TensorDesign *design = multiplier->tensor.design;
+    if (!design)
+        return open_portable(multiplier, runtime, work, error);
     ProductWork rest = *work;
-    if (design)
-        rest.scratch_bytes = 0;
-    if (!open_portable(multiplier, runtime, &rest, error))
+    rest.scratch_bytes = 0;
+    Verdict verdict;
+    if (!(multiplier->fallback = fallback_open(runtime, &rest, error)) ||
+        !tensor_try(&multiplier->tensor, multiplier->fallback, runtime, work, &verdict, error))
         return false;
-    Verdict verdict = VERDICT_RIGHT;
-    if (design && multiplier->verdict == VERDICT_RIGHT &&
-        !tensor_try(&multiplier->tensor, &multiplier->portable, runtime, work, &verdict, error))
-        return false;
-    if (design && verdict == VERDICT_WRONG) {
-        text_printf(&multiplier->description, "%s gave wrong answers; falling back to ",
-                    design->name);
-        tensor_close(&multiplier->tensor);
-        design = NULL;
-    }
-    const PortableTiling *tiling = &multiplier->portable.tiling;
-    if (multiplier->verdict == VERDICT_WRONG)
-        text_clear(&multiplier->description);
-    else if (design)
-        text_add(&multiplier->description, design->name);
-    else
-        text_printf(&multiplier->description, "portable %dx%d%s", tiling->tile_rows,
-                    tiling->tile_columns, tiling->is_direct ? ", direct" : "");
-    return true;
+    text_add(&multiplier->description, design->name);
+    if (verdict == VERDICT_RIGHT)
+        return true;
+    text_add(&multiplier->description, " gave wrong answers; falling back to ");
+    tensor_close(&multiplier->tensor);
+    return open_portable(multiplier, runtime, work, error);
 }
 
 Multiplier *multiplier_open(const Runtime *runtime, const ProductWork *work, Error *error)
@@ -102,6 +86,11 @@ const char *multiplier_description(const Multiplier *multiplier)
 Verdict multiplier_verdict(const Multiplier *multiplier)
 {
     return multiplier->verdict;
+}
+
+bool multiplier_complete(const Multiplier *multiplier, Error *error)
+{
+    return fallback_build(multiplier->fallback, &(Verdict){0}, error);
 }
 
 static Side side_of(const Factor *factor, int64_t lines)
@@ -131,10 +120,10 @@ bool multiplier_launch(const Multiplier *multiplier, const Product *product,
     };
     bool launched =
         multiplier->tensor.design && product->depth > 0
-            ? tensor_multiply(&multiplier->tensor, &multiplier->portable, &whole, chain, error)
-            : portable_multiply(&multiplier->portable, &whole, NULL, chain, error);
+            ? tensor_multiply(&multiplier->tensor, multiplier->fallback, &whole, chain, error)
+            : fallback_multiply(multiplier->fallback, &whole, NULL, chain, error);
     return launched && (!product->symmetric || !product->completes ||
-                        portable_mirror(&multiplier->portable, &whole, chain, error));
+                        fallback_mirror(multiplier->fallback, &whole, chain, error));
 }
 
 void multiplier_close(Multiplier *multiplier)
@@ -142,7 +131,7 @@ void multiplier_close(Multiplier *multiplier)
     if (!multiplier)
         return;
     tensor_close(&multiplier->tensor);
-    portable_close(&multiplier->portable);
+    fallback_close(multiplier->fallback);
     text_free(&multiplier->description);
     free(multiplier);
 }

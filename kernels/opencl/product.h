@@ -16,6 +16,9 @@ const char *multiplier_description(const Multiplier *multiplier);
 /* VERDICT_WRONG if no kernel passed its trial. It must then not be launched. */
 Verdict multiplier_verdict(const Multiplier *multiplier);
 
+/* Builds the kernels that a short job can do without, as a long one comes to. */
+bool multiplier_complete(const Multiplier *multiplier, Error *error);
+
 bool multiplier_launch(const Multiplier *multiplier, const Product *product,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
 

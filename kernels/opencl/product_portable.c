@@ -64,6 +64,14 @@ bool portable_open(PortableKernel *kernel, const Runtime *runtime, const Product
     return kernel->slices != NULL;
 }
 
+bool portable_is_cached(const Runtime *runtime, const ProductWork *work,
+                        const PortableTiling *tiling)
+{
+    Text source = {0};
+    generate(&source, work, tiling);
+    return runtime_has_cached(runtime, &source);
+}
+
 static bool launch_multiply(const PortableKernel *kernel, const DeviceProduct *product, Grid grid,
                             cl_int slice, cl_mem redo, Chain *chain, Error *error)
 {

@@ -18,6 +18,10 @@ typedef struct {
 bool portable_open(PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                    const PortableTiling *tiling, Error *error);
 
+/* Whether that would be quick. */
+bool portable_is_cached(const Runtime *runtime, const ProductWork *work,
+                        const PortableTiling *tiling);
+
 /* With `redo`, a flag for each TILE square of the result, computes only the flagged ones. */
 bool portable_multiply(const PortableKernel *kernel, const DeviceProduct *product, cl_mem redo,
                        Chain *chain, Error *error);

@@ -131,7 +131,7 @@ bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork
 
 typedef struct {
     const TensorKernel *tensor;
-    const PortableKernel *portable;
+    Fallback *fallback;
 } Kernels;
 
 static bool pack_side(const void *context, const DeviceProduct *slab, bool is_left, Chain *chain,
@@ -167,17 +167,17 @@ static bool multiply_slab(const void *context, const DeviceProduct *slab, Chain 
                           Error *error)
 {
     const TensorKernel *kernel = ((const Kernels *)context)->tensor;
-    const PortableKernel *portable = ((const Kernels *)context)->portable;
+    Fallback *fallback = ((const Kernels *)context)->fallback;
     return launch_multiply(kernel, slab, slab->task.triangle ? &kernel->right : &kernel->left,
                            chain, error) &&
-           (!kernel->measure || portable_multiply(portable, slab, kernel->redo, chain, error));
+           (!kernel->measure || fallback_multiply(fallback, slab, kernel->redo, chain, error));
 }
 
-bool tensor_multiply(const TensorKernel *kernel, const PortableKernel *portable,
-                     const DeviceProduct *product, Chain *chain, Error *error)
+bool tensor_multiply(const TensorKernel *kernel, Fallback *fallback, const DeviceProduct *product,
+                     Chain *chain, Error *error)
 {
     static const SlabSteps STEPS = {pack_side, multiply_slab};
-    return slabs_multiply(&kernel->slabs, &STEPS, &(Kernels){kernel, portable}, product, chain,
+    return slabs_multiply(&kernel->slabs, &STEPS, &(Kernels){kernel, fallback}, product, chain,
                           error);
 }
 

@@ -3,7 +3,7 @@
 #ifndef KERNELS_OPENCL_PRODUCT_TENSOR_H
 #define KERNELS_OPENCL_PRODUCT_TENSOR_H
 
-#include "kernels/opencl/product_portable.h"
+#include "kernels/opencl/product_fallback.h"
 #include "kernels/opencl/product_slabs.h"
 
 /* One side, packed. */
@@ -31,8 +31,8 @@ bool tensor_open(TensorKernel *kernel, const Runtime *runtime, const ProductWork
                  const TensorDesign *design, Error *error);
 
 /* The depth must be at least 1. */
-bool tensor_multiply(const TensorKernel *kernel, const PortableKernel *portable,
-                     const DeviceProduct *product, Chain *chain, Error *error);
+bool tensor_multiply(const TensorKernel *kernel, Fallback *fallback, const DeviceProduct *product,
+                     Chain *chain, Error *error);
 
 void tensor_close(TensorKernel *kernel);
 

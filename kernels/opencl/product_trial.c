@@ -60,7 +60,8 @@ static bool is_right(const char *sums, Kind kind, const Task *task)
 typedef struct {
     const PortableKernel *kernel;
     const ProductWork *work;
-    const TensorKernel *tensor; /* or NULL */
+    const TensorKernel *tensor; /* in place of `kernel`, or NULL */
+    Fallback *fallback;
 } Subject;
 
 static bool try_product(Trial *trial, const void *subject)
@@ -85,7 +86,8 @@ static bool try_product(Trial *trial, const void *subject)
         return false;
     DeviceProduct product = {task, trial->buffer[BUFFER_LEFT], trial->buffer[BUFFER_RIGHT],
                              trial->buffer[BUFFER_PRODUCT]};
-    bool launched = tensor ? tensor_multiply(tensor, kernel, &product, &trial->chain, trial->error)
+    bool launched = tensor ? tensor_multiply(tensor, ((const Subject *)subject)->fallback, &product,
+                                             &trial->chain, trial->error)
                            : portable_multiply(kernel, &product, NULL, &trial->chain, trial->error);
     const char *sums = launched ? trial_download(trial, BUFFER_PRODUCT) : NULL;
     trial->is_wrong = sums && !is_right(sums, sum, &task);
@@ -95,16 +97,16 @@ static bool try_product(Trial *trial, const void *subject)
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                   Verdict *verdict, Error *error)
 {
-    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, work, NULL},
+    return trial_run(runtime, kernel->fingerprint, try_product, &(Subject){kernel, .work = work},
                      verdict, error);
 }
 
-bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, const Runtime *runtime,
+bool tensor_try(const TensorKernel *tensor, Fallback *fallback, const Runtime *runtime,
                 const ProductWork *work, Verdict *verdict, Error *error)
 {
     /* The portable kernel redoes all of a shallow slab, so a pass then says little of deep ones. */
     Fingerprint fingerprint = tensor->fingerprint;
     fingerprint_add(&fingerprint, &(bool){tensor->slabs.depth >= DEPTH}, sizeof(bool));
-    return trial_run(runtime, fingerprint, try_product, &(Subject){portable, work, tensor}, verdict,
-                     error);
+    return trial_run(runtime, fingerprint, try_product, &(Subject){NULL, work, tensor, fallback},
+                     verdict, error);
 }

@@ -8,8 +8,8 @@
 bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const ProductWork *work,
                   Verdict *verdict, Error *error);
 
-/* `portable` redoes its tiles, and must have passed. */
-bool tensor_try(const TensorKernel *tensor, const PortableKernel *portable, const Runtime *runtime,
+/* `fallback` redoes its tiles. */
+bool tensor_try(const TensorKernel *tensor, Fallback *fallback, const Runtime *runtime,
                 const ProductWork *work, Verdict *verdict, Error *error);
 
 #endif

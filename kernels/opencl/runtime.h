@@ -5,6 +5,8 @@
 #include "core/text.h"
 #include "kernels/opencl/api.h"
 #include "kernels/opencl/devices.h"
+#include "kernels/opencl/program_table.h"
+#include "kernels/setup_log.h"
 
 /* The texts of kernels/cl/NAME.cl, which the build embeds. */
 extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], cl_folds[],
@@ -16,8 +18,11 @@ extern const char cl_prelude[], cl_values[], cl_conversions[], cl_arithmetic[], 
 typedef struct {
     Device device;
     cl_context context;
+    ProgramTable *programs;
+    SetupLog *setup;
 } Runtime;
 
+/* Whatever the result, call runtime_close. */
 bool runtime_open(Runtime *runtime, const Device *device, Error *error);
 void runtime_close(Runtime *runtime);
 
@@ -49,12 +54,16 @@ typedef struct {
 
 /* Builds the prelude, values.cl and `source`, or takes the result from the cache, and fills in the
  * `slots`, which end with a NULL name. Frees `source`. `patch` may be NULL. A failed build leaves
- * the compiler's log in the error. */
+ * the compiler's log in the error. Threads may call it at once, and a source is built only once. */
 bool runtime_build(const Runtime *runtime, Text *source, BinaryPatch *patch,
                    const KernelSlot *slots, Error *error);
 
 /* The same for a library's whole program, which the caller releases. */
-cl_program runtime_build_foreign(const Runtime *runtime, const Text *source, Error *error);
+cl_program runtime_build_foreign(const Runtime *runtime, const char *name, const Text *source,
+                                 Error *error);
+
+/* Whether runtime_build would be quick. Frees `source`. */
+bool runtime_has_cached(const Runtime *runtime, Text *source);
 
 /* Whether the device has the registers and local memory for work-groups of `items`. */
 bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items);
@@ -106,6 +115,10 @@ bool chain_copy(Chain *chain, cl_mem to, int64_t to_offset, cl_mem from, int64_t
 /* `data` must stay as it is until the command has run. */
 bool chain_upload(Chain *chain, cl_mem to, int64_t offset, const void *data, int64_t bytes,
                   Error *error);
+
+/* Waits for the chain, and copies part of a buffer to `data`. */
+bool chain_download(Chain *chain, void *data, cl_mem from, int64_t offset, int64_t bytes,
+                    Error *error);
 
 /* Waits for the chain, and shows the host a buffer from `start` to `end`, or to its own end. */
 void *chain_map(Chain *chain, cl_mem buffer, int64_t start, int64_t end, bool writes, Error *error);

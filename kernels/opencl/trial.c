@@ -1,6 +1,7 @@
 #include "kernels/opencl/trial.h"
 
 #include "core/element.h"
+#include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/opencl/cache.h"
 
@@ -14,6 +15,7 @@ static bool hold_trial(Trial *trial, TrialFunction *function, const void *subjec
     cl_command_queue queue = trial->chain.queue = runtime_queue(trial->runtime, trial->error);
     if (!queue)
         return false;
+    double start = clock_seconds();
     bool done = function(trial, subject);
     clFinish(queue);
     chain_release(&trial->chain);
@@ -21,6 +23,7 @@ static bool hold_trial(Trial *trial, TrialFunction *function, const void *subjec
     for (int i = 0; i < BUFFER_COUNT; i++)
         release_buffer(trial->buffer[i]);
     arena_free(&trial->arena);
+    setup_log_add(trial->runtime->setup, start, "try", "a kernel");
     return done;
 }
 

@@ -16,7 +16,7 @@ static cl_program build_program(const char *source, size_t length, cl_int *statu
 {
     Text text = {0};
     text_add_bytes(&text, source, length);
-    cl_program program = runtime_build_foreign(opening.runtime, &text, opening.error);
+    cl_program program = runtime_build_foreign(opening.runtime, "VkFFT", &text, opening.error);
     text_free(&text);
     *status = program ? CL_SUCCESS : CL_BUILD_PROGRAM_FAILURE;
     return program;

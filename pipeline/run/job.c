@@ -7,6 +7,7 @@
 #include "kernels/host/engine.h"
 #include "kernels/team.h"
 #include "pipeline/run/engine_choice.h"
+#include "pipeline/run/engine_notes.h"
 #include "pipeline/run/ring.h"
 #include "pipeline/run/spool.h"
 
@@ -53,13 +54,26 @@ static void note_plan(const RingJob *job, const Account *memory)
              size_text(plan->slot.input_bytes + plan->slot.output_bytes).text,
              devices > 1 ? " for each device" : "");
     observer->note(observer->context, "plan", text);
-    for (int i = 0; i < devices; i++)
-        if (team_member(job->engine, i)->notes[0])
-            observer->note(observer->context, "kernel", team_member(job->engine, i)->notes);
     Text uses = {0};
     account_describe(memory, &uses);
     observer->note(observer->context, "memory", text_string(&uses));
     text_free(&uses);
+}
+
+static bool prepare_and_run(const RingJob *job, RingSize ring, const Account *memory,
+                            Statistics *statistics, Error *error)
+{
+    Engine *engine = job->engine;
+    bool prepared = engine->ops->prepare(engine, &job->plan->work, ring, error);
+    if (prepared)
+        note_plan(job, memory);
+    bool done = prepared && ring_run(job, statistics, error);
+    /* The ring has done so too, unless it could not start. */
+    engine_await(engine, &(Error){0});
+    note_setup(engine, job->observer);
+    for (int i = 0; i < team_size(engine); i++)
+        statistics->verdict = verdict_worse(statistics->verdict, team_member(engine, i)->verdict);
+    return done;
 }
 
 /* Only sets `largest_tile` if the plan wants a seekable sink. */
@@ -84,13 +98,7 @@ static bool stream(RingJob *job, const Settings *settings, Account *memory, Stat
     ring.slots = job->slots;
     if (ring.slots == 0)
         return true;
-    if (!job->engine->ops->prepare(job->engine, &plan->work, ring, error))
-        return false;
-    for (int i = 0; i < team_size(job->engine); i++)
-        statistics->verdict =
-            verdict_worse(statistics->verdict, team_member(job->engine, i)->verdict);
-    note_plan(job, memory);
-    return ring_run(job, statistics, error);
+    return prepare_and_run(job, ring, memory, statistics, error);
 }
 
 static void name_devices(Job *job, const Reason *reason)

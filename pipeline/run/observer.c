@@ -15,4 +15,9 @@ static void ignore_note(void *context, const char *topic, const char *text)
     (void)context, (void)topic, (void)text;
 }
 
-const Observer SILENT_OBSERVER = {ignore_span, ignore_progress, ignore_note, NULL};
+static void ignore_setup(void *context, const SetupStep *step)
+{
+    (void)context, (void)step;
+}
+
+const Observer SILENT_OBSERVER = {ignore_span, ignore_progress, ignore_note, ignore_setup, NULL};

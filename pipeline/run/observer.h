@@ -53,6 +53,8 @@ typedef struct {
     void (*progress)(void *context, double fraction, const Statistics *so_far);
     /* A line about a decision, for -v. */
     void (*note)(void *context, const char *topic, const char *text);
+    /* Something that a device did to get ready. */
+    void (*setup)(void *context, const SetupStep *step);
     void *context;
 } Observer;
 

@@ -12,6 +12,7 @@
 #include "core/sizes.h"
 #include "core/thread.h"
 #include "kernels/team.h"
+#include "pipeline/run/engine_notes.h"
 #include "pipeline/run/faults.h"
 #include "pipeline/run/scheduler.h"
 
@@ -572,15 +573,31 @@ static int start_workers(Ring *ring, Worker *workers, int count, void *(*run)(vo
     return started;
 }
 
+/* A device may still be building its kernels when the first tiles are read. */
+static void await_kernels(Ring *ring)
+{
+    Error error = {0};
+    if (!engine_await(ring->job.engine, &error)) {
+        stop(ring, &error);
+        return;
+    }
+    pthread_mutex_lock(&ring->lock);
+    note_kernels(ring->job.engine, ring->job.observer);
+    pthread_mutex_unlock(&ring->lock);
+}
+
 static void run_phases(Ring *ring, Worker *workers)
 {
+    bool is_host = !ring->job.engine->asynchronous;
     int count = start_workers(ring, workers, ring->lanes[PHASE_READ], run_reader);
     count += start_workers(ring, workers + count, ring->job.engine->concurrent ? 0 : ring->devices,
                            run_submitter);
     if (has_writers(&ring->job))
         count += start_workers(ring, workers + count, ring->lanes[PHASE_WRITE], run_writer);
-    count += start_workers(ring, workers + count, ring->devices - 1, run_collector);
-    run_collector(&(Worker){ring, .lane = ring->devices - 1});
+    count += start_workers(ring, workers + count, is_host ? 0 : ring->devices, run_collector);
+    await_kernels(ring);
+    if (is_host)
+        run_collector(&(Worker){.ring = ring});
     while (count > 0)
         pthread_join(workers[--count].thread, NULL);
 }

@@ -24,6 +24,12 @@ static void on_span(void *context, const Span *span)
     self->outer->span(self->outer->context, &later);
 }
 
+static void on_setup(void *context, const SetupStep *step)
+{
+    const Running *self = context;
+    self->outer->setup(self->outer->context, step);
+}
+
 static void on_progress(void *context, double fraction, const Statistics *so_far)
 {
     const Running *self = context;
@@ -182,7 +188,7 @@ bool batch_run(Batch *self, const char *history, const TaskWatcher *watcher, Sta
     if (watcher->begin)
         watcher->begin(watcher->observer.context);
     Running running = {self, history, &watcher->observer, .total = statistics};
-    running.observer = (Observer){on_span, on_progress, on_note, &running};
+    running.observer = (Observer){on_span, on_progress, on_note, on_setup, &running};
     bool done = run_items(&running, error);
     job_close(&running.job);
     if (watcher->end)

@@ -80,6 +80,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *context)
 {
+    while (wears("compiler-awaits-go") && access("go", F_OK) != 0)
+        usleep(1000);
     char more[256];
     snprintf(more, sizeof more, "%s%s", options,
              wears("no-subnormals") ? " -cl-denorms-are-zero" : "");

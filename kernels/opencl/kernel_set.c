@@ -1,0 +1,208 @@
+#include "kernels/opencl/kernel_set.h"
+
+#include "core/future.h"
+#include "kernels/opencl/launch.h"
+#include "kernels/opencl/product.h"
+#include "kernels/opencl/routine_trial.h"
+#include "kernels/opencl/stand_in.h"
+#include "kernels/opencl/transform.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The build and trial of one kernel, which belongs to it, with its verdict, until it is done. */
+typedef struct {
+    KernelSet *set;
+    int number; /* among the Work's of its kind */
+    Future future;
+} Opening;
+
+struct KernelSet {
+    const Runtime *runtime;
+    const Work *work;
+    cl_command_queue queue;
+    int threads;
+    Engine *engine;
+
+    ProgramKernel program[MAX_LAUNCHES];
+    DeviceRoutine routine[MAX_ROUTINES];
+    Multiplier *multiplier;
+    Transformer *transformer[MAX_TRANSFORMS];
+    StandIn stand_in;
+
+    Future settling; /* waits for all the openings, and then opens the stand-in */
+    Opening *first[LAUNCH_KINDS];
+    int openings;
+    Opening opening[];
+};
+
+static bool offers(const KernelSet *set, Features needs, Verdict *verdict)
+{
+    *verdict =
+        features_lacking(set->runtime->device.features, needs) ? VERDICT_LACKING : VERDICT_RIGHT;
+    return *verdict == VERDICT_RIGHT;
+}
+
+static bool open_program(void *argument, Error *error)
+{
+    const Opening *opening = argument;
+    KernelSet *set = opening->set;
+    const Program *program = &set->work->program[opening->number];
+    ProgramKernel *kernel = &set->program[opening->number];
+    Verdict *verdict = &set->stand_in.program[opening->number];
+    Features needs = {0};
+    program_add_needs(program, &needs);
+    return !offers(set, needs, verdict) ||
+           (program_kernel_build(kernel, set->runtime, program, set->work->rank, error) &&
+            trial_run(set->runtime, kernel->fingerprint, program_trial, kernel, verdict, error));
+}
+
+static bool open_routine(void *argument, Error *error)
+{
+    const Opening *opening = argument;
+    KernelSet *set = opening->set;
+    const Routine *routine = set->work->routine[opening->number];
+    DeviceRoutine *built = &set->routine[opening->number];
+    Verdict *verdict = &set->stand_in.routine[opening->number];
+    if (set->runtime->device.has_short_loops) {
+        *verdict = VERDICT_LACKING;
+        return true;
+    }
+    return !offers(set, routine->needs, verdict) ||
+           (device_routine_open(built, routine, set->runtime, set->queue, error) &&
+            device_routine_try(built, routine, verdict, error));
+}
+
+static bool open_products(void *argument, Error *error)
+{
+    KernelSet *set = ((const Opening *)argument)->set;
+    const ProductWork *products = &set->work->products;
+    if (!offers(set, (Features){.float64 = products->element == KIND_f64}, &set->stand_in.products))
+        return true;
+    if (!(set->multiplier = multiplier_open(set->runtime, products, error)))
+        return false;
+    set->stand_in.products = multiplier_verdict(set->multiplier);
+    return true;
+}
+
+/* One after another, since VkFFT works out large tables on the host. */
+static bool open_transforms(void *argument, Error *error)
+{
+    KernelSet *set = ((const Opening *)argument)->set;
+    for (int i = 0; i < set->work->transforms; i++) {
+        const Transform *transform = &set->work->transform[i];
+        Verdict *verdict = &set->stand_in.transform[i];
+        if (offers(set, (Features){.float64 = transform->precision == DTYPE_FLOAT64}, verdict) &&
+            !(set->transformer[i] = transformer_open(set->runtime, transform, verdict, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool settle(void *argument, Error *error)
+{
+    KernelSet *set = argument;
+    bool opened = true;
+    for (int i = set->openings - 1; i >= 0; i--)
+        opened &= future_wait(&set->opening[i].future, error);
+    if (!opened)
+        return false;
+    if (set->multiplier)
+        snprintf(set->engine->notes, sizeof set->engine->notes, "%s",
+                 multiplier_description(set->multiplier));
+    return stand_in_open(&set->stand_in, set->work, set->threads, set->engine, error);
+}
+
+static void start_openings(KernelSet *set, LaunchKind kind, int count, FutureFunction *open)
+{
+    set->first[kind] = set->opening + set->openings;
+    for (int i = 0; i < count; i++) {
+        Opening *opening = &set->opening[set->openings++];
+        opening->set = set;
+        opening->number = i;
+        future_start(&opening->future, open, opening, set->runtime->device.builds_in_background);
+    }
+}
+
+KernelSet *kernel_set_open(const Runtime *runtime, const Work *work, cl_command_queue queue,
+                           int threads, Engine *engine, Error *error)
+{
+    int openings = work->programs + work->routines + work->has_products + (work->transforms > 0);
+    KernelSet *set = allocate(sizeof *set + (size_t)openings * sizeof(Opening), error);
+    if (!set)
+        return NULL;
+    set->runtime = runtime;
+    set->work = work;
+    set->queue = queue;
+    set->threads = threads;
+    set->engine = engine;
+    set->stand_in.takes_deep = runtime->device.has_short_loops;
+    /* Programs go first, since they load what the others work on. */
+    start_openings(set, LAUNCH_PROGRAM, work->programs, open_program);
+    start_openings(set, LAUNCH_PRODUCT, work->has_products, open_products);
+    start_openings(set, LAUNCH_ROUTINE, work->routines, open_routine);
+    start_openings(set, LAUNCH_TRANSFORM, work->transforms > 0, open_transforms);
+    future_start(&set->settling, settle, set, runtime->device.builds_in_background);
+    return set;
+}
+
+bool kernel_set_await(KernelSet *set, Error *error)
+{
+    return future_wait(&set->settling, error);
+}
+
+static bool await_kernel(const KernelSet *set, const Launch *launch, Error *error)
+{
+    int number = launch->kind == LAUNCH_PROGRAM   ? launch->program.program
+                 : launch->kind == LAUNCH_ROUTINE ? launch->routine.routine
+                                                  : 0;
+    return launch->kind == LAUNCH_CLEAR ||
+           future_wait(&set->first[launch->kind][number].future, error);
+}
+
+bool kernel_set_launch(KernelSet *set, const Launch *launch, int number,
+                       const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
+{
+    if (!await_kernel(set, launch, error))
+        return false;
+    if (stand_in_takes(&set->stand_in, launch))
+        return kernel_set_await(set, error) &&
+               stand_in_launch(&set->stand_in, launch, number, buffer, chain, error);
+    switch (launch->kind) {
+    case LAUNCH_PROGRAM:
+        return program_kernel_launch(&set->program[launch->program.program], &launch->program,
+                                     number, buffer, chain, error);
+    case LAUNCH_CLEAR:
+        return chain_clear(chain, buffer[launch->clear.place.buffer],
+                           device_offset(launch->clear.place.buffer, launch->clear.place.offset),
+                           launch->clear.bytes, error);
+    case LAUNCH_TRANSFORM:
+        return transformer_launch(set->transformer[launch->transform.transform], &launch->transform,
+                                  buffer, chain, error);
+    case LAUNCH_ROUTINE:
+        return device_routine_launch(&set->routine[launch->routine.routine],
+                                     set->work->routine[launch->routine.routine], &launch->routine,
+                                     buffer, chain, error);
+    case LAUNCH_PRODUCT:
+        return multiplier_launch(set->multiplier, &launch->product, buffer, chain, error);
+    }
+    return false;
+}
+
+void kernel_set_close(KernelSet *set)
+{
+    if (!set)
+        return;
+    future_close(&set->settling);
+    for (int i = 0; i < set->openings; i++)
+        future_close(&set->opening[i].future);
+    for (int i = 0; i < MAX_TRANSFORMS; i++)
+        transformer_close(set->transformer[i]);
+    for (int i = 0; i < MAX_LAUNCHES; i++)
+        release_kernel(set->program[i].kernel);
+    for (int i = 0; i < MAX_ROUTINES; i++)
+        device_routine_close(&set->routine[i]);
+    stand_in_close(&set->stand_in);
+    multiplier_close(set->multiplier);
+    free(set);
+}

@@ -1,0 +1,81 @@
+"""Building kernels: only those that a job uses, once each, and while it reads."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from test_devices import needs_pocl, only_pocl
+from test_drivers import own_cache
+
+X = np.random.default_rng(0).integers(1, 9, (40, 200)).astype("f4")
+
+
+def compiled(gpuproc, *job, **options):
+    """The programs that a job compiles, each by its first kernel."""
+    gpuproc.run(*job, "-o", "out.npy", "-f", "--trace", "trace.json", **options)
+    events = json.loads((gpuproc.folder / "trace.json").read_text())["traceEvents"]
+    names = [event["name"].split() for event in events if event["ph"] == "b"]
+    return sorted(name[1] for name in names if name[0] == "compile")
+
+
+def as_a_gpu(host, shim=""):
+    env = {**only_pocl(host), "GPUPROC_DEVICE": "gpu"}
+    return {"env": env, "shim": f"last-is-gpu {shim}"}
+
+
+@needs_pocl
+def test_a_gpu_reads_while_it_builds(host):
+    values = np.arange(1 << 20, dtype="f4")
+    job = ["multiply", f"-:dtype=float32,shape={len(values)}", 2, "-o", "out.npy"]
+    options = as_a_gpu(host, "compiler-awaits-go")
+    with host.start(*job, stdin=subprocess.PIPE, **options) as run, ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(run.stdin.write, values.tobytes()).result(timeout=60)
+        finally:
+            host.write("go", b"")
+        assert run.communicate() == (b"", b"")
+    np.testing.assert_array_equal(host.load("out.npy"), 2 * values)
+
+
+@needs_pocl
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("shim", ["", "idle-kernels"])
+def test_a_gpu_launches_while_it_builds(host, shim):
+    formula = "abs(fft(sort((x + 1) @ y, axis=1)))"
+    job = ["eval", formula, f"x={host.store(X)}", f"y={host.store(X.T[:, :16])}", "--chunk", "1K"]
+    options = as_a_gpu(host, shim)
+    options["env"] |= own_cache(host) if shim else {}
+    _, log = host.run(*job, "-o", "out.npy", **options)
+    assert ("wrong answers" in log) == bool(shim)
+    want = abs(np.fft.fft(np.sort((X + 1) @ X.T[:, :16], axis=1).astype("f8")))
+    np.testing.assert_allclose(host.load("out.npy"), want, rtol=1e-5, atol=0.1)
+
+
+@needs_pocl
+def test_a_build_that_fails_in_the_background_stops_the_job(host):
+    options = as_a_gpu(host, "broken-compiler")
+    options["env"] |= own_cache(host)
+    _, log = host.run("multiply", host.store(X), 2, "-o", "out.npy", status=70, **options)
+    assert "word_that_the_shim_planted" in log and "out.npy" not in host.files()
+
+
+@pytest.mark.sweep(0)
+def test_the_portable_kernel_is_built_when_it_is_needed_or_repays(device):
+    env = {**own_cache(device), "GPUPROC_GEMM_KERNEL": "split-reference"}
+    job = ["gemm", device.store(X), device.store(X.T.copy())]
+    first = compiled(device, *job, env=env)
+    assert first.count("run_program") == 1 and "multiply" not in first
+    np.testing.assert_array_equal(device.load("out.npy"), X @ X.T)
+    assert compiled(device, *job, env=env) == []
+
+    spoiled = X.copy()
+    spoiled[3, 5] = np.inf
+    assert compiled(device, "gemm", device.store(spoiled), job[2], env=env) == ["multiply"]
+    np.testing.assert_array_equal(device.load("out.npy"), spoiled @ X.T)
+
+    stack = np.stack([X[:8]] * 70)
+    job = ["gemm", device.store(stack), device.store(X.T[:, :8].copy())]
+    assert "multiply" in compiled(device, *job, env=env)
+    np.testing.assert_array_equal(device.load("out.npy"), stack @ X.T[:, :8])
