@@ -70,8 +70,8 @@ def contents(path):
 class Trial:
     """Runs a job again and again from the same start, and judges each run by a clean one."""
 
-    def __init__(self, tool, make_job, log):
-        self.tool, self.job, self.log = tool, make_job(tool), log
+    def __init__(self, tool, make_job, log, shim=None):
+        self.tool, self.job, self.log, self.shim = tool, make_job(tool), log, shim
         self.outputs = [tool.folder / name for name in (self.job.output, *self.job.saved) if name]
         self.before = set(tool.files())
         self.old = self.stored()
@@ -102,7 +102,7 @@ class Trial:
         return subprocess.run(
             [BUILD / "gpuproc-faulty", *self.job.arguments],
             cwd=self.tool.folder,
-            env=quick_to_start(self.tool.environment(variables)),
+            env=quick_to_start(self.tool.environment(variables, self.shim)),
             input=self.job.stdin,
             capture_output=True,
             timeout=60,

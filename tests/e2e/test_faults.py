@@ -463,3 +463,10 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("kind", ["opencl", "memory"])
+def test_a_gpus_background_builds_may_fail(device, kind, log):
+    """The calls come in any order, so a run's faults are a sample."""
+    assert Trial(device, gemm, log, shim="last-is-gpu").fail_each(kind, 69, stride=5 * STRIDE)
