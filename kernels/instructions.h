@@ -209,6 +209,11 @@
     X2(floor_divide_int, 0, u32, u32, u32)        \
     X2(floor_divide_medium, 0, i64, i64, i64)
 
+/* More of those, whose loops first try a quicker function. The last two arguments are constants. */
+#define HOPEFUL_INSTRUCTIONS(X)            \
+    X(fit_long_f32, 0, i64, f32, i64, u64) \
+    X(fit_long_f64, 0, i64, f64, i64, u64)
+
 /* X(name, cost, type of the values, type of the state's words, words) */
 #define FOLDS(X)                          \
     X(count, 100, u8, i64, 1)             \
@@ -218,6 +223,8 @@
     X(sum_f64, 250, f64, f64, 2)          \
     X(moments, 800, f64, f64, 5)          \
     X(weighted_moments, 900, f64, f64, 5) \
+    X(max_u8, 15, u8, u8, 1)              \
+    X(max_u16, 25, u16, u16, 1)           \
     X(max_u32, 50, u32, u32, 1)           \
     X(max_u64, 150, u64, u64, 1)          \
     X(max_pair, 400, u64, u64, 2)
@@ -239,6 +246,7 @@ typedef enum {
     LIBRARY_FUNCTIONS(LIBRARY_ENUMERATOR, f64)
     LANE_INSTRUCTIONS(OPCODE_ENUMERATOR, OPCODE_ENUMERATOR, OPCODE_ENUMERATOR, OPCODE_ENUMERATOR,
                       OPCODE_ENUMERATOR)
+    HOPEFUL_INSTRUCTIONS(OPCODE_ENUMERATOR)
     OP_COUNT
 } Opcode;
 

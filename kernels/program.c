@@ -27,6 +27,7 @@ static const Instruction TABLE[OP_COUNT] = {
     LIBRARY_FUNCTIONS(LIBRARY_ROW, f32)
     LIBRARY_FUNCTIONS(LIBRARY_ROW, f64)
     LANE_INSTRUCTIONS(ROW1, ROW2, ROW3, ROW3, ROW3)
+    HOPEFUL_INSTRUCTIONS(ROW3)
 };
 
 #define FOLD_ROW(name, cost, Value, Word, words) [FOLD_##name] = {#name, cost, KIND_##Word, words},

@@ -9,6 +9,9 @@
 /* No array has more than 2^59 elements. */
 enum { LONGEST_BITS = 59 };
 
+/* With no more elements than this to each, 64-bit states would take longer than the elements. */
+enum { FEW_ELEMENTS = 32 };
+
 static int apply(Expression *expression, Opcode op, int a, int b, int c)
 {
     return program_apply(expression->program, op, a, b, c);
@@ -123,6 +126,42 @@ static void fold_to_extreme(Expression *expression, ReductionState *self, int po
     self->output = fold(expression, FOLD_max_pair, key, second);
 }
 
+static bool suits_narrow_states(ReductionRule rule, Value a, int64_t length)
+{
+    if (!rule.is_local || length < 1 || length > FEW_ELEMENTS)
+        return false;
+    if (rule.reducer == REDUCER_MIN || rule.reducer == REDUCER_MAX)
+        return a.stored && !dtype_is_float(a.dtype);
+    return rule.reducer == REDUCER_ANY || rule.reducer == REDUCER_ALL;
+}
+
+/* Turns stored bits of the result's type into a key that is as narrow, and back. */
+static Value flip_stored(Expression *expression, const ReductionState *self, int node)
+{
+    static const Opcode LOAD[] = {
+        [1] = OP_from_uint8, [2] = OP_from_uint16, [4] = OP_from_uint32, [8] = OP_from_int64};
+    int size = dtype_size(self->dtype);
+    u64 all = self->dtype == DTYPE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * size);
+    u64 flip = dtype_kind(self->dtype) == 'i' ? all / 2 + 1 : 0;
+    flip ^= seeks_least(self->rule.reducer) || self->rule.reducer == REDUCER_ALL ? all : 0;
+    node = apply(expression, LOAD[size], node, 0, 0);
+    if (flip)
+        node = apply(expression, OP_xor_i64, node,
+                     program_constant(expression->program, KIND_i64, &flip), 0);
+    return expression_truncate(expression, (Value){.dtype = self->dtype, .node = node});
+}
+
+/* `any` is the maximum of truth values, and `all` their minimum. */
+static void fold_to_narrow_extreme(Expression *expression, ReductionState *self, Value a)
+{
+    static const Fold MAXIMUM[] = {
+        [1] = FOLD_max_u8, [2] = FOLD_max_u16, [4] = FOLD_max_u32, [8] = FOLD_max_u64};
+    a = self->dtype == DTYPE_BOOL ? expression_truth(expression, a) : a;
+    self->is_as_narrow = true;
+    self->output = fold(expression, MAXIMUM[dtype_size(self->dtype)],
+                        flip_stored(expression, self, a.node).node, NO_NODE);
+}
+
 static DType result_dtype(const Expression *expression, Reducer reducer, Value a, Value b)
 {
     DType dtype = computed_dtype(a.dtype);
@@ -167,7 +206,9 @@ ReductionState reduction_fold(Expression *expression, ReductionRule rule, const 
                            .added_output = NO_OUTPUT,
                            .imaginary_added_output = NO_OUTPUT};
     self.kind = expression_kind(expression, self.element);
-    if (rule.reducer <= REDUCER_MEAN) {
+    if (suits_narrow_states(rule, a, length)) {
+        fold_to_narrow_extreme(expression, &self, a);
+    } else if (rule.reducer <= REDUCER_MEAN) {
         fold_to_sum(expression, &self, a, length, whole);
     } else if (rule.reducer <= REDUCER_STD) {
         self.output =
@@ -379,6 +420,8 @@ Value reduction_finish(Expression *expression, const ReductionState *state, cons
     ExactSum sum;
     if (states && reduction_exact_sum(state, folding, states, &sum))
         return finish_exact_sum(&self, &sum);
+    if (state->is_as_narrow)
+        return flip_stored(expression, state, own_word(&self, 0));
     if (reducer <= REDUCER_MEAN)
         return finish_sum(&self);
     if (reducer <= REDUCER_STD)

@@ -31,6 +31,7 @@ typedef struct {
     double ddof;
     int bins;
     bool is_weighted; /* of a mean, var or std, whose second argument is then the weights */
+    bool is_local;    /* its states never leave their tile, so parts need no name for them */
 } ReductionRule;
 
 typedef struct {
@@ -45,7 +46,8 @@ typedef struct {
     /* For complex elements; else NO_OUTPUT. In a dot of two complex arrays, each part is the total
      * of two exact sums. */
     int imaginary_output, added_output, imaginary_added_output;
-    bool is_grouped; /* each result has a length of its own, which reduction_members gives */
+    bool is_as_narrow; /* each state is one element's stored bits, flipped to sort as a key */
+    bool is_grouped;   /* each result has a length of its own, which reduction_members gives */
 } ReductionState;
 
 /* That input to a finishing program. It counts as one more output of `folding`. */

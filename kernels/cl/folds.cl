@@ -14,6 +14,8 @@
 
 PLAIN_FOLD(count, i64, u8, s[0] + t[0])
 PLAIN_FOLD(sum_i64, i64, i64, s[0] + t[0])
+PLAIN_FOLD(max_u8, u8, u8, s[0] < t[0] ? t[0] : s[0])
+PLAIN_FOLD(max_u16, u16, u16, s[0] < t[0] ? t[0] : s[0])
 PLAIN_FOLD(max_u32, u32, u32, s[0] < t[0] ? t[0] : s[0])
 PLAIN_FOLD(max_u64, u64, u64, s[0] < t[0] ? t[0] : s[0])
 

@@ -11,6 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
 typedef struct {
     char *buffer[BUFFER_COUNT]; /* the resident ones are shared */
     void *registers;
@@ -29,16 +35,12 @@ typedef struct {
     char *resident[RESIDENT_BUFFERS];
     Scratch *scratch; /* in place of that resident buffer; or NULL */
     HostSlot *slots;
-    int slot_count;
+    char *slot_buffers;
 } HostEngine;
 
 static void release_work(HostEngine *host)
 {
-    for (int i = 0; i < host->slot_count; i++) {
-        free(host->slots[i].buffer[BUFFER_INPUT]);
-        free(host->slots[i].buffer[BUFFER_OUTPUT]);
-        free(host->slots[i].registers);
-    }
+    free(host->slot_buffers);
     for (int i = 0; i < RESIDENT_BUFFERS; i++)
         free(host->resident[i]);
     for (int i = 0; i < MAX_TRANSFORMS; i++)
@@ -69,6 +71,38 @@ static int64_t compile_programs(HostEngine *host)
     return bytes;
 }
 
+/* A gap follows each buffer, in which a sanitizer catches strays. */
+static int64_t with_gap(int64_t bytes)
+{
+    return round_up(bytes, READ_ALIGNMENT) + READ_ALIGNMENT;
+}
+
+static char *take_buffer(char **next, int64_t bytes)
+{
+    char *buffer = *next;
+    *next += with_gap(bytes);
+    ASAN_POISON_MEMORY_REGION(buffer + round_up(bytes, 64), (size_t)READ_ALIGNMENT);
+    return buffer;
+}
+
+/* Only together are the slots' buffers large enough for huge pages. */
+static bool open_slots(HostEngine *host, RingSize ring, int64_t register_bytes, Error *error)
+{
+    host->slots = allocate((size_t)ring.slots * sizeof *host->slots, error);
+    if (!host->slots)
+        return false;
+    int64_t each =
+        with_gap(ring.input_bytes) + with_gap(ring.output_bytes) + with_gap(register_bytes);
+    char *next = host->slot_buffers = machine_buffer(ring.slots * each);
+    for (HostSlot *slot = host->slots; next && slot < host->slots + ring.slots; slot++) {
+        memcpy(slot->buffer, host->resident, sizeof host->resident);
+        slot->buffer[BUFFER_INPUT] = take_buffer(&next, ring.input_bytes);
+        slot->buffer[BUFFER_OUTPUT] = take_buffer(&next, ring.output_bytes);
+        slot->registers = take_buffer(&next, register_bytes);
+    }
+    return next || fail_no_memory(error);
+}
+
 static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     HostEngine *host = (HostEngine *)engine;
@@ -97,18 +131,8 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
     if (scratch_copies > 0 && !(host->scratch = scratch_open(
                                     scratch_copies, work->resident_bytes[BUFFER_SCRATCH], error)))
         return false;
-    host->slots = allocate((size_t)ring.slots * sizeof *host->slots, error);
-    if (!host->slots)
+    if (!open_slots(host, ring, register_bytes, error))
         return false;
-    while (host->slot_count < ring.slots) {
-        HostSlot *slot = &host->slots[host->slot_count++];
-        memcpy(slot->buffer, host->resident, sizeof host->resident);
-        slot->buffer[BUFFER_INPUT] = machine_buffer(ring.input_bytes);
-        slot->buffer[BUFFER_OUTPUT] = machine_buffer(ring.output_bytes);
-        slot->registers = machine_buffer(register_bytes);
-        if (!slot->buffer[BUFFER_INPUT] || !slot->buffer[BUFFER_OUTPUT] || !slot->registers)
-            return fail_no_memory(error);
-    }
     for (int i = 0; i < work->transforms; i++)
         if (!(host->transformer[i] = host_transformer_open(&work->transform[i], error)))
             return false;

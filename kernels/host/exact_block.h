@@ -127,8 +127,25 @@ static inline Unpacked unpack_element(Block block, int i)
                                   : unpack_Wide(((const Wide *)block.values)[i]);
 }
 
+/* Each half of the low words, and the signs, add up within 64 bits. The integers must be exact. */
+static void sum_wide_integers(i64 *sum, const Wide *values, int count)
+{
+    i64 part[3] = {0};
+    for (int i = 0; i < count; i++) {
+        part[0] += (u32)values[i].low;
+        part[1] += (i64)(values[i].low >> 32);
+        part[2] += values[i].high;
+    }
+    for (u32 i = 0; i < 3; i++)
+        sum_add_product(sum, unpack_i64(part[i]), (Unpacked){1, 32 * i, 0});
+}
+
 static void sum_exactly(i64 *sum, int unit_exponent, Block a, Block b, int count)
 {
+    if (a.kind == KIND_Wide && !b.values) {
+        sum_wide_integers(sum, a.values, count);
+        return;
+    }
     if (sum[SUM_NANS] > 0 || sum_by_rounds(sum, unit_exponent, a, b, count))
         return;
     for (int i = 0; i < count; i++)

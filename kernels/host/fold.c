@@ -6,6 +6,9 @@
 /* Merging a lane costs about as much as adding a few values to it. */
 enum { VALUES_PER_LANE = 8 };
 
+/* Up to this length, the lanes of a run are so few that they stay in registers. */
+enum { LONGEST_SHORT_RUN = 256 };
+
 int64_t fold_lane_bytes(const Program *program)
 {
     return program_folds(program) ? (int64_t)program->outputs * FOLD_LANE_BYTES : 0;
@@ -35,18 +38,52 @@ static void collapse(const Folding *folding, States lanes, int64_t rows, States 
     folding->loops->merge[output->fold](target, lanes, inner);
 }
 
+static bool has_short_runs(FoldExtents extents)
+{
+    return extents.inner == 1 && extents.depth >= RUN_LANES && extents.depth <= LONGEST_SHORT_RUN;
+}
+
+int64_t fold_block_length(FoldExtents extents, int64_t most)
+{
+    return has_short_runs(extents) && extents.depth <= most ? most - most % extents.depth : most;
+}
+
+static int64_t count_lane_rows(FoldExtents extents)
+{
+    int64_t rows = clamp64(extents.depth / VALUES_PER_LANE, 1, FOLD_LANES / extents.inner);
+    return has_short_runs(extents) ? RUN_LANES : INT64_C(1) << (63 - __builtin_clzll((u64)rows));
+}
+
+static void add_values(const Folding *folding, States states, Block a, Block b, int64_t first,
+                       int width, int rows)
+{
+    int64_t skip = first * kind_size(a.kind);
+    const char *values = (const char *)a.values + skip;
+    if (folding->narrow)
+        folding->loops->add_u64[folding->narrow->method](states, values, &folding->narrow->flip,
+                                                         width, rows);
+    else
+        folding->loops->add[folding->output->fold](
+            states, values, b.values ? (const char *)b.values + skip : values, width, rows);
+}
+
 static void fold_into_states(const Folding *folding, int64_t position, int count, Block a, Block b)
 {
     const Output *output = folding->output;
     FoldExtents extents = folding->extents;
     int64_t run = extents.depth * extents.inner;
-    int64_t lane_rows = clamp64(extents.depth / VALUES_PER_LANE, 1, FOLD_LANES / extents.inner);
-    lane_rows = INT64_C(1) << (63 - __builtin_clzll((uint64_t)lane_rows));
+    int64_t lane_rows = count_lane_rows(extents);
     int64_t width = lane_rows * extents.inner;
     States all = {folding->states, extents.outer * extents.inner};
     States lanes = {folding->lanes, width};
     int64_t outer = position / run;
     int64_t along = position % run;
+    if (has_short_runs(extents) && along == 0 && count % run == 0) {
+        folding->loops->add_runs[output->fold](states_from(all, output, outer), a.values,
+                                               b.values ? b.values : a.values, (int)run,
+                                               (int)(count / run));
+        return;
+    }
     if (folding->in_strips && along < extents.inner)
         fold_clear(folding, outer * extents.inner + along, count);
     for (int64_t done = 0; done < count;) {
@@ -57,11 +94,8 @@ static void fold_into_states(const Folding *folding, int64_t position, int count
         int64_t available = min64(count - done, run - along);
         int64_t length = min64(width - lane, available);
         int64_t rows = length == width ? available / width : 1;
-        int64_t skip = done * kind_size(a.kind);
-        folding->loops->add[output->fold](states_from(lane_rows > 1 ? lanes : target, output, lane),
-                                          (const char *)a.values + skip,
-                                          (const char *)(b.values ? b.values : a.values) + skip,
-                                          (int)length, (int)rows);
+        add_values(folding, states_from(lane_rows > 1 ? lanes : target, output, lane), a, b, done,
+                   (int)length, (int)rows);
         done += rows * length;
         along += rows * length;
         if (along == run && lane_rows > 1)
@@ -75,7 +109,7 @@ void fold_block(const Folding *folding, int64_t position, int count, Block a, Bl
 {
     const Output *output = folding->output;
     i64 *counters = (void *)folding->states;
-    if (folding->narrow && folding->narrow->method != NARROW_NONE) {
+    if (folding->narrow && (a.kind != KIND_u64 || folding->extents.inner == 1)) {
         fold_narrow_block(folding, position, count, a);
     } else if (output->fold == FOLD_EXACT) {
         folding->loops->sum_exactly(counters, output->unit_exponent, a, b, count);

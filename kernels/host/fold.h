@@ -24,10 +24,13 @@ typedef struct {
     /* Rows are longer than blocks. Each block then lies within a row, and is followed by the one
      * below it, so that a strip's states stay in the cache. */
     bool in_strips;
-    const NarrowFold *narrow; /* or NULL; if it has a method, the lanes must be zeros at first */
+    const NarrowFold *narrow; /* NULL unless it has a method; the lanes must then start as zeros */
     const Strided *positions; /* the strides of that fold's position, or NULL; see program_for */
     int64_t first_position;
 } Folding;
+
+/* The best length for blocks, up to `most`. */
+int64_t fold_block_length(FoldExtents extents, int64_t most);
 
 /* Takes in the launch's elements from `position` on. Each state's must come in order. */
 void fold_block(const Folding *folding, int64_t position, int count, Block a, Block b);

@@ -75,10 +75,14 @@ static Kind lanes_for(const Rewrite *self, Interval range)
     return lanes == KIND_u64 && !is_wide ? NO_LANES : lanes;
 }
 
-/* The stored bits are the lanes already. */
+/* The stored bits are the lanes already, but what a cast made of them may be in narrower ones. */
 static int load(const Rewrite *self)
 {
-    return plain(self, 0);
+    int cast = node_before_cast(self->writer->from, self->node, self->writer->range);
+    const Forms *forms = cast == NO_NODE ? NULL : &self->writer->forms[cast];
+    if (forms && forms->first != NO_LANES)
+        return forms->in[forms->first];
+    return forms && self->node->op == OP_from_int64 ? forms->plain : plain(self, 0);
 }
 
 static int load_bool(const Rewrite *self)
@@ -94,7 +98,10 @@ static int store(const Rewrite *self)
 static int unchanged(const Rewrite *self)
 {
     Kind lanes = self->writer->forms[self->node->argument[0]].first;
-    return lanes == NO_LANES ? NO_NODE : argument(self, 0, lanes);
+    if (lanes != NO_LANES)
+        return argument(self, 0, lanes);
+    bool is_same_kind = self->writer->from->node[self->node->argument[0]].kind == self->node->kind;
+    return is_same_kind && interval_lanes(self->in[0]) != NO_LANES ? plain(self, 0) : NO_NODE;
 }
 
 /* For operations whose low bits depend on nothing but the arguments' low bits. */
@@ -179,9 +186,21 @@ static int divide(const Rewrite *self)
     return apply(self, is_small ? SUBTRACT[KIND_u32] : self->rule->op[0], a, whole, 0);
 }
 
+/* Rounding and fitting in one, without 128 bits between them. */
+static int fit_rounded(const Rewrite *self, const ProgramNode *rounding)
+{
+    Opcode op = rounding->op == OP_round_f32 ? OP_fit_long_f32 : OP_fit_long_f64;
+    int real = writer_plain(self->writer, rounding->argument[0]);
+    return apply(self, op, real, plain(self, 1), plain(self, 2));
+}
+
 static int fit(const Rewrite *self)
 {
     Interval a = self->in[0];
+    const ProgramNode *made = &self->writer->from->node[self->node->argument[0]];
+    if ((made->op == OP_round_f32 || made->op == OP_round_f64) && is_constant(self, 1) &&
+        is_constant(self, 2))
+        return fit_rounded(self, made);
     Kind lanes = lanes_for(self, a);
     if (!is_constant(self, 1) || !is_constant(self, 2) || interval_lanes(a) == NO_LANES)
         return NO_NODE;

@@ -15,27 +15,33 @@
         return (Result)(value);                          \
     }
 
-#define LANE_ARITHMETIC(L)                                                            \
-    BINARY(L, add_in_##L, (L)(a + b))                                                 \
-    BINARY(L, subtract_in_##L, (L)(a - b))                                            \
-    BINARY(L, multiply_in_##L, (L)(1U * a * b))                                       \
-    BINARY(L, and_in_##L, (a & b))                                                    \
-    BINARY(L, or_in_##L, a | b)                                                       \
-    BINARY(L, xor_in_##L, a ^ b)                                                      \
-    TEST(L, equal_in_##L, a == b)                                                     \
-    UNARY(u8, nonzero_in_##L, L, a != 0)                                              \
-    LANE_FUNCTION(u8, less_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign))                  \
-    LANE_FUNCTION(L, minimum_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign) ? a : b)        \
-    LANE_FUNCTION(L, maximum_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign) ? b : a)        \
-    LANE_FUNCTION(L, shift_right_in_##L, L, (L)((L)(a ^ sign) >> b) - (L)(sign >> b)) \
-    FUNCTION L select_in_##L(Check *check, u8 choice, L a, L b)                       \
-    {                                                                                 \
-        return choice ? a : b;                                                        \
-    }                                                                                 \
-    FUNCTION L require_within_in_##L(Check *check, L a, L lowest, L span)             \
-    {                                                                                 \
-        fault_if(check, (L)(a - lowest) > span, FAULT_OVERFLOW);                      \
-        return a;                                                                     \
+/* C shifts narrow integers as int, and so would the vector unit. A product stays in 16 bits. */
+#define shift_u8(a, count) ((u8)((u16)((a) * (u16)(256 >> (count))) >> 8))
+#define shift_u16(a, count) ((u16)((a) >> ((count)&15)))
+#define shift_u32(a, count) ((a) >> (count))
+#define shift_u64 shift_u32
+
+#define LANE_ARITHMETIC(L)                                                                    \
+    BINARY(L, add_in_##L, (L)(a + b))                                                         \
+    BINARY(L, subtract_in_##L, (L)(a - b))                                                    \
+    BINARY(L, multiply_in_##L, (L)(1U * a * b))                                               \
+    BINARY(L, and_in_##L, (a & b))                                                            \
+    BINARY(L, or_in_##L, a | b)                                                               \
+    BINARY(L, xor_in_##L, a ^ b)                                                              \
+    TEST(L, equal_in_##L, a == b)                                                             \
+    UNARY(u8, nonzero_in_##L, L, a != 0)                                                      \
+    LANE_FUNCTION(u8, less_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign))                          \
+    LANE_FUNCTION(L, minimum_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign) ? a : b)                \
+    LANE_FUNCTION(L, maximum_in_##L, L, (L)(a ^ sign) < (L)(b ^ sign) ? b : a)                \
+    LANE_FUNCTION(L, shift_right_in_##L, L, shift_##L((L)(a ^ sign), b) - shift_##L(sign, b)) \
+    FUNCTION L select_in_##L(Check *check, u8 choice, L a, L b)                               \
+    {                                                                                         \
+        return choice ? a : b;                                                                \
+    }                                                                                         \
+    FUNCTION L require_within_in_##L(Check *check, L a, L lowest, L span)                     \
+    {                                                                                         \
+        fault_if(check, (L)(a - lowest) > span, FAULT_OVERFLOW);                              \
+        return a;                                                                             \
     }
 
 LANE_ARITHMETIC(u8)
@@ -79,6 +85,27 @@ FUNCTION u32 fit_int_f64(Check *check, f64 a, f64 lowest, f64 highest)
 {
     return (u32)fit_short_f64(check, a, lowest, highest);
 }
+
+/* The quick form is right unless it sets bits of `misses`. */
+#define FIT_LONG(F)                                                                          \
+    FUNCTION i64 fit_long_##F(Check *check, F a, i64 lowest, u64 highest)                    \
+    {                                                                                        \
+        return fit_wide(check, round_##F(check, a), lowest, highest);                        \
+    }                                                                                        \
+    FUNCTION i64 quick_fit_long_##F(u64 *misses, F a, i64 lowest, u64 highest)               \
+    {                                                                                        \
+        const i64 limit = INT64_C(1) << MEDIUM_BITS;                                         \
+        i64 least = lowest > -limit ? lowest : -limit;                                       \
+        u64 most = highest < (u64)limit ? highest : (u64)limit;                              \
+        u64 bits = bits_of_f64((f64)a + MEDIUM_OFFSET);                                      \
+        u64 whole = bits - bits_of_f64(MEDIUM_OFFSET);                                       \
+        u64 outside = (whole - (u64)least) | (most - whole);                                 \
+        *misses |= (bits ^ bits_of_f64(MEDIUM_OFFSET)) >> (MEDIUM_BITS + 1) | outside >> 63; \
+        return (i64)whole;                                                                   \
+    }
+
+FIT_LONG(f32)
+FIT_LONG(f64)
 
 FUNCTION u32 floor_divide_int(Check *check, u32 a, u32 b)
 {

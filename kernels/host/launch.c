@@ -245,7 +245,9 @@ static int next_count(const Interpreter *interpreter, int64_t position, int64_t 
 {
     const Shape *size = &interpreter->launch->size;
     int64_t count = min64(block, elements - position);
-    if (size->rank < 2 || program_folds(interpreter->placed->program))
+    if (program_folds(interpreter->placed->program))
+        return (int)min64(count, fold_block_length(interpreter->extents, block));
+    if (size->rank < 2)
         return (int)count;
     int64_t past_row = (position + count) % size->dim[size->rank - 1];
     return (int)(past_row < count ? count - past_row : count);

@@ -21,6 +21,12 @@ typedef struct {
     int64_t plane;
 } States;
 
+/* Adds `rows` rows of `width` values, each column to its own state. */
+typedef void AddLoop(States states, const void *a, const void *b, int width, int rows);
+
+/* A short run of values that belong to one state is dealt out over so many others. */
+enum { RUN_LANES = 8 };
+
 typedef struct {
     Kind kind;
     const void *values; /* NULL for a factor of 1 */
@@ -37,7 +43,7 @@ typedef void ColumnLoop(void *lanes, const void *values, int width, int first_ro
 typedef struct {
     Wide (*sum_run)(const void *values, int count, u64 flip);
     u64 (*max_run)(const void *values, int count, u64 flip);
-    int (*find)(const void *values, int count, u64 wanted); /* which must be there */
+    int (*find)(const void *values, int count, u64 wanted); /* returns `count` if it is not there */
     /* Not for u64. The lanes of a sum are twice as wide, and gain `flip` less for each value. So
      * are those of NARROW_ARGMAX, whose lower half is the complement of the row. */
     ColumnLoop *columns[NARROW_METHODS];
@@ -51,10 +57,14 @@ typedef struct {
     int vector_bytes;         /* 0 if `call` must not be used */
     const char *sleef_suffix; /* of that library's functions for this unit */
     Loop *instruction[OP_COUNT];
-    /* Adds `rows` rows of `width` values, each column to its own state. */
-    void (*add[FOLD_KINDS])(States states, const void *a, const void *b, int width, int rows);
+    AddLoop *add[FOLD_KINDS];
+    /* Adds `runs` runs of `length` values, each to its own state. */
+    void (*add_runs[FOLD_KINDS])(States states, const void *a, const void *b, int length, int runs);
     void (*merge[FOLD_KINDS])(States states, States others, int64_t count);
     LaneFolds in_lanes[KIND_u64 + 1];
+    /* No lanes are wider than u64, so columns of those go straight into the states of FOLD_sum_wide
+     * or FOLD_max_pair. `b` points at the flip. */
+    AddLoop *add_u64[NARROW_MAX + 1];
     /* Adds the true products to a partial sum whose first limb counts 2^unit_exponent. */
     void (*sum_exactly)(i64 *sum, int unit_exponent, Block a, Block b, int count);
     /* `b` is NULL for a function of one vector. */

@@ -28,6 +28,19 @@
 #define LOOP_C1(function, cost, Result, A, B, C) \
     LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], *c)
 #define LOOP_C2(function, cost, Result, A, B, C) LOOP(function, Result, A, B, C, 1, 2, a[i], *b, *c)
+#define HOPEFUL_LOOP(function, cost, Result, A, B, C)                                        \
+    LOOP_C2(function, cost, Result, A, B, C)                                                 \
+    static u32 hopeful_##function(void *out, const void *const *in, int count, u32 overflow) \
+    {                                                                                        \
+        Result *restrict result = out;                                                       \
+        const A *a = in[0];                                                                  \
+        B b = *(const B *)in[1];                                                             \
+        C c = *(const C *)in[2];                                                             \
+        u64 misses = 0;                                                                      \
+        INDEPENDENT for (int i = 0; i < count; i++) result[i] =                              \
+            quick_##function(&misses, a[i], b, c);                                           \
+        return misses ? loop_##function(out, in, count, overflow) : FAULT_NONE;              \
+    }
 #define LIBRARY_LOOP1(function, F) LOOP1(function, 0, F, F)
 #define LIBRARY_LOOP2(function, F) LOOP2(function, 0, F, F, F)
 #define LIBRARY_LOOP(F, name, arguments, ...) LIBRARY_LOOP##arguments(name##_##F, F)
@@ -66,6 +79,22 @@
             for (int w = 0; w < words; w++)                                                        \
                 first[w * states.plane + i] = s[w];                                                \
         }                                                                                          \
+    }                                                                                              \
+    __attribute__((flatten)) static void add_runs_##name(States states, const void *in_a,          \
+                                                         const void *in_b, int length, int runs)   \
+    {                                                                                              \
+        const Value *a = in_a;                                                                     \
+        const Value *b = in_b;                                                                     \
+        int rest = length % RUN_LANES;                                                             \
+        for (int run = 0; run < runs; run++, a += length, b += length) {                           \
+            Word lane[(words)*RUN_LANES] = {0};                                                    \
+            States lanes = {lane, RUN_LANES};                                                      \
+            add_##name(lanes, a, b, RUN_LANES, length / RUN_LANES);                                \
+            add_##name(lanes, a + length - rest, b + length - rest, rest, 1);                      \
+            for (int half = RUN_LANES / 2; half > 0; half /= 2)                                    \
+                merge_##name(lanes, (States){lane + half, RUN_LANES}, half);                       \
+            merge_##name((States){(Word *)states.first + run, states.plane}, lanes, 1);            \
+        }                                                                                          \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -79,6 +108,7 @@ INSTRUCTIONS(LOOP1, LOOP2, LOOP3)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f32)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f64)
 LANE_INSTRUCTIONS(LOOP1, LOOP2, LOOP3, LOOP_C1, LOOP_C2)
+HOPEFUL_INSTRUCTIONS(HOPEFUL_LOOP)
 FOLDS(FOLD_LOOPS)
 
 /* Vectors of float32 and of float64 travel in the same registers. */
@@ -135,8 +165,10 @@ MIRROR_LOOP(f32, (1, -1, 1, -1, 1, -1, 1, -1), (v[6], v[7], v[4], v[5], v[2], v[
 MIRROR_LOOP(f64, (1, -1, 1, -1), (v[2], v[3], v[0], v[1]), (v[1], v[0], v[3], v[2]))
 
 #define LOOP_ROW(function, ...) [OP_##function] = loop_##function,
+#define HOPEFUL_ROW(function, ...) [OP_##function] = hopeful_##function,
 #define LIBRARY_LOOP_ROW(F, name, ...) [OP_##name##_##F] = loop_##name##_##F,
 #define ADD_ROW(name, ...) [FOLD_##name] = add_##name,
+#define RUNS_ROW(name, ...) [FOLD_##name] = add_runs_##name,
 #define MERGE_ROW(name, ...) [FOLD_##name] = merge_##name,
 
 /* clang-format off */
@@ -147,10 +179,13 @@ const Loops LOOPS_NAME = {
         LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f32)
         LIBRARY_FUNCTIONS(LIBRARY_LOOP_ROW, f64)
         LANE_INSTRUCTIONS(LOOP_ROW, LOOP_ROW, LOOP_ROW, LOOP_ROW, LOOP_ROW)
+        HOPEFUL_INSTRUCTIONS(HOPEFUL_ROW)
     },
     {FOLDS(ADD_ROW)},
+    {FOLDS(RUNS_ROW)},
     {FOLDS(MERGE_ROW)},
     {LANE_FOLD_ROWS},
+    {NULL, sum_columns_u64, max_columns_u64},
     sum_exactly,
     call,
     {mirror_f32, mirror_f64},

@@ -41,7 +41,9 @@ static void fold_run(const Folding *folding, u64 *state, int64_t position, int c
                    subtract_wide(NULL, loops->sum_run(run.values, count, narrow->flip), added));
         return;
     }
-    u64 most = loops->max_run(run.values, count, narrow->flip);
+    int found = narrow->better ? loops->find(run.values, count, narrow->better ^ narrow->flip) : 0;
+    u64 most = narrow->better ? narrow->better - (found == count)
+                              : loops->max_run(run.values, count, narrow->flip);
     u64 key = (most >> narrow->is_split) + narrow->base;
     if (folding->output->fold != FOLD_max_pair) {
         max_u64_add(state, key, 0);
@@ -51,7 +53,9 @@ static void fold_run(const Folding *folding, u64 *state, int64_t position, int c
     u64 pair[] = {state[0], state[folding->extents.outer]};
     if (key < pair[0] || (key == pair[0] && second_key(folding, most, position) <= pair[1]))
         return;
-    position += folding->positions ? loops->find(run.values, count, most ^ narrow->flip) : 0;
+    if (folding->positions && !narrow->better)
+        found = loops->find(run.values, count, most ^ narrow->flip);
+    position += found < count ? found : 0;
     max_pair_add(pair, key, second_key(folding, most, position));
     state[0] = pair[0];
     state[folding->extents.outer] = pair[1];

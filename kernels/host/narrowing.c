@@ -69,6 +69,8 @@ static NarrowFold narrow_maximum(LaneWriter *writer, Output *output)
     u64 sign = interval_sign(range, lanes);
     u64 all = UINT64_MAX >> (64 - 8 * kind_size(lanes));
     fold.flip = (sign ^ flip->constant[0]) & all;
+    if (range.high - range.low == 1)
+        fold.better = ((u64)(flip->constant[0] ? range.low : range.high) ^ fold.flip) & all;
     /* The key of the integer whose lanes become 0 when they are flipped. */
     i64 worst = (i64)((flip->constant[0] & all) - sign);
     fold.base = fold.is_split ? TOP_BIT >> 1 : key_i64(NULL, worst, flip->constant[0]);
@@ -137,7 +139,7 @@ bool narrow_program(Narrowed *narrowed, const Program *program)
         *output = program->output[to->outputs];
         NarrowFold fold = narrowed->fold[to->outputs] = narrow_output(&writer, output);
         narrowed->needs_runs |=
-            fold.method != NARROW_NONE && to->node[output->node].kind == KIND_u64;
+            fold.method == NARROW_ARGMAX && to->node[output->node].kind == KIND_u64;
     }
     if (to->too_large)
         return false;

@@ -12,6 +12,7 @@ typedef struct {
     NarrowMethod method;
     u64 flip;      /* the lanes' sign; for a maximum, the bits to flip so that they sort as keys */
     u64 base;      /* what the state's key has more than that */
+    u64 better;    /* the greater of the flipped lanes, if they take only two values; else 0 */
     bool is_split; /* the key's last bit belongs to the second key, as in key_wide */
     int position;  /* the input that breaks the ties of NARROW_ARGMAX */
 } NarrowFold;

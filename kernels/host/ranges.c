@@ -168,25 +168,40 @@ static Interval between(const ProgramNode *lowest, const ProgramNode *highest)
                       (i64)f32_from_bits((u32)highest->constant[0])};
 }
 
+/* Of an instruction that loads stored integers. Of any other, one that is empty. */
+static Interval loaded_range(Opcode op)
+{
+    int bits = 8 * kind_size(instruction_of(op)->argument[0]);
+    if (op >= OP_from_int8 && op <= OP_from_int64)
+        return signed_range(bits);
+    return op >= OP_from_uint8 && op <= OP_from_uint64 ? unsigned_range(bits) : (Interval){1, 0};
+}
+
+int node_before_cast(const Program *program, const ProgramNode *node, const Interval *range)
+{
+    Interval all = loaded_range(node->op);
+    if (all.low > all.high)
+        return NO_NODE;
+    const ProgramNode *bits = &program->node[node->argument[0]];
+    bool is_cast = bits->op >= OP_to_u8 && bits->op <= OP_to_u64;
+    return is_cast && contains(all, range[bits->argument[0]]) ? bits->argument[0] : NO_NODE;
+}
+
 static Interval true_range(const Program *program, const ProgramNode *node, const Interval *range)
 {
     const Instruction *instruction = instruction_of(node->op);
     const int *argument = node->argument;
+    Interval loaded = loaded_range(node->op);
+    if (loaded.low <= loaded.high) {
+        int cast = node_before_cast(program, node, range);
+        return cast == NO_NODE ? loaded : range[cast];
+    }
     switch (node->op) {
     case OP_CONSTANT:
         return constant_range(node);
     case OP_nonzero_u8:
     case OP_from_bool:
         return unsigned_range(1);
-    case OP_from_int8:
-    case OP_from_int16:
-    case OP_from_int32:
-        return signed_range(8 * kind_size(instruction->argument[0]));
-    case OP_from_uint8:
-    case OP_from_uint16:
-    case OP_from_uint32:
-    case OP_from_uint64:
-        return unsigned_range(8 * kind_size(instruction->argument[0]));
     case OP_f32_to_short:
     case OP_f64_to_short:
         return signed_range(32);

@@ -17,6 +17,10 @@ typedef struct {
  * nothing is known, it is one that no lanes hold. */
 Interval node_range(const Program *program, int number, const Interval *range);
 
+/* If the node loads bits that a cast has just stored, and gets the cast's integer back, this is the
+ * node of that. Else NO_NODE. */
+int node_before_cast(const Program *program, const ProgramNode *node, const Interval *range);
+
 Interval interval_union(Interval a, Interval b);
 
 /* Of two that lanes hold. */

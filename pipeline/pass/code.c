@@ -258,8 +258,10 @@ static bool build_folding(Builder *self, int number, Error *error)
         const Term *term = &formula->term[formula->reduction[reduction].term];
         Value argument[] = {self->value[term->argument[0]],
                             self->value[term->argument[term->arguments - 1]]};
+        ReductionRule rule = formula->reduction[reduction].rule;
+        rule.is_local = group->local;
         own->state[reduction] = reduction_fold(
-            &self->expression, formula->reduction[reduction].rule, argument,
+            &self->expression, rule, argument,
             group_length(self->code->pass, group, LENGTH_UNKNOWN), group->whole, position_tag);
     }
     program_prune(self->expression.program);

@@ -86,6 +86,12 @@ static int64_t spanned_depth(const Pass *pass)
     return depth;
 }
 
+/* False if the result has one element for all of those. */
+static bool stores_along_span(const Pass *pass)
+{
+    return pass->spannings || pass->spanned & ~index_map_unpaired(&pass->root_frame);
+}
+
 static Shape spanning(const Pass *pass, Shape tile)
 {
     FOR_EACH_BIT (axis, pass->spanned)
@@ -114,9 +120,9 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
 {
     const Pass *pass = self->code->pass;
     TileConstraints constraints = {.in_order = sink && sink->sequential};
-    int64_t widest = sink ? dtype_size(sink->dtype) : 1;
+    int64_t widest = 1;
     int streams = 0;
-    int64_t together = sink ? widest + sink->encoded_bytes : 0;
+    int64_t together = sink ? dtype_size(sink->dtype) + sink->encoded_bytes : 0;
     if (sink) {
         IndexMap map = index_map_inverse(&pass->root_frame);
         constrain_to_chunks(&constraints, index_map_chunks(&map, &sink->chunks));
@@ -138,7 +144,8 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
     chunk_bytes *= sink ? 1 : FOLDING_TILE_FACTOR;
     /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
     chunk_bytes = streams > 1 ? min64(chunk_bytes, PIPE_BYTES / 4) : chunk_bytes;
-    int64_t target = constraints.target = max64(chunk_bytes / widest / depth, 1);
+    int64_t stored = sink ? dtype_size(sink->dtype) * (stores_along_span(pass) ? depth : 1) : 0;
+    int64_t target = constraints.target = max64(chunk_bytes / max64(widest * depth, stored), 1);
     for (int i = 0; i < self->code->inputs; i++)
         if (!self->input[i].resident)
             constraints.target =
