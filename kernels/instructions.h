@@ -166,26 +166,27 @@
     X2(from_position_key, 200, i64, u64, u64)
 
 /* Those of host/lanes.h, which no device runs. The last argument of a C1 is a constant, and so are
- * the last two of a C2. They have no cost, since `auto` looks at programs before they are narrowed. */
-#define LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, L) \
-    X2(add_in_##L, 0, L, L, L)                      \
-    X2(subtract_in_##L, 0, L, L, L)                 \
-    X2(multiply_in_##L, 0, L, L, L)                 \
-    X2(and_in_##L, 0, L, L, L)                      \
-    X2(or_in_##L, 0, L, L, L)                       \
-    X2(xor_in_##L, 0, L, L, L)                      \
-    X2(equal_in_##L, 0, u8, L, L)                   \
-    X1(nonzero_in_##L, 0, u8, L)                    \
-    X3(select_in_##L, 0, L, u8, L, L)               \
-    C1(less_in_##L, 0, u8, L, L, L)                 \
-    C1(minimum_in_##L, 0, L, L, L, L)               \
-    C1(maximum_in_##L, 0, L, L, L, L)               \
-    C2(shift_right_in_##L, 0, L, L, L, L)           \
-    C2(require_within_in_##L, 0, L, L, L, L)
+ * the last two of a C2. */
+#define LANE_COST(L) (12 * (int)sizeof(L))
+#define LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, L)     \
+    X2(add_in_##L, LANE_COST(L), L, L, L)               \
+    X2(subtract_in_##L, LANE_COST(L), L, L, L)          \
+    X2(multiply_in_##L, LANE_COST(L) * 2, L, L, L)      \
+    X2(and_in_##L, LANE_COST(L), L, L, L)               \
+    X2(or_in_##L, LANE_COST(L), L, L, L)                \
+    X2(xor_in_##L, LANE_COST(L), L, L, L)               \
+    X2(equal_in_##L, LANE_COST(L), u8, L, L)            \
+    X1(nonzero_in_##L, LANE_COST(L), u8, L)             \
+    X3(select_in_##L, LANE_COST(L), L, u8, L, L)        \
+    C1(less_in_##L, LANE_COST(L), u8, L, L, L)          \
+    C1(minimum_in_##L, LANE_COST(L), L, L, L, L)        \
+    C1(maximum_in_##L, LANE_COST(L), L, L, L, L)        \
+    C2(shift_right_in_##L, LANE_COST(L), L, L, L, L)    \
+    C2(require_within_in_##L, LANE_COST(L), L, L, L, L)
 
-#define LANE_CONVERSION_ROWS(X1, C2, Narrow, Broad) \
-    X1(Broad##_to_##Narrow, 0, Narrow, Broad)       \
-    C2(Narrow##_to_##Broad, 0, Broad, Narrow, Narrow, Broad)
+#define LANE_CONVERSION_ROWS(X1, C2, Narrow, Broad)                         \
+    X1(Broad##_to_##Narrow, LANE_COST(Broad), Narrow, Broad)                \
+    C2(Narrow##_to_##Broad, LANE_COST(Broad), Broad, Narrow, Narrow, Broad)
 
 #define LANE_INSTRUCTIONS(X1, X2, X3, C1, C2)     \
     LANE_ARITHMETIC_ROWS(X1, X2, X3, C1, C2, u8)  \
@@ -198,21 +199,21 @@
     LANE_CONVERSION_ROWS(X1, C2, u16, u32)        \
     LANE_CONVERSION_ROWS(X1, C2, u16, u64)        \
     LANE_CONVERSION_ROWS(X1, C2, u32, u64)        \
-    X1(low_of_wide, 0, i64, Wide)                 \
-    X1(int_to_f32, 0, f32, u32)                   \
-    X1(int_to_f64, 0, f64, u32)                   \
-    X1(f32_to_int, 0, u32, f32)                   \
-    X1(f64_to_int, 0, u32, f64)                   \
-    X1(medium_to_f64, 0, f64, i64)                \
-    X3(fit_int_f32, 0, u32, f32, f32, f32)        \
-    X3(fit_int_f64, 0, u32, f64, f64, f64)        \
-    X2(floor_divide_int, 0, u32, u32, u32)        \
-    X2(floor_divide_medium, 0, i64, i64, i64)
+    X1(low_of_wide, 100, i64, Wide)               \
+    X1(int_to_f32, 50, f32, u32)                  \
+    X1(int_to_f64, 80, f64, u32)                  \
+    X1(f32_to_int, 50, u32, f32)                  \
+    X1(f64_to_int, 80, u32, f64)                  \
+    X1(medium_to_f64, 100, f64, i64)              \
+    X3(fit_int_f32, 150, u32, f32, f32, f32)      \
+    X3(fit_int_f64, 300, u32, f64, f64, f64)      \
+    X2(floor_divide_int, 300, u32, u32, u32)      \
+    X2(floor_divide_medium, 600, i64, i64, i64)
 
 /* More of those, whose loops first try a quicker function. The last two arguments are constants. */
-#define HOPEFUL_INSTRUCTIONS(X)            \
-    X(fit_long_f32, 0, i64, f32, i64, u64) \
-    X(fit_long_f64, 0, i64, f64, i64, u64)
+#define HOPEFUL_INSTRUCTIONS(X)              \
+    X(fit_long_f32, 400, i64, f32, i64, u64) \
+    X(fit_long_f64, 400, i64, f64, i64, u64)
 
 /* X(name, cost, type of the values, type of the state's words, words) */
 #define FOLDS(X)                          \

@@ -11,6 +11,9 @@ typedef struct Generated Generated;
 
 enum { BLOCK = 2048 };
 
+/* Ten times the error of a rough normal number, as a share of its radius. */
+#define ROUGH_MARGIN 1e-12
+
 /* Writes up to BLOCK elements, from number `first` on. */
 typedef void Formula(const Generated *generated, uint64_t first, int count, void *out);
 
@@ -106,10 +109,61 @@ static void normal(const Generated *generated, uint64_t first, int count, void *
     int order[BLOCK] = {0};
     for (int i = 0; i < count; i++) {
         order[start[turn[i] >> (64 - SECTOR_BITS)]++] = i;
-        value[i] = sqrt(-2 * log(value[i]));
+        value[i] = log(value[i]);
     }
     for (int i = 0; i < count; i++)
+        value[i] = sqrt(-2 * value[i]);
+    for (int i = 0; i < count; i++)
         value[order[i]] *= cos(2 * M_PI * fraction(turn[order[i]], 53));
+}
+
+/* The two below are off by less than 1e-13, and vectorise. For a number from 2^-53 to 1: */
+static double rough_log(double number)
+{
+    const uint64_t root_half = UINT64_C(0x3fe6a09e667f3bcd);
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    uint64_t halvings = (root_half + (UINT64_C(1) << 52) - 1 - bits) >> 52;
+    bits += halvings << 52;
+    memcpy(&number, &bits, sizeof bits);
+    double s = (number - 1) / (number + 1);
+    double series = 0;
+    for (int n = 15; n > 0; n -= 2)
+        series = series * (s * s) + 2.0 / n;
+    return series * s - (int32_t)halvings * M_LN2;
+}
+
+/* Of an angle from 0 to 1 turn. */
+static double rough_cos(double turns)
+{
+    double x = 2 * M_PI * (fabs(turns - 0.5) - 0.25);
+    double series = 1;
+    for (int n = 17; n > 1; n -= 2)
+        series = 1 - series * (x * x * (1.0 / (n * (n - 1))));
+    return series * x;
+}
+
+/* What `normal` gives, rounded to float32. Rough functions nearly always settle that. */
+static void single_normal(const Generated *generated, uint64_t first, int count, void *out)
+{
+    float *value = out;
+    double level[BLOCK];
+    double turns[BLOCK];
+    float above[BLOCK];
+    for (int i = 0; i < count; i++) {
+        uint64_t index = first + (uint64_t)i;
+        level[i] = 1 - fraction(random_bits(generated->key, 2 * index), 53);
+        turns[i] = fraction(random_bits(generated->key, 2 * index + 1), 53);
+    }
+    for (int i = 0; i < count; i++) {
+        double radius = sqrt(-2 * rough_log(level[i]));
+        double cosine = rough_cos(turns[i]);
+        value[i] = (float)(radius * (cosine - ROUGH_MARGIN));
+        above[i] = (float)(radius * (cosine + ROUGH_MARGIN));
+    }
+    for (int i = 0; i < count; i++)
+        if (value[i] != above[i] || value[i] == 0)
+            value[i] = (float)(sqrt(-2 * log(level[i])) * cos(2 * M_PI * turns[i]));
 }
 
 static bool generated_read(Source *source, Box *box, void *data, Error *error)
@@ -148,7 +202,8 @@ Source *generated_open(const char *kind, const Shape *shape, DType wanted, uint6
         {"ramp", ramp, shape_elements(shape) <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, false},
         {"uniform", dtype_is_float(wanted) ? random_fractions : random_integers,
          wanted == DTYPE_FLOAT16 ? DTYPE_FLOAT32 : wanted, true},
-        {"normal", normal, DTYPE_FLOAT64, true},
+        {"normal", wanted == DTYPE_FLOAT32 ? single_normal : normal,
+         wanted == DTYPE_FLOAT32 ? wanted : DTYPE_FLOAT64, true},
     };
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         if (strcasecmp(kind, kinds[i].name) != 0)

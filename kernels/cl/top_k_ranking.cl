@@ -26,6 +26,11 @@ RANK_KEY(u16)
 RANK_KEY(u32)
 RANK_KEY(u64)
 
+FUNCTION u64 candidate_place(u64 bits, i64 position, Ranking ranking)
+{
+    return ~(u64)position << 1 | (ranking.rule.negative && bits & ranking.rule.flip);
+}
+
 FUNCTION Candidate candidate_of(u64 bits, i64 position, Ranking ranking)
 {
     u64 bytes = ranking.rule.bytes;
@@ -34,6 +39,6 @@ FUNCTION Candidate candidate_of(u64 bits, i64 position, Ranking ranking)
                     : bytes == 8 ? rank_key_u64(bits, ranking)
                     : bytes == 2 ? rank_key_u16((u16)bits, ranking)
                                  : rank_key_u8((u8)bits, ranking);
-    candidate.place = ~(u64)position << 1 | (ranking.rule.negative && bits & ranking.rule.flip);
+    candidate.place = candidate_place(bits, position, ranking);
     return candidate;
 }

@@ -15,6 +15,9 @@ enum { REGISTER_BUDGET = 128 * 1024, SMALLEST_BLOCK = 16, CACHE_LINE = 64 };
 #define PORTABLE_COST 2.0
 #define SCALAR_FUNCTION_COST 4.0
 
+/* In picoseconds for each byte. */
+enum { NARROW_FOLD_COST = 25 };
+
 typedef struct {
     const HostProgram *compiled;
     const PlacedProgram *placed;
@@ -94,8 +97,11 @@ void host_compile(HostProgram *compiled, const Program *program)
                   place_program(&compiled->narrow, &compiled->narrowed.program));
 }
 
-double host_seconds_per_element(const Program *program)
+double host_seconds_per_element(const Program *original)
 {
+    Narrowed narrowed;
+    bool is_narrow = narrow_program(&narrowed, original);
+    const Program *program = is_narrow ? &narrowed.program : original;
     const Loops *loops = loops_for_this_machine();
     double scale = loops == &AVX512_LOOPS || loops == &AVX2_LOOPS ? 1 : PORTABLE_COST;
     double picoseconds = 0;
@@ -104,8 +110,13 @@ double host_seconds_per_element(const Program *program)
         bool scalar = instruction_of(op)->library_name && !vector_math_find(loops, op);
         picoseconds += instruction_of(op)->cost * (scalar ? SCALAR_FUNCTION_COST : scale);
     }
-    for (int i = 0; i < program->outputs; i++)
-        picoseconds += fold_shape(program->output[i].fold)->cost * scale;
+    for (int i = 0; i < program->outputs; i++) {
+        const Output *output = &program->output[i];
+        bool is_in_lanes = is_narrow && narrowed.fold[i].method != NARROW_NONE;
+        picoseconds +=
+            scale * (is_in_lanes ? NARROW_FOLD_COST * kind_size(program->node[output->node].kind)
+                                 : fold_shape(output->fold)->cost);
+    }
     return picoseconds * 1e-12;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
 void host_compile(HostProgram *compiled, const Program *program);
 
 /* Roughly the seconds that one core takes for each element. */
-double host_seconds_per_element(const Program *program);
+double host_seconds_per_element(const Program *original);
 
 /* `registers` is working memory, aligned for any type. Stops at the first fault. */
 Outcome host_launch(const HostProgram *compiled, const ProgramLaunch *launch,

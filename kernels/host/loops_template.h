@@ -8,7 +8,8 @@
 /* The types are pasted into declarations, where they cannot be parenthesised. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 
-/* Every argument is loaded before the call, so that a choice among them needs no branch. */
+/* Every argument is loaded before the call, so that a choice among them needs no branch. A store
+ * of bytes might change a constant, for all the compiler knows, so those are loaded first. */
 #define LOOP(function, Result, A, B, C, second, third, ...)                                    \
     static u32 loop_##function(void *out, const void *const *in, int count, u32 overflow)      \
     {                                                                                          \
@@ -17,7 +18,9 @@
         const A *a = in[0];                                                                    \
         const B *b = in[second];                                                               \
         const C *c = in[third];                                                                \
-        (void)b, (void)c;                                                                      \
+        const B constant_b = *b;                                                               \
+        const C constant_c = *c;                                                               \
+        (void)constant_b, (void)constant_c;                                                    \
         INDEPENDENT for (int i = 0; i < count; i++) result[i] = function(&check, __VA_ARGS__); \
         return worst_fault(&check);                                                            \
     }
@@ -26,8 +29,9 @@
 #define LOOP3(function, cost, Result, A, B, C) \
     LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], c[i])
 #define LOOP_C1(function, cost, Result, A, B, C) \
-    LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], *c)
-#define LOOP_C2(function, cost, Result, A, B, C) LOOP(function, Result, A, B, C, 1, 2, a[i], *b, *c)
+    LOOP(function, Result, A, B, C, 1, 2, a[i], b[i], constant_c)
+#define LOOP_C2(function, cost, Result, A, B, C) \
+    LOOP(function, Result, A, B, C, 1, 2, a[i], constant_b, constant_c)
 #define HOPEFUL_LOOP(function, cost, Result, A, B, C)                                        \
     LOOP_C2(function, cost, Result, A, B, C)                                                 \
     static u32 hopeful_##function(void *out, const void *const *in, int count, u32 overflow) \

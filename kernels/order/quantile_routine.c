@@ -134,5 +134,7 @@ int64_t quantile_workspace(const Routine *routine, const Shape *output, const Sh
     int64_t line = (self->longest_group + 2 * self->quantiles.fractions) * (int64_t)sizeof(u64);
     int64_t panel = self->longest_group * panel_planes((int)self->quantiles.rule.bytes) *
                     (int64_t)sizeof(PanelRow);
-    return on_device ? 0 : max64(line, uses_panels(self, count_lines(self, input)) ? panel : 0);
+    if (on_device)
+        return quantile_device_workspace(self, count_lines(self, input));
+    return max64(line, uses_panels(self, count_lines(self, input)) ? panel : 0);
 }

@@ -14,6 +14,7 @@ typedef struct {
     int64_t length;
     int64_t groups;
     int64_t longest_group;
+    bool has_parts;        /* a device shares each group among work-groups */
     const int32_t *start;  /* of each group among the members, and the end of the last */
     const int32_t *member; /* places in a line; NULL if there is one group of them all */
 } QuantileRoutine;
@@ -25,6 +26,11 @@ extern const RoutineOps QUANTILE_ROUTINE;
 /* The contract of BlockKernel.workspace. */
 int64_t quantile_workspace(const Routine *routine, const Shape *output, const Shape *input,
                            bool on_device);
+
+/* What has_parts should be, once the rest is filled in. */
+bool quantile_suits_parts(const QuantileRoutine *routine);
+
+int64_t quantile_device_workspace(const QuantileRoutine *routine, int64_t lines);
 
 /* In quantile_device.c and quantile_trial.c, for QUANTILE_ROUTINE. */
 bool quantile_build(const Routine *routine, DeviceRoutine *device, Error *error);

@@ -1,7 +1,8 @@
 #include "kernels/opencl/routine_trial.h"
 #include "kernels/order/quantile_routine.h"
 
-enum { OUTER = 2, LENGTH = 37, INNER = 3, FRACTIONS = 2, GROUPS = 2 };
+/* Lines are long enough for two work-groups. */
+enum { OUTER = 2, LENGTH = 307, INNER = 3, FRACTIONS = 2, GROUPS = 2 };
 
 typedef struct {
     double fraction[FRACTIONS];

@@ -7,8 +7,9 @@
 #include "kernels/sort/words.h"
 
 enum { LONGEST_NETWORK = 1024, NETWORK_WORDS = 2048 };
-/* Long lines that are interleaved are fetched so many at a time, to use whole cache lines. */
-enum { FETCHED_LINES = 16 };
+/* Long lines that are interleaved are fetched so many at a time, to use whole cache lines; but
+ * not so many elements that fresh memory for them would cost more. */
+enum { FETCHED_LINES = 16, FETCHED_ELEMENTS = 1 << 20 };
 
 /* Lines that are sorted together. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 /* The number of lines in a batch, and the places in the workspace. */
 typedef struct {
     bool is_network;
+    bool copies; /* the lines there and back */
     int64_t lines;
     int64_t spare, elements, results, bytes;
 } Layout;
@@ -46,9 +48,11 @@ static Layout lay_out(const SortRule *rule, AxisLines lines)
                                    lines.outer * lines.inner >= NETWORK_LANES / 2};
     int64_t word = word_size(rule);
     int64_t wanted = clamp64(NETWORK_WORDS / lines.length, 1, lines.outer * lines.inner);
+    int64_t fetched = clamp64(FETCHED_ELEMENTS / lines.length, 1, FETCHED_LINES);
     layout.lines =
-        layout.is_network ? round_up(wanted, NETWORK_LANES) : min64(lines.inner, FETCHED_LINES);
-    int64_t copied = layout.lines > 1 ? layout.lines * lines.length : 0;
+        layout.is_network ? round_up(wanted, NETWORK_LANES) : min64(lines.inner, fetched);
+    layout.copies = layout.is_network || lines.inner > 1;
+    int64_t copied = layout.copies ? layout.lines * lines.length : 0;
     layout.spare = round_up((layout.is_network ? copied : lines.length) * word, 64);
     layout.elements = layout.spare + round_up((1 + layout.is_network) * lines.length * word, 64);
     layout.results = layout.elements + round_up(copied * rule->size, 64);
@@ -216,8 +220,8 @@ static void put_back(const Transfer *transfer, char *batch, char *block, u32 siz
 static void sort_rows(Batch batch, int64_t count)
 {
     /* Words that lie where their results will take less of the cache. */
-    bool in_place =
-        batch.rule->result_size == word_size(batch.rule) && batch.rule->gives == SORT_VALUES;
+    bool in_place = batch.rule->result_size == word_size(batch.rule) && !batch.rule->takes_pairs &&
+                    batch.rule->gives != SORT_PAIRS;
     for (; count > 0; count--) {
         batch.words = in_place ? batch.results : batch.words;
         sort_batch(&batch);
@@ -234,6 +238,10 @@ void sort_on_host(const Routine *routine, const RoutineLaunch *launch, void *con
     const SortRule *rule = &self->rule;
     const Box *box = &launch->array[SORT_INPUT].box;
     AxisLines lines = lines_along(&box->size, self->axis);
+    if (lines.length == 1 && rule->gives == SORT_POSITIONS && !rule->takes_pairs) {
+        memset(data[SORT_OUTPUT], 0, (size_t)(lines.outer * lines.inner) * sizeof(i64));
+        return;
+    }
     Layout layout = lay_out(rule, lines);
     char *workspace = data[SORT_WORKSPACE];
     Batch batch = {LOOPS[vector_unit()],
@@ -246,7 +254,7 @@ void sort_on_host(const Routine *routine, const RoutineLaunch *launch, void *con
                    data[SORT_OUTPUT],
                    workspace,
                    (u64 *)(workspace + layout.spare)};
-    if (layout.lines == 1) {
+    if (!layout.copies) {
         sort_rows(batch, lines.outer);
         return;
     }

@@ -1,16 +1,13 @@
 #include "kernels/sort/sort.h"
 
+#include "kernels/order/keys.h"
+
 #include <stdio.h>
 
 SortRule sort_rule(DType dtype)
 {
-    static const u64 INFINITY_BITS[DTYPE_COUNT] = {[DTYPE_FLOAT16] = 0x7c00,
-                                                   [DTYPE_FLOAT32] = 0x7f800000,
-                                                   [DTYPE_FLOAT64] = UINT64_C(0x7ff) << 52};
-    u32 size = (u32)dtype_size(dtype);
-    bool has_sign = dtype_is_float(dtype) || dtype_kind(dtype) == 'i';
-    return (SortRule){has_sign ? UINT64_C(1) << (8 * size - 1) : 0, INFINITY_BITS[dtype],
-                      .size = size};
+    KeyRule rule = key_rule(dtype);
+    return (SortRule){rule.flip, rule.infinity, .size = (u32)rule.bytes};
 }
 
 static DType result_dtype(const SortRule *rule, DType dtype, int64_t length)

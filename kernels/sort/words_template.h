@@ -126,20 +126,36 @@ static Word *NAMED(radix_sort)(Word *from, Word *to, int64_t count, int low, int
     return from;
 }
 
-/* For words of so few bits that `spare` has room to count each. Equal neighbours would wait for
- * one counter, so there are several if they fit the cache. */
-static void NAMED(counting_sort)(Word *words, Word *spare, int64_t count, int bits)
+/* The bits of the words' distances from the least, if those are at most `most`; else more. */
+static int NAMED(range_bits)(const Word *words, int64_t count, int most, Word *least)
+{
+    enum { STRETCH = 64 };
+    Word low = *words;
+    Word high = low;
+    for (int64_t i = 0; i < count && (high - low) >> most == 0;) {
+        for (int64_t end = min64(i + STRETCH, count); i < end; i++) {
+            low = words[i] < low ? words[i] : low;
+            high = words[i] > high ? words[i] : high;
+        }
+    }
+    *least = low;
+    return 64 - __builtin_clzll((high - low) | 1);
+}
+
+/* For words within so few bits of the least that `spare` has room to count each. Equal neighbours
+ * would wait for one counter, so there are several if they fit the cache. */
+static void NAMED(counting_sort)(Word *words, Word *spare, int64_t count, Word least, int bits)
 {
     int64_t ways = bits <= DIGIT_BITS && count >= COUNTERS << bits ? COUNTERS : 1;
     memset(spare, 0, (size_t)ways * sizeof *spare << bits);
     for (int64_t i = 0; i < count; i++)
-        spare[(int64_t)words[i] * ways + (i & (ways - 1))]++;
+        spare[(int64_t)(words[i] - least) * ways + (i & (ways - 1))]++;
     for (Word word = 0; word >> bits == 0; word++) {
         Word equal = 0;
         for (int64_t i = 0; i < ways; i++)
             equal += *spare++;
         for (Word i = 0; i < equal; i++)
-            *words++ = word;
+            *words++ = least + word;
     }
 }
 
@@ -150,8 +166,12 @@ void NAMED(sort_words)(Word *words, Word *spare, int64_t count, int low, int hig
         return;
     }
     bool is_narrow = high - low <= NARROW_BITS;
-    if (is_narrow && low == 0 && count >> high > 0) {
-        NAMED(counting_sort)(words, spare, count, high);
+    int countable = (int)min64(NARROW_BITS, 63 - __builtin_clzll((uint64_t)count));
+    Word least = 0;
+    int bits =
+        low > 0 || high <= countable ? high : NAMED(range_bits)(words, count, countable, &least);
+    if (low == 0 && bits <= countable) {
+        NAMED(counting_sort)(words, spare, count, least, bits);
         return;
     }
     int most_runs = count < SHORTEST_VQSORT ? MOST_RUNS

@@ -52,10 +52,25 @@ void heap_offer(Candidate *heap, int64_t k, Candidate candidate)
         admit_queue(heap, k);
 }
 
+static bool reverse_if_sorted(Candidate *heap, int64_t k)
+{
+    for (int64_t i = 1; i < k; i++)
+        if (candidate_beats(heap[i - 1], heap[i]))
+            return false;
+    for (int64_t i = 0; i < k / 2; i++) {
+        Candidate worse = heap[i];
+        heap[i] = heap[k - 1 - i];
+        heap[k - 1 - i] = worse;
+    }
+    return true;
+}
+
 void heap_sort(Candidate *heap, int64_t k)
 {
     if (queue_size(k) > 0)
         admit_queue(heap, k);
+    if (reverse_if_sorted(heap, k))
+        return;
     while (--k > 0) {
         Candidate last = heap[k];
         heap[k] = heap[0];

@@ -241,6 +241,8 @@ static TileConstraints constraints_of(const Sizing *self, int64_t large)
                                        max64(self->budget->chunk_bytes / max64(moved, taken), 1),
                                    .limit = max64(self->budget->largest_tile / (moved + taken), 1),
                                    .in_order = self->in_order};
+    /* A carry is loaded and stored once for each block. */
+    constraints.deep = job->kernel.carry_bytes > 0 ? job->kernel.line_axis : 0;
     if (lies_across(self))
         constraints.target = clamp64(large / (moved + taken), constraints.target,
                                      max64(LONG_RUN, constraints.target));

@@ -3,11 +3,15 @@
 #include "core/sizes.h"
 #include "core/widen.h"
 #include "pipeline/ops/grouping.h"
+#include "pipeline/ops/ops.h"
 
 #include <stdlib.h>
 
 /* One array of known labels may take one part in so many of the memory. */
 enum { KNOWN_LABELS_SHARE = 16 };
+/* So many take longer to store than trivial work takes twice. A shard's part is smaller for knowing
+ * them, though. */
+enum { MANY_LABELS = 1 << 18 };
 
 typedef struct {
     const int32_t *label;
@@ -114,16 +118,36 @@ static bool count_groups(Graph *graph, Node *labels, int64_t *count)
     return true;
 }
 
-/* Whether nothing behind the node is larger than it. Such work is best left to the job's engine. */
-static bool is_cheap(Graph *graph, const Node *node, bool *cheap)
+/* Work is cheap if nothing behind it is larger than its result, and else best left to the job's
+ * engine. It is trivial if it is also elementwise, on arrays that need no decoding. */
+typedef enum { WORK_TRIVIAL, WORK_CHEAP, WORK_COSTLY } Effort;
+
+static bool judge_effort(Graph *graph, const Node *node, Effort *effort)
 {
     const bool *behind = graph_nodes_behind(graph, node);
-    *cheap = true;
-    for (int i = 0; behind && i < node->number; i++) {
-        int64_t elements = shape_elements(&graph->node[i]->shape);
-        *cheap &= !behind[i] || (elements >= 0 && elements <= shape_elements(&node->shape));
+    *effort = WORK_TRIVIAL;
+    for (int i = 0; behind && i < node->number && *effort != WORK_COSTLY; i++) {
+        const Node *own = graph->node[i];
+        const Source *source = node_operand(own);
+        int64_t elements = shape_elements(&own->shape);
+        if (behind[i] && (elements < 0 || elements > shape_elements(&node->shape)))
+            *effort = WORK_COSTLY;
+        else if (behind[i] &&
+                 (source ? source->decoding_bytes > 0 || source->sequential : !own->op->is_fused))
+            *effort = WORK_CHEAP;
     }
     return behind != NULL;
+}
+
+static bool is_worth_knowing(const Graph *graph, int64_t elements, Effort effort, int64_t uses,
+                             bool is_counted)
+{
+    int64_t room = memory_target(graph->rules.settings) / KNOWN_LABELS_SHARE;
+    if (elements > room / (int64_t)sizeof(int32_t))
+        return false;
+    if (is_counted)
+        return effort != WORK_COSTLY && uses > 1;
+    return effort != WORK_TRIVIAL || uses > 1 || elements < MANY_LABELS || graph->rules.is_cut;
 }
 
 Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count)
@@ -132,12 +156,10 @@ Node *graph_labels(Graph *graph, Node *integers, int64_t uses, int64_t *count)
     Node *labels = integers ? graph_binary(graph, "_label", integers,
                                            graph_integer(graph, is_counted ? *count : MOST_GROUPS))
                             : NULL;
-    bool cheap = false;
-    if (!labels || !is_cheap(graph, labels, &cheap))
+    Effort effort;
+    if (!labels || !judge_effort(graph, labels, &effort))
         return NULL;
-    int64_t room = memory_target(graph->rules.settings) / KNOWN_LABELS_SHARE;
-    if (shape_elements(&labels->shape) <= room / (int64_t)sizeof(int32_t) &&
-        (!is_counted || (cheap && uses > 1)))
+    if (is_worth_knowing(graph, shape_elements(&labels->shape), effort, uses, is_counted))
         labels = graph_compute_labels(graph, labels);
     return labels && (is_counted || count_groups(graph, labels, count)) ? labels : NULL;
 }

@@ -1,10 +1,20 @@
-/* sort and argsort. Lines that fit a block are sorted in one pass. Longer ones are sorted in
- * stretches, and each further pass merges many of those runs into one; see sorted_runs.c. */
+/* sort and argsort. Lines that fit a block are sorted in one pass, and so are somewhat longer ones
+ * if that leaves few threads idle. The rest are sorted in stretches, and each further pass merges
+ * many of those runs into one; see sorted_runs.c. */
 #include "kernels/sort/sort.h"
 
 #include "core/sizes.h"
 #include "pipeline/blocks/stage.h"
+#include "pipeline/graph/edge_fusion.h"
 #include "pipeline/ops/ops.h"
+#include "pipeline/run/job.h"
+
+/* Passes take about so many times the work of sorting whole lines, but all threads share them. */
+enum { PASSES_WORK = 2 };
+/* A block of long lines may take so many times the usual room, and the ring holds so many. */
+enum { LONG_BLOCK_ROOMS = 4, LONG_BLOCKS = 4 };
+/* For more, a small device might lack the buffers. */
+#define LARGEST_LONG_BLOCK (128 * MIB)
 
 /* A block should get at least so many elements from each run, unless that takes many passes. */
 enum { SHORTEST_PIECE = 512, FEWEST_MERGED_RUNS = 16 };
@@ -17,7 +27,7 @@ _Static_assert((int)SORT_OUTPUT == BLOCK_OUTPUT && (int)SORT_WORKSPACE == BLOCK_
                "a block's arrays are the routine's");
 
 typedef struct {
-    int64_t stretch; /* that is sorted at once; 0 for whole lines */
+    int64_t stretch; /* that is sorted at once; 0 for whole lines in blocks of any shape */
     int32_t axis;
     uint16_t takes_pairs, gives;
 } Pass;
@@ -57,7 +67,9 @@ static bool choose(Graph *graph, const Node *node, const SideType *type, DType w
     for (int axis = 0; axis < node->shape.rank; axis++) {
         if (axis != pass->axis || pass->stretch)
             kernel->input[0].reach[axis] = reach_along(axis);
-        kernel->block.dim[axis] = axis == pass->axis ? pass->stretch : 1;
+        kernel->block.dim[axis] = axis < pass->axis    ? 1
+                                  : axis == pass->axis ? pass->stretch
+                                                       : node->shape.dim[axis];
     }
     return true;
 }
@@ -71,6 +83,37 @@ static Node *add_pass(Graph *graph, Node *node, Pass pass)
 {
     static const Op OP = {"sort", infer, .open_stage = open_stage, .fuses_store = true};
     return graph_add(graph, &OP, &node, 1, &pass, sizeof pass);
+}
+
+/* Such a block has no room for the operands of elementwise work that follows. */
+static Node *add_long_pass(Graph *graph, Node *node, Pass pass)
+{
+    static const Op OP = {"sort", infer, .open_stage = open_stage};
+    return graph_add(graph, &OP, &node, 1, &pass, sizeof pass);
+}
+
+/* The most arrays that a block reads to compute the node. */
+static int count_operands(Graph *graph, const Node *node)
+{
+    const bool *behind = graph_nodes_behind(graph, node);
+    int count = 0;
+    for (int i = 0; behind && i <= node->number; i++)
+        count += behind[i] && graph->node[i]->shape.rank > 0;
+    return !behind ? 0
+           : node->op->is_fused || node->op->rewrite
+               ? (int)clamp64(count - 1, 1, MOST_LOAD_OPERANDS)
+               : 1;
+}
+
+/* Whether long lines are sorted sooner whole. Shards must agree, whatever threads each has. */
+static bool suits_long_blocks(const Graph *graph, AxisLines lines, int factor, int operands)
+{
+    const Settings *settings = graph->rules.settings;
+    int64_t room = min64(block_room(graph) * LONG_BLOCK_ROOMS, LARGEST_LONG_BLOCK);
+    /* Each element also has a word and a result. */
+    int64_t bytes = (operands + 2) * (int64_t)sizeof(u64) * factor;
+    return !graph->rules.is_cut && lines.length * lines.inner <= room / bytes &&
+           job_threads(settings) <= PASSES_WORK * min64(lines.outer, LONG_BLOCKS);
 }
 
 /* How many runs to merge at once: as few as take no more passes than the most would. */
@@ -124,6 +167,11 @@ static Node *add_sort(Graph *graph, Node *node, int axis, uint16_t gives)
     if (shape_elements(&node->shape) == 0 ||
         block_holds_lines(graph, lines.length * factor, lines.inner))
         return add_pass(graph, node, (Pass){0, axis, false, gives});
+    int operands = count_operands(graph, node);
+    if (!operands)
+        return NULL;
+    if (suits_long_blocks(graph, lines, factor, operands))
+        return add_long_pass(graph, node, (Pass){lines.length, axis, false, gives});
     int64_t stretch = block_longest_line(graph) / factor;
     if (!(node = swap_with_last(graph, node, axis)))
         return NULL;

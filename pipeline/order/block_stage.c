@@ -64,6 +64,7 @@ static bool make_table(Graph *graph, const Node *node, QuantileRoutine *routine)
     routine->member = query->label ? member : NULL;
     for (int64_t group = 0; group < query->groups; group++)
         routine->longest_group = max64(routine->longest_group, start[group + 1] - start[group]);
+    routine->has_parts = quantile_suits_parts(routine);
     return true;
 }
 

@@ -144,8 +144,10 @@ static TileConstraints constraints_for(const PassPlan *self, const Sink *sink, c
     chunk_bytes *= sink ? 1 : FOLDING_TILE_FACTOR;
     /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
     chunk_bytes = streams > 1 ? min64(chunk_bytes, PIPE_BYTES / 4) : chunk_bytes;
-    int64_t stored = sink ? dtype_size(sink->dtype) * (stores_along_span(pass) ? depth : 1) : 0;
-    int64_t target = constraints.target = max64(chunk_bytes / max64(widest * depth, stored), 1);
+    int64_t stored = sink ? dtype_size(sink->dtype) : 1;
+    int64_t taken = chunk_bytes / widest / depth;
+    int64_t given = chunk_bytes / stored / (stores_along_span(pass) ? depth : 1);
+    int64_t target = constraints.target = max64(min64(taken, given), 1);
     for (int i = 0; i < self->code->inputs; i++)
         if (!self->input[i].resident)
             constraints.target =

@@ -1,5 +1,6 @@
 #include "pipeline/top_k/heaps.h"
 
+#include "core/machine.h"
 #include "core/sizes.h"
 #include "formats/internal/scratch_array.h"
 #include "kernels/top_k/loops.h"
@@ -27,7 +28,6 @@ typedef struct {
 typedef struct {
     pthread_mutex_t lock;
     int64_t page;
-    bool is_used;     /* it is no longer all zeros */
     bool has_spilled; /* some page of its own */
 } Frame;
 
@@ -58,6 +58,7 @@ Heaps *heaps_open(Sink *result, int64_t length, int64_t room, Error *error)
         free(self);
         return NULL;
     }
+    machine_prefer_huge_pages(memory, frames * page_bytes);
     *self =
         (Heaps){result, lines, length, k, page_lines, page_bytes, pages, frames, .memory = memory};
     pthread_mutex_init(&self->spill_lock, NULL);
@@ -120,9 +121,8 @@ static bool fetch_page(Heaps *self, Frame *frame, int64_t page, Error *error)
     Box row = spill_row(self, page);
     if (frame->has_spilled)
         return source_read(self->spill, &row, page_in(self, frame), error);
-    if (frame->is_used)
-        memset(page_in(self, frame), 0, (size_t)self->page_bytes);
-    frame->is_used = true;
+    /* Even on first use, since a fresh page that is read before it is written faults twice. */
+    memset(page_in(self, frame), 0, (size_t)self->page_bytes);
     return true;
 }
 

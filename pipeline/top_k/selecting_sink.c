@@ -1,6 +1,7 @@
 #include "pipeline/top_k/selecting_sink.h"
 
 #include "core/sizes.h"
+#include "kernels/top_k/priming.h"
 
 /* A thread gives up its page while it searches further than so many elements, so that threads can
  * share even one line. */
@@ -42,15 +43,18 @@ static int64_t search(Visit *visit, const Strip *strip, int64_t step, u64 *hits,
 }
 
 /* The strip starts with the visit's line number `line`. */
-static void offer_strip(Visit *visit, Strip *strip, int64_t line, Error *error)
+static void offer_strip(Visit *visit, Strip *strip, int64_t line, Priming *priming, Error *error)
 {
     const Ranking *ranking = &visit->sink->sieve.ranking;
     int64_t k = visit->sink->sieve.k;
     int64_t size = heap_size(k);
-    for (int lane = 0; lane < strip->lanes; lane++)
+    int64_t step = priming ? heap_prime(priming, visit->heap + line * size, k, strip->data,
+                                        visit->length, visit->first, ranking)
+                           : 0;
+    for (int lane = 0; lane < strip->lanes && step < visit->length; lane++)
         strip->wanted[lane] =
-            range_that_beats(visit->heap[(line + lane) * size], visit->first, ranking);
-    for (int64_t step = 0; step < visit->length && visit->heap; step++) {
+            range_that_beats(visit->heap[(line + lane) * size], visit->first + step, ranking);
+    for (; step < visit->length && visit->heap; step++) {
         u64 hits = 0;
         step = search(visit, strip, step, &hits, error);
         for (; hits && visit->heap; hits &= hits - 1) {
@@ -70,10 +74,13 @@ static void offer_elements(Visit *visit, const char *data, int64_t stride, Error
     Strip strip;
     strip.stride = stride;
     int64_t line_bytes = dtype_size(visit->sink->base.dtype) * (stride == 1 ? visit->length : 1);
+    Priming *priming = stride == 1 ? priming_for(visit->sink->sieve.k, visit->length,
+                                                 dtype_size(visit->sink->base.dtype))
+                                   : NULL;
     for (int64_t line = 0; line < visit->lines && visit->heap; line += strip.lanes) {
         strip.data = data + line * line_bytes;
         strip.lanes = stride == 1 ? 1 : (int)min64(visit->lines - line, MOST_LANES);
-        offer_strip(visit, &strip, line, error);
+        offer_strip(visit, &strip, line, priming, error);
     }
 }
 

@@ -247,3 +247,16 @@ def test_a_dot_too_large_for_its_output(each):
     name = each.store(np.array([1e200]))
     assert "does not fit float64" in each.error(65, "dot", name, name)
     assert each.text("dot", name, name, "--overflow", "wrap") == "inf\n"
+
+
+@pytest.mark.parametrize("real", ["float32", "float64"])
+@pytest.mark.parametrize("whole", ["int32", "uint32", "int64", "uint64"])
+def test_floats_become_wide_integers_up_to_their_ends(host, real, whole):
+    """Each row is a block of its own, since one large number sends its block the slow way."""
+    ends = [sign * 2.0**bits for bits in (0, 31, 32, 51, 52, 63, 64) for sign in (1, -1)]
+    x = np.repeat([[end + step] for end in ends for step in (-1.5, -1, -0.5, 0, 0.5, 1)], 1024, 1)
+    x = x.astype(real)
+    info = np.iinfo(whole)
+    want = [min(max(round(float(row[0])), info.min), info.max) for row in x]
+    got = host.array("convert", host.store(x), "--dtype", whole, "--overflow", "saturate")
+    assert got.tolist() == [[number] * 1024 for number in want]

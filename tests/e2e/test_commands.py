@@ -76,6 +76,11 @@ def test_random_values_depend_only_on_the_seed(host, kind, dtype, mean, deviatio
     assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 0.01
 
 
+def test_normal_float32_is_normal_float64_rounded(host):
+    job = ["generate", "normal", "--shape", "1e6"]
+    assert_same_bits(host.array(*job, "--dtype", "f32"), host.array(*job).astype("f4"))
+
+
 def test_options_go_anywhere_in_either_form(host):
     assert host.text("--scale=4", "scale-sqrt", "--offset", "-7", "4", "--memory=1.5GiB") == "3\n"
     host.run("-qfo", "out.npy", "multiply", "-1e3", "-.5")

@@ -272,6 +272,15 @@ def test_one_pass_and_the_same_bits_for_any_threads(each, groups):
     np.testing.assert_allclose(got[:10], [math.fsum(x[k == i]) for i in range(10)], rtol=3e-16)
 
 
+def test_many_plain_labels_are_counted_without_being_kept(host):
+    x, y = np.random.default_rng(20).uniform(0, 9, (2, 300_000))
+    job = ["eval", "max(x, by=int64(y))", f"x={host.store(x)}"]
+    want = [x[y // 1 == group].max() for group in range(9)]
+    np.testing.assert_array_equal(host.array(*job, f"y={host.store(y)}"), want)
+    y[-1] = 2**40
+    assert "[299999]" in host.run(*job, f"y={host.store(y)}", status=65)[1]
+
+
 def test_a_pipe_is_read_once_without_a_copy(host):
     rng = np.random.default_rng(1)
     x, ring = rng.random((30, 40, 50), "f4"), rng.integers(0, 9, (40, 50))

@@ -124,6 +124,12 @@ def test_quantiles(grind, axis):
     np.testing.assert_array_equal(got, np.quantile(X, [0.3], axis=axis))
 
 
+@pytest.mark.sweep(0)
+def test_quantiles_of_a_long_line(grind):
+    x = np.random.default_rng(0).permutation(np.repeat(np.int8([-5, 9]), 2**14))
+    assert grind.array("eval", "median(x)", f"x={grind.store(x)}") == 2
+
+
 @pytest.mark.parametrize(
     "formula",
     [

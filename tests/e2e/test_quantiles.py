@@ -65,6 +65,27 @@ def test_random_groups(each, seed):
     np.testing.assert_array_equal(got, np.stack(want, axes[0] + len(q)))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "u1", "i8"])
+@pytest.mark.parametrize("name", ["nanquantile", "quantile"])
+@pytest.mark.parametrize("case", ["rows", "columns", "groups", "many"])
+@pytest.mark.sweep(1, device=0)
+def test_lines_that_a_device_shares_among_work_groups(each, dtype, name, case):
+    rng = np.random.default_rng(10)
+    x = rng.normal(100, 20, (3, 40_001)).astype(dtype)
+    if dtype == "f4":
+        x[1, ::9] = np.nan
+    q = np.linspace(0, 1, 200).tolist() if case == "many" else [0, 0.33333, 0.5, 1]
+    labels = np.arange(x.shape[1]) % 7 // 6 * 2
+    x, axis = (x.T.copy(), 0) if case == "columns" else (x, 1)
+    options, want = "", by_numpy(name, x, q, axis=axis)
+    if case == "groups":
+        options = f", by=arange({len(labels)}) % 7 // 6 * 2"
+        want = [by_numpy(name, x[:, labels == group], q, axis=1) for group in (0, 2)]
+        want = np.stack([want[0], want[0] * np.nan, want[1]], 2)
+    formula = f"{name}(x, {q}, axis={axis}{options})"
+    assert_equal(each.array("eval", formula, f"x={each.store(x)}"), want)
+
+
 def test_bands_of_groups_read_only_where_their_labels_occur(host):
     x = np.random.default_rng(7).integers(0, 256, (2, 400, 50), "u1")
     labels = np.arange(20_000).reshape(400, 50) // 125 + 40

@@ -129,6 +129,32 @@ def test_the_first_of_equal_extremes_is_found(chunked, dtype):
         assert_same_bits(chunked.array("eval", formula, f"x={chunked.store(x, layout)}"), want)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "bool", "uint64", "uint8", "int16", "uint32", "int64"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3, 5000), 0), ((90, 32), 1), ((4, 70, 9), 1), ((50, 101), 1)]
+)
+@pytest.mark.sweep(12, device=1)
+def test_extremes_and_truth_along_short_axes(each, dtype, shape, axis):
+    rng = np.random.default_rng(22)
+    x = random_values(rng, dtype, shape)
+    x[rng.random(shape) < rng.choice([0, 0.5, 0.99, 1], np.sum(x, axis, keepdims=True).shape)] = 0
+    names = ["max", "min", "any", "all", "argmax", "argmin"]
+    formula = "; ".join(f"r{i} = {name}(x, axis={axis})" for i, name in enumerate(names))
+    saves = [f"--save=r{i}={name}.npy" for i, name in enumerate(names)]
+    each.run("eval", formula, f"x={each.store(x)}", *saves)
+    for name in names:
+        assert_same_bits(each.load(f"{name}.npy"), getattr(np, name)(x, axis))
+
+
+@pytest.mark.parametrize("length", [64, 101, 256, 257])
+def test_sums_of_short_rows_do_not_depend_on_the_tiles(host, length):
+    x = np.random.default_rng(23).normal(size=(300, length))
+    job = ["eval", "sum(x, axis=1) + var(x, axis=1)", f"x={host.store(x)}"]
+    got = host.array(*job)
+    np.testing.assert_allclose(got, x.sum(1) + x.var(1), atol=1e-13)
+    assert_same_bits(host.array(*job, "--chunk", "7K"), got)
+
+
 def test_reductions_of_nothing(host):
     name = f"x={host.store(np.zeros((0, 2), 'f4'))}"
     assert host.text("eval", "sum(x, axis=0)", name) == "0\n0\n"

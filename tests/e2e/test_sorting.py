@@ -61,6 +61,26 @@ def test_long_lines_take_several_passes(each, dtype, shape, axis):
     check(each, x, axis, "--chunk", "128")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64", "uint16"])
+@pytest.mark.parametrize("shape", [(1, 9000, 1), (1, 3000, 3), (2, 9000, 1)])
+@pytest.mark.sweep(3, device=0)
+def test_few_threads_sort_long_lines_whole(each, dtype, shape):
+    x = awkward_values(np.random.default_rng(11), dtype, shape)
+    name = each.store(x)
+    check(each, x, 1, "--memory", "4M", "--threads", 2, name=name)
+    job = ["eval", "sort(x, 1)", f"x={name}", "--memory", "4M", "-o", "sorted.npy", "-f"]
+    assert each.report(*job, "--threads", 2)["passes"] == 1
+    assert each.report(*job, "--threads", 5)["passes"] > 1
+
+
+@pytest.mark.parametrize("least", [-3, 2**63 - 1025, -(2**63)])
+def test_wide_integers_within_a_small_range(host, least):
+    x = least + np.random.default_rng(12).integers(0, [[7], [1024], [1024]], (3, 2000))
+    x[2, -1] = 2**40
+    got = host.array("eval", "sort(x)", f"x={host.store(x)}")
+    assert_same_bits(got, np.sort(x))
+
+
 @pytest.mark.parametrize("order", ["rising", "falling", "equal", "two runs", "sawtooth"])
 @pytest.mark.sweep(2)
 def test_data_that_is_partly_in_order(host, order):

@@ -172,6 +172,7 @@ START_TEST(folds_keep_their_states)
         for (int k = one_in(trial, 3); k >= 0; k--) {
             Reducer last = whole ? REDUCER_DOT : REDUCER_COUNT_NONZERO;
             ReductionRule rule = {(Reducer)random_between(&trial->seed, 0, last)};
+            rule.is_local = !whole && one_in(trial, 2);
             reduction_fold(&trial->expression, rule, in,
                            one_in(trial, 4) ? LENGTH_UNKNOWN : extent[1], whole, POSITION_TAG);
         }
