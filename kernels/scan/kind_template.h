@@ -39,8 +39,10 @@ static void OF(scan_strip)(const ScanBlock *block, int64_t first, int64_t count,
         OF(result) *restrict to = (OF(result) *)block->results + first;
         if (!block->has_segments) {
             for (int64_t i = 0; i < count; i++) {
-                sum[i] = OF(add)(sum[i], from[i]);
-                to[i] = OF(finish)(sum[i]);
+                /* Loading a sum whole, just after its halves were stored, would stall. */
+                OF(sum) own = OF(add)(sum[i], from[i]);
+                sum[i] = own;
+                to[i] = OF(finish)(own);
             }
             continue;
         }
@@ -83,8 +85,10 @@ static void OF(scan)(const ScanBlock *given)
                 OF(scan_line)(&block, first, base, sum);
                 continue;
             }
-            for (int64_t i = 0; block.origin == 0 && i < count; i++)
-                base[i] = sum[i] = OF(zero)();
+            for (int64_t i = 0; block.origin == 0 && i < count; i++) {
+                base[i] = OF(zero)();
+                sum[i] = OF(zero)();
+            }
             OF(scan_strip)(&block, first, count, base, sum);
         }
     }
