@@ -227,7 +227,7 @@ def test_the_local_rank_under_pbs(host):
         host.run(*job, "-o", "part{shard}.h5", "-f", "-v", env=env | {"PMI_LOCAL_RANK": rank})[1]
         for rank in range(2)
     ]
-    assert len({re.search(r"device +(\w+)", log)[1] for log in logs}) == 2
+    assert len({re.search(r"device +(\S+)", log)[1] for log in logs}) == 2
 
 
 def test_a_batch_script_is_not_a_rank(host):

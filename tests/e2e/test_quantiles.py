@@ -144,7 +144,8 @@ def test_a_long_line(host, pattern, memory):
     x = PATTERNS[pattern](np.random.default_rng(2), 400_000)
     q = [0.01, 0.5, 0.500001, 1]
     job = ["eval", f"quantile(x, {q})", f"x={host.store(x)}", "--memory", memory]
-    assert host.report(*job, "-o", "out.npy")["passes"] <= 7
+    # Each thread has counters of its own, so more threads count fewer bits in a pass.
+    assert host.report(*job, "--threads", 2, "-o", "out.npy")["passes"] <= 7
     assert_equal(host.load("out.npy"), np.quantile(x, q))
 
 
