@@ -3,6 +3,7 @@
 #include "pipeline/graph/meaning.h"
 #include "pipeline/graph/shared_reductions.h"
 #include "pipeline/graph/sharing.h"
+#include "pipeline/ops/ops.h"
 
 #include <stdlib.h>
 
@@ -91,7 +92,8 @@ static bool plan(Computation *self, Error *error)
             return fail(error, ERROR_USAGE,
                         "the formula ends with an assignment, and has no value");
         variable = variable == NO_VARIABLE ? syntax_variables(request->syntax) : variable;
-        if (!(root[i] = built_array(graph, &value[variable])))
+        if (!(root[i] = built_array(graph, &value[variable])) ||
+            (request->wanted[i].is_netcdf && !(root[i] = graph_put_steps_first(graph, root[i]))))
             return false;
     }
     int written = graph->nodes;

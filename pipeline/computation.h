@@ -8,7 +8,8 @@
 #include "pipeline/shard/share.h"
 
 typedef struct {
-    int variable; /* NO_VARIABLE for the value of the script */
+    int variable;   /* NO_VARIABLE for the value of the script */
+    bool is_netcdf; /* see graph_put_steps_first */
     Fill fill;
 } Wanted;
 

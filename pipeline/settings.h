@@ -2,6 +2,7 @@
 #ifndef PIPELINE_SETTINGS_H
 #define PIPELINE_SETTINGS_H
 
+#include "core/string_list.h"
 #include "core/text.h"
 #include "kernels/engine.h"
 
@@ -25,7 +26,9 @@ typedef struct {
 /* For a job that is one of many, each on another variable: it does without the named axes that its
  * own lacks. See formula/named_axes.h. */
 typedef struct {
-    bool has_dates;      /* along some axis */
+    bool has_dates;                    /* along some axis */
+    const StringList *auxiliary_dates; /* as in Entry; may be NULL */
+    bool lacks_axis;     /* set when the job fails for an axis's number that is out of range */
     Text *numbered_axes; /* gets what the axes' numbers have meant; may be NULL */
 } BatchMember;
 

@@ -6,10 +6,11 @@
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/verbatim.h"
 
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 20, BLOCK_STRINGS = 1 << 12 };
+enum { BLOCK_BYTES = 1 << 20, BLOCK_STRINGS = 1 << 12, WIDEST_TEXT = 1 << 10 };
 /* A chunk on its way through the filters, and a block as read, converted, arranged and compared. */
 enum { CHUNK_COPIES = 5, BLOCK_COPIES = 4 };
 
@@ -86,6 +87,16 @@ static void add_axis(Companion *self, int stored, int place, int64_t extent)
     self->shape.dim[self->shape.rank++] = extent;
 }
 
+/* Of one text, or one row of them, as classic netCDF has to store it; or else 0. */
+static int64_t width_of_characters(Variable *variable)
+{
+    int rank = variable->shape.rank;
+    int64_t width = (rank == 1 || rank == 2) && verbatim_kind(variable) == VERBATIM_CHARACTERS
+                        ? variable->shape.dim[rank - 1]
+                        : 0;
+    return width <= WIDEST_TEXT ? width : 0;
+}
+
 static CompanionFit arrange(Companion *self)
 {
     Variable *variable = self->variable;
@@ -110,10 +121,13 @@ static CompanionFit arrange(Companion *self)
         for (int own = 0; own < rank; own++)
             if (self->along[own] && place[own] == axis)
                 add_axis(self, own, axis, self->along[own]->taken.count);
-    for (int own = 0; own < rank; own++)
+    self->width = rank > 0 && !self->along[rank - 1] && (rank == 1 || seen)
+                      ? width_of_characters(variable)
+                      : 0;
+    for (int own = 0; own < rank - (self->width > 0); own++)
         if (!self->along[own])
             add_axis(self, own, NO_PLACE, variable->shape.dim[own]);
-    bool is_text = variable->is_text && (rank == 0 || (rank == 1 && seen));
+    bool is_text = self->width > 0 || (variable->is_text && (rank == 0 || (rank == 1 && seen)));
     return (is_number || is_text) && shape_check(&self->shape, "", &(Error){0}) ? COMPANION_FITS
                                                                                 : COMPANION_UNUSUAL;
 }
@@ -184,13 +198,13 @@ static CompanionFit admit_part(Companion *self, const Companion *part)
     if (part->variable->shape.rank != self->variable->shape.rank ||
         !shape_equal(&part->shape, &self->shape) ||
         memcmp((const void *)part->along, (const void *)self->along, sizeof self->along) != 0 ||
-        part->variable->is_text != self->variable->is_text ||
+        part->variable->is_text != self->variable->is_text || part->width != self->width ||
         !variables_agree(part->variable, self->variable, "scale_factor") ||
         !variables_agree(part->variable, self->variable, "add_offset") ||
         units_compare(&part->units, &self->units, &conversion) > UNITS_CONVERTIBLE)
         return COMPANION_UNTRUE;
     bool converts = !units_convert_nothing(&conversion);
-    if (self->variable->is_text)
+    if (self->dtype == DTYPE_NONE)
         return converts || part->variable->type_details != self->variable->type_details
                    ? COMPANION_UNUSUAL
                    : COMPANION_FITS;
@@ -254,13 +268,14 @@ bool companion_open(Companion *self, const Frame *frame, const Route *route, con
     return joined ? survey_parts(self, joined, error) : compare_files(self, error);
 }
 
-void companion_wrap(Companion *self, Variable *variable)
+void companion_wrap(Companion *self, Variable *variable, int rank)
 {
     CoordinateTraits traits = {0};
     cf_read_meaning(variable, &traits);
     *self = (Companion){
         .variable = variable_share(variable), .units = traits.units, .dtype = variable->dtype};
-    int rank = variable->shape.rank;
+    self->width = variable->shape.rank == rank + 1 ? width_of_characters(variable) : 0;
+    rank = variable->shape.rank - (self->width > 0);
     bool is_number = variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
     if (rank > MOST_COMPANION_AXES || !(is_number || (variable->is_text && rank <= 1)))
         self->fit = COMPANION_UNUSUAL;

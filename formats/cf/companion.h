@@ -44,6 +44,8 @@ typedef struct {
     int stored[MOST_COMPANION_AXES]; /* and among the variable's axes */
     const Dimension *along[MOST_COMPANION_AXES]; /* for each of the variable's; NULL for its own */
     bool is_turned; /* it is longitudes that a selection turns, or their bounds; see Wrap */
+    int64_t width; /* of texts that are stored as characters along a last axis, which `shape` lacks;
+                      else 0 */
     int64_t block_rows;
 } Companion;
 
@@ -53,8 +55,8 @@ typedef struct {
 bool companion_open(Companion *self, const Frame *frame, const Route *route, const Units *units,
                     Error *error);
 
-/* A whole variable of an output, to compare others with. Shares it. */
-void companion_wrap(Companion *self, Variable *variable);
+/* A whole variable of an output, to compare others of that rank with. Shares it. */
+void companion_wrap(Companion *self, Variable *variable, int rank);
 
 void companion_close(Companion *self);
 

@@ -43,8 +43,11 @@ static bool has_attributes_of(Variable *copy, Variable *original)
 
 static bool lies_alike(const Copier *self, const Companion *companion, Variable *held)
 {
-    bool alike = held->shape.rank == companion->shape.rank && !held->is_coordinates;
-    for (int axis = 0; alike && axis < held->shape.rank; axis++)
+    int rank = companion->shape.rank;
+    bool has_width = held->shape.rank == rank + 1 && held->is_text &&
+                     cf_find_axis(self->output, held, rank) == NO_PLACE;
+    bool alike = (held->shape.rank == rank || has_width) && !held->is_coordinates;
+    for (int axis = 0; alike && axis < rank; axis++)
         alike = cf_find_axis(self->output, held, axis) == companion->place[axis];
     return alike;
 }
@@ -60,7 +63,7 @@ static bool can_share(const Copier *self, const Companion *companion, bool is_ma
     if (!*shares || is_mapping)
         return true;
     Companion other;
-    companion_wrap(&other, held);
+    companion_wrap(&other, held, companion->shape.rank);
     *shares = other.fit == COMPANION_FITS;
     /* Bounds may state units, but those of their coordinates count. */
     if (companion->route->parent)
@@ -81,6 +84,14 @@ static Variable *create(const Copier *self, const Companion *companion, bool is_
         if (wanted.place[axis] == NO_PLACE)
             variable_axis(companion->variable, companion->stored[axis], &name[axis], NULL);
         wanted.dimension[axis] = name[axis].length > 0 ? name[axis].data : "bnds";
+    }
+    int last = wanted.shape.rank;
+    if (companion->width > 0 && !is_blank && self->writer->has_characters) {
+        variable_axis(companion->variable, companion->variable->shape.rank - 1, &name[last], NULL);
+        wanted.is_characters = true;
+        wanted.place[last] = NO_PLACE;
+        wanted.dimension[last] = name[last].length > 0 ? name[last].data : "strlen";
+        wanted.shape.dim[wanted.shape.rank++] = companion->width;
     }
     Variable *made = self->writer->create(self->writer->context, &wanted, self->error);
     for (int axis = 0; axis < wanted.shape.rank; axis++)
@@ -265,7 +276,7 @@ bool copier_compare_bounds(const Copier *self, const Frame *frame, const Route *
     Route to_bounds = {.parent = route};
     Companion own;
     Companion other;
-    companion_wrap(&other, held);
+    companion_wrap(&other, held, held->shape.rank);
     other.units = traits.units;
     bool agree = true;
     bool read = companion_open(&own, frame, &to_bounds, &traits.units, self->error) &&

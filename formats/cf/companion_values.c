@@ -7,6 +7,7 @@
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/verbatim.h"
 #include "formats/metadata/coordinate_scan.h"
 
 #include <float.h>
@@ -61,6 +62,35 @@ static bool add_strings(const Portion *part, Variable *variable, Error *error)
     return !part->values->failed || fail_no_memory(error);
 }
 
+/* Adds the characters of a row, as far as the first zero, as one string. */
+static bool add_word(Variable *variable, int64_t row, int64_t width, Text *strings, Error *error)
+{
+    int last = variable->shape.rank - 1;
+    Selection run = {{.start = {row}, .size = {last + 1, {1}}}, {1, 1}};
+    Text characters = {0};
+    bool read = true;
+    for (int64_t done = 0; read && done < width; done += VERBATIM_LONGEST_RUN) {
+        run.box.start[last] = done;
+        run.box.size.dim[last] = min64(width - done, VERBATIM_LONGEST_RUN);
+        read = verbatim_read_text(variable, &run, &characters, error);
+    }
+    for (size_t i = 0; read && i < characters.length && characters.data[i]; i += 2)
+        text_add_bytes(strings, characters.data + i, 1);
+    text_add_bytes(strings, "", 1);
+    text_free(&characters);
+    return read && (!strings->failed || fail_no_memory(error));
+}
+
+static bool add_words(const Portion *part, Variable *variable, Error *error)
+{
+    Stretch rows = variable->shape.rank > 1 ? part->stretch[0] : (Stretch){0, 1, 1};
+    for (int64_t i = 0; i < rows.count; i++)
+        if (!add_word(variable, rows.first + i * rows.step, part->companion->width, part->values,
+                      error))
+            return false;
+    return true;
+}
+
 /* In place, from the last on. Missing values stay as they are. */
 static void make_doubles(char *elements, int64_t count, Variable *variable,
                          const Conversion *conversion)
@@ -111,8 +141,9 @@ static bool place_numbers(const Portion *part, Variable *variable, const Convers
 static bool read_from(const Portion *part, Variable *variable, const Conversion *conversion,
                       Error *error)
 {
-    return variable->is_text ? add_strings(part, variable, error)
-                             : place_numbers(part, variable, conversion, error);
+    return part->companion->width > 0 ? add_words(part, variable, error)
+           : variable->is_text        ? add_strings(part, variable, error)
+                                      : place_numbers(part, variable, conversion, error);
 }
 
 static bool read_joined(const Portion *part, Error *error)
@@ -206,6 +237,18 @@ bool companion_read(const Companion *self, int64_t first, int64_t count, Text *v
            (!self->is_turned || turn(self, part.stretch[0], values, error));
 }
 
+static bool write_characters(const Companion *self, Variable *to, int64_t first, int64_t count,
+                             const char *strings, Error *error)
+{
+    char *rows = allocate((size_t)(count * self->width), error);
+    for (int64_t i = 0; rows && i < count; i++, strings += strlen(strings) + 1)
+        strncpy(rows + i * self->width, strings, (size_t)self->width);
+    bool written = rows && to->dataset->format->write_numbers(
+                               to, first, self->shape.rank > 0 ? count : self->width, rows, error);
+    free(rows);
+    return written;
+}
+
 bool companion_copy(const Companion *self, Variable *to, Error *error)
 {
     const DatasetFormat *format = to->dataset->format;
@@ -215,8 +258,10 @@ bool companion_copy(const Companion *self, Variable *to, Error *error)
     for (int64_t first = 0; done && first < rows; first += self->block_rows) {
         int64_t count = min64(self->block_rows, rows - first);
         done = companion_read(self, first, count, &values, error) &&
-               (to->is_text ? format->write_strings(to, first, count, values.data, error)
-                            : format->write_numbers(to, first, count, values.data, error));
+               (to->shape.rank > self->shape.rank
+                    ? write_characters(self, to, first, count, values.data, error)
+                : to->is_text ? format->write_strings(to, first, count, values.data, error)
+                              : format->write_numbers(to, first, count, values.data, error));
     }
     text_free(&values);
     return done;
@@ -265,7 +310,8 @@ bool companions_compare(const Companion *a, const Companion *b, bool exactly, bo
     rule.is_lenient = !exactly && !units_are_dates(&a->units) &&
                       !(is_stored_alike && a->frame && b->frame &&
                         strcmp(a->variable->dataset->path, b->variable->dataset->path) == 0);
-    *agree = shape_equal(&a->shape, &b->shape) && a->variable->is_text == b->variable->is_text &&
+    *agree = shape_equal(&a->shape, &b->shape) &&
+             (a->dtype == DTYPE_NONE) == (b->dtype == DTYPE_NONE) &&
              relation <= (exactly ? UNITS_SAME : UNITS_CONVERTIBLE);
     int64_t rows = shape_elements(&a->shape) > 0 ? companion_rows(a) : 0;
     Text values[2] = {0};
@@ -276,7 +322,7 @@ bool companions_compare(const Companion *a, const Companion *b, bool exactly, bo
                companion_read(b, first, count, &values[1], error);
         if (read && !(is_stored_alike && values[0].length == values[1].length &&
                       memcmp(values[0].data, values[1].data, values[0].length) == 0))
-            *agree = !a->variable->is_text && numbers_agree(&rule, values);
+            *agree = a->dtype != DTYPE_NONE && numbers_agree(&rule, values);
     }
     text_free(&values[0]);
     text_free(&values[1]);

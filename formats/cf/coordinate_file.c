@@ -2,6 +2,7 @@
 
 #include "core/element.h"
 #include "core/sizes.h"
+#include "formats/cf/companion.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 
@@ -16,6 +17,26 @@ struct CoordinateFile {
     Conversion unpacking;
     Text block;
 };
+
+Variable *cf_open_dates(Variable *data, int axis, const char *name)
+{
+    Variable *dates = variable_open_beside(data, name);
+    if (cf_is_row_of_dates(dates) && cf_find_axis(data, dates, 0) == axis &&
+        dates->shape.dim[0] == data->shape.dim[axis])
+        return dates;
+    variable_close(dates);
+    return NULL;
+}
+
+VariableAxis cf_find_coordinates(Variable *data, const Dimension *dimension)
+{
+    VariableAxis found = {0};
+    if (dimension->is_auxiliary)
+        found.coordinates = cf_open_dates(data, dimension->stored_axis, dimension->name);
+    else
+        variable_axis(data, dimension->stored_axis, NULL, &found);
+    return found;
+}
 
 static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *error)
 {
@@ -32,9 +53,10 @@ static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *erro
     return sound;
 }
 
-CoordinateFile *coordinate_file_open(const Metadata *metadata, int file, int stored_axis,
-                                     CoordinateTraits *traits, Error *error)
+CoordinateFile *coordinate_file_open(const Dimension *dimension, int file, CoordinateTraits *traits,
+                                     Error *error)
 {
+    const Metadata *metadata = dimension->owner;
     *traits = (CoordinateTraits){0};
     CoordinateFile *self = allocate(sizeof *self, error);
     Variable *data = self ? variable_revisit(metadata, file, error) : NULL;
@@ -42,14 +64,16 @@ CoordinateFile *coordinate_file_open(const Metadata *metadata, int file, int sto
         free(self);
         return NULL;
     }
-    VariableAxis axis;
-    variable_axis(data, stored_axis, NULL, &axis);
+    VariableAxis axis = cf_find_coordinates(data, dimension);
     self->path = metadata->files.items[file];
     self->variable = axis.coordinates;
-    bool opened = self->variable ? describe(self, traits, error)
-                                 : !axis.is_damaged ||
-                                       fail(error, ERROR_DATA,
-                                            "%s: cannot " READING ": they are damaged", self->path);
+    bool opened =
+        self->variable ? describe(self, traits, error)
+        : dimension->is_auxiliary
+            ? fail(error, ERROR_DATA, "%s: lacks the dates %s, which another file has", self->path,
+                   dimension->name)
+            : !axis.is_damaged ||
+                  fail(error, ERROR_DATA, "%s: cannot " READING ": they are damaged", self->path);
     if (variable_leave(data, opened, READING, error))
         return self;
     coordinate_file_close(self);

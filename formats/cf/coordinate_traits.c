@@ -1,5 +1,6 @@
 #include "formats/cf/coordinate_traits.h"
 
+#include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
 #include <stdio.h>
@@ -53,4 +54,12 @@ bool cf_holds_times(Variable *variable, const char *name)
     CoordinateTraits traits = {0};
     cf_read_meaning(variable, &traits);
     return coordinates_are_times(&traits, name);
+}
+
+bool cf_is_row_of_dates(Variable *variable)
+{
+    CoordinateTraits traits = {0};
+    if (variable_can_be_coordinates(variable) && !variable->is_text)
+        cf_read_meaning(variable, &traits);
+    return units_are_dates(&traits.units);
 }

@@ -17,4 +17,7 @@ bool cf_same_units(Variable *a, Variable *b);
 /* For coordinates of that name. */
 bool cf_holds_times(Variable *variable, const char *name);
 
+/* Whether it is one row of dates. Accepts NULL. */
+bool cf_is_row_of_dates(Variable *variable);
+
 #endif

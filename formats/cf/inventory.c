@@ -1,8 +1,9 @@
 #include "formats/cf/inventory.h"
 
+#include "core/io.h"
 #include "core/sizes.h"
+#include "formats/cf/coordinate_traits.h"
 #include "formats/cf/references.h"
-#include "formats/cf/units.h"
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
@@ -13,13 +14,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_word(const char *word, const char *name, int length)
+{
+    return length > 0 && strncmp(word, name, (size_t)length) == 0 && !word[length];
+}
+
 int entry_axis(const Entry *entry, const char *name, int length)
 {
-    for (int axis = 0; length > 0 && axis < entry->dimensions.count; axis++) {
-        const char *own = entry->dimensions.items[axis];
-        if (strncmp(own, name, (size_t)length) == 0 && !own[length])
+    const StringList *dates = &entry->auxiliary_dates;
+    for (int i = 0; i < dates->count; i += 2)
+        if (is_word(dates->items[i], name, length))
+            length = (int)strlen(name = dates->items[i + 1]);
+    for (int axis = 0; axis < entry->dimensions.count; axis++)
+        if (is_word(entry->dimensions.items[axis], name, length))
             return axis;
-    }
     return -1;
 }
 
@@ -36,16 +44,6 @@ Entry *inventory_find(const Inventory *inventory, const char *path)
                          sizeof(Entry), compare_entries);
 }
 
-static bool holds_dates(Variable *coordinates)
-{
-    Text text = {0};
-    Units units = {0};
-    variable_add_string(coordinates, "units", &text);
-    snprintf(units.name, sizeof units.name, "%s", text_string(&text));
-    text_free(&text);
-    return units_are_dates(&units);
-}
-
 static bool read_dimensions(Variable *variable, Entry *entry)
 {
     int rank = variable->shape.rank;
@@ -54,7 +52,7 @@ static bool read_dimensions(Variable *variable, Entry *entry)
         Text name = {0};
         VariableAxis found;
         variable_axis(variable, variable->reversed ? rank - 1 - axis : axis, &name, &found);
-        if (found.coordinates && holds_dates(found.coordinates))
+        if (cf_is_row_of_dates(found.coordinates))
             entry->dates |= 1U << axis;
         read = !name.failed && string_list_add(&entry->dimensions, text_string(&name));
         variable_close(found.coordinates);
@@ -76,6 +74,8 @@ static bool add_entry(Inventory *inventory, Variable *variable, const char *path
     if (added && variable) {
         entry->role = variable->is_coordinates ? ROLE_SUPPORT : ROLE_DATA;
         entry->is_numeric = variable->dtype != DTYPE_NONE;
+        entry->is_dates = !variable->is_coordinates && cf_is_row_of_dates(variable);
+        entry->is_time = entry->is_dates && variable_says(variable, "standard_name", "time");
         entry->verbatim = verbatim_kind(variable);
         entry->has_values =
             !info.shapeless && !*info.dtype && (entry->is_numeric || entry->verbatim);
@@ -109,8 +109,14 @@ static bool lies_within(const Entry *inner, const Entry *outer)
     return within;
 }
 
+/* The axis of the entry that a row lies along, or -1. */
+static int axis_along(const Entry *entry, const Entry *row)
+{
+    return entry_axis(entry, row->dimensions.items[0], (int)strlen(row->dimensions.items[0]));
+}
+
 /* A formula's term that is a field of its own, such as the surface pressure, stays data. */
-static void follow_references(const Inventory *inventory, const Entry *from, Variable *variable)
+static void follow_references(const Inventory *inventory, Entry *from, Variable *variable)
 {
     for (Reference reference = 0; reference < REFERENCES; reference++) {
         Text value = {0};
@@ -121,6 +127,11 @@ static void follow_references(const Inventory *inventory, const Entry *from, Var
         Word word;
         for (char *rest = value.data; reference_next_word(reference, &rest, &word);) {
             Entry *named = word.is_name ? resolve(inventory, from, word.text) : NULL;
+            bool gives_dates =
+                named && named->is_dates &&
+                (reference == REFERENCE_COORDINATES || reference == REFERENCE_OTHERS);
+            if (gives_dates && axis_along(from, named) >= 0)
+                from->dates |= 1U << axis_along(from, named);
             if (named && named->role != ROLE_COORDINATES &&
                 (role == ROLE_COORDINATES || lies_within(named, from)))
                 named->role = role;
@@ -141,6 +152,21 @@ static void mark_used_coordinates(const Inventory *inventory)
     }
 }
 
+/* As auxiliary_dates.h finds them. */
+static bool spread_dates(const Inventory *inventory, const Entry *row)
+{
+    for (Entry *entry = inventory->entry; entry < inventory->entry + inventory->count; entry++) {
+        int axis = paths_are_siblings(entry->path, row->path) ? axis_along(entry, row) : -1;
+        if (axis < 0)
+            continue;
+        entry->dates |= (uint32_t)row->is_time << axis;
+        if (!string_list_add(&entry->auxiliary_dates, basename(row->path)) ||
+            !string_list_add(&entry->auxiliary_dates, row->dimensions.items[0]))
+            return false;
+    }
+    return true;
+}
+
 static bool take_group(Inventory *inventory, Variable *group, const Contents *contents,
                        Error *error)
 {
@@ -153,7 +179,7 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
             Variable *variable = NULL;
             done = contents->item[i].reach != REACH_DATASET ||
                    dataset_find(group->dataset, path, &variable, error);
-            const Entry *entry = round ? inventory_find(inventory, path + skipped) : NULL;
+            Entry *entry = round ? inventory_find(inventory, path + skipped) : NULL;
             if (done && round == 0 && !(variable && variable->is_placeholder)) {
                 inventory->entry[inventory->count].position =
                     clamp64(contents->item[i].created, 0, INT32_MAX) * contents->count + i;
@@ -168,6 +194,9 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
     }
     if (done)
         mark_used_coordinates(inventory);
+    for (int i = 0; done && i < inventory->count; i++)
+        done = !inventory->entry[i].is_dates || spread_dates(inventory, &inventory->entry[i]) ||
+               fail_no_memory(error);
     return done;
 }
 
@@ -198,6 +227,7 @@ void inventory_free(Inventory *inventory)
     for (int i = 0; i < inventory->count; i++) {
         free(inventory->entry[i].path);
         string_list_free(&inventory->entry[i].dimensions);
+        string_list_free(&inventory->entry[i].auxiliary_dates);
     }
     free(inventory->entry);
     *inventory = (Inventory){0};

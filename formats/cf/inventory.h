@@ -19,8 +19,11 @@ typedef struct {
     VerbatimKind verbatim;
     bool has_values;  /* unlike a dangling link, a null dataspace, references or a MATLAB object */
     int64_t elements; /* as stored */
-    StringList dimensions; /* a name for each axis that the user sees, empty where it has none */
-    uint32_t dates;        /* a bit for each of those whose coordinates are dates */
+    StringList dimensions;  /* a name for each axis that the user sees, empty where it has none */
+    uint32_t dates;         /* a bit for each of those that has dates, be they auxiliary */
+    bool is_dates, is_time; /* it is a row of dates; and has the standard name "time" too */
+    StringList
+        auxiliary_dates; /* in pairs: the name of such a row, and the dimension that it is along */
 } Entry;
 
 /* All zeros is empty. */
@@ -36,7 +39,7 @@ bool inventory_take(Inventory *inventory, const ArrayName *name, Error *error);
 /* NULL if there is none. */
 Entry *inventory_find(const Inventory *inventory, const char *path);
 
-/* The axis with the first `length` bytes of `name`, or -1. */
+/* The axis with the first `length` bytes of `name`, or with auxiliary dates of that name; or -1. */
 int entry_axis(const Entry *entry, const char *name, int length);
 
 void inventory_free(Inventory *inventory);

@@ -4,6 +4,7 @@
 #include "formats/cf/file_attributes.h"
 #include "formats/cf/fill_choice.h"
 #include "formats/cf/netcdf_names.h"
+#include "formats/cf/other_coordinates.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
@@ -103,7 +104,7 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
     const Dimension *joined = metadata_joined_dimension(metadata);
     if (joined && shape_equal(&copy->shape, &(Shape){1, {joined->taken.count}}))
         strike(&names, VALID);
-    copied = copied && ((copy_listed(copy, original, &names) &&
+    copied = copied && ((copy_listed(copy, original, &names) && cf_reveal(copy) &&
                          (!copy->dataset->is_cf || retype_fill_value(copy))) ||
                         variable_explain(copy, error, ERROR_DATA, original->dataset->label,
                                          "copy the attributes of its coordinates"));
@@ -124,7 +125,8 @@ bool cf_inherit_meaning(Variable *made, Variable *original, Error *error)
 {
     StringList names = {0};
     bool copied = cf_list_lasting_attributes(original, &names, error);
-    copied = copied && (copy_listed(made, original, &names) || fail_no_memory(error));
+    copied = copied &&
+             ((copy_listed(made, original, &names) && cf_reveal(made)) || fail_no_memory(error));
     string_list_free(&names);
     return copied;
 }
@@ -199,7 +201,7 @@ static bool inherit(Variable *output, const Metadata *metadata, bool converts, E
     bool done = cf_list_inheritable(first, &names, error) &&
                 strike_stale(&names, first, metadata, converts, error);
     /* These are listed anew among the coordinates. */
-    strike(&names, (const char *const[]){REFERENCE_ATTRIBUTES[REFERENCE_SCALARS], NULL});
+    strike(&names, (const char *const[]){REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], NULL});
     if (done)
         strike_dangling(&names, first, output);
     done = done && (copy_listed(output, first, &names) ||

@@ -14,6 +14,7 @@ typedef struct {
     Shape shape;
     int place[MOST_COMPANION_AXES];             /* the output's axis, or NO_PLACE for its own */
     const char *dimension[MOST_COMPANION_AXES]; /* the name that its own should have */
+    bool is_characters; /* its text is single characters, which write_numbers takes as bytes */
 } NewCompanion;
 
 /* What a format does for that. */
@@ -26,6 +27,7 @@ typedef struct {
     bool (*store_attributes)(void *context, Variable *variable, Error *error);
     void *context;
     const FilePlan *plan; /* NULL if no other result shares the output's group */
+    bool has_characters;  /* else a text that was stored as characters becomes a string */
 } CompanionWriter;
 
 /* Once the output has its dimensions and attributes. One that the file has already is shared if it

@@ -2,6 +2,7 @@
 
 #include "core/element.h"
 #include "core/sizes.h"
+#include "formats/cf/auxiliary_dates.h"
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
@@ -103,7 +104,8 @@ static bool measure(const Dimension *dimension, int64_t memory, Period *period, 
     period->middle = middle_of(&survey);
     Frame frame = {.input = dimension->owner, .memory = companion_allowance(memory)};
     frame.along[dimension->stored_axis] = dimension;
-    Route to_coordinates = {.axis = dimension->stored_axis};
+    Route to_coordinates = {dimension->is_auxiliary ? dimension->name : NULL,
+                            .axis = dimension->stored_axis};
     Route to_bounds = {.parent = &to_coordinates};
     Companion bounds;
     const DatasetFormat *format = frame.input->formats[metadata_first_file(frame.input)];
@@ -122,8 +124,15 @@ static bool measure(const Dimension *dimension, int64_t memory, Period *period, 
 bool axis_keep_period(Axis *axis, int64_t memory, Arena *arena, Error *error)
 {
     const Dimension *dimension = axis->dimensions > 0 ? axis->dimension[0] : NULL;
-    if (!axis->is_folded || axis->extent != 1 || !dimension || !dimension->has_coordinates ||
-        dimension->taken.count == 0)
+    if (!axis->is_folded || axis->extent != 1 || !dimension || dimension->taken.count == 0)
+        return true;
+    const char *name = dimension->name;
+    AuxiliaryDates *dates = arena_allocate(arena, sizeof *dates, error);
+    Axis spanned = {dimension->taken.count, .dimensions = 1, .dimension = {dimension}};
+    if (!dates || !axis_find_dates(&spanned, DATES_NAMED_BY_DATA, dates, error))
+        return false;
+    dimension = dates->are_the_time ? &dates->dimension : dimension;
+    if (!dimension->has_coordinates)
         return true;
     Period *period = arena_allocate(arena, sizeof *period, error);
     Error cause = {0};
@@ -132,9 +141,12 @@ bool axis_keep_period(Axis *axis, int64_t memory, Arena *arena, Error *error)
     Dimension scanned = dimension_for_range(dimension);
     if (!measure(&scanned, memory, period, &cause))
         return cause.kind == ERROR_DATA || fail(error, cause.kind, "%s", cause.message);
-    MadeCoordinates made = {dimension->name,          1,
-                            &period->middle,          DTYPE_FLOAT64,
-                            .bounds = period->bounds, period->is_climatology,
+    MadeCoordinates made = {name,
+                            1,
+                            &period->middle,
+                            DTYPE_FLOAT64,
+                            .bounds = period->bounds,
+                            period->is_climatology,
                             .like = dimension};
     return !isfinite(period->middle) || axis_make_coordinates(axis, &made, arena, error);
 }

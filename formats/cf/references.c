@@ -8,14 +8,14 @@
 #define SPACES " \t\n"
 
 const char *const REFERENCE_ATTRIBUTES[REFERENCES] = {
-    "coordinates", "grid_mapping",  "cell_measures",     "bounds",
-    "climatology", "formula_terms", "scalar_coordinates"};
+    "coordinates", "grid_mapping",  "cell_measures",    "bounds",
+    "climatology", "formula_terms", "other_coordinates"};
 
 void cf_add_coordinate_names(Variable *variable, Text *names)
 {
     variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], names);
     text_add(names, " ");
-    variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_SCALARS], names);
+    variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], names);
 }
 
 bool reference_next_word(Reference reference, char **rest, Word *word)

@@ -12,7 +12,7 @@ typedef enum {
     REFERENCE_BOUNDS,
     REFERENCE_CLIMATOLOGY,
     REFERENCE_FORMULA_TERMS,
-    REFERENCE_SCALARS, /* not CF's: more coordinates, as scalar_coordinates.h has it */
+    REFERENCE_OTHERS, /* not CF's: more coordinates, as other_coordinates.h has it */
     REFERENCES
 } Reference;
 

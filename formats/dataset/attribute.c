@@ -104,7 +104,7 @@ bool attribute_is_bookkeeping(const char *name)
 {
     static const char *const NAMES[] = {"DIMENSION_LIST", "DIMENSION_LABELS",    "REFERENCE_LIST",
                                         "_Netcdf4Dimid",  "_Netcdf4Coordinates", JOB_ATTRIBUTE,
-                                        LOSSES_ATTRIBUTE};
+                                        LOSSES_ATTRIBUTE, CHECKSUM_ATTRIBUTE};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
         if (strcmp(name, NAMES[i]) == 0)
             return true;

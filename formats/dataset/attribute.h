@@ -8,6 +8,8 @@
 
 /* Holds what --update compares. */
 #define JOB_ATTRIBUTE "gpuproc_job"
+/* The checksum of the values that --update stored in an HDF5 dataset. */
+#define CHECKSUM_ATTRIBUTE "gpuproc_checksum"
 
 /* Holds, in the outline of a part, a line for each thing that a netCDF output would warn of. */
 #define LOSSES_ATTRIBUTE "gpuproc_losses"

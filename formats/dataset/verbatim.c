@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_RUN = 256 };
-
 VerbatimKind verbatim_kind(Variable *variable)
 {
     const DatasetFormat *format = variable->dataset->format;
@@ -30,9 +28,10 @@ static int locate(const Metadata *input, int dimensions, const int64_t *index, S
         const Dimension *own = &all[i];
         Stretch taken = own->taken;
         bool may_run = i == dimensions - 1 && taken.step > 0 && !own->joined;
-        taken = wrap_first_run(&own->wrap,
-                               (Stretch){taken.first + index[i] * taken.step, llabs(taken.step),
-                                         may_run ? min64(taken.count - index[i], LONGEST_RUN) : 1});
+        taken = wrap_first_run(
+            &own->wrap,
+            (Stretch){taken.first + index[i] * taken.step, llabs(taken.step),
+                      may_run ? min64(taken.count - index[i], VERBATIM_LONGEST_RUN) : 1});
         while (own->joined && taken.first >= input->file_end[file])
             file++;
         if (own->stored_axis < 0)
@@ -76,7 +75,7 @@ bool verbatim_walk(const Metadata *input, int rank, RunVisitor *visit, void *con
 
 static bool read_characters(Variable *from, const Selection *run, Text *strings, Error *error)
 {
-    char bytes[LONGEST_RUN];
+    char bytes[VERBATIM_LONGEST_RUN];
     from->dtype = DTYPE_UINT8;
     bool read = variable_read(from, run, bytes, error);
     from->dtype = DTYPE_NONE;

@@ -5,6 +5,8 @@
 
 #include "formats/dataset/dataset.h"
 
+enum { VERBATIM_LONGEST_RUN = 256 };
+
 /* Call these within dataset_enter. */
 
 VerbatimKind verbatim_kind(Variable *variable);

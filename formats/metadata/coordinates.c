@@ -86,8 +86,7 @@ static bool open_file(Coordinates *self, int file, Error *error)
     const Metadata *owner = self->dimension->owner;
     coordinate_file_close(self->open);
     self->file = file;
-    self->open =
-        coordinate_file_open(owner, file, self->dimension->stored_axis, &self->traits, error);
+    self->open = coordinate_file_open(self->dimension, file, &self->traits, error);
     self->is_mixed |= coordinates_convert_to(self, self->units) > UNITS_CONVERTIBLE;
     return self->open &&
            coordinates_check_memory(&self->traits, owner->files.items[file], self->memory, error);

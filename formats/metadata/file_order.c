@@ -85,11 +85,10 @@ static bool check_spans(const Survey *survey, int count, bool *falls, Error *err
     return true;
 }
 
-bool file_order_find(const Metadata *pattern, int64_t memory, int *order, Error *error)
+bool file_order_find(const Dimension *joined, int64_t memory, int *order, Error *error)
 {
-    int count = pattern->files.count;
-    Survey survey = {metadata_joined_dimension(pattern),
-                     .span = allocate((size_t)count * sizeof(Span), error)};
+    int count = joined->owner->files.count;
+    Survey survey = {joined, .span = allocate((size_t)count * sizeof(Span), error)};
     Span *span = survey.span;
     for (int file = 0; span && file < count; file++)
         span[file] = (Span){file, .lowest = HUGE_VALL, .highest = -HUGE_VALL};

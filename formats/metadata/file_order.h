@@ -7,6 +7,6 @@
 /* Fills `order` with the files' numbers, so that the coordinate rises, or falls if it does so
  * within them. Fails with ERROR_DATA, naming the files, if they overlap; and as coordinates_scan
  * does. */
-bool file_order_find(const Metadata *pattern, int64_t memory, int *order, Error *error);
+bool file_order_find(const Dimension *joined, int64_t memory, int *order, Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "formats/metadata/made_coordinates.h"
 
 #include "core/element.h"
+#include "formats/cf/coordinate_file.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
@@ -33,8 +34,7 @@ static bool take_attributes(Variable *variable, const Dimension *like, Error *er
     Variable *data = variable_revisit(like->owner, metadata_first_file(like->owner), error);
     if (!data)
         return false;
-    VariableAxis axis;
-    variable_axis(data, like->stored_axis, NULL, &axis);
+    VariableAxis axis = cf_find_coordinates(data, like);
     bool done = !axis.coordinates || cf_inherit_meaning(variable, axis.coordinates, error);
     variable_close(axis.coordinates);
     return variable_leave(data, done, "read its coordinates", error);

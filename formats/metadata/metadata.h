@@ -45,6 +45,7 @@ typedef struct {
     const Metadata *owner;
     bool has_coordinates;     /* in every file */
     bool has_odd_coordinates; /* only in some files, or too many or few for the axis */
+    bool is_auxiliary; /* it stands in for another, with the coordinate `name`: auxiliary_dates.h */
     bool unlimited;
     bool joined; /* each file holds a part of the axis; otherwise each holds all of it */
     int stored_axis;

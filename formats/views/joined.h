@@ -3,6 +3,7 @@
 #ifndef FORMATS_VIEWS_JOINED_H
 #define FORMATS_VIEWS_JOINED_H
 
+#include "formats/cf/auxiliary_dates.h"
 #include "formats/views/joined_source.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     MemberPool *pool;
     bool *is_turned; /* for each member: its axes are stored in the reverse order of the first's */
     DType widened;   /* as in ArrayName */
-    bool is_stacked; /* the members lack the joined axis */
-    int axis;        /* the stored one along which they are joined */
+    AuxiliaryDates dates; /* that order the members, if the dimension's own coordinates do not */
+    bool is_stacked;      /* the members lack the joined axis */
+    int axis;             /* the stored one along which they are joined */
     const char *without_units; /* the first member that could have them, but has none */
     int packed_members;        /* that have `read_packed` */
     int64_t *end;              /* of each member's rows, in the joined array */

@@ -116,7 +116,8 @@ static bool check_coordinates(const JoinedSource *self, const Metadata *own, con
 {
     const char *name = member_pool_name(self->pool)->join.dimension;
     int axis = source_stored_axis(&self->base, self->axis);
-    return !*name || (own && own->dimension[axis].has_coordinates) ||
+    return !*name || self->dates.dimension.has_coordinates ||
+           (own && own->dimension[axis].has_coordinates) ||
            fail(error, ERROR_DATA,
                 "%s: has no coordinates for %s to be ordered by; give join=%d for the order of the "
                 "names",

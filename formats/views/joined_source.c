@@ -30,9 +30,15 @@ static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
     Axes axes;
     int axis;
     axes_of_source(&axes, &self->base);
-    if (!axes_look_up(&axes, name, (int)strlen(name), &axis, error))
-        return fail(error, error->kind, "%s: join=%s: %s, or new", self->labels.items[0], name,
-                    error->message);
+    AuxiliaryDates *dates = &self->dates;
+    if (!axes_look_up_dates(&axes, name, (int)strlen(name), &axis, dates, error))
+        return error->kind == ERROR_DATA && fail(error, error->kind, "%s: join=%s: %s, or new",
+                                                 self->labels.items[0], name, error->message);
+    if (!dates->dimension.has_coordinates) {
+        if (!axis_find_dates(&axes.axis[axis], DATES_ANYWHERE, dates, error))
+            return false;
+        dates->dimension.has_coordinates = dates->are_the_time;
+    }
     self->axis = source_stored_axis(&self->base, axis);
     return true;
 }
@@ -205,7 +211,10 @@ static bool put_in_order(JoinedSource **self, const ArrayName *name, MemberOpene
     JoinedSource *old = *self;
     int count = old->paths.count;
     int *order = allocate((size_t)count * sizeof *order, error);
-    bool done = order && file_order_find(old->base.metadata, name->memory, order, error);
+    Dimension joined = *metadata_joined_dimension(old->base.metadata);
+    joined.is_auxiliary = old->dates.dimension.has_coordinates;
+    joined.name = joined.is_auxiliary ? old->dates.name : joined.name;
+    bool done = order && file_order_find(&joined, name->memory, order, error);
     bool is_sorted = true;
     for (int i = 0; done && i < count; i++)
         is_sorted &= order[i] == i;

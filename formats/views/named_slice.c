@@ -1,4 +1,6 @@
 /* The items of a slice that name their dimension. */
+#include "core/number.h"
+#include "formats/cf/auxiliary_dates.h"
 #include "formats/metadata/axes.h"
 #include "formats/views/slice.h"
 
@@ -56,6 +58,25 @@ static SliceItem item_of(const Located *located)
                        taken.step};
 }
 
+static bool is_number_or_open(const char *end)
+{
+    return !*end || number_parse(end, &(Number){0});
+}
+
+/* Auxiliary dates answer what the axis's own coordinates cannot. */
+static bool locate(const Selector *selector, const Axis *axis, AuxiliaryDates *dates,
+                   int64_t memory, Located *located, Error *error)
+{
+    const Dimension *own = axis->dimension[0];
+    bool is_settled = dates->dimension.has_coordinates ||
+                      (own->has_coordinates && is_number_or_open(selector->end[0]) &&
+                       is_number_or_open(selector->end[1]));
+    bool is_date = date_parse(selector->end[!selector->end[0][0]], &(WrittenDate){0});
+    return (is_settled || !is_date || axis_find_dates(axis, DATES_ANYWHERE, dates, error)) &&
+           selector_locate(selector, dates->dimension.has_coordinates ? &dates->dimension : own,
+                           memory, located, error);
+}
+
 bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice *plain,
                   Wrap wrap[MAX_RANK], Error *error)
 {
@@ -71,15 +92,16 @@ bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice
          named++) {
         const char *name = named->selector.name;
         int axis;
-        if (!axes_look_up(&axes, name, (int)strlen(name), &axis, error))
+        AuxiliaryDates dates;
+        if (!axes_look_up_dates(&axes, name, (int)strlen(name), &axis, &dates, error))
             return false;
         if (seen >> axis & 1 || !is_all(own[axis]))
             return fail(error, ERROR_DATA, "the slice selects along %s twice", name);
         seen |= 1U << axis;
         Located located = {0};
-        if (named->has_indices ? !check_indices(named, shape.dim[axis], error)
-                               : !selector_locate(&named->selector, axes.axis[axis].dimension[0],
-                                                  memory, &located, error))
+        if (named->has_indices
+                ? !check_indices(named, shape.dim[axis], error)
+                : !locate(&named->selector, &axes.axis[axis], &dates, memory, &located, error))
             return false;
         *own[axis] = named->has_indices ? named->indices : item_of(&located);
         wrap[axis] = located.wrap;

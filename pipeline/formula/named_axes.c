@@ -106,17 +106,25 @@ static void note_numbers(Text *noted, const Node *array, const Object *axes)
                       axis_name(&array->axis[number + (number < 0 ? rank : 0)]));
 }
 
-static bool is_absent(const Node *array, const Object *axis)
+/* Whether the text is that name, or a part of its dates. */
+static bool speaks_of(const Object *text, const char *name)
+{
+    size_t length = name ? strlen(name) : 0;
+    return name && length <= (size_t)text->length && memcmp(name, text->text, length) == 0 &&
+           (length == (size_t)text->length || text->text[length] == '.');
+}
+
+static bool is_absent(const Graph *graph, const Node *array, const Object *axis)
 {
     if (axis->kind != OBJECT_TEXT)
         return false;
-    for (int i = 0; i < array->shape.rank; i++) {
-        const char *name = axis_name(&array->axis[i]);
-        size_t length = name ? strlen(name) : 0;
-        if (name && length <= (size_t)axis->length && memcmp(name, axis->text, length) == 0 &&
-            (length == (size_t)axis->length || axis->text[length] == '.'))
+    const StringList *dates = graph->rules.member->auxiliary_dates;
+    for (int i = 0; dates && i < dates->count; i += 2)
+        if (speaks_of(axis, dates->items[i]))
             return false;
-    }
+    for (int i = 0; i < array->shape.rank; i++)
+        if (speaks_of(axis, axis_name(&array->axis[i])))
+            return false;
     return true;
 }
 
@@ -126,7 +134,7 @@ static bool keep_present(Graph *graph, const Node *array, Object axes, Object *s
     Object *kept = graph_allocate(graph, (size_t)(axes.length + 1) * sizeof *kept);
     int count = 0;
     for (int i = 0; kept && i < axes.length; i++)
-        if (!is_absent(array, &axes.item[i]))
+        if (!is_absent(graph, array, &axes.item[i]))
             kept[count++] = sequence->item[i];
     sequence->item = kept;
     sequence->length = count;
@@ -148,7 +156,7 @@ bool call_drop_absent_axes(Call *call, bool *is_idle)
             continue;
         if (member->numbered_axes && strcmp(call->function->name, "expand_dims") != 0)
             note_numbers(member->numbered_axes, array, &axes);
-        *is_idle |= is_absent(array, &axes);
+        *is_idle |= is_absent(call->graph, array, &axes);
         if (!object_is_sequence(&axes) || parameter_is(call->function, i, "by "))
             continue;
         for (int k = 1; k < MOST_PARAMETERS; k++) {

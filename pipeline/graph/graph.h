@@ -59,11 +59,11 @@ typedef struct {
     uint32_t overflow;
     Precision precision;
     const Settings *settings;
-    const Pairing *pairing;    /* NULL if coordinates need no check */
-    const BatchMember *member; /* NULL for a job on its own */
-    bool keeps_spellings;      /* reductions are one node only if their axes are written alike */
-    bool is_cut;               /* into shards */
-    bool must_fuse;            /* spanning nodes are fused whatever their size */
+    const Pairing *pairing; /* NULL if coordinates need no check */
+    BatchMember *member;    /* NULL for a job on its own */
+    bool keeps_spellings;   /* reductions are one node only if their axes are written alike */
+    bool is_cut;            /* into shards */
+    bool must_fuse;         /* spanning nodes are fused whatever their size */
 } Rules;
 
 /* Functions that return a node return NULL once they have set the error, and at once if they are

@@ -152,6 +152,14 @@ bool call_word(Call *call, const Object *object, const char *const *words, int *
     return false;
 }
 
+bool call_lacks_axis(Call *call, const Node *array, int64_t number)
+{
+    if (call->graph->rules.member)
+        call->graph->rules.member->lacks_axis = true;
+    return graph_fail(call->graph, ERROR_DATA, "there is no axis %" PRId64 " in shape %s", number,
+                      shape_text(&array->shape).text);
+}
+
 bool call_axis(Call *call, const Object *object, const Node *array, int added, int *axis)
 {
     if (object->kind == OBJECT_TEXT) {
@@ -164,8 +172,7 @@ bool call_axis(Call *call, const Object *object, const Node *array, int added, i
     if (!call_integer(call, object, "an axis such as 0, -1, \"time\" or (0, 2)", &number))
         return false;
     if (number < -rank || number >= rank)
-        return graph_fail(call->graph, ERROR_DATA, "there is no axis %" PRId64 " in shape %s",
-                          number, shape_text(&array->shape).text);
+        return call_lacks_axis(call, array, number);
     *axis = (int)number + (number < 0 ? rank : 0);
     return true;
 }

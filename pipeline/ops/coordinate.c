@@ -1,6 +1,7 @@
 /* coord(): coordinates, and the parts of dates, as arrays. They are read as the graph is built. */
 #include "pipeline/ops/coordinate.h"
 
+#include "formats/cf/auxiliary_dates.h"
 #include "formats/cf/named_auxiliary.h"
 #include "formats/metadata/coordinate_scan.h"
 #include "formats/metadata/kept_coordinates.h"
@@ -22,11 +23,16 @@ bool call_coordinate_name(Call *call, const Object *text, const Node *array, Coo
         length -= length > 3 && strncmp(dot - 3, ".dt", 3) == 0 ? 3 : 0;
     }
     name->part = (DatePart)part;
-    if (axes_look_up(&axes, text->text, length, &name->axis, graph->error))
+    AuxiliaryDates *dates = graph_allocate(graph, sizeof *dates);
+    if (dates && axes_look_up_dates(&axes, text->text, length, &name->axis, dates, graph->error)) {
+        name->dates = dates->dimension.has_coordinates ? &dates->dimension : NULL;
         return true;
+    }
     graph->column = text->column;
     /* A number will not do here. */
-    *strrchr(graph->error->message, ';') = '\0';
+    char *advice = strstr(graph->error->message, "; give one of those");
+    if (advice)
+        *advice = '\0';
     return false;
 }
 
@@ -47,6 +53,37 @@ const Dimension *node_coordinates(Graph *graph, const Node *node, int axis)
                      : own->lost_coordinates
                          ? " any more, since the formula picks, joins or reduces its elements"
                          : " here, since the inputs differ in them");
+}
+
+bool axis_holds_dates(Graph *graph, const Axis *axis, bool *found)
+{
+    bool read = true;
+    *found = false;
+    for (int i = 0; read && !*found && i < axis->dimensions; i++) {
+        const Dimension *own = axis->dimension[i];
+        Coordinates coordinates = {0};
+        read = !own->has_coordinates ||
+               coordinates_open(&coordinates, own, metadata_first_file(own->owner),
+                                memory_ceiling(graph->rules.settings), graph->error);
+        *found = units_are_dates(&coordinates.units);
+        coordinates_close(&coordinates);
+    }
+    return read;
+}
+
+bool node_auxiliary_dates(Graph *graph, const Node *node, int axis, const Dimension **dates)
+{
+    AuxiliaryDates *found = graph_allocate(graph, sizeof *found);
+    bool done = found && axis_find_dates(&node->axis[axis], DATES_ANYWHERE, found, graph->error);
+    *dates = done && found->dimension.has_coordinates ? &found->dimension : NULL;
+    return done;
+}
+
+const Dimension *node_dates(Graph *graph, const Node *node, CoordinateName name)
+{
+    if (!name.dates && !node_auxiliary_dates(graph, node, name.axis, &name.dates))
+        return NULL;
+    return name.dates ? name.dates : node_coordinates(graph, node, name.axis);
 }
 
 void *graph_allocate_words(Graph *graph, const char *name, int64_t count)
@@ -194,7 +231,9 @@ static const Op OP = {"coordinate", infer, .equal = equal, .open_source = open_s
 
 static bool read_dimension(Graph *graph, CoordinateName name, Listed *listed)
 {
-    const Dimension *dimension = node_coordinates(graph, listed->array, name.axis);
+    const Dimension *dimension = name.part != PART_COUNT || name.dates
+                                     ? node_dates(graph, listed->array, name)
+                                     : node_coordinates(graph, listed->array, name.axis);
     Word *word =
         dimension ? graph_allocate_words(graph, dimension->name, dimension->taken.count) : NULL;
     if (!(listed->word = word))

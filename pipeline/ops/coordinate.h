@@ -9,7 +9,8 @@
 /* What a text such as "lat" or "time.month" names. */
 typedef struct {
     int axis;
-    DatePart part; /* PART_COUNT for the coordinate itself */
+    DatePart part;          /* PART_COUNT for the coordinate itself */
+    const Dimension *dates; /* auxiliary ones that it names; or NULL */
 } CoordinateName;
 
 /* Reads an OBJECT_TEXT. Fails with ERROR_DATA if the array has no such dimension. */
@@ -17,6 +18,15 @@ bool call_coordinate_name(Call *call, const Object *text, const Node *array, Coo
 
 /* The dimension whose coordinates the axis has. Fails with ERROR_DATA if there is none. */
 const Dimension *node_coordinates(Graph *graph, const Node *node, int axis);
+
+/* Sets whether its own coordinates are dates. */
+bool axis_holds_dates(Graph *graph, const Axis *axis, bool *found);
+
+/* The auxiliary dates of an axis whose own coordinates are none. Sets NULL if it has no such. */
+bool node_auxiliary_dates(Graph *graph, const Node *node, int axis, const Dimension **dates);
+
+/* Where the dates lie that a name with a part means. Fails as node_coordinates does. */
+const Dimension *node_dates(Graph *graph, const Node *node, CoordinateName name);
 
 /* Room for so many words of 8 bytes that stem from the coordinate of that name. It counts among the
  * indexes. */

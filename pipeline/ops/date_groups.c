@@ -1,15 +1,14 @@
 /* by="time.month" and every="month": labels from the dates along an axis, and the groups' axis. */
 #include "core/sizes.h"
-#include "formats/metadata/coordinates.h"
 #include "formats/metadata/made_coordinates.h"
 #include "pipeline/ops/coordinate.h"
 #include "pipeline/ops/grouping.h"
-#include "pipeline/run/memory.h"
 
 /* The parameters of a node that only remembers them, so that the files are read once, and equal
  * groupings have one axis. */
 typedef struct {
     const Dimension *dimension;
+    const char *name; /* of the axis */
     DatePart part;
     bool is_period;
     bool is_first; /* of the array's axes */
@@ -23,12 +22,20 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     return true;
 }
 
+/* Each search for auxiliary dates makes another dimension. */
+static bool have_same_dates(const Dimension *a, const Dimension *b)
+{
+    return a == b ||
+           (a->is_auxiliary && b->is_auxiliary && a->owner == b->owner &&
+            strcmp(a->name, b->name) == 0 && memcmp(&a->taken, &b->taken, sizeof a->taken) == 0);
+}
+
 static bool equal(const void *first, const void *second)
 {
     const DateGroups *a = first;
     const DateGroups *b = second;
-    return a->dimension == b->dimension && a->part == b->part && a->is_period == b->is_period &&
-           a->is_first == b->is_first;
+    return have_same_dates(a->dimension, b->dimension) && a->part == b->part &&
+           a->is_period == b->is_period && a->is_first == b->is_first;
 }
 
 /* The numbers of the dates, from `lowest` on and less than `span` above it. */
@@ -74,9 +81,8 @@ static bool make_periods(Graph *graph, const DateGroups *groups, const Numbers *
         bounds[i] = (double)time_value(scale, period_start(scale->calendar, period, groups->part));
         values[i / 2] = bounds[i / 2 * 2];
     }
-    *made =
-        (MadeCoordinates){groups->dimension->name,  count, values, DTYPE_FLOAT64, .bounds = bounds,
-                          .like = groups->dimension};
+    *made = (MadeCoordinates){
+        groups->name, count, values, DTYPE_FLOAT64, .bounds = bounds, .like = groups->dimension};
     return true;
 }
 
@@ -135,31 +141,20 @@ static bool make_groups(Graph *graph, DateGroups *groups)
     return groups->labels && graph_add(graph, &OP, NULL, 0, groups, sizeof *groups);
 }
 
-static bool holds_dates(Graph *graph, const Axis *axis, bool *found)
-{
-    bool read = true;
-    *found = false;
-    for (int i = 0; read && !*found && i < axis->dimensions; i++) {
-        const Dimension *own = axis->dimension[i];
-        Coordinates coordinates = {0};
-        read = !own->has_coordinates ||
-               coordinates_open(&coordinates, own, metadata_first_file(own->owner),
-                                memory_ceiling(graph->rules.settings), graph->error);
-        *found = units_are_dates(&coordinates.units);
-        coordinates_close(&coordinates);
-    }
-    return read;
-}
-
 static bool find_time_axis(Graph *graph, const Node *array, int *axis)
 {
     int count = 0;
-    for (int i = 0; i < array->shape.rank; i++) {
-        bool found;
-        if (!holds_dates(graph, &array->axis[i], &found))
-            return false;
-        count += found;
-        *axis = found ? i : *axis;
+    /* Auxiliary dates count only where no axis has its own. */
+    for (int round = 0; round < 2 && count == 0; round++) {
+        for (int i = 0; i < array->shape.rank; i++) {
+            bool is_dated = false;
+            const Dimension *dates = NULL;
+            if (round == 0 ? !axis_holds_dates(graph, &array->axis[i], &is_dated)
+                           : !node_auxiliary_dates(graph, array, i, &dates))
+                return false;
+            count += is_dated || dates;
+            *axis = is_dated || dates ? i : *axis;
+        }
     }
     return count == 1 ||
            graph_fail(
@@ -174,7 +169,7 @@ static bool read_period(Call *call, const Object *every, const Node *array, cons
     int period = 0;
     if (!call_word(call, every, PERIOD_NAMES, &period))
         return false;
-    *name = (CoordinateName){along->axis[0], (DatePart)period};
+    *name = (CoordinateName){along->axis[0], (DatePart)period, NULL};
     return (along->count == 1 && axis_name(&array->axis[name->axis])) ||
            find_time_axis(call->graph, array, &name->axis);
 }
@@ -204,8 +199,8 @@ bool grouping_read_dates(Call *call, const Object *axis, const Object *argument,
                              "only the time axis, which is all that groups of dates reduce");
     groups.part = name.part;
     groups.is_first = name.axis == 0;
-    if (!(groups.dimension = node_coordinates(graph, array, name.axis)) ||
-        !make_groups(graph, &groups))
+    groups.name = axis_name(&array->axis[name.axis]);
+    if (!(groups.dimension = node_dates(graph, array, name)) || !make_groups(graph, &groups))
         return false;
     grouping->labels = groups.labels;
     grouping->axis = groups.axis;

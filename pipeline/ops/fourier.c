@@ -237,8 +237,7 @@ static bool read_axes(Call *call, const Node *x, const Shape *lengths, AxisList 
     int count = call->function->variant / ONE_AXIS;
     count = count ? count : lengths->rank ? lengths->rank : x->shape.rank;
     if (!object_is_given(&call->argument[2]) && count > x->shape.rank)
-        return graph_fail(call->graph, ERROR_DATA, "there is no axis %d in shape %s", -count,
-                          shape_text(&x->shape).text);
+        return call_lacks_axis(call, x, -count);
     *axes = last_axes(x, (int)min64(count, x->shape.rank));
     if (call->function->variant & ONE_AXIS)
         return call_axis(call, &call->argument[2], x, 0, axes->axis);

@@ -96,6 +96,9 @@ typedef struct {
     int axis[MAX_RANK];
 } AxisList;
 
+/* Fails with ERROR_DATA, for an axis's number that is out of range. */
+bool call_lacks_axis(Call *call, const Node *array, int64_t number);
+
 /* An axis by its number or its dimension's name, counted from the front; so too the default, if it
  * is negative. `added` axes that the result will have count too. Fails with ERROR_DATA if there is
  * no such axis. */

@@ -131,4 +131,10 @@ bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, So
 /* The `finish` of such a source. */
 bool rearranged_finish(Source *source, Error *error);
 
+/* quantile.c */
+
+/* Swaps the axis of a list of quantiles with a time axis behind it, since CDO reads time only as
+ * the first. Any other node stays as it is. */
+Node *graph_put_steps_first(Graph *graph, Node *node);
+
 #endif

@@ -2,9 +2,11 @@
  */
 #include "core/sizes.h"
 #include "formats/metadata/made_coordinates.h"
+#include "pipeline/ops/coordinate.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/order/order.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A function's variant: what its q counts up to, or 0 if it has none; and this bit. */
@@ -13,11 +15,29 @@ enum { SKIPS_NAN = 256 };
 enum { AXIS, KEEPDIMS, GROUPS, METHOD = GROUPS + GROUPING_ARGUMENTS };
 enum { MOST_FRACTIONS = 1 << 16 };
 
+static const char FRACTIONS_AXIS[] = "quantile";
+
+/* CF has words for three of them. Any other is a value that occurs, and a comment says which. */
+static const char *cell_method(Graph *graph, const QuantileQuery *query)
+{
+    enum { CAPACITY = 48 };
+    if (query->has_fractions_axis)
+        return "point (percentiles)";
+    double q = query->fraction[0];
+    if (q == 0 || q == 0.5 || q == 1)
+        return q == 0 ? "minimum" : q == 1 ? "maximum" : "median";
+    char *method = graph_allocate(graph, CAPACITY);
+    if (method)
+        snprintf(method, CAPACITY, "point (percentile %.12g)", 100 * q);
+    return method;
+}
+
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const QuantileQuery *query = node->parameters;
-    node->meaning = (Meaning){KEEPS_QUANTITY, query->folded,
-                              .method = query->is_median ? "median" : "percentile"};
+    node->meaning = (Meaning){KEEPS_QUANTITY, query->folded, .method = cell_method(graph, query)};
+    if (!node->meaning.method)
+        return false;
     if (query->grouping) {
         grouping_axes(query->grouping, axes);
     } else {
@@ -34,8 +54,23 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     for (int axis = 1; axis < axes->rank; axis++)
         has_names |= axis_name(&axes->axis[axis]) != NULL;
     /* Among named dimensions it is xarray's. */
-    MadeCoordinates made = {"quantile", query->fractions, query->fraction, .dtype = DTYPE_FLOAT64};
+    MadeCoordinates made = {FRACTIONS_AXIS, query->fractions, query->fraction,
+                            .dtype = DTYPE_FLOAT64};
     return !has_names || axis_make_coordinates(axes->axis, &made, &graph->arena, graph->error);
+}
+
+Node *graph_put_steps_first(Graph *graph, Node *node)
+{
+    const Axis *axis = node->axis;
+    if (node->shape.rank < 2 || axis_name(&axis[0]) != FRACTIONS_AXIS || axis[1].dimensions == 0)
+        return node;
+    bool are_steps = axis[1].dimension[0]->unlimited;
+    if (!are_steps && !axis_holds_dates(graph, &axis[1], &are_steps))
+        return NULL;
+    AxisList order = {node->shape.rank, {1, 0}};
+    for (int i = 2; i < order.count; i++)
+        order.axis[i] = i;
+    return are_steps ? graph_transpose(graph, node, &order) : node;
 }
 
 static bool equal(const void *first, const void *second)

@@ -74,6 +74,7 @@ typedef struct {
     Digest digest;
     Text numbered_axes;
     bool has_work, fits_chunks;
+    bool lacks_axis; /* that is why the last item failed */
 } Rehearsal;
 
 static bool rehearse_item(Batch *self, BatchItem *item, Rehearsal *rehearsal, Error *error)
@@ -89,14 +90,9 @@ static bool rehearse_item(Batch *self, BatchItem *item, Rehearsal *rehearsal, Er
         rehearsal->fits_chunks |= open.fits_chunks;
         rehearsal->has_work |= item->treatment == TREATMENT_WORK;
     }
+    rehearsal->lacks_axis = open.member.lacks_axis;
     item_close(&open);
     return done;
-}
-
-static bool lacks_axis(const Error *error)
-{
-    static const char WORDS[] = "there is no axis";
-    return strstr(error->message, WORDS) || strstr(error->log, WORDS);
 }
 
 /* Those that lack a numbered axis come last, so that a number which fits none is an error. */
@@ -110,7 +106,7 @@ static bool rehearse(Batch *self, Error *error)
                 continue;
             done = rehearse_item(self, item, &rehearsal, error);
             if (!done && lacking && rehearsal.has_work && item->treatment == TREATMENT_WORK &&
-                error->kind == ERROR_DATA && lacks_axis(error)) {
+                error->kind == ERROR_DATA && rehearsal.lacks_axis) {
                 *error = (Error){0};
                 item->treatment = TREATMENT_COPY;
                 done = rehearse_item(self, item, &rehearsal, error);

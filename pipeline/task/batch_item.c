@@ -30,6 +30,8 @@ static bool name_operand(OpenItem *self, const Batch *batch, const BatchItem *it
     else
         text_add(&name, batch->task.operand[number].text);
     self->member.has_dates |= entry && entry->dates;
+    if (entry && !self->member.auxiliary_dates)
+        self->member.auxiliary_dates = &entry->auxiliary_dates;
     return add_name(self, &name, error);
 }
 

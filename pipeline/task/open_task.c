@@ -221,6 +221,7 @@ bool task_plan(OpenTask *self, Culprits *culprits, Error *error)
         const NamedText *save = output->save;
         wanted[i] =
             (Wanted){save ? syntax_find(&self->syntax, save->name, save->length) : NO_VARIABLE,
+                     output->name.format == FORMAT_NETCDF,
                      fill_choose(&output->options, output->name.format, first)};
     }
     bool is_shard = self->task.output.shard.count > 0;

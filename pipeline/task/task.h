@@ -31,10 +31,10 @@ typedef struct {
     TaskKind kind;
     const NamedText *operand;
     int operands;
-    Script script;             /* without a text if that depends on the operands; see task_parse */
-    const char *script_path;   /* the file that it was read from, which is kept safe; or NULL */
-    const char *axes;          /* that a script to come will work along, with commas; or NULL */
-    const BatchMember *member; /* set if it is one of a batch, which has claimed the output */
+    Script script;           /* without a text if that depends on the operands; see task_parse */
+    const char *script_path; /* the file that it was read from, which is kept safe; or NULL */
+    const char *axes;        /* that a script to come will work along, with commas; or NULL */
+    BatchMember *member;     /* set if it is one of a batch, which has claimed the output */
 
     DType dtype; /* of the results, or DTYPE_NONE */
     uint32_t overflow;

@@ -138,7 +138,8 @@ NAMES, UNITS = set(QUANTITY), {"units"}
         ("maximum(x, y)", NAMES - {"long_name"}, "area: mean"),
         ("nanmax(mean(x, axis=(1, 2)))", NAMES, "area: mean lat: lon: mean time: maximum"),
         ("median(stack([x, x]), axis=(0, 1))", NAMES, "area: mean time: median"),
-        ("percentile(x, 90, axis='time')", NAMES, "area: mean time: percentile"),
+        ("percentile(x, 90, axis='time')", NAMES, "area: mean time: point (percentile 90)"),
+        ("quantile(x, 1, axis='time')", NAMES, "area: mean time: maximum"),
         ("sort(x, axis=0)[-1]", NAMES, "area: mean"),
         ("argsort(x, axis=0)[-1]", set(), None),
         ("top_k(x, 2, axis=0)[0]", NAMES, "area: mean"),
@@ -285,7 +286,7 @@ def test_a_merge_is_described_as_the_whole_job_is(host, grid, formula):
             del attributes["history"]
             attributes.pop("gpuproc_job", None)
         if out == "out.zarr":
-            want.tas.attrs.pop("scalar_coordinates", None)
+            want.tas.attrs.pop("other_coordinates", None)
         xr.testing.assert_identical(got, want)
     host.text("merge", *parts, "-o", "plain.h5")
     with host.hdf5("plain.h5", "r") as file:
@@ -451,4 +452,23 @@ def test_a_scalar_coordinate_gives_way_to_a_later_dimension(host):
     assert_same(got.drop_vars("first"), open_cf(host, "in.nc"))
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         assert file["first"].coordinates == "height"
-        assert "scalar_coordinates" not in file["first"].ncattrs()
+        assert "other_coordinates" not in file["first"].ncattrs()
+
+
+@pytest.mark.parametrize("form", ["zarr", "zarr2"])
+@pytest.mark.sweep(1)
+def test_so_it_does_in_a_store(host, form):
+    write_model(host, "in.nc")
+    host.text("convert", "in.nc:/tas[0]", "-o", "out.zarr:/first", "--format", form)
+    host.text("convert", "in.nc:/tas", "-o", "out.zarr:/tas")
+    got, want = open_cf(host, "out.zarr"), open_cf(host, "in.nc")
+    assert set(got.variables) == {"first", *want.variables}
+    xr.testing.assert_equal(got.tas, want.tas)
+    np.testing.assert_array_equal(got.time_bnds, want.time_bnds)
+    assert open_cf(host, "out.zarr", decode_coords=False)["first"].attrs["coordinates"] == "height"
+
+
+def test_a_scalar_that_was_asked_for_stays_in_a_store(host):
+    host.text("convert", 7, "-o", "out.zarr:/time")
+    host.text("convert", write_model(host, "in.nc"), "-o", "out.zarr:/tas")
+    assert host.text("print", "out.zarr:/time") == "7\n"

@@ -179,3 +179,56 @@ def test_several_percentiles_have_their_coordinate(host):
     assert cdo(host, "nlevel out.nc") == ("2\n", set())
     host.text("eval", f"p = {formula}; p[1] - p[0]", f"t={name}", "-o", "range.nc", "--strict")
     assert "quantile" not in open_cf(host, "range.nc").variables
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("grouping", ['by="time.month"', 'every="month"', "axis=0, keepdims=True"])
+def test_time_comes_before_several_percentiles(host, grouping):
+    t = f"t={write_model(host, 'in.nc', days=range(20))}"
+    formula = f"percentile(t, [10, 50, 90], {grouping})"
+    host.text("eval", formula, t, "-o", "out.nc:/tas", "--strict")
+    got = open_cf(host, "out.nc").tas
+    np.testing.assert_array_equal(got, host.array("eval", formula, t).swapaxes(0, 1))
+    assert got["quantile"].values.tolist() == [0.1, 0.5, 0.9]
+    assert cdo(host, "nlevel out.nc") == ("3\n", set())
+    assert cdo(host, "ntime out.nc") == (f"{len(got)}\n", set())
+
+
+def write_basins(host, name, form, start=0):
+    """With labels that are rows of characters: for the basins, the steps, and all."""
+    days = ("time", [start, start + 1.0], {"units": "days since 2000-01-01"})
+    labels = {
+        "sector": ("basin", np.array([b"atlantic", b"", b"indian" * 50])),
+        "stamp": ("time", np.array([b"%dx" % start, b"yy"])),
+        "type": np.array(b"sea_ice"),
+    }
+    flux = (("time", "basin", "lat"), np.arange(12.0).reshape(2, 3, 2))
+    lat = ("lat", [0.0, 1.0], {"units": "degrees_north"})
+    data = xr.Dataset({"flux": flux}, {"time": days, "lat": lat, **labels})
+    data.to_netcdf(host.folder / name, format=form, unlimited_dims=["time"])
+    return open_cf(host, name)
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4_CLASSIC"])
+def test_labels_of_characters_are_kept(host, form):
+    parts = [write_basins(host, f"in{i}.nc", form, 2 * i) for i in range(2)]
+    want = xr.concat(parts, "time", coords="minimal").isel(time=[1, 2, 3], basin=[2, 1, 0])
+    for name in ("flux", "again"):
+        host.text("eval", "x[1:, ::-1]", "x=in?.nc:/flux", "-o", f"out.nc:/{name}")
+    xr.testing.assert_equal(open_cf(host, "out.nc"), want.assign(again=want.flux))
+    assert cdo(host, "showname out.nc") == (" flux again\n", set())
+    host.text("convert", "in0.nc[basin=0:1]", "--all", "-o", "all.nc")
+    xr.testing.assert_equal(open_cf(host, "all.nc"), parts[0].isel(basin=[0]))
+    host.text("convert", "in0.nc:/flux[:, 0]", "-o", "out.zarr:/flux")
+    got = open_cf(host, "out.zarr")
+    assert (got.sector.item(), got.stamp.values.tolist()) == ("atlantic", ["0x", "yy"])
+
+
+def test_text_that_is_data_draws_no_warning(host):
+    notes = ("time", np.array([b"dry", b"wet"]))
+    data = xr.Dataset({"rain": (("time", "x"), [[0.0], [1.0]]), "note": notes})
+    data.to_netcdf(host.folder / "in.nc", format="NETCDF3_CLASSIC")
+    host.text("eval", "2 * x", "x=in.nc", "--all", "-o", "out.nc", "--strict")
+    xr.testing.assert_equal(open_cf(host, "out.nc").note, data.note)
+    assert not any("note" in line for line in cdo(host, "showname out.nc")[1])

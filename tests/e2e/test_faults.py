@@ -13,6 +13,7 @@ from containers import WRITERS
 from dated_files import write_field
 from fault_trials import REPORT, TRACE, Job, Trial, replacing
 from harness import npy_bytes
+from test_auxiliary_dates import write_ocean
 from test_metadata import write_netcdf
 from test_shards import kind_of
 
@@ -326,6 +327,13 @@ def dates(tool):
     return Job(["eval", formula, operand, "-o", "out.nc:/t", "--threads", "1"], "out.nc")
 
 
+def auxiliary_dates(tool):
+    write_ocean(tool)
+    operand = "t=in.nc:/unnamed[time_counter=2000-02..2000-03]"
+    formula = 't - mean(t, every="month", keepdims=True)'
+    return Job(["eval", formula, operand, "-o", "out.nc:/t", "--threads", "1"], "out.nc")
+
+
 def zarr_from_netcdf(tool):
     """A new store, with a shard and coordinates."""
     options = ["--chunks", "2x3x3", "--zarr-shards", "4x3x6", "--threads", "1", "--sync"]
@@ -400,7 +408,7 @@ JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
 JOBS += [containers, all_variables, all_variables_to_zarr, neighbours]
-JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates]
+JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates, auxiliary_dates]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])

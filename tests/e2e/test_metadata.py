@@ -83,7 +83,7 @@ def test_results_are_those_of_xarray(host, item, formula, expected):
     host.text("eval", formula, f"x={name}:/t{item}", "-o", "out.nc")
     got = load(host, "out.nc")
     xr.testing.assert_equal(got, expected(load(host, name, "t")))
-    assert set(got.attrs) <= {"history", "units", "long_name", "cell_methods", "scalar_coordinates"}
+    assert set(got.attrs) <= {"history", "units", "long_name", "cell_methods", "other_coordinates"}
     if "lat" in got.coords:
         assert ("actual_range" in got.lat.attrs) == (not item and "keepdims" not in formula)
 

@@ -78,6 +78,39 @@ def test_a_dataset_stays_current_when_another_program_adds_to_its_file(host):
     assert works(host, *job, "--fill-value", 7) and works(host, *job, "--fill-value", 8)
 
 
+@pytest.mark.parametrize(
+    ("output", "options"),
+    [("out.h5", []), ("out.nc", ["--compress", "gzip", "--chunks", "2x2"])],
+)
+def test_a_dataset_whose_values_were_changed_is_stale(host, output, options):
+    x = np.arange(15.0).reshape(3, 5)
+    job = ["convert", host.store(x), "-o", f"{output}:/x", *options]
+    assert works(host, *job) and not works(host, *job)
+    with host.hdf5(output, "r+") as file:
+        file["x"].attrs["units"] = "K"
+    assert not works(host, *job)
+    with host.hdf5(output, "r+") as file:
+        file["x"][2, 4] = 0
+    # Another job's write does not make it pass for untouched.
+    assert works(host, "convert", 1, "-o", f"{output}:/other")
+    assert works(host, *job) and not works(host, *job)
+    with host.hdf5(output, "r") as file:
+        np.testing.assert_array_equal(file["x"], x)
+
+
+def test_each_of_several_results_has_its_checksum(host):
+    x = np.arange(300_000.0)
+    saves = ["--save", "a=out.h5:/a", "-o", "out.h5:/b", "--threads", 4]
+    job = ["eval", "a = x + 1; 2 * x", f"x={host.store(x)}", *saves]
+    assert works(host, *job)
+    set_time(host, "out.h5", 1000)
+    assert not works(host, *job)
+    with host.hdf5("out.h5", "r+") as file:
+        assert (file["a"][:] == x + 1).all() and (file["b"][:] == 2 * x).all()
+        file["a"][-1] = 0
+    assert works(host, *job)
+
+
 @pytest.mark.parametrize("output", ["out.npy", "out.h5"])
 def test_an_output_written_through_a_mapping_is_current(host, xattrs, output):
     job = ["generate", "ones", "--shape", "5e6", "--threads", 4, "-o", output]

@@ -181,10 +181,11 @@ static bool write_as(Variable *variable, hid_t type, Stretch stretch, const void
 bool h5_write_numbers(Variable *variable, int64_t first, int64_t count, const void *elements,
                       Error *error)
 {
-    /* HDF5 turns no integers into an enum. */
+    /* HDF5 turns no integers into an enum, or into characters. */
     hid_t stored = H5Dget_type(h5_id(variable));
-    hid_t type = H5Tget_class(stored) == H5T_ENUM ? H5Tget_native_type(stored, H5T_DIR_ASCEND)
-                                                  : h5_type(variable->dtype);
+    hid_t type = H5Tget_class(stored) == H5T_ENUM || variable->is_text
+                     ? H5Tget_native_type(stored, H5T_DIR_ASCEND)
+                     : h5_type(variable->dtype);
     bool written = write_as(variable, type, (Stretch){first, 1, count}, elements, error);
     h5_release(type);
     h5_release(stored);

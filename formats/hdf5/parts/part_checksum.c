@@ -1,18 +1,13 @@
 /* The CRC-32 of what a part says of itself, and of its arrays. Released parts hold it, so how it is
  * made must not change. */
-#include "core/sizes.h"
 #include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/shapes.h"
-#include "formats/hdf5/library/transfer.h"
-#include "formats/hdf5/library/types.h"
 #include "formats/hdf5/parts/part_file.h"
+#include "formats/hdf5/read/checksum.h"
 #include "formats/hdf5/write/attribute_writer.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
-
-enum { PIECE_ELEMENTS = 1 << 16 };
 
 /* Each list ends with NULL. */
 static const char *const TEXTS[] = {"job",   "kind",     "dataset", "formula", "names",
@@ -44,43 +39,6 @@ static void add_attributes(uLong *sum, hid_t object)
     }
 }
 
-/* The longest contiguous box from element number `position` on that is no more than a piece. */
-static Box piece_at(const Shape *shape, int64_t position)
-{
-    Box box = box_element(&(Box){.size = *shape}, position);
-    int64_t room = PIECE_ELEMENTS;
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        box.size.dim[axis] = min64(room, shape->dim[axis] - box.start[axis]);
-        if (box.size.dim[axis] < shape->dim[axis])
-            break;
-        room /= shape->dim[axis];
-    }
-    return box;
-}
-
-static bool add_elements(uLong *sum, hid_t dataset, const Shape *shape)
-{
-    hid_t stored = H5Dget_type(dataset);
-    DType dtype = h5_dtype(stored);
-    h5_release(stored);
-    if (dtype == DTYPE_NONE)
-        return false;
-    size_t size = (size_t)dtype_size(dtype);
-    H5Transfer transfer = {dataset, h5_type(dtype), .label = "",
-                           .read_into = note_allocation(malloc(PIECE_ELEMENTS * size))};
-    bool read = transfer.read_into != NULL;
-    for (int64_t done = 0; read && done < shape_elements(shape);) {
-        Box box = piece_at(shape, done);
-        Error ignored;
-        read = h5_transfer_part(&transfer, &box, &(Box){.size = box.size}, &ignored);
-        add(sum, transfer.read_into, read ? (size_t)shape_elements(&box.size) * size : 0);
-        done += shape_elements(&box.size);
-    }
-    free(transfer.read_into);
-    h5_release(transfer.memory_type);
-    return read;
-}
-
 static herr_t add_array(hid_t group, const char *name, const H5L_info_t *link, void *sum)
 {
     (void)link;
@@ -100,7 +58,7 @@ static herr_t add_array(hid_t group, const char *name, const H5L_info_t *link, v
     hsize_t bytes = H5Dget_storage_size(dataset);
     bool added = bytes == 0 ||
                  (shape_check(&shape, "", &ignored) && (hsize_t)shape_elements(&shape) <= bytes &&
-                  add_elements(sum, dataset, &shape));
+                  h5_checksum_elements(sum, dataset, &shape));
     h5_release(dataset);
     return added ? 0 : -1;
 }

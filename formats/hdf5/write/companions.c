@@ -1,11 +1,11 @@
 #include "formats/hdf5/write/companions.h"
 
 #include "core/sizes.h"
+#include "formats/cf/other_coordinates.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/cf/output_companions.h"
 #include "formats/cf/output_losses.h"
 #include "formats/cf/references.h"
-#include "formats/cf/scalar_coordinates.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/dialects/netcdf_ids.h"
@@ -44,9 +44,10 @@ static bool create_dataset(H5Output *own, const H5Output *output, const NewCompa
     }
     growing = output->is_netcdf ? growing : 0;
     DType dtype = wanted->dtype;
-    hid_t type = dtype == DTYPE_NONE ? h5_type_like(output, wanted->original)
-                 : output->is_netcdf ? h5_netcdf_type(dtype)
-                                     : h5_type(dtype);
+    hid_t type = wanted->is_characters ? H5Tcopy(H5T_C_S1)
+                 : dtype == DTYPE_NONE ? h5_type_like(output, wanted->original)
+                 : output->is_netcdf   ? h5_netcdf_type(dtype)
+                                       : h5_type(dtype);
     hid_t creation = growing ? h5_creation_with(&storage, dtype) : h5_dataset_creation();
     Number fill;
     if (dtype != DTYPE_NONE)
@@ -93,20 +94,34 @@ static Variable *create(void *context, const NewCompanion *wanted, Error *error)
     return made;
 }
 
+static bool is_copy(Variable *companion)
+{
+    return h5_is_unasked(h5_id(companion));
+}
+
 bool h5_write_companions(const H5Output *output, const OutputOptions *options, const Result *result,
                          Error *error)
 {
     if (!output->is_netcdf && options->shard.count == 0)
         return true;
-    CompanionWriter writer = {is_free, create, NULL, (void *)output,
-                              output->is_netcdf ? output->plan : NULL};
+    CompanionWriter writer = {is_free,
+                              create,
+                              NULL,
+                              (void *)output,
+                              output->is_netcdf ? output->plan : NULL,
+                              .has_characters = true};
     Variable *variable = h5_output_variable(output, output->dataset, error);
     bool done =
         variable && cf_finish_description(variable, &writer, output->kept, options, result, error);
     /* CDO reads no groups. */
     if (done && output->is_netcdf && !strchr(output->path + 1, '/') &&
         !cf_is_assigned(options, "coordinates") && !cf_is_assigned(options, "grid_mapping"))
-        done = cf_set_scalars_apart(variable, error);
+        done = cf_set_others_apart(variable, is_copy, error);
+    /* It would warn that it has no use for text. */
+    if (done && output->is_netcdf && variable->is_text && variable->shape.rank > 0 &&
+        !variable->is_coordinates)
+        done =
+            cf_hide_from_cdo(variable) || h5_fail(error, ERROR_IO, output->staged->label, "write");
     variable_close(variable);
     /* That goes through the whole file, so a held one has it done once, at its end. */
     return done && (!output->is_netcdf || options->held || h5_number_dimensions(output->file) ||

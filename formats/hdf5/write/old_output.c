@@ -8,6 +8,7 @@
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/read/lookup.h"
 #include "formats/hdf5/scales/scales.h"
+#include "formats/hdf5/write/edits.h"
 #include "formats/hdf5/write/output_file.h"
 
 #include <stdio.h>
@@ -28,10 +29,11 @@ bool hdf5_is_current(const OutputName *name)
     hid_t dataset = file < 0 ? file : H5Dopen2(file, path, H5P_DEFAULT);
     if (dataset >= 0)
         h5_attribute_string(dataset, JOB_ATTRIBUTE, 0, &stored);
+    bool is_current = strcmp(text_string(&stored), name->options->job) == 0 &&
+                      !h5_was_edited(name->path, dataset);
     h5_release(dataset);
     h5_release(file);
     h5_unlock();
-    bool is_current = strcmp(text_string(&stored), name->options->job) == 0;
     text_free(&stored);
     return is_current;
 }

@@ -11,6 +11,7 @@
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/read/lookup.h"
+#include "formats/hdf5/write/edits.h"
 
 #include <errno.h>
 #include <string.h>
@@ -218,6 +219,8 @@ static bool stage(H5Output *first, const OutputName *name, Error *error)
         return staged_file_refuse(staged, error);
     staged->target_must_stay = true;
     first->is_new = !adds;
+    if (!is_part)
+        h5_vouch_for(first);
     return may_add || hdf5_check_idle(name->path, error);
 }
 

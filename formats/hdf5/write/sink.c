@@ -15,6 +15,7 @@
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/write/chunk_output.h"
 #include "formats/hdf5/write/companions.h"
+#include "formats/hdf5/write/edits.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
 #include "formats/hdf5/write/verbatim.h"
@@ -88,6 +89,12 @@ static bool write_companions(const Hdf5Sink *self, Error *error)
            h5_write_companions(&self->output, self->options, self->result, error);
 }
 
+static bool keeps_checksum(const Hdf5Sink *self)
+{
+    return self->options->update && !self->options->is_verbatim && !self->links &&
+           !self->result->part;
+}
+
 static bool hdf5_commit(Sink *sink, Error *error)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
@@ -96,7 +103,8 @@ static bool hdf5_commit(Sink *sink, Error *error)
     h5_lock(self->output.staged->label);
     bool closed = (shape_elements(&sink->shape) != LENGTH_UNKNOWN ||
                    (write_dimensions(self, error) && write_companions(self, error))) &&
-                  h5_output_flush(&self->output, error);
+                  h5_output_flush(&self->output, error) &&
+                  (!keeps_checksum(self) || h5_store_checksum(&self->output, error));
     return h5_finish(closed, H5_DESCRIBING, error);
 }
 

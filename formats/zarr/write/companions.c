@@ -44,7 +44,7 @@ static bool store_attributes(void *context, Variable *variable, Error *error)
 bool zarr_write_companions(OutputStore *store, Variable *array, const KeptCoordinates *kept,
                            const OutputOptions *options, const Result *result, Error *error)
 {
-    CompanionWriter writer = {is_free, create, store_attributes, array, &store->plan};
+    CompanionWriter writer = {is_free, create, store_attributes, array, &store->plan, false};
     return cf_finish_description(array, array->path[1] ? &writer : NULL, kept, options, result,
                                  error);
 }

@@ -4,6 +4,7 @@
 #include "core/io.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 #include "formats/zarr/attributes.h"
 #include "formats/zarr/walk.h"
 #include "formats/zarr/zarr.h"
@@ -210,8 +211,37 @@ bool zarr_write_node(const OutputStore *store, ZarrNode *node, Error *error)
     return done;
 }
 
-/* Writes an old array's document again, with the dimensions that it has now. */
-static bool rewrite_dimensions(const OutputStore *store, const ZarrNode *old, Error *error)
+static void add_coordinates(Variable *array, Text *json)
+{
+    if (!variable_has(array, "coordinates"))
+        return;
+    zarr_add_name("coordinates", json);
+    variable_add_json(array, "coordinates", json);
+}
+
+/* Adds the members of an old array's document, or of its attributes, but for the dimensions. */
+static void add_amended(ZarrNode *old, Json *object, bool are_attributes, Text *json)
+{
+    const char *dimensions = old->version == 2 ? ZARR2_DIMENSIONS
+                             : are_attributes  ? NULL
+                                               : "dimension_names";
+    for (JsonMember member = {0}; object && json_next_member(object, &member);) {
+        if (are_attributes && strcmp(member.name, "coordinates") == 0) {
+            add_coordinates(&old->base, json);
+        } else if (!are_attributes && strcmp(member.name, "attributes") == 0) {
+            zarr_add_name(member.name, json);
+            text_add(json, "{");
+            add_amended(old, member.value, true, json);
+            text_add(json, "}");
+        } else if (!dimensions || strcmp(member.name, dimensions) != 0) {
+            zarr_add_name(member.name, json);
+            json_add_text(member.value, json);
+        }
+    }
+}
+
+/* Writes an old array's document again, with the dimensions and coordinates that it has now. */
+static bool rewrite_document(const OutputStore *store, ZarrNode *old, Error *error)
 {
     const char *file = old->version == 3 ? ZARR3_FILE : ZARR2_ATTRIBUTES_FILE;
     char folder[PATH_MAX];
@@ -221,12 +251,7 @@ static bool rewrite_dimensions(const OutputStore *store, const ZarrNode *old, Er
                 zarr_read_document(old->folder, file, &document, error);
     text_add(&json, "{");
     add_dimensions(old, &json);
-    for (JsonMember member = {0}; document && json_next_member(document, &member);) {
-        if (strcmp(member.name, old->version == 3 ? "dimension_names" : ZARR2_DIMENSIONS) != 0) {
-            zarr_add_name(member.name, &json);
-            json_add_text(member.value, &json);
-        }
-    }
+    add_amended(old, document, old->version == 2, &json);
     text_add(&json, "}\n");
     done = done && check_readable(store, &json, error) &&
            write_document(store, folder, file, &json, error);
@@ -235,15 +260,15 @@ static bool rewrite_dimensions(const OutputStore *store, const ZarrNode *old, Er
     return done;
 }
 
-bool zarr_rename_dimensions(const OutputStore *store, Error *error)
+bool zarr_amend_old_arrays(const OutputStore *store, Error *error)
 {
     for (int i = 0; i < store->nodes; i++) {
         const Variable *array = &store->node[i]->base;
-        bool is_changed = false;
+        bool is_changed = string_list_has(&store->amended, array->path);
         for (int k = 0; array->dataset != &store->base && k < store->renamed.count; k++)
             is_changed |= paths_are_siblings(array->path, store->renamed.items[k]) &&
                           has_dimension(array, basename(store->renamed.items[k]));
-        if (is_changed && !rewrite_dimensions(store, store->node[i], error))
+        if (is_changed && !rewrite_document(store, store->node[i], error))
             return false;
     }
     return true;

@@ -14,7 +14,8 @@ bool zarr_write_node(const OutputStore *store, ZarrNode *node, Error *error);
  * loses it, since it may be stale. */
 bool zarr_consolidate(const OutputStore *store, Error *error);
 
-/* Once the old arrays are linked in: states the dimensions of those whose names have changed. */
-bool zarr_rename_dimensions(const OutputStore *store, Error *error);
+/* Once the old arrays are linked in: states the dimensions and coordinates of those for which they
+ * have changed. */
+bool zarr_amend_old_arrays(const OutputStore *store, Error *error);
 
 #endif

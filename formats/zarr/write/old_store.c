@@ -8,6 +8,7 @@
 #include "formats/files/folders.h"
 #include "formats/zarr/walk.h"
 #include "formats/zarr/write/chunk_record.h"
+#include "formats/zarr/write/scalars.h"
 #include "formats/zarr/zarr.h"
 
 #include <stdio.h>
@@ -169,6 +170,7 @@ static bool add_to_group(OutputStore *store, const ZarrNode *root, const NewSink
                  orphans_find(&survey.orphans, root->base.dataset, &store->plan, error)) &&
                 zarr_walk(root, survey_node, &survey, error) &&
                 drop_unused_coordinates(&survey, error) &&
+                zarr_free_dimension_names(store, error) &&
                 settle_version(store, root, wanted->name->options,
                                survey.arrays > store->dropped.count, error);
     orphans_free(&survey.orphans);

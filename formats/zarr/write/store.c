@@ -40,6 +40,7 @@ static void close_store(Dataset *dataset)
     dataset_close(store->old);
     string_list_free(&store->dropped);
     string_list_free(&store->renamed);
+    string_list_free(&store->amended);
     file_plan_free(&store->plan);
     staged_file_close(&store->staged);
 }
@@ -201,5 +202,5 @@ bool output_store_finish(OutputStore *store, Error *error)
             return false;
     return (!store->old || folder_link_contents(staged->target, staged->hidden, &store->dropped,
                                                 staged->label, error)) &&
-           zarr_rename_dimensions(store, error) && zarr_consolidate(store, error);
+           zarr_amend_old_arrays(store, error) && zarr_consolidate(store, error);
 }

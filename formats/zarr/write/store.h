@@ -14,6 +14,7 @@ typedef struct {
     Dataset *old;       /* the store that is added to, or NULL */
     StringList dropped; /* paths in that of the arrays that are replaced */
     StringList renamed; /* and of the dimensions that have taken over a numbered one's arrays */
+    StringList amended; /* and of the arrays that have lost a scalar coordinate */
     ZarrNode **node;    /* the new ones, and the old arrays that stay beside them */
     int nodes;
 } OutputStore;

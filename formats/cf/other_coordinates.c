@@ -1,6 +1,7 @@
-#include "formats/cf/scalar_coordinates.h"
+#include "formats/cf/other_coordinates.h"
 
 #include "core/io.h"
+#include "formats/cf/companion.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
@@ -9,12 +10,20 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { NO_SCALAR, LEVEL, PRESSURE, LATITUDE, LONGITUDE, OTHER_SCALAR, KINDS } Kind;
+typedef enum {
+    ACCEPTED,
+    LEVEL,
+    PRESSURE,
+    LATITUDE,
+    LONGITUDE,
+    OTHER_SCALAR,
+    HIDDEN,         /* along time, or one text of characters: CDO would take it for data */
+    DATES_OF_STEPS, /* along a time axis that has no coordinates, so that CDO goes by them */
+    KINDS
+} Kind;
 
-static Kind kind_of(Variable *coordinate)
+static Kind kind_as_scalar(Variable *coordinate)
 {
-    if (!coordinate || coordinate->shape.rank > 0)
-        return NO_SCALAR;
     CoordinateTraits traits = {0};
     cf_read_meaning(coordinate, &traits);
     if (strcasecmp(traits.axis, "Z") == 0 || variable_has(coordinate, "positive"))
@@ -27,6 +36,67 @@ static Kind kind_of(Variable *coordinate)
     return traits.units.name[0] && (relation == UNITS_SAME || relation == UNITS_CONVERTIBLE)
                ? PRESSURE
                : OTHER_SCALAR;
+}
+
+static bool is_time_axis(Variable *output, int axis)
+{
+    VariableAxis found;
+    variable_axis(output, axis, NULL, &found);
+    bool is_time = found.unlimited || (found.coordinates && cf_holds_times(found.coordinates, ""));
+    variable_close(found.coordinates);
+    return is_time;
+}
+
+static bool has_own_coordinates(Variable *output, int axis)
+{
+    VariableAxis found;
+    variable_axis(output, axis, NULL, &found);
+    bool has = variable_can_be_coordinates(found.coordinates);
+    variable_close(found.coordinates);
+    return has;
+}
+
+static Kind kind_of(Variable *output, Variable *coordinate, CopyTest *is_copy)
+{
+    if (!coordinate || coordinate->is_coordinates)
+        return ACCEPTED;
+    Kind kind = kind_as_scalar(coordinate);
+    if (coordinate->shape.rank == 0)
+        return kind;
+    int axis = cf_find_axis(output, coordinate, 0);
+    if (axis == NO_PLACE && coordinate->is_text && is_copy(coordinate))
+        return HIDDEN;
+    if (kind != OTHER_SCALAR || axis == NO_PLACE || !is_time_axis(output, axis) ||
+        !is_copy(coordinate))
+        return ACCEPTED;
+    return cf_is_row_of_dates(coordinate) && !has_own_coordinates(output, axis) ? DATES_OF_STEPS
+                                                                                : HIDDEN;
+}
+
+/* CDO passes over a variable with this attribute, but still warns of it if its units begin with a
+ * unit of time. Other readers of units pass over a space. */
+bool cf_hide_from_cdo(Variable *variable)
+{
+    Text units = {0};
+    text_add(&units, variable_begins(variable, "units", " ") ? "" : " ");
+    variable_add_string(variable, "units", &units);
+    bool done =
+        !units.failed && variable_set_string(variable, "cdi", "ignore") &&
+        (!cf_is_row_of_dates(variable) || variable_set_string(variable, "units", units.data));
+    text_free(&units);
+    return done;
+}
+
+bool cf_reveal(Variable *copy)
+{
+    if (!variable_says(copy, "cdi", "ignore"))
+        return true;
+    Text units = {0};
+    variable_add_string(copy, "units", &units);
+    bool done = !units.failed && variable_set_attribute(copy, "cdi", NULL) &&
+                (*text_string(&units) != ' ' || variable_set_string(copy, "units", units.data + 1));
+    text_free(&units);
+    return done;
 }
 
 static bool add_words(Variable *variable, Reference reference, StringList *words)
@@ -57,12 +127,8 @@ static bool set_list(Variable *variable, Reference reference, const Text *list)
 static bool has_levels(Variable *output)
 {
     int others = 0;
-    for (int axis = 0; axis < output->shape.rank; axis++) {
-        VariableAxis found;
-        variable_axis(output, axis, NULL, &found);
-        others += !found.unlimited && !(found.coordinates && cf_holds_times(found.coordinates, ""));
-        variable_close(found.coordinates);
-    }
+    for (int axis = 0; axis < output->shape.rank; axis++)
+        others += !is_time_axis(output, axis);
     return others > 2;
 }
 
@@ -79,22 +145,23 @@ static bool set_mapping_apart(Variable *output, Text *apart)
     return done;
 }
 
-static bool divide_coordinates(Variable *output)
+static bool divide_coordinates(Variable *output, CopyTest *is_copy)
 {
     StringList names = {0};
     bool done = add_words(output, REFERENCE_COORDINATES, &names);
     bool has[KINDS] = {false};
     for (int i = 0; i < names.count; i++) {
         Variable *coordinate = variable_open_beside(output, names.items[i]);
-        Kind kind = kind_of(coordinate);
+        Kind kind = kind_of(output, coordinate, is_copy);
         has[kind] = true;
         /* For CF the units say so, but not for CDO. */
-        done = done && (kind != PRESSURE || variable_set_string(coordinate, "positive", "down"));
+        done = done && (kind != PRESSURE || variable_set_string(coordinate, "positive", "down")) &&
+               (kind != HIDDEN || cf_hide_from_cdo(coordinate));
         variable_close(coordinate);
     }
     bool is_point = has[LATITUDE] && has[LONGITUDE];
     bool takes_level = (has[LEVEL] || has[PRESSURE]) && !has_levels(output);
-    const bool stays[KINDS] = {[NO_SCALAR] = true,
+    const bool stays[KINDS] = {[ACCEPTED] = true,
                                [LEVEL] = takes_level,
                                [PRESSURE] = takes_level,
                                [LATITUDE] = is_point,
@@ -103,12 +170,12 @@ static bool divide_coordinates(Variable *output)
     Text apart = {0};
     for (int i = 0; i < names.count; i++) {
         Variable *coordinate = variable_open_beside(output, names.items[i]);
-        append(stays[kind_of(coordinate)] ? &kept : &apart, names.items[i]);
+        append(stays[kind_of(output, coordinate, is_copy)] ? &kept : &apart, names.items[i]);
         variable_close(coordinate);
     }
     done = done && (!is_point || set_mapping_apart(output, &apart)) && !apart.failed &&
            (apart.length == 0 || (set_list(output, REFERENCE_COORDINATES, &kept) &&
-                                  set_list(output, REFERENCE_SCALARS, &apart)));
+                                  set_list(output, REFERENCE_OTHERS, &apart)));
     text_free(&kept);
     text_free(&apart);
     string_list_free(&names);
@@ -120,7 +187,7 @@ static bool list_in_file(Variable *root, Variable *output)
 {
     StringList names = {0};
     bool done = add_words(root, REFERENCE_COORDINATES, &names) &&
-                add_words(output, REFERENCE_SCALARS, &names);
+                add_words(output, REFERENCE_OTHERS, &names);
     Text list = {0};
     for (int i = 0; i < names.count; i++) {
         Variable *coordinate = variable_open_beside(output, names.items[i]);
@@ -134,11 +201,11 @@ static bool list_in_file(Variable *root, Variable *output)
     return done;
 }
 
-bool cf_set_scalars_apart(Variable *output, Error *error)
+bool cf_set_others_apart(Variable *output, CopyTest *is_copy, Error *error)
 {
     Variable *root;
     bool done = dataset_find(output->dataset, "/", &root, error) &&
-                ((divide_coordinates(output) && list_in_file(root, output)) ||
+                ((divide_coordinates(output, is_copy) && list_in_file(root, output)) ||
                  variable_explain(output, error, ERROR_IO, output->dataset->label, "write"));
     variable_close(root);
     return done;
@@ -158,10 +225,10 @@ static bool strike_word(Variable *variable, Reference reference, const char *wor
     return done;
 }
 
-static bool disown(Variable *variable, const char *name, Error *error)
+bool cf_disown(Variable *variable, const char *name, Error *error)
 {
     return (strike_word(variable, REFERENCE_COORDINATES, name) &&
-            strike_word(variable, REFERENCE_SCALARS, name)) ||
+            strike_word(variable, REFERENCE_OTHERS, name)) ||
            variable_explain(variable, error, ERROR_IO, variable->dataset->label, "write");
 }
 
@@ -173,14 +240,14 @@ bool cf_disown_scalar(Dataset *dataset, const char *path, StringList *unused, Er
     Variable *root;
     bool done = dataset_find(dataset, "/", &root, error) &&
                 dataset->format->list(root, &contents, error) &&
-                (strchr(path + 1, '/') || disown(root, path + 1, error));
+                (strchr(path + 1, '/') || cf_disown(root, path + 1, error));
     for (int i = 0; done && i < contents.count; i++) {
         const char *other = contents.item[i].paths.items[0];
         Variable *variable = NULL;
         if (contents.item[i].reach == REACH_DATASET && paths_are_siblings(other, path))
             done = dataset_find(dataset, other, &variable, error);
         if (variable)
-            done = disown(variable, basename(path), error) &&
+            done = cf_disown(variable, basename(path), error) &&
                    (cf_add_companion_paths(variable, other,
                                            strcmp(other, path) == 0 ? &own : &needed) ||
                     fail_no_memory(error));

@@ -1,0 +1,38 @@
+#include "formats/hdf5/write/edits.h"
+
+#include "formats/files/job_record.h"
+#include "formats/hdf5/library/attributes.h"
+#include "formats/hdf5/read/checksum.h"
+#include "formats/hdf5/write/attribute_writer.h"
+
+/* In the place of a job, since each dataset names its own. */
+static const char UNEDITED[] = "unedited";
+
+void h5_vouch_for(const H5Output *first)
+{
+    if (first->is_new ? first->name->options->update
+                      : job_record_check(first->name->path, UNEDITED) == RECORD_CURRENT)
+        first->staged->job = UNEDITED;
+}
+
+bool h5_store_checksum(H5Output *output, Error *error)
+{
+    if ((output->file = h5_open_staged(output->staged, true, error)) < 0)
+        return false;
+    output->dataset = H5Dopen2(output->file, output->path, H5P_DEFAULT);
+    uLong sum = 0;
+    return ((output->dataset >= 0 && h5_checksum_stored(&sum, output->dataset) &&
+             h5_attribute_set_number(output->dataset, CHECKSUM_ATTRIBUTE,
+                                     number_from_int((int64_t)sum), DTYPE_FLOAT64)) ||
+            h5_fail(error, ERROR_IO, output->staged->label, "write")) &&
+           h5_output_flush(output, error);
+}
+
+bool h5_was_edited(const char *path, hid_t dataset)
+{
+    Number stored;
+    uLong sum = 0;
+    return h5_attribute_numbers(dataset, CHECKSUM_ATTRIBUTE, &stored, 1, &(DType){0}) == 1 &&
+           job_record_check(path, UNEDITED) != RECORD_CURRENT &&
+           !(h5_checksum_stored(&sum, dataset) && stored.real == (double)sum);
+}
