@@ -37,12 +37,12 @@ def weather(shape: tuple[int, int, int], seed: int = 0) -> Array:
 
 def write_gzipped(dataset: Any, array: Array) -> None:
     """The bytes that HDF5 would store, but on all cores. The chunks must divide the array."""
-    chunks = dataset.chunks
+    chunks, level = dataset.chunks, dataset.compression_opts
 
     def encode(origin: tuple[int, ...]) -> bytes:
         chunk = array[tuple(slice(at, at + n) for at, n in zip(origin, chunks, strict=True))]
         planes = np.ascontiguousarray(chunk).view("u1").reshape(-1, array.itemsize).T
-        return zlib.compress(planes.tobytes(), GZIP_LEVEL)
+        return zlib.compress(planes.tobytes(), level)
 
     origins = list(itertools.product(*map(range, [0] * array.ndim, array.shape, chunks)))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -56,13 +56,14 @@ def write_netcdf(
     chunks: tuple[int, ...],
     gzip: bool = True,
     first_time: int = 0,
+    level: int = GZIP_LEVEL,
     **attributes: object,
 ) -> None:
     """With time as the record dimension."""
     import h5py
 
     with h5py.File(path, "w", track_order=True) as file:
-        filters = {"compression": GZIP_LEVEL, "shuffle": True} if gzip else {}
+        filters = {"compression": level, "shuffle": True} if gzip else {}
         limits = (None, *array.shape[1:])
         dataset = file.create_dataset(
             VARIABLE, array.shape, array.dtype, chunks=chunks, maxshape=limits, **filters
@@ -90,29 +91,39 @@ def pack(field: Array) -> tuple[Array, dict[str, Any]]:
     return stored, {"scale_factor": scale, "add_offset": offset, "_FillValue": np.int16(FILL)}
 
 
-def write_frames(path: Path, shape: tuple[int, int, int], dtype: str) -> Array:
-    """Photon counts in rings, a bitshuffle-LZ4 chunk for each frame. Returns their sum.
-
-    Drawing them is slow, so a few frames repeat; each is stored anew."""
-    import h5py
-    import hdf5plugin
-
-    count, rows, columns = shape
+def draw_frames(rows: int, columns: int, dtype: str) -> Array:
+    """Photon counts in rings. Drawing them is slow, so there are only a few."""
     y, x = np.ogrid[:rows, :columns]
     radius = np.hypot(y / rows - 0.5, x / columns - 0.5)
     rate = 0.3 + 8 * np.exp(-8 * radius) * (1 + np.cos(90 * radius))
-    total = np.zeros((rows, columns), "u8")
+
+    def draw(seed: int) -> Array:
+        frame: Array = np.random.default_rng(seed).poisson(rate).astype(dtype)
+        return frame
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return np.array(list(pool.map(draw, range(DISTINCT_FRAMES))))
+
+
+def write_frames(path: Path, frames: Array, count: int) -> None:
+    """A bitshuffle-LZ4 chunk for each. The frames repeat, but each is stored anew."""
+    import h5py
+    import hdf5plugin
+
+    shape = frames.shape[1:]
     with h5py.File(path, "w") as file:
         dataset = file.create_dataset(
-            VARIABLE, shape, dtype, chunks=(1, rows, columns), **hdf5plugin.Bitshuffle()
+            VARIABLE, (count, *shape), frames.dtype, chunks=(1, *shape), **hdf5plugin.Bitshuffle()
         )
-        stored = []
-        for index in range(DISTINCT_FRAMES):
-            frame = np.random.default_rng(index).poisson(rate).astype("u8")
-            total += frame * len(range(index, count, DISTINCT_FRAMES))
-            dataset[index] = frame.astype(dtype)
-            file.flush()
-            stored.append(dataset.id.read_direct_chunk((index, 0, 0))[1])
-        for index in range(DISTINCT_FRAMES, count):
-            dataset.id.write_direct_chunk((index, 0, 0), stored[index % DISTINCT_FRAMES])
+        dataset[: len(frames)] = frames
+        file.flush()
+        stored = [dataset.id.read_direct_chunk((index, 0, 0))[1] for index in range(len(frames))]
+        for index in range(len(frames), count):
+            dataset.id.write_direct_chunk((index, 0, 0), stored[index % len(frames)])
+
+
+def sum_of_frames(frames: Array, count: int) -> Array:
+    """Of what write_frames stores."""
+    rounds, rest = divmod(count, len(frames))
+    total: Array = frames.sum(0, "u8") * rounds + frames[:rest].sum(0, "u8")
     return total

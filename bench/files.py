@@ -78,12 +78,26 @@ def gzip_in_and_out(rig: Rig) -> None:
     race(rig, title, arguments, equal_to(fahrenheit(field)), peers, HDF5_OUTPUT)
 
 
+def large_gzip(rig: Rig) -> None:
+    if not has_modules("scale-sqrt with gzip", ["h5py"]):
+        return
+    steps = max((512 if LARGE_MACHINE else 64) // rig.shrink, 1)
+    field = file_data.weather((steps, 1024, 1024))
+    file_data.write_netcdf(rig.folder / "x.nc", field, (1, 256, 1024), level=1)
+    peer = script("libdeflate on threads", chunks.scale_sqrt, ["x.nc"], HDF5_OUTPUT, LIBDEFLATE)
+    title = f"scale-sqrt, gzip 1 in and out, {field.nbytes / 2**30:g} GiB float32"
+    arguments = ["scale-sqrt", f"x.nc:{VARIABLE}", "--scale", 2.5, "--offset", 25]
+    race(rig, title, arguments, equal_to(np.sqrt(field * 2.5 + 25)), [peer], HDF5_OUTPUT)
+
+
 def detector_frames(rig: Rig) -> None:
     if not has_modules("detector frames", ["h5py", "hdf5plugin"]):
         return
     for count, rows, columns, dtype in [(400, 2167, 2070, "uint16"), (800, 1065, 1030, "uint32")]:
         count = max(file_data.DISTINCT_FRAMES, count * (2 if LARGE_MACHINE else 1) // rig.shrink)
-        want = file_data.write_frames(rig.folder / "x.h5", (count, rows, columns), dtype)
+        frames = file_data.draw_frames(rows, columns, dtype)
+        file_data.write_frames(rig.folder / "x.h5", frames, count)
+        want = file_data.sum_of_frames(frames, count)
         peers = [
             script("h5py (frames)", hdf5.sum_frames, ["x.h5"]),
             script("Dask", hdf5.sum_dask, ["x.h5"], needs=["dask"]),

@@ -98,6 +98,18 @@ bool source_read(Source *source, Box *box, void *data, Error *error)
     return shape_elements(&box->size) == 0 || source->ops->read(source, box, data, error);
 }
 
+bool source_is_coded(const Source *source)
+{
+    const Shape *chunks = &source->storage.chunks;
+    return source->is_coded && source->ops->get_coded && chunks->rank > 0 &&
+           box_runs(&(Box){.size = *chunks}, &source->shape).count == 1;
+}
+
+int64_t source_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    return source_is_coded(source) ? source->ops->get_coded(source, box, buffer, capacity) : 0;
+}
+
 bool source_place(const Source *source, Placement *placement)
 {
     return source->ops->place && source->ops->place(source, placement);

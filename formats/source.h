@@ -47,6 +47,7 @@ typedef struct {
     /* Reads the integers of a box whose rows have one packing, in the host's byte order. */
     bool (*read_packed)(Source *source, const Box *box, uint16_t *data, PackedShorts *how,
                         Error *error);
+    int64_t (*get_coded)(Source *source, const Box *box, uint8_t *buffer, int64_t capacity);
 } SourceOps;
 
 /* Hashes of a table's header: of the names alone, and of the names in their places. */
@@ -90,6 +91,8 @@ struct Source {
     const Selection *wanted; /* all that will be read of it, or NULL for everything */
     Source *decoder;         /* the source that decodes for it, if that is another */
     atomic_llong chunks_decoded;
+    bool is_coded;                /* see source_is_coded */
+    atomic_llong chunks_expanded; /* by an engine, from what this very source handed out */
 };
 
 /* Borrows the name's label. `input` is its file, which this takes over, if that is open already; or
@@ -145,6 +148,15 @@ int source_element_size(const Source *source);
  * source is sequential. At the end of a stream of unknown length, it shortens the box's first
  * axis, possibly to 0. */
 bool source_read(Source *source, Box *box, void *data, Error *error);
+
+/* Whether its chunks are runs of the array, such as frames, and can mostly be had as bitshuffle and
+ * LZ4 store them. */
+bool source_is_coded(const Source *source);
+
+/* If the box is exactly one such chunk, with its elements in their stored order, reads that and
+ * returns its length. Otherwise, or if it exceeds `capacity`, returns 0 and explains nothing.
+ * Threads may call it at once. */
+int64_t source_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity);
 
 /* Tells the temporaries behind a source that this box, in the axes that the user sees, will be
  * read. Every source that can have one behind it passes this on. */

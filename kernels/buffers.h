@@ -13,6 +13,7 @@ typedef enum {
     BUFFER_LINES,    /* of transforms that are too large for a slot */
     BUFFER_SCRATCH,  /* keeps nothing from one step to the next */
     BUFFER_OPERANDS, /* small arrays that every tile needs */
+    BUFFER_SLAB,     /* what several steps have read, for later ones; only on a device */
     RESIDENT_BUFFERS,
     BUFFER_INPUT = RESIDENT_BUFFERS,
     BUFFER_OUTPUT,

@@ -21,6 +21,7 @@ typedef struct {
     int fault_launch;                  /* its number in the step; always a program */
     int64_t fault_position;            /* by that launch's `place` */
     Interval upload, kernel, download; /* only from an engine that is asynchronous */
+    bool is_damaged;                   /* a block of one of its expansions; no fault counts then */
 } Outcome;
 
 /* The bytes that have crossed between the host and a device for steps and held buffers. */
@@ -75,6 +76,7 @@ struct Engine {
     bool asynchronous;     /* `start` only queues the step */
     bool concurrent;       /* after `prepare`: threads may call `start` at once, in any order */
     bool uses_host_memory; /* the engine's own buffers count against --memory */
+    bool decodes;          /* it takes expansions; `prepare` may find that it cannot after all */
     int fold_copies;       /* the most copies of a fold's states that it can use */
     int64_t memory;        /* of the device */
     int64_t largest_buffer;

@@ -2,6 +2,7 @@
 #ifndef KERNELS_WORK_H
 #define KERNELS_WORK_H
 
+#include "core/coded_box.h"
 #include "core/remote_buffer.h"
 #include "kernels/program.h"
 #include "kernels/routine.h"
@@ -114,6 +115,7 @@ typedef struct {
                                 but one of the scratch_copies */
     int scratch_copies;    /* of BUFFER_SCRATCH, for an engine that runs steps side by side; or 0 */
     int64_t resident_bytes[RESIDENT_BUFFERS];
+    bool has_expansions; /* for which a device needs its side of each slot's input twice */
 } Work;
 
 /* Sets in `needs` the features that the work needs. */
@@ -161,6 +163,12 @@ bool copy_describe(Copy *copy, const Placement *placement, const Box *box, int e
 
 int64_t copy_bytes(const Copy *copy);
 
+/* A part of a step's input that the host has only as a coded box, which lies in its place. */
+typedef struct {
+    int64_t offset; /* bytes */
+    CodedBox box;
+} Expansion;
+
 /* Uploads the slot's input, runs the launches in turn, and downloads its output. */
 typedef struct {
     int64_t input_bytes;
@@ -168,6 +176,8 @@ typedef struct {
     bool may_fault;   /* though it has no output, without which a device reports nothing */
     bool keeps_input; /* the input goes to `kept_offset` in BUFFER_OPERANDS instead */
     int64_t kept_offset;
+    bool fills_slab; /* the input, which is one box, ends up at `slab_offset` in BUFFER_SLAB */
+    int64_t slab_offset;
     Launch *launch; /* borrowed */
     int launches;
     /* Only for an engine that can `hold`, and borrowed: parts of the input, in order, that are
@@ -176,6 +186,9 @@ typedef struct {
     const Copy *copy_in;
     int copies_in;
     const Copy *copy_out;
+    /* Only for an engine that `decodes`, in order, and borrowed. None if it keeps its input. */
+    const Expansion *expansion;
+    int expansions;
 } Step;
 
 /* Appends a launch, for which `launch` must have room. The caller fills in the member of its kind.

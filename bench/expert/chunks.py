@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,22 +40,38 @@ def write_chunks(y: Any, origins: Sequence[Any], batches: Iterator[list[bytes]])
         y.id.write_direct_chunk(origin, stored)
 
 
-def scale(output: str, workers: str, name: str) -> None:
+def rewrite(output: str, workers: str, name: str, change: Callable[[Any], None]) -> None:
     x = Stored(name)
 
-    def scale_batch(batch: range) -> list[bytes]:
+    def rewrite_batch(batch: range) -> list[bytes]:
         codec, planes = Deflate(x.level), x.planes(len(batch))
         values = np.empty((len(batch), x.elements), x.dtype)
         codec.decode([x[index] for index in batch], planes)
         unshuffle(planes, values)
-        values *= 1.8
-        values -= 459.67
+        change(values)
         shuffle(values, planes)
         return codec.encode(planes)
 
     batches = cut(x.indices, max(1, BATCH_BYTES // (x.elements * x.dtype.itemsize)))
     origins = [place.chunk_offset for place in x.places]
-    write_chunks(create_like(output, x.dataset), origins, WORKERS[workers](scale_batch, batches))
+    write_chunks(create_like(output, x.dataset), origins, WORKERS[workers](rewrite_batch, batches))
+
+
+def scale(output: str, workers: str, name: str) -> None:
+    def change(values: Any) -> None:
+        values *= 1.8
+        values -= 459.67
+
+    rewrite(output, workers, name, change)
+
+
+def scale_sqrt(output: str, name: str) -> None:
+    def change(values: Any) -> None:
+        values *= 2.5
+        values += 25
+        np.sqrt(values, out=values)
+
+    rewrite(output, "threads", name, change)
 
 
 def rechunk(output: str, name: str) -> None:
@@ -79,22 +95,48 @@ def rechunk(output: str, name: str) -> None:
     write_chunks(y, origins, on_threads(encode, bands))
 
 
-def sum_frames(output: str, name: str) -> None:
-    x, codec = Stored(name), Bitshuffle()
-    shape = x.dataset.shape[1:]
+def stored_frames(names: Sequence[str]) -> tuple[list[Any], Any]:
+    """The chunks of all the files, and an array that one of them would fill."""
+    files = [Stored(name) for name in names]
+    like = np.empty(files[0].dataset.shape[1:], files[0].dtype)
+    return [x[index] for x in files for index in x.indices], like
 
-    def add_up(indices: range) -> Any:
+
+def sum_frames(output: str, *names: str) -> None:
+    (stored, like), codec = stored_frames(names), Bitshuffle()
+
+    def add_up(share: Sequence[Any]) -> Any:
         # The narrowest type that these counts cannot overflow is the fastest.
-        frame, total = np.empty(shape, x.dtype), np.zeros(shape, np.uint32)
-        for index in indices:
-            codec.decode(x[index], frame)
+        frame, total = np.empty_like(like), np.zeros_like(like, np.uint32)
+        for chunk in share:
+            codec.decode(chunk, frame)
             total += frame
         return total
 
-    total, *others = on_threads(add_up, deal(x.indices))
+    total, *others = on_threads(add_up, deal(stored))
     for other in others:
         total += other
     np.save(output, total)
+
+
+def radial_mean(output: str, flat: str, rings: str, *names: str) -> None:
+    """As pyFAI does it: a sparse matrix has the flat field, and sums each ring."""
+    from scipy.sparse import csc_array
+
+    (stored, like), codec = stored_frames(names), Bitshuffle()
+    ring, gain = np.load(rings).ravel(), 1 / np.load(flat).ravel()
+    sums = csc_array((gain, ring, np.arange(ring.size + 1, dtype=ring.dtype))).tocsr()
+    means = np.empty((len(stored), sums.shape[0]))
+
+    def work(indices: Sequence[int]) -> None:
+        frame, values = np.empty_like(like), np.empty_like(gain)
+        for index in indices:
+            codec.decode(stored[index], frame)
+            values[:] = frame.ravel()
+            means[index] = sums @ values
+
+    list(on_threads(work, deal(range(len(stored)))))
+    np.save(output, means / np.diff(sums.indptr))
 
 
 def mean(output: str, *names: str) -> None:

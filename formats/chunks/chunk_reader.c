@@ -225,3 +225,16 @@ bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step,
     }
     return true;
 }
+
+int64_t chunk_reader_get_coded(ChunkReader *reader, const Box *box, uint8_t *buffer,
+                               int64_t capacity)
+{
+    const Shape *chunks = &reader->source->storage.chunks;
+    for (int axis = 0; axis < chunks->rank; axis++)
+        if (box->size.dim[axis] != chunks->dim[axis] || box->start[axis] % chunks->dim[axis] != 0)
+            return 0;
+    ChunkStore *store = reader->store;
+    uint32_t skipped = 0;
+    int64_t bytes = store->ops->get(store, box->start, buffer, capacity, &skipped, &(Error){0});
+    return bytes > 0 && bytes <= capacity && !skipped ? bytes : 0;
+}

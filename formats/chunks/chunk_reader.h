@@ -22,6 +22,10 @@ bool chunk_reader_open(ChunkReader *reader, Source *source, ChunkStore *store, E
 bool chunk_reader_read(ChunkReader *reader, const Box *box, const int64_t *step, void *data,
                        Error *error);
 
+/* As source_get_coded, for a store whose chain suits a CodedBox. */
+int64_t chunk_reader_get_coded(ChunkReader *reader, const Box *box, uint8_t *buffer,
+                               int64_t capacity);
+
 /* Accepts one that is all zeros. */
 void chunk_reader_close(ChunkReader *reader);
 

@@ -162,6 +162,51 @@ static int64_t bitshuffle_decode(Coding coding)
     return rest ? total : CODEC_DAMAGED;
 }
 
+bool chain_suits_coded_box(const CodecChain *chain, int size)
+{
+    const unsigned *parameter = chain->parameter[0];
+    return chain->length == 1 && chain->codec[0] == &BITSHUFFLE_CODEC &&
+           parameter[INNER_CODEC] == INNER_LZ4 && parameter[ELEMENT_SIZE] == (unsigned)size &&
+           size <= (int)sizeof(uint64_t) &&
+           parameter[BLOCK_ELEMENTS] <= LARGEST_BLOCK / (unsigned)size;
+}
+
+/* Moves past the header. Returns the bytes of a block, or 0 as bitshuffle_count_blocks does. */
+static int64_t take_header(Coding *coding, int64_t bytes, int size)
+{
+    if (take_number(coding, TOTAL_BYTES) != bytes)
+        return 0;
+    int64_t stated = take_number(coding, LENGTH_BYTES);
+    int64_t block = stated / size ? stated / size : default_block(size);
+    return stated >= 0 && block % BITSHUFFLE_GROUP == 0 && block * size <= LARGEST_BLOCK
+               ? block * size
+               : 0;
+}
+
+int64_t bitshuffle_count_blocks(const uint8_t *chunk, int64_t length, int64_t bytes, int size)
+{
+    int64_t block = take_header(&(Coding){.in = chunk, .bytes = length}, bytes, size);
+    int64_t rest = bytes % (BITSHUFFLE_GROUP * size);
+    return block ? divide_up(bytes - rest, block) + (rest > 0) : 0;
+}
+
+bool bitshuffle_list_blocks(const uint8_t *coded, CodedBlock whole, int size, CodedBlock *table)
+{
+    Coding coding = {.in = coded + whole.from, .bytes = whole.length};
+    int64_t block = take_header(&coding, whole.bytes, size);
+    int64_t shuffled = whole.bytes - whole.bytes % (int64_t)(BITSHUFFLE_GROUP * size);
+    for (int64_t at = 0, bytes; at < whole.bytes; at += bytes) {
+        bytes = at < shuffled ? min64(block, shuffled - at) : whole.bytes - at;
+        int64_t length = at < shuffled ? take_number(&coding, LENGTH_BYTES) : bytes;
+        const uint8_t *packed = take(&coding, length);
+        if (!packed || length > LONGEST_CODED_BLOCK)
+            return false;
+        *table++ = (CodedBlock){(uint32_t)(packed - coded), (uint32_t)length,
+                                (uint32_t)(whole.to + at), (uint32_t)bytes};
+    }
+    return true;
+}
+
 void bitshuffle_parameters(int size, unsigned parameter[BITSHUFFLE_PARAMETERS])
 {
     /* The first two are the version of the filter whose format this is. */

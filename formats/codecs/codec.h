@@ -3,6 +3,7 @@
 #ifndef FORMATS_CODECS_CODEC_H
 #define FORMATS_CODECS_CODEC_H
 
+#include "core/coded_box.h"
 #include "core/library.h"
 
 #include <stdbool.h>
@@ -77,6 +78,13 @@ const Library *bitshuffle_library(const unsigned *parameter);
 enum { BITSHUFFLE_PARAMETERS = 5 };
 void bitshuffle_parameters(int size, unsigned parameter[BITSHUFFLE_PARAMETERS]);
 
+/* The blocks that a chunk of bitshuffle with LZ4 has by its header, if it decodes to `bytes` and a
+ * CodedBox can hold them; else 0. */
+int64_t bitshuffle_count_blocks(const uint8_t *chunk, int64_t length, int64_t bytes, int size);
+
+/* Lists those of the chunk that `whole` places in `coded`. False if they do not lie within it. */
+bool bitshuffle_list_blocks(const uint8_t *coded, CodedBlock whole, int size, CodedBlock *table);
+
 /* Room for what any codec makes of so many bytes. */
 int64_t codec_bound(int64_t bytes);
 
@@ -93,6 +101,9 @@ typedef struct {
     unsigned parameter[LONGEST_CHAIN][CODEC_PARAMETERS];
     const void *context[LONGEST_CHAIN]; /* borrowed; for what does not fit in parameters */
 } CodecChain;
+
+/* Whether it is only bitshuffle with LZ4, of elements of this size, which a CodedBox can have. */
+bool chain_suits_coded_box(const CodecChain *chain, int size);
 
 /* Runs the codecs whose bits in `skipped` are clear, on the `bytes` in `buffer[0]`. Both buffers
  * hold `capacity`, and may be exchanged: the result is again in the first. Returns as a coder does.

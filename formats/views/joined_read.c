@@ -160,6 +160,25 @@ static bool joined_read_packed(Source *source, const Box *box, uint16_t *data, P
     return read;
 }
 
+static int64_t joined_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    const JoinedSource *self = (const JoinedSource *)source;
+    int axis = self->axis;
+    int number = member_with_row(self, box->start[axis]);
+    if (box->start[axis] + box->size.dim[axis] > self->end[number] || self->is_turned[number])
+        return 0;
+    Selection part = selection_of(box, NULL);
+    part.box.start[axis] -= joined_first_row(self, number);
+    Box own = in_member(self, number, &part).box;
+    Source *member = hold(self, number, &(Error){0});
+    if (!member)
+        return 0;
+    bool is_alike = member->dtype == source->dtype && member->swapped == source->swapped;
+    int64_t length = is_alike ? source_get_coded(member, &own, buffer, capacity) : 0;
+    member_pool_release(self->pool, number);
+    return length;
+}
+
 static bool joined_finish(Source *source, Error *error)
 {
     const JoinedSource *self = (const JoinedSource *)source;
@@ -186,4 +205,5 @@ const SourceOps JOINED_OPS = {joined_read,
                               .close = joined_close,
                               .seam = joined_seam,
                               .packing_end = joined_packing_end,
-                              .read_packed = joined_read_packed};
+                              .read_packed = joined_read_packed,
+                              .get_coded = joined_get_coded};

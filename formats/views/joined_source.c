@@ -55,6 +55,7 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
                        first->reversed,
                        .metadata = first->metadata,
                        .storage = first->storage,
+                       .is_coded = source_is_coded(first),
                        .column_order = first->column_order};
     first->metadata = NULL;
     if (joined->metadata)

@@ -197,3 +197,18 @@ bool mapped_read(Source *source, const IndexMap *map, const Box *box, const Dest
     free(self.buffer);
     return read;
 }
+
+int64_t mapped_get_coded(Source *source, const IndexMap *map, const Box *box, uint8_t *buffer,
+                         int64_t capacity)
+{
+    Reading self = {source, map, .size = source_element_size(source)};
+    Piece piece = piece_for(&self, box);
+    const Selection *grid = &piece.grid;
+    for (int axis = 0; axis < grid->box.size.rank; axis++)
+        if (grid->box.size.dim[axis] > 1 && grid->step[axis] != 1)
+            return 0;
+    Destination to = dense_destination(NULL, &box->size);
+    return lands_in_place(&piece, box, &to, self.size)
+               ? source_get_coded(source, &grid->box, buffer, capacity)
+               : 0;
+}

@@ -18,6 +18,10 @@ Destination dense_destination(void *data, const Shape *size);
 bool mapped_read(Source *source, const IndexMap *map, const Box *box, const Destination *to,
                  Error *error);
 
+/* As source_get_coded, for a box of the view. */
+int64_t mapped_get_coded(Source *source, const IndexMap *map, const Box *box, uint8_t *buffer,
+                         int64_t capacity);
+
 /* The most that mapped_read allocates on one thread. */
 int64_t mapped_read_bytes(const Source *source);
 

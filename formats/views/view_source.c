@@ -69,6 +69,12 @@ static bool view_place(const Source *source, Placement *placement)
     return true;
 }
 
+static int64_t view_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    const ViewSource *self = (const ViewSource *)source;
+    return mapped_get_coded(self->whole, &self->map, box, buffer, capacity);
+}
+
 static bool view_spool(Source *source, Error *error)
 {
     source->sequential = false;
@@ -113,9 +119,11 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
 
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read,   view_read_every,       view_spool,
-                                  view_finish, view_cancel,           NULL,
-                                  view_seam,   .expect = view_expect, .place = view_place};
+    static const SourceOps OPS = {view_read,           view_read_every,
+                                  view_spool,          view_finish,
+                                  view_cancel,         NULL,
+                                  view_seam,           .expect = view_expect,
+                                  .place = view_place, .get_coded = view_get_coded};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;
@@ -138,6 +146,8 @@ static void describe(ViewSource *self, Source *whole, const IndexMap *map, const
                           view->shape.dim[own]);
     }
     view->storage = chunks->rank ? view->storage : (Storage){0};
+    view->is_coded = source_is_coded(whole) && index_map_keeps_order(&self->map) &&
+                     shape_elements(chunks) == shape_elements(&whole->storage.chunks);
     if (!index_map_rises(&self->map) && whole->storage.chunks.rank > 0)
         view->decoding_bytes += mapped_read_bytes(whole);
 }

@@ -9,21 +9,27 @@ extern const char cl_groups[];
 
 enum { SEGMENT_BITS = 10, SEGMENT = 1 << SEGMENT_BITS, GPU_ITEMS = 256, CPU_ITEMS = 16 };
 
+/* More work-items than these would only leave more copies to merge. */
+enum { BUSY_ITEMS = 1 << 20 };
+
 /* Each fold has a kernel that gathers, and after it one that merges. */
 enum { KERNEL_SORT, KERNEL_COUNT, KERNEL_FOLDS, KERNELS = KERNEL_FOLDS + 2 * MOST_GROUP_FOLDS };
 _Static_assert((int)KERNELS <= (int)MAX_ROUTINE_KERNELS, "each fold needs two kernels");
 
 typedef struct {
     int64_t segments, states, copies;
-    int64_t copies_at; /* in the workspace */
+    int64_t most_copied; /* states in all the copies, also of any smaller tile */
+    int64_t copies_at;   /* in the workspace */
 } Layout;
 
 static Layout layout_of(const GroupFolder *self, FoldExtents extents)
 {
     int64_t segments = divide_up(extents.depth, SEGMENT);
     int64_t tables = segments * (SEGMENT + self->groups + 1) * (int64_t)sizeof(uint16_t);
-    return (Layout){segments, self->groups * extents.outer * extents.inner,
-                    clamp64(extents.depth / self->groups / LEAST_ELEMENTS_PER_STATE, 1, segments),
+    int64_t states = self->groups * extents.outer * extents.inner;
+    int64_t copies = clamp64(extents.depth / self->groups / LEAST_ELEMENTS_PER_STATE, 1, segments);
+    return (Layout){segments, states, clamp64(BUSY_ITEMS / max64(states, 1), 1, copies),
+                    copies > 1 ? min64(copies * states, BUSY_ITEMS) : 0,
                     round_up(tables, READ_ALIGNMENT)};
 }
 
@@ -34,7 +40,7 @@ int64_t group_folder_workspace(const GroupFolder *folder, FoldExtents extents)
     for (int i = 0; i < folder->folding->outputs; i++)
         widest = max64(widest, folder->folding->output[i].words *
                                    kind_size(folder->folding->output[i].word));
-    return layout.copies_at + (layout.copies > 1 ? layout.copies * layout.states * widest : 0);
+    return layout.copies_at + layout.most_copied * widest;
 }
 
 static bool repeats_earlier_fold(const Program *folding, int number)

@@ -7,26 +7,18 @@
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/opencl/clock.h"
+#include "kernels/opencl/expander.h"
 #include "kernels/opencl/held.h"
 #include "kernels/opencl/kernel_set.h"
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/pinned.h"
+#include "kernels/opencl/slot.h"
 #include "kernels/opencl/transform.h"
 
 #include <stdlib.h>
 
 enum { QUEUE_UPLOAD, QUEUE_KERNEL, QUEUE_DOWNLOAD, QUEUE_ROLES };
 enum { PAGE_BYTES = 4096 };
-
-typedef struct {
-    cl_mem buffer[BUFFER_COUNT]; /* the resident ones are shared */
-    char *input;
-    char *status; /* the output follows it */
-    Chain uploads;
-    Chain kernels;
-    cl_event download;
-    double queued_at;
-} DeviceSlot;
 
 typedef struct {
     Engine base;
@@ -36,6 +28,8 @@ typedef struct {
     int threads;
     cl_mem resident[RESIDENT_BUFFERS];
     Holder holder;
+    Expander expander;
+    bool has_expansions;
     Pinned pinned;
     DeviceSlot *slots;
     int slot_count;
@@ -52,6 +46,9 @@ static bool open_slot(DeviceEngine *self, DeviceSlot *slot, RingSize ring, Error
               pinned_take(&self->pinned, &self->runtime, queue, ring.output_bytes, error)))
         return false;
     memcpy(slot->buffer, self->resident, sizeof self->resident);
+    if (self->has_expansions &&
+        !(slot->coded = runtime_buffer(&self->runtime, 0, ring.input_bytes, error)))
+        return false;
     slot->buffer[BUFFER_INPUT] = runtime_buffer(&self->runtime, 0, ring.input_bytes, error);
     if (slot->buffer[BUFFER_INPUT])
         slot->buffer[BUFFER_OUTPUT] = runtime_buffer(&self->runtime, 0, ring.output_bytes, error);
@@ -90,6 +87,7 @@ static void release_work(DeviceEngine *self)
     for (; self->slot_count > 0; self->slot_count--) {
         DeviceSlot *slot = &self->slots[self->slot_count - 1];
         release_events(slot);
+        release_buffer(slot->coded);
         release_buffer(slot->buffer[BUFFER_INPUT]);
         release_buffer(slot->buffer[BUFFER_OUTPUT]);
     }
@@ -103,12 +101,25 @@ static void release_work(DeviceEngine *self)
     self->slots = NULL;
 }
 
+/* If the kernel is wrong, the host goes on decoding. */
+static bool open_expander(DeviceEngine *self, Error *error)
+{
+    if (!expander_open(&self->expander, &self->runtime, error))
+        return false;
+    self->has_expansions = self->base.decodes = self->expander.verdict == VERDICT_RIGHT;
+    self->base.verdict = verdict_worse(self->base.verdict, self->expander.verdict);
+    return true;
+}
+
 static bool device_prepare(Engine *engine, const Work *work, RingSize ring, Error *error)
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
     engine->notes[0] = '\0';
     engine->verdict = self->holder.verdict;
+    self->has_expansions = work->has_expansions && engine->decodes;
+    if (self->has_expansions && !open_expander(self, error))
+        return false;
     self->kernels = kernel_set_open(&self->runtime, work, self->queue[QUEUE_KERNEL], self->threads,
                                     engine, error);
     if (!self->kernels)
@@ -155,29 +166,6 @@ static int last_before_download(const Step *step)
     return last;
 }
 
-static cl_mem input_target(const DeviceSlot *slot, const Step *step)
-{
-    return slot->buffer[step->keeps_input ? BUFFER_OPERANDS : BUFFER_INPUT];
-}
-
-/* Uploads what lies between the copies. */
-static bool queue_uploads(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
-{
-    Chain *chain = &slot->uploads;
-    *chain = (Chain){.queue = self->queue[QUEUE_UPLOAD]};
-    int64_t start = 0;
-    for (int i = 0; i <= step->copies_in; i++) {
-        const Copy *copy = i < step->copies_in ? &step->copy_in[i] : NULL;
-        int64_t bytes = max64((copy ? copy->offset : step->input_bytes) - start, 0);
-        if (bytes > 0 && !chain_upload(chain, input_target(slot, step), step->kept_offset + start,
-                                       slot->input + start, bytes, error))
-            return false;
-        self->base.traffic.uploaded += bytes;
-        start = copy ? round_up(copy->offset + copy_bytes(copy), READ_ALIGNMENT) : start;
-    }
-    return !chain->last || submitted(CL_SUCCESS, chain->queue, "upload", error);
-}
-
 /* The status is downloaded even if the output stays on the device. */
 static bool queue_output(DeviceEngine *self, DeviceSlot *slot, const Step *step, Error *error)
 {
@@ -199,17 +187,20 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
     DeviceEngine *self = (DeviceEngine *)engine;
     DeviceSlot *slot = &self->slots[slot_number];
     slot->queued_at = clock_seconds();
-    if (!queue_uploads(self, slot, step, error))
+    slot->uploads = (Chain){.queue = self->queue[QUEUE_UPLOAD]};
+    if (!slot_upload(slot, step, &engine->traffic, error) ||
+        (slot->uploads.last && !submitted(CL_SUCCESS, slot->uploads.queue, "upload", error)))
         return false;
 
     /* Two queues must not write one buffer at once, and other steps upload to BUFFER_OPERANDS. */
     cl_command_queue queue = self->queue[step->keeps_input ? QUEUE_UPLOAD : QUEUE_KERNEL];
     slot->kernels = (Chain){.queue = queue, .after = slot->uploads.last};
-    for (int i = 0; i < step->copies_in; i++)
-        if (!held_copy(&step->copy_in[i], input_target(slot, step),
-                       step->kept_offset + step->copy_in[i].offset, true, &slot->kernels, error))
-            return false;
-    int output_after = step->output_bytes > 0 || step->may_fault ? last_before_download(step) : -1;
+    if (!slot_complete_input(slot, step, &self->expander, error))
+        return false;
+    if (step->expansions > 0 && step->launches == 0)
+        return queue_output(self, slot, step, error);
+    bool reports = step->output_bytes > 0 || step->may_fault || step->expansions > 0;
+    int output_after = reports ? last_before_download(step) : -1;
     for (int i = 0; i < step->launches; i++)
         if (!kernel_set_launch(self->kernels, &step->launch[i], i, slot->buffer, &slot->kernels,
                                error) ||
@@ -244,6 +235,7 @@ static void read_status(const DeviceSlot *slot, Outcome *outcome)
 {
     uint32_t status[MAX_LAUNCHES];
     memcpy(status, slot->status, sizeof status);
+    outcome->is_damaged = status[0] == STATUS_DAMAGED;
     for (int i = 0; i < MAX_LAUNCHES && !outcome->fault; i++) {
         outcome->fault = status[i] == STATUS_NO_FAULT ? FAULT_NONE : status[i] % FAULT_KINDS;
         outcome->fault_launch = i;
@@ -280,6 +272,7 @@ static void device_close(Engine *engine)
     DeviceEngine *self = (DeviceEngine *)engine;
     release_work(self);
     release_kernel(self->holder.kernel);
+    release_kernel(self->expander.kernel);
     pinned_release(&self->pinned, self->queue[QUEUE_UPLOAD]);
     for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
         clReleaseCommandQueue(self->queue[role]);
@@ -319,6 +312,7 @@ Engine *opencl_engine_open(const Device *device, int queues, int threads, Error 
         .name = "opencl",
         .features = device->features,
         .asynchronous = true,
+        .decodes = expander_suits(device),
         .fold_copies = device->compute_units * (device->is_cpu ? 4 : 1),
         .uses_host_memory = device->uses_host_memory,
         .memory = device->global_memory,

@@ -306,8 +306,7 @@ static Demand demand_of(const BlockPlan *self, const Result *result)
                      .source = plan->source,
                      .sources = plan->sources};
     for (int i = 0; i < plan->sources; i++)
-        demand.bytes_read +=
-            (double)shape_elements(&plan->source[i]->shape) * source_element_size(plan->source[i]);
+        demand_add_read(&demand, plan->source[i], job->kernel.input[0].reach[0].axis == NO_AXIS);
     for (int i = 0; i < job->inputs; i++) {
         Shape size = block_input_size(job, i, &result->shape);
         if (self->load[i] != NO_PROGRAM)

@@ -197,6 +197,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
         total->most_threads = own->most_threads;
     total->host_seconds += own->host_seconds;
     total->bytes_read += own->bytes_read;
+    total->read_coded += own->read_coded;
     total->bytes_written += own->bytes_written;
     total->host_bytes = max64(total->host_bytes, own->host_bytes);
     total->holds_half |= own->holds_half;

@@ -5,6 +5,7 @@
 #include "pipeline/groups/blocks.h"
 #include "pipeline/groups/tile.h"
 #include "pipeline/pass/shapes.h"
+#include "pipeline/plan/device_slab.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -33,6 +34,10 @@ struct GroupPlan {
     GroupFolder folder;
     const Routine *routine;
     GroupTileLayout layout;
+    DeviceSlab slab;
+    bool is_filling;  /* the slab, for the tile that is to come */
+    Box region;       /* of that tile */
+    GroupVisit visit; /* likewise */
     int64_t elements_done;
     GroupPrograms code;
 };
@@ -40,10 +45,18 @@ struct GroupPlan {
 static bool next(Plan *plan, Tile *tile)
 {
     GroupPlan *self = (GroupPlan *)plan;
-    GroupVisit visit;
-    if (!group_walk_next(&self->walk, &tile->region, &visit))
+    if (!self->is_filling && !group_walk_next(&self->walk, &self->region, &self->visit))
         return false;
+    if (self->is_filling && device_slab_next(&self->slab, tile))
+        return true;
+    tile->region = self->region;
     group_describe_tile(&self->layout, tile);
+    if (self->walk.has_device_slab) {
+        device_slab_take_reads(&self->slab, tile);
+        if ((self->is_filling = device_slab_next(&self->slab, tile)))
+            return true;
+    }
+    GroupVisit visit = self->visit;
     tile->turn[TURN] = group_blocks_admit(self->blocks, &visit);
     tile->turn[TURN_BLOCK] = visit.block;
     tile->turn[TURN_STEP] = visit.step;
@@ -105,6 +118,7 @@ static void lay_out(GroupPlan *self, const Budget *budget)
                                 self->job,
                                 code,
                                 walk->folds_tiles,
+                                walk->has_device_slab ? BUFFER_SLAB : BUFFER_INPUT,
                                 walk->folds_tiles ? BUFFER_SCRATCH : BUFFER_OUTPUT,
                                 .labels_at = round_up(values, READ_ALIGNMENT)};
     layout->workspace_at = round_up(
@@ -116,6 +130,8 @@ static void lay_out(GroupPlan *self, const Budget *budget)
     plan->slot = (RingSize){.input_bytes = largest.step.input_bytes,
                             .output_bytes = largest.step.output_bytes,
                             .slots = INT32_MAX};
+    if (walk->has_device_slab)
+        device_slab_open(&self->slab, plan, &largest, budget);
     work->programs = code->loads;
     work->routines = walk->folds_tiles;
     plan->absorbs_fast =
@@ -149,7 +165,8 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     GroupWalk *walk = &self->walk;
     if (job->groups == 0 || shape_depth(&job->shape, ~job->reduced) == 0)
         return true;
-    if (!group_walk_choose(walk, job, &self->code, budget, self->room, error) ||
+    if (!group_walk_choose(walk, job, &self->code, budget, self->room,
+                           device_slab_room(plan, budget, 0), error) ||
         !(self->blocks = group_blocks_open(walk, &self->code, self->sink,
                                            job->exports ? &self->exported : NULL, error)))
         return false;
@@ -161,7 +178,9 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
              "%" PRId64 " groups, %" PRId64 " open at once; tiles of %.52s%s, %s", job->groups,
              walk->rows, shape_text(&walk->tile).text,
              walk->schedule.is_sorted ? " in the order of their labels" : "",
-             walk->folds_tiles ? "each folded by itself" : "added on the host");
+             walk->has_device_slab ? "each a slab on the device"
+             : walk->folds_tiles   ? "each folded by itself"
+                                   : "added on the host");
     return true;
 }
 
@@ -192,8 +211,7 @@ static Demand demand_of(const GroupPlan *self)
                      .sources = plan->sources,
                      .holds_half = true};
     for (int i = 0; i < plan->sources; i++)
-        demand.bytes_read +=
-            (double)shape_elements(&plan->source[i]->shape) * source_element_size(plan->source[i]);
+        demand_add_read(&demand, plan->source[i], false);
     for (int i = 0; i < code->loads; i++)
         program_add_needs(&code->load[i], &demand.needs);
     return demand;

@@ -6,17 +6,18 @@
 #include "pipeline/plan/tile_view.h"
 
 /* Where a tile has a box of an edge's source, which it reads if it does not yet. */
-static View view_of(const Plan *plan, Tile *tile, const Source *source, const Box *box)
+static View view_of(const GroupTileLayout *self, Tile *tile, const Source *source, const Box *box)
 {
+    const Plan *plan = self->plan;
     IndexMap map = index_map_broadcast(&source->shape, source->reversed, box->size.rank);
     Box stored = index_map_box(&map, box);
     for (const Read *read = tile->read; read < tile->read + tile->reads; read++)
         if (plan->source[read->source] == source && box_equal(&read->box, &stored))
-            return tile_view(&map, box, BUFFER_INPUT, read->offset);
+            return tile_view(&map, box, self->read, read->offset);
     int number = 0;
     while (plan->source[number] != source)
         number++;
-    return tile_view(&map, box, BUFFER_INPUT, tile_add_read(tile, plan, number, &stored));
+    return tile_view(&map, box, self->read, tile_add_read(tile, plan, number, &stored));
 }
 
 /* Dense, along the kept axes that come before the last reduced one, then the reduced axes, and then
@@ -55,7 +56,7 @@ static void add_load(const GroupTileLayout *self, Tile *tile, int number, const 
 {
     View source[MAX_EDGE_SOURCES] = {0};
     for (int i = 0; i < edge->sources; i++)
-        source[i] = view_of(self->plan, tile, edge->source[i], box);
+        source[i] = view_of(self, tile, edge->source[i], box);
     if (number == NO_LOAD)
         return;
     const Program *program = &self->code->load[number];
@@ -74,7 +75,7 @@ static BufferPlace read_place(const GroupTileLayout *self, const Tile *tile, con
     const Read *read = tile->read;
     while (self->plan->source[read->source] != source)
         read++;
-    return (BufferPlace){BUFFER_INPUT, read->offset};
+    return (BufferPlace){self->read, read->offset};
 }
 
 BufferPlace group_values_place(const GroupTileLayout *self, const Tile *tile, Folded folded)

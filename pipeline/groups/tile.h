@@ -10,6 +10,7 @@ typedef struct {
     const GroupJob *job;
     const GroupPrograms *code;
     bool folds;      /* as GroupWalk.folds_tiles */
+    BufferId read;   /* has what the tile reads */
     BufferId stored; /* has the loaded values, then the labels, and then any workspace */
     int64_t labels_at, workspace_at;
 } GroupTileLayout;

@@ -11,6 +11,9 @@
 enum { FOLDING_TILE_FACTOR = 2 };
 /* A tile reads each label once for up to so many frames. */
 enum { FRAMES_PER_TILE = 4 };
+/* A device sorts the labels once for each tile, and keeps what does not change from one to the
+ * next. */
+enum { SLAB_ELEMENTS = 1 << 27 };
 /* A schedule finishes each row by itself, which pays if it has so many states. */
 enum { SHORTEST_SCHEDULED_ROW = 256 };
 /* Blocks of fewer bytes in all are not worth a schedule, or one that sorts. */
@@ -152,28 +155,35 @@ static int count_streams(const Edge *edge)
     return streams;
 }
 
+/* For each element: what is read; what is stored of it, and a tile's states; and the labels, with a
+ * device's tables of them. */
+static int64_t element_bytes(const GroupJob *job, const GroupPrograms *code)
+{
+    int64_t bytes = 2 * program_output_bytes(&code->folding) + 4 * (int64_t)sizeof(int32_t);
+    for (int i = 0; i < job->values.sources; i++)
+        bytes += source_element_size(job->values.source[i]);
+    for (int i = 0; i < job->labels.sources; i++)
+        bytes += source_element_size(job->labels.source[i]);
+    return bytes;
+}
+
 static TileConstraints constraints_of(const GroupJob *job, const GroupPrograms *code,
                                       const Budget *budget)
 {
     TileConstraints constraints = {.in_order = count_streams(&job->labels) > 0};
-    /* What is read; what is stored of it, and a tile's states; and the labels, with a device's
-     * tables of them. */
-    int64_t together = 2 * program_output_bytes(&code->folding) + 4 * (int64_t)sizeof(int32_t);
     int64_t widest = sizeof(float);
     for (int i = 0; i < job->values.sources; i++) {
         const Source *source = job->values.source[i];
         IndexMap map = map_of(job, source);
         constrain_to_source(&constraints, source, &map);
-        together += source_element_size(source);
         widest = max64(widest, source_element_size(source));
     }
-    for (int i = 0; i < job->labels.sources; i++)
-        together += source_element_size(job->labels.source[i]);
     int64_t bytes = FOLDING_TILE_FACTOR * budget->chunk_bytes;
     /* Streams may have one writer, which stalls once the pipe that is not being read is full. */
     if (count_streams(&job->values) + count_streams(&job->labels) > 1)
         bytes = min64(bytes, PIPE_BYTES / 4);
-    constraints.limit = clamp64(3 * budget->largest_tile / together, 1, MAX_LAUNCH_ELEMENTS);
+    constraints.limit =
+        clamp64(3 * budget->largest_tile / element_bytes(job, code), 1, MAX_LAUNCH_ELEMENTS);
     constraints.target = clamp64(bytes / widest, 1, constraints.limit / 3);
     for (int i = 0; i < job->values.sources; i++)
         constraints.target = target_for_source(job->values.source[i], constraints.target);
@@ -199,6 +209,31 @@ static Shape choose_shape(const GroupJob *job, TileConstraints constraints)
         }
     }
     return choose_tile(&space, &constraints);
+}
+
+static bool can_fold(const GroupJob *job, const Shape *tile, const Budget *budget)
+{
+    return shape_depth(tile, job->reduced) / LEAST_ELEMENTS_PER_STATE >= job->groups &&
+           (!budget->on_device || job->groups <= MOST_DEVICE_GROUPS);
+}
+
+/* Gives the walk a tile of many coded frames, if the device can fold that into few states. */
+static void choose_device_slab(GroupWalk *self, const GroupPrograms *code,
+                               TileConstraints constraints, const Budget *budget, int64_t room)
+{
+    const GroupJob *job = self->job;
+    if (room == 0 || shape_elements(&job->shape) == 0 || group_extents(job, &job->shape).inner > 1)
+        return;
+    int64_t states = min64(budget->chunk_bytes, budget->largest_tile) / 2;
+    int64_t frames = states / group_states_bytes(code, job, job->groups, 1);
+    int64_t limit = constraints.limit = clamp64(room / element_bytes(job, code), 1, SLAB_ELEMENTS);
+    int64_t frame = min64(shape_depth(&job->shape, job->reduced), limit);
+    constraints.target = clamp64(frames, 1, limit / frame) * frame;
+    Shape tile = choose_tile(&job->shape, &constraints);
+    self->has_device_slab = can_fold(job, &tile, budget) &&
+                            shape_depth(&tile, ~job->reduced) <= frames &&
+                            shape_elements(&tile) > shape_elements(&self->tile);
+    self->tile = self->has_device_slab ? tile : self->tile;
 }
 
 static void size_block(GroupWalk *self, const GroupPrograms *code)
@@ -249,9 +284,7 @@ static bool plan_blocks(GroupWalk *self, const GroupPrograms *code, const Budget
                         int64_t room, bool in_order, Error *error)
 {
     const GroupJob *job = self->job;
-    int64_t depth = shape_depth(&self->tile, job->reduced);
-    self->folds_tiles = depth / LEAST_ELEMENTS_PER_STATE >= job->groups &&
-                        (!budget->on_device || job->groups <= MOST_DEVICE_GROUPS);
+    self->folds_tiles = can_fold(job, &self->tile, budget);
     group_schedule_close(&self->schedule);
     size_block(self, code);
     bool may_schedule = job->known && __builtin_popcount(job->reduced) == 1 && !self->folds_tiles &&
@@ -291,11 +324,12 @@ static bool spool_edge(const Edge *edge, Error *error)
 }
 
 bool group_walk_choose(GroupWalk *walk, const GroupJob *job, const GroupPrograms *code,
-                       const Budget *budget, int64_t room, Error *error)
+                       const Budget *budget, int64_t room, int64_t slab_room, Error *error)
 {
     TileConstraints constraints = constraints_of(job, code, budget);
     group_schedule_close(&walk->schedule);
     *walk = (GroupWalk){job, .tile = choose_shape(job, constraints)};
+    choose_device_slab(walk, code, constraints, budget, slab_room);
     int64_t for_blocks = room - known_bytes(job);
     do {
         if (!plan_blocks(walk, code, budget, for_blocks, constraints.in_order, error))
@@ -305,7 +339,7 @@ bool group_walk_choose(GroupWalk *walk, const GroupJob *job, const GroupPrograms
     int64_t band = columns_in_order(walk);
     if (constraints.in_order && fitting < band)
         return spool_edge(&job->values, error) && spool_edge(&job->labels, error) &&
-               group_walk_choose(walk, job, code, budget, room, error);
+               group_walk_choose(walk, job, code, budget, room, slab_room, error);
     Shape counts = column_counts(walk);
     walk->columns = shape_elements(&counts);
     /* Threads add to different blocks at once. That changes no block's order, and so no bits. */

@@ -34,6 +34,7 @@ typedef struct {
     /* The engine gives each tile's own states. Otherwise the groups are too many for that to pay,
      * and the host adds the elements to the block. */
     bool folds_tiles;
+    bool has_device_slab; /* that holds a tile, which is then far larger than a slot */
     int64_t columns, band, blocks;
     int64_t rows, block_bytes;
     int64_t finished_rows; /* at once */
@@ -73,9 +74,10 @@ int64_t group_states_bytes(const GroupPrograms *code, const GroupJob *job, int64
 double group_walk_bytes(const GroupPrograms *code, const GroupJob *job, int64_t elements);
 
 /* Chooses the tiles, with blocks that take at most `room` if any do. Spools the streams that those
- * would not read in order. Whatever the result, call group_schedule_close. */
+ * would not read in order. `slab_room` is as device_slab_room gives it. Whatever the result, call
+ * group_schedule_close. */
 bool group_walk_choose(GroupWalk *walk, const GroupJob *job, const GroupPrograms *code,
-                       const Budget *budget, int64_t room, Error *error);
+                       const Budget *budget, int64_t room, int64_t slab_room, Error *error);
 
 /* False when no tile is left. If the reduced axes are empty, each column has one empty tile. */
 bool group_walk_next(GroupWalk *walk, Box *tile, GroupVisit *visit);

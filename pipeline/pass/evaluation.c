@@ -100,17 +100,15 @@ static void add_group_demand(const PassCode *code, int number, Demand *demand)
 static void add_demand(Evaluation *self, const PassCode *code, int number, Demand *demand)
 {
     const Pass *pass = code->pass;
-    double read = 0;
-    FOR_EACH_BIT (operand, pass->operands) {
-        const Source *source = self->job.operand[operand];
-        read += (double)max64(shape_elements(&source->shape), 0) * dtype_size(source->dtype);
-    }
+    double read_before = demand->bytes_read;
+    FOR_EACH_BIT (operand, pass->operands)
+        demand_add_read(demand, self->job.operand[operand], pass->spanned & 1);
+    double read = demand->bytes_read - read_before;
     double stored =
         code->stores ? (double)max64(shape_elements(&self->shapes.shape[pass->root]), 0) : 0;
     double written = stored * sink_bundle_offset(code->dtype, code->stores, code->stores);
     self->work[number] = read + written + 1;
     demand->holds_half |= !pass_carries_only_whole(pass);
-    demand->bytes_read += read;
     demand->bytes_written += written;
     if (!pass->operands && !pass->spannings)
         return;

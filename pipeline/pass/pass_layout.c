@@ -12,6 +12,8 @@
 enum { SHORTEST_FOLDED_RUN = 64 };
 /* A copy of the states should have this much depth behind it, and this many elements in all. */
 enum { DEPTH_PER_COPY = 64, ELEMENTS_PER_COPY = 4096 };
+/* So many states keep a device busy. */
+enum { BUSY_STATES = 1 << 16 };
 /* Folding downloads little, so its tiles can be this much longer for the same memory. */
 enum { FOLDING_TILE_FACTOR = 2 };
 /* The lines of spanning terms may take so many times the bytes of a transfer. */
@@ -176,6 +178,7 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
     place->kept_inside = run < SHORTEST_FOLDED_RUN;
     int64_t copies = min64(depth / DEPTH_PER_COPY, depth * results / ELEMENTS_PER_COPY);
     bool is_spanned = !group->whole && !(group->folded & ~self->code->pass->spanned);
+    copies = self->has_device_slab ? min64(copies, BUSY_STATES / results) : copies;
     place->copies = group->local || is_spanned ? 1 : (int)clamp64(copies, 1, budget->fold_copies);
 
     const Program *folding = &self->code->program[code->folding];
@@ -195,8 +198,11 @@ static int64_t place_in_slot(PassPlan *self, Tile *largest, const Sink *sink, co
 {
     Plan *plan = &self->base;
     tile_clear(largest);
-    largest->region = (Box){.size = self->walk.tile};
+    largest->region = (Box){.size = self->has_device_slab ? self->walk.slab : self->walk.tile};
     pass_add_reads(self, largest);
+    if (self->has_device_slab)
+        device_slab_take_reads(&self->device_slab, largest);
+    largest->region.size = self->walk.tile;
     plan->slot = (RingSize){.input_bytes = largest->step.input_bytes};
     plan->work.resident_bytes[BUFFER_SCRATCH] = 0;
     for (int i = 0; i < self->code->pass->groups; i++)
@@ -292,12 +298,27 @@ static TileConstraints constraints_within_slab(const Sink *sink, TileConstraints
     return constraints;
 }
 
+/* Changes the walk only if that pays and fits. */
+static bool fit_device_slab(PassPlan *self, Tile *largest, const Budget *budget,
+                            TileConstraints constraints)
+{
+    self->has_device_slab = pass_choose_device_slab(self, &constraints, budget, &self->walk);
+    if (!self->has_device_slab)
+        return false;
+    if (place_in_slot(self, largest, NULL, budget) <= budget->largest_tile / 2 && fit_states(self))
+        return true;
+    self->has_device_slab = false;
+    fit_tile(self, largest, NULL, budget, constraints, NULL);
+    return false;
+}
+
 static void choose_walk(PassPlan *self, Tile *largest, const Sink *sink, const Budget *budget)
 {
     const Pass *pass = self->code->pass;
     TileConstraints constraints = constraints_for(self, sink, budget);
+    self->has_device_slab = false;
     fit_tile(self, largest, sink, budget, constraints, NULL);
-    if (shape_elements(&pass->space) <= 0)
+    if (shape_elements(&pass->space) <= 0 || fit_device_slab(self, largest, budget, constraints))
         return;
     SlabProblem problem = {shape_collapsed(&pass->space, pass->spanned), constraints,
                            shape_collapsed(&self->walk.tile, pass->spanned),
@@ -319,6 +340,12 @@ static bool open_slabs(PassPlan *self, const Budget *budget, Error *error)
 {
     const Shape *space = &self->code->pass->space;
     const Walk *walk = &self->walk;
+    if (self->has_device_slab) {
+        Tile largest = {.region.size = walk->slab};
+        pass_add_reads(self, &largest);
+        device_slab_open(&self->device_slab, &self->base, &largest, budget);
+        return true;
+    }
     for (int i = 0; i < self->code->inputs; i++) {
         InputPlace *place = &self->input[i];
         if (!has_chunks(place))
@@ -440,12 +467,15 @@ static void write_notes(PassPlan *self)
     Plan *plan = &self->base;
     int64_t resident = plan->work.resident_bytes[BUFFER_OPERANDS];
     bool banded = !shape_equal(&self->walk.band, &self->code->pass->space);
+    const char *slabs = self->has_device_slab ? " from device slabs of "
+                        : plan->slab_bytes    ? " from slabs of "
+                                              : "";
     snprintf(plan->notes, sizeof plan->notes, "%s, tiles of %.52s%s%.52s%s%.52s%s%s",
              self->code->pass->root == NO_TERM ? "reducing" : "storing",
-             shape_text(&self->walk.tile).text, plan->slab_bytes ? " from slabs of " : "",
-             plan->slab_bytes ? shape_text(&self->walk.slab).text : "",
-             banded ? " in bands of " : "", banded ? shape_text(&self->walk.band).text : "",
-             resident ? ", resident " : "", resident ? size_text(resident).text : "");
+             shape_text(&self->walk.tile).text, slabs,
+             *slabs ? shape_text(&self->walk.slab).text : "", banded ? " in bands of " : "",
+             banded ? shape_text(&self->walk.band).text : "", resident ? ", resident " : "",
+             resident ? size_text(resident).text : "");
 }
 
 bool pass_place_walk(PassPlan *self, const Budget *budget, Error *error)
@@ -483,9 +513,9 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
         return true;
     if (!settled || !open_slabs(self, budget, error))
         return false;
-    plan->absorbs_fast =
-        !sink && (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
-                  pass_carries_only_whole(pass));
+    plan->absorbs_fast = !sink && !self->has_device_slab &&
+                         (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
+                          pass_carries_only_whole(pass));
     place_residents(self, budget);
     lines_add_work(self, budget);
     if (!pass_open_carries(self, error))
@@ -493,7 +523,7 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
     self->bands = tile_walk(&(Box){.size = pass->space}, &self->walk.band);
     self->slabs.done = self->tiles.done = true;
     int64_t tiles = tile_count(&pass->space, &self->walk.tile);
-    plan->slot.slots = tiles < 0 || plan->slab_bytes
+    plan->slot.slots = tiles < 0 || plan->slab_bytes || self->has_device_slab
                            ? INT32_MAX
                            : (int)min64(tiles + self->resident_tiles, INT32_MAX);
     write_notes(self);

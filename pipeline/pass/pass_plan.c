@@ -58,6 +58,9 @@ static View input_view(const PassPlan *self, const Tile *tile, int number)
     int read = 0;
     for (int i = 0; i < number; i++)
         read += !self->input[i].resident;
+    if (self->has_device_slab)
+        return device_slab_view(&self->device_slab, read, map, &tile->region,
+                                source_element_size(place->source));
     Box region = pass_input_region(self, number, &tile->region);
     return tile_view(map, &region, BUFFER_INPUT, tile->read[read].offset);
 }
@@ -200,7 +203,7 @@ static void take_turn(PassPlan *self, Tile *tile, bool fills)
     tile->reads_after = self->before_turn;
 }
 
-static bool start_slab(PassPlan *self)
+static bool start_slab(PassPlan *self, Tile *tile)
 {
     const Shape *space = &self->code->pass->space;
     Box slab;
@@ -213,6 +216,11 @@ static bool start_slab(PassPlan *self)
         self->slabs = tile_walk(&band, &self->walk.slab);
     }
     self->tiles = tile_walk(&slab, &self->walk.tile);
+    if (self->has_device_slab) {
+        tile->region = slab;
+        pass_add_reads(self, tile);
+        device_slab_take_reads(&self->device_slab, tile);
+    }
     for (int i = 0; i < self->code->inputs; i++) {
         InputPlace *place = &self->input[i];
         if (!place->slab.memory)
@@ -227,14 +235,17 @@ static bool start_slab(PassPlan *self)
 static bool next_tile(PassPlan *self, Tile *tile)
 {
     const Pass *pass = self->code->pass;
-    if (self->tiles.done && !start_slab(self))
+    if (self->tiles.done && !start_slab(self, tile))
         return false;
+    if (self->has_device_slab && device_slab_next(&self->device_slab, tile))
+        return true;
     take_turn(self, tile, next_slab_piece(self, tile));
     if (self->fills)
         return true;
     tile_walk_next(&self->tiles, &tile->region);
     tile->after = self->resident_tiles;
-    pass_add_reads(self, tile);
+    /* By the time of pass_complete, the slab may stand for the next one. */
+    (self->has_device_slab ? pass_add_launches : pass_add_reads)(self, tile);
     for (int i = 0; i < pass->groups; i++)
         if (self->group[i].carry)
             tile->turn[i] = carry_admit(self->group[i].carry, &tile->region);
@@ -254,7 +265,8 @@ static bool pass_next(Plan *plan, Tile *tile)
 
 static bool pass_complete(const Plan *plan, Tile *tile, Error *error)
 {
-    if (tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills))
+    if (tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills) ||
+        ((const PassPlan *)plan)->has_device_slab)
         return true;
     const Source *first = NULL;
     for (int i = 0; i < tile->reads; i++) {

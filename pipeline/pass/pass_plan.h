@@ -4,6 +4,7 @@
 #define PIPELINE_PASS_PASS_PLAN_H
 
 #include "pipeline/pass/carry.h"
+#include "pipeline/plan/device_slab.h"
 #include "pipeline/plan/tiling.h"
 
 /* An input is read with each tile, unless it is resident: read first, and kept by the engine. One
@@ -40,6 +41,8 @@ typedef struct {
     GroupPlace group[MAX_GROUPS];
     Transform transform[MAX_SPANNINGS];
     Walk walk;
+    bool has_device_slab; /* which holds every input that is not resident */
+    DeviceSlab device_slab;
     TileWalk bands, slabs, tiles;
     int64_t resident_tiles;
     int64_t issued;      /* tiles so far */
@@ -65,6 +68,10 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
 double pass_carry_bytes(const PassPlan *self);
 bool pass_place_walk(PassPlan *self, const Budget *budget, Error *error);
 bool pass_open_carries(PassPlan *self, Error *error);
+
+/* In pass_device_slab.c: changes the walk's slab and tile, if a slab on the device would pay. */
+bool pass_choose_device_slab(const PassPlan *self, const TileConstraints *constraints,
+                             const Budget *budget, Walk *walk);
 
 /* For pass_arrange: gives a tile the reads and launches of its `region`. */
 void pass_add_reads(const PassPlan *self, Tile *tile);

@@ -4,6 +4,13 @@
 
 #include <assert.h>
 
+void demand_add_read(Demand *demand, const Source *source, bool spans_first_axis)
+{
+    double bytes = (double)max64(shape_elements(&source->shape), 0) * source_element_size(source);
+    demand->bytes_read += bytes;
+    demand->read_coded += source_is_coded(source) && !spans_first_axis ? bytes : 0;
+}
+
 int plan_add_source(Plan *plan, Source *source)
 {
     for (int i = 0; i < plan->sources; i++)

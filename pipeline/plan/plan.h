@@ -57,6 +57,7 @@ typedef struct {
     int devices;         /* that will share the tiles; the tile and engine limits are for each */
     bool in_host_memory; /* `resident` counts against --memory */
     bool on_device;
+    bool decodes; /* the device can decode some source's chunks, where a tile holds them whole */
     int threads;
     TransformCosting *transform_cost; /* the engine's */
 } Budget;
@@ -119,6 +120,7 @@ typedef struct {
     double host_seconds; /* of arithmetic on one core */
     double bytes_read, bytes_written;
     double read_on_device, written_on_device; /* of those, what would never leave a GPU */
+    double read_coded;                        /* and what a GPU would decode itself */
     int64_t most_threads;                     /* that can share the arithmetic; 0 for any number */
     int64_t host_bytes;    /* of --memory, with less than which the host may have to refuse */
     Source *const *source; /* borrowed; of all its passes */
@@ -126,6 +128,9 @@ typedef struct {
     bool holds_half;             /* its reductions may take both their shares */
     bool launches[LAUNCH_KINDS]; /* those of its kinds that some engine may lack */
 } Demand;
+
+/* Counts one reading of all of a source. Tiles that span its first axis cut its chunks. */
+void demand_add_read(Demand *demand, const Source *source, bool spans_first_axis);
 
 /* Lists `source` unless it is there already, and returns its number. */
 int plan_add_source(Plan *plan, Source *source);

@@ -15,6 +15,9 @@
 #define GPU_CORES 100 /* that its arithmetic is worth */
 #define BUS_RATE 45e9
 #define CORE_READ_RATE 5e9
+#define CORE_DECODE_RATE 2.5e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
+#define DEVICE_DECODE_RATE 100e9
+#define USUAL_RATIO 4 /* of a detector's frames */
 #define CORE_WRITE_RATE 1e9
 #define FILE_WRITE_RATE 4.5e9
 /* Not measured: a tile's calls, and not the device's memory, should set this pace. */
@@ -144,9 +147,15 @@ static double copying_seconds(double read, double written, int threads)
     return (read / CORE_READ_RATE + written / CORE_WRITE_RATE) / threads;
 }
 
+static double stored_bytes(const Demand *demand)
+{
+    return demand->bytes_read - demand->read_coded + demand->read_coded / USUAL_RATIO;
+}
+
 static double host_seconds(const Demand *demand, int threads)
 {
-    double copying = copying_seconds(demand->bytes_read, demand->bytes_written, threads);
+    double copying = copying_seconds(stored_bytes(demand), demand->bytes_written, threads) +
+                     demand->read_coded / CORE_DECODE_RATE / threads;
     double writing = demand->bytes_written / FILE_WRITE_RATE;
     int64_t sharing = demand->most_threads ? min64(demand->most_threads, threads) : threads;
     double arithmetic = demand->host_seconds / (double)sharing;
@@ -155,12 +164,13 @@ static double host_seconds(const Demand *demand, int threads)
 
 static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
 {
-    double read = fmax(demand->bytes_read - demand->read_on_device, 0);
+    double read = fmax(stored_bytes(demand) - demand->read_on_device, 0);
     double written = demand->bytes_written - demand->written_on_device;
     double writing = written / FILE_WRITE_RATE;
     double device =
         fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
-             demand->host_seconds / (GPU_CORES * speed.arithmetic)) +
+             demand->host_seconds / (GPU_CORES * speed.arithmetic) +
+                 demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +
         (demand->read_on_device + demand->written_on_device) / (DEVICE_COPY_RATE * speed.transfers);
     double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
                             writing * (1 - ALLOCATION_SHARE));
@@ -189,10 +199,11 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
         bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
         if (suits && !is_slower)
             gpu = open_device(&device, settings, &(Error){0});
-        verdict = is_slower      ? "this GPU is slower than the host"
-                  : !gpu         ? "no GPU can run this job"
-                  : is_too_large ? "too large for --memory"
-                                 : "enough arithmetic to repay starting it";
+        verdict = is_slower                ? "this GPU is slower than the host"
+                  : !gpu                   ? "no GPU can run this job"
+                  : is_too_large           ? "too large for --memory"
+                  : demand->read_coded > 0 ? "enough decoding and arithmetic to repay starting it"
+                                           : "enough arithmetic to repay starting it";
     }
     snprintf(reason->text, sizeof reason->text,
              "%s: about %.2f s on %d host thread%s, %.2f s on a GPU", verdict, estimate.host,

@@ -161,10 +161,22 @@ static int64_t count_wanted_chunks(Source *source)
     return chunks_touched(&wanted, &decoder->storage.chunks);
 }
 
+static void note_decoders(const Job *job, const Source *source, int64_t on_device, int64_t on_host)
+{
+    Text text = {0};
+    text_printf(&text, "%s: %" PRId64 " chunks on the device, %" PRId64 " on the host",
+                source->label, on_device, on_host);
+    job->observer->note(job->observer->context, "decoding", text_string(&text));
+    text_free(&text);
+}
+
 static void count_decodings(Job *job, const Plan *plan, Source *source)
 {
     int64_t decoded = source_count_decoded(source);
-    job->statistics.chunks_decoded += decoded;
+    int64_t expanded = atomic_exchange(&source->chunks_expanded, 0);
+    job->statistics.chunks_decoded += decoded + expanded;
+    if (job->engine->asynchronous && decoded + expanded > 0)
+        note_decoders(job, source, expanded, decoded);
     bool can_tell = decoded > 0 && plan->cuts_chunks && !source->storage.is_virtual;
     int64_t chunks = can_tell ? count_wanted_chunks(source) : decoded;
     if (decoded <= chunks)

@@ -17,6 +17,8 @@
 #define THREAD_OVERHEAD (128 * KIB)
 
 enum { FEWEST_SLOTS = 3, SPARE_SLOTS = 4 };
+/* Where the device decodes, a transfer stands for more bytes, and a few readers must be at work. */
+enum { CODED_CHUNK_FACTOR = 2, FEWEST_CODED_SLOTS = 8 };
 /* Tiles get at least one part for so many that chunks take, or they would cut those too often. */
 enum { CHUNKS_PER_TILES = 4 };
 /* A ring of one slot leaves at least one part in so many of a plan's memory unused. */
@@ -106,6 +108,14 @@ static int second_copies(const Engine *engine)
     return engine->asynchronous ? team_in_host_memory(engine) : 0;
 }
 
+static bool device_decodes(const RingJob *job)
+{
+    bool is_coded = false;
+    for (int i = 0; i < job->plan->sources; i++)
+        is_coded |= source_is_coded(job->plan->source[i]);
+    return is_coded && job->engine->decodes;
+}
+
 bool memory_allow(Allowance *allowance, const Account *memory, const RingJob *job,
                   const Settings *settings, Error *error)
 {
@@ -123,6 +133,9 @@ bool memory_allow(Allowance *allowance, const Account *memory, const RingJob *jo
     int64_t host = min64(unheld, rest + rest / (YIELDED_SHARE - 1));
     int64_t ring = min64(host / (team_size(engine) + second_copies(engine)), device);
     *allowance = (Allowance){unheld + LENT_BYTES, host, device, ring / job->plan->ring_share};
+    /* Half of the device is left for coded boxes and a slab. */
+    if (device_decodes(job))
+        allowance->ring = min64(allowance->ring, (second_copies(engine) ? ring : device) / 2);
     return true;
 }
 
@@ -141,9 +154,11 @@ Budget memory_budget(const Allowance *allowance, const RingJob *job, const Setti
         .in_host_memory = engine->uses_host_memory,
         .devices = team_size(engine),
         .on_device = engine->asynchronous,
+        .decodes = device_decodes(job),
         .threads = job->threads,
         .transform_cost = engine->transform_cost,
     };
+    budget.chunk_bytes *= budget.decodes ? CODED_CHUNK_FACTOR : 1;
     if (settings->chunk_bytes)
         budget.chunk_bytes = settings->chunk_bytes;
     budget.spare_host = allowance->host - ring * (budget.devices + second_copies(engine));
@@ -164,6 +179,37 @@ static int64_t slot_bytes(const Plan *plan, const Sink *sink)
     return bytes;
 }
 
+/* What the engine's own buffers take. */
+static int64_t work_bytes(const Work *work)
+{
+    int64_t bytes = work->working_bytes;
+    for (int i = 0; i < RESIDENT_BUFFERS; i++)
+        bytes += work->resident_bytes[i];
+    return bytes;
+}
+
+/* The device's side of a slot. */
+static int64_t device_slot_bytes(const RingJob *job)
+{
+    const RingSize *slot = &job->plan->slot;
+    return (job->plan->work.has_expansions ? 2 : 1) * slot->input_bytes + slot->output_bytes;
+}
+
+/* Lets the device decode if it has the memory. Returns the slots that would then be best. */
+static int64_t allow_coded(RingJob *job, const Allowance *allowance, int64_t ring)
+{
+    Work *work = &job->plan->work;
+    int64_t slot = slot_bytes(job->plan, job->sink);
+    work->has_expansions = true;
+    int64_t fitting = (allowance->device - work_bytes(work) - work->products.scratch_bytes) /
+                      max64(device_slot_bytes(job), 1);
+    work->has_expansions = fitting >= FEWEST_SLOTS;
+    /* Codecs are slow, so an output's need all threads. */
+    int64_t room = job->sink && job->sink->encoded_bytes ? ring / 2 : 0;
+    return min64(min64(fitting, ring / slot),
+                 max64(max64(room, RING_BYTES) / slot, FEWEST_CODED_SLOTS));
+}
+
 /* The slots and readers that would be fastest within the ring's share. */
 static void size_ring(RingJob *job, const Allowance *allowance)
 {
@@ -182,6 +228,11 @@ static void size_ring(RingJob *job, const Allowance *allowance)
                        : min64(ring, codes ? max64(ring / 2, RING_BYTES) : RING_BYTES);
     /* Tiles from slabs may be far smaller than chunks, and their writers more than the readers. */
     int64_t fitting = plan->slab_bytes > 0 ? ring / 2 / slot : room / (slot + reader);
+    job->plan->work.has_expansions = false;
+    if (device_decodes(job) && plan->slab_bytes == 0) {
+        int64_t coded = allow_coded(job, allowance, ring);
+        fitting = plan->work.has_expansions ? coded : fitting;
+    }
     int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
     job->slots = (int)min64(wanted, plan->slot.slots);
     job->most_readers = (int)min64((int64_t)job->slots * devices, job->threads);
@@ -196,7 +247,7 @@ static int64_t ring_bytes(const RingJob *job)
     const Plan *plan = job->plan;
     int devices = team_size(job->engine);
     int64_t slots = devices * (slot_bytes(plan, job->sink) + SLOT_OVERHEAD) +
-                    second_copies(job->engine) * (plan->slot.input_bytes + plan->slot.output_bytes);
+                    second_copies(job->engine) * device_slot_bytes(job);
     return job->slots * slots +
            ring_readers(job) * (reader_bytes(plan->source, plan->sources) + THREAD_OVERHEAD) +
            ring_writers(job) * (writer_bytes(job->sink, plan->slot.output_bytes) + THREAD_OVERHEAD);
@@ -206,10 +257,7 @@ static int64_t ring_bytes(const RingJob *job)
 static int64_t engine_bytes(const RingJob *job)
 {
     const Work *work = &job->plan->work;
-    int64_t bytes = work->working_bytes;
-    for (int i = 0; i < RESIDENT_BUFFERS; i++)
-        bytes += work->resident_bytes[i];
-    return team_in_host_memory(job->engine) * bytes +
+    return team_in_host_memory(job->engine) * work_bytes(work) +
            second_copies(job->engine) * work->products.scratch_bytes;
 }
 

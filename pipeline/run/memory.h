@@ -23,8 +23,8 @@ bool memory_allow(Allowance *allowance, const Account *memory, const RingJob *jo
 
 Budget memory_budget(const Allowance *allowance, const RingJob *job, const Settings *settings);
 
-/* Once the plan is arranged: sets the job's slots and readers, books the plan's uses, and gives the
- * sources what is left for chunks that several tiles share. */
+/* Once the plan is arranged: sets the job's slots and readers and whether the device decodes, books
+ * the plan's uses, and gives the sources what is left for chunks that several tiles share. */
 void memory_share_out(const Allowance *allowance, RingJob *job, Account *memory);
 
 #endif

@@ -5,12 +5,14 @@
  * sink or the plan, and free them; but a reader that has computed its tile also writes it, if that
  * is only a copy. The number of slots is the only back-pressure. A stream is a turnstile that
  * admits tiles in order. The first error stops every thread. A box that the device holds is
- * neither read nor written here: the tile's step copies it. */
+ * neither read nor written here: the tile's step copies it. One that the device can decode is read
+ * as it is stored. */
 #include "pipeline/run/ring.h"
 
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "core/thread.h"
+#include "formats/chunks/coded_read.h"
 #include "kernels/team.h"
 #include "pipeline/run/engine_notes.h"
 #include "pipeline/run/faults.h"
@@ -40,6 +42,7 @@ typedef struct {
     int64_t ticket[TURNSTILES];
     WriteRequest request;
     Copy copy_in[MAX_READS], copy_out;
+    Expansion expansion[MAX_READS];
 } Slot;
 
 typedef struct {
@@ -275,9 +278,28 @@ static void copy_out(const Ring *ring, Slot *slot)
         slot->tile.step.copy_out = &slot->copy_out;
 }
 
-/* Adds to `bytes_read` unless the box was kept from an earlier read. */
-static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error *error)
+/* Leaves the decoding of a read to the tile's step, if the engine and the box allow. */
+static bool read_coded(const Ring *ring, Slot *slot, const Read *read)
 {
+    Source *source = ring->job.plan->source[read->source];
+    Step *step = &slot->tile.step;
+    Expansion *coded = &slot->expansion[step->expansions];
+    if (!ring->job.plan->work.has_expansions ||
+        !team_member(ring->job.engine, slot->tile.device)->decodes || read->slab || read->key > 0 ||
+        step->keeps_input)
+        return false;
+    int64_t chunks = coded_read(source, &read->box, slot->tile.input + read->offset, &coded->box);
+    coded->offset = read->offset;
+    step->expansion = slot->expansion;
+    step->expansions += chunks > 0;
+    source->chunks_expanded += chunks;
+    return chunks > 0;
+}
+
+/* Adds to `bytes_read` unless the box was kept from an earlier read. */
+static bool fetch(Ring *ring, Slot *slot, Read *read, int64_t *bytes_read, Error *error)
+{
+    char *data = slot->tile.input + read->offset;
     Source *source = ring->job.plan->source[read->source];
     if (read->key > 0 && read_cache_get(ring->job.kept, read->key, data))
         return true;
@@ -285,7 +307,8 @@ static bool fetch(Ring *ring, Read *read, void *data, int64_t *bytes_read, Error
         slab_copy(read->slab, &read->box, data);
         return true;
     }
-    if (!source_read(source, &read->box, read->fills ? slab_piece(read->slab, &read->box) : data,
+    if (!read_coded(ring, slot, read) &&
+        !source_read(source, &read->box, read->fills ? slab_piece(read->slab, &read->box) : data,
                      error))
         return false;
     int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
@@ -337,7 +360,7 @@ static bool read_tile(const Worker *worker, Slot *slot, Error *error)
         if (source->sequential && !enter(ring, slot, read->source))
             return false;
         Interval time = {.start = clock_seconds()};
-        if (!fetch(ring, read, memory + read->offset, &bytes, error))
+        if (!fetch(ring, slot, read, &bytes, error))
             return false;
         time.end = clock_seconds();
         if (source->sequential)
@@ -458,7 +481,7 @@ static bool has_earlier_part(const Ring *ring, int64_t part)
 static bool await_turn(Ring *ring, const Slot *slot, const Outcome *outcome)
 {
     Scheduler *scheduler = &ring->scheduler;
-    bool faulted = outcome->fault != FAULT_NONE;
+    bool faulted = outcome->fault != FAULT_NONE || outcome->is_damaged;
     /* Tiles that only load go ahead, or no device could work on a later long part. */
     bool loads = ring->job.plan->has_long_parts && slot->tile.step.output_bytes == 0;
     pthread_mutex_lock(&ring->lock);
@@ -481,6 +504,8 @@ static bool collect_tile(Ring *ring, Slot *slot, Error *error)
     if (!engine->ops->finish(engine, slot->index, &outcome, error) ||
         (ring->devices > 1 && !await_turn(ring, slot, &outcome)))
         return false;
+    if (outcome.is_damaged)
+        return fail_for_damage(plan, tile, error);
     if (outcome.fault != FAULT_NONE)
         return explain_fault(plan, tile, &outcome, error);
     record(ring, (Span){PHASE_UPLOAD, tile->device, slot->number, outcome.upload});

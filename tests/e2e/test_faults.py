@@ -2,6 +2,7 @@
 
 import os
 
+import frames
 import h5py
 import hdf5plugin  # noqa: F401 (registers bitshuffle)
 import netCDF4
@@ -147,6 +148,12 @@ def kept_on_device(tool):
     names = [f"a={tool.store(VALUES)}", f"b={tool.store(VALUES.T)}"]
     formula = "max((a @ b)[::-1] @ a, axis=1) - mean(b, axis=0)[::-1]"
     return replacing(tool, "out.npy", "eval", formula, *names)
+
+
+def coded_frames(tool):
+    """They fill a slab on the device."""
+    name = frames.store(tool, frames.counts((6, 8, 16)))
+    return replacing(tool, "out.npy", "eval", "max(x, axis=0)", f"x={name}", "--chunk", "64")
 
 
 def neighbours(tool):
@@ -466,7 +473,7 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
 
 
 @pytest.mark.parametrize(
-    "job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, median, groups]
+    "job", [multiply, dot_from_pipe, gemm, fft, kept_on_device, median, groups, coded_frames]
 )
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):

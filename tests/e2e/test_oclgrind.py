@@ -3,6 +3,7 @@
 import shutil
 
 import filters
+import frames
 import graphs
 import numpy as np
 import pytest
@@ -158,3 +159,33 @@ def test_groups(grind, name):
     mean = [x[k == i].mean(0, "f8").astype("f4") for i in range(3)]
     first = [np.where(k[:, None] == i, x, -99).argmax(0) for i in range(3)]
     np.testing.assert_array_equal(got, mean if name == "nanmean" else first)
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("dtype", ["u2", "u4"])
+def test_bitshuffle_into_a_slab(grind, dtype):
+    x = frames.counts((6, 7, 43), dtype)
+    name = frames.store(grind, x, block=256)
+    got = grind.array("eval", "sum(x, axis=0)", f"x={name}", "--chunk", "128")
+    np.testing.assert_array_equal(got, x.sum(0))
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_mutated_chunks_of_bitshuffle(grind, seed):
+    """One tile has them all, so the device decodes every one. They keep their framing, which the
+    host checks first."""
+    rng = np.random.default_rng(seed)
+    name = frames.store(grind, frames.counts((48, 8, 64), seed=seed))
+    with grind.hdf5(name, "r+") as file:
+        for index in range(1, len(file["x"])):
+            stored = file["x"].id.read_direct_chunk((index, 0, 0))[1]
+            block = np.frombuffer(stored[16:], "u1").copy()
+            for at in rng.integers(0, len(block), 4):
+                block[at : at + rng.integers(1, 4)] = rng.choice([0, 15, 240, 255, at % 256])
+            block = np.resize(block, max(len(block) + rng.choice([0, 0, -1, -2, -9, 5, -999]), 0))
+            mutant = stored[:12] + len(block).to_bytes(4, "big") + block.tobytes()
+            file["x"].id.write_direct_chunk((index, 0, 0), mutant)
+    _, said = grind.run("convert", name, "-o", "out.npy", status=65)
+    assert said == (grind.folder / "log").read_text() == ""
+    assert not (grind.folder / "out.npy").exists()

@@ -17,6 +17,7 @@ static Engine engine_of(int kind)
 {
     return (Engine){.asynchronous = kind != HOST,
                     .uses_host_memory = kind != GPU,
+                    .decodes = kind != HOST,
                     .fold_copies = 1,
                     .memory = 16 * GIB,
                     .largest_buffer = 4 * GIB};
@@ -34,9 +35,10 @@ static bool settle(Sketch *sketch, const Settings *settings, bool holds_half, Ac
 static RingJob share_out(Sketch *sketch, Engine *engine, Sink *sink, const Settings *settings,
                          Account *memory, int64_t held_bytes)
 {
-    Plan *plan = sketch_plan(sketch, 0);
+    Plan *plan = sketch_plan(sketch, held_bytes);
     memory->used[USE_STATES] = held_bytes;
-    *sink = (Sink){.dtype = DTYPE_FLOAT32, .shape = sketch->shapes.shape[sketch->root]};
+    if (sink)
+        *sink = (Sink){.dtype = DTYPE_FLOAT32, .shape = sketch->shapes.shape[sketch->root]};
     RingJob job = {plan, engine, sink, .threads = settings->threads};
     Allowance allowance;
     Error error;
@@ -54,7 +56,9 @@ static int64_t slots_bytes(const RingJob *job)
 
 static int64_t device_bytes(const RingJob *job)
 {
-    return slots_bytes(job) + job->plan->work.resident_bytes[BUFFER_OPERANDS];
+    const Work *work = &job->plan->work;
+    return slots_bytes(job) + work->has_expansions * job->slots * job->plan->slot.input_bytes +
+           work->resident_bytes[BUFFER_OPERANDS] + work->resident_bytes[BUFFER_SLAB];
 }
 
 static int64_t host_bytes(const RingJob *job)
@@ -121,6 +125,41 @@ START_TEST(what_a_pass_is_given_adds_up_to_no_more_than_the_limits)
 }
 END_TEST
 
+START_TEST(coded_boxes_and_slabs_on_a_device_stay_within_the_limits)
+{
+    uint64_t seed = 22;
+    int decoding = 0;
+    int slabs = 0;
+    for (int round = 0; round < 200; round++) {
+        int edge = 1 << random_between(&seed, 6, 10);
+        Text arrays = {0};
+        text_printf(&arrays, "900x%dx%d/1x%dx%d:coded %dx%d", edge, edge, edge, edge, edge, edge);
+        bool reduces = round % 2;
+        Sketch *sketch =
+            sketch_open(reduces ? "sum(x * y, axis=0)" : "x * y", text_string(&arrays));
+        Settings settings = {.memory = MIB << random_between(&seed, 0, 10),
+                             .device_memory = 64 * KIB << random_between(&seed, 0, 16),
+                             .threads = (int)random_between(&seed, 1, 64)};
+        Account memory;
+        Error error;
+        if (settle(sketch, &settings, reduces, &memory, &error)) {
+            Engine engine = engine_of(_i);
+            RingJob job = share_out(sketch, &engine, reduces ? NULL : &(Sink){0}, &settings,
+                                    &memory, reduces ? memory.limit / 2 : 0);
+            ck_assert_int_le(host_bytes(&job) + memory.used[USE_STATES],
+                             settings.memory + BEYOND_THE_LIMIT);
+            ck_assert_int_le(device_bytes(&job), settings.device_memory);
+            decoding += job.plan->work.has_expansions;
+            slabs += job.plan->work.resident_bytes[BUFFER_SLAB] > 0;
+        }
+        sketch_close(sketch);
+        text_free(&arrays);
+    }
+    ck_assert_int_gt(decoding, 100);
+    ck_assert_int_gt(slabs, 10);
+}
+END_TEST
+
 START_TEST(with_memory_to_spare_every_thread_has_a_slot)
 {
     Sketch *sketch = sketch_open("x * 2", "200x2048x2048/1x512x512");
@@ -184,6 +223,8 @@ TCase *memory_tests(void)
     TCase *tests = tcase_create("memory");
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, what_a_pass_is_given_adds_up_to_no_more_than_the_limits, 0, ENGINES);
+    tcase_add_loop_test(tests, coded_boxes_and_slabs_on_a_device_stay_within_the_limits, CPU_DEVICE,
+                        ENGINES);
     tcase_add_loop_test(tests, with_memory_to_spare_every_thread_has_a_slot, 0, ENGINES);
     tcase_add_loop_test(tests, a_refusal_names_the_input_and_the_least_memory_that_does, 0, 2);
     tcase_add_test(tests, small_chunks_fit_the_smallest_memory);

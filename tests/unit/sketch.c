@@ -25,12 +25,18 @@ static bool spool(Source *source, Error *error)
     return true;
 }
 
+static int64_t get_nothing(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    return 0;
+}
+
 static void describe(Source *source, const char *label, const char *word)
 {
-    static const SourceOps OPS = {.spool = spool};
+    static const SourceOps OPS = {.spool = spool, .get_coded = get_nothing};
     *source = (Source){&OPS, label, DTYPE_FLOAT32, shape_of(word)};
     source->reversed = strstr(word, ":F") != NULL;
     source->sequential = strstr(word, ":stream") != NULL;
+    source->is_coded = strstr(word, ":coded") != NULL;
     if (!strchr(word, '/'))
         return;
     source->storage.chunks = shape_of(strchr(word, '/') + 1);

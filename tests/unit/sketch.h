@@ -26,8 +26,8 @@ typedef struct {
 } Sketch;
 
 /* `arrays` has a word for each of the float32 operands x, y, z and w: the stored shape, then any of
- * "/CHUNKS", ":F" for Fortran order and ":stream". If the formula takes several stages, `shapes`
- * stays empty. */
+ * "/CHUNKS", ":F" for Fortran order, ":coded" and ":stream". If the formula takes several stages,
+ * `shapes` stays empty. */
 Sketch *sketch_open(const char *formula, const char *arrays);
 
 /* Plans one shard instead. */

@@ -70,6 +70,15 @@ static bool hdf5_read(Source *source, Box *box, void *data, Error *error)
     return hdf5_read_every(source, box, NULL, data, error);
 }
 
+static int64_t hdf5_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    Hdf5Source *self = (Hdf5Source *)source;
+    for (int axis = 0; axis < box->size.rank; axis++)
+        if (box->start[axis] + box->size.dim[axis] > self->held.dim[axis])
+            return 0;
+    return chunk_reader_get_coded(&self->chunks, box, buffer, capacity);
+}
+
 static bool hdf5_finish(Source *source, Error *error)
 {
     return input_check_unchanged(((Hdf5Source *)source)->input, error);
@@ -199,8 +208,11 @@ static bool open_readers(Hdf5Source *self, const Variable *variable, StringList 
     if (!library_reader_state_memory(library, error))
         return false;
     if (is_plain && chunk_reader_suits(source) &&
-        h5_chunk_store_init(&self->store, source, library->dataset, library->memory_type))
+        h5_chunk_store_init(&self->store, source, library->dataset, library->memory_type)) {
+        source->is_coded =
+            chain_suits_coded_box(&self->store.base.chain, dtype_size(source->dtype));
         return chunk_reader_open(&self->chunks, source, &self->store.base, error);
+    }
     /* If another operand opens this dataset too, the cache stays as it is made here. */
     return library->survey.largest_chunk == 0 ||
            library_reader_reopen(library,
@@ -222,7 +234,8 @@ Source *h5_open_source(Variable *variable, const Source *layout, StringList *hol
     static const SourceOps OPS = {.read = hdf5_read,
                                   .read_every = hdf5_read_every,
                                   .finish = hdf5_finish,
-                                  .close = hdf5_close};
+                                  .close = hdf5_close,
+                                  .get_coded = hdf5_get_coded};
     Hdf5Source *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

@@ -8,6 +8,8 @@
 
 /* Locating a chunk walks the whole index, and each entry takes as long as reading so many bytes. */
 enum { BYTES_PER_ENTRY = 512, FEWEST_DIRECT_BYTES = 1 << 16 };
+/* It takes less in an index that stays in the library's cache. */
+enum { MOST_CACHED_ENTRIES = H5_METADATA_BYTES / 64, BYTES_PER_CACHED_ENTRY = 128 };
 
 /* Releases disagree on whether addresses count a user block, and some misplace the chunks of the
  * newer indexes. */
@@ -36,9 +38,9 @@ StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *sha
     int64_t entries = 1;
     for (int axis = 0; axis < shape->rank; axis++)
         entries *= divide_up(shape->dim[axis], chunks->dim[axis]);
+    int64_t each = entries <= MOST_CACHED_ENTRIES ? BYTES_PER_CACHED_ENTRY : BYTES_PER_ENTRY;
     return (StoredChunks){dataset, shape->rank, trusted_descriptor(dataset),
-                          max64(min64(entries, INT32_MAX) * BYTES_PER_ENTRY, FEWEST_DIRECT_BYTES),
-                          label};
+                          max64(min64(entries, INT32_MAX) * each, FEWEST_DIRECT_BYTES), label};
 }
 
 /* Where a chunk of so many bytes starts in the file, or -1 if the library should read it. */

@@ -188,6 +188,68 @@ static bool resolved_read(Source *source, Box *box, void *data, Error *error)
     return resolved_read_every(source, box, NULL, data, error);
 }
 
+/* How much of a box a mapping supplies. */
+typedef enum { SUPPLIES_NONE, SUPPLIES_SOME, SUPPLIES_ALL } Supply;
+
+/* It is all only if that is a box of the source, which is then `from`. */
+static Supply find_supply(const Reading *reading, const Box *box, Box *from)
+{
+    const RegularMapping *mapping = reading->mapping;
+    *from = (Box){.size.rank = source_of(reading)->shape.rank};
+    for (int axis = 0; axis < from->size.rank; axis++) {
+        from->start[axis] = mapping->start[axis];
+        from->size.dim[axis] = 1;
+    }
+    Supply supply = SUPPLIES_ALL;
+    for (int axis = 0; axis < box->size.rank; axis++) {
+        const MappedAxis *mapped = &mapping->axis[axis];
+        int64_t extent = box->size.dim[axis];
+        CombWalk walk =
+            comb_walk(&mapped->to, &mapped->from, (Stretch){box->start[axis], 1, extent});
+        if (!comb_walk_next(&walk))
+            return SUPPLIES_NONE;
+        if (walk.place.count < extent || (extent > 1 && walk.from.step != 1))
+            supply = SUPPLIES_SOME;
+        if (mapped->from_axis != NO_AXIS) {
+            from->start[mapped->from_axis] = walk.from.first;
+            from->size.dim[mapped->from_axis] = extent;
+        }
+    }
+    return supply;
+}
+
+/* The last mapping that meets the box counts. */
+static int64_t get_coded_of(ResolvedSource *self, const ResolvedDataset *dataset, const Box *box,
+                            uint8_t *buffer, int64_t capacity)
+{
+    Reading reading = {self, dataset, .error = &(Error){0}};
+    Rows rows = {box->start[0], box->start[0] + box->size.dim[0] - 1};
+    Supply supply = SUPPLIES_NONE;
+    Box from;
+    for (int i = dataset->mappings - 1; i >= 0 && supply == SUPPLIES_NONE; i--) {
+        reading.mapping = &dataset->mapping[i];
+        if (!rows_meet(dataset->batch_rows[i / MAPPING_BATCH], rows))
+            i -= i % MAPPING_BATCH;
+        else if (rows_meet(reading.mapping->rows, rows))
+            supply = find_supply(&reading, box, &from);
+    }
+    if (supply != SUPPLIES_ALL || source_of(&reading)->converts)
+        return 0;
+    if (source_of(&reading)->is_virtual)
+        return get_coded_of(self, source_of(&reading), &from, buffer, capacity);
+    int64_t length =
+        hold_source(&reading) ? source_get_coded(reading.held, &from, buffer, capacity) : 0;
+    if (reading.held)
+        member_pool_release(self->pool, reading.mapping->source);
+    return length;
+}
+
+static int64_t resolved_get_coded(Source *source, const Box *box, uint8_t *buffer, int64_t capacity)
+{
+    ResolvedSource *self = (ResolvedSource *)source;
+    return get_coded_of(self, self->resolution.dataset[0], box, buffer, capacity);
+}
+
 static bool resolved_finish(Source *source, Error *error)
 {
     return input_check_unchanged(((ResolvedSource *)source)->input, error);
@@ -245,6 +307,7 @@ static bool measure_chunks(ResolvedSource *self, int64_t *each, Error *error)
     if (!source)
         return false;
     *each += source->standing_bytes;
+    self->base.is_coded = source_is_coded(source) && !all->dataset[largest]->converts;
     self->base.decoding_bytes =
         source->decoding_bytes + max64(all->dataset[largest]->chunk_bytes, PIECE_BUFFER_BYTES);
     source_close(source);
@@ -275,7 +338,7 @@ Source *resolved_source_open(const Source *layout, Resolution *resolution, Input
                              Error *error)
 {
     static const SourceOps OPS = {resolved_read, resolved_read_every, .finish = resolved_finish,
-                                  .close = resolved_close};
+                                  .close = resolved_close, .get_coded = resolved_get_coded};
     ResolvedSource *self = allocate(sizeof *self, error);
     if (!self) {
         resolution_free(resolution);

@@ -1,0 +1,14 @@
+/* Reads a box without decoding it, for an engine that does that itself. */
+#ifndef FORMATS_CHUNKS_CODED_READ_H
+#define FORMATS_CHUNKS_CODED_READ_H
+
+#include "core/coded_box.h"
+#include "formats/source.h"
+
+/* Puts the box in `data`, which has room for its decoded elements and is aligned for a CodedBlock.
+ * Returns the number of its chunks. That is 0 unless the box is a run of whole chunks, all of which
+ * are written, coded, sound in their framing and together smaller than that room; source_read then
+ * reads it, or explains. Threads may call it at once. */
+int64_t coded_read(Source *source, const Box *box, void *data, CodedBox *coded);
+
+#endif
