@@ -71,7 +71,8 @@ bool axis_find_dates(const Axis *axis, DatesSearch search, AuxiliaryDates *found
     bool done = true;
     for (int i = 0; done && i < axis->dimensions; i++) {
         const Dimension *own = axis->dimension[i];
-        if (!is_stored(axis, own))
+        if (!is_stored(axis, own) ||
+            (search == DATES_NAMED_BY_DATA && !own->owner->has_auxiliaries))
             continue;
         Variable *data = variable_revisit(own->owner, metadata_first_file(own->owner), error);
         if (!data)

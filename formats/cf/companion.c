@@ -2,15 +2,15 @@
 #include "formats/cf/companion.h"
 
 #include "core/sizes.h"
+#include "formats/cf/characters.h"
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
-#include "formats/dataset/verbatim.h"
 
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 20, BLOCK_STRINGS = 1 << 12, WIDEST_TEXT = 1 << 10 };
+enum { BLOCK_BYTES = 1 << 20, BLOCK_STRINGS = 1 << 12 };
 /* A chunk on its way through the filters, and a block as read, converted, arranged and compared. */
 enum { CHUNK_COPIES = 5, BLOCK_COPIES = 4 };
 
@@ -87,16 +87,6 @@ static void add_axis(Companion *self, int stored, int place, int64_t extent)
     self->shape.dim[self->shape.rank++] = extent;
 }
 
-/* Of one text, or one row of them, as classic netCDF has to store it; or else 0. */
-static int64_t width_of_characters(Variable *variable)
-{
-    int rank = variable->shape.rank;
-    int64_t width = (rank == 1 || rank == 2) && verbatim_kind(variable) == VERBATIM_CHARACTERS
-                        ? variable->shape.dim[rank - 1]
-                        : 0;
-    return width <= WIDEST_TEXT ? width : 0;
-}
-
 static CompanionFit arrange(Companion *self)
 {
     Variable *variable = self->variable;
@@ -121,9 +111,8 @@ static CompanionFit arrange(Companion *self)
         for (int own = 0; own < rank; own++)
             if (self->along[own] && place[own] == axis)
                 add_axis(self, own, axis, self->along[own]->taken.count);
-    self->width = rank > 0 && !self->along[rank - 1] && (rank == 1 || seen)
-                      ? width_of_characters(variable)
-                      : 0;
+    self->width =
+        rank > 0 && !self->along[rank - 1] && (rank == 1 || seen) ? characters_width(variable) : 0;
     for (int own = 0; own < rank - (self->width > 0); own++)
         if (!self->along[own])
             add_axis(self, own, NO_PLACE, variable->shape.dim[own]);
@@ -274,7 +263,7 @@ void companion_wrap(Companion *self, Variable *variable, int rank)
     cf_read_meaning(variable, &traits);
     *self = (Companion){
         .variable = variable_share(variable), .units = traits.units, .dtype = variable->dtype};
-    self->width = variable->shape.rank == rank + 1 ? width_of_characters(variable) : 0;
+    self->width = variable->shape.rank == rank + 1 ? characters_width(variable) : 0;
     rank = variable->shape.rank - (self->width > 0);
     bool is_number = variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
     if (rank > MOST_COMPANION_AXES || !(is_number || (variable->is_text && rank <= 1)))

@@ -2,12 +2,12 @@
 #include "core/element.h"
 #include "core/sizes.h"
 #include "core/strided.h"
+#include "formats/cf/characters.h"
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
-#include "formats/dataset/verbatim.h"
 #include "formats/metadata/coordinate_scan.h"
 
 #include <float.h>
@@ -62,31 +62,12 @@ static bool add_strings(const Portion *part, Variable *variable, Error *error)
     return !part->values->failed || fail_no_memory(error);
 }
 
-/* Adds the characters of a row, as far as the first zero, as one string. */
-static bool add_word(Variable *variable, int64_t row, int64_t width, Text *strings, Error *error)
-{
-    int last = variable->shape.rank - 1;
-    Selection run = {{.start = {row}, .size = {last + 1, {1}}}, {1, 1}};
-    Text characters = {0};
-    bool read = true;
-    for (int64_t done = 0; read && done < width; done += VERBATIM_LONGEST_RUN) {
-        run.box.start[last] = done;
-        run.box.size.dim[last] = min64(width - done, VERBATIM_LONGEST_RUN);
-        read = verbatim_read_text(variable, &run, &characters, error);
-    }
-    for (size_t i = 0; read && i < characters.length && characters.data[i]; i += 2)
-        text_add_bytes(strings, characters.data + i, 1);
-    text_add_bytes(strings, "", 1);
-    text_free(&characters);
-    return read && (!strings->failed || fail_no_memory(error));
-}
-
 static bool add_words(const Portion *part, Variable *variable, Error *error)
 {
     Stretch rows = variable->shape.rank > 1 ? part->stretch[0] : (Stretch){0, 1, 1};
     for (int64_t i = 0; i < rows.count; i++)
-        if (!add_word(variable, rows.first + i * rows.step, part->companion->width, part->values,
-                      error))
+        if (!characters_read(variable, rows.first + i * rows.step, part->companion->width,
+                             part->values, error))
             return false;
     return true;
 }
@@ -237,18 +218,6 @@ bool companion_read(const Companion *self, int64_t first, int64_t count, Text *v
            (!self->is_turned || turn(self, part.stretch[0], values, error));
 }
 
-static bool write_characters(const Companion *self, Variable *to, int64_t first, int64_t count,
-                             const char *strings, Error *error)
-{
-    char *rows = allocate((size_t)(count * self->width), error);
-    for (int64_t i = 0; rows && i < count; i++, strings += strlen(strings) + 1)
-        strncpy(rows + i * self->width, strings, (size_t)self->width);
-    bool written = rows && to->dataset->format->write_numbers(
-                               to, first, self->shape.rank > 0 ? count : self->width, rows, error);
-    free(rows);
-    return written;
-}
-
 bool companion_copy(const Companion *self, Variable *to, Error *error)
 {
     const DatasetFormat *format = to->dataset->format;
@@ -259,7 +228,7 @@ bool companion_copy(const Companion *self, Variable *to, Error *error)
         int64_t count = min64(self->block_rows, rows - first);
         done = companion_read(self, first, count, &values, error) &&
                (to->shape.rank > self->shape.rank
-                    ? write_characters(self, to, first, count, values.data, error)
+                    ? characters_write(to, first, count, values.data, error)
                 : to->is_text ? format->write_strings(to, first, count, values.data, error)
                               : format->write_numbers(to, first, count, values.data, error));
     }

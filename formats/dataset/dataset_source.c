@@ -1,6 +1,7 @@
 #include "formats/dataset/dataset_source.h"
 
 #include "formats/cf/conventions.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
@@ -57,7 +58,9 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
     bool read = variable_read_dimensions(variable, name->path, name->dataset, metadata);
     metadata->is_logical = is_logical(variable);
     metadata->is_frame = variable->is_frame;
-    metadata->has_auxiliaries = variable->has_axes_beside || variable_has(variable, "coordinates");
+    metadata->has_auxiliaries = variable->has_axes_beside ||
+                                variable_has(variable, "coordinates") ||
+                                variable_has(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS]);
     variable_add_string(variable, "units", &metadata->units);
     return (read && !metadata->units.failed) || fail_no_memory(error);
 }
