@@ -66,6 +66,13 @@ def time_cublas(a: Array, b: Array, tf32: bool, check: Check) -> float:
     return statistics.median(seconds[2:])
 
 
+def time_kernel(rig: Rig, names: Sequence[str], how: str, kernel: str = "") -> tuple[str, float]:
+    """Returns the kernel that ran and its seconds, and leaves the sums in c.raw."""
+    command = [rig.build / "bench-gemm_kernel", *names, "c.raw", how, KERNEL_REPEATS]
+    result = json.loads(rig.call(*command, env={"GPUPROC_GEMM_KERNEL": kernel}))
+    return result["kernel"], result["seconds"]
+
+
 class Operands:
     def __init__(self, rig: Rig, shape: Sequence[int], dtype: str) -> None:
         m, n, k = (edge // rig.shrink for edge in shape)
@@ -80,14 +87,12 @@ class Operands:
         self.check = is_product_of(self.a, self.b, TOLERANCE[dtype])
 
     def rate(self, how: str, check: Check, kernel: str = "") -> tuple[str, float]:
-        program = self.rig.build / "bench-gemm_kernel"
-        command = [program, *self.names, "c.raw", how, KERNEL_REPEATS]
-        result = json.loads(self.rig.call(*command, env={"GPUPROC_GEMM_KERNEL": kernel}))
+        name, seconds = time_kernel(self.rig, self.names, how, kernel)
         shape = len(self.a), self.b.shape[1]
         sums = np.promote_types(self.a.dtype, "float32")
         if not check(np.memmap(self.rig.folder / "c.raw", sums, "r", shape=shape)):
-            raise SystemExit(f"wrong result from {result['kernel']} for {self.title}")
-        return result["kernel"], self.teraflops / result["seconds"]
+            raise SystemExit(f"wrong result from {name} for {self.title}")
+        return name, self.teraflops / seconds
 
     def race(self, how: str, kernels: Sequence[str] = ("",)) -> None:
         fast = how == "fast"
@@ -119,7 +124,7 @@ def kernels(rig: Rig) -> None:
     single.race("fast", ["", "mma"])
     single.race("strict")
     double = Operands(rig, (8192,) * 3, "float64")
-    double.race("full")
+    double.race("full", ["mma-f64"])
     double.race("strict")
 
 

@@ -1,6 +1,7 @@
 /* Times a matrix product whose row-major operands are already on the device, packing included.
  * usage: bench-gemm_kernel A B OUT.raw full|strict|fast|clblast REPEATS
- * Prints JSON with the median seconds, and leaves the product in OUT.raw to be checked. */
+ * Prints JSON with the median seconds, and leaves the sums in OUT.raw to be checked: as floats, or
+ * in 192 bits for wide integers. */
 #include "core/io.h"
 #include "core/machine.h"
 #include "core/number.h"
@@ -11,6 +12,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -48,41 +50,77 @@ static Source *open_operand(Bench *bench, const char *name)
     return source;
 }
 
-/* Float16 becomes float32, as in a job's panels. */
-static void convert(void *panel, Kind kind, const char *elements, int64_t count, DType dtype)
+/* As a job would have it, for two sides of this type. */
+static ProductWork work_for(DType dtype, int64_t depth)
 {
-    enum { RUN = 4096 };
-    double values[RUN];
-    for (int64_t first = 0; first < count; first += RUN) {
-        int run = (int)min64(RUN, count - first);
-        widen(values, elements + first * dtype_size(dtype), run, dtype);
-        for (int i = 0; i < run; i++) {
-            if (kind == KIND_f32)
-                ((float *)panel)[first + i] = (float)values[i];
-            else
-                ((double *)panel)[first + i] = values[i];
-        }
+    bool is_signed = dtype_kind(dtype) == 'i';
+    ProductWork work = {.is_signed = {is_signed, is_signed},
+                        .from_float16 = dtype == DTYPE_FLOAT16,
+                        .is_complex = dtype_is_complex(dtype)};
+    if (dtype_is_float(dtype_part(dtype))) {
+        work.element = dtype_part(dtype) == DTYPE_FLOAT64 ? KIND_f64 : KIND_f32;
+        return work;
     }
+    work.term_bits = 2 * (8 * dtype_size(dtype) - is_signed);
+    work.element = dtype_size(dtype) == 1                                 ? KIND_u8
+                   : work.term_bits + log2((double)depth) <= DBL_MANT_DIG ? KIND_f64
+                                                                          : KIND_u64;
+    return work;
 }
 
-/* Closes the source. */
+static void put(void *panel, int64_t position, Kind kind, double value)
+{
+    if (kind == KIND_f32)
+        ((float *)panel)[position] = (float)value;
+    else if (kind == KIND_f64)
+        ((double *)panel)[position] = value;
+    else
+        ((int64_t *)panel)[position] = (int64_t)value;
+}
+
+/* Makes a row of a panel. A complex right side has a second, with [-im re] for each [re im]. */
+static void convert_row(char *row, Kind kind, const char *elements, int count, DType part,
+                        bool doubles, double *values)
+{
+    if (dtype_size(part) == kind_size(kind) && !doubles) {
+        memcpy(row, elements, (size_t)count * (size_t)dtype_size(part));
+        return;
+    }
+    widen(values, elements, count, part);
+    for (int i = 0; i < count; i++)
+        put(row, i, kind, values[i]);
+    for (int i = 0; doubles && i < count; i++)
+        put(row, count + i, kind, i % 2 ? values[i - 1] : -values[i + 1]);
+}
+
+/* Closes the source, and returns the shape of its panel. */
 static Shape upload(Bench *bench, Source *source, BufferId buffer)
 {
-    Box box = {.size = source->shape};
-    int64_t count = shape_elements(&box.size);
-    size_t bytes = (size_t)(count * kind_size(bench->work.element));
-    void *data = allocate((size_t)(count * dtype_size(source->dtype)), &bench->error);
-    void *panel = allocate(bytes, &bench->error);
-    require(bench, data && panel && source_read(source, &box, data, &bench->error));
-    convert(panel, bench->work.element, data, count, source->dtype);
+    Kind kind = bench->work.element;
+    bool doubles = bench->work.is_complex && buffer == BUFFER_RIGHT;
+    Shape shape = {
+        2, {source->shape.dim[0] << doubles, source->shape.dim[1] << bench->work.is_complex}};
+    int64_t row_bytes = shape.dim[1] * kind_size(kind) << doubles;
+    Box row = {.size = {2, {1, source->shape.dim[1]}}};
+    char *elements = allocate((size_t)(row.size.dim[1] * dtype_size(source->dtype)), &bench->error);
+    double *values = allocate((size_t)shape.dim[1] * sizeof(double), &bench->error);
+    size_t bytes = (size_t)(source->shape.dim[0] * row_bytes);
+    char *panel = machine_buffer((int64_t)bytes);
+    require(bench, elements && values && (panel || fail_no_memory(&bench->error)));
+    for (; row.start[0] < source->shape.dim[0]; row.start[0]++) {
+        require(bench, source_read(source, &row, elements, &bench->error));
+        convert_row(panel + row.start[0] * row_bytes, kind, elements, (int)shape.dim[1],
+                    dtype_part(source->dtype), doubles, values);
+    }
     bench->buffer[buffer] = runtime_buffer(&bench->runtime, 0, (int64_t)bytes, &bench->error);
     require(bench, cl_check(clEnqueueWriteBuffer(bench->queue, bench->buffer[buffer], CL_TRUE, 0,
                                                  bytes, panel, 0, NULL, NULL),
                             "upload", &bench->error));
-    free(data);
+    free(elements);
+    free(values);
     free(panel);
     source_close(source);
-    return box.size;
+    return shape;
 }
 
 static bool run_clblast(Bench *bench)
@@ -154,16 +192,14 @@ int main(int argc, char **argv)
     bench.queue = runtime_queue(&bench.runtime, &bench.error);
     Source *left = open_operand(&bench, argv[1]);
     Source *right = open_operand(&bench, argv[2]);
-    bench.work.from_float16 = left->dtype == DTYPE_FLOAT16;
-    bench.work.element =
-        left->dtype == DTYPE_FLOAT32 || bench.work.from_float16 ? KIND_f32 : KIND_f64;
+    bench.work = work_for(left->dtype, left->shape.dim[1]);
     Shape a = upload(&bench, left, BUFFER_LEFT);
     Shape b = upload(&bench, right, BUFFER_RIGHT);
-    int64_t bytes = a.dim[0] * b.dim[1] * kind_size(bench.work.element);
+    int64_t bytes = a.dim[0] * b.dim[1] * kind_size(product_sum_kind(bench.work.element));
     bench.buffer[BUFFER_PRODUCT] = runtime_buffer(&bench.runtime, 0, bytes, &bench.error);
     bench.work.whole_elements = a.dim[0] * b.dim[1];
     bench.work.whole_depth = a.dim[1];
-    bench.work.scratch_bytes = device.global_memory / 4;
+    bench.work.scratch_bytes = device.global_memory / 2;
     bench.work.largest = (Product){1,
                                    a.dim[0],
                                    b.dim[1],
@@ -181,7 +217,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < WARM_UPS + repeats; i++)
         seconds[i] = time_product(&bench);
     qsort(seconds + WARM_UPS, (size_t)repeats, sizeof seconds[0], compare_seconds);
-    save_product(&bench, bytes, argv[3]);
+    if (strcmp(argv[3], "/dev/null") != 0)
+        save_product(&bench, bytes, argv[3]);
     printf("{\"seconds\": %.7f, \"kernel\": \"%s\"}\n", seconds[WARM_UPS + repeats / 2],
            bench.multiplier ? multiplier_description(bench.multiplier) : "CLBlast");
     return 0;

@@ -30,20 +30,36 @@ static const struct {
     {"rank filters", "max(median_filter(m, 3))"},
     {"products", "max((m @ m.T)[::-1])"},
     {"integer products", "max(reshape(n, (60, 40)) @ reshape(n, (40, 60)))"},
+    {"long byte products", "v = int8(reshape(n % 99, (12, 200))); r = max((v @ v.T)[::-1])"},
+    {"long integer products", "v = reshape(n, (12, 200)); r = max((v @ v.T)[::-1])"},
+    {"long float64 products", "v = reshape(n, (12, 200)) / 7; r = max((v @ v.T)[::-1])"},
+    {"long complex products", "v = reshape(n, (12, 200)) + 1j; r = max(real(v @ v.T)[::-1])"},
     {"transforms", "max(real(fft(m)))"},
 };
 _Static_assert(COUNT_OF(JOBS) == KERNEL_KINDS, "each kind needs a job");
 
-static bool run_job(const char *formula, const Task *task, Verdict *verdict, Error *error)
+static void keep_kernel(void *test, const char *topic, const char *text)
 {
+    DeviceTest *own = test;
+    if (strcmp(topic, "kernel") == 0 && strstr(own->kind, "products"))
+        snprintf(own->cause, sizeof own->cause, "%s", text);
+}
+
+/* Leaves the name of any matrix kernel in the test's cause. */
+static bool run_job(const char *formula, const Task *task, DeviceTest *test, Verdict *verdict,
+                    Error *error)
+{
+    TaskWatcher watcher = {.observer = SILENT_OBSERVER};
+    watcher.observer.note = keep_kernel;
+    watcher.observer.context = test;
     char text[256];
     snprintf(text, sizeof text, ARRAYS "%s%s", strstr(formula, "r = ") ? "" : "r = ", formula);
     Calculation calculation;
     Statistics statistics = {0};
-    bool done =
-        task_open(&calculation, task, error) && calculation_parse(&calculation, text, error) &&
-        task_plan_figures(&calculation, (const char *[]){"r", NULL}, error) &&
-        task_run(&calculation, "", &(TaskWatcher){.observer = SILENT_OBSERVER}, &statistics, error);
+    bool done = task_open(&calculation, task, error) &&
+                calculation_parse(&calculation, text, error) &&
+                task_plan_figures(&calculation, (const char *[]){"r", NULL}, error) &&
+                task_run(&calculation, "", &watcher, &statistics, error);
     calculation_close(&calculation);
     *verdict = statistics.verdict;
     return done;
@@ -52,7 +68,6 @@ static bool run_job(const char *formula, const Task *task, Verdict *verdict, Err
 bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS])
 {
     static const DeviceTest BY_VERDICT[] = {
-        [VERDICT_RIGHT] = {.result = "passed"},
         [VERDICT_LACKING] = {NULL, "on the host", "the device lacks a feature"},
         [VERDICT_WRONG] = {NULL, "wrong", "the host stands in"}};
     Task task = task_from_options(options);
@@ -61,8 +76,10 @@ bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS
     for (int i = 0; i < KERNEL_KINDS; i++) {
         Error error = {0};
         Verdict verdict;
-        bool done = run_job(JOBS[i].formula, &task, &verdict, &error);
-        test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
+        test[i] = (DeviceTest){JOBS[i].kind, .result = "passed"};
+        bool done = run_job(JOBS[i].formula, &task, &test[i], &verdict, &error);
+        if (!done || verdict != VERDICT_RIGHT)
+            test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
         test[i].kind = JOBS[i].kind;
         if (!done)
             snprintf(test[i].cause, sizeof test[i].cause, "%.255s", error.message);

@@ -34,7 +34,7 @@ static void add_table(Text *out, const Device *device, const DeviceTest *test)
     text_add_printable(out, device->driver);
     text_printf(out, ", which lacks %s\n", lacking ? lacking : "nothing");
     for (int i = 0; i < KERNEL_KINDS; i++) {
-        text_printf(out, "   %-20s %s%s", test[i].kind, test[i].result, *test[i].cause ? ": " : "");
+        text_printf(out, "   %-22s %s%s", test[i].kind, test[i].result, *test[i].cause ? ": " : "");
         text_add_printable(out, test[i].cause);
         text_add(out, "\n");
     }

@@ -143,12 +143,12 @@ ProgramLaunch *step_add_program(Step *step, int program)
 
 Kind product_sum_kind(Kind element)
 {
-    return element == KIND_f32 || element == KIND_f64 ? element : KIND_Triple;
+    return element == KIND_u64 ? KIND_Triple : element == KIND_u8 ? KIND_f64 : element;
 }
 
 void work_add_needs(const Work *work, Features *needs)
 {
-    needs->float64 |= work->has_products && work->products.element == KIND_f64;
+    needs->float64 |= work->has_products && product_sum_kind(work->products.element) == KIND_f64;
     for (int i = 0; i < work->transforms; i++)
         needs->float64 |= work->transform[i].precision == DTYPE_FLOAT64;
     for (int i = 0; i < work->routines; i++)

@@ -17,6 +17,14 @@ typedef union {
     Element at[VECTOR];
 } Pack;
 
+#if FROM_BYTES
+typedef u8 Stored;
+#define element_of(stored, is_signed) ((Element)(is_signed ? (char)(stored) : (stored)))
+#else
+typedef Element Stored;
+#define element_of(stored, is_signed) (stored)
+#endif
+
 #if IS_FLOAT
 #define multiply_add(sum, a, b) fma(a, b, sum)
 #define add(a, b) ((a) + (b))
@@ -34,14 +42,14 @@ INLINE int2 pack_place(int pack, int tile_lines, bool along_depth)
 }
 
 /* Loads a work-item's share of a strip. What lies past `lines` or `depth` is zero. */
-INLINE void fetch(Pack *packs, global const Element *strip, i64 pitch, int lines, int depth,
-                  bool aligned, int tile_lines, bool along_depth)
+INLINE void fetch(Pack *packs, global const Stored *strip, i64 pitch, int lines, int depth,
+                  bool aligned, int tile_lines, bool along_depth, bool is_signed)
 {
-    bool whole = aligned && lines >= tile_lines && depth >= TILE_DEPTH;
+    bool whole = !FROM_BYTES && aligned && lines >= tile_lines && depth >= TILE_DEPTH;
     UNROLLED
     for (int pack = 0; pack < PACKS_PER_ITEM(tile_lines); pack++) {
         int2 place = pack_place(pack, tile_lines, along_depth);
-        global const Element *first =
+        global const Stored *first =
             strip + (along_depth ? place.x * pitch + place.y : place.y * pitch + place.x);
         if (whole) {
             packs[pack].vector = *(global const Vector *)first;
@@ -51,7 +59,7 @@ INLINE void fetch(Pack *packs, global const Element *strip, i64 pitch, int lines
                                   : (place.y < depth ? lines - place.x : 0);
         UNROLLED
         for (int i = 0; i < VECTOR; i++)
-            packs[pack].at[i] = i < present ? first[i] : 0;
+            packs[pack].at[i] = i < present ? element_of(first[i], is_signed) : 0;
     }
 }
 
@@ -93,8 +101,8 @@ INLINE void multiply_strips(Sum sum[ITEM_ROWS][ITEM_COLUMNS], local const Vector
 }
 
 /* `first` is a work-item's row and column in the tile. Those past `last` repeat it. */
-INLINE void multiply_directly(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global const Element *left,
-                              global const Element *right, i64 left_pitch, i64 right_pitch,
+INLINE void multiply_directly(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global const Stored *left,
+                              global const Stored *right, i64 left_pitch, i64 right_pitch,
                               int2 first, int2 last, int steps)
 {
     for (int k = 0; k < steps; k++) {
@@ -102,12 +110,16 @@ INLINE void multiply_directly(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global const Ele
 #pragma unroll
         for (int j = 0; j < ITEM_COLUMNS; j++) {
             int line = min(first.y + j / VECTOR * ITEMS_ACROSS * VECTOR + j % VECTOR, last.y);
-            b[j] = right[RIGHT_ALONG_DEPTH ? line * right_pitch + k : k * right_pitch + line];
+            b[j] = element_of(
+                right[RIGHT_ALONG_DEPTH ? line * right_pitch + k : k * right_pitch + line],
+                SIGNED_RIGHT);
         }
 #pragma unroll
         for (int i = 0; i < ITEM_ROWS; i++) {
             int line = min(first.x + i / VECTOR * ITEMS_DOWN * VECTOR + i % VECTOR, last.x);
-            Element a = left[LEFT_ALONG_DEPTH ? line * left_pitch + k : k * left_pitch + line];
+            Element a =
+                element_of(left[LEFT_ALONG_DEPTH ? line * left_pitch + k : k * left_pitch + line],
+                           SIGNED_LEFT);
 #pragma unroll
             for (int j = 0; j < ITEM_COLUMNS; j++)
                 sum[i][j] = multiply_add(sum[i][j], a, b[j]);
@@ -145,7 +157,7 @@ INLINE void flush(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global Sum *out, i64 pitch, 
  * matrices at `out`. It adds its sums to memory after each `segment`, which keeps float sums short
  * and so their rounding errors small. If `redo` is given, only flagged tiles are computed. */
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-multiply(const Task task, global const Element *left, global const Element *right, global Sum *out,
+multiply(const Task task, global const Stored *left, global const Stored *right, global Sum *out,
          int slice, int segment, global const u8 *redo)
 {
     u32 tiles_down = ((u32)task.left.lines + TILE_ROWS - 1) / TILE_ROWS;
@@ -200,9 +212,10 @@ multiply(const Task task, global const Element *left, global const Element *righ
     bool right_aligned = (right_first | right_pitch) % VECTOR == 0;
     Pack left_packs[PACKS_PER_ITEM(TILE_ROWS)];
     Pack right_packs[PACKS_PER_ITEM(TILE_COLUMNS)];
-    fetch(left_packs, left, left_pitch, rows, depth, left_aligned, TILE_ROWS, LEFT_ALONG_DEPTH);
+    fetch(left_packs, left, left_pitch, rows, depth, left_aligned, TILE_ROWS, LEFT_ALONG_DEPTH,
+          SIGNED_LEFT);
     fetch(right_packs, right, right_pitch, columns, depth, right_aligned, TILE_COLUMNS,
-          RIGHT_ALONG_DEPTH);
+          RIGHT_ALONG_DEPTH, SIGNED_RIGHT);
     int done = 0;
     do {
         bool accumulate = task.accumulate || done > 0;
@@ -217,9 +230,9 @@ multiply(const Task task, global const Element *left, global const Element *righ
             left += LEFT_ALONG_DEPTH ? TILE_DEPTH : TILE_DEPTH * left_pitch;
             right += RIGHT_ALONG_DEPTH ? TILE_DEPTH : TILE_DEPTH * right_pitch;
             fetch(left_packs, left, left_pitch, rows, depth - done, left_aligned, TILE_ROWS,
-                  LEFT_ALONG_DEPTH);
+                  LEFT_ALONG_DEPTH, SIGNED_LEFT);
             fetch(right_packs, right, right_pitch, columns, depth - done, right_aligned,
-                  TILE_COLUMNS, RIGHT_ALONG_DEPTH);
+                  TILE_COLUMNS, RIGHT_ALONG_DEPTH, SIGNED_RIGHT);
             multiply_strips(sum, left_strips[turn] + down, right_strips[turn] + across);
         } while (done < stop);
         flush(sum, out, task.out_pitch, rows - down * VECTOR, columns - across * VECTOR,

@@ -32,24 +32,21 @@ INLINE void await_oldest_stage(void)
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-MULTIPLY_KERNEL(TILE_ITEMS)
+/* Adds the product of so many blocks of each side to the sums. */
+INLINE void add_blocks(Fragments sum, local uint4 *memory, global const uint4 *left,
+                       global const uint4 *right, int blocks)
 {
-    local uint4 ring[STAGES][2 * STAGE_PIECES];
-    if (get_group_id(0) >= tiles)
-        return;
+    local uint4(*ring)[2 * STAGE_PIECES] = (local uint4(*)[2 * STAGE_PIECES]) memory;
     int item = get_local_id(0);
-    int2 place = tile_place(&task, get_group_id(0));
-    int steps = blocks_deep(task.depth) * (BLOCK_DEPTH / STAGE_DEPTH);
-    left += (i64)place.x * steps * STAGE_PIECES + item;
-    right += (i64)place.y * steps * STAGE_PIECES + item;
+    int steps = blocks * (BLOCK_DEPTH / STAGE_DEPTH);
+    left += item;
+    right += item;
     UNROLLED for (int step = 0; step < STAGES - 1;
                   step++, left += STAGE_PIECES, right += STAGE_PIECES)
         UNROLLED for (int slice = 0; slice < SLICES; slice++)
             request_slice(ring[step] + item, left, right, slice, step < steps);
     await_oldest_stage();
 
-    Fragments sum;
-    clear_fragments(sum);
     Operands next;
     load_operands(&next, ring[0], ring[0] + STAGE_PIECES);
 #pragma unroll 1
@@ -67,5 +64,24 @@ MULTIPLY_KERNEL(TILE_ITEMS)
             multiply_operands(sum, &current);
         }
     }
+}
+
+/* The int8 product has a kernel of its own. */
+#ifdef MULTIPLY_KERNEL
+MULTIPLY_KERNEL(TILE_ITEMS)
+{
+    local uint4 ring[STAGES * 2 * STAGE_PIECES];
+    if (get_group_id(0) >= tiles)
+        return;
+    int2 place = tile_place(&task, get_group_id(0));
+    /* Float64 flags nothing, but may be asked for only the flagged tiles. */
+    if (sizeof(Sum) == 8 && redo && !redo[place.x * tiles_along(task.right.lines) + place.y])
+        return;
+    int blocks = blocks_deep(task.depth);
+    Fragments sum;
+    clear_fragments(sum);
+    add_blocks(sum, ring, left + (i64)place.x * blocks * BLOCK_PIECES,
+               right + (i64)place.y * blocks * BLOCK_PIECES, blocks);
     finish_tile(sum, &task, place, out, left_lines, right_lines, redo, 0);
 }
+#endif

@@ -5,9 +5,12 @@
 #define BLOCK_PIECES (TILE * BLOCK_DEPTH / 2)
 #define SLICE_DEPTH 4
 
-kernel void pack(const Side side, i64 depth, global const double *source, global Line *lines,
-                 global double2 *packed)
+/* Does nothing if `is_wanted` points to a zero. */
+kernel void pack(const Side side, i64 depth, global const double *source,
+                 global const u8 *is_wanted, global double2 *packed)
 {
+    if (is_wanted && !*is_wanted)
+        return;
     enum { TURNS = BLOCK_DEPTH / SLICE_DEPTH };
     int item = get_local_id(0);
     int line = item / 32 * 16 + item / 4 % 8;

@@ -131,10 +131,17 @@ static char *sums_of(const Product *product, char *const *buffer)
     return buffer[product->sums.buffer] + product->sums.offset;
 }
 
+/* Panels are bytes only where the host stands in for a device. */
+static i64 byte_at(const void *bytes, int64_t index, bool is_signed)
+{
+    return is_signed ? ((const int8_t *)bytes)[index] : ((const u8 *)bytes)[index];
+}
+
 static void sum_one(const Share *share, const void *left, const void *right, void *out)
 {
     const Product *product = share->product;
     Kind element = share->multiplier->element;
+    const bool *is_signed = share->multiplier->is_signed;
     int64_t i = 0;
     int64_t j = 0;
     int64_t left_step = product->left.along_depth ? 1 : product->left.pitch;
@@ -148,9 +155,12 @@ static void sum_one(const Share *share, const void *left, const void *right, voi
         f64 sum = 0;
         EACH_TERM sum += ((const f64 *)left)[i] * ((const f64 *)right)[j];
         *(f64 *)out = product->accumulate ? *(f64 *)out + sum : sum;
+    } else if (element == KIND_u8) {
+        i64 sum = 0;
+        EACH_TERM sum += byte_at(left, i, is_signed[0]) * byte_at(right, j, is_signed[1]);
+        *(f64 *)out = (product->accumulate ? *(f64 *)out : 0) + (f64)sum;
     } else {
         Triple sum = product->accumulate ? *(Triple *)out : (Triple){0};
-        const bool *is_signed = share->multiplier->is_signed;
         EACH_TERM sum = triple_add(sum, triple_product(((const u64 *)left)[i], is_signed[0],
                                                        ((const u64 *)right)[j], is_signed[1]));
         *(Triple *)out = sum;
@@ -291,7 +301,7 @@ void host_multiply(const HostMultiplier *multiplier, const Product *product,
     own.accumulate &= !product->is_partial;
     own.completes &= !product->is_partial;
     Share share = {multiplier, &own, .buffer = buffer};
-    bool is_float = product_sum_kind(multiplier->element) != KIND_Triple;
+    bool is_float = product_sum_kind(multiplier->element) == multiplier->element;
     if (multiplier->has_blas && is_float && terms_of(&own) >= SMALLEST_BLAS_WORK)
         for (int64_t matrix = 0; matrix < own.batch; matrix++)
             multiply_by_blas(multiplier, &own, buffer, matrix);

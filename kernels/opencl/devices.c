@@ -211,9 +211,7 @@ bool devices_gpu_is_possible(void)
     return found;
 }
 
-/* Its reports say nothing of float64's speed, or of the bus. These models have both at their best.
- */
-static bool is_for_data_centres(const Device *device)
+bool device_is_for_data_centres(const Device *device)
 {
     int nvidia = device->nvidia_architecture;
     return (nvidia >= 60 && nvidia <= 100 && nvidia % 10 == 0) ||
@@ -234,7 +232,8 @@ DeviceSpeed device_speed(const Device *device, bool in_float64)
                                                  : 16;
     double megahertz = device->megahertz > 0 ? device->megahertz : USUAL_MEGAHERTZ;
     double arithmetic = fmin(device->compute_units * megahertz * lanes / best_lane_megahertz, 1);
-    if (is_for_data_centres(device))
-        return (DeviceSpeed){arithmetic, 1};
-    return (DeviceSpeed){in_float64 ? arithmetic / FLOAT64_SLOWDOWN : arithmetic, 0.25};
+    double int8 = device->nvidia_architecture >= 80 ? arithmetic : 0;
+    if (device_is_for_data_centres(device))
+        return (DeviceSpeed){arithmetic, 1, int8};
+    return (DeviceSpeed){in_float64 ? arithmetic / FLOAT64_SLOWDOWN : arithmetic, 0.25, int8 / 4};
 }

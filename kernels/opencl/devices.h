@@ -55,9 +55,14 @@ bool devices_find(DeviceQuery query, Device *device);
 /* False only if there is surely no GPU. Loads no driver. */
 bool devices_gpu_is_possible(void);
 
+/* Its reports say nothing of float64's speed, or of the bus. These models have both at their best.
+ */
+bool device_is_for_data_centres(const Device *device);
+
 /* As shares of an H100's, and at most 1. */
 typedef struct {
     double arithmetic, transfers;
+    double int8; /* of its tensor cores; 0 if no kernel uses them */
 } DeviceSpeed;
 
 /* A guess from what a GPU reports, which errs on the slow side. */

@@ -7,9 +7,10 @@ extern const char cl_tensor_ring[];
 /* Its operands are the sums, two descriptors, and whether to keep the old sums. */
 static void add_instruction(Text *source, const Ring *ring)
 {
-    static const char *const DEPTH_AND_TYPES[] = {[WGMMA_FLOAT16] = "k16.f32.f16.f16",
-                                                  [WGMMA_BFLOAT16] = "k16.f32.bf16.bf16",
-                                                  [WGMMA_INT8] = "k32.s32.s8.s8"};
+    static const char *const DEPTH_AND_TYPES[] = {
+        [WGMMA_FLOAT16] = "k16.f32.f16.f16",  [WGMMA_BFLOAT16] = "k16.f32.bf16.bf16",
+        [WGMMA_INT8] = "k32.s32.s8.s8",       [WGMMA_INT8_UINT8] = "k32.s32.s8.u8",
+        [WGMMA_UINT8_INT8] = "k32.s32.u8.s8", [WGMMA_UINT8] = "k32.s32.u8.u8"};
     int sums = ring->columns / 2;
     text_printf(source,
                 "#define WGMMA_INSTRUCTION \"{ .reg .pred p; setp.ne.u32 p, %%%d, 0; "
@@ -18,12 +19,12 @@ static void add_instruction(Text *source, const Ring *ring)
     for (int i = 1; i < sums; i++)
         text_printf(source, ",%%%d", i);
     text_printf(source, "}, %%%d, %%%d, p%s; }\"\n", sums, sums + 1,
-                ring->type == WGMMA_INT8 ? "" : ", 1, 1, 0, 0");
+                ring->type >= WGMMA_INT8 ? "" : ", 1, 1, 0, 0");
 }
 
 void add_ring_source(Text *source, const Ring *ring)
 {
-    bool is_integer = ring->type == WGMMA_INT8;
+    bool is_integer = ring->type >= WGMMA_INT8;
     text_printf(source,
                 "#define LEFT_BYTES %d\n#define RIGHT_BYTES %d\n#define STAGES %d\n"
                 "#define READING_WARPS %d\n#define WGMMA_COLUMNS %d\n#define WGMMA_SUM \"+%c\"\n"

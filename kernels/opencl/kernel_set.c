@@ -77,7 +77,8 @@ static bool open_products(void *argument, Error *error)
 {
     KernelSet *set = ((const Opening *)argument)->set;
     const ProductWork *products = &set->work->products;
-    if (!offers(set, (Features){.float64 = products->element == KIND_f64}, &set->stand_in.products))
+    if (!offers(set, (Features){.float64 = product_sum_kind(products->element) == KIND_f64},
+                &set->stand_in.products))
         return true;
     if (!(set->multiplier = multiplier_open(set->runtime, products, error)))
         return false;

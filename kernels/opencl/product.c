@@ -1,5 +1,6 @@
 #include "kernels/opencl/product.h"
 
+#include "kernels/opencl/product_int8.h"
 #include "kernels/opencl/product_tensor.h"
 #include "kernels/opencl/product_trial.h"
 
@@ -7,26 +8,57 @@
 
 struct Multiplier {
     Fallback *fallback;
-    TensorKernel tensor; /* unused unless it has a design */
+    /* Each is unused unless it has a design. The first may leave floats to the others. */
+    Int8Kernel int8;
+    TensorKernel tensor;
     Text description;
     Verdict verdict;
 };
+
+/* Builds a design's kernel and tries it. False if it could not be launched. */
+static bool open_design(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
+                        const TensorDesign *design, Verdict *verdict, Error *error)
+{
+    if (is_int8_design(design))
+        return int8_open(&multiplier->int8, runtime, work, design, error) &&
+               int8_try(&multiplier->int8, runtime, work, verdict, error);
+    ProductWork own =
+        multiplier->int8.design ? int8_leftover_work(&multiplier->int8.plan, work) : *work;
+    return tensor_open(&multiplier->tensor, runtime, &own, design, error);
+}
 
 /* A tensor kernel that does not build or launch is no error: the next in line is tried. */
 static bool open_tensor(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
                         Error *error)
 {
-    for (int attempt = 0;; attempt++) {
+    const Int8Kernel *int8 = &multiplier->int8;
+    for (int attempt = 0; !multiplier->tensor.design && (!int8->design || int8->plan.may_round);
+         attempt++) {
         const TensorDesign *design;
         if (!choose_tensor_design(&runtime->device, work, attempt, &design, error))
             return false;
+        if (!design)
+            break;
+        if (int8->design && is_int8_design(design))
+            continue;
         Error cause = {0};
-        if (!design || tensor_open(&multiplier->tensor, runtime, work, design, &cause))
-            return true;
+        Verdict verdict = VERDICT_RIGHT;
+        if (open_design(multiplier, runtime, work, design, &verdict, &cause) &&
+            verdict == VERDICT_RIGHT)
+            continue;
+        if (is_int8_design(design))
+            int8_close(&multiplier->int8);
         tensor_close(&multiplier->tensor);
         text_printf(&multiplier->description, "%s %s; falling back to ", design->name,
-                    cause.log[0] ? "failed to build" : "cannot run here");
+                    verdict == VERDICT_WRONG ? "gave wrong answers"
+                    : cause.log[0]           ? "failed to build"
+                                             : "cannot run here");
     }
+    if (int8->design)
+        text_printf(&multiplier->description, "%s%s%s", int8->design->name,
+                    int8->plan.moduli ? ", by residues" : "",
+                    int8->plan.may_round ? ", beside " : "");
+    return true;
 }
 
 /* Leaves the work to the portable kernel, with all the scratch memory. */
@@ -52,20 +84,23 @@ static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const P
     if (!open_tensor(multiplier, runtime, work, error))
         return false;
     const TensorDesign *design = multiplier->tensor.design;
-    if (!design)
+    if (!design && !multiplier->int8.design)
         return open_portable(multiplier, runtime, work, error);
     ProductWork rest = *work;
     rest.scratch_bytes = 0;
-    Verdict verdict;
+    Verdict verdict = VERDICT_RIGHT;
     if (!(multiplier->fallback = fallback_open(runtime, &rest, error)) ||
-        !tensor_try(&multiplier->tensor, multiplier->fallback, runtime, work, &verdict, error))
+        (design &&
+         !tensor_try(&multiplier->tensor, multiplier->fallback, runtime, work, &verdict, error)))
         return false;
-    text_add(&multiplier->description, design->name);
+    text_add(&multiplier->description, design                            ? design->name
+                                       : multiplier->int8.plan.may_round ? "portable"
+                                                                         : "");
     if (verdict == VERDICT_RIGHT)
         return true;
     text_add(&multiplier->description, " gave wrong answers; falling back to ");
     tensor_close(&multiplier->tensor);
-    return open_portable(multiplier, runtime, work, error);
+    return open_portable(multiplier, runtime, multiplier->int8.design ? &rest : work, error);
 }
 
 Multiplier *multiplier_open(const Runtime *runtime, const ProductWork *work, Error *error)
@@ -103,6 +138,16 @@ static Side side_of(const Factor *factor, int64_t lines)
     };
 }
 
+/* In the work's own type. */
+static bool multiply_natively(const void *context, const DeviceProduct *product, Chain *chain,
+                              Error *error)
+{
+    const Multiplier *multiplier = context;
+    return multiplier->tensor.design && product->task.depth > 0
+               ? tensor_multiply(&multiplier->tensor, multiplier->fallback, product, chain, error)
+               : fallback_multiply(multiplier->fallback, product, product->wanted, chain, error);
+}
+
 bool multiplier_launch(const Multiplier *multiplier, const Product *product,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
 {
@@ -118,10 +163,10 @@ bool multiplier_launch(const Multiplier *multiplier, const Product *product,
         .right = buffer[product->right.buffer],
         .out = buffer[BUFFER_PRODUCT],
     };
-    bool launched =
-        multiplier->tensor.design && product->depth > 0
-            ? tensor_multiply(&multiplier->tensor, multiplier->fallback, &whole, chain, error)
-            : fallback_multiply(multiplier->fallback, &whole, NULL, chain, error);
+    bool launched = multiplier->int8.design && product->depth > 0
+                        ? int8_multiply(&multiplier->int8, &(Redoer){multiply_natively, multiplier},
+                                        &whole, chain, error)
+                        : multiply_natively(multiplier, &whole, chain, error);
     return launched && (!product->symmetric || !product->completes ||
                         fallback_mirror(multiplier->fallback, &whole, chain, error));
 }
@@ -130,6 +175,7 @@ void multiplier_close(Multiplier *multiplier)
 {
     if (!multiplier)
         return;
+    int8_close(&multiplier->int8);
     tensor_close(&multiplier->tensor);
     fallback_close(multiplier->fallback);
     text_free(&multiplier->description);

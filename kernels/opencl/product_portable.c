@@ -9,14 +9,16 @@ static void generate(Text *source, const ProductWork *work, const PortableTiling
     static const char *const OPENCL_NAME[KIND_COUNT] = {
         [KIND_f32] = "float", [KIND_f64] = "double", [KIND_u64] = "ulong"};
     Kind sum = product_sum_kind(work->element);
-    int vector = VECTOR_BYTES / kind_size(work->element);
+    Kind element = work->element == KIND_u8 ? sum : work->element;
+    int vector = VECTOR_BYTES / kind_size(element);
     add_task_definitions(source, &work->largest);
     text_printf(source,
                 "typedef %s Element;\ntypedef %s%d Vector;\ntypedef %s Sum;\n#define VECTOR %d\n"
                 "#define IS_FLOAT %d\n#define SIGNED_LEFT %d\n#define SIGNED_RIGHT %d\n",
-                kind_name(work->element), OPENCL_NAME[work->element], vector, kind_name(sum),
-                vector, sum != KIND_Triple, work->is_signed[0], work->is_signed[1]);
-    text_printf(source, "#define IS_DIRECT %d\n", tiling->is_direct);
+                kind_name(element), OPENCL_NAME[element], vector, kind_name(sum), vector,
+                sum != KIND_Triple, work->is_signed[0], work->is_signed[1]);
+    text_printf(source, "#define IS_DIRECT %d\n#define FROM_BYTES %d\n", tiling->is_direct,
+                work->element == KIND_u8);
     text_printf(source,
                 "#define TILE_ROWS %d\n#define TILE_COLUMNS %d\n#define TILE_DEPTH %d\n"
                 "#define ITEM_ROWS %d\n#define ITEM_COLUMNS %d\n#define UNROLLED_IN_DEPTH "

@@ -1,7 +1,7 @@
 #include "kernels/opencl/product_table.h"
 
 #include "core/sizes.h"
-#include "kernels/opencl/product_task.h"
+#include "kernels/opencl/product_int8_plan.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -31,7 +31,13 @@ static const struct {
     {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1, true}},
 };
 
+extern const char cl_int8_wgmma[], cl_int8_mma[], cl_int8_plain[];
+
+/* The int8 designs come first, since they leave some tiles to the others. */
 static const TensorDesign TENSOR[] = {
+    {"wgmma-s8", KIND_u8, 90, 90, {cl_int8_wgmma}, .is_wgmma = true},
+    {"mma-s8", KIND_u8, 80, INT_MAX, {cl_int8_mma, cl_tensor_mma}, .stages = 3},
+    {"s8-reference", KIND_u8, 0, -1, {cl_int8_plain}, .stages = 0},
     {"wgmma", KIND_f32, 90, 90, {cl_tensor_split, cl_tensor_wgmma}, 16, .is_wgmma = true},
     {"mma",
      KIND_f32,
@@ -93,20 +99,39 @@ static bool repays_tensor_cores(const Device *device, const ProductWork *work)
             split_is_accurate_enough(device, work));
 }
 
+static bool is_chosen(const Device *device, const ProductWork *work, const TensorDesign *design)
+{
+    if (device->nvidia_architecture < design->architecture ||
+        device->nvidia_architecture > design->last_architecture || design->element != work->element)
+        return false;
+    /* A test of the device has only small jobs, and reaches tensor kernels with its longer sums. */
+    if (device->retries)
+        return work->largest.depth > TILE;
+    return design->element == work->element ? repays_tensor_cores(device, work)
+                                            : residues_repay(device, work, design);
+}
+
+static bool serves(const TensorDesign *design, const ProductWork *work)
+{
+    return work->precision != PRECISION_STRICT &&
+           (is_int8_design(design) ? work->element != KIND_f32 : design->element == work->element);
+}
+
 bool choose_tensor_design(const Device *device, const ProductWork *work, int attempt,
                           const TensorDesign **design, Error *error)
 {
     const char *name = getenv("GPUPROC_GEMM_KERNEL");
     bool named = name && *name;
     bool known = !named || strcmp(name, "portable") == 0;
+    bool follows_int8 = false;
     *design = NULL;
     for (const TensorDesign *row = TENSOR; row < TENSOR + COUNT_OF(TENSOR); row++) {
-        bool wanted = named ? strcmp(name, row->name) == 0
-                            : device->nvidia_architecture >= row->architecture &&
-                                  device->nvidia_architecture <= row->last_architecture &&
-                                  repays_tensor_cores(device, work);
-        known |= wanted;
-        if (wanted && row->element == work->element && work->precision != PRECISION_STRICT &&
+        bool is_named = named && strcmp(name, row->name) == 0;
+        known |= is_named;
+        /* What a named int8 design leaves goes where it would anyway. */
+        bool is_free = !named || (follows_int8 && !is_int8_design(row));
+        follows_int8 |= is_named && is_int8_design(row);
+        if (serves(row, work) && (is_named || (is_free && is_chosen(device, work, row))) &&
             attempt-- == 0)
             *design = row;
     }

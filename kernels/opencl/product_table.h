@@ -32,6 +32,12 @@ typedef struct {
     bool is_wgmma; /* a work-group for each multiprocessor, with a warp that copies */
 } TensorDesign;
 
+/* Such a design follows cl/int8_tiles.cl instead, and serves wider elements too, by residues. */
+static inline bool is_int8_design(const TensorDesign *design)
+{
+    return design->element == KIND_u8;
+}
+
 /* Sets `design` to the best tensor kernel for the work, and as `attempt` counts up from 0 to the
  * next best; to NULL when only the portable kernel is left. GPUPROC_GEMM_KERNEL overrides the
  * choice, and it fails only if that names no kernel. */

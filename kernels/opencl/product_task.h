@@ -10,6 +10,9 @@
 typedef struct {
     Task task;
     cl_mem left, right, out;
+    /* For what an int8 kernel leaves of a slab: a flag for each TILE square that is wanted, and a
+     * first byte that is 0 if none is. Otherwise NULL. */
+    cl_mem wanted, is_any_wanted;
 } DeviceProduct;
 
 /* Adds the Task type, and the macros that say along which axis each side is contiguous. */

@@ -80,6 +80,7 @@ static bool launch_multiply(const TensorKernel *kernel, const DeviceProduct *sla
     cl_int tiles = (cl_int)(slab->task.triangle ? down * (down + 1) / 2
                                                 : down * divide_up(slab->task.right.lines, TILE));
     bool wgmma = kernel->design->is_wgmma;
+    cl_mem redo = kernel->design->element == KIND_f32 ? kernel->redo : slab->wanted;
     Grid grid = {{clamp64(tiles, 1, wgmma ? kernel->compute_units : tiles)},
                  .items = TILE_ITEMS + (wgmma ? WARP_ITEMS : 0),
                  .is_followed = kernel->measure != NULL};
@@ -90,7 +91,7 @@ static bool launch_multiply(const TensorKernel *kernel, const DeviceProduct *sla
                                   BUFFER_ARGUMENT(slab->out),
                                   BUFFER_ARGUMENT(left->lines),
                                   BUFFER_ARGUMENT(kernel->right.lines),
-                                  BUFFER_ARGUMENT(kernel->redo),
+                                  BUFFER_ARGUMENT(redo),
                                   {0}};
     return chain_launch(chain, kernel->multiply, grid, arguments, error);
 }
@@ -141,6 +142,7 @@ static bool pack_side(const void *context, const DeviceProduct *slab, bool is_le
     const Side *side = is_left ? &slab->task.left : &slab->task.right;
     const Packed *packed = is_left ? &kernel->left : &kernel->right;
     cl_mem source = is_left ? slab->left : slab->right;
+    cl_mem notes = kernel->design->element == KIND_f32 ? packed->lines : slab->is_any_wanted;
     int64_t depth = slab->task.depth;
     int64_t tiles = divide_up(side->lines, TILE);
     Grid blocks = {{divide_up(depth, BLOCK_DEPTH), tiles}, TILE_ITEMS, .is_followed = true};
@@ -153,7 +155,7 @@ static bool pack_side(const void *context, const DeviceProduct *slab, bool is_le
     const Argument to_pack[] = {ARGUMENT(*side),
                                 ARGUMENT(depth),
                                 BUFFER_ARGUMENT(source),
-                                BUFFER_ARGUMENT(packed->lines),
+                                BUFFER_ARGUMENT(notes),
                                 BUFFER_ARGUMENT(packed->blocks),
                                 {0}};
     return (!kernel->measure ||

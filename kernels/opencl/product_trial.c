@@ -20,6 +20,8 @@ static void put(void *array, int64_t position, Kind kind, int64_t value)
         ((float *)array)[position] = (float)value;
     else if (kind == KIND_f64)
         ((double *)array)[position] = (double)value;
+    else if (kind == KIND_u8)
+        ((u8 *)array)[position] = (u8)value;
     else if (kind == KIND_u64)
         ((int64_t *)array)[position] = value;
     else
@@ -85,7 +87,7 @@ static bool try_product(Trial *trial, const void *subject)
     if (!trial_upload(trial))
         return false;
     DeviceProduct product = {task, trial->buffer[BUFFER_LEFT], trial->buffer[BUFFER_RIGHT],
-                             trial->buffer[BUFFER_PRODUCT]};
+                             .out = trial->buffer[BUFFER_PRODUCT]};
     bool launched = tensor ? tensor_multiply(tensor, ((const Subject *)subject)->fallback, &product,
                                              &trial->chain, trial->error)
                            : portable_multiply(kernel, &product, NULL, &trial->chain, trial->error);

@@ -1,7 +1,18 @@
 #include "pipeline/gemm/demand.h"
 
+#include "core/sizes.h"
 #include "kernels/host/launch.h"
 #include "kernels/host/product.h"
+
+static bool suits_int8(const Gemm *self)
+{
+    enum { SHORTEST_FOR_INTEGERS = 256, SHORTEST_FOR_FLOATS = 2048 };
+    const GemmLayout *layout = &self->schedule.layout;
+    const ProductWork *products = &self->base.work.products;
+    return products->element != KIND_f32 && products->precision != PRECISION_STRICT &&
+           min64(min64(layout->rows, layout->columns), layout->depth) >=
+               (products->term_bits > 0 ? SHORTEST_FOR_INTEGERS : SHORTEST_FOR_FLOATS);
+}
 
 Demand gemm_demand(const Gemm *self, const Result *result)
 {
@@ -18,6 +29,7 @@ Demand gemm_demand(const Gemm *self, const Result *result)
         .source = plan->source,
         .sources = plan->sources,
     };
+    demand.int8_seconds = suits_int8(self) ? demand.host_seconds : 0;
     for (int i = 0; i < plan->sources; i++)
         demand.bytes_read +=
             (double)shape_elements(&plan->source[i]->shape) * dtype_size(plan->source[i]->dtype);

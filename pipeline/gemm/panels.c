@@ -30,6 +30,8 @@ static Value spread_out(Expression *expression, const GemmSide *side, Value elem
 
 static DType real_dtype(Kind panel, bool is_signed)
 {
+    if (panel == KIND_u8)
+        return is_signed ? DTYPE_INT8 : DTYPE_UINT8;
     if (panel == KIND_u64)
         return is_signed ? DTYPE_INT64 : DTYPE_UINT64;
     return panel == KIND_f32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;

@@ -15,6 +15,22 @@
  * piece of the result. */
 enum { LAUNCHES_PER_TILE = 6, RING_SHARE = 8 };
 
+static bool build_loads(Gemm *self, Kind panel, Error *error)
+{
+    const GemmLayout *layout = &self->schedule.layout;
+    ProductWork *products = &self->base.work.products;
+    products->element = panel;
+    for (int i = PROGRAM_LEFT; i <= PROGRAM_RIGHT; i++) {
+        if (!gemm_build_load(&self->program[i], i == PROGRAM_LEFT ? &layout->left : &layout->right,
+                             panel, products->is_signed[i], self->wanted, self->overflow, error))
+            return false;
+        self->program[i].subject =
+            i == PROGRAM_LEFT ? "the left side of a product" : "the right side of a product";
+    }
+    gemm_build_fill(&self->program[PROGRAM_FILL], panel);
+    return true;
+}
+
 static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType *nominal,
                            Error *error)
 {
@@ -27,23 +43,20 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType 
         .programs = GEMM_PANELS,
         .rank = layout->stack.rank + 2,
         .has_products = true,
-        .products = {.element = sums.panel,
-                     .is_signed = {dtype_kind(held[0]) == 'i', dtype_kind(held[1]) == 'i'},
+        .products = {.is_signed = {dtype_kind(held[0]) == 'i', dtype_kind(held[1]) == 'i'},
                      .whole_elements = layout->rows * layout->columns * layout->right.line_parts,
                      .whole_depth = layout->depth * layout->right.depth_parts,
                      .precision = job->precision,
+                     .is_complex = layout->left.depth_parts == 2,
+                     .term_bits = gemm_term_bits(job),
                      .from_float16 = held[0] == DTYPE_FLOAT16 && held[1] == DTYPE_FLOAT16},
     };
-    for (int i = PROGRAM_LEFT; i <= PROGRAM_RIGHT; i++) {
-        if (!gemm_build_load(&self->program[i], i == PROGRAM_LEFT ? &layout->left : &layout->right,
-                             sums.panel, work->products.is_signed[i], job->dtype, job->overflow,
-                             error))
-            return false;
-        self->program[i].subject =
-            i == PROGRAM_LEFT ? "the left side of a product" : "the right side of a product";
-    }
-    gemm_build_fill(&self->program[PROGRAM_FILL], sums.panel);
-    return gemm_build_store(&self->program[PROGRAM_EMIT], job, sums, stored, nominal, error);
+    self->wanted = job->dtype;
+    self->overflow = job->overflow;
+    self->host_panel = sums.panel;
+    self->device_panel = gemm_device_panel(job, sums);
+    return build_loads(self, sums.panel, error) &&
+           gemm_build_store(&self->program[PROGRAM_EMIT], job, sums, stored, nominal, error);
 }
 
 /* Enough tiles to tell a small job, which needs few slots, from a large one. */
@@ -66,7 +79,9 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
     const Blocks *blocks = &schedule->blocks;
     if (shape_elements(&schedule->layout.store.shape) == 0)
         return true;
-    if (!gemm_fit(self, sink, budget, error))
+    Kind panel = budget->on_device ? self->device_panel : self->host_panel;
+    if ((panel != plan->work.products.element && !build_loads(self, panel, error)) ||
+        !gemm_fit(self, sink, budget, error))
         return false;
     if (plan->wants_seekable_sink)
         return true;
@@ -103,7 +118,8 @@ static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
 
 static bool estimate(const Plan *plan, Engine *device, double *seconds, Error *error)
 {
-    return gemm_block_seconds(&((const Gemm *)plan)->schedule, device, seconds, error);
+    return gemm_block_seconds(&((const Gemm *)plan)->schedule, &plan->work.products, device,
+                              seconds, error);
 }
 
 static int count_uses(const GemmLayout *layout, const Source *source)

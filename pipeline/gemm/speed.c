@@ -44,8 +44,20 @@ static bool can_fill(const Product *product)
            MAX_LAUNCH_ELEMENTS;
 }
 
+/* How long integers take depends on their size, so they get what their types allow. */
+static void make_filler(void *filler, const ProductWork *work)
+{
+    uint64_t whole = (UINT64_C(1) << max64(work->term_bits / 2 - 1, 1)) - 1;
+    memset(filler, FILLER, sizeof(Pair));
+    if (work->element == KIND_u64)
+        memcpy(filler, &whole, sizeof whole);
+    else if (work->element == KIND_f64 && work->term_bits > 0)
+        memcpy(filler, &(double){(double)whole}, sizeof(double));
+}
+
 /* The best of a few runs, so that neither a first launch nor a busy host counts. */
-static bool time_product(Engine *engine, const Product *product, double *seconds, Error *error)
+static bool time_product(Engine *engine, const ProductWork *work, const Product *product,
+                         double *seconds, Error *error)
 {
     Launch launches[3];
     Step step = {.input_bytes = sizeof(Pair), .launch = launches};
@@ -57,7 +69,7 @@ static bool time_product(Engine *engine, const Product *product, double *seconds
         launch_simplify(fill, 1);
     }
     step_add(&step, LAUNCH_PRODUCT)->product = *product;
-    memset(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), FILLER, (size_t)step.input_bytes);
+    make_filler(engine->ops->slot_memory(engine, 0, BUFFER_INPUT), work);
     *seconds = HUGE_VAL;
     for (int i = 0; i < REPEATS; i++) {
         Outcome outcome;
@@ -70,8 +82,8 @@ static bool time_product(Engine *engine, const Product *product, double *seconds
     return true;
 }
 
-bool gemm_block_seconds(const GemmSchedule *schedule, Engine *engine, double *estimate,
-                        Error *error)
+bool gemm_block_seconds(const GemmSchedule *schedule, const ProductWork *work, Engine *engine,
+                        double *estimate, Error *error)
 {
     double terms = 0;
     double seconds = 0;
@@ -80,7 +92,7 @@ bool gemm_block_seconds(const GemmSchedule *schedule, Engine *engine, double *es
         if (terms_of(&product) == terms || !can_fill(&product))
             break;
         terms = terms_of(&product);
-        if (!time_product(engine, &product, &seconds, error))
+        if (!time_product(engine, work, &product, &seconds, error))
             return false;
     }
     Product block =

@@ -7,7 +7,7 @@
 
 /* The contract of PlanOps.estimate, for a block with all its depth. Takes some tens of
  * milliseconds. */
-bool gemm_block_seconds(const GemmSchedule *schedule, Engine *engine, double *estimate,
-                        Error *error);
+bool gemm_block_seconds(const GemmSchedule *schedule, const ProductWork *work, Engine *engine,
+                        double *estimate, Error *error);
 
 #endif

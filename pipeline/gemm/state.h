@@ -8,6 +8,9 @@ typedef struct {
     Plan base;
     GemmSchedule schedule;
     BlockOrder order;
+    DType wanted; /* this and the next are the job's */
+    uint32_t overflow;
+    Kind host_panel, device_panel;
     Program program[GEMM_PROGRAMS];
 } Gemm;
 

@@ -51,6 +51,21 @@ GemmSums gemm_sums(const GemmJob *job, int64_t depth)
     return (GemmSums){panel, product_sum_kind(panel), is_rounded ? DTYPE_FLOAT64 : dtype};
 }
 
+Kind gemm_device_panel(const GemmJob *job, GemmSums sums)
+{
+    bool are_bytes = dtype_size(job->a_type.held) == 1 && dtype_size(job->b_type.held) == 1;
+    return are_bytes && sums.panel == KIND_f64 ? KIND_u8 : sums.panel;
+}
+
+int gemm_term_bits(const GemmJob *job)
+{
+    if (dtype_is_float(dtype_part(product_sum_dtype(job->a_type.dtype, job->b_type.dtype))))
+        return 0;
+    /* Panels hold no more than 64 bits. */
+    return ilogb(fmin(fmax(job->a_type.bound, 2), 0x1p64) *
+                 fmin(fmax(job->b_type.bound, 2), 0x1p64));
+}
+
 bool gemm_keeps_integers(const GemmJob *job, GemmSums sums)
 {
     static const char *const WHOLE[] = {"&", "|", "^", "~", "<<", ">>", "%", "//", NULL};

@@ -14,6 +14,12 @@ typedef struct {
 
 GemmSums gemm_sums(const GemmJob *job, int64_t depth);
 
+/* A device keeps factors of one byte as they are. The host's BLAS needs them widened. */
+Kind gemm_device_panel(const GemmJob *job, GemmSums sums);
+
+/* As in ProductWork. */
+int gemm_term_bits(const GemmJob *job);
+
 /* Whether the store needs the sums as integers, which a float --dtype would otherwise round. */
 bool gemm_keeps_integers(const GemmJob *job, GemmSums sums);
 

@@ -196,6 +196,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
     if (own->host_seconds >= total->host_seconds)
         total->most_threads = own->most_threads;
     total->host_seconds += own->host_seconds;
+    total->int8_seconds += own->int8_seconds;
     total->bytes_read += own->bytes_read;
     total->read_coded += own->read_coded;
     total->bytes_written += own->bytes_written;

@@ -118,6 +118,7 @@ typedef struct {
     Features needs;
     int passes;
     double host_seconds; /* of arithmetic on one core */
+    double int8_seconds; /* of those, for products that suit int8 tensor cores */
     double bytes_read, bytes_written;
     double read_on_device, written_on_device; /* of those, what would never leave a GPU */
     double read_coded;                        /* and what a GPU would decode itself */

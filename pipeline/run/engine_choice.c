@@ -12,7 +12,8 @@
 #define GPU_START_SECONDS 0.25
 #define GPU_STOP_SECONDS 0.11
 #define GPU_PASS_SECONDS 0.02
-#define GPU_CORES 100 /* that its arithmetic is worth */
+#define GPU_CORES 100  /* that its arithmetic is worth */
+#define INT8_CORES 400 /* the same for int8 tensor cores, on float64, which gains least */
 #define BUS_RATE 45e9
 #define CORE_READ_RATE 5e9
 #define CORE_DECODE_RATE 2.5e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
@@ -167,10 +168,12 @@ static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
     double read = fmax(stored_bytes(demand) - demand->read_on_device, 0);
     double written = demand->bytes_written - demand->written_on_device;
     double writing = written / FILE_WRITE_RATE;
+    double cores = GPU_CORES * speed.arithmetic;
+    double arithmetic = (demand->host_seconds - demand->int8_seconds) / cores +
+                        demand->int8_seconds / fmax(cores, INT8_CORES * speed.int8);
     double device =
         fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
-             demand->host_seconds / (GPU_CORES * speed.arithmetic) +
-                 demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +
+             arithmetic + demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +
         (demand->read_on_device + demand->written_on_device) / (DEVICE_COPY_RATE * speed.transfers);
     double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
                             writing * (1 - ALLOCATION_SHARE));
@@ -183,7 +186,7 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
 {
     /* Asking a driver takes time, so first see whether even the best GPU would win. */
     Estimate estimate = {host_seconds(demand, settings->threads),
-                         gpu_seconds(demand, settings->threads, (DeviceSpeed){1, 1})};
+                         gpu_seconds(demand, settings->threads, (DeviceSpeed){1, 1, 1})};
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
     bool is_too_large = demand->host_bytes > memory_target(settings);

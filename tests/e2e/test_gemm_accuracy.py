@@ -23,6 +23,7 @@ FLOAT64_KERNELS = ["mma-f64", "mma-f64-ampere"] * (DEVICE == "gpu")
 
 # The oldest and the newest compute capability that each tensor kernel is meant for.
 MEANT_FOR = {"wgmma": (9, 9), "mma": (8, np.inf), "mma-f64": (9, 9), "mma-f64-ampere": (8, 8)}
+MEANT_FOR |= {"wgmma-s8": (9, 9), "mma-s8": (8, np.inf)}
 
 
 def is_meant_for(kernel, log):

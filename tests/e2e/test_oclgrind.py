@@ -103,6 +103,15 @@ def test_matrix_products(grind, dtype):
     np.testing.assert_array_equal(grind.array("gemm", a, a, "--trans-b"), X @ X.T)
 
 
+@pytest.mark.parametrize("scale", [np.int8(1), 1 + 2j])
+@pytest.mark.sweep(0)
+def test_the_int8_kernel(grind, scale):
+    a = X.astype("i1") * scale
+    job = ["gemm", grind.store(a), grind.store(a.T[:, :19])]
+    got = grind.array(*job, env={"GPUPROC_GEMM_KERNEL": "s8-reference"})
+    np.testing.assert_array_equal(got, a @ a.T[:, :19].astype("c16"))
+
+
 @pytest.mark.parametrize(
     "formula",
     [

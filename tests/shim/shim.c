@@ -160,6 +160,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *term = wears("miscompiles-tensors") ? strstr(strings[0], "] += block_product(") : NULL;
     if (term)
         term[strlen("] ")] = '-';
+    char *weight = wears("miscompiles-tensors") ? strstr(strings[0], "sum += a[i] * b[i]") : NULL;
+    if (weight)
+        weight[strlen("sum ")] = '-';
     char *plus = wears("miscompiles-sums") ? strstr(strings[0], "settle_##F(a + b") : NULL;
     if (plus)
         plus[strlen("settle_##F(a ")] = '-';

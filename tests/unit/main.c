@@ -20,6 +20,7 @@ int main(void)
     suite_add_tcase(suite, device_tests());
     suite_add_tcase(suite, soft_float_tests());
     suite_add_tcase(suite, product_kernel_tests());
+    suite_add_tcase(suite, moduli_tests());
     suite_add_tcase(suite, transform_tests());
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);

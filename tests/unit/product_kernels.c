@@ -1,6 +1,7 @@
 /* The tilings meant for GPUs, on whatever device there is; and the tensor kernels, on their GPUs.
  */
 #include "core/sizes.h"
+#include "kernels/opencl/product_int8.h"
 #include "kernels/opencl/product_portable.h"
 #include "kernels/opencl/product_tensor.h"
 #include "tests/unit/suites.h"
@@ -135,7 +136,7 @@ static void check_compiles(const Runtime *runtime, const ProductWork *work,
     Text source = {0};
     text_printf(&source, "#define asm(...)\n#define HAS_FLOAT64 1\n#define IS_CPU 0\n%s%s",
                 cl_prelude, cl_values);
-    tensor_source(&source, work, design);
+    (is_int8_design(design) ? int8_source : tensor_source)(&source, work, design);
     for (char *found = source.data; (found = strstr(found, "asm volatile("));)
         memset(found + strlen("asm"), ' ', strlen(" volatile"));
     const char *text = source.data;
@@ -166,6 +167,20 @@ START_TEST(tensor_kernels_compile)
 }
 END_TEST
 
+static bool opens(const Runtime *runtime, const ProductWork *work, const TensorDesign *design,
+                  Error *error)
+{
+    TensorKernel tensor = {0};
+    Int8Kernel int8 = {0};
+    Verdict verdict = VERDICT_RIGHT;
+    bool opened = is_int8_design(design) ? int8_open(&int8, runtime, work, design, error) &&
+                                               int8_try(&int8, runtime, work, &verdict, error)
+                                         : tensor_open(&tensor, runtime, work, design, error);
+    tensor_close(&tensor);
+    int8_close(&int8);
+    return opened && verdict == VERDICT_RIGHT;
+}
+
 /* A job would fall back to a slower kernel, and still give the right answer. */
 START_TEST(tensor_kernels_launch_on_their_gpus)
 {
@@ -187,10 +202,8 @@ START_TEST(tensor_kernels_launch_on_their_gpus)
             ck_assert(choose_tensor_design(&device, &work, attempt, &design, &error));
             if (!design)
                 break;
-            TensorKernel kernel;
-            ck_assert_msg(tensor_open(&kernel, &runtime, &work, design, &error), "%s: %s %.500s",
-                          design->name, error.message, error.log);
-            tensor_close(&kernel);
+            ck_assert_msg(opens(&runtime, &work, design, &error), "%s: %s %.500s", design->name,
+                          error.message, error.log);
         }
     }
     ck_assert_int_gt(launched, 0);

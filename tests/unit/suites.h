@@ -28,6 +28,7 @@ TCase *ring_tests(void);
 TCase *scheduler_tests(void);
 TCase *device_tests(void);
 TCase *product_kernel_tests(void);
+TCase *moduli_tests(void);
 TCase *transform_tests(void);
 
 /* A seeded xorshift generator. The state must not be 0. */
