@@ -1,5 +1,9 @@
 """Exact nearest neighbours, and products of integers."""
 
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+
 import numpy as np
 
 from bench.array_peers import array_peers
@@ -17,24 +21,42 @@ CHECKED_QUERIES = 32
 SLAB_ROWS = 65536
 TOLERANCE = 1e-5
 EDGE = 1000
+KERNEL_QUERIES = 8192
+
+# From the sums and the rows of the database.
+Score = Callable[[Array, Array], Array]
+WITH_TERMS: dict[str, tuple[str, Score]] = {
+    "cosine": ("(q @ x.T) / norm(x, axis=1)", lambda sums, x: sums / np.linalg.norm(x, axis=1)),
+    "distance": (
+        "2 * (q @ x.T) - sum(x * x, axis=1)",
+        lambda sums, x: 2 * sums - np.sum(x * x, axis=1),
+    ),
+}
 
 
-def make_data(rig: Rig, queries: int, rows: int, depth: int) -> tuple[str, Check]:
-    """Gives a title, and a check of some queries against float64, in which near ties are free."""
-    rows //= rig.shrink
-    q = rig.load(rig.generate("q.npy", "normal", f"{queries}x{depth}", "float32", seed=1))
-    x = rig.load(rig.generate("x.npy", "normal", f"{rows}x{depth}", "float32"))
-    checked = np.linspace(0, queries - 1, CHECKED_QUERIES).astype(int)
-    slabs = (x[slab.start : slab.stop].astype("f8") for slab in cut(range(rows), SLAB_ROWS))
-    true = np.hstack([q[checked].astype("f8") @ slab.T for slab in slabs])
+def is_best_by(rig: Rig, score: Score) -> Check:
+    """Checks some queries against float64, in which near ties are free."""
+    q, x = map(rig.load, NAMES)
+    checked = np.linspace(0, len(q) - 1, CHECKED_QUERIES).astype(int)
+    slabs = (x[slab.start : slab.stop].astype("f8") for slab in cut(range(len(x)), SLAB_ROWS))
+    true = np.hstack([score(q[checked].astype("f8") @ slab.T, slab) for slab in slabs])
     want = -np.sort(np.partition(-true, NEIGHBOURS, axis=1)[:, :NEIGHBOURS], axis=1)
 
     def check(ids: Array) -> bool:
-        return ids.shape == (queries, NEIGHBOURS) and np.allclose(
+        return ids.shape == (len(q), NEIGHBOURS) and np.allclose(
             np.take_along_axis(true, ids[checked], 1), want, rtol=TOLERANCE, atol=0
         )
 
-    return f"top {NEIGHBOURS} for {queries} queries in {rows}x{depth} float32", check
+    return check
+
+
+def make_data(rig: Rig, queries: int, rows: int, depth: int) -> tuple[str, Check]:
+    """Gives a title, and the check of a plain search."""
+    rows //= rig.shrink
+    rig.generate("q.npy", "normal", f"{queries}x{depth}", "float32", seed=1)
+    rig.generate("x.npy", "normal", f"{rows}x{depth}", "float32")
+    title = f"top {NEIGHBOURS} for {queries} queries in {rows}x{depth} float32"
+    return title, is_best_by(rig, lambda sums, _: sums)
 
 
 def host_peers() -> list[Peer]:
@@ -54,13 +76,42 @@ def on_the_host(rig: Rig) -> None:
     print_race(title, rig.ours(SEARCH, check, "host"), rig.theirs(host_peers(), check))
 
 
+def time_pytorch(rig: Rig, check: Check) -> float:
+    """SGEMM and topk, on data that is on the device."""
+    import torch
+
+    q, x = (torch.from_numpy(np.array(rig.load(name))).cuda() for name in NAMES)
+    seconds = []
+    for _ in range(2):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        ids = np.vstack([expert.by_pytorch(block, x) for block in q.split(expert.GPU_BLOCK[0])])
+        seconds.append(time.perf_counter() - start)
+    if not check(ids):
+        raise SystemExit("wrong result from PyTorch")
+    return min(seconds)
+
+
+def in_the_kernels(rig: Rig, depth: int, target: int) -> None:
+    """Ours is the time of all the device's kernels, those that load, pack and choose too."""
+    title, check = make_data(rig, KERNEL_QUERIES, 1_000_000, depth)
+    teraflops = 2e-12 * KERNEL_QUERIES * rig.load("x.npy").size
+    ours = rig.ours(SEARCH, check)
+    print_race(title, ours, [])
+    rate = teraflops / ours.report["stages"]["kernel"]
+    print(f"  {rate:.0f} TFLOP/s in its kernels (the target is {target})")
+    if find_spec("torch"):
+        peer_rate = teraflops / time_pytorch(rig, check)
+        print(f"  {rate / peer_rate:.1f}x PyTorch's {peer_rate:.0f} TFLOP/s")
+    for name, (value, score) in WITH_TERMS.items():
+        job = ["eval", f"score, id = top_k({value}, {NEIGHBOURS}); id", *SEARCH[2:]]
+        seconds = rig.ours(job, is_best_by(rig, score)).report["stages"]["kernel"]
+        print(f"  {teraflops / seconds:.0f} TFLOP/s by {name}, with the norms")
+
+
 def on_the_gpu(rig: Rig) -> None:
-    for depth in (128, 768):
-        title, check = make_data(rig, 8192, 1_000_000, depth)
-        ours = rig.ours(SEARCH, check)
-        print_race(title, ours, [])
-        operations = 2 * 8192 * rig.load("x.npy").size
-        print(f"  {operations / ours.report['stages']['kernel'] / 1e12:.0f} TFLOP/s in its kernels")
+    in_the_kernels(rig, 128, 100)
+    in_the_kernels(rig, 768, 250)
     title, check = make_data(rig, 20_000, 2_000_000, 768)
     peers = [
         script(name, expert.on_the_gpu, [library, *NAMES], needs=["cupy", library])

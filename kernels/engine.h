@@ -37,6 +37,9 @@ static inline Verdict verdict_worse(Verdict a, Verdict b)
     return a > b ? a : b;
 }
 
+/* When an engine would search a product for top_k in place of computing it. */
+typedef enum { SEARCHES_NEVER, SEARCHES_WHERE_FASTER, SEARCHES_ALWAYS } Searching;
+
 typedef struct Engine Engine;
 
 typedef struct {
@@ -82,6 +85,7 @@ struct Engine {
     int64_t largest_buffer;
     TransformCosting *transform_cost;
     SetupLog *setup; /* NULL on the host; a team's members have their own */
+    Searching searching;
     Traffic traffic; /* a team's members count their own */
     int members;     /* 0 unless it is a team; see team.h */
     int lead;        /* the member that looks the fastest */

@@ -6,8 +6,6 @@
 #include <assert.h>
 #include <stddef.h>
 
-enum { OUTPUT_ALIGNMENT = 64 };
-
 #define ROW1(function, cost, result, a) \
     [OP_##function] = {#function, cost, KIND_##result, 1, {KIND_##a}, NULL},
 #define ROW2(function, cost, result, a, b) \

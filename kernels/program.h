@@ -94,6 +94,9 @@ bool program_only_copies(const Program *program);
 /* The bytes that the outputs take for one element of the result. */
 int64_t program_output_bytes(const Program *program);
 
+/* Each output starts at a multiple of this many bytes. */
+enum { OUTPUT_ALIGNMENT = 64 };
+
 /* Where an output starts, when all lie in turn with `elements` each. With the number of outputs as
  * `output`, their total bytes. */
 int64_t program_output_offset(const Program *program, int output, int64_t elements);

@@ -105,6 +105,7 @@ Engine *team_open(Engine *const *member, int count, int lead, Error *error)
         team->uses_host_memory |= member[i]->uses_host_memory;
         team->memory = min64(team->memory, member[i]->memory);
         team->largest_buffer = min64(team->largest_buffer, member[i]->largest_buffer);
+        team->searching = (Searching)min64(team->searching, member[i]->searching);
     }
     return team;
 }

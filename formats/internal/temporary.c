@@ -110,6 +110,14 @@ static void temporary_expect(Source *source, const Box *box)
     }
 }
 
+bool temporary_lies_behind(const Temporary *temporary, Source *source)
+{
+    bool found = source_decoder(source) == &temporary->source;
+    for (int i = 0; i < source->origins; i++)
+        found |= source_decoder(source->origin[i]) == &temporary->source;
+    return found;
+}
+
 void temporary_expect_nothing(Temporary *temporary)
 {
     temporary->is_expected = false;

@@ -21,6 +21,9 @@ typedef struct {
 void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
                     const Shape *chunks);
 
+/* Whether the source reads it, in any way. */
+bool temporary_lies_behind(const Temporary *temporary, Source *source);
+
 void temporary_expect_nothing(Temporary *temporary);
 
 /* If nothing is expected, at most one element. */

@@ -117,13 +117,14 @@ static void choose_order(ViewSource *self, const IndexMap *seen, const Shape *sh
     self->base.shape = reversed ? shape_reversed(shape) : *shape;
 }
 
+static const SourceOps OPS = {view_read,           view_read_every,
+                              view_spool,          view_finish,
+                              view_cancel,         NULL,
+                              view_seam,           .expect = view_expect,
+                              .place = view_place, .get_coded = view_get_coded};
+
 static void describe(ViewSource *self, Source *whole, const IndexMap *map, const Shape *shape)
 {
-    static const SourceOps OPS = {view_read,           view_read_every,
-                                  view_spool,          view_finish,
-                                  view_cancel,         NULL,
-                                  view_seam,           .expect = view_expect,
-                                  .place = view_place, .get_coded = view_get_coded};
     Source *view = &self->base;
     *self = (ViewSource){.base = *whole, .whole = whole};
     view->ops = &OPS;
@@ -167,4 +168,9 @@ Source *view_source_of_box(ViewSource *view, Source *whole, const Box *box)
     /* Tiles that follow the chunks of the whole array suit a share that starts between them. */
     view->base.storage = whole->storage;
     return &view->base;
+}
+
+const ViewSource *source_as_view(const Source *source)
+{
+    return source->ops == &OPS ? (const ViewSource *)source : NULL;
 }

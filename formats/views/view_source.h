@@ -20,4 +20,7 @@ Source *view_source_init(ViewSource *view, Source *whole, const IndexMap *map, c
 /* The same for a box of a source that is no stream. */
 Source *view_source_of_box(ViewSource *view, Source *whole, const Box *box);
 
+/* NULL if it is another kind of source. */
+const ViewSource *source_as_view(const Source *source);
+
 #endif

@@ -232,8 +232,9 @@ DeviceSpeed device_speed(const Device *device, bool in_float64)
                                                  : 16;
     double megahertz = device->megahertz > 0 ? device->megahertz : USUAL_MEGAHERTZ;
     double arithmetic = fmin(device->compute_units * megahertz * lanes / best_lane_megahertz, 1);
-    double int8 = device->nvidia_architecture >= 80 ? arithmetic : 0;
+    double tensors = device->nvidia_architecture >= 80 ? arithmetic : 0;
     if (device_is_for_data_centres(device))
-        return (DeviceSpeed){arithmetic, 1, int8};
-    return (DeviceSpeed){in_float64 ? arithmetic / FLOAT64_SLOWDOWN : arithmetic, 0.25, int8 / 4};
+        return (DeviceSpeed){arithmetic, 1, tensors};
+    return (DeviceSpeed){in_float64 ? arithmetic / FLOAT64_SLOWDOWN : arithmetic, 0.25,
+                         tensors / 4};
 }

@@ -62,7 +62,7 @@ bool device_is_for_data_centres(const Device *device);
 /* As shares of an H100's, and at most 1. */
 typedef struct {
     double arithmetic, transfers;
-    double int8; /* of its tensor cores; 0 if no kernel uses them */
+    double tensors; /* its tensor cores; 0 if no kernel uses them */
 } DeviceSpeed;
 
 /* A guess from what a GPU reports, which errs on the slow side. */

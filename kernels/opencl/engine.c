@@ -14,6 +14,7 @@
 #include "kernels/opencl/pinned.h"
 #include "kernels/opencl/slot.h"
 #include "kernels/opencl/transform.h"
+#include "kernels/search/filters.h"
 
 #include <stdlib.h>
 
@@ -318,6 +319,7 @@ Engine *opencl_engine_open(const Device *device, int queues, int threads, Error 
         .memory = device->global_memory,
         .largest_buffer = device->largest_buffer,
         .transform_cost = device_transform_cost,
+        .searching = device_searching(device),
     };
     self->threads = threads;
     memcpy(self->base.device, device->name, sizeof self->base.device);

@@ -111,6 +111,9 @@ static bool settle(void *argument, Error *error)
     if (set->multiplier)
         snprintf(set->engine->notes, sizeof set->engine->notes, "%s",
                  multiplier_description(set->multiplier));
+    for (int i = 0; i < set->work->routines; i++)
+        if (set->routine[i].notes[0])
+            snprintf(set->engine->notes, sizeof set->engine->notes, "%s", set->routine[i].notes);
     return stand_in_open(&set->stand_in, set->work, set->threads, set->engine, error);
 }
 

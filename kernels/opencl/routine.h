@@ -9,7 +9,9 @@ struct DeviceRoutine {
     const Runtime *runtime;
     cl_mem table; /* NULL if the routine has none */
     cl_kernel kernel[MAX_ROUTINE_KERNELS];
-    int64_t group_items; /* the routine's to set and use */
+    int64_t group_items; /* these two are the routine's to set and use */
+    const void *method;
+    char notes[128]; /* for -v, if it has a choice of kernels */
     Fingerprint fingerprint;
 };
 

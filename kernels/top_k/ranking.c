@@ -21,6 +21,16 @@ u64 candidate_bits(Candidate candidate, Ranking ranking)
     return candidate.place & 1 ? bits | rule.flip : bits;
 }
 
+void candidates_insert(Candidate *best, int64_t k, Candidate own)
+{
+    int64_t place = k;
+    for (; place > 0 && candidate_beats(own, best[place - 1]); place--)
+        if (place < k)
+            best[place] = best[place - 1];
+    if (place < k)
+        best[place] = own;
+}
+
 /* The bits of floats rise from 0 to infinity, and then from -0 to minus infinity. The smallest
  * floats are the largest with their signs flipped. */
 static BitRange floats_from(u64 least_key, const Ranking *ranking)

@@ -30,6 +30,9 @@ static inline bool candidate_beats(Candidate a, Candidate b)
     return ((u128)a.key << 64 | a.place) > ((u128)b.key << 64 | b.place);
 }
 
+/* Keeps the k that are `best` in order. It is slow unless few get in. */
+void candidates_insert(Candidate *best, int64_t k, Candidate own);
+
 /* The bit patterns from `first` to `first + span`, counting on from all ones to zero. */
 typedef struct {
     u64 first, span;

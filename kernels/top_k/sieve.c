@@ -50,17 +50,6 @@ static bool queue(const Routine *routine, const DeviceCall *call, Error *error)
                       error);
 }
 
-/* Keeps `best` in order. */
-static void offer(Candidate *best, int64_t k, Candidate own)
-{
-    int64_t place = k;
-    for (; place > 0 && candidate_beats(own, best[place - 1]); place--)
-        if (place < k)
-            best[place] = best[place - 1];
-    if (place < k)
-        best[place] = own;
-}
-
 static void run(const Routine *routine, const RoutineLaunch *launch, void *const *data)
 {
     const Sieve *self = (const Sieve *)routine;
@@ -76,7 +65,7 @@ static void run(const Routine *routine, const RoutineLaunch *launch, void *const
         for (int64_t at = first; at < min64(first + segment, given[LENGTH]); at++) {
             u64 bits = 0;
             memcpy(&bits, (char *)data[PIECE] + (origin + at * given[INNER]) * size, (size_t)size);
-            offer(best, self->k, candidate_of(bits, at, self->ranking));
+            candidates_insert(best, self->k, candidate_of(bits, at, self->ranking));
         }
     }
     memcpy(data[PIECE], data[SURVIVORS], (size_t)given[SURVIVOR_BYTES]);

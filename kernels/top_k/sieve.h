@@ -2,7 +2,7 @@
  *
  * Each line of the piece is cut into segments, and each segment leaves k Candidates, in any order,
  * with positions counted from the piece's start. Those of one line lie together, and the lines are
- * in C order. A kernel that selects as it multiplies would have only to write the same. */
+ * in C order. */
 #ifndef KERNELS_TOP_K_SIEVE_H
 #define KERNELS_TOP_K_SIEVE_H
 

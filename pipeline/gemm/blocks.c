@@ -11,6 +11,7 @@ enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUT
 
 /* Rough costs, which only rank the choices that read equally much. */
 #define SECONDS_PER_PRODUCT 1e-4
+#define SECONDS_PER_SEARCH 3e-4
 #define SECONDS_PER_TERM 1e-14
 #define SECONDS_HIDDEN 1.2e-3 /* of a product, before the ring is full and the readers wait */
 #define SECONDS_PER_BYTE_LOADED 5e-11
@@ -94,7 +95,8 @@ static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
         max64(blocks->rows, right_lines(problem, blocks)) * blocks->depth * problem->element_size;
     int64_t block = blocks->rows * blocks->columns * problem->sum_size;
     return problem->order != (blocks->columns_outermost ? BLOCKS_BY_ROWS : BLOCKS_BY_COLUMNS) &&
-           blocks->bytes <= problem->memory && max64(panel, block) <= problem->largest_buffer &&
+           (whole_depth || !problem->query_bytes) && blocks->bytes <= problem->memory &&
+           max64(panel, block) <= problem->largest_buffer &&
            (!problem->output_in_order || whole_columns ||
             (blocks->rows == 1 && !blocks->columns_outermost)) &&
            keeps_order(&problem->left, blocks->left_passes, whole_rows, whole_depth,
@@ -136,10 +138,14 @@ static double estimate_seconds(const BlockProblem *problem, const Blocks *blocks
                    (1 + blocks->shares_panel);
     double overhead = SECONDS_PER_PRODUCT + (double)blocks->bytes * SECONDS_PER_BYTE_USED;
     double stall = fmax(overhead + terms * SECONDS_PER_TERM - SECONDS_HIDDEN, 0);
+    if (problem->query_bytes) {
+        overhead = SECONDS_PER_SEARCH;
+        stall = 0;
+    }
     double left = pass_seconds(problem, &problem->left, problem->rows, blocks->rows, blocks->depth);
     double right =
         pass_seconds(problem, &problem->right, problem->columns, blocks->columns, blocks->depth);
-    double runs_written = across > 1 ? across * (double)problem->rows : 0;
+    double runs_written = across > 1 && !problem->query_bytes ? across * (double)problem->rows : 0;
     return products * (overhead + stall) + left * (double)blocks->left_passes +
            right * (double)blocks->right_passes + runs_written * SECONDS_PER_RUN_WRITTEN +
            (double)blocks->bytes * SECONDS_PER_BYTE_HELD;
@@ -162,8 +168,10 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     if (blocks->shares_panel)
         blocks->right_passes = 0;
     int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : right_lines(problem, blocks));
-    blocks->bytes = panel_lines * blocks->depth * problem->element_size +
-                    blocks->rows * blocks->columns * problem->sum_size;
+    blocks->bytes =
+        panel_lines * blocks->depth * problem->element_size +
+        blocks->rows * blocks->columns * problem->sum_size +
+        (blocks->columns_outermost ? blocks->columns : blocks->rows) * problem->query_bytes;
 
     double left = stored_bytes(problem, &problem->left, problem->rows);
     double right = stored_bytes(problem, &problem->right, problem->columns);

@@ -30,6 +30,9 @@ typedef struct {
         wanted_blocks;  /* of the result, so that devices can share them; 0 or 1 if any will do */
     bool doubles_right; /* its elements take twice element_size */
     BlockOrder order;
+    /* For a search, which needs the whole depth: what it keeps for each line of the side that the
+     * order goes by. Else 0. */
+    int64_t query_bytes;
 } BlockProblem;
 
 /* The result is done block by block, the depth innermost. A panel is read again only when the

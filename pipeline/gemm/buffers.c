@@ -91,7 +91,7 @@ static void arrange_emit(Gemm *self, const Sink *sink, const Budget *budget)
     }
 }
 
-void gemm_arrange_buffers(Gemm *self, const Sink *sink, const Budget *budget)
+void gemm_arrange_panels(Gemm *self, const Budget *budget)
 {
     Plan *plan = &self->base;
     const Blocks *blocks = &self->schedule.blocks;
@@ -101,6 +101,11 @@ void gemm_arrange_buffers(Gemm *self, const Sink *sink, const Budget *budget)
     arrange_side(self, PROGRAM_LEFT, blocks->rows, budget);
     if (!blocks->shares_panel)
         arrange_side(self, PROGRAM_RIGHT, blocks->columns, budget);
+}
+
+void gemm_arrange_buffers(Gemm *self, const Sink *sink, const Budget *budget)
+{
+    gemm_arrange_panels(self, budget);
     arrange_emit(self, sink, budget);
 }
 

@@ -7,6 +7,9 @@
 /* For the schedule's blocks. Sets the sizes of the resident buffers and of a slot. */
 void gemm_arrange_buffers(Gemm *self, const Sink *sink, const Budget *budget);
 
+/* The same for the two sides alone. */
+void gemm_arrange_panels(Gemm *self, const Budget *budget);
+
 /* Leaves the rest of the engine's memory to its kernels. */
 void gemm_allow_working_memory(Gemm *self, const Budget *budget);
 

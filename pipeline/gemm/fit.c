@@ -50,8 +50,8 @@ static int64_t wanted_blocks(const Budget *budget)
     return budget->devices > 1 ? BLOCKS_PER_DEVICE * budget->devices : 1;
 }
 
-static BlockProblem pose_blocks(const Gemm *self, const Sink *sink, const Budget *budget,
-                                int64_t memory)
+BlockProblem gemm_pose_blocks(const Gemm *self, const Sink *sink, const Budget *budget,
+                              int64_t memory)
 {
     const GemmLayout *layout = &self->schedule.layout;
     Kind element = self->base.work.products.element;
@@ -93,7 +93,7 @@ static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, in
 {
     static const int ORDER[] = {PROGRAM_RIGHT, PROGRAM_LEFT, PROGRAM_EMIT};
     for (int i = 0;; i++) {
-        BlockProblem problem = pose_blocks(self, sink, budget, memory);
+        BlockProblem problem = gemm_pose_blocks(self, sink, budget, memory);
         if (choose_blocks(&problem, &self->schedule.blocks))
             return true;
         if (i == COUNT_OF(ORDER))
@@ -107,7 +107,7 @@ static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, in
 static bool should_spool_result(const Gemm *self, const Sink *sink, const Budget *budget,
                                 int64_t memory)
 {
-    BlockProblem problem = pose_blocks(self, sink, budget, memory);
+    BlockProblem problem = gemm_pose_blocks(self, sink, budget, memory);
     return sink->sequential && !has_stream(&self->schedule.layout.store) &&
            output_order_is_dear(&problem, dtype_size(sink->dtype));
 }
@@ -153,7 +153,7 @@ static bool settle_side_by_side(Gemm *self, const Sink *sink, const Budget *budg
     Blocks *blocks = &schedule->blocks;
     if (budget->on_device || layout->depth == 0)
         return false;
-    BlockProblem problem = pose_blocks(self, sink, budget, memory);
+    BlockProblem problem = gemm_pose_blocks(self, sink, budget, memory);
     TileBytes bytes = {budget->chunk_bytes, owning_tile_limit(budget),
                        sink->is_temporary ? 1 : SHORTEST_WRITE, sink->keeps_little};
     *blocks = whole_tile_block(&problem);

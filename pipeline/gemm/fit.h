@@ -8,4 +8,8 @@
  * buffers if it sets the plan's wants_seekable_sink. */
 bool gemm_fit(Gemm *self, const Sink *sink, const Budget *budget, Error *error);
 
+/* What its blocks must meet, within `memory` bytes of the engine. */
+BlockProblem gemm_pose_blocks(const Gemm *self, const Sink *sink, const Budget *budget,
+                              int64_t memory);
+
 #endif

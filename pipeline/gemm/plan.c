@@ -72,19 +72,11 @@ static int count_first_tiles(const Gemm *self)
     return count;
 }
 
-static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
+void gemm_start(Gemm *self, const Budget *budget)
 {
-    Gemm *self = (Gemm *)plan;
+    Plan *plan = &self->base;
     GemmSchedule *schedule = &self->schedule;
     const Blocks *blocks = &schedule->blocks;
-    if (shape_elements(&schedule->layout.store.shape) == 0)
-        return true;
-    Kind panel = budget->on_device ? self->device_panel : self->host_panel;
-    if ((panel != plan->work.products.element && !build_loads(self, panel, error)) ||
-        !gemm_fit(self, sink, budget, error))
-        return false;
-    if (plan->wants_seekable_sink)
-        return true;
     ProductWork *products = &plan->work.products;
     plan->cuts_chunks = blocks->rereads;
     schedule->devices = budget->devices;
@@ -103,6 +95,19 @@ static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Err
              blocks->keeps_left ? 1 : blocks->left_passes,
              blocks->keeps_right ? 1 : blocks->right_passes,
              blocks->shares_panel ? " (symmetric)" : "");
+}
+
+static bool gemm_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
+{
+    Gemm *self = (Gemm *)plan;
+    if (shape_elements(&self->schedule.layout.store.shape) == 0)
+        return true;
+    Kind panel = budget->on_device ? self->device_panel : self->host_panel;
+    if ((panel != plan->work.products.element && !build_loads(self, panel, error)) ||
+        !gemm_fit(self, sink, budget, error))
+        return false;
+    if (!plan->wants_seekable_sink)
+        gemm_start(self, budget);
     return true;
 }
 

@@ -257,12 +257,16 @@ static bool add_emit(GemmSchedule *schedule, const Plan *plan, Tile *tile)
     if (!next_piece(&schedule->panel[PROGRAM_EMIT], state, &piece))
         return false;
     tile->continues = !state->walk.done;
+    schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
+    if (schedule->only_names_pieces) {
+        tile->box = piece;
+        return true;
+    }
     ProgramLaunch *launch = add_piece(schedule, plan, PROGRAM_EMIT, &piece, tile);
     launch->output = tile_view(&layout->store.map, &piece, BUFFER_OUTPUT, 0);
     launch_simplify(launch, code->inputs);
     tile->box = index_map_box(&layout->store.map, &piece);
     tile->step.output_bytes = shape_elements(&piece.size) * program_output_bytes(code);
-    schedule->work_done += (double)shape_elements(&piece.size) * (double)max64(layout->depth, 1);
     return true;
 }
 

@@ -60,6 +60,7 @@ struct GemmSchedule {
     Panel panel[GEMM_PANELS];
     int64_t partial_offset; /* in a slot's input, of sums that a tile adds to the resident ones */
     int devices;
+    bool only_names_pieces; /* of the result, as the tile's box in a block's axes; it emits none */
 
     /* The rest is gemm_schedule_start's to set. */
     ProductWalk walk; /* at the next block that no device has */

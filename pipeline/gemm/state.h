@@ -14,6 +14,9 @@ typedef struct {
     Program program[GEMM_PROGRAMS];
 } Gemm;
 
+/* Finishes arranging a plan whose blocks and buffers are settled. */
+void gemm_start(Gemm *self, const Budget *budget);
+
 /* Bytes of one element of the result, while it is summed. */
 static inline int64_t gemm_sum_size(const Gemm *self)
 {

@@ -30,6 +30,7 @@ typedef struct {
     int operands;
     Source *operand[MAX_OPERANDS]; /* whole; NULL for one that the merge makes of states */
     uint32_t stored;               /* the operands whose elements the merge needs */
+    uint32_t best;                 /* and those that it makes of top_k's; see shard/best.h */
     const char *produced;          /* the recipe's name for one that is NULL */
 } Remainder;
 

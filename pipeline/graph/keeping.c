@@ -9,14 +9,6 @@
  * host. No temporary takes that from it. */
 enum { DEVICE_NEED_FACTOR = 16 };
 
-static bool lies_behind(const Temporary *temporary, Source *source)
-{
-    bool found = source_decoder(source) == &temporary->source;
-    for (int i = 0; i < source->origins; i++)
-        found |= source_decoder(source->origin[i]) == &temporary->source;
-    return found;
-}
-
 static const PlannedStage *last_reader_of(const Planner *planner, const PlannedStage *planned)
 {
     return &planner->stage[min64(planned->last_reader, planner->stages - 1)];
@@ -35,7 +27,7 @@ static bool suits_device(const Planner *planner, const PlannedStage *planned, in
         if (demand->host_bytes > device_bytes / DEVICE_NEED_FACTOR)
             return false;
         for (int i = 0; i < demand->sources; i++)
-            if (lies_behind(temporary, demand->source[i]) &&
+            if (temporary_lies_behind(temporary, demand->source[i]) &&
                 (demand->passes == 0 || !source_place(demand->source[i], &(Placement){0})))
                 return false;
     }
@@ -47,7 +39,7 @@ static double bytes_read_from(const Temporary *temporary, const Demand *demand)
 {
     double bytes = 0;
     for (int i = 0; i < demand->sources; i++)
-        if (lies_behind(temporary, demand->source[i]))
+        if (temporary_lies_behind(temporary, demand->source[i]))
             bytes += (double)shape_elements(&demand->source[i]->shape) *
                      dtype_size(temporary->source.dtype);
     return fmin(bytes, demand->bytes_read);

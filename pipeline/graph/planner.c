@@ -188,6 +188,14 @@ Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count)
     return planned ? planned->stage : NULL;
 }
 
+void planner_leave_out_last(Planner *planner)
+{
+    PlannedStage *last = &planner->stage[--planner->stages];
+    planner->left_out = last->stage;
+    last[-1].output = last->output;
+    last[-1].temporary = NULL;
+}
+
 static void add_demand(Demand *total, Source **source, const Demand *own)
 {
     features_add(&total->needs, own->needs);
@@ -197,6 +205,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
         total->most_threads = own->most_threads;
     total->host_seconds += own->host_seconds;
     total->int8_seconds += own->int8_seconds;
+    total->search_seconds += own->search_seconds;
     total->bytes_read += own->bytes_read;
     total->read_coded += own->read_coded;
     total->bytes_written += own->bytes_written;
@@ -296,6 +305,8 @@ void planner_close(Planner *planner)
         if (planner->stage[i].temporary)
             temporary_release(planner->stage[i].temporary);
     }
+    if (planner && planner->left_out)
+        planner->left_out->ops->close(planner->left_out);
     free(planner);
 }
 

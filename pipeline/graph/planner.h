@@ -41,8 +41,9 @@ typedef struct PlannedInput {
 struct Planner {
     Graph *graph;
     int stages;
-    int depth; /* of the inputs that are being opened */
-    int reads; /* of the stages and sources that are being opened, the innermost last */
+    Stage *left_out; /* see planner_leave_out_last */
+    int depth;       /* of the inputs that are being opened */
+    int reads;       /* of the stages and sources that are being opened, the innermost last */
     PlannedInput *read[MAX_GRAPH_NODES];
     PlannedInput input[MAX_GRAPH_NODES]; /* by node */
     PlannedStage stage[MAX_STAGES];
@@ -67,6 +68,9 @@ Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int c
 
 /* Adds the stages that work out whole reductions and store nothing, and returns the last. */
 Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);
+
+/* For a shard that leaves the last stage to the merge. The one before it gets its sink. */
+void planner_leave_out_last(Planner *planner);
 
 /* Call it when all stages are added: what they ask together. Its sources live as long as the graph.
  */

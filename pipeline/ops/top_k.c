@@ -3,64 +3,20 @@
  * the start of a sort instead. */
 #include "core/sizes.h"
 #include "pipeline/ops/ops.h"
-#include "pipeline/plan/tiling.h"
+#include "pipeline/top_k/field_source.h"
 #include "pipeline/top_k/stage.h"
 
 #include <inttypes.h>
 
-typedef enum { FIELD_VALUE, FIELD_INDEX, FIELDS } Field;
-
-/* They pass through the stack. */
-enum { CANDIDATES_PER_READ = 1024 };
-
-typedef struct {
-    Source base;
-    Source *candidates;
-    Field field;
-    Ranking ranking;
-} FieldSource;
-
-static bool read_field(Source *source, Box *box, void *data, Error *error)
-{
-    const FieldSource *self = (FieldSource *)source;
-    size_t size = (size_t)dtype_size(source->dtype);
-    Shape piece = choose_tile(
-        &box->size, &(TileConstraints){CANDIDATES_PER_READ, CANDIDATES_PER_READ, .in_order = true});
-    TileWalk walk = tile_walk(box, &piece);
-    Candidate candidate[CANDIDATES_PER_READ];
-    char *to = data;
-    for (Box own; tile_walk_next(&walk, &own);) {
-        if (!source_read(self->candidates, &own, candidate, error))
-            return false;
-        for (int64_t i = 0, count = shape_elements(&own.size); i < count; i++, to += size) {
-            u64 bits = self->field == FIELD_INDEX ? (u64)candidate_position(candidate[i])
-                                                  : candidate_bits(candidate[i], self->ranking);
-            memcpy(to, &bits, size);
-        }
-    }
-    return true;
-}
-
-static void expect(Source *source, const Box *box)
-{
-    source_expect(((FieldSource *)source)->candidates, box);
-}
-
 static Source *open_field(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = read_field, .expect = expect};
     Source *candidates = planner_input(planner, node->input[0]);
     FieldSource *self = candidates ? graph_allocate(planner->graph, sizeof *self) : NULL;
     if (!self || !rearranged_source_init(planner->graph, &self->base, &node->shape, &candidates, 1))
         return NULL;
     const TopKStage *stage = (const TopKStage *)planner_producer(planner, candidates)->stage;
-    self->candidates = candidates;
-    self->field = *(const Field *)node->parameters;
-    self->ranking = stage->ranking;
-    self->base.ops = &OPS;
-    self->base.dtype = self->field == FIELD_INDEX ? DTYPE_INT64 : stage->searched->result.dtype;
-    self->base.nominal = self->field == FIELD_INDEX ? DTYPE_NONE : stage->searched->nominal;
-    return &self->base;
+    return field_source_init(self, candidates, *(const Field *)node->parameters, stage->ranking,
+                             stage->searched->result.dtype, stage->searched->nominal);
 }
 
 static bool infer_field(Graph *graph, Node *node, Axes *axes)

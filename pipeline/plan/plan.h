@@ -117,8 +117,9 @@ struct Plan {
 typedef struct {
     Features needs;
     int passes;
-    double host_seconds; /* of arithmetic on one core */
-    double int8_seconds; /* of those, for products that suit int8 tensor cores */
+    double host_seconds;   /* of arithmetic on one core */
+    double int8_seconds;   /* of those, for products that suit int8 tensor cores */
+    double search_seconds; /* and for those that tensor cores would search instead */
     double bytes_read, bytes_written;
     double read_on_device, written_on_device; /* of those, what would never leave a GPU */
     double read_coded;                        /* and what a GPU would decode itself */

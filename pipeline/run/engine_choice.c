@@ -12,8 +12,9 @@
 #define GPU_START_SECONDS 0.25
 #define GPU_STOP_SECONDS 0.11
 #define GPU_PASS_SECONDS 0.02
-#define GPU_CORES 100  /* that its arithmetic is worth */
-#define INT8_CORES 400 /* the same for int8 tensor cores, on float64, which gains least */
+#define GPU_CORES 100     /* that its arithmetic is worth */
+#define INT8_CORES 400    /* the same for int8 tensor cores, on float64, which gains least */
+#define SEARCH_CORES 3000 /* and for the search of a product */
 #define BUS_RATE 45e9
 #define CORE_READ_RATE 5e9
 #define CORE_DECODE_RATE 2.5e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
@@ -169,8 +170,10 @@ static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
     double written = demand->bytes_written - demand->written_on_device;
     double writing = written / FILE_WRITE_RATE;
     double cores = GPU_CORES * speed.arithmetic;
-    double arithmetic = (demand->host_seconds - demand->int8_seconds) / cores +
-                        demand->int8_seconds / fmax(cores, INT8_CORES * speed.int8);
+    double arithmetic =
+        (demand->host_seconds - demand->int8_seconds - demand->search_seconds) / cores +
+        demand->int8_seconds / fmax(cores, INT8_CORES * speed.tensors) +
+        demand->search_seconds / fmax(cores, SEARCH_CORES * speed.tensors);
     double device =
         fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
              arithmetic + demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +

@@ -5,6 +5,7 @@
 #include "pipeline/groups/parts.h"
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/pass/state_import.h"
+#include "pipeline/shard/best.h"
 #include "pipeline/shard/product_sums.h"
 #include "pipeline/shard/recipe.h"
 
@@ -18,6 +19,7 @@ struct Merge {
     int operands;
     uint32_t absent; /* of those, the ones without elements */
     ProductSums sums;
+    MergedBest best;
     GroupImport *groups;
     StateImport state_import;
     FormulaJob job;
@@ -63,7 +65,12 @@ static Source *open_operand(Merge *self, char *value, Error *error)
     }
     PartArray array;
     recipe_name_array(&array, (int)number);
-    if (is_product && product_sums_open(&self->sums, self->parts, &self->outline->shape, error))
+    const char *letter = strchr(FIELD_LETTERS, *value);
+    if (letter)
+        self->operand[number] = best_open_field(
+            &self->best, self->parts, *letter == *FIELD_LETTERS ? FIELD_VALUE : FIELD_INDEX, error);
+    else if (is_product &&
+             product_sums_open(&self->sums, self->parts, &self->outline->shape, error))
         self->operand[number] = self->sums.source;
     else if (!is_product)
         self->operand[number] = parts_open_array(self->parts, array.name, error);
@@ -241,6 +248,8 @@ bool merge_run(Merge *merge, Job *job, Sink *sink, Error *error)
 {
     if (merge->sums.source && !product_sums_add_up(&merge->sums, merge->parts, error))
         return false;
+    if (merge->best.candidates && !best_merge(&merge->best, merge->parts, error))
+        return false;
     if (merge->groups && !group_import_run(merge->groups, error))
         return false;
     return (sink->takes_blocks ? take_blocks(merge, job, sink, error)
@@ -258,6 +267,7 @@ void merge_close(Merge *merge)
     text_free(&merge->argument_bytes);
     for (int i = 0; i < merge->operands; i++)
         source_close(merge->operand[i]);
+    source_close(merge->best.candidates);
     source_close(merge->outline);
     free(merge->groups);
     free(merge);

@@ -2,6 +2,7 @@
 
 #include "kernels/stored_states.h"
 #include "pipeline/pass/shapes.h"
+#include "pipeline/shard/best.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -68,14 +69,25 @@ static void name_number(Text *names, const char *name, Literal number)
                     wide_magnitude(number.integer));
 }
 
-static void name_operand(Text *names, const char *name, const Remainder *remainder, int number)
+/* A field of top_k's gets a name of its own, of which `text` makes the operand. */
+static void name_operand(Text *names, Text *text, const char *name, const Remainder *remainder,
+                         int number)
 {
     const Source *source = remainder->operand[number];
+    char letter = remainder->stored >> number & 1 ? '@' : '?';
+    char whole[24];
+    if (remainder->best >> number & 1) {
+        snprintf(whole, sizeof whole, "all_%s", name);
+        text_printf(text, "%s = ", name);
+        letter = FIELD_LETTERS[best_spell_view(source, whole, text)];
+        text_add(text, "; ");
+        name = whole;
+    }
     text_printf(names, "%s=", name);
     if (!source)
         text_add(names, remainder->produced);
     else
-        text_printf(names, "%c%d", remainder->stored >> number & 1 ? '@' : '?', number);
+        text_printf(names, "%c%d", letter, number);
     if (source && source->nominal != DTYPE_NONE)
         text_printf(names, ":%s", dtype_name(source->nominal));
     text_add(names, " ");
@@ -94,7 +106,7 @@ bool recipe_write(const Remainder *remainder, Text *text, Text *names, Recipe *r
         char name[16];
         snprintf(name, sizeof name, "t%d", i);
         if (term->kind == TERM_OPERAND) {
-            name_operand(names, name, remainder, term->number);
+            name_operand(names, text, name, remainder, term->number);
             continue;
         }
         if (term->kind == TERM_NUMBER && !is_long_integer(term)) {

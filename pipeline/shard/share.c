@@ -1,6 +1,7 @@
 #include "pipeline/shard/share.h"
 
 #include "pipeline/pass/evaluation.h"
+#include "pipeline/shard/best.h"
 #include "pipeline/shard/problem.h"
 #include "pipeline/shard/recipe.h"
 
@@ -48,6 +49,51 @@ static bool narrow(Share *self, Tracing *tracing, Shard shard, Error *error)
             planner_demand(self->planner, &self->demand));
 }
 
+/* If it is best to cut the axis that top_k searches, chooses that cut. `problem` has the job's
+ * result.
+ */
+static bool cut_search(Share *self, Tracing *tracing, Shard shard, CutProblem *problem,
+                       bool *is_cut)
+{
+    Planner *planner = self->planner;
+    Remainder remainder;
+    *is_cut = false;
+    if (!best_find_remainder(planner, &remainder))
+        return true;
+    CutProblem own;
+    tracing_end_after(tracing, planner->stages - 1);
+    if (!problem_pose(&own, tracing))
+        return false;
+    if (problem_check(&own, tracing, &(Culprits){0}, &(Error){0})) {
+        cut_choose(&own, shard, &self->cut);
+        *is_cut = !self->cut.in_blocks;
+    }
+    if (!*is_cut) {
+        tracing_end_after(tracing, planner->stages);
+        return true;
+    }
+    self->remainder = remainder;
+    problem->result_along = index_map_broadcast(&(Shape){0}, false, problem->result->shape.rank);
+    planner_leave_out_last(planner);
+    return true;
+}
+
+static bool choose_cut(Share *self, Tracing *tracing, const OutputOptions *output,
+                       CutProblem *problem, Culprits *culprits, Error *error)
+{
+    bool is_cut;
+    if (!problem_pose(problem, tracing) ||
+        !cut_search(self, tracing, output->shard, problem, &is_cut))
+        return false;
+    if (is_cut)
+        return true;
+    if (!problem_check(problem, tracing, culprits, error) ||
+        !sink_foresee_chunks(output, problem->result, &problem->result_chunks, error))
+        return false;
+    cut_choose(problem, output->shard, &self->cut);
+    return true;
+}
+
 Share *share_open(Planner *planner, const OutputOptions *output, const Fill *fill,
                   Culprits *culprits)
 {
@@ -55,12 +101,10 @@ Share *share_open(Planner *planner, const OutputOptions *output, const Fill *fil
     Tracing *tracing = check_seekable(planner->graph) ? tracing_open(planner, error) : NULL;
     Share *self = tracing ? allocate(sizeof *self, error) : NULL;
     CutProblem problem;
-    bool done = self && problem_pose(&problem, tracing) &&
-                problem_check(&problem, tracing, culprits, error) &&
-                sink_foresee_chunks(output, problem.result, &problem.result_chunks, error);
-    if (done) {
+    if (self)
         self->planner = planner;
-        cut_choose(&problem, output->shard, &self->cut);
+    bool done = self && choose_cut(self, tracing, output, &problem, culprits, error);
+    if (done) {
         describe_part(self, &problem, fill);
         done = self->cut.is_empty || narrow(self, tracing, output->shard, error);
     }
@@ -111,7 +155,8 @@ bool share_run(Share *share, Job *job, Sink *sink, Error *error)
     job->progress_before = job->progress_after;
     const Remainder *remainder = &share->remainder;
     for (int i = 0; share->stores_operands && i < remainder->operands; i++)
-        if (remainder->operand[i] && !store_operand(remainder, i, job, sink, error))
+        if (remainder->operand[i] && !(remainder->best >> i & 1) &&
+            !store_operand(remainder, i, job, sink, error))
             return false;
     return true;
 }

@@ -99,9 +99,16 @@ Tracing *tracing_open(Planner *planner, Error *error)
             return NULL;
         }
     }
+    tracing_end_after(self, planner->stages);
+    return self;
+}
+
+void tracing_end_after(Tracing *self, int stages)
+{
+    self->stages = stages;
     const Shape *job = &tracing_space(self)->shape;
     for (TracedStage *traced = self->stage; traced < self->stage + self->stages; traced++) {
-        traced->along.source_rank = job->rank;
+        traced->along = (IndexMap){.source_rank = job->rank};
         while (traced->along.rank < traced->space.shape.rank)
             index_map_add_axis(&traced->along, NO_AXIS, 0);
     }
@@ -109,7 +116,6 @@ Tracing *tracing_open(Planner *planner, Error *error)
     for (int axis = 0; axis < job->rank; axis++)
         if (job->dim[axis] > 1)
             probe(self, axis);
-    return self;
 }
 
 /* One array that is used twice stays one if the same is needed of it. */

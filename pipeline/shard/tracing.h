@@ -21,6 +21,9 @@ typedef struct {
 /* The stages write one output. Borrows the planner; release the result with free. */
 Tracing *tracing_open(Planner *planner, Error *error);
 
+/* Takes only so many of the planner's stages for the job. */
+void tracing_end_after(Tracing *self, int stages);
+
 /* The last stage's. */
 const Space *tracing_space(const Tracing *tracing);
 

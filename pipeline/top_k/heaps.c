@@ -33,7 +33,7 @@ typedef struct {
 
 struct Heaps {
     Sink *result;
-    int64_t lines, length, k;
+    int64_t lines, length, before, k;
     int64_t page_lines, page_bytes, pages, frames;
     atomic_llong written; /* pages */
     pthread_mutex_t spill_lock;
@@ -42,7 +42,7 @@ struct Heaps {
     Frame frame[];
 };
 
-Heaps *heaps_open(Sink *result, int64_t length, int64_t room, Error *error)
+Heaps *heaps_open(Sink *result, int64_t length, int64_t before, int64_t room, Error *error)
 {
     int64_t k = result->shape.dim[result->shape.rank - 1];
     int64_t lines = shape_elements(&result->shape) / k;
@@ -59,8 +59,8 @@ Heaps *heaps_open(Sink *result, int64_t length, int64_t room, Error *error)
         return NULL;
     }
     machine_prefer_huge_pages(memory, frames * page_bytes);
-    *self =
-        (Heaps){result, lines, length, k, page_lines, page_bytes, pages, frames, .memory = memory};
+    *self = (Heaps){result,     lines,      length, before, k,
+                    page_lines, page_bytes, pages,  frames, .memory = memory};
     pthread_mutex_init(&self->spill_lock, NULL);
     for (int64_t i = 0; i < frames; i++) {
         pthread_mutex_init(&self->frame[i].lock, NULL);
@@ -157,7 +157,8 @@ static bool write_page(Heaps *self, Candidate *heap, int64_t first_line, int64_t
     for (int64_t i = 0; i < lines; i++) {
         Candidate *own = heap + i * heap_size(self->k);
         heap_sort(own, self->k);
-        memmove(heap + i * self->k, own, (size_t)self->k * sizeof *own);
+        for (int64_t j = 0; j < self->k; j++)
+            heap[i * self->k + j] = own[j].place ? candidate_moved(own[j], self->before) : own[j];
     }
     int64_t first = first_line * self->k;
     for (int64_t done = 0; done < lines * self->k;) {

@@ -10,8 +10,9 @@
 typedef struct Heaps Heaps;
 
 /* Borrows `result`, which is not empty, and takes Candidates: the lines' axes, and then k. Each
- * line has `length` elements. It keeps within `room` bytes, but holds at least one heap. */
-Heaps *heaps_open(Sink *result, int64_t length, int64_t room, Error *error);
+ * line has `length` elements. Their positions are written as if `before` others went before them.
+ * It keeps within `room` bytes, but holds at least one heap. */
+Heaps *heaps_open(Sink *result, int64_t length, int64_t before, int64_t room, Error *error);
 
 int64_t heaps_bytes(const Heaps *heaps);
 

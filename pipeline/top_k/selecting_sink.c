@@ -88,10 +88,11 @@ static void offer_survivors(const Visit *visit, const Candidate *survivor, int64
 {
     int64_t k = visit->sink->sieve.k;
     int64_t size = heap_size(k);
+    int64_t origin = visit->sink->gets == GETS_BEST ? 0 : visit->first;
     for (int64_t line = 0; line < visit->lines; line++)
         for (int64_t i = 0; i < each; i++, survivor++)
-            if (survivor->place)
-                heap_offer(visit->heap + line * size, k, candidate_moved(*survivor, visit->first));
+            if (survivor->place && origin + candidate_position(*survivor) >= visit->first)
+                heap_offer(visit->heap + line * size, k, candidate_moved(*survivor, origin));
 }
 
 static Box without_axis(const Box *box, int axis)
@@ -110,7 +111,9 @@ static bool write_box(Sink *sink, const WriteRequest *request, Error *error)
     const SelectingSink *self = (SelectingSink *)sink;
     const Box *box = request->box;
     int axis = self->sieve.axis;
-    int64_t survivors = self->is_sieved ? sieve_survivors(&self->sieve, &box->size) : 0;
+    int64_t survivors = self->gets == GETS_BEST        ? self->sieve.k
+                        : self->gets == GETS_SURVIVORS ? sieve_survivors(&self->sieve, &box->size)
+                                                       : 0;
     int64_t strides[MAX_RANK];
     shape_strides(&box->size, strides);
     int64_t stride = strides[axis];

@@ -7,10 +7,17 @@
 #include "kernels/top_k/sieve.h"
 #include "pipeline/top_k/heaps.h"
 
+/* What comes for a box. */
+typedef enum {
+    GETS_ELEMENTS,
+    GETS_SURVIVORS, /* of the sieve, if the box is worth sieving */
+    GETS_BEST,      /* as pipeline/gemm/search.h says */
+} BoxContents;
+
 typedef struct {
     Sink base; /* needs no commit, and has nothing to close */
     Sieve sieve;
-    bool is_sieved; /* the boxes that are worth sieving come as their survivors */
+    BoxContents gets;
     Heaps *heaps;
     StripSearch *search;
 } SelectingSink;

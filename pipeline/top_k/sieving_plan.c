@@ -1,5 +1,7 @@
 #include "pipeline/top_k/sieving_plan.h"
 
+#include "pipeline/gemm/search.h"
+
 #include <stddef.h>
 #include <stdio.h>
 
@@ -26,9 +28,23 @@ static void add_sieve(SievingPlan *self)
     snprintf(plan->notes + used, sizeof plan->notes - used, "; sieved on the device");
 }
 
+static bool arrange_search(SievingPlan *self, Budget budget)
+{
+    budget.chunk_bytes *= PRODUCT_PIECE_FACTOR;
+    if (!self->search || !gemm_search_arrange(self->search, &budget))
+        return false;
+    self->inner = self->search;
+    self->ops.estimate = NULL;
+    adopt_inner(self);
+    self->sink->gets = GETS_BEST;
+    return true;
+}
+
 static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
 {
     SievingPlan *self = (SievingPlan *)plan;
+    if (arrange_search(self, *budget))
+        return true;
     Plan *inner = self->inner;
     const Sieve *sieve = &self->sink->sieve;
     bool sieves =
@@ -41,10 +57,10 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     if (!inner->ops->arrange(inner, sink, &own, error))
         return false;
     adopt_inner(self);
-    self->sink->is_sieved = sieves && !plan->wants_seekable_sink &&
-                            plan->most_launches < MAX_LAUNCHES &&
-                            plan->work.routines < MAX_ROUTINES;
-    if (self->sink->is_sieved)
+    sieves &= !plan->wants_seekable_sink && plan->most_launches < MAX_LAUNCHES &&
+              plan->work.routines < MAX_ROUTINES;
+    self->sink->gets = sieves ? GETS_SURVIVORS : GETS_ELEMENTS;
+    if (sieves)
         add_sieve(self);
     return true;
 }
@@ -61,7 +77,7 @@ static bool complete(const Plan *plan, Tile *tile, Error *error)
     const Plan *inner = self->inner;
     if (inner->ops->complete && !inner->ops->complete(inner, tile, error))
         return false;
-    if (self->sink->is_sieved && tile->step.output_bytes > 0)
+    if (self->sink->gets == GETS_SURVIVORS && tile->step.output_bytes > 0)
         sieve_step(&self->sink->sieve, inner->work.routines, &tile->box.size, &tile->step);
     return true;
 }
@@ -88,9 +104,10 @@ static Plan *wrap(PlanWrapper *wrapper, Plan *inner)
     return &self->base;
 }
 
-PlanWrapper *sieving_plan_init(SievingPlan *plan, SelectingSink *sink)
+PlanWrapper *sieving_plan_init(SievingPlan *plan, SelectingSink *sink, Plan *search)
 {
     plan->sink = sink;
+    plan->search = search;
     plan->wrapper = (PlanWrapper){&sink->base, wrap};
     return &plan->wrapper;
 }

@@ -1,4 +1,5 @@
-/* Makes any plan that writes a SelectingSink from a device sieve its pieces there. */
+/* Makes any plan that writes a SelectingSink from a device sieve its pieces there, or gives way
+ * to a plan that searches a product without computing it. */
 #ifndef PIPELINE_TOP_K_SIEVING_PLAN_H
 #define PIPELINE_TOP_K_SIEVING_PLAN_H
 
@@ -10,11 +11,12 @@ typedef struct {
     PlanWrapper wrapper;
     PlanOps ops;
     SelectingSink *sink;
-    Plan *inner;
+    Plan *inner, *search;
     const Routine *routine[MAX_ROUTINES]; /* the inner plan's, and then the sieve */
 } SievingPlan;
 
-/* Borrows the sink. Returns what the job is to have for as long as that is being written. */
-PlanWrapper *sieving_plan_init(SievingPlan *plan, SelectingSink *sink);
+/* Borrows the sink, and `search`, which is from gemm_search_open or NULL. Returns what the job is
+ * to have for as long as that is being written. */
+PlanWrapper *sieving_plan_init(SievingPlan *plan, SelectingSink *sink, Plan *search);
 
 #endif

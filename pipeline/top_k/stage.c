@@ -3,6 +3,8 @@
 #include "core/sizes.h"
 #include "pipeline/top_k/sieving_plan.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* On one core, roughly; it only steers the choice of engine. */
@@ -22,59 +24,115 @@ bool top_k_can_select(const Graph *graph, int64_t k, int64_t length)
            (k <= length / LENGTH_OVER_K && heap_size(k) <= room / (int64_t)sizeof(Candidate));
 }
 
-/* Of what the sink's lines are made from, which for a shard is not the whole value. */
-static Shape searched_shape(const TopKStage *self, const Sink *sink)
+/* The contract of gemm_search_open, for whatever is searched. */
+static bool open_search(const TopKStage *self, Searching searching, Plan **plan, Error *error)
 {
-    Shape shape = self->searched->result.shape;
-    for (int axis = 0; axis < shape.rank - 1; axis++)
-        shape.dim[axis + (axis >= self->search.axis)] = sink->shape.dim[axis];
-    return shape;
+    const Plan *product = self->searched->product;
+    *plan = NULL;
+    return !product || self->search.k > MOST_SIEVED ||
+           gemm_search_open(plan, product, &self->search, searching, error);
 }
 
 static bool run_searched(const TopKStage *self, Job *job, SelectingSink *sink, Error *error)
 {
     SievingPlan plan;
+    Plan *search;
+    if (!open_search(self, job->engine->searching, &search, error))
+        return false;
     int64_t held = heaps_bytes(sink->heaps);
     int64_t written = job->statistics.bytes_written;
     job->memory.used[USE_TEMPORARIES] += held;
-    job->wrapper = sieving_plan_init(&plan, sink);
+    job->wrapper = sieving_plan_init(&plan, sink, search);
     bool done = self->searched->ops->run(self->searched, job, &sink->base, error);
     job->wrapper = NULL;
+    free(search);
     job->memory.used[USE_TEMPORARIES] -= held;
     job->statistics.bytes_written = written;
     return done && (heaps_are_written(sink->heaps) ||
                     fail(error, ERROR_INTERNAL, "top_k was not offered each element once"));
 }
 
-static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
+static bool select_best(const TopKStage *self, Job *job, Sink *sink, Error *error)
 {
-    const TopKStage *self = (TopKStage *)stage;
     const Search *search = &self->search;
+    const Shape *shape = &self->share.size;
     if (shape_elements(&sink->shape) == 0)
         return true;
-    Shape shape = searched_shape(self, sink);
     int64_t room =
         max64(account_room_for_temporaries(&job->memory), job->memory.limit / HEAPS_SHARE);
-    Heaps *heaps = heaps_open(sink, shape.dim[search->axis], room, error);
+    Heaps *heaps =
+        heaps_open(sink, shape->dim[search->axis], self->share.start[search->axis], room, error);
     if (!heaps)
         return false;
     Sieve sieve = sieve_of(self->ranking, search->axis, search->k);
     SelectingSink selecting;
-    selecting_sink_init(&selecting, self->searched->result.dtype, &shape, &sieve, heaps);
+    selecting_sink_init(&selecting, self->searched->result.dtype, shape, &sieve, heaps);
     bool done = run_searched(self, job, &selecting, error);
     heaps_close(heaps);
     return done;
 }
 
-/* `share` is the fraction of the lines that it searches. */
-static void set_demand(TopKStage *self, double share)
+PartArray top_k_part_array(DType dtype, bool smallest_is_best, int64_t whole_length,
+                           const Box *place, int64_t length)
+{
+    int64_t lines = shape_elements(&place->size) / place->size.dim[place->size.rank - 1];
+    PartArray array = {BEST_ARRAY, .word = DTYPE_UINT64, .words = sizeof(Candidate) / sizeof(u64),
+                       .place = *place, .covered = (uint64_t)lines * (uint64_t)length};
+    snprintf(array.meaning, sizeof array.meaning, "%s %s of %" PRId64,
+             smallest_is_best ? "smallest" : "largest", dtype_name(dtype), whole_length);
+    return array;
+}
+
+/* Of the stage's result, for its share. */
+static Box own_lines(const TopKStage *self)
+{
+    Box box = {.size = self->base.result.shape};
+    for (int axis = 0; axis < box.size.rank - 1; axis++) {
+        int own = axis + (axis >= self->search.axis);
+        box.start[axis] = self->share.start[own];
+        box.size.dim[axis] = self->share.size.dim[own];
+    }
+    return box;
+}
+
+static bool store_in_part(const TopKStage *self, Job *job, Sink *part, Error *error)
+{
+    const Result *searched = &self->searched->result;
+    int axis = self->search.axis;
+    Box place = own_lines(self);
+    PartArray array =
+        top_k_part_array(searched->dtype, self->search.smallest_is_best, searched->shape.dim[axis],
+                         &place, self->share.size.dim[axis]);
+    Sink *best = part_add_array(part, &array, NULL, error);
+    bool done = best && select_best(self, job, best, error) && sink_commit(best, error);
+    sink_close(best);
+    array =
+        (PartArray){BEST_OUTLINE, .word = searched->dtype, .place.size = self->base.result.shape};
+    Sink *outline = done ? part_add_array(part, &array, NULL, error) : NULL;
+    done = outline && sink_commit(outline, error);
+    sink_close(outline);
+    return done;
+}
+
+static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
+{
+    const TopKStage *self = (TopKStage *)stage;
+    return (self->is_in_part ? store_in_part : select_best)(self, job, sink, error);
+}
+
+static bool set_demand(TopKStage *self, Error *error)
 {
     Demand *demand = &self->base.demand;
     *demand = self->searched->demand;
-    demand->host_seconds +=
-        share * (double)shape_elements(&self->searched->result.shape) * SECONDS_PER_ELEMENT;
-    demand->bytes_written =
-        share * (double)shape_elements(&self->base.result.shape) * sizeof(Candidate);
+    demand->host_seconds += (double)shape_elements(&self->share.size) * SECONDS_PER_ELEMENT;
+    Box lines = own_lines(self);
+    demand->bytes_written = (double)shape_elements(&lines.size) * sizeof(Candidate);
+    Plan *search;
+    if (!open_search(self, SEARCHES_WHERE_FASTER, &search, error))
+        return false;
+    demand->search_seconds = search ? demand->host_seconds : 0;
+    free(search);
+    return true;
 }
 
 static bool describe(Stage *stage, Space *space, Error *error)
@@ -96,9 +154,12 @@ static CutEffect effect(const Stage *stage, uint32_t axes)
 {
     const TopKStage *self = (const TopKStage *)stage;
     const CuttingOps *ops = self->searched->ops->cutting;
-    if (axes & index_map_axes(&self->space.result, 1U << self->search.axis))
+    if (ops->effect && ops->effect(self->searched, axes).kind != CUT_INTO_BLOCKS)
         return (CutEffect){.kind = CUT_FORBIDDEN};
-    return ops->effect ? ops->effect(self->searched, axes) : (CutEffect){.kind = CUT_INTO_BLOCKS};
+    if (!(axes & index_map_axes(&self->space.result, 1U << self->search.axis)))
+        return (CutEffect){.kind = CUT_INTO_BLOCKS};
+    return (CutEffect){CUT_INTO_STATES,
+                       (double)shape_elements(&stage->result.shape) * sizeof(Candidate)};
 }
 
 static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
@@ -106,13 +167,20 @@ static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
     TopKStage *self = (TopKStage *)stage;
     Narrowing own = *narrowing;
     own.space = &self->space;
-    if (!self->searched->ops->cutting->narrow(self->searched, &own, error))
-        return false;
-    double share = 1;
-    for (int axis = 0; axis < own.box.size.rank; axis++)
-        share *= (double)own.box.size.dim[axis] / (double)max64(self->space.shape.dim[axis], 1);
-    set_demand(self, share);
-    return true;
+    own.remainder = NULL;
+    self->share = space_box(&own.box, &self->space.result, &self->searched->result.shape);
+    self->is_in_part = narrowing->remainder != NULL;
+    return self->searched->ops->cutting->narrow(self->searched, &own, error) &&
+           set_demand(self, error);
+}
+
+static const CuttingOps CUTTING = {describe, effect, .narrow = narrow};
+
+bool top_k_stage_can_share(const Stage *stage)
+{
+    return stage->ops->cutting == &CUTTING && shape_elements(&stage->result.shape) > 0 &&
+           stage->result.shape.rank < MAX_RANK &&
+           ((const TopKStage *)stage)->search.k <= MOST_SHARED_K;
 }
 
 static bool take_product(Stage *stage, const Source *operand, Plan *product)
@@ -143,7 +211,6 @@ static bool check_real(Graph *graph, const Node *node, DType dtype)
 
 Stage *top_k_stage_open(Planner *planner, Node *node, const Storing *storing)
 {
-    static const CuttingOps CUTTING = {describe, effect, .narrow = narrow};
     static const StageOps OPS = {run, close_stage, &CUTTING, take_product};
     static const StageOps WHOLE_OPS = {run, close_stage, NULL, take_product};
     Graph *graph = planner->graph;
@@ -161,6 +228,9 @@ Stage *top_k_stage_open(Planner *planner, Node *node, const Storing *storing)
     stage->ops = searched->ops->cutting ? &OPS : &WHOLE_OPS;
     stage->result.dtype = DTYPE_OF_CANDIDATES;
     stage->result.shape = node->shape;
-    set_demand(self, 1);
-    return stage;
+    self->share.size = searched->result.shape;
+    if (set_demand(self, graph->error))
+        return stage;
+    close_stage(stage);
+    return NULL;
 }

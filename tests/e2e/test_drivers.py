@@ -135,6 +135,17 @@ def test_a_tensor_kernel_gives_way_only_if_it_is_wrong(device, shim):
     np.testing.assert_array_equal(device.load("out.npy"), x @ x.T)
 
 
+@pytest.mark.sweep(0)
+def test_the_host_stands_in_for_a_wrong_filter(device):
+    env = {**own_cache(device), "GPUPROC_GEMM_KERNEL": "split-reference"}
+    x = np.random.default_rng(2).integers(-9, 9, (300, 20)).astype("f4")
+    job = ["eval", "v, i = top_k(x @ x.T, 3); i", f"x={device.store(x)}", "-o", "out.npy", "-v"]
+    _, log = device.run(*job, env=env, shim="miscompiles-tensors")
+    assert "the host stands in for the search of a product" in log
+    want = np.argsort(-x @ x.T, kind="stable")[:, :3]
+    np.testing.assert_array_equal(device.load("out.npy"), want)
+
+
 LONG = np.random.default_rng(1).permutation(40000).astype("i4")
 JOBS = {
     "sum(x * x) + argmax(x)": lambda: (X * X).sum() + X.argmax(),

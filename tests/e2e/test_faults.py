@@ -164,6 +164,24 @@ def neighbours(tool):
     )
 
 
+def few_best(tool):
+    x = tool.store(np.arange(3000.0) % 7)
+    return ["eval", "v, i = top_k(x, 3); v[1:] + i[1:]", f"x={x}"]
+
+
+def best_part(tool):
+    return Job([*few_best(tool), "--shard", "0/2", "-o", "out.h5"], "out.h5")
+
+
+def merge_best(tool):
+    return replacing(tool, "out.npy", "merge", *parts_of_kind(tool, "states", *few_best(tool)))
+
+
+def searched_product(tool):
+    formula = "v, i = top_k(a @ a.T - a[:, 0], 2); v + i"
+    return replacing(tool, "out.npy", "eval", formula, f"a={tool.store(VALUES)}")
+
+
 def fft(tool):
     return replacing(tool, "out.npy", "fft", tool.store(VALUES), "--real", "--length", "12")
 
@@ -414,7 +432,7 @@ JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
-JOBS += [containers, all_variables, all_variables_to_zarr, neighbours]
+JOBS += [containers, all_variables, all_variables_to_zarr, neighbours, best_part, merge_best]
 JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates, auxiliary_dates]
 
 
@@ -478,6 +496,13 @@ def test_a_disk_may_fail_for_good(host, job, kind, log):
 @pytest.mark.sweep(1)
 def test_every_opencl_call_may_fail(device, job, log):
     assert Trial(device, job, log).fail_each("opencl", 69, stride=OPENCL_STRIDE)
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("kind", ["opencl", "memory"])
+def test_a_search_within_a_product_may_fail(device, kind, log, monkeypatch):
+    monkeypatch.setenv("GPUPROC_GEMM_KERNEL", "split-reference")
+    assert Trial(device, searched_product, log).fail_each(kind, 69, stride=5 * STRIDE)
 
 
 @pytest.mark.sweep(0)

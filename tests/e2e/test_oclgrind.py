@@ -95,6 +95,19 @@ def test_top_k(grind, shape, k, axis):
     np.testing.assert_array_equal(got, np.argsort(-x, axis, "stable").take(range(k), axis))
 
 
+@pytest.mark.sweep(0)
+def test_top_k_within_a_product(grind):
+    """The query of zeros is swamped."""
+    rng = np.random.default_rng(10)
+    q, x = rng.integers(-9, 9, (3, 12)).astype("f4"), rng.integers(-9, 9, (900, 12)).astype("f4")
+    q[1] = 0
+    arrays = {"q": q, "x": x, "b": rng.normal(size=900).astype("f4")}
+    names = [f"{name}={grind.store(array)}" for name, array in arrays.items()]
+    job = ["eval", "v, i = top_k((q @ x.T) * b, 4); i", *names]
+    got = grind.array(*job, env={"GPUPROC_GEMM_KERNEL": "split-reference"})
+    np.testing.assert_array_equal(got, np.argsort(-(q @ x.T) * arrays["b"], kind="stable")[:, :4])
+
+
 @pytest.mark.parametrize("dtype", ["f4", "i8"])
 @pytest.mark.sweep(1)
 def test_matrix_products(grind, dtype):

@@ -234,11 +234,14 @@ def test_one_device_may_fail(both, job, stride, tmp_path_factory):
     assert Trial(both, job, log).fail_each("opencl", 69, stride=stride)
 
 
+@pytest.mark.parametrize("kernel", ["portable", "split-reference"])
 @pytest.mark.sweep(0)
-def test_each_device_sieves_its_own_blocks_for_top_k(both):
+def test_each_device_sieves_or_searches_its_own_blocks_for_top_k(both, kernel):
     q, x = (np.random.default_rng(n).integers(-3, 4, (n, 16)).astype("f4") for n in (50, 40000))
     job = ["eval", "v, i = top_k(q @ x.T, 10); i", f"q={both.store(q)}", f"x={both.store(x)}"]
-    np.testing.assert_array_equal(both.array(*job), np.argsort(-q @ x.T, kind="stable")[:, :10])
+    got, chunks = both.shares(*job, env={"GPUPROC_GEMM_KERNEL": kernel})
+    np.testing.assert_array_equal(got, np.argsort(-q @ x.T, kind="stable")[:, :10])
+    assert min(chunks) > 0
 
 
 @pytest.mark.sweep(0)

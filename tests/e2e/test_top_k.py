@@ -1,5 +1,7 @@
 """top_k against a stable sort, and of products against float64."""
 
+import re
+
 import numpy as np
 import pytest
 import reference
@@ -141,6 +143,16 @@ def test_neighbours_within_one_set_in_narrow_tiles(host):
     assert "one to a thread" in host.run(*saving("top_k(x @ x.T, 70)", *arguments), "-v")[1]
 
 
+def test_auto_knows_what_a_gpu_would_search(host):
+    """The jobs are long only on paper: their input ends at once."""
+    names = [f"q={host.store(np.ones((9000, 64), 'f4'))}", "x=-:dtype=float32,shape=1e8x64"]
+    seconds = []
+    for value in ("1 - q @ x.T", "abs(q @ x.T)"):
+        job = saving(f"top_k({value}, 10)", *names, "--device", "auto", "--threads", 8, "-v")
+        seconds.append(float(re.search(r"([\d.]+) s on a GPU", host.run(*job, status=65)[1])[1]))
+    assert seconds[0] < seconds[1] / 4
+
+
 def test_heaps_that_exceed_the_memory_wait_in_tmpdir(host):
     x = whole_numbers(np.random.default_rng(4), (600, 5000))
     name = f"x={host.store(x, 'npy-F')}"
@@ -225,6 +237,49 @@ def test_shards_share_the_lines(host, value, axis):
     assert own["bytes_read"] < q.nbytes + x.nbytes
 
 
-def test_shards_cannot_share_one_line(host):
-    job = ["eval", "v, i = top_k(x, 4); i", f"x={host.store(np.ones(900))}"]
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "v, i = top_k(q @ x.T, 4); i",
+        "v, i = top_k(sum(x * x, axis=1) - 2 * (q @ x.T), 4, mode='smallest');"
+        "sqrt(v + sum(q * q, axis=1, keepdims=True))",
+        "v, i = top_k(x @ q.T, 4, 0); i * 1000 + v",
+        "v, i = top_k(x[:, 0], 2500); i",
+        "v, i = top_k(x @ q.T, 5, 0); i[:0:-2, None] - mean(v)",
+        "v, i = top_k(x @ q[0], 2); i[1]",
+        "v, i = top_k(uint8(x + 3)[:, 1] - uint8(q + 3)[0, 0], 3, mode='smallest'); v + 100",
+        "v, i = top_k(x[:, :2] / x[:, 2:4], 900, 0); 1 / v",
+    ],
+)
+@pytest.mark.sweep(3)
+def test_shards_share_a_long_searched_axis(host, formula):
+    rng = np.random.default_rng(8)
+    arrays = {"q": whole_numbers(rng, (3, 12)), "x": whole_numbers(rng, (60000, 12))}
+    job = [
+        "eval",
+        formula,
+        *(f"{n}={host.store(a)}" for n, a in arrays.items() if re.search(rf"\b{n}\b", formula)),
+    ]
+    got = host.array("merge", *host.shards(3, *job))
+    assert_same_bits(got, host.array(*job))
+    own = host.report(*job, "--shard", "1/3", "-o", "again.h5")
+    assert own["bytes_read"] < 0.7 * arrays["x"].nbytes
+    with host.hdf5("again.h5", "r") as part:
+        assert "best" in part["gpuproc_part"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "k", "count"), [((900,), 400, 7), ((2, 70000), 6, 12), ((5,), 5, 8)]
+)
+@pytest.mark.sweep(1, device=0)
+def test_shares_that_are_shorter_than_k_or_cut_both_ways(each, shape, k, count):
+    x = random_values(np.random.default_rng(12), "f4", shape)
+    name = f"x={each.store(x)}"
+    for field, want in zip("vi", by_sorting(x, k), strict=True):
+        parts = each.shards(count, "eval", f"v, i = top_k(x, {k}); {field}", name)
+        assert_same_bits(each.array("merge", *parts), reference.computed(want))
+
+
+def test_shards_cannot_share_a_line_that_another_stage_needs_whole(host):
+    job = ["eval", "top_k(cumsum(x), 4)[1]", f"x={host.store(np.ones(900))}"]
     assert "every shard" in host.run(*job, "--shard", "0/2", "-o", "part.h5", status=64)[1]

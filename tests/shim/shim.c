@@ -163,6 +163,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *weight = wears("miscompiles-tensors") ? strstr(strings[0], "sum += a[i] * b[i]") : NULL;
     if (weight)
         weight[strlen("sum ")] = '-';
+    char *run = wears("miscompiles-tensors") ? strstr(strings[0], "sum += vload_half8(") : NULL;
+    if (run)
+        run[strlen("sum ")] = '-';
     char *plus = wears("miscompiles-sums") ? strstr(strings[0], "settle_##F(a + b") : NULL;
     if (plus)
         plus[strlen("settle_##F(a ")] = '-';

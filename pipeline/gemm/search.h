@@ -1,0 +1,28 @@
+/* A product's plan for top_k on a device that can search (kernels/search/searcher.h). The panels
+ * are loaded as ever, but each block is searched instead of multiplied. The queries' best stay on
+ * the device for as long as the blocks have those queries.
+ *
+ * What it writes for a box of the product is k Candidates for each of its queries. Their positions
+ * count from the start of the database, and some may lie before the box. */
+#ifndef PIPELINE_GEMM_SEARCH_H
+#define PIPELINE_GEMM_SEARCH_H
+
+#include "pipeline/gemm/plan.h"
+
+typedef struct {
+    int64_t k;
+    int axis;
+    int smallest_is_best;
+} Search;
+
+/* Sets `plan`, which is to be released with free, from one of gemm_plan; to NULL if such a device
+ * would not search that product. */
+bool gemm_search_open(Plan **plan, const Plan *product, const Search *search, Searching searching,
+                      Error *error);
+
+/* In place of PlanOps.arrange, which it lacks. False if no useful blocks fit; nothing else has then
+ * changed.
+ */
+bool gemm_search_arrange(Plan *plan, const Budget *budget);
+
+#endif
