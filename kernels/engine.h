@@ -56,8 +56,9 @@ typedef struct {
     bool (*finish)(Engine *engine, int slot, Outcome *outcome, Error *error);
     /* Waits for whatever is under way, then frees everything. */
     void (*close)(Engine *engine);
-    /* Only for a team's members: takes the input that a step keeps from any host memory, and waits
-     * until it has arrived. */
+    /* Only devices have this: takes the input of a step that keeps it, or that fills the slab, from
+     * any host memory, and waits until it has arrived. No earlier step may still be using that
+     * place. */
     bool (*keep)(Engine *engine, const Step *step, const void *input, Error *error);
     /* Only a lone device has this: ends any earlier work, and allocates a buffer that outlives
      * later ones. No work may both write and read it. Once the engine is closed, it can only be

@@ -52,14 +52,14 @@ static bool add_rows(Gathering *self, Box box)
     return true;
 }
 
-int64_t coded_read(Source *source, const Box *box, void *data, CodedBox *coded)
+int64_t coded_read(Source *source, const Box *box, void *data, int64_t room, CodedBox *coded)
 {
     int size = source_element_size(source);
     int64_t bytes = shape_elements(&box->size) * size;
     if (!source_is_coded(source) || bytes <= 0 || bytes > INT32_MAX)
         return 0;
     *coded = (CodedBox){.element_size = size};
-    Gathering self = {source, data, 0, (CodedBlock *)data + (size_t)bytes / sizeof(CodedBlock),
+    Gathering self = {source, data, 0, (CodedBlock *)data + (size_t)room / sizeof(CodedBlock),
                       .coded = coded};
     Selection selection = selection_of(box, NULL);
     for (ChunkVisit visit = {0}; chunk_visit_next(&visit, &selection, &source->storage.chunks);) {

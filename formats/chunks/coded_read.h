@@ -5,10 +5,10 @@
 #include "core/coded_box.h"
 #include "formats/source.h"
 
-/* Puts the box in `data`, which has room for its decoded elements and is aligned for a CodedBlock.
- * Returns the number of its chunks. That is 0 unless the box is a run of whole chunks, all of which
- * are written, coded, sound in their framing and together smaller than that room; source_read then
- * reads it, or explains. Threads may call it at once. */
-int64_t coded_read(Source *source, const Box *box, void *data, CodedBox *coded);
+/* Puts the box in `data`, which is aligned for a CodedBlock, and returns the number of its chunks.
+ * That is 0 unless the box is a run of whole chunks, all of which are written, coded and sound in
+ * their framing, and fit in `room`; source_read then reads it, or explains. Threads may call it at
+ * once. */
+int64_t coded_read(Source *source, const Box *box, void *data, int64_t room, CodedBox *coded);
 
 #endif

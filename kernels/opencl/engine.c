@@ -216,11 +216,12 @@ static bool device_keep(Engine *engine, const Step *step, const void *input, Err
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     cl_command_queue queue = self->queue[QUEUE_UPLOAD];
+    cl_mem to = self->resident[step->fills_slab ? BUFFER_SLAB : BUFFER_OPERANDS];
+    int64_t offset = step->fills_slab ? step->slab_offset : step->kept_offset;
     engine->traffic.uploaded += step->input_bytes;
     /* A blocking write promises only that `input` is free again. */
-    return cl_check(clEnqueueWriteBuffer(queue, self->resident[BUFFER_OPERANDS], CL_TRUE,
-                                         (size_t)step->kept_offset, (size_t)step->input_bytes,
-                                         input, 0, NULL, NULL),
+    return cl_check(clEnqueueWriteBuffer(queue, to, CL_TRUE, (size_t)offset,
+                                         (size_t)step->input_bytes, input, 0, NULL, NULL),
                     "upload", error) &&
            cl_check(clFinish(queue), "upload", error);
 }

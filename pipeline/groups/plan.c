@@ -66,6 +66,15 @@ static bool next(Plan *plan, Tile *tile)
     return true;
 }
 
+static bool complete(const Plan *plan, Tile *tile, Error *error)
+{
+    (void)error;
+    GroupPlan *self = (GroupPlan *)plan;
+    if (self->walk.has_device_slab)
+        device_slab_learn(&self->slab, tile);
+    return true;
+}
+
 static void *on_host(const Tile *tile, char *output, BufferPlace place)
 {
     return (place.buffer == BUFFER_INPUT ? tile->input : output) + place.offset;
@@ -230,7 +239,7 @@ GroupPlan *group_plan_open(const GroupJob *job, const Settings *settings, Result
                            DType *nominal, Demand *demand, Error *error)
 {
     static const PlanOps OPS = {
-        .arrange = arrange, .next = next, .absorb = absorb, .locate = locate};
+        .arrange = arrange, .next = next, .complete = complete, .absorb = absorb, .locate = locate};
     GroupPlan *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;

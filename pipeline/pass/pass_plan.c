@@ -265,8 +265,10 @@ static bool pass_next(Plan *plan, Tile *tile)
 
 static bool pass_complete(const Plan *plan, Tile *tile, Error *error)
 {
-    if (tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills) ||
-        ((const PassPlan *)plan)->has_device_slab)
+    PassPlan *self = (PassPlan *)plan;
+    if (self->has_device_slab && !tile->step.keeps_input)
+        device_slab_learn(&self->device_slab, tile);
+    if (self->has_device_slab || tile->step.keeps_input || (tile->reads > 0 && tile->read[0].fills))
         return true;
     const Source *first = NULL;
     for (int i = 0; i < tile->reads; i++) {
@@ -281,7 +283,7 @@ static bool pass_complete(const Plan *plan, Tile *tile, Error *error)
         tile->region.size.dim[0] = rows;
     }
     if (shape_elements(&tile->region.size) > 0)
-        pass_add_launches((const PassPlan *)plan, tile);
+        pass_add_launches(self, tile);
     else
         tile_clear(tile);
     return true;

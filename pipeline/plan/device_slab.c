@@ -6,6 +6,9 @@
 #define LARGEST_SLAB_BYTES (8 * GIB)
 /* Only its coded bytes cross the bus, so a piece can be this much longer than a transfer. */
 enum { PIECE_FACTOR = 2 };
+/* A tile's calls take longer than a piece's decoding, and larger slots would be slow to pin. So a
+ * tile takes as many pieces as fitted at worst so far, with one part in so many to spare. */
+enum { MOST_PIECES = 4, SPARE_SHARE = 4 };
 
 _Static_assert(MAX_READS <= 64, "each read needs a bit");
 
@@ -73,6 +76,12 @@ bool device_slab_next(DeviceSlab *slab, Tile *tile)
         slab->pieces = tile_walk(&read->box, &size);
     }
     const Read *read = &slab->read[slab->filling];
+    bool is_rows =
+        piece.size.rank > 0 && shape_depth(&piece.size, ~1U) == shape_depth(&read->box.size, ~1U);
+    Box next;
+    for (int more = is_rows ? slab->stored_pieces[read->source] - 1 : 0;
+         more > 0 && tile_walk_next(&slab->pieces, &next); more--)
+        piece.size.dim[0] += next.size.dim[0];
     tile_clear(tile);
     tile_add_read(tile, slab->plan, read->source, &piece);
     for (int axis = 0; axis < piece.size.rank; axis++)
@@ -83,6 +92,19 @@ bool device_slab_next(DeviceSlab *slab, Tile *tile)
         box_offset(&piece, &read->box.size) * source_element_size(slab->plan->source[read->source]);
     tile->progress = 0;
     return true;
+}
+
+void device_slab_learn(DeviceSlab *slab, const Tile *tile)
+{
+    if (tile->reads == 0)
+        return;
+    const CodedBox *box = tile->step.expansions > 0 ? &tile->step.expansion->box : NULL;
+    int64_t stored = box ? coded_box_bytes(box) + coded_box_bytes(box) / SPARE_SHARE : 0;
+    int pieces = box ? (int)clamp64(box->decoded_bytes / stored, 1, MOST_PIECES) : 1;
+    atomic_int *least = &slab->stored_pieces[tile->read->source];
+    int known = *least;
+    while ((known == 0 || pieces < known) && !atomic_compare_exchange_weak(least, &known, pieces)) {
+    }
 }
 
 View device_slab_view(const DeviceSlab *slab, int read, const IndexMap *map, const Box *box,

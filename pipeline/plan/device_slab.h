@@ -15,6 +15,8 @@ typedef struct {
     uint64_t missing;     /* a bit for each of those that is not yet begun */
     int filling;
     TileWalk pieces;
+    /* By source: how many pieces a slot can hold as they are stored; 0 until one has been read. */
+    atomic_int stored_pieces[MAX_SOURCES];
 } DeviceSlab;
 
 /* The most bytes that a plan should give to a slab and what is computed from it, beside its
@@ -32,6 +34,10 @@ void device_slab_take_reads(DeviceSlab *slab, Tile *tile);
 
 /* Makes the next tile that fills it. False if it is full. */
 bool device_slab_next(DeviceSlab *slab, Tile *tile);
+
+/* For the plan's `complete`: sees how well a tile's read has shrunk, so that later ones can take
+ * several pieces. Threads may call it at once. */
+void device_slab_learn(DeviceSlab *slab, const Tile *tile);
 
 /* As tile_view, for a box whose elements lie in the slab's read of that number. */
 View device_slab_view(const DeviceSlab *slab, int read, const IndexMap *map, const Box *box,

@@ -17,7 +17,7 @@
 #define SEARCH_CORES 3000 /* and for the search of a product */
 #define BUS_RATE 45e9
 #define CORE_READ_RATE 5e9
-#define CORE_DECODE_RATE 2.5e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
+#define CORE_DECODE_RATE 0.8e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
 #define DEVICE_DECODE_RATE 100e9
 #define USUAL_RATIO 4 /* of a detector's frames */
 #define CORE_WRITE_RATE 1e9

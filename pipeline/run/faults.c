@@ -67,18 +67,3 @@ bool fail_for_fault(const Fault *fault, Error *error)
     text_free(&message);
     return false;
 }
-
-/* The host's decoder finds the chunk. But it passes some blocks that LZ4's rules forbid. */
-bool fail_for_damage(const Plan *plan, Tile *tile, Error *error)
-{
-    const Expansion *coded = tile->step.expansion;
-    Read *read = tile->read;
-    for (int i = 0; i < tile->step.expansions; i++) {
-        while (read->offset != coded[i].offset)
-            read++;
-        if (!source_read(plan->source[read->source], &read->box, tile->input + read->offset, error))
-            return false;
-    }
-    return fail(error, ERROR_DATA, "%s: cannot read: a chunk at or after %s is damaged",
-                plan->source[read->source]->label, box_index_text(&read->box, 0).text);
-}

@@ -15,7 +15,4 @@ typedef struct {
 /* Sets ERROR_DATA, and returns false. */
 bool fail_for_fault(const Fault *fault, Error *error);
 
-/* The same for a tile in which the engine found a damaged block. Spoils the tile's input. */
-bool fail_for_damage(const Plan *plan, Tile *tile, Error *error);
-
 #endif

@@ -12,8 +12,8 @@
 #include "core/machine.h"
 #include "core/sizes.h"
 #include "core/thread.h"
-#include "formats/chunks/coded_read.h"
 #include "kernels/team.h"
+#include "pipeline/run/coded_tiles.h"
 #include "pipeline/run/engine_notes.h"
 #include "pipeline/run/faults.h"
 #include "pipeline/run/scheduler.h"
@@ -278,46 +278,6 @@ static void copy_out(const Ring *ring, Slot *slot)
         slot->tile.step.copy_out = &slot->copy_out;
 }
 
-/* Leaves the decoding of a read to the tile's step, if the engine and the box allow. */
-static bool read_coded(const Ring *ring, Slot *slot, const Read *read)
-{
-    Source *source = ring->job.plan->source[read->source];
-    Step *step = &slot->tile.step;
-    Expansion *coded = &slot->expansion[step->expansions];
-    if (!ring->job.plan->work.has_expansions ||
-        !team_member(ring->job.engine, slot->tile.device)->decodes || read->slab || read->key > 0 ||
-        step->keeps_input)
-        return false;
-    int64_t chunks = coded_read(source, &read->box, slot->tile.input + read->offset, &coded->box);
-    coded->offset = read->offset;
-    step->expansion = slot->expansion;
-    step->expansions += chunks > 0;
-    source->chunks_expanded += chunks;
-    return chunks > 0;
-}
-
-/* Adds to `bytes_read` unless the box was kept from an earlier read. */
-static bool fetch(Ring *ring, Slot *slot, Read *read, int64_t *bytes_read, Error *error)
-{
-    char *data = slot->tile.input + read->offset;
-    Source *source = ring->job.plan->source[read->source];
-    if (read->key > 0 && read_cache_get(ring->job.kept, read->key, data))
-        return true;
-    if (read->slab && !read->fills) {
-        slab_copy(read->slab, &read->box, data);
-        return true;
-    }
-    if (!read_coded(ring, slot, read) &&
-        !source_read(source, &read->box, read->fills ? slab_piece(read->slab, &read->box) : data,
-                     error))
-        return false;
-    int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
-    if (read->key > 0)
-        read_cache_put(ring->job.kept, read->key, data, bytes);
-    *bytes_read += source->is_scratch ? 0 : bytes;
-    return true;
-}
-
 static bool await_collected(Ring *ring, int64_t tiles)
 {
     if (tiles == 0)
@@ -331,6 +291,40 @@ static bool await_collected(Ring *ring, int64_t tiles)
     bool reached = !ring->failed;
     pthread_mutex_unlock(&ring->lock);
     return reached;
+}
+
+static bool read_source(Ring *ring, Slot *slot, Read *read, void *data, Error *error)
+{
+    const Plan *plan = ring->job.plan;
+    Tile *tile = &slot->tile;
+    Engine *device = team_member(ring->job.engine, tile->device);
+    if (tile_read_coded(plan, tile, read, device, slot->expansion))
+        return true;
+    if (tile->step.fills_slab && read_exceeds_slot(plan, read))
+        return await_collected(ring, slot->number) &&
+               tile_fill_slab_in_turns(plan, tile, device, error);
+    return source_read(plan->source[read->source], &read->box, data, error);
+}
+
+/* Adds to `bytes_read` unless the box was kept from an earlier read. */
+static bool fetch(Ring *ring, Slot *slot, Read *read, int64_t *bytes_read, Error *error)
+{
+    char *data = slot->tile.input + read->offset;
+    Source *source = ring->job.plan->source[read->source];
+    if (read->key > 0 && read_cache_get(ring->job.kept, read->key, data))
+        return true;
+    if (read->slab && !read->fills) {
+        slab_copy(read->slab, &read->box, data);
+        return true;
+    }
+    if (!read_source(ring, slot, read, read->fills ? slab_piece(read->slab, &read->box) : data,
+                     error))
+        return false;
+    int64_t bytes = shape_elements(&read->box.size) * source_element_size(source);
+    if (read->key > 0)
+        read_cache_put(ring->job.kept, read->key, data, bytes);
+    *bytes_read += source->is_scratch ? 0 : bytes;
+    return true;
 }
 
 static bool computes(const Tile *tile)

@@ -164,6 +164,16 @@ def test_every_stage_gains(device, formula, want, has_slab, options):
     assert ("slab" in said) == has_slab
 
 
+def test_frames_that_stop_shrinking_still_reach_the_slab(device):
+    """By then a tile takes four, and its slot has room for one."""
+    x = DEEP.copy()
+    x[200:] = np.random.default_rng(3).integers(0, 2**12, x[200:].shape)
+    job = ["eval", "sum(x, axis=0)", f"x={frames.store(device, x)}", "--chunk", "1K"]
+    got, (on_device, on_host), _ = decoded(device, *job, "--threads", 2)
+    assert_same_bits(got, x.sum(0))
+    assert on_device + on_host == len(x) and 0 < on_host < 50
+
+
 @pytest.mark.sweep(1)
 @pytest.mark.parametrize("job", [["convert", "x.h5"], ["eval", "sum(x, axis=0)", "x=x.h5"]])
 def test_a_damaged_block_is_named_as_on_the_host(device, job):
