@@ -232,7 +232,8 @@ static void choose_device_slab(GroupWalk *self, const GroupPrograms *code,
     Shape tile = choose_tile(&job->shape, &constraints);
     self->has_device_slab = can_fold(job, &tile, budget) &&
                             shape_depth(&tile, ~job->reduced) <= frames &&
-                            shape_elements(&tile) > shape_elements(&self->tile);
+                            shape_elements(&tile) >= shape_elements(&self->tile) &&
+                            !shape_equal(&self->tile, &job->shape);
     self->tile = self->has_device_slab ? tile : self->tile;
 }
 

@@ -14,6 +14,11 @@ static bool only_carries(const Pass *pass)
     return carries;
 }
 
+static int64_t states_room(const Budget *budget)
+{
+    return min64(budget->chunk_bytes, budget->largest_tile) / 2;
+}
+
 /* The most elements of the space in a slab; 0 if there can be none. */
 static int64_t slab_limit(const PassPlan *self, const Budget *budget)
 {
@@ -28,7 +33,8 @@ static int64_t slab_limit(const PassPlan *self, const Budget *budget)
             continue;
         }
         /* A slot must hold a chunk beside the states. */
-        if (shape_elements(&source->storage.chunks) * size > budget->largest_tile / 2)
+        if (shape_elements(&source->storage.chunks) * size >
+            budget->largest_tile - states_room(budget))
             return 0;
         together += size;
         is_coded |= source_is_coded(source);
@@ -56,8 +62,7 @@ static Shape deep_tile(const PassPlan *self, const Shape *slab, uint32_t deep, c
     int64_t state_bytes = 0;
     for (int i = 0; i < self->code->pass->groups; i++)
         state_bytes += program_output_bytes(&self->code->program[self->code->group[i].folding]);
-    int64_t room = min64(budget->chunk_bytes, budget->largest_tile) / 2;
-    int64_t results = max64(room / max64(state_bytes, 1), 1);
+    int64_t results = max64(states_room(budget) / max64(state_bytes, 1), 1);
     TileConstraints constraints = {min64(results * shape_depth(slab, deep), MAX_LAUNCH_ELEMENTS),
                                    .limit = MAX_LAUNCH_ELEMENTS};
     constrain_to_chunks(&constraints, shape_collapsed(slab, ~deep));
