@@ -83,15 +83,13 @@ INLINE float sum_part(const Round *round, global const float *query, global cons
     return sum;
 }
 
-INLINE int count_better(local const Candidate *others, int count, Candidate own)
+/* Orders a round's candidates as `beats` does, in half the bytes. */
+INLINE u64 short_form(Candidate candidate, int entry)
 {
-    int better = 0;
-    for (int i = 0; i < count; i++)
-        better += beats(others[i], own);
-    return better;
+    return candidate.key << 32 | (u32)~entry;
 }
 
-INLINE int count_better_in_order(global const Candidate *best, int k, Candidate own)
+INLINE int count_better(global const Candidate *best, int k, Candidate own)
 {
     int low = 0;
     for (int high = k; low < high;) {
@@ -103,23 +101,40 @@ INLINE int count_better_in_order(global const Candidate *best, int k, Candidate 
     return low;
 }
 
-/* The old ones only move back, so the last go first. */
-INLINE void merge(global Candidate *best, int k, local const Candidate *winners, int count)
+INLINE int count_at_most(local const int *rising, int count, int most)
 {
-    int item = get_local_id(0);
-    int place = item < count ? count_better(winners, count, winners[item]) +
-                                   count_better_in_order(best, k, winners[item])
-                             : k;
+    int low = 0;
+    for (int high = count; low < high;) {
+        int middle = (low + high) / 2;
+        low = rising[middle] <= most ? middle + 1 : low;
+        high = rising[middle] <= most ? high : middle;
+    }
+    return low;
+}
+
+/* `own` is this work-item's winner, if its short form is not 0. `ahead` is spare, and gets how many
+ * old ones beat each winner in order. The old ones only move back, so the last go first. */
+INLINE void merge(global Candidate *best, int k, Candidate own, u64 own_form,
+                  local const u64 *winners, int count, local int *ahead)
+{
+    int place = k;
+    if (own_form) {
+        int rank = 0;
+        for (int i = 0; i < count; i++)
+            rank += winners[i] > own_form;
+        place = rank + (ahead[rank] = count_better(best, k, own));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
     for (int turn = count > 0 ? (k - 1) / CHOOSING_ITEMS : -1; turn >= 0; turn--) {
-        int from = turn * CHOOSING_ITEMS + item;
+        int from = turn * CHOOSING_ITEMS + get_local_id(0);
         Candidate old = best[min(from, k - 1)];
-        int to = from < k ? from + count_better(winners, count, old) : k;
+        int to = from + count_at_most(ahead, count, from);
         barrier(CLK_GLOBAL_MEM_FENCE);
         if (to != from && to < k)
             best[to] = old;
     }
     if (place < k)
-        best[place] = winners[item];
+        best[place] = own;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
@@ -128,7 +143,7 @@ SEARCH_KERNEL(CHOOSING_ITEMS) choose(ROUND_PARAMETERS, int is_second)
 {
     local int list[CHOOSING_ITEMS], marked, listed, won;
     local float parts[CHOOSING_ITEMS * SUM_PARTS];
-    local Candidate winners[CHOOSING_ITEMS];
+    local u64 winners[CHOOSING_ITEMS];
     global int *swamped = IN_WORKSPACE(int, round.swamped);
     int item = get_local_id(0);
     int k = (int)round.k;
@@ -159,17 +174,19 @@ SEARCH_KERNEL(CHOOSING_ITEMS) choose(ROUND_PARAMETERS, int is_second)
         if (item == 0)
             won = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
+        Candidate own = worst;
+        u64 own_form = 0;
         if (item < count) {
             float sum = 0;
             for (int part = 0; part < SUM_PARTS; part++)
                 sum += parts[item * SUM_PARTS + part];
-            Candidate own = exact_candidate(&round, workspace, query, list[item], sum);
+            own = exact_candidate(&round, workspace, query, list[item], sum);
             if (beats(own, worst))
-                winners[atomic_inc(&won)] = own;
+                winners[atomic_inc(&won)] = own_form = short_form(own, list[item]);
         }
         if (item == 0)
             listed = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        merge(best, k, winners, won);
+        merge(best, k, own, own_form, winners, won, list);
     }
 }
