@@ -147,11 +147,16 @@ SEARCH_KERNEL(CHOOSING_ITEMS) choose(ROUND_PARAMETERS, int is_second)
     global int *swamped = IN_WORKSPACE(int, round.swamped);
     int item = get_local_id(0);
     int k = (int)round.k;
-    if (is_second && get_group_id(0) >= swamped[0])
+    bool is_idle = is_second && get_group_id(0) >= swamped[0];
+    /* PoCL would take twice as long to build what follows. */
+    if (is_idle && !IS_CPU)
         return;
-    int query = is_second ? swamped[1 + get_group_id(0)] : round.first_query + get_group_id(0);
+    int query =
+        is_second && !is_idle ? swamped[1 + get_group_id(0)] : round.first_query + get_group_id(0);
     global Candidate *best = best_of(&round, workspace, query);
-    Marks marks = find_marks(&round, workspace, query, merit_of(best[k - 1].key));
+    Marks marks = {0};
+    if (!is_idle)
+        marks = find_marks(&round, workspace, query, merit_of(best[k - 1].key));
     if (item == 0)
         marked = listed = won = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
