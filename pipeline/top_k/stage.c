@@ -130,7 +130,11 @@ static bool set_demand(TopKStage *self, Error *error)
     Plan *search;
     if (!open_search(self, SEARCHES_WHERE_FASTER, &search, error))
         return false;
-    demand->search_seconds = search ? demand->host_seconds : 0;
+    if (search) {
+        demand->search_seconds = demand->host_seconds;
+        demand->launches[LAUNCH_PRODUCT] = false;
+        demand->launches[LAUNCH_ROUTINE] = true;
+    }
     free(search);
     return true;
 }

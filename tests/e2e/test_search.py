@@ -153,6 +153,20 @@ def test_one_query_one_set_and_float16(device, kernel):
         assert_finds(got, want)
     for call in ("top_k(x @ x[3], 5)", "top_k(x[3] @ x.T, 5)"):
         assert_finds(search(device, kernel, call, name), [part[3] for part in want])
+    got = search(device, kernel, "top_k(x[None, :7] @ x.T, 5)", name)
+    assert_finds(got, [part[None, :7] for part in want])
+
+
+@pytest.mark.sweep(0)
+def test_shards_that_cut_the_database_give_the_same_bits(device, kernel):
+    """Each has fewer entries than k."""
+    rng = np.random.default_rng(8)
+    arrays = {"q": normal(rng, 2, 300), "x": normal(rng, 900, 300), "b": normal(rng, 900)}
+    names = [f"{name}={device.store(array)}" for name, array in arrays.items()]
+    for field, want in zip("vi", best("s - b", 400, "largest", arrays), strict=True):
+        job = ["eval", f"v, i = top_k(q @ x.T - b, 400); {field}", *names]
+        parts = device.shards(3, *job, env={"GPUPROC_GEMM_KERNEL": kernel})
+        np.testing.assert_array_equal(device.array("merge", *parts), want, strict=True)
 
 
 @pytest.mark.sweep(0)

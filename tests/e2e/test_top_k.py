@@ -251,7 +251,7 @@ def test_shards_share_the_lines(host, value, axis):
         "v, i = top_k(x[:, :2] / x[:, 2:4], 900, 0); 1 / v",
     ],
 )
-@pytest.mark.sweep(3)
+@pytest.mark.sweep(2)
 def test_shards_share_a_long_searched_axis(host, formula):
     rng = np.random.default_rng(8)
     arrays = {"q": whole_numbers(rng, (3, 12)), "x": whole_numbers(rng, (60000, 12))}
