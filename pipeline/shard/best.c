@@ -16,7 +16,7 @@
 /* A view that only slices and transposes a field. For each of the field's axes it takes `count`
  * elements from the map's offset on, `step` apart. */
 typedef struct {
-    const FieldSource *field;
+    Field field;
     IndexMap map;
     Shape count;
     int64_t step[MAX_RANK];
@@ -47,7 +47,9 @@ static bool find_view(const Source *source, FieldView *view)
         view->count.dim[axis] = view->step[axis] = 1;
         view->order[taken++] = axis;
     }
-    return (view->field = source_as_field(source)) != NULL;
+    const FieldSource *field = source_as_field(source);
+    view->field = field ? field->field : FIELDS;
+    return field != NULL;
 }
 
 bool best_find_remainder(const Planner *planner, Remainder *remainder)
@@ -88,7 +90,7 @@ Field best_spell_view(const Source *operand, const char *name, Text *text)
     for (int axis = 0; axis < shape.rank; axis++)
         text_printf(text, "%" PRId64 ",", shape.dim[axis]);
     text_add(text, "))");
-    return view.field->field;
+    return view.field;
 }
 
 static bool open_candidates(MergedBest *best, const Parts *parts, Error *error)
