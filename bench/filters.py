@@ -7,7 +7,7 @@ import numpy as np
 from bench.expert import filters as expert
 from bench.expert.workers import WORKERS
 from bench.peers import Peer, script
-from bench.rig import Array, Rig, print_race
+from bench.rig import Array, Rig
 from bench.signals import KEEP_FREED_MEMORY, warmed
 from bench.streaming import scaled
 
@@ -28,8 +28,7 @@ def race(
         return all(np.allclose(ends[end], want[end].ravel(), 0, tolerance) for end in ends)
 
     peers = [replace(peer, env=peer.env | KEEP_FREED_MEMORY) for peer in peers]
-    ours = rig.ours(["eval", *formula], check)
-    print_race(title, ours, rig.theirs(warmed(rig, peers), check))
+    rig.race(title, ["eval", *formula], check, warmed(rig, peers))
 
 
 def of_frames(rig: Rig, job: str, shape: str) -> None:

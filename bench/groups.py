@@ -7,7 +7,7 @@ import numpy as np
 from bench.expert import groups
 from bench.expert.workers import WORKERS
 from bench.peers import script
-from bench.rig import Array, Check, Rig, print_race
+from bench.rig import Array, Check, Rig
 
 RINGS = 1000
 EDGE = 2048
@@ -20,9 +20,7 @@ def race(
 ) -> None:
     job = ["eval", formula, *(f"{name}={file}" for name, file in operands.items())]
     peers = [script(workers, peer, [workers, *operands.values()]) for workers in WORKERS]
-    print_race(title, rig.ours(job, check, "auto"), rig.theirs(peers, check))
-    for device in ("host", "gpu") if rig.gpu else ():
-        print(f"  on the {device}: {rig.ours(job, check, device).seconds:.3f} s")
+    rig.race(title, job, check, peers)
 
 
 def ends_in(want: Array, length: int) -> Check:

@@ -8,7 +8,7 @@ from bench.array_peers import array_peers
 from bench.expert import median
 from bench.expert.workers import WORKERS
 from bench.peers import script
-from bench.rig import Array, Rig, print_race
+from bench.rig import Array, Rig
 
 FRAMES = 256
 CHECKED_STEP = 37
@@ -29,6 +29,4 @@ def of_frames(rig: Rig) -> None:
         peers += [script(workers, median.by_sorting, [workers, name]) for workers in WORKERS]
         job = ["eval", "median(x, axis=0)", f"x={name}"]
         title = f"median along axis 0 of {shape} {rig.load(name).dtype}"
-        print_race(title, rig.ours(job, check, "auto"), rig.theirs(peers, check))
-        for device in ("host", "gpu") if rig.gpu else ():
-            print(f"  on the {device}: {rig.ours(job, check, device).seconds:.3f} s")
+        rig.race(title, job, check, peers)

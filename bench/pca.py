@@ -5,7 +5,7 @@ import numpy as np
 from bench.array_peers import array_peers
 from bench.expert.workers import cut
 from bench.jobs import COMPONENTS
-from bench.rig import Array, Check, Rig, print_race
+from bench.rig import Array, Check, Rig
 
 COLUMNS = 768
 SLAB_ROWS = 8192
@@ -49,6 +49,5 @@ def project(rig: Rig) -> None:
     rows = (1_000_000 if rig.gpu else 200_000) // rig.shrink
     name = make_data(rig, rows)
     check = is_projection_of(rig.load(name))
-    ours = rig.ours(["eval", FORMULA, f"x={name}"], check)
-    theirs = rig.theirs(array_peers(rig, PEERS, "pca", [name]), check)
-    print_race(f"{COMPONENTS} principal components of {rows}x{COLUMNS} float32", ours, theirs)
+    title = f"{COMPONENTS} principal components of {rows}x{COLUMNS} float32"
+    rig.race(title, ["eval", FORMULA, f"x={name}"], check, array_peers(rig, PEERS, "pca", [name]))

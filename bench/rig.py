@@ -153,6 +153,16 @@ class Rig:
             median.baseline_seconds = statistics.median(earlier[1:])
         return median
 
+    def race(
+        self, title: str, arguments: Sequence[object], check: Check, peers: Sequence[Peer]
+    ) -> None:
+        """With default options, and then on the other engine, to judge `auto`'s choice."""
+        ours = self.ours(arguments, check, "auto")
+        print_race(title, ours, self.theirs(peers, check))
+        if self.gpu:
+            other = "gpu" if ours.report["engine"] == "host" else "host"
+            print(f"  on the {other}: {self.ours(arguments, check, other).seconds:.3f} s")
+
     def time_baseline(self, arguments: Sequence[object], setting: Setting) -> float:
         """0 if there is none, or if it does not know the job."""
         try:

@@ -9,7 +9,7 @@ from bench.everyday import signals as everyday
 from bench.expert import signals as expert
 from bench.expert.workers import cut, on_threads
 from bench.peers import Peer, script
-from bench.rig import Array, Rig, print_race, small_pages
+from bench.rig import Array, Rig, small_pages
 from bench.signal_jobs import HOP, SEGMENT, count_segments
 
 WELCH = f"""w = hanning({SEGMENT});
@@ -67,12 +67,11 @@ def welch(rig: Rig, dtype: str) -> None:
         return got.dtype == want.dtype and np.allclose(got, want, rtol=TOLERANCE, atol=0)
 
     peers = experts(expert.welch, ["x.npy"])
-    # It is too slow to run on twice the samples as well.
-    if dtype == "float32":
+    # It takes half a minute for each GiB of float32, and many times that much memory.
+    if dtype == "float32" and not rig.gpu:
         peers.append(script("scipy.signal.welch", everyday.welch, ["x.npy"], needs=["scipy"]))
-    ours = rig.ours(["eval", WELCH, "x=x.npy"], check)
-    theirs = rig.theirs(warmed(rig, peers), check)
-    print_race(f"Welch of {size / 2**30:g} GiB of {dtype}, {CHANNELS} channels", ours, theirs)
+    title = f"Welch of {size / 2**30:g} GiB of {dtype}, {CHANNELS} channels"
+    rig.race(title, ["eval", WELCH, "x=x.npy"], check, warmed(rig, peers))
 
 
 def correlation(rig: Rig) -> None:
@@ -95,9 +94,8 @@ def correlation(rig: Rig) -> None:
         script("SciPy", everyday.correlate, names, needs=["scipy"]),
         script("CuPy", everyday.correlate_with_cupy, names, needs=["cupy"]),
     ]
-    ours = rig.ours(["eval", CORRELATION, "x=x.npy", "r=r.npy"], check)
-    theirs = rig.theirs(warmed(rig, peers), check)
-    print_race(f"cross-correlation of {count} float32 frames of {EDGE} x {EDGE}", ours, theirs)
+    title = f"cross-correlation of {count} float32 frames of {EDGE} x {EDGE}"
+    rig.race(title, ["eval", CORRELATION, "x=x.npy", "r=r.npy"], check, warmed(rig, peers))
 
 
 def both(rig: Rig) -> None:

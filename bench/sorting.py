@@ -9,7 +9,7 @@ from bench.array_peers import array_peers
 from bench.expert import sorting
 from bench.jobs import JOBS
 from bench.peers import script
-from bench.rig import Array, Rig, print_race
+from bench.rig import Array, Rig
 
 # Each race's shape, with N for the extent that gives it its size; its formula; and its expert.
 RACES: dict[str, list[tuple[str, str, Callable[..., None]]]] = {
@@ -41,6 +41,4 @@ def lines(rig: Rig) -> None:
             peers.append(script("threads", expert, [job, name]))
             ours = ["eval", formula, f"x={name}"]
             title = f"{formula} of {shape} float32"
-            print_race(title, rig.ours(ours, check, "auto"), rig.theirs(peers, check))
-            for device in ("host", "gpu") if rig.gpu else ():
-                print(f"  on the {device}: {rig.ours(ours, check, device).seconds:.3f} s")
+            rig.race(title, ours, check, peers)

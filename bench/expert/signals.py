@@ -47,7 +47,8 @@ def run(workers: str, x: Input, blocks: Sequence[range], recipe: Recipe, join: A
 
 def welch(output: str, workers: str, name: str) -> None:
     def recipe(xp: Any, fft: Any) -> Callable[[Any], Any]:
-        window = xp.hanning(SEGMENT)
+        # CuPy's own window is only as exact as float32.
+        window = xp.asarray(np.hanning(SEGMENT))
         return lambda block: summed_power(xp, fft, block, window)
 
     x = Input(name)
