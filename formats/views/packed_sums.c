@@ -17,6 +17,19 @@ static int64_t chunk_depth(const Source *source)
     return source->storage.chunks.rank > 0 ? source->storage.chunks.dim[0] : 1;
 }
 
+/* One thread decodes all of a run's chunks at one place. A few long such pieces would leave the
+ * cores of a large machine idle, and the result's bits must not depend on the machine. */
+static bool would_idle_threads(const Source *packed, int64_t runs)
+{
+    enum { FEWEST_PIECES = 32, LONG_PIECE = 1 << 22 };
+    const Storage *storage = &packed->storage;
+    int64_t pieces = runs;
+    for (int axis = 1; axis < storage->chunks.rank; axis++)
+        pieces *= divide_up(packed->shape.dim[axis], storage->chunks.dim[axis]);
+    return storage->chunks.rank > 0 && !storage->reads_stretches && pieces < FEWEST_PIECES &&
+           shape_elements(&packed->shape) > pieces * LONG_PIECE;
+}
+
 int64_t packed_runs_find(const Source *packed, int64_t *end)
 {
     int64_t depth = chunk_depth(packed);
@@ -31,7 +44,8 @@ int64_t packed_runs_find(const Source *packed, int64_t *end)
         if (end)
             end[runs] = row;
     }
-    return runs * SHORTEST_RUN <= packed->shape.dim[0] ? runs : 0;
+    return runs * SHORTEST_RUN <= packed->shape.dim[0] && !would_idle_threads(packed, runs) ? runs
+                                                                                            : 0;
 }
 
 static void tally_row(uint32_t *restrict tally, const uint16_t *restrict row, int64_t count,

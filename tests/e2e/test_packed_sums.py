@@ -64,6 +64,11 @@ def test_long_stretches_of_plain_chunks_are_read_by_themselves(host):
         np.testing.assert_array_equal(got, eval(f"x[{rows}]"))
 
 
+def test_a_few_long_runs_of_compressed_chunks_are_decoded_side_by_side(host):
+    x = write(host, "x.h5", (5, 900, 1000), 4, chunks=(1, 900, 1000), compression="lzf")
+    assert bytes_summed(host, "nanmean(x, axis=0)", "x.h5:/t") == x.nbytes
+
+
 def test_a_value_that_unpacks_to_zero_sums_to_zero(host):
     with host.hdf5("x.h5") as file:
         file["t"] = np.full((23, 5000), -32765, "i2")
