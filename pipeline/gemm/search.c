@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* With fewer entries for each that is kept, scoring them one by one costs more than a product. */
-enum { ENTRIES_OVER_K = 64, FEWEST_ENTRIES = 4096 };
+enum { ENTRIES_OVER_K = 16, FEWEST_ENTRIES = 1024 };
 /* The rounds get at least one part in so many of the engine's memory. */
 enum { ROUNDS_SHARE = 4 };
 
