@@ -102,7 +102,7 @@ static bool repays_tensor_cores(const Device *device, const ProductWork *work)
 static bool is_chosen(const Device *device, const ProductWork *work, const TensorDesign *design)
 {
     if (device->nvidia_architecture < design->architecture ||
-        device->nvidia_architecture > design->last_architecture || design->element != work->element)
+        device->nvidia_architecture > design->last_architecture)
         return false;
     /* A test of the device has only small jobs, and reaches tensor kernels with its longer sums. */
     if (device->retries)
