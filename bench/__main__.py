@@ -67,7 +67,8 @@ GROUPS = {
     "pca": pca.project,
     "neighbours": neighbours.all_jobs,
     "fft": fft.rows,
-    "signals": signals.both,
+    "welch": signals.spectra,
+    "correlation": signals.correlation,
     "filters": filters.every_kind,
     "gemm-host": gemm.on_the_host,
 }

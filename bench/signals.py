@@ -98,7 +98,6 @@ def correlation(rig: Rig) -> None:
     rig.race(title, ["eval", CORRELATION, "x=x.npy", "r=r.npy"], check, warmed(rig, peers))
 
 
-def both(rig: Rig) -> None:
-    for dtype in ("int16", "float32"):
+def spectra(rig: Rig) -> None:
+    for dtype in ("float32", "int16"):
         welch(rig, dtype)
-    correlation(rig)
