@@ -81,3 +81,26 @@ void cache_forget(CacheKind kind, const Text *key)
     if (entry_path(path, kind, key))
         remove(path);
 }
+
+static bool mark_path(char path[PATH_MAX], LaunchKind kind)
+{
+    static const char *const NAMES[LAUNCH_KINDS] = {[LAUNCH_PROGRAM] = "/programs.built",
+                                                    [LAUNCH_TRANSFORM] = "/transforms.built",
+                                                    [LAUNCH_ROUTINE] = "/routines.built",
+                                                    [LAUNCH_PRODUCT] = "/products.built"};
+    return NAMES[kind] && cache_path(path, NAMES[kind]);
+}
+
+bool cache_has_built(LaunchKind kind)
+{
+    char path[PATH_MAX];
+    return mark_path(path, kind) && access(path, F_OK) == 0;
+}
+
+void cache_note_built(LaunchKind kind)
+{
+    char path[PATH_MAX];
+    int fd = mark_path(path, kind) ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    if (fd >= 0)
+        close(fd);
+}

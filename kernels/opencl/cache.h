@@ -3,6 +3,7 @@
 #define KERNELS_OPENCL_CACHE_H
 
 #include "core/text.h"
+#include "kernels/work.h"
 
 typedef enum { CACHE_PROGRAM, CACHE_VERDICT } CacheKind;
 
@@ -16,5 +17,10 @@ bool cache_has(CacheKind kind, const Text *key);
 void cache_store(CacheKind kind, const Text *key, const Text *value);
 
 void cache_forget(CacheKind kind, const Text *key);
+
+/* Whether any GPU's kernels for this kind of launch have been built. Which ones a job needs is
+ * known only once a driver has been loaded. */
+bool cache_has_built(LaunchKind kind);
+void cache_note_built(LaunchKind kind);
 
 #endif

@@ -1,6 +1,7 @@
 #include "kernels/opencl/kernel_set.h"
 
 #include "core/future.h"
+#include "kernels/opencl/cache.h"
 #include "kernels/opencl/launch.h"
 #include "kernels/opencl/product.h"
 #include "kernels/opencl/routine_trial.h"
@@ -108,6 +109,9 @@ static bool settle(void *argument, Error *error)
         opened &= future_wait(&set->opening[i].future, error);
     if (!opened)
         return false;
+    for (int kind = 0; kind < LAUNCH_KINDS && set->runtime->device.is_gpu; kind++)
+        if (set->first[kind])
+            cache_note_built((LaunchKind)kind);
     if (set->multiplier)
         snprintf(set->engine->notes, sizeof set->engine->notes, "%s",
                  multiplier_description(set->multiplier));
@@ -119,7 +123,7 @@ static bool settle(void *argument, Error *error)
 
 static void start_openings(KernelSet *set, LaunchKind kind, int count, FutureFunction *open)
 {
-    set->first[kind] = set->opening + set->openings;
+    set->first[kind] = count > 0 ? set->opening + set->openings : NULL;
     for (int i = 0; i < count; i++) {
         Opening *opening = &set->opening[set->openings++];
         opening->set = set;

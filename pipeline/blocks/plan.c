@@ -304,7 +304,8 @@ static Demand demand_of(const BlockPlan *self, const Result *result)
                      .host_seconds = results * job->kernel.host_seconds,
                      .bytes_written = results * dtype_size(result->dtype),
                      .source = plan->source,
-                     .sources = plan->sources};
+                     .sources = plan->sources,
+                     .launches[LAUNCH_ROUTINE] = true};
     for (int i = 0; i < plan->sources; i++)
         demand_add_read(&demand, plan->source[i], job->kernel.input[0].reach[0].axis == NO_AXIS);
     for (int i = 0; i < job->inputs; i++) {

@@ -28,6 +28,7 @@ Demand gemm_demand(const Gemm *self, const Result *result)
         .bytes_written = elements * dtype_size(result->dtype),
         .source = plan->source,
         .sources = plan->sources,
+        .launches[LAUNCH_PRODUCT] = true,
     };
     demand.int8_seconds = suits_int8(self) ? demand.host_seconds : 0;
     for (int i = 0; i < plan->sources; i++)

@@ -218,7 +218,8 @@ static Demand demand_of(const GroupPlan *self)
                      .host_seconds = (double)shape_elements(&self->job->shape) * each,
                      .source = plan->source,
                      .sources = plan->sources,
-                     .holds_half = true};
+                     .holds_half = true,
+                     .launches[LAUNCH_ROUTINE] = true};
     for (int i = 0; i < plan->sources; i++)
         demand_add_read(&demand, plan->source[i], false);
     for (int i = 0; i < code->loads; i++)

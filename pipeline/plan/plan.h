@@ -128,7 +128,7 @@ typedef struct {
     Source *const *source; /* borrowed; of all its passes */
     int sources;
     bool holds_half;             /* its reductions may take both their shares */
-    bool launches[LAUNCH_KINDS]; /* those of its kinds that some engine may lack */
+    bool launches[LAUNCH_KINDS]; /* which it has of transforms, routines and products */
 } Demand;
 
 /* Counts one reading of all of a source. Tiles that span its first axis cut its chunks. */

@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "kernels/host/engine.h"
+#include "kernels/opencl/cache.h"
 #include "kernels/opencl/engine.h"
 #include "kernels/team.h"
 #include "pipeline/run/memory.h"
@@ -184,6 +185,21 @@ static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
     return fmax(starting + streaming, writing) + GPU_STOP_SECONDS;
 }
 
+/* What kinds of kernel that are not in the cache add to a GPU's time. */
+static double building_seconds(const Demand *demand)
+{
+    static const double SECONDS[LAUNCH_KINDS] = {[LAUNCH_PROGRAM] = 0.2,
+                                                 [LAUNCH_TRANSFORM] = 0.6,
+                                                 [LAUNCH_ROUTINE] = 0.4,
+                                                 [LAUNCH_PRODUCT] = 1.2};
+    double seconds = 0;
+    for (int kind = 0; kind < LAUNCH_KINDS; kind++)
+        if ((kind == LAUNCH_PROGRAM || demand->launches[kind]) &&
+            !cache_has_built((LaunchKind)kind))
+            seconds += SECONDS[kind];
+    return seconds;
+}
+
 static Engine *open_faster(const Demand *demand, const Settings *settings, Reason *reason,
                            Error *error)
 {
@@ -193,6 +209,12 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
     bool is_too_large = demand->host_bytes > memory_target(settings);
+    double building =
+        estimate.gpu < estimate.host && devices_gpu_is_possible() ? building_seconds(demand) : 0;
+    estimate.gpu += building;
+    if (building > 0)
+        verdict = "too little arithmetic to repay building a GPU's kernels, which one run with "
+                  "--device gpu does for good";
     if (estimate.gpu < estimate.host || is_too_large) {
         Device device;
         Features wanted = wanted_by(demand);
@@ -200,8 +222,8 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
                      devices_find((DeviceQuery){true, wanted, settings->local_rank}, &device) &&
                      !features_lacking(device.features, wanted);
         if (suits)
-            estimate.gpu =
-                gpu_seconds(demand, settings->threads, device_speed(&device, wanted.float64));
+            estimate.gpu = building + gpu_seconds(demand, settings->threads,
+                                                  device_speed(&device, wanted.float64));
         bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
         if (suits && !is_slower)
             gpu = open_device(&device, settings, &(Error){0});

@@ -6,7 +6,7 @@
 #include "pipeline/settings.h"
 
 typedef struct {
-    char text[160];
+    char text[224];
 } Reason;
 
 /* `settings->threads` must be set. `reason` says why the engine was chosen. Never opens an engine

@@ -79,3 +79,17 @@ def test_the_portable_kernel_is_built_when_it_is_needed_or_repays(device):
     job = ["gemm", device.store(stack), device.store(X.T[:, :8].copy())]
     assert "multiply" in compiled(device, *job, env=env)
     np.testing.assert_array_equal(device.load("out.npy"), stack @ X.T[:, :8])
+
+
+@needs_pocl
+@pytest.mark.sweep(0)
+def test_auto_counts_an_empty_cache(host):
+    """The job is long only on paper: its input ends at once."""
+    options = as_a_gpu(host, "many-units")
+    options["env"] |= own_cache(host)
+    right = host.store(np.ones((2000, 1000), "f4"))
+    job = ["gemm", "-:dtype=float32,shape=1e5x2000", right, "-o", "out.npy"]
+    job += ["--threads", 4, "-v", "--device", "auto"]
+    assert "repay building" in host.run(*job, status=65, **options)[1]
+    host.run("gemm", host.store(X), host.store(X.T.copy()), "-o", "small.npy", **options)
+    assert "enough arithmetic" in host.run(*job, status=65, **options)[1]
