@@ -4,6 +4,7 @@
 #include "kernels/opencl/runtime.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const char *build_options(const Device *device)
 {
@@ -66,26 +67,68 @@ static bool fetch_binary(cl_program program, Text *binary)
     return true;
 }
 
+static cl_program create_program(const Runtime *runtime, const Text *source, cl_int *status)
+{
+    return clCreateProgramWithSource(runtime->context, 1, &(const char *){source->data}, NULL,
+                                     status);
+}
+
+/* NVIDIA's driver gives the PTX of a build that its assembler has refused. So a stray word spares
+ * the assembling of code that is still to be patched. False if that gives none. */
+static bool fetch_unassembled(const Runtime *runtime, const Text *whole, Text *ptx)
+{
+    static const char STRAY[] = "not_to_be_assembled";
+    Text source = {0};
+    text_printf(&source, "%s\n__asm__(\"%s\");\n", whole->data, STRAY);
+    cl_int status;
+    cl_program program = source.failed ? NULL : create_program(runtime, &source, &status);
+    text_free(&source);
+    if (!program)
+        return false;
+    cl_device_id id = runtime->device.id;
+    clBuildProgram(program, 1, &id, build_options(&runtime->device), NULL, NULL);
+    char *stray = fetch_binary(program, ptx) ? strstr(ptx->data, STRAY) : NULL;
+    if (stray)
+        memset(stray, ' ', strlen(STRAY));
+    clReleaseProgram(program);
+    return stray != NULL;
+}
+
+/* Leaves `binary` empty if the driver gives none. */
+static cl_program build_source(const Runtime *runtime, const Text *whole, Text *binary,
+                               Error *error)
+{
+    cl_int status;
+    cl_program program = create_program(runtime, whole, &status);
+    program = finish_build(runtime, program, status, error);
+    if (program)
+        fetch_binary(program, binary);
+    return program;
+}
+
+static cl_program build_patched(const Runtime *runtime, const Text *whole, BinaryPatch *patch,
+                                Text *binary, Error *error)
+{
+    if (!fetch_unassembled(runtime, whole, binary)) {
+        cl_program unpatched = build_source(runtime, whole, binary, error);
+        if (!unpatched)
+            return NULL;
+        clReleaseProgram(unpatched);
+    }
+    if (binary->length > 0)
+        patch(binary);
+    if (binary->length > 0 && !binary->failed)
+        return build_binary(runtime, binary, error);
+    error_set(error, ERROR_INTERNAL, "%s gave no binary for a kernel", runtime->device.name);
+    return NULL;
+}
+
 static cl_program build_and_cache(const Runtime *runtime, const Text *whole, BinaryPatch *patch,
                                   Text *binary, Error *error)
 {
-    const char *source = whole->data;
-    cl_int status;
-    cl_program program = clCreateProgramWithSource(runtime->context, 1, &source, NULL, &status);
-    program = finish_build(runtime, program, status, error);
-    bool fetched = program && fetch_binary(program, binary);
-    if (program && patch) {
-        clReleaseProgram(program);
-        program = NULL;
-        if (fetched)
-            patch(binary);
-        if (fetched && !binary->failed)
-            program = build_binary(runtime, binary, error);
-        else
-            error_set(error, ERROR_INTERNAL, "%s gave no binary for a kernel",
-                      runtime->device.name);
-    }
-    if (program && fetched)
+    cl_program program = patch ? build_patched(runtime, whole, patch, binary, error)
+                               : build_source(runtime, whole, binary, error);
+    if (program && binary->length > 0)
         cache_store(CACHE_PROGRAM, whole, binary);
     return program;
 }

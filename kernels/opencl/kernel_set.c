@@ -15,6 +15,9 @@
 typedef struct {
     KernelSet *set;
     int number; /* among the Work's of its kind */
+    /* For a program that only copies. A launch that moves one run of bytes needs no kernel, so it
+     * is built by the first that does. */
+    bool is_deferred;
     Future future;
 } Opening;
 
@@ -31,7 +34,8 @@ struct KernelSet {
     Transformer *transformer[MAX_TRANSFORMS];
     StandIn stand_in;
 
-    Future settling; /* waits for all the openings, and then opens the stand-in */
+    Future settling;              /* waits for all the openings, and then opens the stand-in */
+    _Atomic Verdict late_verdict; /* the worst of the deferred programs' */
     Opening *first[LAUNCH_KINDS];
     int openings;
     Opening opening[];
@@ -44,18 +48,36 @@ static bool offers(const KernelSet *set, Features needs, Verdict *verdict)
     return *verdict == VERDICT_RIGHT;
 }
 
-static bool open_program(void *argument, Error *error)
+static bool build_program(const Opening *opening, Verdict *verdict, Error *error)
 {
-    const Opening *opening = argument;
     KernelSet *set = opening->set;
     const Program *program = &set->work->program[opening->number];
     ProgramKernel *kernel = &set->program[opening->number];
-    Verdict *verdict = &set->stand_in.program[opening->number];
     Features needs = {0};
     program_add_needs(program, &needs);
     return !offers(set, needs, verdict) ||
            (program_kernel_build(kernel, set->runtime, program, set->work->rank, error) &&
             trial_run(set->runtime, kernel->fingerprint, program_trial, kernel, verdict, error));
+}
+
+static bool open_program(void *argument, Error *error)
+{
+    const Opening *opening = argument;
+    return build_program(opening, &opening->set->stand_in.program[opening->number], error);
+}
+
+static bool open_deferred_program(void *argument, Error *error)
+{
+    const Opening *opening = argument;
+    KernelSet *set = opening->set;
+    Verdict verdict = VERDICT_RIGHT;
+    if (!build_program(opening, &verdict, error))
+        return false;
+    if (verdict == VERDICT_RIGHT)
+        return true;
+    set->late_verdict = verdict_worse(set->late_verdict, verdict);
+    return future_wait(&set->settling, error) &&
+           stand_in_add_program(&set->stand_in, opening->number, verdict, error);
 }
 
 static bool open_routine(void *argument, Error *error)
@@ -106,7 +128,7 @@ static bool settle(void *argument, Error *error)
     KernelSet *set = argument;
     bool opened = true;
     for (int i = set->openings - 1; i >= 0; i--)
-        opened &= future_wait(&set->opening[i].future, error);
+        opened &= set->opening[i].is_deferred || future_wait(&set->opening[i].future, error);
     if (!opened)
         return false;
     for (int kind = 0; kind < LAUNCH_KINDS && set->runtime->device.is_gpu; kind++)
@@ -128,7 +150,11 @@ static void start_openings(KernelSet *set, LaunchKind kind, int count, FutureFun
         Opening *opening = &set->opening[set->openings++];
         opening->set = set;
         opening->number = i;
-        future_start(&opening->future, open, opening, set->runtime->device.builds_in_background);
+        opening->is_deferred =
+            kind == LAUNCH_PROGRAM && program_only_copies(&set->work->program[i]);
+        if (!opening->is_deferred)
+            future_start(&opening->future, open, opening,
+                         set->runtime->device.builds_in_background);
     }
 }
 
@@ -156,7 +182,9 @@ KernelSet *kernel_set_open(const Runtime *runtime, const Work *work, cl_command_
 
 bool kernel_set_await(KernelSet *set, Error *error)
 {
-    return future_wait(&set->settling, error);
+    bool settled = future_wait(&set->settling, error);
+    set->engine->verdict = verdict_worse(set->engine->verdict, set->late_verdict);
+    return settled;
 }
 
 static bool await_kernel(const KernelSet *set, const Launch *launch, Error *error)
@@ -164,17 +192,37 @@ static bool await_kernel(const KernelSet *set, const Launch *launch, Error *erro
     int number = launch->kind == LAUNCH_PROGRAM   ? launch->program.program
                  : launch->kind == LAUNCH_ROUTINE ? launch->routine.routine
                                                   : 0;
-    return launch->kind == LAUNCH_CLEAR ||
-           future_wait(&set->first[launch->kind][number].future, error);
+    if (launch->kind == LAUNCH_CLEAR)
+        return true;
+    Opening *opening = &set->first[launch->kind][number];
+    if (!opening->future.function)
+        future_start(&opening->future, open_deferred_program, opening, false);
+    return future_wait(&opening->future, error);
+}
+
+/* 0 unless the launch only moves one run from one buffer to another. */
+static int64_t moved_bytes(const KernelSet *set, const ProgramLaunch *launch)
+{
+    const Program *program = &set->work->program[launch->program];
+    return launch_only_moves(launch, program) && launch->input->buffer != launch->output.buffer
+               ? shape_elements(&launch->size) * program_output_bytes(program)
+               : 0;
 }
 
 bool kernel_set_launch(KernelSet *set, const Launch *launch, int number,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
 {
+    int64_t moved = launch->kind == LAUNCH_PROGRAM ? moved_bytes(set, &launch->program) : 0;
+    if (moved > 0) {
+        const View *to = &launch->program.output;
+        const View *from = launch->program.input;
+        return chain_copy(chain, buffer[to->buffer], device_offset(to->buffer, to->offset),
+                          buffer[from->buffer], from->offset, moved, error);
+    }
     if (!await_kernel(set, launch, error))
         return false;
     if (stand_in_takes(&set->stand_in, launch))
-        return kernel_set_await(set, error) &&
+        return future_wait(&set->settling, error) &&
                stand_in_launch(&set->stand_in, launch, number, buffer, chain, error);
     switch (launch->kind) {
     case LAUNCH_PROGRAM:

@@ -13,8 +13,8 @@ typedef struct KernelSet KernelSet;
 KernelSet *kernel_set_open(const Runtime *runtime, const Work *work, cl_command_queue queue,
                            int threads, Engine *engine, Error *error);
 
-/* Waits for all of them, and adds to the engine's notes and verdict. Threads may call it at once,
- * and beside kernel_set_launch. */
+/* Waits for all of them, and adds to the engine's notes and verdict. One thread may call it while
+ * another launches; a later call adds the verdicts of what those launches have built. */
 bool kernel_set_await(KernelSet *set, Error *error);
 
 /* `number` is the launch's within its step. */

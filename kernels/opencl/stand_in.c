@@ -26,12 +26,22 @@ static bool announce(Engine *engine, const Verdict *verdict, int count, const ch
     return worst != VERDICT_RIGHT;
 }
 
+static bool open_host(StandIn *self, Error *error)
+{
+    self->work.scratch_copies = 0;
+    memset(self->work.resident_bytes, 0, sizeof self->work.resident_bytes);
+    self->host = host_engine_open(self->threads, error);
+    return self->host &&
+           self->host->ops->prepare(self->host, &self->work, (RingSize){.slots = 1}, error);
+}
+
 bool stand_in_open(StandIn *self, const Work *work, int threads, Engine *engine, Error *error)
 {
     bool is_needed = announce(engine, self->program, work->programs, "some arithmetic");
     for (int i = 0; i < work->routines; i++)
         is_needed |= announce(engine, &self->routine[i], 1, work->routine[i]->notes);
     self->work = *work;
+    self->threads = threads;
     self->work.has_products = announce(engine, &self->products, 1, "products") ||
                               (self->takes_deep && work->has_products);
     if (!announce(engine, self->transform, work->transforms, "transforms"))
@@ -42,11 +52,13 @@ bool stand_in_open(StandIn *self, const Work *work, int threads, Engine *engine,
     if (lack)
         return fail(error, ERROR_UNAVAILABLE, "%s cannot do this transform, and the host needs %s",
                     engine->device, lack);
-    self->work.scratch_copies = 0;
-    memset(self->work.resident_bytes, 0, sizeof self->work.resident_bytes);
-    self->host = host_engine_open(threads, error);
-    return self->host &&
-           self->host->ops->prepare(self->host, &self->work, (RingSize){.slots = 1}, error);
+    return open_host(self, error);
+}
+
+bool stand_in_add_program(StandIn *self, int number, Verdict verdict, Error *error)
+{
+    self->program[number] = verdict;
+    return self->host || open_host(self, error);
 }
 
 bool stand_in_takes(const StandIn *self, const Launch *launch)

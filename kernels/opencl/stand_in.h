@@ -11,12 +11,16 @@ typedef struct {
     Verdict program[MAX_LAUNCHES], routine[MAX_ROUTINES], transform[MAX_TRANSFORMS], products;
     bool takes_deep; /* also the folds and products that would give a work-item long loops */
     Work work;       /* the part that is the host's */
-    Engine *host;    /* NULL if there is none */
+    int threads;
+    Engine *host; /* NULL if there is none */
 } StandIn;
 
 /* Once the verdicts are in: prepares for all that is not VERDICT_RIGHT, and adds to the engine's
  * verdict and notes. `work` is borrowed. */
 bool stand_in_open(StandIn *self, const Work *work, int threads, Engine *engine, Error *error);
+
+/* After that, takes one more program. */
+bool stand_in_add_program(StandIn *self, int number, Verdict verdict, Error *error);
 
 bool stand_in_takes(const StandIn *self, const Launch *launch);
 

@@ -92,7 +92,7 @@ def test_programs_are_cached_and_a_damaged_cache_is_rebuilt(device):
 def test_a_failed_build_shows_its_log(device):
     env = {"GPUPROC_CACHE": device.folder / "cache"}
     _, log = device.run(
-        "print", device.store(np.ones(2)), status=70, env=env, shim="broken-compiler"
+        "multiply", device.store(np.ones(2)), 2, status=70, env=env, shim="broken-compiler"
     )
     assert "could not build" in log and "word_that_the_shim_planted" in log
 

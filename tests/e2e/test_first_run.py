@@ -66,7 +66,7 @@ def test_the_portable_kernel_is_built_when_it_is_needed_or_repays(device):
     env = {**own_cache(device), "GPUPROC_GEMM_KERNEL": "split-reference"}
     job = ["gemm", device.store(X), device.store(X.T.copy())]
     first = compiled(device, *job, env=env)
-    assert first.count("run_program") == 1 and "multiply" not in first
+    assert len(first) == 1 and first != ["multiply"]
     np.testing.assert_array_equal(device.load("out.npy"), X @ X.T)
     assert compiled(device, *job, env=env) == []
 
@@ -79,6 +79,21 @@ def test_the_portable_kernel_is_built_when_it_is_needed_or_repays(device):
     job = ["gemm", device.store(stack), device.store(X.T[:, :8].copy())]
     assert "multiply" in compiled(device, *job, env=env)
     np.testing.assert_array_equal(device.load("out.npy"), stack @ X.T[:, :8])
+
+
+def test_plain_copies_need_no_kernel(device):
+    assert compiled(device, "convert", device.store(X), env=own_cache(device)) == []
+    np.testing.assert_array_equal(device.load("out.npy"), X)
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("shim", [None, "idle-kernels"])
+def test_a_copy_that_repeats_gets_a_kernel_and_its_trial(device, shim):
+    """Both sides are loaded by the same program, which is built once."""
+    a, b = X[:4, :6].reshape(2, 1, 2, 6), X[:6, :6].reshape(3, 6, 2)
+    job = ["gemm", device.store(a), device.store(b)]
+    assert compiled(device, *job, env=own_cache(device), shim=shim).count("run_program") == 1
+    np.testing.assert_array_equal(device.load("out.npy"), a @ b)
 
 
 @needs_pocl
