@@ -6,12 +6,14 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "core/thread.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 /* Each call interrupts the other cores, but a step is resident while it is being taken. */
 #define STEP (2 * HUGE_PAGE)
+#define BYTES_PER_HELPER (4 * STEP)
 
 enum { MOST_TAKERS = 4, MOST_AHEAD = 64 /* the bits of `ahead` */ };
 
@@ -108,6 +110,26 @@ int64_t huge_pages_reach(HugePages *pages, int64_t wanted)
     }
     int64_t reached = position_of(pages, pages->allocated);
     pthread_mutex_unlock(&pages->lock);
+    return reached;
+}
+
+static void *help_to_end(void *argument)
+{
+    HugePages *pages = argument;
+    huge_pages_reach(pages, pages->end);
+    return NULL;
+}
+
+int64_t huge_pages_reach_end(HugePages *pages)
+{
+    pthread_t helper[MOST_TAKERS];
+    int64_t wanted = min64((pages->end - pages->start) / BYTES_PER_HELPER, MOST_TAKERS - 1);
+    int helpers = 0;
+    while (helpers < wanted && thread_start(&helper[helpers], help_to_end, pages))
+        helpers++;
+    int64_t reached = huge_pages_reach(pages, pages->end);
+    while (helpers > 0)
+        pthread_join(helper[--helpers], NULL);
     return reached;
 }
 

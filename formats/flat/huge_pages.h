@@ -45,6 +45,9 @@ void huge_pages_begin(HugePages *pages, char *mapping, int64_t start, int64_t en
  * reached, which is less only once it has stopped. Call it before writing anywhere in the span. */
 int64_t huge_pages_reach(HugePages *pages, int64_t wanted);
 
+/* The same for the whole span, on as many threads as are of use. */
+int64_t huge_pages_reach_end(HugePages *pages);
+
 /* Makes every call to huge_pages_reach return soon. */
 void huge_pages_stop(HugePages *pages);
 

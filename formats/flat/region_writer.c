@@ -49,6 +49,7 @@ struct RegionWriter {
     bool has_one_writer;
     bool is_in_memory; /* on tmpfs */
     HugePages huge;
+    bool hurries; /* takes those on several threads */
     atomic_bool stops_allocating;
     atomic_flag pwrite_taken;
 
@@ -74,7 +75,9 @@ static atomic_int mapped_writers;
 static void *allocate_space(void *argument)
 {
     RegionWriter *writer = argument;
-    int64_t huge_end = huge_pages_reach(&writer->huge, writer->offset + writer->bytes);
+    int64_t huge_end = writer->hurries
+                           ? huge_pages_reach_end(&writer->huge)
+                           : huge_pages_reach(&writer->huge, writer->offset + writer->bytes);
     pthread_mutex_lock(&writer->lock);
     writer->allocated = max64(huge_end - writer->offset, 0);
     for (int cause = 0; (!cause || cause == EINTR) && writer->allocated < writer->bytes &&
@@ -120,7 +123,10 @@ static void begin_mapping(RegionWriter *writer)
     int64_t end = writer->offset + writer->bytes;
     writer->may_map = false;
     writer->mapping = huge_pages_map(writer->file->fd, end);
-    atomic_fetch_add(&mapped_writers, writer->mapping != NULL);
+    /* The cores idle while a device starts. One output gets them, since each taker has pages
+     * resident. */
+    writer->hurries =
+        atomic_fetch_add(&mapped_writers, writer->mapping != NULL) == 0 && !writer->has_one_writer;
     writer->populates = writer->is_in_memory && lengthen(writer->file->fd, end);
     if (writer->mapping && writer->populates && suits_huge_pages(writer))
         huge_pages_begin(&writer->huge, writer->mapping, writer->offset, end);

@@ -187,6 +187,9 @@ static bool device_start(Engine *engine, int slot_number, const Step *step, Erro
 {
     DeviceEngine *self = (DeviceEngine *)engine;
     DeviceSlot *slot = &self->slots[slot_number];
+    /* First, so that no build counts as the step's time. */
+    if (!kernel_set_await_step(self->kernels, step, error))
+        return false;
     slot->queued_at = clock_seconds();
     slot->uploads = (Chain){.queue = self->queue[QUEUE_UPLOAD]};
     if (!slot_upload(slot, step, &engine->traffic, error) ||

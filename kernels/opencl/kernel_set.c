@@ -187,12 +187,24 @@ bool kernel_set_await(KernelSet *set, Error *error)
     return settled;
 }
 
+/* 0 unless the launch only moves one run from one buffer to another. */
+static int64_t moved_bytes(const KernelSet *set, const Launch *any)
+{
+    if (any->kind != LAUNCH_PROGRAM)
+        return 0;
+    const ProgramLaunch *launch = &any->program;
+    const Program *program = &set->work->program[launch->program];
+    return launch_only_moves(launch, program) && launch->input->buffer != launch->output.buffer
+               ? shape_elements(&launch->size) * program_output_bytes(program)
+               : 0;
+}
+
 static bool await_kernel(const KernelSet *set, const Launch *launch, Error *error)
 {
     int number = launch->kind == LAUNCH_PROGRAM   ? launch->program.program
                  : launch->kind == LAUNCH_ROUTINE ? launch->routine.routine
                                                   : 0;
-    if (launch->kind == LAUNCH_CLEAR)
+    if (launch->kind == LAUNCH_CLEAR || moved_bytes(set, launch) > 0)
         return true;
     Opening *opening = &set->first[launch->kind][number];
     if (!opening->future.function)
@@ -200,27 +212,24 @@ static bool await_kernel(const KernelSet *set, const Launch *launch, Error *erro
     return future_wait(&opening->future, error);
 }
 
-/* 0 unless the launch only moves one run from one buffer to another. */
-static int64_t moved_bytes(const KernelSet *set, const ProgramLaunch *launch)
+bool kernel_set_await_step(KernelSet *set, const Step *step, Error *error)
 {
-    const Program *program = &set->work->program[launch->program];
-    return launch_only_moves(launch, program) && launch->input->buffer != launch->output.buffer
-               ? shape_elements(&launch->size) * program_output_bytes(program)
-               : 0;
+    for (int i = 0; i < step->launches; i++)
+        if (!await_kernel(set, &step->launch[i], error))
+            return false;
+    return true;
 }
 
 bool kernel_set_launch(KernelSet *set, const Launch *launch, int number,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
 {
-    int64_t moved = launch->kind == LAUNCH_PROGRAM ? moved_bytes(set, &launch->program) : 0;
+    int64_t moved = moved_bytes(set, launch);
     if (moved > 0) {
         const View *to = &launch->program.output;
         const View *from = launch->program.input;
         return chain_copy(chain, buffer[to->buffer], device_offset(to->buffer, to->offset),
                           buffer[from->buffer], from->offset, moved, error);
     }
-    if (!await_kernel(set, launch, error))
-        return false;
     if (stand_in_takes(&set->stand_in, launch))
         return future_wait(&set->settling, error) &&
                stand_in_launch(&set->stand_in, launch, number, buffer, chain, error);

@@ -1,5 +1,5 @@
 /* The kernels of one Work. On a GPU they are built and tried side by side, in the background, so
- * the job reads meanwhile, and a launch waits only for its own. */
+ * the job reads meanwhile, and a step waits only for its own. */
 #ifndef KERNELS_OPENCL_KERNEL_SET_H
 #define KERNELS_OPENCL_KERNEL_SET_H
 
@@ -17,7 +17,10 @@ KernelSet *kernel_set_open(const Runtime *runtime, const Work *work, cl_command_
  * another launches; a later call adds the verdicts of what those launches have built. */
 bool kernel_set_await(KernelSet *set, Error *error);
 
-/* `number` is the launch's within its step. */
+/* Waits for the kernels of one step. */
+bool kernel_set_await_step(KernelSet *set, const Step *step, Error *error);
+
+/* After that. `number` is the launch's within its step. */
 bool kernel_set_launch(KernelSet *set, const Launch *launch, int number,
                        const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error);
 

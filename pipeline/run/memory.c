@@ -236,6 +236,11 @@ static void size_ring(RingJob *job, const Allowance *allowance)
     int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
     job->slots = (int)min64(wanted, plan->slot.slots);
     job->most_readers = (int)min64((int64_t)job->slots * devices, job->threads);
+    /* A device's tiles wait for their turn, and then for a writer. Plain reads into more than half
+     * the slots would only come in bursts, and keep the threads that serve the device from the
+     * cores. */
+    if (job->engine->asynchronous && job->sink && !codes && !plan->work.has_expansions)
+        job->most_readers = (int)min64(job->most_readers, max64(job->slots * devices / 2, 2));
     if (plan->slab_bytes > 0 && reader > 0)
         job->most_readers =
             (int)clamp64((ring - job->slots * slot) * copies / reader, 1, job->most_readers);
