@@ -59,6 +59,7 @@ GROUPS = {
     "tiff": tiff.stacks,
     "gemm-kernels": gemm.kernels,
     "gemm-residues": residues.kernels,
+    "gemm-short": gemm.short_sums,
     "gemm-files": gemm.file_to_file,
     "gram": gemm.gram,
     "groups": groups.all_jobs,

@@ -128,6 +128,15 @@ def kernels(rig: Rig) -> None:
     double.race("strict")
 
 
+def short_sums(rig: Rig) -> None:
+    if not rig.gpu or not find_spec("torch"):
+        print("skipped: the kernels need a GPU, and PyTorch to run cuBLAS")
+        return
+    for depth in (128, 384, 768):
+        Operands(rig, (262144, 2048, depth), "float32").race("full")
+    Operands(rig, (8192,) * 3, "float16").race("full")
+
+
 def on_the_host(rig: Rig) -> None:
     operands = Operands(rig, (4096,) * 3, "float32")
     ours = rig.ours(["gemm", *operands.names], operands.check, "host")

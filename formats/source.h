@@ -69,6 +69,8 @@ struct Source {
     Storage storage;
     Packing packing;  /* that is still to be undone */
     bool is_unpacked; /* its type is not the stored one, but what decoding asked for */
+    bool is_widened;  /* to float32, from bfloat16 or less; a hint, which may be wrong of joined
+                         files */
     DType nominal;    /* of integers that are held in a wider type, their own; else DTYPE_NONE */
     bool
         is_difference; /* such integers come from a subtraction, so later stages keep their signs */

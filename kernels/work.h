@@ -82,9 +82,9 @@ typedef struct {
     Kind element;      /* f32 or f64, summed as such; u8, summed as f64; or u64, summed as Triple */
     bool is_signed[2]; /* whether the left's and the right's u8 or u64 are two's complement */
     Precision precision;
-    bool from_float16;
-    bool is_complex; /* the left panel is made of [re im], and the right of [re im; -im re] */
-    int term_bits;   /* a product of two integers is at most 2 to this power; 0 for floats */
+    bool from_float16; /* or as few bits; a side that has more after all is only slower */
+    bool is_complex;   /* the left panel is made of [re im], and the right of [re im; -im re] */
+    int term_bits;     /* a product of two integers is at most 2 to this power; 0 for floats */
     int64_t whole_elements,
         whole_depth;       /* of one matrix of the job, before it is cut into blocks */
     Product largest;       /* all of the job's products share its along_depth and symmetric */

@@ -260,7 +260,10 @@ static Source *open_source(Variable *variable, const Source *layout, StringList 
         return flat_source_take(layout, input_share(file->base.input), offset, error);
     Input *input = short_floats_open(file->base.input, offset, shape_elements(&layout->shape),
                                      tensor->type->short_float, layout->label, error);
-    return flat_source_take(layout, input, 0, error);
+    Source *source = flat_source_take(layout, input, 0, error);
+    if (source)
+        source->is_widened = true;
+    return source;
 }
 
 static bool describe(Variable *variable, ArrayInfo *info, Error *error)

@@ -56,6 +56,7 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
                        .metadata = first->metadata,
                        .storage = first->storage,
                        .is_coded = source_is_coded(first),
+                       .is_widened = first->is_widened,
                        .column_order = first->column_order};
     first->metadata = NULL;
     if (joined->metadata)

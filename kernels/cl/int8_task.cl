@@ -5,8 +5,6 @@ enum { PATCH = 2 * TILE, BLOCK_BYTES = 128, WIDEST_INT8_SLAB = 16384 };
 /* For a work-group that measures lines, and one that packs their residues. */
 enum { MEASURED_LINES = 16, PACKED_LINES = 32 };
 
-typedef u8 RedoFlag;
-
 /* One block in so many is a sample. */
 enum { SAMPLE_STEP = 4 };
 

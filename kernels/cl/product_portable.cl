@@ -158,7 +158,7 @@ INLINE void flush(Sum sum[ITEM_ROWS][ITEM_COLUMNS], global Sum *out, i64 pitch, 
  * and so their rounding errors small. If `redo` is given, only flagged tiles are computed. */
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 multiply(const Task task, global const Stored *left, global const Stored *right, global Sum *out,
-         int slice, int segment, global const u8 *redo)
+         int slice, int segment, global const RedoFlag *redo)
 {
     u32 tiles_down = ((u32)task.left.lines + TILE_ROWS - 1) / TILE_ROWS;
     u32 tiles_across = ((u32)task.right.lines + TILE_COLUMNS - 1) / TILE_COLUMNS;

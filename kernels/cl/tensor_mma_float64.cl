@@ -7,7 +7,7 @@
 
 /* Does nothing if `is_wanted` points to a zero. */
 kernel void pack(const Side side, i64 depth, global const double *source,
-                 global const u8 *is_wanted, global double2 *packed)
+                 global const u8 *is_wanted, global double2 *packed, int together)
 {
     if (is_wanted && !*is_wanted)
         return;

@@ -52,7 +52,7 @@ INLINE void multiply_operands(Fragments sum, const Operands *operands)
             multiply_add(short_sum, a[PARTS - 1], high);
             multiply_add(short_sum, a[0], low);
         }
-        multiply_add(SHORT_SUMS ? short_sum : sum[down][across], a[0], high);
-        UNROLLED for (int i = 0; SHORT_SUMS && i < 4; i++) sum[down][across][i] += short_sum[i];
+        multiply_add(IS_FAST ? sum[down][across] : short_sum, a[0], high);
+        UNROLLED for (int i = 0; !IS_FAST && i < 4; i++) sum[down][across][i] += short_sum[i];
     }
 }

@@ -76,6 +76,18 @@ INLINE u32 warpgroup_number(void)
     return warpgroup;
 }
 
+/* A work-group of three warpgroups starts with 168 registers for each work-item. The one that fills
+ * the ring can give most of its own to the other two, which must wait for them. */
+INLINE void give_registers(void)
+{
+    asm volatile(HOPPER("setmaxnreg.dec.sync.aligned.u32 40;"));
+}
+
+INLINE void take_registers(void)
+{
+    asm volatile(HOPPER("setmaxnreg.inc.sync.aligned.u32 232;"));
+}
+
 INLINE void await(u32 barrier, u32 lap)
 {
     asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p "

@@ -128,4 +128,4 @@ INLINE i64 block_number(void)
     kernel __attribute__((reqd_work_group_size(items, 1, 1))) void multiply(             \
         const Task task, int tiles, global const uint4 *left, global const uint4 *right, \
         global Sum *out, global const Line *left_lines, global const Line *right_lines,  \
-        global u8 *redo)
+        global RedoFlag *redo)

@@ -7,7 +7,6 @@
 /* The factors of a wgmma instruction. Floats are summed as float32, and integers as int32. */
 typedef enum {
     WGMMA_FLOAT16,
-    WGMMA_BFLOAT16,
     WGMMA_INT8,
     WGMMA_INT8_UINT8,
     WGMMA_UINT8_INT8,

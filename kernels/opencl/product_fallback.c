@@ -90,8 +90,9 @@ static bool look_at_flags(const Task *task, cl_mem redo, bool *is_any_set, Chain
 {
     int64_t across = divide_up(task->right.lines, TILE);
     int64_t count = divide_up(task->left.lines, TILE) * across;
-    uint8_t *flags = allocate((size_t)count, error);
-    bool done = flags && chain_download(chain, flags, redo, 0, count, error);
+    int64_t bytes = count * (int64_t)sizeof(RedoFlag);
+    RedoFlag *flags = allocate((size_t)bytes, error);
+    bool done = flags && chain_download(chain, flags, redo, 0, bytes, error);
     *is_any_set = false;
     for (int64_t i = 0; done && i < count; i++)
         *is_any_set |= flags[i] && !(task->triangle && i % across > i / across);

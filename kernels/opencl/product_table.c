@@ -31,19 +31,25 @@ static const struct {
     {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1, true}},
 };
 
-extern const char cl_int8_wgmma[], cl_int8_mma[], cl_int8_plain[];
+extern const char cl_tensor_pack[], cl_int8_wgmma[], cl_int8_mma[], cl_int8_plain[];
 
 /* The int8 designs come first, since they leave some tiles to the others. */
 static const TensorDesign TENSOR[] = {
     {"wgmma-s8", KIND_u8, 90, 90, {cl_int8_wgmma}, .is_wgmma = true},
     {"mma-s8", KIND_u8, 80, INT_MAX, {cl_int8_mma, cl_tensor_mma}, .stages = 3},
     {"s8-reference", KIND_u8, 0, -1, {cl_int8_plain}, .stages = 0},
-    {"wgmma", KIND_f32, 90, 90, {cl_tensor_split, cl_tensor_wgmma}, 16, .is_wgmma = true},
+    {"wgmma",
+     KIND_f32,
+     90,
+     90,
+     {cl_tensor_pack, cl_tensor_split, cl_tensor_wgmma},
+     16,
+     .is_wgmma = true},
     {"mma",
      KIND_f32,
      80,
      INT_MAX,
-     {cl_tensor_split, cl_tensor_mma_split, cl_tensor_mma},
+     {cl_tensor_pack, cl_tensor_split, cl_tensor_mma_split, cl_tensor_mma},
      8,
      16,
      3,
@@ -51,7 +57,15 @@ static const TensorDesign TENSOR[] = {
     /* Other chips have these instructions too, but no faster than their ordinary float64. */
     {"mma-f64", KIND_f64, 90, 90, {cl_tensor_mma_float64, cl_tensor_mma}, 4, 32, 3, false},
     {"mma-f64-ampere", KIND_f64, 80, 80, {cl_tensor_mma_float64, cl_tensor_mma}, 4, 16, 3, false},
-    {"split-reference", KIND_f32, 0, -1, {cl_tensor_split, cl_tensor_plain}, 16, 0, 0, false},
+    {"split-reference",
+     KIND_f32,
+     0,
+     -1,
+     {cl_tensor_pack, cl_tensor_split, cl_tensor_plain},
+     16,
+     0,
+     0,
+     false},
 };
 
 int portable_items(const PortableTiling *tiling)
@@ -77,15 +91,23 @@ const PortableTiling *choose_portable_tiling(const Device *device, const Product
     return NULL;
 }
 
-/* Tensor cores truncate, which costs a sum of positive terms about 2e-7 whatever its length.
- * SGEMM's error grows with the root of the depth, and shrinks where it cuts a sum into pieces to
- * keep a small result from idling the device. Short sums and small results go to the portable
- * kernel. */
+/* Tensor cores truncate, which costs a sum of positive terms about 3e-9 for each term that they add
+ * themselves. From these depths on, SGEMM is further off than short sums of 32 and of 64. */
+enum { DEPTH_FOR_32 = 128, DEPTH_FOR_64 = 768 };
+
+int tensor_sum_depth(const ProductWork *work)
+{
+    return work->whole_depth >= DEPTH_FOR_64 ? 64 : 32;
+}
+
+/* SGEMM's error grows with the root of the depth, and shrinks where it cuts a sum into pieces to
+ * keep a small result from idling the device. */
 static bool split_is_accurate_enough(const Device *device, const ProductWork *work)
 {
     double tiles = (double)work->whole_elements / (TILE * TILE);
     double pieces = fmax(2.5 * device->compute_units / tiles, 1);
-    return sqrt((double)work->whole_depth) / pieces >= 28;
+    return (double)work->whole_depth / (pieces * pieces) >=
+           (work->whole_depth >= DEPTH_FOR_64 ? DEPTH_FOR_64 : DEPTH_FOR_32);
 }
 
 static bool repays_tensor_cores(const Device *device, const ProductWork *work)
@@ -93,10 +115,14 @@ static bool repays_tensor_cores(const Device *device, const ProductWork *work)
     enum { SHORTEST_SUM = 256, UNITS_PER_TILE = 6 };
     const Product *product = &work->largest;
     int64_t tiles = product->rows * product->columns / ((int64_t)TILE * TILE);
-    return product->depth >= SHORTEST_SUM && min64(product->rows, product->columns) >= TILE / 2 &&
-           tiles * UNITS_PER_TILE >= device->compute_units &&
-           (work->element != KIND_f32 || work->precision == PRECISION_FAST ||
-            split_is_accurate_enough(device, work));
+    if (min64(product->rows, product->columns) < TILE / 2 ||
+        tiles * UNITS_PER_TILE < device->compute_units)
+        return false;
+    /* A result that is large enough for that is large enough to repay shorter sums. */
+    if (work->element == KIND_f32 && split_is_accurate_enough(device, work))
+        return product->depth >= DEPTH_FOR_32;
+    return product->depth >= SHORTEST_SUM &&
+           (work->element != KIND_f32 || work->precision == PRECISION_FAST);
 }
 
 static bool is_chosen(const Device *device, const ProductWork *work, const TensorDesign *design)

@@ -26,7 +26,7 @@ typedef struct {
     Kind element;
     int architecture;      /* the oldest that it runs on */
     int last_architecture; /* the newest that it is chosen for */
-    const char *files[3];
+    const char *files[4];
     int fragments_across; /* of each warp */
     int stage_depth, stages;
     bool is_wgmma; /* a work-group for each multiprocessor, with a warp that copies */
@@ -37,6 +37,9 @@ static inline bool is_int8_design(const TensorDesign *design)
 {
     return design->element == KIND_u8;
 }
+
+/* How many terms wgmma may add up itself. */
+int tensor_sum_depth(const ProductWork *work);
 
 /* Sets `design` to the best tensor kernel for the work, and as `attempt` counts up from 0 to the
  * next best; to NULL when only the portable kernel is left. GPUPROC_GEMM_KERNEL overrides the

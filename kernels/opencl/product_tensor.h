@@ -16,7 +16,7 @@ typedef struct {
     const TensorDesign *design;
     Fingerprint fingerprint;
     int compute_units;
-    cl_kernel clear, measure; /* float32 only */
+    int tiles_across; /* that a work-group takes at a turn */
     cl_kernel pack, multiply;
     Slabs slabs;
     Packed left, right;

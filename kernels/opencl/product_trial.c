@@ -106,9 +106,6 @@ bool portable_try(const PortableKernel *kernel, const Runtime *runtime, const Pr
 bool tensor_try(const TensorKernel *tensor, Fallback *fallback, const Runtime *runtime,
                 const ProductWork *work, Verdict *verdict, Error *error)
 {
-    /* The portable kernel redoes all of a shallow slab, so a pass then says little of deep ones. */
-    Fingerprint fingerprint = tensor->fingerprint;
-    fingerprint_add(&fingerprint, &(bool){tensor->slabs.depth >= DEPTH}, sizeof(bool));
-    return trial_run(runtime, fingerprint, try_product, &(Subject){NULL, work, tensor, fallback},
-                     verdict, error);
+    return trial_run(runtime, tensor->fingerprint, try_product,
+                     &(Subject){NULL, work, tensor, fallback}, verdict, error);
 }

@@ -31,6 +31,14 @@ static bool build_loads(Gemm *self, Kind panel, Error *error)
     return true;
 }
 
+/* No more significant ones than float16 has. */
+static bool has_few_bits(const Edge *side, DType held)
+{
+    const Source *source = side->source[0];
+    return held == DTYPE_FLOAT16 || dtype_size(held) == 1 ||
+           (side->formula->terms == 1 && source->is_widened && !source->is_unpacked);
+}
+
 static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType *nominal,
                            Error *error)
 {
@@ -49,7 +57,8 @@ static bool build_programs(Gemm *self, const GemmJob *job, DType *stored, DType 
                      .precision = job->precision,
                      .is_complex = layout->left.depth_parts == 2,
                      .term_bits = gemm_term_bits(job),
-                     .from_float16 = held[0] == DTYPE_FLOAT16 && held[1] == DTYPE_FLOAT16},
+                     .from_float16 =
+                         has_few_bits(&job->a, held[0]) && has_few_bits(&job->b, held[1])},
     };
     self->wanted = job->dtype;
     self->overflow = job->overflow;

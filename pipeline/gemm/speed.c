@@ -44,7 +44,8 @@ static bool can_fill(const Product *product)
            MAX_LAUNCH_ELEMENTS;
 }
 
-/* How long integers take depends on their size, so they get what their types allow. */
+/* How long integers take depends on their size, so they get what their types allow. A
+ * float32 must have few bits, as a side that was widened does. */
 static void make_filler(void *filler, const ProductWork *work)
 {
     uint64_t whole = (UINT64_C(1) << max64(work->term_bits / 2 - 1, 1)) - 1;
@@ -53,6 +54,8 @@ static void make_filler(void *filler, const ProductWork *work)
         memcpy(filler, &whole, sizeof whole);
     else if (work->element == KIND_f64 && work->term_bits > 0)
         memcpy(filler, &(double){(double)whole}, sizeof(double));
+    else if (work->element == KIND_f32)
+        memcpy(filler, &(float){1}, sizeof(float));
 }
 
 /* The best of a few runs, so that neither a first launch nor a busy host counts. */

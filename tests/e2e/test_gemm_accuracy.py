@@ -12,6 +12,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from containers import tensors
 from harness import DEVICE, assert_same_bits
 
 HAS_CUBLAS = DEVICE == "gpu" and find_spec("torch") is not None
@@ -99,12 +100,12 @@ def decades(rng, shape):
 
 def mixed_against_picker(rng, a, b):
     """B is zero wherever A is large."""
-    scale = decades(rng, K)
+    scale = decades(rng, len(b))
     return a * scale, b * (scale < 1e-3)[:, None]
 
 
 def cancelling(rng, a, b):
-    half = K // 2
+    half = len(b) // 2
     a[:, half:] = a[:, :half] * (1 + 1e-5 * rng.normal(size=(M, half)))
     b[half:] = -b[:half]
     return a, b
@@ -112,9 +113,9 @@ def cancelling(rng, a, b):
 
 def one_tiny_value_picked_out(rng, a, b):
     """Dense enough for the tensor cores, but one result rests on a value they cannot hold."""
-    a[5, K // 2 :] = 0
+    a[5, len(b) // 2 :] = 0
     a[5, -1] = 1.2345678e-9
-    b[: K // 2, 7] = 0
+    b[: len(b) // 2, 7] = 0
     return a, b
 
 
@@ -126,21 +127,24 @@ def one_unscaled_feature(rng, a, b):
 def subnormal_parts_picked_out(rng, a, b):
     """The small values are exact float16 subnormals once their row is scaled."""
     a = rng.integers(1, 4, a.shape) * 2.0**-24
-    a[:, :192], b[:192] = 2.0**14, 0
+    large = min(192, len(b) // 2)
+    a[:, :large], b[:large] = 2.0**14, 0
     return a, b
 
 
 CASES = {
     "normal": lambda rng, a, b: (a, b),
     "positive": lambda rng, a, b: (rng.random(a.shape), rng.random(b.shape)),
+    "log-normal": lambda rng, a, b: (np.exp(a), np.exp(b)),
     "scaled lines": lambda rng, a, b: (a * decades(rng, (M, 1)), b * decades(rng, N)),
     "mixed rows": lambda rng, a, b: (a * decades(rng, a.shape), b),
     "mixed against a picker": mixed_against_picker,
-    "mixed against the identity": lambda rng, a, b: (a * decades(rng, a.shape), np.eye(K, N)),
+    "mixed against the identity": lambda rng, a, b: (a * decades(rng, a.shape), np.eye(*b.shape)),
     "one tiny value picked out": one_tiny_value_picked_out,
     "one unscaled feature": one_unscaled_feature,
     "subnormal parts picked out": subnormal_parts_picked_out,
     "subnormal inputs": lambda rng, a, b: (a * 1e-41, b * 1e30),
+    "tiny against huge": lambda rng, a, b: (a * 1e-27, b * 1e33),
     "subnormal results": lambda rng, a, b: (a * 1e-21, b * 1e-21),
     "cancellation": cancelling,
     "half zeros": lambda rng, a, b: (np.maximum(a, 0), np.maximum(b, 0)),
@@ -150,9 +154,9 @@ CASES = {
 
 
 @cache
-def case(name):
+def case(name, depth=K):
     rng = np.random.default_rng(1)
-    a, b = CASES[name](rng, rng.normal(size=(M, K)), rng.normal(size=(K, N)))
+    a, b = CASES[name](rng, rng.normal(size=(M, depth)), rng.normal(size=(depth, N)))
     a, b = a.astype("f4"), b.astype("f4")
     return a, b, references(a, b)
 
@@ -165,12 +169,35 @@ def test_full_precision(device, name, kernel):
     assert_as_accurate(multiply_arrays(device, kernel, a, b), *wanted, f"{name}, {kernel}")
 
 
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+@pytest.mark.parametrize(
+    ("name", "depth"),
+    [(name, 128) for name in CASES]
+    + [(name, depth) for name in ("normal", "positive", "half zeros") for depth in (200, 384, 768)],
+)
+@pytest.mark.sweep(3)
+def test_short_sums(device, name, depth, kernel):
+    a, b, wanted = case(name, depth)
+    got = multiply_arrays(device, kernel, a, b)
+    assert_as_accurate(got, *wanted, f"{name}, {depth} deep, {kernel}")
+
+
+@pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")
+@pytest.mark.parametrize(("dtype", "depth"), [("f4", 128), ("f4", K), ("f2", K)])
+def test_the_reference_kernel_rounds_as_the_tensor_cores_do(device, dtype, depth):
+    rng = np.random.default_rng(4)
+    a, b = (rng.normal(size=shape).astype(dtype) for shape in [(130, depth), (depth, 140)])
+    got = multiply_arrays(device, "wgmma", a, b)
+    assert_same_bits(multiply_arrays(device, "split-reference", a, b), got)
+
+
 @pytest.mark.skipif(not HAS_CUBLAS, reason="needs a GPU, and PyTorch to run cuBLAS")
 @pytest.mark.parametrize("name", ["normal", "positive", "half zeros"])
 @pytest.mark.parametrize(
     "shape",
     [(300, 200, 5000), (1030, 900, 2100), (1024, 1024, 21000), (1536, 1536, 4200)]
-    + [(2048, 2048, 1400), (4096, 4096, 800), (4096, 4096, 200), (100000, 128, 1024)],
+    + [(2048, 2048, 1400), (4096, 4096, 800), (4096, 4096, 200), (100000, 128, 1024)]
+    + [(2400, 2400, 128), (1800, 1800, 384), (50000, 128, 128)],
     ids=str,
 )
 def test_the_default_kernel_for_each_shape(device, shape, name):
@@ -206,8 +233,9 @@ def test_positive_sums_of_over_a_million_terms(device, side):
 
 
 @pytest.mark.parametrize("kernel", SPLIT_KERNELS)
-def test_ordinary_data_stays_on_the_split_kernel_and_repeats(device, kernel):
-    a, b, _ = case("normal")
+@pytest.mark.parametrize(("name", "depth"), [("normal", K), ("half zeros", 128)])
+def test_ordinary_data_stays_on_the_split_kernel_and_repeats(device, name, depth, kernel):
+    a, b, _ = case(name, depth)
     first = multiply_arrays(device, kernel, a, b)
     assert_same_bits(multiply_arrays(device, kernel, a, b), first)
     # The fallback sums in another order, so a tile that it redid would match a run that forces it.
@@ -239,6 +267,21 @@ def test_float16_inputs_get_float32_sums(device, kernel):
 
 
 @pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+@pytest.mark.sweep(0)
+def test_bfloat16_inputs_keep_their_range_and_a_wider_file_among_them_its_bits(device, kernel):
+    from ml_dtypes import bfloat16
+
+    a, b = case("scaled lines", 384)[:2]
+    short, b = a.astype(bfloat16), b.astype(bfloat16)
+    device.write("b.safetensors", tensors({"b": b}))
+    device.write("a0.safetensors", tensors({"a": short}))
+    device.write("a1.safetensors", tensors({"a": a}))
+    got = multiply(device, kernel, "a?.safetensors", "b.safetensors").reshape(2, M, N)
+    for part, left in zip(got, [short.astype("f4"), a], strict=True):
+        assert_as_accurate(part, *references(left, b.astype("f4")), f"bfloat16, {kernel}")
+
+
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
 @pytest.mark.parametrize("name", ["normal", "scaled lines", "mixed against a picker"])
 def test_fast_has_the_error_of_tf32(device, kernel, name):
     a, b, (_, truth, magnitudes) = case(name)
@@ -256,11 +299,26 @@ def test_every_element_is_in_its_place(device, kernel, dtype):
     rng = np.random.default_rng(2)
     a, b = (rng.integers(1, 9, shape).astype(dtype) for shape in [(2, 259, 333), (333, 130)])
     assert_same_bits(multiply_arrays(device, kernel, a, b), a @ b)
-    x = rng.integers(-8, 9, (2500, 700)).astype(dtype)
+    shape, mebibytes = ((2500, 700), 10) if DEVICE == "gpu" else ((1100, 300), 3)
+    x = rng.integers(-8, 9, shape).astype(dtype)
     name = device.store(x)
-    for limit in ("1G", f"{5 * x.itemsize // 2}M"):
+    for limit in ("1G", f"{mebibytes * x.itemsize // 4}M"):
         got = multiply(device, kernel, name, name, "--trans-a", "--device-memory", limit)
         np.testing.assert_array_equal(got, x.T @ x)
+
+
+@pytest.mark.skipif(DEVICE != "gpu", reason="only wgmma takes tiles in pairs")
+def test_pairs_of_tiles_are_in_their_places(device):
+    """An odd number of tiles across, two slabs deep, and an infinity that sends some tiles back."""
+    x = np.random.default_rng(2).integers(1, 9, (8300, 2100)).astype("f2")
+    x[8250, 70] = np.inf
+    wide = x.astype("f4")
+    want = wide.T @ wide
+    name = device.store(x)
+    for other in (name, device.store(x)):
+        assert_same_bits(
+            multiply(device, "wgmma", name, other, "--trans-a", "--dtype", "f32"), want
+        )
 
 
 def test_strict_and_unknown_kernels(device):

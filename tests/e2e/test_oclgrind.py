@@ -108,6 +108,15 @@ def test_top_k_within_a_product(grind):
     np.testing.assert_array_equal(got, np.argsort(-(q @ x.T) * arrays["b"], kind="stable")[:, :4])
 
 
+@pytest.mark.sweep(0)
+def test_the_split_kernel(grind):
+    """The right side is too deep for its work-items to hold."""
+    a, b = (np.random.default_rng(n).integers(1, 9, (n, 1030)).astype("f4") for n in (1, 2))
+    job = ["gemm", grind.store(a), grind.store(b.T.copy())]
+    got = grind.array(*job, env={"GPUPROC_GEMM_KERNEL": "split-reference"})
+    np.testing.assert_array_equal(got, a @ b.T)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "i8"])
 @pytest.mark.sweep(1)
 def test_matrix_products(grind, dtype):
