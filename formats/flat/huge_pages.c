@@ -11,11 +11,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Each call interrupts the other cores, but a step is resident while it is being taken. */
-#define STEP (2 * HUGE_PAGE)
-#define BYTES_PER_HELPER (4 * STEP)
+/* A step is resident while it is being taken. */
+#define STEP HUGE_PAGE
+#define BYTES_PER_HELPER (16 * MIB)
 
-enum { MOST_TAKERS = 4, MOST_AHEAD = 64 /* the bits of `ahead` */ };
+enum { MOST_HELPERS = 3, MOST_AHEAD = 64 /* the bits of `ahead` */ };
 
 char *huge_pages_map(int fd, int64_t bytes)
 {
@@ -94,8 +94,8 @@ static void take_step(HugePages *pages)
 
 static bool may_take(const HugePages *pages)
 {
-    return !pages->stopped && pages->takers < MOST_TAKERS &&
-           pages->claimed - pages->allocated < MOST_AHEAD && pages->claimed * STEP < pages->end;
+    return !pages->stopped && pages->claimed - pages->allocated < MOST_AHEAD &&
+           pages->claimed * STEP < pages->end;
 }
 
 int64_t huge_pages_reach(HugePages *pages, int64_t wanted)
@@ -122,8 +122,8 @@ static void *help_to_end(void *argument)
 
 int64_t huge_pages_reach_end(HugePages *pages)
 {
-    pthread_t helper[MOST_TAKERS];
-    int64_t wanted = min64((pages->end - pages->start) / BYTES_PER_HELPER, MOST_TAKERS - 1);
+    pthread_t helper[MOST_HELPERS];
+    int64_t wanted = min64((pages->end - pages->start) / BYTES_PER_HELPER, MOST_HELPERS);
     int helpers = 0;
     while (helpers < wanted && thread_start(&helper[helpers], help_to_end, pages))
         helpers++;

@@ -37,8 +37,9 @@
 /* Dropped pages leave their page tables behind, which mapping the file afresh frees. */
 #define REMAP_BYTES (4 * GIB)
 
-/* The kernel's locks on one file make further writers useless. */
-enum { MOST_WRITERS = 8, FEWEST_THREADS_TO_MAP = 4 };
+/* The kernel's locks on one file make further writers useless. Huge pages take few of those, and
+ * there a thread gains by writing a tile while it is still in its core's cache. */
+enum { MOST_WRITERS = 8, MOST_HUGE_WRITERS = 16, FEWEST_THREADS_TO_MAP = 4 };
 
 struct RegionWriter {
     const StagedFile *file;
@@ -171,7 +172,7 @@ RegionWriter *region_writer_open(const StagedFile *file, int64_t offset, const R
 
 bool region_writer_only_copies(const RegionWriter *writer, const OutputOptions *options)
 {
-    return suits_huge_pages(writer) && writer->mapping && options->threads <= MOST_WRITERS;
+    return suits_huge_pages(writer) && writer->mapping && options->threads <= MOST_HUGE_WRITERS;
 }
 
 static int64_t run_position(const RegionWriter *writer, const Runs *runs, int64_t run)
