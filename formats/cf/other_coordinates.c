@@ -17,8 +17,7 @@ typedef enum {
     LATITUDE,
     LONGITUDE,
     OTHER_SCALAR,
-    HIDDEN,         /* along time, or one text of characters: CDO would take it for data */
-    DATES_OF_STEPS, /* along a time axis that has no coordinates, so that CDO goes by them */
+    HIDDEN, /* along time, or one text of characters: CDO would take it for data */
     KINDS
 } Kind;
 
@@ -47,11 +46,11 @@ static bool is_time_axis(Variable *output, int axis)
     return is_time;
 }
 
-static bool has_own_coordinates(Variable *output, int axis)
+static bool has_own_dates(Variable *output, int axis)
 {
     VariableAxis found;
     variable_axis(output, axis, NULL, &found);
-    bool has = variable_can_be_coordinates(found.coordinates);
+    bool has = cf_is_row_of_dates(found.coordinates);
     variable_close(found.coordinates);
     return has;
 }
@@ -69,34 +68,18 @@ static Kind kind_of(Variable *output, Variable *coordinate, CopyTest *is_copy)
     if (kind != OTHER_SCALAR || axis == NO_PLACE || !is_time_axis(output, axis) ||
         !is_copy(coordinate))
         return ACCEPTED;
-    return cf_is_row_of_dates(coordinate) && !has_own_coordinates(output, axis) ? DATES_OF_STEPS
-                                                                                : HIDDEN;
+    /* The only dates of the steps stay where CF has them, or ncks -v would leave them behind. */
+    return cf_is_row_of_dates(coordinate) && !has_own_dates(output, axis) ? ACCEPTED : HIDDEN;
 }
 
-/* CDO passes over a variable with this attribute, but still warns of it if its units begin with a
- * unit of time. Other readers of units pass over a space. */
 bool cf_hide_from_cdo(Variable *variable)
 {
-    Text units = {0};
-    text_add(&units, variable_begins(variable, "units", " ") ? "" : " ");
-    variable_add_string(variable, "units", &units);
-    bool done =
-        !units.failed && variable_set_string(variable, "cdi", "ignore") &&
-        (!cf_is_row_of_dates(variable) || variable_set_string(variable, "units", units.data));
-    text_free(&units);
-    return done;
+    return variable_set_string(variable, "cdi", "ignore");
 }
 
 bool cf_reveal(Variable *copy)
 {
-    if (!variable_says(copy, "cdi", "ignore"))
-        return true;
-    Text units = {0};
-    variable_add_string(copy, "units", &units);
-    bool done = !units.failed && variable_set_attribute(copy, "cdi", NULL) &&
-                (*text_string(&units) != ' ' || variable_set_string(copy, "units", units.data + 1));
-    text_free(&units);
-    return done;
+    return !variable_says(copy, "cdi", "ignore") || variable_set_attribute(copy, "cdi", NULL);
 }
 
 static bool add_words(Variable *variable, Reference reference, StringList *words)

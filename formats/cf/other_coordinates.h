@@ -15,7 +15,8 @@ typedef bool CopyTest(Variable *companion);
  * Call these within dataset_enter. */
 bool cf_set_others_apart(Variable *output, CopyTest *is_copy, Error *error);
 
-/* Has CDO pass over the variable in silence. */
+/* Has CDO pass over the variable. It still warns of dates: every spelling of their units that it
+ * overlooks is one that UDUNITS cannot read, or xarray cannot write. */
 bool cf_hide_from_cdo(Variable *variable);
 
 /* Undoes that hiding, in a variable that has taken the attributes of such a coordinate. */

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 from cf_files import add, write_model
 from dated_files import load
+from netcdf_files import other_tool
 
 needs_cdo = pytest.mark.skipif(not shutil.which("cdo"), reason="cdo is not installed")
 
@@ -17,6 +18,7 @@ def write_ocean(host, name="in.nc", year=2000, *, counts=True, epoch=2000):
     """As NEMO does: every ten days for two years, along a counter that has no units."""
     days = 360 * (year - epoch) + np.arange(5.0, 720, 10)
     with netCDF4.Dataset(host.folder / name, "w") as file:
+        file.Conventions = "CF-1.5"
         for dimension, length in (("time_counter", None), ("y", 2), ("x", 3), ("bnds", 2)):
             file.createDimension(dimension, length)
         time = {"units": f"days since {epoch}-01-01", "calendar": "360_day"}
@@ -39,10 +41,11 @@ def write_ocean(host, name="in.nc", year=2000, *, counts=True, epoch=2000):
     return load(host.folder / name).swap_dims(time_counter="time_centered")
 
 
-def cdo(host, *words):
-    """What it prints, which must come with no warning."""
+def cdo(host, *words, skipped=None):
+    """What it prints, which must come with no warning but of the dates that are `skipped`."""
     done = subprocess.run(["cdo", "-s", *words], cwd=host.folder, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    others = [line for line in done.stderr.splitlines() if f"variable {skipped}" not in line]
+    assert (done.returncode, others) == (0, [])
     return done.stdout.split()
 
 
@@ -119,13 +122,13 @@ def test_an_axis_with_dates_keeps_to_its_own(host):
 
 
 @needs_cdo
-def test_xarray_has_them_and_cdo_does_not_warn(host):
+def test_xarray_has_them_and_cdo_passes_over_them(host):
     want = write_forecast(host)
     host.text("eval", "x[1:]", "x=in.nc:/tas", "-o", "first.nc:/tas")
     host.text("convert", "first.nc", "--all", "-o", "out.nc")
     for name in ("first.nc", "out.nc"):
         xr.testing.assert_equal(load(host.folder / name).tas, want.tas[1:])
-        assert cdo(host, "showname", name) == ["tas"]
+        assert cdo(host, "showname", name, skipped="start") == ["tas"]
     host.text("convert", "out.nc:/tas", "-o", "out.zarr:/tas")
     start = xr.open_zarr(host.folder / "out.zarr", decode_times=False).start
     assert start.attrs == {"units": "days since 2000-01-01"}
@@ -143,4 +146,21 @@ def test_the_input_s_own_are_left_alone(host):
 def test_cdo_keeps_the_only_dates_that_it_has(host):
     write_ocean(host, counts=False)
     host.text("convert", "in.nc:/tos[:2]", "-o", "out.nc:/tos")
-    assert cdo(host, "showdate", "out.nc") == ["2000-01-06", "2000-01-16"]
+    dates = cdo(host, "showdate", "out.nc", skipped="time_centered")
+    assert dates == ["2000-01-06", "2000-01-16"]
+
+
+@pytest.mark.sweep(1)
+def test_nco_can_read_their_units(host):
+    write_forecast(host)
+    host.text("convert", "in.nc:/tas", "-o", "out.nc:/tas")
+    assert "1998-11-27" in other_tool(host, "ncks", "--cal", "-H", "-C", "-v", "start", "out.nc")
+
+
+@pytest.mark.parametrize("counts", [True, False])
+@pytest.mark.sweep(1)
+def test_nco_takes_the_only_dates_along(host, counts):
+    want = write_ocean(host, counts=counts)
+    host.text("eval", "2 * x", "x=in.nc:/tos", "-o", "out.nc:/tos")
+    other_tool(host, "ncks", "-v", "tos", "out.nc", "nco.nc")
+    np.testing.assert_array_equal(load(host.folder / "nco.nc").time_centered, want.time_centered)
