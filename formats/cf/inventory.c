@@ -77,8 +77,10 @@ static bool add_entry(Inventory *inventory, Variable *variable, const char *path
         entry->is_dates = !variable->is_coordinates && cf_is_row_of_dates(variable);
         entry->is_time = entry->is_dates && variable_says(variable, "standard_name", "time");
         entry->verbatim = verbatim_kind(variable);
-        entry->has_values =
-            !info.shapeless && !*info.dtype && (entry->is_numeric || entry->verbatim);
+        /* The numbers of an empty MATLAB array are its shape. */
+        entry->has_values = !info.shapeless && !*info.dtype &&
+                            (entry->is_numeric || entry->verbatim) &&
+                            !variable_has(variable, "MATLAB_empty");
         entry->elements = shape_elements(&variable->shape);
     }
     return added && ((entry->path && (!variable || read_dimensions(variable, entry))) ||

@@ -267,6 +267,11 @@ static bool fail_missing(const char *text, Error *error)
         return fail(error, ERROR_NOT_FOUND,
                     "%s: no such file, and a pattern has at most %d colons and opening brackets",
                     text, MOST_PATTERN_MARKS);
+    const char *comma = strchr(path, ',');
+    if (cause == ENOENT && comma && strchr(comma, '='))
+        return fail(error, ERROR_NOT_FOUND,
+                    "%s: no such file; the first item follows a colon, as in %.*s:%s", text,
+                    (int)(comma - path), path, comma + 1);
     return fail(error, is_io_failure(cause) ? ERROR_IO : ERROR_NOT_FOUND, "%s: %s", text,
                 cause == ENOENT && strpbrk(path, "*?") ? "no file matches" : strerror(cause));
 }

@@ -1,25 +1,9 @@
 #include "formats/npz/checksum.h"
 
-#include "formats/codecs/codec.h"
+#include "formats/codecs/crc32.h"
 
 #include <string.h>
 #include <zlib.h>
-
-/* libdeflate's is several times as fast as zlib's. */
-static uint32_t (*fast_crc32)(uint32_t checksum, const void *data, size_t bytes);
-
-static void bind_fast(void)
-{
-    library_bind(DEFLATE_LIBRARY.file, (Symbol[]){{"libdeflate_crc32", &fast_crc32}, {NULL, NULL}});
-}
-
-uint32_t checksum_extend(uint32_t checksum, const void *data, int64_t bytes)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, bind_fast);
-    return fast_crc32 ? fast_crc32(checksum, data, (size_t)bytes)
-                      : (uint32_t)crc32_z(checksum, data, (size_t)bytes);
-}
 
 /* Where the piece would go among the spans, or -1 if it is not wanted. */
 static int place_of(const PartialChecksum *self, SummedSpan piece)
@@ -54,7 +38,7 @@ void partial_checksum_add(PartialChecksum *partial, const void *data, int64_t by
     pthread_mutex_unlock(&partial->lock);
     if (!is_wanted)
         return;
-    piece.checksum = checksum_extend(0, data, bytes);
+    piece.checksum = crc32_extend(0, data, bytes);
     pthread_mutex_lock(&partial->lock);
     int place = place_of(partial, piece);
     if (place >= 0) {

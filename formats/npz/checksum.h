@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Continues a CRC-32, which starts as 0. */
-uint32_t checksum_extend(uint32_t checksum, const void *data, int64_t bytes);
-
 enum { MOST_SUMMED_SPANS = 256 };
 
 typedef struct {

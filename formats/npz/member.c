@@ -1,6 +1,7 @@
 #include "formats/npz/member.h"
 
 #include "core/sizes.h"
+#include "formats/codecs/crc32.h"
 #include "formats/files/section.h"
 #include "formats/npz/checksum.h"
 
@@ -100,7 +101,7 @@ static bool read_deflated(Section *section, void *data, int64_t bytes, int64_t o
     int64_t made = inflate_to(self, data, bytes, error);
     if (made != bytes)
         return made >= 0 && fail_inflating(self, "it is shorter than the archive says", error);
-    self->checksum = checksum_extend(self->checksum, data, bytes);
+    self->checksum = crc32_extend(self->checksum, data, bytes);
     return offset + bytes < section->bytes || verify(section, self->checksum, &self->member, error);
 }
 

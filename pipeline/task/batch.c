@@ -72,6 +72,7 @@ static bool choose_items(Batch *self, Error *error)
 
 typedef struct {
     Digest digest;
+    JobIdentity last; /* for its prefix, which all share */
     Text numbered_axes;
     bool has_work, fits_chunks;
     bool lacks_axis; /* that is why the last item failed */
@@ -80,11 +81,18 @@ typedef struct {
 static bool rehearse_item(Batch *self, BatchItem *item, Rehearsal *rehearsal, Error *error)
 {
     OpenItem open;
-    bool done = item_open(&open, self, item, &rehearsal->numbered_axes, error) &&
-                self->hooks.approve(&open.task, self->hooks.context, error);
+    bool done = item_open(&open, self, item, &rehearsal->numbered_axes, error);
+    /* A result may carry what could not be copied alone, such as times with several epochs. If none
+     * does, the run meets this error again. */
+    if (!done && item->treatment == TREATMENT_COPY_UNLESS_CARRIED && error->kind == ERROR_DATA) {
+        *error = (Error){0};
+        item_close(&open);
+        return true;
+    }
+    done = done && self->hooks.approve(&open.task, self->hooks.context, error);
     if (done) {
         const Demand *demand = &open.task.workload.demand;
-        item->identity = item_identity(&open);
+        rehearsal->last = item->identity = item_identity(&open);
         item->bytes = demand->bytes_read + demand->bytes_written + 1;
         digest_add_string(&rehearsal->digest, item->identity.text);
         rehearsal->fits_chunks |= open.fits_chunks;
@@ -114,7 +122,7 @@ static bool rehearse(Batch *self, Error *error)
             done = done || item_blame(item, error);
         }
     }
-    snprintf(self->identity.text, sizeof self->identity.text, "%.2s%s", self->item->identity.text,
+    snprintf(self->identity.text, sizeof self->identity.text, "%.2s%s", rehearsal.last.text,
              digest_text(rehearsal.digest).text);
     const Shape *chunks = &self->task.output.storage.chunks;
     done = done && batch_check_numbers(self, &rehearsal.numbered_axes, error) &&

@@ -133,6 +133,40 @@ def test_a_pattern_joins_only_the_variables_that_have_the_joined_dimension(host)
     np.testing.assert_allclose(host.load("mean.h5:orog"), want, rtol=1e-6)
 
 
+@pytest.mark.parametrize("items", ["", ":join=time"])
+def test_a_pattern_s_files_may_each_have_their_epoch(host, items):
+    for i in range(2):
+        with netCDF4.Dataset(host.folder / weather(host, f"in{i}.nc", range(3), seed=i), "a") as f:
+            f["time"].units = f"days since 2001-0{i + 1}-01"
+    job = ["convert", f"in?.nc{items}", "--all", "-o", "out.nc", "--strict", "--update"]
+    host.text(*job)
+    assert stored(host, "out.nc", "time").tolist() == [0, 1, 2, 31, 32, 33]
+    want = np.concatenate([stored(host, f"in{i}.nc", "co2") for i in range(2)])
+    np.testing.assert_array_equal(stored(host, "out.nc", "co2"), want)
+    made = (host.folder / "out.nc").stat().st_ino
+    host.text(*job)
+    assert (host.folder / "out.nc").stat().st_ino == made
+
+
+def test_coordinates_that_can_be_neither_carried_nor_copied_are_an_error(host):
+    for i, units in enumerate(["hPa", "K"]):
+        with netCDF4.Dataset(host.folder / weather(host, f"in{i}.nc"), "a") as file:
+            file.createDimension("band", 1)
+            file.createVariable("band", "f8", "band").units = units
+    job = ["convert", "in?.nc:join=new", "--all", "-o", "out.nc"]
+    assert "has units 'K'" in host.error(65, *job)
+    assert not (host.folder / "out.nc").exists()
+
+
+def test_an_empty_matlab_variable_is_left_out(host):
+    with host.hdf5("in.mat") as file:
+        file["x"] = [[2.0]]
+        file["none"] = np.uint64([0, 0])
+        file["none"].attrs["MATLAB_empty"] = np.uint8(1)
+    warning = host.warning("multiply", "in.mat", 3, "--all", "-o", "out.h5")
+    assert "leaves out its /none" in warning and host.text("print", "out.h5") == "6\n"
+
+
 def test_two_files_pair_by_name_and_one_array_serves_all(host):
     names = [f"a={weather(host)}", f"b={weather(host, 'b.nc', seed=1, without=['co2'])}"]
     job = ["eval", "(a - b) * g * k", *names, "g=in.nc:/g", "k=2", "--all", "-o", "out.nc"]

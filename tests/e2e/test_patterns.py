@@ -152,6 +152,7 @@ def test_a_file_named_like_a_pattern_is_that_file(host):
     host.write("ab.npy", npy_bytes(np.array([2])))
     assert host.text("print", "a*.npy") == "1\n"
     assert "no file matches" in host.error(66, "print", "b*.npy")
+    assert "as in a*.npy:join=new" in host.error(66, "print", "a*.npy,join=new")
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,16 @@ def test_a_dataset_whose_values_were_changed_is_stale(host, output, options):
         np.testing.assert_array_equal(file["x"], x)
 
 
+@pytest.mark.parametrize("name", ["scale_factor", "add_offset", "missing_value"])
+def test_so_is_one_whose_numbers_were_given_another_meaning(host, name):
+    job = ["convert", host.store(np.arange(3.0)), "-o", "out.nc:/x"]
+    assert works(host, *job)
+    with host.hdf5("out.nc", "r+") as file:
+        file["x"].attrs[name] = 2.0
+    assert works(host, *job) and not works(host, *job)
+    assert host.text("print", "out.nc:/x").split() == ["0", "1", "2"]
+
+
 def test_each_of_several_results_has_its_checksum(host):
     x = np.arange(300_000.0)
     saves = ["--save", "a=out.h5:/a", "-o", "out.h5:/b", "--threads", 4]

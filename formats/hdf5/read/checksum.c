@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "core/text.h"
+#include "formats/codecs/crc32.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/transfer.h"
 #include "formats/hdf5/library/types.h"
@@ -40,8 +41,8 @@ bool h5_checksum_elements(uLong *sum, hid_t dataset, const Shape *shape)
         Box box = piece_at(shape, done);
         Error ignored;
         read = h5_transfer_part(&transfer, &box, &(Box){.size = box.size}, &ignored);
-        *sum =
-            crc32_z(*sum, transfer.read_into, read ? (size_t)shape_elements(&box.size) * size : 0);
+        *sum = crc32_extend((uint32_t)*sum, transfer.read_into,
+                            read ? shape_elements(&box.size) * (int64_t)size : 0);
         done += shape_elements(&box.size);
     }
     free(transfer.read_into);
@@ -58,7 +59,7 @@ static bool add_chunk(uLong *sum, hid_t dataset, const hsize_t *origin, Text *ro
     uint8_t *chunk = (uint8_t *)text_reserve(room, bytes);
     bool read = chunk && h5_read_stored_chunk(dataset, origin, chunk, bytes, &(uint32_t){0});
     if (read)
-        *sum = crc32_z(*sum, chunk, bytes);
+        *sum = crc32_extend((uint32_t)*sum, chunk, (int64_t)bytes);
     return read;
 }
 
