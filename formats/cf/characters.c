@@ -18,9 +18,10 @@ int64_t characters_width(Variable *variable)
     return width <= WIDEST_TEXT ? width : 0;
 }
 
-bool characters_read(Variable *variable, int64_t row, int64_t width, Text *strings, Error *error)
+bool characters_read(Variable *variable, int64_t row, Text *strings, Error *error)
 {
     int last = variable->shape.rank - 1;
+    int64_t width = variable->shape.dim[last];
     Selection run = {{.start = {row}, .size = {last + 1, {1}}}, {1, 1}};
     Text characters = {0};
     bool read = true;

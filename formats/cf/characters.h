@@ -10,7 +10,7 @@
 int64_t characters_width(Variable *variable);
 
 /* Adds the text with that number, and a zero byte. */
-bool characters_read(Variable *variable, int64_t row, int64_t width, Text *strings, Error *error);
+bool characters_read(Variable *variable, int64_t row, Text *strings, Error *error);
 
 /* Writes `count` strings, which must fit, from number `first` on. */
 bool characters_write(Variable *to, int64_t first, int64_t count, const char *strings,

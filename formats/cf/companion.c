@@ -187,11 +187,12 @@ static CompanionFit admit_part(Companion *self, const Companion *part)
     if (part->variable->shape.rank != self->variable->shape.rank ||
         !shape_equal(&part->shape, &self->shape) ||
         memcmp((const void *)part->along, (const void *)self->along, sizeof self->along) != 0 ||
-        part->variable->is_text != self->variable->is_text || part->width != self->width ||
+        part->variable->is_text != self->variable->is_text || !part->width != !self->width ||
         !variables_agree(part->variable, self->variable, "scale_factor") ||
         !variables_agree(part->variable, self->variable, "add_offset") ||
         units_compare(&part->units, &self->units, &conversion) > UNITS_CONVERTIBLE)
         return COMPANION_UNTRUE;
+    self->width = max64(self->width, part->width);
     bool converts = !units_convert_nothing(&conversion);
     if (self->dtype == DTYPE_NONE)
         return converts || part->variable->type_details != self->variable->type_details

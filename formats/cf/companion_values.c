@@ -66,8 +66,7 @@ static bool add_words(const Portion *part, Variable *variable, Error *error)
 {
     Stretch rows = variable->shape.rank > 1 ? part->stretch[0] : (Stretch){0, 1, 1};
     for (int64_t i = 0; i < rows.count; i++)
-        if (!characters_read(variable, rows.first + i * rows.step, part->companion->width,
-                             part->values, error))
+        if (!characters_read(variable, rows.first + i * rows.step, part->values, error))
             return false;
     return true;
 }

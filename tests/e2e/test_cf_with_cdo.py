@@ -225,6 +225,19 @@ def test_labels_of_characters_are_kept(host, form):
     assert (got.sector.item(), got.stamp.values.tolist()) == ("atlantic", ["0x", "yy"])
 
 
+@pytest.mark.parametrize("words", [["a", "Köln", "bb"], ["Köln", "", "b"]])
+@pytest.mark.sweep(1)
+def test_labels_may_have_another_width_in_each_file(host, words):
+    for i, word in enumerate(words):
+        time = ("time", [i], {"units": "days since 2000-01-01"})
+        data = xr.Dataset({"q": ("time", [1.0])}, {"time": time, "label": ("time", [word])})
+        data.to_netcdf(host.folder / f"in{i}.nc", format="NETCDF3_CLASSIC")
+    host.text("convert", "in?.nc:/q", "-o", "one.nc:/q", "--strict")
+    host.text("convert", "in?.nc", "--all", "-o", "all.nc", "--strict")
+    for name in ("one.nc", "all.nc"):
+        assert open_cf(host, name).label.values.tolist() == words
+
+
 def test_text_that_is_data_draws_no_warning(host):
     notes = ("time", np.array([b"dry", b"wet"]))
     data = xr.Dataset({"rain": (("time", "x"), [[0.0], [1.0]]), "note": notes})
