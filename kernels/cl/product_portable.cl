@@ -17,13 +17,24 @@ typedef union {
     Element at[VECTOR];
 } Pack;
 
+/* Bytes are widened only when they are staged, so that nothing waits for a fetch before then. */
 #if FROM_BYTES
 typedef u8 Stored;
+typedef uchar2 StoredVector;
 #define element_of(stored, is_signed) ((Element)(is_signed ? (char)(stored) : (stored)))
+#define vector_of(stored, is_signed) \
+    (Vector)(element_of((stored).x, is_signed), element_of((stored).y, is_signed))
 #else
 typedef Element Stored;
+typedef Vector StoredVector;
 #define element_of(stored, is_signed) (stored)
+#define vector_of(stored, is_signed) (stored)
 #endif
+
+typedef union {
+    StoredVector vector;
+    Stored at[VECTOR];
+} StoredPack;
 
 #if IS_FLOAT
 #define multiply_add(sum, a, b) fma(a, b, sum)
@@ -42,39 +53,41 @@ INLINE int2 pack_place(int pack, int tile_lines, bool along_depth)
 }
 
 /* Loads a work-item's share of a strip. What lies past `lines` or `depth` is zero. */
-INLINE void fetch(Pack *packs, global const Stored *strip, i64 pitch, int lines, int depth,
-                  bool aligned, int tile_lines, bool along_depth, bool is_signed)
+INLINE void fetch(StoredPack *packs, global const Stored *strip, i64 pitch, int lines, int depth,
+                  bool aligned, int tile_lines, bool along_depth)
 {
-    bool whole = !FROM_BYTES && aligned && lines >= tile_lines && depth >= TILE_DEPTH;
+    bool whole = aligned && lines >= tile_lines && depth >= TILE_DEPTH;
     UNROLLED
     for (int pack = 0; pack < PACKS_PER_ITEM(tile_lines); pack++) {
         int2 place = pack_place(pack, tile_lines, along_depth);
         global const Stored *first =
             strip + (along_depth ? place.x * pitch + place.y : place.y * pitch + place.x);
         if (whole) {
-            packs[pack].vector = *(global const Vector *)first;
+            packs[pack].vector = *(global const StoredVector *)first;
             continue;
         }
         int present = along_depth ? (place.x < lines ? depth - place.y : 0)
                                   : (place.y < depth ? lines - place.x : 0);
         UNROLLED
         for (int i = 0; i < VECTOR; i++)
-            packs[pack].at[i] = i < present ? element_of(first[i], is_signed) : 0;
+            packs[pack].at[i] = i < present ? first[i] : 0;
     }
 }
 
 /* Stores that share into a local strip, which is indexed by depth and then line. */
-INLINE void stage(local Vector *strip, const Pack *packs, int tile_lines, bool along_depth)
+INLINE void stage(local Vector *strip, const StoredPack *packs, int tile_lines, bool along_depth,
+                  bool is_signed)
 {
     UNROLLED
     for (int pack = 0; pack < PACKS_PER_ITEM(tile_lines); pack++) {
         int2 place = pack_place(pack, tile_lines, along_depth);
         if (!along_depth)
-            strip[place.y * PITCH(tile_lines) + place.x / VECTOR] = packs[pack].vector;
+            strip[place.y * PITCH(tile_lines) + place.x / VECTOR] =
+                vector_of(packs[pack].vector, is_signed);
         UNROLLED
         for (int i = 0; along_depth && i < VECTOR; i++)
             ((local Element *)strip)[(place.y + i) * PITCH(tile_lines) * VECTOR + place.x] =
-                packs[pack].at[i];
+                element_of(packs[pack].at[i], is_signed);
     }
 }
 
@@ -210,12 +223,11 @@ multiply(const Task task, global const Stored *left, global const Stored *right,
     local Vector right_strips[2][TILE_DEPTH * PITCH(TILE_COLUMNS)];
     bool left_aligned = (left_first | left_pitch) % VECTOR == 0;
     bool right_aligned = (right_first | right_pitch) % VECTOR == 0;
-    Pack left_packs[PACKS_PER_ITEM(TILE_ROWS)];
-    Pack right_packs[PACKS_PER_ITEM(TILE_COLUMNS)];
-    fetch(left_packs, left, left_pitch, rows, depth, left_aligned, TILE_ROWS, LEFT_ALONG_DEPTH,
-          SIGNED_LEFT);
+    StoredPack left_packs[PACKS_PER_ITEM(TILE_ROWS)];
+    StoredPack right_packs[PACKS_PER_ITEM(TILE_COLUMNS)];
+    fetch(left_packs, left, left_pitch, rows, depth, left_aligned, TILE_ROWS, LEFT_ALONG_DEPTH);
     fetch(right_packs, right, right_pitch, columns, depth, right_aligned, TILE_COLUMNS,
-          RIGHT_ALONG_DEPTH, SIGNED_RIGHT);
+          RIGHT_ALONG_DEPTH);
     int done = 0;
     do {
         bool accumulate = task.accumulate || done > 0;
@@ -223,16 +235,16 @@ multiply(const Task task, global const Stored *left, global const Stored *right,
 #pragma unroll 1
         do {
             int turn = done / TILE_DEPTH % 2;
-            stage(left_strips[turn], left_packs, TILE_ROWS, LEFT_ALONG_DEPTH);
-            stage(right_strips[turn], right_packs, TILE_COLUMNS, RIGHT_ALONG_DEPTH);
+            stage(left_strips[turn], left_packs, TILE_ROWS, LEFT_ALONG_DEPTH, SIGNED_LEFT);
+            stage(right_strips[turn], right_packs, TILE_COLUMNS, RIGHT_ALONG_DEPTH, SIGNED_RIGHT);
             barrier(CLK_LOCAL_MEM_FENCE);
             done += TILE_DEPTH;
             left += LEFT_ALONG_DEPTH ? TILE_DEPTH : TILE_DEPTH * left_pitch;
             right += RIGHT_ALONG_DEPTH ? TILE_DEPTH : TILE_DEPTH * right_pitch;
             fetch(left_packs, left, left_pitch, rows, depth - done, left_aligned, TILE_ROWS,
-                  LEFT_ALONG_DEPTH, SIGNED_LEFT);
+                  LEFT_ALONG_DEPTH);
             fetch(right_packs, right, right_pitch, columns, depth - done, right_aligned,
-                  TILE_COLUMNS, RIGHT_ALONG_DEPTH, SIGNED_RIGHT);
+                  TILE_COLUMNS, RIGHT_ALONG_DEPTH);
             multiply_strips(sum, left_strips[turn] + down, right_strips[turn] + across);
         } while (done < stop);
         flush(sum, out, task.out_pitch, rows - down * VECTOR, columns - across * VECTOR,

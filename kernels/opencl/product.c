@@ -15,16 +15,20 @@ struct Multiplier {
     Verdict verdict;
 };
 
-/* Builds a design's kernel and tries it. False if it could not be launched. */
+/* Builds a design's kernel, and tries it if it needs no other. False if it cannot be used. */
 static bool open_design(Multiplier *multiplier, const Runtime *runtime, const ProductWork *work,
                         const TensorDesign *design, Verdict *verdict, Error *error)
 {
     if (is_int8_design(design))
         return int8_open(&multiplier->int8, runtime, work, design, error) &&
                int8_try(&multiplier->int8, runtime, work, verdict, error);
-    ProductWork own =
-        multiplier->int8.design ? int8_leftover_work(&multiplier->int8.plan, work) : *work;
-    return tensor_open(&multiplier->tensor, runtime, &own, design, error);
+    if (!multiplier->int8.design)
+        return tensor_open(&multiplier->tensor, runtime, work, design, error);
+    /* The flags of the tiles that it is left count from the corner of a whole slab. */
+    ProductWork slab = int8_leftover_work(&multiplier->int8.plan, work);
+    const Slabs *own = &multiplier->tensor.slabs;
+    return tensor_open(&multiplier->tensor, runtime, &slab, design, error) &&
+           own->rows >= slab.largest.rows && own->columns >= slab.largest.columns;
 }
 
 /* A tensor kernel that does not build or launch is no error: the next in line is tried. */
@@ -93,9 +97,8 @@ static bool open_kernels(Multiplier *multiplier, const Runtime *runtime, const P
         (design &&
          !tensor_try(&multiplier->tensor, multiplier->fallback, runtime, work, &verdict, error)))
         return false;
-    text_add(&multiplier->description, design                            ? design->name
-                                       : multiplier->int8.plan.may_round ? "portable"
-                                                                         : "");
+    if (design || multiplier->int8.plan.may_round)
+        text_add(&multiplier->description, design ? design->name : "portable");
     if (verdict == VERDICT_RIGHT)
         return true;
     text_add(&multiplier->description, " gave wrong answers; falling back to ");
