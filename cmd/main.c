@@ -23,7 +23,8 @@ static const Command *const COMMANDS[] = {
 static void print_overview(void)
 {
     printf("usage: gpuproc COMMAND [ARRAY...] [OPTION...]\n\n"
-           "Streams arrays of any size from files through a GPU, or all cores, and back.\n\n"
+           "Streams arrays of any size from files through a GPU, or all cores, and back:\n"
+           "    gpuproc eval 'mean(x - d, axis=0)' x=run.h5:/data d=dark.tif -o mean.npy\n\n"
            "Commands:\n");
     for (int i = 0; i < COUNT_OF(COMMANDS); i++)
         printf("  %-10s %-23s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
@@ -31,7 +32,8 @@ static void print_overview(void)
     printf("\nAn ARRAY is run.h5:/dataset, x.npy, scan.raw:dtype=uint16,shape=-1x512x512,\n"
            "a number, or - for standard input; 'x.npy[100:200, ::2]' is a slice.\n"
            "Without -o the result is printed.\n\n"
-           "Common options ('gpuproc COMMAND --help' and 'man gpuproc' have more):\n");
+           "'gpuproc COMMAND --help' adds a command's own options. 'man gpuproc' is the\n"
+           "reference, and 'man gpuproc-formula' lists the functions.\n");
     options_print_help(stdout, OPTIONS_ALL | OPTIONS_JOB | OPTIONS_BATCH);
 }
 
@@ -101,7 +103,7 @@ static bool dispatch(Options *options, Error *error)
         return false;
     int groups = OPTIONS_ALL | command->option_groups;
     if (help) {
-        printf("usage: gpuproc %s %s [OPTION...]\n\nResult: %s.\n\n", command->name,
+        printf("usage: gpuproc %s %s [OPTION...]\n\nResult: %s.\n", command->name,
                command->operands, command->summary);
         options_print_help(stdout, groups);
         if (groups & OPTIONS_RESULT)

@@ -46,26 +46,16 @@ static const Option TABLE[] = {
      "read FORMULA from FILE; - is standard input"},
     {OPTIONS_EVAL, 0, "save", "NAME=PATH", read_save, AT(save_bytes),
      "write a named value as -o would; repeatable"},
-    {OPTIONS_BATCH, 0, "all", NULL, NULL, AT(all), "do it to every variable of the files"},
+    {OPTIONS_BATCH, 0, "all", NULL, NULL, AT(all), "run the job on every variable of the files"},
     {OPTIONS_JSON, 0, "json", NULL, NULL, AT(json), "print JSON"},
     {OPTIONS_DEVICES, 0, "test", NULL, NULL, AT(test), "check each kind of kernel against the host"},
     {OPTIONS_OUTPUT, 'o', "output", "PATH", read_string, AT(output.name),
-     "FILE.h5[:DATASET], .nc, .npy, .raw, .txt, .png; - is a pipe"},
+     "FILE.h5[:DATASET], .nc, .zarr, .npy, .raw, .csv, .png; - is a pipe"},
     {OPTIONS_OUTPUT, 'f', "force", NULL, NULL, AT(output.force), "replace an existing output"},
     {OPTIONS_OUTPUT, 0, "update", NULL, NULL, AT(output.update),
      "do nothing if the output is current, else replace it"},
     {OPTIONS_OUTPUT, 0, "format", "F", read_string, AT(output.format),
      "hdf5, netcdf, zarr, zarr2, npy, raw, text, csv, tsv or png, whatever the name"},
-    {OPTIONS_OUTPUT | OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
-     "of a picture or histogram (default: by the values)"},
-    {OPTIONS_OUTPUT, 0, "figure", NULL, NULL, AT(output.figure.is_wanted),
-     "give a picture a title, axes and a colour bar"},
-    {OPTIONS_OUTPUT, 0, "title", "TEXT", read_string, AT(output.figure.title), "of a figure"},
-    {OPTIONS_OUTPUT, 0, "label", "TEXT", read_string, AT(output.figure.label),
-     "of a figure's values"},
-    {OPTIONS_OUTPUT, 0, "x-axis", "TEXT[=A:B]", read_axis, AT(output.figure.x),
-     "its label, and its first and last coordinates"},
-    {OPTIONS_OUTPUT, 0, "y-axis", "TEXT[=A:B]", read_axis, AT(output.figure.y), "likewise"},
     {OPTIONS_OUTPUT, 0, "compress", "C", read_compress, AT(output), "none, gzip[:LEVEL], zstd[:LEVEL] or bitshuffle"},
     {OPTIONS_OUTPUT, 0, "chunks", "S", read_chunks, AT(output.storage.chunks),
      "HDF5 or Zarr chunks, such as 1x512x512"},
@@ -84,15 +74,25 @@ static const Option TABLE[] = {
      "store missing values as X"},
     {OPTIONS_RUN, 0, "align", "BY", read_align, AT(align), "coordinates (default) or position"},
     {OPTIONS_ALL, 0, "strict", NULL, NULL, AT(strict), "make every warning an error"},
+    {OPTIONS_OUTPUT | OPTIONS_STATS, 0, "range", "LOW:HIGH", read_range, AT(range),
+     "the values that a picture or histogram spans"},
+    {OPTIONS_OUTPUT, 0, "figure", NULL, NULL, AT(output.figure.is_wanted),
+     "give a picture a title, axes and a colour bar"},
+    {OPTIONS_OUTPUT, 0, "title", "TEXT", read_string, AT(output.figure.title), "a figure's title"},
+    {OPTIONS_OUTPUT, 0, "label", "TEXT", read_string, AT(output.figure.label),
+     "the label of its values"},
+    {OPTIONS_OUTPUT, 0, "x-axis", "TEXT[=A:B]", read_axis, AT(output.figure.x),
+     "an axis's label, and its first and last coordinate"},
+    {OPTIONS_OUTPUT, 0, "y-axis", "TEXT[=A:B]", read_axis, AT(output.figure.y), "the same for the other axis"},
     {OPTIONS_ALL, 0, "device", "D", read_device, AT(settings),
      "auto (default), gpu, opencl, host, or indexes such as 0,1"},
     {OPTIONS_RUN | OPTIONS_MEMORY, 0, "memory", "SIZE", read_size, AT(settings.memory),
-     "the most host memory for data"},
+     "the most host memory for data, such as 4G"},
     {OPTIONS_RUN, 0, "device-memory", "SIZE", read_size, AT(settings.device_memory),
      "the most memory for data on each device"},
     {OPTIONS_RUN, 0, "chunk", "SIZE", read_size, AT(settings.chunk_bytes), "bytes per transfer"},
     {OPTIONS_RUN, 0, "queues", "N", read_count, AT(settings.queues), "OpenCL command queues"},
-    {OPTIONS_RUN, 0, "threads", "N", read_count, AT(settings.threads), "threads for each stage"},
+    {OPTIONS_RUN, 0, "threads", "N", read_count, AT(settings.threads), "threads for reading and computing (default: all cores)"},
     {OPTIONS_RUN, 0, "report", "FILE", read_string, AT(report), "write JSON about the run"},
     {OPTIONS_RUN, 0, "trace", "FILE", read_string, AT(trace), "write a timeline for Perfetto"},
     {OPTIONS_RUN, 0, "progress", NULL, NULL, AT(progress), "show progress, also off a terminal"},
@@ -300,11 +300,24 @@ bool options_warn(const Options *options, Error *error)
     return warn_of_attributes(options, error);
 }
 
+/* Each heading of the help, after the first option of TABLE that stands under it. */
+static const char *const HEADINGS[][2] = {
+    {"scale", "Options"}, {"output", "Output"},    {"dtype", "Values and checks"},
+    {"range", "Drawing"}, {"device", "Resources"}, {"report", "Reporting"},
+};
+
 void options_print_help(FILE *out, int groups)
 {
+    const char *heading = NULL;
     for (const Option *option = TABLE; option < TABLE + COUNT_OF(TABLE); option++) {
+        for (int i = 0; i < COUNT_OF(HEADINGS); i++)
+            if (strcmp(option->name, HEADINGS[i][0]) == 0)
+                heading = HEADINGS[i][1];
         if (!(option->group & groups))
             continue;
+        if (heading)
+            fprintf(out, "\n%s:\n", heading);
+        heading = NULL;
         char letter[] = {'-', option->letter, ',', '\0'};
         char form[32];
         snprintf(form, sizeof form, "--%s %s", option->name, option->value ? option->value : "");
