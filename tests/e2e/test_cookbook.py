@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -165,8 +166,10 @@ def test_k_means(host, script):
 @recipe("Time mean over monthly files")
 def test_time_mean(host, script):
     t = write_months(host.folder)
-    days = xr.DataArray([31, 28, 31, 30, 31, 30, 31, 31, 30], dims="time")
-    save(host, days=days)
+    for path in host.folder.glob("month_*.nc"):
+        with netCDF4.Dataset(path, "a") as file:
+            file["time"].units = "days since 2001-01-01"
+    days = xr.where(t.time < 31, 31, 28)
     expected = {"mean.nc:/t2m": t.mean("time"), "weighted.nc:/t2m": t.weighted(days).mean("time")}
     check(host, script, expected)
     for name, want in expected.items():
