@@ -73,10 +73,10 @@ static bool run_command(const Command *command, Options *options, char *const *o
         options->output.range = options->range;
     if (options_given(options, "fill-value"))
         options->output.fill_value = &options->fill_value;
-    Warnings warnings = {options->strict, options->quiet ? NULL : show_warning, {0}};
+    Warnings warnings = {options->strict, options->quiet ? NULL : show_warning, .members = NULL};
     options->warnings = options->output.warnings = &warnings;
     bool done = options_warn(options, error) && command->run(options, operands, count, error);
-    string_list_free(&warnings.lines);
+    warnings_free(&warnings);
     options->warnings = options->output.warnings = NULL;
     return done;
 }

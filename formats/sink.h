@@ -61,6 +61,7 @@ typedef struct {
     const char *job; /* its identity; NULL if it reads a stream, and so has none */
     Copying copying;
     bool is_verbatim; /* the sink copies its input itself: see dataset/verbatim.h */
+    bool folds_stack; /* the other results in its file lack the new axis of stacked files */
     Shard shard;
     bool links;          /* --virtual */
     const double *range; /* low and high, for a picture; NULL to go by the values */

@@ -41,7 +41,15 @@ Units route_units(const Route *route, Variable *data)
     if (variable)
         cf_read_meaning(variable, &traits);
     variable_close(variable);
-    return traits.units;
+    CoordinateTraits own = {0};
+    Variable *bounds =
+        route->parent && units_are_dates(&traits.units) ? route_follow(route, data) : NULL;
+    if (bounds)
+        cf_read_meaning(bounds, &own);
+    variable_close(bounds);
+    memcpy(own.units.calendar, traits.units.calendar, sizeof own.units.calendar);
+    return units_compare(&own.units, &traits.units, NULL) == UNITS_CONVERTIBLE ? own.units
+                                                                               : traits.units;
 }
 
 /* Axes without coordinates or a scale have only their names to go by. */
@@ -66,7 +74,7 @@ static bool is_same_dimension(Variable *a, int a_axis, Variable *b, int b_axis)
 
 int cf_find_axis(Variable *data, Variable *variable, int axis)
 {
-    for (int found = 0; found < data->shape.rank; found++)
+    for (int found = 0; found < data->shape.rank + (data->stack != NULL); found++)
         if (is_same_dimension(data, found, variable, axis))
             return found;
     return NO_PLACE;
@@ -233,7 +241,7 @@ static bool compare_files(Companion *self, Error *error)
     for (int file = metadata_next_file(input, self->file + 1), next;
          done && agree && file < input->files.count; file = next) {
         next = metadata_next_file(input, file + 1);
-        if (self->variable->shape.rank > 0 && next < input->files.count)
+        if (self->variable->shape.rank > (self->width > 0) && next < input->files.count)
             continue;
         Companion other;
         done =
@@ -243,6 +251,18 @@ static bool compare_files(Companion *self, Error *error)
     }
     self->fit = agree ? self->fit : COMPANION_UNTRUE;
     return done;
+}
+
+/* Has the bounds of one file read in other units than their own. */
+static void rebase(Companion *self, const Units *units)
+{
+    if (!units_are_dates(units) || self->dtype == DTYPE_NONE ||
+        units_compare(&self->units, units, NULL) != UNITS_CONVERTIBLE)
+        return;
+    self->is_rebased = true;
+    self->units = *units;
+    self->dtype = DTYPE_FLOAT64;
+    self->fit = is_packed(self->variable) ? COMPANION_UNUSUAL : self->fit;
 }
 
 bool companion_open(Companion *self, const Frame *frame, const Route *route, const Units *units,
@@ -255,7 +275,15 @@ bool companion_open(Companion *self, const Frame *frame, const Route *route, con
     const Dimension *joined = joined_dimension(self);
     if (joined && units)
         self->units = *units;
-    return joined ? survey_parts(self, joined, error) : compare_files(self, error);
+    bool done = joined ? survey_parts(self, joined, error) : compare_files(self, error);
+    if (!joined && units)
+        rebase(self, units);
+    const Dimension *pattern = metadata_joined_dimension(frame->input);
+    self->is_unjoined =
+        self->fit != COMPANION_FITS && pattern && pattern->stored_axis >= 0 &&
+        frame->along[pattern->stored_axis] &&
+        (self->variable->is_lifted || self->variable->shape.rank == (self->width > 0));
+    return done;
 }
 
 void companion_wrap(Companion *self, Variable *variable, int rank)

@@ -34,8 +34,10 @@ typedef enum {
 typedef struct {
     const Frame *frame; /* borrowed, as is the route */
     const Route *route;
-    CompanionFit fit; /* the rest holds only if it fits */
-    int file;         /* that the next two are in */
+    CompanionFit fit; /* all after the next holds only if it fits */
+    bool
+        is_unjoined; /* it does not: it is a scalar that differs along a joined axis that remains */
+    int file;        /* that the next two are in */
     Variable *data, *variable;
     Units units; /* of the values that it gives */
     DType dtype; /* of those; DTYPE_NONE for text */
@@ -43,14 +45,15 @@ typedef struct {
     int place[MOST_COMPANION_AXES];  /* of each of those in the result; NO_PLACE for its own */
     int stored[MOST_COMPANION_AXES]; /* and among the variable's axes */
     const Dimension *along[MOST_COMPANION_AXES]; /* for each of the variable's; NULL for its own */
-    bool is_turned; /* it is longitudes that a selection turns, or their bounds; see Wrap */
+    bool is_rebased; /* it is one file's dates, which are converted to `units` */
+    bool is_turned;  /* it is longitudes that a selection turns, or their bounds; see Wrap */
     int64_t width; /* of texts that are stored as characters along a last axis, which `shape` lacks;
                       else 0 */
     int64_t block_rows;
 } Companion;
 
-/* Looks at all the files that the frame takes it from. Values that are joined from several are
- * converted to `units`, or for NULL to those of the first. Whatever the result, call
+/* Looks at all the files that the frame takes it from. Dates, and values that are joined from
+ * several, are converted to `units`, or for NULL to those of the first. Whatever the result, call
  * companion_close. */
 bool companion_open(Companion *self, const Frame *frame, const Route *route, const Units *units,
                     Error *error);

@@ -15,6 +15,23 @@
 
 enum { LONGEST_NAME = 240 }; /* with room for a number */
 
+static void note_unjoined(const Copier *self, const Companion *companion)
+{
+    const Route *route = companion->route->parent ? companion->route->parent : companion->route;
+    const Metadata *input = companion->frame->input;
+    const char *name = route->name ? route->name : metadata_joined_dimension(input)->name;
+    /* Bounds that are asked for by name are told of with their coordinates. */
+    if (route == companion->route && companion->shape.rank > 1)
+        return;
+    text_printf(
+        self->losses, "has no %s %s, since %s\n",
+        route == companion->route ? "coordinate" : "bounds for", name,
+        companion->variable->is_lifted
+            ? "not all the files have that in units that can be converted; make them alike, or "
+              "write .h5"
+            : "that scalar differs between the files; stack them with join=new, or write .h5");
+}
+
 bool copier_open(Copier *self, Companion *companion, const Frame *frame, const Route *route,
                  const Units *units)
 {
@@ -22,6 +39,8 @@ bool copier_open(Copier *self, Companion *companion, const Frame *frame, const R
     if (opened && companion->fit == COMPANION_TOO_LARGE)
         self->wanted_memory = max64(
             self->wanted_memory, max64(companion_memory(companion->variable), frame->memory + 1));
+    if (opened && companion->is_unjoined && self->writer)
+        note_unjoined(self, companion);
     return opened;
 }
 
@@ -120,7 +139,8 @@ static bool write_copy(Copier *self, const Companion *companion, bool is_mapping
         (is_blank ? copy->dataset->format->write_numbers(copy, 0, 1, &(int32_t){0}, self->error)
                   : companion_copy(companion, copy, self->error));
     /* Those of the file at hand may not be the ones to which the values were converted. */
-    if (done && route->parent && companion->frame->input->files.count > 1)
+    if (done && route->parent &&
+        (companion->is_rebased || companion->frame->input->files.count > 1))
         done = variable_set_attribute(copy, "units", NULL) &&
                variable_set_attribute(copy, "calendar", NULL);
     done = done && (is_mapping || copier_follow(self, companion->frame, route, copy)) &&

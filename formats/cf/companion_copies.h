@@ -11,6 +11,7 @@ typedef struct {
     StringList originals, copies; /* names in pairs, of those of one input that are done */
     const Metadata *input;
     int64_t wanted_memory; /* by the largest that was too large, or 0 */
+    Text *losses;          /* gets a line for each scalar that cannot be joined */
 } Copier;
 
 /* As companion_open, for one that is meant to be copied. */

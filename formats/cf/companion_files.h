@@ -18,7 +18,7 @@ Piece next_piece(const Dimension *dimension, Stretch *rest);
 /* To be closed; NULL if the data's file has none. */
 Variable *route_follow(const Route *route, Variable *data);
 
-/* Bounds have those of their coordinates. */
+/* Bounds have those of their coordinates, unless they state another epoch, as xarray's may. */
 Units route_units(const Route *route, Variable *data);
 
 #endif

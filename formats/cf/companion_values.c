@@ -126,7 +126,7 @@ static bool read_from(const Portion *part, Variable *variable, const Conversion 
                                       : place_numbers(part, variable, conversion, error);
 }
 
-static bool read_joined(const Portion *part, Error *error)
+static bool read_converted(const Portion *part, Error *error)
 {
     const Companion *self = part->companion;
     Variable *data = variable_revisit(self->frame->input, part->file, error);
@@ -154,8 +154,10 @@ static bool read_joined(const Portion *part, Error *error)
 static bool read_pieces(Portion part, int axis, Error *error)
 {
     const Companion *self = part.companion;
-    if (axis == self->variable->shape.rank && part.file >= 0)
-        return read_joined(&part, error);
+    if (axis == self->variable->shape.rank && (part.file >= 0 || self->is_rebased)) {
+        part.file = self->is_rebased ? self->file : part.file;
+        return read_converted(&part, error);
+    }
     if (axis == self->variable->shape.rank) {
         const Dataset *dataset = self->variable->dataset;
         dataset_enter(dataset->format, dataset->label);

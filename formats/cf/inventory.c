@@ -76,6 +76,10 @@ static bool add_entry(Inventory *inventory, Variable *variable, const char *path
         entry->is_numeric = variable->dtype != DTYPE_NONE;
         entry->is_dates = !variable->is_coordinates && cf_is_row_of_dates(variable);
         entry->is_time = entry->is_dates && variable_says(variable, "standard_name", "time");
+        CoordinateTraits traits = {0};
+        if (variable->shape.rank == 0)
+            cf_read_meaning(variable, &traits);
+        entry->is_one_date = entry->is_numeric && units_are_dates(&traits.units);
         entry->verbatim = verbatim_kind(variable);
         /* The numbers of an empty MATLAB array are its shape. */
         entry->has_values = !info.shapeless && !*info.dtype &&
@@ -222,6 +226,43 @@ bool inventory_take(Inventory *inventory, const ArrayName *name, Error *error)
     variable_close(top);
     dataset_close(dataset);
     return dataset_leave(format, done, "read", error);
+}
+
+static bool add_first_axis(Entry *entry, const char *name)
+{
+    StringList *all = &entry->dimensions;
+    if (!string_list_add(all, name))
+        return false;
+    char *added = all->items[all->count - 1];
+    memmove((void *)(all->items + 1), (void *)all->items, (size_t)(all->count - 1) * sizeof added);
+    all->items[0] = added;
+    entry->dates <<= 1;
+    return true;
+}
+
+bool inventory_stack(Inventory *inventory, const Entry *sample, const Metadata *stack,
+                     bool is_of_all)
+{
+    const char *name = stack->dimension[0].name ? stack->dimension[0].name : "";
+    bool done = true;
+    for (Entry *entry = inventory->entry; done && entry < inventory->entry + inventory->count;
+         entry++) {
+        const StringList *own = &entry->dimensions;
+        if (!is_of_all && own->count == 1 && strcmp(own->items[0], basename(entry->path)) == 0)
+            continue;
+        done = add_first_axis(entry, name);
+        for (int i = 0; done && i < stack->lifted.count; i++) {
+            const char *lifted = stack->lifted.items[i];
+            const Entry *scalar = resolve(inventory, sample, lifted);
+            entry->role = scalar == entry ? ROLE_COORDINATES : entry->role;
+            if (!scalar || !scalar->is_one_date || !*name)
+                continue;
+            entry->dates |= 1;
+            done = string_list_add(&entry->auxiliary_dates, lifted) &&
+                   string_list_add(&entry->auxiliary_dates, name);
+        }
+    }
+    return done;
 }
 
 void inventory_free(Inventory *inventory)

@@ -19,8 +19,9 @@ typedef struct {
     VerbatimKind verbatim;
     bool has_values;  /* unlike a dangling link, a null dataspace, references or a MATLAB object */
     int64_t elements; /* as stored */
-    StringList dimensions;  /* a name for each axis that the user sees, empty where it has none */
-    uint32_t dates;         /* a bit for each of those that has dates, be they auxiliary */
+    StringList dimensions; /* a name for each axis that the user sees, empty where it has none */
+    uint32_t dates;        /* a bit for each of those that has dates, be they auxiliary */
+    bool is_one_date;
     bool is_dates, is_time; /* it is a row of dates; and has the standard name "time" too */
     StringList
         auxiliary_dates; /* in pairs: the name of such a row, and the dimension that it is along */
@@ -35,6 +36,11 @@ typedef struct {
 
 /* The name is of one file, and no pattern. Whatever the result, call inventory_free. */
 bool inventory_take(Inventory *inventory, const ArrayName *name, Error *error);
+
+/* Gives the entries the new first axis of `stack`, which is `sample` in many files. Unless that
+ * `is_of_all`, dimensions' coordinates do not get it. False if memory ran out. */
+bool inventory_stack(Inventory *inventory, const Entry *sample, const Metadata *stack,
+                     bool is_of_all);
 
 /* NULL if there is none. */
 Entry *inventory_find(const Inventory *inventory, const char *path);

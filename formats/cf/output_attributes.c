@@ -8,6 +8,7 @@
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/verbatim.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,8 +64,12 @@ bool cf_list_inheritable(Variable *variable, StringList *names, Error *error)
 
 static bool copy_listed(Variable *to, Variable *from, const StringList *names)
 {
+    /* xarray would decode them a second time. */
+    bool becomes_strings = to->is_text && verbatim_kind(from) == VERBATIM_CHARACTERS &&
+                           verbatim_kind(to) != VERBATIM_CHARACTERS;
     for (int i = 0; i < names->count; i++)
-        if (names->items[i][0] && !variable_copy_attribute(to, from, names->items[i]))
+        if (names->items[i][0] && !(becomes_strings && strcmp(names->items[i], "_Encoding") == 0) &&
+            !variable_copy_attribute(to, from, names->items[i]))
             return false;
     return true;
 }

@@ -138,6 +138,8 @@ static bool offer(Choice *self, int own, Reference reference, const char *name, 
     if (done && reference == REFERENCE_COORDINATES)
         note_lost_grid(self, &companion);
     bool is_wanted = done && copier->writer && companion.fit == COMPANION_FITS &&
+                     !(companion.variable->is_lifted && companion.variable->is_coordinates &&
+                       companion.shape.rank > 0) &&
                      !copier_name_axis(copier, &companion, given) &&
                      !is_an_axis(&self->result->axes, name);
     /* Only bounds may have an axis that the data lacks. */
@@ -289,7 +291,7 @@ bool cf_write_companions(Variable *output, const CompanionWriter *writer,
                          const Result *result, Text *losses, Error *error)
 {
     const Provenance *provenance = &result->provenance;
-    Choice self = {{output, writer, error, .input = NULL},
+    Choice self = {{output, writer, error, .losses = losses},
                    result,
                    kept,
                    allocate((size_t)(provenance->inputs + 1) * sizeof(Side), error),

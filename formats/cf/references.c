@@ -16,6 +16,8 @@ void cf_add_coordinate_names(Variable *variable, Text *names)
     variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], names);
     text_add(names, " ");
     variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], names);
+    for (int i = 0; variable->stack && i < variable->stack->lifted.count; i++)
+        text_printf(names, " %s", variable->stack->lifted.items[i]);
 }
 
 bool reference_next_word(Reference reference, char **rest, Word *word)

@@ -42,6 +42,10 @@ typedef struct {
     bool is_scaled_beside; /* by something other than its attributes; see `read_scaling` */
     bool has_axes_beside;  /* it may have: see `open_axis_values` */
 
+    /* A file of a stack is shown as one step along the new axis. No format sees these. */
+    const Metadata *stack; /* for its data, which has that axis beyond its rank; else NULL */
+    bool is_lifted;        /* one of the stack's `lifted`, whose `shape` begins with that axis */
+
     /* For the operations that the format leaves NULL. */
     Attributes attributes;
     StringList dimensions; /* a name for each axis, which may be empty; or none at all */

@@ -56,6 +56,10 @@ Variable *variable_revisit(const Metadata *input, int file, Error *error)
     dataset_close(dataset);
     if (!variable)
         dataset_leave(format, false, "read its metadata", error);
+    if (variable && input->lifted.count > 0 && variable->shape.rank < MAX_RANK) {
+        variable->stack = input;
+        variable->shape.dim[variable->shape.rank] = 1;
+    }
     return variable;
 }
 
@@ -90,7 +94,7 @@ static bool find_array(Dataset *dataset, const char *path, const char *name, Var
     return looked;
 }
 
-Variable *variable_open_beside(Variable *variable, const char *name)
+static Variable *open_stored_beside(Variable *variable, const char *name)
 {
     Dataset *dataset = variable->dataset;
     if (dataset->format->open_beside)
@@ -99,6 +103,49 @@ Variable *variable_open_beside(Variable *variable, const char *name)
     if (find_array(dataset, variable->path, name, &found) && !found)
         find_array(dataset, "/", name, &found);
     return found;
+}
+
+static void set_lifted(Variable *variable, bool is_lifted)
+{
+    Shape own = variable->shape;
+    variable->is_lifted = is_lifted;
+    variable->shape = (Shape){own.rank + (is_lifted ? 1 : -1), {1}};
+    memcpy(variable->shape.dim + is_lifted, own.dim + !is_lifted,
+           (size_t)(own.rank - !is_lifted) * sizeof *own.dim);
+}
+
+Variable *variable_open_beside(Variable *variable, const char *name)
+{
+    Variable *found = open_stored_beside(variable, name);
+    const Metadata *stack = variable->stack;
+    if (found && stack && found->shape.rank <= 1 && string_list_has(&stack->lifted, name)) {
+        const char *axis = metadata_joined_dimension(stack)->name;
+        set_lifted(found, true);
+        found->is_coordinates = axis && strcmp(axis, name) == 0;
+    }
+    return found;
+}
+
+bool variable_read_lifted(Variable *variable, const Selection *selection, VariableReader *read,
+                          void *values, Error *error)
+{
+    const Box *box = &selection->box;
+    Selection own = {{{box->start[1]}, {box->size.rank - 1, {box->size.dim[1]}}},
+                     {selection->step[1]}};
+    set_lifted(variable, false);
+    bool done = read(variable, &own, values, error);
+    set_lifted(variable, true);
+    return done;
+}
+
+/* `data` is NULL for a lifted variable. */
+static void examine_new_axis(Variable *data, Text *name, VariableAxis *found)
+{
+    const char *own = data ? metadata_joined_dimension(data->stack)->name : NULL;
+    if (name && own)
+        text_add(name, own);
+    if (found)
+        *found = (VariableAxis){own ? variable_open_beside(data, own) : NULL, .key = UINT64_MAX};
 }
 
 static void find_coordinates(Variable *variable, const char *name, VariableAxis *found)
@@ -118,6 +165,11 @@ void variable_axis(Variable *variable, int axis, Text *name, VariableAxis *found
 {
     if (found)
         *found = (VariableAxis){0};
+    if (variable->is_lifted ? axis == 0 : variable->stack && axis == variable->shape.rank) {
+        examine_new_axis(variable->stack ? variable : NULL, name, found);
+        return;
+    }
+    axis -= variable->is_lifted;
     if (variable->dataset->format->axis) {
         variable->dataset->format->axis(variable, axis, name, found);
         return;
@@ -143,6 +195,12 @@ bool variable_footprint(Variable *variable, Footprint *footprint, Error *error)
 {
     const Dataset *dataset = variable->dataset;
     *footprint = (Footprint){0};
+    if (variable->is_lifted) {
+        set_lifted(variable, false);
+        bool sound = variable_footprint(variable, footprint, error);
+        set_lifted(variable, true);
+        return sound;
+    }
     if (dataset->format->footprint)
         return dataset->format->footprint(variable, footprint, error);
     if (variable->chunks.rank > 0 && variable->dtype != DTYPE_NONE) {
@@ -180,6 +238,8 @@ static Source *open_stored(Variable *variable, Error *error)
 
 bool variable_read(Variable *variable, const Selection *selection, void *elements, Error *error)
 {
+    if (variable->is_lifted)
+        return variable_read_lifted(variable, selection, variable_read, elements, error);
     if (variable->dataset->format->read)
         return variable->dataset->format->read(variable, selection, elements, error);
     Source *source = variable->source ? variable->source : open_stored(variable, error);
@@ -191,9 +251,18 @@ bool variable_read(Variable *variable, const Selection *selection, void *element
     return true;
 }
 
+static bool read_one_string(Variable *variable, const Selection *all, void *values, Error *error)
+{
+    (void)all;
+    return variable_read_stretch(variable, &(Stretch){0, 1, 1}, values, error);
+}
+
 bool variable_read_stretch(Variable *variable, Stretch *stretch, Text *values, Error *error)
 {
     text_clear(values);
+    if (variable->is_text && variable->is_lifted)
+        return variable_read_lifted(variable, &(Selection){.box.size = variable->shape},
+                                    read_one_string, values, error);
     if (variable->is_text)
         return variable->dataset->format->read_strings(variable, stretch, values, error) &&
                (!values->failed || fail_no_memory(error));

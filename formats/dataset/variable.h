@@ -33,6 +33,13 @@ Variable *variable_open_beside(Variable *variable, const char *name);
  * the nearest group that has one. Either `name` or `found` may be NULL. */
 void variable_axis(Variable *variable, int axis, Text *name, VariableAxis *found);
 
+typedef bool VariableReader(Variable *variable, const Selection *selection, void *values,
+                            Error *error);
+
+/* Has `read` take a selection of a lifted variable from the one that is stored. */
+bool variable_read_lifted(Variable *variable, const Selection *selection, VariableReader *read,
+                          void *values, Error *error);
+
 /* Whether it is one row of real numbers or strings. Accepts NULL. */
 bool variable_can_be_coordinates(const Variable *variable);
 

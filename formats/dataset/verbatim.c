@@ -34,7 +34,7 @@ static int locate(const Metadata *input, int dimensions, const int64_t *index, S
                       may_run ? min64(taken.count - index[i], VERBATIM_LONGEST_RUN) : 1});
         while (own->joined && taken.first >= input->file_end[file])
             file++;
-        if (own->stored_axis < 0)
+        if (own->joined && input->is_stacked)
             continue;
         run->box.start[own->stored_axis] =
             taken.first - (own->joined && file > 0 ? input->file_end[file - 1] : 0);
@@ -100,8 +100,15 @@ static bool read_along_axis(Variable *from, const Selection *run, Text *strings,
     return read;
 }
 
+static bool read_stored_text(Variable *from, const Selection *run, void *strings, Error *error)
+{
+    return verbatim_read_text(from, run, strings, error);
+}
+
 bool verbatim_read_text(Variable *from, const Selection *run, Text *strings, Error *error)
 {
+    if (from->is_lifted)
+        return variable_read_lifted(from, run, read_stored_text, strings, error);
     const DatasetFormat *format = from->dataset->format;
     VerbatimKind kind = verbatim_kind(from);
     if (kind != VERBATIM_STRINGS && kind != VERBATIM_CHARACTERS)

@@ -13,7 +13,9 @@ void axes_of_source(Axes *axes, const Source *source)
     for (int i = 0; i < shape.rank; i++) {
         const Dimension *dimension = source->metadata ? &source->metadata->dimension[i] : NULL;
         bool is_named = dimension && dimension->name;
-        bool is_placed = dimension && dimension->owner && dimension->owner->has_auxiliaries;
+        bool is_placed = dimension && dimension->owner &&
+                         (dimension->owner->has_auxiliaries ||
+                          (dimension->joined && dimension->owner->is_stacked));
         axes->axis[i] = (Axis){shape.dim[i],
                                false,
                                is_named,

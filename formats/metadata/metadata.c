@@ -205,6 +205,7 @@ void metadata_free(Metadata *metadata)
     string_list_free(&metadata->datasets);
     string_list_free(&metadata->holders);
     string_list_free(&metadata->names);
+    string_list_free(&metadata->lifted);
     text_free(&metadata->units);
     free(metadata->formats);
     free(metadata->file_end);

@@ -47,10 +47,10 @@ typedef struct {
     bool has_odd_coordinates; /* only in some files, or too many or few for the axis */
     bool is_auxiliary; /* it stands in for another, with the coordinate `name`: auxiliary_dates.h */
     bool unlimited;
-    bool joined; /* each file holds a part of the axis; otherwise each holds all of it */
-    int stored_axis;
-    int64_t extent; /* before the slice */
-    Stretch taken;  /* by the slice; see wrap_first_run */
+    bool joined;     /* each file holds a part of the axis; otherwise each holds all of it */
+    int stored_axis; /* for a stack's new one, that after the last if any scalar is lifted, or -1 */
+    int64_t extent;  /* before the slice */
+    Stretch taken;   /* by the slice; see wrap_first_run */
     Wrap wrap;
 } Dimension;
 
@@ -63,6 +63,7 @@ struct Metadata {
     StringList holders;            /* of the elements, and of the links that lead to them */
     FileStamps stamps;             /* of those, when they were opened */
     StringList names;              /* which the dimensions borrow */
+    StringList lifted; /* the scalars that differ in a stack, and their bounds: stacked_scalars.h */
     Dimension dimension[MAX_RANK]; /* of the axes that the user sees */
     Dimension unsliced[MAX_RANK];  /* if `sliced`: of all axes, those that it drops included */
     Text units;

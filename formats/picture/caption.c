@@ -1,5 +1,6 @@
 #include "formats/picture/caption.h"
 
+#include "formats/cf/auxiliary_dates.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/metadata/coordinates.h"
@@ -57,7 +58,14 @@ static void add_value(Text *out, const Coordinates *coordinates, long double val
 /* Of a dimension that has one element left. */
 static bool add_position(Text *out, const Dimension *dimension, int64_t memory, Error *error)
 {
-    if (!dimension || !dimension->has_coordinates)
+    if (!dimension)
+        return true;
+    AuxiliaryDates dates;
+    if (!axis_find_dates(&(Axis){1, .dimensions = 1, .dimension = {dimension}}, DATES_ANYWHERE,
+                         &dates, error))
+        return false;
+    dimension = dates.are_the_time ? &dates.dimension : dimension;
+    if (!dimension->has_coordinates)
         return true;
     Coordinates coordinates;
     long double value;
@@ -85,8 +93,14 @@ static bool add_positions(Text *out, const Result *result, int64_t memory, Error
     bool done = coordinates_choose(&result->axes, kept, error);
     for (int i = 0; done && provenance->inputs == 1 && i < provenance->indexed_dimensions; i++)
         done = add_position(out, provenance->indexed[i], memory, error);
-    for (int axis = 0; done && axis < result->axes.rank; axis++)
-        done = result->shape.dim[axis] != 1 || add_position(out, kept[axis].carrier, memory, error);
+    for (int axis = 0; done && axis < result->axes.rank; axis++) {
+        const Axis *own = &result->axes.axis[axis];
+        /* It may have auxiliary dates all the same. */
+        bool is_bare =
+            own->dimensions == 1 && !own->lost_coordinates && !own->dimension[0]->has_coordinates;
+        done = own->extent != 1 ||
+               add_position(out, is_bare ? own->dimension[0] : kept[axis].carrier, memory, error);
+    }
     return done;
 }
 

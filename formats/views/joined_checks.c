@@ -116,12 +116,14 @@ static bool check_coordinates(const JoinedSource *self, const Metadata *own, con
 {
     const char *name = member_pool_name(self->pool)->join.dimension;
     int axis = source_stored_axis(&self->base, self->axis);
+    char number[16];
+    snprintf(number, sizeof number, "%d", axis);
     return !*name || self->dates.dimension.has_coordinates ||
-           (own && own->dimension[axis].has_coordinates) ||
+           (own && (self->is_stacked || own->dimension[axis].has_coordinates)) ||
            fail(error, ERROR_DATA,
-                "%s: has no coordinates for %s to be ordered by; give join=%d for the order of the "
+                "%s: has no coordinates for %s to be ordered by; give join=%s for the order of the "
                 "names",
-                label, name, axis);
+                label, name, self->is_stacked ? "new" : number);
 }
 
 bool joined_check_member(JoinedSource *self, int number, const Source *source, Error *error)

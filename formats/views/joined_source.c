@@ -1,4 +1,5 @@
 #include "core/sizes.h"
+#include "formats/cf/stacked_scalars.h"
 #include "formats/files/file_stamps.h"
 #include "formats/files/pattern.h"
 #include "formats/metadata/axes.h"
@@ -25,6 +26,29 @@ static void widen_to_fit(JoinedSource *self, Source *source)
     joined->swapped = source->swapped = false;
 }
 
+static bool begin_stack(JoinedSource *self, Error *error)
+{
+    const Source *first = &self->base;
+    self->is_stacked = true;
+    self->axis = first->reversed ? first->shape.rank : 0;
+    return first->shape.rank < MAX_RANK ||
+           fail(error, ERROR_DATA, "%s: an array has at most %d axes", first->label, MAX_RANK);
+}
+
+/* For a name that is of no dimension, as `error` says. */
+static bool stack_along_scalar(JoinedSource *self, const char *name, Error *error)
+{
+    const Metadata *first = self->base.metadata;
+    Error absence = *error;
+    bool has = false;
+    *error = (Error){0};
+    if (first && first->files.count > 0 && !cf_has_scalar(first, name, &has, error))
+        return false;
+    return has ? begin_stack(self, error)
+               : fail(error, ERROR_DATA, "%s: join=%s: %s, or new", self->labels.items[0], name,
+                      absence.message);
+}
+
 static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
 {
     Axes axes;
@@ -32,8 +56,7 @@ static bool find_named_axis(JoinedSource *self, const char *name, Error *error)
     axes_of_source(&axes, &self->base);
     AuxiliaryDates *dates = &self->dates;
     if (!axes_look_up_dates(&axes, name, (int)strlen(name), &axis, dates, error))
-        return error->kind == ERROR_DATA && fail(error, error->kind, "%s: join=%s: %s, or new",
-                                                 self->labels.items[0], name, error->message);
+        return error->kind == ERROR_DATA && stack_along_scalar(self, name, error);
     if (!dates->dimension.has_coordinates) {
         if (!axis_find_dates(&axes.axis[axis], DATES_ANYWHERE, dates, error))
             return false;
@@ -61,12 +84,8 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
     first->metadata = NULL;
     if (joined->metadata)
         joined->metadata->label = joined->label;
-    self->is_stacked = join->is_new;
-    if (join->is_new) {
-        self->axis = first->reversed ? rank : 0;
-        return rank < MAX_RANK ||
-               fail(error, ERROR_DATA, "%s: an array has at most %d axes", joined->label, MAX_RANK);
-    }
+    if (join->is_new)
+        return begin_stack(self, error);
     if (join->dimension[0])
         return find_named_axis(self, join->dimension, error);
     if (rank == 0)
@@ -149,7 +168,9 @@ static bool add_members(JoinedSource *self, Error *error)
            (!joined->metadata ||
             metadata_finish_join(joined->metadata, source_stored_axis(joined, self->axis),
                                  self->is_stacked, self->end) ||
-            fail_no_memory(error));
+            fail_no_memory(error)) &&
+           (!joined->metadata || !self->is_stacked ||
+            cf_stack_scalars(joined->metadata, name->join.dimension, error));
 }
 
 /* `dataset` is one that the name has matched, or NULL. */

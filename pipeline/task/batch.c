@@ -74,9 +74,26 @@ typedef struct {
     Digest digest;
     JobIdentity last; /* for its prefix, which all share */
     Text numbered_axes;
-    bool has_work, fits_chunks;
+    bool has_work, fits_chunks, keeps_stack;
     bool lacks_axis; /* that is why the last item failed */
 } Rehearsal;
+
+static bool is_new_axis(const Dimension *dimension, const Axis *axis)
+{
+    return dimension && dimension->joined && dimension->owner->is_stacked &&
+           dimension->taken.count == axis->extent;
+}
+
+static bool keeps_stack(const Axes *axes)
+{
+    bool keeps = false;
+    for (const Axis *axis = axes->axis; axis < axes->axis + axes->rank; axis++) {
+        keeps |= is_new_axis(axis->unnamed, axis);
+        for (int i = 0; i < axis->dimensions; i++)
+            keeps |= is_new_axis(axis->dimension[i], axis);
+    }
+    return keeps;
+}
 
 static bool rehearse_item(Batch *self, BatchItem *item, Rehearsal *rehearsal, Error *error)
 {
@@ -97,6 +114,8 @@ static bool rehearse_item(Batch *self, BatchItem *item, Rehearsal *rehearsal, Er
         digest_add_string(&rehearsal->digest, item->identity.text);
         rehearsal->fits_chunks |= open.fits_chunks;
         rehearsal->has_work |= item->treatment == TREATMENT_WORK;
+        rehearsal->keeps_stack |=
+            item->treatment == TREATMENT_WORK && keeps_stack(&open.task.outputs.item->result->axes);
     }
     rehearsal->lacks_axis = open.member.lacks_axis;
     item_close(&open);
@@ -122,6 +141,7 @@ static bool rehearse(Batch *self, Error *error)
             done = done || item_blame(item, error);
         }
     }
+    self->task.output.folds_stack = rehearsal.has_work && !rehearsal.keeps_stack;
     snprintf(self->identity.text, sizeof self->identity.text, "%.2s%s", rehearsal.last.text,
              digest_text(rehearsal.digest).text);
     const Shape *chunks = &self->task.output.storage.chunks;

@@ -85,7 +85,10 @@ static bool open_task(OpenItem *self, Batch *batch, const BatchItem *item, Error
 bool item_open(OpenItem *self, Batch *batch, const BatchItem *item, Text *numbered_axes,
                Error *error)
 {
-    *self = (OpenItem){.member.numbered_axes = numbered_axes};
+    *self =
+        (OpenItem){.member.numbered_axes = numbered_axes, .warnings = batch->task.output.warnings};
+    if (self->warnings)
+        self->warnings->members = &self->names;
     if (!open_task(self, batch, item, error) || !task_plan(&self->task, &(Culprits){0}, error))
         return false;
     TaskOutput *output = self->task.outputs.item;
@@ -114,6 +117,8 @@ JobIdentity item_identity(const OpenItem *self)
 void item_close(OpenItem *self)
 {
     task_close(&self->task);
+    if (self->warnings)
+        self->warnings->members = NULL;
     string_list_free(&self->names);
 }
 

@@ -8,9 +8,10 @@
 typedef struct {
     OpenTask task;
     BatchMember member;
-    StringList names; /* of its operands, and then of its output */
-    Result joined;    /* for characters that a store keeps as strings, without their last axis */
-    bool fits_chunks; /* its result has the rank of --chunks */
+    StringList names;   /* of its operands, and then of its output */
+    Warnings *warnings; /* which know those names meanwhile; may be NULL */
+    Result joined;      /* for characters that a store keeps as strings, without their last axis */
+    bool fits_chunks;   /* its result has the rank of --chunks */
 } OpenItem;
 
 /* Opens and plans it. `numbered_axes`, which may be NULL, is as in BatchMember. Whatever the

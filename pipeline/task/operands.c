@@ -1,6 +1,7 @@
 #include "pipeline/task/operands.h"
 
 #include "formats/names/array_name.h"
+#include "formats/views/stacked_text.h"
 #include "pipeline/run/job.h"
 #include "pipeline/run/memory.h"
 
@@ -92,6 +93,8 @@ static bool open_source(Opening *self, int number, Error *error)
     name->memory = memory_ceiling(self->settings);
     Source *source = source_open(name, array->input, &array->matches, error);
     array->input = NULL;
+    if (source && name->is_verbatim)
+        source = stacked_text_thin(source, self->options->folds_stack, error);
     if (!source)
         return false;
     operands->source[number] = operands->distinct[operands->distinct_count++] = source;

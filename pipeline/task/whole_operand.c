@@ -1,6 +1,7 @@
 #include "pipeline/task/whole_operand.h"
 
 #include "core/number.h"
+#include "formats/source.h"
 #include "pipeline/formula/named_axes.h"
 
 #include <stdio.h>
@@ -38,6 +39,20 @@ static bool split_name(WholeOperand *self, const char *text)
     return split;
 }
 
+static const Entry *find_largest(const Inventory *inventory, bool is_numeric)
+{
+    const Entry *largest = NULL;
+    for (int i = 0; i < inventory->count; i++) {
+        const Entry *entry = &inventory->entry[i];
+        if (entry->role == ROLE_DATA && (!is_numeric || (entry->is_numeric && entry->has_values)) &&
+            (!largest || entry->elements > largest->elements ||
+             (entry->elements == largest->elements &&
+              entry->dimensions.count > largest->dimensions.count)))
+            largest = entry;
+    }
+    return largest;
+}
+
 /* An axis's number is taken to be of the largest data variable. */
 static const char *find_joined_dimension(const WholeOperand *self, const ArrayName *name)
 {
@@ -47,19 +62,46 @@ static const char *find_joined_dimension(const WholeOperand *self, const ArrayNa
         return NULL;
     if (*join && !number_parse(join, &number))
         return join;
-    const Entry *largest = NULL;
-    for (int i = 0; i < self->inventory.count; i++) {
-        const Entry *entry = &self->inventory.entry[i];
-        if (entry->role == ROLE_DATA && (!largest || entry->elements > largest->elements ||
-                                         (entry->elements == largest->elements &&
-                                          entry->dimensions.count > largest->dimensions.count)))
-            largest = entry;
-    }
+    const Entry *largest = find_largest(&self->inventory, false);
     int rank = largest ? largest->dimensions.count : 0;
     int axis = (int)number.real + (number.real < 0 ? rank : 0);
     return axis >= 0 && axis < rank && *largest->dimensions.items[axis]
                ? largest->dimensions.items[axis]
                : NULL;
+}
+
+static bool may_stack(const Inventory *inventory, const Join *join)
+{
+    bool is_scalar = false;
+    for (int i = 0; i < inventory->count; i++) {
+        const Entry *entry = &inventory->entry[i];
+        if (entry_axis(entry, join->dimension, (int)strlen(join->dimension)) >= 0)
+            return false;
+        is_scalar |=
+            entry->dimensions.count == 0 && strcmp(basename(entry->path), join->dimension) == 0;
+    }
+    return join->is_new || is_scalar;
+}
+
+/* Only all the files tell what lies along a new axis. The largest variable speaks for the rest. */
+static bool survey_stack(WholeOperand *self, const ArrayName *name, StringList *matches,
+                         Error *error)
+{
+    const Entry *largest = find_largest(&self->inventory, true);
+    if (!largest || !may_stack(&self->inventory, &name->join))
+        return true;
+    ArrayName own = *name;
+    own.slice.items = own.slice.named_items = 0;
+    own.memory = INT64_MAX;
+    size_t length = strlen(own.dataset);
+    snprintf(own.dataset + length, sizeof own.dataset - length, "%s", largest->path);
+    Source *source = source_open(&own, NULL, name->is_pattern ? matches : NULL, error);
+    bool done = source &&
+                (!source->metadata || !source->metadata->is_stacked ||
+                 inventory_stack(&self->inventory, largest, source->metadata, name->join.is_new) ||
+                 fail_no_memory(error));
+    source_close(source);
+    return done;
 }
 
 static bool take_inventory(WholeOperand *self, const ArrayName *name, const Outputs *outputs,
@@ -73,7 +115,8 @@ static bool take_inventory(WholeOperand *self, const ArrayName *name, const Outp
     text_add(&self->first_file, first.path);
     /* Opening the operand will say what is wrong with a pattern that matches nothing else. */
     done = done && ((name->is_pattern && matches.count == 0) ||
-                    inventory_take(&self->inventory, &first, error));
+                    (inventory_take(&self->inventory, &first, error) &&
+                     survey_stack(self, name, &matches, error)));
     string_list_free(&matches);
     return done;
 }
@@ -153,14 +196,13 @@ void whole_operand_spell(const WholeOperand *self, const Entry *entry, bool has_
         text_printf(out, ",join=%s", self->join.data);
     else if (axis > 0 || (axis == 0 && self->join.length > 0))
         text_printf(out, ",join=%d", axis);
-    bool is_stacked = strcasecmp(text_string(&self->join), "new") == 0;
     const char *mark = "[";
     for (int i = 0, positions = 0; i < self->slice.count; i++) {
         const char *item = self->slice.items[i];
         int length = name_length(item);
         positions += takes_an_axis(item);
         if (length > 0 ? entry_axis(entry, item, length) < 0
-                       : takes_an_axis(item) && positions > entry->dimensions.count + is_stacked)
+                       : takes_an_axis(item) && positions > entry->dimensions.count)
             continue;
         text_printf(out, "%s%s", mark, item);
         mark = ", ";

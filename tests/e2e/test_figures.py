@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from netcdf_files import set_attributes, write
 from PIL import Image
+from test_auxiliary_dates import write_ocean
 from test_memory import OVERHEAD, needed, zeros
 
 LOW, HIGH, MISSING, LINE = (0x44, 1, 0x54), (0xFD, 0xE7, 0x25), (0xD9,) * 3, (0x31, 0x68, 0x8E)
@@ -130,6 +131,15 @@ def test_times_are_dates(host, days, calendar, ticks):
     name = write(host, "in.nc", np.arange(len(days)), time=days)
     set_attributes(host, "in.nc", "time", calendar=calendar)
     assert draw(host, "convert", name).words["x"].startswith(ticks)
+
+
+@pytest.mark.parametrize("counts", [True, False])
+@pytest.mark.parametrize("step", ["4", "4:5"])
+@pytest.mark.sweep(1)
+def test_a_step_is_dated_by_auxiliary_dates(host, counts, step):
+    write_ocean(host, counts=counts)
+    source = draw(host, "convert", f"in.nc:/tos[{step}]").source
+    assert source == "time_centered = 2000-02-16"
 
 
 def test_a_line_lies_at_its_coordinates_and_has_gaps(host):

@@ -4,8 +4,10 @@ import os
 import shutil
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
+from dated_files import write_field
 
 
 def works(tool, *arguments, **options):
@@ -306,3 +308,18 @@ def test_the_file_and_its_folder_are_flushed(host, option, syncs):
 
     assert count(*option.split()) == syncs
     assert count("--force") == 2
+
+
+@pytest.mark.parametrize("grown", ["time", "t"])
+def test_a_remake_replaces_a_time_axis_that_was_added_to(host, grown):
+    job = ["eval", "t + 1", "t=in.nc:/t", "-o", "out.nc:/t", "--update"]
+    write_field(host.folder / "in.nc", np.arange(3.0))
+    host.text(*job)
+    with netCDF4.Dataset(host.folder / "out.nc", "a") as file:
+        file["time"][0] = -5
+        file[grown][3] = 9
+    write_field(host.folder / "in.nc", np.arange(5.0))
+    host.text(*job)
+    with netCDF4.Dataset(host.folder / "out.nc") as file:
+        assert file["t"].dimensions[0] == "time" and "time_2" not in file.dimensions
+        assert file["time"][:].tolist() == [0, 1, 2, 3, 4]

@@ -61,11 +61,13 @@ static bool is_continued(const Estate *estate, int old_axis)
 }
 
 /* Whether an old dataset had it as plain coordinates, and no new one has yet to inherit it. */
-static bool is_left_over(Estate *estate, hid_t scale, hobj_ref_t own)
+static bool is_left_over(const H5Output *output, Estate *estate, hid_t scale, hobj_ref_t own)
 {
     /* Bin edges, say, are never copied, so these may be the only ones. */
     Shape shape = h5_dataset_shape(scale);
-    bool is_bare = h5_is_bare_dimension(scale);
+    /* Records may have been added to it or to the dataset alone. */
+    bool has_any_length = h5_is_bare_dimension(scale) ||
+                          (shape.rank == 1 && h5_is_unlimited(scale, 0) && output->is_netcdf);
     bool was_attached = false;
     for (const Estate *each = first_of(estate); own && each; each = each->next) {
         for (int i = 0; i < each->scales; i++) {
@@ -73,8 +75,8 @@ static bool is_left_over(Estate *estate, hid_t scale, hobj_ref_t own)
                 continue;
             if (each != estate && !each->is_settled && is_continued(each, each->axis[i]))
                 return false;
-            was_attached |=
-                is_bare || (shape.rank == 1 && shape.dim[0] == each->shape.dim[each->axis[i]]);
+            was_attached |= has_any_length ||
+                            (shape.rank == 1 && shape.dim[0] == each->shape.dim[each->axis[i]]);
         }
     }
     return was_attached;
@@ -85,7 +87,7 @@ bool h5_retire_scale(const H5Output *output, Estate *estate, hid_t scale, bool *
     *removed = false;
     hobj_ref_t own = 0;
     H5Rcreate(&own, scale, ".", H5R_OBJECT, -1);
-    if (!is_left_over(estate, scale, own) || h5_link_count(scale) != 1 ||
+    if (!is_left_over(output, estate, scale, own) || h5_link_count(scale) != 1 ||
         !h5_is_dimension_scale(scale) || h5_is_axis_of_a_scale(output->file, scale))
         return true;
     ScaleUsers users;
