@@ -184,7 +184,12 @@ static bool survey_scalar(Survey *self, Course *course, Variable *data, int file
     Reading own;
     Text bounds = {0};
     bool is_wanted = strcmp(course->name, self->wanted) == 0;
-    bool done = read_scalar(data, course->name, &own, &bounds, error) &&
+    Error cause = {0};
+    bool is_read = read_scalar(data, course->name, &own, &bounds, &cause);
+    own.is_there &= is_read;
+    /* Damage does not stop a job that can do without it. */
+    bool done = (is_read || (cause.kind == ERROR_DATA && !is_wanted) ||
+                 fail(error, cause.kind, "%s", cause.message)) &&
                 (!is_wanted || own.is_there ||
                  fail(error, ERROR_DATA,
                       "%s: has no scalar %s to be ordered by; give join=new for the order of the "
