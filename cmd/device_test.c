@@ -2,13 +2,15 @@
 
 #include "cmd/calculation.h"
 #include "core/sizes.h"
+#include "pipeline/run/engine_choice.h"
 
 #include <stdio.h>
 
 #define ARRAYS "n = arange(-1200, 1200); i = int16(n); x = float32(n); m = reshape(x, (60, 40)); "
 
 static const struct {
-    const char *kind, *formula;
+    const char *kind;
+    const char *formula; /* NULL for the decoder, which only a file can set to work */
 } JOBS[] = {
     {"integers", "max(i * i // 7 - i)"},
     {"wide integers", "max(n * n - n)"},
@@ -34,7 +36,9 @@ static const struct {
     {"long integer products", "v = reshape(n, (12, 200)); r = max((v @ v.T)[::-1])"},
     {"long float64 products", "v = reshape(n, (12, 200)) / 7; r = max((v @ v.T)[::-1])"},
     {"long complex products", "v = reshape(n, (12, 200)) + 1j; r = max(real(v @ v.T)[::-1])"},
+    {"top_k of products", "p = reshape(x, (1200, 2)); v, at = top_k(p[:4] @ p.T, 3); r = max(v)"},
     {"transforms", "max(real(fft(m)))"},
+    {"bitshuffle with LZ4", NULL},
 };
 _Static_assert(COUNT_OF(JOBS) == KERNEL_KINDS, "each kind needs a job");
 
@@ -65,6 +69,20 @@ static bool run_job(const char *formula, const Task *task, DeviceTest *test, Ver
     return done;
 }
 
+/* Preparing a work with expansions builds the decoder and tries it. */
+static bool try_decoder(const Settings *settings, Verdict *verdict, Error *error)
+{
+    Engine *engine = choose_engine(&(Demand){0}, settings, &(Reason){0}, error);
+    if (!engine)
+        return false;
+    const Work work = {.has_expansions = true};
+    bool done = engine->ops->prepare(engine, &work, (RingSize){.slots = 1}, error) &&
+                engine_await(engine, error);
+    *verdict = verdict_worse(engine->verdict, engine->decodes ? VERDICT_RIGHT : VERDICT_LACKING);
+    engine->ops->close(engine);
+    return done;
+}
+
 bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS])
 {
     static const DeviceTest BY_VERDICT[] = {
@@ -75,9 +93,10 @@ bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS
     bool all_pass = true;
     for (int i = 0; i < KERNEL_KINDS; i++) {
         Error error = {0};
-        Verdict verdict;
+        Verdict verdict = VERDICT_RIGHT;
         test[i] = (DeviceTest){JOBS[i].kind, .result = "passed"};
-        bool done = run_job(JOBS[i].formula, &task, &test[i], &verdict, &error);
+        bool done = JOBS[i].formula ? run_job(JOBS[i].formula, &task, &test[i], &verdict, &error)
+                                    : try_decoder(&task.settings, &verdict, &error);
         if (!done || verdict != VERDICT_RIGHT)
             test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
         test[i].kind = JOBS[i].kind;

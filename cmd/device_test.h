@@ -4,7 +4,7 @@
 
 #include "cmd/options.h"
 
-enum { KERNEL_KINDS = 25 };
+enum { KERNEL_KINDS = 27 };
 
 typedef struct {
     const char *kind;

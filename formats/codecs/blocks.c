@@ -27,6 +27,35 @@ static bool lz4_load(const unsigned *parameter)
     return lz4_decompress || library_bind(LZ4_LIBRARY.file, SYMBOLS);
 }
 
+/* Moves past the bytes that continue a length, if it has filled its half of the token. */
+static size_t take_lz4_length(const uint8_t **at, size_t length)
+{
+    for (bool goes_on = length == 15; goes_on; ++*at) {
+        length += **at;
+        goes_on = **at == UINT8_MAX;
+    }
+    return length;
+}
+
+/* Whether the block decodes to exactly `wanted` bytes. The format forbids a match at distance 0,
+ * but the library makes zeros of it. So the sequences that it has found whole are walked again. */
+static bool lz4_decode_block(const uint8_t *in, int64_t length, uint8_t *out, int64_t wanted)
+{
+    if (lz4_decompress(in, out, (int)length, (int)wanted) != wanted)
+        return false;
+    for (const uint8_t *end = in + length;;) {
+        uint8_t token = *in++;
+        size_t literals = take_lz4_length(&in, token >> 4);
+        in += literals;
+        if (end - in < 2)
+            return true;
+        if (in[0] == 0 && in[1] == 0)
+            return false;
+        in += 2;
+        take_lz4_length(&in, token & 15);
+    }
+}
+
 /* Moves past `bytes` of the input and returns them, or NULL if there are not so many. */
 static const uint8_t *take(Coding *coding, int64_t bytes)
 {
@@ -65,8 +94,7 @@ static int64_t lz4_decode(Coding coding)
         /* A block that did not shrink is stored as it was. */
         if (packed && length == wanted)
             memcpy(coding.out + at, packed, (size_t)wanted);
-        else if (!packed ||
-                 lz4_decompress(packed, coding.out + at, (int)length, (int)wanted) != wanted)
+        else if (!packed || !lz4_decode_block(packed, length, coding.out + at, wanted))
             return CODEC_DAMAGED;
     }
     return total;
@@ -82,7 +110,7 @@ static int64_t lz4_block_decode(Coding coding)
         return CODEC_DAMAGED;
     memcpy(&total, stated, sizeof total);
     return total >= 0 && total <= coding.capacity &&
-                   lz4_decompress(coding.in, coding.out, (int)coding.bytes, total) == total
+                   lz4_decode_block(coding.in, coding.bytes, coding.out, total)
                ? total
                : CODEC_DAMAGED;
 }
@@ -110,7 +138,7 @@ static bool take_planes(Coding *coding, uint8_t *planes, int64_t bytes)
     if (!packed)
         return false;
     if (inner == INNER_LZ4)
-        return lz4_decompress(packed, planes, (int)length, (int)bytes) == bytes;
+        return lz4_decode_block(packed, length, planes, bytes);
     if (inner == INNER_ZSTD)
         return ZSTD_CODEC.decode((Coding){NULL, packed, length, planes, bytes, NULL}) == bytes;
     memcpy(planes, packed, (size_t)bytes);

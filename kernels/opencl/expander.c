@@ -29,8 +29,13 @@ bool expander_open(Expander *expander, const Runtime *runtime, Error *error)
     if (!runtime_build(runtime, &source, NULL, slots, error))
         return false;
     expander->verdict = VERDICT_LACKING;
-    return !kernel_fits(runtime, expander->kernel, expander->lanes) ||
-           trial_run(runtime, fingerprint, expander_trial, expander, &expander->verdict, error);
+    if (!kernel_fits(runtime, expander->kernel, expander->lanes) ||
+        trial_run(runtime, fingerprint, expander_trial, expander, &expander->verdict, error))
+        return true;
+    /* The engine may get another job, which must not take the kernel for tried. */
+    release_kernel(expander->kernel);
+    expander->kernel = NULL;
+    return false;
 }
 
 bool expander_launch(const Expander *expander, const CodedBox *box, ExpanderPlaces places,

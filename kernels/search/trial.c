@@ -7,13 +7,14 @@
 /* Queries for both halves of a tile; entries enough for a query to be swamped; and a ragged depth
  * that goes round the ring. */
 enum { TRIED_QUERIES = 70, TRIED_ENTRIES = 864, TRIED_DEPTH = 268, TRIED_K = 3 };
+#define TRIED_POSITION ((INT64_C(1) << 32) - 100) /* so that the indices outgrow 32 bits */
 
 bool searcher_try(const Routine *routine, RoutineTrial *trial)
 {
     Searcher twin = *(const Searcher *)routine;
     twin.depth = TRIED_DEPTH;
     twin.k = TRIED_K;
-    SearchBlock block = {.lines = {TRIED_QUERIES, TRIED_ENTRIES}, .position = 5};
+    SearchBlock block = {.lines = {TRIED_QUERIES, TRIED_ENTRIES}, .position = TRIED_POSITION};
     int64_t bytes = searcher_arrange(&twin, block.lines, INT64_MAX);
     block.panel[QUERIES].along_depth = block.panel[ENTRIES].along_depth = true;
     trial->launch = searcher_launch(&block);

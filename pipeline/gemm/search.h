@@ -21,8 +21,7 @@ bool gemm_search_open(Plan **plan, const Plan *product, const Search *search, Se
                       Error *error);
 
 /* In place of PlanOps.arrange, which it lacks. False if no useful blocks fit; nothing else has then
- * changed.
- */
+ * changed. */
 bool gemm_search_arrange(Plan *plan, const Budget *budget);
 
 #endif

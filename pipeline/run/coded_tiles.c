@@ -65,7 +65,7 @@ bool tile_fill_slab_in_turns(const Plan *plan, Tile *tile, Engine *device, Error
     return read_in_turns(plan, tile, tile->read, device, error);
 }
 
-/* The host's decoder finds the chunk. But it passes some blocks that LZ4's rules forbid. */
+/* The host's decoder finds the chunk, unless its library is laxer about how a block must end. */
 bool fail_for_damage(const Plan *plan, Tile *tile, Error *error)
 {
     const Read *read = tile->read;

@@ -201,6 +201,21 @@ def test_a_size_in_a_codecs_header_that_lies(host, codec, layout, offset):
         assert_chunk_is_refused(host, codec, bytes(stored))
 
 
+@pytest.mark.parametrize("codec", ["lz4", "bitshuffle, lz4"])
+def test_an_lz4_match_at_no_distance(host, codec):
+    """LZ4's library takes it for zeros."""
+
+    def chunk(distance):
+        first = b"\x1f\xff\x01\x00" + b"\xff" * 313 + b"\x95"
+        block = first + b"\x00" + struct.pack("<H", distance) + b"\xc0" + b"\xff" * 12
+        return struct.pack(">QII", 80_000, 80_000, len(block)) + block
+
+    assert_chunk_is_refused(host, codec, chunk(0))
+    with host.hdf5("x.h5", "r+") as file:
+        file["x"].id.write_direct_chunk((20_000,), chunk(256))
+    assert_same_bits(host.array("convert", "x.h5[20000:40000]"), np.full(20_000, -1, "i4"))
+
+
 def test_a_chunk_that_grew_in_tiny_blocks_is_sound(host):
     x = np.random.default_rng(81).integers(0, 256, 40_000, "u1")
     store(host, x, chunks=(20_000,), **hdf5plugin.Bitshuffle(nelems=8))

@@ -200,7 +200,7 @@ def test_a_mutated_chunk_fares_as_on_the_host(device, seed):
     statuses = set()
     for _ in range(12):
         mutant = bytearray(stored)
-        mutant[rng.integers(len(stored))] = rng.integers(1, 256)
+        mutant[rng.integers(len(stored))] = rng.choice([0, rng.integers(256)])
         with device.hdf5("x.h5", "r+") as file:
             file["x"].id.write_direct_chunk((0, 0, 0), mutant)
         outcomes = []
@@ -221,7 +221,7 @@ def test_a_match_at_no_distance_is_damage(device):
     header = (512).to_bytes(8, "big") + (8192).to_bytes(4, "big") + len(block).to_bytes(4, "big")
     with device.hdf5("x.h5", "r+") as file:
         file["x"].id.write_direct_chunk((1, 0), header + block)
-    assert "is damaged" in device.error(65, "convert", "x.h5", "-o", "out.npy")
+    assert "at [1, 0] is damaged" in device.error(65, "convert", "x.h5", "-o", "out.npy")
     with device.hdf5("x.h5", "r+") as file:
         file["x"].id.write_direct_chunk((1, 0), header + block.replace(b"\x07\x00", b"\x07\x01"))
     assert device.array("convert", "x.h5")[1].any()

@@ -185,6 +185,7 @@ def test_the_table_tells_of_every_kind_of_kernel(host):
     env = {**only_pocl(host), **own_cache(host)}
     (listed,) = json.loads(host.text("devices", "--test", "--json", env=env))
     assert set(listed["kernels"].values()) == {"passed"}
+    assert {"top_k of products", "bitshuffle with LZ4"} < set(listed["kernels"])
     table, message = host.run("devices", "--test", status=69, env=env, shim="idle-kernels")
     assert table.count(b" wrong") == len(listed["kernels"]) and "did not pass" in message
 
