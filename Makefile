@@ -111,7 +111,7 @@ THREADED_TESTS ?= chunk_crossing or a_long_line or same_bits_for_any_threads or 
 	long_products
 THREADED_DEVICE_TESTS ?= report_and_trace or closed_pipe or a_tall_matrix or own_transpose or \
 	spares_the_files or may_have_one_writer or depend_on_timing or a_fault_inside or chunks_that_cross \
-	or a_shared_product or same_fault or while_it_builds
+	or a_shared_product or same_fault or while_it_builds or stop_shrinking
 UNDER_TSAN = BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g1'
 threaded_flags = "-q -m 'not large and not unsanitized and not faults' -k '$(1)'"
 thread-tools:
