@@ -48,7 +48,7 @@ def test_the_files_times_become_the_new_axis(host, join, names):
     xr.testing.assert_equal(opened(host), want)
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
 @pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC", "zarr"])
 def test_other_scalars_lie_along_it_in_every_format(host, form, output):
@@ -65,7 +65,7 @@ def test_other_scalars_lie_along_it_in_every_format(host, form, output):
     np.testing.assert_array_equal(leads, whole.lead)
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 @pytest.mark.parametrize("join", ["new", "time"])
 def test_they_are_selected_and_grouped(host, join):
     want = write_steps(host, series()).drop_vars("time_bnds")
@@ -87,7 +87,7 @@ def test_they_are_selected_and_grouped(host, join):
 
 
 @needs_cdo
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_cdo_reads_the_stack_as_it_does_the_whole(host):
     whole = write_steps(host, series(), "badc").reset_coords("time_bnds")
     whole.time_bnds.encoding["coordinates"] = None
@@ -99,7 +99,7 @@ def test_cdo_reads_the_stack_as_it_does_the_whole(host):
         assert cdo(host, *operators, "out.nc") == cdo(host, *operators, "whole.nc")
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_times_out_of_order_are_auxiliary_as_in_xarray(host):
     write_steps(host, series(), "badc")
     host.text("convert", "?.nc:/t,join=new", "-o", "out.nc:/t", "--strict")
@@ -108,7 +108,7 @@ def test_times_out_of_order_are_auxiliary_as_in_xarray(host):
     xr.testing.assert_equal(opened(host), want)
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_a_time_that_the_data_does_not_name_counts(host):
     want = write_steps(host, series().drop_vars("height"))
     for name in "abcd":
@@ -119,7 +119,7 @@ def test_a_time_that_the_data_does_not_name_counts(host):
     xr.testing.assert_equal(opened(host), 2 * want)
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_bounds_may_have_an_epoch_of_their_own(host):
     want = series()
     want.time.encoding.update(units="hours since 2000-01-01")
@@ -143,14 +143,13 @@ def write_members(host, numbers=(3, 1, 2), **extra):
     return members
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_members_are_ordered_and_selected_by_their_number(host):
     want = xr.concat(write_members(host), "number").sortby("number").sel(number=[2, 3])
     host.text("convert", "?.nc:join=number[number=2..3]", "--all", "-o", "out.nc", "--strict")
     xr.testing.assert_equal(opened(host), want)
 
 
-@pytest.mark.sweep
 def test_text_is_stacked_only_where_it_differs_and_the_axis_remains(host):
     write_members(host, model=lambda _: "ICON", label=lambda number: f"r{number}")
     for output in ("out.nc", "out.zarr"):
@@ -165,7 +164,7 @@ def test_text_is_stacked_only_where_it_differs_and_the_axis_remains(host):
     assert "number" not in got.variables and "dim_0" not in got.dims
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(0)
 def test_what_cannot_be_kept_or_ordered_is_told_of(host):
     write_members(host)
     line = host.warning("convert", "?.nc:/t,join=0", "-o", "joined.nc:/t")
