@@ -60,4 +60,5 @@ INLINE void multiply_operands(Fragments sum, const Operands *operands)
     }
 }
 
-#define finish_tile(sum, task, place, out, ...) store_fragments(sum, task, out, place)
+#define finish_tile(sum, task, place, out, left_lines, right_lines, redo, shared) \
+    store_fragments(sum, task, out, place)

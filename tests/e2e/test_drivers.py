@@ -1,10 +1,11 @@
 """Drivers that build kernels wrongly, devices that lack features, and GPUs that are slow."""
 
 import json
+import re
 
 import numpy as np
 import pytest
-from harness import assert_same_bits, random_values
+from harness import ROOT, assert_same_bits, random_values
 from scipy import ndimage
 from test_devices import needs_pocl, only_pocl
 
@@ -204,3 +205,10 @@ def test_auto_judges_a_gpu_by_what_it_reports(host, shim, reason):
     job = ["eval", "sum(x ** x)", "x=-:dtype=float32,shape=1e10", "--threads", 4, "-v"]
     options = {"env": only_pocl(host), "shim": f"last-is-gpu {shim}", "status": 65}
     assert reason in host.run(*job, "--device", "auto", **options)[1]
+
+
+def test_no_kernel_has_a_variadic_macro():
+    """OpenCL C 1.2 forbids them. PoCL does not mind, but NVIDIA's driver 535 does."""
+    texts = {file.name: file.read_text() for file in ROOT.glob("kernels/cl/*.cl")}
+    variadic = re.compile(r"#define \w+\([^)]*\.\.\.")
+    assert texts and not [name for name, text in texts.items() if variadic.search(text)]
