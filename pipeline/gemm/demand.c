@@ -31,6 +31,7 @@ Demand gemm_demand(const Gemm *self, const Result *result)
         .launches[LAUNCH_PRODUCT] = true,
     };
     demand.int8_seconds = suits_int8(self) ? demand.host_seconds : 0;
+    demand.has_float_residues = suits_int8(self) && plan->work.products.term_bits == 0;
     for (int i = 0; i < plan->sources; i++)
         demand.bytes_read +=
             (double)shape_elements(&plan->source[i]->shape) * dtype_size(plan->source[i]->dtype);

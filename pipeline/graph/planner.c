@@ -211,6 +211,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
     total->bytes_written += own->bytes_written;
     total->host_bytes = max64(total->host_bytes, own->host_bytes);
     total->holds_half |= own->holds_half;
+    total->has_float_residues |= own->has_float_residues;
     for (int kind = 0; kind < LAUNCH_KINDS; kind++)
         total->launches[kind] |= own->launches[kind];
     for (int i = 0; i < own->sources; i++) {

@@ -129,6 +129,7 @@ typedef struct {
     int sources;
     bool holds_half;             /* its reductions may take both their shares */
     bool launches[LAUNCH_KINDS]; /* which it has of transforms, routines and products */
+    bool has_float_residues;     /* whose kernel needs a float64 one beside it */
 } Demand;
 
 /* Counts one reading of all of a source. Tiles that span its first axis cut its chunks. */

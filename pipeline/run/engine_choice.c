@@ -192,7 +192,9 @@ static double building_seconds(const Demand *demand)
                                                  [LAUNCH_TRANSFORM] = 0.6,
                                                  [LAUNCH_ROUTINE] = 0.4,
                                                  [LAUNCH_PRODUCT] = 1.2};
-    double seconds = 0;
+    const double float64_kernel = 0.6;
+    double seconds =
+        demand->has_float_residues && !cache_has_built(LAUNCH_PRODUCT) ? float64_kernel : 0;
     for (int kind = 0; kind < LAUNCH_KINDS; kind++)
         if ((kind == LAUNCH_PROGRAM || demand->launches[kind]) &&
             !cache_has_built((LaunchKind)kind))

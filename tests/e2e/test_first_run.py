@@ -1,6 +1,7 @@
 """Building kernels: only those that a job uses, once each, and while it reads."""
 
 import json
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -108,3 +109,20 @@ def test_auto_counts_an_empty_cache(host):
     assert "repay building" in host.run(*job, status=65, **options)[1]
     host.run("gemm", host.store(X), host.store(X.T.copy()), "-o", "small.npy", **options)
     assert "enough arithmetic" in host.run(*job, status=65, **options)[1]
+
+
+@needs_pocl
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize(("dtype", "seconds"), [("float32", 1.4), ("int32", 1.4), ("float64", 2)])
+def test_auto_counts_the_float64_kernel_beside_residues(host, dtype, seconds):
+    options = as_a_gpu(host, "many-units")
+    options["env"] |= own_cache(host)
+    job = ["gemm", f"-:dtype={dtype},shape=1e5x2048", host.store(np.ones((2048, 2048), "i1"))]
+    job += ["-o", "out.npy", "--threads", 1, "-v", "--device", "auto"]
+
+    def estimate():
+        return float(re.search(r"([\d.]+) s on a GPU", host.run(*job, status=65, **options)[1])[1])
+
+    cold = estimate()
+    host.run("gemm", host.store(X), host.store(X.T.copy()), "-o", "small.npy", **options)
+    assert cold - estimate() == pytest.approx(seconds, abs=0.02)
