@@ -181,7 +181,8 @@ static bool multiply_planes(const Int8Kernel *kernel, const Task *task, cl_int b
     return chain_launch(chain, kernel->multiply, grid, arguments, error);
 }
 
-/* Runs `sample` on every `step`-th block of both sides, or with a `choice` runs `pack`. */
+/* Runs `sample` on every `step`-th block of both sides, or with a `choice` runs `pack`. Only that
+ * has the last argument; a size of 0 ends the list. */
 static bool pack_planes(const Int8Kernel *kernel, const DeviceProduct *slab, int step,
                         cl_mem choice, Chain *chain, Error *error)
 {

@@ -16,7 +16,8 @@ const Moduli *moduli_for(const ProductWork *work)
                                      : &FLOAT_MODULI;
 }
 
-/* For integers, `choose` can never ask for more. */
+/* Integers have no other kernel to go to, so this must cover all that `choose` could ask for. Its
+ * spare bits are a little more than cl/int8_scaling.cl's. */
 static int most_moduli(const Moduli *moduli, const ProductWork *work)
 {
     const double spare_bits = 1.1;

@@ -77,8 +77,7 @@ const PortableTiling *choose_portable_tiling(const Device *device, const Product
                                              int attempt)
 {
     int class = device->nvidia_architecture ? NVIDIA_GPU : device->is_gpu ? ANY_GPU : ANY_DEVICE;
-    /* A processor has no local memory to gain by, and PoCL 5 miscompiles the loop with a barrier.
-     */
+    /* A processor gains nothing by local memory, and PoCL 5 miscompiles the loop's barrier. */
     const char *name = getenv("GPUPROC_GEMM_KERNEL");
     bool only_direct =
         class == ANY_DEVICE && device->is_cpu && !(name && strcmp(name, "portable") == 0);

@@ -178,6 +178,8 @@ static cl_int lines_together(const Side *side, int64_t depth)
     return lines;
 }
 
+/* Splitting writes its `notes` on the lines. Float64 reads there whether it is needed at all, and
+ * ignores `together`. */
 static bool pack_side(const void *context, const DeviceProduct *slab, bool is_left, Chain *chain,
                       Error *error)
 {

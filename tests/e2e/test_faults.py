@@ -505,6 +505,20 @@ def test_a_search_within_a_product_may_fail(device, kind, log, monkeypatch):
     assert Trial(device, searched_product, log).fail_each(kind, 69, stride=5 * STRIDE)
 
 
+def product_with_an_infinity(tool):
+    """Its first patch is left to the portable kernel, and its second is not."""
+    left = np.resize(VALUES, (260, 6)).astype("f8")
+    left[0, 0] = np.inf
+    return replacing(tool, "out.npy", "gemm", tool.store(left), tool.store(left[1:3].T))
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("kind", ["opencl", "memory"])
+def test_a_product_by_residues_may_fail(device, kind, log, monkeypatch):
+    monkeypatch.setenv("GPUPROC_GEMM_KERNEL", "s8-reference")
+    assert Trial(device, product_with_an_infinity, log).fail_each(kind, 69, stride=5 * STRIDE)
+
+
 @pytest.mark.sweep(0)
 @pytest.mark.parametrize("kind", ["opencl", "memory"])
 def test_a_gpus_background_builds_may_fail(device, kind, log):

@@ -202,6 +202,17 @@ def test_wide_integers_are_exact_and_rounded_once(device, dtypes, depth, kernel)
 
 
 @every_kernel
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2"])
+@pytest.mark.sweep(0)
+def test_sides_that_outgrow_their_type_get_enough_moduli(device, dtype, kernel):
+    a = full_range(np.random.default_rng(9), dtype, (5, 512))
+    formula = "(a * a - 3 * a) @ (-a).T"
+    env = {"GPUPROC_GEMM_KERNEL": kernel}
+    got = device.array("eval", formula, f"a={device.store(a)}", "--dtype", "f64", env=env)
+    np.testing.assert_array_equal(got, eval(formula, {"a": a.astype("i8")}).astype("f8"))
+
+
+@every_kernel
 @pytest.mark.parametrize("dtype", ["i8", "f8"])
 @pytest.mark.sweep(0)
 def test_sums_as_large_as_the_moduli_allow(device, dtype, kernel):
