@@ -335,3 +335,17 @@ def test_a_kernel_that_fails_to_build_gives_way_and_says_so(device):
     out, log = device.run("gemm", a, a, "-v", env=env, shim="broken-tensor-kernels")
     assert "split-reference failed to build; falling back to portable" in log
     assert set(out.split()) == {b"40"}
+
+
+@pytest.mark.parametrize("kernel", SPLIT_KERNELS)
+@pytest.mark.parametrize(("depth", "roundings"), [(128, 20), (768, 40)])
+@pytest.mark.sweep(0)
+def test_terms_beside_a_dominant_one_lose_a_bounded_amount(device, depth, roundings, kernel):
+    """Each lies just under a step at which tensor cores cut it off."""
+    a, b = np.full((4, depth), 2047 * 2.0**-23), np.full((depth, 4), 2.0**-11)
+    # Large values that meet zeros keep the lines on the tensor cores.
+    a[:, : depth // 2] = np.repeat([0, 2.0**-9], depth // 4)
+    b[: depth // 2] = np.repeat([2.0**-9, 0], depth // 4)[:, None]
+    a[:, -64] = b[-64] = 1
+    got = multiply_arrays(device, kernel, a.astype("f4"), b.astype("f4"))
+    np.testing.assert_allclose(got, a @ b, rtol=roundings * 2.0**-24)
