@@ -83,7 +83,14 @@ static bool try_decoder(const Settings *settings, Verdict *verdict, Error *error
     return done;
 }
 
-bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS])
+/* These jobs read temporaries of float64, which a device without it refuses. */
+static bool reads_float64(const char *kind)
+{
+    return strstr(kind, "float64 products") || strstr(kind, "complex products");
+}
+
+bool device_test(int index, Features features, const Options *options,
+                 DeviceTest test[KERNEL_KINDS])
 {
     static const DeviceTest BY_VERDICT[] = {
         [VERDICT_LACKING] = {NULL, "on the host", "the device lacks a feature"},
@@ -93,10 +100,12 @@ bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS
     bool all_pass = true;
     for (int i = 0; i < KERNEL_KINDS; i++) {
         Error error = {0};
-        Verdict verdict = VERDICT_RIGHT;
+        bool is_refused = reads_float64(JOBS[i].kind) && !features.float64;
+        Verdict verdict = is_refused ? VERDICT_LACKING : VERDICT_RIGHT;
         test[i] = (DeviceTest){JOBS[i].kind, .result = "passed"};
-        bool done = JOBS[i].formula ? run_job(JOBS[i].formula, &task, &test[i], &verdict, &error)
-                                    : try_decoder(&task.settings, &verdict, &error);
+        bool done = is_refused ||
+                    (JOBS[i].formula ? run_job(JOBS[i].formula, &task, &test[i], &verdict, &error)
+                                     : try_decoder(&task.settings, &verdict, &error));
         if (!done || verdict != VERDICT_RIGHT)
             test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
         test[i].kind = JOBS[i].kind;

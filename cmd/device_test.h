@@ -3,6 +3,7 @@
 #define CMD_DEVICE_TEST_H
 
 #include "cmd/options.h"
+#include "kernels/features.h"
 
 enum { KERNEL_KINDS = 27 };
 
@@ -13,6 +14,7 @@ typedef struct {
 } DeviceTest;
 
 /* Tests the device with that index. False if any kind is wrong, or failed. */
-bool device_test(int index, const Options *options, DeviceTest test[KERNEL_KINDS]);
+bool device_test(int index, Features features, const Options *options,
+                 DeviceTest test[KERNEL_KINDS]);
 
 #endif

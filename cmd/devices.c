@@ -67,7 +67,7 @@ static bool run(const Options *options, char *const *operands, int count, Error 
     for (int i = 0; i < found; i++) {
         DeviceTest test[KERNEL_KINDS];
         if (options->test)
-            all_pass &= device_test(i, options, test);
+            all_pass &= device_test(i, devices[i].features, options, test);
         (options->json ? add_json : add_lines)(&out, i, &devices[i], options->test ? test : NULL);
     }
     if (options->json)

@@ -232,7 +232,9 @@ multiply(const Task task, global const Stored *left, global const Stored *right,
     do {
         bool accumulate = task.accumulate || done > 0;
         int stop = min(done + segment, depth);
+#ifndef __SPIR64__ /* Mesa 22 aborts on the SPIR-V that is made of this pragma before a `do` */
 #pragma unroll 1
+#endif
         do {
             int turn = done / TILE_DEPTH % 2;
             stage(left_strips[turn], left_packs, TILE_ROWS, LEFT_ALONG_DEPTH, SIGNED_LEFT);

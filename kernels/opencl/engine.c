@@ -71,7 +71,7 @@ static bool open_ring(DeviceEngine *self, RingSize ring, Error *error)
     while (self->slot_count < ring.slots)
         if (!open_slot(self, &self->slots[self->slot_count++], ring, error))
             return false;
-    return cl_check(clFinish(self->queue[QUEUE_KERNEL]), "allocate a buffer", error);
+    return cl_check(queue_finish(self->queue[QUEUE_KERNEL]), "allocate a buffer", error);
 }
 
 static void release_events(DeviceSlot *slot)
@@ -84,7 +84,7 @@ static void release_events(DeviceSlot *slot)
 static void release_work(DeviceEngine *self)
 {
     for (int role = 0; role < QUEUE_ROLES && self->queue[role]; role++)
-        clFinish(self->queue[role]);
+        queue_finish(self->queue[role]);
     for (; self->slot_count > 0; self->slot_count--) {
         DeviceSlot *slot = &self->slots[self->slot_count - 1];
         release_events(slot);
@@ -226,7 +226,7 @@ static bool device_keep(Engine *engine, const Step *step, const void *input, Err
     return cl_check(clEnqueueWriteBuffer(queue, to, CL_TRUE, (size_t)offset,
                                          (size_t)step->input_bytes, input, 0, NULL, NULL),
                     "upload", error) &&
-           cl_check(clFinish(queue), "upload", error);
+           cl_check(queue_finish(queue), "upload", error);
 }
 
 static RemoteBuffer *device_hold(Engine *engine, int64_t bytes, Error *error)

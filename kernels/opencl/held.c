@@ -42,7 +42,7 @@ static bool transfer(RemoteBuffer *buffer, const Runs *runs, int element_size, v
     Traffic *traffic = self->holder->traffic;
     *(writes ? &traffic->uploaded : &traffic->downloaded) += runs->count * (int64_t)bytes;
     /* Even after a failure, since the earlier runs still use `data`. */
-    cl_int finished = clFinish(queue);
+    cl_int finished = queue_finish(queue);
     return cl_check(status == CL_SUCCESS ? finished : status, writes ? "upload" : "download",
                     error);
 }
@@ -103,7 +103,8 @@ static bool touch(const HeldBuffer *self, Error *error)
 {
     cl_command_queue queue = self->holder->queue;
     cl_int status = clEnqueueFillBuffer(queue, self->memory, &(uint8_t){0}, 1, 0, 1, 0, NULL, NULL);
-    return cl_check(status == CL_SUCCESS ? clFinish(queue) : status, "allocate a buffer", error);
+    return cl_check(status == CL_SUCCESS ? queue_finish(queue) : status, "allocate a buffer",
+                    error);
 }
 
 RemoteBuffer *held_open(Holder *holder, int64_t bytes, Error *error)

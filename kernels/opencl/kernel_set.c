@@ -11,6 +11,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* With more, Mesa leaves the loops over a program's views rolled, and llvmpipe crashes on them. */
+enum { MOST_UNROLLED_INPUTS = 30 };
+
 /* The build and trial of one kernel, which belongs to it, with its verdict, until it is done. */
 typedef struct {
     KernelSet *set;
@@ -55,6 +58,10 @@ static bool build_program(const Opening *opening, Verdict *verdict, Error *error
     ProgramKernel *kernel = &set->program[opening->number];
     Features needs = {0};
     program_add_needs(program, &needs);
+    if (set->runtime->device.has_short_loops && program->inputs > MOST_UNROLLED_INPUTS) {
+        *verdict = VERDICT_LACKING;
+        return true;
+    }
     return !offers(set, needs, verdict) ||
            (program_kernel_build(kernel, set->runtime, program, set->work->rank, error) &&
             trial_run(set->runtime, kernel->fingerprint, program_trial, kernel, verdict, error));

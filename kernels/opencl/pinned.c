@@ -60,7 +60,7 @@ void pinned_release(Pinned *pinned, cl_command_queue queue)
         pinned->buffers = buffer->next;
         if (buffer->memory) {
             clEnqueueUnmapMemObject(queue, buffer->handle, buffer->memory, 0, NULL, NULL);
-            clFinish(queue);
+            queue_finish(queue);
         }
         release_buffer(buffer->handle);
         free(buffer);

@@ -135,7 +135,7 @@ static bool try_launch(const TensorKernel *kernel, const Runtime *runtime, Error
         return false;
     bool ran =
         launch_multiply(kernel, &(DeviceProduct){.out = NULL}, &kernel->left, &chain, error) &&
-        cl_check(clFinish(chain.queue), "run a kernel", error);
+        cl_check(queue_finish(chain.queue), "run a kernel", error);
     chain_release(&chain);
     clReleaseCommandQueue(chain.queue);
     return ran;

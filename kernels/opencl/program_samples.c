@@ -3,7 +3,7 @@
 #include "core/sizes.h"
 #include "kernels/host/loops.h"
 
-enum { MOST_CANDIDATES = 8 * MOST_SAMPLES, SHAKES = 3 };
+enum { MOST_CANDIDATES = 8 * MOST_SAMPLES, SHAKES = 3, MOST_FAULTS_ALIKE = 3 };
 
 /* Shaking moves each rough value by about this share, which is far more than OpenCL allows. */
 #define SHAKE 0x1p-12
@@ -155,7 +155,8 @@ static bool evaluate(Sampler *self, NodeValue *value, bool shakes, u32 *fault)
             if (!is_fair_argument(node->op, value[node->argument[k]], instruction->argument[k]))
                 return false;
         }
-        *fault |= PORTABLE_LOOPS.instruction[node->op](&value[i], argument, 1, program->overflow);
+        u32 own = PORTABLE_LOOPS.instruction[node->op](&value[i], argument, 1, program->overflow);
+        *fault = (u32)max64(*fault, own);
         if (shakes && knowledge == KNOWN_ROUGHLY)
             shake(self, &value[i], node->kind);
     }
@@ -195,6 +196,20 @@ static bool suits_fold(const Sampler *self, Fold fold, int node)
     return fold != FOLD_sum_i64 || is_within(self->value[node], 48);
 }
 
+/* A few of each kind, since a compiler may lose one check and keep the others. */
+static void keep_faulty(Samples *samples, const NodeValue *input, u32 fault)
+{
+    int alike = 0;
+    for (int i = 0; i < samples->faulty; i++)
+        alike += samples->fault[i] == fault;
+    if (alike == MOST_FAULTS_ALIKE || samples->faulty == MOST_FAULTY)
+        return;
+    int inputs = samples->program->inputs;
+    memcpy(samples->input + (MOST_SAMPLES + samples->faulty) * inputs, input,
+           (size_t)inputs * sizeof *input);
+    samples->fault[samples->faulty++] = fault;
+}
+
 static void consider(Sampler *self, ValueRange range)
 {
     Samples *samples = self->samples;
@@ -212,11 +227,8 @@ static void consider(Sampler *self, ValueRange range)
     u32 fault = FAULT_NONE;
     if (!evaluate(self, self->value, false, &fault))
         return;
-    if (fault && !self->has_rough) {
-        memcpy(samples->input + MOST_SAMPLES * program->inputs, input,
-               (size_t)program->inputs * sizeof *input);
-        samples->has_faulty = true;
-    }
+    if (fault && !self->has_rough)
+        keep_faulty(samples, input, fault);
     bool is_fair = !fault && (!self->has_rough || is_well_conditioned(self));
     NodeValue *kept = samples->output + samples->count * program->outputs * 2;
     for (const Output *own = program->output; own < program->output + program->outputs; own++) {
@@ -230,7 +242,7 @@ static void consider(Sampler *self, ValueRange range)
 
 bool samples_make(Samples *samples, const Program *program, Trial *trial)
 {
-    int64_t values = (MOST_SAMPLES + 1) * (program->inputs + 2 * program->outputs);
+    int64_t values = SAMPLE_ROOM * (program->inputs + 2 * program->outputs);
     NodeValue *value =
         trial_allocate(trial, (2 * program->nodes + values) * (int64_t)sizeof *value);
     Knowledge *knowledge =
@@ -239,7 +251,7 @@ bool samples_make(Samples *samples, const Program *program, Trial *trial)
         return false;
     Sampler self = {samples, trial, value, .shaken = value + program->nodes};
     *samples = (Samples){program, knowledge, .input = self.shaken + program->nodes};
-    samples->output = samples->input + (MOST_SAMPLES + 1) * program->inputs;
+    samples->output = samples->input + SAMPLE_ROOM * program->inputs;
     find_knowledge(&self);
     static const ValueRange TURNS[] = {VALUES_ANY, VALUES_MODEST, VALUES_ANY, VALUES_GENTLE};
     for (int i = 0; i < MOST_CANDIDATES && samples->count < MOST_SAMPLES; i++)

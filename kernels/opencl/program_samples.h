@@ -4,7 +4,7 @@
 
 #include "kernels/opencl/trial.h"
 
-enum { MOST_SAMPLES = 96 };
+enum { MOST_SAMPLES = 96, MOST_FAULTY = 12, SAMPLE_ROOM = MOST_SAMPLES + MOST_FAULTY };
 
 /* How well a node's value is known. Library functions make it differ between engines. */
 typedef enum { KNOWN_EXACTLY, KNOWN_ROUGHLY, KNOWN_NOT } Knowledge;
@@ -22,7 +22,8 @@ typedef struct {
     int count;
     NodeValue *input;  /* [sample][input] */
     NodeValue *output; /* [sample][output][2]: its node's value, and its second's */
-    bool has_faulty;   /* sample number MOST_SAMPLES then has inputs that must fault */
+    int faulty;        /* so many more inputs, from sample number MOST_SAMPLES on, must fault */
+    u32 fault[MOST_FAULTY]; /* in these ways */
 } Samples;
 
 /* There may be few or none, if the program faults on most values. Position inputs count them. */

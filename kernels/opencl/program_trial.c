@@ -7,6 +7,9 @@
 /* Of sums of float64, beside the sum of their terms' magnitudes. */
 #define SUM_PRECISION 1e-11
 
+/* The bytes of each input's samples. */
+enum { ROOM = SAMPLE_ROOM * sizeof(NodeValue) * 2 };
+
 /* One launch over the samples, which lie in `rows` rows of `columns`. A fold has a result for each
  * column. */
 typedef struct {
@@ -24,14 +27,13 @@ static const NodeValue *values_of(const Round *self, int64_t sample, int output)
 
 static bool load_inputs(Round *self)
 {
-    enum { ROOM = (MOST_SAMPLES + 1) * sizeof(NodeValue) * 2 };
     const Program *program = self->kernel->program;
     char *data = trial_buffer(self->trial, BUFFER_INPUT, program->inputs * ROOM);
     for (int i = 0; data && i < program->inputs; i++) {
         int64_t size = kind_size(program->input[i].kind);
         int64_t offset = program->input[i].is_position ? 0 : i * ROOM;
         self->launch.input[i] = (View){BUFFER_INPUT, offset, {0}};
-        for (int64_t sample = 0; sample <= MOST_SAMPLES; sample++)
+        for (int64_t sample = 0; sample < SAMPLE_ROOM; sample++)
             memcpy(data + i * ROOM + sample * size,
                    &self->samples.input[sample * program->inputs + i], (size_t)size);
     }
@@ -176,14 +178,24 @@ static bool try_columns(Round *self, int64_t columns)
     return true;
 }
 
-static bool try_fault(Round *self)
+static bool try_faults(Round *self)
 {
     const Program *program = self->kernel->program;
-    for (int i = 0; i < program->inputs; i++)
-        self->launch.input[i].offset += MOST_SAMPLES * kind_size(program->input[i].kind);
-    const char *status = launch_rows(self, 1, 1);
-    self->trial->is_wrong |= status && !has_faulted(status);
-    return status != NULL;
+    for (int faulty = 0; faulty < self->samples.faulty; faulty++) {
+        int64_t sample = MOST_SAMPLES + faulty;
+        const NodeValue *input = self->samples.input + sample * program->inputs;
+        for (int i = 0; i < program->inputs; i++) {
+            int64_t size = kind_size(program->input[i].kind);
+            self->launch.input[i].offset = program->input[i].is_position
+                                               ? (int64_t)input[i].low * size
+                                               : i * ROOM + sample * size;
+        }
+        const char *status = launch_rows(self, 1, 1);
+        if (!status)
+            return false;
+        self->trial->is_wrong |= *(const uint32_t *)status != self->samples.fault[faulty];
+    }
+    return true;
 }
 
 bool program_trial(Trial *trial, const void *kernel)
@@ -201,7 +213,6 @@ bool program_trial(Trial *trial, const void *kernel)
     bool has_columns = self->kernel->rank > 1;
     for (int i = 0; i < program->outputs; i++)
         has_columns &= program->output[i].fold < FOLD_EXACT;
-    return trial->is_idle ||
-           (load_inputs(self) && try_columns(self, 1) && (!has_columns || try_columns(self, 2)) &&
-            (!self->samples.has_faulty || try_fault(self)));
+    return trial->is_idle || (load_inputs(self) && try_columns(self, 1) &&
+                              (!has_columns || try_columns(self, 2)) && try_faults(self));
 }

@@ -39,6 +39,14 @@ cl_command_queue runtime_queue(const Runtime *runtime, Error *error)
     return cl_check(status, "create a queue", error) ? queue : NULL;
 }
 
+/* Mesa 22's clFinish waits only if some command has not been flushed yet, hence the marker. */
+cl_int queue_finish(cl_command_queue queue)
+{
+    cl_int marked = clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+    cl_int finished = clFinish(queue);
+    return marked == CL_SUCCESS ? finished : marked;
+}
+
 cl_mem runtime_buffer(const Runtime *runtime, cl_mem_flags flags, int64_t bytes, Error *error)
 {
     cl_int status;

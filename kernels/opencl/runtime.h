@@ -28,6 +28,9 @@ void runtime_close(Runtime *runtime);
 
 cl_command_queue runtime_queue(const Runtime *runtime, Error *error);
 
+/* Waits for all of a queue's commands. Use it instead of clFinish. */
+cl_int queue_finish(cl_command_queue queue);
+
 /* `flags` adds to CL_MEM_READ_WRITE. */
 cl_mem runtime_buffer(const Runtime *runtime, cl_mem_flags flags, int64_t bytes, Error *error);
 

@@ -202,7 +202,7 @@ bool stand_in_launch(const StandIn *self, const Launch *launch, int number,
     for (int id = 0; id < BUFFER_COUNT; id++)
         if (mapped[id])
             done &= chain_unmap(chain, buffer[id], mapped[id], done ? error : &(Error){0});
-    return done && cl_check(clFinish(chain->queue), "upload", error);
+    return done && cl_check(queue_finish(chain->queue), "upload", error);
 }
 
 void stand_in_close(StandIn *self)

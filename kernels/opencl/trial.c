@@ -17,7 +17,7 @@ static bool hold_trial(Trial *trial, TrialFunction *function, const void *subjec
         return false;
     double start = clock_seconds();
     bool done = function(trial, subject);
-    clFinish(queue);
+    queue_finish(queue);
     chain_release(&trial->chain);
     clReleaseCommandQueue(queue);
     for (int i = 0; i < BUFFER_COUNT; i++)

@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import BUILD, ROOT, quick_to_start, restore, snapshot, tree
+from poor_drivers import excused
 
 REPORT, TRACE = "report.json", "trace.json"
 HDF5_MAY_LEAK = f"suppressions={ROOT}/tests/hdf5-leaks.txt:print_suppressions=0:symbolize=0"
@@ -99,7 +100,7 @@ class Trial:
             variables["TMPDIR"] = self.tool.folder
         if fault.startswith(("read", "close")):
             variables["LSAN_OPTIONS"] = HDF5_MAY_LEAK
-        return subprocess.run(
+        run = subprocess.run(
             [BUILD / "gpuproc-faulty", *self.job.arguments],
             cwd=self.tool.folder,
             env=quick_to_start(self.tool.environment(variables, self.shim)),
@@ -108,6 +109,8 @@ class Trial:
             timeout=60,
             check=False,
         )
+        run.stderr = excused(run.stderr)
+        return run
 
     def judge(self, run, statuses):
         message, files = run.stderr.decode(), set(self.tool.files())

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import h5py
 import hdf5plugin
 import numpy as np
-import pytest
+from poor_drivers import excused
 
 # Importing netCDF4 points HDF5_PLUGIN_PATH at its own filters, which are built for another HDF5.
 # Once h5py finds those, hdf5plugin no longer registers its own; and gpuproc would inherit the path.
@@ -23,10 +22,6 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GPUPROC_TEST_BUILD", "build")
 PROGRAM = BUILD / "gpuproc"
 DEVICE = os.environ.get("GPUPROC_TEST_DEVICE", "opencl")
-
-DRIVER_COMPLAINTS = re.compile(
-    rb"^(MESA: |gpuproc: warning: a kernel gave wrong).*\n", re.MULTILINE
-)
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "float32", "float64"]
@@ -153,10 +148,7 @@ class Gpuproc:
                 out, err = process.communicate(stdin, timeout=300)
             finally:
                 process.kill()
-        if os.environ.get("GPUPROC_TEST_POOR_DRIVER"):
-            err = DRIVER_COMPLAINTS.sub(b"", err)
-            if status != 69 and b"lacks float64, which" in err:
-                pytest.skip("the device refuses float64 data")
+        err = excused(err, status, options.get("shim"))
         assert process.returncode == status, (arguments, err.decode(errors="replace"))
         return out, err.decode()
 

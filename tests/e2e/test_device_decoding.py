@@ -20,6 +20,7 @@ DEEP = counts((300, 21, 45))
 @pytest.mark.sweep(1)
 @pytest.mark.parametrize("dtype", ["u2", "u1", "i4", ">u2", "f4", "f8"])
 @pytest.mark.parametrize(("rows", "block"), [(1, 0), (3, 0), (1, 64)])
+@pytest.mark.needs("long loops")
 def test_types_and_blocks(device, dtype, rows, block):
     x = counts(X.shape, dtype)
     got, where, _ = decoded(device, "convert", frames.store(device, x, rows=rows, block=block))
@@ -27,6 +28,7 @@ def test_types_and_blocks(device, dtype, rows, block):
     assert where == (len(x) // rows, 0)
 
 
+@pytest.mark.needs("long loops")
 def test_only_the_stored_bytes_are_uploaded(device):
     _, _, said = decoded(device, "convert", frames.store(device, X))
     with device.hdf5("x.h5", "r") as file:
@@ -95,6 +97,7 @@ def write_layouts(gpuproc):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.needs("long loops")
 def test_the_ways_to_name_frames(device, name, want, is_on_device):
     write_layouts(device)
     got, (on_device, on_host), _ = decoded(device, "convert", name)
@@ -118,6 +121,7 @@ def write_oddities(gpuproc, x):
     return x
 
 
+@pytest.mark.needs("long loops")
 def test_the_host_takes_the_odd_tile(device):
     x = write_oddities(device, X)
     got, where, _ = decoded(device, "convert", "x.h5:/x", "--chunk", "1K")
@@ -150,6 +154,7 @@ def radial_sum(x):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.needs("long loops")
 def test_every_stage_gains(device, formula, want, has_slab, options):
     x = write_oddities(device, DEEP)
     arrays = {"y": DEEP[::-1], "flat": FLAT, "ring": RING}
@@ -164,6 +169,7 @@ def test_every_stage_gains(device, formula, want, has_slab, options):
     assert ("slab" in said) == has_slab
 
 
+@pytest.mark.needs("long loops")
 def test_frames_that_stop_shrinking_still_reach_the_slab(device):
     """By then a tile takes four, and its slot has room for one."""
     x = DEEP.copy()
@@ -228,6 +234,7 @@ def test_a_match_at_no_distance_is_damage(device):
 
 
 @pytest.mark.sweep(0)
+@pytest.mark.needs("long loops")
 def test_the_host_decodes_if_the_kernel_is_wrong(device):
     job = ["eval", "sum(x, axis=0)", f"x={frames.store(device, DEEP)}", "--chunk", "2K"]
     env = {"GPUPROC_CACHE": device.folder / "cache"}

@@ -83,8 +83,10 @@ def test_programs_are_cached_and_a_damaged_cache_is_rebuilt(device):
     assert device.text("scale-sqrt", name, "--scale", 4, env=env) == "4\n"
     cached = {"env": env, "shim": "broken-compiler"}
     assert device.text("scale-sqrt", name, "--scale", 2.25, **cached) == "3\n"
-    (entry,) = (device.folder / "cache").glob("*.program")
-    entry.write_bytes(entry.read_bytes()[:-9] + b"spoiled!!")
+    entries = list((device.folder / "cache").glob("*.program"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-9] + b"spoiled!!")
     assert device.text("scale-sqrt", name, env=env) == "2\n"
     assert device.text("scale-sqrt", name, **cached) == "2\n"
 

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from harness import ROOT, assert_same_bits, random_values
+from poor_drivers import IS_POOR
 from scipy import ndimage
 from test_devices import needs_pocl, only_pocl
 
@@ -59,6 +60,21 @@ def test_a_dot_of_small_integers_keeps_their_signs(device):
     """Mesa 22 builds this kernel wrongly."""
     name = device.store(np.int16([-5, 7, -9]))
     assert device.text("dot", name, name) == "155\n"
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("overflow", ["error", "wrap"])
+def test_mesa_keeps_every_kind_of_fault(device, overflow):
+    """Mesa 22 loses this check, and keeps that for overflow."""
+    names = f"x={device.store(np.uint16([5, 3]))}", f"dark={device.store(np.uint16([9, 1]))}"
+    assert "negative" in device.error(65, "eval", "2 ** (x - dark)", *names, "--overflow", overflow)
+
+
+@pytest.mark.sweep(0)
+def test_mesa_builds_the_matrix_kernel_of_gpus(device):
+    job = ["gemm", device.store(X), device.store(X.T)]
+    got = device.array(*job, env={"GPUPROC_GEMM_KERNEL": "portable"})
+    np.testing.assert_array_equal(got, X @ X.T)
 
 
 @pytest.mark.sweep(1)
@@ -189,6 +205,13 @@ def test_the_table_tells_of_every_kind_of_kernel(host):
     assert {"top_k of products", "bitshuffle with LZ4"} < set(listed["kernels"])
     table, message = host.run("devices", "--test", status=69, env=env, shim="idle-kernels")
     assert table.count(b" wrong") == len(listed["kernels"]) and "did not pass" in message
+
+
+@pytest.mark.sweep(0)
+@pytest.mark.skipif(not IS_POOR, reason="needs Mesa's driver")
+def test_mesa_has_wrong_kernels_but_a_lack_is_no_failure(device):
+    (listed,) = json.loads(device.run("devices", "--test", "--json", status=69)[0])
+    assert set(listed["kernels"].values()) == {"passed", "wrong", "on the host"}
 
 
 @needs_pocl

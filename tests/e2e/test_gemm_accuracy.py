@@ -164,6 +164,7 @@ def case(name, depth=K):
 @pytest.mark.parametrize("kernel", [*SPLIT_KERNELS, "portable"])
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.sweep(6)
+@pytest.mark.needs("long loops")
 def test_full_precision(device, name, kernel):
     a, b, wanted = case(name)
     assert_as_accurate(multiply_arrays(device, kernel, a, b), *wanted, f"{name}, {kernel}")
@@ -234,6 +235,7 @@ def test_positive_sums_of_over_a_million_terms(device, side):
 
 @pytest.mark.parametrize("kernel", SPLIT_KERNELS)
 @pytest.mark.parametrize(("name", "depth"), [("normal", K), ("half zeros", 128)])
+@pytest.mark.needs("long loops")
 def test_ordinary_data_stays_on_the_split_kernel_and_repeats(device, name, depth, kernel):
     a, b, _ = case(name, depth)
     first = multiply_arrays(device, kernel, a, b)

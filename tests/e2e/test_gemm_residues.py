@@ -170,6 +170,7 @@ def test_infinities_and_nan_reach_only_their_lines_and_results_repeat(device, dt
     "dtypes", [("u1", "i1"), ("i1", "i1"), ("i1", "u1"), ("u1", "?"), ("i2", "u2")], ids=str
 )
 @pytest.mark.sweep(1)
+@pytest.mark.needs("float64")
 def test_small_integers_are_exact(device, dtypes, kernel):
     """Through a stack, with lines that are and are not aligned."""
     rng = np.random.default_rng(4)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, PROGRAM, ROOT
+from poor_drivers import excused
 
 MANUAL = "".join(map(Path.read_text, sorted((ROOT / "man").iterdir()))).replace("\\-", "-")
 SOURCE = "".join(
@@ -26,7 +27,7 @@ def test_the_examples_print_what_the_page_shows(each, block):
     script = "".join(line[2:] for line in lines if line.startswith("$ "))
     env = each.environment({"PATH": f"{BUILD}:{os.environ['PATH']}"})
     run = subprocess.run(["sh", "-ec", script], cwd=each.folder, env=env, capture_output=True)
-    assert (run.returncode, run.stderr) == (0, b"")
+    assert (run.returncode, excused(run.stderr)) == (0, b"")
     assert run.stdout.decode() == "".join(line for line in lines if not line.startswith("$ "))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from poor_drivers import excused
 from transcript import RELEASES, Step, assert_agrees, needs_device, perform, read_scripts, unpack
 
 
@@ -19,6 +20,7 @@ def replay(gpuproc, release, steps):
     for recorded in steps:
         got, err = perform(gpuproc, recorded.command)
         print(got, err, sep="", end="")
+        excused(err.encode(), recorded.status)
         assert_agrees(got, recorded)
 
 

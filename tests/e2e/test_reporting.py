@@ -14,6 +14,7 @@ import pytest
 STAGES = ["read", "upload", "kernel", "download", "write"]
 
 
+@pytest.mark.needs("a clock")
 def test_report_and_trace_account_for_every_chunk(each):
     a = np.ones(1 << 18, np.float32)
     arguments = ["multiply", each.store(a), each.store(a), "-o", "out.npy", "--chunk", "64K"]

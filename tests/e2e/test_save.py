@@ -337,7 +337,9 @@ def together_and_alone(tool, formulas, *rest, stdin=b""):
 def test_reductions_share_one_read(each, shape, axis, memory):
     x = np.random.default_rng(0).normal(size=shape)
     formulas = [f"mean(x, axis={axis})", f"2 * std(x, axis={axis})", f"argmax(x, axis={axis})"]
-    results, report = together_and_alone(each, formulas, f"x={each.store(x)}", f"--memory={memory}")
+    # Other tiles would move the last bits.
+    job = [f"x={each.store(x)}", f"--memory={memory}", "--chunk=256K"]
+    results, report = together_and_alone(each, formulas, *job)
     for got, want in zip(results, (x.mean(axis), 2 * x.std(axis), x.argmax(axis)), strict=True):
         np.testing.assert_allclose(got, want, atol=1e-13)
     assert report["passes"] == 1 and x.nbytes <= report["bytes_read"] < 1.2 * x.nbytes

@@ -8,7 +8,10 @@ import pytest
 from harness import npy_bytes
 from searches import FILTERS, best, search
 
-pytestmark = pytest.mark.parametrize("kernel", FILTERS)
+pytestmark = [
+    pytest.mark.parametrize("kernel", FILTERS),
+    pytest.mark.needs("subnormals", "correct rounding", "long loops"),
+]
 
 
 def normal(rng, *shape):

@@ -9,6 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from harness import PROGRAM, ROOT
+from poor_drivers import excused
 
 PAGE = (ROOT / "docs/unattended.md").read_text()
 
@@ -61,7 +62,8 @@ def test_runs_that_share_a_cached_kernel_leave_each_other_alone(device):
     env = {"GPUPROC_CACHE": device.folder / "cache", "POCL_CACHE_DIR": None}
     assert device.text("dot", name, name, env=env) == "14\n"
     runs = [device.start("dot", name, name, env=env) for _ in range(12)]
-    assert [run.communicate() for run in runs] == [(b"14\n", b"")] * 12
+    said = [run.communicate() for run in runs]
+    assert [(out, excused(err)) for out, err in said] == [(b"14\n", b"")] * 12
     assert not list(device.folder.glob("cache/pocl/*"))
 
 

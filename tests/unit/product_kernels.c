@@ -22,6 +22,13 @@ static const char *device_choice(void)
     return choice ? choice : "opencl";
 }
 
+static bool is_skipped_without_float64(const Device *device)
+{
+    if (!device->features.float64)
+        printf("skipped: %s lacks float64\n", device->name);
+    return !device->features.float64;
+}
+
 static int left_value(int64_t row, int64_t k)
 {
     return (int)((row * 7 + k * k) % 11) - 5;
@@ -84,6 +91,8 @@ START_TEST(gpu_tilings_multiply_exactly)
     Error error = {0};
     DeviceQuery query = {strcmp(device_choice(), "gpu") == 0, {.float64 = true}};
     ck_assert(devices_find(query, &device));
+    if (kind == KIND_f64 && is_skipped_without_float64(&device))
+        return;
     ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
     device.is_gpu = true;
     device.nvidia_architecture = 90;
@@ -92,9 +101,13 @@ START_TEST(gpu_tilings_multiply_exactly)
         {true, true},
         .largest = {1, CASES[_i].side, CASES[_i].side, DEPTH, .left.along_depth = true}};
     PortableKernel kernel;
-    ck_assert_msg(
-        portable_open(&kernel, &runtime, &work, choose_portable_tiling(&device, &work, 0), &error),
-        "%s %s", error.message, error.log);
+    bool opened =
+        portable_open(&kernel, &runtime, &work, choose_portable_tiling(&device, &work, 0), &error);
+    if (!opened && error.kind == ERROR_UNAVAILABLE && device.has_short_loops) {
+        printf("skipped, once built: %s\n", error.message);
+        return;
+    }
+    ck_assert_msg(opened, "%s %s", error.message, error.log);
 
     DeviceProduct product = {
         .task = {{0, ROWS, DEPTH, 1}, {0, COLUMNS, 1, COLUMNS}, DEPTH, 1, .out_pitch = COLUMNS}};
@@ -154,6 +167,8 @@ START_TEST(tensor_kernels_compile)
     Runtime runtime;
     Error error = {0};
     ck_assert(devices_find((DeviceQuery){false, {.float64 = true}}, &device));
+    if (is_skipped_without_float64(&device))
+        return;
     ck_assert_msg(runtime_open(&runtime, &device, &error), "%s", error.message);
     device.is_gpu = true;
     device.nvidia_architecture = _i / 2 ? 90 : 80;
