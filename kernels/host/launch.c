@@ -148,7 +148,9 @@ static u32 evaluate(const Interpreter *interpreter, int64_t position, int count,
     const PlacedProgram *placed = interpreter->placed;
     const Program *program = placed->program;
     u32 fault = FAULT_NONE;
-    for (int i = 0; i < program->nodes; i++) {
+    /* After a fault, a narrowed program's values may leave the ranges that later nodes rely on. */
+    bool stops_at_fault = placed == &compiled->narrow;
+    for (int i = 0; i < program->nodes && !(fault && stops_at_fault); i++) {
         const ProgramNode *node = &program->node[i];
         int output = placed->stored_as[i] - 1;
         value[i] = output >= 0 && destination[output] ? destination[output]
