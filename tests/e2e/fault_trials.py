@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from harness import BUILD, ROOT, quick_to_start, restore, snapshot, tree
 from poor_drivers import excused
+from sweeps import SHARE
 
 REPORT, TRACE = "report.json", "trace.json"
 HDF5_MAY_LEAK = f"suppressions={ROOT}/tests/hdf5-leaks.txt:print_suppressions=0:symbolize=0"
@@ -66,6 +67,12 @@ def contents(path):
     if path.is_dir():
         return describe_zarr(path)
     return describe_hdf5(path) if path.suffix in (".h5", ".nc") else path.read_bytes()
+
+
+def numbers_to_fail(stride):
+    """Some jobs make thousands of calls, and only `make test-all` has the time for each."""
+    yield from range(1, 300 * stride, stride)
+    yield from itertools.count(1 + 300 * stride, stride if SHARE == "all" else 17 * stride)
 
 
 class Trial:
@@ -141,7 +148,7 @@ class Trial:
     def fail_each(self, kind, *statuses, stride=1, suffix=""):
         """Returns how many runs met their fault."""
         wrong = []
-        for runs, number in enumerate(itertools.count(1, stride)):
+        for runs, number in enumerate(numbers_to_fail(stride)):
             run = self.run(f"{kind}:{number}{suffix}")
             struck = self.log.read_text().split()
             try:
