@@ -16,25 +16,6 @@ INLINE void fill_unit(Cursor *cursor, global const uint4 *left, global const uin
     }
 }
 
-INLINE void sum_unit(Sums sum, Cursor *cursor, u32 warpgroup, int blocks)
-{
-    u32 previous = 0;
-#pragma unroll 1
-    for (int block = 0; block < blocks; block++, advance(cursor)) {
-        await_stage(*cursor);
-        begin_products(sum);
-        multiply_lines(sum, left_block(*cursor) + warpgroup * (LEFT_BYTES / 2),
-                       right_block(*cursor), block > 0);
-        commit_products();
-        await_earlier_products();
-        if (block > 0)
-            release(previous);
-        previous = emptied_barrier(*cursor);
-    }
-    await_products(sum);
-    release(previous);
-}
-
 INT8_KERNEL(TILE_ITEMS + 32)
 {
     local uint4 memory[RING_PIECES];
@@ -61,7 +42,7 @@ INT8_KERNEL(TILE_ITEMS + 32)
         Unit unit = find_unit(&task, number);
         if (!is_wanted(unit.patch, choice))
             continue;
-        sum_unit(sum, &cursor, warpgroup, blocks);
+        sum_stages(sum, &cursor, warpgroup, blocks);
         finish_strips(sum, PATCH / STRIP_COLUMNS, &task, unit,
                       (int2)(own * TILE + get_local_id(0) / 32 * STRIP_ROWS, 0), out, choice);
     }

@@ -28,25 +28,6 @@ INLINE void await_figures(u32 warpgroup)
     asm volatile("cp.async.wait_all; bar.sync %0, 128;" : : "r"(1 + warpgroup) : "memory");
 }
 
-INLINE void multiply_tile(Sums product, Cursor *cursor, u32 warpgroup, int blocks)
-{
-    u32 previous = 0;
-#pragma unroll 1
-    for (int block = 0; block < blocks; block++, advance(cursor)) {
-        await_stage(*cursor);
-        begin_products(product);
-        multiply_lines(product, left_block(*cursor) + warpgroup * (LEFT_BYTES / WARPGROUPS),
-                       right_block(*cursor), block > 0);
-        commit_products();
-        await_earlier_products();
-        if (block > 0)
-            release(previous);
-        previous = emptied_barrier(*cursor);
-    }
-    await_products(product);
-    release(previous);
-}
-
 SEARCH_KERNEL(128 * WARPGROUPS + 32) filter(const Round round, global char *workspace, int tiles)
 {
     local uint4 memory[RING_PIECES];
@@ -67,7 +48,7 @@ SEARCH_KERNEL(128 * WARPGROUPS + 32) filter(const Round round, global char *work
                         figures_of(&round.entries, workspace, place.y * SEARCH_TILE));
         Query query[2];
         load_queries(query, &round, workspace, place);
-        multiply_tile(product, &cursor, warpgroup, blocks_deep(round.depth));
+        sum_stages(product, &cursor, warpgroup, blocks_deep(round.depth));
         await_figures(warpgroup);
         mark_tile(product, &round, workspace, place, query, figures[warpgroup][turn]);
     }

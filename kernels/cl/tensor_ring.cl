@@ -198,3 +198,24 @@ INLINE void await_products(Sums sum)
 {
     asm volatile(HOPPER("wgmma.wait_group.sync.aligned 0;") : ALL_SUMS : : "memory");
 }
+
+/* Sums the next `blocks` stages on the tensor cores alone. Two warpgroups take half the rows each.
+ */
+INLINE void sum_stages(Sums sum, Cursor *cursor, u32 warpgroup, int blocks)
+{
+    u32 previous = 0;
+#pragma unroll 1
+    for (int block = 0; block < blocks; block++, advance(cursor)) {
+        await_stage(*cursor);
+        begin_products(sum);
+        multiply_lines(sum, left_block(*cursor) + warpgroup * (LEFT_BYTES / 2),
+                       right_block(*cursor), block > 0);
+        commit_products();
+        await_earlier_products();
+        if (block > 0)
+            release(previous);
+        previous = emptied_barrier(*cursor);
+    }
+    await_products(sum);
+    release(previous);
+}
