@@ -3,7 +3,8 @@
  * lane l of warp w has the queries 16 w + l / 4 and 8 further on, and word l % 4 of each.
  *
  * kernels/search/scoring.c defines BOUND_STEPS and SUM_SENSE. A value's sense is 1 if the merit
- * rises with it, -1 if that falls, and 0 if the value does not depend on the sum. */
+ * rises with it, -1 if that falls, and 0 if the value does not depend on the sum. Such a value
+ * may become a divisor, so it must be the exact score's own, down to the sign of a zero. */
 
 #define FRAGMENTS (SEARCH_TILE / 8)
 #define TILE_FIGURES ((1 + ENTRY_TERMS) * SEARCH_TILE)
@@ -13,16 +14,17 @@
 #define bound_subtract_f32(a, b, sense) ((a) - (b))
 #define bound_multiply_f32(a, b, sense) ((a) * (b))
 #define bound_negative_f32(a, b, sense) (-(a))
-#define bound_maximum_f32(a, b, sense) greater_or_nan(a, b)
-#define bound_minimum_f32(a, b, sense) (-greater_or_nan(-(a), -(b)))
+#define bound_maximum_f32(a, b, sense) ((sense) ? greater_or_nan(a, b) : maximum_f32(0, a, b))
+#define bound_minimum_f32(a, b, sense) (-bound_maximum_f32(-(a), -(b), sense))
 
+/* Unlike maximum_f32, this takes 0 to be greater than -0. */
 INLINE float greater_or_nan(float a, float b)
 {
 #if USES_PTX
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 #else
-    return a > b || isnan(a) ? a : b;
+    return a > b || isnan(a) || (a == b && as_int(b) < 0) ? a : b;
 #endif
 }
 

@@ -4,7 +4,13 @@ import numpy as np
 from harness import DEVICE
 
 FILTERS = ["wgmma", "mma"] if DEVICE == "gpu" else ["split-reference"]
-FUNCTIONS = {name: getattr(np, name) for name in ("sqrt", "maximum", "minimum", "float32")}
+# Of two zeros, NumPy's maximum and minimum give the second on x86-64, but not everywhere.
+FUNCTIONS = {
+    "sqrt": np.sqrt,
+    "float32": np.float32,
+    "maximum": lambda a, b: np.where(a == b, b, np.maximum(a, b)),
+    "minimum": lambda a, b: np.where(a == b, b, np.minimum(a, b)),
+}
 
 
 def exact_sums(q, x):

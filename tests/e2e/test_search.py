@@ -103,6 +103,36 @@ def test_terms_for_each_query_and_entry(device, kernel, value, mode):
     check(device, kernel, arrays, "--device-memory", "1M", value=value, mode=mode)
 
 
+SPECIAL = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3e38, -3e38])
+
+
+def special_terms(rng):
+    """Each pair of special values is some query's a and c, and some entry's b and d. Those entries
+    come last, when there is a threshold to pass, and are too few to swamp a query."""
+    pairs = np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1))
+    a, c = np.hstack([pairs, normal(rng, 2, 7)])[..., None]
+    b, d = np.hstack([1 + rng.random((2, 1200), "f4"), pairs])
+    q, x = (rng.integers(-3, 4, (len(term), 4)).astype("f4") for term in (a, b))
+    return {"q": q, "x": x, "a": a, "b": b, "c": c, "d": d}
+
+
+@pytest.mark.parametrize(
+    ("value", "mode"),
+    [
+        ("s + 1 / minimum(a, b)", "largest"),
+        ("s + c / maximum(a, b)", "smallest"),
+        ("s - d / sqrt(minimum(a * b, c))", "smallest"),
+        ("(s * b + a) / (c * d)", "largest"),
+        ("minimum(a * b - s, c / d)", "smallest"),
+        ("sqrt(maximum(s / a, b)) * -0.0 + d", "largest"),
+        ("maximum((s + a) / -0.0, b) - c * d", "smallest"),
+    ],
+)
+@pytest.mark.sweep(0)
+def test_zeros_infinities_and_nan_in_terms_hide_nothing(device, kernel, value, mode):
+    check(device, kernel, special_terms(np.random.default_rng(9)), value=value, mode=mode, k=130)
+
+
 DATABASES = {
     "rising": lambda rng, q, x: x[np.argsort(x @ q[0])],
     "falling": lambda rng, q, x: x[np.argsort(x @ -q[0])],
