@@ -22,20 +22,7 @@ INLINE void request_block(local uint4 *stage, const Round *round, global char *w
 
 INLINE uint4 load_fragments(local const uint4 *block, int line, int piece)
 {
-    u32 x, y, z, w;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                 : "r"((u32)(u64)(block + line * PIECES_DEEP + (piece ^ line % 8)))
-                 : "memory");
-    return (uint4)(x, y, z, w);
-}
-
-INLINE void multiply_fragments(float *sum, uint4 a, uint2 b)
-{
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+    return load_matrices(block + line * PIECES_DEEP + (piece ^ line % 8));
 }
 
 INLINE void multiply_block(float product[FRAGMENTS][4], local const uint4 *stage)
@@ -49,8 +36,8 @@ INLINE void multiply_block(float product[FRAGMENTS][4], local const uint4 *stage
         {
             uint4 entries = load_fragments(stage + QUERY_PIECES + 8 * n * PIECES_DEEP,
                                            lane / 16 * 8 + lane % 8, piece + lane / 8 % 2);
-            multiply_fragments(product[n], queries, entries.lo);
-            multiply_fragments(product[n + 1], queries, entries.hi);
+            multiply_halves(product[n], queries, entries.lo);
+            multiply_halves(product[n + 1], queries, entries.hi);
         }
     }
 }

@@ -7,24 +7,6 @@ typedef struct {
     uint4 right[FRAGMENTS_ACROSS / 2][PARTS];
 } Operands;
 
-INLINE uint4 load_matrices(local const uint4 *piece)
-{
-    u32 x, y, z, w;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                 : "r"((u32)(u64)piece)
-                 : "memory");
-    return (uint4)(x, y, z, w);
-}
-
-INLINE void multiply_add(float *sum, uint4 a, uint2 b)
-{
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-}
-
 INLINE void load_operands(Operands *operands, local const uint4 *left, local const uint4 *right)
 {
     int lane = get_local_id(0) % 32;
@@ -49,10 +31,10 @@ INLINE void multiply_operands(Fragments sum, const Operands *operands)
         uint2 low = across % 2 ? pair[PARTS - 1].hi : pair[PARTS - 1].lo;
         float short_sum[4] = {0};
         if (PARTS == 2) {
-            multiply_add(short_sum, a[PARTS - 1], high);
-            multiply_add(short_sum, a[0], low);
+            multiply_halves(short_sum, a[PARTS - 1], high);
+            multiply_halves(short_sum, a[0], low);
         }
-        multiply_add(IS_FAST ? sum[down][across] : short_sum, a[0], high);
+        multiply_halves(IS_FAST ? sum[down][across] : short_sum, a[0], high);
         UNROLLED for (int i = 0; !IS_FAST && i < 4; i++) sum[down][across][i] += short_sum[i];
     }
 }

@@ -31,7 +31,8 @@ static const struct {
     {ANY_DEVICE, KIND_Triple, 0, {8, 8, 16, 2, 2, 1, true}},
 };
 
-extern const char cl_tensor_pack[], cl_int8_wgmma[], cl_int8_mma[], cl_int8_plain[];
+extern const char cl_tensor_pack[], cl_mma_instructions[], cl_int8_wgmma[], cl_int8_mma[],
+    cl_int8_plain[];
 
 /* The int8 designs come first, since they leave some tiles to the others. */
 static const TensorDesign TENSOR[] = {
@@ -49,7 +50,7 @@ static const TensorDesign TENSOR[] = {
      KIND_f32,
      80,
      INT_MAX,
-     {cl_tensor_pack, cl_tensor_split, cl_tensor_mma_split, cl_tensor_mma},
+     {cl_tensor_pack, cl_tensor_split, cl_mma_instructions, cl_tensor_mma_split, cl_tensor_mma},
      8,
      16,
      3,

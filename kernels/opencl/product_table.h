@@ -26,7 +26,7 @@ typedef struct {
     Kind element;
     int architecture;      /* the oldest that it runs on */
     int last_architecture; /* the newest that it is chosen for */
-    const char *files[4];
+    const char *files[5];
     int fragments_across; /* of each warp */
     int stage_depth, stages;
     bool is_wgmma; /* a work-group for each multiprocessor, with a warp that copies */

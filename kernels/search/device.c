@@ -12,7 +12,7 @@
 
 extern const char cl_top_k_ranking[], cl_search_round[], cl_search_lines[], cl_search_pack[],
     cl_search_mark[], cl_search_choose[], cl_search_refine[], cl_search_wgmma[], cl_search_mma[],
-    cl_search_plain[];
+    cl_search_plain[], cl_mma_instructions[];
 
 enum { PACK, FILTER, CHOOSE, REFINE };
 enum { WARP_ITEMS = 32, FEW_CHOOSING_ITEMS = 64, REFINING_GROUPS = 1024 };
@@ -96,6 +96,8 @@ static bool build_filter(const Searcher *self, const Filter *filter, DeviceRouti
                 cl_search_refine);
     if (filter->is_wgmma)
         add_ring_source(&source, &RING);
+    else if (filter->architecture > 0)
+        text_add(&source, cl_mma_instructions);
     text_add(&source, filter->text);
     device->fingerprint = fingerprint_of(&source);
     return runtime_build(device->runtime, &source, filter->is_wgmma ? uncover_wgmma : NULL, slots,
