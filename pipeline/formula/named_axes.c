@@ -29,7 +29,8 @@ static int start_of_value(const Syntax *syntax, int last)
 static void add_written_axes(const Syntax *syntax, int last, bool takes_numbers, Text *axes)
 {
     const Item *item = syntax_item(syntax, last);
-    bool is_negated = item->kind == ITEM_CALL && strcmp(item->function.name, "u-") == 0;
+    bool is_negated =
+        item->kind == ITEM_CALL && item->count == 1 && strcmp(item->function.name, "-") == 0;
     const Item *number = is_negated ? syntax_item(syntax, last - 1) : item;
     NamedAxis axis = {AXIS_BY_NAME, item->object.text, item->object.length, 0};
     if (item->kind == ITEM_OBJECT && item->object.kind == OBJECT_TEXT) {

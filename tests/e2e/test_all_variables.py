@@ -195,6 +195,16 @@ def test_the_other_commands_take_it(host):
         np.testing.assert_allclose(host.load(f"out.h5:/{job[0]}/deep/b, [c]=*"), function(b))
 
 
+@pytest.mark.parametrize("axis", [2, -3])
+def test_a_variable_without_the_numbered_axis_is_copied(host, axis):
+    with host.hdf5("in.h5") as file:
+        file["cube"] = cube = np.arange(24.0).reshape(2, 3, 4)
+        file["plane"] = plane = cube[1]
+    host.text("eval", f"sum(x, axis={axis})", "x=in.h5", "--all", "-o", "out.h5")
+    np.testing.assert_array_equal(host.load("out.h5:cube"), cube.sum(axis))
+    np.testing.assert_array_equal(host.load("out.h5:plane"), plane)
+
+
 @pytest.mark.parametrize("job", [["mean(x, axis=0)", "x=in.nc"], ["x", "x=in.nc[0]"]])
 def test_a_number_that_means_two_dimensions_is_a_warning(host, job):
     weather(host)
