@@ -126,28 +126,6 @@ static Shape choose_block(const Sizing *sizing, int64_t most)
     return block;
 }
 
-static bool settle_block(const Sizing *sizing, Error *error)
-{
-    FftSchedule *schedule = sizing->schedule;
-    const Budget *budget = sizing->budget;
-    if (!check_one_line(sizing, error))
-        return false;
-    int64_t most = count_lines(sizing);
-    bool in_order = fft_lines_across(schedule) <= most;
-    if (!in_order && sizing->sink->sequential)
-        return fail(error, ERROR_UNAVAILABLE,
-                    "%s: along this axis the result can be made in order only with %s of %s; "
-                    "write an HDF5, .npy or raw file, or raise %s",
-                    schedule->source->label,
-                    size_text(budget->resident / most * fft_lines_across(schedule)).text,
-                    memory_name(budget),
-                    budget->in_host_memory ? "--memory to twice that" : "--device-memory");
-    if (!in_order && !source_spool(schedule->source, error))
-        return false;
-    schedule->block = choose_block(sizing, most);
-    return true;
-}
-
 static Shape choose_piece(const Shape *box, TileConstraints constraints, int64_t element_bytes,
                           const Budget *budget)
 {
@@ -187,8 +165,16 @@ bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, cons
         return true;
     Sizing sizing = {schedule, sink, budget, budget->transform_cost(transform, budget->threads),
                      fft_line_bytes(transform)};
-    if (!settle_block(&sizing, error))
+    if (!check_one_line(&sizing, error))
         return false;
+    int64_t most = count_lines(&sizing);
+    bool in_order = fft_lines_across(schedule) <= most;
+    if (!in_order && !source_spool(schedule->source, error))
+        return false;
+    plan->wants_seekable_sink = !in_order && sink->sequential;
+    if (plan->wants_seekable_sink)
+        return true;
+    schedule->block = choose_block(&sizing, most);
     int64_t lines = transform->most_lines = shape_elements(&schedule->block);
     Shape taken = schedule->block;
     Shape given = schedule->block;

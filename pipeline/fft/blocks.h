@@ -5,9 +5,8 @@
 
 #include "pipeline/fft/schedule.h"
 
-/* The contract of PlanOps.arrange; also starts the schedule. Spools an input stream whose order the
- * blocks cannot keep. Fails with ERROR_UNAVAILABLE if one line does not fit, or if they cannot keep
- * the order of the sink. */
+/* The contract of PlanOps.arrange; also starts the schedule. Streams whose order the blocks cannot
+ * keep are spooled, at either end. Fails with ERROR_UNAVAILABLE if one line does not fit. */
 bool fft_choose_blocks(Plan *plan, FftSchedule *schedule, const Sink *sink, const Budget *budget,
                        Error *error);
 

@@ -1,5 +1,6 @@
 """fft against NumPy's transforms in double precision, and against the definition."""
 
+import io
 import resource
 
 import netCDF4
@@ -152,6 +153,16 @@ def test_a_stream_keeps_its_order_beside_chunks_that_do_not_divide_the_lines(hos
         host.run("convert", host.store(x), "--chunks", "4x7", "-o", "chunked.h5")
         got = host.array(*fft, "chunked.h5")
     assert_near(got, x, "fft", axis=0)
+
+
+@pytest.mark.parametrize("form", ["npy", "stream"])
+def test_columns_that_do_not_fit_reach_a_pipe_through_a_spool(host, form):
+    x = values((256, 300), "c8")
+    source, stdin = ("-", npy_bytes(x)) if form == "stream" else (host.store(x), b"")
+    job = ["fft", source, "--axis", 0, "--memory", "400K", "-o", "-", "-v"]
+    spectrum, notes = host.run(*job, stdin=stdin)
+    assert "goes through TMPDIR" in notes
+    assert_near(np.load(io.BytesIO(spectrum)), x, "fft", axis=0)
 
 
 def test_types_follow_numpy_and_dtype_widens(each):
