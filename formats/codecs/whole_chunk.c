@@ -1,4 +1,4 @@
-/* The codecs whose chunk is one buffer of their library: zstd, Blosc and LZF. */
+/* The codecs whose chunk is one buffer of their library: Blosc and LZF. */
 #include "core/library.h"
 #include "core/sizes.h"
 #include "formats/codecs/codec.h"
@@ -6,66 +6,8 @@
 #include <stddef.h>
 #include <string.h>
 
-const Library ZSTD_LIBRARY = {"zstd", "libzstd.so.1", "libzstd1", "ZSTD_versionString"};
 const Library BLOSC_LIBRARY = {"Blosc", "libblosc.so.1", "libblosc1", "blosc_get_version_string"};
 const Library LZF_LIBRARY = {"LZF", "liblzf.so.1", "liblzf1", NULL};
-
-static struct {
-    bool loaded;
-    size_t (*decompress)(void *out, size_t capacity, const void *in, size_t bytes);
-    size_t (*compress)(void *out, size_t capacity, const void *in, size_t bytes, int level);
-    unsigned long long (*content_size)(const void *in, size_t bytes);
-    unsigned (*is_error)(size_t result);
-} zstd;
-
-static bool zstd_load(const unsigned *parameter)
-{
-    (void)parameter;
-    static const Symbol SYMBOLS[] = {{"ZSTD_decompress", &zstd.decompress},
-                                     {"ZSTD_compress", &zstd.compress},
-                                     {"ZSTD_getFrameContentSize", &zstd.content_size},
-                                     {"ZSTD_isError", &zstd.is_error},
-                                     {NULL, NULL}};
-    if (!zstd.loaded)
-        zstd.loaded = library_bind(ZSTD_LIBRARY.file, SYMBOLS);
-    return zstd.loaded;
-}
-
-static int64_t zstd_decode(Coding coding)
-{
-    size_t written =
-        zstd.decompress(coding.out, (size_t)coding.capacity, coding.in, (size_t)coding.bytes);
-    return zstd.is_error(written) ? CODEC_DAMAGED : (int64_t)written;
-}
-
-static int64_t zstd_encode(Coding coding)
-{
-    size_t written = zstd.compress(coding.out, (size_t)coding.capacity, coding.in,
-                                   (size_t)coding.bytes, (int)coding.parameter[0]);
-    return zstd.is_error(written) ? CODEC_NO_MEMORY : (int64_t)written;
-}
-
-int64_t zstd_coder_bytes(int level, int64_t bytes)
-{
-    /* Its own estimates are not in its stable interface. */
-    static const int MIB_AT_LEVEL[] = {2,  2,  2,  2,  3,  4,  4,  7,  7,   13,  25, 25,
-                                       49, 49, 49, 65, 65, 65, 65, 82, 162, 322, 706};
-    /* Its tables shrink with the window, which is a power of two that holds the input. */
-    enum { TABLE_BYTES_PER_BYTE = 16 };
-    int64_t window = KIB;
-    while (window < bytes)
-        window *= 2;
-    return min64(MIB_AT_LEVEL[clamp64(level, 0, COUNT_OF(MIB_AT_LEVEL) - 1)] * MIB,
-                 TABLE_BYTES_PER_BYTE * window + 2 * MIB);
-}
-
-static int64_t zstd_decoded_bytes(Coding coding)
-{
-    return (int64_t)zstd.content_size(coding.in, (size_t)coding.bytes);
-}
-
-const Codec ZSTD_CODEC = {CODEC_ZSTD,        "zstd", true, zstd_load, zstd_decode, zstd_encode,
-                          zstd_decoded_bytes};
 
 static struct {
     bool loaded;

@@ -77,6 +77,23 @@ def test_every_type_as_a_row_a_scalar_and_empty(host, dtype, version):
         np.testing.assert_array_equal(group[name], values)
 
 
+@pytest.mark.parametrize("spreads", [[1, 1, 1, 0.1], [0.1], [1], [30, 0.3, 0]], ids=str)
+@pytest.mark.sweep(1)
+def test_shards_are_about_as_small_as_zstd_makes_them(host, spreads):
+    """The quick search suits a spread of 1, and loses a sixth on one of 0.1."""
+    import numcodecs
+
+    noise = np.random.default_rng(0).normal(size=(12, 2**17))
+    values = np.round(280 + np.resize(spreads, (12, 1)) * noise, 2).astype("f4")
+    layout = "--chunks", f"1x{2**17}", "--zarr-shards", f"12x{2**17}"
+    host.text("convert", host.store(values), "-o", "x.zarr/", *layout, "--threads", 1)
+    assert_all_read(host, "x.zarr", values)
+    shard = (host.folder / "x.zarr/c/0/0").read_bytes()
+    lengths = np.frombuffer(shard[-12 * 16 - 4 : -4], "<u8")[1::2]
+    for length, row in zip(lengths, values, strict=True):
+        assert length <= 1.05 * len(numcodecs.Zstd(3).encode(row)) + 16
+
+
 def test_a_stream_of_unknown_length(host):
     options = ["--chunks", "2x5x9", "--zarr-shards", "6x10x9", "--chunk", "200"]
     stream = "-:dtype=int16,shape=-1x10x9"

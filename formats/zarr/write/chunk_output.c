@@ -3,6 +3,7 @@
 #include "formats/zarr/write/chunk_output.h"
 
 #include "core/sizes.h"
+#include "formats/codecs/zstd.h"
 #include "formats/zarr/chunk_files.h"
 
 #include <pthread.h>
@@ -23,6 +24,7 @@ typedef struct {
     ChunkStore base;
     const OutputStore *output;
     ChunkFiles files;
+    ZstdTrials trials;
     pthread_mutex_t lock; /* guards the shards */
     OpenShard *bucket[BUCKETS];
 } ChunkOutput;
@@ -142,6 +144,9 @@ ChunkStore *zarr_chunk_output_open(const OutputStore *output, const ZarrNode *ar
     }
     self->output = output;
     self->base = (ChunkStore){.ops = &OPS, .chain = self->files.layout.chain};
+    /* A shard's bytes differ from run to run anyway, but those of a chunk's own file do not. */
+    if (array->layout.sharding.shape.rank > 0 && self->base.chain.codec[0] == &ZSTD_CODEC)
+        self->base.chain.context[0] = &self->trials;
     memcpy(self->base.fill, array->layout.fill, sizeof self->base.fill);
     pthread_mutex_init(&self->lock, NULL);
     return &self->base;
