@@ -33,6 +33,7 @@ from bench import (
     transposition,
     virtual,
 )
+from bench.peers import KINDS
 from bench.rig import Rig
 
 GROUPS = {
@@ -92,7 +93,9 @@ def main() -> None:
     parser.add_argument(
         "--baseline", type=Path, help="another gpuproc, which is timed in turns with this one"
     )
-    parser.add_argument("--no-peers", action="store_true", help="times only gpuproc")
+    parser.add_argument(
+        "--peers", nargs="*", choices=KINDS, default=KINDS, help="the kinds to race, or none"
+    )
     parser.add_argument(
         "--cells", default="", help="for sweep: a regular expression, such as 'max.* uint8 Nx3'"
     )
@@ -108,7 +111,7 @@ def main() -> None:
         )
         rig.baseline = options.baseline and options.baseline.resolve()
         rig.cells = options.cells
-        rig.has_peers = not options.no_peers
+        rig.kinds = options.peers
         print(f"{rig.gpu or 'no GPU'}, {os.cpu_count()} cores, files in {options.folder}")
         names = [name for chosen in options.only for name in FAMILIES.get(chosen, [chosen])]
         for name in names:

@@ -1,14 +1,11 @@
 """Which peers race each job on .npy files."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
 
 from bench.everyday import arrays
 from bench.expert import components, cores, mapped, pinned
 from bench.peers import OUTPUT, Peer, script
-from bench.rig import Rig
+from bench.rig import Array, Rig
 
 LARGE = 4 << 30
 REHEARSAL_EDGE = 64
@@ -38,25 +35,19 @@ SCRIPTS: dict[str, tuple[Callable[..., None], str, list[str]]] = {
 }
 
 
-def declare(name: str, words: Sequence[str], output: str = OUTPUT) -> Peer:
+def declare(name: str, words: Sequence[str]) -> Peer:
     run, module, options = SCRIPTS[name]
-    return script(name, run, [*options, *words], output, [module], name in ON_BLAS_THREADS)
+    return script(name, run, [*options, *words], OUTPUT, [module], name in ON_BLAS_THREADS)
 
 
-def rehearse(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> None:
-    """On a corner of the data, so that GPU libraries have compiled their kernels when timed."""
-    corners = [f"corner{index}.npy" for index in range(len(inputs))]
-    for corner, array in zip(corners, map(rig.load, inputs), strict=True):
-        np.save(rig.folder / corner, array[(slice(REHEARSAL_EDGE),) * array.ndim])
-    peers = [declare(name, [job, *corners], f"out.{name}.npy") for name in names]
-    peers = [peer for peer in peers if peer.uses_gpu and not rig.lacks(peer)]
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda peer: rig.call(*peer.command, env=peer.env), peers))
+def corner(array: Array) -> Array:
+    """Short along every axis, so that the sides of a product still match."""
+    return array[(slice(REHEARSAL_EDGE),) * array.ndim]
 
 
 def array_peers(rig: Rig, names: Sequence[str], job: str, inputs: Sequence[str]) -> list[Peer]:
-    rehearse(rig, names if rig.has_peers else [], job, inputs)
+    peers = rig.rehearsed([declare(name, [job, *inputs]) for name in names], corner)
     # Loading needs the memory twice over, and is the slower way for large files.
     if sum((rig.folder / name).stat().st_size for name in inputs) < LARGE:
-        names = [*names, *(f"loading {name}" for name in names if name in EVERYDAY)]
-    return [declare(name, [job, *inputs]) for name in names]
+        peers += [declare(f"loading {name}", [job, *inputs]) for name in names if name in EVERYDAY]
+    return peers

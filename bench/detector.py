@@ -1,6 +1,5 @@
 """A detector's run of bitshuffle-LZ4 frames, which a GPU decodes itself."""
 
-import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,9 +50,6 @@ def whole_run(rig: Rig) -> None:
     if not has_modules("a detector's run", ["h5py", "hdf5plugin", "scipy"]):
         return
     count = max((892 if rig.gpu else 64) // rig.shrink, file_data.DISTINCT_FRAMES)
-    # What takes many seconds is timed only once.
-    once = copy.copy(rig)
-    once.repeats = 1
     frames, names = write_run(rig, count)
     size = f"{FILES * count} frames, {FILES * count * frames[0].nbytes / 1e9:.1f} GB"
     size += f" stored in {mebibytes(*(rig.folder / name for name in names))}"
@@ -61,12 +57,12 @@ def whole_run(rig: Rig) -> None:
     check = equal_to(FILES * file_data.sum_of_frames(frames, count))
     ours = rig.ours(SUM, check, "auto")
     peer = script("bitshuffle on threads", chunks.sum_frames, names)
-    print_race(f"sum of {size}", ours, once.theirs([peer], check))
-    against_host(once, SUM, check, ours.seconds)
+    print_race(f"sum of {size}", ours, rig.theirs([peer], check))
+    against_host(rig, SUM, check, ours.seconds)
 
     check = write_geometry(rig, frames, count)
     ours = rig.ours(RADIAL_MEAN, check, "auto")
     peer = script(
         "a sparse matrix on threads", chunks.radial_mean, ["flat.npy", "ring.npy", *names]
     )
-    print_race(f"flat field and radial mean over {RINGS} rings", ours, once.theirs([peer], check))
+    print_race(f"flat field and radial mean over {RINGS} rings", ours, rig.theirs([peer], check))

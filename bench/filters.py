@@ -8,7 +8,7 @@ from bench.expert import filters as expert
 from bench.expert.workers import WORKERS
 from bench.peers import Peer, script
 from bench.rig import Array, Rig
-from bench.signals import KEEP_FREED_MEMORY, warmed
+from bench.signals import KEEP_FREED_MEMORY
 from bench.streaming import scaled
 
 EDGE = 2048
@@ -28,7 +28,7 @@ def race(
         return all(np.allclose(ends[end], want[end].ravel(), 0, tolerance) for end in ends)
 
     peers = [replace(peer, env=peer.env | KEEP_FREED_MEMORY) for peer in peers]
-    rig.race(title, ["eval", *formula], check, warmed(rig, peers))
+    rig.race(title, ["eval", *formula], check, rig.rehearsed(peers))
 
 
 def of_frames(rig: Rig, job: str, shape: str) -> None:

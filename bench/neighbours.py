@@ -12,7 +12,7 @@ from bench.expert.workers import cut
 from bench.jobs import NEIGHBOURS
 from bench.peers import Peer, script
 from bench.rig import Array, Check, Rig, print_race
-from bench.signals import KEEP_FREED_MEMORY, warmed
+from bench.signals import KEEP_FREED_MEMORY
 
 FORMULA = f"score, id = top_k(q @ x.T, {NEIGHBOURS}); id"
 SEARCH = ["eval", FORMULA, "q=q.npy", "x=x.npy"]
@@ -117,7 +117,7 @@ def on_the_gpu(rig: Rig) -> None:
         script(name, expert.on_the_gpu, [library, *NAMES], needs=["cupy", library])
         for name, library in (("pinned CuPy", "cupy"), ("pinned PyTorch", "torch"))
     ]
-    print_race(title, rig.ours(SEARCH, check), rig.theirs(warmed(rig, peers), check))
+    print_race(title, rig.ours(SEARCH, check), rig.theirs(rig.rehearsed(peers), check))
 
 
 def integers(rig: Rig, dtype: str, bits: int) -> None:

@@ -6,8 +6,10 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +25,9 @@ Check = Callable[[Array], bool]
 # What holds around each timed run, ours and the peers' alike. It gives variables to set.
 Setting = Callable[[], AbstractContextManager[dict[str, str]]]
 
-SLOW_SECONDS = 2
+# An everyday script that is slow, and anything that takes long, is timed only once.
+SLOW_SECONDS, LONG_SECONDS = 2, 4
+REHEARSAL_BYTES = 32 << 20
 CONTENDER = 1.3
 PR_SET_THP_DISABLE = 41
 
@@ -54,6 +58,10 @@ def as_it_is() -> AbstractContextManager[dict[str, str]]:
     return nullcontext({})
 
 
+def first_rows(array: Array) -> Array:
+    return array[: REHEARSAL_BYTES // array.strides[0]]
+
+
 @dataclass
 class Run:
     seconds: float
@@ -78,18 +86,21 @@ class Rig:
         self.repeats = repeats
         self.shrink = shrink
         self.baseline: Path | None = None
-        self.has_peers = True
+        self.kinds: Sequence[str] = KINDS
         self.cells = ""
         self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
         self.device = device or ("gpu" if self.gpu else "auto")
 
-    def call(self, *command: object, env: dict[str, str] | None = None) -> str:
+    def call(
+        self, *command: object, env: dict[str, str] | None = None, folder: Path | None = None
+    ) -> str:
         # Each BLAS must find the processor by itself, as it does for users.
         clean = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
         words = [str(word) for word in command]
-        return subprocess.check_output(words, cwd=self.folder, env=clean | (env or {}), text=True)
+        variables = clean | (env or {})
+        return subprocess.check_output(words, cwd=folder or self.folder, env=variables, text=True)
 
     def load(self, name: str) -> Array:
         array: Array
@@ -143,12 +154,14 @@ class Rig:
             earlier.append(self.time_baseline(command[1:], setting))
             seconds = self.timed(*command, "--report", "report.json", setting=setting)
             runs.append(Run(seconds, json.loads((self.folder / "report.json").read_text())))
+            if len(runs) > 1 and seconds > LONG_SECONDS:
+                break
         if "--json" in arguments:
             figures = json.loads(self.call(*command))
             np.save(self.folder / OUTPUT, list(figures.values())[1:])
         if not check(self.load(output)):
             raise SystemExit(f"wrong result from gpuproc {arguments}")
-        median = sorted(runs[1:], key=lambda run: run.seconds)[self.repeats // 2]
+        median = sorted(runs[1:], key=lambda run: run.seconds)[(len(runs) - 1) // 2]
         if all(earlier):
             median.baseline_seconds = statistics.median(earlier[1:])
         return median
@@ -175,17 +188,34 @@ class Rig:
     def lacks(self, peer: Peer) -> str | None:
         return "GPU" if peer.uses_gpu and not self.gpu else peer.lacks()
 
+    def rehearsed(
+        self, peers: list[Peer], part: Callable[[Array], Array] = first_rows
+    ) -> list[Peer]:
+        """Runs those for a GPU on a part of their inputs, so that their kernels are compiled."""
+
+        def rehearse(peer: Peer) -> None:
+            with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+                for name in map(str, peer.command):
+                    if name.endswith(".npy") and name != peer.output:
+                        np.save(Path(folder, name), part(self.load(name)))
+                self.call(*peer.command, env=peer.env, folder=Path(folder))
+
+        raced = (peer for peer in peers if peer.kind in self.kinds and not self.lacks(peer))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(rehearse, (peer for peer in raced if peer.uses_gpu)))
+        return peers
+
     def theirs(
         self, peers: Sequence[Peer], check: Check, setting: Setting = as_it_is
     ) -> list[PeerRun]:
         """Each runs once. Those near the best of their kind then get a median, as gpuproc does,
-        except for slow everyday ones. The fastest comes first."""
+        unless they take long. The fastest comes first."""
 
         def once(peer: Peer) -> float:
             return self.timed(*peer.command, env=peer.env, setting=setting)
 
         runs = []
-        for peer in peers if self.has_peers else []:
+        for peer in (peer for peer in peers if peer.kind in self.kinds):
             if missing := self.lacks(peer):
                 print(f"  skipped {peer.name}: no {missing}")
                 continue
@@ -196,8 +226,9 @@ class Rig:
         for kind in KINDS:
             rivals = [run for run in runs if run.peer.kind == kind]
             best = min((run.seconds for run in rivals), default=0)
+            is_repeated = best < (LONG_SECONDS if kind == EXPERT else SLOW_SECONDS)
             for run in rivals:
-                if run.seconds < CONTENDER * best and (kind == EXPERT or best < SLOW_SECONDS):
+                if is_repeated and run.seconds < CONTENDER * best:
                     more = [once(run.peer) for _ in range(self.repeats - 1)]
                     run.seconds = statistics.median([run.seconds, *more])
         return sorted(runs, key=lambda run: run.seconds)

@@ -36,14 +36,6 @@ def experts(run: Callable[..., None], names: Sequence[str]) -> list[Peer]:
     return [replace(peer, env=peer.env | KEEP_FREED_MEMORY) for peer in peers]
 
 
-def warmed(rig: Rig, peers: list[Peer]) -> list[Peer]:
-    """Runs those for a GPU once, so that they have compiled their kernels when timed."""
-    for peer in peers:
-        if peer.uses_gpu and not rig.lacks(peer):
-            rig.call(*peer.command, env=peer.env)
-    return peers
-
-
 def true_spectrum(x: Array) -> Array:
     window = np.hanning(SEGMENT)
     segments = np.lib.stride_tricks.sliding_window_view(x, SEGMENT, axis=0)[::HOP]
@@ -71,7 +63,7 @@ def welch(rig: Rig, dtype: str) -> None:
     if dtype == "float32" and not rig.gpu:
         peers.append(script("scipy.signal.welch", everyday.welch, ["x.npy"], needs=["scipy"]))
     title = f"Welch of {size / 2**30:g} GiB of {dtype}, {CHANNELS} channels"
-    rig.race(title, ["eval", WELCH, "x=x.npy"], check, warmed(rig, peers))
+    rig.race(title, ["eval", WELCH, "x=x.npy"], check, rig.rehearsed(peers))
 
 
 def correlation(rig: Rig) -> None:
@@ -95,7 +87,7 @@ def correlation(rig: Rig) -> None:
         script("CuPy", everyday.correlate_with_cupy, names, needs=["cupy"]),
     ]
     title = f"cross-correlation of {count} float32 frames of {EDGE} x {EDGE}"
-    rig.race(title, ["eval", CORRELATION, "x=x.npy", "r=r.npy"], check, warmed(rig, peers))
+    rig.race(title, ["eval", CORRELATION, "x=x.npy", "r=r.npy"], check, rig.rehearsed(peers))
 
 
 def spectra(rig: Rig) -> None:
