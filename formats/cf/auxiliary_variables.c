@@ -1,7 +1,7 @@
 #include "formats/cf/auxiliary_variables.h"
 
 #include "core/sizes.h"
-#include "core/widen.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 
@@ -96,16 +96,16 @@ bool cf_read_sample(Variable *variable, const Stretch *along, const char *label,
     }
     Footprint footprint;
     double elements[SAMPLE_POINTS] = {0};
-    double stored[SAMPLE_POINTS];
+
     if (!variable_footprint(variable, &footprint, error) ||
         !coordinates_check_memory(&(CoordinateTraits){.chunk_bytes = footprint.chunk_bytes}, label,
                                   memory, error) ||
         !variable_read(variable, &selection, elements, error))
         return false;
-    widen(stored, elements, (int)lattice.points, variable->dtype);
-    Conversion unpacking = cf_read_unpacking(variable);
+    int size = dtype_size(variable->dtype);
+    Unpacking unpacking = cf_read_unpacking(variable);
     for (int64_t i = 0; i < lattice.points; i++)
-        sample->value[i] =
-            (double)(stored[place_of(&lattice, along, i)] * unpacking.factor + unpacking.offset);
+        sample->value[i] = (double)unpacked_value(
+            &unpacking, (char *)elements + place_of(&lattice, along, i) * size, variable->dtype);
     return true;
 }

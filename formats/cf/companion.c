@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/cf/characters.h"
 #include "formats/cf/companion_files.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
@@ -138,11 +139,6 @@ static void measure_blocks(Companion *self, int64_t chunk_bytes)
             : max64(max64(BLOCK_BYTES, chunk_bytes) / dtype_size(self->dtype) / row, 1);
 }
 
-static bool is_packed(Variable *variable)
-{
-    return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
-}
-
 static void note_turning(Companion *self)
 {
     if (self->fit != COMPANION_FITS || !self->along[0] || !self->along[0]->wrap.is_turned)
@@ -151,7 +147,7 @@ static void note_turning(Companion *self)
     Variable *coordinates = route_follow(route, self->data);
     self->is_turned = coordinates && (!route->name || coordinates->is_coordinates);
     variable_close(coordinates);
-    if (self->is_turned && (self->dtype == DTYPE_NONE || is_packed(self->variable)))
+    if (self->is_turned && (self->dtype == DTYPE_NONE || cf_is_packed(self->variable)))
         self->fit = COMPANION_UNUSUAL;
     self->dtype = self->is_turned ? DTYPE_FLOAT64 : self->dtype;
 }
@@ -196,8 +192,7 @@ static CompanionFit admit_part(Companion *self, const Companion *part)
         !shape_equal(&part->shape, &self->shape) ||
         memcmp((const void *)part->along, (const void *)self->along, sizeof self->along) != 0 ||
         part->variable->is_text != self->variable->is_text || !part->width != !self->width ||
-        !variables_agree(part->variable, self->variable, "scale_factor") ||
-        !variables_agree(part->variable, self->variable, "add_offset") ||
+        !cf_same_packing(part->variable, self->variable) ||
         units_compare(&part->units, &self->units, &conversion) > UNITS_CONVERTIBLE)
         return COMPANION_UNTRUE;
     self->width = max64(self->width, part->width);
@@ -208,7 +203,7 @@ static CompanionFit admit_part(Companion *self, const Companion *part)
                    : COMPANION_FITS;
     if (converts || part->dtype != self->dtype)
         self->dtype = DTYPE_FLOAT64;
-    return converts && is_packed(part->variable) ? COMPANION_UNUSUAL : COMPANION_FITS;
+    return converts && cf_is_packed(part->variable) ? COMPANION_UNUSUAL : COMPANION_FITS;
 }
 
 static const Dimension *joined_dimension(const Companion *self)
@@ -262,7 +257,7 @@ static void rebase(Companion *self, const Units *units)
     self->is_rebased = true;
     self->units = *units;
     self->dtype = DTYPE_FLOAT64;
-    self->fit = is_packed(self->variable) ? COMPANION_UNUSUAL : self->fit;
+    self->fit = cf_is_packed(self->variable) ? COMPANION_UNUSUAL : self->fit;
 }
 
 bool companion_open(Companion *self, const Frame *frame, const Route *route, const Units *units,

@@ -4,6 +4,7 @@
 #include "core/strided.h"
 #include "formats/cf/characters.h"
 #include "formats/cf/companion_files.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
@@ -78,11 +79,14 @@ static void make_doubles(char *elements, int64_t count, Variable *variable,
     DType dtype = variable->dtype;
     Number fill = {.real = (double)NAN};
     cf_read_fill_value(variable, dtype, &fill);
+    DType signed_as = cf_read_unpacking(variable).dtype;
     for (int64_t i = count - 1; i >= 0; i--) {
-        long double value = element_value(elements + i * dtype_size(dtype), dtype);
+        const char *element = elements + i * dtype_size(dtype);
+        long double value = element_value(element, dtype);
         double converted =
-            (double)(value == fill.real || !isfinite(value) ? value
-                                                            : units_convert(conversion, value));
+            (double)(value == fill.real || !isfinite(value)
+                         ? value
+                         : units_convert(conversion, element_value(element, signed_as)));
         memcpy(elements + i * (int64_t)sizeof converted, &converted, sizeof converted);
     }
 }
@@ -240,7 +244,7 @@ bool companion_copy(const Companion *self, Variable *to, Error *error)
 /* How the numbers of two companions are to be compared. */
 typedef struct {
     DType dtype[2];
-    Conversion unpacking[2];
+    Unpacking unpacking[2];
     Conversion conversion; /* from the second's units to the first's */
     bool is_lenient, wraps;
 } Likening;
@@ -251,9 +255,8 @@ static bool numbers_agree(const Likening *rule, const Text *values)
     for (int64_t i = 0; i < (int64_t)values[0].length / size[0]; i++) {
         long double own[2];
         for (int side = 0; side < 2; side++)
-            own[side] =
-                units_convert(&rule->unpacking[side],
-                              element_value(values[side].data + i * size[side], rule->dtype[side]));
+            own[side] = unpacked_value(&rule->unpacking[side], values[side].data + i * size[side],
+                                       rule->dtype[side]);
         if (own[0] == own[1] && units_convert_nothing(&rule->conversion))
             continue;
         long double gap = own[0] - units_convert(&rule->conversion, own[1]);
@@ -274,9 +277,8 @@ bool companions_compare(const Companion *a, const Companion *b, bool exactly, bo
                      .wraps = !exactly && units_are_longitudes(&a->units)};
     UnitsRelation relation = units_compare(&b->units, &a->units, &rule.conversion);
     /* Two cells of one variable are never the same place, however near they lie. */
-    bool is_stored_alike = a->dtype == b->dtype && relation == UNITS_SAME &&
-                           variables_agree(a->variable, b->variable, "scale_factor") &&
-                           variables_agree(a->variable, b->variable, "add_offset");
+    bool is_stored_alike =
+        a->dtype == b->dtype && relation == UNITS_SAME && cf_same_packing(a->variable, b->variable);
     rule.is_lenient = !exactly && !units_are_dates(&a->units) &&
                       !(is_stored_alike && a->frame && b->frame &&
                         strcmp(a->variable->dataset->path, b->variable->dataset->path) == 0);

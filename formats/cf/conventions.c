@@ -80,20 +80,19 @@ static void add_default_fill(const Reading *self)
     packing->masks |= packing->has_default_fill;
 }
 
-static bool read_signedness(Reading *self)
+bool cf_read_sign(Variable *variable, DType *dtype)
 {
     Text text = {0};
-    variable_add_json(self->variable, "_Unsigned", &text);
+    if (dtype_with_other_sign(*dtype) != DTYPE_NONE)
+        variable_add_json(variable, "_Unsigned", &text);
     const char *word = text_string(&text) + (text_string(&text)[0] == '"');
     bool is_unsigned = strncasecmp(word, "true", 4) == 0;
-    bool applies = text.length > 0 && strchr("iu", dtype_kind(self->dtype));
-    bool understood = !applies || is_unsigned || strncasecmp(word, "false", 5) == 0;
-    bool failed = text.failed;
+    bool is_stated = is_unsigned || strncasecmp(word, "false", 5) == 0;
+    bool understood = is_stated || text.length == 0;
+    if (is_stated)
+        *dtype = dtype_from_kind(is_unsigned ? 'u' : 'i', dtype_size(*dtype));
     text_free(&text);
-    if (applies)
-        self->dtype = dtype_from_kind(is_unsigned ? 'u' : 'i', dtype_size(self->dtype));
-    return failed ? fail_no_memory(self->error)
-                  : understood || fail_attribute(self->source, "_Unsigned", self->error);
+    return understood;
 }
 
 static bool check_not_packed(Variable *variable, const Source *source, Error *error)
@@ -134,7 +133,8 @@ bool cf_read_packing(Variable *variable, const Source *source, Packing *packing,
     DType scale_dtype;
     bool understood = read_factor(&reading, "scale_factor", &packing->scale, &scale_dtype);
     understood &= read_factor(&reading, "add_offset", &packing->offset, &(DType){DTYPE_NONE});
-    understood &= read_signedness(&reading);
+    understood &=
+        cf_read_sign(variable, &reading.dtype) || fail_attribute(source, "_Unsigned", error);
     understood &= read_marks(&reading, "_FillValue", &packing->fill_values);
     understood &= read_marks(&reading, "missing_value", &packing->missing_values);
     packing->scale_dtype =

@@ -12,6 +12,9 @@
 bool cf_read_packing(Variable *variable, const Source *source, Packing *packing, DType *dtype,
                      Error *error);
 
+/* Gives an integer type the sign that _Unsigned asks for. False if that cannot be understood. */
+bool cf_read_sign(Variable *variable, DType *dtype);
+
 /* Adds valid_range, valid_min and valid_max to the source's packing. Fails in the same way. */
 bool cf_read_valid_range(Variable *variable, Source *source, Error *error);
 

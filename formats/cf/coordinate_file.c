@@ -1,8 +1,8 @@
 #include "formats/cf/coordinate_file.h"
 
-#include "core/element.h"
 #include "core/sizes.h"
 #include "formats/cf/companion.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 
@@ -14,7 +14,7 @@
 struct CoordinateFile {
     const char *path;
     Variable *variable; /* NULL if there is none */
-    Conversion unpacking;
+    Unpacking unpacking;
     Text block;
 };
 
@@ -48,8 +48,10 @@ static bool describe(CoordinateFile *self, CoordinateTraits *traits, Error *erro
                                  .identity = footprint.identity};
     cf_read_meaning(variable, traits);
     self->unpacking = cf_read_unpacking(variable);
-    traits->dtype = units_convert_nothing(&self->unpacking) ? variable->dtype : DTYPE_FLOAT64;
-    traits->is_single = variable->dtype == DTYPE_FLOAT32 || traits->dtype != variable->dtype;
+    bool scales = unpacking_scales(&self->unpacking);
+    traits->dtype = scales ? DTYPE_FLOAT64 : self->unpacking.dtype;
+    traits->is_single =
+        variable->dtype == DTYPE_FLOAT32 || (scales && variable->dtype != DTYPE_FLOAT64);
     return sound;
 }
 
@@ -89,8 +91,7 @@ static void decode_block(const CoordinateFile *self, int64_t count, long double 
             values[i] = coordinate_of_text(next);
             next += strlen(next) + 1;
         } else {
-            values[i] =
-                element_value(next, dtype) * self->unpacking.factor + self->unpacking.offset;
+            values[i] = unpacked_value(&self->unpacking, next, dtype);
             next += dtype_size(dtype);
         }
     }

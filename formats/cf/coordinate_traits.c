@@ -28,19 +28,6 @@ void cf_read_meaning(Variable *variable, CoordinateTraits *traits)
     read_word(variable, "axis", traits->axis, sizeof traits->axis);
 }
 
-static double read_factor(Variable *variable, const char *name, double otherwise)
-{
-    Number number;
-    DType dtype;
-    return variable_numbers(variable, name, &number, 1, &dtype) == 1 ? number.real : otherwise;
-}
-
-Conversion cf_read_unpacking(Variable *variable)
-{
-    return (Conversion){read_factor(variable, "scale_factor", 1),
-                        .offset = read_factor(variable, "add_offset", 0)};
-}
-
 bool cf_same_units(Variable *a, Variable *b)
 {
     Units units[] = {read_units(a), read_units(b)};

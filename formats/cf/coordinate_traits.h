@@ -8,9 +8,6 @@
 /* Sets the units, the standard name and the axis. */
 void cf_read_meaning(Variable *variable, CoordinateTraits *traits);
 
-/* What scale_factor and add_offset make of stored values. */
-Conversion cf_read_unpacking(Variable *variable);
-
 /* Whether both lack units, or have the same in any spelling. */
 bool cf_same_units(Variable *a, Variable *b);
 

@@ -2,6 +2,7 @@
 
 #include "core/element.h"
 #include "core/sizes.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/frames.h"
 #include "formats/cf/output_attributes.h"
@@ -27,7 +28,7 @@ static bool is_coordinate(const Companion *companion, const char *name)
 static bool read_values(const Companion *companion, NamedAuxiliary *found, Error *error)
 {
     DType dtype = companion->dtype;
-    Conversion unpacking = cf_read_unpacking(companion->variable);
+    Unpacking unpacking = cf_read_unpacking(companion->variable);
     Number fill = {.real = (double)NAN};
     cf_read_fill_value(companion->variable, companion->variable->dtype, &fill);
     Number missing = fill;
@@ -35,8 +36,7 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
     if (variable_numbers(companion->variable, "missing_value", &missing, 1, &written_as) != 1 ||
         !packing_cast_mark(&missing, written_as, companion->variable->dtype))
         missing = fill;
-    found->dtype =
-        dtype == DTYPE_FLOAT32 && units_convert_nothing(&unpacking) ? dtype : DTYPE_FLOAT64;
+    found->dtype = dtype == DTYPE_FLOAT32 && !unpacking_scales(&unpacking) ? dtype : DTYPE_FLOAT64;
     for (int axis = 0; axis < companion->shape.rank; axis++)
         found->along |= 1U << companion->place[axis];
     int64_t count = shape_elements(&companion->shape);
@@ -51,7 +51,7 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
             long double value = element_value(block.data + i, dtype);
             *next++ = value == fill.real || value == missing.real
                           ? (double)NAN
-                          : (double)units_convert(&unpacking, value);
+                          : (double)unpacked_value(&unpacking, block.data + i, dtype);
         }
     }
     text_free(&block);

@@ -1,5 +1,6 @@
 #include "formats/cf/output_attributes.h"
 
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/file_attributes.h"
 #include "formats/cf/fill_choice.h"
@@ -136,11 +137,6 @@ bool cf_inherit_meaning(Variable *made, Variable *original, Error *error)
     return copied;
 }
 
-static bool is_scaled(Variable *variable)
-{
-    return variable_has(variable, "scale_factor") || variable_has(variable, "add_offset");
-}
-
 static void strike_differing(StringList *names, Variable *first, Variable *other)
 {
     for (int i = 0; i < names->count; i++)
@@ -154,7 +150,7 @@ static bool strike_stale(StringList *names, Variable *first, const Metadata *met
                          bool converts, Error *error)
 {
     bool keeps_packing = !converts && !metadata->decoded && !metadata->masked;
-    bool scaled = is_scaled(first);
+    bool scaled = cf_is_packed(first);
     for (int file = 1; file < metadata->files.count; file++) {
         Variable *other = variable_revisit(metadata, file, error);
         if (!other)
@@ -162,7 +158,7 @@ static bool strike_stale(StringList *names, Variable *first, const Metadata *met
         strike_differing(names, first, other);
         for (const char *const *name = PACKING; keeps_packing && *name; name++)
             keeps_packing = variables_agree(first, other, *name);
-        scaled |= is_scaled(other);
+        scaled |= cf_is_packed(other);
         if (!variable_leave(other, true, "read its attributes", error))
             return false;
     }

@@ -3,6 +3,7 @@
 #include "core/element.h"
 #include "core/sizes.h"
 #include "formats/cf/converted_coordinates.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
@@ -69,13 +70,9 @@ static PieceOutcome compare_block(const Piece *block, const Text *values, Text *
 
 static bool mean_the_same(Variable *from, Variable *to)
 {
-    static const char *const MEANING[] = {"scale_factor", "add_offset", "_Unsigned"};
-    bool same = variable_can_be_coordinates(from) && from->is_text == to->is_text &&
-                (!to->type_details || to->type_details == from->type_details) &&
-                cf_same_units(from, to);
-    for (int i = 0; same && i < COUNT_OF(MEANING); i++)
-        same = variables_agree(from, to, MEANING[i]);
-    return same;
+    return variable_can_be_coordinates(from) && from->is_text == to->is_text &&
+           (!to->type_details || to->type_details == from->type_details) &&
+           cf_same_units(from, to) && cf_same_packing(from, to);
 }
 
 static PieceOutcome for_each_block(const Piece *piece, BlockAction *act, Error *error)

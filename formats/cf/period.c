@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "formats/cf/auxiliary_dates.h"
 #include "formats/cf/companion_files.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/dataset/variable.h"
@@ -72,7 +73,7 @@ static bool take_cells(const Companion *bounds, Survey *survey, Error *error)
 {
     if (bounds->fit != COMPANION_FITS || bounds->dtype == DTYPE_NONE || bounds->shape.rank != 2)
         return true;
-    Conversion unpacking = cf_read_unpacking(bounds->variable);
+    Unpacking unpacking = cf_read_unpacking(bounds->variable);
     Number fill = {.real = (double)NAN};
     cf_read_fill_value(bounds->variable, bounds->variable->dtype, &fill);
     size_t size = (size_t)dtype_size(bounds->dtype);
@@ -87,7 +88,7 @@ static bool take_cells(const Companion *bounds, Survey *survey, Error *error)
             long double value = element_value(values.data + i, bounds->dtype);
             if (value == fill.real || !isfinite(value))
                 continue;
-            value = units_convert(&unpacking, value);
+            value = unpacked_value(&unpacking, values.data + i, bounds->dtype);
             near = value + turns_towards(survey, value, near);
             widen_to(survey->range, near);
         }

@@ -1,9 +1,9 @@
 #include "formats/cf/stacked_scalars.h"
 
-#include "core/element.h"
 #include "core/sizes.h"
 #include "formats/cf/characters.h"
 #include "formats/cf/companion_files.h"
+#include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
@@ -63,10 +63,9 @@ static bool read_numbers(Variable *variable, long double *number, Error *error)
     if (!variable_footprint(variable, &(Footprint){0}, error) ||
         !variable_read(variable, &(Selection){{.size = variable->shape}, {1}}, elements, error))
         return false;
-    Conversion unpacking = cf_read_unpacking(variable);
+    Unpacking unpacking = cf_read_unpacking(variable);
     for (int64_t i = 0; i < shape_elements(&variable->shape); i++)
-        number[i] = units_convert(&unpacking,
-                                  element_value((char *)elements + i * dtype_size(dtype), dtype));
+        number[i] = unpacked_value(&unpacking, (char *)elements + i * dtype_size(dtype), dtype);
     return true;
 }
 

@@ -173,3 +173,22 @@ def test_counts_that_the_file_cannot_hold(host):
         file.write(b"CDF\1" + words(0, 0, 0, 12, 1) + attribute)
         file.truncate(2**28)
     assert "limit of 16 MiB" in host.error(65, "info", "x.nc")
+
+
+def test_coordinates_may_be_unsigned(host):
+    for name, band in ("a.nc", np.uint8([100, 150, 200])), ("b.nc", np.uint16([300, 40000, 50000])):
+        with netCDF4.Dataset(host.folder / name, "w", format=CLASSIC[1]) as file:
+            file.createDimension("band", 3)
+            for coordinate in "band", "height":
+                stored = band.view(f"i{band.itemsize}")
+                file.createVariable(coordinate, stored.dtype, "band")[:] = stored
+                file[coordinate]._Unsigned = "true"
+            file["height"].scale_factor = 0.5
+            file.createVariable("v", "f4", "band")[:] = [1, 2, 3]
+            file["v"].coordinates = "height"
+        for coordinate, want in ("band", band), ("height", band / 2):
+            assert_same_bits(host.array("eval", f"coord(x, '{coordinate}')", f"x={name}:v"), want)
+    assert host.array("convert", "a.nc:v[band=120..255]").tolist() == [2, 3]
+    host.text("convert", "?.nc:v", "-o", "joined.nc:v")
+    with netCDF4.Dataset(host.folder / "joined.nc") as joined:
+        assert joined["band"][:].tolist() == [100, 150, 200, 300, 40000, 50000]
