@@ -32,16 +32,13 @@ static bool consider_siblings(Variable *data, const Dimension *own, AuxiliaryDat
                               Error *error)
 {
     Contents contents = {0};
-    Variable *root;
-    bool done = dataset_find(data->dataset, "/", &root, error) &&
-                (!root || !root->is_group || data->dataset->format->list(root, &contents, error));
+    bool done = dataset_list_all(data->dataset, &contents, error);
     for (int i = 0; done && i < contents.count; i++) {
         const char *path = contents.item[i].paths.items[0];
         if (contents.item[i].reach == REACH_DATASET && paths_are_siblings(path, data->path))
             consider(data, own, basename(path), true, found);
     }
     contents_free(&contents);
-    variable_close(root);
     return done;
 }
 

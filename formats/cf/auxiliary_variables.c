@@ -9,7 +9,7 @@
 
 bool cf_is_measure(const Variable *variable)
 {
-    return variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype) &&
+    return variable_is_real(variable) &&
            !variable->type_details;
 }
 
@@ -86,7 +86,7 @@ bool cf_read_sample(Variable *variable, const Stretch *along, const char *label,
     sample->count = lattice.points;
     if (lattice.points == 0)
         return true;
-    if (variable->dtype == DTYPE_NONE || dtype_is_complex(variable->dtype))
+    if (!variable_is_real(variable))
         return fail(error, ERROR_DATA, "%s: its coordinates are no real numbers", label);
     Selection selection = {.box.size.rank = lattice.rank};
     for (int i = 0; i < lattice.rank; i++) {

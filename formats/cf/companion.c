@@ -8,6 +8,7 @@
 #include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/cf/references.h"
 
 #include <string.h>
 
@@ -27,8 +28,7 @@ Variable *route_follow(const Route *route, Variable *data)
     Variable *parent = route_follow(route->parent, data);
     Text name = {0};
     if (parent)
-        variable_add_string(parent, variable_has(parent, "bounds") ? "bounds" : "climatology",
-                            &name);
+        cf_add_bounds_name(parent, &name);
     Variable *bounds = name.length > 0 ? variable_open_beside(data, name.data) : NULL;
     text_free(&name);
     variable_close(parent);
@@ -101,7 +101,7 @@ static CompanionFit arrange(Companion *self)
     Variable *variable = self->variable;
     int rank = variable->shape.rank;
     int place[MOST_COMPANION_AXES] = {0};
-    bool is_number = variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
+    bool is_number = variable_is_real(variable);
     if (rank > MOST_COMPANION_AXES || variable->is_placeholder || variable->reversed)
         return COMPANION_UNUSUAL;
     uint32_t seen = 0;
@@ -289,7 +289,7 @@ void companion_wrap(Companion *self, Variable *variable, int rank)
         .variable = variable_share(variable), .units = traits.units, .dtype = variable->dtype};
     self->width = variable->shape.rank == rank + 1 ? characters_width(variable) : 0;
     rank = variable->shape.rank - (self->width > 0);
-    bool is_number = variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
+    bool is_number = variable_is_real(variable);
     if (rank > MOST_COMPANION_AXES || !(is_number || (variable->is_text && rank <= 1)))
         self->fit = COMPANION_UNUSUAL;
     for (int axis = 0; self->fit == COMPANION_FITS && axis < rank; axis++)

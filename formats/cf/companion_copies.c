@@ -256,11 +256,9 @@ static bool set_reference(const Copier *self, Variable *copy, Reference referenc
 static bool follow_bounds(Copier *self, const Frame *frame, const Route *route, Variable *original,
                           Variable *copy)
 {
-    Reference reference =
-        variable_has(original, "bounds") ? REFERENCE_BOUNDS : REFERENCE_CLIMATOLOGY;
     Text name = {0};
-    Text given = {0};
-    variable_add_string(original, REFERENCE_ATTRIBUTES[reference], &name);
+Text given = {0};
+Reference reference = cf_add_bounds_name(original, &name);
     CoordinateTraits traits = {0};
     cf_read_meaning(copy, &traits);
     Route to_bounds = {.parent = route};
@@ -280,7 +278,7 @@ bool copier_compare_bounds(const Copier *self, const Frame *frame, const Route *
                            Variable *shared, bool *differ)
 {
     Text name = {0};
-    variable_add_string(shared, variable_has(shared, "bounds") ? "bounds" : "climatology", &name);
+    cf_add_bounds_name(shared, &name);
     char path[PATH_MAX];
     const FilePlan *plan = self->writer->plan;
     /* A result has no values yet. */

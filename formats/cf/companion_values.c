@@ -19,19 +19,8 @@
 Piece next_piece(const Dimension *dimension, Stretch *rest)
 {
     Piece piece = {.stretch = dimension ? wrap_first_run(&dimension->wrap, *rest) : *rest};
-    if (dimension && dimension->joined) {
-        const int64_t *end = dimension->owner->file_end;
-        for (int high = dimension->owner->files.count - 1; piece.file < high;) {
-            int middle = (piece.file + high) / 2;
-            if (piece.stretch.first < end[middle])
-                high = middle;
-            else
-                piece.file = middle + 1;
-        }
-        int64_t start = piece.file > 0 ? end[piece.file - 1] : 0;
-        piece.stretch =
-            stretch_within(piece.stretch, start, end[piece.file] - start, &(int64_t){0});
-    }
+    if (dimension && dimension->joined)
+piece.file = metadata_locate(dimension->owner, &piece.stretch);
     rest->first += piece.stretch.count * rest->step;
     rest->count -= piece.stretch.count;
     return piece;
@@ -143,7 +132,7 @@ static bool read_converted(const Portion *part, Error *error)
     bool is_as_before =
         variable && variable->shape.rank == self->variable->shape.rank &&
         (self->dtype == DTYPE_FLOAT64
-             ? variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype)
+             ? variable_is_real(variable)
              : variable->dtype == self->dtype && units_convert_nothing(&conversion));
     bool read = is_as_before ? variable_footprint(variable, &(Footprint){0}, error) &&
                                    read_from(part, variable, &conversion, error)

@@ -148,10 +148,8 @@ static bool list_renewed(Dataset *old, const FilePlan *plan, StringList *renewed
 static bool list_needed(Dataset *old, const FilePlan *plan, const StringList *renewed,
                         StringList *needed, Error *error)
 {
-    Variable *root;
     Contents contents = {0};
-    bool done = dataset_find(old, "/", &root, error) &&
-                (!root || old->format->list(root, &contents, error));
+bool done = dataset_list_all(old, &contents, error);
     for (int i = 0; done && i < contents.count; i++) {
         const StringList *paths = &contents.item[i].paths;
         const char *path = paths->items[0];
@@ -161,7 +159,6 @@ static bool list_needed(Dataset *old, const FilePlan *plan, const StringList *re
             done = add_needs(old, path, needed, error);
     }
     contents_free(&contents);
-    variable_close(root);
     return done && complete(old, needed, renewed, error);
 }
 

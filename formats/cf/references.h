@@ -21,6 +21,9 @@ extern const char *const REFERENCE_ATTRIBUTES[REFERENCES];
 /* Adds the names of all its auxiliary and scalar coordinates, with spaces between them. */
 void cf_add_coordinate_names(Variable *variable, Text *names);
 
+/* Adds the name of its bounds, if it has any, and says which attribute gives that. */
+Reference cf_add_bounds_name(Variable *variable, Text *name);
+
 /* A word of such an attribute. */
 typedef struct {
     char *text;     /* without its colon */

@@ -31,16 +31,11 @@ typedef struct {
     bool differs, rises, falls;
 } Course;
 
-static bool is_real(const Variable *variable)
-{
-    return variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
-}
-
 static bool is_scalar(Variable *variable)
 {
     return variable && !variable->is_placeholder &&
            (variable->shape.rank == 0
-                ? is_real(variable) || variable->is_text
+                ? variable_is_real(variable) || variable->is_text
                 : variable->shape.rank == 1 && characters_width(variable) > 0);
 }
 
@@ -50,7 +45,7 @@ bool cf_has_scalar(const Metadata *input, const char *name, bool *has, Error *er
     if (!data)
         return false;
     Variable *scalar = variable_open_beside(data, name);
-    *has = is_scalar(scalar) && is_real(scalar);
+    *has = is_scalar(scalar) && variable_is_real(scalar);
     variable_close(scalar);
     return variable_leave(data, true, READING_COMPANIONS, error);
 }
@@ -90,13 +85,12 @@ static bool read_scalar(Variable *data, const char *name, Reading *reading, Text
     bool read = true;
     if (reading->is_there) {
         cf_read_meaning(scalar, &reading->traits);
-        reading->traits.is_text = !is_real(scalar);
-        read = (is_real(scalar) ? read_numbers : read_label)(scalar, reading->number, error);
-        variable_add_string(scalar, variable_has(scalar, "bounds") ? "bounds" : "climatology",
-                            bounds);
+        reading->traits.is_text = !variable_is_real(scalar);
+        read = (variable_is_real(scalar) ? read_numbers : read_label)(scalar, reading->number, error);
+        cf_add_bounds_name(scalar, bounds);
     }
     Variable *pair = bounds->length > 0 ? variable_open_beside(data, bounds->data) : NULL;
-    if (pair && is_real(pair) && shape_equal(&pair->shape, &(Shape){1, {2}}))
+    if (pair && variable_is_real(pair) && shape_equal(&pair->shape, &(Shape){1, {2}}))
         read = read && read_numbers(pair, reading->number + LOWER_BOUND, error);
     else
         text_clear(bounds);

@@ -33,13 +33,10 @@ Variable *dataset_look_up(Dataset *dataset, ArrayName *name, Error *error)
     Variable *found;
     if (!dataset_find(dataset, name->dataset, &found, error) || found)
         return found;
-    Variable *root;
     Contents contents = {0};
-    if (dataset_find(dataset, "/", &root, error) &&
-        (!root || !root->is_group || dataset->format->list(root, &contents, error)))
-        choice_explain_absence(&contents, name, error);
-    contents_free(&contents);
-    variable_close(root);
+if (dataset_list_all(dataset, &contents, error))
+choice_explain_absence(&contents, name, error);
+contents_free(&contents);
     return NULL;
 }
 

@@ -113,3 +113,11 @@ bool dataset_find(Dataset *dataset, const char *path, Variable **found, Error *e
         own->is_coordinates |= strcmp(own->dimensions.items[0], basename(tidy)) == 0;
     return true;
 }
+
+bool dataset_list_all(Dataset *dataset, Contents *contents, Error *error)
+{
+Variable *root;
+bool listed = dataset_find(dataset, "/", &root, error) && (!root || !root->is_group || dataset->format->list(root, contents, error));
+variable_close(root);
+return listed;
+}

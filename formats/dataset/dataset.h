@@ -167,4 +167,7 @@ void dataset_tidy_path(char path[PATH_MAX + 1], const char *typed);
 /* As DatasetFormat.find, for any path. */
 bool dataset_find(Dataset *dataset, const char *path, Variable **found, Error *error);
 
+/* Adds all its arrays, unless "/" is itself the only one. */
+bool dataset_list_all(Dataset *dataset, Contents *contents, Error *error);
+
 #endif

@@ -40,6 +40,9 @@ typedef bool VariableReader(Variable *variable, const Selection *selection, void
 bool variable_read_lifted(Variable *variable, const Selection *selection, VariableReader *read,
                           void *values, Error *error);
 
+/* Whether it holds numbers that are not complex. */
+bool variable_is_real(const Variable *variable);
+
 /* Whether it is one row of real numbers or strings. Accepts NULL. */
 bool variable_can_be_coordinates(const Variable *variable);
 

@@ -41,23 +41,13 @@ void variable_add_string(Variable *variable, const char *name, Text *out)
     attribute_free(&value);
 }
 
-static bool string_matches(Variable *variable, const char *name, const char *text, size_t length)
+bool variable_says(Variable *variable, const char *name, const char *text)
 {
     Attribute value;
     variable_attribute(variable, name, &value);
-    bool matches = strncmp(attribute_string(&value, 0), text, length) == 0;
+    bool matches = strcmp(attribute_string(&value, 0), text) == 0;
     attribute_free(&value);
     return matches;
-}
-
-bool variable_says(Variable *variable, const char *name, const char *text)
-{
-    return string_matches(variable, name, text, strlen(text) + 1);
-}
-
-bool variable_begins(Variable *variable, const char *name, const char *start)
-{
-    return string_matches(variable, name, start, strlen(start));
 }
 
 void variable_add_json(Variable *variable, const char *name, Text *json)

@@ -16,9 +16,8 @@ int variable_numbers(Variable *variable, const char *name, Number *numbers, int 
 /* Adds the attribute's first string, if it has one. */
 void variable_add_string(Variable *variable, const char *name, Text *out);
 
-/* Whether that string is this text, or starts with it. */
+/* Whether that string is this text. */
 bool variable_says(Variable *variable, const char *name, const char *text);
-bool variable_begins(Variable *variable, const char *name, const char *start);
 
 /* As attribute_add_json; adds nothing if there is no such attribute. */
 void variable_add_json(Variable *variable, const char *name, Text *json);

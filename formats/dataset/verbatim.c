@@ -32,12 +32,12 @@ static int locate(const Metadata *input, int dimensions, const int64_t *index, S
             &own->wrap,
             (Stretch){taken.first + index[i] * taken.step, llabs(taken.step),
                       may_run ? min64(taken.count - index[i], VERBATIM_LONGEST_RUN) : 1});
-        while (own->joined && taken.first >= input->file_end[file])
-            file++;
+        if (own->joined)
+file = metadata_locate(input, &taken);
         if (own->joined && input->is_stacked)
             continue;
         run->box.start[own->stored_axis] =
-            taken.first - (own->joined && file > 0 ? input->file_end[file - 1] : 0);
+            taken.first;
         run->box.size.dim[own->stored_axis] = taken.count;
         run->step[own->stored_axis] = taken.step;
     }

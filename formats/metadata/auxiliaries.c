@@ -166,8 +166,7 @@ static bool compare_views(const View *a, const View *b, int64_t memory, Mismatch
     memcpy(mismatch->name[1], b->auxiliary->name, sizeof mismatch->name[1]);
     for (int i = 0; i < b->auxiliary->rank && !mismatch->mirrored; i++) {
         View flipped = *b;
-        Stretch *own = &flipped.taken[i];
-        *own = (Stretch){own->first + (own->count - 1) * own->step, -own->step, own->count};
+        flipped.taken[i] = stretch_reversed(b->taken[i]);
         if (!take_sample(b, flipped.taken, memory, &second, error))
             return false;
         if (samples_agree(a, first, b, &second)) {

@@ -123,7 +123,7 @@ static bool find_relation(Match *match, Relation *relation, Error *error)
         return true;
     *relation = COORDINATES_MIRRORED;
     *second =
-        (Stretch){second->first + (second->count - 1) * second->step, -second->step, second->count};
+        stretch_reversed(*second);
     if (!agree_in_order(match, &agree, error))
         return false;
     if (!agree)

@@ -114,17 +114,8 @@ static bool seek(Coordinates *self, Stretch *stretch, Error *error)
     *stretch = wrap_first_run(&dimension->wrap, *stretch);
     if (!dimension->joined)
         return true;
-    const int64_t *end = dimension->owner->file_end;
-    int file = self->file;
-    while (stretch->first >= end[file])
-        file++;
-    while (file > 0 && stretch->first < end[file - 1])
-        file--;
-    if (file != self->file && !open_file(self, file, error))
-        return false;
-    int64_t start = file > 0 ? end[file - 1] : 0;
-    *stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
-    return true;
+    int file = metadata_locate(dimension->owner, stretch);
+return file == self->file || open_file(self, file, error);
 }
 
 /* Whether the open file's values are other dates than they would be in the first one's calendar. */

@@ -17,6 +17,11 @@ Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *
     return (Stretch){stretch.first + *skipped * stretch.step - start, stretch.step, end - *skipped};
 }
 
+Stretch stretch_reversed(Stretch stretch)
+{
+return (Stretch){stretch.first + (stretch.count - 1) * stretch.step, -stretch.step, stretch.count};
+}
+
 long double wrap_shift(const Wrap *wrap, long double longitude)
 {
     return wrap->is_turned && isfinite(longitude)
@@ -155,6 +160,19 @@ bool dimension_is_dropped(const Dimension *dimension)
         if (seen[axis].owner && seen[axis].stored_axis == dimension->stored_axis)
             return false;
     return true;
+}
+
+int metadata_locate(const Metadata *metadata, Stretch *stretch)
+{
+const int64_t *end = metadata->file_end;
+int file = 0;
+for (int high = metadata->files.count - 1; file < high;) {
+int middle = (file + high) / 2;
+if (stretch->first < end[middle]) high = middle; else file = middle + 1;
+}
+int64_t start = file > 0 ? end[file - 1] : 0;
+*stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
+return file;
 }
 
 int metadata_next_file(const Metadata *metadata, int file)

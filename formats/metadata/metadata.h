@@ -23,6 +23,9 @@ typedef struct {
  * `skipped` to how many of its indexes came before those. */
 Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *skipped);
 
+/* The same indexes from the last to the first. */
+Stretch stretch_reversed(Stretch stretch);
+
 enum { FULL_TURN = 360 };
 
 /* What a selection of longitudes does beyond taking a stretch. All zeros is nothing. */
@@ -104,6 +107,10 @@ const Dimension *metadata_stored_dimension(const Metadata *metadata, int stored_
 
 /* Whether an index in its owner's slice has dropped it. */
 bool dimension_is_dropped(const Dimension *dimension);
+
+/* For a stretch of the joined axis: returns the file that holds its first index, and narrows it to
+ * that file, counted from the file's start. */
+int metadata_locate(const Metadata *metadata, Stretch *stretch);
 
 /* The first file, from number `file` on, of which the slice takes anything; or the count of files.
  */
