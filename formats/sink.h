@@ -73,14 +73,14 @@ typedef struct {
 typedef struct {
     DType dtype;
     Shape shape;       /* the first extent may be unknown; boxes then decide it */
-    Storage inherited; /* used by HDF5 where the options are silent */
+    Storage inherited; /* for a format with chunks, where the options are silent */
     Axes axes;
     Provenance provenance;
     const Metadata *original; /* of the first input, or NULL */
     bool is_merged;           /* from parts, so that `original` is their outline */
     bool is_logical;          /* its integers stand for bools */
     const Part *part;         /* set if it is a shard's */
-    const Parts *blocks; /* set if it is those again, which HDF5 may link to or copy as stored */
+    const Parts *blocks; /* the parts that it merges, if their blocks may be linked to or copied */
 } Result;
 
 /* One box on its way out. */
@@ -124,7 +124,7 @@ struct Sink {
     Legend legend;        /* a picture sets it in sink_commit */
 };
 
-/* The chunks that an HDF5 output of this result would have; rank 0 for none. */
+/* The chunks that this result would have in a format with chunks; rank 0 for none. */
 bool sink_foresee_chunks(const OutputOptions *options, const Result *result, Shape *chunks,
                          Error *error);
 

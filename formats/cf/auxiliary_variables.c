@@ -9,8 +9,7 @@
 
 bool cf_is_measure(const Variable *variable)
 {
-    return variable_is_real(variable) &&
-           !variable->type_details;
+    return variable_is_real(variable) && !variable->type_details;
 }
 
 static uint64_t dimension_key(Variable *variable, int axis)

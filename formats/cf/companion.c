@@ -6,9 +6,9 @@
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
-#include "formats/cf/references.h"
 
 #include <string.h>
 

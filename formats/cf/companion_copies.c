@@ -257,8 +257,8 @@ static bool follow_bounds(Copier *self, const Frame *frame, const Route *route, 
                           Variable *copy)
 {
     Text name = {0};
-Text given = {0};
-Reference reference = cf_add_bounds_name(original, &name);
+    Text given = {0};
+    Reference reference = cf_add_bounds_name(original, &name);
     CoordinateTraits traits = {0};
     cf_read_meaning(copy, &traits);
     Route to_bounds = {.parent = route};

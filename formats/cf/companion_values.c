@@ -20,7 +20,7 @@ Piece next_piece(const Dimension *dimension, Stretch *rest)
 {
     Piece piece = {.stretch = dimension ? wrap_first_run(&dimension->wrap, *rest) : *rest};
     if (dimension && dimension->joined)
-piece.file = metadata_locate(dimension->owner, &piece.stretch);
+        piece.file = metadata_locate(dimension->owner, &piece.stretch);
     rest->first += piece.stretch.count * rest->step;
     rest->count -= piece.stretch.count;
     return piece;
@@ -129,11 +129,10 @@ static bool read_converted(const Portion *part, Error *error)
     Units units = route_units(self->route, data);
     Conversion conversion;
     units_compare(&units, &self->units, &conversion);
-    bool is_as_before =
-        variable && variable->shape.rank == self->variable->shape.rank &&
-        (self->dtype == DTYPE_FLOAT64
-             ? variable_is_real(variable)
-             : variable->dtype == self->dtype && units_convert_nothing(&conversion));
+    bool is_as_before = variable && variable->shape.rank == self->variable->shape.rank &&
+                        (self->dtype == DTYPE_FLOAT64 ? variable_is_real(variable)
+                                                      : variable->dtype == self->dtype &&
+                                                            units_convert_nothing(&conversion));
     bool read = is_as_before ? variable_footprint(variable, &(Footprint){0}, error) &&
                                    read_from(part, variable, &conversion, error)
                              : fail(error, ERROR_DATA,

@@ -149,7 +149,7 @@ static bool list_needed(Dataset *old, const FilePlan *plan, const StringList *re
                         StringList *needed, Error *error)
 {
     Contents contents = {0};
-bool done = dataset_list_all(old, &contents, error);
+    bool done = dataset_list_all(old, &contents, error);
     for (int i = 0; done && i < contents.count; i++) {
         const StringList *paths = &contents.item[i].paths;
         const char *path = paths->items[0];

@@ -22,9 +22,10 @@ void cf_add_coordinate_names(Variable *variable, Text *names)
 
 Reference cf_add_bounds_name(Variable *variable, Text *name)
 {
-Reference reference = variable_has(variable, "bounds") ? REFERENCE_BOUNDS : REFERENCE_CLIMATOLOGY;
-variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], name);
-return reference;
+    Reference reference =
+        variable_has(variable, "bounds") ? REFERENCE_BOUNDS : REFERENCE_CLIMATOLOGY;
+    variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], name);
+    return reference;
 }
 
 bool reference_next_word(Reference reference, char **rest, Word *word)

@@ -86,7 +86,8 @@ static bool read_scalar(Variable *data, const char *name, Reading *reading, Text
     if (reading->is_there) {
         cf_read_meaning(scalar, &reading->traits);
         reading->traits.is_text = !variable_is_real(scalar);
-        read = (variable_is_real(scalar) ? read_numbers : read_label)(scalar, reading->number, error);
+        read =
+            (variable_is_real(scalar) ? read_numbers : read_label)(scalar, reading->number, error);
         cf_add_bounds_name(scalar, bounds);
     }
     Variable *pair = bounds->length > 0 ? variable_open_beside(data, bounds->data) : NULL;

@@ -34,9 +34,9 @@ Variable *dataset_look_up(Dataset *dataset, ArrayName *name, Error *error)
     if (!dataset_find(dataset, name->dataset, &found, error) || found)
         return found;
     Contents contents = {0};
-if (dataset_list_all(dataset, &contents, error))
-choice_explain_absence(&contents, name, error);
-contents_free(&contents);
+    if (dataset_list_all(dataset, &contents, error))
+        choice_explain_absence(&contents, name, error);
+    contents_free(&contents);
     return NULL;
 }
 

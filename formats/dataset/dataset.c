@@ -116,8 +116,9 @@ bool dataset_find(Dataset *dataset, const char *path, Variable **found, Error *e
 
 bool dataset_list_all(Dataset *dataset, Contents *contents, Error *error)
 {
-Variable *root;
-bool listed = dataset_find(dataset, "/", &root, error) && (!root || !root->is_group || dataset->format->list(root, contents, error));
-variable_close(root);
-return listed;
+    Variable *root;
+    bool listed = dataset_find(dataset, "/", &root, error) &&
+                  (!root || !root->is_group || dataset->format->list(root, contents, error));
+    variable_close(root);
+    return listed;
 }

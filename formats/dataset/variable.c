@@ -186,14 +186,13 @@ void variable_axis(Variable *variable, int axis, Text *name, VariableAxis *found
 
 bool variable_is_real(const Variable *variable)
 {
-return variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
+    return variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
 }
 
 bool variable_can_be_coordinates(const Variable *variable)
 {
     return variable && variable->shape.rank == 1 && !variable->is_placeholder &&
-           (variable->is_text ||
-            variable_is_real(variable));
+           (variable->is_text || variable_is_real(variable));
 }
 
 bool variable_footprint(Variable *variable, Footprint *footprint, Error *error)

@@ -33,11 +33,10 @@ static int locate(const Metadata *input, int dimensions, const int64_t *index, S
             (Stretch){taken.first + index[i] * taken.step, llabs(taken.step),
                       may_run ? min64(taken.count - index[i], VERBATIM_LONGEST_RUN) : 1});
         if (own->joined)
-file = metadata_locate(input, &taken);
+            file = metadata_locate(input, &taken);
         if (own->joined && input->is_stacked)
             continue;
-        run->box.start[own->stored_axis] =
-            taken.first;
+        run->box.start[own->stored_axis] = taken.first;
         run->box.size.dim[own->stored_axis] = taken.count;
         run->step[own->stored_axis] = taken.step;
     }

@@ -1,6 +1,7 @@
 #include "formats/flat/gzip_writer.h"
 
 #include "formats/codecs/codec.h"
+#include "formats/codecs/crc32.h"
 #include "formats/codecs/deflate_noise.h"
 
 #define ZLIB_CONST
@@ -44,7 +45,7 @@ GzipTotals gzip_add_piece(Text *out, const void *data, int64_t bytes, int level)
     else
         out->failed = true;
     deflateEnd(&deflater);
-    return (GzipTotals){(uint32_t)crc32(0, data, (uInt)bytes), bytes};
+    return (GzipTotals){crc32_extend(0, data, bytes), bytes};
 }
 
 GzipTotals gzip_join(GzipTotals first, GzipTotals second)

@@ -122,8 +122,7 @@ static bool find_relation(Match *match, Relation *relation, Error *error)
     if (agree)
         return true;
     *relation = COORDINATES_MIRRORED;
-    *second =
-        stretch_reversed(*second);
+    *second = stretch_reversed(*second);
     if (!agree_in_order(match, &agree, error))
         return false;
     if (!agree)

@@ -115,7 +115,7 @@ static bool seek(Coordinates *self, Stretch *stretch, Error *error)
     if (!dimension->joined)
         return true;
     int file = metadata_locate(dimension->owner, stretch);
-return file == self->file || open_file(self, file, error);
+    return file == self->file || open_file(self, file, error);
 }
 
 /* Whether the open file's values are other dates than they would be in the first one's calendar. */

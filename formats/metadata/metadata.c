@@ -19,7 +19,8 @@ Stretch stretch_within(Stretch stretch, int64_t start, int64_t length, int64_t *
 
 Stretch stretch_reversed(Stretch stretch)
 {
-return (Stretch){stretch.first + (stretch.count - 1) * stretch.step, -stretch.step, stretch.count};
+    return (Stretch){stretch.first + (stretch.count - 1) * stretch.step, -stretch.step,
+                     stretch.count};
 }
 
 long double wrap_shift(const Wrap *wrap, long double longitude)
@@ -164,15 +165,18 @@ bool dimension_is_dropped(const Dimension *dimension)
 
 int metadata_locate(const Metadata *metadata, Stretch *stretch)
 {
-const int64_t *end = metadata->file_end;
-int file = 0;
-for (int high = metadata->files.count - 1; file < high;) {
-int middle = (file + high) / 2;
-if (stretch->first < end[middle]) high = middle; else file = middle + 1;
-}
-int64_t start = file > 0 ? end[file - 1] : 0;
-*stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
-return file;
+    const int64_t *end = metadata->file_end;
+    int file = 0;
+    for (int high = metadata->files.count - 1; file < high;) {
+        int middle = (file + high) / 2;
+        if (stretch->first < end[middle])
+            high = middle;
+        else
+            file = middle + 1;
+    }
+    int64_t start = file > 0 ? end[file - 1] : 0;
+    *stretch = stretch_within(*stretch, start, end[file] - start, &(int64_t){0});
+    return file;
 }
 
 int metadata_next_file(const Metadata *metadata, int file)

@@ -61,7 +61,7 @@ struct Metadata {
     const char *label;             /* the name as typed; borrowed */
     StringList files, datasets;    /* in pairs: one, or one for each file of a pattern */
     const DatasetFormat **formats; /* of each of those */
-    Dataset *in_memory;            /* takes the place of the one file; see made_coordinates.h */
+    Dataset *in_memory;            /* stands for the one file, which is open or is no file */
     int64_t *file_end;             /* of each file's part of the joined axis; NULL for one file */
     StringList holders;            /* of the elements, and of the links that lead to them */
     FileStamps stamps;             /* of those, when they were opened */

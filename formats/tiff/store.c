@@ -242,9 +242,5 @@ Source *series_source_open(const Series *series, Input *input, const Source *lay
                    ? open_chunks(series, input, &own, fill, error)
                    : NULL;
     own.swapped = series->file->is_big_endian && dtype_size(own.dtype) > 1;
-    Source *source =
-        flat_source_open(&own, input, series_page(series, 0)->plain, SURPLUS_IGNORED, error);
-    if (source)
-        input_share(input);
-    return source;
+    return flat_source_take(&own, input_share(input), series_page(series, 0)->plain, error);
 }

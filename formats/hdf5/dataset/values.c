@@ -16,19 +16,11 @@ enum { SCALE_BLOCK_BYTES = 1 << 20 };
  * scalar is one row. */
 static hid_t select_stretch(hid_t dataset, Stretch stretch)
 {
-    hid_t space = H5Dget_space(dataset);
-    hsize_t count[H5S_MAX_RANK];
-    int rank = H5Sget_simple_extent_dims(space, count, NULL);
-    hsize_t start[H5S_MAX_RANK] = {
-        (hsize_t)min64(stretch.first, stretch.first + (stretch.count - 1) * stretch.step)};
-    hsize_t step[H5S_MAX_RANK] = {(hsize_t)llabs(stretch.step)};
-    count[0] = (hsize_t)stretch.count;
-    for (int axis = 1; axis < rank; axis++)
-        step[axis] = 1;
-    if (rank == 0 || H5Sselect_hyperslab(space, H5S_SELECT_SET, start, step, count, NULL) >= 0)
-        return space;
-    h5_release(space);
-    return H5I_INVALID_HID;
+    Selection rows = selection_of(&(Box){.size = h5_dataset_shape(dataset)}, NULL);
+    rows.box.start[0] = (stretch.step < 0 ? stretch_reversed(stretch) : stretch).first;
+    rows.box.size.dim[0] = stretch.count;
+    rows.step[0] = llabs(stretch.step);
+    return h5_select_run(dataset, &rows);
 }
 
 /* Reads unless `from` is given. The values are in the scale's order, whatever the step's sign. */

@@ -1,5 +1,6 @@
 #include "formats/hdf5/guards/chunk_audit.h"
 
+#include "core/digest.h"
 #include "formats/chunks/chunk_grid.h"
 #include "formats/hdf5/guards/chunk_index.h"
 #include "formats/hdf5/guards/decoded_size.h"
@@ -19,22 +20,13 @@ typedef struct {
     Error *error;
 } Walk;
 
-/* FNV-1a. */
-static uint64_t add_to_hash(uint64_t hash, const void *data, size_t bytes)
-{
-    for (size_t i = 0; i < bytes; i++)
-        hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 static uint64_t chunk_hash(const Mapping *mapping, const int64_t *origin)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    if (mapping->path) {
-        hash = add_to_hash(hash, mapping->path, strlen(mapping->path) + 1);
-        hash = add_to_hash(hash, mapping->name, strlen(mapping->name) + 1);
-    }
-    return add_to_hash(hash, origin, (size_t)mapping->chunks->rank * sizeof *origin);
+    Digest digest = {0};
+    digest_add_string(&digest, mapping->path);
+    digest_add_string(&digest, mapping->name);
+    digest_add(&digest, origin, (size_t)mapping->chunks->rank * sizeof *origin);
+    return digest.low ^ digest.high;
 }
 
 static bool bounds_of(hid_t space, Box *box)

@@ -150,3 +150,16 @@ bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Erro
     h5_release(access);
     return followed && (found.is_complete || fail_no_memory(error));
 }
+
+int h5_descriptor(hid_t object)
+{
+    hid_t file = H5Iget_file_id(object);
+    hid_t access = H5Fget_access_plist(file);
+    void *handle;
+    bool has_one =
+        H5Pget_driver(access) == H5FD_SEC2 && H5Fget_vfd_handle(file, access, &handle) >= 0;
+    int fd = has_one ? *(const int *)handle : -1;
+    h5_release(access);
+    h5_release(file);
+    return fd;
+}

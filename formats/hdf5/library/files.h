@@ -27,4 +27,7 @@ bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Erro
 /* A dataset that has been opened before, so that a failure needs no more explaining. */
 hid_t h5_open_dataset_again(const char *path, const char *name, Error *error);
 
+/* The library's own descriptor for the file of an object, or -1 if its driver has none. */
+int h5_descriptor(hid_t object);
+
 #endif

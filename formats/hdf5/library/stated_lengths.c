@@ -5,6 +5,7 @@
 #include "core/io.h"
 #include "core/signals.h"
 #include "core/sizes.h"
+#include "formats/hdf5/library/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,24 +29,22 @@ static int64_t heap_bytes(hid_t object, const uint8_t *stored_address)
 {
     hid_t file = H5Iget_file_id(object);
     hid_t creation = H5Fget_create_plist(file);
-    hid_t access = H5Fget_access_plist(file);
     hsize_t room = 0;
     hsize_t base = 0;
     size_t address_width = 0;
     size_t size_width = 0;
-    void *handle;
+    int fd = h5_descriptor(object);
     H5Fget_filesize(file, &room);
     H5Pget_userblock(creation, &base);
     H5Pget_sizes(creation, &address_width, &size_width);
     uint64_t address = 0;
     uint64_t size = 0;
     memcpy(&address, stored_address, (size_t)min64((int64_t)address_width, sizeof address));
-    if (H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, access, &handle) < 0)
+    if (fd < 0)
         size = room;
     else if (address < room)
-        read_at(*(const int *)handle, &size, min64((int64_t)size_width, sizeof size),
+        read_at(fd, &size, min64((int64_t)size_width, sizeof size),
                 (int64_t)(base + address) + HEAP_SIZE_AT);
-    h5_release(access);
     h5_release(creation);
     h5_release(file);
     return size <= room ? (int64_t)size : 0;

@@ -84,3 +84,11 @@ int h5_link_count(hid_t object)
     ObjectInfo info;
     return describe_object(object, &info, H5O_INFO_BASIC) >= 0 ? (int)info.rc : 0;
 }
+
+hid_t h5_open_if_hard(hid_t file, const char *path)
+{
+    H5L_info_t link;
+    bool is_hard = H5Lexists(file, path, H5P_DEFAULT) > 0 &&
+                   H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+    return is_hard ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+}

@@ -27,4 +27,8 @@ bool h5_add_name_at_root(hid_t object, Text *name);
 /* The hard links to an object. */
 int h5_link_count(hid_t object);
 
+/* Opens the object at `path` if a hard link leads to it, so that it lies in this very file.
+ * Negative otherwise. */
+hid_t h5_open_if_hard(hid_t file, const char *path);
+
 #endif

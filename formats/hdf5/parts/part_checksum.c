@@ -1,5 +1,6 @@
 /* The CRC-32 of what a part says of itself, and of its arrays. Released parts hold it, so how it is
  * made must not change. */
+#include "formats/codecs/crc32.h"
 #include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/parts/part_file.h"
@@ -7,7 +8,6 @@
 #include "formats/hdf5/write/attribute_writer.h"
 
 #include <string.h>
-#include <zlib.h>
 
 /* Each list ends with NULL. */
 static const char *const TEXTS[] = {"job",   "kind",     "dataset", "formula", "names",
@@ -17,12 +17,12 @@ static const char *const INTEGERS[] = {"version",   "index",  "count",   "start"
 static const char *const ARRAYS[] = {"states_",  "counts_", "imag_", "added_",
                                      "operand_", "product", NULL};
 
-static void add(uLong *sum, const void *bytes, size_t length)
+static void add(uint32_t *sum, const void *bytes, size_t length)
 {
-    *sum = crc32_z(*sum, bytes, length);
+    *sum = crc32_extend(*sum, bytes, (int64_t)length);
 }
 
-static void add_attributes(uLong *sum, hid_t object)
+static void add_attributes(uint32_t *sum, hid_t object)
 {
     for (const char *const *name = TEXTS; *name; name++) {
         Text text = {0};
@@ -63,7 +63,7 @@ static herr_t add_array(hid_t group, const char *name, const H5L_info_t *link, v
     return added ? 0 : -1;
 }
 
-static bool work_out(hid_t group, uLong *sum)
+static bool work_out(hid_t group, uint32_t *sum)
 {
     *sum = 0;
     add_attributes(sum, group);
@@ -73,7 +73,7 @@ static bool work_out(hid_t group, uLong *sum)
 bool h5_seal_part(const H5Output *output, Error *error)
 {
     hid_t group = H5Gopen2(output->file, PART_GROUP, H5P_DEFAULT);
-    uLong sum;
+    uint32_t sum;
     bool sealed =
         (group >= 0 && work_out(group, &sum) &&
          h5_attribute_set_number(group, "checksum", number_from_int((int64_t)sum), DTYPE_INT64)) ||
@@ -86,7 +86,7 @@ bool h5_part_is_intact(hid_t group)
 {
     Number stored;
     DType dtype;
-    uLong sum;
+    uint32_t sum;
     return h5_attribute_numbers(group, "checksum", &stored, 1, &dtype) == 1 &&
            work_out(group, &sum) && stored.magnitude == sum;
 }

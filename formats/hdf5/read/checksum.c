@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "core/text.h"
+#include "formats/chunks/chunk_grid.h"
 #include "formats/codecs/crc32.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/transfer.h"
@@ -26,7 +27,7 @@ static Box piece_at(const Shape *shape, int64_t position)
     return box;
 }
 
-bool h5_checksum_elements(uLong *sum, hid_t dataset, const Shape *shape)
+bool h5_checksum_elements(uint32_t *sum, hid_t dataset, const Shape *shape)
 {
     hid_t stored = H5Dget_type(dataset);
     DType dtype = h5_dtype(stored);
@@ -41,7 +42,7 @@ bool h5_checksum_elements(uLong *sum, hid_t dataset, const Shape *shape)
         Box box = piece_at(shape, done);
         Error ignored;
         read = h5_transfer_part(&transfer, &box, &(Box){.size = box.size}, &ignored);
-        *sum = crc32_extend((uint32_t)*sum, transfer.read_into,
+        *sum = crc32_extend(*sum, transfer.read_into,
                             read ? shape_elements(&box.size) * (int64_t)size : 0);
         done += shape_elements(&box.size);
     }
@@ -50,7 +51,7 @@ bool h5_checksum_elements(uLong *sum, hid_t dataset, const Shape *shape)
     return read;
 }
 
-static bool add_chunk(uLong *sum, hid_t dataset, const hsize_t *origin, Text *room)
+static bool add_chunk(uint32_t *sum, hid_t dataset, const hsize_t *origin, Text *room)
 {
     hsize_t bytes = 0;
     /* Some versions fail for a chunk that was never written. */
@@ -59,30 +60,28 @@ static bool add_chunk(uLong *sum, hid_t dataset, const hsize_t *origin, Text *ro
     uint8_t *chunk = (uint8_t *)text_reserve(room, bytes);
     bool read = chunk && h5_read_stored_chunk(dataset, origin, chunk, bytes, &(uint32_t){0});
     if (read)
-        *sum = crc32_extend((uint32_t)*sum, chunk, (int64_t)bytes);
+        *sum = crc32_extend(*sum, chunk, (int64_t)bytes);
     return read;
 }
 
-bool h5_checksum_stored(uLong *sum, hid_t dataset)
+bool h5_checksum_stored(uint32_t *sum, hid_t dataset)
 {
     Shape shape = h5_dataset_shape(dataset);
     hid_t creation = H5Dget_create_plist(dataset);
     Shape chunks = h5_chunks(creation);
     h5_release(creation);
-    *sum = crc32_z(*sum, (const Bytef *)shape.dim, (size_t)shape.rank * sizeof *shape.dim);
+    *sum = crc32_extend(*sum, shape.dim, shape.rank * (int64_t)sizeof *shape.dim);
     if (!shape_check(&shape, "", &(Error){0}))
         return false;
     if (chunks.rank == 0)
         return h5_checksum_elements(sum, dataset, &shape);
-    hsize_t origin[H5S_MAX_RANK] = {0};
+    Selection all = selection_of(&(Box){.size = shape}, NULL);
     Text room = {0};
     bool read = true;
-    for (int axis = 0; read && axis >= 0 && shape_elements(&shape) > 0;) {
+    for (ChunkVisit visit = {0}; read && chunk_visit_next(&visit, &all, &chunks);) {
+        hsize_t origin[H5S_MAX_RANK];
+        h5_position(visit.origin, shape.rank, origin);
         read = add_chunk(sum, dataset, origin, &room);
-        for (axis = shape.rank - 1;
-             axis >= 0 && (origin[axis] += (hsize_t)chunks.dim[axis]) >= (hsize_t)shape.dim[axis];
-             axis--)
-            origin[axis] = 0;
     }
     text_free(&room);
     return read;

@@ -5,12 +5,10 @@
 #include "core/shape.h"
 #include "formats/hdf5/library/library.h"
 
-#include <zlib.h>
-
 /* Numbers of that shape, little-endian and in C order. */
-bool h5_checksum_elements(uLong *sum, hid_t dataset, const Shape *shape);
+bool h5_checksum_elements(uint32_t *sum, hid_t dataset, const Shape *shape);
 
 /* Its shape and its numbers, with chunks as they are stored. */
-bool h5_checksum_stored(uLong *sum, hid_t dataset);
+bool h5_checksum_stored(uint32_t *sum, hid_t dataset);
 
 #endif

@@ -99,19 +99,12 @@ static void hdf5_close(Source *source)
 /* An external link may have led into another file, or a new file may have taken the name. */
 static bool lies_in(hid_t dataset, const Input *input)
 {
-    hid_t file = H5Iget_file_id(dataset);
-    hid_t access = H5Fget_access_plist(file);
-    void *handle;
+    int fd = h5_descriptor(dataset);
     Extent extent;
     struct stat holder;
     struct stat opened;
-    bool is_same = H5Pget_driver(access) == H5FD_SEC2 &&
-                   H5Fget_vfd_handle(file, access, &handle) >= 0 &&
-                   fstat(*(const int *)handle, &holder) == 0 && input_extent(input, &extent) &&
-                   fstat(extent.fd, &opened) == 0 && same_file(&holder, &opened);
-    h5_release(access);
-    h5_release(file);
-    return is_same;
+    return fd >= 0 && fstat(fd, &holder) == 0 && input_extent(input, &extent) &&
+           fstat(extent.fd, &opened) == 0 && same_file(&holder, &opened);
 }
 
 /* Changes the input to the file that holds the dataset, if that can be had. */
@@ -219,16 +212,6 @@ static bool open_readers(Hdf5Source *self, const Variable *variable, StringList 
                                  max64(library->survey.largest_chunk, H5_CHUNK_CACHE_BYTES), error);
 }
 
-static Source *open_contiguous(const Hdf5Source *self, Error *error)
-{
-    Input *input = input_share(self->input);
-    Source *source =
-        flat_source_open(&self->base, input, self->direct_offset, SURPLUS_IGNORED, error);
-    if (!source)
-        input_close(input);
-    return source;
-}
-
 Source *h5_open_source(Variable *variable, const Source *layout, StringList *holders, Error *error)
 {
     static const SourceOps OPS = {.read = hdf5_read,
@@ -253,10 +236,11 @@ Source *h5_open_source(Variable *variable, const Source *layout, StringList *hol
     bool is_resolved = self->resolution.count > 0;
     if (opened && self->direct_offset < 0 && !is_resolved)
         return &self->base;
-    Source *direct = !opened ? NULL
-                     : is_resolved
-                         ? resolved_source_open(&self->base, &self->resolution, self->input, error)
-                         : open_contiguous(self, error);
+    Source *direct =
+        !opened ? NULL
+        : is_resolved
+            ? resolved_source_open(&self->base, &self->resolution, self->input, error)
+            : flat_source_take(&self->base, input_share(self->input), self->direct_offset, error);
     hdf5_close(&self->base);
     return direct;
 }

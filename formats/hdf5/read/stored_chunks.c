@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/hdf5/library/files.h"
 #include "formats/hdf5/library/shapes.h"
 
 #define CAN_LOCATE_CHUNKS H5_VERSION_GE(1, 10, 5)
@@ -17,19 +18,14 @@ static int trusted_descriptor(hid_t dataset)
 {
     hid_t file = H5Iget_file_id(dataset);
     hid_t creation = H5Fget_create_plist(file);
-    hid_t access = H5Fget_access_plist(file);
     H5D_chunk_index_t index;
     hsize_t user_block;
-    void *handle;
     bool trusted = CAN_LOCATE_CHUNKS && H5Dget_chunk_index_type(dataset, &index) >= 0 &&
                    index == H5D_CHUNK_IDX_BTREE && H5Pget_userblock(creation, &user_block) >= 0 &&
-                   user_block == 0 && H5Pget_driver(access) == H5FD_SEC2 &&
-                   H5Fget_vfd_handle(file, access, &handle) >= 0;
-    int fd = trusted ? *(const int *)handle : -1;
-    h5_release(access);
+                   user_block == 0;
     h5_release(creation);
     h5_release(file);
-    return fd;
+    return trusted ? h5_descriptor(dataset) : -1;
 }
 
 StoredChunks stored_chunks_of(hid_t dataset, const char *label, const Shape *shape,

@@ -60,42 +60,42 @@ typedef struct {
     FileIndex *index;
     hid_t dataset;
     Shape shape;
-} Variable;
+} Visited;
 
-static void note_longest(Variable *variable)
+static void note_longest(Visited *visited)
 {
-    for (int axis = 0; axis < variable->shape.rank; axis++)
-        if (h5_is_unlimited(variable->dataset, axis))
-            variable->index->longest = max64(variable->index->longest, variable->shape.dim[axis]);
+    for (int axis = 0; axis < visited->shape.rank; axis++)
+        if (h5_is_unlimited(visited->dataset, axis))
+            visited->index->longest = max64(visited->index->longest, visited->shape.dim[axis]);
 }
 
 static void note_length(void *context, int axis, const hobj_ref_t *scale)
 {
-    const Variable *variable = context;
-    ObjectKey key = variable->index->file;
+    const Visited *visited = context;
+    ObjectKey key = visited->index->file;
     key.address = *scale;
-    int64_t *length = object_table_add(&variable->index->lengths, key, 0);
+    int64_t *length = object_table_add(&visited->index->lengths, key, 0);
     if (length)
-        *length = max64(*length, variable->shape.dim[axis]);
+        *length = max64(*length, visited->shape.dim[axis]);
 }
 
-static void note_lengths(Variable *variable)
+static void note_lengths(Visited *visited)
 {
-    h5_visit_scales(variable->dataset, note_length, variable);
+    h5_visit_scales(visited->dataset, note_length, visited);
     hobj_ref_t own;
-    if (variable->shape.rank > 0 && h5_is_dimension_scale(variable->dataset) &&
-        !h5_is_bare_dimension(variable->dataset) &&
-        H5Rcreate(&own, variable->dataset, ".", H5R_OBJECT, -1) >= 0)
-        note_length(variable, 0, &own);
+    if (visited->shape.rank > 0 && h5_is_dimension_scale(visited->dataset) &&
+        !h5_is_bare_dimension(visited->dataset) &&
+        H5Rcreate(&own, visited->dataset, ".", H5R_OBJECT, -1) >= 0)
+        note_length(visited, 0, &own);
 }
 
-static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Variable *variable))
+static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Visited *visited))
 {
     hid_t root = H5Gopen2(scale, "/", H5P_DEFAULT);
     for (int i = 0; i < index->paths.count; i++) {
         hid_t object = H5Oopen(root, index->paths.items[i], H5P_DEFAULT);
         if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
-            visit(&(Variable){index, object, h5_dataset_shape(object)});
+            visit(&(Visited){index, object, h5_dataset_shape(object)});
         h5_release(object);
     }
     h5_release(root);

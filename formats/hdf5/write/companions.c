@@ -10,6 +10,7 @@
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/dialects/netcdf_ids.h"
 #include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/tree.h"
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/scales/scales.h"
 #include "formats/hdf5/write/coordinates.h"
@@ -164,11 +165,7 @@ bool h5_remove_orphans(const H5Output *output, Error *error)
 
 static bool holds_unasked(const H5Output *output, const char *path, int rank)
 {
-    H5L_info_t link;
-    bool is_here = H5Lexists(output->file, path, H5P_DEFAULT) > 0 &&
-                   H5Lget_info(output->file, path, &link, H5P_DEFAULT) >= 0 &&
-                   link.type == H5L_TYPE_HARD;
-    hid_t object = is_here ? H5Oopen(output->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t object = h5_open_if_hard(output->file, path);
     bool holds = h5_is_unasked(object) && h5_dataset_shape(object).rank == rank;
     h5_release(object);
     return holds;

@@ -17,7 +17,7 @@ void h5_vouch_for(const H5Output *first)
 }
 
 /* Of the stored numbers, and of the attributes that say what values they stand for. */
-static bool sum_values(uLong *sum, hid_t dataset)
+static bool sum_values(uint32_t *sum, hid_t dataset)
 {
     static const char *const DECODING[] = {"scale_factor",  "add_offset", "_FillValue",
                                            "missing_value", "_Unsigned",  NULL};
@@ -37,7 +37,7 @@ bool h5_store_checksum(H5Output *output, Error *error)
     if ((output->file = h5_open_staged(output->staged, true, error)) < 0)
         return false;
     output->dataset = H5Dopen2(output->file, output->path, H5P_DEFAULT);
-    uLong sum = 0;
+    uint32_t sum = 0;
     return ((output->dataset >= 0 && sum_values(&sum, output->dataset) &&
              h5_attribute_set_number(output->dataset, CHECKSUM_ATTRIBUTE,
                                      number_from_int((int64_t)sum), DTYPE_FLOAT64)) ||
@@ -48,7 +48,7 @@ bool h5_store_checksum(H5Output *output, Error *error)
 bool h5_was_edited(const char *path, hid_t dataset)
 {
     Number stored;
-    uLong sum = 0;
+    uint32_t sum = 0;
     return h5_attribute_numbers(dataset, CHECKSUM_ATTRIBUTE, &stored, 1, &(DType){0}) == 1 &&
            job_record_check(path, UNEDITED) != RECORD_CURRENT &&
            !(sum_values(&sum, dataset) && stored.real == (double)sum);

@@ -4,6 +4,7 @@
 #include "formats/cf/netcdf_names.h"
 #include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/library/tree.h"
 #include "formats/hdf5/scales/scales.h"
 #include "formats/hdf5/write/attribute_writer.h"
 #include "formats/hdf5/write/coordinates.h"
@@ -113,11 +114,7 @@ static hid_t take_freed_name(const Wanted *wanted, const char *path, const char 
     hid_t file = wanted->output->file;
     char numbered[sizeof wanted->output->path + NAME_CAPACITY + sizeof SECOND_NAME];
     snprintf(numbered, sizeof numbered, "%s" SECOND_NAME, path);
-    H5L_info_t link;
-    bool is_here = H5Lexists(file, numbered, H5P_DEFAULT) > 0 &&
-                   H5Lget_info(file, numbered, &link, H5P_DEFAULT) >= 0 &&
-                   link.type == H5L_TYPE_HARD;
-    hid_t scale = is_here ? H5Oopen(file, numbered, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t scale = h5_open_if_hard(file, numbered);
     if (scale < 0 || !can_share(wanted, scale)) {
         h5_release(scale);
         return link_new_scale(wanted, path, name);
@@ -139,10 +136,7 @@ static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
         char path[sizeof wanted->output->path + NAME_CAPACITY];
         if (!look_up(wanted->output, name, path, sizeof path))
             return link_new_scale(wanted, path, name);
-        H5L_info_t link;
-        bool is_here =
-            H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
-        hid_t object = is_here ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+        hid_t object = h5_open_if_hard(file, path);
         if (object >= 0 && can_share(wanted, object))
             return object;
         bool is_free = false;

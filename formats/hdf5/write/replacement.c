@@ -184,18 +184,11 @@ static bool release_users(const H5Output *output, hid_t scale, const Shape *shap
     return released;
 }
 
-static hid_t open_unless_linked(const H5Output *output)
-{
-    H5L_info_t link;
-    bool is_hard = H5Lget_info(output->file, output->path, &link, H5P_DEFAULT) >= 0 &&
-                   link.type == H5L_TYPE_HARD;
-    return is_hard ? H5Dopen2(output->file, output->path, H5P_DEFAULT) : H5I_INVALID_HID;
-}
-
 bool h5_holds_scale(const H5Output *output)
 {
-    hid_t dataset = open_unless_linked(output);
-    bool is_scale = dataset >= 0 && h5_is_dimension_scale(dataset);
+    hid_t dataset = h5_open_if_hard(output->file, output->path);
+    bool is_scale =
+        dataset >= 0 && H5Iget_type(dataset) == H5I_DATASET && h5_is_dimension_scale(dataset);
     h5_release(dataset);
     return is_scale;
 }
@@ -203,9 +196,9 @@ bool h5_holds_scale(const H5Output *output)
 bool h5_remove_old_dataset(const H5Output *output, const Result *result, Estate *estate,
                            Error *error)
 {
-    hid_t old = open_unless_linked(output);
+    hid_t old = h5_open_if_hard(output->file, output->path);
     /* Under another name it lives on, and keeps what is attached. */
-    bool ends = old >= 0 && h5_link_count(old) == 1;
+    bool ends = old >= 0 && H5Iget_type(old) == H5I_DATASET && h5_link_count(old) == 1;
     bool removed = !ends || !h5_is_dimension_scale(old) ||
                    release_users(output, old, &result->shape, &estate->heirs, error);
     if (removed && ends) {
