@@ -1,10 +1,7 @@
-/* The table of input formats, and the choice among them by content. */
+#include "formats/input_formats.h"
+
 #include "core/sizes.h"
 #include "formats/classic/classic.h"
-#include "formats/dataset/catalog.h"
-#include "formats/dataset/dataset_source.h"
-#include "formats/dataset/listing.h"
-#include "formats/dataset/variable_pattern.h"
 #include "formats/flat/flat_source.h"
 #include "formats/flat/foreign.h"
 #include "formats/flat/npy.h"
@@ -14,28 +11,10 @@
 #include "formats/safetensors/safetensors.h"
 #include "formats/text/table.h"
 #include "formats/tiff/tiff.h"
-#include "formats/views/joined_source.h"
-#include "formats/views/unpacked_source.h"
 #include "formats/zarr/zarr.h"
 
-#include <math.h>
 #include <string.h>
 #include <strings.h>
-
-/* A stream that states its length may be no longer than this, and stay open. */
-enum { SIGNATURE_BYTES = 16 };
-
-typedef struct {
-    const char *name;
-    /* `head` holds the first SIGNATURE_BYTES bytes, padded with zeros. */
-    bool (*recognise)(const Input *input, const char *head, bool *found, Error *error);
-    /* On success the source owns `input`. */
-    Source *(*open)(const ArrayName *name, Input *input, Error *error);
-    /* For a stream with named parts, which is no dataset; else NULL. */
-    bool (*list)(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error);
-    /* In place of `open`, if it has variables or attributes. A folder needs no `recognise`. */
-    const DatasetFormat *dataset;
-} InputFormat;
 
 static Source *raw_open(const ArrayName *name, Input *input, Error *error)
 {
@@ -204,8 +183,7 @@ bool source_is_store(const char *path)
     return identify_folder(path) != NULL;
 }
 
-/* Leaves `input` NULL for a folder. */
-static const InputFormat *open_input(const ArrayName *name, Input **input, Error *error)
+const InputFormat *input_format_find(const ArrayName *name, Input **input, Error *error)
 {
     const InputFormat *store = *input ? NULL : identify_folder(name->path);
     if (store && name->dtype != DTYPE_NONE) {
@@ -228,151 +206,9 @@ bool source_dataset_format(const ArrayName *name, const DatasetFormat **format, 
 {
     Input *input = NULL;
     Error cause = {0};
-    const InputFormat *found = open_input(name, &input, &cause);
+    const InputFormat *found = input_format_find(name, &input, &cause);
     input_close(input);
     *format = found ? found->dataset : NULL;
     return found || cause.kind == ERROR_DATA || cause.kind == ERROR_USAGE ||
            fail(error, cause.kind, "%s", cause.message);
-}
-
-/* Takes `input` over on success. */
-static Source *open_stored(const InputFormat *format, const ArrayName *name, Input *input,
-                           Error *error)
-{
-    if (!format->dataset)
-        return format->open(name, input, error);
-    Source *source = dataset_source_open(format->dataset, name, input, error);
-    if (source)
-        input_close(input);
-    return source;
-}
-
-/* Takes `stored` over. */
-static Source *unpack(Source *stored, const ArrayName *name, Error *error)
-{
-    Packing *packing = &stored->packing;
-    Number mark = name->missing;
-    bool is_bit = stored->dtype == DTYPE_BOOL;
-    if (name->has_missing && !packing_cast_mark(&mark, dtype_with_other_sign(stored->dtype),
-                                                is_bit ? DTYPE_UINT8 : stored->dtype)) {
-        error_set(error, ERROR_DATA, "%s: holds %s, which cannot be that missing value",
-                  name->label, dtype_name(stored->dtype));
-        source_close(stored);
-        return NULL;
-    }
-    if (name->has_missing)
-        packing->marks.value[packing->marks.count++] = mark;
-    packing->masks |= name->has_missing && !isnan(mark.real);
-    return unpacked_source_open(stored, name->widened, error);
-}
-
-static Source *open_file(const ArrayName *name, Input *input, Error *error)
-{
-    const InputFormat *format = open_input(name, &input, error);
-    Source *source = format ? open_stored(format, name, input, error) : NULL;
-    if (!source)
-        input_close(input);
-    if (source && name->slice.items)
-        source = slice_open(source, &name->slice, name->memory, error);
-    return source ? unpack(source, name, error) : NULL;
-}
-
-static Source *open_member(const ArrayName *name, Error *error)
-{
-    return open_file(name, NULL, error);
-}
-
-static bool match_datasets(const ArrayName *name, StringList *datasets, Error *error)
-{
-    /* Looking into a pipe would use it up. */
-    struct stat status;
-    if (!variable_pattern_has_wildcard(name->dataset) || strcmp(name->path, "-") == 0 ||
-        (stat(name->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
-        return true;
-    Input *input = NULL;
-    const InputFormat *format = open_input(name, &input, error);
-    bool listed = format && (!format->dataset ||
-                             variable_pattern_list(format->dataset, name, input, datasets, error));
-    input_close(input);
-    return listed;
-}
-
-/* Sets `joins` to whether the name stands for arrays that are to be joined. */
-static bool learn_joining(const ArrayName *name, bool *joins, Error *error)
-{
-    StringList datasets = {0};
-    *joins = name->is_pattern || name->join.is_given;
-    bool is_known = *joins || match_datasets(name, &datasets, error);
-    *joins |= datasets.count > 0;
-    string_list_free(&datasets);
-    return is_known;
-}
-
-Source *source_open(const ArrayName *name, Input *input, StringList *matches, Error *error)
-{
-    bool joins;
-    bool is_known = learn_joining(name, &joins, error);
-    if (is_known && !joins)
-        return open_file(name, input, error);
-    input_close(input);
-    Source *joined =
-        is_known ? joined_source_open(name, matches, match_datasets, open_member, error) : NULL;
-    return joined && name->slice.items ? slice_open(joined, &name->slice, name->memory, error)
-                                       : joined;
-}
-
-/* Visits the one array of a source, and closes that. False for NULL. */
-static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
-                        const CatalogVisitor *visitor, Error *error)
-{
-    if (!source)
-        return false;
-    char gzip[] = "gzip";
-    char *filters[] = {gzip};
-    char unnamed[] = "";
-    char *dimensions[MAX_RANK];
-    int rank = source->metadata ? source->shape.rank : 0;
-    for (int axis = 0; axis < rank; axis++) {
-        const char *own = source->metadata->dimension[axis].name;
-        dimensions[axis] = own ? (char *)own : unnamed;
-    }
-    ArrayInfo info = {.file = name->path,
-                      .name = name->dataset[0] ? name->dataset : NULL,
-                      .dtype = dtype_name(source->dtype),
-                      .shape = source_shape(source),
-                      .filters = {filters, gunzipped},
-                      .dimensions = {dimensions, rank}};
-    bool listed = coordinate_ranges_find(source->metadata, visitor->memory, &info.ranges, error);
-    if (listed)
-        visitor->visit(visitor->context, &info);
-    source_close(source);
-    return listed;
-}
-
-bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
-{
-    ArrayName parsed;
-    if (!array_name_parse(name, &parsed, error))
-        return false;
-    parsed.warnings = visitor->warnings;
-    parsed.memory = visitor->memory;
-    bool joins;
-    if (!array_name_warn(&parsed, error) || !learn_joining(&parsed, &joins, error))
-        return false;
-    if (joins)
-        return list_source(source_open(&parsed, NULL, NULL, error), &parsed, false, visitor, error);
-    Input *input = NULL;
-    const InputFormat *format = open_input(&parsed, &input, error);
-    bool lists = format && (format->dataset || format->list) && !parsed.slice.items;
-    Source *source = format && !lists ? open_stored(format, &parsed, input, error) : NULL;
-    if (!source) {
-        bool listed =
-            lists && (format->list ? format->list(&parsed, input, visitor, error)
-                                   : dataset_list(format->dataset, &parsed, input, visitor, error));
-        input_close(input);
-        return listed;
-    }
-    bool gunzipped = !source->metadata && input_is_gunzipped(input);
-    source = parsed.slice.items ? slice_open(source, &parsed.slice, parsed.memory, error) : source;
-    return list_source(source, &parsed, gunzipped, visitor, error);
 }

@@ -6,7 +6,7 @@
 #include "formats/cf/companion_files.h"
 #include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/metadata/coordinate_scan.h"

@@ -1,7 +1,7 @@
 #include "formats/cf/file_attributes.h"
 
 #include "formats/cf/coordinate_traits.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/parts/part.h"

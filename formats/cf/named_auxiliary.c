@@ -5,7 +5,7 @@
 #include "formats/cf/coordinate_packing.h"
 #include "formats/cf/coordinate_traits.h"
 #include "formats/cf/frames.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable_attributes.h"
 

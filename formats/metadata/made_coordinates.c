@@ -2,7 +2,7 @@
 
 #include "core/element.h"
 #include "formats/cf/coordinate_file.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 

@@ -1,6 +1,7 @@
 #include "formats/hdf5/write/companions.h"
 
 #include "core/sizes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/cf/other_coordinates.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/cf/output_companions.h"

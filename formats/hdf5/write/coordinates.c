@@ -1,7 +1,7 @@
 #include "formats/hdf5/write/coordinates.h"
 
 #include "core/sizes.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/cf/output_coordinates.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/library/shapes.h"

@@ -6,7 +6,6 @@
 #include "formats/cf/netcdf_names.h"
 #include "formats/chunks/output_storage.h"
 #include "formats/flat/region_writer.h"
-#include "formats/hdf5/dialects/netcdf_ids.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/library/filters.h"
 #include "formats/hdf5/library/shapes.h"
@@ -18,17 +17,11 @@
 #include "formats/hdf5/write/edits.h"
 #include "formats/hdf5/write/output_dataset.h"
 #include "formats/hdf5/write/output_dimensions.h"
+#include "formats/hdf5/write/shared_file.h"
 #include "formats/hdf5/write/verbatim.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    StagedFile staged;
-    FilePlan plan;
-    bool is_netcdf;
-    int sinks; /* that are still to be closed, and one for a HeldOutput */
-} SharedFile;
 
 typedef struct Hdf5Sink {
     Sink base;
@@ -108,58 +101,6 @@ static bool hdf5_commit(Sink *sink, Error *error)
     return h5_finish(closed, H5_DESCRIBING, error);
 }
 
-static void release(SharedFile *shared)
-{
-    if (--shared->sinks > 0)
-        return;
-    staged_file_close(&shared->staged);
-    file_plan_free(&shared->plan);
-    free(shared);
-}
-
-static bool held_file_holds(const HeldOutput *held, const char *path, bool *found, Error *error)
-{
-    h5_lock(held->file->label);
-    hid_t file = h5_open_staged(held->file, false, error);
-    *found = file >= 0 && H5Lexists(file, path, H5P_DEFAULT) > 0;
-    h5_release(file);
-    return h5_finish(file >= 0, "read", error);
-}
-
-static bool finish_held_file(HeldOutput *held, Error *error)
-{
-    if (!((const SharedFile *)held->state)->is_netcdf)
-        return true;
-    h5_lock(held->file->label);
-    H5Output output = {held->file, .dataset = H5I_INVALID_HID};
-    output.file = h5_open_staged(held->file, true, error);
-    bool done =
-        output.file >= 0 &&
-        ((h5_order_variables(output.file, &held->paths) && h5_number_dimensions(output.file)) ||
-         h5_fail(error, ERROR_IO, held->file->label, "write"));
-    done = h5_output_flush(&output, done ? error : &(Error){0}) && done;
-    return h5_finish(done, "write", error);
-}
-
-static void release_held_file(HeldOutput *held)
-{
-    release(held->state);
-}
-
-/* `held` may be NULL. */
-static SharedFile *share_file(HeldOutput *held, Error *error)
-{
-    static const HeldOutputOps OPS = {held_file_holds, finish_held_file, release_held_file};
-    if (held && held->state)
-        return held->state;
-    SharedFile *shared = allocate(sizeof *shared, error);
-    if (shared)
-        *shared = (SharedFile){.staged.fd = -1, .sinks = held != NULL};
-    if (shared && held)
-        *held = (HeldOutput){held->paths, held->starts_afresh, &OPS, shared, &shared->staged};
-    return shared;
-}
-
 static void hdf5_close(Sink *sink)
 {
     Hdf5Sink *self = (Hdf5Sink *)sink;
@@ -170,7 +111,7 @@ static void hdf5_close(Sink *sink)
     h5_unlock();
     chunk_writer_close(&self->chunks.writer);
     region_writer_close(self->direct);
-    release(self->shared);
+    shared_file_release(self->shared);
     free(self->estate.heirs.items);
     free(self);
 }
@@ -413,7 +354,7 @@ static bool create_sink(NewSink *wanted, Hdf5Sink *before, Error *error)
     const Result *result = wanted->result;
     Hdf5Sink *self = allocate(sizeof *self, error);
     if (!self ||
-        !(self->shared = before ? before->shared : share_file(name->options->held, error))) {
+        !(self->shared = before ? before->shared : shared_file_open(name->options->held, error))) {
         free(self);
         return false;
     }

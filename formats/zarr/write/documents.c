@@ -2,7 +2,7 @@
 
 #include "core/element.h"
 #include "core/io.h"
-#include "formats/cf/output_attributes.h"
+#include "formats/cf/inherited_attributes.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 #include "formats/zarr/attributes.h"
