@@ -67,3 +67,15 @@ bool fail_for_fault(const Fault *fault, Error *error)
     text_free(&message);
     return false;
 }
+
+bool fail_for_outcome(const Plan *plan, const Tile *tile, const Outcome *outcome, Error *error)
+{
+    Box element = plan->ops->locate ? plan->ops->locate(plan, tile, outcome) : tile->box;
+    for (int axis = 0; plan->origin && axis < element.size.rank; axis++)
+        element.start[axis] += plan->origin[axis];
+    const ProgramLaunch *launch = &tile->step.launch[outcome->fault_launch].program;
+    const Program *program = &plan->work.program[launch->program];
+    return fail_for_fault(&(Fault){outcome->fault, program, plan, &element,
+                                   plan->ops->locate ? 0 : outcome->fault_position},
+                          error);
+}

@@ -14,5 +14,7 @@ typedef struct {
 
 /* Sets ERROR_DATA, and returns false. */
 bool fail_for_fault(const Fault *fault, Error *error);
+/* The same for the fault that an engine has met in a plan's tile. */
+bool fail_for_outcome(const Plan *plan, const Tile *tile, const Outcome *outcome, Error *error);
 
 #endif

@@ -22,7 +22,7 @@ bool scheduler_open(Scheduler *self, const Plan *plan, const Sink *sink, Engine 
                         .in_order = !plan->has_long_parts || !sink || sink->sequential,
                         .parts = plan->has_long_parts ? plan->parts : 0};
     for (int i = 0; i < self->devices; i++) {
-        Workload *device = &self->device[i];
+        DeviceLoad *device = &self->device[i];
         Engine *member = team_member(engine, i);
         if (!(device->free = allocate((size_t)slots * sizeof(int), error)))
             return false;
@@ -44,27 +44,27 @@ void scheduler_close(Scheduler *self)
         free(self->device[i].free);
 }
 
-static bool is_due_a_trial(const Workload *device)
+static bool is_due_a_trial(const DeviceLoad *device)
 {
     return device->backlog == 0 &&
            (device->seconds > 0 ? device->idle > TRIAL_SHARE * device->seconds : device->may_try);
 }
 
-static double finishing_seconds(const Workload *device)
+static double finishing_seconds(const DeviceLoad *device)
 {
     return (device->backlog + 1) * device->seconds;
 }
 
 /* Whether the device would finish one more part before the others came to wait for it. */
-static bool keeps_pace(const Scheduler *self, const Workload *own)
+static bool keeps_pace(const Scheduler *self, const DeviceLoad *own)
 {
-    const Workload *lead = &self->device[self->lead];
+    const DeviceLoad *lead = &self->device[self->lead];
     if (own->seconds == 0 || lead->seconds == 0)
         return own == lead;
     double parts = (double)(self->parts - self->begun);
     double speed = 0;
     double soonest = HUGE_VAL;
-    for (const Workload *other = self->device; other < self->device + self->devices; other++) {
+    for (const DeviceLoad *other = self->device; other < self->device + self->devices; other++) {
         if (other == own || other->seconds == 0)
             continue;
         parts += other->backlog;
@@ -77,11 +77,11 @@ static bool keeps_pace(const Scheduler *self, const Workload *own)
 }
 
 /* The device that begins the next part now, if any. */
-static Workload *begin_part(Scheduler *self)
+static DeviceLoad *begin_part(Scheduler *self)
 {
-    Workload *best = NULL;
+    DeviceLoad *best = NULL;
     for (int i = 0; i < self->devices; i++) {
-        Workload *device = &self->device[(self->lead + i) % self->devices];
+        DeviceLoad *device = &self->device[(self->lead + i) % self->devices];
         if ((device->open > 0 && !device->overlaps) || device->held == self->slots)
             continue;
         if (is_due_a_trial(device)) {
@@ -103,10 +103,10 @@ static Workload *begin_part(Scheduler *self)
 }
 
 /* The device in the middle of a part that is nearest to running out of tiles, if any has room. */
-static Workload *continue_part(Scheduler *self)
+static DeviceLoad *continue_part(Scheduler *self)
 {
-    Workload *best = NULL;
-    for (Workload *device = self->device; device < self->device + self->devices; device++)
+    DeviceLoad *best = NULL;
+    for (DeviceLoad *device = self->device; device < self->device + self->devices; device++)
         if (device->open > 0 && device->held < (best ? best->held : self->slots))
             best = device;
     return best;
@@ -114,7 +114,7 @@ static Workload *continue_part(Scheduler *self)
 
 int scheduler_take(Scheduler *self, bool *begins)
 {
-    Workload *device = self->ended ? NULL : begin_part(self);
+    DeviceLoad *device = self->ended ? NULL : begin_part(self);
     *begins = device != NULL;
     device = device ? device : continue_part(self);
     return device ? device->free[device->held++] : -1;
@@ -122,7 +122,7 @@ int scheduler_take(Scheduler *self, bool *begins)
 
 int64_t scheduler_note(Scheduler *self, const Tile *tile)
 {
-    Workload *device = &self->device[tile->device];
+    DeviceLoad *device = &self->device[tile->device];
     if (tile->begins) {
         device->part[device->open++] = self->begun++;
         self->ended |= self->begun == self->parts;
@@ -138,7 +138,7 @@ int64_t scheduler_note(Scheduler *self, const Tile *tile)
 
 void scheduler_give_back(Scheduler *self, int slot, const Tile *tile)
 {
-    Workload *device = &self->device[tile->device];
+    DeviceLoad *device = &self->device[tile->device];
     device->free[--device->held] = slot;
     device->backlog -= !tile->continues;
 }
@@ -158,7 +158,7 @@ static double length_of(Interval time)
 
 void scheduler_time(Scheduler *self, const Tile *tile, const Outcome *outcome)
 {
-    Workload *device = &self->device[tile->device];
+    DeviceLoad *device = &self->device[tile->device];
     /* The three overlap from tile to tile, so the longest sets the pace. */
     if (tile->step.launches > 0)
         device->spent += fmax(fmax(length_of(outcome->upload), length_of(outcome->download)),

@@ -20,7 +20,7 @@ typedef struct {
     double idle;   /* the seconds of work that went to others since its last part */
     bool may_try;  /* it gets parts to be timed on */
     bool on_trial; /* its next time replaces `seconds` */
-} Workload;
+} DeviceLoad;
 
 typedef struct {
     int devices, lead;
@@ -29,7 +29,7 @@ typedef struct {
     bool in_order;
     int64_t parts, begun; /* the first is 0 if unknown */
     bool ended;           /* no more parts are to begin; the caller may set it */
-    Workload device[MAX_MEMBERS];
+    DeviceLoad device[MAX_MEMBERS];
 } Scheduler;
 
 /* For an arranged plan, and an idle engine that is prepared with `slots` for each member. Slot S
