@@ -1,8 +1,10 @@
 #include "pipeline/computation.h"
 
 #include "pipeline/graph/meaning.h"
+#include "pipeline/graph/running.h"
 #include "pipeline/graph/shared_reductions.h"
 #include "pipeline/graph/sharing.h"
+#include "pipeline/graph/units_check.h"
 #include "pipeline/ops/ops.h"
 
 #include <stdlib.h>

@@ -115,7 +115,7 @@ static bool write_formula(Planner *planner, const Region *region, const Node *pr
         const Member *member = &region->member[i];
         if (member->is_operand)
             continue;
-        Term own = ((const Fused *)member->node->parameters)->term;
+        Term own = *node_term(member->node);
         for (own.arguments = 0; own.arguments < member->node->inputs; own.arguments++)
             own.argument[own.arguments] = term[member->argument[own.arguments]];
         term[i] = add_term(formula, own, member->node);

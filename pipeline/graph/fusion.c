@@ -31,7 +31,7 @@ static Node *resolve(Fuser *self, Node *node)
 
 static TermKind kind_of(const Node *node)
 {
-    return node->op->is_fused ? ((const Fused *)node->parameters)->term.kind : TERM_OPERAND;
+    return node->op->is_fused ? node_term(node)->kind : TERM_OPERAND;
 }
 
 /* A root is computed even if it is kept, since its type may differ from its temporary's. */

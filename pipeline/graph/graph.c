@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 Graph *graph_open(const Rules *rules, Source *const *operand, int operands, Error *error)
 {
@@ -137,6 +138,24 @@ void graph_close(Graph *graph)
     if (graph)
         arena_free(&graph->arena);
     free(graph);
+}
+
+const Term *node_term(const Node *node)
+{
+    return node->op->is_fused ? &((const Fused *)node->parameters)->term : NULL;
+}
+
+bool node_is_elementwise(const Node *node)
+{
+    const Term *term = node_term(node);
+    return term && (term->kind == TERM_OPERATION || term->kind == TERM_CAST);
+}
+
+bool node_is_operator(const Node *node, const char *name)
+{
+    const Term *term = node_term(node);
+    return term && term->kind == TERM_OPERATION && node->inputs == 2 &&
+           strcmp(term->op->name, name) == 0;
 }
 
 void node_axes(const Node *node, Axes *axes)

@@ -21,7 +21,7 @@ typedef enum {
     TRUTH_LOGICAL, /* integers that stand for bools: 0 or 1 in arithmetic, but ~ negates them */
 } Truth;
 
-/* What a node's values are of its inputs', from which meaning.h derives the attributes of a result.
+/* What a node's values are of its inputs', from which sense.h derives what they stand for.
  * All zeros says nothing, which is never wrong. */
 typedef struct {
     Likeness keeps;

@@ -1,90 +1,10 @@
 #include "pipeline/graph/meaning.h"
 
 #include "formats/cf/period.h"
-#include "formats/cf/units.h"
-#include "pipeline/ops/ops.h"
+#include "pipeline/graph/sense.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* What is known of a node's values. */
-typedef struct {
-    Likeness keeps;
-    const Metadata *variable; /* the first that they are like; NULL for a number, which suits any */
-    bool is_difference;       /* so that kelvins and degrees Celsius are the same */
-    bool continues_methods;
-    const char *methods;       /* NULL for none */
-    bool is_used, is_followed; /* by the result; and for what it says of itself */
-} Sense;
-
-static UnitsRelation relate(const Sense *a, const Sense *b)
-{
-    Units units[] = {metadata_units(a->variable), metadata_units(b->variable)};
-    return !units[0].name[0] != !units[1].name[0] ? UNITS_UNKNOWN
-                                                  : units_compare(&units[0], &units[1], NULL);
-}
-
-static bool is_number(const Sense *sense)
-{
-    return sense->keeps && !sense->variable;
-}
-
-static bool have_same_methods(const Sense *a, const Sense *b)
-{
-    return a->continues_methods == b->continues_methods &&
-           strcmp(a->methods ? a->methods : "", b->methods ? b->methods : "") == 0;
-}
-
-/* What is true of both. */
-static Sense mix(Sense a, const Sense *b)
-{
-    if (is_number(&a) || is_number(b))
-        return is_number(&a) ? *b : a;
-    if (!have_same_methods(&a, b)) {
-        a.methods = NULL;
-        a.continues_methods = false;
-    }
-    bool are_alike = a.keeps && b->keeps && relate(&a, b) == UNITS_SAME;
-    a.keeps = !are_alike ? KEEPS_NOTHING : a.keeps < b->keeps ? a.keeps : b->keeps;
-    a.is_difference &= b->is_difference;
-    return a;
-}
-
-static bool is_operator(const Node *node, const char *name)
-{
-    const Term *term = node_term(node);
-    return term && term->kind == TERM_OPERATION && node->inputs == 2 &&
-           strcmp(term->op->name, name) == 0;
-}
-
-static Sense derive(const Node *node, const Sense *all)
-{
-    const Meaning *meaning = &node->meaning;
-    if (node->inputs == 0 || (!meaning->keeps && !meaning->method))
-        return (Sense){meaning->keeps, meaning->variable,
-                       .continues_methods = meaning->variable != NULL};
-    Sense sense = all[node->input[meaning->first]->number];
-    bool has_number = is_number(&sense);
-    for (int i = meaning->first + 1; i <= meaning->last; i++) {
-        has_number |= is_number(&all[node->input[i]->number]);
-        sense = mix(sense, &all[node->input[i]->number]);
-    }
-    if (meaning->keeps == KEEPS_QUANTITY)
-        return sense;
-    /* t - 273.15 is in other units, and so is the difference of two dates. */
-    Units units = sense.variable ? metadata_units(sense.variable) : (Units){0};
-    if (has_number || units_are_dates(&units))
-        sense.keeps = KEEPS_NOTHING;
-    sense.keeps = sense.keeps < meaning->keeps ? sense.keeps : meaning->keeps;
-    sense.is_difference |=
-        meaning->method || (is_operator(node, "-") && !all[node->input[1]->number].is_difference);
-    if (!meaning->method) {
-        sense.methods = NULL;
-        sense.continues_methods = false;
-    }
-    return sense;
-}
 
 /* Adds "lat: lon: mean" for the axes that have names. */
 static bool add_method(Graph *graph, const Node *node, Sense *sense)
@@ -226,7 +146,7 @@ bool graph_describe_result(Graph *graph, const Node *root, Result *result)
     for (int i = 0; done && i < nodes; i++) {
         if (!sense[i].is_followed)
             continue;
-        sense[i] = derive(graph->node[i], sense);
+        sense[i] = sense_derive(graph->node[i], sense);
         sense[i].is_used = sense[i].is_followed = true;
         done = !graph->node[i]->meaning.method || add_method(graph, graph->node[i], &sense[i]);
     }
@@ -241,69 +161,5 @@ bool graph_describe_result(Graph *graph, const Node *root, Result *result)
     for (int axis = 0; done && pairing && axis < result->axes.rank; axis++)
         done = axis_keep_period(&result->axes.axis[axis], pairing->memory, &graph->arena,
                                 graph->error);
-    return done;
-}
-
-static bool is_temperature(const Sense *sense)
-{
-    Units units = metadata_units(sense->variable);
-    return units_compare(&units, &(Units){.name = "K"}, NULL) == UNITS_SAME ||
-           units_compare(&units, &(Units){.name = "degC"}, NULL) == UNITS_SAME;
-}
-
-/* As in k - c - 273.15. */
-static bool converts_temperatures(const Graph *graph, int nodes)
-{
-    for (int i = 0; i < nodes; i++) {
-        const Term *term = node_term(graph->node[i]);
-        if (term && term->kind == TERM_NUMBER && fabs(fabs(term->literal.real) - 273) < 1)
-            return true;
-    }
-    return false;
-}
-
-static bool needs_like_units(const Node *node)
-{
-    static const char *const NAMES[] = {
-        "+", "-", "<", "<=", ">", ">=", "==", "!=", "minimum", "maximum", NULL};
-    const char *const *name = NAMES;
-    while (*name && !is_operator(node, *name))
-        name++;
-    return *name != NULL;
-}
-
-static bool check_pair(const Graph *graph, int nodes, const Sense *a, const Sense *b)
-{
-    if (!a->keeps || !b->keeps || !a->variable || !b->variable)
-        return true;
-    UnitsRelation relation = relate(a, b);
-    bool are_temperatures = is_temperature(a) && is_temperature(b);
-    if ((relation != UNITS_CONVERTIBLE && relation != UNITS_UNLIKE) ||
-        (are_temperatures &&
-         (a->is_difference || b->is_difference || converts_temperatures(graph, nodes))))
-        return true;
-    return warnings_add(graph->rules.pairing->warnings, graph->error,
-                        "%s is in %s and %s is in %s, but they are added or compared as they are; "
-                        "convert one%s %s",
-                        a->variable->label, text_string(&a->variable->units), b->variable->label,
-                        text_string(&b->variable->units), are_temperatures ? " by 273.15" : "",
-                        graph->rules.script->is_internal
-                            ? "with eval first"
-                            : "in the formula, or multiply it by 1 if that is meant");
-}
-
-bool graph_check_units(const Graph *graph, int nodes)
-{
-    if (!graph->rules.pairing)
-        return true;
-    Sense *sense = allocate((size_t)(nodes + 1) * sizeof *sense, graph->error);
-    bool done = sense != NULL;
-    for (int i = 0; done && i < nodes; i++) {
-        const Node *node = graph->node[i];
-        sense[i] = derive(node, sense);
-        done = !needs_like_units(node) || check_pair(graph, nodes, &sense[node->input[0]->number],
-                                                     &sense[node->input[1]->number]);
-    }
-    free(sense);
     return done;
 }

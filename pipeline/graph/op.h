@@ -41,4 +41,12 @@ struct Op {
     bool fuses_store; /* open_stage also takes elementwise work on its node; see edge_fusion.h */
 };
 
+/* The term of a node that is fused, or NULL. */
+const Term *node_term(const Node *node);
+
+/* Whether it is an operator or a cast. */
+bool node_is_elementwise(const Node *node);
+/* Whether it is the operator of that name on two inputs. */
+bool node_is_operator(const Node *node, const char *name);
+
 #endif

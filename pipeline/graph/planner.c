@@ -1,13 +1,7 @@
 #include "pipeline/graph/planner.h"
 
-#include "core/machine.h"
-#include "core/number.h"
-#include "core/sizes.h"
-#include "formats/views/mapped_read.h"
 #include "pipeline/graph/edge_fusion.h"
-#include "pipeline/graph/feeding.h"
 #include "pipeline/graph/fused_stage.h"
-#include "pipeline/graph/keeping.h"
 
 #include <stdlib.h>
 
@@ -188,115 +182,21 @@ Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count)
     return planned ? planned->stage : NULL;
 }
 
+Source *planner_add_source(Planner *planner, Node *node)
+{
+    Source *source = planner_input(planner, node);
+    source = source && source->swapped ? open_temporary(planner, node) : source;
+    if (source)
+        settle_reads(planner, 0);
+    return source;
+}
+
 void planner_leave_out_last(Planner *planner)
 {
     PlannedStage *last = &planner->stage[--planner->stages];
     planner->left_out = last->stage;
     last[-1].output = last->output;
     last[-1].temporary = NULL;
-}
-
-static void add_demand(Demand *total, Source **source, const Demand *own)
-{
-    features_add(&total->needs, own->needs);
-    total->passes += own->passes;
-    /* The stage with the most arithmetic decides how well threads can share it. */
-    if (own->host_seconds >= total->host_seconds)
-        total->most_threads = own->most_threads;
-    total->host_seconds += own->host_seconds;
-    total->int8_seconds += own->int8_seconds;
-    total->search_seconds += own->search_seconds;
-    total->bytes_read += own->bytes_read;
-    total->read_coded += own->read_coded;
-    total->bytes_written += own->bytes_written;
-    total->host_bytes = max64(total->host_bytes, own->host_bytes);
-    total->holds_half |= own->holds_half;
-    total->has_float_residues |= own->has_float_residues;
-    for (int kind = 0; kind < LAUNCH_KINDS; kind++)
-        total->launches[kind] |= own->launches[kind];
-    for (int i = 0; i < own->sources; i++) {
-        int known = 0;
-        while (known < total->sources && source[known] != own->source[i])
-            known++;
-        source[known] = own->source[i];
-        total->sources += known == total->sources;
-    }
-}
-
-bool planner_demand(Planner *planner, Demand *demand)
-{
-    feed_readers(planner);
-    size_t sources = 0;
-    for (int i = 0; i < planner->stages; i++)
-        sources += (size_t)planner->stage[i].stage->demand.sources;
-    Source **source = graph_allocate(planner->graph, sources * sizeof(Source *));
-    *demand = (Demand){.source = source};
-    for (int i = 0; source && i < planner->stages; i++)
-        add_demand(demand, source, &planner->stage[i].stage->demand);
-    keeping_foresee(planner, demand);
-    return source != NULL;
-}
-
-static void note_stage(const Planner *planner, int number, const Observer *observer)
-{
-    const PlannedStage *planned = &planner->stage[number];
-    const Stage *stage = planned->stage;
-    Text text = {0};
-    text_printf(&text, "%d of %d: %s", number + 1, planner->stages, planned->name);
-    for (int i = 0; i < stage->demand.sources; i++)
-        text_printf(&text, "%s %s", i ? "," : " of", stage->demand.source[i]->label);
-    if (planned->feeds)
-        text_printf(&text, "; stage %d folds its blocks", planned->last_reader + 1);
-    else if (planned->temporary)
-        text_printf(&text, "; keeps %s %s, %s, %s until stage %d",
-                    shape_text(&planned->temporary->sink.shape).text,
-                    dtype_name(stage->result.dtype),
-                    size_text(temporary_bytes(planned->temporary)).text,
-                    keeping_place(planned->temporary), planned->last_reader + 1);
-    observer->note(observer->context, "stage", text_string(&text));
-    text_free(&text);
-}
-
-/* Roughly, in seconds on one core. */
-static double work_of(const Stage *stage)
-{
-    const Demand *demand = &stage->demand;
-    return demand->host_seconds + (demand->bytes_read + demand->bytes_written + 1) * 1e-9;
-}
-
-bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
-{
-    double work = 0;
-    for (int i = 0; i < planner->stages; i++)
-        work += work_of(planner->stage[i].stage);
-    Account *memory = &job->memory;
-    /* Indexes take the temporaries' room first. Beyond it they would starve the tiles. */
-    memory->used[USE_INDEXES] =
-        min64(planner->graph->index_bytes, max64(account_room_for_temporaries(memory), 0));
-    bool done = true;
-    job->progress_after = 0;
-    for (int i = 0; done && i < planner->stages; i++) {
-        PlannedStage *planned = &planner->stage[i];
-        Temporary *temporary = planned->feeds ? NULL : planned->temporary;
-        if (temporary && !keeping_allocate(planner, planned, job, error))
-            return false;
-        if (planner->stages > 1)
-            note_stage(planner, i, job->observer);
-        if (i == 0 || !planned[-1].feeds)
-            job->progress_before = job->progress_after;
-        job->progress_after += work_of(planned->stage) / work;
-        if (planned->feeds)
-            continue;
-        Sink *own = planned->output == NO_OUTPUT_NUMBER ? NULL : sink[planned->output];
-        done = planned->is_shared
-                   ? fused_stage_run_shared(planned->stage, job, sink, error)
-                   : planned->stage->ops->run(planned->stage, job,
-                                              temporary ? &temporary->sink : own, error);
-        for (PlannedStage *earlier = planner->stage; earlier < planned; earlier++)
-            if (earlier->temporary && earlier->last_reader == i && i < planner->stages - 1)
-                keeping_release(earlier->temporary, job);
-    }
-    return done;
 }
 
 void planner_close(Planner *planner)
@@ -309,95 +209,4 @@ void planner_close(Planner *planner)
     if (planner && planner->left_out)
         planner->left_out->ops->close(planner->left_out);
     free(planner);
-}
-
-static bool run_on_host(Planner *planner)
-{
-    Graph *graph = planner->graph;
-    Settings settings = *graph->rules.settings;
-    settings.device = DEVICE_HOST;
-    Demand demand;
-    Job job = {0};
-    bool done = planner->stages == 0 ||
-                (planner_demand(planner, &demand) &&
-                 job_open(&job, &demand, NULL, settings, &SILENT_OBSERVER, graph->error) &&
-                 planner_run(planner, &job, (Sink *[]){NULL}, graph->error));
-    job_close(&job);
-    return done;
-}
-
-static void *read_whole(Graph *graph, Source *source, const Shape *shape)
-{
-    int64_t bytes = shape_elements(shape) * dtype_size(source->dtype);
-    void *data = allocate((size_t)max64(bytes, 1), graph->error);
-    if (data)
-        machine_prefer_huge_pages(data, bytes);
-    IndexMap map = source_storage_map(source);
-    Destination to = dense_destination(data, shape);
-    if (data && mapped_read(source, &map, &(Box){.size = *shape}, &to, graph->error))
-        return data;
-    free(data);
-    return NULL;
-}
-
-static int64_t room_for_indexes(const Graph *graph)
-{
-    return memory_ceiling(graph->rules.settings) / TEMPORARY_SHARE;
-}
-
-/* Names the memory that would hold `count` more indexes. */
-static void *refuse_indexes(Graph *graph, const Node *node, int64_t count)
-{
-    int64_t size = sizeof(int64_t);
-    int64_t needed =
-        graph->index_bytes + min64(count, INT64_MAX / size / TEMPORARY_SHARE / 2) * size;
-    memory_refuse(graph->rules.settings, node_label(node, "the index"), "elements",
-                  needed * TEMPORARY_SHARE, graph->error);
-    return NULL;
-}
-
-int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count)
-{
-    int64_t bytes = count * (int64_t)sizeof(int64_t);
-    if (bytes > room_for_indexes(graph) - graph->index_bytes)
-        return refuse_indexes(graph, node, count);
-    graph->index_bytes += bytes;
-    int64_t *indexes = graph_allocate(graph, (size_t)bytes);
-    if (indexes)
-        machine_prefer_huge_pages(indexes, bytes);
-    return indexes;
-}
-
-/* The job may read them again. */
-static bool spool_streams_behind(Planner *planner, const Node *node)
-{
-    Graph *graph = planner->graph;
-    const bool *behind = graph_nodes_behind(graph, node);
-    for (int i = 0; behind && i <= node->number; i++) {
-        Node *own = graph->node[i];
-        if (!behind[i] || own->inputs > 0 || !own->op->open_source)
-            continue;
-        Source *source = own->op->open_source(planner, own);
-        if (!source || !graph_require_seekable(graph, source))
-            return false;
-    }
-    return behind != NULL;
-}
-
-void *planner_compute(Graph *graph, Node *node, DType *dtype)
-{
-    Planner *planner = planner_open(graph);
-    Source *source =
-        planner && spool_streams_behind(planner, node) ? planner_input(planner, node) : NULL;
-    /* A stage of its own gives the bytes the host's order. */
-    source = source && source->swapped ? open_temporary(planner, node) : source;
-    int64_t count = shape_elements(&node->shape);
-    if (source && count > room_for_indexes(graph) / dtype_size(source->dtype))
-        source = refuse_indexes(graph, node, count);
-    if (source)
-        settle_reads(planner, 0);
-    void *data = source && run_on_host(planner) ? read_whole(graph, source, &node->shape) : NULL;
-    *dtype = data ? source->dtype : DTYPE_NONE;
-    planner_close(planner);
-    return data;
 }

@@ -1,4 +1,4 @@
-/* Turns a graph into stages, joined by temporaries, and runs them in turn. Failures go to the
+/* Turns a graph into stages, joined by temporaries, for running.h. Failures go to the
  * graph's error, or make it stale. */
 #ifndef PIPELINE_GRAPH_PLANNER_H
 #define PIPELINE_GRAPH_PLANNER_H
@@ -69,25 +69,13 @@ Stage *planner_add_outputs(Planner *planner, PlannedOutput *const *output, int c
 /* Adds the stages that work out whole reductions and store nothing, and returns the last. */
 Stage *planner_add_figures(Planner *planner, Node *const *reduction, int count);
 
+/* Adds the stages after which the caller can read the node itself, in the host's byte order. */
+Source *planner_add_source(Planner *planner, Node *node);
+
 /* For a shard that leaves the last stage to the merge. The one before it gets its sink. */
 void planner_leave_out_last(Planner *planner);
 
-/* Call it when all stages are added: what they ask together. Its sources live as long as the graph.
- */
-bool planner_demand(Planner *planner, Demand *demand);
-
-/* Leaves the sinks uncommitted, and keeps the temporaries that the last stage has read. */
-bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error);
-
 /* Accepts NULL. */
 void planner_close(Planner *planner);
-
-/* Computes a node at once, on the host, for an operation whose shape depends on its values. Returns
- * them in C order for the caller to free. Fails with ERROR_UNAVAILABLE if they are large. */
-void *planner_compute(Graph *graph, Node *node, DType *dtype);
-
-/* Room in the graph's memory for `count` indexes that come from `node`. Fails with
- * ERROR_UNAVAILABLE if all such lists together are large. */
-int64_t *planner_allocate_indexes(Graph *graph, const Node *node, int64_t count);
 
 #endif

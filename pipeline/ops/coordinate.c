@@ -5,6 +5,7 @@
 #include "formats/cf/named_auxiliary.h"
 #include "formats/metadata/coordinate_scan.h"
 #include "formats/metadata/kept_coordinates.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/run/memory.h"
 
 bool call_coordinate_name(Call *call, const Object *text, const Node *array, CoordinateName *name)
@@ -88,7 +89,7 @@ const Dimension *node_dates(Graph *graph, const Node *node, CoordinateName name)
 
 void *graph_allocate_words(Graph *graph, const char *name, int64_t count)
 {
-    return planner_allocate_indexes(graph, &(Node){.label = name}, count + 1);
+    return graph_allocate_indexes(graph, &(Node){.label = name}, count + 1);
 }
 
 typedef struct {

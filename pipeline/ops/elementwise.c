@@ -12,17 +12,6 @@ static const char *const ALIASES[][2] = {
     {"conjugate", "conj"}, {"power", "**"},      {"pow", "**"},
 };
 
-const Term *node_term(const Node *node)
-{
-    return node->op->is_fused ? &((const Fused *)node->parameters)->term : NULL;
-}
-
-bool node_is_elementwise(const Node *node)
-{
-    const Term *term = node_term(node);
-    return term && (term->kind == TERM_OPERATION || term->kind == TERM_CAST);
-}
-
 static bool literals_equal(const Literal *a, const Literal *b)
 {
     return a->is_float == b->is_float && bits_of_f64(a->real) == bits_of_f64(b->real) &&

@@ -2,6 +2,7 @@
 
 #include "core/element.h"
 #include "core/sizes.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/graph/planner.h"
 
 #include <inttypes.h>
@@ -97,8 +98,8 @@ bool filter_call_sizes(FilterCall *self)
 
 double *filter_call_allocate(const FilterCall *self, int64_t count)
 {
-    return (double *)planner_allocate_indexes(self->call->graph, &(Node){.label = "the window"},
-                                              count);
+    return (double *)graph_allocate_indexes(self->call->graph, &(Node){.label = "the window"},
+                                            count);
 }
 
 static bool check_weights(FilterCall *self, const char *name, const Node *node, bool reverses)
@@ -126,7 +127,7 @@ bool filter_call_weights(FilterCall *self, const char *name, bool reverses, Weig
     if (!node || !graph_require_shape(graph, node) || !check_weights(self, name, node, reverses))
         return false;
     DType dtype;
-    char *data = planner_compute(graph, node, &dtype);
+    char *data = graph_compute(graph, node, &dtype);
     if (!data)
         return false;
     int64_t count = shape_elements(&node->shape);

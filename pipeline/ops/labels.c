@@ -2,6 +2,7 @@
  * groups must be counted. A plan can then tell which groups each of its tiles holds. */
 #include "core/sizes.h"
 #include "core/widen.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/ops/grouping.h"
 #include "pipeline/ops/ops.h"
 
@@ -67,7 +68,7 @@ static const Op KNOWN = {"labels", infer, .equal = equal, .open_source = open_so
 
 int32_t *graph_allocate_labels(Graph *graph, const Node *origin, int64_t count)
 {
-    return (void *)planner_allocate_indexes(graph, origin, count / 2 + 1);
+    return (void *)graph_allocate_indexes(graph, origin, count / 2 + 1);
 }
 
 Node *graph_known_labels(Graph *graph, const int32_t *label, const Shape *shape)
@@ -89,7 +90,7 @@ Node *graph_compute_labels(Graph *graph, Node *labels)
             ((const Known *)graph->node[i]->parameters)->origin == labels)
             return graph->node[i];
     int64_t count = shape_elements(&labels->shape);
-    void *computed = planner_compute(graph, labels, &(DType){0});
+    void *computed = graph_compute(graph, labels, &(DType){0});
     int32_t *label = computed ? graph_allocate_labels(graph, labels, count) : NULL;
     if (label)
         memcpy(label, computed, (size_t)count * sizeof *label);
@@ -108,7 +109,7 @@ static bool count_groups(Graph *graph, Node *labels, int64_t *count)
     if (!label) {
         DType dtype;
         Node *node = graph_reduce_all(graph, labels, REDUCER_MAX);
-        void *data = node ? planner_compute(graph, node, &dtype) : NULL;
+        void *data = node ? graph_compute(graph, node, &dtype) : NULL;
         if (!data)
             return false;
         widen(&greatest, data, 1, dtype);

@@ -43,12 +43,6 @@ Node *graph_where(Graph *graph, Node *condition, Node *a, Node *b);
 
 Node *graph_cast(Graph *graph, Node *node, DType dtype);
 
-/* The term of a node that is fused, or NULL. */
-const Term *node_term(const Node *node);
-
-/* Whether it is an operator or a cast. */
-bool node_is_elementwise(const Node *node);
-
 /* What fused operations share: Op.equal, NumPy's broadcast of the inputs, and Op.check_pairing. */
 bool fused_equal(const void *a, const void *b);
 bool broadcast_inputs(Graph *graph, const Node *node, Axes *axes);

@@ -2,6 +2,7 @@
  */
 #include "core/sizes.h"
 #include "formats/metadata/made_coordinates.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/ops/coordinate.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/order/order.h"
@@ -127,7 +128,7 @@ static QuantileQuery *read_fractions(Call *call, const Object *given)
     if (read_written(given, query))
         return query;
     Node *reals = graph_cast(graph, q, DTYPE_FLOAT64);
-    double *values = reals ? planner_compute(graph, reals, &(DType){0}) : NULL;
+    double *values = reals ? graph_compute(graph, reals, &(DType){0}) : NULL;
     if (values)
         memcpy(query->fraction, values, (size_t)count * sizeof *values);
     free(values);

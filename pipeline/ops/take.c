@@ -3,6 +3,7 @@
 #include "core/strided.h"
 #include "core/widen.h"
 #include "formats/views/mapped_read.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/ops/ops.h"
 
 #include <inttypes.h>
@@ -209,7 +210,7 @@ static bool list_mask(Graph *graph, const Node *mask, const Values *values, List
     int64_t count = 0;
     for (int64_t i = 0; i < values->count; i++)
         count += value_at(values, i) != 0;
-    int64_t *listed = planner_allocate_indexes(graph, mask, count);
+    int64_t *listed = graph_allocate_indexes(graph, mask, count);
     for (int64_t i = 0; listed && i < values->count; i++)
         if (value_at(values, i) != 0)
             listed[listing->count++] = i;
@@ -221,7 +222,7 @@ static bool list_indexes(Graph *graph, const Node *node, const Node *index, int 
                          const Values *values, Listing *listing)
 {
     int64_t extent = listing->extent;
-    int64_t *listed = planner_allocate_indexes(graph, index, values->count);
+    int64_t *listed = graph_allocate_indexes(graph, index, values->count);
     for (int64_t i = 0; listed && i < values->count; i++) {
         double number = value_at(values, i);
         if (number < (double)-extent || number >= (double)extent)
@@ -245,7 +246,7 @@ static const Listing *list_picks(Graph *graph, const Node *node, Node *index, in
             return known;
     Listing *listing = graph_allocate(graph, sizeof *listing);
     Values values = {.count = shape_elements(&index->shape)};
-    if (!listing || !(values.data = planner_compute(graph, index, &values.dtype)))
+    if (!listing || !(values.data = graph_compute(graph, index, &values.dtype)))
         return NULL;
     bool is_mask = may_be_mask && (values.dtype == DTYPE_BOOL || index->truth != TRUTH_NONE);
     *listing = (Listing){extent, may_be_mask, is_mask, .next = index->listing};

@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "kernels/order/quantile_routine.h"
 #include "pipeline/blocks/stage.h"
+#include "pipeline/graph/indexes.h"
 #include "pipeline/order/order.h"
 
 #include <inttypes.h>
@@ -48,7 +49,7 @@ static bool make_table(Graph *graph, const Node *node, QuantileRoutine *routine)
     const QuantileQuery *query = node->parameters;
     int64_t integers = query->groups + 1 + (query->label ? routine->length : 0);
     int64_t words = query->fractions + divide_up(integers, 2);
-    double *table = (void *)planner_allocate_indexes(graph, node->input[0], words);
+    double *table = (void *)graph_allocate_indexes(graph, node->input[0], words);
     if (!table)
         return false;
     memcpy(table, query->fraction, (size_t)query->fractions * sizeof *table);

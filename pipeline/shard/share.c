@@ -1,5 +1,6 @@
 #include "pipeline/shard/share.h"
 
+#include "pipeline/graph/running.h"
 #include "pipeline/pass/evaluation.h"
 #include "pipeline/shard/best.h"
 #include "pipeline/shard/problem.h"
