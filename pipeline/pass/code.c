@@ -454,7 +454,6 @@ PassCode *code_build(Context *context, const Pass *pass, Error *error)
     if (builder) {
         code->pass = pass;
         code->launches = launches;
-        code->programs = programs;
         builder->context = context;
         builder->code = code;
     }

@@ -78,7 +78,7 @@ typedef struct {
     DType dtype[MAX_ROOTS];
     DType nominal; /* of an intermediate root; as in Source */
     /* A tile runs the first `launches` programs in turn. The rest finish carried groups. */
-    int launches, programs;
+    int launches;
     Program program[];
 } PassCode;
 

@@ -2,8 +2,7 @@
 #ifndef PIPELINE_PASS_EVALUATION_H
 #define PIPELINE_PASS_EVALUATION_H
 
-#include "core/decimal.h"
-#include "pipeline/pass/code.h"
+#include "pipeline/pass/figure.h"
 #include "pipeline/run/job.h"
 
 /* All of it is borrowed. */
@@ -52,21 +51,8 @@ bool evaluation_run(Evaluation *evaluation, Job *job, Sink *sink, Error *error);
 /* The same, with a sink for each root. */
 bool evaluation_run_all(Evaluation *evaluation, Job *job, Sink *const *sink, Error *error);
 
-/* What the commands ask of a whole reduction. */
-typedef struct {
-    double number; /* may be rounded */
-    int64_t count; /* of a count or a position */
-    int64_t bins[MAX_BINS];
-    char text[DECIMAL_CAPACITY];
-    bool is_exact_integer;
-    ExactSum sum;
-} Figure;
-
 /* After the run: the whole reduction that is this term. */
 const Figure *evaluation_figure(const Evaluation *evaluation, int term);
-
-/* The shortest text that reads back to its value, or every digit of an integer. */
-void figure_add_text(const Figure *figure, Text *out);
 
 /* Accepts NULL. */
 void evaluation_close(Evaluation *evaluation);
