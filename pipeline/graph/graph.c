@@ -34,6 +34,12 @@ void *graph_fail(Graph *graph, ErrorKind kind, const char *format, ...)
     return NULL;
 }
 
+bool graph_check_rank(Graph *graph, int rank)
+{
+    return rank <= MAX_RANK ||
+           graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+}
+
 bool graph_require_seekable(Graph *graph, Source *source)
 {
     if (!source->sequential)

@@ -95,6 +95,9 @@ void *graph_allocate(Graph *graph, size_t bytes);
 void *graph_fail(Graph *graph, ErrorKind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Fails with ERROR_DATA if no array can have so many axes. */
+bool graph_check_rank(Graph *graph, int rank);
+
 /* False, with the graph stale, if streams had to be spooled to learn the node's shape. */
 bool graph_require_shape(Graph *graph, const Node *node);
 

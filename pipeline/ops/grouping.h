@@ -45,9 +45,6 @@ bool grouping_read_dates(Call *call, const Object *axis, const Object *argument,
 
 /* labels.c */
 
-/* Room for labels that are known while the graph is built. It counts among the indexes. */
-int32_t *graph_allocate_labels(Graph *graph, const Node *origin, int64_t count);
-
 /* Borrows `label`, in C order. */
 Node *graph_known_labels(Graph *graph, const int32_t *label, const Shape *shape);
 

@@ -20,22 +20,6 @@ typedef struct {
     Shape shape;
 } Known;
 
-typedef struct {
-    Source base;
-    const int32_t *label;
-} KnownSource;
-
-static bool known_read(Source *source, Box *box, void *data, Error *error)
-{
-    (void)error;
-    Runs runs = box_runs(box, &source->shape);
-    for (int64_t run = 0; run < runs.count; run++)
-        memcpy((int32_t *)data + run * runs.length,
-               ((const KnownSource *)source)->label + runs_offset(&runs, run),
-               (size_t)runs.length * sizeof(int32_t));
-    return true;
-}
-
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
@@ -55,21 +39,14 @@ static bool equal(const void *first, const void *second)
 
 static Source *open_source(Planner *planner, Node *node)
 {
-    static const SourceOps OPS = {.read = known_read};
-    KnownSource *self = graph_allocate(planner->graph, sizeof *self);
-    if (!self)
-        return NULL;
-    self->base = (Source){&OPS, "the labels", DTYPE_INT32, node->shape, .is_scratch = true};
-    self->label = node_known_labels(node);
-    return &self->base;
+    Source *source = held_source_open(planner->graph, "the labels", DTYPE_INT32, &node->shape,
+                                      node_known_labels(node));
+    if (source)
+        source->is_scratch = true;
+    return source;
 }
 
 static const Op KNOWN = {"labels", infer, .equal = equal, .open_source = open_source};
-
-int32_t *graph_allocate_labels(Graph *graph, const Node *origin, int64_t count)
-{
-    return (void *)graph_allocate_indexes(graph, origin, count / 2 + 1);
-}
 
 Node *graph_known_labels(Graph *graph, const int32_t *label, const Shape *shape)
 {
@@ -91,7 +68,7 @@ Node *graph_compute_labels(Graph *graph, Node *labels)
             return graph->node[i];
     int64_t count = shape_elements(&labels->shape);
     void *computed = graph_compute(graph, labels, &(DType){0});
-    int32_t *label = computed ? graph_allocate_labels(graph, labels, count) : NULL;
+    int32_t *label = computed ? (void *)graph_allocate_indexes(graph, labels, count / 2 + 1) : NULL;
     if (label)
         memcpy(label, computed, (size_t)count * sizeof *label);
     free(computed);

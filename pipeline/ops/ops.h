@@ -26,10 +26,12 @@ const Source *node_operand(const Node *node);
 /* The Op.rewrite of a reduction. */
 Node *rewrite_packed_sum(Graph *graph, Node *node);
 
-/* elementwise.c */
+/* elementwise_functions.c */
 
 /* The function for one of the kernels' operators, or for a cast to the type of that name. */
 bool operator_find(const char *name, Function *function);
+
+/* elementwise.c */
 
 Node *graph_number(Graph *graph, Literal literal);
 Node *graph_integer(Graph *graph, int64_t value);
@@ -41,6 +43,8 @@ Node *graph_unary(Graph *graph, const char *name, Node *a);
 Node *graph_binary(Graph *graph, const char *name, Node *a, Node *b);
 Node *graph_where(Graph *graph, Node *condition, Node *a, Node *b);
 
+/* The same for any number of inputs, but `~` on logical integers needs graph_unary. */
+Node *graph_apply(Graph *graph, const char *name, Node *const *input, int count);
 Node *graph_cast(Graph *graph, Node *node, DType dtype);
 
 /* What fused operations share: Op.equal, NumPy's broadcast of the inputs, and Op.check_pairing. */
@@ -65,6 +69,7 @@ Node *graph_view(Graph *graph, Node *node, const IndexMap *map, const Shape *sha
 /* Puts the node's axis order->axis[i] in place i. */
 Node *graph_transpose(Graph *graph, Node *node, const AxisList *order);
 
+Node *graph_swap_axes(Graph *graph, Node *node, int a, int b);
 /* Keeps a stretch of one axis. */
 Node *graph_slice(Graph *graph, Node *node, int axis, Stretch taken);
 
@@ -124,6 +129,12 @@ bool rearranged_source_init(Graph *graph, Source *source, const Shape *shape, So
 
 /* The `finish` of such a source. */
 bool rearranged_finish(Source *source, Error *error);
+
+/* held_source.c */
+
+/* Borrows the label and the values, which are in C order. It lives in the graph's memory. */
+Source *held_source_open(Graph *graph, const char *label, DType dtype, const Shape *shape,
+                         const void *values);
 
 /* quantile.c */
 

@@ -47,8 +47,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     }
     if (!query->has_fractions_axis)
         return true;
-    if (axes->rank == MAX_RANK)
-        return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+    if (!graph_check_rank(graph, axes->rank + 1))
+        return false;
     memmove(axes->axis + 1, axes->axis, (size_t)axes->rank++ * sizeof *axes->axis);
     axes->axis[0] = (Axis){.extent = query->fractions};
     bool has_names = false;

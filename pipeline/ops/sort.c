@@ -147,12 +147,8 @@ static Node *sort_in_passes(Graph *graph, Node *node, int64_t stretch, uint16_t 
 
 static Node *swap_with_last(Graph *graph, Node *node, int axis)
 {
-    if (!node || axis == node->shape.rank - 1)
-        return node;
-    AxisList order = last_axes(node, node->shape.rank);
-    order.axis[axis] = order.count - 1;
-    order.axis[order.count - 1] = axis;
-    return graph_transpose(graph, node, &order);
+    int last = node ? node->shape.rank - 1 : axis;
+    return axis == last ? node : graph_swap_axes(graph, node, axis, last);
 }
 
 static Node *add_sort(Graph *graph, Node *node, int axis, uint16_t gives)

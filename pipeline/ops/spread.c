@@ -285,8 +285,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     const Node *array = grouping->array;
     node_axes(node->input[0], axes);
     axes->rank -= array->shape.rank - __builtin_popcount(grouping->reduced) + 1;
-    if (axes->rank + array->shape.rank > MAX_RANK)
-        return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
+    if (!graph_check_rank(graph, axes->rank + array->shape.rank))
+        return false;
     for (int axis = 0; axis < array->shape.rank; axis++)
         axes->axis[axes->rank++] = array->axis[axis];
     node->meaning.keeps = KEEPS_QUANTITY;

@@ -292,10 +292,8 @@ Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_ma
 {
     const Listing *listing =
         node && index ? list_picks(graph, node, index, axis, may_be_mask) : NULL;
-    if (!listing)
+    if (!listing || !graph_check_rank(graph, node->shape.rank + index->shape.rank - 1))
         return NULL;
-    if (node->shape.rank + index->shape.rank - 1 > MAX_RANK)
-        return graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
     if (listing->is_mask && !check_mask(graph, node, index, axis))
         return NULL;
     Shape shape = {0};

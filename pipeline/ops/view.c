@@ -1,11 +1,10 @@
-/* Views through an IndexMap, and the functions that are nothing more. A view of elementwise work
+/* Views through an IndexMap. A view of elementwise work
  * moves down to that work's inputs, so only what it shows is computed, unless that would multiply
  * the views there. */
 #include "core/sizes.h"
 #include "formats/views/view_source.h"
 #include "pipeline/ops/ops.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Each step of a stencil multiplies the views that one becomes as it moves down. Past these it
@@ -61,9 +60,7 @@ static bool note_indexed(Graph *graph, Node *node)
     const IndexMap *map = map_of(node);
     const Node *input = node->input[0];
     Axis *indexed = graph_allocate(graph, (size_t)map->source_rank * sizeof *indexed);
-    uint32_t seen = 0;
-    for (int own = 0; own < map->rank; own++)
-        seen |= map->axis[own] == NO_AXIS ? 0 : 1U << map->axis[own];
+    uint32_t seen = index_map_axes(map, UINT32_MAX);
     const Node inherited = *node;
     node->indexed = indexed;
     node->indexed_axes = 0;
@@ -291,15 +288,9 @@ Node *graph_slice(Graph *graph, Node *node, int axis, Stretch taken)
     return graph_view(graph, node, &map, &shape);
 }
 
-static bool has_room(Graph *graph, const Node *node, int added)
-{
-    return node->shape.rank + added <= MAX_RANK ||
-           graph_fail(graph, ERROR_DATA, "an array has at most %d axes", MAX_RANK);
-}
-
 Node *graph_expand(Graph *graph, Node *node, uint32_t places)
 {
-    if (!node || !has_room(graph, node, __builtin_popcount(places)))
+    if (!node || !graph_check_rank(graph, node->shape.rank + __builtin_popcount(places)))
         return NULL;
     IndexMap map = {.source_rank = node->shape.rank};
     Shape shape = {node->shape.rank + __builtin_popcount(places), {0}};
@@ -311,7 +302,7 @@ Node *graph_expand(Graph *graph, Node *node, uint32_t places)
     return graph_view(graph, node, &map, &shape);
 }
 
-static Node *swap_axes(Graph *graph, Node *node, int a, int b)
+Node *graph_swap_axes(Graph *graph, Node *node, int a, int b)
 {
     AxisList order = last_axes(node, node->shape.rank);
     order.axis[a] = b;
@@ -324,158 +315,5 @@ Node *node_untransposed(Graph *graph, Node *node)
     int last = node->shape.rank - 1;
     const IndexMap *map = node->op == &VIEW && last > 0 ? map_of(node) : NULL;
     bool is_transposed = map && map->axis[last] != NO_AXIS && map->axis[last - 1] > map->axis[last];
-    return is_transposed ? swap_axes(graph, node, last - 1, last) : node;
+    return is_transposed ? graph_swap_axes(graph, node, last - 1, last) : node;
 }
-
-static Object build_transpose(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    if (!x)
-        return object_of(NULL);
-    AxisList order = {x->shape.rank, {0}};
-    for (int i = 0; i < order.count; i++)
-        order.axis[i] = order.count - 1 - i;
-    if (!call_axes(call, &call->argument[1], x, 0, &order))
-        return object_of(NULL);
-    return object_of(order.count == x->shape.rank
-                         ? graph_transpose(call->graph, x, &order)
-                         : graph_fail(call->graph, ERROR_DATA, "shape %s has %d axes, not %d",
-                                      shape_text(&x->shape).text, x->shape.rank, order.count));
-}
-
-static Object build_swapaxes(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    int axis[2] = {0};
-    bool read = x && call_axis(call, &call->argument[1], x, 0, &axis[0]) &&
-                call_axis(call, &call->argument[2], x, 0, &axis[1]);
-    return object_of(read ? swap_axes(call->graph, x, axis[0], axis[1]) : NULL);
-}
-
-static Object build_moveaxis(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    AxisList from = {0};
-    AxisList to = {0};
-    if (!x || !call_axes(call, &call->argument[1], x, 0, &from) ||
-        !call_axes(call, &call->argument[2], x, 0, &to) ||
-        (from.count != to.count &&
-         !call_expected(call, &call->argument[2], "as many places as there are axes to move")))
-        return object_of(NULL);
-    AxisList order = {x->shape.rank, {0}};
-    for (int i = 0; i < to.count; i++)
-        order.axis[to.axis[i]] = from.axis[i];
-    for (int place = 0, axis = 0; place < order.count; place++) {
-        if (axis_list_mask(&to) >> place & 1)
-            continue;
-        while (axis_list_mask(&from) >> axis & 1)
-            axis++;
-        order.axis[place] = axis++;
-    }
-    return object_of(graph_transpose(call->graph, x, &order));
-}
-
-static Object build_squeeze(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    AxisList dropped = {0};
-    for (int axis = 0; x && axis < x->shape.rank; axis++)
-        if (x->shape.dim[axis] == 1)
-            dropped.axis[dropped.count++] = axis;
-    if (!x || !call_axes(call, &call->argument[1], x, 0, &dropped))
-        return object_of(NULL);
-    IndexMap map = {.source_rank = x->shape.rank};
-    Shape shape = {0};
-    for (int axis = 0; axis < x->shape.rank; axis++) {
-        if (!(axis_list_mask(&dropped) >> axis & 1)) {
-            index_map_add_axis(&map, axis, 1);
-            shape.dim[shape.rank++] = x->shape.dim[axis];
-        } else if (x->shape.dim[axis] != 1) {
-            return object_of(graph_fail(call->graph, ERROR_DATA,
-                                        "axis %d of shape %s is not of one element", axis,
-                                        shape_text(&x->shape).text));
-        }
-    }
-    return object_of(graph_view(call->graph, x, &map, &shape));
-}
-
-static Object build_expand_dims(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    const Object *given = &call->argument[1];
-    int added = object_is_sequence(given) ? given->length : 1;
-    AxisList places = {0};
-    bool read = x && has_room(call->graph, x, added) && call_axes(call, given, x, added, &places);
-    return object_of(read ? graph_expand(call->graph, x, axis_list_mask(&places)) : NULL);
-}
-
-static Object build_flip(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
-    if (!x || !call_axes(call, &call->argument[1], x, 0, &axes))
-        return object_of(NULL);
-    for (int i = 0; x && i < axes.count; i++) {
-        int64_t extent = x->shape.dim[axes.axis[i]];
-        x = graph_slice(call->graph, x, axes.axis[i], (Stretch){extent - 1, -1, extent});
-    }
-    return object_of(x);
-}
-
-static Object build_diff(Call *call)
-{
-    Graph *graph = call->graph;
-    Node *x = call_array(call, &call->argument[0]);
-    int64_t times = 1;
-    int axis = -1;
-    if (!x || !call_integer(call, &call->argument[1], "a count", &times) ||
-        (times < 0 && !call_expected(call, &call->argument[1], "a count")) ||
-        !call_axis(call, &call->argument[2], x, 0, &axis))
-        return object_of(NULL);
-    for (; x && times > 0 && x->shape.dim[axis] > 0; times--) {
-        int64_t count = x->shape.dim[axis] - 1;
-        Node *later = graph_slice(graph, x, axis, (Stretch){1, 1, count});
-        Node *earlier = later ? graph_slice(graph, x, axis, (Stretch){0, 1, count}) : NULL;
-        x = graph_binary(graph, x->truth == TRUTH_BOOL ? "!=" : "-", later, earlier);
-    }
-    return object_of(x);
-}
-
-static Object build_windows(Call *call)
-{
-    Node *x = call_array(call, &call->argument[0]);
-    Shape window = {0};
-    AxisList axes = x ? last_axes(x, x->shape.rank) : (AxisList){0};
-    if (!x || !call_integers(call, &call->argument[1], "a window's length", &window) ||
-        !call_any_axes(call, &call->argument[2], x, 0, &axes) ||
-        (axes.count != window.rank &&
-         !call_expected(call, &call->argument[1], "a length for each axis; or give axis=")) ||
-        !has_room(call->graph, x, window.rank))
-        return object_of(NULL);
-    IndexMap map = index_map_identity(x->shape.rank);
-    Shape shape = x->shape;
-    for (int i = 0; i < axes.count; i++) {
-        int axis = axes.axis[i];
-        if (window.dim[i] < 1 || window.dim[i] > shape.dim[axis])
-            return object_of(graph_fail(call->graph, ERROR_DATA,
-                                        "a window of %" PRId64 " does not fit axis %d of shape %s",
-                                        window.dim[i], axis, shape_text(&x->shape).text));
-        shape.dim[axis] -= window.dim[i] - 1;
-        shape.dim[shape.rank++] = window.dim[i];
-        index_map_add_axis(&map, axis, 1);
-    }
-    return object_of(graph_view(call->graph, x, &map, &shape));
-}
-
-const Function VIEW_FUNCTIONS[] = {
-    {".T", "x", .build = build_transpose},
-    {"transpose", "x axes=", .build = build_transpose},
-    {"swapaxes", "x axis1 axis2", .build = build_swapaxes},
-    {"moveaxis", "x source destination", .build = build_moveaxis},
-    {"squeeze", "x axis=", .build = build_squeeze},
-    {"expand_dims", "x axis", .build = build_expand_dims},
-    {"flip", "x axis=", .build = build_flip},
-    {"diff", "x n= axis=", .build = build_diff},
-    {"sliding_window_view", "x window_shape axis=", .build = build_windows},
-    {0},
-};
