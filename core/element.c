@@ -1,5 +1,6 @@
 #include "core/element.h"
 
+#include "core/float16.h"
 #include "core/widen.h"
 
 #include <math.h>
@@ -25,30 +26,11 @@ long double element_value(const void *element, DType dtype)
     return number.negative ? -(long double)number.magnitude : (long double)number.magnitude;
 }
 
-/* Of a value that float16 has. */
-static uint16_t half_bits(double value)
-{
-    enum {
-        SIGN = 0x8000,
-        INFINITE = 0x7c00,
-        QUIET = 0x7e00,
-        FRACTION_BITS = 10,
-        LEAST_POWER = -14
-    };
-    int sign = signbit(value) ? SIGN : 0;
-    if (!isfinite(value))
-        return (uint16_t)(sign | (isnan(value) ? QUIET : INFINITE));
-    int power = fabs(value) < ldexp(1, LEAST_POWER) ? LEAST_POWER : ilogb(value);
-    /* The leading one of a normal number carries into the exponent. */
-    int digits = (int)ldexp(fabs(value), FRACTION_BITS - power);
-    return (uint16_t)(sign | (((power - LEAST_POWER) << FRACTION_BITS) + digits));
-}
-
 void element_store(void *element, DType dtype, Number number)
 {
     double real = dtype_is_float(dtype) ? dtype_round(dtype, number.real) : 0;
     float single = dtype == DTYPE_FLOAT32 ? (float)real : 0;
-    uint64_t bits = dtype == DTYPE_FLOAT16 ? half_bits(real) : number_bits(number);
+    uint64_t bits = dtype == DTYPE_FLOAT16 ? float16_bits(real) : number_bits(number);
     memcpy(element,
            dtype == DTYPE_FLOAT64   ? (void *)&real
            : dtype == DTYPE_FLOAT32 ? (void *)&single

@@ -30,8 +30,7 @@ typedef struct {
 int64_t block_room(const Graph *graph)
 {
     const Settings *settings = graph->rules.settings;
-    int64_t memory = memory_target(settings);
-    memory = settings->device_memory ? min64(memory, settings->device_memory) : memory;
+    int64_t memory = memory_on_any_engine(settings);
     return min64(memory / BLOCK_SHARE,
                  settings->chunk_bytes ? settings->chunk_bytes * BLOCK_CHUNKS : INT64_MAX);
 }

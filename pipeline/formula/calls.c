@@ -181,14 +181,9 @@ static bool fail_unknown_name(Reader *reader, const char *name, int column)
         return reader_fail(reader, column,
                            "%s is a function; write %s(x), or name an array %s=FILE", name, name,
                            name);
-    char known[2][LONGEST_NAME + 1];
+    char nearest[LONGEST_NAME + 1];
     Spelling spelling = {.word = name};
-    for (int i = 0; i < syntax_variables(reader->syntax); i++) {
-        const Variable *variable = syntax_variable(reader->syntax, i);
-        char *spare = known[spelling.nearest == known[0]];
-        snprintf(spare, sizeof known[0], "%.*s", variable->length, variable->name);
-        spelling_offer(&spelling, spare);
-    }
+    syntax_offer_names(reader->syntax, &spelling, nearest);
     for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
         spelling_offer(&spelling, CONSTANTS[i].name);
     if (spelling.nearest)

@@ -5,8 +5,6 @@
 
 #include "pipeline/formula/syntax.h"
 
-enum { LONGEST_NAME = 255 };
-
 /* Functions that read add items to the syntax, and return false once they have set the error. */
 typedef struct {
     Syntax *syntax;

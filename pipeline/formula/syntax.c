@@ -1,6 +1,7 @@
 #include "pipeline/formula/syntax.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 int formula_name_length(const char *text)
 {
@@ -45,6 +46,18 @@ int syntax_find(const Syntax *syntax, const char *name, int length)
             break;
     }
     return number;
+}
+
+void syntax_offer_names(const Syntax *syntax, Spelling *spelling, char room[LONGEST_NAME + 1])
+{
+    for (int i = 0; i < syntax_variables(syntax); i++) {
+        const Variable *variable = syntax_variable(syntax, i);
+        char name[LONGEST_NAME + 1];
+        snprintf(name, sizeof name, "%.*s", variable->length, variable->name);
+        spelling_offer(spelling, name);
+        if (spelling->nearest == name)
+            spelling->nearest = memcpy(room, name, sizeof name);
+    }
 }
 
 void syntax_free(Syntax *syntax)

@@ -8,6 +8,8 @@
 #include "pipeline/ops/function.h"
 
 enum { NO_VARIABLE = -1 };
+/* Messages cut longer names short. */
+enum { LONGEST_NAME = 255 };
 
 /* The items are in postfix order: each takes `count` values from a stack, and leaves one. */
 typedef enum {
@@ -59,6 +61,8 @@ Variable *syntax_variable(const Syntax *syntax, int number);
 /* The latest variable of that name, or NO_VARIABLE. */
 int syntax_find(const Syntax *syntax, const char *name, int length);
 
+/* Offers the variables' names. If one is then the nearest, it is a copy in `room`. */
+void syntax_offer_names(const Syntax *syntax, Spelling *spelling, char room[LONGEST_NAME + 1]);
 void syntax_free(Syntax *syntax);
 
 /* The length of the name that `text` starts with, or 0. */

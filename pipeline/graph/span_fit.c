@@ -50,8 +50,7 @@ bool spans_fit(const Graph *graph, const Node *const *node, int count)
     const Settings *settings = graph->rules.settings;
     if (count > MAX_SPANNINGS || graph->rules.must_fuse)
         return count <= MAX_SPANNINGS;
-    int64_t memory = memory_target(settings);
-    memory = settings->device_memory ? min64(memory, settings->device_memory) : memory;
+    int64_t memory = memory_on_any_engine(settings);
     double room = (double)memory / SPANNING_TILE_SHARE;
     if (settings->chunk_bytes)
         room = fmin(room, (double)settings->chunk_bytes * TILE_CHUNKS);

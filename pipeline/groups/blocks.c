@@ -171,7 +171,7 @@ static bool explain_fault(const GroupBlocks *self, Box results, Outcome outcome,
 {
     Box origin = {.size = self->job->shape};
     memcpy(origin.start, self->job->values.origin, sizeof origin.start);
-    origin = group_results_box(self->job, &origin, 0, 1);
+    origin = group_results_box(self->job->reduced, &origin, 0, 1);
     for (int axis = 0; axis < results.size.rank; axis++)
         results.start[axis] += origin.start[axis];
     return fail_for_fault(
@@ -181,7 +181,7 @@ static bool explain_fault(const GroupBlocks *self, Box results, Outcome outcome,
 
 static bool finish_rows(const GroupBlocks *self, const OpenBlock *block, Rows rows, Error *error)
 {
-    Box results = group_results_box(self->job, block->tile, rows.group, rows.count);
+    Box results = group_results_box(self->job->reduced, block->tile, rows.group, rows.count);
     if (self->exported)
         return export_rows(self, block, rows, &results, error);
     if (!check_members(self, block, rows, error))

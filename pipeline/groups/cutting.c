@@ -95,8 +95,8 @@ static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
     Box share = space_box(&narrowing->box, &along.array, &job->whole);
     job->shape = share.size;
     memcpy(job->values.origin, share.start, sizeof share.start);
-    Shape labels = group_labels_box(job, &(Box){.size = job->whole}).size;
-    Box own = group_labels_box(job, &share);
+    Shape labels = group_labels_box(job->reduced, &(Box){.size = job->whole}).size;
+    Box own = group_labels_box(job->reduced, &share);
     Runs runs = box_runs(&own, &labels);
     job->known = job->known && runs.count == 1 ? job->known + runs.first : NULL;
     Source *const *window = narrowing->window;
@@ -109,7 +109,7 @@ static bool narrow(Stage *stage, const Narrowing *narrowing, Error *error)
     for (int i = 0; i < store_sources(self); i++)
         self->store.operand[1 + i] = *window++;
     /* Only the root's place is used, for messages. */
-    self->place[self->storing.root] = group_results_box(job, &share, 0, job->groups);
+    self->place[self->storing.root] = group_results_box(job->reduced, &share, 0, job->groups);
     self->storing.place = self->place;
     return group_stage_plan(self, &(Result){0}, &(DType){0}, error);
 }

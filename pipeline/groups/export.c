@@ -67,7 +67,7 @@ static Box stored_results(const GroupJob *job)
         lowest = job->known[i] < 0 ? lowest : min64(lowest, job->known[i]);
         highest = max64(highest, job->known[i]);
     }
-    return group_results_box(job, &share, lowest, max64(highest - lowest + 1, 1));
+    return group_results_box(job->reduced, &share, lowest, max64(highest - lowest + 1, 1));
 }
 
 bool group_export_open(GroupArrays *arrays, const GroupJob *job, const GroupPrograms *code,

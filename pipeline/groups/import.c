@@ -7,9 +7,6 @@
 
 #include <stdlib.h>
 
-/* Larger results go to a file, since they are not counted against --memory. */
-#define MOST_HELD_BYTES (4 * MIB)
-
 struct GroupImport {
     const Parts *parts;
     Source *results;
@@ -46,8 +43,7 @@ GroupImport *group_import_open(const Parts *parts, const Shape *shape, Source **
     self->parts = parts;
     if (first.word != DTYPE_NONE && recall(self, first.meaning, shape)) {
         int size = dtype_size(self->code.result);
-        self->results =
-            scratch_array_open(shape, size, shape_elements(shape) <= MOST_HELD_BYTES / size, error);
+        self->results = part_states_open_totals(shape, size, error);
     } else {
         part_fail_damaged(path, error);
     }

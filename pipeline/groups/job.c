@@ -25,22 +25,22 @@ bool group_axes_are_adjacent(const GroupJob *job)
     return true;
 }
 
-Box group_labels_box(const GroupJob *job, const Box *box)
+Box group_labels_box(uint32_t reduced, const Box *box)
 {
     Box own = {0};
-    FOR_EACH_BIT (axis, job->reduced) {
+    FOR_EACH_BIT (axis, reduced) {
         own.start[own.size.rank] = box->start[axis];
         own.size.dim[own.size.rank++] = box->size.dim[axis];
     }
     return own;
 }
 
-Box group_results_box(const GroupJob *job, const Box *box, int64_t first, int64_t groups)
+Box group_results_box(uint32_t reduced, const Box *box, int64_t first, int64_t groups)
 {
-    int place = __builtin_ctz(job->reduced);
+    int place = __builtin_ctz(reduced);
     Box own = {0};
     for (int axis = 0; axis < box->size.rank; axis++) {
-        if (axis != place && job->reduced >> axis & 1)
+        if (axis != place && reduced >> axis & 1)
             continue;
         own.start[own.size.rank] = axis == place ? first : box->start[axis];
         own.size.dim[own.size.rank++] = axis == place ? groups : box->size.dim[axis];
@@ -120,7 +120,7 @@ static bool load_labels(GroupPrograms *code, const GroupJob *job, bool borrows, 
     Value value = {0};
     if (!edge_lower(&job->labels, &expression, NULL, &value, error))
         return false;
-    Shape shape = group_labels_box(job, &(Box){.size = job->shape}).size;
+    Shape shape = group_labels_box(job->reduced, &(Box){.size = job->shape}).size;
     code->label = place(program, value.node, &job->labels, &shape, borrows || job->known);
     program->subject = "a value";
     code->loads_labels = keep_load(code);

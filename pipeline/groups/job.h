@@ -59,10 +59,10 @@ FoldExtents group_extents(const GroupJob *job, const Shape *size);
 /* Whether no kept axis of more than one element lies between two reduced ones. */
 bool group_axes_are_adjacent(const GroupJob *job);
 
-/* What a box of the array needs of the labels. */
-Box group_labels_box(const GroupJob *job, const Box *box);
+/* What a box of the array needs of the labels, which lie along the `reduced` axes. */
+Box group_labels_box(uint32_t reduced, const Box *box);
 
 /* The results that it has in some of the groups. */
-Box group_results_box(const GroupJob *job, const Box *box, int64_t first, int64_t groups);
+Box group_results_box(uint32_t reduced, const Box *box, int64_t first, int64_t groups);
 
 #endif

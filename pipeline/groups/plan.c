@@ -105,7 +105,7 @@ static Box locate(const Plan *plan, const Tile *tile, const Outcome *outcome)
     for (int axis = 0; axis < box.size.rank; axis++)
         box.start[axis] += self->job->values.origin[axis];
     if (tile->step.launch[outcome->fault_launch].program.program == self->code.loads_labels)
-        box = group_labels_box(self->job, &box);
+        box = group_labels_box(self->job->reduced, &box);
     return box_element(&box, outcome->fault_position);
 }
 
@@ -250,7 +250,7 @@ GroupPlan *group_plan_open(const GroupJob *job, const Settings *settings, Result
     *plan = (Plan){&OPS, .most_launches = LOADS + MOST_GROUP_FOLDS + 1, .ring_share = RING_SHARE,
                    .work = {self->code.load, .rank = job->shape.rank, .routine = &self->routine}};
     Box all = {.size = job->shape};
-    Shape labels = group_labels_box(job, &all).size;
+    Shape labels = group_labels_box(job->reduced, &all).size;
     bool is_walked =
         group_axes_are_adjacent(job) && job->groups > 0 && shape_elements(&all.size) > 0;
     if (!add_sources(plan, &job->values, &job->shape, is_walked, error) ||
@@ -262,7 +262,7 @@ GroupPlan *group_plan_open(const GroupJob *job, const Settings *settings, Result
     }
     group_folder_init(&self->folder, &self->code.folding, job->groups);
     result->dtype = self->code.result;
-    result->shape = group_results_box(job, &all, 0, job->groups).size;
+    result->shape = group_results_box(job->reduced, &all, 0, job->groups).size;
     *nominal = self->code.nominal;
     *demand = demand_of(self);
     return self;

@@ -121,7 +121,7 @@ void group_describe_tile(const GroupTileLayout *self, Tile *tile)
     const GroupJob *job = self->job;
     tile_clear(tile);
     /* The labels are read first, so that a source of both edges is found with the labels' box. */
-    Box labels = group_labels_box(job, &tile->region);
+    Box labels = group_labels_box(job->reduced, &tile->region);
     View output = {self->stored, .offset = self->labels_at};
     shape_strides(&labels.size, output.stride);
     add_load(self, tile, self->code->loads_labels, &job->labels, &labels, output);

@@ -316,14 +316,6 @@ static bool narrow_column(GroupWalk *self)
     return false;
 }
 
-static bool spool_edge(const Edge *edge, Error *error)
-{
-    for (int i = 0; i < edge->sources; i++)
-        if (!source_spool(edge->source[i], error))
-            return false;
-    return true;
-}
-
 bool group_walk_choose(GroupWalk *walk, const GroupJob *job, const GroupPrograms *code,
                        const Budget *budget, int64_t room, int64_t slab_room, Error *error)
 {
@@ -339,7 +331,7 @@ bool group_walk_choose(GroupWalk *walk, const GroupJob *job, const GroupPrograms
     int64_t fitting = for_blocks / block_cost(walk, code);
     int64_t band = columns_in_order(walk);
     if (constraints.in_order && fitting < band)
-        return spool_edge(&job->values, error) && spool_edge(&job->labels, error) &&
+        return edge_spool(&job->values, error) && edge_spool(&job->labels, error) &&
                group_walk_choose(walk, job, code, budget, room, slab_room, error);
     Shape counts = column_counts(walk);
     walk->columns = shape_elements(&counts);

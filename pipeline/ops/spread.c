@@ -1,6 +1,8 @@
 /* Gives each element of an array the result of its group, as that is read. */
+#include "core/element.h"
 #include "core/sizes.h"
 #include "formats/views/mapped_read.h"
+#include "pipeline/groups/job.h"
 #include "pipeline/ops/grouping.h"
 #include "pipeline/pass/shapes.h"
 
@@ -32,28 +34,6 @@ typedef struct {
     int64_t lowest;
     int64_t stride[MAX_RANK], group_stride;
 } Table;
-
-static Box labels_box(const SpreadSource *self, const Box *box)
-{
-    Box own = {0};
-    FOR_EACH_BIT (axis, self->reduced) {
-        own.start[own.size.rank] = box->start[axis];
-        own.size.dim[own.size.rank++] = box->size.dim[axis];
-    }
-    return own;
-}
-
-static Box results_box(const SpreadSource *self, const Box *box, int64_t lowest, int64_t groups)
-{
-    Box own = {0};
-    for (int axis = 0; axis < box->size.rank; axis++) {
-        if (axis != self->place && self->reduced >> axis & 1)
-            continue;
-        own.start[own.size.rank] = axis == self->place ? lowest : box->start[axis];
-        own.size.dim[own.size.rank++] = axis == self->place ? groups : box->size.dim[axis];
-    }
-    return own;
-}
 
 /* `stride` is along the results' own axes. */
 static Table table_of(const SpreadSource *self, const char *first, int64_t lowest,
@@ -170,7 +150,7 @@ static Box cover_of(const SpreadSource *self, const Piece *piece)
             highest = max64(highest, label[i]);
         }
     }
-    return results_box(self, &piece->box, lowest, max64(highest - lowest + 1, 0));
+    return group_results_box(self->reduced, &piece->box, lowest, max64(highest - lowest + 1, 0));
 }
 
 /* Halves the piece, along its slowest axis, until the results that it needs fit the buffer. */
@@ -194,7 +174,7 @@ static bool read_through(const SpreadSource *self, Piece piece, char *buffer, Er
 /* `buffer` has room for labels, and then for results. */
 static bool read_piece(const SpreadSource *self, Piece piece, void *buffer, Error *error)
 {
-    Box own = labels_box(self, &piece.box);
+    Box own = group_labels_box(self->reduced, &piece.box);
     if (shape_elements(&own.size) > BUFFER_BYTES / (int64_t)sizeof(int32_t)) {
         Piece rest = halve(self, &piece, first_long_axis(&piece.box.size, self->reduced));
         return read_piece(self, piece, buffer, error) && read_piece(self, rest, buffer, error);
@@ -210,7 +190,7 @@ static bool read_piece(const SpreadSource *self, Piece piece, void *buffer, Erro
     Placement place;
     if (!memory || !source_place(self->results, &place))
         return read_through(self, piece, (char *)buffer + BUFFER_BYTES, error);
-    Box first = results_box(self, &piece.box, 0, 1);
+    Box first = group_results_box(self->reduced, &piece.box, 0, 1);
     for (int axis = 0; axis < first.size.rank; axis++)
         place.first += first.start[axis] * place.stride[axis];
     Table table =
@@ -233,8 +213,9 @@ static bool spread_read(Source *source, Box *box, void *data, Error *error)
 static void spread_expect(Source *source, const Box *box)
 {
     const SpreadSource *self = (const SpreadSource *)source;
-    Box labels = labels_box(self, box);
-    Box results = results_box(self, box, 0, source_shape(self->results).dim[self->place]);
+    Box labels = group_labels_box(self->reduced, box);
+    Box results =
+        group_results_box(self->reduced, box, 0, source_shape(self->results).dim[self->place]);
     source_expect(self->labels, &labels);
     source_expect(self->results, &results);
 }
@@ -242,14 +223,8 @@ static void spread_expect(Source *source, const Box *box)
 static void set_none(SpreadSource *self)
 {
     DType part = dtype_part(self->base.dtype);
-    const uint16_t half = 0x7e00;
-    const float single = NAN;
-    const double whole = (double)NAN;
-    const void *nan = part == DTYPE_FLOAT64   ? (const void *)&whole
-                      : part == DTYPE_FLOAT32 ? (const void *)&single
-                                              : &half;
-    if (dtype_is_float(part))
-        copy_strided(self->none, 1, nan, 0, 2, dtype_size(part));
+    for (int i = 0; dtype_is_float(part) && i < 2; i++)
+        element_store(self->none + i * dtype_size(part), part, (Number){true, .real = (double)NAN});
 }
 
 static Source *open_source(Planner *planner, Node *node)

@@ -143,9 +143,8 @@ static bool build_plan(Planner *planner, PassesStage *self, const Storing *stori
     if (!fuse_load(planner, input, &self->fusion))
         return false;
     plan->load = fusion_edge(&self->fusion, 0);
-    for (int i = 0; i < plan->load.sources; i++)
-        if (!source_spool(plan->load.source[i], graph->error))
-            return false;
+    if (!edge_spool(&plan->load, graph->error))
+        return false;
     SideType type;
     DType wanted = storing_dtype(storing, false);
     if (!edge_side_type(&plan->load, wanted, storing->overflow, &type, graph->error))

@@ -89,6 +89,14 @@ bool edge_side_type(const Edge *side, DType wanted, uint32_t overflow, SideType 
     return done;
 }
 
+bool edge_spool(const Edge *edge, Error *error)
+{
+    for (int i = 0; i < edge->sources; i++)
+        if (!source_spool(edge->source[i], error))
+            return false;
+    return true;
+}
+
 Shape edge_side_shape(const Edge *side)
 {
     Shape shape = {0};

@@ -42,6 +42,9 @@ bool edge_store(const Edge *store, Expression *expression, Value produced, bool 
 bool edge_side_type(const Edge *side, DType wanted, uint32_t overflow, SideType *type,
                     Error *error);
 
+/* source_spool for each of its sources. */
+bool edge_spool(const Edge *edge, Error *error);
+
 Shape edge_side_shape(const Edge *side);
 
 /* Whether they are one formula of the same sources. */

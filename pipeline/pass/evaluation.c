@@ -152,7 +152,7 @@ static ScheduleLimits limits_for(const Settings *settings)
     int64_t memory = memory_target(settings);
     int64_t local =
         settings->chunk_bytes ? min64(settings->chunk_bytes, memory) * LOCAL_CHUNKS : LOCAL_BYTES;
-    int64_t tightest = settings->device_memory ? min64(memory, settings->device_memory) : memory;
+    int64_t tightest = memory_on_any_engine(settings);
     return (ScheduleLimits){min64(min64(local, tightest / LOCAL_TILE_SHARE), MAX_LAUNCH_ELEMENTS),
                             memory / STATES_SHARE};
 }

@@ -84,8 +84,7 @@ bool device_slab_next(DeviceSlab *slab, Tile *tile)
         piece.size.dim[0] += next.size.dim[0];
     tile_clear(tile);
     tile_add_read(tile, slab->plan, read->source, &piece);
-    for (int axis = 0; axis < piece.size.rank; axis++)
-        piece.start[axis] -= read->box.start[axis];
+    piece = box_counted_from(&piece, &read->box);
     tile->step.fills_slab = true;
     tile->step.slab_offset =
         read->offset +

@@ -1,9 +1,14 @@
 #include "pipeline/plan/part_states.h"
 
+#include "core/sizes.h"
+#include "formats/internal/scratch_array.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum { BAND_ELEMENTS = 1 << 16 };
+/* Larger totals go to a file, since they are not counted against --memory. */
+#define MOST_HELD_BYTES (4 * MIB)
 
 static bool is_like(const PartArray *array, const PartArray *whole)
 {
@@ -34,6 +39,12 @@ bool part_states_open(PartStates *held, const Parts *parts, const PartArray *who
                 "%s and the other parts do not cover their job, so one is damaged; delete them, "
                 "and run the shards again",
                 parts->paths.items[0]);
+}
+
+Source *part_states_open_totals(const Shape *shape, int element_size, Error *error)
+{
+    bool in_memory = shape_elements(shape) <= MOST_HELD_BYTES / element_size;
+    return scratch_array_open(shape, element_size, in_memory, error);
 }
 
 TileWalk part_states_bands(const Shape *shape)

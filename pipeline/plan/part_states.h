@@ -14,6 +14,9 @@ typedef struct {
  * part_states_close. */
 bool part_states_open(PartStates *held, const Parts *parts, const PartArray *whole, Error *error);
 
+/* A scratch array for what a merge makes of the states, which the caller closes. */
+Source *part_states_open_totals(const Shape *shape, int element_size, Error *error);
+
 /* Boxes of `shape` that are small enough to add up in the fixed overhead of memory. */
 TileWalk part_states_bands(const Shape *shape);
 

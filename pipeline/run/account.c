@@ -20,6 +20,12 @@ int64_t memory_target(const Settings *settings)
     return min64(settings->memory ? settings->memory : DEFAULT_MEMORY, most_memory(settings));
 }
 
+int64_t memory_on_any_engine(const Settings *settings)
+{
+    int64_t memory = memory_target(settings);
+    return settings->device_memory ? min64(memory, settings->device_memory) : memory;
+}
+
 int64_t memory_ceiling(const Settings *settings)
 {
     return settings->memory ? memory_target(settings) : most_memory(settings);

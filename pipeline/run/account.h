@@ -44,7 +44,9 @@ typedef struct {
 /* What the settings and the machine allow a job whose chunks are small. */
 int64_t memory_target(const Settings *settings);
 
-/* The most that they allow one that needs it. */
+/* The same, or --device-memory if that is less: for what is decided before the engine is. */
+int64_t memory_on_any_engine(const Settings *settings);
+/* The most that they allow a job that needs it. */
 int64_t memory_ceiling(const Settings *settings);
 
 /* What they allow on a device that has so many bytes. */

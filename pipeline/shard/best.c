@@ -10,9 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* More go to a file, since they are not counted against --memory. */
-#define MOST_HELD_BYTES (4 * MIB)
-
 /* A view that only slices and transposes a field. For each of the field's axes it takes `count`
  * elements from the map's offset on, `step` apart. */
 typedef struct {
@@ -113,9 +110,8 @@ static bool open_candidates(MergedBest *best, const Parts *parts, Error *error)
         return part_fail_damaged(path, error);
     best->whole = top_k_part_array(best->dtype, smallest_is_best, length, &whole, length);
     best->ranking = ranking_of(best->dtype, smallest_is_best);
-    bool is_small = shape_elements(&whole.size) <= MOST_HELD_BYTES / (int64_t)sizeof(Candidate);
-    return (best->candidates =
-                scratch_array_open(&whole.size, sizeof(Candidate), is_small, error)) != NULL;
+    best->candidates = part_states_open_totals(&whole.size, sizeof(Candidate), error);
+    return best->candidates != NULL;
 }
 
 Source *best_open_field(MergedBest *best, const Parts *parts, Field field, Error *error)

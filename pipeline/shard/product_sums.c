@@ -9,9 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Larger sums go to a file, since they are not counted against --memory. */
-#define MOST_HELD_BYTES (4 * MIB)
-
 static const char DEPTH[] = " over ";
 
 PartArray product_sums_array(DType dtype, Kind kind, int64_t whole_depth, const Box *place,
@@ -45,8 +42,7 @@ bool product_sums_open(ProductSums *sums, const Parts *parts, const Shape *shape
         return part_fail_damaged(path, error);
     sums->whole = product_sums_array(dtype, sums->kind, depth, &(Box){.size = *shape}, depth);
     int size = kind_size(accumulator_kind(sums->kind, dtype));
-    sums->source =
-        scratch_array_open(shape, size, shape_elements(shape) <= MOST_HELD_BYTES / size, error);
+    sums->source = part_states_open_totals(shape, size, error);
     if (sums->source)
         sums->source->dtype = dtype;
     return sums->source != NULL;

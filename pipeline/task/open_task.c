@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LONGEST_SUGGESTION = 64 };
-
 static bool bind(OpenTask *self, Argument argument, Error *error)
 {
     text_add_bytes(&self->argument_bytes, &argument, sizeof argument);
@@ -51,18 +49,11 @@ static bool declare_operands(Syntax *syntax, const Task *task, Error *error)
 
 static bool refuse_unknown(const Syntax *syntax, const NamedText *save, Error *error)
 {
-    char word[LONGEST_SUGGESTION];
-    char nearest[LONGEST_SUGGESTION] = "";
+    char word[LONGEST_NAME + 1];
+    char nearest[LONGEST_NAME + 1] = "";
     snprintf(word, sizeof word, "%.*s", save->length, save->name);
     Spelling spelling = {.word = word};
-    for (int i = 0; i < syntax_variables(syntax); i++) {
-        const Variable *variable = syntax_variable(syntax, i);
-        char name[LONGEST_SUGGESTION];
-        snprintf(name, sizeof name, "%.*s", variable->length, variable->name);
-        spelling_offer(&spelling, name);
-        if (spelling.nearest == name)
-            spelling.nearest = memcpy(nearest, name, sizeof name);
-    }
+    syntax_offer_names(syntax, &spelling, nearest);
     if (spelling.nearest)
         return fail(error, ERROR_USAGE, "--save: unknown name '%s'; did you mean %s?", word,
                     nearest);
