@@ -5,15 +5,11 @@
 #include "kernels/host/fold.h"
 #include "kernels/host/launch.h"
 #include "pipeline/pass/shapes.h"
+#include "pipeline/plan/turns.h"
 #include "pipeline/run/faults.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
-
-typedef struct {
-    int64_t issued, served;
-} Turns;
 
 struct GroupBlocks {
     const GroupWalk *walk;
@@ -26,9 +22,7 @@ struct GroupBlocks {
     int64_t *members; /* if they are needed, and the labels are known */
     HostProgram finishing;
 
-    pthread_mutex_t lock; /* guards `served` */
-    pthread_cond_t turned;
-    Turns turns[];
+    Turns *turns;
 };
 
 /* A block, as it is laid out for one column. */
@@ -43,7 +37,7 @@ GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code,
                                const GroupArrays *exported, Error *error)
 {
     const GroupJob *job = walk->job;
-    GroupBlocks *self = allocate(sizeof *self + (size_t)walk->blocks * sizeof(Turns), error);
+    GroupBlocks *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->walk = walk;
@@ -53,10 +47,9 @@ GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code,
     self->exported = exported;
     self->pitch = round_up(walk->block_bytes, READ_ALIGNMENT);
     host_compile(&self->finishing, &code->finishing);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->turned, NULL);
     self->memory = machine_buffer(walk->blocks * self->pitch);
-    bool done = self->memory || fail_no_memory(error);
+    bool done =
+        (self->memory || fail_no_memory(error)) && (self->turns = turns_open(walk->blocks, error));
     if (done && code->needs_members && job->known) {
         self->members = allocate((size_t)job->groups * sizeof *self->members, error);
         if ((done = self->members != NULL))
@@ -70,7 +63,7 @@ GroupBlocks *group_blocks_open(const GroupWalk *walk, const GroupPrograms *code,
 
 int64_t group_blocks_admit(GroupBlocks *blocks, const GroupVisit *visit)
 {
-    return blocks->turns[visit->block].issued++;
+    return turns_issue(blocks->turns, visit->block);
 }
 
 static States states_of(const GroupBlocks *self, const OpenBlock *block, int fold)
@@ -246,15 +239,11 @@ static bool finish_complete(const GroupBlocks *self, const OpenBlock *block, Gro
 bool group_blocks_add(GroupBlocks *blocks, const GroupTile *tile, Error *error)
 {
     const GroupWalk *walk = blocks->walk;
-    Turns *turns = &blocks->turns[tile->visit.block];
     OpenBlock block = {tile->box, blocks->memory + tile->visit.block * blocks->pitch,
                        shape_depth(&tile->box->size, ~blocks->job->reduced), blocks->members};
     if (counts_members(blocks))
         block.members = states_of(blocks, &block, blocks->code->folding.outputs).first;
-    pthread_mutex_lock(&blocks->lock);
-    while (turns->served != tile->turn)
-        pthread_cond_wait(&blocks->turned, &blocks->lock);
-    pthread_mutex_unlock(&blocks->lock);
+    turns_begin(blocks->turns, tile->visit.block, tile->turn);
     if (tile->visit.step == 0)
         memset(block.states, 0,
                (size_t)group_states_bytes(blocks->code, blocks->job, walk->rows, block.length));
@@ -263,10 +252,7 @@ bool group_blocks_add(GroupBlocks *blocks, const GroupTile *tile, Error *error)
     else if (tile->label)
         add_elements(blocks, &block, tile);
     bool done = finish_complete(blocks, &block, tile->visit, error);
-    pthread_mutex_lock(&blocks->lock);
-    turns->served++;
-    pthread_cond_broadcast(&blocks->turned);
-    pthread_mutex_unlock(&blocks->lock);
+    turns_end(blocks->turns, tile->visit.block);
     return done;
 }
 
@@ -274,8 +260,7 @@ void group_blocks_close(GroupBlocks *blocks)
 {
     if (!blocks)
         return;
-    pthread_cond_destroy(&blocks->turned);
-    pthread_mutex_destroy(&blocks->lock);
+    turns_close(blocks->turns);
     free(blocks->members);
     free(blocks->memory);
     free(blocks);

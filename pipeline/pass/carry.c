@@ -6,16 +6,13 @@
 #include "kernels/host/launch.h"
 #include "pipeline/pass/state_export.h"
 #include "pipeline/plan/tiling.h"
+#include "pipeline/plan/turns.h"
 #include "pipeline/run/faults.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { NO_TURN = -1 };
-
-typedef struct {
-    int64_t issued, served;
-} Turns;
 
 /* Each tile's worth of results that is open has a block of states, which is used again once they
  * are finished. */
@@ -30,10 +27,8 @@ struct Carry {
     char *blocks;
     HostProgram finishing;
 
-    pthread_mutex_t lock; /* guards `served` and `rows` */
-    pthread_cond_t turned;
-    int64_t rows;
-    Turns turns[];
+    Turns *turns;
+    _Atomic int64_t rows; /* the furthest that a tile has reached along the first axis */
 };
 
 static int64_t tiles_per_slab(const Walk *walk, int axis)
@@ -70,8 +65,7 @@ static int64_t block_bytes(const PassCode *code, int group, const Walk *walk)
 double carry_bytes(const PassCode *code, int group, const Walk *walk)
 {
     Shape period = period_of(code->pass, &code->pass->group[group], walk);
-    return (double)shape_elements(&period) *
-           (double)(block_bytes(code, group, walk) + (int64_t)sizeof(Turns));
+    return (double)shape_elements(&period) * (double)(block_bytes(code, group, walk) + TURN_BYTES);
 }
 
 static const Program *finishing_of(const Carry *self)
@@ -85,7 +79,7 @@ Carry *carry_open(const CarryJob *job, Error *error)
     const Group *group = &pass->group[job->group];
     Shape period = period_of(pass, group, &job->walk);
     size_t blocks = (size_t)shape_elements(&period);
-    Carry *self = allocate(sizeof *self + blocks * sizeof(Turns), error);
+    Carry *self = allocate(sizeof *self, error);
     if (!self)
         return NULL;
     self->job = *job;
@@ -97,10 +91,8 @@ Carry *carry_open(const CarryJob *job, Error *error)
     self->defers = group->whole || shape_elements(&pass->space) <= 0;
     if (!self->defers)
         host_compile(&self->finishing, finishing_of(self));
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->turned, NULL);
     self->blocks = allocate(blocks * (size_t)self->block_bytes, error);
-    if (self->blocks)
+    if (self->blocks && (self->turns = turns_open((int64_t)blocks, error)))
         return self;
     carry_close(self);
     return NULL;
@@ -134,7 +126,7 @@ int64_t carry_admit(Carry *carry, const Box *tile)
 {
     if (lies_at(carry, tile, true) && lies_at(carry, tile, false))
         return NO_TURN;
-    return carry->turns[block_of(carry, tile)].issued++;
+    return turns_issue(carry->turns, block_of(carry, tile));
 }
 
 static Box results_of(const Carry *self, const Box *tile)
@@ -207,6 +199,13 @@ static void merge_copy(const Carry *self, char *target, int target_copies, const
     }
 }
 
+static void note_rows(Carry *self, int64_t rows)
+{
+    int64_t known = self->rows;
+    while (known < rows && !atomic_compare_exchange_weak(&self->rows, &known, rows)) {
+    }
+}
+
 bool carry_merge(Carry *carry, const Box *tile, int64_t turn, char *states, Error *error)
 {
     Box box = results_of(carry, tile);
@@ -219,21 +218,15 @@ bool carry_merge(Carry *carry, const Box *tile, int64_t turn, char *states, Erro
 
     int64_t number = block_of(carry, tile);
     char *block = carry->blocks + number * carry->block_bytes;
-    pthread_mutex_lock(&carry->lock);
-    while (carry->turns[number].served != turn)
-        pthread_cond_wait(&carry->turned, &carry->lock);
-    pthread_mutex_unlock(&carry->lock);
+    turns_begin(carry->turns, number, turn);
     /* Even on first use, since a fresh page that is read before it is written faults twice. */
     if (lies_at(carry, tile, true))
         memset(block, 0, (size_t)carry->block_bytes);
     merge_copy(carry, block, 1, states, 0, results);
     bool done = !lies_at(carry, tile, false) || finish_results(carry, &box, block, 1, error);
-    pthread_mutex_lock(&carry->lock);
-    carry->turns[number].served++;
+    turns_end(carry->turns, number);
     if (tile->size.rank > 0)
-        carry->rows = max64(carry->rows, tile->start[0] + tile->size.dim[0]);
-    pthread_cond_broadcast(&carry->turned);
-    pthread_mutex_unlock(&carry->lock);
+        note_rows(carry, tile->start[0] + tile->size.dim[0]);
     return done;
 }
 
@@ -265,8 +258,7 @@ void carry_close(Carry *carry)
 {
     if (!carry)
         return;
-    pthread_cond_destroy(&carry->turned);
-    pthread_mutex_destroy(&carry->lock);
+    turns_close(carry->turns);
     free(carry->blocks);
     free(carry);
 }
