@@ -35,21 +35,15 @@ static Task lettered_task(NamedText operand[MOST_LETTERED], char *const *names, 
     return task;
 }
 
-bool calculation_open(Calculation *calculation, char *const *names, int count,
-                      const Options *options, Error *error)
+bool calculation_open(OpenTask *calculation, char *const *names, int count, const Options *options,
+                      Error *error)
 {
     NamedText operand[MOST_LETTERED];
     Task task = lettered_task(operand, names, count, options);
     return task_open(calculation, &task, error);
 }
 
-bool calculation_name_number(Calculation *calculation, const char *name, Number number,
-                             Error *error)
-{
-    return task_name_number(calculation, name, number, error);
-}
-
-bool calculation_store(Calculation *calculation, const Options *options, Error *error)
+bool calculation_store(OpenTask *calculation, const Options *options, Error *error)
 {
     Culprits culprits = {0};
     if (task_plan(calculation, &culprits, error))
@@ -59,22 +53,17 @@ bool calculation_store(Calculation *calculation, const Options *options, Error *
     return false;
 }
 
-bool calculation_parse(Calculation *calculation, const char *text, Error *error)
+bool calculation_parse(OpenTask *calculation, const char *text, Error *error)
 {
     return task_parse(calculation, &(Script){text, .is_internal = true}, error);
 }
 
-bool calculation_measure(Calculation *calculation, const char *text, const char *const *names,
+bool calculation_measure(OpenTask *calculation, const char *text, const char *const *names,
                          const Options *options, Error *error)
 {
     return calculation_parse(calculation, text, error) &&
            task_plan_figures(calculation, names, error) &&
            run_and_show(calculation, options, error);
-}
-
-void calculation_close(Calculation *calculation)
-{
-    task_close(calculation);
 }
 
 typedef struct {
@@ -108,7 +97,7 @@ bool calculate_task(const Task *task, Formulator *formulate, const Options *opti
                run_batch_and_show(&batch, options, error);
         batch_close(&batch);
     } else {
-        Calculation calculation;
+        OpenTask calculation;
         done = task_open(&calculation, task, error) &&
                formulate_task(&calculation, &formulation, error) &&
                calculation_store(&calculation, options, error);

@@ -13,7 +13,7 @@ typedef struct {
     double difference; /* there */
 } Comparison;
 
-static bool compare_elements(Calculation *calculation, const Options *options, Comparison *verdict,
+static bool compare_elements(OpenTask *calculation, const Options *options, Comparison *verdict,
                              Error *error)
 {
     enum { COUNT, WORST, DIFFERENCE = WORST + 2 };
@@ -29,8 +29,8 @@ static bool compare_elements(Calculation *calculation, const Options *options, C
              operand_is_complex(&calculation->operands, 1) ? "complex128" : "float64",
              is_strict ? "" : "& ~(isfinite(distance) & (distance <= atol + rtol * size))",
              is_strict ? "distance" : "where(differs, distance, 0)");
-    if (!calculation_name_number(calculation, "rtol", options->relative_tolerance, error) ||
-        !calculation_name_number(calculation, "atol", options->absolute_tolerance, error) ||
+    if (!task_name_number(calculation, "rtol", options->relative_tolerance, error) ||
+        !task_name_number(calculation, "atol", options->absolute_tolerance, error) ||
         !calculation_measure(calculation, text, NAMES, options, error))
         return false;
     verdict->count = task_figure(calculation, COUNT)->count;
@@ -43,7 +43,7 @@ static bool compare_elements(Calculation *calculation, const Options *options, C
 }
 
 /* A number stands for an array of the other's shape. */
-static bool compare(Calculation *calculation, const Options *options, Comparison *verdict,
+static bool compare(OpenTask *calculation, const Options *options, Comparison *verdict,
                     Error *error)
 {
     Source *const *source = calculation->operands.source;
@@ -87,11 +87,11 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     /* Its status is the answer, so coordinates never refuse the job. */
     Options lenient = *options;
     lenient.align = options->align == ALIGN_COORDINATES ? ALIGN_WARN : options->align;
-    Calculation calculation;
+    OpenTask calculation;
     Comparison verdict = {0};
     bool done = calculation_open(&calculation, names, count, &lenient, error) &&
                 compare(&calculation, options, &verdict, error);
-    calculation_close(&calculation);
+    task_close(&calculation);
     bool equal = !verdict.shapes_differ && verdict.count == 0;
     /* Like cmp, it says nothing of equal arrays unless it is asked to. */
     if (done && (options->json || (!options->quiet && (!equal || options->verbose)))) {

@@ -12,7 +12,7 @@ static bool check_packing(const Source *source, const Options *options, Error *e
                                                      options->output.warnings, error);
 }
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     (void)formula;
     return check_packing(calculation->operands.source[0], options, error) &&

@@ -58,13 +58,13 @@ static bool run_job(const char *formula, const Task *task, DeviceTest *test, Ver
     watcher.observer.context = test;
     char text[256];
     snprintf(text, sizeof text, ARRAYS "%s%s", strstr(formula, "r = ") ? "" : "r = ", formula);
-    Calculation calculation;
+    OpenTask calculation;
     Statistics statistics = {0};
     bool done = task_open(&calculation, task, error) &&
                 calculation_parse(&calculation, text, error) &&
                 task_plan_figures(&calculation, (const char *[]){"r", NULL}, error) &&
                 task_run(&calculation, "", &watcher, &statistics, error);
-    calculation_close(&calculation);
+    task_close(&calculation);
     *verdict = statistics.verdict;
     return done;
 }

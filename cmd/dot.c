@@ -20,7 +20,7 @@ static bool check_shapes(const Operands *operands, Error *error)
                 shape_text(&first).text, b->label, shape_text(&second).text);
 }
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     (void)options, (void)formula;
     return check_shapes(&calculation->operands, error) &&

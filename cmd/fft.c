@@ -55,7 +55,7 @@ static void write_call(Text *out, const AxisList *axes, const Options *options)
     text_add(out, "))");
 }
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     const Source *source = calculation->operands.source[0];
     if (!source)

@@ -7,7 +7,7 @@ static bool scales(Number factor)
     return factor.is_float || factor.real != 1;
 }
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     const Operands *operands = &calculation->operands;
     for (int i = 0; i < operands->count; i++)
@@ -20,8 +20,8 @@ static bool formulate(Calculation *calculation, const Options *options, Text *fo
                 options->transpose_b, scales(options->alpha) ? "alpha * " : "",
                 operands->count > 2 ? addend : "");
     return (!formula->failed || fail_no_memory(error)) &&
-           calculation_name_number(calculation, "alpha", options->alpha, error) &&
-           calculation_name_number(calculation, "beta", options->beta, error) &&
+           task_name_number(calculation, "alpha", options->alpha, error) &&
+           task_name_number(calculation, "beta", options->beta, error) &&
            calculation_parse(calculation, formula->data, error);
 }
 

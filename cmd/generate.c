@@ -10,7 +10,7 @@ static bool run(const Options *options, char *const *operands, int count, Error 
     Options typed = *options;
     if (typed.dtype == DTYPE_NONE)
         typed.dtype = DTYPE_FLOAT64;
-    Calculation calculation;
+    OpenTask calculation;
     Source *source =
         calculation_open(&calculation, NULL, 0, &typed, error)
             ? generated_open(operands[0], &options->shape, typed.dtype, options->seed, error)
@@ -19,7 +19,7 @@ static bool run(const Options *options, char *const *operands, int count, Error 
     digest_add_string(&calculation.operands.stamps.digest, operands[0]);
     done = done && calculation_parse(&calculation, "a", error) &&
            calculation_store(&calculation, &typed, error);
-    calculation_close(&calculation);
+    task_close(&calculation);
     return done;
 }
 

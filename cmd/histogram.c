@@ -14,14 +14,13 @@ enum { DEFAULT_COLUMNS = 80, SHORTEST_BAR = 10, LONGEST_BAR = 60, MOST_DIGITS = 
 
 enum { COUNTS, LEAST, MOST };
 
-static bool name_real(Calculation *calculation, const char *name, double value, Error *error)
+static bool name_real(OpenTask *calculation, const char *name, double value, Error *error)
 {
-    return calculation_name_number(calculation, name, (Number){.is_float = true, .real = value},
-                                   error);
+    return task_name_number(calculation, name, (Number){.is_float = true, .real = value}, error);
 }
 
-bool histogram_define(Calculation *calculation, Text *text, const char **names,
-                      const Options *options, Error *error)
+bool histogram_define(OpenTask *calculation, Text *text, const char **names, const Options *options,
+                      Error *error)
 {
     names[COUNTS] = "counts";
     if (!options_given(options, "range")) {
@@ -40,13 +39,13 @@ bool histogram_define(Calculation *calculation, Text *text, const char **names,
              "((x >= ((guess + 1) * half_width + low / 2) * 2) & (guess < bins - 1));"
              "counts = _tally(_short(where((x >= low) & (x <= high), where(bin >= 0, bin, 0), -1)),"
              "bins)");
-    return calculation_name_number(calculation, "bins", number_from_int(options->bins), error) &&
+    return task_name_number(calculation, "bins", number_from_int(options->bins), error) &&
            name_real(calculation, "margin", LONE_MARGIN, error) &&
            name_real(calculation, "low", options->range[0], error) &&
            name_real(calculation, "high", options->range[1], error);
 }
 
-Histogram histogram_result(const Calculation *calculation, int first, const Options *options)
+Histogram histogram_result(const OpenTask *calculation, int first, const Options *options)
 {
     Histogram histogram = {options->bins, options->range[0], options->range[1],
                            task_figure(calculation, first + COUNTS)->bins};

@@ -15,12 +15,12 @@ enum { HISTOGRAM_FIGURES = 3 };
 
 /* Adds the statements that count the array a, and lists up to HISTOGRAM_FIGURES names for
  * calculation_measure. Without --range they take a second pass. */
-bool histogram_define(Calculation *calculation, Text *text, const char **names,
-                      const Options *options, Error *error);
+bool histogram_define(OpenTask *calculation, Text *text, const char **names, const Options *options,
+                      Error *error);
 
 /* After the run, in which those names came from number `first` on. It has no bins if there was no
  * finite value to make a range from. */
-Histogram histogram_result(const Calculation *calculation, int first, const Options *options);
+Histogram histogram_result(const OpenTask *calculation, int first, const Options *options);
 
 /* Adds an object with `edges` and `counts`. */
 void histogram_add_json(const Histogram *histogram, Figures *figures);

@@ -1,7 +1,7 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     (void)options, (void)formula;
     return calculation_parse(calculation, "a * b", error);

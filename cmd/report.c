@@ -51,7 +51,7 @@ void report_say(const Statistics *statistics, Interval whole)
         console_say("lane %-4d %" PRId64 " chunks on %s", i, statistics->share[i].tiles,
                     statistics->share[i].name);
     if (statistics->chunks_decoded > 0)
-        console_say("%-9s %" PRId64 " HDF5 chunks", "decoded", statistics->chunks_decoded);
+        console_say("%-9s %" PRId64 " chunks", "decoded", statistics->chunks_decoded);
     console_say("%-9s %.3f s: %.3f starting, %.3f streaming, %.3f finishing", "time",
                 whole.end - whole.start, startup, streaming,
                 fmax(whole.end - whole.start - startup - streaming, 0));

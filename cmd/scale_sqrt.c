@@ -1,11 +1,11 @@
 #include "cmd/calculation.h"
 #include "cmd/commands.h"
 
-static bool formulate(Calculation *calculation, const Options *options, Text *formula, Error *error)
+static bool formulate(OpenTask *calculation, const Options *options, Text *formula, Error *error)
 {
     (void)formula;
-    return calculation_name_number(calculation, "scale", options->scale, error) &&
-           calculation_name_number(calculation, "offset", options->offset, error) &&
+    return task_name_number(calculation, "scale", options->scale, error) &&
+           task_name_number(calculation, "offset", options->offset, error) &&
            calculation_parse(calculation, "sqrt(a * scale + offset)", error);
 }
 

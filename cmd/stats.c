@@ -15,7 +15,7 @@ static const char *const KEYS[FIGURES] = {"count", "nan", "min", "max", "sum", "
     "count = count_nonzero(~isnan(a)); nans = count_nonzero(isnan(a)); min = nanmin(a); " \
     "max = nanmax(a); sum = nansum(a); mean = nanmean(a); std = nanstd(a);"
 
-static bool print_figures(const Calculation *calculation, const Options *options, Error *error)
+static bool print_figures(const OpenTask *calculation, const Options *options, Error *error)
 {
     Figures figures = {.json = options->json};
     const Source *source = calculation->operands.source[0];
@@ -47,7 +47,7 @@ static bool print_figures(const Calculation *calculation, const Options *options
     return console_print(&figures.out, error);
 }
 
-static bool measure(Calculation *calculation, const Options *options, Error *error)
+static bool measure(OpenTask *calculation, const Options *options, Error *error)
 {
     Text text = {0};
     text_add(&text, STATEMENTS);
@@ -77,11 +77,11 @@ static bool run(const Options *options, char *const *names, int count, Error *er
     own.dtype = DTYPE_FLOAT64;
     /* A sum too large for float64 shows as inf, rather than hiding the other figures. */
     own.overflow = OVERFLOW_WRAP;
-    Calculation calculation;
+    OpenTask calculation;
     bool done = calculation_open(&calculation, names, count, &own, error) &&
                 check_real(&calculation.operands, names[0], error) &&
                 measure(&calculation, &own, error);
-    calculation_close(&calculation);
+    task_close(&calculation);
     return done;
 }
 

@@ -90,6 +90,7 @@ static bool plan(Computation *self, Error *error)
         return false;
     for (size_t i = 0; i < results; i++) {
         int variable = request->wanted[i].variable;
+        /* A task has checked this, but a part's recipe may be damaged. */
         if (variable == NO_VARIABLE && !request->syntax->has_value)
             return fail(error, ERROR_USAGE,
                         "the formula ends with an assignment, and has no value");

@@ -149,7 +149,7 @@ int64_t tile_add_read(Tile *tile, const Plan *plan, int source, const Box *box);
 int64_t plan_allow_transform(Transform *transform, int64_t lines, int64_t room,
                              const Budget *budget);
 
-/* The storage that a result of this shape inherits: that of the first HDF5 source like it. */
+/* The storage that a result of this shape inherits: that of the first such variable. */
 Storage inherited_storage(Source *const *sources, int count, const Shape *shape);
 
 #endif

@@ -37,7 +37,7 @@ typedef struct {
     int64_t bytes_written;
     int64_t bytes_uploaded, bytes_downloaded; /* to and from all devices */
     int64_t tiles;
-    int64_t chunks_decoded; /* of HDF5, outside its library */
+    int64_t chunks_decoded; /* by our codecs, and not the HDF5 library's */
     int passes;             /* over the inputs */
     /* The time that the phase's lanes worked, on average; or its one-at-a-time part, if longer. Of
      * several devices, the busiest counts. */
