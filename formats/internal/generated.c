@@ -91,30 +91,41 @@ static void random_fractions(const Generated *generated, uint64_t first, int cou
         FILL(float, fraction(random_bits(key, index), digits))
 }
 
-/* The Box-Muller transform. cos branches on its angle, and is far faster on angles in order. */
+/* The Box-Muller transform. cos branches on its angle, and is far faster on angles in order, so
+ * they are sorted by counting. Other work shares the loops that call log and cos, since the
+ * processor can overlap it with them. */
 static void normal(const Generated *generated, uint64_t first, int count, void *out)
 {
-    enum { SECTOR_BITS = 5, SECTORS = 1 << SECTOR_BITS };
+    enum { SECTOR_BITS = 8, SECTORS = 1 << SECTOR_BITS };
+    uint64_t key = generated->key;
     double *value = out;
-    uint64_t turn[BLOCK];
+    double angle[BLOCK];
+    double sorted[BLOCK];
+    uint8_t sector[BLOCK];
+    int place[BLOCK];
     int start[SECTORS + 1] = {0};
     for (int i = 0; i < count; i++) {
         uint64_t index = first + (uint64_t)i;
-        value[i] = 1 - fraction(random_bits(generated->key, 2 * index), 53);
-        turn[i] = random_bits(generated->key, 2 * index + 1);
-        start[(turn[i] >> (64 - SECTOR_BITS)) + 1]++;
+        uint64_t turn = random_bits(key, 2 * index + 1);
+        value[i] = 1 - fraction(random_bits(key, 2 * index), 53);
+        angle[i] = 2 * M_PI * fraction(turn, 53);
+        sector[i] = (uint8_t)(turn >> (64 - SECTOR_BITS));
+        place[i] = start[sector[i] + 1]++;
     }
-    for (int sector = 0; sector < SECTORS; sector++)
-        start[sector + 1] += start[sector];
-    int order[BLOCK] = {0};
+    for (int i = 0; i < SECTORS; i++)
+        start[i + 1] += start[i];
+    for (int i = 0; i < count; i++)
+        place[i] += start[sector[i]];
     for (int i = 0; i < count; i++) {
-        order[start[turn[i] >> (64 - SECTOR_BITS)]++] = i;
+        sorted[place[i]] = angle[i];
         value[i] = log(value[i]);
     }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         value[i] = sqrt(-2 * value[i]);
+        sorted[i] = cos(sorted[i]);
+    }
     for (int i = 0; i < count; i++)
-        value[order[i]] *= cos(2 * M_PI * fraction(turn[order[i]], 53));
+        value[i] *= sorted[place[i]];
 }
 
 /* The two below are off by less than 1e-13, and vectorise. For a number from 2^-53 to 1: */

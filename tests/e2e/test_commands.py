@@ -1,6 +1,7 @@
 """info, generate, and the command line itself."""
 
 import json
+import math
 
 import numpy as np
 import pytest
@@ -74,6 +75,21 @@ def test_random_values_depend_only_on_the_seed(host, kind, dtype, mean, deviatio
     other = host.array(*arguments, "--seed", 6).ravel()
     assert abs(np.corrcoef(values, other)[0, 1]) < 0.01
     assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 0.01
+
+
+def test_normal_numbers_are_box_and_mullers_from_splitmix64(host):
+    def bits(key, index):
+        z = key + (index + 1) * 0x9E3779B97F4A7C15 & 2**64 - 1
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & 2**64 - 1
+        z = (z ^ z >> 27) * 0x94D049BB133111EB & 2**64 - 1
+        return z ^ z >> 31
+
+    fractions = [(bits(bits(7, 0), i) >> 11) / 2**53 for i in range(10_000)]
+    want = [
+        math.sqrt(-2 * math.log(1 - level)) * math.cos(2 * math.pi * turns)
+        for level, turns in zip(fractions[::2], fractions[1::2], strict=True)
+    ]
+    assert_same_bits(host.array("generate", "normal", "--shape", 5000, "--seed", 7), np.array(want))
 
 
 def test_normal_float32_is_normal_float64_rounded(host):
