@@ -50,6 +50,15 @@
 #define LIBRARY_LOOP(F, name, arguments, ...) LIBRARY_LOOP##arguments(name##_##F, F)
 
 #define FOLD_LOOPS(name, cost, Value, Word, words)                                                 \
+    FUNCTION void add_one_##name(Word *state, int64_t plane, Value a, Value b)                     \
+    {                                                                                              \
+        Word s[words];                                                                             \
+        for (int w = 0; w < words; w++)                                                            \
+            s[w] = state[w * plane];                                                               \
+        name##_add(s, a, b);                                                                       \
+        for (int w = 0; w < words; w++)                                                            \
+            state[w * plane] = s[w];                                                               \
+    }                                                                                              \
     static void add_##name(States states, const void *in_a, const void *in_b, int width, int rows) \
     {                                                                                              \
         Word *first = states.first;                                                                \
@@ -57,14 +66,7 @@
         const Value *b = in_b;                                                                     \
         for (int row = 0; row < rows; row++, a += width, b += width) {                             \
             INDEPENDENT for (int i = 0; i < width; i++)                                            \
-            {                                                                                      \
-                Word s[words];                                                                     \
-                for (int w = 0; w < words; w++)                                                    \
-                    s[w] = first[w * states.plane + i];                                            \
-                name##_add(s, a[i], b[i]);                                                         \
-                for (int w = 0; w < words; w++)                                                    \
-                    first[w * states.plane + i] = s[w];                                            \
-            }                                                                                      \
+                add_one_##name(first + i, states.plane, a[i], b[i]);                               \
         }                                                                                          \
     }                                                                                              \
     static void merge_##name(States states, States others, int64_t count)                          \
@@ -83,22 +85,70 @@
             for (int w = 0; w < words; w++)                                                        \
                 first[w * states.plane + i] = s[w];                                                \
         }                                                                                          \
-    }                                                                                              \
-    __attribute__((flatten)) static void add_runs_##name(States states, const void *in_a,          \
-                                                         const void *in_b, int length, int runs)   \
-    {                                                                                              \
-        const Value *a = in_a;                                                                     \
-        const Value *b = in_b;                                                                     \
-        int rest = length % RUN_LANES;                                                             \
-        for (int run = 0; run < runs; run++, a += length, b += length) {                           \
-            Word lane[(words)*RUN_LANES] = {0};                                                    \
-            States lanes = {lane, RUN_LANES};                                                      \
-            add_##name(lanes, a, b, RUN_LANES, length / RUN_LANES);                                \
-            add_##name(lanes, a + length - rest, b + length - rest, rest, 1);                      \
-            for (int half = RUN_LANES / 2; half > 0; half /= 2)                                    \
-                merge_##name(lanes, (States){lane + half, RUN_LANES}, half);                       \
-            merge_##name((States){(Word *)states.first + run, states.plane}, lanes, 1);            \
-        }                                                                                          \
+    }
+
+/* The lanes of a one-word fold stay in registers, so add_run takes its runs singly. Other folds
+ * have long chains of steps, so add_few_runs lets several runs take turns. It then lays their lanes
+ * side by side, so that their ends and the merging take whole vectors too. The bits are the same.
+ */
+#define RUNS_LOOP(name, cost, Value, Word, words)                                               \
+    static void add_few_runs_##name(States states, const Value *a, const Value *b, int length,  \
+                                    int runs)                                                   \
+    {                                                                                           \
+        enum { MOST = RUN_LANES * RUNS_AT_ONCE };                                               \
+        Word lane[(words)*MOST];                                                                \
+        Word across[(words)*MOST];                                                              \
+        int plane = RUN_LANES * runs;                                                           \
+        int whole = length - length % RUN_LANES;                                                \
+        memset(lane, 0, (size_t)plane *(words) * sizeof *lane);                                 \
+        for (int row = 0; row < whole; row += RUN_LANES) {                                      \
+            for (int run = 0, at = row; run < runs; run++, at += length) {                      \
+                INDEPENDENT ROLLED for (int i = 0; i < RUN_LANES; i++)                          \
+                    add_one_##name(lane + run * RUN_LANES + i, plane, a[at + i], b[at + i]);    \
+            }                                                                                   \
+        }                                                                                       \
+        for (int w = 0; w < words; w++)                                                         \
+            for (int run = 0; run < runs; run++)                                                \
+                for (int i = 0; i < RUN_LANES; i++)                                             \
+                    across[w * plane + i * runs + run] = lane[w * plane + run * RUN_LANES + i]; \
+        Value rest[2][MOST];                                                                    \
+        for (int i = 0; i < length - whole; i++) {                                              \
+            for (int run = 0; run < runs; run++) {                                              \
+                rest[0][i * runs + run] = a[run * length + whole + i];                          \
+                rest[1][i * runs + run] = b[run * length + whole + i];                          \
+            }                                                                                   \
+        }                                                                                       \
+        States lanes = {across, plane};                                                         \
+        add_##name(lanes, rest[0], rest[1], (length - whole) * runs, 1);                        \
+        for (int half = RUN_LANES / 2; half > 0; half /= 2)                                     \
+            merge_##name(lanes, (States){across + half * runs, plane}, half *runs);             \
+        merge_##name(states, lanes, runs);                                                      \
+    }                                                                                           \
+    __attribute__((flatten)) static void add_run_##name(States state, const Value *a,           \
+                                                        const Value *b, int length)             \
+    {                                                                                           \
+        Word lane[(words)*RUN_LANES] = {0};                                                     \
+        States lanes = {lane, RUN_LANES};                                                       \
+        int rest = length % RUN_LANES;                                                          \
+        add_##name(lanes, a, b, RUN_LANES, length / RUN_LANES);                                 \
+        add_##name(lanes, a + length - rest, b + length - rest, rest, 1);                       \
+        for (int half = RUN_LANES / 2; half > 0; half /= 2)                                     \
+            merge_##name(lanes, (States){lane + half, RUN_LANES}, half);                        \
+        merge_##name(state, lanes, 1);                                                          \
+    }                                                                                           \
+    static void add_runs_##name(States states, const void *in_a, const void *in_b, int length,  \
+                                int runs)                                                       \
+    {                                                                                           \
+        const int step = (words) == 1 ? 1 : RUNS_AT_ONCE;                                       \
+        for (int run = 0; run < runs; run += step) {                                            \
+            States own = {(Word *)states.first + run, states.plane};                            \
+            const Value *a = (const Value *)in_a + (int64_t)run * length;                       \
+            const Value *b = (const Value *)in_b + (int64_t)run * length;                       \
+            if (step == 1)                                                                      \
+                add_run_##name(own, a, b, length);                                              \
+            else                                                                                \
+                add_few_runs_##name(own, a, b, length, runs - run < step ? runs - run : step);  \
+        }                                                                                       \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -108,12 +158,18 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* A short loop that is unrolled first is no longer vectorised. */
+#define ROLLED _Pragma("GCC unroll 1")
+
+enum { RUNS_AT_ONCE = 16 };
+
 INSTRUCTIONS(LOOP1, LOOP2, LOOP3)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f32)
 LIBRARY_FUNCTIONS(LIBRARY_LOOP, f64)
 LANE_INSTRUCTIONS(LOOP1, LOOP2, LOOP3, LOOP_C1, LOOP_C2)
 HOPEFUL_INSTRUCTIONS(HOPEFUL_LOOP)
 FOLDS(FOLD_LOOPS)
+FOLDS(RUNS_LOOP)
 
 /* Vectors of float32 and of float64 travel in the same registers. */
 typedef f32 Vector __attribute__((vector_size(VECTOR_BYTES)));
