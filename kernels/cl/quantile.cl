@@ -20,43 +20,21 @@ kernel void quantiles(const QuantileTask task, global const f64 *table, global c
         share_of(task, table, input + input_offset, line, group, item / width, items / width);
 
     nans[item] = 0;
-    Key found = 0;
-    Key known = 0;
-    u32 count = 0;
-    u32 rank = 0;
-    u32 equal = 0;
-    f64 weight = 0;
+    Selection selection = {0, 0, 0, 0, 0, 0};
     for (int shift = 8 * sizeof(Key) - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
         for (u32 i = item; i < BINS * width; i += items)
             counts[i] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        u32 own_nans = 0;
-        for (u32 i = share.start; i < share.end; i += share.step) {
-            Key bits = element(share, i);
-            Key key = KEY_OF(bits, task.rule);
-            own_nans += IS_NAN(bits, task.rule);
-            if ((key & known) == found)
-                atomic_inc(&counts[(u32)(key >> shift & (BINS - 1)) * width + column]);
-        }
-        if (!known && own_nans)
-            atomic_add(&nans[column], own_nans);
+        count_share(share, selection, task.rule, shift, counts + column, width, nans + column);
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (!known) {
-            count = count_ranked(task, table, group, nans[column]);
-            Position position = quantile_position(table[fraction], max(count, 1U));
-            rank = position.rank;
-            weight = position.weight;
-        }
-        u32 digit = 0;
-        while (digit < BINS - 1 && rank >= counts[digit * width + column])
-            rank -= counts[digit++ * width + column];
-        equal = counts[digit * width + column];
-        found |= (Key)((Key)digit << shift);
-        known |= (Key)((Key)(BINS - 1) << shift);
+        if (!selection.known)
+            selection =
+                begin_selection(table[fraction], count_ranked(task, table, group, nans[column]));
+        CHOOSE_DIGIT(selection, shift, counts + column, width);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    Key next = rank + 1 < equal || weight == 0 ? found : key_after(share, found, task.rule);
+    Key next = next_key(share, selection, task.rule);
     least[item] = next;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (item >= width || line >= task.lines)
@@ -64,5 +42,5 @@ kernel void quantiles(const QuantileTask task, global const f64 *table, global c
     for (u32 i = item + width; i < items; i += width)
         next = least[i] < next ? least[i] : next;
     store_quantile(task, output + output_offset, line, group, fraction,
-                   value_between(task, count, found, next, weight));
+                   selected_value(task, selection, next));
 }

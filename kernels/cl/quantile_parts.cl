@@ -13,9 +13,7 @@ typedef struct {
 
 typedef struct {
     u32 line, group, fraction;
-    Key found, known;
-    u32 count, rank, equal;
-    f64 weight;
+    Selection selection;
 } Search;
 
 #define PARAMETERS                                                                               \
@@ -37,32 +35,13 @@ FUNCTION Search search_after(QuantileTask task, global const f64 *table, global 
     Search search = {number % (u32)task.lines,
                      rest % (u32)task.groups,
                      rest / (u32)task.groups,
-                     0,
-                     0,
-                     0,
-                     0,
-                     0,
-                     0};
-    if (levels == 0)
-        return search;
-    search.count = count_ranked(task, table, search.group, tally->nans);
-    Position position = quantile_position(table[search.fraction], max(search.count, 1U));
-    search.rank = position.rank;
-    search.weight = position.weight;
-    for (u32 level = 0; level < levels; level++) {
-        u32 digit = 0;
-        while (digit < BINS - 1 && search.rank >= tally->counts[level][digit])
-            search.rank -= tally->counts[level][digit++];
-        search.equal = tally->counts[level][digit];
-        search.found |= (Key)((Key)digit << shift_at(level));
-        search.known |= (Key)((Key)(BINS - 1) << shift_at(level));
-    }
+                     {0, 0, 0, 0, 0, 0}};
+    if (levels > 0)
+        search.selection = begin_selection(table[search.fraction],
+                                           count_ranked(task, table, search.group, tally->nans));
+    for (u32 level = 0; level < levels; level++)
+        CHOOSE_DIGIT(search.selection, shift_at(level), tally->counts[level], 1);
     return search;
-}
-
-FUNCTION bool needs_next(Search search)
-{
-    return search.weight != 0 && search.rank + 1 >= search.equal;
 }
 
 FUNCTION Share part_of(QuantileTask task, global const f64 *table, global const char *input,
@@ -95,16 +74,7 @@ kernel void count_digits(PARAMETERS)
     for (u32 i = get_local_id(0); i <= BINS; i += get_local_size(0))
         counts[i] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    u32 nans = 0;
-    for (u32 i = share.start; i < share.end; i += share.step) {
-        Key bits = element(share, i);
-        Key key = KEY_OF(bits, task.rule);
-        nans += IS_NAN(bits, task.rule);
-        if ((key & search.known) == search.found)
-            atomic_inc(&counts[(u32)(key >> shift_at(level) & (BINS - 1))]);
-    }
-    if (level == 0 && nans)
-        atomic_add(&counts[BINS], nans);
+    count_share(share, search.selection, task.rule, shift_at(level), counts, 1, counts + BINS);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (u32 i = get_local_id(0); i <= BINS; i += get_local_size(0))
         if (counts[i])
@@ -118,7 +88,7 @@ kernel void find_next(PARAMETERS)
     u32 number = get_group_id(0) / parts;
     Search search = search_after(task, table, TALLY(number), first_search + number, LEVELS);
     Share share = part_of(task, table, array + array_offset, search, parts);
-    Key next = needs_next(search) ? key_after(share, search.found, task.rule) : search.found;
+    Key next = next_key(share, search.selection, task.rule);
     least[get_local_id(0)] = next;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) > 0)
@@ -140,5 +110,5 @@ kernel void give_quantiles(PARAMETERS)
     for (u32 i = 1; i < parts; i++)
         next = tally->next[i] < next ? tally->next[i] : next;
     store_quantile(task, array + array_offset, search.line, search.group, search.fraction,
-                   value_between(task, search.count, search.found, next, search.weight));
+                   selected_value(task, search.selection, next));
 }

@@ -52,22 +52,67 @@ FUNCTION u32 count_ranked(QuantileTask task, global const f64 *table, u32 group,
     return nans && !task.skips_nan ? 0 : start[group + 1] - start[group] - nans;
 }
 
-/* The least of the share's keys above that one. */
-FUNCTION Key key_after(Share share, Key found, KeyRule rule)
+/* The leading digits of a key that is sought, and its rank among the keys that have those. */
+typedef struct {
+    Key found, known;
+    u32 count, rank, equal;
+    f64 weight;
+} Selection;
+
+/* Counts the digits at `shift` of the share's keys that are still in question, in bins that lie
+ * `pitch` apart. Before the first digit is known, it also counts the NaNs. */
+FUNCTION void count_share(Share share, Selection selection, KeyRule rule, int shift,
+                          local u32 *counts, u32 pitch, local u32 *nans)
 {
+    u32 own_nans = 0;
+    for (u32 i = share.start; i < share.end; i += share.step) {
+        Key bits = element(share, i);
+        Key key = KEY_OF(bits, rule);
+        own_nans += IS_NAN(bits, rule);
+        if ((key & selection.known) == selection.found)
+            atomic_inc(&counts[(u32)(key >> shift & (BINS - 1)) * pitch]);
+    }
+    if (!selection.known && own_nans)
+        atomic_add(nans, own_nans);
+}
+
+FUNCTION Selection begin_selection(f64 fraction, u32 count)
+{
+    Position position = quantile_position(fraction, max(count, 1U));
+    Selection selection = {0, 0, count, position.rank, 0, position.weight};
+    return selection;
+}
+
+/* Finds the digit at `shift` from those counts. A macro, since they may be local or global. */
+#define CHOOSE_DIGIT(selection, shift, counts, pitch)                             \
+    do {                                                                          \
+        u32 digit = 0;                                                            \
+        while (digit < BINS - 1 && (selection).rank >= (counts)[digit * (pitch)]) \
+            (selection).rank -= (counts)[digit++ * (pitch)];                      \
+        (selection).equal = (counts)[digit * (pitch)];                            \
+        (selection).found |= (Key)((Key)digit << (shift));                        \
+        (selection).known |= (Key)((Key)(BINS - 1) << (shift));                   \
+    } while (0)
+
+/* The least of all the shares' answers is the key of the next rank, if that has any weight. */
+FUNCTION Key next_key(Share share, Selection selection, KeyRule rule)
+{
+    if (selection.weight == 0 || selection.rank + 1 < selection.equal)
+        return selection.found;
     Key next = (Key)-1;
     for (u32 i = share.start; i < share.end; i += share.step) {
         Key key = KEY_OF(element(share, i), rule);
-        next = key > found && key < next ? key : next;
+        next = key > selection.found && key < next ? key : next;
     }
     return next;
 }
 
-FUNCTION f64 value_between(QuantileTask task, u32 count, Key low, Key high, f64 weight)
+FUNCTION f64 selected_value(QuantileTask task, Selection selection, Key next)
 {
-    return count ? quantile_between(key_value(low, task.rule), key_value(high, task.rule), weight,
-                                    task.is_median)
-                 : f64_from_bits((u64)0x7ff8 << 48);
+    return selection.count
+               ? quantile_between(key_value(selection.found, task.rule), key_value(next, task.rule),
+                                  selection.weight, task.is_median)
+               : f64_from_bits((u64)0x7ff8 << 48);
 }
 
 FUNCTION void store_quantile(QuantileTask task, global char *output, u32 line, u32 group,
