@@ -7,8 +7,15 @@ Value checked_label(Expression *expression, const Operator *self, const Value *i
     if (dtype_is_float(label.dtype))
         expression_fail(expression, "labels are integers, not %s; cast them with int64()",
                         dtype_name(label.dtype));
+    bool is_long = label.bits > SHORT_BITS && !(label.stored && label.dtype == DTYPE_INT32);
+    Value loaded = expression_load(expression, label);
+    if (is_long && expression_kind(expression, loaded) == KIND_i64) {
+        int node = program_apply(expression->program, OP_check_long_label, loaded.node,
+                                 expression_load(expression, in[1]).node, 0);
+        return (Value){.dtype = DTYPE_INT32, .node = node, .stored = true, .bits = 31};
+    }
     Value is_too_large = expression_binary(expression, ">=", label, in[1]);
-    if (label.bits > SHORT_BITS && !(label.stored && label.dtype == DTYPE_INT32)) {
+    if (is_long) {
         label = expression_binary(expression, "minimum", label, in[1]);
         label = expression_binary(expression, "maximum", label, expression_integer(expression, -1));
     }

@@ -149,6 +149,7 @@
     X2(xor_u8, 20, u8, u8, u8)                             \
     X2(reserve_fill, 40, u8, u8, u8)                       \
     X2(check_label, 60, u32, u32, u8)                      \
+    X2(check_long_label, 150, u32, i64, i64)               \
     X1(check_weight, 100, f64, f64)                        \
     X2(check_index, 60, u32, u32, u8) \
     X3(taint_wide, 800, Wide, Wide, Wide, Wide)            \

@@ -36,6 +36,13 @@ FUNCTION u32 check_label(Check *check, u32 label, u8 is_too_large)
     return label;
 }
 
+/* Checks a label and makes it an int32 in one step. One that has no group becomes -1. */
+FUNCTION u32 check_long_label(Check *check, i64 label, i64 groups)
+{
+    fault_if(check, label >= groups, FAULT_LABEL);
+    return (u32)((u64)label < (u64)groups ? label : -1);
+}
+
 FUNCTION u32 check_index(Check *check, u32 index, u8 is_outside)
 {
     fault_if(check, is_outside != 0, FAULT_INDEX);
