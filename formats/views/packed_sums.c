@@ -17,17 +17,19 @@ static int64_t chunk_depth(const Source *source)
     return source->storage.chunks.rank > 0 ? source->storage.chunks.dim[0] : 1;
 }
 
-/* One thread decodes all of a run's chunks at one place. A few long such pieces would leave the
- * cores of a large machine idle, and the result's bits must not depend on the machine. */
-static bool would_idle_threads(const Source *packed, int64_t runs)
+/* One thread decodes a piece: all of a run's chunks at one place. So runs are short enough to make
+ * many pieces, however many threads there are, since the result's bits depend on the runs. */
+static int64_t longest_run(const Source *packed)
 {
-    enum { FEWEST_PIECES = 32, LONG_PIECE = 1 << 22 };
+    enum { TARGET_PIECES = 32, SMALL_PIECE = 1 << 22 };
     const Storage *storage = &packed->storage;
-    int64_t pieces = runs;
+    if (storage->chunks.rank == 0 || storage->reads_stretches)
+        return LONGEST_RUN;
+    int64_t row = 1;
     for (int axis = 1; axis < storage->chunks.rank; axis++)
-        pieces *= divide_up(packed->shape.dim[axis], storage->chunks.dim[axis]);
-    return storage->chunks.rank > 0 && !storage->reads_stretches && pieces < FEWEST_PIECES &&
-           shape_elements(&packed->shape) > pieces * LONG_PIECE;
+        row *= clamp64(packed->shape.dim[axis], 1, storage->chunks.dim[axis]);
+    int64_t piece = max64(shape_elements(&packed->shape) / TARGET_PIECES, SMALL_PIECE);
+    return clamp64(piece / row, SHORTEST_RUN, LONGEST_RUN);
 }
 
 int64_t packed_runs_find(const Source *packed, int64_t *end)
@@ -36,16 +38,16 @@ int64_t packed_runs_find(const Source *packed, int64_t *end)
     if (packed->shape.rank < 2 || source_packing_end(packed, 0) == 0 || depth > ROWS_AT_ONCE ||
         shape_elements(&packed->shape) < SHORTEST_ROW * packed->shape.dim[0])
         return 0;
+    int64_t longest = longest_run(packed);
     int64_t runs = 0;
     for (int64_t row = 0; row < packed->shape.dim[0]; runs++) {
         int64_t left = source_packing_end(packed, row) - row;
-        int64_t even = divide_up(left, divide_up(left, LONGEST_RUN));
-        row += min64(round_up(even, depth), left);
+        int64_t parts = clamp64(left / SHORTEST_RUN, 1, divide_up(left, longest));
+        row += min64(round_up(divide_up(left, parts), depth), left);
         if (end)
             end[runs] = row;
     }
-    return runs * SHORTEST_RUN <= packed->shape.dim[0] && !would_idle_threads(packed, runs) ? runs
-                                                                                            : 0;
+    return runs * SHORTEST_RUN <= packed->shape.dim[0] ? runs : 0;
 }
 
 static void tally_row(uint32_t *restrict tally, const uint16_t *restrict row, int64_t count,

@@ -64,9 +64,14 @@ def test_long_stretches_of_plain_chunks_are_read_by_themselves(host):
         np.testing.assert_array_equal(got, eval(f"x[{rows}]"))
 
 
-def test_a_few_long_runs_of_compressed_chunks_are_decoded_side_by_side(host):
-    x = write(host, "x.h5", (5, 900, 1000), 4, chunks=(1, 900, 1000), compression="lzf")
-    assert bytes_summed(host, "nanmean(x, axis=0)", "x.h5:/t") == x.nbytes
+def test_large_compressed_chunks_make_short_runs_whatever_the_threads(host):
+    x = write(host, "x.h5", (9, 700, 1000), 4, chunks=(1, 700, 1000), compression="lzf")
+    job = ["eval", "nanmean(x, axis=0)", "x=x.h5:/t"]
+    got = host.array(*job, "--threads", 1)
+    np.testing.assert_allclose(got, np.nanmean(x, axis=0), rtol=1e-14, atol=1e-11)
+    np.testing.assert_array_equal(host.array(*job, "--threads", 16), got)
+    two_runs = 2 * got.size * np.dtype("c16").itemsize
+    assert bytes_summed(host, "nanmean(x, axis=0)", "x.h5:/t") == two_runs
 
 
 def test_a_value_that_unpacks_to_zero_sums_to_zero(host):
