@@ -13,6 +13,9 @@ enum { LONG_RUN = 8192, RUN_COST = 256 };
 /* Halos, as a share of the block, that are not worth a large block, and the largest. */
 #define SLIGHT_HALO 0.125
 #define BEARABLE_HALO 0.5
+/* Thicker ones are worth a ring of fewer slots, which ALL_ROOM asks for in the place of a size. */
+#define HEAVY_HALO 4.0
+enum { ALL_ROOM = -1 };
 /* A whole granule is worth runs that waste so much. */
 enum { SHORT_RUN_WASTE = 4 };
 /* Blocks that cost so many times more to suit the sink go through a spool instead. */
@@ -100,6 +103,21 @@ static int64_t lay_out(const Sizing *self, const Shape *tile)
            tiles->carry_bytes + results * self->sink->encoded_bytes;
 }
 
+/* For the tile that was laid out last. The ring can do with one slot of its three. */
+static bool has_room(const Sizing *self, int64_t bytes)
+{
+    const Budget *budget = self->budget;
+    int64_t scratch = self->tiles->scratch_bytes;
+    return bytes - scratch <= 3 * budget->largest_tile &&
+           scratch <= min64(budget->resident, budget->largest_buffer);
+}
+
+static bool fits(const Sizing *self, const Shape *tile, int64_t most)
+{
+    int64_t bytes = lay_out(self, tile);
+    return most == ALL_ROOM ? has_room(self, bytes) : bytes <= most;
+}
+
 static void measure_halos(Sizing *self)
 {
     for (int i = 0; i < self->job->inputs; i++) {
@@ -167,7 +185,7 @@ static bool lengthen(const Sizing *self, Shape *tile, int chosen, int64_t extent
     larger.dim[chosen] = min64(extent, self->space.dim[chosen]);
     for (int axis = chosen + 1; self->in_order && axis < larger.rank; axis++)
         larger.dim[axis] = self->space.dim[axis];
-    while (lay_out(self, &larger) > most)
+    while (!fits(self, &larger, most))
         if (!halve(self, &larger, chosen, worst))
             return false;
     *tile = larger;
@@ -282,6 +300,7 @@ static Shape choose(const Sizing *self)
     thicken(&chunked, &tile, budget->largest_tile, BEARABLE_HALO);
     chunked.spares_chunks = false;
     thicken(&chunked, &tile, budget->largest_tile, BEARABLE_HALO);
+    thicken(&chunked, &tile, ALL_ROOM, HEAVY_HALO);
     fit_granules(&chunked, &tile, large, constraints.grains > 0);
     return tile;
 }
@@ -318,13 +337,10 @@ static bool suits_sink(Sizing *self, const Shape *tile)
 static bool check_room(const Sizing *self, int64_t bytes, Error *error)
 {
     const Budget *budget = self->budget;
-    const BlockTiles *tiles = self->tiles;
     if (bytes == INT64_MAX)
         return fail(error, ERROR_UNAVAILABLE, "%s: one result needs more than %" PRId64 " elements",
                     self->job->name, MAX_LAUNCH_ELEMENTS);
-    /* The ring can do with one slot of its three. */
-    if (bytes - tiles->scratch_bytes <= 3 * budget->largest_tile &&
-        tiles->scratch_bytes <= min64(budget->resident, budget->largest_buffer))
+    if (has_room(self, bytes))
         return true;
     return fail(error, ERROR_UNAVAILABLE,
                 "%s: one result needs %s at once; give %s %" PRId64 "M if there is so much",

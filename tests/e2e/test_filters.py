@@ -345,3 +345,12 @@ def test_a_running_mean_decodes_each_frame_about_once(host):
 )
 def test_mistakes(host, formula, status, words):
     assert words in host.run("eval", formula, f"x={host.store(X)}", status=status)[1]
+
+
+@pytest.mark.parametrize("memory", ["2M", "8M"])
+def test_a_window_that_nearly_fills_the_memory_still_gives_long_blocks(host, memory):
+    x = np.random.default_rng(1).integers(99, size=100_000).astype("f8")
+    job = ["eval", "uniform_filter1d(x * x, 20000)", f"x={host.store(x)}", "-o", "y.npy"]
+    assert host.report(*job, "--memory", memory)["bytes_read"] < 8 * x.nbytes
+    sums = np.cumsum(np.pad(x * x, (10001, 9999), "symmetric"))
+    assert_close(host.load("y.npy"), (sums[20000:] - sums[:-20000]) / 20000)
