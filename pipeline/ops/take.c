@@ -1,8 +1,8 @@
 /* Picks elements along an axis by an array of indexes or a mask, which is computed beforehand. */
 #include "core/sizes.h"
-#include "core/strided.h"
 #include "core/widen.h"
 #include "formats/views/mapped_read.h"
+#include "kernels/lines.h"
 #include "pipeline/graph/indexes.h"
 #include "pipeline/ops/ops.h"
 
@@ -13,6 +13,10 @@
 #define GATHER_BYTES (128 * KIB)
 /* Shorter runs of bytes cost less to read with their gaps than one by one. */
 #define LONG_RUN_BYTES (4 * KIB)
+
+/* Scattered picks from a larger box are gathered from each such piece of it in turn. Every piece
+ * costs a look at all the picks, and as much as reading so many singly. */
+enum { MOST_PIECES = 256, PICKS_PER_PIECE = 32 };
 
 /* A plain copy of the array is cheaper than decoding its chunks more than so many times each. */
 enum { MOST_DECODINGS = 4 };
@@ -58,23 +62,54 @@ static bool read_runs(const PickedSource *self, const Box *box, Destination to, 
     return true;
 }
 
-static bool gather(const PickedSource *self, const Box *box, const Box *cover,
-                   const Destination *to, Error *error)
+static inline void copy_sized(char *to, const char *from, const int64_t *index, int64_t count,
+                              int64_t first, int64_t held, int64_t bytes)
+{
+    for (int64_t i = 0; i < count; i++)
+        if ((uint64_t)(index[i] - first) < (uint64_t)held)
+            memcpy(to + i * bytes, from + (index[i] - first) * bytes, (size_t)bytes);
+}
+
+/* Copies the picks that a piece holds. Both arrays are dense. */
+static void copy_picks(const PickedSource *self, const Box *box, char *to, const Box *piece,
+                       const char *from)
 {
     int axis = (int)self->picks.axis;
-    int size = dtype_size(self->base.dtype);
-    char *buffer = malloc((size_t)(shape_elements(&cover->size) * size));
-    Destination from = dense_destination(buffer, &cover->size);
+    const int64_t *index = self->picks.index + box->start[axis];
+    AxisLines lines = lines_along(&box->size, axis);
+    int64_t first = piece->start[axis];
+    int64_t held = piece->size.dim[axis];
+    int64_t bytes = lines.inner * dtype_size(self->base.dtype);
+    for (int64_t i = 0; i < lines.outer; i++, to += lines.length * bytes, from += held * bytes) {
+        /* Each constant size lets the compiler turn memcpy into one move. */
+        if (bytes == 2)
+            copy_sized(to, from, index, lines.length, first, held, 2);
+        else if (bytes == 4)
+            copy_sized(to, from, index, lines.length, first, held, 4);
+        else if (bytes == 8)
+            copy_sized(to, from, index, lines.length, first, held, 8);
+        else
+            copy_sized(to, from, index, lines.length, first, held, bytes);
+    }
+}
+
+/* Reads the cover in pieces of `step` along the picked axis. */
+static bool gather(const PickedSource *self, const Box *box, const Box *cover, int64_t step,
+                   char *data, Error *error)
+{
+    int axis = (int)self->picks.axis;
+    int64_t end = cover->start[axis] + cover->size.dim[axis];
+    Box piece = *cover;
+    piece.size.dim[axis] = min64(step, cover->size.dim[axis]);
+    char *buffer = malloc((size_t)(shape_elements(&piece.size) * dtype_size(self->base.dtype)));
     IndexMap map = source_storage_map(self->whole);
-    bool read =
-        buffer ? mapped_read(self->whole, &map, cover, &from, error) : fail_no_memory(error);
-    Shape slice = box->size;
-    slice.dim[axis] = 1;
-    for (int64_t i = 0; read && i < box->size.dim[axis]; i++) {
-        int64_t index = self->picks.index[box->start[axis] + i] - cover->start[axis];
-        strided_copy(
-            &(Strided){to->first + i * to->stride[axis] * size, &slice, to->stride, size},
-            &(Strided){buffer + index * from.stride[axis] * size, &slice, from.stride, size});
+    bool read = buffer || fail_no_memory(error);
+    for (; read && piece.start[axis] < end; piece.start[axis] += step) {
+        piece.size.dim[axis] = min64(step, end - piece.start[axis]);
+        Destination into = dense_destination(buffer, &piece.size);
+        read = mapped_read(self->whole, &map, &piece, &into, error);
+        if (read)
+            copy_picks(self, box, data, &piece, buffer);
     }
     free(buffer);
     return read;
@@ -96,18 +131,33 @@ static Box cover_of(const PickedSource *self, const Box *box)
     return cover;
 }
 
-/* Halves the box, along its slowest axis, until what it picks from is small. */
+/* Whether the picks are many for the pieces of their cover, and half of them span most of it. */
+static bool are_scattered(const PickedSource *self, Box box, const Box *cover, int64_t step)
+{
+    int axis = (int)self->picks.axis;
+    int64_t pieces = divide_up(cover->size.dim[axis], step);
+    if (pieces > MOST_PIECES || box.size.dim[axis] < PICKS_PER_PIECE * pieces)
+        return false;
+    box.size.dim[axis] /= 2;
+    return cover_of(self, &box).size.dim[axis] > cover->size.dim[axis] / 4 * 3;
+}
+
+/* Halves the box until what it picks from is small, or that would not help. It is cut along its
+ * slowest axis, so that `to` stays dense. */
 static bool read_box(const PickedSource *self, Box box, Destination to, Error *error)
 {
     int size = dtype_size(self->base.dtype);
-    Box cover = cover_of(self, &box);
-    if (box.size.dim[self->picks.axis] == 1 || to.stride[self->picks.axis] * size >= LONG_RUN_BYTES)
+    int picked = (int)self->picks.axis;
+    if (box.size.dim[picked] == 1 || to.stride[picked] * size >= LONG_RUN_BYTES)
         return read_runs(self, &box, to, error);
-    if (shape_elements(&cover.size) <= GATHER_BYTES / size)
-        return gather(self, &box, &cover, &to, error);
+    Box cover = cover_of(self, &box);
+    int64_t step = GATHER_BYTES / size / (shape_elements(&box.size) / box.size.dim[picked]);
     int axis = 0;
     while (box.size.dim[axis] == 1)
         axis++;
+    if (cover.size.dim[picked] <= step ||
+        (axis == picked && are_scattered(self, box, &cover, step)))
+        return gather(self, &box, &cover, step, to.first, error);
     Box first = box;
     int64_t half = first.size.dim[axis] /= 2;
     if (!read_box(self, first, to, error))

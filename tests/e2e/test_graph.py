@@ -413,3 +413,21 @@ def test_an_unsigned_sum_keeps_its_top_bit_from_stage_to_stage(host):
     x, u = np.uint8([3, 1]), np.uint64([2**63, 5])
     got = host.array("eval", "sort(sort(x + 1) + u)", f"x={host.store(x)}", f"u={host.store(u)}")
     assert_same_bits(got, np.sort(np.sort(x + 1) + u))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype", "order"),
+    [
+        ((70_001,), 0, "f8", "C"),
+        ((3, 150_000), 1, "u2", "C"),
+        ((2, 30_000, 3), 1, "f4", "F"),
+        ((40, 9000), 1, "f4", "C"),
+    ],
+)
+def test_scattered_picks_from_a_long_table(host, shape, axis, dtype, order):
+    rng = np.random.default_rng(3)
+    table = rng.integers(60_000, size=shape).astype(dtype, order)
+    index = np.r_[rng.integers(shape[axis], size=20_000), 0, -1]
+    np.save(host.folder / "t.npy", table)
+    got = host.array("eval", f"take(t, i, axis={axis})", "t=t.npy", f"i={host.store(index)}")
+    assert_same_bits(got, np.take(table, index, axis))
