@@ -306,3 +306,19 @@ def test_planning_does_not_trip_on_reductions_that_it_does_not_know_yet(host):
     assert host.text("eval", "max(i, axis=0) // -1 - min(i, axis=0)", *names) == "-5\n"
     assert host.text("eval", "max(f * exp(100 - mean(f)))", *names) == "100\n"
     assert host.text("eval", "max(i * max(i) >> 1)", *names, "--dtype", "f32") == "12\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *["eye(n)", "sinc(x)", "ptp(x)", "fmax(a, b)", "fmin(a, b)", "fliplr(x)", "flipud(x)"],
+        *["isin(x, values)", "flatnonzero(x)", "fft.fftfreq(n, d)"],
+    ],
+)
+def test_what_is_offered_for_an_absent_function_equals_it(host, call):
+    arrays = {"x": np.array([[0, 0.5], [-2.5, 3]]), "values": np.array([3, 0.5, 7])}
+    arrays |= {"a": np.array([1, np.nan, 3, 0]), "b": np.array([2, 1, np.nan, -1])}
+    names = [f"{name}={host.store(array)}" for name, array in arrays.items()] + ["n=5", "d=0.5"]
+    offered = host.run("eval", call, *names, status=64)[1].split("; write ")[1]
+    want = eval(f"np.{call}", {"np": np, "n": 5, "d": 0.5, **arrays})
+    np.testing.assert_allclose(host.array("eval", offered, *names), want, atol=1e-15)
