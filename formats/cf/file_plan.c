@@ -5,6 +5,7 @@
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/metadata/kept_coordinates.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -58,6 +59,20 @@ static bool add_result(FilePlan *plan, const NewSink *wanted, const struct stat 
     return true;
 }
 
+static bool add_scaled(FilePlan *plan, const NewSink *wanted, Error *error)
+{
+    char path[PATH_MAX + 1];
+    output_variable_path(wanted->name, path);
+    const Axes *axes = &wanted->result->axes;
+    KeptCoordinates kept[MAX_RANK];
+    if (!coordinates_choose(axes, kept, error))
+        return false;
+    for (int axis = 0; axis < axes->rank; axis++)
+        if (kept[axis].carrier && !add_beside(&plan->scaled, path, kept[axis].carrier->name))
+            return fail_no_memory(error);
+    return true;
+}
+
 bool file_plan_make(FilePlan *plan, const NewSink *wanted, int count, Error *error)
 {
     file_plan_free(plan);
@@ -68,7 +83,8 @@ bool file_plan_make(FilePlan *plan, const NewSink *wanted, int count, Error *err
     struct stat old;
     bool may_replace = wanted->name->options->force && stat(wanted->name->path, &old) == 0;
     for (int i = 0; i < count; i++)
-        if (!add_result(plan, &wanted[i], may_replace ? &old : NULL, error))
+        if (!add_result(plan, &wanted[i], may_replace ? &old : NULL, error) ||
+            (count > 1 && !add_scaled(plan, &wanted[i], error)))
             return false;
     return true;
 }
@@ -78,6 +94,7 @@ void file_plan_free(FilePlan *plan)
     string_list_free(&plan->results);
     string_list_free(&plan->rows);
     string_list_free(&plan->dimensions);
+    string_list_free(&plan->scaled);
     string_list_free(&plan->companions);
     plan->is_an_input = false;
 }
@@ -86,6 +103,13 @@ bool file_plan_has_coordinates(const FilePlan *plan, const char *path, const cha
 {
     char own[PATH_MAX];
     return plan && path_beside(own, path, dimension) && string_list_has(&plan->rows, own);
+}
+
+bool file_plan_reserves(const FilePlan *plan, const char *path, const char *dimension)
+{
+    char own[PATH_MAX];
+    return plan && path_beside(own, path, dimension) && string_list_has(&plan->scaled, own) &&
+           !string_list_has(&plan->rows, own);
 }
 
 /* Whether the list has the path, or one that it is numbered after, as time_2 is after time. */

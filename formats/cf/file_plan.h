@@ -13,6 +13,7 @@ typedef struct {
     StringList results;    /* those of later jobs on a HeldOutput too */
     StringList rows;       /* the results that have one axis */
     StringList dimensions; /* of the results, where their coordinates would lie */
+    StringList scaled;     /* of those, the ones that one of several results has coordinates for */
     StringList companions; /* that their inputs would give them */
     bool is_an_input;      /* the old file is. This and the last are known only with --force */
 } FilePlan;
@@ -25,6 +26,10 @@ void file_plan_free(FilePlan *plan);
 /* Whether a result will be the coordinates of that dimension of the variable at `path`. Accepts
  * NULL for no plan. */
 bool file_plan_has_coordinates(const FilePlan *plan, const char *path, const char *dimension);
+
+/* Whether a dimension without coordinates should take a number, and leave its name to another
+ * result that has them. Accepts NULL for no plan. */
+bool file_plan_reserves(const FilePlan *plan, const char *path, const char *dimension);
 
 /* What only the variables that the results replace have any use for, and the results renew. */
 typedef struct {

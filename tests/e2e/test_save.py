@@ -481,3 +481,19 @@ def test_results_share_the_blocks_of_a_product(each):
     assert "folds its blocks" in notes
     assert each.load("best.npy").tolist() == (q @ x.T).max(axis=1).tolist()
     assert each.load("place.npy").tolist() == (q @ x.T).argmax(axis=1).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["out.nc", "out.zarr"])
+def test_a_sorted_result_leaves_the_time_axis_to_one_that_has_dates(host, name):
+    dates = np.array(["2001-01-01", "2001-02-01", "2001-03-01"], "M8[ns]")
+    x = xr.DataArray([[3.0, 1], [1, 5], [2, 0]], {"time": dates}, ("time", "site"), "x")
+    x.to_netcdf(host.folder / "in.nc", unlimited_dims=["time"])
+    job = ["eval", "s = sort(x, axis=0); c = cumsum(x, axis=0)", "x=in.nc", "--force"]
+    for _ in range(2):
+        assert "no coordinates" in host.warning(*job, *saves(f"s={name}:/s", f"c={name}:/c"))
+        with xr.open_dataset(host.folder / name) as got:
+            xr.testing.assert_equal(got.c, x.cumsum("time"))
+            assert got.s.dims == ("time_2", "site")
+            assert name == "out.zarr" or got.encoding["unlimited_dims"] == {"time"}
+            assert_array_equal(got.s, np.sort(x, axis=0))

@@ -132,7 +132,10 @@ static hid_t place_scale(const Wanted *wanted, char name[NAME_CAPACITY])
 {
     hid_t file = wanted->output->file;
     size_t stem = strlen(name);
-    for (int number = 2;; number++) {
+    bool yields = wanted->coordinates < 0 &&
+                  file_plan_reserves(wanted->output->plan, wanted->output->path, name);
+    snprintf(name + stem, NAME_CAPACITY - stem, "%s", yields ? SECOND_NAME : "");
+    for (int number = 2 + yields;; number++) {
         char path[sizeof wanted->output->path + NAME_CAPACITY];
         if (!look_up(wanted->output, name, path, sizeof path))
             return link_new_scale(wanted, path, name);

@@ -136,6 +136,22 @@ static uint32_t growing_axes(const OutputName *name, const Result *result)
            (format_has(name->format, FOLLOWS_CF) ? unlimited_axes(&result->axes) : 0);
 }
 
+/* Those that leave their names to other results' coordinates. They are not to grow, since CDO takes
+ * the first dimension that can for the time. */
+static uint32_t yielding_axes(const Hdf5Sink *self)
+{
+    const Axes *axes = &self->result->axes;
+    uint32_t yielding = 0;
+    for (int axis = 0; axis < axes->rank; axis++) {
+        const char *name = axis_name(&axes->axis[axis]);
+        if (name && !self->kept[axis].carrier &&
+            self->storage.chunks.dim[axis] <= self->base.shape.dim[axis] &&
+            file_plan_reserves(self->output.plan, self->output.path, name))
+            yielding |= 1U << axis;
+    }
+    return yielding;
+}
+
 static bool create_dataset(Hdf5Sink *self, Error *error)
 {
     const OutputName *name = self->output.name;
@@ -148,7 +164,8 @@ static bool create_dataset(Hdf5Sink *self, Error *error)
     NewDataset wanted = {self->type,
                          self->links ? h5_dataset_creation()
                                      : h5_creation_with(&self->storage, self->base.dtype),
-                         self->extent, growing_axes(name, self->result), self->base.standing_bytes};
+                         self->extent, growing_axes(name, self->result) & ~yielding_axes(self),
+                         self->base.standing_bytes};
     if (self->output.is_contiguous)
         H5Pset_alloc_time(wanted.creation, H5D_ALLOC_TIME_EARLY);
     Number fill;

@@ -147,7 +147,10 @@ static bool place_dimension(const Wanted *wanted, char name[NAME_CAPACITY], Erro
 {
     char path[PATH_MAX];
     size_t stem = strlen(name);
-    for (int number = 2;; number++) {
+    bool yields = !wanted->coordinates &&
+                  file_plan_reserves(&wanted->store->plan, wanted->result->path, name);
+    snprintf(name + stem, NAME_CAPACITY - stem, "%s", yields ? SECOND_NAME : "");
+    for (int number = 2 + yields;; number++) {
         if (!path_beside(path, wanted->result->path, name))
             return staged_file_fail(&wanted->store->staged, error);
         if (can_take(wanted, path))
