@@ -131,10 +131,36 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     return broadcast_inputs(graph, node, axes);
 }
 
+/* The written count of such a shift, or -1. */
+static double shift_count(const Node *node, const char *name)
+{
+    const Term *term = node_term(node);
+    bool shifts = term && term->kind == TERM_OPERATION && strcmp(term->op->name, name) == 0;
+    const Term *count = shifts ? node_term(node->input[1]) : NULL;
+    return count && count->kind == TERM_NUMBER ? count->literal.real : -1;
+}
+
+/* Shifting left and back again has a point only where integers wrap, as in NumPy. */
+static bool check_shifts(const Graph *graph, const Node *node)
+{
+    double right = shift_count(node, ">>");
+    double left = right > 0 ? shift_count(node->input[0], "<<") : -1;
+    return left <= 0 || left > right ||
+           warnings_add(graph->rules.pairing->warnings, graph->error,
+                        "(x << %.0f) >> %.0f drops no high bits and extends no sign, since "
+                        "integers are exact; cast in between, as in int16(x << %.0f) >> %.0f, and "
+                        "give --overflow wrap",
+                        left, right, left, right);
+}
+
+static bool check(const Graph *graph, const Node *node)
+{
+    return check_broadcast_pairing(graph, node) && check_shifts(graph, node);
+}
+
 static Node *add_term(Graph *graph, Term term, Node *const *input, int inputs)
 {
-    static const Op OP = {"elementwise", infer, check_broadcast_pairing, fused_equal,
-                          .is_fused = true};
+    static const Op OP = {"elementwise", infer, check, fused_equal, .is_fused = true};
     return graph_add(graph, &OP, input, inputs, &(Fused){.term = term}, sizeof(Fused));
 }
 

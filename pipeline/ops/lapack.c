@@ -4,10 +4,12 @@
 #include "core/sizes.h"
 #include "formats/views/mapped_read.h"
 #include "kernels/host/blas.h"
+#include "pipeline/ops/condition.h"
 #include "pipeline/ops/ops.h"
 #include "pipeline/pass/shapes.h"
 #include "pipeline/plan/tiling.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -26,6 +28,7 @@ typedef struct {
                   double *values, double *work, const int *lwork, double *rwork, const int *lrwork,
                   int *iwork, const int *liwork, int *info, size_t job_length,
                   size_t triangle_length);
+    ConditionLapack condition;
 } Lapack;
 
 typedef struct DenseStage DenseStage;
@@ -46,6 +49,9 @@ struct DenseStage {
     double *matrix[2]; /* in Fortran order: the square one, then the other input or the result */
     double *work;      /* also holds the result in C order */
     int *integers;
+    Warnings *warnings; /* may be NULL */
+    bool is_single;     /* the square matrix has only float32's digits */
+    bool is_doubtful;   /* one was singular but for rounding */
 };
 
 static int64_t work_doubles(const DenseStage *self)
@@ -58,8 +64,16 @@ static int64_t work_doubles(const DenseStage *self)
 static int solve_matrix(DenseStage *self, const Lapack *lapack)
 {
     int info = 0;
+    int64_t doubles = (int64_t)self->order * self->order * self->parts;
+    memcpy(self->work, self->matrix[0], (size_t)doubles * sizeof(double));
     lapack->gesv(&self->order, &self->columns, self->matrix[0], &self->order, self->integers,
                  self->matrix[1], &self->order, &info);
+    Factored factored = {self->order,     self->parts,          self->work,
+                         self->matrix[0], self->work + doubles, self->integers};
+    self->is_doubtful =
+        self->is_doubtful ||
+        (info == 0 && is_nearly_singular(&lapack->condition, &factored,
+                                         self->is_single ? (double)FLT_EPSILON : DBL_EPSILON));
     return info;
 }
 
@@ -159,6 +173,8 @@ static bool load_lapack(const DenseStage *self, Lapack *lapack, int threads, Err
 {
     Blas blas;
     const Symbol symbols[] = {{self->parts == 2 ? "zgesv_" : "dgesv_", &lapack->gesv},
+                              {self->parts == 2 ? "zgetrf_" : "dgetrf_", &lapack->condition.getrf},
+                              {self->parts == 2 ? "zgecon_" : "dgecon_", &lapack->condition.gecon},
                               {"dsyevd_", &lapack->syevd},
                               {"zheevd_", &lapack->heevd},
                               {NULL, NULL}};
@@ -186,6 +202,17 @@ static bool allocate_matrices(DenseStage *self, const Job *job, Error *error)
     return (self->integers = allocate((size_t)(3 + 5 * order) * sizeof(int), error)) != NULL;
 }
 
+static bool warn_of_doubt(const DenseStage *self, Error *error)
+{
+    return !self->is_doubtful ||
+           warnings_add(self->warnings, error,
+                        "solve: a matrix is singular but for %s's rounding, so the solution may "
+                        "have no right digit; %sleave out columns that depend on others, or add a "
+                        "little to the diagonal",
+                        self->is_single ? "float32" : "float64",
+                        self->is_single ? "give --dtype float64, " : "");
+}
+
 static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
 {
     DenseStage *self = (DenseStage *)stage;
@@ -207,7 +234,7 @@ static bool run(Stage *stage, Job *job, Sink *sink, Error *error)
     free(self->integers);
     for (int i = 0; done && i < stage->demand.sources; i++)
         done = source_finish(self->source[i], error);
-    return done;
+    return done && warn_of_doubt(self, error);
 }
 
 static void close_stage(Stage *stage)
@@ -215,17 +242,19 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
-/* Asks for the inputs as doubles, and returns the type of the result. */
-static DType open_inputs(Planner *planner, const Node *node, Source **source)
+/* Asks for the inputs as doubles, and returns the type of the result. Notes which were less. */
+static DType open_inputs(Planner *planner, const Node *node, Source **source, bool *was_single)
 {
     Graph *graph = planner->graph;
     bool is_complex = false;
-    bool is_single = dtype_part(graph->rules.dtype) != DTYPE_FLOAT64;
+    bool is_single = true;
     for (int i = 0; i < node->inputs; i++) {
         if (!(source[i] = planner_input(planner, node->input[i])))
             return DTYPE_NONE;
         is_complex |= dtype_is_complex(source[i]->dtype);
-        is_single &= computed_dtype(dtype_part(source[i]->dtype)) == DTYPE_FLOAT32;
+        was_single[i] = dtype_part(graph->rules.dtype) != DTYPE_FLOAT64 &&
+                        computed_dtype(dtype_part(source[i]->dtype)) == DTYPE_FLOAT32;
+        is_single &= was_single[i];
     }
     DType doubles = is_complex ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
     for (int i = 0; i < node->inputs; i++) {
@@ -242,11 +271,13 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
     (void)storing;
     static const StageOps OPS = {.run = run, .close = close_stage};
     Source *source[2] = {0};
-    DType dtype = open_inputs(planner, node, source);
+    bool was_single[2] = {0};
+    DType dtype = open_inputs(planner, node, source, was_single);
     DenseStage *self = dtype ? allocate(sizeof *self, planner->graph->error) : NULL;
     if (!self)
         return NULL;
     const Shape *square = &node->input[0]->shape;
+    const Pairing *pairing = planner->graph->rules.pairing;
     bool solves = node->inputs == 2;
     *self = (DenseStage){{.ops = &OPS, .result = {dtype, node->shape}},
                          node,
@@ -257,7 +288,9 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
                          1 + dtype_is_complex(dtype),
                          (int)square->dim[square->rank - 1],
                          (int)node->shape.dim[node->shape.rank - 2],
-                         .columns = (int)node->shape.dim[node->shape.rank - 1]};
+                         .columns = (int)node->shape.dim[node->shape.rank - 1],
+                         .warnings = pairing ? pairing->warnings : NULL,
+                         .is_single = was_single[0]};
     self->base.demand = (Demand){.source = self->source, .sources = node->inputs};
     return &self->base;
 }

@@ -177,3 +177,42 @@ def test_several_arrays_in_one_npy_file(host):
     assert "only the first" in host.warning("print", "two.npy")
     assert host.text("print", "two.npy:trailer=yes") == "1\n"
     assert host.text("print", host.write("one.npy", npy_bytes(np.array([1])) + bytes(99))) == "1\n"
+
+
+FIT = "solve(a.T @ a, a.T @ y)"
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "complex128"])
+def test_a_fit_to_columns_that_depend_on_each_other(host, dtype):
+    rng = np.random.default_rng(1)
+    a = rng.normal(size=(500, 4, 2)) @ [1, 1j if "complex" in dtype else 0]
+    a[:, 3] = 0.3 * a[:, 0] + 0.7 * a[:, 1]
+    job = ["eval", FIT, f"a={host.store(a.astype(dtype))}", f"y={host.store(rng.random(500))}"]
+    assert ("--dtype float64" in host.warning(*job)) == (dtype == "float32")
+    assert "singular" in host.error(65, *job, "--strict", "-o", "b.npy")
+    assert "b.npy" not in host.files()
+
+
+def test_a_fit_that_float32_spoils_is_settled_by_float64(host):
+    a = np.vander(np.linspace(1, 2, 400), 5).astype("f4")
+    y = np.sin(3 * a[:, -2])
+    job = ["eval", FIT, f"a={host.store(a)}", f"y={host.store(y)}"]
+    assert "float32's rounding" in host.warning(*job)
+    want = np.linalg.lstsq(a.astype("f8"), y.astype("f8"))[0]
+    np.testing.assert_allclose(host.array(*job, "--dtype", "float64"), want, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_columns_in_very_different_units_make_no_fit_doubtful(host, dtype):
+    units = np.array([1e-9, 1, 1e4, 1e12])
+    a = (np.random.default_rng(2).normal(size=(500, 4)) * units).astype(dtype)
+    got = host.array("eval", FIT, f"a={host.store(a)}", f"y={host.store(a @ (1 / units))}")
+    np.testing.assert_allclose(got * units, 1, rtol=1e-4)
+
+
+def test_shifts_that_are_meant_to_extend_a_sign(host):
+    x = np.int16([377, 2321, 4095])
+    job = [f"x={host.store(x)}", "--overflow", "wrap"]
+    assert "int16(x << 4) >> 4" in host.warning("eval", "(x << 4) >> 4", *job)
+    assert host.array("eval", "int16(x << 4) >> 4", *job).tolist() == ((x << 4) >> 4).tolist()
+    assert host.array("eval", "(x << 3) >> 1", *job).tolist() == (x * 4).tolist()
