@@ -347,7 +347,7 @@ def test_mistakes(host, formula, status, words):
     assert words in host.run("eval", formula, f"x={host.store(X)}", status=status)[1]
 
 
-@pytest.mark.parametrize("memory", ["2M", "8M"])
+@pytest.mark.parametrize("memory", ["2M", "3M"])
 def test_a_window_that_nearly_fills_the_memory_still_gives_long_blocks(host, memory):
     x = np.random.default_rng(1).integers(99, size=100_000).astype("f8")
     job = ["eval", "uniform_filter1d(x * x, 20000)", f"x={host.store(x)}", "-o", "y.npy"]
