@@ -2,9 +2,6 @@
  * bounds that the filter takes from those. */
 
 #define PACKED_NORM 0x1p14F
-/* Between these, underflow costs a sum far less than the margin, and no sum overflows. */
-#define LEAST_NORM 0x1p-50F
-#define GREATEST_NORM 0x1p50F
 #define LANES (SEARCH_TILE / PACKED_TOGETHER)
 
 INLINE u32 to_halves(float low, float high)

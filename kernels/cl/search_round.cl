@@ -11,6 +11,10 @@ enum {
     REFINED_TOGETHER = 32
 };
 
+/* Between these norms, underflow costs a sum far less than the margin, and no sum overflows. */
+#define LEAST_NORM 0x1p-50F
+#define GREATEST_NORM 0x1p50F
+
 /* What a score may use beside its sum. A line's figures are its norm, and then its terms. */
 enum { MOST_LINE_TERMS = 2, LINE_FIGURES = 1 + MOST_LINE_TERMS, MOST_SCORE_CONSTANTS = 6 };
 

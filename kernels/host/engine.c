@@ -7,6 +7,7 @@
 #include "kernels/host/product.h"
 #include "kernels/host/scratch.h"
 #include "kernels/host/transform.h"
+#include "kernels/search/filters.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,8 +114,9 @@ static bool host_prepare(Engine *engine, const Work *work, RingSize ring, Error 
         return false;
     int64_t register_bytes = compile_programs(host);
     /* Steps build on what earlier ones left in these buffers. */
-    engine->concurrent = (!work->has_products || work->products.side_by_side) &&
-                         work->resident_bytes[BUFFER_LINES] == 0;
+    bool keeps_sums = work->has_products || work->resident_bytes[BUFFER_PRODUCT] > 0;
+    engine->concurrent =
+        (!keeps_sums || work->products.side_by_side) && work->resident_bytes[BUFFER_LINES] == 0;
     /* No more steps run at once than have a scratch buffer. */
     int64_t scratch_copies = work->scratch_copies;
     if (work->has_products) {
@@ -254,6 +256,7 @@ Engine *host_engine_open(int threads, Error *error)
         .memory = INT64_MAX,
         .largest_buffer = INT64_MAX,
         .transform_cost = host_transform_cost,
+        .searching = host_searching(),
     };
     host->threads = threads;
     return &host->base;

@@ -196,20 +196,6 @@ static bool choose_marked(const DeviceCall *call, const Round *round, bool is_fo
            launch(call, CHOOSE, choosing, arguments, error);
 }
 
-/* The entries of `whole` from `first` on, but no more than `most`. */
-static Round part_of(const Round *whole, int64_t first, int64_t most)
-{
-    Round round = *whole;
-    SearchSide *entries = &round.entries;
-    entries->lines = min64(most, entries->lines - first);
-    entries->offset = first * entries->line_stride;
-    entries->terms += first * (int64_t)sizeof(f32);
-    round.position += first;
-    /* Random entries stay well under this, even with those that fill up the last tile. */
-    round.most_marks = max64(entries->lines / REFINING_GAIN, 2 * GROWTH * round.k) + SEARCH_TILE;
-    return round;
-}
-
 bool searcher_queue(const Routine *routine, const DeviceCall *call, Error *error)
 {
     const Searcher *self = (const Searcher *)routine;
@@ -226,7 +212,10 @@ bool searcher_queue(const Routine *routine, const DeviceCall *call, Error *error
         return false;
     for (int64_t done = 0; done < whole.entries.lines;) {
         int64_t wanted = max64(GROWTH * (seen + done), max64(self->k, NARROWEST_ROUND));
-        Round round = part_of(&whole, done, min64(wanted, self->width));
+        Round round = round_part(&whole, done, min64(wanted, self->width));
+        /* Random entries stay well under this, even with those that fill up the last tile. */
+        round.most_marks =
+            max64(round.entries.lines / REFINING_GAIN, round.k * 2 * GROWTH) + SEARCH_TILE;
         done += round.entries.lines;
         if (!pack(self, call, &round, ENTRIES, error))
             return false;

@@ -88,7 +88,7 @@ static bool add_step(Finding *self, int number)
     return step->argument[0] != NO_VALUE && step->argument[1] != NO_VALUE;
 }
 
-static int score_value(const Scoring *scoring)
+int scoring_result(const Scoring *scoring)
 {
     return scoring->steps > 0 ? SCORE_STEPS + scoring->steps - 1 : SCORE_SUM;
 }
@@ -97,7 +97,7 @@ static int score_value(const Scoring *scoring)
 static void find_senses(Scoring *scoring)
 {
     int sense = scoring->smallest_is_best ? -1 : 1;
-    for (int value = score_value(scoring); value != SCORE_SUM;) {
+    for (int value = scoring_result(scoring); value != SCORE_SUM;) {
         ScoreValue *step = &scoring->value[value];
         int carrier = scoring->value[step->argument[0]].sense == 0;
         int other = step->argument[!carrier];
@@ -133,7 +133,7 @@ bool scoring_find(Scoring *scoring, const Program *program, const int *depends,
     }
     int stored = program->output[0].node;
     if (program->outputs != 1 || !(self.depends[stored] & ON_SUM) ||
-        value_of(&self, stored) != score_value(scoring))
+        value_of(&self, stored) != scoring_result(scoring))
         return false;
     find_senses(scoring);
     for (int side = 0; side < SEARCH_SIDES; side++)
@@ -149,7 +149,14 @@ f32 scoring_evaluate(const Scoring *scoring, f32 *value)
         const void *given[MAX_ARGUMENTS] = {&value[step->argument[0]], &value[step->argument[1]]};
         PORTABLE_LOOPS.instruction[step->op](&value[i], given, 1, OVERFLOW_ERROR);
     }
-    return value[score_value(scoring)];
+    return value[scoring_result(scoring)];
+}
+
+bool scoring_needs_positive(const Scoring *scoring, int value, int argument)
+{
+    const ScoreValue *step = &scoring->value[value];
+    int own = step->argument[argument];
+    return step->sense && scales(step->op) && !scoring->value[own].sense && !is_constant(own);
 }
 
 void scoring_define(const Scoring *scoring, Text *source)
@@ -158,7 +165,7 @@ void scoring_define(const Scoring *scoring, Text *source)
                 "#define QUERY_TERMS %d\n#define ENTRY_TERMS %d\n#define IS_SMALLEST %d\n"
                 "#define SCORE %d\n#define SUM_SENSE (%d)\n#define EXACT_STEPS",
                 scoring->terms[QUERIES], scoring->terms[ENTRIES], scoring->smallest_is_best,
-                score_value(scoring), scoring->value[SCORE_SUM].sense);
+                scoring_result(scoring), scoring->value[SCORE_SUM].sense);
     for (int i = SCORE_STEPS; i < SCORE_STEPS + scoring->steps; i++) {
         const ScoreValue *step = &scoring->value[i];
         text_printf(source, " value[%d] = %s(&check", i, instruction_of(step->op)->function);
@@ -171,10 +178,8 @@ void scoring_define(const Scoring *scoring, Text *source)
         const ScoreValue *step = &scoring->value[i];
         text_printf(source, " value[%d] = bound_%s(", i, instruction_of(step->op)->function);
         for (int k = 0; k < 2; k++) {
-            int own = step->argument[k];
-            bool is_factor =
-                step->sense && scales(step->op) && !scoring->value[own].sense && !is_constant(own);
-            text_printf(source, "%s(value[%d]), ", is_factor ? "if_positive" : "", own);
+            const char *guard = scoring_needs_positive(scoring, i, k) ? "if_positive" : "";
+            text_printf(source, "%s(value[%d]), ", guard, step->argument[k]);
         }
         text_printf(source, "%d);", step->sense);
     }

@@ -36,6 +36,12 @@ typedef struct {
 bool scoring_find(Scoring *scoring, const Program *program, const int *depends,
                   bool smallest_is_best, Program terms[SEARCH_SIDES]);
 
+/* Which of the values is the score. */
+int scoring_result(const Scoring *scoring);
+
+/* Whether that argument of a step scales the sum, and the senses take it to be positive. */
+bool scoring_needs_positive(const Scoring *scoring, int value, int argument);
+
 /* `value` has SCORE_VALUES, of which the sum and the terms are given. */
 f32 scoring_evaluate(const Scoring *scoring, f32 *value);
 

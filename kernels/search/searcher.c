@@ -8,6 +8,9 @@
  * has at most 32 words of marks. */
 enum { LARGEST_SLICE = 16384, WIDEST_ROUND = 65536 };
 
+/* On the host, each group of queries goes over a round's packed entries. */
+#define CACHED_BYTES (2 * MIB)
+
 enum { LINES, ALONG_DEPTH = LINES + SEARCH_SIDES, POSITION = ALONG_DEPTH + SEARCH_SIDES, SEEN };
 
 static int64_t packed_line_bytes(const Searcher *self)
@@ -20,9 +23,14 @@ static int64_t best_bytes(const Searcher *self, int64_t queries)
     return queries * self->k * (int64_t)sizeof(Candidate);
 }
 
+static int64_t row_bytes(const Searcher *self, int64_t queries)
+{
+    return self->threads > 0 ? queries * self->depth * (int64_t)sizeof(f32) : 0;
+}
+
 int64_t searcher_query_bytes(const Searcher *searcher)
 {
-    return best_bytes(searcher, 1) + packed_line_bytes(searcher) +
+    return best_bytes(searcher, 1) + packed_line_bytes(searcher) + row_bytes(searcher, 1) +
            (LINE_FIGURES + MOST_LINE_TERMS) * (int64_t)sizeof(f32);
 }
 
@@ -50,6 +58,9 @@ static int64_t lay_out(Searcher *self, const int64_t lines[SEARCH_SIDES])
         side->packed = take(&end, packed * packed_line_bytes(self));
         side->figures = take(&end, packed * LINE_FIGURES * (int64_t)sizeof(f32));
     }
+    self->query_rows = take(&end, row_bytes(self, round_up(lines[QUERIES], SEARCH_TILE)));
+    if (self->threads > 0)
+        return end;
     int64_t queries = min64(self->slice, lines[QUERIES]);
     int64_t words = queries * self->width / WORD_ENTRIES;
     places->marks = take(&end, words * (int64_t)sizeof(u64));
@@ -69,7 +80,9 @@ int64_t searcher_arrange(Searcher *searcher, const int64_t lines[SEARCH_SIDES], 
         searcher->slice = even_tiles(lines[QUERIES], min64(most, LARGEST_SLICE));
         searcher->width = even_tiles(lines[ENTRIES], most);
         int64_t bytes = lay_out(searcher, lines);
-        if (bytes <= room || most == SEARCH_TILE)
+        bool is_cached =
+            searcher->threads == 0 || most * packed_line_bytes(searcher) <= CACHED_BYTES;
+        if ((bytes <= room && is_cached) || most == SEARCH_TILE)
             return bytes;
     }
 }
@@ -119,6 +132,17 @@ Round searcher_round(const Searcher *searcher, const RoutineLaunch *launch, int6
     round.position = launch->argument[POSITION];
     memcpy(round.constants, searcher->scoring.constant, sizeof round.constants);
     *seen = launch->argument[SEEN];
+    return round;
+}
+
+Round round_part(const Round *whole, int64_t first, int64_t most)
+{
+    Round round = *whole;
+    SearchSide *entries = &round.entries;
+    entries->lines = min64(most, entries->lines - first);
+    entries->offset = first * entries->line_stride;
+    entries->terms += first * (int64_t)sizeof(f32);
+    round.position += first;
     return round;
 }
 
@@ -176,8 +200,11 @@ static void run(const Routine *routine, const RoutineLaunch *launch, void *const
     if (seen == 0)
         memset((char *)data[SEARCH_WORKSPACE] + round.best, 0,
                (size_t)best_bytes(self, round.queries.lines));
-    for (int64_t query = 0; query < round.queries.lines; query++)
-        search_all(self, &round, data, query);
+    if (self->threads > 0)
+        searcher_run_filtered(self, &round, seen == 0, data);
+    else
+        for (int64_t query = 0; query < round.queries.lines; query++)
+            search_all(self, &round, data, query);
 }
 
 void searcher_init(Searcher *searcher, const Scoring *scoring, int64_t depth, int64_t k)

@@ -1,7 +1,7 @@
-/* A device's search of a product for top_k, in place of the product. Each launch takes a panel of
- * queries and one of the database's entries, and brings each query's best k up to date. A float16
- * product with a margin marks the entries that may be among those, and these are scored exactly.
- * docs/gemm.md has the method. Its host's half scores all, and only checks or replaces a device. */
+/* The search of a product for top_k, in place of the product. Each launch takes a panel of queries
+ * and one of the database's entries, and brings each query's best k up to date. A 16-bit product
+ * with a margin marks the entries that may be among those, and these are scored exactly.
+ * docs/gemm.md has the method. To check or replace a device, the host scores all entries. */
 #ifndef KERNELS_SEARCH_SEARCHER_H
 #define KERNELS_SEARCH_SEARCHER_H
 
@@ -16,9 +16,11 @@ typedef struct {
     Routine base;
     Scoring scoring;
     int64_t depth, k;
+    int threads; /* with which the host filters; 0 if it is for a device */
     /* searcher_arrange sets the rest. */
     int64_t slice, width; /* the most queries, and entries, of a round */
     Round places;         /* only those in the workspace */
+    int64_t query_rows;   /* there too, on the host: groups of queries, by steps in depth */
 } Searcher;
 
 void searcher_init(Searcher *searcher, const Scoring *scoring, int64_t depth, int64_t k);
@@ -54,6 +56,13 @@ enum { HANDED_TO, HANDED_FROM, HANDING_ARRAYS };
 
 /* A launch as one round of all its lines. Sets `seen`. */
 Round searcher_round(const Searcher *searcher, const RoutineLaunch *launch, int64_t *seen);
+
+/* The entries of `whole` from `first` on, but no more than `most`. */
+Round round_part(const Round *whole, int64_t first, int64_t most);
+
+/* On the host. `is_first` is for the first round of these queries. */
+void searcher_run_filtered(const Searcher *searcher, const Round *whole, bool is_first,
+                           void *const *data);
 
 bool searcher_build(const Routine *routine, DeviceRoutine *device, Error *error);
 bool searcher_queue(const Routine *routine, const DeviceCall *call, Error *error);

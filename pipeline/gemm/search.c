@@ -1,5 +1,6 @@
 #include "pipeline/gemm/search.h"
 
+#include "core/machine.h"
 #include "core/sizes.h"
 #include "kernels/search/searcher.h"
 #include "pipeline/gemm/buffers.h"
@@ -10,6 +11,9 @@
 
 /* With fewer entries for each that is kept, scoring them one by one costs more than a product. */
 enum { ENTRIES_OVER_K = 16, FEWEST_ENTRIES = 1024 };
+/* The host's gain is smaller. It needs more entries, and queries enough to repay packing them and
+ * to keep all threads busy while one loads the panels. */
+enum { HOST_ENTRIES_OVER_K = 1024, HOST_LARGEST_K = 128, QUERIES_PER_CORE = 256 };
 /* The rounds get at least one part in so many of the engine's memory. */
 enum { ROUNDS_SHARE = 4 };
 
@@ -26,6 +30,7 @@ typedef struct {
     Gemm gemm;
     Searcher searcher;
     const Routine *routine;
+    bool is_forced;
     int axis[SEARCH_SIDES];     /* of a block */
     int programs;               /* in all */
     int terms_of[SEARCH_SIDES]; /* a program; 0 if the side has no terms */
@@ -180,14 +185,40 @@ static bool blocks_fit(SearchPlan *self, const Budget *budget)
            plan->slot.input_bytes + plan->slot.output_bytes <= budget->largest_tile;
 }
 
+/* It counts the cores, so that --threads cannot change the bits. */
+static bool pays_on_host(const SearchPlan *self)
+{
+    const GemmLayout *layout = &self->gemm.schedule.layout;
+    const GemmSide *entries =
+        self->axis[ENTRIES] == layout->stack.rank ? &layout->left : &layout->right;
+    int64_t k = self->searcher.k;
+    return entries->along_depth && k <= HOST_LARGEST_K &&
+           all_lines(self, ENTRIES) >= HOST_ENTRIES_OVER_K * k &&
+           all_lines(self, QUERIES) >= (int64_t)QUERIES_PER_CORE * machine_threads();
+}
+
+/* All the queries, and no more entries than stay in the cache, unless a chunk has more. */
+static int64_t host_block_bytes(const SearchPlan *self, const BlockProblem *problem)
+{
+    int64_t line = problem->depth * problem->element_size;
+    int64_t fewest =
+        max64(max64(problem->left.chunk_lines, problem->right.chunk_lines), FEWEST_ENTRIES);
+    return all_lines(self, QUERIES) * (line + problem->query_bytes) + max64(fewest * line, 4 * MIB);
+}
+
 bool gemm_search_arrange(Plan *plan, const Budget *budget)
 {
     SearchPlan *self = (SearchPlan *)plan;
+    if (!budget->on_device && !self->is_forced && !pays_on_host(self))
+        return false;
+    self->searcher.threads = budget->on_device ? 0 : budget->threads;
     GemmSchedule *schedule = &self->gemm.schedule;
     BlockProblem problem = gemm_pose_blocks(&self->gemm, &(Sink){0}, budget,
                                             budget->resident - budget->resident / ROUNDS_SHARE);
     problem.sum_size = 0;
     problem.query_bytes = searcher_query_bytes(&self->searcher);
+    if (!budget->on_device)
+        problem.memory = min64(problem.memory, host_block_bytes(self, &problem));
     schedule->stack_block = schedule->layout.stack;
     for (;; problem.memory = schedule->blocks.bytes / 2) {
         if (!choose_blocks(&problem, &schedule->blocks) ||
@@ -270,6 +301,7 @@ bool gemm_search_open(Plan **plan, const Plan *product, const Search *search, Se
     if (!self)
         return false;
     self->gemm = *whole;
+    self->is_forced = searching == SEARCHES_ALWAYS;
     const GemmLayout *layout = &whole->schedule.layout;
     int rows = layout->stack.rank;
     bool searches_rows = layout->store.map.axis[rows] == search->axis;

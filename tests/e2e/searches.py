@@ -1,9 +1,13 @@
 """What a search within a product must give: the best of all its scores, summed in a fixed order."""
 
+from pathlib import Path
+
 import numpy as np
 from harness import DEVICE
 
-FILTERS = ["wgmma", "mma"] if DEVICE == "gpu" else ["split-reference"]
+HOST_FILTER = "int16"
+FILTERS = [HOST_FILTER, *(["wgmma", "mma"] if DEVICE == "gpu" else ["split-reference"])]
+HAS_AVX2 = {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split())
 # Of two zeros, NumPy's maximum and minimum give the second on x86-64, but not everywhere.
 FUNCTIONS = {
     "sqrt": np.sqrt,
@@ -35,5 +39,6 @@ def search(gpuproc, kernel, call, *arguments, **options):
     saves = ["--save", "v=v.npy", "--save", "i=i.npy", "-f", "-v"]
     env = {"GPUPROC_GEMM_KERNEL": kernel}
     _, log = gpuproc.run("eval", f"v, i = {call}", *arguments, *saves, env=env, **options)
-    assert f"kernel    {kernel} filter\n" in log and "searched within the product" in log, log
+    assert "searched within the product" in log, log
+    assert kernel == HOST_FILTER or f"kernel    {kernel} filter\n" in log, log
     return gpuproc.load("v.npy"), gpuproc.load("i.npy"), log

@@ -1,4 +1,4 @@
-"""top_k within a product on a device. Whatever the filter, it must leave out nothing."""
+"""top_k within a product. Whatever the filter, it must leave out nothing."""
 
 import json
 import re
@@ -6,12 +6,19 @@ import re
 import numpy as np
 import pytest
 from harness import npy_bytes
-from searches import FILTERS, best, search
+from searches import FILTERS, HAS_AVX2, HOST_FILTER, best, search
 
 pytestmark = [
     pytest.mark.parametrize("kernel", FILTERS),
     pytest.mark.needs("subnormals", "correct rounding", "long loops"),
 ]
+
+
+@pytest.fixture
+def engine(request, kernel):
+    if kernel == HOST_FILTER and not HAS_AVX2:
+        pytest.skip("needs AVX2")
+    return request.getfixturevalue("host" if kernel == HOST_FILTER else "device")
 
 
 def normal(rng, *shape):
@@ -23,21 +30,22 @@ def assert_finds(got, want):
     np.testing.assert_array_equal(got[0], want[0], strict=True)
 
 
-def check(device, kernel, arrays, *options, value="s", k=10, mode="largest"):
+def check(engine, kernel, arrays, *options, value="s", k=10, mode="largest"):
     """Returns the log."""
     used = {"q", "x", *re.findall(r"\w+", value)}
-    names = [f"{name}={device.store(array)}" for name, array in arrays.items() if name in used]
+    names = [f"{name}={engine.store(array)}" for name, array in arrays.items() if name in used]
     formula = re.sub(r"\bs\b", "(q @ x.T)", value)
     call = f"top_k({formula}, {k}, mode='{mode}')"
-    got = search(device, kernel, call, *names, *options)
+    got = search(engine, kernel, call, *names, *options)
     assert_finds(got, best(value, k, mode, arrays))
     return got[2]
 
 
-def rounding_one_way(rng, sign):
+def rounding_one_way(rng, sign, kernel):
     """Once these lines have one length, 63 of their 65 values lie just beside the middle between
-    two float16, and round against `sign`. So a filter is off by 0.93 of its margin."""
-    value = (1 + 2.0**-11 * (1 - sign * 0.01)) / 8
+    two packed ones, and round against `sign`. So a filter is off by 0.8 to 0.93 of its margin."""
+    half_step = 0.5 / 32000 if kernel == HOST_FILTER else 2.0**-14
+    value = 1 / 8 + half_step * (1 - sign * 0.01)
     rest = np.sqrt(1 - 63 * value**2)
     q = np.outer(rng.uniform(0.1, 10, 5), [value] * 63 + [rest, 0])
     x = np.outer(1 + sign * 2.0**-22 * rng.permutation(3000), [value] * 63 + [0, rest])
@@ -62,11 +70,11 @@ def with_terms(rng, arrays):
     return {**arrays, **signed, "qq": qq[:, None], "xx": xx, "n": np.int8(signed["b"] * 9)}
 
 
-@pytest.mark.sweep(1)
-def test_the_margin_is_wide_enough_and_odd_lines_hide_nothing(device, kernel):
+@pytest.mark.sweep(2)
+def test_the_margin_is_wide_enough_and_odd_lines_hide_nothing(engine, kernel):
     rng = np.random.default_rng(0)
-    check(device, kernel, rounding_one_way(rng, 1))
-    check(device, kernel, rough(rng))
+    check(engine, kernel, rounding_one_way(rng, 1, kernel))
+    check(engine, kernel, rough(rng))
 
 
 @pytest.mark.parametrize(
@@ -79,9 +87,9 @@ def test_the_margin_is_wide_enough_and_odd_lines_hide_nothing(device, kernel):
     ],
 )
 @pytest.mark.sweep(0)
-def test_the_margin_lies_on_the_side_of_the_better_score(device, kernel, value, mode, sign):
-    arrays = rounding_one_way(np.random.default_rng(1), sign)
-    check(device, kernel, arrays, value=value, mode=mode)
+def test_the_margin_lies_on_the_side_of_the_better_score(engine, kernel, value, mode, sign):
+    arrays = rounding_one_way(np.random.default_rng(1), sign, kernel)
+    check(engine, kernel, arrays, value=value, mode=mode)
 
 
 @pytest.mark.parametrize(
@@ -97,10 +105,10 @@ def test_the_margin_lies_on_the_side_of_the_better_score(device, kernel, value, 
     ],
 )
 @pytest.mark.sweep(0)
-def test_terms_for_each_query_and_entry(device, kernel, value, mode):
+def test_terms_for_each_query_and_entry(engine, kernel, value, mode):
     rng = np.random.default_rng(2)
     arrays = with_terms(rng, rough(rng))
-    check(device, kernel, arrays, "--device-memory", "1M", value=value, mode=mode)
+    check(engine, kernel, arrays, "--device-memory", "1M", value=value, mode=mode)
 
 
 SPECIAL = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-45, 3e38, -3e38])
@@ -128,9 +136,9 @@ def special_terms(rng):
         ("maximum((s + a) / -0.0, b) - c * d", "smallest"),
     ],
 )
-@pytest.mark.sweep(0)
-def test_zeros_infinities_and_nan_in_terms_hide_nothing(device, kernel, value, mode):
-    check(device, kernel, special_terms(np.random.default_rng(9)), value=value, mode=mode, k=130)
+@pytest.mark.sweep(1)
+def test_zeros_infinities_and_nan_in_terms_hide_nothing(engine, kernel, value, mode):
+    check(engine, kernel, special_terms(np.random.default_rng(9)), value=value, mode=mode, k=130)
 
 
 DATABASES = {
@@ -148,68 +156,68 @@ DATABASES = {
 @pytest.mark.parametrize("kind", DATABASES)
 @pytest.mark.parametrize("k", [10, 1024])
 @pytest.mark.sweep(0)
-def test_databases_that_defeat_a_threshold(device, kernel, kind, k):
+def test_databases_that_defeat_a_threshold(engine, kernel, kind, k):
     rng = np.random.default_rng(3)
     q = normal(rng, 40, 20) + 3
     x = DATABASES[kind](rng, q, normal(rng, 16000, 20))
-    check(device, kernel, {"q": q, "x": x}, k=k)
+    check(engine, kernel, {"q": q, "x": x}, k=k)
 
 
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.sweep(0)
-def test_no_shape_layout_or_memory_changes_a_bit(device, kernel, seed):
+def test_no_shape_layout_or_memory_changes_a_bit(engine, kernel, seed):
     rng = np.random.default_rng(seed)
     queries, entries, depth = (
         rng.integers(1, rng.choice(most)) for most in ([4, 700], [40, 4000], [9, 200])
     )
     k = min(rng.choice([1, 7, 64, 65, 300]), entries)
     arrays = {"q": normal(rng, queries, depth), "x": normal(rng, entries, depth)}
-    names = [f"{name}={device.store_anyhow(array, rng)}" for name, array in arrays.items()]
+    names = [f"{name}={engine.store_anyhow(array, rng)}" for name, array in arrays.items()]
     options = ["--chunk", rng.choice(["1K", "1M"]), "--device-memory", rng.choice(["2M", "1G"])]
     if seed % 2:
         got = [
             part.T
-            for part in search(device, kernel, f"top_k(x @ q.T, {k}, 0)", *names, *options)[:2]
+            for part in search(engine, kernel, f"top_k(x @ q.T, {k}, 0)", *names, *options)[:2]
         ]
     else:
-        got = search(device, kernel, f"top_k(q @ x.T, {k})", *names, *options)
+        got = search(engine, kernel, f"top_k(q @ x.T, {k})", *names, *options)
     assert_finds(got, best("s", k, "largest", arrays))
 
 
 @pytest.mark.sweep(0)
-def test_one_query_one_set_and_float16(device, kernel):
+def test_one_query_one_set_and_float16(engine, kernel):
     x = normal(np.random.default_rng(4), 900, 24).astype("f2")
     want = best("s", 5, "largest", {"q": x, "x": x})
-    name = f"x={device.store(x)}"
+    name = f"x={engine.store(x)}"
     for memory in ("1G", "400K"):
-        got = search(device, kernel, "top_k(x @ x.T, 5)", name, "--device-memory", memory)
+        got = search(engine, kernel, "top_k(x @ x.T, 5)", name, "--device-memory", memory)
         assert_finds(got, want)
     for call in ("top_k(x @ x[3], 5)", "top_k(x[3] @ x.T, 5)"):
-        assert_finds(search(device, kernel, call, name), [part[3] for part in want])
-    got = search(device, kernel, "top_k(x[None, :7] @ x.T, 5)", name)
+        assert_finds(search(engine, kernel, call, name), [part[3] for part in want])
+    got = search(engine, kernel, "top_k(x[None, :7] @ x.T, 5)", name)
     assert_finds(got, [part[None, :7] for part in want])
 
 
 @pytest.mark.sweep(0)
-def test_shards_that_cut_the_database_give_the_same_bits(device, kernel):
+def test_shards_that_cut_the_database_give_the_same_bits(engine, kernel):
     """Each has fewer entries than k."""
     rng = np.random.default_rng(8)
     arrays = {"q": normal(rng, 2, 300), "x": normal(rng, 900, 300), "b": normal(rng, 900)}
-    names = [f"{name}={device.store(array)}" for name, array in arrays.items()]
+    names = [f"{name}={engine.store(array)}" for name, array in arrays.items()]
     for field, want in zip("vi", best("s - b", 400, "largest", arrays), strict=True):
         job = ["eval", f"v, i = top_k(q @ x.T - b, 400); {field}", *names]
-        parts = device.shards(3, *job, env={"GPUPROC_GEMM_KERNEL": kernel})
-        np.testing.assert_array_equal(device.array("merge", *parts), want, strict=True)
+        parts = engine.shards(3, *job, env={"GPUPROC_GEMM_KERNEL": kernel})
+        np.testing.assert_array_equal(engine.array("merge", *parts), want, strict=True)
 
 
 @pytest.mark.sweep(0)
-def test_the_queries_stay_and_a_pipe_passes_once(device, kernel):
+def test_the_queries_stay_and_a_pipe_passes_once(engine, kernel):
     rng = np.random.default_rng(5)
     arrays = {"q": normal(rng, 300, 32), "x": normal(rng, 20000, 32)}
-    options = [f"q={device.store(arrays['q'])}", "x=-", "--device-memory", "1M", "--report", "r"]
-    got = search(device, kernel, "top_k(q @ x.T, 10)", *options, stdin=npy_bytes(arrays["x"]))
+    options = [f"q={engine.store(arrays['q'])}", "x=-", "--device-memory", "1M", "--report", "r"]
+    got = search(engine, kernel, "top_k(q @ x.T, 10)", *options, stdin=npy_bytes(arrays["x"]))
     assert_finds(got, best("s", 10, "largest", arrays))
-    report = json.loads((device.folder / "r").read_text())
+    report = json.loads((engine.folder / "r").read_text())
     assert report["bytes_uploaded"] < 1.05 * arrays["x"].nbytes
     assert report["bytes_downloaded"] < 2 * 300 * 10 * 16
 
@@ -223,12 +231,12 @@ def test_the_queries_stay_and_a_pipe_passes_once(device, kernel):
     ],
 )
 @pytest.mark.sweep(0)
-def test_searches_as_users_write_them_against_float64(device, kernel, value):
+def test_searches_as_users_write_them_against_float64(engine, kernel, value):
     rng = np.random.default_rng(6)
     q, x = normal(rng, 20, 384), normal(rng, 5000, 384)
     x[100:200] = q[0] * (1 + 1e-7 * normal(rng, 100, 384))
-    names = [f"q={device.store(q)}", f"x={device.store(x)}"]
-    score, index, _ = search(device, kernel, f"top_k({value}, 10)", *names)
+    names = [f"q={engine.store(q)}", f"x={engine.store(x)}"]
+    score, index, _ = search(engine, kernel, f"top_k({value}, 10)", *names)
     true = eval(
         value, {"q": q.astype("f8"), "x": x.astype("f8"), "norm": np.linalg.norm, "sum": np.sum}
     )
@@ -250,25 +258,27 @@ def test_searches_as_users_write_them_against_float64(device, kernel, value):
     ],
 )
 @pytest.mark.sweep(0)
-def test_what_cannot_be_filtered_is_sieved(device, kernel, value, options):
+def test_what_cannot_be_filtered_is_sieved(engine, kernel, value, options):
     rng = np.random.default_rng(7)
     shapes = {"q": (9, 70), "x": (700, 70), "m": (9, 700)}
     arrays = {
         name: rng.integers(-3, 4, shapes[name]).astype("f4") for name in shapes if name in value
     }
-    names = [f"{name}={device.store(array)}" for name, array in arrays.items()]
+    if kernel == HOST_FILTER and "--device-memory" in options:
+        pytest.skip("only limits a device")
+    names = [f"{name}={engine.store(array)}" for name, array in arrays.items()]
     job = ["eval", f"v, i = top_k({value}, 4); i", *names, *options, "-v", "-o", "i.npy"]
-    _, log = device.run(*job, env={"GPUPROC_GEMM_KERNEL": kernel})
+    _, log = engine.run(*job, env={"GPUPROC_GEMM_KERNEL": kernel})
     assert "searched within" not in log
     np.testing.assert_array_equal(
-        device.load("i.npy"), np.argsort(-eval(value, arrays), kind="stable")[:, :4]
+        engine.load("i.npy"), np.argsort(-eval(value, arrays), kind="stable")[:, :4]
     )
 
 
 @pytest.mark.sweep(0)
-def test_a_fault_in_a_term_has_its_place(device, kernel):
+def test_a_fault_in_a_term_has_its_place(engine, kernel):
     q, x, b = np.ones((3, 8), "f4"), np.ones((9000, 8), "f4"), np.ones(9000, "f4")
     b[7777] = 300
-    names = [f"{name}={device.store(array)}" for name, array in (("q", q), ("x", x), ("b", b))]
+    names = [f"{name}={engine.store(array)}" for name, array in (("q", q), ("x", x), ("b", b))]
     job = ["eval", "v, i = top_k(q @ x.T + int8(b), 2); i", *names, "--device-memory", "200K"]
-    assert "[0, 7777]" in device.error(65, *job, "-o", "i.npy", env={"GPUPROC_GEMM_KERNEL": kernel})
+    assert "[0, 7777]" in engine.error(65, *job, "-o", "i.npy", env={"GPUPROC_GEMM_KERNEL": kernel})

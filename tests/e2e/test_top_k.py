@@ -1,11 +1,13 @@
 """top_k against a stable sort, and of products against float64."""
 
+import os
 import re
 
 import numpy as np
 import pytest
 import reference
 from harness import TYPES, assert_same_bits, npy_bytes, random_values
+from searches import HAS_AVX2, best
 
 
 def by_sorting(x, k, axis=-1, mode="largest"):
@@ -141,6 +143,22 @@ def test_neighbours_within_one_set_in_narrow_tiles(host):
     arguments = [f"x={host.store(x)}", "--chunk", "64K"]
     check(host, "top_k(x @ x.T, 70)", by_sorting(x @ x.T, 70), *arguments)
     assert "one to a thread" in host.run(*saving("top_k(x @ x.T, 70)", *arguments), "-v")[1]
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="needs AVX2")
+def test_the_host_filters_many_queries_to_the_same_bits_for_any_threads(host):
+    rng = np.random.default_rng(10)
+    queries = 256 * len(os.sched_getaffinity(0)) + 3
+    q, x = (rng.normal(size=(lines, 9)).astype("f4") for lines in (queries, 2100))
+    arrays = {"q": q, "x": x, "b": rng.normal(size=len(x)).astype("f4")}
+    names = [f"{name}={host.store(array)}" for name, array in arrays.items()]
+    want = best("s - b", 2, "largest", arrays)
+    for threads in (1, 5):
+        job = saving("top_k(q @ x.T - b, 2)", *names, "--threads", threads, "--chunk", "4K")
+        assert "searched within" in host.run(*job, "-v", env={"GPUPROC_SIMD": "avx2"})[1]
+        assert_same_bits(host.load("v.npy"), want[0])
+        assert_same_bits(host.load("i.npy"), want[1])
+    assert "searched within" not in host.run(*job, "-v", env={"GPUPROC_SIMD": "portable"})[1]
 
 
 def test_auto_knows_what_a_gpu_would_search(host):
