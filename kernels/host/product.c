@@ -1,9 +1,9 @@
 #include "kernels/host/product.h"
 
 #include "core/sizes.h"
+#include "core/thread.h"
 #include "kernels/host/limbs.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* On one core, roughly. */
@@ -215,7 +215,7 @@ static void run_on_threads(void *(*work)(void *), Share *share, int64_t threads)
 {
     pthread_t thread[MAX_THREADS];
     int started = 0;
-    while (started + 1 < threads && pthread_create(&thread[started], NULL, work, share) == 0)
+    while (started + 1 < threads && thread_start(&thread[started], work, share))
         started++;
     work(share);
     while (started > 0)
