@@ -96,7 +96,7 @@ bool device_test(int index, Features features, const Options *options,
         [VERDICT_LACKING] = {NULL, "on the host", "the device lacks a feature"},
         [VERDICT_WRONG] = {NULL, "wrong", "the host stands in"}};
     Task task = task_from_options(options);
-    task.settings = (Settings){index, .retries = true};
+    task.settings = (Settings){index, .tests_device = true};
     bool all_pass = true;
     for (int i = 0; i < KERNEL_KINDS; i++) {
         Error error = {0};

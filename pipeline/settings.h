@@ -20,7 +20,7 @@ typedef struct {
     int local_rank; /* among the runs that share this machine, so that each takes its own device */
     int devices;    /* how many indexes were given; `device` is the first */
     int device_list[MAX_MEMBERS];
-    bool retries; /* a device's kernels are tried even if they have passed before */
+    bool tests_device; /* sets Device.is_under_test */
 } Settings;
 
 /* For a job that is one of many, each on another variable: it does without the named axes that its

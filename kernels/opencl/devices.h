@@ -16,7 +16,9 @@ typedef struct {
     bool is_gpu;
     bool is_cpu;
     bool uses_host_memory;
-    bool retries; /* set by the caller: its kernels are tried even if they have passed before */
+    /* Set by the caller. Its kernels are tried even if they have passed before, and its tensor
+     * kernels are used even where they do not repay. */
+    bool is_under_test;
     int vendor;
     int compute_units;
     int megahertz; /* 0 if it does not say */

@@ -87,10 +87,7 @@ static bool build_kernel(Holder *holder, Error *error)
     const KernelSlot slots[] = {{"copy_words", &holder->kernel}, {NULL, NULL}};
     if (!runtime_build(holder->runtime, &source, NULL, slots, error))
         return false;
-    holder->group_items = GROUP_ITEMS;
-    while (holder->group_items > 1 &&
-           !kernel_fits(holder->runtime, holder->kernel, holder->group_items))
-        holder->group_items /= 2;
+    holder->group_items = kernels_fit_items(holder->runtime, slots, GROUP_ITEMS);
     if (trial_run(holder->runtime, fingerprint, try_copies, holder, &holder->verdict, error))
         return true;
     release_kernel(holder->kernel);

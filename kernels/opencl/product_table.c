@@ -131,7 +131,7 @@ static bool is_chosen(const Device *device, const ProductWork *work, const Tenso
         device->nvidia_architecture > design->last_architecture)
         return false;
     /* A test of the device has only small jobs, and reaches tensor kernels with its longer sums. */
-    if (device->retries)
+    if (device->is_under_test)
         return work->largest.depth > TILE;
     return design->element == work->element ? repays_tensor_cores(device, work)
                                             : residues_repay(device, work, design);

@@ -31,10 +31,7 @@ bool device_routine_build(DeviceRoutine *device, Text *source, const char *const
     device->fingerprint = fingerprint_of(source);
     if (!runtime_build(device->runtime, source, NULL, slots, error))
         return false;
-    for (int i = 0; names[i]; i++)
-        while (items > 1 && !kernel_fits(device->runtime, device->kernel[i], items))
-            items /= 2;
-    device->group_items = items;
+    device->group_items = kernels_fit_items(device->runtime, slots, items);
     return true;
 }
 

@@ -66,6 +66,14 @@ bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items)
     return items <= (int64_t)most_items && (int64_t)local_bytes <= runtime->device.local_memory;
 }
 
+int64_t kernels_fit_items(const Runtime *runtime, const KernelSlot *slots, int64_t items)
+{
+    for (; slots->name; slots++)
+        while (items > 1 && !kernel_fits(runtime, *slots->kernel, items))
+            items /= 2;
+    return items;
+}
+
 void release_kernel(cl_kernel kernel)
 {
     if (kernel)

@@ -71,6 +71,9 @@ bool runtime_has_cached(const Runtime *runtime, Text *source);
 /* Whether the device has the registers and local memory for work-groups of `items`. */
 bool kernel_fits(const Runtime *runtime, cl_kernel kernel, int64_t items);
 
+/* Halves `items` until every kernel of the list fits, or it is 1. */
+int64_t kernels_fit_items(const Runtime *runtime, const KernelSlot *slots, int64_t items);
+
 /* Accept NULL. */
 void release_kernel(cl_kernel kernel);
 void release_buffer(cl_mem buffer);

@@ -58,10 +58,7 @@ static bool build_kernels(Transformer *self, const Runtime *runtime, Error *erro
     const KernelSlot slots[] = {{"widen", &self->widen}, {"narrow", &self->narrow}, {NULL, NULL}};
     if (!runtime_build(runtime, &source, NULL, slots, error))
         return false;
-    self->group_items = GROUP_ITEMS;
-    while (self->group_items > 1 && !(kernel_fits(runtime, self->widen, self->group_items) &&
-                                      kernel_fits(runtime, self->narrow, self->group_items)))
-        self->group_items /= 2;
+    self->group_items = kernels_fit_items(runtime, slots, GROUP_ITEMS);
     return true;
 }
 

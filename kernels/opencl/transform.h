@@ -10,8 +10,7 @@ typedef struct Transformer Transformer;
 
 TransformCosting device_transform_cost;
 
-/* Builds the kernels and tries them on `queue`. Borrows the runtime. Only if vkfft_version has one.
- */
+/* Builds the kernels and tries them. Borrows the runtime. Only if vkfft_version has one. */
 Transformer *transformer_open(const Runtime *runtime, const Transform *transform, Verdict *verdict,
                               Error *error);
 

@@ -38,7 +38,7 @@ bool trial_run(const Runtime *runtime, Fingerprint fingerprint, TrialFunction *f
     text_printf(&key, "%016" PRIx64, fingerprint);
     Trial trial = {runtime, error, .random = 1};
     bool done = !key.failed || fail_no_memory(error);
-    if (done && (runtime->device.retries || !cache_load(CACHE_VERDICT, &key, &passed))) {
+    if (done && (runtime->device.is_under_test || !cache_load(CACHE_VERDICT, &key, &passed))) {
         done = hold_trial(&trial, function, subject);
         if (trial.is_wrong)
             cache_forget(CACHE_VERDICT, &key);

@@ -69,7 +69,7 @@ static bool check_features(const Device *device, const Demand *demand, const cha
 static Engine *open_device(const Device *device, const Settings *settings, Error *error)
 {
     Device own = *device;
-    own.retries = settings->retries;
+    own.is_under_test = settings->tests_device;
     return opencl_engine_open(&own, settings->queues ? settings->queues : DEFAULT_QUEUES,
                               settings->threads, error);
 }
