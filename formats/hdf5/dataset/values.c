@@ -59,8 +59,8 @@ bool h5_footprint(Variable *variable, Footprint *footprint, Error *error)
     if (!self->is_surveyed) {
         survey_free(&self->survey);
         self->survey = (Survey){0};
-        self->is_surveyed =
-            h5_check_storage(self->id, variable->dataset->label, &files, &self->survey, error);
+        self->is_surveyed = h5_check_storage(h5_readable_id(variable), variable->dataset->label,
+                                             &files, &self->survey, error);
     }
     string_list_free(&files);
     footprint->chunk_bytes = self->survey.largest_chunk;
@@ -109,7 +109,7 @@ bool h5_read_numbers(Variable *variable, const Selection *selection, void *eleme
     hsize_t count[H5S_MAX_RANK];
     const Shape *size = &selection->box.size;
     h5_extents(size, count);
-    hid_t id = h5_id(variable);
+    hid_t id = h5_readable_id(variable);
     hid_t memory = H5Screate_simple(size->rank, count, NULL);
     hid_t type = h5_type(variable->dtype);
     /* HDF5 leaves unwritten parts alone if the dataset has no fill value. */
@@ -128,7 +128,7 @@ bool h5_read_numbers(Variable *variable, const Selection *selection, void *eleme
 static bool read_strings_as(Variable *variable, hid_t type, Stretch *stretch, Text *strings,
                             Error *error)
 {
-    hid_t id = h5_id(variable);
+    hid_t id = h5_readable_id(variable);
     size_t size = H5Tget_size(type);
     stretch->count = clamp64(SCALE_BLOCK_BYTES / max64((int64_t)size, 1), 1, stretch->count);
     if (!audit(variable, select_stretch(id, *stretch), error))

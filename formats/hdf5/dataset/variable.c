@@ -8,6 +8,7 @@
 #include "formats/hdf5/library/files.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/scales/scales.h"
 
 #include <stdlib.h>
@@ -16,6 +17,17 @@ hid_t h5_id(const Variable *variable)
 {
     return variable->dataset->format == &HDF5_FORMAT ? ((const H5Variable *)variable)->id
                                                      : H5I_INVALID_HID;
+}
+
+hid_t h5_readable_id(Variable *variable)
+{
+    H5Variable *self = (H5Variable *)variable;
+    hid_t whole = h5_open_whole(self->id);
+    if (whole >= 0) {
+        h5_release(self->id);
+        self->id = whole;
+    }
+    return whole;
 }
 
 hid_t h5_file(const Dataset *dataset)
@@ -94,7 +106,7 @@ static void close_variable(Variable *variable)
 
 static bool find(Dataset *dataset, const char *path, Variable **found, Error *error)
 {
-    hid_t id = H5Oopen(h5_file(dataset), path, H5P_DEFAULT);
+    hid_t id = h5_open_outlined(h5_file(dataset), path);
     if (id < 0)
         return h5_fail(error, ERROR_DATA, dataset->label, "open one of its datasets") ||
                H5Lexists(h5_file(dataset), path, H5P_DEFAULT) == 0;
@@ -109,11 +121,12 @@ static bool find(Dataset *dataset, const char *path, Variable **found, Error *er
 static Variable *open_beside(Variable *variable, const char *name)
 {
     char path[PATH_MAX];
-    hid_t location = h5_id(variable);
+    hid_t location = h5_file_of(h5_id(variable));
     hid_t id = path_beside(path, variable->path, name) ? H5Dopen2(location, path, H5P_DEFAULT)
                                                        : H5I_INVALID_HID;
     if (id < 0 && path_beside(path, "/", name))
         id = H5Dopen2(location, path, H5P_DEFAULT);
+    h5_release(location);
     return variable_or_none(variable->dataset, id, false);
 }
 

@@ -26,8 +26,12 @@ typedef struct {
 /* Takes the open group or dataset over, whatever the result. */
 Variable *h5_variable(Dataset *dataset, hid_t id, const char *path, Error *error);
 
-/* Negative for a variable of another format. */
+/* Negative for a variable of another format. It may be an outline (outline/outline.h). */
 hid_t h5_id(const Variable *variable);
+
+/* Has the variable hold the dataset from which the library can read values. Negative if it fails.
+ */
+hid_t h5_readable_id(Variable *variable);
 
 hid_t h5_file(const Dataset *dataset);
 

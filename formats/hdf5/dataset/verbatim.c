@@ -21,7 +21,7 @@ VerbatimKind h5_verbatim_kind(Variable *variable)
 
 void *h5_read_verbatim(Variable *variable, const Selection *run, hid_t type, Error *error)
 {
-    hid_t id = h5_id(variable);
+    hid_t id = h5_readable_id(variable);
     const char *label = variable->dataset->label;
     hsize_t count = (hsize_t)shape_elements(&run->box.size);
     hid_t space = h5_select_run(id, run);

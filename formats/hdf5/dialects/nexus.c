@@ -4,6 +4,7 @@
 #include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/tree.h"
 #include "formats/hdf5/library/types.h"
+#include "formats/hdf5/outline/outline.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -27,7 +28,7 @@ static herr_t try_member(hid_t group, const char *name, const H5L_info_t *link, 
 {
     (void)link;
     MemberSearch *search = context;
-    hid_t member = h5_object_type(group, name) == search->type ? H5Oopen(group, name, H5P_DEFAULT)
+    hid_t member = h5_object_type(group, name) == search->type ? h5_open_outlined(group, name)
                                                                : H5I_INVALID_HID;
     if (member >= 0 && search->suits(member) && search->count++ == 0)
         text_add(&search->name, name);
@@ -145,7 +146,7 @@ static bool has_plain_member(hid_t group, const char *signal, const char *member
         return false;
     char indices[2 * PATH_MAX];
     snprintf(indices, sizeof indices, "%s_indices", member);
-    hid_t dataset = H5Oopen(group, signal, H5P_DEFAULT);
+    hid_t dataset = h5_open_outlined(group, signal);
     bool has_role = lists(group, "axes", member) || lists(group, "auxiliary_signals", member) ||
                     H5Aexists(group, indices) > 0 ||
                     (dataset >= 0 && lists(dataset, "axes", member)) ||

@@ -5,6 +5,7 @@
 #include "formats/hdf5/library/files.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/read/lookup.h"
 #include "formats/hdf5/virtual/narrowing.h"
@@ -32,7 +33,7 @@ typedef struct {
     hid_t virtual; /* the dataset whose sources are being checked */
 } Check;
 
-static bool check_storage(Check check, hid_t dataset);
+static bool check_storage(Check check, hid_t object);
 
 static bool note_file(Check check, hid_t dataset, const char *path)
 {
@@ -280,13 +281,17 @@ static bool check_own_storage(Check check, hid_t dataset, hid_t creation)
                                                  : check_stated_size(check, dataset, layout, bytes);
 }
 
-static bool check_storage(Check check, hid_t dataset)
+static bool check_storage(Check check, hid_t object)
 {
+    hid_t dataset = h5_open_whole(object);
+    if (dataset < 0)
+        return h5_fail(check.error, ERROR_DATA, check.label, "open");
     hid_t creation = H5Dget_create_plist(dataset);
     bool whole =
         check_own_storage(check, dataset, creation) &&
         (H5Pget_layout(creation) != H5D_VIRTUAL || check_virtual(check, dataset, creation));
     h5_release(creation);
+    h5_release(dataset);
     return whole;
 }
 

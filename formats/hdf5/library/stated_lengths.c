@@ -6,6 +6,7 @@
 #include "core/signals.h"
 #include "core/sizes.h"
 #include "formats/hdf5/library/files.h"
+#include "formats/hdf5/outline/outline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,13 +28,13 @@ static struct {
 /* The size of the heap at that address, as far as the object's file has room for it. */
 static int64_t heap_bytes(hid_t object, const uint8_t *stored_address)
 {
-    hid_t file = H5Iget_file_id(object);
+    hid_t file = h5_file_of(object);
     hid_t creation = H5Fget_create_plist(file);
     hsize_t room = 0;
     hsize_t base = 0;
     size_t address_width = 0;
     size_t size_width = 0;
-    int fd = h5_descriptor(object);
+    int fd = h5_descriptor(file);
     H5Fget_filesize(file, &room);
     H5Pget_userblock(creation, &base);
     H5Pget_sizes(creation, &address_width, &size_width);

@@ -31,6 +31,25 @@ H5O_type_t h5_object_type(hid_t group, const char *name)
                : H5O_TYPE_UNKNOWN;
 }
 
+bool h5_locate_dataset(hid_t location, const char *path, hid_t access, const hid_t *file,
+                       uint64_t *address)
+{
+    ObjectInfo info;
+    ObjectInfo root;
+    if (describe_named_object(location, path, &info, H5O_INFO_BASIC, access) < 0 ||
+        info.type != H5O_TYPE_DATASET || describe_object(*file, &root, H5O_INFO_BASIC) < 0 ||
+        root.fileno != info.fileno)
+        return false;
+#if H5_VERSION_GE(1, 12, 0)
+    haddr_t own = HADDR_UNDEF;
+    H5VLnative_token_to_addr(*file, info.token, &own);
+    *address = own;
+#else
+    *address = info.addr;
+#endif
+    return true;
+}
+
 static herr_t note_dataset(hid_t file, const char *name, const ObjectInfo *info, void *paths)
 {
     (void)file;

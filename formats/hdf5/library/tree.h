@@ -6,11 +6,18 @@
 #include "core/text.h"
 #include "formats/hdf5/library/library.h"
 
+#include <stdint.h>
+
 /* Adds the path from the root of `name`, which may be empty, in the group at `prefix`. */
 void h5_add_path(Text *path, const char *prefix, const char *name);
 
 /* H5O_TYPE_UNKNOWN if the object will not open. */
 H5O_type_t h5_object_type(hid_t group, const char *name);
+
+/* Sets the address of the dataset at the path, without opening it. False if there is none, or it
+ * lies in another file than `*file` is once the links have been followed with `access`. */
+bool h5_locate_dataset(hid_t location, const char *path, hid_t access, const hid_t *file,
+                       uint64_t *address);
 
 /* Adds the full path of every dataset in the file itself, once each. */
 bool h5_find_datasets(hid_t file, StringList *paths);

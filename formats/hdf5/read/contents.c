@@ -4,6 +4,7 @@
 #include "formats/hdf5/library/links.h"
 #include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/tree.h"
+#include "formats/hdf5/outline/outline.h"
 
 #include <string.h>
 
@@ -65,7 +66,7 @@ static bool add_object(Walk *walk, hid_t object, const char *path)
 /* `relative` is the link's path from `top`. */
 static bool follow_link(Walk *walk, hid_t top, const char *path, const char *relative)
 {
-    hid_t object = H5Oopen(top, relative, H5P_DEFAULT);
+    hid_t object = h5_open_outlined(top, relative);
     if (object < 0)
         return contents_add(walk->contents,
                             h5_link_is_dangling(top, relative) ? REACH_DANGLING : REACH_UNREADABLE,

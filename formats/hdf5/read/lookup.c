@@ -9,6 +9,7 @@
 #include "formats/hdf5/library/links.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/read/contents.h"
 #include "formats/hdf5/scales/scales.h"
 
@@ -31,7 +32,7 @@ static void explain_absence(hid_t file, const ArrayName *name, Error *error)
 
 hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error)
 {
-    hid_t object = H5Oopen(file, name->dataset[0] ? name->dataset : "/", H5P_DEFAULT);
+    hid_t object = h5_open_outlined(file, name->dataset[0] ? name->dataset : "/");
     if (object >= 0)
         return object;
     h5_fail(error, ERROR_DATA, name->label, "open");
@@ -52,7 +53,7 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *b
         return FIT_DANGLING;
     if (matlab_is_private(path) && !is_in_private)
         return FIT_OTHER;
-    hid_t dataset = item->reach == REACH_DATASET ? H5Dopen2(file, path, H5P_DEFAULT) : -1;
+    hid_t dataset = item->reach == REACH_DATASET ? h5_open_outlined_dataset(file, path) : -1;
     if (dataset < 0)
         return FIT_NUMBERS;
     hid_t type = H5Dget_type(dataset);
@@ -79,7 +80,7 @@ static bool list_companions(hid_t file, const Contents *contents, StringList *co
     for (int i = 0; listed && i < contents->count; i++) {
         const char *path = contents->item[i].paths.items[0];
         hid_t dataset =
-            contents->item[i].reach == REACH_DATASET ? H5Dopen2(file, path, H5P_DEFAULT) : -1;
+            contents->item[i].reach == REACH_DATASET ? h5_open_outlined_dataset(file, path) : -1;
         for (Reference reference = 0; listed && dataset >= 0 && reference < REFERENCES;
              reference++) {
             Text value = {0};

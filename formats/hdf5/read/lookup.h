@@ -5,8 +5,8 @@
 #include "formats/hdf5/library/library.h"
 #include "formats/names/array_name.h"
 
-/* Opens the named group or dataset, or the root. Negative if it fails; the error suggests a near
- * name. */
+/* Opens the named group or dataset, or the root, as h5_open_outlined does. Negative if it fails;
+ * the error suggests a near name. */
 hid_t h5_open_object(hid_t file, const ArrayName *name, Error *error);
 
 /* Replaces name->dataset, if it names a group or nothing, by the NeXus signal that that stands for,

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "core/string_list.h"
 #include "formats/hdf5/library/shapes.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/scales/scales.h"
 
 #include <limits.h>
@@ -91,14 +92,14 @@ static void note_lengths(Visited *visited)
 
 static void visit_variables(FileIndex *index, hid_t scale, void (*visit)(Visited *visited))
 {
-    hid_t root = H5Gopen2(scale, "/", H5P_DEFAULT);
+    hid_t file = h5_file_of(scale);
     for (int i = 0; i < index->paths.count; i++) {
-        hid_t object = H5Oopen(root, index->paths.items[i], H5P_DEFAULT);
+        hid_t object = h5_open_outlined(file, index->paths.items[i]);
         if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
             visit(&(Visited){index, object, h5_dataset_shape(object)});
         h5_release(object);
     }
-    h5_release(root);
+    h5_release(file);
 }
 
 /* False unless the object's file is open only for reading. */

@@ -3,6 +3,7 @@
 #include "formats/hdf5/library/attributes.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/tree.h"
+#include "formats/hdf5/outline/outline.h"
 
 #include <limits.h>
 #include <string.h>
@@ -53,7 +54,9 @@ static void open_first(void *context, int axis, const hobj_ref_t *scale)
     ScaleSearch *search = context;
     if (axis != search->axis || search->scale >= 0 || search->is_damaged)
         return;
-    search->scale = H5Rdereference2(search->dataset, H5P_DEFAULT, H5R_OBJECT, scale);
+    hid_t file = h5_file_of(search->dataset);
+    search->scale = H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, scale);
+    h5_release(file);
     search->is_damaged =
         search->scale < 0 && h5_may_be_linked(search->dataset, *scale, &search->link);
 }

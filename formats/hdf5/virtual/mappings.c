@@ -1,6 +1,7 @@
 #include "formats/hdf5/virtual/mappings.h"
 
 #include "core/sizes.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/virtual/source_names.h"
 
 #include <stdlib.h>
@@ -10,9 +11,26 @@ void rows_widen(Rows *rows, Rows more)
     *rows = (Rows){min64(rows->first, more.first), max64(rows->last, more.last)};
 }
 
+typedef struct {
+    bool (*visit)(void *context, const MappingEntry *entry);
+    void *context;
+} Visitor;
+
+static bool visit_stated(void *context, const StatedMapping *stated)
+{
+    const Visitor *visitor = context;
+    return visitor->visit(
+        visitor->context,
+        &(MappingEntry){H5I_INVALID_HID, 0, -1, stated->file_name, stated->name, stated});
+}
+
 bool h5_visit_mappings(hid_t dataset, hid_t creation,
                        bool (*visit)(void *context, const MappingEntry *entry), void *context)
 {
+    uint64_t bytes;
+    const uint8_t *stated = h5_outline_block(dataset, &bytes);
+    if (stated)
+        return mapping_block_visit(stated, bytes, visit_stated, &(Visitor){visit, context});
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
     for (size_t i = 0; i < count; i++) {
@@ -28,8 +46,8 @@ bool h5_visit_mappings(hid_t dataset, hid_t creation,
             is_numbered |= h5_expand_source_name(name_form, block, name);
             if (is_numbered && h5_series_ends(dataset, file_form, name_form, block))
                 break;
-            if (!visit(context,
-                       &(MappingEntry){creation, i, is_numbered ? block : -1, file_name, name}))
+            if (!visit(context, &(MappingEntry){creation, i, is_numbered ? block : -1, file_name,
+                                                name, NULL}))
                 return false;
         }
     }

@@ -4,6 +4,7 @@
 
 #include "core/shape.h"
 #include "formats/hdf5/library/library.h"
+#include "formats/hdf5/outline/mapping_block.h"
 
 /* A range along the first axis; both ends belong to it. */
 typedef struct {
@@ -17,12 +18,13 @@ enum { MAX_VIRTUAL_DEPTH = 16 };
 
 void rows_widen(Rows *rows, Rows more);
 
-/* One source of one mapping among a dataset's creation properties. */
+/* One source of one mapping among a dataset's creation properties, or of an outline. */
 typedef struct {
     hid_t creation;
     size_t index;
     int block;                    /* within a numbered series; negative for any other mapping */
     const char *file_name, *name; /* with that number in them */
+    const StatedMapping *stated;  /* of an outline, in place of `creation` and `index`; else NULL */
 } MappingEntry;
 
 /* Visits each in order, and stops with false at the first for which `visit` is false. */

@@ -18,12 +18,13 @@ typedef struct {
     int endless_axis;
 } Hyperslab;
 
-static bool read_axis(Hyperslab *slab, int axis, hsize_t start, hsize_t stride, hsize_t count,
-                      hsize_t block)
+static bool read_axis(Hyperslab *slab, int axis, SlabAxis stated)
 {
-    bool is_endless = count == H5S_UNLIMITED || block == H5S_UNLIMITED;
-    block = block == H5S_UNLIMITED ? 1 : block;
-    stride = count == 1 ? block : stride;
+    uint64_t start = stated.start;
+    uint64_t count = stated.count;
+    bool is_endless = count == H5S_UNLIMITED || stated.block == H5S_UNLIMITED;
+    uint64_t block = stated.block == H5S_UNLIMITED ? 1 : stated.block;
+    uint64_t stride = count == 1 ? block : stated.stride;
     if (start > LARGEST_INDEX || stride > LARGEST_INDEX || block == 0 || block > stride ||
         count == 0 || (!is_endless && count > LARGEST_INDEX / stride))
         return false;
@@ -35,27 +36,46 @@ static bool read_axis(Hyperslab *slab, int axis, hsize_t start, hsize_t stride, 
     return true;
 }
 
-/* Takes the dataspace over. */
-static bool read_hyperslab(Hyperslab *slab, hid_t space, const Shape *shape)
+/* Takes the dataspace over. False if its selection is not regular. */
+static bool state_selection(StatedSelection *selection, hid_t space)
 {
     hsize_t start[H5S_MAX_RANK];
     hsize_t stride[H5S_MAX_RANK];
     hsize_t count[H5S_MAX_RANK];
     hsize_t block[H5S_MAX_RANK];
     H5S_sel_type type = H5Sget_select_type(space);
-    bool is_regular =
-        type == H5S_SEL_ALL ||
-        (type == H5S_SEL_HYPERSLABS && H5Sget_simple_extent_ndims(space) == shape->rank &&
-         H5Sis_regular_hyperslab(space) > 0 &&
-         H5Sget_regular_hyperslab(space, start, stride, count, block) >= 0);
+    bool is_slab = type == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
+                   H5Sget_regular_hyperslab(space, start, stride, count, block) >= 0;
+    selection->is_all = type == H5S_SEL_ALL;
+    selection->rank = is_slab ? H5Sget_simple_extent_ndims(space) : 0;
     h5_release(space);
+    for (int axis = 0; is_slab && axis < selection->rank; axis++)
+        selection->axis[axis] = (SlabAxis){start[axis], stride[axis], count[axis], block[axis]};
+    return is_slab || selection->is_all;
+}
+
+static bool read_hyperslab(Hyperslab *slab, const StatedSelection *selection, const Shape *shape)
+{
+    bool is_regular = selection->is_all || selection->rank == shape->rank;
     slab->endless_axis = NO_AXIS;
     for (int axis = 0; is_regular && axis < shape->rank; axis++)
-        if (type == H5S_SEL_ALL)
+        if (selection->is_all)
             slab->comb[axis] = comb_of(0, 1, 1, shape->dim[axis]);
         else
-            is_regular = read_axis(slab, axis, start[axis], stride[axis], count[axis], block[axis]);
+            is_regular = read_axis(slab, axis, selection->axis[axis]);
     return is_regular;
+}
+
+static bool read_hyperslabs(Hyperslab *to, Hyperslab *from, const MappingEntry *entry,
+                            const Shape *shape, const Shape *source_shape)
+{
+    StatedMapping own;
+    const StatedMapping *stated = entry->stated ? entry->stated : &own;
+    return (entry->stated ||
+            (state_selection(&own.to, H5Pget_virtual_vspace(entry->creation, entry->index)) &&
+             state_selection(&own.from, H5Pget_virtual_srcspace(entry->creation, entry->index)))) &&
+           read_hyperslab(to, &stated->to, shape) &&
+           read_hyperslab(from, &stated->from, source_shape);
 }
 
 static void cut(Comb *comb, int64_t length)
@@ -117,9 +137,7 @@ bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, co
     Hyperslab to = {0};
     Hyperslab from = {0};
     mapping->axis = NULL;
-    if (!read_hyperslab(&to, H5Pget_virtual_vspace(entry->creation, entry->index), shape) ||
-        !read_hyperslab(&from, H5Pget_virtual_srcspace(entry->creation, entry->index),
-                        source_shape) ||
+    if (!read_hyperslabs(&to, &from, entry, shape, source_shape) ||
         !give_ends(&to, &from, entry->block, source_shape))
         return false;
     mapping->grows = to.endless_axis != NO_AXIS;

@@ -7,6 +7,7 @@
 #include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
+#include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/parts/part_file.h"
 #include "formats/hdf5/virtual/narrowing.h"
 #include "formats/hdf5/virtual/source_names.h"
@@ -102,6 +103,9 @@ static bool admit_type(Resolver *resolver, ResolvedDataset *own, hid_t dataset)
 
 static bool fits_merged_block(hid_t file, const MappingEntry *entry)
 {
+    /* An outline has none. */
+    if (entry->stated)
+        return true;
     hid_t to = H5Pget_virtual_vspace(entry->creation, entry->index);
     bool fits = h5_part_fits_mapping(file, entry->name, to);
     h5_release(to);
@@ -115,7 +119,7 @@ static bool add_source(const Level *level, const MappingEntry *entry)
     hid_t file = h5_find_source_file(level->dataset, entry->file_name, path)
                      ? h5_open_referred(path, &resolver->ignored)
                      : H5I_INVALID_HID;
-    hid_t source = file < 0 ? file : H5Dopen2(file, entry->name, H5P_DEFAULT);
+    hid_t source = file < 0 ? file : h5_open_outlined_dataset(file, entry->name);
     hid_t creation = source < 0 ? source : H5Dget_create_plist(source);
     ResolvedDataset *own =
         creation < 0 ? NULL : add_dataset(resolver, source, creation, path, entry->name);
@@ -188,7 +192,11 @@ static bool add_mapping(void *context, const MappingEntry *entry)
         return is_regular;
     }
     own->mapping[own->mappings++] = mapping;
-    all->mappings++;
+    all->library_mappings += !entry->stated;
+    /* The list has room to grow, and is sorted in a copy, which qsort copies. */
+    all->bytes += 4 * (int64_t)sizeof mapping +
+                  (own->shape.rank + 1) * (int64_t)sizeof(MappedAxis) +
+                  source->shape.rank * (int64_t)sizeof(int64_t);
     note_common_axes(level, &mapping, source);
     rows_widen(&source->rows, level->depth == 0 ? mapping.rows : ALL_ROWS);
     return true;
@@ -258,6 +266,9 @@ static bool resolve_virtual(Level level, hid_t creation)
     char path[PATH_MAX] = "";
     H5Fget_name(level.dataset, path, sizeof path);
     digest_add_string(&level.file, path);
+    uint64_t block_bytes;
+    h5_outline_block(level.dataset, &block_bytes);
+    resolver->resolution->bytes += (int64_t)block_bytes;
     if (level.depth > MAX_VIRTUAL_DEPTH || own->shape.rank == 0 ||
         !h5_read_fill(creation, resolver->memory_type, own->fill) ||
         !h5_visit_mappings(level.dataset, creation, add_mapping, &level))

@@ -36,9 +36,10 @@ typedef struct {
 typedef struct {
     ResolvedDataset **dataset; /* the first is the one at the top */
     int count;
-    StringList paths, names; /* of each */
-    struct stat *seen;       /* each of those files */
-    int64_t mappings;
+    StringList paths, names;       /* of each */
+    struct stat *seen;             /* each of those files */
+    int64_t library_mappings;      /* that the library has decoded */
+    int64_t bytes;                 /* the most that the mappings take here */
     bool grows;                    /* as a RegularMapping may */
     bool narrows, rounds_integers; /* as in Survey */
     bool needs_library;            /* to stay open, for some source */

@@ -325,8 +325,8 @@ static bool open_pool(ResolvedSource *self, Error *error)
         all->needs_library ? (OPEN_FILE_WEIGHT + 1) * OPEN_DATASET_BYTES : PLAIN_SOURCE_BYTES;
     if (!measure_chunks(self, &each, error))
         return false;
-    source->standing_bytes =
-        each * min64(all->count - 1, FEWEST_IDLE_MEMBERS + 1) + mappings_memory(all->mappings);
+    source->standing_bytes = each * min64(all->count - 1, FEWEST_IDLE_MEMBERS + 1) + all->bytes +
+                             mappings_memory(all->library_mappings);
     int64_t most_idle = clamp64(min64(crowd, sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_SOURCE),
                                 FEWEST_IDLE_MEMBERS, INT32_MAX);
     Members members = {source,      &(ArrayName){0}, &all->paths, all->seen,
