@@ -176,7 +176,11 @@ static bool flat_read_scattered(Source *source, const Box *box, const Strided *t
     FlatSource *flat = (FlatSource *)source;
     Runs runs = box_runs(box, &source->shape);
     int64_t size = to->element_size;
-    int64_t row = box->size.dim[box->size.rank - 1];
+    int64_t row = 1;
+    /* Rows that also follow each other in memory count as one. */
+    for (int axis = box->size.rank - 1; axis >= 0 && to->stride[axis] == row && row < runs.length;
+         axis--)
+        row *= box->size.dim[axis];
     struct iovec place[SCATTERED_ROWS];
     for (int64_t position = 0; position < runs.count * runs.length;) {
         int64_t within = position % runs.length;

@@ -1,7 +1,7 @@
 # `make fuzz` runs each of FUZZ_TARGETS for FUZZ_SECONDS under libFuzzer, ASan and UBSan.
 # An input that fails is kept as build/fuzz/TARGET-crash-*; give it to build/fuzz/TARGET to repeat.
 
-FUZZ_TARGETS ?= tiffs expressions slices names npy chunks tables containers zarr
+FUZZ_TARGETS ?= tiffs expressions slices names npy chunks tables containers zarr mappings
 FUZZ_SECONDS ?= 5
 FUZZ_CC ?= clang
 
@@ -21,6 +21,7 @@ $(BUILD)/obj/%.o $(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-bitwise-instead-o
 UNFUZZED := $(call objects,$(wildcard formats/hdf5/*/*.c formats/flat/*_sink.c formats/flat/*_writer.c \
 	kernels/opencl/*.c kernels/*/loops_avx*.c kernels/host/product.c pipeline/gemm/*.c \
 	kernels/filter/*.c kernels/sort/*.c kernels/order/*.c formats/picture/*.c))
+UNFUZZED := $(filter-out $(call objects,$(wildcard formats/hdf5/outline/*.c)),$(UNFUZZED))
 $(UNFUZZED): override CFLAGS += -O0 -g0
 $(UNFUZZED): INSTRUMENT :=
 

@@ -180,6 +180,23 @@ def zarr(rng):
             yield bytes([path.name == "zarr.json"]) + b"\0".join([*texts, *files.values()][:3])
 
 
+def mappings(rng):
+    import h5py
+
+    layout = h5py.VirtualLayout((8, 6), "i2")
+    source = h5py.VirtualSource("in.h5", "x", (4, 6))
+    layout[::2] = source
+    layout[1:5:2, ::2] = source[:2, 3:]
+    for libver in ("earliest", "v110", "v114"):
+        stream = io.BytesIO()
+        with h5py.File(stream, "w", libver=libver) as file:
+            x = file.create_virtual_dataset("x", layout)
+            file["y"] = 0
+            x.attrs.update(a=np.arange(20), b=np.arange(9))
+            address = h5py.h5o.get_info(x.id).addr
+        yield address.to_bytes(2, "little") + stream.getvalue()
+
+
 EXTREMES = [str(n).encode() for n in (2**31, 2**32, 2**59, 2**63 - 1, -(2**63), 2**64 - 1)]
 TARGETS = {
     expressions: words(
@@ -195,6 +212,7 @@ TARGETS = {
     chunks: [b"\x7f\xff\xff\xff", b"\x80\0\0\0", b"\xff" * 4, bytes(7), b"\x28\xb5\x2f\xfd"],
     tiffs: words("formats/tiff/*.c") + [b"\xff" * 4, b"\xff\xff\xff\x7f", b"4294967295"],
     zarr: words("formats/zarr/*.c") + [*EXTREMES, b"NaN", b"null", b"0x7fc00000", b"\xff" * 16],
+    mappings: [b"OHDR", b"OCHK", b"GCOL", b"\xff" * 8, b"\xff" * 4, b"\2\0\0\0\3\0\0\0"],
     tables: [
         *EXTREMES,
         b"NA",

@@ -27,9 +27,14 @@ static inline Cursor cursor_take(Cursor *cursor, uint64_t bytes)
 static inline uint64_t cursor_number(Cursor *cursor, unsigned bytes)
 {
     Cursor field = cursor_take(cursor, bytes);
+    /* The commonest width is spared a call. */
+    if (field.left == sizeof(uint32_t)) {
+        uint32_t word;
+        memcpy(&word, field.at, sizeof word);
+        return word;
+    }
     uint64_t number = 0;
-    for (unsigned i = 0; i < field.left; i++)
-        number |= (uint64_t)field.at[i] << 8 * i;
+    memcpy(&number, field.at, field.left);
     return number;
 }
 

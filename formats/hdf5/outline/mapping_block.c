@@ -58,7 +58,7 @@ static bool find_hyperslab(const BlockList *list, SlabAxis *slabs)
             slab->count++;
         slab->stride =
             slab->count > 1 ? corner(list, period, false, axis) - slab->start : slab->block;
-        if (!follows_axis(list, axis, slab, period))
+        if (list->count > 1 && !follows_axis(list, axis, slab, period))
             return false;
         period *= slab->count;
     }

@@ -50,17 +50,15 @@ static bool describe_file(hid_t file, StoredFile *stored)
     unsigned intent = H5F_ACC_RDWR;
     size_t width[2] = {0};
     hsize_t base = 0;
-    void *handle;
+    int fd = h5_descriptor(file);
     struct stat status;
     bool is_usual = H5Fget_intent(file, &intent) >= 0 && !(intent & H5F_ACC_RDWR) &&
                     H5Pget_sizes(creation, &width[0], &width[1]) >= 0 && width[0] == 8 &&
-                    width[1] == 8 && H5Pget_userblock(creation, &base) >= 0 &&
-                    H5Pget_driver(H5P_FILE_ACCESS_DEFAULT) == H5FD_SEC2 &&
-                    H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 &&
-                    fstat(*(const int *)handle, &status) == 0;
+                    width[1] == 8 && H5Pget_userblock(creation, &base) >= 0 && fd >= 0 &&
+                    fstat(fd, &status) == 0;
     h5_release(creation);
     if (is_usual)
-        *stored = (StoredFile){*(const int *)handle, base, (uint64_t)status.st_size};
+        *stored = (StoredFile){fd, base, (uint64_t)status.st_size};
     return is_usual;
 }
 

@@ -20,6 +20,21 @@ int64_t comb_count_before(const Comb *comb, int64_t index)
                  comb->length);
 }
 
+bool comb_extend(Comb *comb, const Comb *next)
+{
+    int64_t gap = next->start - comb_index(comb, comb->length);
+    if (next->stride != 1)
+        return false;
+    if (gap == 0 &&
+        (comb->stride == 1 || (comb->block == next->length && comb->length % comb->block == 0)))
+        comb->length += next->length;
+    else if (gap > 0 && comb->stride == 1 && comb->length == next->length)
+        *comb = comb_of(comb->start, comb->length + gap, comb->length, 2 * comb->length);
+    else
+        return false;
+    return true;
+}
+
 bool combs_are_apart(const Comb *a, const Comb *b)
 {
     if (comb_index(a, a->length - 1) < b->start || comb_index(b, b->length - 1) < a->start)

@@ -18,6 +18,9 @@ int64_t comb_index(const Comb *comb, int64_t position);
 /* How many of its indexes are less than `index`. */
 int64_t comb_count_before(const Comb *comb, int64_t index);
 
+/* Adds the indexes of `next`, if they are one block that continues it. Neither is empty. */
+bool comb_extend(Comb *comb, const Comb *next);
+
 /* False if they may have an index in common. Neither is empty. */
 bool combs_are_apart(const Comb *a, const Comb *b);
 

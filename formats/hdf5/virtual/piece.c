@@ -9,6 +9,7 @@
 
 /* A run of so many bytes is worth a read of its own, which spares copying it. */
 enum { LONG_RUN_BYTES = 8 << 10, LONG_CHUNK_BYTES = 1 << 10 };
+enum { SCATTERED_RUN_BYTES = 1 << 10 };
 enum { CONVERTED_AT_ONCE = 2048 };
 
 static bool is_dense(const Shape *size, const int64_t *stride)
@@ -95,12 +96,32 @@ static int64_t choose_grid(const Piece *piece, const Shape *chunks, int size, Sh
     return bytes;
 }
 
+/* Whether the system can put the elements in their places as it reads them, in runs worth that. */
+static bool can_scatter(const Piece *piece, const PieceReader *reader)
+{
+    const Shape *size = &piece->from.box.size;
+    if (reader->from || !reader->stored || !reader->stored->ops->read_scattered)
+        return false;
+    int64_t run = 1;
+    for (int axis = size->rank - 1; axis >= 0 && piece->stride[axis] == run; axis--)
+        run *= size->dim[axis];
+    for (int axis = 0; axis < size->rank; axis++)
+        if (piece->from.step[axis] != 1)
+            return false;
+    Runs stored = box_runs(&piece->from.box, &reader->stored->shape);
+    return stored.length > run && run * dtype_size(reader->to->dtype) >= SCATTERED_RUN_BYTES;
+}
+
 bool piece_read(const Piece *piece, const PieceReader *reader, char *data, Error *error)
 {
     const Selection *from = &piece->from;
     if (!reader->from && is_dense(&from->box.size, piece->stride))
         return reader->read(reader->context, from, data, error);
     int size = dtype_size(reader->to->dtype);
+    if (can_scatter(piece, reader))
+        return reader->stored->ops->read_scattered(
+            reader->stored, &from->box, &(Strided){data, &from->box.size, piece->stride, size},
+            error);
     Shape grid;
     int64_t bytes = choose_grid(piece, reader->chunks,
                                 reader->from ? dtype_size(reader->from->dtype) : size, &grid);

@@ -19,6 +19,7 @@ typedef struct {
     const Source *to;              /* has the type and byte order that are wanted */
     const Source *from;            /* has those that `read` gives, if they are others; else NULL */
     bool narrows, rounds_integers; /* as in Survey */
+    Source *stored;                /* what `read` reads, unless that is virtual; else NULL */
 } PieceReader;
 
 /* `data` is the place of the first element. Threads may call it at once, without the lock. */

@@ -157,6 +157,59 @@ bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, co
     return pair_axes(mapping->axis, &to, shape->rank, &from);
 }
 
+/* Whether two mappings are alike but for `axis`, and for `from_axis`, which may correspond to it.
+ */
+static bool differ_only_along(const RegularMapping *a, const RegularMapping *b, int rank, int axis,
+                              int from_axis)
+{
+    for (int other = 0; other < rank; other++) {
+        const MappedAxis *own = &a->axis[other];
+        if (other == axis)
+            continue;
+        /* The axes must keep their order. */
+        if (memcmp(&own->to, &b->axis[other].to, sizeof own->to) != 0 ||
+            memcmp(&own->from, &b->axis[other].from, sizeof own->from) != 0 ||
+            own->from_axis != b->axis[other].from_axis ||
+            (own->from_axis != NO_AXIS && (other < axis) != (own->from_axis < from_axis)))
+            return false;
+    }
+    return true;
+}
+
+/* What the mapping takes of its source along `from_axis`, if it may correspond to `axis`. */
+static bool find_from(const RegularMapping *mapping, int axis, int from_axis, Comb *from)
+{
+    const MappedAxis *mapped = &mapping->axis[axis];
+    *from =
+        mapped->from_axis == NO_AXIS ? comb_of(mapping->start[from_axis], 1, 1, 1) : mapped->from;
+    return mapped->from_axis == NO_AXIS || mapped->from_axis == from_axis;
+}
+
+bool regular_mapping_extend(RegularMapping *mapping, const RegularMapping *next, int rank,
+                            int source_rank)
+{
+    int axis = 0;
+    while (axis < rank && mapping->axis[axis].to.start == next->axis[axis].to.start)
+        axis++;
+    int from_axis = NO_AXIS;
+    int differing = 0;
+    for (int other = 0; other < source_rank; other++)
+        if (mapping->start[other] != next->start[other] && differing++ == 0)
+            from_axis = other;
+    if (axis == rank || differing != 1 || mapping->grows || next->grows ||
+        !differ_only_along(mapping, next, rank, axis, from_axis))
+        return false;
+    MappedAxis joined = {mapping->axis[axis].to, .from_axis = from_axis};
+    Comb from;
+    if (!find_from(mapping, axis, from_axis, &joined.from) ||
+        !find_from(next, axis, from_axis, &from) ||
+        !comb_extend(&joined.to, &next->axis[axis].to) || !comb_extend(&joined.from, &from))
+        return false;
+    mapping->axis[axis] = joined;
+    rows_widen(&mapping->rows, next->rows);
+    return true;
+}
+
 static int compare_first_rows(const void *a, const void *b)
 {
     int64_t first[] = {((const RegularMapping *)a)->rows.first,

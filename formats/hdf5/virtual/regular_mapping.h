@@ -23,6 +23,11 @@ typedef struct {
 bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
                           const Shape *source_shape);
 
+/* Has the mapping take in `next` too, if that continues it along one axis of each dataset. Both
+ * have the same source, of rank `source_rank`, and neither is empty. */
+bool regular_mapping_extend(RegularMapping *mapping, const RegularMapping *next, int rank,
+                            int source_rank);
+
 /* Whether a modest effort shows that no two of them overlap. None is empty. */
 bool regular_mappings_are_apart(const RegularMapping *mapping, int count, int rank);
 

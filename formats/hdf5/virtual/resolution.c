@@ -1,6 +1,5 @@
 #include "formats/hdf5/virtual/resolution.h"
 
-#include "core/index_map.h"
 #include "core/sizes.h"
 #include "formats/hdf5/guards/guards.h"
 #include "formats/hdf5/library/files.h"
@@ -9,14 +8,12 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/parts/part_file.h"
+#include "formats/hdf5/virtual/arrangement.h"
 #include "formats/hdf5/virtual/narrowing.h"
 #include "formats/hdf5/virtual/source_names.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* A grid over the chunks of so many interleaved sources is still of use to a plan. */
-enum { MOST_INTERLEAVED_CHUNKS = 16 };
 
 typedef struct {
     Resolution *resolution;
@@ -34,6 +31,8 @@ typedef struct {
     hid_t dataset;
     Digest file; /* of its path, from which its sources are found */
     int depth;
+    bool may_join, has_joined; /* mappings that continue each other */
+    int64_t visited;           /* by way of the library */
 } Level;
 
 static bool resolve_virtual(Level level, hid_t creation);
@@ -156,107 +155,65 @@ static int find_source(const Level *level, const MappingEntry *entry)
     return found ? number : -1;
 }
 
-static void note_common_axes(const Level *level, const RegularMapping *mapping,
-                             ResolvedDataset *source)
+static bool join(Level *level, const RegularMapping *mapping, const ResolvedDataset *source)
 {
-    uint32_t common = 0;
-    if (!source->first_use && level->depth == 0) {
-        source->first_use = mapping->axis;
-        source->common_axes = source->rows.first > source->rows.last ? UINT32_MAX : 0;
-    }
-    for (int axis = 0; level->depth == 0 && axis < level->own->shape.rank; axis++) {
-        const MappedAxis *own = &mapping->axis[axis];
-        const MappedAxis *first = &source->first_use[axis];
-        if (own->from_axis != NO_AXIS && own->from_axis == first->from_axis &&
-            memcmp(&own->to, &first->to, sizeof own->to) == 0 &&
-            memcmp(&own->from, &first->from, sizeof own->from) == 0)
-            common |= UINT32_C(1) << own->from_axis;
-    }
-    source->common_axes &= common;
+    const ResolvedDataset *own = level->own;
+    int last = source->last_mapping;
+    bool joined =
+        level->may_join && last < own->mappings && own->mapping[last].source == mapping->source &&
+        regular_mapping_extend(&own->mapping[last], mapping, own->shape.rank, source->shape.rank);
+    level->has_joined |= joined;
+    return joined;
+}
+
+static void drop_mappings(ResolvedDataset *own)
+{
+    while (own->mappings > 0)
+        free(own->mapping[--own->mappings].axis);
 }
 
 static bool add_mapping(void *context, const MappingEntry *entry)
 {
-    const Level *level = context;
+    Level *level = context;
     Resolution *all = level->resolver->resolution;
     ResolvedDataset *own = level->own;
     RegularMapping mapping = {.source = find_source(level, entry)};
     ResolvedDataset *source = mapping.source < 0 ? NULL : all->dataset[mapping.source];
     /* HDF5 does not bring the shape of a virtual source up to date. */
-    bool is_regular =
-        source && regular_mapping_read(&mapping, entry, &own->shape, &source->shape) &&
-        !(mapping.grows && level->depth > 0) && grow(&own->mapping, own->mappings, sizeof mapping);
+    bool is_regular = source &&
+                      regular_mapping_read(&mapping, entry, &own->shape, &source->shape) &&
+                      !(mapping.grows && level->depth > 0);
     all->grows |= mapping.grows;
-    if (!is_regular || !mapping.axis) {
+    level->visited += !entry->stated;
+    bool is_needed = is_regular && mapping.axis && !join(level, &mapping, source);
+    if (!is_needed || !grow(&own->mapping, own->mappings, sizeof mapping)) {
         free(mapping.axis);
-        return is_regular;
+        return is_regular && !is_needed;
     }
+    source->last_mapping = own->mappings;
     own->mapping[own->mappings++] = mapping;
-    all->library_mappings += !entry->stated;
     /* The list has room to grow, and is sorted in a copy, which qsort copies. */
     all->bytes += 4 * (int64_t)sizeof mapping +
                   (own->shape.rank + 1) * (int64_t)sizeof(MappedAxis) +
                   source->shape.rank * (int64_t)sizeof(int64_t);
-    note_common_axes(level, &mapping, source);
-    rows_widen(&source->rows, level->depth == 0 ? mapping.rows : ALL_ROWS);
     return true;
 }
 
-/* What one chunk of the mapping's source spans: with the gaps that others fill, or without. */
-static Shape span_of_chunk(const RegularMapping *mapping, const Shape *chunks, const Shape *shape,
-                           bool with_gaps)
+/* Joining changes the order of mappings, which matters only where they overlap. */
+static bool read_mappings(Level level, hid_t creation, bool may_join, bool *are_apart)
 {
-    Shape span = {.rank = shape->rank};
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const MappedAxis *mapped = &mapping->axis[axis];
-        const Comb *to = &mapped->to;
-        int64_t length = mapped->from_axis == NO_AXIS
-                             ? 1
-                             : comb_count_before(&mapped->from, mapped->from.start +
-                                                                    chunks->dim[mapped->from_axis]);
-        span.dim[axis] = min64(
-            with_gaps && length > to->block ? divide_up(length, to->block) * to->stride : length,
-            shape->dim[axis]);
+    ResolvedDataset *own = level.own;
+    Level pass = level;
+    pass.may_join = may_join;
+    if (!h5_visit_mappings(level.dataset, creation, add_mapping, &pass))
+        return false;
+    *are_apart = regular_mappings_are_apart(own->mapping, own->mappings, own->shape.rank);
+    if (pass.has_joined && !*are_apart) {
+        drop_mappings(own);
+        return read_mappings(level, creation, false, are_apart);
     }
-    return span;
-}
-
-static void choose_grid(const Resolution *all, ResolvedDataset *own)
-{
-    for (int i = 0; i < own->mappings && own->chunks.rank == 0; i++) {
-        const Shape *chunks = &all->dataset[own->mapping[i].source]->chunks;
-        if (chunks->rank == 0)
-            continue;
-        Shape span = span_of_chunk(&own->mapping[i], chunks, &own->shape, true);
-        own->chunks = shape_elements(&span) / MOST_INTERLEAVED_CHUNKS <= shape_elements(chunks)
-                          ? span
-                          : span_of_chunk(&own->mapping[i], chunks, &own->shape, false);
-    }
-}
-
-static bool index_rows(ResolvedDataset *own)
-{
-    own->batch_rows =
-        note_allocation(calloc((size_t)own->mappings / MAPPING_BATCH + 1, sizeof(Rows)));
-    for (int i = 0; own->batch_rows && i < own->mappings; i++) {
-        Rows *rows = &own->batch_rows[i / MAPPING_BATCH];
-        *rows = i % MAPPING_BATCH ? *rows : NO_ROWS;
-        rows_widen(rows, own->mapping[i].rows);
-    }
-    return own->batch_rows != NULL;
-}
-
-/* For mappings that are apart. */
-static bool covers_all(const ResolvedDataset *own)
-{
-    int64_t left = shape_elements(&own->shape);
-    for (int i = 0; i < own->mappings; i++) {
-        int64_t count = 1;
-        for (int axis = 0; axis < own->shape.rank; axis++)
-            count *= own->mapping[i].axis[axis].to.length;
-        left -= count;
-    }
-    return left == 0;
+    level.resolver->resolution->library_mappings += pass.visited;
+    return true;
 }
 
 static bool resolve_virtual(Level level, hid_t creation)
@@ -269,15 +226,13 @@ static bool resolve_virtual(Level level, hid_t creation)
     uint64_t block_bytes;
     h5_outline_block(level.dataset, &block_bytes);
     resolver->resolution->bytes += (int64_t)block_bytes;
+    bool are_apart;
     if (level.depth > MAX_VIRTUAL_DEPTH || own->shape.rank == 0 ||
         !h5_read_fill(creation, resolver->memory_type, own->fill) ||
-        !h5_visit_mappings(level.dataset, creation, add_mapping, &level))
+        !read_mappings(level, creation, true, &are_apart))
         return false;
-    bool are_apart = regular_mappings_are_apart(own->mapping, own->mappings, own->shape.rank);
     resolver->may_overlap |= !are_apart;
-    own->is_covered = are_apart && covers_all(own);
-    choose_grid(resolver->resolution, own);
-    return index_rows(own);
+    return arrange_mappings(resolver->resolution, own, are_apart);
 }
 
 static bool add_all(StringList *list, const StringList *more)
@@ -324,8 +279,7 @@ void resolution_free(Resolution *resolution)
 {
     for (int i = 0; i < resolution->count; i++) {
         ResolvedDataset *own = resolution->dataset[i];
-        for (int j = 0; j < own->mappings; j++)
-            free(own->mapping[j].axis);
+        drop_mappings(own);
         free(own->mapping);
         free(own->batch_rows);
         free(own);

@@ -17,6 +17,7 @@ typedef struct {
      */
     uint32_t common_axes;
     const MappedAxis *first_use;
+    int last_mapping; /* from it, among those of whichever dataset was last to use it */
     bool is_virtual, is_resolved;
 
     /* For a stored one. */

@@ -115,7 +115,8 @@ static bool read_pieces(Reading *reading, int axis, char *data)
                               &self->base,
                               source->converts ? reading->held : NULL,
                               self->resolution.narrows,
-                              self->resolution.rounds_integers};
+                              self->resolution.rounds_integers,
+                              reading->held};
         return piece_read(piece, &reader, data, reading->error);
     }
     const MappedAxis *mapped = &reading->mapping->axis[axis];
