@@ -60,6 +60,17 @@ def hdf5_replace(tool):
     return Job(["convert", tool.store(VALUES, "h5"), "-o", "out.h5:g/data", "-f"], "out.h5")
 
 
+def virtual_outline(tool):
+    """Enough mappings for gpuproc to decode them itself. They overlap, so it does that twice."""
+    layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+    source = h5py.VirtualSource(tool.store(VALUES, "h5"), "x", VALUES.shape)
+    for row in [*range(len(VALUES))] * 12:
+        layout[row] = source[row]
+    with tool.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("v", layout).attrs["scale_factor"] = "2"
+    return replacing(tool, "out.npy", "convert", "virtual.h5:v")
+
+
 def virtual(tool):
     layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
     layout[:2] = h5py.VirtualSource(tool.store(VALUES[:2], "h5"), "x", (2, 6))
@@ -431,7 +442,15 @@ JOBS += [info_of_pattern, compare_unequal, compare_equal, update_stale, update_b
 JOBS += [block_part, product_part, merge_blocks, merge_states, merge_products]
 JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
-JOBS += [merge_chunks, merge_virtually, picture, fft, csv_to_csv, piped_column_to_tsv]
+JOBS += [
+    virtual_outline,
+    merge_chunks,
+    merge_virtually,
+    picture,
+    fft,
+    csv_to_csv,
+    piped_column_to_tsv,
+]
 JOBS += [containers, all_variables, all_variables_to_zarr, neighbours, best_part, merge_best]
 JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates, auxiliary_dates]
 

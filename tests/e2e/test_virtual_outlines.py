@@ -1,4 +1,4 @@
-"""Virtual datasets with many mappings or blocks, which are opened without the library's decoding."""
+"""Virtual datasets with many mappings or blocks, which gpuproc decodes itself."""
 
 import h5py
 import numpy as np
