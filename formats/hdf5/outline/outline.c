@@ -36,29 +36,33 @@ static herr_t cross(const char *parent, const char *group, const char *target, c
 /* False unless the path leads to a dataset, and that lies in the holder's file. */
 static bool locate(hid_t location, const char *path, Holder *holder, uint64_t *address)
 {
-    hid_t access = H5Pcreate(H5P_LINK_ACCESS);
-    bool found = H5Pset_elink_cb(access, cross, holder) >= 0 &&
-                 h5_locate_dataset(location, path, access, &holder->file, address);
-    h5_release(access);
-    return found;
+    /* Kept, since making one is slow enough to show on a pattern of small files. */
+    static hid_t access = H5I_INVALID_HID;
+    if (access < 0)
+        access = H5Pcreate(H5P_LINK_ACCESS);
+    return H5Pset_elink_cb(access, cross, holder) >= 0 &&
+           h5_locate_dataset(location, path, access, &holder->file, address);
 }
 
-/* False unless it is an input, with the usual driver and widths. */
+/* False unless it is an input, with the usual widths. Inputs have the default driver, which is
+ * quicker to ask about than h5_descriptor is. */
 static bool describe_file(hid_t file, StoredFile *stored)
 {
     hid_t creation = H5Fget_create_plist(file);
     unsigned intent = H5F_ACC_RDWR;
     size_t width[2] = {0};
     hsize_t base = 0;
-    int fd = h5_descriptor(file);
+    void *handle;
     struct stat status;
     bool is_usual = H5Fget_intent(file, &intent) >= 0 && !(intent & H5F_ACC_RDWR) &&
                     H5Pget_sizes(creation, &width[0], &width[1]) >= 0 && width[0] == 8 &&
-                    width[1] == 8 && H5Pget_userblock(creation, &base) >= 0 && fd >= 0 &&
-                    fstat(fd, &status) == 0;
+                    width[1] == 8 && H5Pget_userblock(creation, &base) >= 0 &&
+                    H5Pget_driver(H5P_FILE_ACCESS_DEFAULT) == H5FD_SEC2 &&
+                    H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 &&
+                    fstat(*(const int *)handle, &status) == 0;
     h5_release(creation);
     if (is_usual)
-        *stored = (StoredFile){fd, base, (uint64_t)status.st_size};
+        *stored = (StoredFile){*(const int *)handle, base, (uint64_t)status.st_size};
     return is_usual;
 }
 
