@@ -60,5 +60,15 @@ INLINE void multiply_operands(Fragments sum, const Operands *operands)
     }
 }
 
-#define finish_tile(sum, task, place, out, left_lines, right_lines, redo, shared) \
-    store_fragments(sum, task, out, place)
+INLINE void finish_tile(Fragments sum, const Task *task, int2 place, global Sum *out,
+                        global const Line *left_lines, global const Line *right_lines,
+                        global RedoFlag *redo, local u32 *shared)
+{
+    Rows rows;
+    take_rows(rows, sum, false);
+    UPPER_THEN_LOWER(is_lower)
+    {
+        store_rows(rows, is_lower, task, out, place);
+        take_rows(rows, sum, true);
+    }
+}

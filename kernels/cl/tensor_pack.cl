@@ -52,7 +52,8 @@ INLINE void load_piece(float *values, global const float *first, i64 stride, int
         }
         return;
     }
-    UNROLLED for (int i = 0; i < 8; i++) values[i] = i < present ? first[i * stride] : 0;
+    UNROLLED for (int i = 0; i < 8; i++, first += stride) values[i] =
+        load_if_present(first, i, present);
 }
 
 typedef float Held[HELD_PIECES][8];
@@ -63,6 +64,20 @@ INLINE void load_pieces(Held held, global const float *line, i64 stride, int dep
 {
     UNROLLED for (int i = 0; i < HELD_PIECES; i++, piece += step)
         load_piece(held[i], line + 8 * piece * stride, stride, depth - 8 * piece);
+}
+
+/* As unsigned bits, magnitudes keep their order and NaN comes last. */
+INLINE u32 largest_held(Held held)
+{
+    u32 most = 0;
+    u32 any = 0;
+    UNROLLED for (int i = 0; i < HELD_PIECES * 8; i++)
+    {
+        most = max(most, as_uint(held[i / 8][i % 8]) & 0x7fffffff);
+        any |= as_uint(held[i / 8][i % 8]);
+    }
+    /* A lone part must be exact. */
+    return PARTS == 1 && !IS_FAST && any & BITS_BEYOND_FLOAT16 ? INFINITY_BITS : most;
 }
 
 /* Of a magnitude's bits. */
@@ -101,6 +116,27 @@ INLINE u32 cut_piece(const float *values, int shift, uint4 *high, uint4 *low)
     return counts;
 }
 
+/* Cuts and stores what load_pieces() gave, short of `end`, and returns the counts. Registers cannot
+ * be indexed, so each piece moves to the front: that leaves only one cut to be compiled. */
+INLINE u32 cut_pieces(Held held, int shift, global uint4 *packed, u32 line, u32 piece, u32 step,
+                      u32 end)
+{
+    u32 counts = 0;
+#pragma unroll 1
+    for (; piece < end; piece += step) {
+        uint4 high;
+        uint4 low;
+        counts += cut_piece(held[0], shift, &high, &low);
+        global uint4 *block = packed + piece / PIECES_DEEP * BLOCK_PIECES;
+        block[piece_index(0, line % TILE, piece % PIECES_DEEP)] = high;
+        if (PARTS == 2)
+            block[piece_index(1, line % TILE, piece % PIECES_DEEP)] = low;
+        UNROLLED for (int i = 0; i < (HELD_PIECES - 1) * 8; i++) held[i / 8][i % 8] =
+            held[i / 8 + 1][i % 8];
+    }
+    return counts;
+}
+
 INLINE Line describe_line(u32 largest, int lossy, int large, int depth)
 {
     Line zeros = {0, -0x1p60F, 0};
@@ -124,71 +160,54 @@ pack(const Side side, i64 whole_depth, global const float *source, global Line *
 {
     local u32 largest[MOST_LINES_TOGETHER];
     local u32 counts[MOST_LINES_TOGETHER];
-    int item = get_local_id(0);
+    u32 item = get_local_id(0);
     if (item < together)
         largest[item] = counts[item] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     /* Where lines lie side by side, a warp takes a few pieces of a few, so that both its reads and
      * its writes fill sectors of 32 bytes. */
-    int step = TILE_ITEMS / together;
-    int mine = item / step;
-    int first = item % step;
+    u32 together_bits = 31 - clz(together);
+    u32 step = TILE_ITEMS >> together_bits;
+    u32 mine = item * together / TILE_ITEMS;
+    u32 first = item & (step - 1);
     if (side.depth_stride != 1) {
         enum { PIECES = 32 / FEWEST_SIDE_BY_SIDE };
-        int beside = item / 32 * FEWEST_SIDE_BY_SIDE + item % FEWEST_SIDE_BY_SIDE;
-        mine = beside % together;
-        first = beside / together * PIECES + item % 32 / FEWEST_SIDE_BY_SIDE;
+        u32 beside = item / 32 * FEWEST_SIDE_BY_SIDE + item % FEWEST_SIDE_BY_SIDE;
+        mine = beside & (together - 1);
+        first = (beside >> together_bits) * PIECES + item % 32 / FEWEST_SIDE_BY_SIDE;
     }
-    int line = get_group_id(0) * together + mine;
+    u32 line = get_group_id(0) * together + mine;
     int depth = line < side.lines ? (int)whole_depth : 0;
-    int pieces = blocks_deep(whole_depth) * PIECES_DEEP;
-    int round = HELD_PIECES * step;
-    int last = first + (pieces - 1) / round * round;
+    u32 pieces = blocks_deep(whole_depth) * PIECES_DEEP;
+    u32 round = HELD_PIECES * step;
+    u32 last = (pieces - 1) & -round;
     source += side.offset + line * side.line_stride;
-
-    /* As unsigned bits, magnitudes keep their order and NaN comes last. */
-    Held held;
-    u32 most = 0;
-    u32 any = 0;
-#pragma unroll 1
-    for (int piece = first; piece <= last; piece += round) {
-        load_pieces(held, source, side.depth_stride, depth, piece, step);
-        UNROLLED for (int i = 0; i < HELD_PIECES * 8; i++)
-        {
-            most = max(most, as_uint(held[i / 8][i % 8]) & 0x7fffffff);
-            any |= as_uint(held[i / 8][i % 8]);
-        }
-    }
-    /* A lone part must be exact. */
-    if (PARTS == 1 && !IS_FAST && any & BITS_BEYOND_FLOAT16)
-        most = INFINITY_BITS;
-    atomic_max(&largest[mine], most);
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    int shift = TOP_EXPONENT - exponent_of(largest[mine]);
-    u32 found = 0;
     packed += (i64)(line / TILE) * blocks_deep(whole_depth) * BLOCK_PIECES;
+
+    /* Both ways share a loop, so that the loads are compiled once. */
+    Held held;
 #pragma unroll 1
-    for (int start = last; start >= 0; start -= round) {
-        if (start != last)
-            load_pieces(held, source, side.depth_stride, depth, start, step);
-        UNROLLED for (int turn = 0; turn < HELD_PIECES; turn++)
-        {
-            u32 piece = start + turn * step;
-            if (piece >= pieces)
-                continue;
-            uint4 high;
-            uint4 low;
-            found += cut_piece(held[turn], shift, &high, &low);
-            global uint4 *block = packed + piece / PIECES_DEEP * BLOCK_PIECES;
-            block[piece_index(0, line % TILE, piece % PIECES_DEEP)] = high;
-            if (PARTS == 2)
-                block[piece_index(1, line % TILE, piece % PIECES_DEEP)] = low;
+    for (int is_back = 0; is_back < 2; is_back++) {
+        int shift = is_back ? TOP_EXPONENT - exponent_of(largest[mine]) : 0;
+        u32 found = 0;
+#pragma unroll 1
+        for (u32 done = 0; done <= last; done += round) {
+            u32 piece = first + (is_back ? last - done : done);
+            if (!is_back || done > 0)
+                load_pieces(held, source, side.depth_stride, depth, piece, step);
+            if (is_back)
+                found +=
+                    cut_pieces(held, shift, packed, line, piece, step, min(piece + round, pieces));
+            else
+                found = max(found, largest_held(held));
         }
+        if (is_back)
+            atomic_add(&counts[mine], found);
+        else
+            atomic_max(&largest[mine], found);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-    atomic_add(&counts[mine], found);
-    barrier(CLK_LOCAL_MEM_FENCE);
     if (first == 0)
         lines[line] =
             describe_line(largest[mine], counts[mine] & 0xffff, counts[mine] >> 16, depth);

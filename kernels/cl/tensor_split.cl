@@ -25,43 +25,69 @@ INLINE bool is_out_of_range(Extremes rows, Extremes columns, int depth)
     return least<-126 | most + 2 * (TOP_EXPONENT + 1) + (32 - (int)clz(depth))> 127;
 }
 
-/* A sum's own magnitude is a second lower bound on that of its terms. */
+/* A sum's own magnitude is a second lower bound on that of its terms. The even columns go first and
+ * then the odd, which halves the code. */
 INLINE bool may_have_lost_too_much(Fragments sum, global const Line *rows,
                                    global const Line *columns)
 {
     bool found = false;
-    EACH_FRAGMENT(down, across)
-    UNROLLED for (int i = 0; i < 4; i++)
-    {
-        global const Line *row = rows + 16 * down + i / 2 * 8;
-        global const Line *column = columns + 8 * across + i % 2;
-        found |= column->deficit > -row->deficit &
-                 !(row->loss + column->loss <= fabs(sum[down][across][i]));
+#pragma unroll 1
+    for (int is_odd = 0; is_odd < 2; is_odd++) {
+        EACH_FRAGMENT(down, across)
+        UNROLLED for (int i = 0; i < 4; i += 2)
+        {
+            global const Line *row = rows + 16 * down + 4 * i;
+            global const Line *column = columns + is_odd + 8 * across;
+            float even = sum[down][across][i];
+            float odd = sum[down][across][i + 1];
+            found |= column->deficit > -row->deficit &
+                     !(row->loss + column->loss <= fabs(is_odd ? odd : even));
+        }
     }
     return found;
 }
 
-/* Brings a work-item's sums back to their true scale. Returns whether any is doubtful. */
-INLINE bool unscale(Fragments sum, global const Line *rows, global const Line *columns, int depth)
+/* What a work-item's lines add to the bits of the factor that brings a sum back to its true scale.
+ */
+typedef struct {
+    int row[FRAGMENTS_DOWN][2];
+    int column[FRAGMENTS_ACROSS][2];
+} Scales;
+
+/* Whether any of a work-item's sums is doubtful. Also finds their scales. */
+INLINE bool is_doubtful(Fragments sum, global const Line *rows, global const Line *columns,
+                        int depth, Scales *scales)
 {
     Extremes of_rows = {INT_MAX, INT_MIN, -INFINITY};
     Extremes of_columns = of_rows;
-    int row_scale[FRAGMENTS_DOWN][2];
-    int column_scale[FRAGMENTS_ACROSS][2];
     UNROLLED for (int i = 0; i < 2; i++)
     {
-        UNROLLED for (int down = 0; down < FRAGMENTS_DOWN; down++) row_scale[down][i] =
+        UNROLLED for (int down = 0; down < FRAGMENTS_DOWN; down++) scales->row[down][i] =
             note_line(&of_rows, rows + 16 * down + 8 * i);
-        UNROLLED for (int across = 0; across < FRAGMENTS_ACROSS; across++) column_scale[across][i] =
-            note_line(&of_columns, columns + 8 * across + i);
+        UNROLLED for (int across = 0; across < FRAGMENTS_ACROSS; across++)
+            scales->column[across][i] = note_line(&of_columns, columns + 8 * across + i);
     }
-    bool doubtful = is_out_of_range(of_rows, of_columns, depth);
-    if (of_columns.deficit > -of_rows.deficit)
-        doubtful |= may_have_lost_too_much(sum, rows, columns);
-    EACH_FRAGMENT(down, across)
-    UNROLLED for (int i = 0; i < 4; i++) sum[down][across][i] *=
-        as_float(as_uint(1.0F) + row_scale[down][i / 2] + column_scale[across][i % 2]);
-    return doubtful;
+    return is_out_of_range(of_rows, of_columns, depth) ||
+           (of_columns.deficit > -of_rows.deficit && may_have_lost_too_much(sum, rows, columns));
+}
+
+INLINE void store_unscaled(Fragments sum, const Scales *scales, const Task *task, global Sum *out,
+                           int2 place)
+{
+    Rows rows;
+    take_rows(rows, sum, false);
+    UPPER_THEN_LOWER(is_lower)
+    {
+        EACH_OF_ROWS(down, across, i)
+        {
+            int upper = scales->row[down][0];
+            int lower = scales->row[down][1];
+            rows[down][across][i] *=
+                as_float(as_uint(1.0F) + (is_lower ? lower : upper) + scales->column[across][i]);
+        }
+        store_rows(rows, is_lower, task, out, place);
+        take_rows(rows, sum, true);
+    }
 }
 
 /* any_item() takes the hardware barriers between barrier()'s 0 and this. */
@@ -97,12 +123,14 @@ INLINE void finish_tile(Fragments sum, const Task *task, int2 place, global Sum 
                         global RedoFlag *redo, local u32 *shared)
 {
     int2 corner = item_corner(place);
-    bool doubtful = unscale(sum, left_lines + corner.x, right_lines + corner.y, (int)task->depth);
+    Scales scales;
+    bool doubtful =
+        is_doubtful(sum, left_lines + corner.x, right_lines + corner.y, (int)task->depth, &scales);
     doubtful = any_item(doubtful, task->accumulate, shared);
     u32 item = get_local_id(0);
     global u8 *halves = (global u8 *)(redo + place.x * tiles_along(task->right.lines) + place.y);
     if (item % (TILE_ITEMS / 2) == 0)
         halves[item / (TILE_ITEMS / 2)] = doubtful;
     if (!doubtful)
-        store_fragments(sum, task, out, place);
+        store_unscaled(sum, &scales, task, out, place);
 }

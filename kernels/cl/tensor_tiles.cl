@@ -15,12 +15,12 @@ typedef Sum Fragments[FRAGMENTS_DOWN][FRAGMENTS_ACROSS][4];
 
 FUNCTION int tiles_along(i64 lines)
 {
-    return ((int)lines + TILE - 1) / TILE;
+    return ((u32)lines + TILE - 1) / TILE;
 }
 
 FUNCTION int blocks_deep(i64 depth)
 {
-    return ((int)depth + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
+    return ((u32)depth + BLOCK_DEPTH - 1) / BLOCK_DEPTH;
 }
 
 /* The (row, column) of a tile, counted in tiles. */
@@ -33,16 +33,18 @@ INLINE int2 tile_place(const Task *task, int tile)
     }
     /* Tiles that run together cover a near square, and so share the most of the cache. */
     enum { BAND = 12 };
-    int per_band = BAND * tiles_along(task->right.lines);
-    int first = tile / per_band * BAND;
-    int height = min((int)BAND, tiles_along(task->left.lines) - first);
-    return (int2)(first + tile % per_band % height, tile % per_band / height);
+    u32 per_band = BAND * tiles_along(task->right.lines);
+    u32 band = tile / per_band;
+    u32 in_band = tile - band * per_band;
+    u32 height = min((u32)BAND, tiles_along(task->left.lines) - band * BAND);
+    u32 column = in_band / height;
+    return (int2)((int)(band * BAND + in_band - column * height), (int)column);
 }
 
 /* The (row, column) within a tile at which this work-item's warp starts. */
 INLINE int2 warp_corner(void)
 {
-    int warp = get_local_id(0) / 32;
+    int warp = (u32)get_local_id(0) / 32;
     return (int2)(warp / WARPS_ACROSS * 16 * FRAGMENTS_DOWN,
                   warp % WARPS_ACROSS * 8 * FRAGMENTS_ACROSS);
 }
@@ -60,50 +62,81 @@ INLINE void clear_fragments(Fragments sum)
     UNROLLED for (int i = 0; i < 4; i++) sum[down][across][i] = 0;
 }
 
-/* Adds the result's old values to the sums if `load`; else stores the sums there. */
-INLINE void exchange_fragments(Fragments sum, const Task *task, global Sum *out, int2 place,
-                               bool load)
+/* These touch memory only if index < count. As branches, dozens of them would take NVIDIA's
+ * compiler longer than a main loop does. */
+#if USES_PTX
+#define IF_PRESENT(instruction) "{ .reg .pred p; setp.lt.s32 p, %2, %3; @p " instruction "; }"
+
+INLINE Sum load_if_present(global const Sum *place, int index, int count)
 {
-    int2 corner = item_corner(place);
-    out += task->out_offset + corner.x * task->out_pitch + corner.y;
+    Sum value;
+    asm volatile("mov." SUM_TYPE " %0, 0.0; " IF_PRESENT("ld.global." SUM_TYPE " %0, [%1]")
+                 : "=&" SUM_REGISTER(value)
+                 : "l"((u64)place), "r"(index), "r"(count));
+    return value;
+}
+
+INLINE void store_if_present(Sum value, global Sum *place, int index, int count)
+{
+    asm volatile(IF_PRESENT("st.global." SUM_TYPE " [%1], %0")
+                 :
+                 : SUM_REGISTER(value), "l"((u64)place), "r"(index), "r"(count));
+}
+#else
+INLINE Sum load_if_present(global const Sum *place, int index, int count)
+{
+    return index < count ? *place : 0;
+}
+
+INLINE void store_if_present(Sum value, global Sum *place, int index, int count)
+{
+    if (index < count)
+        *place = value;
+}
+#endif
+
+/* The sums in the upper or the lower row of each fragment. They are stored in turn, which halves
+ * the code to be compiled. */
+typedef Sum Rows[FRAGMENTS_DOWN][FRAGMENTS_ACROSS][2];
+
+#define UPPER_THEN_LOWER(is_lower) \
+    _Pragma("unroll 1") for (int is_lower = 0; is_lower < 2; is_lower++)
+#define EACH_OF_ROWS(down, across, i) \
+    EACH_FRAGMENT(down, across) UNROLLED for (int i = 0; i < 2; i++)
+
+INLINE void take_rows(Rows rows, Fragments sum, bool is_lower)
+{
+    EACH_OF_ROWS(down, across, i)
+    rows[down][across][i] = sum[down][across][2 * is_lower + i];
+}
+
+INLINE void store_rows(Rows rows, int is_lower, const Task *task, global Sum *out, int2 place)
+{
+    int2 corner = item_corner(place) + (int2)(8 * is_lower, 0);
+    global Sum *start[FRAGMENTS_DOWN];
+    int columns[FRAGMENTS_DOWN];
+    UNROLLED for (int down = 0; down < FRAGMENTS_DOWN; down++)
+    {
+        int row = corner.x + 16 * down;
+        start[down] = out + task->out_offset + row * task->out_pitch + corner.y;
+        columns[down] = row < task->left.lines ? (int)task->right.lines - corner.y : 0;
+    }
+    /* All loads go first, since none could pass a store. */
+    if (task->accumulate) {
+        EACH_OF_ROWS(down, across, i)
+        rows[down][across][i] +=
+            load_if_present(start[down] + 8 * across + i, 8 * across + i, columns[down]);
+    }
     if ((place.x + 1) * TILE <= task->left.lines && (place.y + 1) * TILE <= task->right.lines &&
         (task->out_offset | task->out_pitch) % 2 == 0) {
         EACH_FRAGMENT(down, across)
-        UNROLLED for (int i = 0; i < 4; i += 2)
-        {
-            Sum *mine = &sum[down][across][i];
-            global SumPair *pair =
-                (global SumPair *)(out + (16 * down + 4 * i) * task->out_pitch + 8 * across);
-            SumPair value = (SumPair)(mine[0], mine[1]);
-            if (load)
-                value += *pair;
-            else
-                *pair = value;
-            mine[0] = value.x;
-            mine[1] = value.y;
-        }
+        ((global SumPair *)start[down])[4 * across] =
+            (SumPair)(rows[down][across][0], rows[down][across][1]);
         return;
     }
-    int rows = (int)task->left.lines - corner.x;
-    int columns = (int)task->right.lines - corner.y;
-    EACH_FRAGMENT(down, across)
-    UNROLLED for (int i = 0; i < 4; i++)
-    {
-        int row = 16 * down + i / 2 * 8;
-        int column = 8 * across + i % 2;
-        if (row < rows && column < columns && load)
-            sum[down][across][i] += out[row * task->out_pitch + column];
-        else if (row < rows && column < columns)
-            out[row * task->out_pitch + column] = sum[down][across][i];
-    }
-}
-
-INLINE void store_fragments(Fragments sum, const Task *task, global Sum *out, int2 place)
-{
-    /* All loads go first, since none could pass a store. */
-    if (task->accumulate)
-        exchange_fragments(sum, task, out, place, true);
-    exchange_fragments(sum, task, out, place, false);
+    EACH_OF_ROWS(down, across, i)
+    store_if_present(rows[down][across][i], start[down] + 8 * across + i, 8 * across + i,
+                     columns[down]);
 }
 
 /* The packing kernels' work-group (d, t) handles block d of the t-th TILE of lines. This loads

@@ -35,12 +35,18 @@ static int tiles_across(const ProductWork *work, const TensorDesign *design)
     return design->is_wgmma && splitting_for(work)->parts == 1 && is_large ? 2 : 1;
 }
 
+/* SUM_TYPE and SUM_REGISTER are the names for inline PTX. */
+static const char FLOAT32_SUMS[] = "typedef float Sum;\ntypedef float2 SumPair;\n"
+                                   "#define SUM_TYPE \"f32\"\n#define SUM_REGISTER \"f\"\n";
+static const char FLOAT64_SUMS[] = "typedef double Sum;\ntypedef double2 SumPair;\n"
+                                   "#define SUM_TYPE \"f64\"\n#define SUM_REGISTER \"d\"\n";
+
 void tensor_source(Text *source, const ProductWork *work, const TensorDesign *design)
 {
     const Splitting *splitting = splitting_for(work);
-    const char *sum = work->element == KIND_f32 ? "float" : "double";
     int across = tiles_across(work, design);
-    text_printf(source, "%stypedef %s Sum;\ntypedef %s2 SumPair;\n", cl_product_task, sum, sum);
+    text_add(source, cl_product_task);
+    text_add(source, work->element == KIND_f32 ? FLOAT32_SUMS : FLOAT64_SUMS);
     text_printf(
         source,
         "#define ARCHITECTURE %d\n#define USES_PTX %d\n#define SWIZZLED %d\n"
