@@ -222,6 +222,15 @@ static bool check_options(const OutputName *name, const char *text, Error *error
     return true;
 }
 
+static bool names_input_format(const char *text)
+{
+    static const char *const EXTENSIONS[] = {".tif", ".tiff", ".npz", ".safetensors"};
+    for (int i = 0; i < COUNT_OF(EXTENSIONS); i++)
+        if (ends_with(text, strcspn(text, ":"), EXTENSIONS[i]))
+            return true;
+    return false;
+}
+
 bool output_name_parse(const OutputOptions *options, OutputName *name, Error *error)
 {
     const char *text = options->name ? options->name : "-";
@@ -245,9 +254,9 @@ bool output_name_parse(const OutputOptions *options, OutputName *name, Error *er
     if (name->format == FORMAT_COUNT && !output_is_stream(name->path))
         return fail(
             error, ERROR_USAGE,
-            "%s: unknown extension; use .h5, .nc, .zarr, .npy, .raw, .txt, .csv, .tsv or .png, or "
-            "give --format",
-            text);
+            "%s: %s; use .h5, .nc, .zarr, .npy, .raw, .txt, .csv, .tsv or .png, or give --format",
+            text,
+            names_input_format(text) ? "this format is read but not written" : "unknown extension");
     if (name->format == FORMAT_COUNT)
         name->format = options->name ? FORMAT_NPY : FORMAT_TEXT;
     if (options->shard.count > 0 && name->format == FORMAT_NETCDF)

@@ -7,6 +7,7 @@
 #include "formats/cf/frames.h"
 #include "formats/cf/output_attributes.h"
 #include "formats/cf/references.h"
+#include "formats/cf/stacked_scalars.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -235,6 +236,26 @@ static bool list_mappings(Choice *self, int own, Text *list)
     return done;
 }
 
+static bool has_dimension_of(const Axes *axes, const Dimension *dimension)
+{
+    for (const Axis *axis = axes->axis; axis < axes->axis + axes->rank; axis++) {
+        for (int i = 0; i < axis->dimensions; i++)
+            if (axis->dimension[i]->owner == dimension->owner && axis->dimension[i]->joined)
+                return true;
+        if (axis->unnamed && axis->unnamed->owner == dimension->owner && axis->unnamed->joined)
+            return true;
+    }
+    return false;
+}
+
+/* What tells the files apart is no loss once their axis is gone. */
+static bool note_later_scalars(const Choice *self, const Frame *frame)
+{
+    const Dimension *joined = metadata_joined_dimension(frame->input);
+    return !self->copier.writer || !joined || !has_dimension_of(&self->result->axes, joined) ||
+           cf_note_later_scalars(frame->input, self->copier.losses, self->error);
+}
+
 static bool write_reference(Choice *self, Reference reference)
 {
     Variable *output = self->copier.output;
@@ -242,7 +263,9 @@ static bool write_reference(Choice *self, Reference reference)
     bool done = true;
     for (int i = 0; done && i < self->sides; i++) {
         if (reference != REFERENCE_GRID_MAPPING)
-            done = list_named(self, i, reference, &list);
+            done = list_named(self, i, reference, &list) &&
+                   (reference != REFERENCE_COORDINATES ||
+                    note_later_scalars(self, &self->side[i].frame));
         else if (list.length == 0 && self->side[i].keeps_projection)
             done = list_mappings(self, i, &list);
     }

@@ -146,10 +146,11 @@ static bool add_if_scalar(Variable *data, const char *name, bool is_named, Strin
     return !counts || add_once(names, name);
 }
 
-static bool list_scalars(const Metadata *stack, StringList *names, int *rank, Error *error)
+static bool list_scalars(const Metadata *stack, int file, StringList *names, int *rank,
+                         Error *error)
 {
     static const char *const USUAL[] = {"time", "realization", "number"};
-    Variable *data = variable_revisit(stack, 0, error);
+    Variable *data = variable_revisit(stack, file, error);
     if (!data)
         return false;
     *rank = data->shape.rank;
@@ -163,6 +164,27 @@ static bool list_scalars(const Metadata *stack, StringList *names, int *rank, Er
         listed = add_if_scalar(data, USUAL[i], false, names);
     text_free(&named);
     return variable_leave(data, listed || fail_no_memory(error), READING_COMPANIONS, error);
+}
+
+bool cf_note_later_scalars(const Metadata *input, Text *losses, Error *error)
+{
+    StringList names = {0};
+    int first = metadata_first_file(input);
+    int rank = 0;
+    bool done = !input->coordinate_names_vary || list_scalars(input, first, &names, &rank, error);
+    for (int file = metadata_next_file(input, first + 1);
+         done && input->coordinate_names_vary && file < input->files.count;
+         file = metadata_next_file(input, file + 1)) {
+        int known = names.count;
+        done = list_scalars(input, file, &names, &rank, error);
+        for (int i = known; i < names.count; i++)
+            text_printf(losses,
+                        "has no coordinate %s, since %s has that scalar and %s does not; make them "
+                        "alike, or write .h5\n",
+                        names.items[i], input->files.items[file], input->files.items[first]);
+    }
+    string_list_free(&names);
+    return done;
 }
 
 typedef struct {
@@ -253,7 +275,7 @@ bool cf_stack_scalars(Metadata *stack, const char *name, Error *error)
     Survey self = {stack, name, .course = NULL};
     int rank = 0;
     bool done = (!*name || string_list_add(&names, name) || fail_no_memory(error)) &&
-                list_scalars(stack, &names, &rank, error) &&
+                list_scalars(stack, 0, &names, &rank, error) &&
                 (self.course = allocate((size_t)(names.count + 1) * sizeof(Course), error));
     for (; done && self.count < names.count; self.count++)
         self.course[self.count].name = names.items[self.count];

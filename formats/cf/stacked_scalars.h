@@ -13,4 +13,8 @@ bool cf_has_scalar(const Metadata *input, const char *name, bool *has, Error *er
  * one that rises or falls throughout does so, the time before all others. */
 bool cf_stack_scalars(Metadata *stack, const char *name, Error *error);
 
+/* Adds a line to `losses` for each scalar coordinate that the first of the files in use lacks, and
+ * a later one has. It is for any pattern, stacked or not. */
+bool cf_note_later_scalars(const Metadata *input, Text *losses, Error *error);
+
 #endif

@@ -52,11 +52,14 @@ static size_t stem_length(const char *path)
 void candidates_add(Candidates *candidates, const char *path, double bytes)
 {
     size_t stem = stem_length(path);
-    candidates->is_series = path[stem] && stem > 0 && path[stem - 1] != '/' &&
-                            (candidates->count == 0 ||
-                             (candidates->is_series && stem_length(candidates->largest) == stem &&
-                              strncmp(candidates->largest, path, stem) == 0));
+    bool is_numbered = path[stem] && stem > 0 && path[stem - 1] != '/';
+    bool follows = is_numbered && candidates->count > 0 &&
+                   stem_length(candidates->largest) == stem &&
+                   strncmp(candidates->largest, path, stem) == 0;
+    candidates->is_series = candidates->count == 0 ? is_numbered : candidates->is_series && follows;
+    candidates->has_parts |= follows && path[stem - 1] == '_';
     if (candidates->count == 0 || bytes > candidates->bytes) {
+        candidates->has_parts &= follows;
         candidates->largest = path;
         candidates->bytes = bytes;
     }
@@ -81,7 +84,7 @@ static bool choose_likeliest(const Candidates *by_fit, ArrayName *name, Error *e
         return fail(error, ERROR_NOT_FOUND,
                     "%s: holds no numeric dataset; 'gpuproc info %s' lists what it has",
                     name->label, name->path);
-    if (best->count > 1 && best->is_series)
+    if (best->count > 1 && (best->is_series || best->has_parts))
         return fail(error, ERROR_USAGE,
                     "%s: holds %d datasets (%s); name one, as in %s:%s, or join them as '%s:%.*s*'",
                     name->label, best->count, text_string(&best->listed), name->path, best->largest,

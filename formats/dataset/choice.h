@@ -23,7 +23,9 @@ typedef enum { FIT_DANGLING, FIT_OTHER, FIT_ENUM, FIT_NUMBERS } Fit;
 /* All zeros is none. */
 typedef struct {
     int count;
-    bool is_series;      /* their paths differ only in a number at the end */
+    bool is_series; /* their paths differ only in a number at the end */
+    /* The largest and another do, after an underscore, as in data_000002. */
+    bool has_parts;
     const char *largest; /* the first of those with the most bytes */
     double bytes;
     Text listed;

@@ -35,10 +35,10 @@ typedef struct {
     Shape shape;           /* as stored. So are all axes here */
     bool reversed;         /* Fortran order: the user sees the axes in reverse */
     bool is_logical;       /* the format says that its bytes are bools */
-    bool is_frame;         /* a single picture, which is seldom meant to be joined edge to edge */
-    bool is_coordinates;   /* of a dimension. Set for a variable that is named after its one axis */
-    bool is_placeholder;   /* it only stands for a dimension, and has no values */
-    bool is_padded;        /* its end is not stored, and reads as its fill value */
+    bool is_frame;       /* one picture or volume, which is seldom meant to be joined end to end */
+    bool is_coordinates; /* of a dimension. Set for a variable that is named after its one axis */
+    bool is_placeholder; /* it only stands for a dimension, and has no values */
+    bool is_padded;      /* its end is not stored, and reads as its fill value */
     bool is_scaled_beside; /* by something other than its attributes; see `read_scaling` */
     bool has_axes_beside;  /* it may have: see `open_axis_values` */
 

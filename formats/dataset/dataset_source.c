@@ -1,5 +1,6 @@
 #include "formats/dataset/dataset_source.h"
 
+#include "core/digest.h"
 #include "formats/cf/conventions.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/choice.h"
@@ -61,6 +62,12 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
     metadata->has_auxiliaries = variable->has_axes_beside ||
                                 variable_has(variable, "coordinates") ||
                                 variable_has(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS]);
+    Text names = {0};
+    if (metadata->has_auxiliaries)
+        cf_add_coordinate_names(variable, &names);
+    metadata->coordinate_names = string_hash(text_string(&names));
+    read &= !names.failed;
+    text_free(&names);
     variable_add_string(variable, "units", &metadata->units);
     return (read && !metadata->units.failed) || fail_no_memory(error);
 }

@@ -73,15 +73,27 @@ bool axes_look_up(const Axes *axes, const char *name, int length, int *axis, Err
     return false;
 }
 
+typedef int NameComparison(const char *a, const char *b);
+
+static bool is_called(const Axis *axis, const char *name, NameComparison *compare)
+{
+    for (int i = 0; i < axis->dimensions; i++)
+        if (compare(axis->dimension[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
 /* An axis of one element is repeated, not paired, so it crosses nothing. */
-static bool crosses(const Axes *axes, const Axes *other)
+static bool crosses(const Axes *axes, const Axes *other, NameComparison *compare)
 {
     for (int i = 0, facing = other->rank - axes->rank; i < axes->rank; i++, facing++) {
         const char *name = axis_name(&axes->axis[i]);
-        if (name && facing >= 0 && axes->axis[i].extent != 1 && other->axis[facing].extent != 1 &&
-            !has_name(&other->axis[facing], name, strlen(name)) &&
-            axes_find(other, name, (int)strlen(name)) != AXIS_ABSENT)
-            return true;
+        if (!name || facing < 0 || axes->axis[i].extent == 1 || other->axis[facing].extent == 1 ||
+            is_called(&other->axis[facing], name, compare))
+            continue;
+        for (int elsewhere = 0; elsewhere < other->rank; elsewhere++)
+            if (is_called(&other->axis[elsewhere], name, compare))
+                return true;
     }
     return false;
 }
@@ -89,7 +101,9 @@ static bool crosses(const Axes *axes, const Axes *other)
 bool axes_check_order(const Axes *a, const char *a_label, const Axes *b, const char *b_label,
                       Error *error)
 {
-    if (!crosses(a, b) && !crosses(b, a))
+    /* TIFF's Z is OME-Zarr's z, but one array may also have both an n and an N. */
+    if (!crosses(a, b, strcmp) && !crosses(b, a, strcmp) && !crosses(a, b, strcasecmp) &&
+        !crosses(b, a, strcasecmp))
         return true;
     Text names[2] = {0};
     axes_add_names(a, &names[0]);
@@ -97,7 +111,7 @@ bool axes_check_order(const Axes *a, const char *a_label, const Axes *b, const c
     error_set(error, ERROR_DATA,
               "%s has dimensions %s and %s has %s, which would be paired crosswise; %s", a_label,
               text_string(&names[0]), b_label, text_string(&names[1]),
-              a->rank == b->rank ? "reorder one, as ncpdq does"
+              a->rank == b->rank ? "reorder one, with transpose() in a formula or with ncpdq"
                                  : "line them up with a slice such as [:, None], or keepdims=True");
     text_free(&names[0]);
     text_free(&names[1]);

@@ -83,6 +83,7 @@ bool metadata_join(Metadata *joined, const Metadata *next)
             return false;
     if (!next || !have_same_marks(&joined->packing, &next->packing))
         joined->packing = (Packing){0};
+    joined->coordinate_names_vary |= next && next->coordinate_names != joined->coordinate_names;
     joined->is_logical &= next && next->is_logical;
     if (next && joined->units.length == 0)
         text_add(&joined->units, text_string(&next->units));

@@ -70,10 +70,12 @@ struct Metadata {
     Dimension dimension[MAX_RANK]; /* of the axes that the user sees */
     Dimension unsliced[MAX_RANK];  /* if `sliced`: of all axes, those that it drops included */
     Text units;
-    Packing packing;    /* as the attributes have it, if the values are the stored ones */
-    bool keeps_packing; /* they are so only for an output that takes the attributes along */
-    bool decoded;       /* by its attributes */
-    bool masked;        /* by missing= or valid=yes */
+    uint64_t coordinate_names;  /* a hash of those that the attributes give, in the first file */
+    bool coordinate_names_vary; /* between the files of a pattern */
+    Packing packing;            /* as the attributes have it, if the values are the stored ones */
+    bool keeps_packing;         /* they are so only for an output that takes the attributes along */
+    bool decoded;               /* by its attributes */
+    bool masked;                /* by missing= or valid=yes */
     bool sliced;
     bool is_logical;      /* a bool that is stored as a byte, as MATLAB and xarray do */
     bool is_frame;        /* as in Variable; of a pattern, its first file is */

@@ -124,9 +124,11 @@ static bool find(Dataset *dataset, const char *path, Variable **found, Error *er
         self->base.shape = self->series.shape;
         self->base.chunks = series_chunks(&self->series);
         /* A stack of one page may have kept its axis. */
+        bool is_page = shape_elements(&self->base.shape) == page_elements(&self->series.layout) &&
+                       self->series.layout.extent[PAGE_DEPTH] == 1;
+        char first = self->series.axes[0];
         self->base.is_frame =
-            shape_elements(&self->base.shape) == page_elements(&self->series.layout) &&
-            self->series.layout.extent[PAGE_DEPTH] == 1 && self->base.shape.dim[0] > 1;
+            (is_page || first == 'Z' || first == 'C') && self->base.shape.dim[0] > 1;
         name_type(self);
         done = ((name_axes(self) && name_filters(self) &&
                  (self->base.dtype == DTYPE_NONE || read_nodata(self))) ||

@@ -89,12 +89,15 @@ static bool warn_of_missing_units(const JoinedSource *self, Warnings *warnings, 
 static bool warn_of_frames(const JoinedSource *self, Warnings *warnings, Error *error)
 {
     const Source *joined = &self->base;
-    return member_pool_name(self->pool)->join.is_given || self->paths.count == 1 ||
-           !joined->metadata || !joined->metadata->is_frame ||
-           warnings_add(warnings, error,
-                        "%s: joins single images edge to edge, as %s; give the item join=new for a "
-                        "stack, or join=0 if that is meant",
-                        joined->label, shape_text(&joined->shape).text);
+    if (member_pool_name(self->pool)->join.is_given || self->paths.count == 1 ||
+        !joined->metadata || !joined->metadata->is_frame)
+        return true;
+    const char *axis = joined->metadata->dimension[0].name;
+    return warnings_add(
+        warnings, error,
+        "%s: joins single images along their %s, as %s; give the item join=new for a "
+        "stack, or join=0 if that is meant",
+        joined->label, axis ? axis : "first axis", shape_text(&joined->shape).text);
 }
 
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)

@@ -1,6 +1,7 @@
 /* A store as a dataset. Consolidated metadata is not read, since it may be stale. */
 #include "formats/dataset/variable.h"
 #include "formats/zarr/chunk_input.h"
+#include "formats/zarr/ome.h"
 #include "formats/zarr/walk.h"
 #include "formats/zarr/zarr.h"
 
@@ -43,6 +44,11 @@ static bool find(Dataset *dataset, const char *path, Variable **found, Error *er
     if (!zarr_join(folder, dataset->path, path, error) ||
         !zarr_open_node(dataset, path, folder, found, error))
         return false;
+    if (*found && !zarr_take_ome_axes((ZarrNode *)*found, error)) {
+        variable_close(*found);
+        *found = NULL;
+        return false;
+    }
     return *found || (path[1] ? find_sibling(dataset, path, found, error)
                               : fail(error, ERROR_NOT_FOUND, "%s: its Zarr metadata is gone",
                                      dataset->label));

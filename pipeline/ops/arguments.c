@@ -74,7 +74,7 @@ Node *call_array(Call *call, const Object *object)
         return graph_list(call, object, DTYPE_NONE);
     call_expected(call, object,
                   object->kind == OBJECT_TUPLE ? "a value, not a tuple; index it, or unpack it as "
-                                                 "in w, v = eigh(a). A list is written "
+                                                 "in v, i = top_k(x, 5). A list is written "
                                                  "[1, 2], and a decimal point is a dot"
                                                : "an array or a number");
     return NULL;

@@ -132,7 +132,9 @@ def test_the_arrays_of_a_zarr_store(host):
 
 def test_a_numbered_series_is_offered_as_a_pattern(host):
     store_eiger(host)
-    assert "join them" not in host.error(64, "stats", "master.h5")
+    assert f"join them as '{EIGER}'" in host.error(64, "stats", "master.h5")
+    np.savez(host.folder / "winds.npz", u10=[1, 2], u100=[3, 4], t=[5])
+    assert "join them" not in host.error(64, "stats", "winds.npz")
     with host.hdf5("master.h5", "a") as master:
         del master["entry/data/omega"]
     assert f"join them as '{EIGER}'" in host.error(64, "stats", "master.h5")

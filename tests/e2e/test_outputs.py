@@ -264,3 +264,9 @@ def test_killed_half_way(each, output, how, shim):
     assert each.load(output) == [7]
     assert each.files() == before
     assert each.array("convert", 8, "--device", "host", output=output) == 8
+
+
+def test_a_format_that_is_only_read_is_not_called_unknown(host):
+    for name in ("x.ome.TIF", "x.npz:/a", "x.safetensors"):
+        assert "read but not written; use .h5" in host.error(64, "convert", 1, "-o", name)
+    assert "unknown extension" in host.error(64, "convert", 1, "-o", "x.jpg")

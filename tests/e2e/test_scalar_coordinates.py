@@ -187,3 +187,18 @@ def test_what_cannot_be_kept_or_ordered_is_told_of(host):
 def test_all_warns_once_of_each_cause(host):
     write_members(host, (1, 1, 1))
     assert "turns back" in host.warning("convert", "?.nc", "--all", "-o", "out.nc")
+
+
+@pytest.mark.parametrize("join", ["time", "new"])
+def test_a_scalar_that_the_first_file_lacks_is_told_of(host, join):
+    whole = series().drop_vars("time_bnds")
+    del whole.time.attrs["bounds"]
+    for i, name in enumerate("abc"):
+        part = whole.isel(time=[i]) if join == "time" else whole.isel(time=0, drop=True)
+        (part if i else part.drop_vars("height")).to_netcdf(host.folder / f"{name}.nc")
+    files = f"?.nc:/t,join={join}"
+    line = host.warning("convert", files, "-o", "out.nc:/t")
+    assert "no coordinate height, since b.nc has that scalar and a.nc does not" in line
+    host.text("convert", f"{files}[1:]", "-o", "later.nc:/t")
+    assert opened(host, "later.nc").height == 2
+    host.text("eval", "mean(t, axis=0)", f"t={files}", "-o", "mean.nc:/t")

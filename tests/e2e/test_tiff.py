@@ -356,3 +356,32 @@ def test_single_images_that_are_joined_edge_to_edge_are_a_warning(host):
     assert "as 8x5; give the item join=new" in host.warning("stats", "frame_*.tif")
     assert_same(host.array("convert", "frame_*.tif:join=0"), np.concatenate([x, x]))
     assert_same(host.array("convert", "stack_*.tif"), np.stack([x, x]))
+
+
+def test_axes_in_another_order_are_refused_in_any_letter_case(host):
+    x = make(host, "u1", (2, 2, 4, 5), IMAGEJ, axes("ZCYX"))
+    for order in ("zcyx", "czyx"):
+        with host.hdf5(f"{order}.h5") as file:
+            file["x"] = x
+            for dimension, name in zip(file["x"].dims, order, strict=True):
+                dimension.label = name
+    host.text("compare", "x.tif", "zcyx.h5")
+    assert "crosswise" in host.error(65, "multiply", "x.tif", "czyx.h5")
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("names", ["ZYX", "CZYX", "TYX"])
+def test_volumes_that_are_joined_in_depth_or_by_channel_are_a_warning(host, names):
+    for time in "12":
+        x = make(
+            host,
+            "u1",
+            (2, 2, 6, 5)[-len(names) :],
+            IMAGEJ if names[0] != "C" else OME,
+            axes(names),
+            name=f"t{time}.tif",
+        )
+    if names[0] != "T":
+        assert f"along their {names[0]}, as 4x" in host.warning("stats", "t?.tif")
+    joined = host.array("convert", "t?.tif" if names[0] == "T" else "t?.tif:join=0")
+    assert_same(joined, np.concatenate([x, x]))

@@ -323,3 +323,30 @@ def test_a_remake_replaces_a_time_axis_that_was_added_to(host, grown):
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         assert file["t"].dimensions[0] == "time" and "time_2" not in file.dimensions
         assert file["time"][:].tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+def test_edited_coordinates_make_an_output_stale(host, xattrs, output):
+    import zarr
+
+    def change_latitudes(by):
+        if output == "out.nc":
+            with host.hdf5(output, "r+") as file:
+                file["lat"][:] += by
+        else:
+            zarr.open_array(host.folder / output / "lat")[:] += by
+
+    write_field(host.folder / "in.nc", [0, 1])
+    jobs = [["convert", "in.nc:/t", "-o", f"{output}:/{name}"] for name in "ab"]
+    assert [works(host, *job) for job in jobs] == [True, True]
+    change_latitudes(0)
+    assert [works(host, *job) for job in jobs] == [False, False]
+    change_latitudes(1)
+    assert [works(host, *job) for job in jobs * 2] == [True, True, False, False]
+    assert "lat_2" not in host.text("info", output)
+    host.text("compare", "in.nc:/lat", f"{output}:/lat")
+    # Two jobs do not undo each other for ever, if one computes the other's coordinates.
+    jobs.append(["eval", "x + 1", "x=in.nc:/lat", "-o", f"{output}:/lat"])
+    assert works(host, *jobs[-1])
+    change_latitudes(0)
+    assert not any(works(host, *job) for job in jobs[:2])

@@ -309,3 +309,23 @@ def test_nested_chunks_that_the_metadata_does_not_mention(host):
     host.write("x.zarr/.zarray", json.dumps(metadata).encode())
     np.testing.assert_array_equal(host.array("convert", "x.zarr"), CUBE)
     assert "as= is for text" in host.error(64, "print", "x.zarr:as=int8")
+
+
+@pytest.mark.parametrize("axes", [list("zyx"), [{"name": name} for name in "zyx"]])
+def test_ome_zarr_names_its_axes_in_the_group(host, axes):
+    import zarr
+
+    image = {"axes": axes, "datasets": [{"path": "0"}, {"path": "flat"}]}
+    attributes = {"multiscales": [image], "omero": {"channels": []}}
+    group = zarr.create_group(host.folder / "x.zarr", zarr_format=2, attributes=attributes)
+    for name, values in (("0", CUBE), ("flat", CUBE[0]), ("other", CUBE)):
+        group.create_array(name, data=values, fill_value=0)
+    for name in ("x.zarr:/0", "x.zarr/0/"):
+        host.text("eval", "min(x, axis='z')", f"x={name}", "-o", "out.zarr:/least", "-f")
+        got = zarr.open_array(host.folder / "out.zarr/least")
+        assert got.metadata.dimension_names == ("y", "x") and got.dtype == CUBE.dtype
+        np.testing.assert_array_equal(got[:], CUBE.min(axis=0))
+    assert "omero" not in zarr.open_group(host.folder / "out.zarr").attrs
+    assert host.text("info", "x.zarr").count("dimensions") == 1
+    host.write("x.zarr/.zattrs", b"{")
+    np.testing.assert_array_equal(host.array("convert", "x.zarr/0"), CUBE)

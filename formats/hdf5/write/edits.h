@@ -1,6 +1,6 @@
 /* For --update: shows that another program has changed a result's values. The dataset keeps their
- * checksum. A job record vouches for a file that only gpuproc has written, so that they need not be
- * read. Call these with the lock held. */
+ * checksum, and after it one for each axis's coordinates. A job record vouches for a file that only
+ * gpuproc has written, so that they need not be read. Call these with the lock held. */
 #ifndef FORMATS_HDF5_WRITE_EDITS_H
 #define FORMATS_HDF5_WRITE_EDITS_H
 

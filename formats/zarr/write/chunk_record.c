@@ -2,6 +2,8 @@
 
 #include "core/digest.h"
 #include "formats/chunks/chunk_grid.h"
+#include "formats/dataset/variable.h"
+#include "formats/dataset/variable_attributes.h"
 #include "formats/zarr/chunk_files.h"
 
 #include <string.h>
@@ -41,20 +43,55 @@ static bool digest_chunks(const ZarrNode *array, Digest *digest)
     return true;
 }
 
-void chunk_record_write(const ZarrNode *array)
+/* By their values, since xarray writes the same ones again when it adds an array. Leaves `digest`
+ * as it is for coordinates that are a result, since their own job answers for them. */
+static bool digest_coordinates(Variable *array, int axis, Digest *digest)
 {
-    char path[PATH_MAX];
-    Digest digest;
-    if (find_metadata(array, path) && digest_chunks(array, &digest))
-        setxattr(path, ATTRIBUTE, &digest, sizeof digest, 0);
+    VariableAxis found;
+    variable_axis(array, axis, NULL, &found);
+    Variable *own = found.coordinates;
+    bool read = true;
+    if (!own || !variable_has(own, JOB_ATTRIBUTE)) {
+        *digest = (Digest){0};
+        int64_t length = own && variable_can_be_coordinates(own) ? own->shape.dim[0] : 0;
+        Text values = {0};
+        for (int64_t first = 0; read && first < length;) {
+            Stretch stretch = {first, 1, length - first};
+            read = variable_read_stretch(own, &stretch, &values, &(Error){0});
+            digest_add(digest, values.data, values.length);
+            first += stretch.count;
+        }
+        text_free(&values);
+    }
+    variable_close(own);
+    return read;
 }
 
-bool chunk_record_is_stale(const ZarrNode *array)
+void chunk_record_write(ZarrNode *array)
 {
     char path[PATH_MAX];
-    Digest recorded;
-    Digest now;
-    return find_metadata(array, path) &&
-           getxattr(path, ATTRIBUTE, &recorded, sizeof recorded) == sizeof recorded &&
-           !(digest_chunks(array, &now) && memcmp(&now, &recorded, sizeof now) == 0);
+    Digest digest[1 + MAX_RANK] = {0};
+    int rank = array->base.shape.rank;
+    bool is_known = find_metadata(array, path) && digest_chunks(array, digest);
+    for (int axis = 0; is_known && axis < rank; axis++)
+        is_known = digest_coordinates(&array->base, axis, &digest[1 + axis]);
+    if (is_known)
+        setxattr(path, ATTRIBUTE, digest, (size_t)(1 + rank) * sizeof *digest, 0);
+}
+
+bool chunk_record_is_stale(ZarrNode *array)
+{
+    char path[PATH_MAX];
+    Digest recorded[1 + MAX_RANK];
+    Digest now[1 + MAX_RANK];
+    ssize_t bytes =
+        find_metadata(array, path) ? getxattr(path, ATTRIBUTE, recorded, sizeof recorded) : 0;
+    int count = (int)(bytes / (ssize_t)sizeof *recorded);
+    if (count < 1)
+        return false;
+    memcpy(now, recorded, (size_t)bytes);
+    bool is_known = digest_chunks(array, now);
+    for (int axis = 0; is_known && axis < count - 1; axis++)
+        is_known = digest_coordinates(&array->base, axis, &now[1 + axis]);
+    return !is_known || memcmp(now, recorded, (size_t)bytes) != 0;
 }
