@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     int program;
     int copies; /* a fold is shared out among this many copies of its states, which lie in turn */
+    bool merges_copies; /* into the first, leaving the others empty; not for counters */
     Shape size;
     View output;
     View place; /* numbers the elements as they were before launch_simplify */

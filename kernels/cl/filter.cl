@@ -2,7 +2,8 @@
  * kernels find each tap at a fixed offset. Neighbouring work-items read neighbouring elements, and
  * the overlap of their windows comes from the cache.
  *
- * Defined before: ELEMENT, EACH, and one of WEIGHS, ADDS, MAXIMISES, BISECTS and NETWORK. */
+ * Defined before: ELEMENT, for keys UNSIGNED, EACH, and one of WEIGHS, ADDS, MAXIMISES, BISECTS and
+ * NETWORK. */
 
 #if defined WEIGHS || defined ADDS
 #define encode(element, coding) (element)
@@ -85,14 +86,20 @@ kernel void widen(global char *work, i64 to, i64 from, i64 padded, u32 count, u3
     ((global ELEMENT *)(work + to))[index] = result;
 }
 
-/* A work-item makes EACH results, which share the loads of the offsets and weights. */
+/* A work-item makes EACH results, which share the loads of the offsets and weights, or else follow
+ * from one another. */
+#ifdef BISECTS
+#define FOR_EACH _Pragma("unroll 1") for (int i = 0; i < EACH; i++)
+#else
 #define FOR_EACH UNROLLED for (int i = 0; i < EACH; i++)
+#endif
 
 typedef struct {
     global ELEMENT *window[EACH];
     global u32 *offset;
     global ELEMENT *weight;
     u32 taps, rank;
+    u32 count; /* any further windows only repeat the block's last */
 } Windows;
 
 #if defined WEIGHS
@@ -121,45 +128,90 @@ FUNCTION void evaluate(const Windows *self, ELEMENT *result)
 
 #elif defined BISECTS
 
+/* A GPU then has several loads on their way. */
+#if IS_CPU
+#define FOR_TAPS for (u32 tap = 0; tap < self->taps; tap++)
+#else
+#define FOR_TAPS _Pragma("unroll 8") for (u32 tap = 0; tap < self->taps; tap++)
+#endif
+#define KEY (window[self->offset[tap]])
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+
+/* One look at a window finds so many of the keys nearest to a guess. Beyond a few looks, bisection
+ * is faster. */
+enum { NEAREST = 8, MOST_PLACES = 4 * NEAREST };
+
 /* As `bisect` in filter/loops_of_keys.h. */
+FUNCTION ELEMENT bisect(const Windows *self, global ELEMENT *window)
+{
+    ELEMENT low = GREATEST, high = ~GREATEST;
+    FOR_TAPS
+    {
+        low = LESSER(low, KEY);
+        high = COMBINE(high, KEY);
+    }
+    for (u64 bit = 1UL << (63 - clz(((u64)high - (u64)low) | 1)); bit > 0; bit >>= 1) {
+        ELEMENT trial = (ELEMENT)((u64)low + bit);
+        u32 below = 0;
+        FOR_TAPS below += KEY < trial;
+        bool rises = (u64)high - (u64)low >= bit && below <= self->rank;
+        low = rises ? trial : low;
+        if (rises && below == self->rank)
+            break;
+    }
+    FOR_TAPS high = KEY >= low && KEY < high ? KEY : high;
+    return high;
+}
+
+/* Key number `place`, which is under NEAREST, of those above the guess or else below it, counting
+ * outwards. The distances of the other keys wrap round, and so come last. */
+FUNCTION ELEMENT key_beyond(const Windows *self, global ELEMENT *window, ELEMENT guess, bool above,
+                            u32 place)
+{
+    UNSIGNED start = (UNSIGNED)guess + above, flip = above ? 0 : ~(UNSIGNED)0;
+    UNSIGNED nearest[NEAREST];
+    UNROLLED for (int i = 0; i < NEAREST; i++) nearest[i] = ~(UNSIGNED)0;
+    FOR_TAPS
+    {
+        UNSIGNED distance = ((UNSIGNED)KEY - start) ^ flip;
+        UNROLLED for (int i = 0; i < NEAREST; i++)
+        {
+            UNSIGNED further = COMBINE(nearest[i], distance);
+            nearest[i] = LESSER(nearest[i], distance);
+            distance = further;
+        }
+    }
+    UNSIGNED found = nearest[0];
+    UNROLLED for (u32 i = 1; i < NEAREST; i++) found = i == place ? nearest[i] : found;
+    return (ELEMENT)((found ^ flip) + start);
+}
+
+/* A window shares most of its keys with the one before, whose result is thus a few places off. */
 FUNCTION void evaluate(const Windows *self, ELEMENT *result)
 {
-    ELEMENT low[EACH], high[EACH];
-    FOR_EACH low[i] = high[i] = self->window[i][self->offset[0]];
-    for (u32 tap = 1; tap < self->taps; tap++) {
-        FOR_EACH
-        {
-            ELEMENT key = self->window[i][self->offset[tap]];
-            low[i] = key < low[i] ? key : low[i];
-            high[i] = COMBINE(high[i], key);
+    ELEMENT guess = 0;
+    for (u32 i = 0; i < self->count; i++) {
+        global ELEMENT *window = self->window[i];
+        ELEMENT high = ~GREATEST;
+        for (bool is_found = false; !is_found;) {
+            u32 below = 0, up_to = 0;
+            FOR_TAPS
+            {
+                below += KEY < guess;
+                up_to += KEY <= guess;
+                high = COMBINE(high, KEY);
+            }
+            if (below <= self->rank && self->rank < up_to)
+                break;
+            bool above = self->rank >= up_to;
+            u32 place = above ? self->rank - up_to : below - 1 - self->rank;
+            is_found = place < NEAREST || place >= MOST_PLACES;
+            guess = place >= MOST_PLACES
+                        ? bisect(self, window)
+                        : key_beyond(self, window, guess, above, LESSER(place, NEAREST - 1));
         }
+        result[i] = HAS_NANS && high == GREATEST ? GREATEST : guess;
     }
-    u64 ranges = 1;
-    FOR_EACH ranges |= (u64)high[i] - (u64)low[i];
-    u32 found = 0;
-    for (u64 bit = 1UL << (63 - clz(ranges)); bit > 0 && found != (1U << EACH) - 1; bit >>= 1) {
-        u32 below[EACH] = {0};
-        ELEMENT trial[EACH];
-        FOR_EACH trial[i] = (ELEMENT)((u64)low[i] + bit);
-        for (u32 tap = 0; tap < self->taps; tap++) {
-            FOR_EACH below[i] += self->window[i][self->offset[tap]] < trial[i];
-        }
-        FOR_EACH
-        {
-            bool rises = (u64)high[i] - (u64)low[i] >= bit && below[i] <= self->rank;
-            low[i] = rises ? trial[i] : low[i];
-            found |= (u32)(rises && below[i] == self->rank) << i;
-        }
-    }
-    FOR_EACH result[i] = high[i];
-    for (u32 tap = 0; tap < self->taps; tap++) {
-        FOR_EACH
-        {
-            ELEMENT key = self->window[i][self->offset[tap]];
-            result[i] = key >= low[i] && key < result[i] ? key : result[i];
-        }
-    }
-    FOR_EACH result[i] = HAS_NANS && high[i] == GREATEST ? GREATEST : result[i];
 }
 
 #else
@@ -184,19 +236,23 @@ FUNCTION void evaluate(const Windows *self, ELEMENT *result)
 
 #endif
 
+/* A work-item's results are `apart` from one another. */
 kernel void apply(ARRAY(output), ARRAY(work), i64 offsets, global char *table, i64 weights,
-                  u32 taps, u32 count, PassLayout layout, Coding coding, u32 rank, u32 divisor)
+                  u32 taps, u32 count, PassLayout layout, Coding coding, u32 rank, u32 divisor,
+                  u32 apart)
 {
-    u32 items = get_local_size(0);
-    u32 first = get_group_id(0) * items * EACH + get_local_id(0);
+    u32 item = get_global_id(0);
+    u64 first = (u64)(item / apart) * apart * EACH + item % apart;
     if (first >= count)
         return;
     Windows windows = {.offset = (global u32 *)(work_buffer + offsets),
                        .weight = (global ELEMENT *)(table + weights),
                        .taps = taps,
-                       .rank = rank};
+                       .rank = rank,
+                       .count = min((count - 1 - (u32)first) / apart + 1, (u32)EACH)};
     FOR_EACH windows.window[i] =
-        ELEMENTS(work) + window_start(layout, min(first + i * items, count - 1));
+        ELEMENTS(work) +
+        window_start(layout, i < windows.count ? (u32)first + i * apart : count - 1);
     ELEMENT result[EACH];
     evaluate(&windows, result);
 #ifdef ADDS
@@ -204,7 +260,7 @@ kernel void apply(ARRAY(output), ARRAY(work), i64 offsets, global char *table, i
 #endif
     FOR_EACH
     {
-        if (first + i * items < count)
-            ELEMENTS(output)[first + i * items] = decode(result[i], coding);
+        if (i < windows.count)
+            ELEMENTS(output)[(u32)first + i * apart] = decode(result[i], coding);
     }
 }

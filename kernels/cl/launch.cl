@@ -9,6 +9,7 @@ typedef struct {
     u64 overflow;
     u64 outer, depth, inner;
     u64 across; /* the results that a folding work-group works on at once */
+    u64 merged; /* if not 0, a fold takes in so many copies of its states, and no elements */
     u64 extent[RANK];
     u64 offset[INPUTS + 1];
     u64 stride[VIEWS * RANK]; /* Mesa rejects an argument that holds a two-dimensional array */

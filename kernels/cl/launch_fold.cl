@@ -1,6 +1,7 @@
 /* Folds a program's outputs along the middle axes of a box. A work-group takes `across` results,
  * deals each one's share of the depth out over `down` work-items, and merges their states as a
- * tree, so that the order never varies. The groups of one row of the grid write one copy. */
+ * tree, so that the order never varies. The groups of one row of the grid write one copy,
+ * and a second launch may merge those. */
 
 #define EACH_WORD(words) _Pragma("unroll") for (int word = 0; word < (words); word++)
 #define SHARED(Word, word, item) (*(local Word *)&shared[first + (word)][item])
@@ -29,10 +30,19 @@
         first += (words);                                           \
     }
 
+#define STORED(number, Word, words, copy) \
+    OUTPUT(number, Word)[((copy) * (words) + word) * results + result]
+
+#define TAKE_COPY(number, name, Word, words, a, b)                        \
+    {                                                                     \
+        Word other[words];                                                \
+        EACH_WORD(words) other[word] = STORED(number, Word, words, copy); \
+        EACH_WORD(words) STORED(number, Word, words, copy) = 0;           \
+        name##_merge(state##number, other);                               \
+    }
+
 #define WRITE(number, name, Word, words, a, b) \
-    EACH_WORD(words)                           \
-    OUTPUT(number, Word)                       \
-    [(get_group_id(1) * (words) + word) * results + result] = state##number[word];
+    EACH_WORD(words) STORED(number, Word, words, get_group_id(1)) = state##number[word];
 
 /* Counters are too many for the tree. They belong to whole arrays, so the group has one result. */
 #define ADD_UP(number, name, Word, words, a, b) \
@@ -77,7 +87,7 @@ kernel void run_program(LAUNCH_PARAMETERS)
     STATE_FOLDS(DECLARE)
     COUNTER_FOLDS(DECLARE)
     u32 start = result / inner * depth * inner + result % inner;
-    u32 end = result < results ? depth : 0;
+    u32 end = result < results && !launch.merged ? depth : 0;
     for (u32 step = get_group_id(1) * down + lane; step < end; step += get_num_groups(1) * down) {
         EVALUATE_AT(start + step * inner)
         STATE_FOLDS(ADD)
@@ -85,6 +95,9 @@ kernel void run_program(LAUNCH_PARAMETERS)
     }
 
 #if FOLD_WORDS
+    for (u32 copy = lane; result < results && copy < (u32)launch.merged; copy += down) {
+        STATE_FOLDS(TAKE_COPY)
+    }
     for (u32 half_down = down / 2; half_down > 0; half_down /= 2) {
         int first = 0;
         STATE_FOLDS(SHARE)

@@ -7,7 +7,7 @@ extern const char cl_filter_layout[], cl_filter_keys[], cl_filter[], cl_filter_f
     cl_filter_fft[];
 
 enum { PAD, WIDEN, APPLY, FIND_PEAKS, LOAD_POINTS, RUN_STAGE, RUN_LEAVES, STORE_RESULTS };
-enum { GROUP_ITEMS = 128, RESULTS_PER_ITEM = 4 };
+enum { GROUP_ITEMS = 128, RESULTS_PER_ITEM = 4, RANKS_PER_ITEM = 8, WARP_ITEMS = 32 };
 
 /* The workspace of a pass has the taps' offsets, and then buffers of one size. The first of those
  * is for the padded block. */
@@ -22,7 +22,24 @@ typedef struct {
 
 static int64_t results_per_item(const FilterRoutine *self)
 {
-    return self->plan->method == METHOD_NETWORK ? 1 : RESULTS_PER_ITEM;
+    Method method = self->plan->method;
+    return method == METHOD_NETWORK     ? 1
+           : method == METHOD_BISECTION ? RANKS_PER_ITEM
+                                        : RESULTS_PER_ITEM;
+}
+
+/* From one result of a work-item to its next. Ranks want windows that overlap, while neighbouring
+ * work-items still read neighbouring elements. */
+static int64_t results_apart(const PassPlan *plan, const PassLayout *layout)
+{
+    if (plan->method != METHOD_BISECTION)
+        return GROUP_ITEMS;
+    int64_t row = 1;
+    for (int64_t axis = layout->spans - 1, inner = 1; axis >= 0 && row < WARP_ITEMS; axis--) {
+        row = layout->span[axis].size > 1 ? inner : row;
+        inner *= layout->span[axis].count;
+    }
+    return round_up(WARP_ITEMS, row);
 }
 
 static void write_network(const Network *network, Text *source)
@@ -59,11 +76,12 @@ bool filter_build(const Routine *routine, DeviceRoutine *device, Error *error)
     if (kind <= FILTER_MEAN)
         text_printf(&source, "#define ELEMENT f%d\n", 8 * self->size);
     else
-        text_printf(&source,
-                    "#define ELEMENT %s\n#define GREATEST ((ELEMENT)(~0UL >> %d))\n"
-                    "#define HAS_NANS %d\n#define NAMED(name) name\n%s",
-                    KEYS[__builtin_ctz((unsigned)self->size)], 65 - 8 * self->size,
-                    kind == FILTER_RANK && self->coding.infinity, cl_filter_keys);
+        text_printf(
+            &source,
+            "#define ELEMENT %s\n#define UNSIGNED u%d\n#define GREATEST ((ELEMENT)(~0UL >> %d))\n"
+            "#define HAS_NANS %d\n#define NAMED(name) name\n%s",
+            KEYS[__builtin_ctz((unsigned)self->size)], 8 * self->size, 65 - 8 * self->size,
+            kind == FILTER_RANK && self->coding.infinity, cl_filter_keys);
     if (self->plan->method == METHOD_NETWORK)
         write_network(&self->network, &source);
     else
@@ -183,7 +201,8 @@ static bool apply(const DevicePass *self, int64_t from, Error *error)
     uint32_t count = (uint32_t)layout_results(&self->launch.layout);
     uint32_t rank = (uint32_t)routine->filter->rank;
     uint32_t divisor = (uint32_t)plan->pass->taps;
-    return launch(self, APPLY, divide_up(count, results_per_item(routine)),
+    uint32_t apart = (uint32_t)results_apart(plan, &self->launch.layout);
+    return launch(self, APPLY, divide_up(count, apart * results_per_item(routine)) * apart,
                   (Argument[]){BUFFER_ARGUMENT(call->buffer[output.array]),
                                ARGUMENT(output.offset),
                                BUFFER_ARGUMENT(self->work),
@@ -197,6 +216,7 @@ static bool apply(const DevicePass *self, int64_t from, Error *error)
                                ARGUMENT(routine->coding),
                                ARGUMENT(rank),
                                ARGUMENT(divisor),
+                               ARGUMENT(apart),
                                {0}},
                   error);
 }

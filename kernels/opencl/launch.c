@@ -8,7 +8,7 @@
 /* A kernel's arguments may be limited to 1 KiB, so further constants go into its text. */
 enum { MOST_LITERAL_WORDS = 48 };
 enum {
-    MAX_WORDS = 8 + MAX_INPUTS + (MAX_INPUTS + 3) * MAX_RANK + MAX_OUTPUTS + MOST_LITERAL_WORDS
+    MAX_WORDS = 9 + MAX_INPUTS + (MAX_INPUTS + 3) * MAX_RANK + MAX_OUTPUTS + MOST_LITERAL_WORDS
 };
 enum { GPU_GROUP = 256, CPU_FOLDING_GROUP = 4, FOLDING_LOCAL_WORDS = 3072, STEPS_PER_ITEM = 4 };
 enum { MOST_COUNTERS_AT_ONCE = 16 };
@@ -192,14 +192,15 @@ static int64_t choose_across(const ProgramKernel *kernel, FoldExtents extents)
 
 /* Lays out the ProgramLaunch structure of cl/launch.cl, and returns its length in words. */
 static size_t pack_launch(const ProgramKernel *kernel, const ProgramLaunch *launch, int number,
-                          int64_t *words)
+                          int merged, int64_t *words)
 {
     const Program *program = kernel->program;
     int padding = kernel->rank - launch->size.rank;
     assert(padding >= 0);
     FoldExtents extents = launch_fold_extents(launch);
     const int64_t head[] = {number,        program->overflow, extents.outer,
-                            extents.depth, extents.inner,     choose_across(kernel, extents)};
+                            extents.depth, extents.inner,     choose_across(kernel, extents),
+                            merged};
     memcpy(words, head, sizeof head);
     int64_t *next = words + COUNT_OF(head);
     for (int axis = -padding; axis < launch->size.rank; axis++)
@@ -223,14 +224,14 @@ static size_t pack_launch(const ProgramKernel *kernel, const ProgramLaunch *laun
     return (size_t)(next - words);
 }
 
-bool program_kernel_launch(const ProgramKernel *kernel, const ProgramLaunch *launch, int number,
-                           const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
+static bool queue(const ProgramKernel *kernel, const ProgramLaunch *launch, int number, int merged,
+                  const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
 {
     enum { FIXED = 3 };
     const Program *program = kernel->program;
     int64_t words[MAX_WORDS];
     Argument arguments[FIXED + MAX_INPUTS + 1] = {
-        {pack_launch(kernel, launch, number, words) * sizeof words[0], words},
+        {pack_launch(kernel, launch, number, merged, words) * sizeof words[0], words},
         BUFFER_ARGUMENT(buffer[BUFFER_OUTPUT]),
         BUFFER_ARGUMENT(buffer[launch->output.buffer]),
     };
@@ -239,7 +240,15 @@ bool program_kernel_launch(const ProgramKernel *kernel, const ProgramLaunch *lau
             arguments[next++] = (Argument)BUFFER_ARGUMENT(buffer[launch->input[i].buffer]);
     FoldExtents extents = launch_fold_extents(launch);
     int64_t across = program_folds(program) ? choose_across(kernel, extents) : kernel->group_items;
-    Grid grid = {{divide_up(extents.outer * extents.inner, across), launch->copies},
+    Grid grid = {{divide_up(extents.outer * extents.inner, across), merged ? 1 : launch->copies},
                  .items = kernel->group_items};
     return chain_launch(chain, kernel->kernel, grid, arguments, error);
+}
+
+bool program_kernel_launch(const ProgramKernel *kernel, const ProgramLaunch *launch, int number,
+                           const cl_mem buffer[BUFFER_COUNT], Chain *chain, Error *error)
+{
+    return queue(kernel, launch, number, 0, buffer, chain, error) &&
+           (!launch->merges_copies ||
+            queue(kernel, launch, number, launch->copies, buffer, chain, error));
 }

@@ -48,7 +48,10 @@ static const char *launch_rows(Round *self, int64_t rows, int64_t columns)
     ProgramLaunch *launch = &self->launch;
     self->rows = rows;
     self->columns = columns;
-    launch->copies = 1;
+    launch->merges_copies = program_folds(program);
+    for (int i = 0; i < program->outputs; i++)
+        launch->merges_copies &= program->output[i].fold < FOLD_EXACT;
+    launch->copies = launch->merges_copies ? 2 : 1;
     launch->size = (Shape){2, {rows, columns}};
     launch->output = (View){BUFFER_OUTPUT, 0, {program_folds(program) ? 0 : columns, 1}};
     for (int i = 0; i < program->inputs; i++)

@@ -12,6 +12,8 @@
 enum { SHORTEST_FOLDED_RUN = 64 };
 /* A copy of the states should have this much depth behind it, and this many elements in all. */
 enum { DEPTH_PER_COPY = 64, ELEMENTS_PER_COPY = 4096 };
+/* Merging the copies on the device takes a launch, which only long folds repay. */
+enum { SPANNED_DEPTH_PER_COPY = 8192 };
 /* So many states keep a device busy. */
 enum { BUSY_STATES = 1 << 16 };
 /* Folding downloads little, so its tiles can be this much longer for the same memory. */
@@ -91,7 +93,7 @@ static int64_t spanned_depth(const Pass *pass)
 /* False if the result has one element for all of those. */
 static bool stores_along_span(const Pass *pass)
 {
-    return pass->spannings || pass->spanned & ~index_map_unpaired(&pass->root_frame);
+    return pass->spanned & ~index_map_unpaired(&pass->root_frame);
 }
 
 static Shape spanning(const Pass *pass, Shape tile)
@@ -110,8 +112,7 @@ static void constrain_to_lines(TileConstraints *constraints, const PassPlan *sel
     Shape smallest = shape_collapsed(&pass->space, ~pass->spanned);
     int64_t room = chunk_bytes * (budget->on_device ? DEVICE_LINES_FACTOR : HOST_LINES_FACTOR);
     constraints->deep = 0;
-    if (!budget->on_device)
-        constraints->spanned = smallest;
+    constraints->spanned = smallest;
     /* The count of lines is the length of a transposed array's runs. */
     int64_t most = constraints->fast_axes ? INT64_MAX : constraints->target;
     constraints->target = clamp64(room / lines_bytes(self->code, &smallest), 1, most);
@@ -177,9 +178,13 @@ static void place_group(PassPlan *self, int number, const Budget *budget)
         run *= size.dim[axis];
     place->kept_inside = run < SHORTEST_FOLDED_RUN;
     int64_t copies = min64(depth / DEPTH_PER_COPY, depth * results / ELEMENTS_PER_COPY);
-    bool is_spanned = !group->whole && !(group->folded & ~self->code->pass->spanned);
     copies = self->has_device_slab ? min64(copies, BUSY_STATES / results) : copies;
-    place->copies = group->local || is_spanned ? 1 : (int)clamp64(copies, 1, budget->fold_copies);
+    /* Where tiles hold all that a result needs, its rounding should not depend on the tile. */
+    bool is_spanned =
+        group->local || (!group->whole && !(group->folded & ~self->code->pass->spanned));
+    copies = is_spanned ? depth / SPANNED_DEPTH_PER_COPY : copies;
+    place->copies = (int)clamp64(copies, 1, budget->fold_copies);
+    place->merges_copies = is_spanned && place->copies > 1;
 
     const Program *folding = &self->code->program[code->folding];
     int64_t *end = group->local ? &slot->input_bytes : &slot->output_bytes;
@@ -501,6 +506,23 @@ bool pass_open_carries(PassPlan *self, Error *error)
     return true;
 }
 
+/* Whether one thread merges the tiles' states as fast as several would. If all tiles have the same
+ * results, several would only take turns, and pull the states from cache to cache. */
+static bool merges_on_one_thread(const PassPlan *self)
+{
+    const Pass *pass = self->code->pass;
+    bool take_turns = true;
+    for (int i = 0; i < pass->groups; i++) {
+        const Group *group = &pass->group[i];
+        take_turns &=
+            group->local || group->whole ||
+            (self->group[i].copies == 1 && shape_depth(&self->walk.tile, ~group->folded) ==
+                                               shape_depth(&pass->space, ~group->folded));
+    }
+    return take_turns ||
+           self->base.slot.output_bytes <= self->base.slot.input_bytes / LIGHT_STATES_SHARE;
+}
+
 bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
 {
     PassPlan *self = (PassPlan *)plan;
@@ -513,9 +535,7 @@ bool pass_arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *err
         return true;
     if (!settled || !open_slabs(self, budget, error))
         return false;
-    plan->absorbs_fast = !sink && !self->has_device_slab &&
-                         (plan->slot.output_bytes <= plan->slot.input_bytes / LIGHT_STATES_SHARE ||
-                          pass_carries_only_whole(pass));
+    plan->absorbs_fast = !sink && !self->has_device_slab && merges_on_one_thread(self);
     place_residents(self, budget);
     lines_add_work(self, budget);
     if (!pass_open_carries(self, error))

@@ -130,6 +130,7 @@ static void add_reducing_launches(const PassPlan *self, int number, Tile *tile)
     Shape size = shape_collapsed(&region.size, index_map_unpaired(&group->frame));
     ProgramLaunch *launch = pass_add_launch(self, tile, code->folding, &size, states);
     launch->copies = place->copies;
+    launch->merges_copies = place->merges_copies;
     launch_order_for_folding(launch, folding->inputs, place->kept_inside);
     if (!group->local) {
         tile->step.output_bytes = launch_output_offset(launch, folding, folding->outputs);
@@ -138,7 +139,7 @@ static void add_reducing_launches(const PassPlan *self, int number, Tile *tile)
     launch = step_add_program(&tile->step, code->finishing);
     launch->output = (View){.buffer = BUFFER_INPUT, .offset = place->results};
     finishing_launch(launch, &self->code->program[launch->program], folding, &states,
-                     shape_depth(&region.size, ~group->folded), 1);
+                     shape_depth(&region.size, ~group->folded), place->copies);
 }
 
 void pass_add_launches(const PassPlan *self, Tile *tile)

@@ -22,7 +22,8 @@ typedef struct {
     int64_t states;  /* bytes into the slot's input if the group is local, else into its output */
     int64_t results; /* of a local group */
     int copies;
-    bool kept_inside; /* for launch_order_for_folding */
+    bool merges_copies; /* as in ProgramLaunch */
+    bool kept_inside;   /* for launch_order_for_folding */
     Carry *carry;
     /* A spanning term has its kernel's input at `states`, and its output at `results`, both in
      * BUFFER_SCRATCH. */

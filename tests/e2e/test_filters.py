@@ -125,6 +125,18 @@ def test_rank_filters_are_exact_over_each_types_whole_range(each, dtype):
         np.testing.assert_array_equal(got, ranked(windows(x, size, "reflect"), rank))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int64"])
+@pytest.mark.sweep(device=1)
+def test_ranks_far_from_their_neighbours_or_tied(each, dtype):
+    rng = np.random.default_rng(2)
+    ramp = np.add.outer(np.arange(40) * 5, rng.integers(0, 5, 45))
+    x = np.stack([ramp, ramp[::-1], rng.integers(0, 3, ramp.shape), ramp % 7 * 40]).astype(dtype)
+    cases = [((1, 3, 20), 30), ((1, 2, 40), 9), ((3, 5, 5), 73), ((1, 1, 51), 25)]
+    results = evaluate(each, [f"rank_filter(x, {rank}, {size})" for size, rank in cases], x=x)
+    for (size, rank), got in zip(cases, results, strict=True):
+        np.testing.assert_array_equal(got, ranked(windows(x, size, "reflect"), rank))
+
+
 def test_windows_much_larger_than_their_axis(host):
     x = X[0, :2, :5]
     for mode in MODES:

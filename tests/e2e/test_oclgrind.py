@@ -46,6 +46,13 @@ def test_formulas(grind, formula, dtype, layout):
     np.testing.assert_array_equal(got, eval(formula, vars(np), {"x": X}))
 
 
+@pytest.mark.sweep(0)
+def test_copies_of_states_merged_on_the_device(grind):
+    x = np.random.default_rng(0).integers(-99, 99, (2, 17000)).astype("f4")
+    got = grind.array("eval", "x - max(x, axis=1, keepdims=True)", f"x={grind.store(x)}")
+    np.testing.assert_array_equal(got, x - x.max(axis=1, keepdims=True))
+
+
 @pytest.mark.parametrize("grind", [32768, 1024], indirect=True)
 def test_stats_and_histogram(grind):
     assert f"sum {X.sum()}\n" in grind.text("stats", grind.store(X), "--histogram")

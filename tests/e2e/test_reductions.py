@@ -119,6 +119,24 @@ def test_results_do_not_depend_on_timing(each):
         assert_same_bits(each.array(*arguments, 7), first)
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "x[:, 0, 0] + argmax(x, axis=(1, 2)) + var(x, axis=(1, 2))",
+        "x - mean(x, axis=(1, 2), keepdims=True)",
+        "sum(x, axis=(1, 2)) + min(x, axis=(1, 2))",
+    ],
+)
+@pytest.mark.sweep(device=1)
+def test_work_groups_share_a_large_frame(each, formula):
+    def argmax(x, axis):
+        return x.reshape(len(x), -1).argmax(axis=1)
+
+    x = np.random.default_rng(26).integers(0, 5000, (5, 130, 200)).astype("f8")
+    got = each.array("eval", formula, f"x={each.store(x)}", "--chunk", "500K")
+    np.testing.assert_allclose(got, eval(formula, vars(np), {"x": x, "argmax": argmax}), 1e-12)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int16", "uint64"])
 @pytest.mark.sweep(device=2)
 def test_the_first_of_equal_extremes_is_found(chunked, dtype):
