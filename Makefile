@@ -62,7 +62,7 @@ endif
 # VkFFT is 30,000 lines that only write kernels, and optimising them takes minutes.
 $(BUILD)/obj/kernels/opencl/vkfft.o: override CFLAGS += -O0 -g0
 $(BUILD)/obj/kernels/opencl/vkfft.o: INSTRUMENT :=
-$(BUILD)/obj/tests/%.o: WARNINGS := -Wall $(CHECK_CFLAGS)
+$(BUILD)/obj/tests/%.o: WARNINGS = -Wall $(CHECK_CFLAGS)
 
 # kernels/cl/NAME.cl becomes the string cl_NAME.
 $(BUILD)/obj/kernels/cl/%.o: kernels/cl/%.cl
