@@ -37,8 +37,21 @@ def test_the_version_names_the_package_of_a_missing_library(host, libraries, pac
     assert re.search(
         rf"missing; for .+, install .*{package}\b", host.text("--version", shim=libraries)
     )
-    assert package in (ROOT / "packaging/control").read_text()
-    assert package in (ROOT / "setup").read_text()
+
+
+def test_setup_and_the_package_bring_every_library_that_is_loaded(host):
+    files = re.findall(rb"lib[\w.-]+\.so\.\d+", (BUILD / "gpuproc").read_bytes())
+    advice = host.text("--version", shim=b" ".join(files).decode())
+    advice = re.findall(r"install (?!.*build again)(.+)", advice)
+    assert len(advice) > 15
+    packages = set(re.findall(r"lib[\w.-]+", " ".join(advice)))
+
+    def missing_from(path):
+        return packages - set(re.findall(r"lib[\w.-]+", (ROOT / path).read_text()))
+
+    assert not missing_from("packaging/control")
+    # These come with libpng-dev, libzip-dev and libisal-dev.
+    assert missing_from("setup") <= {"libpng16-16", "libzip4", "libzip5", "libisal2"}
 
 
 def test_a_job_that_is_slower_without_a_library_names_its_package(host):
