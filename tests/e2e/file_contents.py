@@ -5,10 +5,15 @@ import gzip
 import h5py
 import hdf5plugin  # noqa: F401 (registers zstd)
 import numpy as np
+import zarr
 from PIL import Image
 
 # These hold times, references and the libraries' own records.
 UNSTABLE = ("history", "gpuproc", "DIMENSION_", "_Netcdf4")
+
+
+def is_stable(attribute):
+    return not attribute.startswith(UNSTABLE)
 
 
 def plain(value):
@@ -30,12 +35,17 @@ def of_dataset(dataset):
         "unlimited": [axis for axis, most in enumerate(dataset.maxshape) if most is None],
         "scales": {scale.name: plain(scale) for axis in dataset.dims for scale in axis.values()},
         "attributes": {
-            name: plain(dataset.attrs[name])
-            for name in dataset.attrs
-            if not name.startswith(UNSTABLE)
+            name: plain(dataset.attrs[name]) for name in dataset.attrs if is_stable(name)
         },
     }
     return of_array(dataset[()]) | {key: value for key, value in found.items() if value}
+
+
+def of_zarr(path):
+    array = zarr.open_array(path, mode="r")
+    attributes = {name: plain(value) for name, value in array.attrs.items() if is_stable(name)}
+    layout = {"format": array.metadata.zarr_format, "chunks": array.chunks, "shards": array.shards}
+    return of_array(array[...]) | layout | {"attributes": attributes}
 
 
 def of_picture(picture):
@@ -48,6 +58,8 @@ def contents(folder, name):
     """`name` is a file, or FILE:DATASET. The content decides the format."""
     file, _, dataset = name.partition(":")
     path = folder / file
+    if path.is_dir():
+        return of_zarr(path / dataset.lstrip("/"))
     if h5py.is_hdf5(path):
         with h5py.File(path) as hdf5:
             return of_dataset(hdf5[dataset or "data"])

@@ -44,7 +44,7 @@ def unpack(release, folder):
     for path in release.glob("*.tar.gz"):
         with tarfile.open(path) as archive:
             for member in archive:
-                (folder / member.name).parent.mkdir(exist_ok=True)
+                (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / member.name).write_bytes(archive.extractfile(member).read())
 
 
