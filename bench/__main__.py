@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 import time
+from multiprocessing import get_context
 from pathlib import Path
 
 from bench import (
@@ -118,7 +119,12 @@ def main() -> None:
             print(f"\n== {name}", flush=True)
             rig.clear()
             start = time.perf_counter()
-            GROUPS[name](rig)
+            # A process that has used CUDA keeps the GPU awake, which shortens every later start.
+            group = get_context("fork").Process(target=GROUPS[name], args=[rig])
+            group.start()
+            group.join()
+            if group.exitcode:
+                raise SystemExit(f"{name} failed")
             print(f"({name} took {time.perf_counter() - start:.0f} s)", flush=True)
 
 

@@ -109,9 +109,7 @@ def in_the_kernels(rig: Rig, depth: int, target: int) -> None:
         print(f"  {teraflops / seconds:.0f} TFLOP/s by {name}, with the norms")
 
 
-def on_the_gpu(rig: Rig) -> None:
-    in_the_kernels(rig, 128, 100)
-    in_the_kernels(rig, 768, 250)
+def whole_process(rig: Rig) -> None:
     title, check = make_data(rig, 20_000, 2_000_000, 768)
     peers = [
         script(name, expert.on_the_gpu, [library, *NAMES], needs=["cupy", library])
@@ -144,4 +142,7 @@ def all_jobs(rig: Rig) -> None:
     for dtype, bits in (("int32", 10), ("int32", 31), ("int64", 26), ("int64", 63)):
         integers(rig, dtype, bits)
     if rig.gpu:
-        on_the_gpu(rig)
+        # First, while this process does not keep the GPU awake.
+        whole_process(rig)
+        in_the_kernels(rig, 128, 100)
+        in_the_kernels(rig, 768, 250)

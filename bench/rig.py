@@ -88,7 +88,6 @@ class Rig:
         self.baseline: Path | None = None
         self.kinds: Sequence[str] = KINDS
         self.cells = ""
-        self.ceilings: dict[str, float] = {}
         devices = json.loads(self.call(self.build / "gpuproc", "devices", "--json"))
         self.gpu = next((entry["name"] for entry in devices if entry["type"] == "gpu"), None)
         self.device = device or ("gpu" if self.gpu else "auto")

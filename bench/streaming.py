@@ -60,11 +60,11 @@ class Streaming:
     def __init__(self, rig: Rig, device: str | None = None) -> None:
         self.rig = rig
         self.device = device
-        rig.ceilings = rig.ceilings or measure_ceilings(rig, scaled(rig, 2**32))
+        self.ceilings = measure_ceilings(rig, scaled(rig, 2**32))
 
     def print_fractions(self, run: Run) -> None:
         read, written = run.report["bytes_read"], run.report["bytes_written"]
-        rates = self.rig.ceilings
+        rates = self.ceilings
         floors = {"file": max(read / rates["read"], written / rates["write"])}
         if "upload" in rates and run.report["engine"] == "opencl":
             floors["bus"] = max(read / rates["upload"], written / rates["download"])
