@@ -25,15 +25,6 @@ enum { USEFUL_EDGE = 256, MAX_EDGE = 1 << 24, MAX_CANDIDATES = 64, MOST_EVEN_CUT
 #define SPOOLING_GAIN 2
 #define SECONDS_WORTH_SPOOLING 0.05
 
-/* BLAS packs the resident side again for each tile, and partial sums are added again for each. That
- * is little once the cut edge is this long, or so many times the narrow one. */
-enum { LONG_LINES = 512, LONG_DEPTH = 1024, EDGE_OVER_NARROW = 8 };
-/* With so few lines, and so many terms to a line, that packing costs about what resident sums would
- * lose by leaving the cache. */
-enum { FEWEST_LINES = 64, DEPTH_OVER_LINES = 2 };
-/* In elements, where a tile cuts the faster axis of a file. */
-enum { SHORTEST_READ = 1024 };
-
 typedef struct {
     const BlockProblem *problem;
     bool found;
@@ -42,7 +33,7 @@ typedef struct {
     double bytes_read;
     double seconds;
     Blocks best;
-} Search;
+} Ranking;
 
 /* The most that an edge can be a multiple of: both arrays' chunks, or one's, or else `usual`. */
 static int64_t step_for(int64_t edge, int64_t chunk, int64_t other_chunk, int64_t usual)
@@ -81,18 +72,18 @@ static bool keeps_order(const BlockSide *side, int64_t passes, bool whole_lines,
            (passes == 1 && (side->along_depth ? whole_depth || block_lines == 1 : whole_lines));
 }
 
-static int64_t right_lines(const BlockProblem *problem, const Blocks *blocks)
+int64_t blocks_right_lines(const BlockProblem *problem, const Blocks *blocks)
 {
     return blocks->columns * (1 + problem->doubles_right);
 }
 
-static bool is_feasible(const BlockProblem *problem, const Blocks *blocks)
+bool blocks_are_feasible(const BlockProblem *problem, const Blocks *blocks)
 {
     bool whole_rows = blocks->rows == problem->rows;
     bool whole_columns = blocks->columns == problem->columns;
     bool whole_depth = blocks->depth == problem->depth;
-    int64_t panel =
-        max64(blocks->rows, right_lines(problem, blocks)) * blocks->depth * problem->element_size;
+    int64_t panel = max64(blocks->rows, blocks_right_lines(problem, blocks)) * blocks->depth *
+                    problem->element_size;
     int64_t block = blocks->rows * blocks->columns * problem->sum_size;
     return problem->order != (blocks->columns_outermost ? BLOCKS_BY_ROWS : BLOCKS_BY_COLUMNS) &&
            (whole_depth || !problem->query_bytes) && blocks->bytes <= problem->memory &&
@@ -151,8 +142,7 @@ static double estimate_seconds(const BlockProblem *problem, const Blocks *blocks
            (double)blocks->bytes * SECONDS_PER_BYTE_HELD;
 }
 
-/* Fills in what follows from the blocks' sizes and order, and returns the bytes read from files. */
-static double complete(const BlockProblem *problem, Blocks *blocks)
+double blocks_complete(const BlockProblem *problem, Blocks *blocks)
 {
     int64_t down = divide_up(problem->rows, blocks->rows);
     int64_t across = divide_up(problem->columns, blocks->columns);
@@ -167,7 +157,8 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     }
     if (blocks->shares_panel)
         blocks->right_passes = 0;
-    int64_t panel_lines = blocks->rows + (blocks->shares_panel ? 0 : right_lines(problem, blocks));
+    int64_t panel_lines =
+        blocks->rows + (blocks->shares_panel ? 0 : blocks_right_lines(problem, blocks));
     blocks->bytes =
         panel_lines * blocks->depth * problem->element_size +
         blocks->rows * blocks->columns * problem->sum_size +
@@ -188,28 +179,28 @@ static double complete(const BlockProblem *problem, Blocks *blocks)
     return left * left_reads + right * right_reads;
 }
 
-static void consider(Search *search, Blocks blocks)
+static void consider(Ranking *ranking, Blocks blocks)
 {
-    const BlockProblem *problem = search->problem;
-    double bytes_read = complete(problem, &blocks);
-    if (!is_feasible(problem, &blocks))
+    const BlockProblem *problem = ranking->problem;
+    double bytes_read = blocks_complete(problem, &blocks);
+    if (!blocks_are_feasible(problem, &blocks))
         return;
     bool useful = blocks.rows >= min64(problem->rows, USEFUL_EDGE) &&
                   blocks.columns >= min64(problem->columns, USEFUL_EDGE) &&
                   blocks.depth >= min64(problem->depth, USEFUL_EDGE);
     double seconds = estimate_seconds(problem, &blocks);
-    bool better = bytes_read != search->bytes_read ? bytes_read < search->bytes_read
-                                                   : seconds < search->seconds;
+    bool better = bytes_read != ranking->bytes_read ? bytes_read < ranking->bytes_read
+                                                    : seconds < ranking->seconds;
     int64_t count =
         min64(divide_up(problem->rows, blocks.rows) * divide_up(problem->columns, blocks.columns),
               problem->wanted_blocks);
-    if (count != search->count)
-        better = count > search->count;
-    if (!search->found || (useful != search->useful ? useful : better))
-        *search = (Search){problem, true, useful, count, bytes_read, seconds, blocks};
+    if (count != ranking->count)
+        better = count > ranking->count;
+    if (!ranking->found || (useful != ranking->useful ? useful : better))
+        *ranking = (Ranking){problem, true, useful, count, bytes_read, seconds, blocks};
 }
 
-static Search search_blocks(const BlockProblem *problem)
+static Ranking rank_blocks(const BlockProblem *problem)
 {
     int64_t rows[MAX_CANDIDATES];
     int64_t columns[MAX_CANDIDATES];
@@ -220,122 +211,29 @@ static Search search_blocks(const BlockProblem *problem)
                                   problem->output_chunk_columns, columns);
     int depth_count =
         list_edges(problem->depth, problem->left.chunk_depth, problem->right.chunk_depth, depths);
-    Search search = {.problem = problem};
+    Ranking ranking = {.problem = problem};
     for (int i = 0; i < row_count; i++)
         for (int j = 0; j < column_count; j++)
             for (int k = 0; k < depth_count; k++)
                 for (int order = 0; order < 2; order++)
-                    consider(&search,
+                    consider(&ranking,
                              (Blocks){rows[i], columns[j], depths[k], .columns_outermost = order});
-    return search;
+    return ranking;
 }
 
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks)
 {
-    Search search = search_blocks(problem);
-    *blocks = search.best;
-    return search.found;
-}
-
-static int64_t owned_bytes(const BlockProblem *problem, const Blocks *blocks)
-{
-    int64_t left =
-        blocks->owns_left * blocks->rows * max64(problem->element_size, problem->left.stored_size);
-    int64_t right = blocks->owns_right * right_lines(problem, blocks) *
-                    max64(problem->element_size, problem->right.stored_size);
-    return (left + right) * blocks->depth + blocks->rows * blocks->columns * problem->sum_size;
-}
-
-static Blocks whole_block(const BlockProblem *problem)
-{
-    return (Blocks){problem->rows, problem->columns, problem->depth,
-                    .columns_outermost = problem->order == BLOCKS_BY_COLUMNS};
-}
-
-Blocks whole_tile_block(const BlockProblem *problem)
-{
-    Blocks blocks = whole_block(problem);
-    complete(problem, &blocks);
-    blocks.owns_left = blocks.owns_sums = true;
-    blocks.owns_right = !blocks.shares_panel;
-    return blocks;
-}
-
-/* Shortens `edge`, which is one of the blocks' own, to a multiple of both chunks. */
-static bool cut_into_tiles(const BlockProblem *problem, TileBytes bytes, Blocks *blocks,
-                           int64_t *edge, int64_t least, int64_t chunk, int64_t other_chunk)
-{
-    int64_t extent = *edge;
-    *edge = 0;
-    int64_t fixed = owned_bytes(problem, blocks);
-    *edge = 1;
-    int64_t each = owned_bytes(problem, blocks) - fixed;
-    *edge = round_up(max64(bytes.target / each, least),
-                     common_multiple(max64(chunk, 1), max64(other_chunk, 1), extent));
-    if (extent / *edge < FEWEST_TILES_SIDE_BY_SIDE || *edge > (bytes.limit - fixed) / each)
-        return false;
-    complete(problem, blocks);
-    /* Half of the memory is left for the threads' working copies. */
-    return is_feasible(problem, blocks) && blocks->bytes <= problem->memory / 2;
-}
-
-static int64_t least_edge(int64_t long_edge, int64_t narrow, bool cuts_reads)
-{
-    return max64(min64(long_edge, EDGE_OVER_NARROW * narrow), cuts_reads ? SHORTEST_READ : 1);
-}
-
-static bool cut_rows(const BlockProblem *problem, TileBytes bytes, int64_t lines, Blocks *blocks)
-{
-    *blocks = whole_block(problem);
-    blocks->owns_left = blocks->owns_sums = true;
-    int64_t least = least_edge(lines, problem->columns, !problem->left.along_depth);
-    return cut_into_tiles(problem, bytes, blocks, &blocks->rows, least, problem->left.chunk_lines,
-                          problem->output_chunk_rows);
-}
-
-static bool cut_columns(const BlockProblem *problem, TileBytes bytes, int64_t lines, Blocks *blocks)
-{
-    *blocks = whole_block(problem);
-    blocks->owns_right = blocks->owns_sums = true;
-    int64_t least = max64(least_edge(lines, problem->rows, !problem->right.along_depth),
-                          problem->rows > 1 ? bytes.shortest_write : 1);
-    return cut_into_tiles(problem, bytes, blocks, &blocks->columns, least,
-                          problem->right.chunk_lines, problem->output_chunk_columns);
-}
-
-static bool cut_depth(const BlockProblem *problem, TileBytes bytes, Blocks *blocks)
-{
-    *blocks = whole_tile_block(problem);
-    blocks->owns_sums = false;
-    bool cuts_reads = (problem->left.along_depth && problem->rows > 1) ||
-                      (problem->right.along_depth && problem->columns > 1);
-    int64_t least = least_edge(LONG_DEPTH, min64(problem->rows, problem->columns), cuts_reads);
-    return cut_into_tiles(problem, bytes, blocks, &blocks->depth, least, problem->left.chunk_depth,
-                          problem->right.chunk_depth);
-}
-
-bool choose_tile_blocks(const BlockProblem *problem, TileBytes bytes, Blocks *blocks)
-{
-    /* Only a cut of the depth leaves a symmetric product half its work. */
-    if (problem->symmetric && cut_depth(problem, bytes, blocks))
-        return true;
-    if (problem->symmetric && !bytes.are_preferred)
-        return false;
-    int64_t fewest = bytes.are_preferred
-                         ? clamp64(problem->depth / DEPTH_OVER_LINES, FEWEST_LINES, LONG_LINES)
-                         : LONG_LINES;
-    for (int64_t lines = LONG_LINES; lines >= fewest; lines /= 2)
-        if (cut_rows(problem, bytes, lines, blocks) || cut_columns(problem, bytes, lines, blocks))
-            return true;
-    return cut_depth(problem, bytes, blocks);
+    Ranking ranking = rank_blocks(problem);
+    *blocks = ranking.best;
+    return ranking.found;
 }
 
 bool output_order_is_dear(const BlockProblem *problem, int64_t result_size)
 {
     BlockProblem unordered = *problem;
     unordered.output_in_order = false;
-    Search in_order = search_blocks(problem);
-    Search any = search_blocks(&unordered);
+    Ranking in_order = rank_blocks(problem);
+    Ranking any = rank_blocks(&unordered);
     double spool =
         (double)(problem->rows * problem->columns * result_size) * SECONDS_PER_BYTE_SPOOLED;
     return in_order.found && any.found &&

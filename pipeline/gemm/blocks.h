@@ -55,26 +55,19 @@ static inline bool blocks_side_by_side(const Blocks *blocks)
     return blocks->owns_left || blocks->owns_right;
 }
 
+/* Of B's panel, in which a complex column may be two. */
+int64_t blocks_right_lines(const BlockProblem *problem, const Blocks *blocks);
+
+/* Fills in what follows from the blocks' sizes and order, and returns the bytes read from files. */
+double blocks_complete(const BlockProblem *problem, Blocks *blocks);
+
+/* Whether complete blocks fit the memory, and take the streams in order. */
+bool blocks_are_feasible(const BlockProblem *problem, const Blocks *blocks);
+
 /* Reads the fewest bytes that blocks of a useful size allow, counting a chunk whole for each block
  * that cuts it; but first comes as near to `wanted_blocks` as that size allows. False if none fit,
  * or none read the streams in order. */
 bool choose_blocks(const BlockProblem *problem, Blocks *blocks);
-
-/* With fewer tiles, some threads would be idle for much of the time. */
-enum { FEWEST_TILES_SIDE_BY_SIDE = 32 };
-
-typedef struct {
-    int64_t target, limit;  /* bytes of what a tile owns */
-    int64_t shortest_write; /* elements, where blocks cut the result's rows */
-    bool are_preferred;     /* such tiles, even if they must be narrow, or compute both triangles */
-} TileBytes;
-
-/* For the host: cuts one axis of a long product into many blocks, each small enough to be one tile
- * that one thread reads and multiplies. Every file is read once. False if no axis allows that. */
-bool choose_tile_blocks(const BlockProblem *problem, TileBytes bytes, Blocks *blocks);
-
-/* One block, whose panels and sums are all the tile's own, as for a stack of small matrices. */
-Blocks whole_tile_block(const BlockProblem *problem);
 
 /* Whether blocks in the output's order would take much longer than free ones and a copy of the
  * result, whose elements take `result_size` bytes, through a temporary. */

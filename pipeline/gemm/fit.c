@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "pipeline/gemm/buffers.h"
+#include "pipeline/gemm/tile_blocks.h"
 
 /* The share of the engine's memory that its kernels get for working copies. */
 enum { SCRATCH_SHARE = 8 };
@@ -79,14 +80,6 @@ BlockProblem gemm_pose_blocks(const Gemm *self, const Sink *sink, const Budget *
     return problem;
 }
 
-static bool spool_edge(const MappedEdge *mapped, Error *error)
-{
-    for (int i = 0; i < mapped->edge.sources; i++)
-        if (!source_spool(mapped->edge.source[i], error))
-            return false;
-    return true;
-}
-
 /* Spools the streams edge by edge, B's first, until some blocks fit. */
 static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, int64_t memory,
                           Error *error)
@@ -99,7 +92,7 @@ static bool settle_blocks(Gemm *self, const Sink *sink, const Budget *budget, in
         if (i == COUNT_OF(ORDER))
             return fail(error, ERROR_UNAVAILABLE,
                         "no block of the product fits; raise --memory or --device-memory");
-        if (!spool_edge(gemm_edge(&self->schedule.layout, ORDER[i]), error))
+        if (!edge_spool(&gemm_edge(&self->schedule.layout, ORDER[i])->edge, error))
             return false;
     }
 }
