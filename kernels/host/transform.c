@@ -20,7 +20,7 @@ enum { MOST_SHARES = 64, CACHE_LINE = 64 };
 
 /* Measured for complex64 with AVX, for each point and doubling of the length. */
 #define POINT_SECONDS 0.17e-9
-#define UNCACHED_BYTES MIB
+#define UNCACHED_BYTES (2 * MIB)
 #define UNCACHED_COST 4.0
 #define AWKWARD_COST 6.0
 

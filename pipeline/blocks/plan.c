@@ -305,7 +305,7 @@ static Demand demand_of(const BlockPlan *self, const Result *result)
                      .bytes_written = results * dtype_size(result->dtype),
                      .source = plan->source,
                      .sources = plan->sources,
-                     .launches[LAUNCH_ROUTINE] = true};
+                     .launches[LAUNCH_ROUTINE] = 1};
     for (int i = 0; i < plan->sources; i++)
         demand_add_read(&demand, plan->source[i], job->kernel.input[0].reach[0].axis == NO_AXIS);
     for (int i = 0; i < job->inputs; i++) {

@@ -105,11 +105,7 @@ static Demand demand_of(const Fft *self, const Result *result)
     double taken = (double)lines * (double)schedule->taken;
     double given = (double)shape_elements(&result->shape);
     TransformCost cost = host_transform_cost(transform, 1);
-    /* A stream needs all the lines that lie side by side. */
-    int64_t least = 0;
-    if (__builtin_mul_overflow(fft_lines_across(schedule), fft_line_bytes(transform), &least))
-        least = INT64_MAX;
-    least = min64(least, INT64_MAX / 4) + cost.tables + cost.line;
+    int64_t least = fft_line_bytes(transform) + cost.tables + cost.line;
     Demand demand = {
         .passes = 1,
         .host_seconds = (double)lines * host_seconds_per_line(transform) +
@@ -121,7 +117,7 @@ static Demand demand_of(const Fft *self, const Result *result)
         .host_bytes = 2 * least,
         .source = self->base.source,
         .sources = 1,
-        .launches[LAUNCH_TRANSFORM] = true,
+        .launches[LAUNCH_TRANSFORM] = 1,
     };
     work_add_needs(&self->base.work, &demand.needs);
     return demand;

@@ -28,13 +28,12 @@ Demand gemm_demand(const Gemm *self, const Result *result)
         .bytes_written = elements * dtype_size(result->dtype),
         .source = plan->source,
         .sources = plan->sources,
-        .launches[LAUNCH_PRODUCT] = true,
+        .launches[LAUNCH_PRODUCT] = 1,
     };
     demand.int8_seconds = suits_int8(self) ? demand.host_seconds : 0;
     demand.has_float_residues = suits_int8(self) && plan->work.products.term_bits == 0;
     for (int i = 0; i < plan->sources; i++)
-        demand.bytes_read +=
-            (double)shape_elements(&plan->source[i]->shape) * dtype_size(plan->source[i]->dtype);
+        demand_add_read(&demand, plan->source[i], false);
     for (int program = 0; program < GEMM_PANELS; program++) {
         const MappedEdge *mapped = gemm_edge(layout, program);
         if (mapped->edge.formula->terms > 1 && !(program == PROGRAM_RIGHT && layout->symmetric))

@@ -23,7 +23,7 @@ static void add_demand(Demand *total, Source **source, const Demand *own)
     total->holds_half |= own->holds_half;
     total->has_float_residues |= own->has_float_residues;
     for (int kind = 0; kind < LAUNCH_KINDS; kind++)
-        total->launches[kind] |= own->launches[kind];
+        total->launches[kind] += own->launches[kind];
     for (int i = 0; i < own->sources; i++) {
         int known = 0;
         while (known < total->sources && source[known] != own->source[i])

@@ -219,7 +219,7 @@ static Demand demand_of(const GroupPlan *self)
                      .source = plan->source,
                      .sources = plan->sources,
                      .holds_half = true,
-                     .launches[LAUNCH_ROUTINE] = true};
+                     .launches[LAUNCH_ROUTINE] = 1};
     for (int i = 0; i < plan->sources; i++)
         demand_add_read(&demand, plan->source[i], false);
     for (int i = 0; i < code->loads; i++)

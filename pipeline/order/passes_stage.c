@@ -168,7 +168,7 @@ static Demand demand_of(const PassesStage *self)
                          USUAL_PASSES * elements * host_seconds_per_element(&self->plan.program),
                      .source = plan->source,
                      .sources = plan->sources,
-                     .launches[LAUNCH_ROUTINE] = true};
+                     .launches[LAUNCH_ROUTINE] = 1};
     for (int i = 0; i < plan->sources; i++)
         demand.bytes_read += USUAL_PASSES * (double)shape_elements(&plan->source[i]->shape) *
                              source_element_size(plan->source[i]);

@@ -5,9 +5,13 @@
 #include "kernels/host/launch.h"
 #include "pipeline/gemm/fold.h"
 #include "pipeline/pass/evaluation_state.h"
+#include "pipeline/pass/pass_lines.h"
 #include "pipeline/pass/state_export.h"
 
 #include <stdlib.h>
+
+/* Bytes a second for one core. Lines outgrow the cache that other elementwise work stays in. */
+#define LINES_RATE 6e9
 
 /* A tile with local reductions is at most this many chunks. */
 enum { LOCAL_CHUNKS = 8 };
@@ -73,7 +77,7 @@ static void add_group_demand(const PassCode *code, int number, Demand *demand)
     demand->host_seconds +=
         kernel->host_seconds * (double)shape_depth(&all.size, ~spanning_axes(group->spanning));
     demand->most_threads = max64(demand->most_threads, shape_depth(&all.size, ~pass->spanned));
-    demand->launches[kernel->kind] = true;
+    demand->launches[kernel->kind]++;
     demand->needs.float64 |= dtype_part(kernel->input) == DTYPE_FLOAT64;
 }
 
@@ -93,6 +97,10 @@ static void add_demand(Evaluation *self, const PassCode *code, int number, Deman
     if (!pass->operands && !pass->spannings)
         return;
     demand->passes++;
+    Shape smallest = shape_collapsed(&pass->space, ~pass->spanned);
+    if (pass->spannings && !has_unknown_length(&pass->space))
+        demand->host_seconds += (double)lines_bytes(code, &smallest) / LINES_RATE *
+                                (double)shape_depth(&pass->space, ~pass->spanned);
     work_add_needs(&(Work){code->program, .programs = code->launches}, &demand->needs);
     for (int i = 0; i < pass->groups; i++)
         add_group_demand(code, i, demand);

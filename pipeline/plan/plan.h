@@ -127,9 +127,9 @@ typedef struct {
     int64_t host_bytes;    /* of --memory, with less than which the host may have to refuse */
     Source *const *source; /* borrowed; of all its passes */
     int sources;
-    bool holds_half;             /* its reductions may take both their shares */
-    bool launches[LAUNCH_KINDS]; /* which it has of transforms, routines and products */
-    bool has_float_residues;     /* whose kernel needs a float64 one beside it */
+    bool holds_half;            /* its reductions may take both their shares */
+    int launches[LAUNCH_KINDS]; /* how many kernels it has for transforms, routines and products */
+    bool has_float_residues;    /* whose kernel needs a float64 one beside it */
 } Demand;
 
 /* Counts one reading of all of a source. Tiles that span its first axis cut its chunks. */

@@ -2,32 +2,12 @@
 
 #include "core/sizes.h"
 #include "kernels/host/engine.h"
-#include "kernels/opencl/cache.h"
 #include "kernels/opencl/engine.h"
 #include "kernels/team.h"
+#include "pipeline/run/estimate.h"
 #include "pipeline/run/memory.h"
 
 #include <stdio.h>
-
-/* Measured on an H100, with files in the page cache; docs/benchmarks.md has the method. */
-#define GPU_START_SECONDS 0.25
-#define GPU_STOP_SECONDS 0.11
-#define GPU_PASS_SECONDS 0.02
-#define GPU_CORES 100     /* that its arithmetic is worth */
-#define INT8_CORES 400    /* the same for int8 tensor cores, on float64, which gains least */
-#define SEARCH_CORES 3000 /* and for the search of a product */
-#define BUS_RATE 45e9
-#define CORE_READ_RATE 5e9
-#define CORE_DECODE_RATE 0.8e9 /* of bitshuffle with LZ4; this and the next count decoded bytes */
-#define DEVICE_DECODE_RATE 100e9
-#define USUAL_RATIO 4 /* of a detector's frames */
-#define CORE_WRITE_RATE 1e9
-#define FILE_WRITE_RATE 4.5e9
-/* Not measured: a tile's calls, and not the device's memory, should set this pace. */
-#define DEVICE_COPY_RATE 100e9
-/* The part of writing that can be done while a GPU starts, and that arithmetic fails to hide. */
-#define ALLOCATION_SHARE 0.5
-#define UNHIDDEN_SHARE 0.2
 
 enum { DEFAULT_QUEUES = 3 };
 
@@ -144,75 +124,17 @@ typedef struct {
     double host, gpu;
 } Estimate;
 
-/* The cores copy the bytes for either engine. */
-static double copying_seconds(double read, double written, int threads)
-{
-    return (read / CORE_READ_RATE + written / CORE_WRITE_RATE) / threads;
-}
-
-static double stored_bytes(const Demand *demand)
-{
-    return demand->bytes_read - demand->read_coded + demand->read_coded / USUAL_RATIO;
-}
-
-static double host_seconds(const Demand *demand, int threads)
-{
-    double copying = copying_seconds(stored_bytes(demand), demand->bytes_written, threads) +
-                     demand->read_coded / CORE_DECODE_RATE / threads;
-    double writing = demand->bytes_written / FILE_WRITE_RATE;
-    int64_t sharing = demand->most_threads ? min64(demand->most_threads, threads) : threads;
-    double arithmetic = demand->host_seconds / (double)sharing;
-    return fmax(copying + arithmetic, writing) + UNHIDDEN_SHARE * fmin(arithmetic, writing);
-}
-
-static double gpu_seconds(const Demand *demand, int threads, DeviceSpeed speed)
-{
-    double read = fmax(stored_bytes(demand) - demand->read_on_device, 0);
-    double written = demand->bytes_written - demand->written_on_device;
-    double writing = written / FILE_WRITE_RATE;
-    double cores = GPU_CORES * speed.arithmetic;
-    double arithmetic =
-        (demand->host_seconds - demand->int8_seconds - demand->search_seconds) / cores +
-        demand->int8_seconds / fmax(cores, INT8_CORES * speed.tensors) +
-        demand->search_seconds / fmax(cores, SEARCH_CORES * speed.tensors);
-    double device =
-        fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
-             arithmetic + demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +
-        (demand->read_on_device + demand->written_on_device) / (DEVICE_COPY_RATE * speed.transfers);
-    double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
-                            writing * (1 - ALLOCATION_SHARE));
-    double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes;
-    return fmax(starting + streaming, writing) + GPU_STOP_SECONDS;
-}
-
-/* What kinds of kernel that are not in the cache add to a GPU's time. */
-static double building_seconds(const Demand *demand)
-{
-    static const double SECONDS[LAUNCH_KINDS] = {[LAUNCH_PROGRAM] = 0.2,
-                                                 [LAUNCH_TRANSFORM] = 0.6,
-                                                 [LAUNCH_ROUTINE] = 0.4,
-                                                 [LAUNCH_PRODUCT] = 1.2};
-    const double float64_kernel = 0.6;
-    double seconds =
-        demand->has_float_residues && !cache_has_built(LAUNCH_PRODUCT) ? float64_kernel : 0;
-    for (int kind = 0; kind < LAUNCH_KINDS; kind++)
-        if ((kind == LAUNCH_PROGRAM || demand->launches[kind]) &&
-            !cache_has_built((LaunchKind)kind))
-            seconds += SECONDS[kind];
-    return seconds;
-}
-
 static Engine *open_faster(const Demand *demand, const Settings *settings, Reason *reason,
                            Error *error)
 {
     /* Asking a driver takes time, so first see whether even the best GPU would win. */
-    Estimate estimate = {host_seconds(demand, settings->threads),
-                         gpu_seconds(demand, settings->threads, (DeviceSpeed){1, 1, 1})};
+    Estimate estimate = {estimate_host(demand, settings->threads),
+                         estimate_gpu(demand, settings->threads, (DeviceSpeed){1, 1, 1})};
     const char *verdict = "too little arithmetic to repay starting a GPU";
     Engine *gpu = NULL;
     bool is_too_large = demand->host_bytes > memory_target(settings);
     double building =
-        estimate.gpu < estimate.host && devices_gpu_is_possible() ? building_seconds(demand) : 0;
+        estimate.gpu < estimate.host && devices_gpu_is_possible() ? estimate_building(demand) : 0;
     estimate.gpu += building;
     if (building > 0)
         verdict = "too little arithmetic to repay building a GPU's kernels, which one run with "
@@ -224,8 +146,8 @@ static Engine *open_faster(const Demand *demand, const Settings *settings, Reaso
                      devices_find((DeviceQuery){true, wanted, settings->local_rank}, &device) &&
                      !features_lacking(device.features, wanted);
         if (suits)
-            estimate.gpu = building + gpu_seconds(demand, settings->threads,
-                                                  device_speed(&device, wanted.float64));
+            estimate.gpu = building + estimate_gpu(demand, settings->threads,
+                                                   device_speed(&device, wanted.float64));
         bool is_slower = suits && estimate.gpu >= estimate.host && !is_too_large;
         if (suits && !is_slower)
             gpu = open_device(&device, settings, &(Error){0});

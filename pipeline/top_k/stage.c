@@ -132,8 +132,8 @@ static bool set_demand(TopKStage *self, Error *error)
         return false;
     if (search) {
         demand->search_seconds = demand->host_seconds;
-        demand->launches[LAUNCH_PRODUCT] = false;
-        demand->launches[LAUNCH_ROUTINE] = true;
+        demand->launches[LAUNCH_PRODUCT] = 0;
+        demand->launches[LAUNCH_ROUTINE] = 1;
     }
     free(search);
     return true;
