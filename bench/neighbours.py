@@ -14,8 +14,7 @@ from bench.peers import Peer, script
 from bench.rig import Array, Check, Rig, print_race
 from bench.signals import KEEP_FREED_MEMORY
 
-FORMULA = f"score, id = top_k(q @ x.T, {NEIGHBOURS}); id"
-SEARCH = ["eval", FORMULA, "q=q.npy", "x=x.npy"]
+PLAIN = "q @ x.T"
 NAMES = ["q.npy", "x.npy"]
 CHECKED_QUERIES = 32
 SLAB_ROWS = 65536
@@ -32,6 +31,10 @@ WITH_TERMS: dict[str, tuple[str, Score]] = {
         lambda sums, x: 2 * sums - np.sum(x * x, axis=1),
     ),
 }
+
+
+def search_by(value: str) -> list[str]:
+    return ["eval", f"score, id = top_k({value}, {NEIGHBOURS}); id", "q=q.npy", "x=x.npy"]
 
 
 def is_best_by(rig: Rig, score: Score) -> Check:
@@ -73,7 +76,7 @@ def host_peers() -> list[Peer]:
 
 def on_the_host(rig: Rig) -> None:
     title, check = make_data(rig, 1000, 200_000, 128)
-    print_race(title, rig.ours(SEARCH, check, "host"), rig.theirs(host_peers(), check))
+    print_race(title, rig.ours(search_by(PLAIN), check, "host"), rig.theirs(host_peers(), check))
 
 
 def time_pytorch(rig: Rig, check: Check) -> float:
@@ -96,17 +99,13 @@ def in_the_kernels(rig: Rig, depth: int, target: int) -> None:
     """Ours is the time of all the device's kernels, those that load, pack and choose too."""
     title, check = make_data(rig, KERNEL_QUERIES, 1_000_000, depth)
     teraflops = 2e-12 * KERNEL_QUERIES * rig.load("x.npy").size
-    ours = rig.ours(SEARCH, check)
+    ours = rig.ours(search_by(PLAIN), check)
     print_race(title, ours, [])
     rate = teraflops / ours.report["stages"]["kernel"]
     print(f"  {rate:.0f} TFLOP/s in its kernels (the target is {target})")
     if find_spec("torch"):
         peer_rate = teraflops / time_pytorch(rig, check)
         print(f"  {rate / peer_rate:.1f}x PyTorch's {peer_rate:.0f} TFLOP/s")
-    for name, (value, score) in WITH_TERMS.items():
-        job = ["eval", f"score, id = top_k({value}, {NEIGHBOURS}); id", *SEARCH[2:]]
-        seconds = rig.ours(job, is_best_by(rig, score)).report["stages"]["kernel"]
-        print(f"  {teraflops / seconds:.0f} TFLOP/s by {name}, with the norms")
 
 
 def whole_process(rig: Rig) -> None:
@@ -115,7 +114,11 @@ def whole_process(rig: Rig) -> None:
         script(name, expert.on_the_gpu, [library, *NAMES], needs=["cupy", library])
         for name, library in (("pinned CuPy", "cupy"), ("pinned PyTorch", "torch"))
     ]
-    print_race(title, rig.ours(SEARCH, check), rig.theirs(rig.rehearsed(peers), check))
+    ours = rig.ours(search_by(PLAIN), check, "auto")
+    print_race(title, ours, rig.theirs(rig.rehearsed(peers), check))
+    for name, (value, score) in WITH_TERMS.items():
+        seconds = rig.ours(search_by(value), is_best_by(rig, score), "auto").seconds
+        print(f"  by {name}, with the norms: {seconds:.3f} s")
 
 
 def integers(rig: Rig, dtype: str, bits: int) -> None:

@@ -77,7 +77,8 @@ static RemoteBuffer *hold_on_device(const Planner *planner, const PlannedStage *
     int64_t room = device_bytes / TEMPORARY_SHARE - job->memory.on_device;
     if (engine->uses_host_memory)
         room = min64(room, account_room_for_temporaries(&job->memory));
-    bool fits = engine->ops->hold && bytes <= min64(room, engine->largest_buffer);
+    bool fits =
+        engine->ops->hold && !job->spares_device && bytes <= min64(room, engine->largest_buffer);
     return fits && suits_device(planner, planned, device_bytes)
                ? engine->ops->hold(engine, bytes, &(Error){0})
                : NULL;

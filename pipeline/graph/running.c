@@ -5,6 +5,7 @@
 #include "pipeline/graph/feeding.h"
 #include "pipeline/graph/fused_stage.h"
 #include "pipeline/graph/keeping.h"
+#include "pipeline/run/estimate.h"
 
 static void add_demand(Demand *total, Source **source, const Demand *own)
 {
@@ -47,14 +48,33 @@ bool planner_demand(Planner *planner, Demand *demand)
     return source != NULL;
 }
 
-static void note_stage(const Planner *planner, int number, const Observer *observer)
+/* Where `auto` has taken a device, a stage that only reduces files, as to a search's norms, may
+ * still be faster without the bus. */
+static bool spares_device(const Planner *planner, int number, const Job *job)
 {
+    enum { LEAST_REDUCTION = 16 };
+    const PlannedStage *planned = &planner->stage[number];
+    const Demand *demand = &planned->stage->demand;
+    bool suits = job->settings.device == DEVICE_AUTO && job->engine->asynchronous &&
+                 planned->temporary && !(number > 0 && planned[-1].feeds) &&
+                 demand->bytes_written * LEAST_REDUCTION < demand->bytes_read;
+    for (int kind = 0; kind < LAUNCH_KINDS; kind++)
+        suits &= demand->launches[kind] == 0;
+    for (int i = 0; i < demand->sources; i++)
+        suits &= !demand->source[i]->is_scratch;
+    return suits && estimate_is_light(demand, job->settings.threads);
+}
+
+static void note_stage(const Planner *planner, int number, const Job *job)
+{
+    const Observer *observer = job->observer;
     const PlannedStage *planned = &planner->stage[number];
     const Stage *stage = planned->stage;
     Text text = {0};
     text_printf(&text, "%d of %d: %s", number + 1, planner->stages, planned->name);
     for (int i = 0; i < stage->demand.sources; i++)
         text_printf(&text, "%s %s", i ? "," : " of", stage->demand.source[i]->label);
+    text_add(&text, job->spares_device ? ", on the host" : "");
     if (planned->feeds)
         text_printf(&text, "; stage %d folds its blocks", planned->last_reader + 1);
     else if (planned->temporary)
@@ -88,10 +108,11 @@ bool planner_run(Planner *planner, Job *job, Sink *const *sink, Error *error)
     for (int i = 0; done && i < planner->stages; i++) {
         PlannedStage *planned = &planner->stage[i];
         Temporary *temporary = planned->feeds ? NULL : planned->temporary;
+        job->spares_device = spares_device(planner, i, job);
         if (temporary && !keeping_allocate(planner, planned, job, error))
             return false;
         if (planner->stages > 1)
-            note_stage(planner, i, job->observer);
+            note_stage(planner, i, job);
         if (i == 0 || !planned[-1].feeds)
             job->progress_before = job->progress_after;
         job->progress_after += work_of(planned->stage) / work;

@@ -46,7 +46,8 @@ double estimate_host(const Demand *demand, int threads)
     return fmax(copying + arithmetic, writing) + UNHIDDEN_SHARE * fmin(arithmetic, writing);
 }
 
-double estimate_gpu(const Demand *demand, int threads, DeviceSpeed speed)
+/* On a GPU that has started. */
+static double streaming_seconds(const Demand *demand, int threads, DeviceSpeed speed)
 {
     double read = fmax(stored_bytes(demand) - demand->read_on_device, 0);
     double written = demand->bytes_written - demand->written_on_device;
@@ -60,11 +61,23 @@ double estimate_gpu(const Demand *demand, int threads, DeviceSpeed speed)
         fmax(fmax(read, written) / (BUS_RATE * speed.transfers),
              arithmetic + demand->read_coded / (DEVICE_DECODE_RATE * speed.transfers)) +
         (demand->read_on_device + demand->written_on_device) / (DEVICE_COPY_RATE * speed.transfers);
-    double streaming = fmax(fmax(copying_seconds(read, written, threads), device),
-                            writing * (1 - ALLOCATION_SHARE));
-    double starting = GPU_START_SECONDS + GPU_PASS_SECONDS * demand->passes +
-                      GPU_TRANSFORM_SECONDS * demand->launches[LAUNCH_TRANSFORM];
-    return fmax(starting + streaming, writing) + GPU_STOP_SECONDS;
+    return fmax(fmax(copying_seconds(read, written, threads), device),
+                writing * (1 - ALLOCATION_SHARE)) +
+           GPU_PASS_SECONDS * demand->passes +
+           GPU_TRANSFORM_SECONDS * demand->launches[LAUNCH_TRANSFORM];
+}
+
+double estimate_gpu(const Demand *demand, int threads, DeviceSpeed speed)
+{
+    double writing = (demand->bytes_written - demand->written_on_device) / FILE_WRITE_RATE;
+    return fmax(GPU_START_SECONDS + streaming_seconds(demand, threads, speed), writing) +
+           GPU_STOP_SECONDS;
+}
+
+bool estimate_is_light(const Demand *demand, int threads)
+{
+    return estimate_host(demand, threads) <
+           streaming_seconds(demand, threads, (DeviceSpeed){1, 1, 1});
 }
 
 double estimate_building(const Demand *demand)

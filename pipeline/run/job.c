@@ -214,9 +214,10 @@ static bool run_plan(Job *job, Plan *plan, Sink *sink, int64_t *largest_tile, Er
         machine_release_freed();
     }
     /* Putting finished reductions in their place is not worth a kernel. */
+    bool only_places =
+        !reads_input && !plan->work.transforms && !plan->work.routines && !plan->work.has_products;
     Engine *helper = NULL;
-    if (!reads_input && !plan->work.transforms && !plan->work.routines &&
-        !plan->work.has_products && job->engine->asynchronous &&
+    if ((only_places || job->spares_device) && job->engine->asynchronous &&
         !(helper = host_engine_open(job->settings.threads, error)))
         return false;
     ReadCache kept;

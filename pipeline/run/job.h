@@ -23,6 +23,7 @@ typedef struct {
     Statistics statistics; /* of all its plans so far */
     /* The fractions of the job that are done before and after the next plan. */
     double progress_before, progress_after;
+    bool spares_device;   /* the host runs the next plans, whatever the engine */
     PlanWrapper *wrapper; /* borrowed; may be NULL */
 } Job;
 

@@ -113,6 +113,20 @@ def test_auto_counts_an_empty_cache(host):
 
 @needs_pocl
 @pytest.mark.sweep(0)
+@pytest.mark.parametrize("engine", ["auto", "gpu"])
+def test_auto_leaves_a_light_stage_to_the_host(host, engine):
+    """The product is long only on paper, as above."""
+    right = host.store(np.ones((2000, 1000), "f4"))
+    job = ["eval", "a @ (b - mean(b, axis=0))", "a=-:dtype=float32,shape=1e6x2000", f"b={right}"]
+    job += ["-o", "out.npy", "--threads", 1, "-v", "--device", engine]
+    log = host.run(*job, status=65, **as_a_gpu(host, "many-units"))[1]
+    first, second = re.findall(r"stage +\d of 2: (.*)", log)
+    assert ("on the host" in first, "on the device" in first) == (engine == "auto", engine == "gpu")
+    assert "on the host" not in second
+
+
+@needs_pocl
+@pytest.mark.sweep(0)
 @pytest.mark.parametrize(("dtype", "seconds"), [("float32", 1.4), ("int32", 1.4), ("float64", 2)])
 def test_auto_counts_the_float64_kernel_beside_residues(host, dtype, seconds):
     options = as_a_gpu(host, "many-units")
