@@ -204,3 +204,30 @@ def test_a_strided_slice_keeps_to_the_memory(host, shape):
     report = host.report("convert", "all.h5[::2]", "-o", "out.npy", "--memory", "16M")
     assert report["peak_memory"] < (16 + 64) * 2**20
     assert_same_bits(host.load("out.npy"), values[::2])
+
+
+@pytest.mark.parametrize(
+    ("storage", "shape", "is_whole", "fits"),
+    [
+        ({}, (6, 4), False, False),
+        ({}, (3, 6), False, False),
+        ({"chunks": (4, 4)}, (6, 4), False, False),
+        ({"chunks": (2, 2), "maxshape": (None, 4)}, (6, 4), False, True),
+        ({"chunks": (4, 2), "maxshape": (4, None)}, (4, 6), False, True),
+        ({}, (4, 2), True, False),
+    ],
+    ids=str,
+)
+def test_a_source_of_another_shape_than_its_mapping_expects(host, storage, shape, is_whole, fits):
+    values = np.arange(1, 17).reshape(4, 4)
+    with host.hdf5("in.h5", libver=("v110", "v110")) as file:
+        file.create_dataset("x", data=values, **storage)
+        file["next"] = np.full(1000, 77)
+    space = hyperslab(shape, [(0, 1, 1, n) for n in shape])
+    source = h5py.h5s.create_simple(shape) if is_whole else space
+    store_virtual(host, "all.h5", shape, "i8", [(space, "in.h5", source)])
+    if fits:
+        want = np.pad(values, (0, 2))[: shape[0], : shape[1]]
+        assert_same_bits(host.array("convert", "all.h5"), want)
+    else:
+        assert "in.h5:x lacks the shape" in host.error(65, "stats", "all.h5")

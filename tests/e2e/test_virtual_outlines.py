@@ -64,8 +64,14 @@ def test_behind_links_and_other_mappings(host, name):
 
 
 def test_selections_in_the_format_of_hdf5_1_12(host):
-    store_frames(host, libver="v112").close()
-    assert_same_bits(host.array("convert", "all.h5", *LITTLE), FRAMES)
+    """HDF5 1.10 fails on them, so this also shows that no link makes it decode them."""
+    with store_frames(host, libver="v112") as file:
+        file["near"] = h5py.SoftLink("x")
+    with host.hdf5("links.h5") as file:
+        file["group/far"] = h5py.ExternalLink("all.h5", "near")
+        file["group/near"] = h5py.SoftLink("far")
+    for name in ("all.h5", "links.h5:group/near", "links.h5"):
+        assert_same_bits(host.array("convert", name, *LITTLE), FRAMES)
 
 
 def test_interleaved_frames_are_read_into_their_places(host):

@@ -92,6 +92,12 @@ static bool audit_mapping(Walk walk, Mapping *mapping, hid_t space)
     Box bounds;
     if (!bounds_of(space, &bounds))
         return true;
+    for (int axis = 0; mapping->readable && axis < bounds.size.rank; axis++)
+        if (bounds.start[axis] + bounds.size.dim[axis] > mapping->readable->dim[axis])
+            return fail(
+                walk.error, ERROR_DATA,
+                "%s: is a virtual dataset, and its source %s:%s lacks the shape that it expects",
+                walk.label, mapping->path, mapping->name);
     if (mapping->chunks)
         return bounds.size.rank != mapping->chunks->rank ||
                audit_chunks(walk, mapping, space, &bounds);

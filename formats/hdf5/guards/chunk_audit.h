@@ -12,7 +12,8 @@ typedef struct {
 } ChunkAudit;
 
 /* Runs h5_check_decoded_size on the chunks behind the elements that `space` selects, in `dataset`
- * or in its sources. Does nothing with an HDF5 before 1.10.7. */
+ * or in its sources, and fails if those do not fit a source. Does nothing with an HDF5
+ * before 1.10.7. */
 bool chunk_audit_run(ChunkAudit *audit, hid_t dataset, hid_t space, const char *label,
                      Error *error);
 

@@ -2,6 +2,7 @@
 
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/hdf5/guards/source_shape.h"
 #include "formats/hdf5/library/files.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
@@ -94,10 +95,10 @@ static bool check_merged_block(Check check, hid_t file, const char *name, const 
                 check.label, path);
 }
 
-/* Takes over the mapping of a source if there are chunks to audit beneath it. */
+/* Takes over the mapping of a source if there is anything to audit beneath it. */
 static bool keep_mapping(Check check, Mapping *source, const char *path, const char *name)
 {
-    if (!source->chunks && !source->sources)
+    if (!source->chunks && !source->sources && !source->readable)
         return true;
     source->path = strdup(path);
     source->name = strdup(name);
@@ -130,6 +131,7 @@ static bool check_source(void *context, const MappingEntry *entry)
                  h5_list_linking_files(file, name, check.linking_files, check.error) &&
                  check_source_type(check, source, path, name) &&
                  check_merged_block(check, file, name, &mapping, path) &&
+                 h5_note_source_shape(&mapping, source, check.error) &&
                  check_storage(inner, source) && keep_mapping(check, &mapping, path, name);
     mapping_clear(&mapping);
     h5_release(source);

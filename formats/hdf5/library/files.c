@@ -4,6 +4,7 @@
 #include "core/signals.h"
 #include "formats/files/locks.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/hdf5/library/last_link.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -144,9 +145,11 @@ bool h5_list_linking_files(hid_t file, const char *name, StringList *paths, Erro
     char label[PATH_MAX] = "";
     H5Fget_name(file, label, sizeof label);
     hid_t access = H5Pcreate(H5P_LINK_ACCESS);
-    bool followed = (H5Pset_elink_cb(access, note_linking_file, &found) >= 0 &&
-                     H5Oexists_by_name(file, name, access) > 0) ||
+    bool listens = H5Pset_elink_cb(access, note_linking_file, &found) >= 0;
+    H5Place place = h5_pass_last_links(file, name, access);
+    bool followed = (listens && H5Oexists_by_name(place.location, place.path, access) > 0) ||
                     h5_fail(error, ERROR_DATA, label, "follow its links");
+    h5_release(place.location);
     h5_release(access);
     return followed && (found.is_complete || fail_no_memory(error));
 }

@@ -1,5 +1,6 @@
 #include "formats/hdf5/library/tree.h"
 
+#include "formats/hdf5/library/last_link.h"
 #include "formats/hdf5/library/object_key.h"
 
 #include <string.h>
@@ -23,12 +24,19 @@ void h5_add_path(Text *path, const char *prefix, const char *name)
     text_printf(path, "/%s%s%s", prefix, needs_slash ? "/" : "", name + strspn(name, "/"));
 }
 
+static bool describe_target(hid_t location, const char *path, hid_t access, ObjectInfo *info)
+{
+    H5Place place = h5_pass_last_links(location, path, access);
+    bool found =
+        describe_named_object(place.location, place.path, info, H5O_INFO_BASIC, access) >= 0;
+    h5_release(place.location);
+    return found;
+}
+
 H5O_type_t h5_object_type(hid_t group, const char *name)
 {
     ObjectInfo info;
-    return describe_named_object(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0
-               ? info.type
-               : H5O_TYPE_UNKNOWN;
+    return describe_target(group, name, H5P_DEFAULT, &info) ? info.type : H5O_TYPE_UNKNOWN;
 }
 
 bool h5_locate_dataset(hid_t location, const char *path, hid_t access, const hid_t *file,
@@ -36,9 +44,8 @@ bool h5_locate_dataset(hid_t location, const char *path, hid_t access, const hid
 {
     ObjectInfo info;
     ObjectInfo root;
-    if (describe_named_object(location, path, &info, H5O_INFO_BASIC, access) < 0 ||
-        info.type != H5O_TYPE_DATASET || describe_object(*file, &root, H5O_INFO_BASIC) < 0 ||
-        root.fileno != info.fileno)
+    if (!describe_target(location, path, access, &info) || info.type != H5O_TYPE_DATASET ||
+        describe_object(*file, &root, H5O_INFO_BASIC) < 0 || root.fileno != info.fileno)
         return false;
 #if H5_VERSION_GE(1, 12, 0)
     haddr_t own = HADDR_UNDEF;

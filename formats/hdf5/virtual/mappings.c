@@ -167,6 +167,7 @@ void mapping_clear(Mapping *mapping)
         h5_release(mapping->from);
     if (mapping->to > 0)
         h5_release(mapping->to);
+    free(mapping->readable);
     free(mapping->chunks);
     free(mapping->path);
     free(mapping->name);

@@ -37,7 +37,7 @@ int64_t mappings_memory(int64_t count);
 /* Sets `fill`, which starts as zeros, to the fill value among the creation properties. */
 bool h5_read_fill(hid_t creation, hid_t type, void *fill);
 
-/* A dataset, and those of its sources that have filters somewhere beneath them. */
+/* A dataset, and those of its sources that have filters or a misfit somewhere beneath them. */
 typedef struct Mapping Mapping;
 struct Mapping {
     Shape *chunks;       /* NULL unless it is chunked and has filters */
@@ -46,8 +46,9 @@ struct Mapping {
 
     /* For a source only. */
     char *path, *name;
-    hid_t from, to; /* equally many elements, of the source and of the virtual dataset */
-    Rows rows;      /* of `to` */
+    hid_t from, to;  /* equally many elements, of the source and of the virtual dataset */
+    Rows rows;       /* of `to` */
+    Shape *readable; /* the part of `from` that fits the source; NULL if all does, zeros if none */
 };
 
 /* Sets `from`, `to` and `rows`. A selection without an end is cut to what the source holds. */

@@ -1,0 +1,75 @@
+#include "formats/hdf5/guards/source_shape.h"
+
+#include "formats/hdf5/library/shapes.h"
+
+typedef struct {
+    int rank;
+    hsize_t low[H5S_MAX_RANK], high[H5S_MAX_RANK];
+} Bounds;
+
+static bool find_bounds(Bounds *bounds, hid_t space)
+{
+    bounds->rank = H5Sget_simple_extent_ndims(space);
+    return H5Sget_select_npoints(space) > 0 &&
+           H5Sget_select_bounds(space, bounds->low, bounds->high) >= 0;
+}
+
+/* Its shape, or more where HDF5 gives the fill value, as for chunks that are yet to be written. */
+static Shape readable_shape(hid_t source)
+{
+    hid_t creation = H5Dget_create_plist(source);
+    bool is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
+    Shape chunks = h5_chunks(creation);
+    h5_release(creation);
+    hsize_t most[H5S_MAX_RANK] = {0};
+    hid_t space = H5Dget_space(source);
+    H5Sget_simple_extent_dims(space, NULL, most);
+    h5_release(space);
+    H5D_chunk_index_t index = H5D_CHUNK_IDX_BTREE;
+    bool fills = is_virtual || (chunks.rank > 0 && H5Dget_chunk_index_type(source, &index) >= 0);
+    Shape shape = h5_dataset_shape(source);
+    for (int axis = 0; fills && axis < shape.rank; axis++) {
+        /* It numbers the chunks in C order of the present shape. */
+        fills = is_virtual || shape.dim[axis] <= chunks.dim[axis];
+        shape.dim[axis] = index == H5D_CHUNK_IDX_BTREE || most[axis] > INT64_MAX
+                              ? INT64_MAX
+                              : (int64_t)most[axis];
+    }
+    return shape;
+}
+
+/* Whether the source's selection differs from the other only along its first axis. */
+static bool has_same_rows(const Bounds *from, const Bounds *to)
+{
+    for (int axis = from->rank - 1, other = to->rank - 1; axis > 0; axis--, other--)
+        if (from->high[axis] - from->low[axis] !=
+            (other < 0 ? 0 : to->high[other] - to->low[other]))
+            return false;
+    return true;
+}
+
+bool h5_note_source_shape(Mapping *mapping, hid_t source, Error *error)
+{
+    Bounds from;
+    Bounds to;
+    if (!find_bounds(&from, mapping->from) || !find_bounds(&to, mapping->to))
+        return true;
+    Shape readable = readable_shape(source);
+    bool pairs_up = readable.rank == from.rank &&
+                    (H5Sget_select_npoints(mapping->from) == H5Sget_select_npoints(mapping->to) ||
+                     has_same_rows(&from, &to));
+    bool fits = pairs_up;
+    for (int axis = 0; fits && axis < from.rank; axis++)
+        fits = from.high[axis] < (hsize_t)readable.dim[axis];
+    if (fits)
+        return true;
+    if (!pairs_up) {
+        /* The audit can follow a mapping only if both sides have equally many elements. */
+        h5_release(mapping->from);
+        mapping->from = H5Scopy(mapping->to);
+    }
+    mapping->readable = allocate(sizeof *mapping->readable, error);
+    if (mapping->readable && pairs_up)
+        *mapping->readable = readable;
+    return mapping->readable != NULL;
+}
