@@ -7,7 +7,7 @@ FUZZ_CC ?= clang
 
 .PHONY: fuzz fuzz-tools
 fuzz fuzz-tools:
-	$(MAKE) FUZZING=1 BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -gline-tables-only' \
+	$(MAKE) FUZZING=1 BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='-O1 -gline-tables-only' \
 		SANITIZE=address,undefined,float-cast-overflow,fuzzer-no-link \
 		$(if $(filter fuzz,$@),$(FUZZ_TARGETS:%=run-%),$(FUZZ_TARGETS:%=$(BUILD)/fuzz/%))
 
