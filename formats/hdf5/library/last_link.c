@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* As many as HDF5 follows. */
 enum { MOST_LINKS = 16 };
@@ -35,7 +36,9 @@ static bool pass_link(H5Place *place, hid_t access)
     char folder[PATH_MAX];
     const char *target = NULL;
     const char *object = value;
-    if (H5Lget_info(place->location, place->path, &link, H5P_DEFAULT) < 0 ||
+    const char *name = basename(place->path);
+    if (!*name || strcmp(name, ".") == 0 ||
+        H5Lget_info(place->location, place->path, &link, H5P_DEFAULT) < 0 ||
         link.type == H5L_TYPE_HARD || link.u.val_size > sizeof value ||
         H5Lget_val(place->location, place->path, value, sizeof value, H5P_DEFAULT) < 0 ||
         (link.type != H5L_TYPE_SOFT &&
