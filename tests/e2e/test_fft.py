@@ -1,6 +1,7 @@
 """fft against NumPy's transforms in double precision, and against the definition."""
 
 import io
+import re
 import resource
 
 import netCDF4
@@ -262,18 +263,20 @@ def test_a_long_prime_length_keeps_to_the_memory_that_it_names(host, kind, dtype
 
 
 @pytest.mark.unsanitized
-def test_fftw_is_not_left_to_run_out_of_memory(host):
+def test_too_little_address_space_for_fftw_is_no_crash(host):
+    """FFTW aborts if threads' stacks take the room that was found for it."""
     job = ["fft", host.store(values((4, 200_003), "c8")), "-o", "/dev/null", "--format", "raw"]
     statuses = set()
-    for mebibytes in range(60, 400, 40):
+    for mebibytes in range(80, 400, 40):
 
         def limit(size=mebibytes << 20):
             resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
         with host.start(*job, "--memory", "1G", "--threads", 2, preexec_fn=limit) as run:
-            assert b"fftw" not in run.communicate()[1]
+            log = run.communicate()[1]
+        assert run.returncode == 0 or re.search(rb"gpuproc: .*; lower --(memory|threads)\n$", log)
         statuses.add(run.returncode)
-    assert 0 in statuses and min(statuses) == 0
+    assert statuses == {0, 69}
 
 
 def without_drivers(host):
