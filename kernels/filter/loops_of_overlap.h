@@ -161,15 +161,20 @@ static void NAMED(overlap_save)(void *results, const void *windows, int64_t coun
     }
     NAMED(filter_points)(part[0], part[1], overlap.points, taps->spectrum, taps);
     BITS loudest = NAMED(loudest)(peak, overlap);
-    for (int64_t at = 0; at < count; at += overlap.group) {
+    /* Plain sums come a run at a time, and will do for any group of it. */
+    int64_t run = max64(overlap.group, RUN);
+    for (int64_t at = 0; at < count; at += run) {
         ELEMENT *result = (ELEMENT *)results + at;
         int verdict = NAMED(judge)(peak + at / overlap.group, loudest, overlap);
+        for (int64_t later = at + overlap.group; later < at + run; later += overlap.group)
+            if (NAMED(judge)(peak + later / overlap.group, loudest, overlap) != verdict)
+                verdict = TAKE_SUM;
         if (verdict == TAKE_TRANSFORM)
-            memcpy(result, part[at / overlap.hop] + at % overlap.hop, group_bytes);
+            memcpy(result, part[at / overlap.hop] + at % overlap.hop, (size_t)run * sizeof *result);
         else if (verdict == TAKE_SUM)
-            NAMED(weigh)(result, line + at, overlap.group, taps);
+            NAMED(weigh)(result, line + at, run, taps);
         else
-            for (int64_t i = 0; i < overlap.group; i++)
+            for (int64_t i = 0; i < run; i++)
                 result[i] = verdict == TAKE_NAN ? (ELEMENT)NAN : 0;
     }
 }

@@ -11,7 +11,8 @@
 
 /* What a point of a stretch costs in taps, and how much more if the line's elements lie apart. */
 enum { POINT_TAPS = 70, STRIDED_FACTOR = 2 };
-enum { LEAST_GROUP = 64 };
+/* The windows of a group must have a whole group in common, so fewer taps need smaller ones. */
+enum { USUAL_GROUP = 64, LEAST_GROUP = 32 };
 /* With the tables and the smallest block, it takes so many elements for each point. */
 enum { ELEMENTS_PER_POINT = 16 };
 /* Weights of a greater sum, or a smaller one than its inverse, could leave the type's range. */
@@ -50,8 +51,9 @@ bool overlap_choose(const FilterRoutine *self, const FilterPass *pass, int64_t r
     double least = (double)pass->taps / (width > 1 ? STRIDED_FACTOR : 1);
     bool found = false;
     for (int64_t points = LEAF_POINTS; points < 16 * pass->taps; points *= 4) {
-        int64_t group = max64(2 * points / MOST_OVERLAP_GROUPS, LEAST_GROUP);
-        Overlap own = {pass->taps, points, (points - pass->taps + 1) / group * group, group};
+        int64_t group = max64(2 * points / MOST_OVERLAP_GROUPS, USUAL_GROUP);
+        Overlap own = {pass->taps, points, (points - pass->taps + 1) / group * group,
+                       pass->taps < 2 * USUAL_GROUP ? LEAST_GROUP : group};
         if (own.hop <= 0 || points * ELEMENTS_PER_POINT * self->size > room)
             continue;
         int64_t count = max64(shape->dim[axis], 1);

@@ -166,8 +166,11 @@ def long_signal(rng, dtype):
     return x.astype(dtype)
 
 
-@pytest.mark.parametrize(("dtype", "count"), [("f4", 1001), ("f8", 300), ("f4", 1200)])
-@pytest.mark.sweep(2, device=0)
+@pytest.mark.parametrize(
+    ("dtype", "count"),
+    [("f4", 1001), ("f4", 101), ("f8", 300), ("f8", 90), ("f4", 1200), ("f4", 127)],
+)
+@pytest.mark.sweep(4, device=0)
 def test_long_weights_smear_nothing(each, dtype, count):
     rng = np.random.default_rng(count)
     x, w = long_signal(rng, dtype), rng.random(count) + 0.1
