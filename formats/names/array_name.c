@@ -80,6 +80,7 @@ typedef enum {
     ITEM_AS,
     ITEM_SEPARATOR,
     ITEM_DECIMAL,
+    ITEM_HASH,
     ITEM_HEADER,
     ITEM_DTYPE,
     ITEM_SHAPE,
@@ -89,9 +90,9 @@ typedef enum {
     ITEM_COUNT
 } Item;
 
-static const char *const KEYS[ITEM_COUNT] = {"decode",  "valid", "missing",   "join",    "gzip",
-                                             "trailer", "as",    "separator", "decimal", "header",
-                                             "dtype",   "shape", "skip",      "endian",  "order"};
+static const char *const KEYS[ITEM_COUNT] = {
+    "decode",  "valid", "missing", "join",  "gzip",  "trailer", "as",     "separator",
+    "decimal", "hash",  "header",  "dtype", "shape", "skip",    "endian", "order"};
 
 static bool parse_value(Item item, const char *value, ArrayName *name, Error *error)
 {
@@ -115,6 +116,7 @@ static bool parse_value(Item item, const char *value, ArrayName *name, Error *er
     case ITEM_AS:
     case ITEM_SEPARATOR:
     case ITEM_DECIMAL:
+    case ITEM_HASH:
     case ITEM_HEADER:
         return text_items_parse(&name->text, key, value, error);
     case ITEM_DTYPE:
@@ -140,10 +142,11 @@ static bool parse_setting(const char *key, const char *value, ArrayName *name,
     while (item < ITEM_COUNT && strcasecmp(key, KEYS[item]) != 0)
         item++;
     if (item == ITEM_COUNT)
-        return fail(error, ERROR_USAGE,
-                    "unknown item '%s='; use dtype=, shape=, skip=, trailer=, endian=, order=, "
-                    "gzip=, join=, missing=, valid=, decode=, as=, separator=, decimal= or header=",
-                    key);
+        return fail(
+            error, ERROR_USAGE,
+            "unknown item '%s='; use dtype=, shape=, skip=, trailer=, endian=, order=, "
+            "gzip=, join=, missing=, valid=, decode=, as=, separator=, decimal=, hash= or header=",
+            key);
     if (given[item] && given[item] != string_hash(value))
         name->overridden = KEYS[item];
     given[item] = string_hash(value);

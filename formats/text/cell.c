@@ -32,6 +32,22 @@ static bool is_missing(const char *cell)
     return false;
 }
 
+static bool ends_word(char c)
+{
+    return strchr(",;|\t\r\n", c) != NULL;
+}
+
+/* Other programs spell these in small letters too. */
+static bool begins_as_named_error(const char *text)
+{
+    static const char *const WORDS[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                        "#NAME?", "#NUM!",   "#NULL!",  "#GETTING_DATA"};
+    for (int i = 0; i < COUNT_OF(WORDS); i++)
+        if (strncasecmp(text, WORDS[i], strlen(WORDS[i])) == 0 && ends_word(text[strlen(WORDS[i])]))
+            return true;
+    return false;
+}
+
 bool begins_as_sheet_error(const char *text)
 {
     if (*text != '#')
@@ -39,11 +55,16 @@ bool begins_as_sheet_error(const char *text)
     /* A column that is too narrow shows only number signs. */
     size_t length = strspn(text, "#");
     if (length >= 3)
-        return text[length] && strchr(",;\t", text[length]);
-    length = 1 + strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+        return text[length] && strchr(",;|\t", text[length]);
+    /* Each language has its own, in capitals: #WERT!, #¡DIV/0!, #ЗНАЧ!, #N/B. */
+    for (length = 1; text[length] & 0x80 || isupper((unsigned char)text[length]) ||
+                     (text[length] && strchr("/0_", text[length]));)
+        length++;
     char word[8] = "";
     memcpy(word, text, length < sizeof word ? length : 0);
-    return (length > 3 && (text[length] == '!' || text[length] == '?')) || is_missing(word);
+    return (length > 3 && (text[length] == '!' || text[length] == '?')) || is_missing(word) ||
+           (strchr(word, '/') && !is_digit(word[1]) && ends_word(text[length])) ||
+           begins_as_named_error(text);
 }
 
 /* Copies a cell with a hyphen for each minus sign, and an apostrophe for what may only stand

@@ -36,6 +36,11 @@ bool text_items_parse(TextItems *items, const char *key, const char *value, Erro
     if (strcmp(key, "decimal") == 0)
         return (items->decimal = choose(MARKS, value)) ||
                fail(error, ERROR_USAGE, "decimal= takes point or comma, not '%s'", value);
+    if (strcmp(key, "hash") == 0) {
+        items->hash = strcasecmp(value, "row") == 0 ? HASH_ROW : HASH_COMMENT;
+        return items->hash == HASH_ROW || strcasecmp(value, "comment") == 0 ||
+               fail(error, ERROR_USAGE, "hash= takes comment or row, not '%s'", value);
+    }
     return (items->has_header = parse_count(value, &items->header)) ||
            fail(error, ERROR_USAGE,
                 "header= takes the number of lines above the first row, not '%s'", value);

@@ -38,10 +38,17 @@ static void bind_csv(void)
                                                              {NULL, NULL}});
 }
 
-bool is_comment(const char *text)
+bool begins_as_hash_cell(const char *text)
 {
-    return (*text == '#' && !begins_as_sheet_error(text)) || strncmp(text, "% ", 2) == 0 ||
-           strncmp(text, "```", 3) == 0;
+    size_t signs = strspn(text, "#");
+    return signs > 2 || (signs > 0 && !strchr(" \t\r\n", text[signs]));
+}
+
+bool is_comment(const char *text, HashMeaning hash)
+{
+    if (*text == '#')
+        return !begins_as_sheet_error(text) && !(hash == HASH_ROW && begins_as_hash_cell(text));
+    return strncmp(text, "% ", 2) == 0 || strncmp(text, "```", 3) == 0;
 }
 
 /* The length of the blank at the start of the text, or else at its end; or 0. Joining files leaves
@@ -123,10 +130,11 @@ static bool split_quoted(Fields *fields, const char *line, const char *end, char
 static const char *before_comment(const char *line, const char *end, char separator)
 {
     const char *sign = memchr(line, '#', (size_t)(end - line));
-    if (!sign || sign == line || memchr(line, '"', (size_t)(sign - line)))
+    if (!sign || sign == line + strspn(line, " \t") || memchr(line, '"', (size_t)(sign - line)))
         return end;
-    bool begins = separator == SEPARATOR_BLANKS ? strchr(" \t", sign[-1]) && is_comment(sign)
-                                                : sign[-1] == ' ' && sign[1] == ' ';
+    bool begins = separator == SEPARATOR_BLANKS
+                      ? strchr(" \t", sign[-1]) && is_comment(sign, HASH_COMMENT)
+                      : sign[-1] == ' ' && sign[1] == ' ';
     return begins ? sign : end;
 }
 

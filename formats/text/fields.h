@@ -29,7 +29,12 @@ static inline const char *next_field(const char *field)
     return field + strlen(field) + 1;
 }
 
-/* Whether a line, from its first character that is not blank, is a comment or a Markdown fence. */
-bool is_comment(const char *text);
+/* These take a line from its first character that is not blank. */
+
+/* Whether it has a # that could be part of a cell: no blank follows it, or it fills the cell. */
+bool begins_as_hash_cell(const char *text);
+
+/* Whether it is a comment or a Markdown fence. */
+bool is_comment(const char *text, HashMeaning hash);
 
 #endif

@@ -169,7 +169,10 @@ static void find_first_row(Search *self)
         for (number = 0; !has_values(self, number);)
             number++;
     self->first_row = first == NO_LINE ? number : first;
-    self->layout->start = sample->line[self->first_row].offset;
+    const SampleLine *row = &sample->line[self->first_row];
+    bool is_under_comments = self->first_row > 0 && row[-1].is_comment && !row[-1].is_declared;
+    self->layout->start = row->offset;
+    self->layout->comments_start = is_under_comments ? row[-1].first_offset : row->offset;
 }
 
 static bool is_row(const Search *self, int number)
@@ -232,6 +235,7 @@ static bool find_columns(Search *self, Error *error)
     if (best == NO_LINE)
         return true;
     layout->columns = max64(layout->columns, self->survey[best].filled);
+    layout->has_commented_names = sample->line[best].is_comment;
     bool added = add_names(self, best, error);
     for (int i = highest; added && i < self->first_row; i++)
         added = i == best || !names[i - highest] || add_names(self, i, error);
@@ -391,14 +395,31 @@ static bool search(Search *self, Error *error)
            check_tabs_separate(self, error) && check_not_numbered(self, error);
 }
 
-bool layout_find(Layout *layout, const TextFile *file, const TextItems *items, Error *error)
+static bool find_with(Layout *layout, const TextFile *file, const TextItems *items, Error *error)
 {
-    *layout = (Layout){0};
+    *layout = (Layout){.dialect.hash = (uint8_t)items->hash};
     Search self = {layout, sample_take(file, items, error), .items = items};
     bool found = self.sample && search(&self, error);
     layout->seems_numbered = found && seems_numbered(&self);
     sample_free(self.sample);
     return found;
+}
+
+bool layout_find(Layout *layout, const TextFile *file, const TextItems *items, Error *error)
+{
+    if (find_with(layout, file, items, error))
+        return true;
+    if (error->kind != ERROR_DATA || layout->cells > 0 || items->hash != HASH_UNSAID)
+        return false;
+    /* There is no table, unless all its rows begin with #. */
+    TextItems as_rows = *items;
+    as_rows.hash = HASH_ROW;
+    Error cause;
+    if (find_with(layout, file, &as_rows, &cause))
+        return true;
+    if (layout->cells > 0 || cause.kind != ERROR_DATA)
+        *error = cause;
+    return false;
 }
 
 void layout_free(Layout *layout)

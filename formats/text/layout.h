@@ -8,13 +8,15 @@
 
 typedef struct {
     Dialect dialect;
-    int64_t start; /* the offset of the first row */
+    int64_t start;          /* the offset of the first row */
+    int64_t comments_start; /* that of the comments right above it; else the same */
     int64_t columns;
     int64_t cells;        /* a row may have up to so many, if those beyond the columns are empty */
     int64_t longest_line; /* of the first ones */
     bool seems_numbered;  /* the first row may be a header that numbers the columns */
-    bool *is_text;        /* for each column */
-    uint8_t *traits;      /* for each column: those of cell.h that any of its first cells has */
+    bool has_commented_names;
+    bool *is_text;   /* for each column */
+    uint8_t *traits; /* for each column: those of cell.h that any of its first cells has */
     /* A terminated name for each column, and so again for each further line of the header. Empty
      * if there is none. */
     Text names;

@@ -18,6 +18,7 @@ typedef struct {
     int64_t rows;
     int64_t empty_tail; /* how many of the last rows have only separators */
     bool ends_in_total;
+    HashLines hash_lines;
     pthread_t thread;
     bool has_thread;
     bool counted;
@@ -83,6 +84,9 @@ static bool count_lines(Counter *self, const char *text, const char *end)
         RowKind kind = row_kind(self->reader.layout, text);
         self->rows += kind != NO_ROW;
         self->empty_tail += kind == EMPTY_ROW;
+        if (kind == NO_ROW &&
+            !hash_line_check(&self->reader, text, &self->hash_lines, &self->error))
+            return false;
         if (kind == NO_ROW || kind == EMPTY_ROW)
             continue;
         bool is_checked = kind == OTHER_ROW || memchr(text, '"', (size_t)(stop - text));
@@ -151,7 +155,10 @@ bool row_index_build(RowIndex *index, const TextFile *file, const Layout *layout
     int64_t spans = divide_up(bytes, span_bytes);
     int count = (int)clamp64(spans / LEAST_SPANS_FOR_THREAD, 1, threads);
     *index = (RowIndex){.mark = allocate((size_t)spans * sizeof(RowMark), error)};
-    Counter *counter = index->mark ? allocate((size_t)count * sizeof *counter, error) : NULL;
+    Counter *counter =
+        index->mark && hash_lines_check_above(file, layout, &index->hash_lines, error)
+            ? allocate((size_t)count * sizeof *counter, error)
+            : NULL;
     if (!counter)
         return false;
     for (int i = 0; i < count; i++) {
@@ -176,6 +183,9 @@ bool row_index_build(RowIndex *index, const TextFile *file, const Layout *layout
         empty_tail = own->empty_tail + (own->empty_tail == own->rows ? empty_tail : 0);
         if (own->empty_tail < own->rows)
             index->ends_in_total = own->ends_in_total;
+        if (index->hash_lines.count == 0)
+            index->hash_lines.first = own->hash_lines.first;
+        index->hash_lines.count += own->hash_lines.count;
         index->piece_size = max64(index->piece_size, own->reader.piece.size);
     }
     free(counter);

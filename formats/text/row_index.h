@@ -2,7 +2,7 @@
 #ifndef FORMATS_TEXT_ROW_INDEX_H
 #define FORMATS_TEXT_ROW_INDEX_H
 
-#include "formats/text/layout.h"
+#include "formats/text/hash_lines.h"
 
 /* The start of a line, and how many rows come before it. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     int64_t rows;       /* without those at the end that have only separators */
     bool ends_in_total; /* the last of them seems to sum up the others */
     int64_t piece_size; /* the greatest that a line needed */
+    HashLines hash_lines;
     int64_t marks;
     RowMark *mark;
 } RowIndex;

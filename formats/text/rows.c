@@ -19,7 +19,7 @@ RowKind row_kind(const Layout *layout, const char *line)
         return cells > 1 && cells >= layout->columns ? EMPTY_ROW : NO_ROW;
     if (begins_number(*text))
         return PLAIN_ROW;
-    return cells == 1 && is_comment(text) ? NO_ROW : OTHER_ROW;
+    return cells == 1 && is_comment(text, layout->dialect.hash) ? NO_ROW : OTHER_ROW;
 }
 
 void row_reader_close(RowReader *reader)

@@ -47,9 +47,11 @@ static bool add_line(Sample *sample, const char *text, const char *end, SampleLi
         line = *last;
         sample->count--;
     } else {
-        line.is_comment = is_comment(body);
+        line.is_comment = is_comment(body, sample->hash);
+        line.first_offset = line.offset;
         text = line.is_comment ? body + 1 : text;
         if (line.is_comment && sample->count > 0 && last->is_comment) {
+            line.first_offset = last->is_declared ? line.offset : last->first_offset;
             all->length = last->start;
             sample->count--;
         }
@@ -106,6 +108,7 @@ Sample *sample_take(const TextFile *file, const TextItems *items, Error *error)
     if (!sample)
         return NULL;
     sample->file = file;
+    sample->hash = items->hash;
     Piece piece = {.file = file};
     bool taken = add_lines(sample, &piece, items, error);
     free(piece.buffer);

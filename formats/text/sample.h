@@ -10,7 +10,8 @@ enum { SAMPLE_LINES = 500 };
 /* A line that is not blank. Of several comments together only the last is kept, without its #. */
 typedef struct {
     int64_t offset;
-    size_t start, end; /* in the sample's text */
+    int64_t first_offset; /* of the comments that it stands for, but those that are declared */
+    size_t start, end;    /* in the sample's text */
     bool is_comment;
     bool follows_blank;
     bool is_declared; /* header= says that it is no row */
@@ -19,6 +20,7 @@ typedef struct {
 
 typedef struct {
     const TextFile *file;
+    HashMeaning hash;
     Text text;
     Fields fields; /* of the line that was last surveyed */
     int count;

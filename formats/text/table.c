@@ -133,6 +133,8 @@ static bool describe(Table *self, const ArrayName *name, Input *input, Error *er
         !layout_find(&self->layout, &self->file, &name->text, error) ||
         (*wanted && !layout_find_column(layout, wanted, name->label, &self->column, error)) ||
         !choose_type(self, name, error) || !count_rows(self, name, error) ||
+        !hash_lines_report(&self->index.hash_lines, &self->file, self->index.rows, name->warnings,
+                           error) ||
         !warn_of_total(self, name, error) || !warn_of_numbering(self, name, error))
         return false;
     bool is_table = !*wanted && layout->columns > 1;

@@ -141,6 +141,21 @@ static bool read_exactly(const TextFile *file, char *data, int64_t bytes, int64_
     return got == bytes || fail(error, ERROR_DATA, "%s: shrank while it was read", file->label);
 }
 
+bool text_file_find_line(const TextFile *file, int64_t offset, int64_t *line, Error *error)
+{
+    char data[1 << 14];
+    char previous = '\0';
+    *line = 1;
+    for (int64_t at = 0; at < offset; at += (int64_t)sizeof data) {
+        int64_t bytes = min64(sizeof data, offset - at);
+        if (!read_exactly(file, data, bytes, at, error))
+            return false;
+        for (int64_t i = 0; i < bytes; previous = data[i++])
+            *line += data[i] == '\r' || (data[i] == '\n' && previous != '\r');
+    }
+    return true;
+}
+
 bool text_file_fail(const TextFile *file, int64_t offset, Error *error, const char *format, ...)
 {
     char cause[sizeof error->message];
@@ -148,17 +163,9 @@ bool text_file_fail(const TextFile *file, int64_t offset, Error *error, const ch
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    char data[1 << 14];
-    char previous = '\0';
-    int64_t line = 1;
-    for (int64_t at = 0; at < offset; at += (int64_t)sizeof data) {
-        int64_t bytes = min64(sizeof data, offset - at);
-        if (!read_exactly(file, data, bytes, at, error))
-            return false;
-        for (int64_t i = 0; i < bytes; previous = data[i++])
-            line += data[i] == '\r' || (data[i] == '\n' && previous != '\r');
-    }
-    return fail(error, ERROR_DATA, "%s: line %" PRId64 ": %s", file->label, line, cause);
+    int64_t line;
+    return text_file_find_line(file, offset, &line, error) &&
+           fail(error, ERROR_DATA, "%s: line %" PRId64 ": %s", file->label, line, cause);
 }
 
 static bool resize(Piece *piece, int64_t size, Error *error)

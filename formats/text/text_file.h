@@ -22,6 +22,9 @@ bool text_file_open(TextFile *file, Input *input, const char *label, int64_t lon
                     Error *error);
 void text_file_close(TextFile *file);
 
+/* Sets `line` to the number of the one that holds `offset`, from 1. */
+bool text_file_find_line(const TextFile *file, int64_t offset, int64_t *line, Error *error);
+
 /* Fails with ERROR_DATA, and names the line that holds `offset` before the message. */
 bool text_file_fail(const TextFile *file, int64_t offset, Error *error, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

@@ -42,6 +42,10 @@ SPELLINGS = [
     ("title over one column", "Report 2020\n\n1\n2\n", [1, 2]),
     ("units", "time,temp,count\ns,degC,-\n" + ROWS, TABLE),
     ("comments", "# 1 2\n% 1 2\n```\n1 2 # first\n\n  \n#3 4\n5 6\n```\n", [[1, 2], [5, 6]]),
+    ("commented header", "#gain,2.5,1\n#time,temp,count\n" + ROWS, TABLE),
+    ("commented out", CLEAN + "# 1,2,3\n#2.5,2,3\n#-1,2,3\n##1,2,3\n#see, or not, 3x\n", TABLE),
+    ("hash=comment", "id,x\n#1,5\n2,6\n", [[2, 6]], "hash=comment"),
+    ("rules", "####\n1\n" + "#" * 40 + "\n#why?\n#5\n2\n", [1, 2]),
     ("missing", "#N/A,NA,\n,,\nnull,1,n/a\n", [[NAN] * 3, [NAN] * 3, [NAN, 1, NAN]]),
     ("empty first row", "a,b\n,\n1,2\n", [[NAN, NAN], [1, 2]]),
     ("empty last column", "a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
@@ -72,6 +76,16 @@ FAULTS = [
     ("1.5,2\n3;4\n", 1, "1 cell"),
     ("city,a,b\nOslo,1\nRome,2,3\n", 2, "2 cells", "[:, 1:]"),
     ("1,2\n#DIV/0!,3\n4,5\n", 2, "#DIV/0!"),
+    *[(f"1\n{word}\n3\n", 2, word) for word in ["#VALUE!", "#¡DIV/0!", "#ЗНАЧ!", "#N/B", "#Num!"]],
+    ("#VALUE!;1\n2;3\n", 1, "#VALUE!"),
+    ("1|2\n####|3\n4|5\n", 2, "'####'"),
+    ("1,2\n#YOK,3\n4,5\n", 2, "'#YOK,3' may be a comment or a row"),
+    ("Order no.,x\n1000,2\n#1001,3\n", 3, "hash=row", ":/x"),
+    ("k,x\n" + "#1001,2\n" * 9000 + "# a note\nD12,3\n", 2, "'#1001,2'", ":/x"),
+    ("tag,x\n#rust,2\nc,3\n", 2, "'#rust,2'", ":/x"),
+    ("colour,x\nred,2\n#12e345,3\n", 3, "'#12e345,3'", ":/x"),
+    ("A7 2\n  #1001 3\n", 2, "'#1001 3'", "[:, 1]"),
+    ("#1,2\n#2,3\n3,4\n", 1, "like most of the lines"),
     ("1\n(2)\n3\n", 2, "not a number"),
     ("1\n2-\n3\n", 2, "not a number"),
     ("1\n0x10\n3\n", 2, "not a number"),
@@ -117,6 +131,36 @@ def test_a_doubt_or_a_fault_names_its_line(host, case):
     text, line, cause, *rest = case
     message = host.error(65, "print", host.write("x.csv", as_bytes(text)) + "".join(rest))
     assert f": line {line}: " in message and cause in message
+
+
+@pytest.mark.parametrize(
+    ("text", "items", "want"),
+    [
+        ("k,x\n#1001,2.5\n# a note\n#1002,3\n", "", [2.5, 3]),
+        ("k,x\n#1001,2.5\n# 1002,7\nD12,3\n#N/A,4\n", ",hash=row", [2.5, 3, 4]),
+        ("# k x\n #1001 2.5\n1002 3\n", ",hash=row", [2.5, 3]),
+        ("k,x\n#1001,2.5\nD12,3\n", ",hash=comment", [3]),
+        ("k,x\n#1001,2.5\nD12,3\n", ",header=2", [3]),
+        ("#gain,7\n#k,x\nA,3\n", "", [3]),
+        ('k,x\n#2020-01-01,1\n2020-01-02,3\n#1/3/20,1\n#12:30,1\n#2020-02,1\n#"a b",1\n', "", [3]),
+    ],
+)
+def test_labels_that_begin_like_comments(host, text, items, want):
+    name = host.write("x.csv", text.encode())
+    assert host.array("convert", f"{name}:/x{items}").tolist() == want
+
+
+def test_a_comment_that_could_be_a_row_is_reported(host):
+    rows = [f"{i},2\n" for i in range(200_000)]
+    rows[150_000] = rows[-1] = "#1001,3\n"
+    host.write("x.csv", "".join(rows).encode())
+    message = host.warning("convert", "x.csv[:, 1]", "-o", "out.npy", "--threads", 2)
+    assert "line 150001: it and 1 more" in message and "hash=row" in message
+    assert host.load("out.npy").tolist() == [2] * 199_998
+    assert host.array("convert", "x.csv:hash=row[:, 1]").sum() == 400_002
+    for text in (b"1\n#####\n3\n", b"1 2\n##### 2\n3 4\n"):
+        assert "line 2: " in host.error(65, "print", "-", "--strict", stdin=text)
+    assert "takes comment or row" in host.error(64, "print", "x.csv:hash=label")
 
 
 def test_what_is_no_table(host):

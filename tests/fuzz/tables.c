@@ -64,6 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     name.text.separator = SEPARATORS[take_choice(&file, sizeof SEPARATORS)];
     name.text.decimal = MARKS[take_choice(&file, sizeof MARKS)];
     name.text.header = take_choice(&file, 12);
+    name.text.hash = (HashMeaning)(size % (HASH_ROW + 1));
     name.text.has_header = name.text.header > 0;
     name.dataset[0] = (char)take_number(&file, 1);
     check_numerals(file);
