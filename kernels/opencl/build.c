@@ -156,17 +156,10 @@ void runtime_add_instructions(const Runtime *runtime, Text *source)
                     cl_soft_instructions);
 }
 
-/* FNV-1a. */
-void fingerprint_add(Fingerprint *fingerprint, const void *data, size_t bytes)
+Digest fingerprint_of(const Text *source)
 {
-    for (size_t i = 0; i < bytes; i++)
-        *fingerprint = (*fingerprint ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
-}
-
-Fingerprint fingerprint_of(const Text *source)
-{
-    Fingerprint fingerprint = UINT64_C(0xcbf29ce484222325);
-    fingerprint_add(&fingerprint, source->data, source->length);
+    Digest fingerprint = {0};
+    digest_add(&fingerprint, source->data, source->length);
     return fingerprint;
 }
 

@@ -1,6 +1,7 @@
-/* An entry is a checksum of the rest, the whole key, a zero byte, and the value. */
+/* An entry is a digest of the value, the whole key, a zero byte, and the value. */
 #include "kernels/opencl/cache.h"
 
+#include "core/digest.h"
 #include "core/io.h"
 #include "core/sizes.h"
 #include "kernels/opencl/cache_folder.h"
@@ -10,19 +11,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define LARGEST_ENTRY (256 * MIB)
 
-static uint32_t checksum(uint32_t start, const void *data, size_t length)
+static Digest digest_of(const char *data, size_t length)
 {
-    return (uint32_t)crc32(start, data, (uInt)length);
+    Digest digest = {0};
+    digest_add(&digest, data, length);
+    return digest;
 }
 
 static bool entry_path(char path[PATH_MAX], CacheKind kind, const Text *key)
 {
     char name[48];
-    snprintf(name, sizeof name, "/%08x-%zx.%s", checksum(0, key->data, key->length), key->length,
+    snprintf(name, sizeof name, "/%s.%s", digest_text(digest_of(key->data, key->length)).text,
              kind == CACHE_PROGRAM ? "program" : "verdict");
     return cache_path(path, name);
 }
@@ -33,14 +35,14 @@ bool cache_load(CacheKind kind, const Text *key, Text *value)
     int fd = entry_path(path, kind, key) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
-    uint32_t sum;
+    Digest sum;
     size_t header = sizeof sum + key->length + 1;
     off_t size = lseek(fd, 0, SEEK_END);
     char *entry = size > (off_t)header && size < LARGEST_ENTRY ? malloc((size_t)size) : NULL;
     bool sound = entry && read_at(fd, entry, size, 0) == size;
     close(fd);
     if (sound) {
-        sum = checksum(0, entry + sizeof sum, (size_t)size - sizeof sum);
+        sum = digest_of(entry + header, (size_t)size - header);
         sound = memcmp(entry, &sum, sizeof sum) == 0 &&
                 memcmp(entry + sizeof sum, key->data, key->length + 1) == 0;
     }
@@ -56,8 +58,7 @@ bool cache_has(CacheKind kind, const Text *key)
     return entry_path(path, kind, key) && access(path, R_OK) == 0;
 }
 
-/* Written in place, so that no temporary file can be left: the checksum tells a part from a whole.
- */
+/* Written in place, so that no temporary file can be left: the digest tells a part from a whole. */
 void cache_store(CacheKind kind, const Text *key, const Text *value)
 {
     char path[PATH_MAX];
@@ -67,7 +68,7 @@ void cache_store(CacheKind kind, const Text *key, const Text *value)
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return;
-    uint32_t sum = checksum(checksum(0, key->data, key->length + 1), value->data, value->length);
+    Digest sum = digest_of(value->data, value->length);
     bool written = write_all(fd, &sum, sizeof sum) &&
                    write_all(fd, key->data, (int64_t)key->length + 1) &&
                    write_all(fd, value->data, (int64_t)value->length);

@@ -1,7 +1,9 @@
 #include "kernels/opencl/cache_folder.h"
 
 #include "core/io.h"
+#include "core/tree.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,13 +58,6 @@ enum { OPEN_FOLDERS = 8, DAY_SECONDS = 24 * 60 * 60 };
 
 static char pocl_folder[PATH_MAX];
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
 static int remove_if_old(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
     if (kind != FTW_NS && place->level > 0 && status->st_mtime < time(NULL) - DAY_SECONDS)
@@ -72,7 +67,7 @@ static int remove_if_old(const char *path, const struct stat *status, int kind, 
 
 static void remove_pocl_folder(void)
 {
-    nftw(pocl_folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    tree_remove(AT_FDCWD, pocl_folder);
 }
 
 /* PoCL aborts on a damaged entry of its own cache. So that lasts for one run, and PoCL builds code

@@ -24,7 +24,7 @@ bool expander_open(Expander *expander, const Runtime *runtime, Error *error)
     text_printf(&source,
                 "#define LANES %d\n#define LARGEST_BLOCK %d\n#define LONGEST_CODED_BLOCK %d\n%s",
                 (int)expander->lanes, LARGEST_BLOCK, LONGEST_CODED_BLOCK, cl_expand);
-    Fingerprint fingerprint = fingerprint_of(&source);
+    Digest fingerprint = fingerprint_of(&source);
     const KernelSlot slots[] = {{"expand_blocks", &expander->kernel}, {NULL, NULL}};
     if (!runtime_build(runtime, &source, NULL, slots, error))
         return false;

@@ -83,7 +83,7 @@ static bool build_kernel(Holder *holder, Error *error)
 {
     Text source = {0};
     text_printf(&source, "#define COPY_RANK %d\n%s", MAX_COPY_RANK, cl_copy);
-    Fingerprint fingerprint = fingerprint_of(&source);
+    Digest fingerprint = fingerprint_of(&source);
     const KernelSlot slots[] = {{"copy_words", &holder->kernel}, {NULL, NULL}};
     if (!runtime_build(holder->runtime, &source, NULL, slots, error))
         return false;

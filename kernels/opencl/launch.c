@@ -165,7 +165,7 @@ bool program_kernel_build(ProgramKernel *kernel, const Runtime *runtime, const P
         generate(&source, kernel, runtime);
         kernel->fingerprint = fingerprint_of(&source);
         /* Each rule takes its own way through the kernel, and so needs its own trial. */
-        fingerprint_add(&kernel->fingerprint, &program->overflow, sizeof program->overflow);
+        digest_add(&kernel->fingerprint, &program->overflow, sizeof program->overflow);
         if (!runtime_build(runtime, &source, NULL, slots, error))
             return false;
         if (kernel_fits(runtime, kernel->kernel, kernel->group_items))

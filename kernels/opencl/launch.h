@@ -21,7 +21,7 @@ typedef struct {
     int rank;
     int64_t group_items;
     cl_kernel kernel;
-    Fingerprint fingerprint;
+    Digest fingerprint;
 } ProgramKernel;
 
 /* For launches of up to `rank` axes. The program's constants are arguments, not part of the code.

@@ -8,7 +8,7 @@
 
 typedef struct {
     const TensorDesign *design;
-    Fingerprint fingerprint;
+    Digest fingerprint;
     int compute_units;
     cl_kernel pack, multiply;
     Int8Plan plan;

@@ -111,7 +111,7 @@ bool int8_try(const Int8Kernel *kernel, const Runtime *runtime, const ProductWor
 {
     const int settings[] = {work->term_bits, work->is_signed[0], work->is_signed[1],
                             work->largest.left.along_depth, work->largest.right.along_depth};
-    Fingerprint fingerprint = kernel->fingerprint;
-    fingerprint_add(&fingerprint, settings, sizeof settings);
+    Digest fingerprint = kernel->fingerprint;
+    digest_add(&fingerprint, settings, sizeof settings);
     return trial_run(runtime, fingerprint, try_product, &(Subject){kernel, work}, verdict, error);
 }

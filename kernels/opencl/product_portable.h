@@ -8,7 +8,7 @@
 typedef struct {
     PortableTiling tiling;
     cl_kernel multiply, add_slices, mirror;
-    Fingerprint fingerprint;
+    Digest fingerprint;
     int64_t wanted_groups; /* enough to fill the device */
     cl_mem slices;         /* partial products, for results too small to fill it */
     int64_t slice_elements;

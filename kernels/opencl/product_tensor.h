@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     const TensorDesign *design;
-    Fingerprint fingerprint;
+    Digest fingerprint;
     int compute_units;
     int tiles_across; /* that a work-group takes at a turn */
     cl_kernel pack, multiply;

@@ -12,7 +12,7 @@ struct DeviceRoutine {
     int64_t group_items; /* these two are the routine's to set and use */
     const void *method;
     char notes[128]; /* for -v, if it has a choice of kernels */
-    Fingerprint fingerprint;
+    Digest fingerprint;
 };
 
 struct DeviceCall {

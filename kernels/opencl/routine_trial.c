@@ -77,8 +77,8 @@ static bool try_routine(Trial *trial, const void *context)
 bool device_routine_try(const DeviceRoutine *device, const Routine *routine, Verdict *verdict,
                         Error *error)
 {
-    Fingerprint fingerprint = device->fingerprint;
-    fingerprint_add(&fingerprint, &routine->variant, sizeof routine->variant);
+    Digest fingerprint = device->fingerprint;
+    digest_add(&fingerprint, &routine->variant, sizeof routine->variant);
     return trial_run(device->runtime, fingerprint, try_routine, &(Subject){device, routine},
                      verdict, error);
 }

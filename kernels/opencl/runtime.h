@@ -2,6 +2,7 @@
 #ifndef KERNELS_OPENCL_RUNTIME_H
 #define KERNELS_OPENCL_RUNTIME_H
 
+#include "core/digest.h"
 #include "core/text.h"
 #include "kernels/opencl/api.h"
 #include "kernels/opencl/devices.h"
@@ -40,12 +41,10 @@ void runtime_identify(const Runtime *runtime, Text *text);
 /* Adds the functions of kernels/instructions.h, in software where the device falls short. */
 void runtime_add_instructions(const Runtime *runtime, Text *source);
 
-/* Names a kernel for its trial: a hash of its source, and of whatever else the trial depends on. */
-typedef uint64_t Fingerprint;
 typedef struct Trial Trial;
 
-Fingerprint fingerprint_of(const Text *source);
-void fingerprint_add(Fingerprint *fingerprint, const void *data, size_t bytes);
+/* Names a kernel for its trial. Add to it whatever else the trial depends on. */
+Digest fingerprint_of(const Text *source);
 
 /* Edits a built program's binary, which is then built again. */
 typedef void BinaryPatch(Text *binary);

@@ -104,9 +104,9 @@ bool vkfft_try(Vkfft *vkfft, const Runtime *runtime, const Transform *transform,
     /* All that VkFFT writes its kernels from. */
     const int64_t given[] = {vkfft_version(), transform->precision, transform->inverse,
                              transform->at_once, transform->rank};
-    Fingerprint fingerprint = 0;
-    fingerprint_add(&fingerprint, given, sizeof given);
-    fingerprint_add(&fingerprint, transform->length, (size_t)transform->rank * sizeof(int64_t));
+    Digest fingerprint = {0};
+    digest_add(&fingerprint, given, sizeof given);
+    digest_add(&fingerprint, transform->length, (size_t)transform->rank * sizeof(int64_t));
     return trial_run(runtime, fingerprint, try_transform, &(Subject){vkfft, transform, lines},
                      verdict, error);
 }

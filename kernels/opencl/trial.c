@@ -6,7 +6,6 @@
 #include "kernels/opencl/cache.h"
 
 #include <float.h>
-#include <inttypes.h>
 
 enum { LITTER = 0xa5 };
 
@@ -27,15 +26,15 @@ static bool hold_trial(Trial *trial, TrialFunction *function, const void *subjec
     return done;
 }
 
-bool trial_run(const Runtime *runtime, Fingerprint fingerprint, TrialFunction *function,
+bool trial_run(const Runtime *runtime, Digest fingerprint, TrialFunction *function,
                const void *subject, Verdict *verdict, Error *error)
 {
     Text key = {0};
     Text passed = {0};
     runtime_identify(runtime, &key);
-    fingerprint_add(&fingerprint, cl_prelude, strlen(cl_prelude));
-    fingerprint_add(&fingerprint, cl_values, strlen(cl_values));
-    text_printf(&key, "%016" PRIx64, fingerprint);
+    digest_add(&fingerprint, cl_prelude, strlen(cl_prelude));
+    digest_add(&fingerprint, cl_values, strlen(cl_values));
+    text_add(&key, digest_text(fingerprint).text);
     Trial trial = {runtime, error, .random = 1};
     bool done = !key.failed || fail_no_memory(error);
     if (done && (runtime->device.is_under_test || !cache_load(CACHE_VERDICT, &key, &passed))) {

@@ -25,7 +25,7 @@ struct Trial {
 typedef bool TrialFunction(Trial *trial, const void *subject);
 
 /* Tries the subject, unless one with the same fingerprint has passed on this device and driver. */
-bool trial_run(const Runtime *runtime, Fingerprint fingerprint, TrialFunction *function,
+bool trial_run(const Runtime *runtime, Digest fingerprint, TrialFunction *function,
                const void *subject, Verdict *verdict, Error *error);
 
 /* The rest is for a TrialFunction. */

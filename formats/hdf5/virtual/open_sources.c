@@ -1,19 +1,14 @@
 #include "formats/hdf5/virtual/open_sources.h"
 
+#include "core/growth.h"
 #include "core/sizes.h"
 
 #include <stdlib.h>
 
 static bool append(OpenSources *sources, Rows rows, int weight)
 {
-    int count = sources->count;
-    /* The room doubles at each power of two. */
-    if ((count & (count - 1)) == 0) {
-        OpenSource *grown = realloc(sources->item, (2 * (size_t)count + 1) * sizeof *grown);
-        if (!grown)
-            return false;
-        sources->item = grown;
-    }
+    if (!array_grow(&sources->item, sources->count, sizeof *sources->item))
+        return false;
     sources->item[sources->count++] = (OpenSource){rows, weight, false};
     sources->weight += weight;
     return true;

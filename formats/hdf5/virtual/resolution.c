@@ -1,5 +1,6 @@
 #include "formats/hdf5/virtual/resolution.h"
 
+#include "core/growth.h"
 #include "core/sizes.h"
 #include "formats/hdf5/guards/guards.h"
 #include "formats/hdf5/library/files.h"
@@ -37,24 +38,12 @@ typedef struct {
 
 static bool resolve_virtual(Level level, hid_t creation);
 
-/* Makes room for one more of `count` items. The room doubles at each power of two. */
-static bool grow(void *items, int count, size_t size)
-{
-    void *grown;
-    memcpy((void *)&grown, items, sizeof grown);
-    if ((count & (count - 1)) == 0 &&
-        !(grown = note_allocation(realloc(grown, (2 * (size_t)count + 1) * size))))
-        return false;
-    memcpy(items, (void *)&grown, sizeof grown);
-    return true;
-}
-
 static ResolvedDataset *add_dataset(Resolver *resolver, hid_t dataset, hid_t creation,
                                     const char *path, const char *name)
 {
     Resolution *all = resolver->resolution;
-    ResolvedDataset *own = grow((void *)&all->dataset, all->count, sizeof(void *)) &&
-                                   grow(&all->seen, all->count, sizeof *all->seen)
+    ResolvedDataset *own = array_grow((void *)&all->dataset, all->count, sizeof(void *)) &&
+                                   array_grow(&all->seen, all->count, sizeof *all->seen)
                                ? note_allocation(calloc(1, sizeof *own))
                                : NULL;
     if (!own)
@@ -186,7 +175,7 @@ static bool add_mapping(void *context, const MappingEntry *entry)
     all->grows |= mapping.grows;
     level->visited += !entry->stated;
     bool is_needed = is_regular && mapping.axis && !join(level, &mapping, source);
-    if (!is_needed || !grow(&own->mapping, own->mappings, sizeof mapping)) {
+    if (!is_needed || !array_grow(&own->mapping, own->mappings, sizeof mapping)) {
         free(mapping.axis);
         return is_regular && !is_needed;
     }

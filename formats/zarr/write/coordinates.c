@@ -12,7 +12,7 @@
 
 #define UNPLACED ".coordinates"
 
-enum { NUMBERS_IN_CHUNK = 1 << 17, STRINGS_IN_CHUNK = 1 << 12 };
+enum { NUMBERS_IN_CHUNK = 1 << 17 };
 
 /* A scalar is one row. */
 static int64_t rows_of(const Shape *shape)

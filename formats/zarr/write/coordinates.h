@@ -4,6 +4,8 @@
 
 #include "formats/zarr/write/store.h"
 
+enum { STRINGS_IN_CHUNK = 1 << 12 };
+
 /* An array with chunks of whole rows, which is not yet among the store's. DTYPE_NONE means text. */
 OutputNode *zarr_plain_array_create(OutputStore *store, const char *path, DType dtype,
                                     const Shape *shape, Error *error);

@@ -12,10 +12,7 @@
 
 bool has_dimension(const Variable *variable, const char *name)
 {
-    for (int axis = 0; axis < variable->dimensions.count; axis++)
-        if (strcmp(variable->dimensions.items[axis], name) == 0)
-            return true;
-    return false;
+    return string_list_has(&variable->dimensions, name);
 }
 
 ZarrNode *output_store_find(const OutputStore *store, const char *path)
@@ -95,13 +92,10 @@ bool output_store_drop(OutputStore *store, const char *path, Error *error)
 
 bool output_store_keeps(const OutputStore *store, const char *path)
 {
-    for (int i = 0; i < store->dropped.count; i++)
-        if (strcmp(store->dropped.items[i], path) == 0)
-            return false;
     char old[PATH_MAX];
     struct stat status;
-    return store->old && zarr_join(old, store->old->path, path, &(Error){0}) &&
-           lstat(old, &status) == 0;
+    return store->old && !string_list_has(&store->dropped, path) &&
+           zarr_join(old, store->old->path, path, &(Error){0}) && lstat(old, &status) == 0;
 }
 
 bool zarr_is_legal_name(const char *name)

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { STRINGS_IN_CHUNK = 1 << 12 };
-
 typedef struct {
     OutputStore *store;
     ZarrNode *array;
