@@ -152,6 +152,30 @@ def test_the_rest_is_left_to_the_library(host, form):
     assert_same_bits(host.array("convert", f"all.h5[:{rows}]"), read_rows(host, rows))
 
 
+@pytest.mark.parametrize(
+    ("whole", "rows", "chunks"), [(True, 3, None), (True, 3, (1, 3)), (True, 0, (1, 6)), (False, 3, None)]
+)
+def test_a_source_that_ends_before_its_mapping(host, whole, rows, chunks):
+    want = np.arange(1, 49).reshape(8, 6)
+    with host.hdf5("aborted.h5") as file:
+        values = want[1::2][:rows]
+        file.create_dataset("x", data=values, chunks=chunks, maxshape=chunks and (None, None))
+    line = [(0, 1, 4, 1), (0, 1, 6, 1)]
+    source = h5py.h5s.create_simple((4, 6)) if whole else hyperslab([4, 6], line)
+    mappings = [
+        (hyperslab([8, 6], [(start, 2, 4, 1), line[1]]), name, source)
+        for start, name in enumerate([host.store(want[::2], "h5"), "aborted.h5"])
+    ]
+    store_virtual(host, "all.h5", [8, 6], "i8", mappings, -1)
+    every = hyperslab([8, 6], [(0, 1, 8, 1), line[1]])
+    store_virtual(host, "view.h5", [8, 6], "i8", [(every, "all.h5", every)], -1)
+    for name in ("all.h5", "all.h5[7]", "view.h5"):
+        message = host.error(65, "print", name)
+        assert "aborted.h5:x" in message and "ends before its mapping" in message
+    for name in ("all.h5", "view.h5"):
+        assert_same_bits(host.array("convert", f"{name}[:{2 * rows + 1}]"), want[: 2 * rows + 1])
+
+
 def read_rows(gpuproc, rows):
     with gpuproc.hdf5("all.h5", "r") as file:
         return file["x"][:rows]

@@ -96,8 +96,11 @@ static bool audit_mapping(Walk walk, Mapping *mapping, hid_t space)
         if (bounds.start[axis] + bounds.size.dim[axis] > mapping->readable->dim[axis])
             return fail(
                 walk.error, ERROR_DATA,
-                "%s: is a virtual dataset, and its source %s:%s lacks the shape that it expects",
-                walk.label, mapping->path, mapping->name);
+                "%s: is a virtual dataset, and its source %s:%s lacks the shape that it expects%s",
+                walk.label, mapping->path, mapping->name,
+                mapping->readable->rank > 0 ? ": it ends before its mapping does, as after an "
+                                              "aborted acquisition; a slice can take what it has"
+                                            : "");
     if (mapping->chunks)
         return bounds.size.rank != mapping->chunks->rank ||
                audit_chunks(walk, mapping, space, &bounds);

@@ -48,15 +48,35 @@ static bool has_same_rows(const Bounds *from, const Bounds *to)
     return true;
 }
 
+/* A mapping of a whole source states no shape. If the source has too few rows, this gives `from`
+ * as many as were mapped. */
+static bool lengthen(Mapping *mapping, hid_t source)
+{
+    Shape shape = h5_dataset_shape(source);
+    int64_t mapped = H5Sget_select_npoints(mapping->to);
+    int64_t row = shape.rank > 0 ? shape_row_elements(&shape) : 0;
+    if (H5Sget_select_type(mapping->from) != H5S_SEL_ALL || row <= 0 || mapped % row != 0 ||
+        mapped / row <= shape.dim[0])
+        return false;
+    hsize_t extents[H5S_MAX_RANK];
+    shape.dim[0] = mapped / row;
+    h5_extents(&shape, extents);
+    h5_release(mapping->from);
+    mapping->from = H5Screate_simple(shape.rank, extents, NULL);
+    return true;
+}
+
 bool h5_note_source_shape(Mapping *mapping, hid_t source, Error *error)
 {
     Bounds from;
     Bounds to;
+    bool is_short = lengthen(mapping, source);
     if (!find_bounds(&from, mapping->from) || !find_bounds(&to, mapping->to))
         return true;
-    Shape readable = readable_shape(source);
+    Shape readable = is_short ? h5_dataset_shape(source) : readable_shape(source);
     bool pairs_up = readable.rank == from.rank &&
-                    (H5Sget_select_npoints(mapping->from) == H5Sget_select_npoints(mapping->to) ||
+                    ((!is_short &&
+                      H5Sget_select_npoints(mapping->from) == H5Sget_select_npoints(mapping->to)) ||
                      has_same_rows(&from, &to));
     bool fits = pairs_up;
     for (int axis = 0; fits && axis < from.rank; axis++)
