@@ -29,18 +29,26 @@ static Source *raw_open(const ArrayName *name, Input *input, Error *error)
                             name->has_trailer ? SURPLUS_IGNORED : SURPLUS_REFUSED, error);
 }
 
-static const InputFormat RAW = {"raw", NULL, raw_open, NULL, NULL};
-static const InputFormat TEXT = {"text", NULL, table_open, table_list, NULL};
+static const InputFormat RAW = {"raw", .open = raw_open};
+static const InputFormat TEXT = {"text", .open = table_open, table_list};
 
 static const InputFormat SELF_DESCRIBING[] = {
-    {".npy", npy_recognise, npy_open, NULL, NULL},
+    {".npy", npy_recognise, .open = npy_open},
     {"classic netCDF", classic_recognise, .dataset = &CLASSIC_FORMAT},
     {"zip", npz_recognise, .dataset = &NPZ_FORMAT},
     {"safetensors", safetensors_recognise, .dataset = &SAFETENSORS_FORMAT},
-    {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT},
+    {"HDF5", hdf5_recognise, .dataset = &HDF5_FORMAT, hdf5_check_idle},
     {"TIFF", tiff_recognise, .dataset = &TIFF_FORMAT},
     {"Zarr", .dataset = &ZARR_FORMAT},
 };
+
+bool input_formats_check_idle(const char *path, Error *error)
+{
+    for (int i = 0; i < COUNT_OF(SELF_DESCRIBING); i++)
+        if (SELF_DESCRIBING[i].check_idle && !SELF_DESCRIBING[i].check_idle(path, error))
+            return false;
+    return true;
+}
 
 static bool wants_gunzip(const ArrayName *name, const char *head)
 {

@@ -20,10 +20,17 @@ typedef struct {
     bool (*list)(const ArrayName *name, Input *input, const CatalogVisitor *visitor, Error *error);
     /* In place of `open`, if it has variables or attributes. A folder needs no `recognise`. */
     const DatasetFormat *dataset;
+    /* As input_formats_check_idle, if its writers may hold no lock; passes any other file. Or NULL.
+     */
+    bool (*check_idle)(const char *path, Error *error);
 } InputFormat;
 
 /* Opens the named file unless `input` is set already, and tells its format. Leaves `input` NULL for
  * a folder. Whatever the result, close it. */
 const InputFormat *input_format_find(const ArrayName *name, Input **input, Error *error);
+
+/* For a file that is to be replaced. Fails with ERROR_LOCKED if its content says that it is being
+ * written. */
+bool input_formats_check_idle(const char *path, Error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "formats/flat/flat_sink.h"
 #include "formats/flat/stream_sink.h"
 #include "formats/hdf5/hdf5.h"
+#include "formats/input_formats.h"
 #include "formats/names/array_name.h"
 #include "formats/names/output_name.h"
 #include "formats/picture/picture.h"
@@ -297,6 +298,6 @@ bool sinks_open(NewSink *wanted, int count, Error *error)
     const OutputName *name = wanted->name;
     if (FORMATS[name->format].create_all)
         return FORMATS[name->format].create_all(wanted, count, error);
-    return (!name->options->force || hdf5_check_idle(name->path, error)) &&
+    return (!name->options->force || input_formats_check_idle(name->path, error)) &&
            (wanted->sink = FORMATS[name->format].create(name, wanted->result, error));
 }

@@ -2,6 +2,7 @@
 
 #include "formats/cf/auxiliary_variables.h"
 #include "formats/cf/coordinate_traits.h"
+#include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -46,7 +47,7 @@ static void add(AuxiliaryFile *self, Auxiliaries *list, Variable *data, Variable
 static void add_cf_coordinates(AuxiliaryFile *self, Auxiliaries *list, Variable *data)
 {
     Text names = {0};
-    variable_add_string(data, "coordinates", &names);
+    cf_add_reference(data, REFERENCE_COORDINATES, &names);
     for (char *rest = names.data, *name; (name = strsep(&rest, " "));) {
         Variable *variable = *name ? variable_open_beside(data, name) : NULL;
         Auxiliary placed = {0};

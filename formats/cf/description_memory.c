@@ -64,6 +64,10 @@ static bool add_input(Tally *tally, const Metadata *input, const Dimension *dime
 static void measure_companions(Variable *data, int64_t limit, int64_t *most)
 {
     StringList paths = {0};
+    Text names = {0};
+    cf_add_coordinate_names(data, &names);
+    reference_add_paths(REFERENCE_COORDINATES, &names, "", &paths);
+    text_free(&names);
     cf_add_companion_paths(data, "", &paths);
     for (int axis = 0; axis < data->shape.rank; axis++) {
         VariableAxis found;

@@ -27,7 +27,7 @@ static bool add_companions(FilePlan *plan, const Metadata *input, const OutputOp
     for (Reference reference = 0; added && reference < REFERENCES; reference++) {
         Text value = {0};
         if (!cf_is_assigned(options, REFERENCE_ATTRIBUTES[reference]))
-            variable_add_string(data, REFERENCE_ATTRIBUTES[reference], &value);
+            cf_add_reference(data, reference, &value);
         added = reference_add_paths(reference, &value, path, &plan->companions);
         text_free(&value);
     }

@@ -30,28 +30,26 @@ static bool has_other_marks(const Fill *fill)
 
 /* For a mark that --attr gives. Readers of netCDF take NaN for a number unless it is the fill
  * value. A part leaves that to the merge, which knows the format. */
-static Choice with_new_mark(Choice choice, const OutputOptions *options, bool is_netcdf)
+static Choice with_new_mark(Choice choice, const OutputOptions *options, bool is_cf)
 {
     Fill *fill = &choice.fill;
     fill->spares_floats = options->shard.count > 0 && !has_other_marks(fill);
-    fill->is_set = has_other_marks(fill) || fill->spares_floats || (is_netcdf && !options->links);
+    fill->is_set = has_other_marks(fill) || fill->spares_floats || (is_cf && !options->links);
     return choice;
 }
 
-static Choice choose(const OutputOptions *options, OutputFormat format, const Metadata *original)
+static Choice choose(const OutputOptions *options, bool is_cf, const Metadata *original)
 {
     const Packing *packing = copied_packing(options, original);
     const Marks *marks = &packing->marks;
     if (options->fill_value)
-        return (Choice){
-            {true, *options->fill_value, format_has(format, HAS_VARIABLES), .old = *marks}, true};
+        return (Choice){{true, *options->fill_value, true, .old = *marks}, true};
 
     /* With decode=no the stored values are to stay, as when a wrong attribute is mended. */
     bool may_replace = original && original->keeps_packing;
-    bool is_netcdf = format_has(format, FOLLOWS_CF);
     Fill fill = {.old = may_replace ? *marks : (Marks){0}};
     if (packing_find_assigned(&options->attributes, "_FillValue", &fill.value))
-        return with_new_mark((Choice){fill, true}, options, is_netcdf);
+        return with_new_mark((Choice){fill, true}, options, is_cf);
 
     bool is_assigned = packing_find_assigned(&options->attributes, "missing_value", &fill.value);
     if (packing->fill_values > 0) {
@@ -66,28 +64,30 @@ static Choice choose(const OutputOptions *options, OutputFormat format, const Me
     bool is_float = marks->count > 0 && marks->value[0].is_float;
     bool has_replacement = has_missing_value || (is_float && !packing->scales);
     if (packing->has_default_fill && !(may_replace && has_replacement) &&
-        !(is_netcdf && is_float && has_missing_value))
+        !(is_cf && is_float && has_missing_value))
         return (Choice){{.value = marks->value[marks->count - 1]}, true};
     if (is_assigned)
-        return with_new_mark((Choice){fill, false}, options, is_netcdf);
+        return with_new_mark((Choice){fill, false}, options, is_cf);
 
     fill.value = has_missing_value ? marks->value[0] : NOT_A_NUMBER;
     fill.is_set =
-        may_replace && !options->links && (packing->has_default_fill || (is_netcdf && is_float));
+        may_replace && !options->links && (packing->has_default_fill || (is_cf && is_float));
     return (Choice){fill, false};
 }
 
 Fill fill_choose(const OutputOptions *options, OutputFormat format, const Metadata *original)
 {
-    return choose(options, format, original).fill;
+    Fill fill = choose(options, format_has(format, FOLLOWS_CF), original).fill;
+    /* Without attributes, nothing can say that the value is reserved. */
+    fill.is_reserved &= format_has(format, HAS_VARIABLES);
+    return fill;
 }
 
-bool fill_declared(const OutputOptions *options, const Result *result, bool is_netcdf,
-                   Number *value)
+bool fill_declared(const OutputOptions *options, const Result *result, bool is_cf, Number *value)
 {
-    Choice choice = choose(options, is_netcdf ? FORMAT_NETCDF : FORMAT_HDF5, result->original);
+    Choice choice = choose(options, is_cf, result->original);
     *value = choice.fill.value;
-    return (choice.is_declared || (is_netcdf && dtype_is_float(result->dtype))) &&
+    return (choice.is_declared || (is_cf && dtype_is_float(result->dtype))) &&
            number_cast(value, result->dtype);
 }
 

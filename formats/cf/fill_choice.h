@@ -8,9 +8,9 @@
  * NULL. */
 Fill fill_choose(const OutputOptions *options, OutputFormat format, const Metadata *original);
 
-/* The _FillValue that the output of such a job has, in the result's type. False if it has none. */
-bool fill_declared(const OutputOptions *options, const Result *result, bool is_netcdf,
-                   Number *value);
+/* The _FillValue that the output of such a job has, in the result's type. False if it has none.
+ * `is_cf` says that its format FOLLOWS_CF. */
+bool fill_declared(const OutputOptions *options, const Result *result, bool is_cf, Number *value);
 
 /* Whether the job replaces the values that its input's missing_value marks. */
 bool fill_replaces_missing_value(const OutputOptions *options, const Metadata *original);

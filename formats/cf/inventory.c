@@ -3,6 +3,7 @@
 #include "core/io.h"
 #include "core/sizes.h"
 #include "formats/cf/coordinate_traits.h"
+#include "formats/cf/group_coordinates.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
@@ -81,10 +82,8 @@ static bool add_entry(Inventory *inventory, Variable *variable, const char *path
             cf_read_meaning(variable, &traits);
         entry->is_one_date = entry->is_numeric && units_are_dates(&traits.units);
         entry->verbatim = verbatim_kind(variable);
-        /* The numbers of an empty MATLAB array are its shape. */
-        entry->has_values = !info.shapeless && !*info.dtype &&
-                            (entry->is_numeric || entry->verbatim) &&
-                            !variable_has(variable, "MATLAB_empty");
+        entry->has_values = !info.shapeless && !info.stands_for_empty && !*info.dtype &&
+                            (entry->is_numeric || entry->verbatim);
         entry->elements = shape_elements(&variable->shape);
     }
     return added && ((entry->path && (!variable || read_dimensions(variable, entry))) ||
@@ -126,7 +125,7 @@ static void follow_references(const Inventory *inventory, Entry *from, Variable 
 {
     for (Reference reference = 0; reference < REFERENCES; reference++) {
         Text value = {0};
-        variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], &value);
+        cf_add_reference(variable, reference, &value);
         Role role = reference == REFERENCE_CELL_MEASURES || reference == REFERENCE_FORMULA_TERMS
                         ? ROLE_SUPPORT
                         : ROLE_COORDINATES;
@@ -156,6 +155,20 @@ static void mark_used_coordinates(const Inventory *inventory)
                 named->role = ROLE_COORDINATES;
         }
     }
+}
+
+/* What the group calls coordinates is no data, even if no variable has its dimensions. */
+static bool mark_unused_coordinates(const Inventory *inventory, Variable *group, Error *error)
+{
+    StringList paths = {0};
+    bool listed = cf_list_group_coordinates(group, "/", &paths) || fail_no_memory(error);
+    for (int i = 0; i < paths.count; i++) {
+        Entry *named = inventory_find(inventory, paths.items[i]);
+        if (named && named->role == ROLE_DATA)
+            named->role = ROLE_SUPPORT;
+    }
+    string_list_free(&paths);
+    return listed;
 }
 
 /* As auxiliary_dates.h finds them. */
@@ -200,6 +213,7 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
     }
     if (done)
         mark_used_coordinates(inventory);
+    done = done && mark_unused_coordinates(inventory, group, error);
     for (int i = 0; done && i < inventory->count; i++)
         done = !inventory->entry[i].is_dates || spread_dates(inventory, &inventory->entry[i]) ||
                fail_no_memory(error);

@@ -55,7 +55,7 @@ static bool has_own_dates(Variable *output, int axis)
     return has;
 }
 
-static Kind kind_of(Variable *output, Variable *coordinate, CopyTest *is_copy)
+static Kind kind_of(Variable *output, Variable *coordinate)
 {
     if (!coordinate || coordinate->is_coordinates)
         return ACCEPTED;
@@ -63,10 +63,10 @@ static Kind kind_of(Variable *output, Variable *coordinate, CopyTest *is_copy)
     if (coordinate->shape.rank == 0)
         return kind;
     int axis = cf_find_axis(output, coordinate, 0);
-    if (axis == NO_PLACE && coordinate->is_text && is_copy(coordinate))
+    if (axis == NO_PLACE && coordinate->is_text && variable_is_companion(coordinate))
         return HIDDEN;
     if (kind != OTHER_SCALAR || axis == NO_PLACE || !is_time_axis(output, axis) ||
-        !is_copy(coordinate))
+        !variable_is_companion(coordinate))
         return ACCEPTED;
     /* The only dates of the steps stay where CF has them, or ncks -v would leave them behind. */
     return cf_is_row_of_dates(coordinate) && !has_own_dates(output, axis) ? ACCEPTED : HIDDEN;
@@ -128,14 +128,14 @@ static bool set_mapping_apart(Variable *output, Text *apart)
     return done;
 }
 
-static bool divide_coordinates(Variable *output, CopyTest *is_copy)
+static bool divide_coordinates(Variable *output)
 {
     StringList names = {0};
     bool done = add_words(output, REFERENCE_COORDINATES, &names);
     bool has[KINDS] = {false};
     for (int i = 0; i < names.count; i++) {
         Variable *coordinate = variable_open_beside(output, names.items[i]);
-        Kind kind = kind_of(output, coordinate, is_copy);
+        Kind kind = kind_of(output, coordinate);
         has[kind] = true;
         /* For CF the units say so, but not for CDO. */
         done = done && (kind != PRESSURE || variable_set_string(coordinate, "positive", "down")) &&
@@ -153,7 +153,7 @@ static bool divide_coordinates(Variable *output, CopyTest *is_copy)
     Text apart = {0};
     for (int i = 0; i < names.count; i++) {
         Variable *coordinate = variable_open_beside(output, names.items[i]);
-        append(stays[kind_of(output, coordinate, is_copy)] ? &kept : &apart, names.items[i]);
+        append(stays[kind_of(output, coordinate)] ? &kept : &apart, names.items[i]);
         variable_close(coordinate);
     }
     done = done && (!is_point || set_mapping_apart(output, &apart)) && !apart.failed &&
@@ -184,11 +184,11 @@ static bool list_in_file(Variable *root, Variable *output)
     return done;
 }
 
-bool cf_set_others_apart(Variable *output, CopyTest *is_copy, Error *error)
+bool cf_set_others_apart(Variable *output, Error *error)
 {
     Variable *root;
     bool done = dataset_find(output->dataset, "/", &root, error) &&
-                ((divide_coordinates(output, is_copy) && list_in_file(root, output)) ||
+                ((divide_coordinates(output) && list_in_file(root, output)) ||
                  variable_explain(output, error, ERROR_IO, output->dataset->label, "write"));
     variable_close(root);
     return done;

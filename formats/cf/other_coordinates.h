@@ -6,14 +6,11 @@
 
 #include "formats/dataset/dataset.h"
 
-/* Whether a companion is the output's own copy, which may be changed. */
-typedef bool CopyTest(Variable *companion);
-
 /* Moves those others to the file's `coordinates`, where xarray finds them, and to the variable's
  * REFERENCE_OTHERS, which says whose they are. Those along time are also hidden from CDO, which
  * would take them for data. For a variable at the root of an output, once it has its companions.
  * Call these within dataset_enter. */
-bool cf_set_others_apart(Variable *output, CopyTest *is_copy, Error *error);
+bool cf_set_others_apart(Variable *output, Error *error);
 
 /* Has CDO pass over the variable. It still warns of dates: every spelling of their units that it
  * overlooks is one that UDUNITS cannot read, or xarray cannot write. */

@@ -1,6 +1,7 @@
 #include "formats/cf/references.h"
 
 #include "core/io.h"
+#include "formats/cf/group_coordinates.h"
 #include "formats/dataset/variable_attributes.h"
 
 #include <string.h>
@@ -11,6 +12,13 @@ const char *const REFERENCE_ATTRIBUTES[REFERENCES] = {
     "coordinates", "grid_mapping",  "cell_measures",    "bounds",
     "climatology", "formula_terms", "other_coordinates"};
 
+void cf_add_reference(Variable *variable, Reference reference, Text *value)
+{
+    variable_add_string(variable, REFERENCE_ATTRIBUTES[reference], value);
+    if (reference == REFERENCE_COORDINATES)
+        cf_add_group_coordinates(variable, value);
+}
+
 void cf_add_coordinate_names(Variable *variable, Text *names)
 {
     variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], names);
@@ -18,6 +26,7 @@ void cf_add_coordinate_names(Variable *variable, Text *names)
     variable_add_string(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], names);
     for (int i = 0; variable->stack && i < variable->stack->lifted.count; i++)
         text_printf(names, " %s", variable->stack->lifted.items[i]);
+    cf_add_group_coordinates(variable, names);
 }
 
 Reference cf_add_bounds_name(Variable *variable, Text *name)

@@ -18,7 +18,11 @@ typedef enum {
 
 extern const char *const REFERENCE_ATTRIBUTES[REFERENCES];
 
-/* Adds the names of all its auxiliary and scalar coordinates, with spaces between them. */
+/* Adds the attribute's value, and to that of REFERENCE_COORDINATES what its group gives it. */
+void cf_add_reference(Variable *variable, Reference reference, Text *value);
+
+/* Adds the names of all its auxiliary and scalar coordinates, those that its group gives it
+ * included, with spaces between them. */
 void cf_add_coordinate_names(Variable *variable, Text *names);
 
 /* Adds the name of its bounds, if it has any, and says which attribute gives that. */

@@ -8,13 +8,14 @@
 
 typedef struct {
     const char *file;
-    const char *name;     /* the dataset's path; NULL in a format that holds one array */
-    const char *variable; /* the path by which netCDF knows it, if that is another; or NULL */
-    StringList links;     /* its other paths */
-    bool is_placeholder;  /* it only stands for a netCDF dimension */
-    bool is_scale;        /* its attributes CLASS and NAME only say so */
-    const char *dtype;    /* a type's name, or what the dataset holds instead of numbers */
-    bool shapeless;       /* an HDF5 null dataspace, or a link that leads nowhere */
+    const char *name;      /* the dataset's path; NULL in a format that holds one array */
+    const char *variable;  /* the path by which netCDF knows it, if that is another; or NULL */
+    StringList links;      /* its other paths */
+    bool is_placeholder;   /* it only stands for a netCDF dimension */
+    bool is_scale;         /* its attributes CLASS and NAME only say so */
+    const char *dtype;     /* a type's name, or what the dataset holds instead of numbers */
+    bool shapeless;        /* an HDF5 null dataspace, or a link that leads nowhere */
+    bool stands_for_empty; /* its numbers only describe an array that has none */
     Shape shape;
     Shape chunks; /* rank 0 if not chunked */
     StringList filters;

@@ -1,6 +1,7 @@
 #include "formats/dataset/choice.h"
 
 #include "core/spelling.h"
+#include "formats/cf/group_coordinates.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/variable.h"
 
@@ -113,7 +114,8 @@ bool candidates_choose(Candidates by_fit[FIT_NUMBERS + 1], bool are_listed, Arra
 static bool list_companions(Variable *group, const Contents *contents, StringList *companions,
                             Error *error)
 {
-    bool listed = true;
+    bool listed =
+        cf_list_group_coordinates(group, group->path, companions) || fail_no_memory(error);
     for (int i = 0; listed && i < contents->count; i++) {
         const char *path = contents->item[i].paths.items[0];
         Variable *own;

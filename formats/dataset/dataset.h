@@ -109,6 +109,8 @@ struct DatasetFormat {
     /* For a format with more than numbers and rows of strings: see verbatim.h. */
     VerbatimKind (*verbatim_kind)(Variable *variable);
     bool (*read_text)(Variable *variable, const Selection *run, Text *strings, Error *error);
+    /* As variable_is_companion, for a format that marks those. */
+    bool (*is_companion)(Variable *variable);
     /* Whether netCDF's default fill value, which is given, marks elements that were never written.
      */
     bool (*uses_default_fill)(Variable *variable, Number fill);

@@ -8,6 +8,8 @@
 #include "formats/dataset/variable_attributes.h"
 #include "formats/internal/generated.h"
 
+#include <string.h>
+
 static bool read_dimension(Variable *variable, int axis, Metadata *metadata)
 {
     Text name = {0};
@@ -59,13 +61,11 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
     bool read = variable_read_dimensions(variable, name->path, name->dataset, metadata);
     metadata->is_logical = is_logical(variable);
     metadata->is_frame = variable->is_frame;
-    metadata->has_auxiliaries = variable->has_axes_beside ||
-                                variable_has(variable, "coordinates") ||
-                                variable_has(variable, REFERENCE_ATTRIBUTES[REFERENCE_OTHERS]);
     Text names = {0};
-    if (metadata->has_auxiliaries)
-        cf_add_coordinate_names(variable, &names);
-    metadata->coordinate_names = string_hash(text_string(&names));
+    cf_add_coordinate_names(variable, &names);
+    const char *named = text_string(&names) + strspn(text_string(&names), " ");
+    metadata->has_auxiliaries = variable->has_axes_beside || *named;
+    metadata->coordinate_names = string_hash(named);
     read &= !names.failed;
     text_free(&names);
     variable_add_string(variable, "units", &metadata->units);

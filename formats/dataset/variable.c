@@ -189,6 +189,12 @@ bool variable_is_real(const Variable *variable)
     return variable->dtype != DTYPE_NONE && !dtype_is_complex(variable->dtype);
 }
 
+bool variable_is_companion(Variable *variable)
+{
+    const DatasetFormat *format = variable->dataset->format;
+    return format->is_companion && format->is_companion(variable);
+}
+
 bool variable_can_be_coordinates(const Variable *variable)
 {
     return variable && variable->shape.rank == 1 && !variable->is_placeholder &&

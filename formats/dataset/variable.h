@@ -43,6 +43,9 @@ bool variable_read_lifted(Variable *variable, const Selection *selection, Variab
 /* Whether it holds numbers that are not complex. */
 bool variable_is_real(const Variable *variable);
 
+/* Whether gpuproc wrote it only for the sake of other variables, so that a job may change it. */
+bool variable_is_companion(Variable *variable);
+
 /* Whether it is one row of real numbers or strings. Accepts NULL. */
 bool variable_can_be_coordinates(const Variable *variable);
 

@@ -34,7 +34,7 @@ static bool check_readable(Variable *variable, const char *label, Error *error)
         error_set(error, ERROR_DATA, "%s: is a netCDF dimension without values", label);
     else if (space < 0)
         explain_missing_shape(id, label, error);
-    else if (!h5_shape(space, &variable->shape) || H5Aexists(id, "MATLAB_empty") > 0)
+    else if (!h5_shape(space, &variable->shape) || matlab_is_empty(id))
         error_set(error, ERROR_DATA, "%s: is a placeholder without data", label);
     else
         readable = matlab_check_plain(id, label, error);

@@ -59,6 +59,7 @@ bool h5_describe(Variable *variable, ArrayInfo *info, Error *error)
     info->variable = self->alias.data;
     info->is_scale = variable->is_coordinates;
     info->dtype = matlab_is_encoded(self->id) ? "MATLAB object" : info->dtype;
+    info->stands_for_empty = matlab_is_empty(self->id);
     info->chunks = h5_chunks(creation);
     info->shapeless = !h5_shape(space, &info->shape);
     netcdf_extend_shape(self->id, &((H5Dataset *)variable->dataset)->index, &info->shape);

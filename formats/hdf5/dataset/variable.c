@@ -10,6 +10,7 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/scales/scales.h"
+#include "formats/hdf5/write/output_file.h"
 
 #include <stdlib.h>
 
@@ -164,6 +165,11 @@ static bool uses_default_fill(Variable *variable, Number fill)
     return netcdf_uses_default_fill(h5_id(variable), fill);
 }
 
+static bool is_companion(Variable *variable)
+{
+    return h5_is_unasked(h5_id(variable));
+}
+
 static int64_t attribute_bytes(Variable *variable, int64_t limit)
 {
     return h5_attribute_bytes(h5_id(variable), limit);
@@ -182,6 +188,7 @@ const DatasetFormat HDF5_FORMAT = {
     .read_strings = h5_read_strings,
     .verbatim_kind = h5_verbatim_kind,
     .read_text = h5_read_text,
+    .is_companion = is_companion,
     .uses_default_fill = uses_default_fill,
     .enter = h5_lock,
     .leave = h5_finish,

@@ -10,6 +10,11 @@ bool matlab_is_logical(hid_t dataset)
     return h5_attribute_is(dataset, "MATLAB_class", "logical");
 }
 
+bool matlab_is_empty(hid_t dataset)
+{
+    return H5Aexists(dataset, "MATLAB_empty") > 0;
+}
+
 static bool is_plain_class(const char *class)
 {
     static const char *const OTHERS[] = {"double", "single", "logical",         "char",

@@ -6,6 +6,9 @@
 
 bool matlab_is_logical(hid_t dataset);
 
+/* Whether it stands for an empty array. Its numbers are then that array's shape. */
+bool matlab_is_empty(hid_t dataset);
+
 /* Whether the group or dataset is an object or a sparse matrix: its numbers are not its values. */
 bool matlab_is_encoded(hid_t object);
 

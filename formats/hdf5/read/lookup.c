@@ -1,6 +1,7 @@
 #include "formats/hdf5/read/lookup.h"
 
 #include "core/io.h"
+#include "formats/cf/group_coordinates.h"
 #include "formats/cf/references.h"
 #include "formats/dataset/choice.h"
 #include "formats/hdf5/dialects/matlab.h"
@@ -74,9 +75,13 @@ static Fit fit_of(hid_t file, const Content *item, bool is_in_private, double *b
     return fit;
 }
 
-static bool list_companions(hid_t file, const Contents *contents, StringList *companions)
+static bool list_companions(hid_t file, hid_t group, const char *group_path,
+                            const Contents *contents, StringList *companions)
 {
-    bool listed = true;
+    Text names = {0};
+    h5_attribute_string(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], 0, &names);
+    bool listed = cf_add_group_coordinate_paths(&names, group_path, companions);
+    text_free(&names);
     for (int i = 0; listed && i < contents->count; i++) {
         const char *path = contents->item[i].paths.items[0];
         hid_t dataset =
@@ -122,7 +127,8 @@ static bool choose_only_dataset(hid_t file, hid_t group, ArrayName *name, hid_t 
     if (chosen)
         list_candidates(file, &contents, &companions, is_in_private, likeliest, by_fit);
     if (by_fit[FIT_NUMBERS].count > 1)
-        chosen = list_companions(file, &contents, &companions) || fail_no_memory(error);
+        chosen = list_companions(file, group, name->dataset, &contents, &companions) ||
+                 fail_no_memory(error);
     if (companions.count > 0)
         list_candidates(file, &contents, &companions, is_in_private, likeliest, by_fit);
     string_list_free(&companions);

@@ -96,11 +96,6 @@ static Variable *create(void *context, const NewCompanion *wanted, Error *error)
     return made;
 }
 
-static bool is_copy(Variable *companion)
-{
-    return h5_is_unasked(h5_id(companion));
-}
-
 bool h5_write_companions(const H5Output *output, const OutputOptions *options, const Result *result,
                          Error *error)
 {
@@ -118,7 +113,7 @@ bool h5_write_companions(const H5Output *output, const OutputOptions *options, c
     /* CDO reads no groups. */
     if (done && output->is_netcdf && !strchr(output->path + 1, '/') &&
         !cf_is_assigned(options, "coordinates") && !cf_is_assigned(options, "grid_mapping"))
-        done = cf_set_others_apart(variable, is_copy, error);
+        done = cf_set_others_apart(variable, error);
     /* It would warn that it has no use for text. */
     if (done && output->is_netcdf && variable->is_text && variable->shape.rank > 0 &&
         !variable->is_coordinates)
