@@ -50,7 +50,7 @@ static bool belongs_to(Variable *data, Variable *coordinate)
 void cf_add_group_coordinates(Variable *variable, Text *names)
 {
     Text value = {0};
-    if (!variable->is_coordinates)
+    if (!variable->is_coordinates && !variable->skips_group)
         add_group_attribute(variable, &value);
     char *rest = value.data && !has_word(&value, basename(variable->path)) ? value.data : NULL;
     for (Word word; reference_next_word(REFERENCE_COORDINATES, &rest, &word);) {

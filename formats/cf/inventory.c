@@ -191,6 +191,7 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
 {
     size_t skipped = group->path[0] && group->path[1] ? strlen(group->path) : 0;
     bool done = (inventory->entry = allocate((size_t)(contents->count + 1) * sizeof(Entry), error));
+    bool names_coordinates = variable_has(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES]);
     /* References can be followed only once all the entries are known. */
     for (int round = 0; round < 2; round++) {
         for (int i = 0; done && i < contents->count; i++) {
@@ -204,6 +205,7 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
                     clamp64(contents->item[i].created, 0, INT32_MAX) * contents->count + i;
                 done = add_entry(inventory, variable, path, skipped, error);
             } else if (entry && variable) {
+                variable->skips_group = !names_coordinates && !strchr(entry->path + 1, '/');
                 follow_references(inventory, entry, variable);
             }
             variable_close(variable);

@@ -210,7 +210,7 @@ def text_with_report(tool):
 
 
 def csv_to_csv(tool):
-    text = tool.write("in.csv", b'Title\n"a";b\n1,5;2\nNA;"4"\n')
+    text = tool.write("in.csv", b'Title\n"a";b\n#0,5;1\n1,5;2\n#2,5;3\nNA;"4"\n')
     return replacing(tool, "out.csv", "convert", text)
 
 

@@ -65,6 +65,12 @@ def test_they_may_differ_between_joined_files(host):
     assert "its depth has other coordinates" in host.warning("convert", "?.nc:/t", "-o", "out.npy")
 
 
+def test_one_that_only_a_later_file_has_is_missed_aloud(host):
+    write(host, "a.nc").t.reset_coords(drop=True).drop_encoding().to_netcdf(host.folder / "a.nc")
+    write(host, "b.nc", step=1)
+    assert "has no coordinate run" in host.run("convert", "?.nc:/t", "-o", "out.nc")[1]
+
+
 def test_the_scalar_of_one_result_is_not_taken_for_another(host):
     want = write(host, "in.nc").t
     host.text("convert", "in.nc:/t[1]", "-o", "both.nc:/step")
