@@ -135,8 +135,9 @@ static void follow_references(const Inventory *inventory, Entry *from, Variable 
             bool gives_dates =
                 named && named->is_dates &&
                 (reference == REFERENCE_COORDINATES || reference == REFERENCE_OTHERS);
-            if (gives_dates && axis_along(from, named) >= 0)
-                from->dates |= 1U << axis_along(from, named);
+            int axis = gives_dates ? axis_along(from, named) : -1;
+            if (axis >= 0)
+                from->dates |= 1U << axis;
             if (named && named->role != ROLE_COORDINATES &&
                 (role == ROLE_COORDINATES || lies_within(named, from)))
                 named->role = role;

@@ -153,7 +153,8 @@ def test_the_rest_is_left_to_the_library(host, form):
 
 
 @pytest.mark.parametrize(
-    ("whole", "rows", "chunks"), [(True, 3, None), (True, 3, (1, 3)), (True, 0, (1, 6)), (False, 3, None)]
+    ("whole", "rows", "chunks"),
+    [(True, 3, None), (True, 3, (1, 3)), (True, 0, (1, 6)), (False, 3, None)],
 )
 def test_a_source_that_ends_before_its_mapping(host, whole, rows, chunks):
     want = np.arange(1, 49).reshape(8, 6)
