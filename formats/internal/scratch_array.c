@@ -86,7 +86,8 @@ Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory,
                           .untyped_size = element_size};
     self->fd = in_memory ? -1 : scratch_file_open();
     if (in_memory ||
-        (self->fd >= 0 && has_room(self->fd, (double)shape_elements(shape) * element_size)))
+        (self->fd >= 0 && has_room(self->fd, (double)shape_elements(shape) * element_size) &&
+         ftruncate(self->fd, shape_elements(shape) * element_size) == 0))
         return &self->base;
     fail_file(error);
     scratch_close(&self->base);

@@ -4,6 +4,7 @@
 
 #include "formats/source.h"
 
+/* It starts as zeros. */
 Source *scratch_array_open(const Shape *shape, int element_size, bool in_memory, Error *error);
 
 /* Threads may call it at once, for boxes that do not overlap. */

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A further read costs as much as so many further bytes. */
+enum { READ_COST = 4096 };
+
 /* The storage of a chunked array has an axis for the chunks, and then those of one. */
 static Shape storage_shape(const Temporary *self)
 {
@@ -28,13 +31,41 @@ static Box place_of(const Temporary *self, const ChunkVisit *visit, const Box *b
     const Shape *chunks = &self->sink.chunks;
     Box place = {.size = {chunks->rank + 1, {1}}};
     for (int axis = 0; axis < chunks->rank; axis++) {
-        place.start[0] =
-            place.start[0] * divide_up(self->source.shape.dim[axis], chunks->dim[axis]) +
-            visit->origin[axis] / chunks->dim[axis];
+        place.start[0] = place.start[0] * divide_up(self->sink.shape.dim[axis], chunks->dim[axis]) +
+                         visit->origin[axis] / chunks->dim[axis];
         place.start[axis + 1] = box->start[axis] + visit->part.start[axis] - visit->origin[axis];
         place.size.dim[axis + 1] = visit->part.size.dim[axis];
     }
     return place;
+}
+
+/* The one run of the storage that holds a place in a chunk. */
+static Box span_of(Box place, const Shape *chunks)
+{
+    bool is_inner = false;
+    for (int axis = 1; axis < place.size.rank; axis++) {
+        bool is_long = place.size.dim[axis] > 1;
+        if (is_inner) {
+            place.start[axis] = 0;
+            place.size.dim[axis] = chunks->dim[axis - 1];
+        }
+        is_inner |= is_long;
+    }
+    return place;
+}
+
+/* Whether to move all of the span. A write may only add what lies beyond the array's edges. */
+static bool takes_span(const Temporary *self, const ChunkVisit *visit, const Box *place,
+                       const Box *span, bool writes)
+{
+    if (!writes)
+        return shape_elements(&span->size) * dtype_size(self->sink.dtype) <=
+               box_runs(place, &self->storage->shape).count * READ_COST;
+    for (int axis = 0; axis < self->sink.shape.rank; axis++)
+        if (place->size.dim[axis + 1] <
+            min64(span->size.dim[axis + 1], self->sink.shape.dim[axis] - visit->origin[axis]))
+            return false;
+    return true;
 }
 
 static bool transfer_chunks(const Temporary *self, const Box *box, char *data, bool writes,
@@ -42,21 +73,25 @@ static bool transfer_chunks(const Temporary *self, const Box *box, char *data, b
 {
     const Shape *chunks = &self->sink.chunks;
     int size = dtype_size(self->source.dtype);
-    char *buffer = malloc((size_t)(shape_elements(chunks) * size));
-    bool done = buffer || fail_no_memory(error);
+    char *buffer = allocate((size_t)(shape_elements(chunks) * size), error);
+    bool done = buffer != NULL;
     Selection selection = selection_of(box, NULL);
     int64_t stride[2][MAX_RANK];
     shape_strides(&box->size, stride[0]);
     for (ChunkVisit visit = {0}; done && chunk_visit_next(&visit, &selection, chunks);) {
-        shape_strides(&visit.part.size, stride[1]);
+        Box place = place_of(self, &visit, box);
+        Box moved = span_of(place, chunks);
+        moved = takes_span(self, &visit, &place, &moved, writes) ? moved : place;
+        place = box_counted_from(&place, &moved);
+        shape_strides(&moved.size, stride[1]);
         Strided in_box = {data + box_offset(&visit.part, &box->size) * size, &visit.part.size,
                           stride[0], size};
-        Strided dense = {buffer, &visit.part.size, stride[1], size};
-        Box place = place_of(self, &visit, box);
-        done = writes || source_read(self->storage, &place, buffer, error);
+        Strided in_buffer = {buffer + box_offset(&place, &moved.size) * size, &visit.part.size,
+                             stride[1] + 1, size};
+        done = writes || source_read(self->storage, &moved, buffer, error);
         if (done)
-            strided_copy(writes ? &dense : &in_box, writes ? &in_box : &dense);
-        done = done && (!writes || scratch_array_write(self->storage, &place, buffer, error));
+            strided_copy(writes ? &in_buffer : &in_box, writes ? &in_box : &in_buffer);
+        done = done && (!writes || scratch_array_write(self->storage, &moved, buffer, error));
     }
     free(buffer);
     return done;
@@ -143,16 +178,19 @@ static bool temporary_write(Sink *sink, const WriteRequest *request, Error *erro
     return transfer(self, *request->box, (void *)request->data, true, error);
 }
 
-void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
-                    const Shape *chunks)
+void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape)
 {
     static const SourceOps SOURCE_OPS = {temporary_read, .expect = temporary_expect,
                                          .place = temporary_place};
     static const SinkOps SINK_OPS = {.write = temporary_write};
     *temporary = (Temporary){.source = {&SOURCE_OPS, label, dtype, .shape = *shape},
                              .sink = {&SINK_OPS, dtype, *shape, .is_temporary = true}};
-    if (chunks && shape->rank < MAX_RANK)
-        temporary->sink.chunks = temporary->source.storage.chunks = *chunks;
+}
+
+void temporary_set_chunks(Temporary *temporary, Shape chunks)
+{
+    if (chunks.rank < MAX_RANK)
+        temporary->sink.chunks = chunks;
 }
 
 int64_t temporary_bytes(const Temporary *temporary)

@@ -3,8 +3,12 @@
 #ifndef FORMATS_TEMPORARY_H
 #define FORMATS_TEMPORARY_H
 
+#include "core/sizes.h"
 #include "formats/sink.h"
 #include "formats/source.h"
+
+/* Larger chunks would be no faster to write and read. */
+#define TEMPORARY_CHUNK_BYTES (128 * KIB)
 
 typedef struct {
     Source source;            /* has nothing to close */
@@ -16,10 +20,11 @@ typedef struct {
     int64_t memory;  /* the bytes that its storage holds there */
 } Temporary;
 
-/* With `chunks` of the same rank it is stored chunk by chunk, so that boxes of very different
- * shapes can be written and read in long runs. That may be NULL, or have rank 0. */
-void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape,
-                    const Shape *chunks);
+void temporary_init(Temporary *temporary, const char *label, DType dtype, const Shape *shape);
+
+/* Before it is allocated: has it stored chunk by chunk, unless their rank is 0, so that boxes of
+ * very different shapes can be written and read in long runs. Only the sink tells of them. */
+void temporary_set_chunks(Temporary *temporary, Shape chunks);
 
 /* Whether the source reads it, in any way. */
 bool temporary_lies_behind(const Temporary *temporary, Source *source);

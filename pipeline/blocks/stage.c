@@ -4,7 +4,7 @@
 #include "formats/views/rewinding_source.h"
 #include "pipeline/blocks/streams.h"
 #include "pipeline/graph/edge_fusion.h"
-#include "pipeline/graph/fused_stage.h"
+#include "pipeline/graph/line_input.h"
 
 #include <stdlib.h>
 
@@ -169,39 +169,39 @@ static bool mixes_lines(const Graph *graph, const Source *source, const BlockKer
            shape_elements(&grain) > MOST_READINGS * grain.dim[stored];
 }
 
-static bool infer_copy(Graph *graph, Node *node, Axes *axes)
+/* The source's axes that blocks take whole. `reach` is along the `rank` that it is broadcast to. */
+static uint32_t line_axes(const Source *source, const Reach *reach, int rank)
 {
-    (void)graph;
-    node_axes(node->input[0], axes);
-    node->truth = node->input[0]->truth;
-    return true;
-}
-
-static Stage *open_copy(Planner *planner, Node *node, const Storing *storing)
-{
-    Storing as_it_is = {.overflow = storing->overflow, .is_intermediate = true};
-    return fused_stage_open(planner, node->input[0], &as_it_is);
+    uint32_t axes = 0;
+    for (int axis = 0; axis < source->shape.rank; axis++)
+        axes |= (uint32_t)(reach[rank - source->shape.rank + axis].axis == NO_AXIS) << axis;
+    return axes;
 }
 
 /* Puts temporaries in the place of the sources that are worth copying, and has streams keep
  * their halos. */
 static bool copy_sources(Planner *planner, BlockStage *self, int input)
 {
-    static const Op COPY = {"copy", infer_copy, .open_stage = open_copy};
+    Graph *graph = planner->graph;
+    const Reach *reach = self->job.kernel.input[input].reach;
+    int rank = self->job.input_shape[input].rank;
     Edge *edge = &self->job.load[input];
     for (int i = 0; i < edge->sources; i++) {
-        const Reach *reach = self->job.kernel.input[input].reach;
-        int rank = self->job.input_shape[input].rank;
-        if (!block_keep_halos(planner->graph, &self->job, input, &edge->source[i]))
+        if (!block_keep_halos(graph, &self->job, input, &edge->source[i]))
             return false;
-        if (source_rewinds(edge->source[i]))
+        const Source *source = edge->source[i];
+        if (source_rewinds(source))
             continue;
-        if (!is_worth_copying(planner->graph, edge->source[i], reach, rank) &&
-            !(rank > 1 &&
-              mixes_lines(planner->graph, edge->source[i], &self->job.kernel, &reach[rank - 1])))
-            continue;
-        Node *copy = graph_add(planner->graph, &COPY, &self->load[input].node[i], 1, "", 0);
-        if (!copy || !(edge->source[i] = planner_input(planner, copy)))
+        uint32_t axes = line_axes(source, reach, rank);
+        Shape shape = source_shape(source);
+        int64_t at_once = lines_in_tile(graph, source, shape_depth(&shape, axes));
+        planner_expect_lines(planner, source, axes);
+        bool copies =
+            is_worth_copying(graph, source, reach, rank) ||
+            (rank > 1 && mixes_lines(graph, source, &self->job.kernel, &reach[rank - 1])) ||
+            (axes && lines_are_worth_copying(planner, source, axes, at_once));
+        if (copies &&
+            !(edge->source[i] = planner_copy_lines(planner, self->load[input].node[i], axes)))
             return false;
     }
     return true;
@@ -267,8 +267,11 @@ Stage *block_stage_open(Planner *planner, Node *node, const Storing *storing, Bl
                            .is_intermediate = storing->is_intermediate};
     if (describe_job(planner, self, node, choose))
         self->plan = block_plan(&self->job, &stage->result, &stage->nominal, &stage->demand, error);
-    if (self->plan)
-        return stage;
-    free(self);
-    return NULL;
+    if (!self->plan) {
+        free(self);
+        return NULL;
+    }
+    stage->written_lines = block_whole_axes(&self->job) |
+                           (self->job.kernel.block.rank ? self->job.kernel.line_axis : 0);
+    return stage;
 }

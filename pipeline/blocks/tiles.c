@@ -10,6 +10,8 @@
 enum { LARGE_BLOCK_CHUNKS = 16 };
 /* In elements: runs that are cheap to read, and what starting a run costs. */
 enum { LONG_RUN = 8192, RUN_COST = 256 };
+/* The same for a source that lies in another order. Its runs may be read together, gaps and all. */
+enum { TRANSPOSED_RUN_COST = 32 };
 /* Halos, as a share of the block, that are not worth a large block, and the largest. */
 #define SLIGHT_HALO 0.125
 #define BEARABLE_HALO 0.5
@@ -29,7 +31,8 @@ typedef struct {
     const Budget *budget;
     uint32_t whole;
     Shape space;
-    double halo[MAX_RANK]; /* in elements of the result */
+    double halo[MAX_RANK];     /* in elements of the result */
+    double run_cost[MAX_RANK]; /* of cutting an axis, in elements too */
     bool in_order;
     Shape grain; /* whole chunks, once the halos are weighed against them; until then rank 0 */
     bool spares_chunks;
@@ -131,12 +134,26 @@ static void measure_halos(Sizing *self)
     }
 }
 
+static void measure_runs(Sizing *self)
+{
+    const BlockJob *job = self->job;
+    for (int k = 0; k < job->load[0].sources; k++) {
+        TileConstraints own = {0};
+        IndexMap map = block_source_map(job, 0, job->load[0].source[k]);
+        constrain_to_source(&own, job->load[0].source[k], &map);
+        if (own.fast_axes > 0 && own.grains == 0)
+            self->run_cost[own.fast_axis[0]] = TRANSPOSED_RUN_COST;
+    }
+    if (self->space.rank > 0)
+        self->run_cost[self->space.rank - 1] = RUN_COST;
+}
+
 /* What is read again, or spent on short runs, if blocks have this extent; as a share of them. */
 static double waste(const Sizing *self, int axis, int64_t extent)
 {
     if (extent >= self->space.dim[axis])
         return 0;
-    return (self->halo[axis] + (axis == self->space.rank - 1 ? RUN_COST : 0)) / (double)extent;
+    return (self->halo[axis] + self->run_cost[axis]) / (double)extent;
 }
 
 /* Half the extent, in whole chunks while there are several. Adds to `cost` what is then decoded
@@ -365,6 +382,7 @@ bool block_choose_tiles(BlockTiles *tiles, const BlockJob *job, Plan *plan, cons
     for (int i = 0; i < plan->sources; i++)
         self.in_order |= plan->source[i]->sequential;
     measure_halos(&self);
+    measure_runs(&self);
     Shape tile = choose(&self);
     plan->wants_seekable_sink = !suits_sink(&self, &tile);
     return plan->wants_seekable_sink || check_room(&self, lay_out(&self, &tile), error);

@@ -1,6 +1,7 @@
 #include "pipeline/graph/keeping.h"
 
 #include "core/sizes.h"
+#include "pipeline/graph/temporary_layout.h"
 
 /* What `auto` assumes of a GPU, before it has opened one. */
 #define USUAL_GPU_BYTES (16 * GIB)
@@ -96,9 +97,12 @@ bool keeping_allocate(const Planner *planner, const PlannedStage *planned, Job *
 {
     Temporary *temporary = planned->temporary;
     RemoteBuffer *buffer = hold_on_device(planner, planned, job);
+    int64_t room = account_room_for_temporaries(&job->memory);
+    if (!buffer && temporary_bytes(temporary) > room)
+        temporary_set_chunks(temporary, temporary_layout(planned, account_unheld(&job->memory)));
     if (buffer)
         temporary_adopt(temporary, buffer);
-    else if (!temporary_allocate(temporary, account_room_for_temporaries(&job->memory), error))
+    else if (!temporary_allocate(temporary, room, error))
         return false;
     book(temporary, job, 1);
     return true;

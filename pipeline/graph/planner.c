@@ -98,8 +98,7 @@ static Source *open_temporary(Planner *planner, Node *node)
     if (!planned || !(planned->temporary = graph_allocate(graph, sizeof(Temporary))))
         return NULL;
     const Stage *stage = planned->stage;
-    temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape,
-                   NULL);
+    temporary_init(planned->temporary, "an intermediate result", stage->result.dtype, &node->shape);
     planned->temporary->source.nominal = stage->nominal;
     planned->temporary->source.is_scratch = stage->finishes_on_host;
     planned->operand = &planned->temporary->source;

@@ -18,6 +18,7 @@ typedef struct {
     int last_reader;       /* of that */
     bool is_shared;        /* it writes several sinks instead; see fused_stage.h */
     int readers;           /* the stages and sources that have asked for that */
+    uint32_t read_lines;   /* a bit for each axis of that which a reader takes whole */
     bool feeds;            /* its one reader runs it, and the temporary gets no storage */
 } PlannedStage;
 

@@ -29,8 +29,9 @@ struct Stage {
     Result result; /* its axes and original are the planner's to set */
     DType nominal; /* as in Source */
     Demand demand;
-    bool finishes_on_host; /* its temporary stays there, and reading that counts as no pass */
-    Plan *product;         /* all that it runs, if it is a matrix product; else NULL */
+    bool finishes_on_host;  /* its temporary stays there, and reading that counts as no pass */
+    Plan *product;          /* all that it runs, if it is a matrix product; else NULL */
+    uint32_t written_lines; /* a bit for each axis of the result that all its boxes hold whole */
 };
 
 /* The type that an intermediate of floats, or of complex numbers, must be widened to; DTYPE_NONE if

@@ -41,7 +41,7 @@ static void close_stage(Stage *stage)
 static bool plan_store(GroupStage *self, Result *result, DType *nominal, Error *error)
 {
     Source *results = &self->results.source;
-    temporary_init(&self->results, "a reduction", result->dtype, &result->shape, NULL);
+    temporary_init(&self->results, "a reduction", result->dtype, &result->shape);
     results->nominal = *nominal;
     results->is_scratch = true;
     self->store.operand[0] = results;

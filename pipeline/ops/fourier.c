@@ -5,6 +5,7 @@
 #include "kernels/opencl/transform.h"
 #include "pipeline/fft/plan.h"
 #include "pipeline/graph/fused_stage.h"
+#include "pipeline/graph/line_input.h"
 #include "pipeline/graph/span_fit.h"
 #include "pipeline/ops/ops.h"
 
@@ -186,6 +187,18 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
+static Source *open_lines(Planner *planner, Node *node, int axis)
+{
+    Source *source = planner_input(planner, node);
+    if (!source)
+        return NULL;
+    planner_expect_lines(planner, source, 1U << axis);
+    int64_t at_once = lines_in_tile(planner->graph, source, node->shape.dim[axis]);
+    return lines_are_worth_copying(planner, source, 1U << axis, at_once)
+               ? planner_copy_lines(planner, node, 1U << axis)
+               : source;
+}
+
 static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
 {
     static const CuttingOps CUTTING = {describe, .narrow = narrow};
@@ -196,7 +209,7 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
     if (fits_tile(graph, node))
         return fused_stage_open(planner, node, storing);
     const Spanning *fourier = fourier_of(node);
-    Source *source = planner_input(planner, node->input[0]);
+    Source *source = open_lines(planner, node->input[0], fourier->axis[0]);
     if (source && !check_argument(fourier, source->dtype, graph->error)) {
         source = NULL;
         script_point_at(graph->rules.script, node->column, graph->error);
@@ -205,6 +218,7 @@ static Stage *open_stage(Planner *planner, Node *node, const Storing *storing)
     if (!self)
         return NULL;
     self->base.ops = &OPS;
+    self->base.written_lines = 1U << fourier->axis[0];
     self->job = (FftJob){source,
                          fourier->axis[0],
                          fourier->length[0],

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* Probes that lie so close together take one read. */
-enum { WINDOW_BYTES = 768 };
+/* Probes that lie within a window take one read. The runs share the bytes for those. */
+enum { ALL_WINDOWS_BYTES = 768 * MOST_MERGED_RUNS, WIDEST_WINDOW = 4096 };
 
 typedef struct {
     int64_t run, runs;
@@ -18,6 +18,7 @@ typedef struct {
     Source *sorted;
     Merge merge;
     SortRule rule;
+    int64_t window_bytes;
 } RunsSource;
 
 /* Its places are counted along the line. */
@@ -27,7 +28,7 @@ typedef struct {
     bool has_key;
     u64 key; /* of the last element that a step would take */
     int64_t window_start, window_end;
-    u64 window[WINDOW_BYTES / sizeof(u64)];
+    char *window;
 } Run;
 
 typedef struct {
@@ -53,13 +54,13 @@ static bool probe(Search *search, Run *run, int64_t step, Error *error)
     if (!run->has_key)
         return true;
     if (place < run->window_start || place >= run->window_end) {
-        int64_t fitting = WINDOW_BYTES / rule.size;
+        int64_t fitting = search->source->window_bytes / rule.size;
         run->window_start = step <= fitting ? run->cut : place;
         run->window_end = step <= fitting ? min64(run->cut + fitting, run->end) : place + 1;
         if (!read_piece(search, run->window_start, run->window_end, run->window, error))
             return false;
     }
-    run->key = sort_key_at(rule, (const char *)run->window, (u64)(place - run->window_start));
+    run->key = sort_key_at(rule, run->window, (u64)(place - run->window_start));
     return true;
 }
 
@@ -106,6 +107,7 @@ static bool read_stretch(Search *search, int64_t start, int64_t count, char *dat
         run->cut = first + i * merge.run;
         run->end = min64(run->cut + merge.run, length);
         run->window_end = 0;
+        run->window = (char *)(search->run + merge.runs) + i * source->window_bytes;
     }
     if (!advance(search, start - first, error))
         return false;
@@ -126,7 +128,9 @@ static bool runs_read(Source *source, Box *box, void *data, Error *error)
     const RunsSource *self = (const RunsSource *)source;
     int axis = box->size.rank - 1;
     int64_t count = box->size.dim[axis];
-    Search *search = allocate(sizeof *search + (size_t)self->merge.runs * sizeof(Run), error);
+    Search *search = allocate(sizeof *search + (size_t)self->merge.runs *
+                                                   (sizeof(Run) + (size_t)self->window_bytes),
+                              error);
     bool done = search != NULL;
     for (int64_t first = 0; done && first < shape_elements(&box->size); first += count) {
         search->source = self;
@@ -167,6 +171,8 @@ static Source *open_source(Planner *planner, Node *node)
     self->base.ops = &OPS;
     self->sorted = sorted;
     self->merge = *(const Merge *)node->parameters;
+    self->window_bytes =
+        min64(ALL_WINDOWS_BYTES / self->merge.runs, WIDEST_WINDOW) & -(int64_t)sizeof(Pair);
     /* A narrow pair is in order as a number, too. */
     self->rule = sort_rule(sorted->dtype);
     return &self->base;

@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "kernels/host/launch.h"
 #include "pipeline/graph/edge_fusion.h"
+#include "pipeline/graph/line_input.h"
 #include "pipeline/order/counting_plan.h"
 #include "pipeline/order/order.h"
 #include "pipeline/pass/code.h"
@@ -134,6 +135,26 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
+/* Copies the sources that too many bands would read. */
+static bool copy_sources(Planner *planner, PassesStage *self)
+{
+    const Rules *rules = &planner->graph->rules;
+    CountingPlan *plan = &self->plan;
+    /* Shards must agree, whatever threads each has. */
+    int threads = rules->is_cut ? 1 : job_threads(rules->settings);
+    int64_t band = radix_search_capacity(&self->types.quantiles, shape_elements(&plan->line),
+                                         threads, memory_target(rules->settings) / STATES_SHARE);
+    for (int i = 0; !plan->label && i < plan->load.sources; i++) {
+        Source **source = &plan->load.source[i];
+        uint32_t axes = plan->folded >> (plan->line.rank - (*source)->shape.rank);
+        planner_expect_lines(planner, *source, axes);
+        if (lines_are_worth_copying(planner, *source, axes, band / USUAL_PASSES) &&
+            !(*source = planner_copy_lines(planner, self->fusion.node[i], axes)))
+            return false;
+    }
+    return true;
+}
+
 static bool build_plan(Planner *planner, PassesStage *self, const Storing *storing)
 {
     Graph *graph = planner->graph;
@@ -155,6 +176,8 @@ static bool build_plan(Planner *planner, PassesStage *self, const Storing *stori
     plan->folded = query->folded;
     plan->line = shape_collapsed(&input->shape, ~query->folded);
     plan->label = query->label;
+    if (!copy_sources(planner, self))
+        return false;
     counting_plan_init(plan);
     return edge_load(&plan->load, &expression, self->types.input, graph->error);
 }

@@ -8,9 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Larger chunks would be no faster to write and read. */
-#define SPOOL_CHUNK_BYTES (128 * KIB)
-
 struct Spool {
     Plan base;
     Temporary temporary;
@@ -51,7 +48,7 @@ static Shape choose_chunks(const Shape *grain, const Sink *sink, int64_t largest
             Shape larger = chunks;
             larger.dim[axis] = min64(2 * chunks.dim[axis], shape->dim[axis]);
             if (larger.dim[axis] > chunks.dim[axis] &&
-                shape_elements(&larger) * size <= SPOOL_CHUNK_BYTES &&
+                shape_elements(&larger) * size <= TEMPORARY_CHUNK_BYTES &&
                 smallest_elements(&input, &larger) <= most[0] &&
                 smallest_elements(sink, &larger) <= most[1]) {
                 chunks = larger;
@@ -105,7 +102,8 @@ Spool *spool_open(const Shape *grain, const Sink *sink, int64_t largest_tile, Er
     if (!self)
         return NULL;
     Shape chunks = choose_chunks(grain, sink, largest_tile);
-    temporary_init(&self->temporary, "the result", sink->dtype, &sink->shape, &chunks);
+    temporary_init(&self->temporary, "the result", sink->dtype, &sink->shape);
+    temporary_set_chunks(&self->temporary, chunks);
     /* As a scratch array, it is copied on the host and counts as no input. */
     self->temporary.source.is_scratch = true;
     Program *copy = &self->copy;

@@ -89,17 +89,11 @@ static Box spill_row(const Heaps *self, int64_t page)
     return (Box){{page, 0}, {2, {1, self->page_bytes / (int64_t)sizeof(Candidate)}}};
 }
 
-/* Writing past the last page makes all read as zeros. */
 static bool open_spill(Heaps *self, Error *error)
 {
     Shape shape = spill_row(self, 0).size;
-    shape.dim[0] = self->pages + 1;
-    Source *spill = scratch_array_open(&shape, sizeof(Candidate), false, error);
-    if (spill &&
-        scratch_array_write(spill, &(Box){{self->pages, 0}, {2, {1, 1}}}, &(Candidate){0}, error))
-        self->spill = spill;
-    else
-        source_close(spill);
+    shape.dim[0] = self->pages;
+    self->spill = scratch_array_open(&shape, sizeof(Candidate), false, error);
     return self->spill != NULL;
 }
 

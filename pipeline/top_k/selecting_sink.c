@@ -143,8 +143,7 @@ static bool write_box(Sink *sink, const WriteRequest *request, Error *error)
     return true;
 }
 
-/* Rank 0 if boxes in the array's own order will do. */
-static Shape best_boxes(const Shape *shape, int axis)
+Shape selecting_sink_boxes(const Shape *shape, int axis)
 {
     int64_t stride[MAX_RANK];
     shape_strides(shape, stride);
@@ -163,7 +162,7 @@ void selecting_sink_init(SelectingSink *sink, DType dtype, const Shape *shape, c
                          Heaps *heaps)
 {
     static const SinkOps OPS = {.write = write_box};
-    *sink = (SelectingSink){{&OPS, dtype, *shape, best_boxes(shape, sieve->axis),
+    *sink = (SelectingSink){{&OPS, dtype, *shape, selecting_sink_boxes(shape, sieve->axis),
                              .is_temporary = true, .keeps_little = true, .only_copies = true},
                             *sieve,
                             .heaps = heaps,

@@ -26,4 +26,7 @@ typedef struct {
 void selecting_sink_init(SelectingSink *sink, DType dtype, const Shape *shape, const Sieve *sieve,
                          Heaps *heaps);
 
+/* The chunks that such a sink asks for; rank 0 if boxes in the array's own order will do. */
+Shape selecting_sink_boxes(const Shape *shape, int axis);
+
 #endif

@@ -1,6 +1,7 @@
 #include "pipeline/top_k/stage.h"
 
 #include "core/sizes.h"
+#include "pipeline/graph/line_input.h"
 #include "pipeline/top_k/sieving_plan.h"
 
 #include <inttypes.h>
@@ -213,6 +214,32 @@ static bool check_real(Graph *graph, const Node *node, DType dtype)
     return script_point_at(graph->rules.script, node->column, graph->error);
 }
 
+/* Whether the boxes that suit the heaps would decode some source's chunks again and again. */
+static bool cuts_chunks(Planner *planner, const Stage *searched, int axis)
+{
+    const Shape *shape = &searched->result.shape;
+    Shape box = selecting_sink_boxes(shape, axis);
+    bool cuts = false;
+    for (int i = 0; box.rank && !searched->product && i < searched->demand.sources; i++) {
+        const Source *source = searched->demand.source[i];
+        Shape own = source_shape(source);
+        int64_t at_once = lines_in_tile(planner->graph, source, box.dim[axis]);
+        cuts |= source->decoding_bytes > 0 && shape_equal(&own, shape) &&
+                lines_are_worth_copying(planner, source, 1U << axis, at_once);
+    }
+    return cuts;
+}
+
+static Stage *open_searched(Planner *planner, Node *node, int axis, const Storing *storing)
+{
+    Stage *searched = planner_open_inner(planner, node, storing);
+    if (!searched || !cuts_chunks(planner, searched, axis))
+        return searched;
+    searched->ops->close(searched);
+    Node *copy = graph_copy(planner->graph, node);
+    return copy && planner_input(planner, copy) ? planner_open_inner(planner, copy, storing) : NULL;
+}
+
 Stage *top_k_stage_open(Planner *planner, Node *node, const Storing *storing)
 {
     static const StageOps OPS = {run, close_stage, &CUTTING, take_product};
@@ -222,12 +249,13 @@ Stage *top_k_stage_open(Planner *planner, Node *node, const Storing *storing)
     if (!self)
         return NULL;
     Stage *stage = &self->base;
-    Stage *searched = self->searched = planner_open_inner(planner, node->input[0], storing);
+    self->search = *(const Search *)node->parameters;
+    Stage *searched = self->searched =
+        open_searched(planner, node->input[0], self->search.axis, storing);
     if (!searched || !check_real(graph, node, searched->result.dtype)) {
         close_stage(stage);
         return NULL;
     }
-    self->search = *(const Search *)node->parameters;
     self->ranking = ranking_of(searched->result.dtype, self->search.smallest_is_best);
     stage->ops = searched->ops->cutting ? &OPS : &WHOLE_OPS;
     stage->result.dtype = DTYPE_OF_CANDIDATES;

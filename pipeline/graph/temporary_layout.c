@@ -1,0 +1,91 @@
+#include "pipeline/graph/temporary_layout.h"
+
+#include "core/sizes.h"
+#include "pipeline/plan/tiling.h"
+
+/* A tile's result can count on one part in so many of the memory, and seldom has more bytes. */
+enum { TILE_SHARE = 12 };
+#define USUAL_TILE_BYTES (4 * MIB)
+/* In shorter runs, the calls cost more than the bytes. */
+#define LONG_RUN_BYTES KIB
+
+/* One line along these axes. */
+static Shape line_of(const Shape *shape, uint32_t axes)
+{
+    return shape_collapsed(shape, ~axes);
+}
+
+/* What the stage's tiles are made of: its own lines, and the grains of sources like its result. */
+static TileConstraints writing_constraints(const Stage *stage, const Shape *shape, int64_t limit)
+{
+    TileConstraints constraints = {limit, .limit = limit};
+    constrain_to_chunks(&constraints, line_of(shape, stage->written_lines));
+    Shape lines = shape_collapsed(shape, stage->written_lines);
+    for (int i = 0; i < stage->demand.sources; i++) {
+        const Source *source = stage->demand.source[i];
+        Shape own = source_shape(source);
+        own = shape_collapsed(&own, stage->written_lines);
+        if (!shape_equal(&own, &lines) || shape_elements(&source->shape) <= 0)
+            continue;
+        Shape grain = source_grain(source);
+        constrain_to_chunks(&constraints, source->reversed ? shape_reversed(&grain) : grain);
+    }
+    return constraints;
+}
+
+static int64_t run_of(const Shape *tile, const Shape *shape)
+{
+    return box_runs(&(Box){.size = *tile}, shape).length;
+}
+
+/* The length, up to `most`, that cuts an extent into the fewest even pieces. */
+static int64_t even_piece(int64_t extent, int64_t most)
+{
+    return divide_up(extent, divide_up(extent, max64(most, 1)));
+}
+
+/* A chunk is what a written tile and a read one have in common. The written one starts at its
+ * smallest, and grows along the read one, up to `limit`; it always holds whole chunks. */
+static Shape common_box(const Shape *shape, Shape written, const Shape *read, int64_t limit,
+                        int64_t largest)
+{
+    Shape chunk = shape_collapsed(shape, UINT32_MAX);
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t extent = shape->dim[axis];
+        int64_t unit = written.dim[axis];
+        int64_t most = clamp64(largest / shape_elements(&chunk), 1, read->dim[axis]);
+        if (unit >= extent) {
+            chunk.dim[axis] = even_piece(extent, most);
+        } else if (unit > most) {
+            for (chunk.dim[axis] = most; unit % chunk.dim[axis] != 0;)
+                chunk.dim[axis]--;
+        } else {
+            int64_t units = divide_up(extent, unit);
+            int64_t factor =
+                min64(most == extent ? units : most / unit, limit / shape_elements(&written));
+            chunk.dim[axis] = written.dim[axis] = min64(even_piece(units, factor) * unit, extent);
+        }
+    }
+    return chunk;
+}
+
+Shape temporary_layout(const PlannedStage *planned, int64_t memory)
+{
+    const Shape *shape = &planned->temporary->sink.shape;
+    if (planned->stage->product || shape->rank < 2 || shape_elements(shape) == 0)
+        return (Shape){0};
+    int size = dtype_size(planned->temporary->sink.dtype);
+    int64_t limit = max64(memory / TILE_SHARE / size, 1);
+    TileConstraints writing = writing_constraints(planned->stage, shape, limit);
+    TileConstraints reading = {min64(limit, USUAL_TILE_BYTES / size),
+                               .limit = shape_elements(shape)};
+    constrain_to_chunks(&reading, line_of(shape, planned->read_lines));
+    Shape written = choose_tile(shape, &writing);
+    Shape read = choose_tile(shape, &reading);
+    int64_t run = min64(run_of(&written, shape), run_of(&read, shape));
+    if (run * size >= LONG_RUN_BYTES)
+        return (Shape){0};
+    Shape chunk = common_box(shape, smallest_tile(shape, &writing), &read, limit,
+                             TEMPORARY_CHUNK_BYTES / size);
+    return shape_elements(&chunk) > 2 * run ? chunk : (Shape){0};
+}
