@@ -143,6 +143,7 @@
     X2(remainder_short, 600, i64, i64, i64)                \
     X2(power_wide, 6000, Wide, Wide, Wide)                 \
     X2(shift_left_wide, 1500, Wide, Wide, Wide)            \
+    X1(population_count, 400, u8, u64)                           \
     X1(not_u8, 10, u8, u8)                                 \
     X2(and_u8, 20, u8, u8, u8)                             \
     X2(or_u8, 20, u8, u8, u8)                              \

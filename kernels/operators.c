@@ -378,6 +378,24 @@ static Value invert(Expression *expression, const Operator *self, const Value *i
                              expression_literal(expression, literal_from_number(ones)), a);
 }
 
+/* Of the magnitude, as in NumPy. */
+static Value bit_count(Expression *expression, const Operator *self, const Value *in)
+{
+    if (dtype_is_float(in[0].dtype)) {
+        expression_fail(expression, "%s needs an integer or a bool, not %s", self->name,
+                        dtype_name(in[0].dtype));
+        return in[0];
+    }
+    /* Every magnitude fits, so no message about overflow is to name this type. */
+    uint32_t targets = expression->program->targets;
+    Value bits =
+        expression_convert(expression, expression_unary(expression, "abs", in[0]), DTYPE_UINT64);
+    expression->program->targets = targets;
+    return (Value){DTYPE_UINT8,
+                   program_apply(expression->program, OP_population_count, bits.node, 0, 0),
+                   .stored = true, .bits = 8};
+}
+
 static Value classify(Expression *expression, const Operator *self, const Value *in)
 {
     if (!dtype_is_float(in[0].dtype))
@@ -492,6 +510,7 @@ const Operator OPERATORS[] = {
     {"+", 1, same, {0}, 0},
     {"-", 1, negative, FLOATS(negative), 0},
     {"~", 1, invert, {0}, 0},
+    {"bitwise_count", 1, bit_count, {0}, 0},
     {"minimum", 2, extreme, NUMBERS(minimum), OP_and_u8},
     {"maximum", 2, extreme, NUMBERS(maximum), OP_or_u8},
     {"where", 3, choose, NUMBERS(select), 0},

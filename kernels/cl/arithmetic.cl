@@ -62,6 +62,15 @@ BINARY(i64, minimum_i64, a < b ? a : b)
 BINARY(i64, maximum_i64, a < b ? b : a)
 UNARY(i64, abs_i64, i64, a < 0 ? -a : a)
 
+/* Adds the bits up in fields of 2, 4 and 8, which vectorises, and then the bytes. */
+FUNCTION u8 population_count(Check *check, u64 a)
+{
+    a -= a >> 1 & 0x5555555555555555UL;
+    a = (a & 0x3333333333333333UL) + (a >> 2 & 0x3333333333333333UL);
+    a = (a + (a >> 4)) & 0x0F0F0F0F0F0F0F0FUL;
+    return (u8)(a * 0x0101010101010101UL >> 56);
+}
+
 FUNCTION i64 floor_divide_i64(Check *check, i64 a, i64 b)
 {
     fault_if(check, b == 0, FAULT_DIVISION_BY_ZERO);

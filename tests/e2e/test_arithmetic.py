@@ -260,3 +260,21 @@ def test_floats_become_wide_integers_up_to_their_ends(host, real, whole):
     want = [min(max(round(float(row[0])), info.min), info.max) for row in x]
     got = host.array("convert", host.store(x), "--dtype", whole, "--overflow", "saturate")
     assert got.tolist() == [[number] * 1024 for number in want]
+
+
+@pytest.mark.sweep(device=1)
+@pytest.mark.parametrize("dtype", ["uint64", "int64", "int8", "uint8", "int32", "bool"])
+def test_bitwise_count(each, dtype):
+    rng = np.random.default_rng(0)
+    x, y = (random_values(rng, dtype, (500,)) for _ in range(2))
+    if dtype != "bool":
+        x[:2] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    y[:2] = 0
+    got = each.array("eval", "bitwise_count(x ^ y)", "x=" + each.store(x), "y=" + each.store(y))
+    assert got.dtype == np.uint8
+    assert got.tolist() == [int(value).bit_count() for value in x ^ y]
+
+
+def test_bitwise_count_takes_only_integers(host):
+    assert host.text("eval", "bitwise_count(-255)") == "8\n"
+    assert "needs an integer" in host.run("eval", "bitwise_count([1.5])", status=65)[1]
