@@ -125,7 +125,10 @@ void source_expect(Source *source, const Box *box)
 
 bool source_spool(Source *source, Error *error)
 {
-    return !source->sequential || source->ops->spool(source, error);
+    if (!source->sequential)
+        return true;
+    source->is_spooled = true;
+    return source->ops->spool(source, error);
 }
 
 bool source_learn_length(Source *source, Error *error)

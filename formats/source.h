@@ -63,6 +63,7 @@ struct Source {
     bool swapped;        /* big-endian */
     bool reversed;       /* Fortran order: the array's axes are the stored ones in reverse */
     bool sequential;     /* a stream: boxes must be contiguous, and read one at a time in order */
+    bool is_spooled;     /* it was one, and now lies in TMPDIR; until -v has told of that */
     bool length_assumed; /* a stream was given the first extent of another operand */
     Metadata
         *metadata; /* NULL unless it is a variable; a source that wraps another takes it over */

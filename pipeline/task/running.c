@@ -74,6 +74,24 @@ static bool open_job(const OpenTask *self, Job *job, const Observer *observer, E
     return true;
 }
 
+/* Tells of each once. Most are copied as the job is planned, but a pass may find the need too. */
+static void note_spooled(const Operands *operands, const Observer *observer)
+{
+    for (int i = 0; i < operands->distinct_count; i++) {
+        Source *source = operands->distinct[i];
+        if (!source->is_spooled)
+            continue;
+        source->is_spooled = false;
+        Text text = {0};
+        text_printf(&text,
+                    "%s: was copied whole to TMPDIR, since the job needs its length first, or "
+                    "cannot read it once and in order",
+                    source->label);
+        observer->note(observer->context, "spool", text_string(&text));
+        text_free(&text);
+    }
+}
+
 static bool execute(OpenTask *self, const TaskWatcher *watcher, Statistics *statistics,
                     Error *error)
 {
@@ -81,10 +99,12 @@ static bool execute(OpenTask *self, const TaskWatcher *watcher, Statistics *stat
     /* First, so that a bad output fails at once and a good one allocates while a device starts. */
     if (!outputs_open(&self->outputs, error))
         return false;
+    note_spooled(&self->operands, &watcher->observer);
     Job job = {0};
     bool done = open_job(self, &job, &watcher->observer, error) &&
                 work->run(work->context, &job, self->outputs.sink, error);
     job_close(&job);
+    note_spooled(&self->operands, &watcher->observer);
     *statistics = job.statistics;
     if (watcher->end)
         watcher->end(watcher->observer.context, done);

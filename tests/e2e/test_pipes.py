@@ -77,3 +77,20 @@ def test_a_closed_pipe_ends_the_run_quietly(each, handling):
         assert run.stdout.read(2) == b"1\n"
         run.stdout.close()
         assert (run.wait(timeout=60), run.stderr.read()) == (-signal.SIGPIPE, b"")
+
+
+@pytest.mark.parametrize(
+    ("formula", "shape", "is_copied"),
+    [
+        ("gaussian_filter1d(x, 3, axis=0)", "-1x2", True),
+        ("gaussian_filter1d(x, 3, axis=0)", "1000x2", False),
+        ("x + 1", "-1x2", False),
+        ("x", "-1x2[5:]", True),
+        ("x - mean(x)", "1000x2", True),
+        ("x[::-1]", "1000x2", True),
+    ],
+)
+def test_verbose_tells_of_a_pipe_that_is_copied(host, formula, shape, is_copied):
+    x = f"x=-:dtype=float32,shape={shape}"
+    _, notes = host.run("eval", formula, x, "-o", "out.npy", "-v", stdin=bytes(8000))
+    assert notes.count("was copied whole to TMPDIR") == is_copied
