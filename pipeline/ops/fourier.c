@@ -8,6 +8,7 @@
 #include "pipeline/graph/line_input.h"
 #include "pipeline/graph/span_fit.h"
 #include "pipeline/ops/ops.h"
+#include "pipeline/run/account.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -187,11 +188,14 @@ static void close_stage(Stage *stage)
     free(stage);
 }
 
+/* A line that cannot fit is refused, and should not be copied first. */
 static Source *open_lines(Planner *planner, Node *node, int axis)
 {
+    enum { LEAST_BYTES_PER_ELEMENT = 24 };
     Source *source = planner_input(planner, node);
-    if (!source)
-        return NULL;
+    int64_t longest = memory_target(planner->graph->rules.settings) / LEAST_BYTES_PER_ELEMENT;
+    if (!source || node->shape.dim[axis] > longest)
+        return source;
     planner_expect_lines(planner, source, 1U << axis);
     int64_t at_once = lines_in_tile(planner->graph, source, node->shape.dim[axis]);
     return lines_are_worth_copying(planner, source, 1U << axis, at_once)
