@@ -22,6 +22,8 @@ enum { ALL_ROOM = -1 };
 enum { SHORT_RUN_WASTE = 4 };
 /* Blocks that cost so many times more to suit the sink go through a spool instead. */
 enum { SPOOLING_COST = 3 };
+/* So do those that read a source so many times, unless it is small enough for the caches. */
+enum { SPOOLING_READINGS = 8, CACHED_TILES = 4 };
 
 /* A "tile" here is a block with 1 along the axes that are always whole. */
 typedef struct {
@@ -332,6 +334,37 @@ static double rereading(const Sizing *self, const Shape *tile)
     return times;
 }
 
+/* Whether a sink's order or chunks make the tile cut some source's grain finely. If so, gives that.
+ */
+static bool cuts_grain(const Sizing *self, const Shape *tile, Shape *grain)
+{
+    const BlockJob *job = self->job;
+    if (self->sink->is_temporary || (!self->sink->sequential && self->sink->chunks.rank == 0))
+        return false;
+    Sink any = {.dtype = self->sink->dtype};
+    Sizing unbound = *self;
+    unbound.sink = &any;
+    unbound.in_order = false;
+    Shape other = choose(&unbound);
+    for (int k = 0; k < job->load[0].sources; k++) {
+        const Source *source = job->load[0].source[k];
+        if (source->sequential)
+            continue;
+        IndexMap map = block_source_map(job, 0, source);
+        Shape stored = source_grain(source);
+        Shape own = index_map_chunks(&map, &stored);
+        double readings = tiles_per_chunk(&self->space, tile, &own);
+        Shape block = block_of(self, *tile);
+        double band = readings * (double)shape_elements(&block) * source_element_size(source);
+        if (readings > SPOOLING_READINGS * tiles_per_chunk(&self->space, &other, &own) &&
+            band > CACHED_TILES * (double)self->budget->largest_tile) {
+            *grain = block_of(self, other);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool suits_sink(Sizing *self, const Shape *tile)
 {
     const Sink *sink = self->sink;
@@ -384,6 +417,7 @@ bool block_choose_tiles(BlockTiles *tiles, const BlockJob *job, Plan *plan, cons
     measure_halos(&self);
     measure_runs(&self);
     Shape tile = choose(&self);
-    plan->wants_seekable_sink = !suits_sink(&self, &tile);
+    plan->wants_seekable_sink =
+        cuts_grain(&self, &tile, &plan->input_grain) || !suits_sink(&self, &tile);
     return plan->wants_seekable_sink || check_room(&self, lay_out(&self, &tile), error);
 }

@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "formats/internal/temporary.h"
 #include "kernels/expression.h"
+#include "pipeline/plan/common_box.h"
 #include "pipeline/plan/tiling.h"
 
 #include <stdio.h>
@@ -16,47 +17,27 @@ struct Spool {
     Program copy;
 };
 
-static TileConstraints constraints_of(const Sink *sink, const Shape *chunks)
+/* For tiles that suit the sink, of `target` elements if it leaves the choice. */
+static TileConstraints constraints_of(const Sink *sink, int64_t target, int64_t largest_tile)
 {
-    TileConstraints constraints = {1, shape_elements(&sink->shape), .in_order = sink->sequential};
+    int64_t bytes = 2 * dtype_size(sink->dtype) + sink->encoded_bytes;
+    int64_t limit = clamp64(largest_tile / bytes, 1, MAX_LAUNCH_ELEMENTS);
+    TileConstraints constraints = {clamp64(target, 1, limit), limit, .in_order = sink->sequential};
     constrain_to_chunks(&constraints, sink->chunks);
-    constrain_to_chunks(&constraints, *chunks);
     return constraints;
-}
-
-static int64_t smallest_elements(const Sink *sink, const Shape *chunks)
-{
-    TileConstraints constraints = constraints_of(sink, chunks);
-    Shape tile = smallest_tile(&sink->shape, &constraints);
-    return shape_elements(&tile);
 }
 
 static Shape choose_chunks(const Shape *grain, const Sink *sink, int64_t largest_tile)
 {
     const Shape *shape = &sink->shape;
-    const Sink input = {.shape = *shape, .chunks = *grain};
-    int size = dtype_size(sink->dtype);
-    Shape chunks = {grain->rank, {0}};
-    for (int axis = 0; axis < chunks.rank; axis++)
-        chunks.dim[axis] = 1;
-    int64_t limit = largest_tile / (2 * size + sink->encoded_bytes);
-    int64_t most[] = {max64(limit, smallest_elements(&input, &chunks)),
-                      max64(limit, smallest_elements(sink, &chunks))};
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (int axis = chunks.rank - 1; axis >= 0; axis--) {
-            Shape larger = chunks;
-            larger.dim[axis] = min64(2 * chunks.dim[axis], shape->dim[axis]);
-            if (larger.dim[axis] > chunks.dim[axis] &&
-                shape_elements(&larger) * size <= TEMPORARY_CHUNK_BYTES &&
-                smallest_elements(&input, &larger) <= most[0] &&
-                smallest_elements(sink, &larger) <= most[1]) {
-                chunks = larger;
-                grew = true;
-            }
-        }
-    }
-    return chunks;
+    if (grain->rank == 0 || shape_elements(shape) == 0)
+        return (Shape){0};
+    TileConstraints reading = constraints_of(sink, INT64_MAX, largest_tile);
+    TileConstraints writing = {.limit = shape_elements(shape)};
+    constrain_to_chunks(&writing, *grain);
+    Shape read = choose_tile(shape, &reading);
+    return common_box(shape, smallest_tile(shape, &writing), &read, reading.limit,
+                      TEMPORARY_CHUNK_BYTES / dtype_size(sink->dtype));
 }
 
 static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *error)
@@ -64,10 +45,9 @@ static bool arrange(Plan *plan, const Sink *sink, const Budget *budget, Error *e
     (void)error;
     Spool *self = (Spool *)plan;
     int size = dtype_size(sink->dtype);
-    TileConstraints constraints = constraints_of(sink, &self->temporary.sink.chunks);
-    constraints.target = max64(budget->chunk_bytes / size, 1);
-    constraints.limit =
-        clamp64(budget->largest_tile / (2 * size + sink->encoded_bytes), 1, MAX_LAUNCH_ELEMENTS);
+    TileConstraints constraints =
+        constraints_of(sink, budget->chunk_bytes / size, budget->largest_tile);
+    constrain_to_chunks(&constraints, self->temporary.sink.chunks);
     Shape tile = choose_tile(&sink->shape, &constraints);
     int64_t bytes = shape_elements(&tile) * size;
     self->tiles = tile_walk(&(Box){.size = sink->shape}, &tile);

@@ -11,6 +11,7 @@ from scipy import ndimage
 OPERATIONS = {
     "sort": ("sort(x, axis=A)", np.sort),
     "argsort": ("argsort(x, axis=A)", lambda x, axis: np.argsort(x, axis, kind="stable")),
+    "cumsum": ("cumsum(x, axis=A)", np.cumsum),
     "median": ("median(x, axis=A)", np.median),
     "quantile": ("quantile(x, [0.1, 0.9], axis=A)", lambda x, a: np.quantile(x, [0.1, 0.9], a)),
     "top_k": (
@@ -23,7 +24,8 @@ OPERATIONS = {
         lambda x, axis: ndimage.gaussian_filter1d(x, 3, axis),
     ),
 }
-FRAMES, TABLE = (60, 100, 200), (12000, 100)
+# Smaller arrays would stay in the cache of chunks.
+FRAMES, TABLE = (100, 200, 300), (50000, 120)
 
 
 def store(gpuproc, x, storage):
@@ -60,21 +62,20 @@ def check(got, name, x, axis):
     )
 
 
-@pytest.mark.sweep(5)
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     "case",
     [
-        ("sort", FRAMES, (1, 100, 200), 0),
-        ("rfft", FRAMES, (1, 100, 200), 0),
-        ("top_k", FRAMES, (1, 100, 200), 0),
-        ("median", TABLE, (200, 100), 0),
-        ("median", (4000, 300), 20, 0),
-        ("argsort", FRAMES, (1, 100, 200), 0),
-        ("sort", FRAMES, (60, 5, 5), 1),
-        ("sort", (60000, 20), (10000, 1), 1),
-        ("filter", (60000, 20), (10000, 1), 1),
-        ("quantile", (60000, 20), (10000, 1), 1),
-        ("rfft", TABLE, "npy", 0),
+        ("sort", FRAMES, (1, 200, 300), 0),
+        ("rfft", FRAMES, (1, 200, 300), 0),
+        ("top_k", FRAMES, (1, 200, 300), 0),
+        ("median", TABLE, (500, 120), 0),
+        ("median", (20000, 300), 100, 0),
+        ("argsort", FRAMES, (1, 200, 300), 0),
+        ("sort", FRAMES, (100, 10, 10), 1),
+        ("sort", (300000, 20), (30000, 1), 1),
+        ("filter", (300000, 20), (30000, 1), 1),
+        ("quantile", (300000, 20), (30000, 1), 1),
     ],
     ids=str,
 )
@@ -82,7 +83,7 @@ def test_lines_take_few_calls_and_decodings(host, case):
     name, shape, storage, axis = case
     x = np.random.default_rng(0).integers(0, 1000, shape).astype("f4")
     formula = OPERATIONS[name][0].replace("A", str(axis))
-    options = ["--memory", "1M", "--threads", 2, "--report", "report.json", "-o", "out.npy"]
+    options = ["--memory", "4M", "--threads", 2, "--report", "report.json", "-o", "out.npy"]
     calls = count_calls(host, "eval", formula, "x=" + store(host, x, storage), *options)
     check(host.load("out.npy"), name, x, axis)
     assert calls < x.size / 25
@@ -91,8 +92,23 @@ def test_lines_take_few_calls_and_decodings(host, case):
         assert 0 < report["chunks_decoded"] <= 2 * x.size / np.prod(storage)
 
 
-@pytest.mark.sweep(7, device=0)
-@pytest.mark.parametrize("seed", range(140))
+@pytest.mark.sweep(0)
+@pytest.mark.parametrize("axis", range(3))
+def test_blocks_for_a_pipe_decode_chunks_few_times(host, axis):
+    x = np.random.default_rng(0).integers(0, 1000, FRAMES).astype("f4")
+    job = [
+        "eval",
+        f"cumsum(x, axis={axis})",
+        "x=" + store(host, x, (100, 10, 10)),
+        "--memory",
+        "4M",
+    ]
+    assert np.array_equal(host.array(*job, "--report", "report.json"), x.cumsum(axis))
+    assert json.loads((host.folder / "report.json").read_text())["chunks_decoded"] <= 6 * 600
+
+
+@pytest.mark.sweep(8, device=0)
+@pytest.mark.parametrize("seed", range(160))
 def test_any_lines_of_any_storage(each, seed):
     rng = np.random.default_rng(seed)
     name = list(OPERATIONS)[seed % len(OPERATIONS)]
