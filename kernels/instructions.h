@@ -209,6 +209,8 @@
     X1(medium_to_f64, 100, f64, i64)              \
     X3(fit_int_f32, 150, u32, f32, f32, f32)      \
     X3(fit_int_f64, 300, u32, f64, f64, f64)      \
+    X1(squared_complex64, 120, f32, u64)          \
+    X1(squared_complex128, 240, f64, Pair)        \
     X2(floor_divide_int, 300, u32, u32, u32)      \
     X2(floor_divide_medium, 600, i64, i64, i64)
 

@@ -7,7 +7,7 @@ typedef struct Rewrite Rewrite;
 
 typedef struct {
     int (*write)(const Rewrite *self);
-    Opcode op[KIND_u64 + 1]; /* for each kind of lanes; or just one */
+    Opcode op[KIND_u64 + 1]; /* for each kind of lanes, or those that `write` names */
 } Rule;
 
 struct Rewrite {
@@ -241,6 +241,27 @@ static int from_float(const Rewrite *self)
 
 #define BOTH(name, ...) [OP_##name##_i64] = {__VA_ARGS__}, [OP_##name##_wide] = {__VA_ARGS__}
 
+/* The complex number of which argument `i` is a part's square, or NO_NODE. */
+static int squared_part_of(const Rewrite *self, int i, Opcode multiply, Opcode part)
+{
+    const ProgramNode *nodes = self->writer->from->node;
+    const ProgramNode *square = &nodes[self->node->argument[i]];
+    bool matches = square->op == multiply && square->argument[0] == square->argument[1] &&
+                   nodes[square->argument[0]].op == part;
+    return matches ? nodes[square->argument[0]].argument[0] : NO_NODE;
+}
+
+/* Finds abs(z)**2, on which a power spectrum spends much of its time. */
+static int sum_of_squares(const Rewrite *self)
+{
+    enum { FUSED, MULTIPLY, REAL, IMAGINARY };
+    const Opcode *op = self->rule->op;
+    int z = squared_part_of(self, 0, op[MULTIPLY], op[REAL]);
+    return z != NO_NODE && z == squared_part_of(self, 1, op[MULTIPLY], op[IMAGINARY])
+               ? apply(self, op[FUSED], writer_plain(self->writer, z), 0, 0)
+               : NO_NODE;
+}
+
 static const Rule RULES[OP_COUNT] = {
     [OP_from_bool] = {load_bool, {0}},
     [OP_from_int8] = {load, {0}},
@@ -285,6 +306,11 @@ static const Rule RULES[OP_COUNT] = {
     [OP_f64_to_short] = {from_float, {OP_f64_to_int}},
     [OP_fit_short_f32] = {from_float, {OP_fit_int_f32}},
     [OP_fit_short_f64] = {from_float, {OP_fit_int_f64}},
+    [OP_add_f32] = {sum_of_squares,
+                    {OP_squared_complex64, OP_multiply_f32, OP_real_complex64, OP_imag_complex64}},
+    [OP_add_f64] = {sum_of_squares,
+                    {OP_squared_complex128, OP_multiply_f64, OP_real_complex128,
+                     OP_imag_complex128}},
 };
 
 int compute_in_lanes(LaneWriter *writer, int number)

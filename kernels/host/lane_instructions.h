@@ -1,4 +1,4 @@
-/* What each integer instruction becomes in lanes. */
+/* What each integer instruction becomes in lanes, and which others share a loop. */
 #ifndef KERNELS_HOST_LANE_INSTRUCTIONS_H
 #define KERNELS_HOST_LANE_INSTRUCTIONS_H
 

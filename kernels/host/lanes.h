@@ -107,6 +107,17 @@ FUNCTION u32 fit_int_f64(Check *check, f64 a, f64 lowest, f64 highest)
 FIT_LONG(f32)
 FIT_LONG(f64)
 
+/* The square of a complex number's magnitude, without a loop for each of its five steps. */
+#define SQUARED(name, Bits, F)                                        \
+    FUNCTION F squared_##name(Check *check, Bits a)                   \
+    {                                                                 \
+        F real = real_##name(check, a), imag = imag_##name(check, a); \
+        return real * real + imag * imag;                             \
+    }
+
+SQUARED(complex64, u64, f32)
+SQUARED(complex128, Pair, f64)
+
 FUNCTION u32 floor_divide_int(Check *check, u32 a, u32 b)
 {
     fault_if(check, b == 0, FAULT_DIVISION_BY_ZERO);

@@ -384,3 +384,13 @@ def test_gemm_scales_adds_and_shards(host, dtype):
             assert got.dtype == np.result_type(a, c)
             assert_product(got, a, b, 1 - 2j, 4j * c)
         assert_product(merged(host, kind, *job, "--dtype", "c16"), a, b, 1 - 2j, 4j * c)
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_a_sum_of_the_parts_squares_rounds_each_step(host, dtype):
+    z = np.concatenate([normal(dtype, (1001,)), specials(dtype)])
+    arrays = {"z": z, "w": z[::-1].copy()}
+    for other in arrays:
+        formula = f"real(z) * real(z) + imag({other}) * imag({other})"
+        got = host.array("eval", formula, *(f"{n}={host.store(arrays[n])}" for n in {"z", other}))
+        np.testing.assert_array_equal(got, eval(formula, NAMES, arrays))
