@@ -138,6 +138,7 @@ ProgramLaunch *step_add_program(Step *step, int program)
     ProgramLaunch *launch = &step_add(step, LAUNCH_PROGRAM)->program;
     launch->program = program;
     launch->copies = 1;
+    launch->merges_copies = false;
     return launch;
 }
 
