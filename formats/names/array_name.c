@@ -65,7 +65,7 @@ static bool parse_join(const char *value, Join *join, Error *error)
                     "join= takes a dimension's name, an axis's number or new, not '%s'", value);
     if (!is_number && !join->is_new)
         memcpy(join->dimension, value, strlen(value));
-    join->axis = (int)number.real;
+    join->axis = is_number ? (int)number.real : 0;
     return true;
 }
 
