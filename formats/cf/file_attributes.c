@@ -6,7 +6,6 @@
 #include "formats/dataset/variable_attributes.h"
 #include "formats/parts/part.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* These lists hold patterns. The first tells that one file from others, or speaks of its layout. */
@@ -45,20 +44,6 @@ static const char *const OF_PLACE[] = {"geospatial_*", "*ernmost_*", "featureTyp
 
 /* The first file's are kept even if others differ. */
 static const char *const OF_THE_FIRST[] = {"history", "Conventions", NULL};
-
-static bool matches(const char *name, const char *const *patterns)
-{
-    while (*patterns && fnmatch(*patterns, name, 0) != 0)
-        patterns++;
-    return *patterns != NULL;
-}
-
-static void strike(StringList *names, const char *const *patterns)
-{
-    for (int i = 0; i < names->count; i++)
-        if (matches(names->items[i], patterns))
-            names->items[i][0] = '\0';
-}
 
 Variable *cf_open_file_attributes(Variable *data, const Result *result)
 {
@@ -99,7 +84,7 @@ static void strike_extents(StringList *names, Variable *data, const Metadata *in
         variable_axis(data, stored, NULL, &axis);
         bool is_time = dimension->name && axis.coordinates &&
                        cf_holds_times(axis.coordinates, dimension->name);
-        strike(names, is_time ? OF_TIME : OF_PLACE);
+        cf_strike(names, is_time ? OF_TIME : OF_PLACE);
         variable_close(axis.coordinates);
     }
 }
@@ -112,7 +97,7 @@ static bool strike_conflicts(StringList *names, Variable *first, const Metadata 
         return false;
     Variable *other = cf_open_file_attributes(data, result);
     for (char **name = names->items; other && name < names->items + names->count; name++)
-        if (**name && !matches(*name, OF_THE_FIRST) && variable_has(other, *name) &&
+        if (**name && !cf_name_matches(*name, OF_THE_FIRST) && variable_has(other, *name) &&
             !variables_agree(first, other, *name))
             **name = '\0';
     variable_close(other);
@@ -125,7 +110,7 @@ static bool inherit(Variable *to, Variable *from, Variable *data, const Result *
     const Provenance *provenance = &result->provenance;
     StringList names = {0};
     bool done = cf_list_inheritable(from, &names, error);
-    strike(&names, OF_THAT_FILE);
+    cf_strike(&names, OF_THAT_FILE);
     strike_extents(&names, data, provenance->input[0], &result->axes);
     int inputs = names.count == 0       ? 0
                  : provenance->like > 0 ? provenance->like

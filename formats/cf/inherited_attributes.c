@@ -8,6 +8,7 @@
 #include "formats/dataset/variable_attributes.h"
 #include "formats/dataset/verbatim.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* Lists of names end with NULL. These describe the object's place in its own file. */
@@ -33,26 +34,25 @@ static const char *const REFERRING[] = {"ancillary_variables", "bounds",       "
 /* These say what quantity the values are of. The first two go together. */
 static const char *const QUANTITY[] = {"units", "calendar", "standard_name", "long_name", NULL};
 
-static bool is_among(const char *name, const char *const *names)
+bool cf_name_matches(const char *name, const char *const *patterns)
 {
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names != NULL;
+    while (*patterns && fnmatch(*patterns, name, 0) != 0)
+        patterns++;
+    return *patterns != NULL;
 }
 
-/* A name is struck from a list by emptying it. */
-static void strike(StringList *list, const char *const *names)
+void cf_strike(StringList *names, const char *const *patterns)
 {
-    for (int i = 0; i < list->count; i++)
-        if (is_among(list->items[i], names))
-            list->items[i][0] = '\0';
+    for (int i = 0; i < names->count; i++)
+        if (cf_name_matches(names->items[i], patterns))
+            names->items[i][0] = '\0';
 }
 
 bool cf_list_inheritable(Variable *variable, StringList *names, Error *error)
 {
     if (!variable_list_attributes(variable, true, names, error))
         return false;
-    strike(names, STRUCTURE);
+    cf_strike(names, STRUCTURE);
     for (char **name = names->items; names->count > 0 && name < names->items + names->count; name++)
         if (attribute_is_bookkeeping(*name) || strncmp(*name, "MATLAB_", strlen("MATLAB_")) == 0)
             **name = '\0';
@@ -93,14 +93,14 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
 {
     StringList names = {0};
     bool copied = cf_list_inheritable(original, &names, error);
-    strike(&names, REFERRING);
+    cf_strike(&names, REFERRING);
     if (metadata->sliced || metadata->files.count > 1 ||
         shape_elements(&copy->shape) != shape_elements(&original->shape))
-        strike(&names, EXTREMES);
+        cf_strike(&names, EXTREMES);
     /* The first file's range would make the others' coordinates missing. */
     const Dimension *joined = metadata_joined_dimension(metadata);
     if (joined && shape_equal(&copy->shape, &(Shape){1, {joined->taken.count}}))
-        strike(&names, VALID);
+        cf_strike(&names, VALID);
     copied = copied && ((copy_listed(copy, original, &names) && cf_reveal(copy) &&
                          (!copy->dataset->is_cf || retype_fill_value(copy))) ||
                         variable_explain(copy, error, ERROR_DATA, original->dataset->label,
@@ -112,9 +112,9 @@ bool cf_inherit_coordinate_attributes(Variable *copy, Variable *original, const 
 bool cf_list_lasting_attributes(Variable *variable, StringList *names, Error *error)
 {
     bool listed = cf_list_inheritable(variable, names, error);
-    strike(names, REFERRING);
-    strike(names, EXTREMES);
-    strike(names, PACKING);
+    cf_strike(names, REFERRING);
+    cf_strike(names, EXTREMES);
+    cf_strike(names, PACKING);
     return listed;
 }
 
@@ -132,7 +132,7 @@ static void strike_differing(StringList *names, Variable *first, Variable *other
 {
     for (int i = 0; i < names->count; i++)
         if (names->items[i][0] && !variables_agree(first, other, names->items[i]) &&
-            !(is_among(names->items[i], UNITS) && cf_same_units(first, other)))
+            !(cf_name_matches(names->items[i], UNITS) && cf_same_units(first, other)))
             names->items[i][0] = '\0';
 }
 
@@ -154,11 +154,11 @@ static bool strike_stale(StringList *names, Variable *first, const Metadata *met
             return false;
     }
     if (!keeps_packing)
-        strike(names, PACKING);
+        cf_strike(names, PACKING);
     if (!keeps_packing && scaled && !metadata->decoded)
-        strike(names, UNITS);
+        cf_strike(names, UNITS);
     if (!keeps_packing || metadata->sliced || metadata->files.count > 1)
-        strike(names, EXTREMES);
+        cf_strike(names, EXTREMES);
     return true;
 }
 
@@ -174,7 +174,7 @@ static void strike_dangling(StringList *names, Variable *variable, Variable *out
 {
     for (int i = 0; i < names->count; i++) {
         Text value = {0};
-        if (is_among(names->items[i], REFERRING))
+        if (cf_name_matches(names->items[i], REFERRING))
             variable_add_string(variable, names->items[i], &value);
         /* A word that ends in a colon is a role, as in "area: cell_area". */
         for (char *rest = value.data, *word; (word = strsep(&rest, " "));)
@@ -193,7 +193,7 @@ static bool inherit(Variable *output, const Metadata *metadata, bool converts, E
     bool done = cf_list_inheritable(first, &names, error) &&
                 strike_stale(&names, first, metadata, converts, error);
     /* These are listed anew among the coordinates. */
-    strike(&names, (const char *const[]){REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], NULL});
+    cf_strike(&names, (const char *const[]){REFERENCE_ATTRIBUTES[REFERENCE_OTHERS], NULL});
     if (done)
         strike_dangling(&names, first, output);
     done = done && (copy_listed(output, first, &names) ||
@@ -272,5 +272,5 @@ bool cf_inherit_attributes(Variable *output, Copying copying, const Result *resu
 
 bool cf_is_packing_attribute(const char *name)
 {
-    return is_among(name, PACKING);
+    return cf_name_matches(name, PACKING);
 }

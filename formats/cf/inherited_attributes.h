@@ -11,6 +11,12 @@ bool cf_inherit_attributes(Variable *output, Copying copying, const Result *resu
 /* Whether the attribute speaks of the stored values, as _FillValue and scale_factor do. */
 bool cf_is_packing_attribute(const char *name);
 
+/* `patterns` are the shell's, and end with NULL. */
+bool cf_name_matches(const char *name, const char *const *patterns);
+
+/* Strikes the names that match from the list, by emptying them. */
+void cf_strike(StringList *names, const char *const *patterns);
+
 /* Lists the attributes, with an empty name for each that is about its place in its own file. */
 bool cf_list_inheritable(Variable *variable, StringList *names, Error *error);
 
