@@ -1,6 +1,7 @@
 #include "kernels/opencl/product_table.h"
 
 #include "core/sizes.h"
+#include "kernels/forced_kernel.h"
 #include "kernels/opencl/product_int8_plan.h"
 
 #include <limits.h>
@@ -79,7 +80,7 @@ const PortableTiling *choose_portable_tiling(const Device *device, const Product
 {
     int class = device->nvidia_architecture ? NVIDIA_GPU : device->is_gpu ? ANY_GPU : ANY_DEVICE;
     /* A processor gains nothing by local memory, and PoCL 5 miscompiles the loop's barrier. */
-    const char *name = getenv("GPUPROC_GEMM_KERNEL");
+    const char *name = forced_kernel();
     bool only_direct =
         class == ANY_DEVICE && device->is_cpu && !(name && strcmp(name, "portable") == 0);
     for (int i = 0; i < COUNT_OF(PORTABLE); i++)
@@ -146,16 +147,15 @@ static bool serves(const TensorDesign *design, const ProductWork *work)
 bool choose_tensor_design(const Device *device, const ProductWork *work, int attempt,
                           const TensorDesign **design, Error *error)
 {
-    const char *name = getenv("GPUPROC_GEMM_KERNEL");
-    bool named = name && *name;
-    bool known = !named || strcmp(name, "portable") == 0;
+    const char *name = forced_kernel();
+    bool known = !name || strcmp(name, "portable") == 0;
     bool follows_int8 = false;
     *design = NULL;
     for (const TensorDesign *row = TENSOR; row < TENSOR + COUNT_OF(TENSOR); row++) {
-        bool is_named = named && strcmp(name, row->name) == 0;
+        bool is_named = name && strcmp(name, row->name) == 0;
         known |= is_named;
         /* What a named int8 design leaves goes where it would anyway. */
-        bool is_free = !named || (follows_int8 && !is_int8_design(row));
+        bool is_free = !name || (follows_int8 && !is_int8_design(row));
         follows_int8 |= is_named && is_int8_design(row);
         if (serves(row, work) && (is_named || (is_free && is_chosen(device, work, row))) &&
             attempt-- == 0)

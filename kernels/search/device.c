@@ -2,6 +2,7 @@
 #include "kernels/search/searcher.h"
 
 #include "core/sizes.h"
+#include "kernels/forced_kernel.h"
 #include "kernels/opencl/hopper.h"
 #include "kernels/opencl/routine_trial.h"
 #include "kernels/search/filters.h"
@@ -39,15 +40,9 @@ static const Filter FILTERS[] = {
     {"split-reference", 0, INT_MAX, cl_search_plain, false},
 };
 
-static const char *forced_name(void)
-{
-    const char *name = getenv("GPUPROC_GEMM_KERNEL");
-    return name && *name ? name : NULL;
-}
-
 static const Filter *first_filter(const Device *device)
 {
-    const char *name = forced_name();
+    const char *name = forced_kernel();
     if (features_lacking(device->features, (Features){false, true, true}) ||
         device->max_work_group < SEARCH_TILE || device->has_short_loops)
         return NULL;
@@ -62,7 +57,7 @@ static const Filter *first_filter(const Device *device)
 Searching device_searching(const Device *device)
 {
     return !first_filter(device) ? SEARCHES_NEVER
-           : forced_name()       ? SEARCHES_ALWAYS
+           : forced_kernel()     ? SEARCHES_ALWAYS
                                  : SEARCHES_WHERE_FASTER;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/sizes.h"
 #include "core/thread.h"
+#include "kernels/forced_kernel.h"
 #include "kernels/host/loops.h"
 #include "kernels/host/vector_unit.h"
 #include "kernels/search/filters.h"
@@ -39,9 +40,9 @@ static const SearchLoops *const LOOPS = &AVX2_SEARCH_LOOPS;
 
 Searching host_searching(void)
 {
-    const char *name = getenv("GPUPROC_GEMM_KERNEL");
+    const char *name = forced_kernel();
     VectorUnit unit = vector_unit();
-    if (name && *name)
+    if (name)
         return strcmp(name, "int16") == 0 && unit != UNIT_PORTABLE ? SEARCHES_ALWAYS
                                                                    : SEARCHES_NEVER;
     /* With AVX-512, SGEMM has as many terms to an instruction. */
