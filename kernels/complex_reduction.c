@@ -2,6 +2,7 @@
 
 #include "kernels/complex_math.h"
 #include "kernels/operators.h"
+#include "kernels/reduction_finish.h"
 
 static int fold_products(Expression *expression, ReductionRule rule, Value a, Value b)
 {

@@ -1,5 +1,5 @@
-/* Reductions in two halves: folds that gather states from the elements, and the arithmetic that
- * finishes those states into results. */
+/* The first half of a reduction: folds that gather states from the elements. reduction_finish.h has
+ * the second. */
 #ifndef KERNELS_REDUCTION_H
 #define KERNELS_REDUCTION_H
 
@@ -50,9 +50,6 @@ typedef struct {
     bool is_grouped;   /* each result has a length of its own, which reduction_members gives */
 } ReductionState;
 
-/* That input to a finishing program. It counts as one more output of `folding`. */
-Value reduction_members(Expression *expression, const Program *folding);
-
 bool reduction_rules_equal(const ReductionRule *a, const ReductionRule *b);
 
 bool reducer_seeks_position(Reducer reducer);
@@ -61,22 +58,5 @@ bool reducer_seeks_position(Reducer reducer);
  * rule needs an element's position among them, that is the input with `position_tag`. */
 ReductionState reduction_fold(Expression *expression, ReductionRule rule, const Value *argument,
                               int64_t length, bool whole, int position_tag);
-
-/* The result, with a float not yet rounded to its type. `states` are those of a whole array, which
- * make it a constant; if NULL, they are inputs that finishing_launch will find. */
-Value reduction_finish(Expression *expression, const ReductionState *state, const Program *folding,
-                       const void *states, int64_t length);
-
-/* What reduction_finish gave, in NumPy's type. */
-Value reduction_round(Expression *expression, const ReductionState *state, Value value);
-
-/* False unless the whole array's states hold an exact sum; of complex elements, the real part. */
-bool reduction_exact_sum(const ReductionState *state, const Program *folding, const void *states,
-                         ExactSum *sum);
-
-/* Fills in a launch of `finishing` over the first copy of `results` states, which start at
- * `states`, all but its program's number and its output's place. */
-void finishing_launch(ProgramLaunch *launch, const Program *finishing, const Program *folding,
-                      const View *states, int64_t results, int copies);
 
 #endif

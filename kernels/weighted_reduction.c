@@ -1,6 +1,7 @@
 #include "kernels/weighted_reduction.h"
 
 #include "kernels/operators.h"
+#include "kernels/reduction_finish.h"
 
 static Value zero_where(Expression *expression, Value condition, Value value)
 {

@@ -1,6 +1,7 @@
 #include "core/sizes.h"
 #include "formats/internal/scratch_array.h"
 #include "kernels/host/launch.h"
+#include "kernels/reduction_finish.h"
 #include "pipeline/groups/parts.h"
 #include "pipeline/pass/state_import.h"
 #include "pipeline/run/faults.h"

@@ -1,5 +1,6 @@
 #include "pipeline/groups/job.h"
 
+#include "kernels/reduction_finish.h"
 #include "pipeline/pass/code.h"
 
 static int last_reduced(const GroupJob *job)

@@ -1,4 +1,4 @@
-/* Reductions. kernels/reduction.c has their arithmetic, and pipeline/pass/ their passes. */
+/* Reductions. kernels/reduction*.c have their arithmetic, and pipeline/pass/ their passes. */
 #include "core/digest.h"
 #include "core/sizes.h"
 #include "pipeline/ops/grouping.h"

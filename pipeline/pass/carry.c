@@ -4,6 +4,7 @@
 #include "formats/internal/scratch_array.h"
 #include "kernels/host/fold.h"
 #include "kernels/host/launch.h"
+#include "kernels/reduction_finish.h"
 #include "pipeline/pass/state_export.h"
 #include "pipeline/plan/tiling.h"
 #include "pipeline/plan/turns.h"

@@ -1,5 +1,6 @@
 #include "pipeline/pass/code.h"
 
+#include "kernels/reduction_finish.h"
 #include "pipeline/run/faults.h"
 
 #include <stdlib.h>

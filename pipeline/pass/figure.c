@@ -1,5 +1,7 @@
 #include "pipeline/pass/figure.h"
 
+#include "kernels/reduction_finish.h"
+
 #include <string.h>
 
 void figure_take(Figure *figure, const Context *context, const PassCode *code, int group,

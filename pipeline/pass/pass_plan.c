@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "formats/internal/sink_bundle.h"
+#include "kernels/reduction_finish.h"
 #include "pipeline/pass/pass_lines.h"
 
 bool input_can_stream(const Pass *pass, const PassInput *input)
