@@ -51,7 +51,9 @@ bool filter_pass_fits(const Filter *filter, const FilterPass *pass)
     return spans <= MOST_SPANS;
 }
 
-PassLayout filter_layout(const FilterRoutine *self, int number, const Box *output, const Box *input)
+/* Of pass number `number`, in making that box of the result from that box of the input. */
+static PassLayout filter_layout(const FilterRoutine *self, int number, const Box *output,
+                                const Box *input)
 {
     const Filter *filter = self->filter;
     uint32_t done = 0;

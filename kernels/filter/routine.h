@@ -61,10 +61,6 @@ typedef struct {
  * sum this never subtracts, so no element affects a window that does not hold it. */
 Level filter_next_level(int64_t done, int64_t size);
 
-/* Of pass number `number`, in making that box of the result from that box of the input. */
-PassLayout filter_layout(const FilterRoutine *self, int number, const Box *output,
-                         const Box *input);
-
 int64_t layout_results(const PassLayout *layout);
 
 /* The elements of the input with its edges filled in; at most 2^40. */

@@ -252,6 +252,7 @@ static bool multiply_slab(const void *context, const DeviceProduct *slab, Chain 
         return multiply_planes(kernel, task, blocks, slab->out, NULL, chain, error);
     DeviceProduct rest = *slab;
     rest.wanted = kernel->redo;
+    _Static_assert(offsetof(Choice, leaves_any) == 0, "the other kernel reads the first byte");
     rest.is_any_wanted = kernel->choice;
     return choose_moduli(kernel, slab, blocks, chain, error) &&
            pack_planes(kernel, slab, 1, kernel->choice, chain, error) &&

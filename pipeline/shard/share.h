@@ -7,7 +7,7 @@
 #include "pipeline/shard/cut.h"
 
 typedef struct {
-    Result result; /* of the part, for sink_open */
+    Result result; /* of the part */
     Demand demand;
     Cut cut;
 

@@ -33,7 +33,7 @@ START_TEST(dates_lead_back_to_their_instants)
 }
 END_TEST
 
-/* What cftime does not read; tests/e2e/test_calendars.py has the rest. */
+/* What cftime does not read; tests/e2e/test_times.py has the rest. */
 static const struct {
     Units units;
     double value;
