@@ -1,4 +1,4 @@
-"""The man page and the README match the program."""
+"""The man pages, the README and docs/ match the program."""
 
 import os
 import re
@@ -54,6 +54,21 @@ def test_every_variable_and_status_is_described():
         assert re.search(rf"Ev .*\b{variable}\b", MANUAL), variable
     for status in set(re.findall(r"\bEX_[A-Z]+", SOURCE)):
         assert f"\n.It {getattr(os, status)}\n" in MANUAL, status
+
+
+def test_the_pages_lead_to_files_and_headings_that_exist():
+    folders = ("bench", "cmd", "core", "formats", "kernels", "pipeline", "tests")
+    paths = "".join(f"{path}\n" for folder in folders for path in (ROOT / folder).rglob("*"))
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        text = page.read_text()
+        for name in re.findall(r"`([\w/]+\.(?:c|h|cl|py))`", text):
+            assert f"/{name}\n" in paths, f"{page.name}: {name}"
+        prose = re.sub(r"`+[^`]*`+", "", text)
+        for name, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", prose):
+            target = page.parent / name if name else page
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert anchor in ["", *anchors], f"{page.name}: {name}#{anchor}"
 
 
 def test_the_chart_shows_the_readmes_table():
