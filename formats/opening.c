@@ -47,7 +47,7 @@ static Source *open_file(const ArrayName *name, Input *input, Error *error)
     if (!source)
         input_close(input);
     if (source && name->slice.items)
-        source = slice_open(source, &name->slice, name->memory, error);
+        source = slice_open(source, &name->slice, name->memory, name->warnings, error);
     return source ? unpack(source, name, error) : NULL;
 }
 
@@ -91,8 +91,9 @@ Source *source_open(const ArrayName *name, Input *input, StringList *matches, Er
     input_close(input);
     Source *joined =
         is_known ? joined_source_open(name, matches, match_datasets, open_member, error) : NULL;
-    return joined && name->slice.items ? slice_open(joined, &name->slice, name->memory, error)
-                                       : joined;
+    return joined && name->slice.items
+               ? slice_open(joined, &name->slice, name->memory, name->warnings, error)
+               : joined;
 }
 
 /* Visits the one array of a source, and closes that. False for NULL. */
@@ -147,6 +148,8 @@ bool catalog_list(const char *name, const CatalogVisitor *visitor, Error *error)
         return listed;
     }
     bool gunzipped = !source->metadata && input_is_gunzipped(input);
-    source = parsed.slice.items ? slice_open(source, &parsed.slice, parsed.memory, error) : source;
+    source = parsed.slice.items
+                 ? slice_open(source, &parsed.slice, parsed.memory, parsed.warnings, error)
+                 : source;
     return list_source(source, &parsed, gunzipped, visitor, error);
 }

@@ -36,6 +36,7 @@ static bool read_values(const Companion *companion, NamedAuxiliary *found, Error
     if (variable_numbers(companion->variable, "missing_value", &missing, 1, &written_as) != 1 ||
         !packing_cast_mark(&missing, written_as, companion->variable->dtype))
         missing = fill;
+    found->is_degrees = units_are_degrees(&companion->units);
     found->dtype = dtype == DTYPE_FLOAT32 && !unpacking_scales(&unpacking) ? dtype : DTYPE_FLOAT64;
     for (int axis = 0; axis < companion->shape.rank; axis++)
         found->along |= 1U << companion->place[axis];

@@ -12,6 +12,7 @@ typedef struct {
     double *values; /* unpacked, in C order, with NaN where missing; NULL if there is none such */
     uint32_t along; /* a bit for each axis */
     DType dtype;    /* a float type that holds them */
+    bool is_degrees;
 } NamedAuxiliary;
 
 /* Takes it from the first input along the axes that has one, and of which it is still true. */

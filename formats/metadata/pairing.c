@@ -1,6 +1,7 @@
 #include "formats/metadata/pairing.h"
 
 #include "formats/metadata/auxiliaries.h"
+#include "formats/metadata/climatology.h"
 #include "formats/metadata/coordinate_comparison.h"
 
 #include <math.h>
@@ -142,6 +143,23 @@ static const Dimension *first_with_coordinates(const Axis *axis)
     return NULL;
 }
 
+static bool check_steps(const Pairing *pairing, const Dimension *dates, const Dimension *steps,
+                        const int64_t *index, StepMatch *match, Error *error)
+{
+    /* Whatever wants coordinates that cannot be read tells of that. */
+    if (!climatology_match(dates, steps, index, pairing->memory, match, error))
+        return error->kind == ERROR_DATA;
+    return !match->differs ||
+           warnings_add(pairing->warnings, error,
+                        "%s: its %s %s meets %s %s of %s, since arrays are %s by position; %s, "
+                        "or " BY_POSITION,
+                        dates->owner->label, dates->name, match->date.text,
+                        DATE_PART_NAMES[match->part], match->step.text, steps->owner->label,
+                        index ? "indexed" : "paired",
+                        index ? "count the index from 0 at its first step"
+                              : "pick each date's own step with an array of indices");
+}
+
 static bool check_axis(const Pairing *pairing, const Axis *a, const Axis *b, bool *is_flagged,
                        Error *error)
 {
@@ -154,7 +172,37 @@ static bool check_axis(const Pairing *pairing, const Axis *a, const Axis *b, boo
     for (int i = 0; i < a->dimensions; i++)
         if (a->dimension[i] == second)
             return true;
-    return check_dimensions(pairing, first, second, is_flagged, error);
+    bool differ = false;
+    StepMatch match = {.part = PART_COUNT};
+    bool goes_on = check_dimensions(pairing, first, second, &differ, error) &&
+                   (differ || check_steps(pairing, first, second, NULL, &match, error)) &&
+                   (differ || match.part != PART_COUNT ||
+                    check_steps(pairing, second, first, NULL, &match, error));
+    *is_flagged |= differ;
+    return goes_on;
+}
+
+bool pairing_check_lookup(const Pairing *pairing, const Axes *table, int axis, const Axes *indexes,
+                          const int64_t *index, Error *error)
+{
+    const Dimension *steps = first_with_coordinates(&table->axis[axis]);
+    const Dimension *dates = NULL;
+    int long_axes = 0;
+    for (const Axis *own = indexes->axis; own < indexes->axis + indexes->rank; own++) {
+        long_axes += own->extent != 1;
+        dates = own->extent > 1 ? first_with_coordinates(own) : dates;
+    }
+    /* Dates that pick from their own axis sort or resample it. */
+    if (pairing->rule == ALIGN_POSITION || !steps || !dates || long_axes != 1 ||
+        dates->owner == steps->owner)
+        return true;
+    StepMatch match;
+    return check_steps(pairing, dates, steps, index, &match, error) &&
+           (match.part == PART_COUNT || table->rank == 1 || indexes->rank == 1 ||
+            warnings_add(pairing->warnings, error,
+                         "%s: an index with %d axes puts them all in the place of its %s; put "
+                         "ravel() around the index, or " BY_POSITION,
+                         steps->owner->label, indexes->rank, steps->name));
 }
 
 bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error)

@@ -19,10 +19,17 @@ typedef struct {
 } Pairing;
 
 /* For two axes that are walked together. A difference counts only if it is there both as stored and
- * after the user's slices, and on a time axis only another order does. Fails with ERROR_DATA. */
+ * after the user's slices, and on a time axis only another order does, or dates that meet the wrong
+ * steps of a climatology. Fails with ERROR_DATA. */
 bool pairing_check_axis(const Pairing *pairing, const Axis *a, const Axis *b, Error *error);
 
-/* The same for all the axes that broadcasting pairs, and for the auxiliary coordinates on them. */
+/* For an array of indexes that lies along dates, and picks the steps of a climatology. `index` has
+ * its elements, of which none is negative. */
+bool pairing_check_lookup(const Pairing *pairing, const Axes *table, int axis, const Axes *indexes,
+                          const int64_t *index, Error *error);
+
+/* As pairing_check_axis, for all the axes that broadcasting pairs, and for the auxiliary
+ * coordinates on them. */
 bool pairing_check_broadcast(const Pairing *pairing, const Axes *a, const Axes *b, Error *error);
 
 /* The same for two operands' dimensions of one name, if an index has dropped either and each has

@@ -1,11 +1,13 @@
 #include "formats/metadata/selector.h"
 
 #include "core/number.h"
+#include "formats/metadata/climatology.h"
 #include "formats/metadata/coordinate_scan.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Beyond this, taking off whole turns would round it. */
 enum { FARTHEST_LONGITUDE = 100 * FULL_TURN };
@@ -85,6 +87,17 @@ static bool begin(Search *self, const Coordinates *coordinates, Error *error)
         !read_end(self, 0, error) || !read_end(self, 1, error))
         return false;
     long double low = self->low;
+    const Selector *selector = self->selector;
+    if (low > self->high && self->manner == BY_NUMBER &&
+        cyclic_part_named(selector->name) != PART_COUNT)
+        return fail(error, ERROR_DATA,
+                    "%s=%s..%s does not wrap round; write the lower end first, or pick the steps "
+                    "in a formula, as in x[[11, 0, 1]]",
+                    selector->name, selector->end[0], selector->end[1]);
+    if (low >= self->high && self->manner == BY_DATE &&
+        strcmp(selector->end[0], selector->end[1]) != 0)
+        return fail(error, ERROR_DATA, "%s=%s..%s selects nothing, since it ends before it starts",
+                    selector->name, selector->end[0], selector->end[1]);
     if (low > self->high && self->manner == BY_LONGITUDE && isfinite(low - self->high)) {
         self->high += FULL_TURN * ceill((low - self->high) / FULL_TURN);
     } else if (low > self->high && self->manner == BY_NUMBER) {

@@ -376,6 +376,55 @@ static bool seems_numbered(const Search *self)
     return layout->dialect.decimal && strchr(sample_text(self->sample, 1), layout->dialect.decimal);
 }
 
+/* Whether the cells after the first are years that follow each other. */
+static bool lists_years(const char *text, char separator)
+{
+    enum { FIRST_YEAR = 1500, LAST_YEAR = 2500, FEWEST_YEARS = 3 };
+    int count = 0;
+    long last = 0;
+    for (const char *cell = text; (cell = strchr(cell, separator));) {
+        cell += 1 + (cell[1] == '"');
+        if (count == 0 && !isdigit((unsigned char)*cell))
+            continue;
+        char *end;
+        long year = strtol(cell, &end, 10);
+        if (end == cell && !*end)
+            break;
+        if (year < FIRST_YEAR || year > LAST_YEAR || *end == '.' ||
+            (count++ > 0 && year != last + 1))
+            return false;
+        last = year;
+    }
+    return count >= FEWEST_YEARS;
+}
+
+static bool begins_with_digit(const Search *self, int number)
+{
+    const char *text = sample_text(self->sample, number);
+    return isdigit((unsigned char)text[strspn(text, " \"+-")]);
+}
+
+/* A wide table names its columns by numbers, as in "time,0.0,45.0" above dates, or in
+ * "country,1990,1991,1992". Whoever leaves out the first column would get those as a row. */
+static bool seems_labelled(const Search *self)
+{
+    const Layout *layout = self->layout;
+    int first = self->first_row;
+    char separator = layout->dialect.separator;
+    if (self->items->has_header || layout->names.length > 0 || layout->columns < 2 ||
+        first + 1 >= self->sample->count || begins_with_digit(self, first))
+        return false;
+    const char *text = sample_text(self->sample, first);
+    if (lists_years(text, separator) &&
+        !lists_years(sample_text(self->sample, first + 1), separator))
+        return true;
+    for (int i = first + 1; i < self->sample->count; i++)
+        if (is_row(self, i) && !begins_with_digit(self, i))
+            return false;
+    /* pandas leaves the cell above an index without a name empty. */
+    return self->survey[first].words > 0 || (*text == separator && layout->is_text[0]);
+}
+
 static bool search(Search *self, Error *error)
 {
     if (!sample_find_separator(self->sample, self->items, &self->layout->dialect.separator, error))
@@ -401,6 +450,7 @@ static bool find_with(Layout *layout, const TextFile *file, const TextItems *ite
     Search self = {layout, sample_take(file, items, error), .items = items};
     bool found = self.sample && search(&self, error);
     layout->seems_numbered = found && seems_numbered(&self);
+    layout->seems_labelled = found && seems_labelled(&self);
     sample_free(self.sample);
     return found;
 }

@@ -14,6 +14,7 @@ typedef struct {
     int64_t cells;        /* a row may have up to so many, if those beyond the columns are empty */
     int64_t longest_line; /* of the first ones */
     bool seems_numbered;  /* the first row may be a header that numbers the columns */
+    bool seems_labelled;  /* or one whose names are numbers, but for the first */
     bool has_commented_names;
     bool *is_text;   /* for each column */
     uint8_t *traits; /* for each column: those of cell.h that any of its first cells has */

@@ -91,8 +91,16 @@ static bool warn_of_total(const Table *self, const ArrayName *name, Error *error
                         name->label);
 }
 
-static bool warn_of_numbering(const Table *self, const ArrayName *name, Error *error)
+static bool warn_of_header(const Table *self, const ArrayName *name, Error *error)
 {
+    const Slice *slice = &name->slice;
+    /* Unless the slice leaves out the first column, reading that names the fault. */
+    if (self->layout.seems_labelled && slice->items > 1 && slice->item->kind != SLICE_INDEX &&
+        !slice->item->has_start)
+        return warnings_add(name->warnings, error,
+                            "%s: its first row looks like the names of the columns; leave it out "
+                            "with 1: as the slice's first item, or keep it with 0:",
+                            name->label);
     return !self->layout.seems_numbered ||
            warnings_add(name->warnings, error,
                         "%s: its first row looks like the numbers of the columns; leave it out "
@@ -135,7 +143,7 @@ static bool describe(Table *self, const ArrayName *name, Input *input, Error *er
         !choose_type(self, name, error) || !count_rows(self, name, error) ||
         !hash_lines_report(&self->index.hash_lines, &self->file, self->index.rows, name->warnings,
                            error) ||
-        !warn_of_total(self, name, error) || !warn_of_numbering(self, name, error))
+        !warn_of_total(self, name, error) || !warn_of_header(self, name, error))
         return false;
     bool is_table = !*wanted && layout->columns > 1;
     source->shape = (Shape){1 + is_table, {self->index.rows, is_table ? layout->columns : 0}};

@@ -108,3 +108,34 @@ bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice
     }
     return true;
 }
+
+bool slice_warn_of_indices(const Slice *slice, const Source *whole, Warnings *warnings,
+                           Error *error)
+{
+    Axes axes;
+    axes_of_source(&axes, whole);
+    for (const NamedItem *named = slice->named; named < slice->named + slice->named_items;
+         named++) {
+        const char *name = named->selector.name;
+        const SliceItem *item = &named->indices;
+        int axis;
+        if (!named->has_indices || item->kind != SLICE_RANGE || !item->has_start ||
+            !item->has_stop || item->step < 0 ||
+            !axes_look_up(&axes, name, (int)strlen(name), &axis, &(Error){0}))
+            continue;
+        const Dimension *own = axes.axis[axis].dimension[0];
+        int64_t extent = axes.axis[axis].extent;
+        /* A loop over blocks of steps overshoots in the last one. */
+        bool are_steps = own->unlimited || own->joined || strcasestr(name, "time");
+        bool is_odd = (item->start < 0 && item->stop > 0) ||
+                      (!are_steps && (item->start < -extent || item->stop > extent));
+        if (own->has_coordinates && is_odd &&
+            !warnings_add(warnings, error,
+                          "%s: %s=%s counts indices, of which there are %lld; write %s=%lld..%lld "
+                          "for coordinates, or else indices from 0 to %lld",
+                          whole->label, name, named->selector.end[0], (long long)extent, name,
+                          (long long)item->start, (long long)item->stop, (long long)extent))
+            return false;
+    }
+    return true;
+}

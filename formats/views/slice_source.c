@@ -119,12 +119,14 @@ static bool describe(SliceSource *self, Source *whole, const Slice *slice, Error
 }
 
 /* Replaces `whole` by what the plain slice is to be taken of. */
-static bool resolve_names(Source **whole, const Slice *slice, int64_t memory, Slice *plain,
-                          Error *error)
+static bool resolve_names(Source **whole, const Slice *slice, int64_t memory, Warnings *warnings,
+                          Slice *plain, Error *error)
 {
     Wrap wrap[MAX_RANK] = {0};
     if (!slice_locate(slice, *whole, memory, plain, wrap, error))
         return fail(error, error->kind, "%s: %s", (*whole)->label, error->message);
+    if (!slice_warn_of_indices(slice, *whole, warnings, error))
+        return false;
     for (int axis = 0; axis < (*whole)->shape.rank; axis++) {
         Source *wrapped = wrap[axis].period
                               ? wrapped_source_open(*whole, axis, wrap[axis].period, error)
@@ -137,12 +139,14 @@ static bool resolve_names(Source **whole, const Slice *slice, int64_t memory, Sl
     return true;
 }
 
-Source *slice_open(Source *whole, const Slice *slice, int64_t memory, Error *error)
+Source *slice_open(Source *whole, const Slice *slice, int64_t memory, Warnings *warnings,
+                   Error *error)
 {
     SliceSource *self = allocate(sizeof *self, error);
     Slice plain;
     if (self && source_learn_length(whole, error) &&
-        (slice->named_items == 0 || resolve_names(&whole, slice, memory, &plain, error)) &&
+        (slice->named_items == 0 ||
+         resolve_names(&whole, slice, memory, warnings, &plain, error)) &&
         describe(self, whole, slice->named_items ? &plain : slice, error))
         return &self->view.base;
     source_close(whole);

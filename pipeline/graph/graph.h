@@ -46,6 +46,7 @@ struct Node {
     Truth truth;
     Meaning meaning;
     bool is_difference;     /* or made from one, as in Value */
+    bool is_degrees;        /* a coordinate that is, straight from coord() */
     bool is_kept;           /* in a temporary, which stages read rather than compute it again */
     bool is_precomputed;    /* it is kept in any case, since it is small and would be broadcast */
     const char *label;      /* for messages; NULL unless it is an operand or a view of one */

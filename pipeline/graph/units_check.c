@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_temperature(const Sense *sense)
 {
@@ -54,6 +55,22 @@ static bool check_pair(const Graph *graph, int nodes, const Sense *a, const Sens
                             : "in the formula, or multiply it by 1 if that is meant");
 }
 
+static bool check_angle(const Graph *graph, const Node *node, const Sense *senses)
+{
+    const Term *term = node_term(node);
+    const char *name = term && term->kind == TERM_OPERATION ? term->op->name : "";
+    if (strcmp(name, "sin") != 0 && strcmp(name, "cos") != 0 && strcmp(name, "tan") != 0)
+        return true;
+    const Sense *angle = &senses[node->input[0]->number];
+    const Metadata *variable = angle->keeps ? angle->variable : NULL;
+    Units units = variable ? metadata_units(variable) : (Units){0};
+    return !(node->input[0]->is_degrees || units_are_degrees(&units)) ||
+           warnings_add(graph->rules.pairing->warnings, graph->error,
+                        "%s is in degrees, but %s takes radians; put deg2rad() around it, or "
+                        "multiply it by 1 if that is meant",
+                        variable ? variable->label : "a coordinate", name);
+}
+
 bool graph_check_units(const Graph *graph, int nodes)
 {
     if (!graph->rules.pairing)
@@ -63,8 +80,9 @@ bool graph_check_units(const Graph *graph, int nodes)
     for (int i = 0; done && i < nodes; i++) {
         const Node *node = graph->node[i];
         sense[i] = sense_derive(node, sense);
-        done = !needs_like_units(node) || check_pair(graph, nodes, &sense[node->input[0]->number],
-                                                     &sense[node->input[1]->number]);
+        done = !needs_like_units(node) ? check_angle(graph, node, sense)
+                                       : check_pair(graph, nodes, &sense[node->input[0]->number],
+                                                    &sense[node->input[1]->number]);
     }
     free(sense);
     return done;

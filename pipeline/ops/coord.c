@@ -16,6 +16,7 @@ typedef struct {
     Word *word;
     int64_t done;
     DType dtype; /* the first file's, while that holds them all; or else float64 */
+    bool is_degrees;
 } Gathering;
 
 static void make_real(Gathering *self)
@@ -32,6 +33,7 @@ static bool gather(void *context, const Coordinates *coordinates, const long dou
     if (coordinates->traits.is_text)
         return fail(error, ERROR_DATA, "the coordinates of %s are texts",
                     coordinates->dimension->name);
+    self->is_degrees = units_are_degrees(&coordinates->units);
     if (self->done == 0)
         self->dtype = coordinates->traits.dtype;
     for (int64_t i = 0; i < count; i++, self->done++) {
@@ -51,6 +53,7 @@ typedef struct {
     uint32_t along;   /* a bit for each of the array's axes that it lies along */
     DType dtype;      /* that the words are to be cast to */
     const Word *word;
+    bool is_degrees;
 } Listed;
 
 static DType type_of_words(const Listed *listed)
@@ -102,6 +105,7 @@ static bool read_dimension(Graph *graph, CoordinateName name, Listed *listed)
     bool read = coordinates_scan(dimension, memory_ceiling(graph->rules.settings), gather,
                                  &gathering, graph->error);
     listed->dtype = gathering.dtype;
+    listed->is_degrees = gathering.is_degrees;
     return read;
 }
 
@@ -120,8 +124,9 @@ static bool read_auxiliary(Graph *graph, Listed *listed)
         return true;
     NamedAuxiliary found = {make_room, .context = graph};
     bool read = cf_read_auxiliary(&axes, listed->name, &found, graph->error);
-    *listed =
-        (Listed){listed->array, listed->name, found.along, found.dtype, (const Word *)found.values};
+    *listed = (Listed){
+        listed->array,   listed->name, found.along, found.dtype, (const Word *)found.values,
+        found.is_degrees};
     return read;
 }
 
@@ -152,9 +157,11 @@ static Object build_coord(Call *call)
         memcpy(name, text->text, (size_t)text->length);
     Node *node = name ? add_coordinate(call, text, &(Listed){array, .name = name}) : NULL;
     const Listed *listed = node ? node->parameters : NULL;
-    return object_of(!node || listed->dtype == type_of_words(listed)
-                         ? node
-                         : graph_cast(graph, node, listed->dtype));
+    if (node && listed->dtype != type_of_words(listed))
+        node = graph_cast(graph, node, listed->dtype);
+    if (node)
+        node->is_degrees = listed->is_degrees;
+    return object_of(node);
 }
 
 const Function COORDINATE_FUNCTIONS[] = {

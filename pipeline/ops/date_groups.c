@@ -14,6 +14,7 @@ typedef struct {
     bool is_first; /* of the array's axes */
     Node *labels;
     Axis axis;
+    const char *gap; /* as in Grouping */
 } DateGroups;
 
 static bool infer(Graph *graph, Node *node, Axes *axes)
@@ -86,6 +87,22 @@ static bool make_periods(Graph *graph, const DateGroups *groups, const Numbers *
     return true;
 }
 
+static bool find_gap(Graph *graph, DateGroups *groups, const Numbers *numbers,
+                     const MadeCoordinates *made)
+{
+    bool *has_step = graph_allocate_words(graph, groups->dimension->name, numbers->span / 8);
+    DateText *start = has_step ? graph_allocate(graph, sizeof *start) : NULL;
+    for (int64_t i = 0; start && i < numbers->count; i++)
+        has_step[numbers->number[i]] = true;
+    for (int64_t i = 0; start && !groups->gap && i < numbers->span; i++) {
+        if (has_step[i])
+            continue;
+        *start = time_text(&numbers->scale, made->values[i]);
+        groups->gap = start->text;
+    }
+    return start != NULL;
+}
+
 /* The parts that occur. Their places become the numbers. */
 static bool make_parts(Graph *graph, const DateGroups *groups, Numbers *numbers,
                        MadeCoordinates *made)
@@ -130,7 +147,8 @@ static bool make_groups(Graph *graph, DateGroups *groups)
     Numbers numbers;
     MadeCoordinates made;
     if (!number_dates(graph, groups, &numbers) ||
-        !(groups->is_period ? make_periods(graph, groups, &numbers, &made)
+        !(groups->is_period ? make_periods(graph, groups, &numbers, &made) &&
+                                  find_gap(graph, groups, &numbers, &made)
                             : make_parts(graph, groups, &numbers, &made)) ||
         !axis_make_coordinates(&groups->axis, &made, &graph->arena, graph->error))
         return false;
@@ -204,5 +222,6 @@ bool grouping_read_dates(Call *call, const Object *axis, const Object *argument,
         return false;
     grouping->labels = groups.labels;
     grouping->axis = groups.axis;
+    grouping->gap = groups.gap;
     return true;
 }

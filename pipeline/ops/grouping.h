@@ -18,6 +18,7 @@ typedef struct {
      * and a negative one is left out. See also node_known_labels. */
     Node *labels;
     Axis axis; /* takes the place of the first reduced axis. Its extent is the count of groups */
+    const char *gap; /* of every=: the start of the first period without a step, or NULL */
 } Grouping;
 
 /* grouping.c. `argument` points at the first of a call's GROUPING_PARAMETERS. */

@@ -91,6 +91,17 @@ Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer)
                   NO_OPTIONS);
 }
 
+/* A month whose file is missing would pass for one without rain. nansum asks for that. */
+static bool check_gap(Call *call, const Grouping *grouping)
+{
+    const Pairing *pairing = call->graph->rules.pairing;
+    return !pairing || !grouping->gap || strcmp(call->function->name, "sum") != 0 ||
+           warnings_add(pairing->warnings, call->graph->error,
+                        "every= finds no step in the period from %s, so its sum is 0; write nansum "
+                        "if that is meant",
+                        grouping->gap);
+}
+
 /* `options` also holds the GROUPING_PARAMETERS. A weighted rule has a second input. */
 static Node *reduce_or_group(Call *call, ReductionRule rule, Node *const *input,
                              const Object *options)
@@ -101,7 +112,8 @@ static Node *reduce_or_group(Call *call, ReductionRule rule, Node *const *input,
     Grouping grouping;
     bool keepdims = false;
     if (!call_flag(call, &options[KEEPDIMS - AXIS], &keepdims) ||
-        !grouping_read(call, input[0], options, by, &grouping))
+        !grouping_read(call, input[0], options, by, &grouping) ||
+        (!keepdims && !check_gap(call, &grouping)))
         return NULL;
     return graph_reduce_groups(call->graph, rule, &grouping, rule.is_weighted ? input[1] : NULL,
                                keepdims);

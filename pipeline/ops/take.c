@@ -333,9 +333,23 @@ static bool check_mask(Graph *graph, const Node *node, const Node *mask, int axi
         return graph_fail(graph, ERROR_DATA,
                           "a mask of shape %s does not fit axis %d of shape %s%s",
                           shape_text(&mask->shape).text, axis, shape_text(&node->shape).text,
-                          mask->shape.rank > 1 ? "; it has one axis, so ravel both" : "");
+                          mask->shape.rank < 2 ? ""
+                          : shape_elements(&mask->shape) == node->shape.dim[axis]
+                              ? "; it has one axis, so ravel the mask"
+                              : "; it has one axis, so ravel both");
     return !graph->rules.pairing ||
            pairing_check_axis(graph->rules.pairing, &node->axis[axis], mask->axis, graph->error);
+}
+
+static bool check_lookup(Graph *graph, const Node *node, const Node *index, int axis,
+                         const Listing *listing)
+{
+    Axes table;
+    Axes indexes;
+    node_axes(node, &table);
+    node_axes(index, &indexes);
+    return !graph->rules.pairing || pairing_check_lookup(graph->rules.pairing, &table, axis,
+                                                         &indexes, listing->index, graph->error);
 }
 
 Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_mask)
@@ -344,7 +358,8 @@ Node *graph_take(Graph *graph, Node *node, Node *index, int axis, bool may_be_ma
         node && index ? list_picks(graph, node, index, axis, may_be_mask) : NULL;
     if (!listing || !graph_check_rank(graph, node->shape.rank + index->shape.rank - 1))
         return NULL;
-    if (listing->is_mask && !check_mask(graph, node, index, axis))
+    if (listing->is_mask ? !check_mask(graph, node, index, axis)
+                         : !check_lookup(graph, node, index, axis, listing))
         return NULL;
     Shape shape = {0};
     for (int own = 0; own < node->shape.rank; own++)

@@ -134,7 +134,7 @@ static void check_slice(Source layout, int traits, const Slice *slice, int cut)
     bool suits = slice->named_items == 0 && view_of(&layout, slice, &stored, &view);
     Source *whole = source_holding(&layout, sample_bytes(), (size_t)bytes, traits & PIPED);
     Error error;
-    Source *source = slice_open(whole, slice, 0, &error);
+    Source *source = slice_open(whole, slice, 0, NULL, &error);
     require(suits == (source != NULL));
     if (!source) {
         require(error.kind == ERROR_DATA);
