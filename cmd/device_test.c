@@ -89,29 +89,24 @@ static bool reads_float64(const char *kind)
     return strstr(kind, "float64 products") || strstr(kind, "complex products");
 }
 
-bool device_test(int index, Features features, const Options *options,
-                 DeviceTest test[KERNEL_KINDS])
+bool device_test(int index, Features features, int kind, const Options *options, DeviceTest *test)
 {
     static const DeviceTest BY_VERDICT[] = {
         [VERDICT_LACKING] = {NULL, "on the host", "the device lacks a feature"},
         [VERDICT_WRONG] = {NULL, "wrong", "the host stands in"}};
     Task task = task_from_options(options);
     task.settings = (Settings){index, .tests_device = true};
-    bool all_pass = true;
-    for (int i = 0; i < KERNEL_KINDS; i++) {
-        Error error = {0};
-        bool is_refused = reads_float64(JOBS[i].kind) && !features.float64;
-        Verdict verdict = is_refused ? VERDICT_LACKING : VERDICT_RIGHT;
-        test[i] = (DeviceTest){JOBS[i].kind, .result = "passed"};
-        bool done = is_refused ||
-                    (JOBS[i].formula ? run_job(JOBS[i].formula, &task, &test[i], &verdict, &error)
-                                     : try_decoder(&task.settings, &verdict, &error));
-        if (!done || verdict != VERDICT_RIGHT)
-            test[i] = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
-        test[i].kind = JOBS[i].kind;
-        if (!done)
-            snprintf(test[i].cause, sizeof test[i].cause, "%.255s", error.message);
-        all_pass &= done && verdict != VERDICT_WRONG;
-    }
-    return all_pass;
+    Error error = {0};
+    bool is_refused = reads_float64(JOBS[kind].kind) && !features.float64;
+    Verdict verdict = is_refused ? VERDICT_LACKING : VERDICT_RIGHT;
+    *test = (DeviceTest){JOBS[kind].kind, .result = "passed"};
+    const char *formula = JOBS[kind].formula;
+    bool done = is_refused || (formula ? run_job(formula, &task, test, &verdict, &error)
+                                       : try_decoder(&task.settings, &verdict, &error));
+    if (!done || verdict != VERDICT_RIGHT)
+        *test = done ? BY_VERDICT[verdict] : (DeviceTest){.result = "failed"};
+    test->kind = JOBS[kind].kind;
+    if (!done)
+        snprintf(test->cause, sizeof test->cause, "%.255s", error.message);
+    return done && verdict != VERDICT_WRONG;
 }

@@ -13,8 +13,7 @@ typedef struct {
     char cause[256];    /* may be empty */
 } DeviceTest;
 
-/* Tests the device with that index. False if any kind is wrong, or failed. */
-bool device_test(int index, Features features, const Options *options,
-                 DeviceTest test[KERNEL_KINDS]);
+/* Tests kind number `kind` on the device with that index. False if it is wrong, or failed. */
+bool device_test(int index, Features features, int kind, const Options *options, DeviceTest *test);
 
 #endif

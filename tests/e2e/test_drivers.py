@@ -207,6 +207,14 @@ def test_the_table_tells_of_every_kind_of_kernel(host):
     assert table.count(b" wrong") == len(listed["kernels"]) and "did not pass" in message
 
 
+@needs_pocl
+@pytest.mark.parametrize("choice", ["gpu", "1,2"])
+def test_only_the_chosen_devices_are_tested(host, choice):
+    env = only_pocl(host)
+    table, message = host.run("devices", "--test", "--device", choice, status=69, env=env)
+    assert table == host.run("devices", env=env)[0] and "no such device" in message
+
+
 @pytest.mark.sweep(0)
 @pytest.mark.skipif(not IS_POOR, reason="needs Mesa's driver")
 def test_mesa_has_wrong_kernels_but_a_lack_is_no_failure(device):
