@@ -9,6 +9,7 @@ import numpy as np
 from bench import file_data
 from bench.everyday import hdf5
 from bench.expert import chunks
+from bench.expert.workers import on_processes
 from bench.jobs import SERIES_EDGE, VARIABLE, fahrenheit
 from bench.peers import EVERYDAY, OUTPUT, Peer, first_missing, script
 from bench.rig import Array, Check, Rig, print_race
@@ -113,8 +114,9 @@ def detector_frames(rig: Rig) -> None:
 def write_days(rig: Rig, days: int) -> Array:
     """Hourly fields on a quarter-degree grid, gzipped and not. Returns their mean."""
     shape = (24, 721, 1440)
-    total, count = np.zeros(shape[1:]), np.zeros(shape[1:], int)
-    for day in range(days):
+
+    def write_day(day: int) -> tuple[Array, Array]:
+        total, count = np.zeros(shape[1:]), np.zeros(shape[1:], int)
         stored, packing = file_data.pack(file_data.weather(shape, day))
         for step in stored:
             valid = step != file_data.FILL
@@ -124,6 +126,9 @@ def write_days(rig: Rig, days: int) -> Array:
             path = rig.folder / f"{kind}-{day:02}.nc"
             chunk, gzip = (1, *shape[1:]), kind == "gzipped"
             file_data.write_netcdf(path, stored, chunk, gzip, day * shape[0], **packing)
+        return total, count
+
+    total, count = np.sum(list(on_processes(write_day, range(days))), axis=0)
     mean: Array = total / np.where(count > 0, count, np.nan)
     return mean
 

@@ -37,6 +37,11 @@ def pca(xp: Any, x: Any) -> Any:
     return c @ leading_vectors(xp, c.T @ c)
 
 
+def neighbours(torch: Any, q: Any, x: Any) -> Any:
+    """A few hundred queries at a time, since all the scores would not fit on a GPU."""
+    return torch.cat([(part @ x.T).topk(NEIGHBOURS).indices for part in q.split(512)])
+
+
 JOBS: dict[str, Callable[..., Any]] = {
     "multiply": lambda xp, a, b: a * b,
     "times-10": lambda xp, a: a * 10,
@@ -46,6 +51,7 @@ JOBS: dict[str, Callable[..., Any]] = {
     "gemm": lambda xp, a, b: a @ b,
     "gram": lambda xp, x: x.T @ x,
     "pca": pca,
+    "neighbours": neighbours,
     "formula": lambda xp, a, b: xp.sqrt(a * a + b * b) * xp.exp(-a) + xp.sin(b),
     "mean": lambda xp, x: x.mean(axis=0),
     "median": lambda xp, x: xp.median(x, axis=0),

@@ -22,7 +22,8 @@ def is_median(x: Array, got: Array) -> bool:
 def of_frames(rig: Rig) -> None:
     shape = f"{FRAMES}x{(2048 if rig.gpu else 256) // rig.shrink}x2048"
     floats = rig.generate("x.npy", "normal", shape, "float32")
-    np.save(rig.folder / "counts.npy", (rig.load(floats) * 300 + 4000).astype("u2"))
+    counts = [(frame * 300 + 4000).astype("u2") for frame in rig.load(floats)]
+    np.save(rig.folder / "counts.npy", counts)
     for name in (floats, "counts.npy"):
         check = partial(is_median, rig.load(name))
         peers = array_peers(rig, ["NumPy", "CuPy"], "median", [name])

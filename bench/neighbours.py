@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from bench.array_peers import array_peers
+from bench.array_peers import array_peers, declare
 from bench.expert import neighbours as expert
 from bench.expert.workers import cut
 from bench.jobs import NEIGHBOURS
@@ -17,7 +17,7 @@ from bench.signals import KEEP_FREED_MEMORY
 PLAIN = "q @ x.T"
 NAMES = ["q.npy", "x.npy"]
 CHECKED_QUERIES = 32
-SLAB_ROWS = 65536
+SLAB_ROWS = 2048
 TOLERANCE = 1e-5
 EDGE = 1000
 KERNEL_QUERIES = 8192
@@ -114,6 +114,7 @@ def whole_process(rig: Rig) -> None:
         script(name, expert.on_the_gpu, [library, *NAMES], needs=["cupy", library])
         for name, library in (("pinned CuPy", "cupy"), ("pinned PyTorch", "torch"))
     ]
+    peers.append(declare("PyTorch", ["neighbours", *NAMES]))
     ours = rig.ours(search_by(PLAIN), check, "auto")
     print_race(title, ours, rig.theirs(rig.rehearsed(peers), check))
     for name, (value, score) in WITH_TERMS.items():

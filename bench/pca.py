@@ -3,12 +3,12 @@
 import numpy as np
 
 from bench.array_peers import array_peers
-from bench.expert.workers import cut
+from bench.expert.workers import cut, on_threads
 from bench.jobs import COMPONENTS
 from bench.rig import Array, Check, Rig
 
 COLUMNS = 768
-SLAB_ROWS = 8192
+SLAB_ROWS = 2048
 CHECKED_ROWS = 4096
 TOLERANCE = 1e-3
 FORMULA = f"c = x - mean(x, axis=0); w, v = eigh(c.T @ c); c @ v[:, :-{COMPONENTS + 1}:-1]"
@@ -30,8 +30,9 @@ def make_data(rig: Rig, rows: int) -> str:
 
 def is_projection_of(x: Array) -> Check:
     """Against NumPy in float64, on rows from all over the array. Each sign is free."""
-    mean = x.mean(axis=0, dtype="f8")
-    slabs = (x[slab.start : slab.stop] - mean for slab in cut(range(len(x)), SLAB_ROWS))
+    parts = [x[slab.start : slab.stop] for slab in cut(range(len(x)), SLAB_ROWS)]
+    mean = sum(on_threads(lambda part: part.sum(axis=0, dtype="f8"), parts)) / len(x)
+    slabs = (part - mean for part in parts)
     vectors = np.linalg.eigh(sum(c.T @ c for c in slabs))[1][:, : -COMPONENTS - 1 : -1]
     rows = np.linspace(0, len(x) - 1, CHECKED_ROWS).astype(int)
     want = (x[rows] - mean) @ vectors

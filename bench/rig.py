@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.expert.stores import tensorstore_array
 from bench.peers import EXPERT, KINDS, OUTPUT, Peer
 
 Array = NDArray[Any]
@@ -106,9 +107,7 @@ class Rig:
         if name.endswith(".npy"):
             array = np.load(self.folder / name, mmap_mode="r")
         elif name.endswith(".zarr"):
-            import zarr
-
-            array = zarr.open_array(self.folder / name, mode="r")[...]
+            array = tensorstore_array(str(self.folder / name)).read().result()
         else:
             import h5py
 

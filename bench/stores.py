@@ -3,6 +3,7 @@
 import numpy as np
 
 from bench.expert import stores
+from bench.expert.workers import on_threads
 from bench.peers import script
 from bench.rig import Array, Rig, print_race
 
@@ -23,13 +24,17 @@ def write_temperatures(rig: Rig, shards: tuple[int, ...] | None) -> Array:
         shards=shards,
         compressors=zarr.codecs.ZstdCodec(level=3),
     )
-    rng = np.random.default_rng(0)
     field = 250 + 50 * np.outer(np.hanning(GRID[0]), np.hanning(GRID[1]) / 4 + 0.75)
-    total = np.zeros(GRID)
-    for slab in stores.slabs(days, SHARDS[0]):
-        x[slab] = block = np.round(field + rng.normal(size=(SHARDS[0], *GRID)), 2).astype("f4")
-        total += block.sum(axis=0, dtype="f8")
-    return total / days
+
+    def write(slab: slice) -> Array:
+        rng = np.random.default_rng(slab.start)
+        block = np.empty((SHARDS[0], *GRID), "f4")
+        for day in block:
+            day[...] = np.round(field + rng.normal(size=GRID), 2)
+        x[slab] = block
+        return np.asarray(block.sum(axis=0, dtype="f8"))
+
+    return np.asarray(sum(on_threads(write, stores.slabs(days, SHARDS[0]))) / days)
 
 
 def mean(rig: Rig) -> None:
