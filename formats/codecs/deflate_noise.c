@@ -10,11 +10,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHORTEST_SEGMENT = 16 << 10, LONGEST_SEGMENT = 64 << 10, SEGMENTS = 16 };
+enum {
+    WINDOW = 32 << 10,
+    SHORTEST_SEGMENT = WINDOW / 2,
+    LONGEST_SEGMENT = 64 << 10,
+    SEGMENTS = 16
+};
 /* With fewer, the first would mix byte planes, and mostly be tried in vain. */
 enum { FEWEST_SEGMENTS = 4 };
-/* Repeats are looked for only where this byte stands, which in noise is at one place in 256. */
-enum { ANCHOR = 0xa7, ANCHOR_SPACING = 256, LONGEST_GAP = 4096, WINDOW = 32 << 10, SLOTS = 1024 };
+/* Repeats are looked for only at anchors: where three bytes mix to this value, as one in 256 do. */
+enum { ANCHOR = 0xa7, ANCHOR_SPACING = 256, BLOCK = 4096, SLOTS = 1024 };
+/* What a match costs beside the bits of its distance, and how far one is followed each way. */
+enum { MATCH_BITS = 8, LONGEST_LOOK = 16 };
 /* What zlib might have saved may be one part in so many of the output. */
 enum { TOLERATED_LOSS = 25 };
 /* On noise of few values, zlib up to that level saves at most one part in so many. */
@@ -31,9 +38,10 @@ static struct {
 typedef struct {
     struct isal_zstream stream;
     uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
-    const uint8_t *seen[2][SLOTS]; /* the three bytes from an anchor on, and those around one */
-    const uint8_t *start;          /* of the segment */
-    int64_t crossing;              /* of its repeated bytes, those that lay before that */
+    const uint8_t *seen[SLOTS]; /* the last anchor of each hash */
+    const uint8_t *data;
+    const uint8_t *start; /* of the segment */
+    int64_t crossing;     /* of what its repeats would save, the part that needs the data before */
 } Deflater;
 
 static void load(void)
@@ -52,33 +60,47 @@ static int64_t count_changes(const uint8_t *in, int64_t bytes)
     return changes;
 }
 
-/* Where the three bytes stood last, if that is known and within the window; else NULL. */
-static const uint8_t *find_repeat(const uint8_t **seen, const uint8_t *at)
+/* Estimates what matches save in the bytes that this anchor stands for. */
+static int savings_at(Deflater *self, const uint8_t *at, const uint8_t *end)
 {
-    seen += ((at[0] + at[1]) * 157 + at[2]) % SLOTS;
+    const uint8_t **seen = &self->seen[(at[1] * 157 + at[2]) % SLOTS];
     const uint8_t *last = *seen;
     *seen = at;
-    return last && at - last <= WINDOW && memcmp(last, at, 3) == 0 ? last : NULL;
+    if (!last || at - last > WINDOW || memcmp(last, at, 3) != 0)
+        return 0;
+    int after = 3;
+    while (after < min64(LONGEST_LOOK, end - at) && last[after] == at[after])
+        after++;
+    int before = 0;
+    while (before < min64(LONGEST_LOOK, last - self->data) && last[-before - 1] == at[-before - 1])
+        before++;
+    int length = before + after;
+    int bits = 8 * length - MATCH_BITS - (32 - __builtin_clz((unsigned)(at - last)));
+    /* An anchor could stand at all of a match's bytes but the last two. */
+    int saved = ANCHOR_SPACING / 8 * bits / (length - 2);
+    self->crossing += last < self->start ? saved : 0;
+    return saved;
 }
 
-/* Estimates the bytes that are neither noise nor runs. A long stretch without anchors is no noise.
- */
-static int64_t count_repeated(Deflater *self, const uint8_t *at, const uint8_t *end)
+/* Estimates the most bytes that matches would save. */
+static int64_t count_savings(Deflater *self, const uint8_t *at, const uint8_t *end)
 {
-    int64_t repeated = 0;
-    while (end - at > 2) {
-        const uint8_t *anchor = memchr(at, ANCHOR, (size_t)(end - at - 2));
-        int64_t gap = (anchor ? anchor : end) - at;
-        repeated += gap > LONGEST_GAP ? count_changes(at, gap) : 0;
-        if (!anchor)
-            break;
-        const uint8_t *last = find_repeat(self->seen[0], anchor);
-        const uint8_t *around = gap > 0 ? find_repeat(self->seen[1], anchor - 1) : NULL;
-        repeated += last || around ? ANCHOR_SPACING : 0;
-        self->crossing += last && last < self->start ? ANCHOR_SPACING : 0;
-        at = anchor + 1;
+    int64_t savings = 0;
+    for (int64_t count; (count = min64(end - at - 2, BLOCK)) > 0; at += count) {
+        /* With an even factor, bytes that alternate could never mix to some values. */
+        uint8_t mixed[BLOCK];
+        for (int64_t i = 0; i < count; i++)
+            mixed[i] = (uint8_t)(at[i] + 7 * at[i + 1] + 41 * at[i + 2]);
+        const uint8_t *anchor = memchr(mixed, ANCHOR, (size_t)count);
+        /* A block without any is no noise. */
+        int64_t own = anchor ? 0 : count_changes(at, count);
+        while (anchor && own < count) {
+            own += savings_at(self, at + (anchor - mixed), end);
+            anchor = memchr(anchor + 1, ANCHOR, (size_t)(mixed + count - anchor - 1));
+        }
+        savings += own;
     }
-    return repeated;
+    return savings;
 }
 
 /* Such noise repeats by chance. It shows in that matches gained nothing over its entropy, and that
@@ -131,26 +153,30 @@ Deflated deflate_noise(const uint8_t *in, int64_t bytes, int level, uint8_t *out
     if (!self)
         return done;
     memset(self->seen, 0, sizeof self->seen);
+    self->data = in;
     int64_t segment = clamp64(bytes / SEGMENTS, SHORTEST_SEGMENT, LONGEST_SEGMENT);
+    Deflated earlier[2] = {0}; /* `done`, one and two segments ago */
     for (int64_t loss = 0; done.taken < bytes;) {
         const uint8_t *start = in + done.taken;
         int64_t length = min64(segment, bytes - done.taken);
         int64_t written = deflate_segment(self, start, length, out + done.written);
         self->start = start;
         self->crossing = 0;
-        int64_t own = min64(count_repeated(self, start, start + length) + RESTART_BYTES, written);
+        int64_t own = min64(count_savings(self, start, start + length) + RESTART_BYTES, written);
         if (level <= HIGHEST_QUICK_LEVEL && own > written / NARROW_NOISE_LOSS &&
             is_narrow_noise(start, length, written))
             own = written / NARROW_NOISE_LOSS;
         if (written < 0 || (loss + own) * (TOLERATED_LOSS + 1) > done.written + written) {
-            /* What follows will lack the window too. */
-            count_repeated(self, start + length,
-                           start + clamp64(bytes - done.taken, 0, max64(length, WINDOW)));
+            /* What follows will lack the window too, unless it starts that much sooner. */
+            count_savings(self, start + length,
+                          start + clamp64(bytes - done.taken, 0, max64(length, WINDOW)));
             if ((loss + self->crossing) * (TOLERATED_LOSS + 1) > done.written)
-                done = (Deflated){0};
+                done = earlier[1];
             break;
         }
         loss += own;
+        earlier[1] = earlier[0];
+        earlier[0] = done;
         done = (Deflated){done.taken + length, done.written + written};
     }
     free(self);

@@ -14,6 +14,7 @@ KINDS = {
     "field": lambda rng: rng.normal(WAVE, 0.1).astype("f4"),
     "difference": lambda rng: rng.normal(WAVE, 0.1).astype("f4") - np.float32(273.15),
     "packed": lambda rng: rng.normal((WAVE - 270) * 500, 50).astype("i2"),
+    "drifting": lambda rng: rng.normal((WAVE - 280) * 150, 25).astype("i2"),
     "masked": lambda rng: np.where(np.arange(COUNT) % 700 < 300, np.nan, rng.normal(WAVE)),
     "noise": lambda rng: rng.integers(0, 2**32, COUNT, "u4"),
     "repeated noise": lambda rng: np.tile(rng.normal(size=COUNT // 12).astype("f4"), 12),
