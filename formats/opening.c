@@ -120,6 +120,7 @@ static bool list_source(Source *source, const ArrayName *name, bool gunzipped,
     bool listed = coordinate_ranges_find(source->metadata, visitor->memory, &info.ranges, error);
     if (listed)
         visitor->visit(visitor->context, &info);
+    listed = listed && source_warn_of_shortfalls(source, false, visitor->warnings, error);
     source_close(source);
     return listed;
 }

@@ -78,6 +78,21 @@ Source *source_decoder(Source *source)
     return source->decoder ? source->decoder : source;
 }
 
+bool source_warn_of_shortfalls(Source *source, bool is_read, Warnings *warnings, Error *error)
+{
+    const Source *whole = source_decoder(source);
+    const Selection *wanted = whole->wanted;
+    if (whole->shortfalls.count == 0 || shape_elements(&source->shape) == 0)
+        return true;
+    Stretch taken[MAX_RANK];
+    for (int axis = 0; wanted && axis < whole->shape.rank; axis++)
+        taken[axis] =
+            (Stretch){wanted->box.start[axis], wanted->step[axis], wanted->box.size.dim[axis]};
+    ShortArray array = {source->label, whole->shape.rank, whole->reversed, wanted ? taken : NULL,
+                        is_read};
+    return shortfalls_warn(&whole->shortfalls, &array, warnings, error);
+}
+
 void source_allow_cache(Source *source, int64_t bytes)
 {
     source_decoder(source)->cache_bytes = bytes;

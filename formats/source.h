@@ -11,6 +11,7 @@
 #include "formats/chunks/storage.h"
 #include "formats/files/input.h"
 #include "formats/metadata/metadata.h"
+#include "formats/metadata/shortfall.h"
 
 #include <stdatomic.h>
 
@@ -78,6 +79,7 @@ struct Source {
     bool is_scratch;   /* the job's own, on the host: reading it counts as no input and no pass */
     int untyped_size;  /* of an element that has no dtype, such as a state; else 0 */
     ColumnOrder column_order; /* zeros unless its columns have names */
+    Shortfalls shortfalls;    /* they are its decoder's, which frees them */
 
     /* What makes a read cheap. */
     int64_t pitch[MAX_RANK]; /* of a view: elements of storage to a step along each axis; else 0 */
@@ -138,6 +140,10 @@ Shape source_grain(const Source *source);
 
 /* The source that decodes its chunks, which may be itself. */
 Source *source_decoder(Source *source);
+
+/* For what source_open gave: warns if its slice takes anything that lacks values. Fails as
+ * warnings_add does. `is_read` is as in ShortArray. */
+bool source_warn_of_shortfalls(Source *source, bool is_read, Warnings *warnings, Error *error);
 
 /* Not while it is being read. */
 void source_allow_cache(Source *source, int64_t bytes);

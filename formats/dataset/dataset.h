@@ -137,6 +137,8 @@ struct DatasetFormat {
     bool (*list_members)(Variable *group, StringList *names, Error *error);
     /* Corrects and completes what `info` shows. Its `filters` start empty, and are the caller's. */
     bool (*describe)(Variable *variable, ArrayInfo *info, Error *error);
+    /* For `info`: warns if values are known to be lacking. Fails as warnings_add does. */
+    bool (*warn_of_storage)(Variable *variable, Warnings *warnings, Error *error);
     /* Adds the scaling that lies beside the named variable to its packing. */
     bool (*read_scaling)(Variable *variable, const ArrayName *name, Packing *packing, Error *error);
     /* The values that the format places along an axis without making them a dimension; or NULL. */

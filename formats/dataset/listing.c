@@ -82,6 +82,8 @@ static bool visit(Variable *variable, ArrayInfo info, bool is_alone, const Catal
     }
     if (described)
         visitor->visit(visitor->context, &info);
+    described = described && (!format->warn_of_storage || info.shapeless ||
+                              format->warn_of_storage(variable, visitor->warnings, error));
     if (format->describe)
         string_list_free(&info.filters);
     metadata_free(metadata);

@@ -193,6 +193,7 @@ static void joined_close(Source *source)
     string_list_free(&self->paths);
     string_list_free(&self->datasets);
     string_list_free(&self->labels);
+    shortfalls_free(&source->shortfalls);
     free(self->end);
     free(self->seen);
     free(self->is_turned);

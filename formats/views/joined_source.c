@@ -99,6 +99,26 @@ static bool adopt_first(JoinedSource *self, Source *first, const Join *join, Err
                 first->label, join->axis, shape_text(&shape).text);
 }
 
+/* Once the member's rows have their place. */
+static bool add_shortfalls(JoinedSource *self, int number, const Source *member, Error *error)
+{
+    int rank = member->shape.rank + self->is_stacked;
+    for (int i = 0; i < member->shortfalls.count; i++) {
+        const Shortfall *own = &member->shortfalls.item[i];
+        Shortfall placed = *own;
+        for (int axis = 0; axis < member->shape.rank; axis++) {
+            int stored = self->is_turned[number] ? member->shape.rank - 1 - axis : axis;
+            placed.place[axis + (self->is_stacked && axis >= self->axis)] = own->place[stored];
+        }
+        if (self->is_stacked)
+            placed.place[self->axis] = (Stretch){0, 1, 1};
+        placed.place[self->axis].first += joined_first_row(self, number);
+        if (!shortfalls_add(&self->base.shortfalls, &placed, rank))
+            return fail_no_memory(error);
+    }
+    return true;
+}
+
 static bool add_member(JoinedSource *self, int number, Error *error)
 {
     Source *joined = &self->base;
@@ -131,6 +151,7 @@ static bool add_member(JoinedSource *self, int number, Error *error)
             max64(joined->standing_bytes,
                   source->standing_bytes * min64(self->paths.count, USUAL_IDLE_MEMBERS + 1));
     }
+    fits = fits && add_shortfalls(self, number, source_decoder(source), error);
     source_close(source);
     return fits;
 }

@@ -104,6 +104,7 @@ static bool open_source(Opening *self, int number, Error *error)
     /* A variable lies in a file, so each shard can copy one that it must read in order. */
     bool is_cut = source->metadata && self->options->shard.count > 0;
     bool fits = check_stamps(self, name->label, error) &&
+                source_warn_of_shortfalls(source, true, name->warnings, error) &&
                 (!is_cut || source_spool(source, error)) &&
                 pairing_check_files(&operands->pairing, source->metadata, &name->join, error);
     for (int i = 0; fits && i < operands->distinct_count - 1; i++)

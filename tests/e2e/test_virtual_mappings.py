@@ -135,7 +135,7 @@ def test_growing_sources_may_end_within_a_block(host, lengths):
         to = hyperslab([0], [(3 * i, 6, ENDLESS, 3)])
         mappings.append((to, name, hyperslab([0], [(0, 1, 1, ENDLESS)])))
     store_virtual(host, "all.h5", [0], "i8", mappings, -1)
-    assert_same_bits(host.array("convert", "all.h5"), host.load("all.h5:x"))
+    assert_same_bits(host.array("convert", "all.h5", "-q"), host.load("all.h5:x"))
 
 
 @pytest.mark.parametrize("form", ["irregular", "folded", "short source"])
@@ -253,6 +253,7 @@ def test_a_source_of_another_shape_than_its_mapping_expects(host, storage, shape
     store_virtual(host, "all.h5", shape, "i8", [(space, "in.h5", source)])
     if fits:
         want = np.pad(values, (0, 2))[: shape[0], : shape[1]]
-        assert_same_bits(host.array("convert", "all.h5"), want)
+        assert_same_bits(host.array("convert", "all.h5", "-q"), want)
+        assert "in.h5:x has 4 of the 6" in host.warning("stats", "all.h5")
     else:
         assert "in.h5:x lacks the shape" in host.error(65, "stats", "all.h5")

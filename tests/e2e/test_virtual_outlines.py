@@ -150,3 +150,16 @@ def test_mappings_that_continue_each_other(host, seed):
     store_virtual(host, "all.h5", shape, "i2", mappings, -1)
     assert_same_bits(host.array("convert", "all.h5"), want)
     assert_same_bits(host.array("convert", "all.h5[1::2, ::-1]", "--chunk", "4K"), want[1::2, ::-1])
+
+
+@pytest.mark.large
+@pytest.mark.sweep(0)
+def test_a_dataset_beside_many_mappings_is_replaced_without_decoding_them(host):
+    with store_frames(host, frames=np.zeros((4500, 1), "u1")) as file:
+        file["t"], file["y"] = np.arange(4.0), np.arange(4)
+        file["t"].make_scale("t")
+        file["y"].dims[0].attach_scale(file["t"])
+    new = host.store(np.arange(5), "npy")
+    report = host.report("convert", new, "-o", "all.h5:y", "--force", *LITTLE)
+    assert report["peak_memory"] < (8 + 64) * 2**20
+    assert_same_bits(host.load("all.h5:y"), np.arange(5))

@@ -9,12 +9,9 @@
 /* Newer releases give no shape at all if a numbered source will not open, and do not say which. */
 static void explain_missing_shape(hid_t id, const char *label, Error *error)
 {
-    hid_t creation = H5Dget_create_plist(id);
-    bool is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
-    h5_release(creation);
     StringList files = {0};
     Survey survey = {0};
-    if (!is_virtual || h5_check_storage(id, label, &files, &survey, error))
+    if (!h5_is_virtual(id) || h5_check_storage(id, label, &files, &survey, error))
         error_set(error, ERROR_DATA, "%s: its shape cannot be read", label);
     survey_free(&survey);
     string_list_free(&files);

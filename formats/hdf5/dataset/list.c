@@ -5,7 +5,9 @@
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/read/contents.h"
 #include "formats/hdf5/read/lookup.h"
+#include "formats/hdf5/virtual/short_sources.h"
 
+#include <stdio.h>
 #include <string.h>
 
 Variable *h5_look_up(Dataset *dataset, ArrayName *name, Error *error)
@@ -69,4 +71,25 @@ bool h5_describe(Variable *variable, ArrayInfo *info, Error *error)
     h5_release(creation);
     h5_release(space);
     return described;
+}
+
+bool h5_warn_of_storage(Variable *variable, Warnings *warnings, Error *error)
+{
+    if (!h5_is_virtual(h5_id(variable)))
+        return true;
+    char label[sizeof error->message];
+    snprintf(label, sizeof label, "%.2000s:%.2000s", variable->dataset->path, variable->path);
+    ShortArray array = {label, variable->shape.rank, .reversed = variable->reversed};
+    Shortfalls found = {0};
+    Error cause = {0};
+    /* Other faults are left for a job to explain. */
+    bool goes_on =
+        h5_find_short_sources(h5_id(variable), label, false, &found, &cause)
+            ? shortfalls_warn(&found, &array, warnings, error)
+            : cause.kind != ERROR_NOT_FOUND ||
+                  warnings_add(warnings, error,
+                               "%s, so it cannot be read; name the sources that there are",
+                               cause.message);
+    shortfalls_free(&found);
+    return goes_on;
 }

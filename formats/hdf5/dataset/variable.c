@@ -206,6 +206,7 @@ const DatasetFormat HDF5_FORMAT = {
     .copy_attribute = h5_copy_attribute,
     .list_members = h5_list_members,
     .describe = h5_describe,
+    .warn_of_storage = h5_warn_of_storage,
     .read_scaling = read_scaling,
     .open_axis_values = open_axis_values,
 };

@@ -66,5 +66,6 @@ Variable *h5_look_up(Dataset *dataset, ArrayName *name, Error *error);
 bool h5_list(Variable *group, Contents *contents, Error *error);
 bool h5_list_members(Variable *group, StringList *names, Error *error);
 bool h5_describe(Variable *variable, ArrayInfo *info, Error *error);
+bool h5_warn_of_storage(Variable *variable, Warnings *warnings, Error *error);
 
 #endif

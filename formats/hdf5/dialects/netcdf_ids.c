@@ -72,11 +72,15 @@ static bool renumber_axes(Numbering *numbering, hid_t dataset)
     return written;
 }
 
-static bool for_each_dataset(hid_t file, const StringList *paths, Numbering *numbering,
+/* Opens only those that have the attribute, since a virtual dataset may take much memory. */
+static bool for_each_dataset(hid_t file, const StringList *paths, const char *attribute,
+                             Numbering *numbering,
                              bool (*treat)(Numbering *numbering, hid_t dataset))
 {
     bool done = true;
     for (int i = 0; done && i < paths->count; i++) {
+        if (H5Aexists_by_name(file, paths->items[i], attribute, H5P_DEFAULT) == 0)
+            continue;
         hid_t dataset = H5Dopen2(file, paths->items[i], H5P_DEFAULT);
         done = dataset >= 0 && treat(numbering, dataset);
         h5_release(dataset);
@@ -102,7 +106,8 @@ bool h5_number_dimensions(hid_t file)
     bool done = h5_find_datasets(file, &paths);
     Numbering numbering = {note_allocation(calloc((size_t)paths.count + 1, sizeof(Entry))),
                            .count = 0};
-    done = done && numbering.entry && for_each_dataset(file, &paths, &numbering, add_if_scale);
+    done = done && numbering.entry &&
+           for_each_dataset(file, &paths, "CLASS", &numbering, add_if_scale);
     if (done)
         qsort(numbering.entry, (size_t)numbering.count, sizeof(Entry), by_old_id);
     for (int id = 0; done && id < numbering.count; id++) {
@@ -112,7 +117,7 @@ bool h5_number_dimensions(hid_t file)
         done = h5_attribute_set_number(scale, OWN_ID, number_from_int(id), DTYPE_INT32);
         h5_release(scale);
     }
-    done = done && for_each_dataset(file, &paths, &numbering, renumber_axes);
+    done = done && for_each_dataset(file, &paths, AXIS_IDS, &numbering, renumber_axes);
     free(numbering.entry);
     string_list_free(&paths);
     return done;
@@ -138,8 +143,8 @@ bool h5_is_axis_of_a_scale(hid_t file, hid_t scale)
         return false;
     StringList paths = {0};
     Numbering numbering = {.ids = {(int)(id.magnitude & INT32_MAX)}};
-    bool is_unlisted =
-        h5_find_datasets(file, &paths) && for_each_dataset(file, &paths, &numbering, lacks_axis);
+    bool is_unlisted = h5_find_datasets(file, &paths) &&
+                       for_each_dataset(file, &paths, AXIS_IDS, &numbering, lacks_axis);
     string_list_free(&paths);
     return !is_unlisted;
 }

@@ -8,7 +8,6 @@
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/outline/outline.h"
 #include "formats/hdf5/parts/part_file.h"
-#include "formats/hdf5/read/lookup.h"
 #include "formats/hdf5/virtual/narrowing.h"
 #include "formats/hdf5/virtual/source_names.h"
 
@@ -46,30 +45,6 @@ static bool note_file(Check check, hid_t dataset, const char *path)
     return ((!is_new || string_list_add(check.files, path)) &&
             open_sources_add(&check.survey->sources, check.rows, is_new, address)) ||
            fail_no_memory(check.error);
-}
-
-static bool fail_missing(Check check, const char *file_name, const char *name)
-{
-    return fail(check.error, ERROR_NOT_FOUND,
-                "%s: is a virtual dataset, and its source %s:%s is missing", check.label, file_name,
-                name);
-}
-
-static hid_t open_source(Check check, hid_t file, const char *path, const char *name)
-{
-    char label[sizeof check.error->message];
-    ArrayName source = {.label = label};
-    snprintf(label, sizeof label, "%.1000s:%.2000s", path, name);
-    snprintf(source.path, sizeof source.path, "%s", path);
-    snprintf(source.dataset, sizeof source.dataset, "%s", name);
-    hid_t object = h5_open_object(file, &source, check.error);
-    if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
-        return object;
-    if (object >= 0 ||
-        (check.error->kind == ERROR_NOT_FOUND && H5Lexists(file, name, H5P_DEFAULT) <= 0))
-        (void)fail_missing(check, path, name);
-    h5_release(object);
-    return H5I_INVALID_HID;
 }
 
 static bool check_source_type(Check check, hid_t source, const char *path, const char *name)
@@ -117,10 +92,9 @@ static bool check_source(void *context, const MappingEntry *entry)
     Check check = *(const Check *)context;
     const char *name = entry->name;
     char path[PATH_MAX];
-    if (!h5_find_source_file(check.virtual, entry->file_name, path))
-        return fail_missing(check, entry->file_name, name);
-    hid_t file = h5_open_referred(path, check.error);
-    hid_t source = file < 0 ? file : open_source(check, file, path, name);
+    hid_t file = h5_open_source_file(check.virtual, entry, check.label, path, check.error);
+    hid_t source =
+        file < 0 ? file : h5_open_source_dataset(file, path, name, check.label, check.error);
     Mapping mapping = {0};
     if (source >= 0)
         mapping_select(&mapping, entry, source);
@@ -246,13 +220,8 @@ static bool check_chunks(Check check, hid_t dataset, hid_t creation, const Shape
 /* HDF5 would make up fill values for all that a damaged shape adds. */
 static bool check_limit(Check check, hid_t dataset, const Shape *shape, Shape *limit)
 {
-    hsize_t most[H5S_MAX_RANK] = {0};
-    hid_t space = H5Dget_space(dataset);
-    H5Sget_simple_extent_dims(space, NULL, most);
-    h5_release(space);
-    limit->rank = shape->rank;
+    *limit = h5_largest_shape(dataset);
     for (int axis = 0; axis < shape->rank; axis++) {
-        limit->dim[axis] = most[axis] > INT64_MAX ? INT64_MAX : (int64_t)most[axis];
         if (shape->dim[axis] > limit->dim[axis])
             return fail(check.error, ERROR_DATA,
                         "%s: is damaged: its shape is larger than its own maximum", check.label);

@@ -14,30 +14,6 @@ static bool find_bounds(Bounds *bounds, hid_t space)
            H5Sget_select_bounds(space, bounds->low, bounds->high) >= 0;
 }
 
-/* Its shape, or more where HDF5 gives the fill value, as for chunks that are yet to be written. */
-static Shape readable_shape(hid_t source)
-{
-    hid_t creation = H5Dget_create_plist(source);
-    bool is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
-    Shape chunks = h5_chunks(creation);
-    h5_release(creation);
-    hsize_t most[H5S_MAX_RANK] = {0};
-    hid_t space = H5Dget_space(source);
-    H5Sget_simple_extent_dims(space, NULL, most);
-    h5_release(space);
-    H5D_chunk_index_t index = H5D_CHUNK_IDX_BTREE;
-    bool fills = is_virtual || (chunks.rank > 0 && H5Dget_chunk_index_type(source, &index) >= 0);
-    Shape shape = h5_dataset_shape(source);
-    for (int axis = 0; fills && axis < shape.rank; axis++) {
-        /* It numbers the chunks in C order of the present shape. */
-        fills = is_virtual || shape.dim[axis] <= chunks.dim[axis];
-        shape.dim[axis] = index == H5D_CHUNK_IDX_BTREE || most[axis] > INT64_MAX
-                              ? INT64_MAX
-                              : (int64_t)most[axis];
-    }
-    return shape;
-}
-
 /* Whether the source's selection differs from the other only along its first axis. */
 static bool has_same_rows(const Bounds *from, const Bounds *to)
 {
@@ -70,10 +46,14 @@ bool h5_note_source_shape(Mapping *mapping, hid_t source, Error *error)
 {
     Bounds from;
     Bounds to;
+    bool is_virtual = h5_is_virtual(source);
     bool is_short = lengthen(mapping, source);
     if (!find_bounds(&from, mapping->from) || !find_bounds(&to, mapping->to))
         return true;
-    Shape readable = is_short ? h5_dataset_shape(source) : readable_shape(source);
+    Shape readable = h5_dataset_shape(source);
+    /* Beyond a virtual source HDF5 gives its fill value. */
+    for (int axis = 0; !is_short && axis < readable.rank && is_virtual; axis++)
+        readable.dim[axis] = INT64_MAX;
     bool pairs_up = readable.rank == from.rank &&
                     ((!is_short &&
                       H5Sget_select_npoints(mapping->from) == H5Sget_select_npoints(mapping->to)) ||

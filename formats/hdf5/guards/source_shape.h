@@ -1,5 +1,5 @@
 /* HDF5 trusts a virtual dataset's source to have the shape that its mapping expects. If it has not,
- * HDF5 may fold its rows anew, or read on into whatever follows it in the file. */
+ * HDF5 may fold its rows anew, crash, or read on into whatever follows it in the file. */
 #ifndef FORMATS_HDF5_SOURCE_SHAPE_H
 #define FORMATS_HDF5_SOURCE_SHAPE_H
 

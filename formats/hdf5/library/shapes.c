@@ -45,6 +45,23 @@ Shape h5_dataset_shape(hid_t dataset)
     return shape;
 }
 
+Shape h5_largest_shape(hid_t dataset)
+{
+    hsize_t limits[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(space, NULL, limits);
+    h5_release(space);
+    return shape_from(rank, limits);
+}
+
+bool h5_is_virtual(hid_t dataset)
+{
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
+    h5_release(creation);
+    return is_virtual;
+}
+
 bool h5_is_unlimited(hid_t dataset, int axis)
 {
     hsize_t limits[H5S_MAX_RANK];

@@ -18,6 +18,11 @@ void h5_extents(const Shape *shape, hsize_t *extents);
 /* Rank 0 if it has none. */
 Shape h5_dataset_shape(hid_t dataset);
 
+/* The shape to which a dataset can grow, with INT64_MAX for no limit. */
+Shape h5_largest_shape(hid_t dataset);
+
+bool h5_is_virtual(hid_t dataset);
+
 /* Whether a dataset can grow along that stored axis. */
 bool h5_is_unlimited(hid_t dataset, int axis);
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+enum { CHECKSUM_BYTES = 4 };
+
 uint32_t lookup3(const uint8_t *data, uint64_t bytes);
 
 #endif

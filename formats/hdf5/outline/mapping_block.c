@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-enum { SELECTS_HYPERSLAB = 2, SELECTS_ALL = 3, IS_REGULAR = 1, CHECKSUM_BYTES = 4 };
+enum { SELECTS_HYPERSLAB = 2, SELECTS_ALL = 3, IS_REGULAR = 1 };
 
 /* Blocks in C order, each as its first corner and then its last. */
 typedef struct {

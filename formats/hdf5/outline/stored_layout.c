@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_CHUNKS = 256, LARGEST_CHUNK = 1 << 20, LONGEST_PREFIX = 34, CHECKSUM_BYTES = 4 };
+enum { MOST_CHUNKS = 256, LARGEST_CHUNK = 1 << 20, LONGEST_PREFIX = 34 };
 enum { MESSAGE_LAYOUT = 0x08, MESSAGE_CONTINUATION = 0x10, LAYOUT_VIRTUAL = 3 };
 /* The flags of a header of version 2. */
 enum { WIDTH_OF_SIZE = 3, HAS_ORDER = 1 << 2, HAS_LIMITS = 1 << 4, HAS_TIMES = 1 << 5 };

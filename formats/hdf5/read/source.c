@@ -14,6 +14,7 @@
 #include "formats/hdf5/read/chunk_store.h"
 #include "formats/hdf5/read/library_reader.h"
 #include "formats/hdf5/virtual/resolved_source.h"
+#include "formats/hdf5/virtual/short_sources.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,7 @@ static void hdf5_close(Source *source)
     h5_unlock();
     chunk_reader_close(&self->chunks);
     resolution_free(&self->resolution);
+    shortfalls_free(&source->shortfalls);
     input_close(self->input);
     free(self);
 }
@@ -175,6 +177,16 @@ static bool describe(Hdf5Source *self, const Variable *variable, StringList *hol
     return is_plain;
 }
 
+static bool find_shortfalls(Hdf5Source *self, Error *error)
+{
+    const Resolution *all = &self->resolution;
+    bool by_library = all->count == 0;
+    bool may_have_any = by_library ? self->library.is_virtual
+                                   : all->is_cut || (all->grows && !all->dataset[0]->is_covered);
+    return !may_have_any || h5_find_short_sources(self->library.dataset, self->base.label,
+                                                  by_library, &self->base.shortfalls, error);
+}
+
 static bool open_readers(Hdf5Source *self, const Variable *variable, StringList *holders,
                          Error *error)
 {
@@ -191,14 +203,14 @@ static bool open_readers(Hdf5Source *self, const Variable *variable, StringList 
         !h5_list_linking_files(library->file, library->path, holders, error))
         return false;
     if (is_resolved && !self->resolution.grows)
-        return true;
+        return find_shortfalls(self, error);
     if (!library_reader_reopen(library, 0, error))
         return false;
     /* A numbered source may have been locked or missing only while the shape was taken. */
     Shape shape = h5_dataset_shape(library->dataset);
     if (!shape_equal(&shape, &self->held))
         return fail(error, ERROR_DATA, "%s: its sources changed while it was read", source->label);
-    if (!library_reader_state_memory(library, error))
+    if (!library_reader_state_memory(library, error) || !find_shortfalls(self, error))
         return false;
     if (is_plain && chunk_reader_suits(source) &&
         h5_chunk_store_init(&self->store, source, library->dataset, library->memory_type)) {

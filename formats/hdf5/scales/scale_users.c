@@ -38,6 +38,9 @@ bool h5_find_scale_users(hid_t file, hid_t scale, ScaleUsers *users)
     search.failed =
         H5Rcreate(&search.scale, scale, ".", H5R_OBJECT, -1) < 0 || !h5_find_datasets(file, &paths);
     for (int i = 0; !search.failed && i < paths.count; i++) {
+        /* A virtual dataset may take much memory to open. */
+        if (H5Aexists_by_name(file, paths.items[i], "DIMENSION_LIST", H5P_DEFAULT) == 0)
+            continue;
         search.dataset = H5Dopen2(file, paths.items[i], H5P_DEFAULT);
         search.failed = search.dataset < 0;
         if (!search.failed)

@@ -8,6 +8,11 @@ Comb comb_of(int64_t start, int64_t stride, int64_t block, int64_t length)
                                               : (Comb){start, stride, block, length};
 }
 
+void comb_cut(Comb *comb, int64_t length)
+{
+    *comb = comb_of(comb->start, comb->stride, comb->block, length);
+}
+
 int64_t comb_index(const Comb *comb, int64_t position)
 {
     return comb->start + position / comb->block * comb->stride + position % comb->block;
@@ -18,6 +23,13 @@ int64_t comb_count_before(const Comb *comb, int64_t index)
     int64_t span = max64(index - comb->start, 0);
     return min64(span / comb->stride * comb->block + min64(span % comb->stride, comb->block),
                  comb->length);
+}
+
+Stretch comb_cover(const Comb *comb, int64_t first, int64_t end)
+{
+    int64_t low = comb_index(comb, first);
+    int64_t step = comb->block == 1 ? comb->stride : 1;
+    return (Stretch){low, step, (comb_index(comb, end - 1) - low) / step + 1};
 }
 
 bool comb_extend(Comb *comb, const Comb *next)

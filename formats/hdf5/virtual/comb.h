@@ -13,10 +13,16 @@ typedef struct {
 /* `stride` is at least `block`, which is positive. */
 Comb comb_of(int64_t start, int64_t stride, int64_t block, int64_t length);
 
+/* Keeps the first so many indexes. */
+void comb_cut(Comb *comb, int64_t length);
+
 int64_t comb_index(const Comb *comb, int64_t position);
 
 /* How many of its indexes are less than `index`. */
 int64_t comb_count_before(const Comb *comb, int64_t index);
+
+/* Evenly spaced indexes that include those at the positions from `first` to before `end`. */
+Stretch comb_cover(const Comb *comb, int64_t first, int64_t end);
 
 /* Adds the indexes of `next`, if they are one block that continues it. Neither is empty. */
 bool comb_extend(Comb *comb, const Comb *next);

@@ -2,114 +2,21 @@
 
 #include "core/index_map.h"
 #include "core/sizes.h"
+#include "formats/hdf5/virtual/hyperslab.h"
 
 #include <stdlib.h>
 
-/* The length of a comb until its source has given it one. */
-#define ENDLESS INT64_MAX
-#define LARGEST_INDEX (INT64_MAX / 4)
-
 enum { MOST_COMPARISONS = 1 << 22 };
-
-typedef struct {
-    Comb comb[MAX_RANK];
-    int64_t stride[MAX_RANK]; /* as stated */
-    int64_t block[MAX_RANK];
-    int endless_axis;
-} Hyperslab;
-
-static bool read_axis(Hyperslab *slab, int axis, SlabAxis stated)
-{
-    uint64_t start = stated.start;
-    uint64_t count = stated.count;
-    bool is_endless = count == H5S_UNLIMITED || stated.block == H5S_UNLIMITED;
-    uint64_t block = stated.block == H5S_UNLIMITED ? 1 : stated.block;
-    uint64_t stride = count == 1 ? block : stated.stride;
-    if (start > LARGEST_INDEX || stride > LARGEST_INDEX || block == 0 || block > stride ||
-        count == 0 || (!is_endless && count > LARGEST_INDEX / stride))
-        return false;
-    slab->stride[axis] = (int64_t)stride;
-    slab->block[axis] = (int64_t)block;
-    slab->endless_axis = is_endless ? axis : slab->endless_axis;
-    slab->comb[axis] = comb_of((int64_t)start, (int64_t)stride, (int64_t)block,
-                               is_endless ? ENDLESS : (int64_t)(count * block));
-    return true;
-}
-
-/* Takes the dataspace over. False if its selection is not regular. */
-static bool state_selection(StatedSelection *selection, hid_t space)
-{
-    hsize_t start[H5S_MAX_RANK];
-    hsize_t stride[H5S_MAX_RANK];
-    hsize_t count[H5S_MAX_RANK];
-    hsize_t block[H5S_MAX_RANK];
-    H5S_sel_type type = H5Sget_select_type(space);
-    bool is_slab = type == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
-                   H5Sget_regular_hyperslab(space, start, stride, count, block) >= 0;
-    selection->is_all = type == H5S_SEL_ALL;
-    selection->rank = is_slab ? H5Sget_simple_extent_ndims(space) : 0;
-    h5_release(space);
-    for (int axis = 0; is_slab && axis < selection->rank; axis++)
-        selection->axis[axis] = (SlabAxis){start[axis], stride[axis], count[axis], block[axis]};
-    return is_slab || selection->is_all;
-}
-
-static bool read_hyperslab(Hyperslab *slab, const StatedSelection *selection, const Shape *shape)
-{
-    bool is_regular = selection->is_all || selection->rank == shape->rank;
-    slab->endless_axis = NO_AXIS;
-    for (int axis = 0; is_regular && axis < shape->rank; axis++)
-        if (selection->is_all)
-            slab->comb[axis] = comb_of(0, 1, 1, shape->dim[axis]);
-        else
-            is_regular = read_axis(slab, axis, selection->axis[axis]);
-    return is_regular;
-}
-
-static bool read_hyperslabs(Hyperslab *to, Hyperslab *from, const MappingEntry *entry,
-                            const Shape *shape, const Shape *source_shape)
-{
-    StatedMapping own;
-    const StatedMapping *stated = entry->stated ? entry->stated : &own;
-    return (entry->stated ||
-            (state_selection(&own.to, H5Pget_virtual_vspace(entry->creation, entry->index)) &&
-             state_selection(&own.from, H5Pget_virtual_srcspace(entry->creation, entry->index)))) &&
-           read_hyperslab(to, &stated->to, shape) &&
-           read_hyperslab(from, &stated->from, source_shape);
-}
-
-static void cut(Comb *comb, int64_t length)
-{
-    *comb = comb_of(comb->start, comb->stride, comb->block, length);
-}
-
-/* Gives a length to the combs that have none, as mapping_select does. */
-static bool give_ends(Hyperslab *to, Hyperslab *from, int block, const Shape *source_shape)
-{
-    int axis = to->endless_axis;
-    if (axis == NO_AXIS)
-        return from->endless_axis == NO_AXIS;
-    Comb *comb = &to->comb[axis];
-    if (from->endless_axis != NO_AXIS) {
-        Comb *source = &from->comb[from->endless_axis];
-        cut(source, comb_count_before(source, source_shape->dim[from->endless_axis]));
-        cut(comb, source->length);
-        return true;
-    }
-    if (block < 0 || block > LARGEST_INDEX / to->stride[axis])
-        return false;
-    *comb = comb_of(comb->start + block * to->stride[axis], 1, 1, to->block[axis]);
-    return true;
-}
 
 /* The number of its elements, or -1 if some lie beyond the shape. */
 static int64_t count_within(const Hyperslab *slab, const Shape *shape)
 {
     int64_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++) {
-        if (comb_count_before(&slab->comb[axis], shape->dim[axis]) < slab->comb[axis].length)
+        const Comb *comb = &slab->comb[axis];
+        if (comb_count_before(comb, min64(shape->dim[axis], LARGEST_INDEX)) < comb->length ||
+            __builtin_mul_overflow(count, comb->length, &count))
             return -1;
-        count *= slab->comb[axis].length;
     }
     return count;
 }
@@ -131,19 +38,39 @@ static bool pair_axes(MappedAxis *mapped, const Hyperslab *to, int rank, const H
     return true;
 }
 
-bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
+/* Leaves what the source holds. `mapped` pairs their axes. */
+static void cut_to_source(const MappedAxis *mapped, Hyperslab *to, int rank, Hyperslab *from,
                           const Shape *source_shape)
+{
+    for (int axis = 0; axis < source_shape->rank; axis++)
+        comb_cut(&from->comb[axis], comb_count_before(&from->comb[axis], source_shape->dim[axis]));
+    for (int axis = 0; axis < rank; axis++)
+        if (mapped[axis].from_axis != NO_AXIS)
+            comb_cut(&to->comb[axis], from->comb[mapped[axis].from_axis].length);
+}
+
+bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
+                          const Shape *source_shape, const Shape *source_limit)
 {
     Hyperslab to = {0};
     Hyperslab from = {0};
     mapping->axis = NULL;
-    if (!read_hyperslabs(&to, &from, entry, shape, source_shape) ||
-        !give_ends(&to, &from, entry->block, source_shape))
+    if (!hyperslab_read(&to, entry, SIDE_TO, shape) ||
+        !hyperslab_read(&from, entry, SIDE_FROM, source_shape) ||
+        !hyperslabs_give_ends(&to, &from, entry->block, source_shape))
         return false;
     mapping->grows = to.endless_axis != NO_AXIS;
     int64_t count = count_within(&to, shape);
-    if (count < 0 || count != count_within(&from, source_shape))
+    if (count < 0 || count != count_within(&from, source_limit))
         return false;
+    mapping->is_cut = count > 0 && count_within(&from, source_shape) < 0;
+    if (mapping->is_cut) {
+        MappedAxis whole[MAX_RANK];
+        if (!pair_axes(whole, &to, shape->rank, &from))
+            return false;
+        cut_to_source(whole, &to, shape->rank, &from, source_shape);
+        count = count_within(&from, source_shape);
+    }
     if (count == 0)
         return true;
     mapping->rows = (Rows){to.comb[0].start, comb_index(&to.comb[0], to.comb[0].length - 1)};

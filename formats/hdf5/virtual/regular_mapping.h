@@ -16,12 +16,14 @@ typedef struct {
     MappedAxis *axis; /* for each axis of that; NULL if the mapping is empty */
     int64_t *start;   /* for each axis of the source. It lies in the allocation of `axis` */
     bool grows;       /* with its source, or it is a block of a series */
+    bool is_cut;      /* to a source that has yet to grow as far as it reaches */
 } RegularMapping;
 
 /* Takes the selections of a mapping between datasets of those shapes. False if it is not regular,
- * if it reaches beyond either, or if memory ran out. `axis` is to be freed either way. */
+ * if it reaches beyond `shape` or `source_limit`, or if memory ran out. `axis` is to be freed
+ * either way. */
 bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
-                          const Shape *source_shape);
+                          const Shape *source_shape, const Shape *source_limit);
 
 /* Has the mapping take in `next` too, if that continues it along one axis of each dataset. Both
  * have the same source, of rank `source_rank`, and neither is empty. */

@@ -50,6 +50,7 @@ static ResolvedDataset *add_dataset(Resolver *resolver, hid_t dataset, hid_t cre
         return NULL;
     all->dataset[all->count++] = own;
     own->rows = NO_ROWS;
+    own->limit = h5_largest_shape(dataset);
     own->chunks = h5_chunks(creation);
     own->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
     hid_t space = H5Dget_space(dataset);
@@ -169,10 +170,12 @@ static bool add_mapping(void *context, const MappingEntry *entry)
     RegularMapping mapping = {.source = find_source(level, entry)};
     ResolvedDataset *source = mapping.source < 0 ? NULL : all->dataset[mapping.source];
     /* HDF5 does not bring the shape of a virtual source up to date. */
-    bool is_regular = source &&
-                      regular_mapping_read(&mapping, entry, &own->shape, &source->shape) &&
-                      !(mapping.grows && level->depth > 0);
+    bool is_regular =
+        source &&
+        regular_mapping_read(&mapping, entry, &own->shape, &source->shape, &source->limit) &&
+        !(mapping.grows && level->depth > 0);
     all->grows |= mapping.grows;
+    all->is_cut |= mapping.is_cut;
     level->visited += !entry->stated;
     bool is_needed = is_regular && mapping.axis && !join(level, &mapping, source);
     if (!is_needed || !array_grow(&own->mapping, own->mappings, sizeof mapping)) {

@@ -11,6 +11,7 @@ enum { MAPPING_BATCH = 64 };
 /* A virtual dataset, or one of its sources at any depth. */
 typedef struct {
     Shape shape;
+    Shape limit;  /* as far as which a mapping may reach */
     Shape chunks; /* rank 0 if it has none. For a virtual one, a grid that suits its sources' */
     Rows rows;    /* of the dataset at the top, that it may supply */
     /* A bit for each of its axes that all mappings from it take alike, to the dataset at the top.
@@ -41,7 +42,7 @@ typedef struct {
     struct stat *seen;             /* each of those files */
     int64_t library_mappings;      /* that the library has decoded */
     int64_t bytes;                 /* the most that the mappings take here */
-    bool grows;                    /* as a RegularMapping may */
+    bool grows, is_cut;            /* as a RegularMapping may */
     bool narrows, rounds_integers; /* as in Survey */
     bool needs_library;            /* to stay open, for some source */
 } Resolution;

@@ -261,6 +261,7 @@ static void resolved_close(Source *source)
     ResolvedSource *self = (ResolvedSource *)source;
     member_pool_close(self->pool);
     resolution_free(&self->resolution);
+    shortfalls_free(&source->shortfalls);
     input_close(self->input);
     free(self);
 }
@@ -335,8 +336,7 @@ static bool open_pool(ResolvedSource *self, Error *error)
     return (self->pool = member_pool_open(&members, error)) != NULL;
 }
 
-Source *resolved_source_open(const Source *layout, Resolution *resolution, Input *input,
-                             Error *error)
+Source *resolved_source_open(Source *layout, Resolution *resolution, Input *input, Error *error)
 {
     static const SourceOps OPS = {resolved_read, resolved_read_every, .finish = resolved_finish,
                                   .close = resolved_close, .get_coded = resolved_get_coded};
@@ -347,6 +347,7 @@ Source *resolved_source_open(const Source *layout, Resolution *resolution, Input
     }
     *self = (ResolvedSource){*layout, input_share(input), .resolution = *resolution};
     *resolution = (Resolution){0};
+    layout->shortfalls = (Shortfalls){0};
     self->base.ops = &OPS;
     self->base.storage.chunks = self->resolution.dataset[0]->chunks;
     self->base.storage.is_virtual = true;

@@ -6,8 +6,8 @@
 #include "formats/source.h"
 
 /* For the dataset that `layout` describes, in the file `input`, which this shares. Takes the
- * resolution over and leaves it empty, whatever the result. Call it with the lock held. */
-Source *resolved_source_open(const Source *layout, Resolution *resolution, Input *input,
-                             Error *error);
+ * resolution over and leaves it empty, whatever the result, and may take the layout's shortfalls.
+ * Call it with the lock held. */
+Source *resolved_source_open(Source *layout, Resolution *resolution, Input *input, Error *error);
 
 #endif

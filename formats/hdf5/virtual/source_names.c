@@ -1,6 +1,7 @@
 #include "formats/hdf5/virtual/source_names.h"
 
 #include "formats/hdf5/library/files.h"
+#include "formats/hdf5/read/lookup.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,38 @@ bool h5_find_source_file(hid_t dataset, const char *name, char path[PATH_MAX])
     char referrer[PATH_MAX] = "";
     H5Fget_name(dataset, referrer, sizeof referrer);
     return h5_find_file(referrer, name, path);
+}
+
+static void note_missing(const char *label, const char *file_name, const char *name, Error *error)
+{
+    error_set(error, ERROR_NOT_FOUND, "%s: is a virtual dataset, and its source %s:%s is missing",
+              label, file_name, name);
+}
+
+hid_t h5_open_source_file(hid_t dataset, const MappingEntry *entry, const char *label,
+                          char path[PATH_MAX], Error *error)
+{
+    if (h5_find_source_file(dataset, entry->file_name, path))
+        return h5_open_referred(path, error);
+    note_missing(label, entry->file_name, entry->name, error);
+    return H5I_INVALID_HID;
+}
+
+hid_t h5_open_source_dataset(hid_t file, const char *path, const char *name, const char *label,
+                             Error *error)
+{
+    char own_label[sizeof error->message];
+    ArrayName source = {.label = own_label};
+    snprintf(own_label, sizeof own_label, "%.1000s:%.2000s", path, name);
+    snprintf(source.path, sizeof source.path, "%s", path);
+    snprintf(source.dataset, sizeof source.dataset, "%s", name);
+    hid_t object = h5_open_object(file, &source, error);
+    if (object >= 0 && H5Iget_type(object) == H5I_DATASET)
+        return object;
+    if (object >= 0 || (error->kind == ERROR_NOT_FOUND && H5Lexists(file, name, H5P_DEFAULT) <= 0))
+        note_missing(label, path, name, error);
+    h5_release(object);
+    return H5I_INVALID_HID;
 }
 
 bool h5_expand_source_name(const char *name, int block, char out[PATH_MAX])
