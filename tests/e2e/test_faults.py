@@ -83,6 +83,16 @@ def virtual(tool):
     return replacing(tool, "out.npy", "convert", "virtual.h5:v")
 
 
+def virtual_cut_short(tool):
+    with tool.hdf5("aborted.h5") as file:
+        file.create_dataset("x", data=VALUES[:3], maxshape=(None, 6))
+    layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
+    layout[:] = h5py.VirtualSource("aborted.h5", "x", VALUES.shape)[:4]
+    with tool.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("v", layout)
+    return replacing(tool, "out.npy", "convert", "virt*.h5:v", "-q")
+
+
 def linked_blocks(tool):
     """A pattern of datasets, of which one is linked and the other interleaves two sources."""
     layout = h5py.VirtualLayout(VALUES.shape, VALUES.dtype)
@@ -444,6 +454,7 @@ JOBS += [anomalies, groups_part, merge_groups]
 JOBS += [tiff_stacks, bitshuffled]
 JOBS += [
     virtual_outline,
+    virtual_cut_short,
     merge_chunks,
     merge_virtually,
     picture,

@@ -202,9 +202,12 @@ def test_no_slice_takes_fill_values_in_silence(host, seed):
         mappings.append((to, f"w{i}.h5", rows_of(start, stride, count, block)))
     store_mappings(host, (writers * block * turns, 3), mappings)
     want = want.reshape(-1, 3)
-    if seed % 2:
-        want = want[: max(np.flatnonzero(want[:, 0] != FILL), default=-1) + 1]
-    assert_same_bits(host.array("convert", "all.h5", "-q"), want)
+    got = host.array("convert", "all.h5", "-q")
+    # HDF5 ends unlimited mappings at about the last value.
+    assert seed % 2 or len(got) == len(want)
+    assert (want[len(got) :] == FILL).all()
+    want = want[: len(got)]
+    assert_same_bits(got, want)
     for _ in range(6):
         start, stop = sorted(rng.integers(len(want) + 1, size=2))
         step = rng.integers(1, 4)
