@@ -12,6 +12,22 @@ typedef struct {
     int64_t row_step, step;
 } Lines;
 
+/* A long run is written in whole blocks, each of which is a few vector moves. */
+static inline void repeat_sized(char *restrict to, const char *restrict element, int64_t count,
+                                size_t size)
+{
+    char block[SHORTEST_BULK_COPY];
+    char *end = to + count * (int64_t)size;
+    if (end - to >= 2 * (int64_t)sizeof block && sizeof block % size == 0) {
+        for (size_t at = 0; at < sizeof block; at += size)
+            memcpy(block + at, element, size);
+        for (; end - to >= (int64_t)sizeof block; to += sizeof block)
+            memcpy(to, block, sizeof block);
+    }
+    for (; to < end; to += size)
+        memcpy(to, element, size);
+}
+
 static inline void copy_sized(char *restrict to, Lines to_lines, const char *restrict from,
                               Lines from_lines, size_t size)
 {
@@ -19,8 +35,7 @@ static inline void copy_sized(char *restrict to, Lines to_lines, const char *res
         char *line = to + row * to_lines.row_step;
         const char *source = from + row * from_lines.row_step;
         if (from_lines.step == 0 && to_lines.step == (int64_t)size)
-            for (int64_t i = 0; i < to_lines.length; i++)
-                memcpy(line + i * (int64_t)size, source, size);
+            repeat_sized(line, source, to_lines.length, size);
         else
             for (int64_t i = 0; i < to_lines.length; i++)
                 memcpy(line + i * to_lines.step, source + i * from_lines.step, size);
