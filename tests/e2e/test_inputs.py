@@ -118,7 +118,8 @@ def test_virtual_sources_that_take_a_search_to_find(host):
         creation.set_virtual(space, name, b"x", h5py.h5s.create_simple((1, 1)))
     with host.hdf5("virtual.h5") as file:
         h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I64LE, space, creation)
-    assert host.array("convert", "virtual.h5").tolist() == [[1, 1, 1], [0, 1, 0]]
+    assert host.array("convert", "virtual.h5", "-q").tolist() == [[1, 1, 1], [0, 1, 0]]
+    assert "b%b.h5:x has 1 of the 2 blocks" in host.warning("print", "virtual.h5")
 
 
 def test_a_virtual_dataset_with_a_source_gone(chunked):

@@ -1,5 +1,6 @@
 """Where a virtual dataset's source ends early, gpuproc gives its fill value, and warns."""
 
+import fcntl
 import re
 
 import h5py
@@ -182,6 +183,19 @@ def test_info_warns_of_what_a_job_refuses(host):
     (host.folder / "run.h5").unlink()
     assert "run.h5:x is missing" in host.error(66, "stats", "all.h5")
     assert "run.h5:x is missing" in host.warning("info", "all.h5")
+
+
+@pytest.mark.parametrize("fault", ["locked", "damaged", "loop"])
+def test_info_lists_a_dataset_whose_source_will_not_open(host, fault):
+    store_run(host, "run.h5", 4)
+    name = "all.h5" if fault == "loop" else "run.h5"
+    store_layout(host, "all.h5", (4, 3), [(..., source(name, 4))])
+    with (host.folder / "run.h5").open("r+b") as file:
+        if fault == "locked":
+            fcntl.flock(file, fcntl.LOCK_EX)
+        if fault == "damaged":
+            file.truncate(900)
+        assert "4x3" in host.text("info", "all.h5")
 
 
 @pytest.mark.parametrize("seed", range(60))

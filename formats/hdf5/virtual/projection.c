@@ -80,19 +80,17 @@ static bool project_axes(const Projection *self, const Stretch *from, Stretch *t
     return true;
 }
 
-/* Covers the elements from `first` to `last` in C order, of `count` in all. */
-static void project_run(const Projection *self, int64_t first, int64_t last, int64_t count,
-                        Stretch *to)
+/* Covers the elements from `first` to `last` in C order. */
+static void project_run(const Projection *self, int64_t first, int64_t last, Stretch *to)
 {
-    bool is_narrow = true;
-    for (int axis = 0; axis < self->rank; axis++) {
+    for (int axis = self->rank - 1; axis >= 0; axis--) {
         const Comb *comb = &self->to.comb[axis];
-        count /= comb->length;
-        to[axis] = is_narrow ? comb_cover(comb, first / count, last / count + 1)
-                             : comb_cover(comb, 0, comb->length);
-        is_narrow &= first / count == last / count;
-        first %= count;
-        last %= count;
+        int64_t length = comb->length;
+        to[axis] = first / length == last / length
+                       ? comb_cover(comb, first % length, last % length + 1)
+                       : comb_cover(comb, 0, length);
+        first /= length;
+        last /= length;
     }
 }
 
@@ -110,10 +108,9 @@ bool projection_apply(const Projection *projection, const Stretch *from, Stretch
         first = first * comb->length + begin;
         last = last * comb->length + end - 1;
     }
-    int64_t count = count_of(&projection->to, projection->rank);
-    project_run(projection, 0, count - 1, count, to);
+    project_run(projection, 0, count_of(&projection->to, projection->rank) - 1, to);
     if (!projection->is_rough && !project_axes(projection, from, to))
-        project_run(projection, first, last, count, to);
+        project_run(projection, first, last, to);
     bool shows = true;
     for (int axis = 0; axis < projection->rank; axis++)
         shows &= to[axis].count > 0;
