@@ -8,6 +8,7 @@
 #include <strings.h>
 
 static const char ADVICE[] = "give hash=comment or hash=row";
+static const char COMMENT_SIGNS[] = "#%`";
 static const char DIGITS[] = "0123456789";
 
 /* A spreadsheet fills a cell with number signs if its number is too wide. More are a rule. */
@@ -82,7 +83,9 @@ static Reading read_as(const Fields *fields, const Layout *layout, bool is_above
         return COMMENT;
     if (is_overflow(first))
         return PROBABLY_COMMENT;
-    if (label > first + 1 || !may_be_label(label, layout))
+    /* A vocabulary has the words # and ##ing. */
+    if (layout->is_text[0] ? *label && !may_be_label(label, layout)
+                           : label > first + 1 || !may_be_label(label, layout))
         return COMMENT;
     /* Above the rows, instruments note their settings as #gain,2.5. */
     if (is_above && !is_digit(*label) && (!layout->is_text[0] || layout->has_commented_names))
@@ -95,25 +98,52 @@ static Reading read_as(const Fields *fields, const Layout *layout, bool is_above
     return label[strspn(label, DIGITS)] ? IN_DOUBT : PROBABLY_COMMENT;
 }
 
+/* Whether a comment's sign stands in a column of words, with a value in every numeric one. */
+static bool is_row_of_sign(const Fields *fields, const Layout *layout)
+{
+    const char *cell = fields->text.data;
+    if (fields->count == 0 || cell[strspn(cell, COMMENT_SIGNS)] ||
+        !has_shape_of_row(fields, layout))
+        return false;
+    for (int64_t column = 1; column < layout->columns; column++) {
+        cell = next_field(cell);
+        if (!layout->is_text[column] &&
+            !(cell_traits(cell, layout->dialect.separator) & (CELL_NUMBER | CELL_MISSING)))
+            return false;
+    }
+    return true;
+}
+
 bool hash_line_check(RowReader *reader, const char *line, HashLines *seen, Error *error)
 {
     const Layout *layout = reader->layout;
     const TextFile *file = reader->piece.file;
     const char *text = line + strspn(line, " \t");
-    if (layout->dialect.hash != HASH_UNSAID || !begins_as_hash_cell(text))
+    int64_t offset = piece_offset(&reader->piece, line);
+    bool is_cell = begins_as_hash_cell(text);
+    bool may_be_sign = !is_cell && strspn(text, COMMENT_SIGNS) > 0 && layout->is_text[0] &&
+                       offset >= layout->start;
+    if (layout->dialect.hash == HASH_COMMENT ||
+        !(may_be_sign || (is_cell && layout->dialect.hash == HASH_UNSAID)))
         return true;
     const char *end = line_end(text);
     if (!fields_split(&reader->fields, text, end, layout->dialect.separator, file->label, error))
         return false;
-    int64_t offset = piece_offset(&reader->piece, line);
+    int shown = (int)min64(end - text, 60);
+    if (may_be_sign)
+        return !is_row_of_sign(&reader->fields, layout) ||
+               text_file_fail(file, offset, error,
+                              "'%.*s' may be a comment or a row; give hash=comment, or put its "
+                              "first cell in quotes",
+                              shown, text);
     Reading reading = reader->fields.count == 0
                           ? COMMENT
                           : read_as(&reader->fields, layout, offset < layout->start);
     if (reading == PROBABLY_COMMENT && seen->count++ == 0)
         seen->first = offset;
     return reading != IN_DOUBT ||
-           text_file_fail(file, offset, error, "'%.*s' may be a comment or a row; %s",
-                          (int)min64(end - text, 60), text, ADVICE);
+           text_file_fail(file, offset, error, "'%.*s' may be a comment or a row; %s", shown, text,
+                          ADVICE);
 }
 
 bool hash_lines_check_above(const TextFile *file, const Layout *layout, HashLines *seen,

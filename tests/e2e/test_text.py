@@ -150,6 +150,22 @@ def test_labels_that_begin_like_comments(host, text, items, want):
     assert host.array("convert", f"{name}:/x{items}").tolist() == want
 
 
+@pytest.mark.parametrize(
+    ("separator", "word"),
+    [(",", "#"), (",", "##ing"), (" ", "#"), (" ", "%"), ("\t", "##"), (";", "```")],
+)
+def test_no_word_of_a_vocabulary_passes_for_a_comment(host, separator, word):
+    def table(word):
+        lines = ["the|1.5|2", "# of 2", "% 5 7 9", f"{word}|3.5|4", "of|5.5|6\n"]
+        return host.write("x.txt", "\n".join(lines).replace("|", separator).encode())
+
+    message = host.error(65, "print", table(word) + "[:, 1]")
+    assert "line 4: " in message and "a comment or a row" in message
+    assert host.text("print", "x.txt:hash=comment[:, 1]") == "1.5\n5.5\n"
+    name = "x.txt:hash=row" if "hash=row" in message else table(f'"{word}"')
+    assert host.text("print", name + "[:, 1]") == "1.5\n3.5\n5.5\n"
+
+
 def test_a_comment_that_could_be_a_row_is_reported(host):
     rows = [f"{i},2\n" for i in range(200_000)]
     rows[150_000] = rows[-1] = "#1001,3\n"
