@@ -230,6 +230,7 @@ void metadata_free(Metadata *metadata)
     string_list_free(&metadata->names);
     string_list_free(&metadata->lifted);
     text_free(&metadata->units);
+    text_free(&metadata->identities);
     free(metadata->formats);
     free(metadata->file_end);
     free(metadata);

@@ -70,6 +70,9 @@ struct Metadata {
     Dimension dimension[MAX_RANK]; /* of the axes that the user sees */
     Dimension unsliced[MAX_RANK];  /* if `sliced`: of all axes, those that it drops included */
     Text units;
+    /* Digests: of the array, and then of a virtual one's sources. Empty if its file and name tell
+     * it from all others. */
+    Text identities;
     uint64_t coordinate_names;  /* a hash of those that the attributes give, in the first file */
     bool coordinate_names_vary; /* between the files of a pattern */
     Packing packing;            /* as the attributes have it, if the values are the stored ones */

@@ -5,6 +5,7 @@
 
 #include "formats/cf/auxiliary_dates.h"
 #include "formats/views/joined_source.h"
+#include "formats/views/repeats.h"
 
 typedef struct {
     Source base;
@@ -19,6 +20,7 @@ typedef struct {
     const char *without_units; /* the first member that could have them, but has none */
     int packed_members;        /* that have `read_packed` */
     int64_t *end;              /* of each member's rows, in the joined array */
+    Repeats repeats;
 } JoinedSource;
 
 extern const SourceOps JOINED_OPS;
@@ -33,6 +35,6 @@ int joined_member_axis(const JoinedSource *self, int number, int axis);
 bool joined_check_member(JoinedSource *self, int number, const Source *source, Error *error);
 
 /* Once all members are joined. */
-bool joined_warn(const JoinedSource *self, Warnings *warnings, Error *error);
+bool joined_warn(JoinedSource *self, Warnings *warnings, Error *error);
 
 #endif

@@ -100,6 +100,26 @@ static bool warn_of_frames(const JoinedSource *self, Warnings *warnings, Error *
         joined->label, axis ? axis : "first axis", shape_text(&joined->shape).text);
 }
 
+static bool note_array(JoinedSource *self, int number, const Metadata *own, Error *error)
+{
+    return member_pool_name(self->pool)->join.is_given ||
+           repeats_add(&self->repeats, number, &self->seen[number], self->datasets.items[number],
+                       own) ||
+           fail_no_memory(error);
+}
+
+static bool warn_of_repeats(JoinedSource *self, Warnings *warnings, Error *error)
+{
+    int pair[2];
+    bool found = repeats_find(&self->repeats, pair);
+    repeats_free(&self->repeats);
+    return !found ||
+           warnings_add(warnings, error,
+                        "%s: reads the same data twice, as %s and as %s; narrow the pattern, or "
+                        "give the item join=0 if that is meant",
+                        self->base.label, self->labels.items[pair[0]], self->labels.items[pair[1]]);
+}
+
 static bool check_dimensions(const JoinedSource *self, const Source *source, Error *error)
 {
     Axes first;
@@ -131,13 +151,15 @@ static bool check_coordinates(const JoinedSource *self, const Metadata *own, con
 
 bool joined_check_member(JoinedSource *self, int number, const Source *source, Error *error)
 {
+    const Metadata *own = number > 0 ? source->metadata : self->base.metadata;
     return check_dimensions(self, source, error) && check_shape(self, source, error) &&
            check_column_order(self, source, error) && check_units(self, number, source, error) &&
-           check_coordinates(self, number > 0 ? source->metadata : self->base.metadata,
-                             source->label, error);
+           check_coordinates(self, own, source->label, error) &&
+           note_array(self, number, own, error);
 }
 
-bool joined_warn(const JoinedSource *self, Warnings *warnings, Error *error)
+bool joined_warn(JoinedSource *self, Warnings *warnings, Error *error)
 {
-    return warn_of_missing_units(self, warnings, error) && warn_of_frames(self, warnings, error);
+    return warn_of_missing_units(self, warnings, error) && warn_of_frames(self, warnings, error) &&
+           warn_of_repeats(self, warnings, error);
 }

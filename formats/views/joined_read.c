@@ -197,6 +197,7 @@ static void joined_close(Source *source)
     free(self->end);
     free(self->seen);
     free(self->is_turned);
+    repeats_free(&self->repeats);
     free(self);
 }
 

@@ -32,6 +32,28 @@ def test_the_blocks_of_a_master_file(host):
     assert_same_bits(host.array("merge", *parts), FRAMES)
 
 
+def test_frames_that_a_pattern_reaches_twice(host):
+    store_eiger(host, 2)
+    with host.hdf5("master.h5", "a") as master:
+        source = h5py.VirtualSource(".", "/entry/data/data_2", (2, 3, 4))
+        for frame, name in enumerate(["entry/data/data", "entry/data/second"]):
+            layout = h5py.VirtualLayout((1, 3, 4), "u2")
+            layout[0] = source[frame]
+            master[f"half{frame}"] = master.create_virtual_dataset(name, layout)
+    message = host.warning("stats", "master.h5:/entry/data/data*")
+    assert "as master.h5:/entry/data/data and as master.h5:/entry/data/data_2;" in message
+    assert_same_bits(host.array("convert", "master.h5:/half?"), FRAMES[2:4])
+
+    with host.hdf5("block3.h5") as file:
+        file["data"] = h5py.ExternalLink("master.h5", "/entry/data/data_1")
+    assert "as block1.h5 and as block3.h5;" in host.error(65, "stats", "block*.h5", "--strict")
+    assert_same_bits(host.array("convert", "block*.h5:join=0"), FRAMES[[0, 1, 2, 3, 0, 1]])
+
+    names = [host.store(FRAMES) for _ in range(3)]
+    (host.folder / "latest.npy").symlink_to(names[1])
+    assert f"as {names[1]} and as latest.npy;" in host.warning("stats", "*.npy")
+
+
 def test_a_link_that_leads_nowhere_is_named(host):
     store_eiger(host, 3)
     (host.folder / "block3.h5").unlink()

@@ -1,5 +1,6 @@
 /* Reads a dataset: contiguous ones straight from the file, chunked ones by their stored chunks if
  * there are codecs for them, regular virtual ones from their sources, and the rest through HDF5. */
+#include "core/digest.h"
 #include "core/io.h"
 #include "core/sizes.h"
 #include "core/strided.h"
@@ -152,6 +153,24 @@ static void choose_padding(Hdf5Source *self, const Packing *packing, DType store
         self->padding = __builtin_bswap64(self->padding) >> (64 - 8 * dtype_size(stored));
 }
 
+static void add_identity(Metadata *metadata, ObjectKey key)
+{
+    Digest identity = {0};
+    digest_add(&identity, &key, sizeof key);
+    text_add_bytes(&metadata->identities, &identity, sizeof identity);
+}
+
+static void identify(const Hdf5Source *self)
+{
+    Metadata *metadata = self->base.metadata;
+    ObjectKey own = metadata ? h5_object_key(self->library.dataset) : (ObjectKey){0};
+    if (own.address == 0 || own.inode == 0)
+        return;
+    add_identity(metadata, own);
+    for (int i = 1; i < self->resolution.count; i++)
+        add_identity(metadata, self->resolution.dataset[i]->key);
+}
+
 /* Returns whether the stored type is the memory type. */
 static bool describe(Hdf5Source *self, const Variable *variable, StringList *holders)
 {
@@ -170,6 +189,7 @@ static bool describe(Hdf5Source *self, const Variable *variable, StringList *hol
         resolution_free(&self->resolution);
     h5_release(creation);
     h5_release(type);
+    identify(self);
     if (variable->is_padded)
         choose_padding(self,
                        source->metadata->decoded ? &source->packing : &source->metadata->packing,

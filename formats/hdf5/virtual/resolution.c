@@ -4,7 +4,6 @@
 #include "core/sizes.h"
 #include "formats/hdf5/guards/guards.h"
 #include "formats/hdf5/library/files.h"
-#include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
 #include "formats/hdf5/outline/outline.h"
@@ -49,6 +48,7 @@ static ResolvedDataset *add_dataset(Resolver *resolver, hid_t dataset, hid_t cre
     if (!own)
         return NULL;
     all->dataset[all->count++] = own;
+    own->key = h5_object_key(dataset);
     own->rows = NO_ROWS;
     own->limit = h5_largest_shape(dataset);
     own->chunks = h5_chunks(creation);

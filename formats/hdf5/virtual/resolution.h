@@ -3,6 +3,7 @@
 #define FORMATS_HDF5_RESOLUTION_H
 
 #include "core/dtype.h"
+#include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/virtual/regular_mapping.h"
 
 /* Mappings are looked through in batches of so many. */
@@ -10,6 +11,7 @@ enum { MAPPING_BATCH = 64 };
 
 /* A virtual dataset, or one of its sources at any depth. */
 typedef struct {
+    ObjectKey key;
     Shape shape;
     Shape limit;  /* as far as which a mapping may reach */
     Shape chunks; /* rank 0 if it has none. For a virtual one, a grid that suits its sources' */
