@@ -64,6 +64,13 @@ bool axes_look_up(const Axes *axes, const char *name, int length, int *axis, Err
     *axis = axes_find(axes, name, length);
     if (*axis >= 0)
         return true;
+    bool has_names = false;
+    for (int i = 0; i < axes->rank; i++)
+        has_names |= axis_name(&axes->axis[i]) != NULL;
+    if (!has_names)
+        return fail(error, ERROR_DATA,
+                    "there is no dimension \"%.*s\", since no axis has a name; give a number",
+                    length, name);
     Text names = {0};
     axes_add_names(axes, &names);
     error_set(error, ERROR_DATA, "%s dimension \"%.*s\" in %s; give one of those, or a number",

@@ -271,8 +271,10 @@ bool selector_locate(const Selector *selector, const Dimension *dimension, int64
 {
     const char *name = selector->name;
     if (!dimension->has_coordinates)
-        return fail(error, ERROR_DATA, "%s has no coordinates; give indices, such as %s=0:10", name,
-                    name);
+        return fail(error, ERROR_DATA,
+                    "%s has no coordinates; give indices, such as %s=0:10, or drop the axis with "
+                    "an index in its place, as in [:, 0]",
+                    name, name);
     Search self = {selector, .lowest = HUGE_VALL, .highest = -HUGE_VALL};
     if (!coordinates_scan(dimension, memory, look_at, &self, error))
         return false;

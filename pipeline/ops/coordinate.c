@@ -29,7 +29,7 @@ bool call_coordinate_name(Call *call, const Object *text, const Node *array, Coo
     }
     graph->column = text->column;
     /* A number will not do here. */
-    char *advice = strstr(graph->error->message, "; give one of those");
+    char *advice = strstr(graph->error->message, "; give ");
     if (advice)
         *advice = '\0';
     return false;
