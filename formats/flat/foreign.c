@@ -10,6 +10,10 @@
 #define NETCDF "is classic netCDF; convert it with 'nccopy -k nc4 OLD.nc NEW.nc'"
 #define MATLAB "is an older MATLAB file; save it again with save('NEW.mat', '-v7.3')"
 #define HDF4 "is HDF4; convert it with 'h4toh5 OLD.hdf NEW.h5'"
+#define JPEG "is a JPEG image; convert it with numpy.save('NEW.npy', imageio.imread('OLD.jpg'))"
+#define DETECTOR(format) \
+    "is " format " image; convert it with numpy.save('NEW.npy', fabio.open('OLD').data)"
+#define MICROSCOPE(format) "is " format " image; convert it with 'bfconvert OLD NEW.ome.tif'"
 #define CONFIRMED(offset, bytes, confirms, advice)         \
     {                                                      \
         offset, bytes, sizeof(bytes) - 1, confirms, advice \
@@ -50,6 +54,19 @@ static bool begins_as_grib(const char *head, int64_t length)
     return length >= 8 && head[7] >= 1 && head[7] <= 3;
 }
 
+static bool begins_as_riff(const char *head, int64_t length)
+{
+    (void)length;
+    return memcmp(head, "RIF", 3) == 0 || memcmp(head, "RF64", 4) == 0 ||
+           memcmp(head, "BW64", 4) == 0;
+}
+
+static bool begins_as_jpeg(const char *head, int64_t length)
+{
+    (void)length;
+    return memcmp(head, "\xff\xd8\xff", 3) == 0;
+}
+
 static const struct {
     int64_t offset;
     const char *bytes;
@@ -72,7 +89,18 @@ static const struct {
               "numpy.save('NEW.npy', nibabel.load('OLD.nii').get_fdata())"),
     SIGNATURE(0, "\x89PNG\r\n",
               "is a PNG image; convert it with numpy.save('NEW.npy', imageio.imread('OLD.png'))"),
-    SIGNATURE(8, "WAVEfmt ", "is a WAV file; pipe its samples in with 'sox FILE.wav -t raw -'"),
+    CONFIRMED(6, "JFIF\0", begins_as_jpeg, JPEG),
+    CONFIRMED(6, "Exif\0", begins_as_jpeg, JPEG),
+    SIGNATURE(0, "###CBF", DETECTOR("a CBF")),
+    SIGNATURE(0, "{\nHeaderID", DETECTOR("an EDF")),
+    SIGNATURE(0, "{\nEDF_", DETECTOR("an EDF")),
+    SIGNATURE(0, "\n{\r\nEDF_", DETECTOR("an EDF")),
+    SIGNATURE(0, "{\nHEADER_BYTES", DETECTOR("an SMV")),
+    SIGNATURE(0, "ZISRAWFILE", MICROSCOPE("a CZI")),
+    SIGNATURE(16, "ND2 FILE SIGNATURE", MICROSCOPE("an ND2")),
+    SIGNATURE(0, "NRRD000", MICROSCOPE("an NRRD")),
+    CONFIRMED(8, "WAVE", begins_as_riff,
+              "is a WAV file; pipe its samples in with 'sox FILE.wav -t raw -'"),
     SIGNATURE(0, "\x28\xb5\x2f\xfd", "is compressed with zstd; pipe it in with 'zstd -dc FILE'"),
     SIGNATURE(0, "\3757zXZ\0", "is compressed with xz; pipe it in with 'xz -dc FILE'"),
     SIGNATURE(4, "1AY&SY", "is compressed with bzip2; pipe it in with 'bzip2 -dc FILE'"),
