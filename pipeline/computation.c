@@ -1,5 +1,7 @@
 #include "pipeline/computation.h"
 
+#include "core/sizes.h"
+#include "pipeline/graph/index_check.h"
 #include "pipeline/graph/meaning.h"
 #include "pipeline/graph/running.h"
 #include "pipeline/graph/shared_reductions.h"
@@ -77,6 +79,42 @@ static int count_unknown_lengths(const Computation *self)
     return count;
 }
 
+/* Whether some results are indices and others floats. Only a plan without --dtype shows that. */
+static bool mixes_indices_and_floats(const Request *request, Node *const *root,
+                                     const int64_t *positions)
+{
+    Request plain = *request;
+    plain.rules.dtype = DTYPE_NONE;
+    plain.rules.pairing = NULL;
+    Computation *trial = computation_open(&plain, &(Error){0});
+    bool has_indices = false;
+    bool has_floats = false;
+    for (int i = 0; trial && i < request->results; i++) {
+        bool is_float = dtype_is_float(computation_result(trial, i)->dtype);
+        has_floats |= is_float;
+        has_indices |= !is_float && positions[root[i]->number] > 0;
+    }
+    computation_close(trial);
+    return has_indices && has_floats;
+}
+
+static bool check_indices(const Computation *self, Node *const *root)
+{
+    const Request *request = &self->request;
+    DType dtype = request->rules.dtype;
+    if (dtype == DTYPE_NONE || !request->rules.pairing)
+        return true;
+    const int64_t *positions = graph_trace_positions(self->graph);
+    int64_t most = 0;
+    for (int i = 0; positions && i < request->results; i++)
+        most = max64(most, positions[root[i]->number]);
+    bool may_round = most > 0 && request->goal == GOAL_ARRAYS && request->results > 1 &&
+                     !dtype_is_float(dtype_part(dtype));
+    return positions && graph_check_positions(self->graph, most) &&
+           (!may_round || !mixes_indices_and_floats(request, root, positions) ||
+            graph_warn_of_rounded_values(self->graph));
+}
+
 static bool plan(Computation *self, Error *error)
 {
     const Request *request = &self->request;
@@ -104,7 +142,7 @@ static bool plan(Computation *self, Error *error)
         return false;
     graph->is_stale = count_unknown_lengths(self) != unknown_lengths;
     return !graph->is_stale && graph_check_pairing(graph, written) &&
-           graph_check_units(graph, written) &&
+           graph_check_units(graph, written) && check_indices(self, root) &&
            (request->goal == GOAL_SHARE || planner_demand(self->planner, &self->demand));
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     const char *method;       /* CF's word for how it sums up those axes of the input; or NULL */
     int first, last;          /* the inputs that its values come from */
     const Metadata *variable; /* of an operand */
+    int64_t positions; /* if they are indices, as from argmax: how many there are to choose from */
 } Meaning;
 
 struct Node {

@@ -14,7 +14,8 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
     (void)graph;
     const Grouped *self = node->parameters;
     node->truth = reduced_truth(self->rule.reducer, node->input[GROUPED_VALUES]);
-    node->meaning = reduced_meaning(self->rule.reducer, self->grouping.reduced);
+    node->meaning =
+        reduced_meaning(self->rule.reducer, node->input[GROUPED_VALUES], self->grouping.reduced);
     grouping_axes(&self->grouping, axes);
     return true;
 }

@@ -56,7 +56,7 @@ bool check_broadcast_pairing(const Graph *graph, const Node *node);
 
 /* Those of the result. */
 Truth reduced_truth(Reducer reducer, const Node *array);
-Meaning reduced_meaning(Reducer reducer, uint32_t axes);
+Meaning reduced_meaning(Reducer reducer, const Node *array, uint32_t axes);
 
 /* Of the whole array, to a plain number. */
 Node *graph_reduce_all(Graph *graph, Node *node, Reducer reducer);

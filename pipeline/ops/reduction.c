@@ -17,7 +17,7 @@ Truth reduced_truth(Reducer reducer, const Node *array)
     return reducer == REDUCER_MIN || reducer == REDUCER_MAX ? array->truth : TRUTH_NONE;
 }
 
-Meaning reduced_meaning(Reducer reducer, uint32_t axes)
+Meaning reduced_meaning(Reducer reducer, const Node *array, uint32_t axes)
 {
     static const Meaning MEANINGS[] = {
         [REDUCER_SUM] = {.method = "sum"},
@@ -29,6 +29,9 @@ Meaning reduced_meaning(Reducer reducer, uint32_t axes)
     };
     Meaning meaning = (int)reducer < COUNT_OF(MEANINGS) ? MEANINGS[reducer] : (Meaning){0};
     meaning.axes = axes;
+    meaning.positions = reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        meaning.positions *= axes >> axis & 1 ? max64(array->shape.dim[axis], 1) : 1;
     return meaning;
 }
 
@@ -36,7 +39,7 @@ static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     const Reduction *reduction = &((const Fused *)node->parameters)->reduction;
     node->truth = reduced_truth(reduction->rule.reducer, node->input[0]);
-    node->meaning = reduced_meaning(reduction->rule.reducer, reduction->folded);
+    node->meaning = reduced_meaning(reduction->rule.reducer, node->input[0], reduction->folded);
     if (!broadcast_inputs(graph, node, axes))
         return false;
     axes_fold(axes, reduction->folded, reduction->keepdims);

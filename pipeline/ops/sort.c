@@ -184,7 +184,10 @@ Node *graph_sort(Graph *graph, Node *node, int axis)
 
 Node *graph_argsort(Graph *graph, Node *node, int axis)
 {
-    return add_sort(graph, node, axis, SORT_POSITIONS);
+    Node *order = add_sort(graph, node, axis, SORT_POSITIONS);
+    if (order)
+        order->meaning.positions = order->shape.dim[axis];
+    return order;
 }
 
 static Object build_sort(Call *call)
@@ -200,7 +203,8 @@ static Object build_sort(Call *call)
     bool read = x && call_axis(call, &call->argument[1], x, 0, &axis) &&
                 call_word(call, &call->argument[2], KINDS, &(int){0}) &&
                 call_flag(call, &call->argument[3], &(bool){true});
-    return object_of(read ? add_sort(call->graph, x, axis, gives) : NULL);
+    return object_of(
+        read ? (gives == SORT_VALUES ? graph_sort : graph_argsort)(call->graph, x, axis) : NULL);
 }
 
 const Function SORT_FUNCTIONS[] = {

@@ -148,6 +148,8 @@ static Object build_top_k(Call *call)
     for (Field own = 0; own < FIELDS; own++)
         field[own] = selects ? add_field(graph, candidates, own, search.axis)
                              : add_sorted(graph, x, (Sorted){search, own});
+    if (field[FIELD_INDEX])
+        field[FIELD_INDEX]->meaning.positions = x->shape.dim[search.axis];
     return object_of_tuple(graph, field, FIELDS);
 }
 

@@ -102,6 +102,12 @@ def other_formats():
     yield "safetensors", struct.pack("<q", len(tensors)) + tensors + b"ab"
     yield "FITS", fits(FRAMES, "BZERO   = 32768")
     yield "netCDF", b"CDF\1" + bytes(28)
+    jpeg = io.BytesIO()
+    Image.new("L", (4, 4)).save(jpeg, "JPEG")
+    yield "JPEG", jpeg.getvalue()
+    yield "WAV", b"RIFF\x40\0\0\0WAVEJUNK" + bytes(56)
+    yield "CBF", b"###CBF: VERSION 1.5\r\n\x0c\x1a\x04\xd5" + bytes(16)
+    yield "EDF", b"{\nHeaderID = EH:000001:000000:000000 ;\n".ljust(510) + b"}\n" + bytes(16)
 
 
 @pytest.mark.parametrize(("name", "content"), [*other_formats()], ids=lambda value: value[:4])
@@ -141,6 +147,29 @@ def test_a_small_array_on_an_open_pipe_is_not_awaited_as_a_header(host):
     with host.start("print", name, stdin=subprocess.PIPE, bufsize=0) as process:
         process.stdin.write(np.int32([1, 2, 3, 4]).tobytes())
         assert process.wait(60) == 0
+
+
+@pytest.mark.parametrize(
+    "indices",
+    ["top_k(x, 2)[1]", "argsort(x)[:, -2:].T", "argmax(x)", "nanargmin(-x, axis=1)[0]"]
+    + ["argmax(x, axis=1, by=arange(x.size) % 2)", "top_k(x, 2000, axis=1)[1]"],
+)
+def test_a_float_type_that_would_round_indices(host, indices):
+    name = host.store(np.arange(2050.0)[None])
+    job = ["eval", indices, "--dtype", "float16"]
+    assert "over 2048, and these go up to 2049;" in host.warning(*job, f"x={name}")
+    assert host.array(*job, f"x={name}[:, :2049]").max() == 2048
+    assert host.array("eval", indices, f"x={name}", "--dtype", "float32").max() == 2049
+
+
+def test_an_integer_type_that_would_round_the_scores_beside_indices(host):
+    saves = ["--save", "s=s.npy", "--save", "i=i.npy", "-f", "x=" + host.store([3, 9, 5])]
+    assert "int32(i)" in host.warning("eval", "s, i = top_k(x / 10, 2)", *saves, "--dtype=int32")
+    host.text("eval", "s, i = top_k(x / 10, 2); i = int32(i)", *saves)
+    assert host.load("s.npy").tolist() == [0.9, 0.5] and host.load("i.npy").dtype == np.int32
+    host.text("eval", "s, i = top_k(x, 2)", *saves, "--dtype=int32")
+    assert host.load("s.npy").tolist() == [9, 5] and host.load("i.npy").tolist() == [1, 2]
+    host.text("eval", "s = x / 2; i = x", *saves, "--dtype=int32")
 
 
 def test_packing_attributes_do_not_pack(host):
