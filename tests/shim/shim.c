@@ -157,9 +157,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     char *product = wears("miscompiles-products") ? strstr(strings[0], "fma(a, b, sum)") : NULL;
     if (product)
         product[strlen("fma(a, ")] = 'a';
-    char *term = wears("miscompiles-tensors") ? strstr(strings[0], "] += block_product(") : NULL;
+    char *term = wears("miscompiles-tensors") ? strstr(strings[0], "*mine = add_block(") : NULL;
     if (term)
-        term[strlen("] ")] = '-';
+        term[strlen("*mine =")] = '-';
     char *weight = wears("miscompiles-tensors") ? strstr(strings[0], "sum += a[i] * b[i]") : NULL;
     if (weight)
         weight[strlen("sum ")] = '-';
