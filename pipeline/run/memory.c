@@ -210,7 +210,30 @@ static int64_t allow_coded(RingJob *job, const Allowance *allowance, int64_t rin
                  max64(max64(room, RING_BYTES) / slot, FEWEST_CODED_SLOTS));
 }
 
-/* The slots and readers that would be fastest within the ring's share. */
+/* For a device whose readers and writers run no codec. More of them than there are cores would keep
+ * the threads that serve the device waiting. */
+static void limit_copiers(RingJob *job)
+{
+    enum { FEWEST_COPIERS = 4, SERVERS_PER_DEVICE = 2 };
+    /* Against copying a byte into pages that are ready. */
+    static const double COST_OF_READING = 1.6;
+    int devices = team_size(job->engine);
+    /* Tiles wait for their turn, and then for a writer, so reads into more than half the slots
+     * would only come in bursts. */
+    job->most_readers = (int)min64(job->most_readers, max64(job->slots * devices / 2, 2));
+    /* Other writers may wait for a disk, and then take no core. */
+    if (!job->sink->only_copies)
+        return;
+    double written = (double)job->plan->slot.output_bytes + 1;
+    double share = written / (written + COST_OF_READING * (double)job->plan->slot.input_bytes);
+    int cores = job->threads - SERVERS_PER_DEVICE * devices;
+    int writers = (int)max64((int)(cores * share), FEWEST_COPIERS);
+    job->most_writers = job->most_writers ? (int)min64(job->most_writers, writers) : writers;
+    job->most_readers =
+        (int)min64(job->most_readers, max64(cores - job->most_writers, FEWEST_COPIERS));
+}
+
+/* The slots and threads that would be fastest within the ring's share. */
 static void size_ring(RingJob *job, const Allowance *allowance)
 {
     const Plan *plan = job->plan;
@@ -236,11 +259,9 @@ static void size_ring(RingJob *job, const Allowance *allowance)
     int64_t wanted = clamp64(fitting, FEWEST_SLOTS, 2 * job->threads + SPARE_SLOTS);
     job->slots = (int)min64(wanted, plan->slot.slots);
     job->most_readers = (int)min64((int64_t)job->slots * devices, job->threads);
-    /* A device's tiles wait for their turn, and then for a writer. Plain reads into more than half
-     * the slots would only come in bursts, and keep the threads that serve the device from the
-     * cores. */
+    job->most_writers = job->sink ? job->sink->most_writers : 0;
     if (job->engine->asynchronous && job->sink && !codes && !plan->work.has_expansions)
-        job->most_readers = (int)min64(job->most_readers, max64(job->slots * devices / 2, 2));
+        limit_copiers(job);
     if (plan->slab_bytes > 0 && reader > 0)
         job->most_readers =
             (int)clamp64((ring - job->slots * slot) * copies / reader, 1, job->most_readers);

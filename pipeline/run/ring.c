@@ -254,7 +254,7 @@ int ring_readers(const RingJob *job)
 
 int ring_writers(const RingJob *job)
 {
-    return lanes_within(job, job->sink ? job->sink->most_writers : 0);
+    return lanes_within(job, job->most_writers);
 }
 
 bool ring_run(const RingJob *job, Statistics *statistics, Error *error)

@@ -13,6 +13,7 @@ typedef struct {
     int slots;        /* for each of its devices */
     int threads;      /* the most in each of the reading and writing stages */
     int most_readers; /* that have memory to decode in; 0 for no further limit */
+    int most_writers; /* that are of use; likewise */
     int first_device; /* the number that the engine's first has among the job's */
     ReadCache *kept;  /* for the reads that have keys */
     const Observer *observer;
