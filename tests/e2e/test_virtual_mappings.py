@@ -127,6 +127,23 @@ def test_each_chunk_of_the_sources_is_decoded_once(host, form):
     assert_same_bits(host.array("convert", "all.h5[1::2, 3:9]"), frames[1::2, 3:9])
 
 
+def test_tiles_follow_modules_with_gaps_between_them(host):
+    modules = np.arange(3 * 2 * 40 * 50, dtype="i4").reshape(3, 2, 40, 50)
+    shape, whole = (2, 2 * 43 + 40, 50), h5py.h5s.create_simple((2, 40, 50))
+    mappings = [
+        (
+            hyperslab(shape, [(0, 1, 1, 2), (43 * i, 1, 1, 40), (0, 1, 1, 50)]),
+            store_frames(host, f"in{i}.h5", module),
+            whole,
+        )
+        for i, module in enumerate(modules)
+    ]
+    store_virtual(host, "all.h5", shape, "i4", mappings, -1)
+    _, log = host.run("convert", "all.h5", "-o", "out.npy", "--chunk", "10K", "-v")
+    assert "tiles of 1x43x50" in log
+    assert_same_bits(host.load("out.npy"), host.load("all.h5:x"))
+
+
 @pytest.mark.parametrize("lengths", [(7, 4), (0, 5), (6, 6)])
 def test_growing_sources_may_end_within_a_block(host, lengths):
     mappings = []

@@ -47,6 +47,21 @@ static Shape span_of_chunk(const RegularMapping *mapping, const Shape *chunks, c
     return span;
 }
 
+/* Mappings may start at even distances that are not whole cells, as a detector's modules do with
+ * their gaps. Cells of that pitch cut no chunk. */
+static void fit_grid_to_pitch(ResolvedDataset *own, int64_t most_elements)
+{
+    for (int axis = own->shape.rank - 1; axis >= 0; axis--) {
+        int64_t pitch = 0;
+        for (int i = 0; i < own->mappings; i++)
+            pitch = common_divisor(pitch, own->mapping[i].axis[axis].to.start);
+        int64_t cell = own->chunks.dim[axis];
+        if (pitch > cell && pitch % cell != 0 &&
+            shape_elements(&own->chunks) / cell <= most_elements / pitch)
+            own->chunks.dim[axis] = pitch;
+    }
+}
+
 static void choose_grid(const Resolution *all, ResolvedDataset *own)
 {
     for (int i = 0; i < own->mappings && own->chunks.rank == 0; i++) {
@@ -57,6 +72,7 @@ static void choose_grid(const Resolution *all, ResolvedDataset *own)
         own->chunks = shape_elements(&span) / MOST_INTERLEAVED_CHUNKS <= shape_elements(chunks)
                           ? span
                           : span_of_chunk(&own->mapping[i], chunks, &own->shape, false);
+        fit_grid_to_pitch(own, 2 * shape_elements(chunks));
     }
 }
 
