@@ -55,7 +55,7 @@ static void fit_grid_to_pitch(ResolvedDataset *own, int64_t most_elements)
         int64_t pitch = 0;
         for (int i = 0; i < own->mappings; i++)
             pitch = common_divisor(pitch, own->mapping[i].axis[axis].to.start);
-        int64_t cell = own->chunks.dim[axis];
+        int64_t cell = max64(own->chunks.dim[axis], 1);
         if (pitch > cell && pitch % cell != 0 &&
             shape_elements(&own->chunks) / cell <= most_elements / pitch)
             own->chunks.dim[axis] = pitch;
