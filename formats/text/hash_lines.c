@@ -83,9 +83,10 @@ static Reading read_as(const Fields *fields, const Layout *layout, bool is_above
         return COMMENT;
     if (is_overflow(first))
         return PROBABLY_COMMENT;
-    /* A vocabulary has the words # and ##ing. */
-    if (layout->is_text[0] ? *label && !may_be_label(label, layout)
-                           : label > first + 1 || !may_be_label(label, layout))
+    /* A vocabulary has the words # and ##ing, but a spreadsheet pads a comment with empty cells. */
+    bool may_be_word = layout->is_text[0] && fields->filled > 1;
+    if (may_be_word ? *label && !may_be_label(label, layout)
+                    : label > first + 1 || !may_be_label(label, layout))
         return COMMENT;
     /* Above the rows, instruments note their settings as #gain,2.5. */
     if (is_above && !is_digit(*label) && (!layout->is_text[0] || layout->has_commented_names))
@@ -102,7 +103,7 @@ static Reading read_as(const Fields *fields, const Layout *layout, bool is_above
 static bool is_row_of_sign(const Fields *fields, const Layout *layout)
 {
     const char *cell = fields->text.data;
-    if (fields->count == 0 || cell[strspn(cell, COMMENT_SIGNS)] ||
+    if (fields->filled < 2 || cell[strspn(cell, COMMENT_SIGNS)] ||
         !has_shape_of_row(fields, layout))
         return false;
     for (int64_t column = 1; column < layout->columns; column++) {

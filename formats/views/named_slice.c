@@ -4,6 +4,7 @@
 #include "formats/metadata/axes.h"
 #include "formats/views/slice.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const SliceItem ALL = {SLICE_RANGE, .step = 1};
@@ -109,8 +110,24 @@ bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice
     return true;
 }
 
-bool slice_warn_of_indices(const Slice *slice, const Source *whole, Warnings *warnings,
-                           Error *error)
+/* Whether the ends of a range would select other elements if they were coordinates. */
+static bool reads_otherwise(const NamedItem *named, const Dimension *dimension, int64_t memory,
+                            bool *differs, Error *error)
+{
+    const SliceItem *item = &named->indices;
+    Selector range = named->selector;
+    range.is_range = true;
+    snprintf(range.end[0], sizeof range.end[0], "%lld", (long long)item->start);
+    snprintf(range.end[1], sizeof range.end[1], "%lld", (long long)item->stop);
+    Located located = {0};
+    bool selects = selector_locate(&range, dimension, memory, &located, error);
+    *differs = selects && (located.taken.first != item->start ||
+                           located.taken.count != dimension->extent - item->start);
+    return selects || error->kind == ERROR_DATA;
+}
+
+bool slice_warn_of_indices(const Slice *slice, const Source *whole, int64_t memory,
+                           Warnings *warnings, Error *error)
 {
     Axes axes;
     axes_of_source(&axes, whole);
@@ -125,10 +142,12 @@ bool slice_warn_of_indices(const Slice *slice, const Source *whole, Warnings *wa
             continue;
         const Dimension *own = axes.axis[axis].dimension[0];
         int64_t extent = axes.axis[axis].extent;
-        /* A loop over blocks of steps overshoots in the last one. */
+        /* A loop over blocks overshoots in the last one. */
         bool are_steps = own->unlimited || own->joined || strcasestr(name, "time");
-        bool is_odd = (item->start < 0 && item->stop > 0) ||
-                      (!are_steps && (item->start < -extent || item->stop > extent));
+        bool is_odd = item->start < 0 && (item->stop > 0 || (!are_steps && item->start < -extent));
+        if (!is_odd && !are_steps && item->stop > extent &&
+            !reads_otherwise(named, own, memory, &is_odd, error))
+            return false;
         if (own->has_coordinates && is_odd &&
             !warnings_add(warnings, error,
                           "%s: %s=%s counts indices, of which there are %lld; write %s=%lld..%lld "

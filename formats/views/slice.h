@@ -46,8 +46,8 @@ bool slice_locate(const Slice *slice, const Source *whole, int64_t memory, Slice
 
 /* Warns of named indices that look like a range of coordinates, as lat=-50:50 does. slice_locate
  * must have accepted them. */
-bool slice_warn_of_indices(const Slice *slice, const Source *whole, Warnings *warnings,
-                           Error *error);
+bool slice_warn_of_indices(const Slice *slice, const Source *whole, int64_t memory,
+                           Warnings *warnings, Error *error);
 
 /* Takes `whole` over, also if it fails: with ERROR_DATA, if the slice does not suit its shape.
  * Spools a stream whose length is unknown or that would be read backwards. `memory` is for

@@ -125,7 +125,7 @@ static bool resolve_names(Source **whole, const Slice *slice, int64_t memory, Wa
     Wrap wrap[MAX_RANK] = {0};
     if (!slice_locate(slice, *whole, memory, plain, wrap, error))
         return fail(error, error->kind, "%s: %s", (*whole)->label, error->message);
-    if (!slice_warn_of_indices(slice, *whole, warnings, error))
+    if (!slice_warn_of_indices(slice, *whole, memory, warnings, error))
         return false;
     for (int axis = 0; axis < (*whole)->shape.rank; axis++) {
         Source *wrapped = wrap[axis].period

@@ -78,6 +78,12 @@ def test_ranges_that_mean_something_else(monthly):
     monthly.text("stats", "in.nc:/t[time=20:30, lat=1:-1, lon=0:8]")
 
 
+@pytest.mark.parametrize("labels", [np.arange(5) + 100, np.arange(5), list("abcde")], ids=str)
+def test_the_last_block_of_indices_may_overshoot(host, labels):
+    xr.DataArray(np.arange(5), {"cell": labels}, "cell", "t").to_netcdf(host.folder / "in.nc")
+    assert host.text("print", "in.nc:/t[cell=3:6]") == "3\n4\n"
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -166,6 +166,11 @@ def test_no_word_of_a_vocabulary_passes_for_a_comment(host, separator, word):
     assert host.text("print", name + "[:, 1]") == "1.5\n3.5\n5.5\n"
 
 
+def test_comments_that_a_spreadsheet_has_padded_are_no_words(host):
+    name = host.write("x.csv", b"name,a,b\nthe,1,2\n#,,\n##Part,,\nof,3,4\n")
+    assert host.array("convert", f"{name}[:, 1:]").tolist() == [[1, 2], [3, 4]]
+
+
 def test_a_comment_that_could_be_a_row_is_reported(host):
     rows = [f"{i},2\n" for i in range(200_000)]
     rows[150_000] = rows[-1] = "#1001,3\n"

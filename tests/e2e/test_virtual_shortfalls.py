@@ -103,6 +103,23 @@ def test_one_writer_stopped_early(host, form, rows):
     host.text("stats", "all.h5[::2]")
 
 
+@pytest.mark.parametrize("by_frame", [False, True])
+def test_a_source_that_sets_a_fill_value_ends_in_that(host, by_frame):
+    """As in HDF5 1.10. The gaps between the sources keep the virtual dataset's."""
+    want = np.full((8, 3, 3), FILL)
+    mappings = []
+    for i, (rows, dtype) in enumerate([(5, ">i2"), (0, "i8")]):
+        with host.hdf5(f"w{i}.h5") as file:
+            storage = {"chunks": (2, 3), "maxshape": (None, 3), "fillvalue": 77 + i}
+            file.create_dataset("x", data=frames(rows).astype(dtype), **storage)
+        want[:, 2 * i] = np.where(frames(rows, 8) == FILL, 77 + i, frames(rows, 8))
+        places = range(8) if by_frame else [np.s_[:8]]
+        mappings += [((place, 2 * i), source(f"w{i}.h5", 8)[place]) for place in places]
+    store_layout(host, "all.h5", want.shape, mappings)
+    assert_same_bits(host.array("convert", "all.h5", "-q"), want)
+    assert_same_bits(host.array("convert", "all.h5[1::3, :, ::2]", "-q"), want[1::3, :, ::2])
+
+
 def test_writers_may_end_within_a_turn(host):
     store_writers(host, "endless", (5, 4))
     assert FILL not in host.array("convert", "all.h5")

@@ -107,6 +107,8 @@ def other_formats():
     yield "JPEG", jpeg.getvalue()
     yield "WAV", b"RIFF\x40\0\0\0WAVEJUNK" + bytes(56)
     yield "CBF", b"###CBF: VERSION 1.5\r\n\x0c\x1a\x04\xd5" + bytes(16)
+    for start in (b"", b"\n", b"\r\n"):
+        yield "EDF", (start + b"{\r\nEDF_DataBlockID = 1 ;").ljust(510) + b"}\n" + bytes(16)
     yield "EDF", b"{\nHeaderID = EH:000001:000000:000000 ;\n".ljust(510) + b"}\n" + bytes(16)
 
 

@@ -202,7 +202,7 @@ static bool find_shortfalls(Hdf5Source *self, Error *error)
     const Resolution *all = &self->resolution;
     bool by_library = all->count == 0;
     bool may_have_any = by_library ? self->library.is_virtual
-                                   : all->is_cut || (all->grows && !all->dataset[0]->is_covered);
+                                   : all->overhangs || (all->grows && !all->dataset[0]->is_covered);
     return !may_have_any || h5_find_short_sources(self->library.dataset, self->base.label,
                                                   by_library, &self->base.shortfalls, error);
 }

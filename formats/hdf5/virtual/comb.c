@@ -8,11 +8,6 @@ Comb comb_of(int64_t start, int64_t stride, int64_t block, int64_t length)
                                               : (Comb){start, stride, block, length};
 }
 
-void comb_cut(Comb *comb, int64_t length)
-{
-    *comb = comb_of(comb->start, comb->stride, comb->block, length);
-}
-
 int64_t comb_index(const Comb *comb, int64_t position)
 {
     return comb->start + position / comb->block * comb->stride + position % comb->block;

@@ -13,9 +13,6 @@ typedef struct {
 /* `stride` is at least `block`, which is positive. */
 Comb comb_of(int64_t start, int64_t stride, int64_t block, int64_t length);
 
-/* Keeps the first so many indexes. */
-void comb_cut(Comb *comb, int64_t length);
-
 int64_t comb_index(const Comb *comb, int64_t position);
 
 /* How many of its indexes are less than `index`. */

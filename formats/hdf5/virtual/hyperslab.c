@@ -84,6 +84,11 @@ bool hyperslab_enclose(Hyperslab *slab, const MappingEntry *entry, MappingSide s
     return known && read_selection(slab, &bounds, shape);
 }
 
+static void cut(Comb *comb, int64_t length)
+{
+    *comb = comb_of(comb->start, comb->stride, comb->block, length);
+}
+
 bool hyperslabs_give_ends(Hyperslab *to, Hyperslab *from, int block, const Shape *source_shape)
 {
     int axis = to->endless_axis;
@@ -92,8 +97,8 @@ bool hyperslabs_give_ends(Hyperslab *to, Hyperslab *from, int block, const Shape
     Comb *comb = &to->comb[axis];
     if (from->endless_axis != NO_AXIS) {
         Comb *source = &from->comb[from->endless_axis];
-        comb_cut(source, comb_count_before(source, source_shape->dim[from->endless_axis]));
-        comb_cut(comb, source->length);
+        cut(source, comb_count_before(source, source_shape->dim[from->endless_axis]));
+        cut(comb, source->length);
         return true;
     }
     if (block < 0 || block > LARGEST_INDEX / to->stride[axis])

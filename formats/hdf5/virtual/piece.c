@@ -146,3 +146,20 @@ bool piece_read(const Piece *piece, const PieceReader *reader, char *data, Error
     free(buffer);
     return read;
 }
+
+Piece piece_fill_beyond(const Piece *piece, const Shape *shape, const void *fill, int element_size,
+                        char *data)
+{
+    static const int64_t STILL[MAX_RANK] = {0};
+    const Box *box = &piece->from.box;
+    Piece rest = *piece;
+    Shape *size = &rest.from.box.size;
+    for (int axis = 0; axis < size->rank; axis++)
+        size->dim[axis] =
+            min64(size->dim[axis],
+                  divide_up(max64(shape->dim[axis] - box->start[axis], 0), piece->from.step[axis]));
+    if (!shape_equal(size, &box->size))
+        strided_copy(&(Strided){data, &box->size, piece->stride, element_size},
+                     &(Strided){(char *)fill, &box->size, STILL, element_size});
+    return rest;
+}

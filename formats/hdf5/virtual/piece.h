@@ -25,4 +25,9 @@ typedef struct {
 /* `data` is the place of the first element. Threads may call it at once, without the lock. */
 bool piece_read(const Piece *piece, const PieceReader *reader, char *data, Error *error);
 
+/* Where the piece reaches beyond a source of that shape, puts `fill` in its places. Returns the
+ * rest, which may be empty. `data` is the place of the first element of both. */
+Piece piece_fill_beyond(const Piece *piece, const Shape *shape, const void *fill, int element_size,
+                        char *data);
+
 #endif

@@ -38,17 +38,6 @@ static bool pair_axes(MappedAxis *mapped, const Hyperslab *to, int rank, const H
     return true;
 }
 
-/* Leaves what the source holds. `mapped` pairs their axes. */
-static void cut_to_source(const MappedAxis *mapped, Hyperslab *to, int rank, Hyperslab *from,
-                          const Shape *source_shape)
-{
-    for (int axis = 0; axis < source_shape->rank; axis++)
-        comb_cut(&from->comb[axis], comb_count_before(&from->comb[axis], source_shape->dim[axis]));
-    for (int axis = 0; axis < rank; axis++)
-        if (mapped[axis].from_axis != NO_AXIS)
-            comb_cut(&to->comb[axis], from->comb[mapped[axis].from_axis].length);
-}
-
 bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, const Shape *shape,
                           const Shape *source_shape, const Shape *source_limit)
 {
@@ -63,14 +52,7 @@ bool regular_mapping_read(RegularMapping *mapping, const MappingEntry *entry, co
     int64_t count = count_within(&to, shape);
     if (count < 0 || count != count_within(&from, source_limit))
         return false;
-    mapping->is_cut = count > 0 && count_within(&from, source_shape) < 0;
-    if (mapping->is_cut) {
-        MappedAxis whole[MAX_RANK];
-        if (!pair_axes(whole, &to, shape->rank, &from))
-            return false;
-        cut_to_source(whole, &to, shape->rank, &from, source_shape);
-        count = count_within(&from, source_shape);
-    }
+    mapping->overhangs = count > 0 && count_within(&from, source_shape) < 0;
     if (count == 0)
         return true;
     mapping->rows = (Rows){to.comb[0].start, comb_index(&to.comb[0], to.comb[0].length - 1)};

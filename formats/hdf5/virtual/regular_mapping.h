@@ -16,7 +16,7 @@ typedef struct {
     MappedAxis *axis; /* for each axis of that; NULL if the mapping is empty */
     int64_t *start;   /* for each axis of the source. It lies in the allocation of `axis` */
     bool grows;       /* with its source, or it is a block of a series */
-    bool is_cut;      /* to a source that has yet to grow as far as it reaches */
+    bool overhangs;   /* as it was read: its source has yet to grow as far as it reaches */
 } RegularMapping;
 
 /* Takes the selections of a mapping between datasets of those shapes. False if it is not regular,

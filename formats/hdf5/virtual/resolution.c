@@ -53,10 +53,14 @@ static ResolvedDataset *add_dataset(Resolver *resolver, hid_t dataset, hid_t cre
     own->limit = h5_largest_shape(dataset);
     own->chunks = h5_chunks(creation);
     own->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
+    H5D_fill_value_t kind = H5D_FILL_VALUE_DEFAULT;
+    H5Pfill_value_defined(creation, &kind);
+    own->has_fill = kind == H5D_FILL_VALUE_USER_DEFINED;
     hid_t space = H5Dget_space(dataset);
     bool added =
-        h5_shape(space, &own->shape) && string_list_add(&all->paths, path) &&
-        string_list_add(&all->names, name) && stat(path, &all->seen[all->count - 1]) == 0 &&
+        h5_read_fill(creation, resolver->memory_type, own->fill) && h5_shape(space, &own->shape) &&
+        string_list_add(&all->paths, path) && string_list_add(&all->names, name) &&
+        stat(path, &all->seen[all->count - 1]) == 0 &&
         h5_check_own_storage(dataset, creation, path, &resolver->files, &resolver->ignored);
     h5_release(space);
     return added ? own : NULL;
@@ -175,7 +179,7 @@ static bool add_mapping(void *context, const MappingEntry *entry)
         regular_mapping_read(&mapping, entry, &own->shape, &source->shape, &source->limit) &&
         !(mapping.grows && level->depth > 0);
     all->grows |= mapping.grows;
-    all->is_cut |= mapping.is_cut;
+    all->overhangs |= mapping.overhangs;
     level->visited += !entry->stated;
     bool is_needed = is_regular && mapping.axis && !join(level, &mapping, source);
     if (!is_needed || !array_grow(&own->mapping, own->mappings, sizeof mapping)) {
@@ -220,7 +224,6 @@ static bool resolve_virtual(Level level, hid_t creation)
     resolver->resolution->bytes += (int64_t)block_bytes;
     bool are_apart;
     if (level.depth > MAX_VIRTUAL_DEPTH || own->shape.rank == 0 ||
-        !h5_read_fill(creation, resolver->memory_type, own->fill) ||
         !read_mappings(level, creation, true, &are_apart))
         return false;
     resolver->may_overlap |= !are_apart;

@@ -22,6 +22,8 @@ typedef struct {
     const MappedAxis *first_use;
     int last_mapping; /* from it, among those of whichever dataset was last to use it */
     bool is_virtual, is_resolved;
+    bool has_fill;    /* that its writer chose */
+    uint8_t fill[16]; /* in the memory type */
 
     /* For a stored one. */
     DType dtype;
@@ -32,8 +34,7 @@ typedef struct {
     RegularMapping *mapping; /* where they overlap, the later one counts */
     int mappings;
     Rows *batch_rows;
-    bool is_covered;  /* no element needs the fill value */
-    uint8_t fill[16]; /* in the memory type */
+    bool is_covered; /* every element has a mapping */
 } ResolvedDataset;
 
 /* All zeros is an empty one. */
@@ -44,7 +45,7 @@ typedef struct {
     struct stat *seen;             /* each of those files */
     int64_t library_mappings;      /* that the library has decoded */
     int64_t bytes;                 /* the most that the mappings take here */
-    bool grows, is_cut;            /* as a RegularMapping may */
+    bool grows, overhangs;         /* as a RegularMapping may */
     bool narrows, rounds_integers; /* as in Survey */
     bool needs_library;            /* to stay open, for some source */
 } Resolution;

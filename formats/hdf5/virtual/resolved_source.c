@@ -71,8 +71,10 @@ static Selection wanted_of_source(const Reading *reading)
             continue;
         CombWalk walk = comb_walk(&mapped->to, &mapped->from, all);
         bool has_any = comb_walk_next(&walk);
-        Stretch first = walk.from;
-        if (has_any && !comb_walk_next(&walk))
+        int64_t extent = source->shape.dim[mapped->from_axis];
+        Stretch first =
+            has_any ? stretch_within(walk.from, 0, extent, &(int64_t){0}) : (Stretch){0};
+        if (first.count > 0 && !comb_walk_next(&walk))
             select_along(&wanted, mapped->from_axis, first);
     }
     return wanted;
@@ -100,25 +102,40 @@ static bool read_source(void *context, const Selection *selection, void *data, E
                 : read_virtual(reading->self, source_of(reading), selection, data, error);
 }
 
+static bool read_piece(Reading *reading, char *data)
+{
+    const ResolvedSource *self = reading->self;
+    const ResolvedDataset *source = source_of(reading);
+    const Piece *piece = &reading->piece;
+    Piece rest;
+    if (self->resolution.overhangs) {
+        /* HDF5 gives the source's fill value even if that is only the default, 0. */
+        const void *fill = source->has_fill ? source->fill : reading->dataset->fill;
+        rest = piece_fill_beyond(piece, &source->shape, fill, dtype_size(self->base.dtype), data);
+        piece = &rest;
+        if (shape_elements(&rest.from.box.size) == 0)
+            return true;
+    }
+    if (!hold_source(reading))
+        return false;
+    PieceReader reader = {read_source,
+                          reading,
+                          &source->chunks,
+                          &self->base,
+                          source->converts ? reading->held : NULL,
+                          self->resolution.narrows,
+                          self->resolution.rounds_integers,
+                          reading->held};
+    return piece_read(piece, &reader, data, reading->error);
+}
+
 /* Reads every piece that the axes from `axis` on make. The first wanted element goes to `data`. */
 static bool read_pieces(Reading *reading, int axis, char *data)
 {
+    if (axis == reading->dataset->shape.rank)
+        return read_piece(reading, data);
     const ResolvedSource *self = reading->self;
     Piece *piece = &reading->piece;
-    if (axis == reading->dataset->shape.rank) {
-        const ResolvedDataset *source = source_of(reading);
-        if (!hold_source(reading))
-            return false;
-        PieceReader reader = {read_source,
-                              reading,
-                              &source->chunks,
-                              &self->base,
-                              source->converts ? reading->held : NULL,
-                              self->resolution.narrows,
-                              self->resolution.rounds_integers,
-                              reading->held};
-        return piece_read(piece, &reader, data, reading->error);
-    }
     const MappedAxis *mapped = &reading->mapping->axis[axis];
     int64_t stride = reading->stride[axis];
     for (CombWalk walk = comb_walk(&mapped->to, &mapped->from, along(reading->wanted, axis));
@@ -216,6 +233,9 @@ static Supply find_supply(const Reading *reading, const Box *box, Box *from)
             from->size.dim[mapped->from_axis] = extent;
         }
     }
+    for (int axis = 0; axis < from->size.rank; axis++)
+        if (from->start[axis] + from->size.dim[axis] > source_of(reading)->shape.dim[axis])
+            return SUPPLIES_SOME;
     return supply;
 }
 
