@@ -197,17 +197,16 @@ def test_info_warns_of_what_a_job_refuses(host):
     store_layout(host, "all.h5", (6, 3), [(..., source("run.h5", 6))])
     assert "ends before its mapping" in host.error(65, "stats", "all.h5")
     assert re.search(r"4 of the 6 rows.*\[:4\]", host.warning("info", "all.h5"))
-    (host.folder / "run.h5").unlink()
-    assert "run.h5:x is missing" in host.error(66, "stats", "all.h5")
-    assert "run.h5:x is missing" in host.warning("info", "all.h5")
 
 
-@pytest.mark.parametrize("fault", ["locked", "damaged", "loop"])
+@pytest.mark.parametrize("fault", ["missing", "locked", "damaged", "loop"])
 def test_info_lists_a_dataset_whose_source_will_not_open(host, fault):
     store_run(host, "run.h5", 4)
     name = "all.h5" if fault == "loop" else "run.h5"
     store_layout(host, "all.h5", (4, 3), [(..., source(name, 4))])
     with (host.folder / "run.h5").open("r+b") as file:
+        if fault == "missing":
+            (host.folder / "run.h5").unlink()
         if fault == "locked":
             fcntl.flock(file, fcntl.LOCK_EX)
         if fault == "damaged":

@@ -81,15 +81,9 @@ bool h5_warn_of_storage(Variable *variable, Warnings *warnings, Error *error)
     snprintf(label, sizeof label, "%.2000s:%.2000s", variable->dataset->path, variable->path);
     ShortArray array = {label, variable->shape.rank, .reversed = variable->reversed};
     Shortfalls found = {0};
-    Error cause = {0};
-    /* Other faults are left for a job to explain. */
-    bool goes_on =
-        h5_find_short_sources(h5_id(variable), label, false, &found, &cause)
-            ? shortfalls_warn(&found, &array, warnings, error)
-            : cause.kind != ERROR_NOT_FOUND ||
-                  warnings_add(warnings, error,
-                               "%s, so it cannot be read; name the sources that there are",
-                               cause.message);
+    /* A source that is missing or will not open is left for a job to explain. */
+    bool goes_on = !h5_find_short_sources(h5_id(variable), label, false, &found, &(Error){0}) ||
+                   shortfalls_warn(&found, &array, warnings, error);
     shortfalls_free(&found);
     return goes_on;
 }
