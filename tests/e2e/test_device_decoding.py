@@ -105,6 +105,21 @@ def test_the_ways_to_name_frames(device, name, want, is_on_device):
     assert (on_device, on_host) == (want.size // X[0].size, 0) if is_on_device else on_device == 0
 
 
+@pytest.mark.sweep(0)
+@pytest.mark.needs("long loops")
+def test_a_virtual_dataset_whose_source_ends_within_a_chunk(device):
+    layout = h5py.VirtualLayout(X.shape, X.dtype)
+    layout[:] = h5py.VirtualSource("run.h5", "x", X.shape)[: len(X)]
+    storage = {"chunks": (2, *X.shape[1:]), "maxshape": X.shape, **hdf5plugin.Bitshuffle()}
+    with device.hdf5("run.h5") as file:
+        file.create_dataset("x", data=X, **storage).resize(7, axis=0)
+    with device.hdf5("virtual.h5") as file:
+        file.create_virtual_dataset("x", layout, fillvalue=9)
+    got, (on_device, _), _ = decoded(device, "convert", "virtual.h5")
+    assert_same_bits(got, np.concatenate([X[:7], np.full_like(X[7:], 9)]))
+    assert on_device <= 3
+
+
 def write_oddities(gpuproc, x):
     """Frame 2 is unwritten, 5 has skipped the filter, 7 does not shrink, and 9 has long blocks."""
     x = x.copy()
