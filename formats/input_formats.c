@@ -71,6 +71,14 @@ static bool peek_content(const ArrayName *name, Input *input, char *head, Error 
     return input_gunzip(input, error) && input_peek(input, head, SIGNATURE_BYTES, error) >= 0;
 }
 
+/* As in x.wav:dtype=int16[22:], which may well leave out just the header. */
+static bool slices_off_start(const ArrayName *name)
+{
+    const SliceItem *first = &name->slice.item[0];
+    return name->dtype != DTYPE_NONE && name->slice.items > 0 && first->kind == SLICE_RANGE &&
+           first->has_start && first->start != 0;
+}
+
 /* Fails if the content is of a known binary format, whose header is no data. */
 static bool check_not_foreign(const ArrayName *name, const Input *input, const char *head,
                               int64_t length, Error *error)
@@ -78,6 +86,11 @@ static bool check_not_foreign(const ArrayName *name, const Input *input, const c
     const char *advice = foreign_file_advice(head, length);
     if (!advice)
         return true;
+    if (slices_off_start(name))
+        return warnings_add(name->warnings, error,
+                            "%s: %.*s, so it begins with a header; give skip= for its bytes, or "
+                            "skip=0 if the slice leaves them out",
+                            name->label, (int)strcspn(advice, ";"), advice);
     Text items = {0};
     raw_items_add(&items, input, head, length);
     bool is_raw = name->dtype != DTYPE_NONE;

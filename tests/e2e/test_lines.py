@@ -124,7 +124,9 @@ def test_any_lines_of_any_storage(each, seed):
     storage = [tuple(chunks), tuple(chunks), "npy-F", "npy-big", min(shape[0], 7)][rng.integers(5)]
     axis = int(rng.integers(x.ndim))
     formula = OPERATIONS[name][0].replace("A", str(axis))
-    job = ["eval", formula, "x=" + store(each, x, storage), "--memory", "1M"]
+    # A device's transform of a length with a large prime factor needs long tables.
+    memory = "3M" if name == "rfft" and each.device != "host" else "1M"
+    job = ["eval", formula, "x=" + store(each, x, storage), "--memory", memory]
     if seed % 3 == 0 and name in ("sort", "rfft", "filter"):
         job = ["merge", *each.shards(2, *job)]
     check(each.array(*job, output=str(rng.choice(["-", "out.npy"]))), name, x, axis)

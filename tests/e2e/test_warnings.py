@@ -122,6 +122,15 @@ def test_no_known_header_is_read_as_data(host, name, content):
     assert host.array("convert", "x.dat:dtype=uint8,skip=0").tobytes() == content
 
 
+def test_a_slice_may_leave_a_header_out(host):
+    samples = np.arange(9, dtype="i2")
+    host.write("x.wav", b"RIFF\x40\0\0\0WAVEfmt ".ljust(44, b"\0") + samples.tobytes())
+    assert "WAV" in host.warning("convert", "x.wav:dtype=int16[22:]", "-o", "out.npy")
+    assert host.load("out.npy").tolist() == samples.tolist()
+    assert host.array("convert", "x.wav:dtype=int16,skip=0[22:]").tolist() == samples.tolist()
+    assert "header" in host.error(64, "stats", "x.wav:dtype=int16[0:30]")
+
+
 @pytest.mark.parametrize(
     "content",
     [np.int64([5, 8827, 3, 4]).tobytes(), np.int64([500, 8827, 3, 4]).tobytes()]
