@@ -423,6 +423,15 @@ static Value to_short(Expression *expression, const Operator *self, const Value 
     return (Value){DTYPE_INT32, compute(expression, self->family, a, a), .bits = SHORT_BITS};
 }
 
+/* Makes a narrower float a float64, and leaves any other value as it is. */
+static Value widen_float(Expression *expression, const Operator *self, const Value *in)
+{
+    (void)self;
+    return computed_dtype(in[0].dtype) == DTYPE_FLOAT32
+               ? expression_as_float(expression, in[0], DTYPE_FLOAT64)
+               : in[0];
+}
+
 /* |a - b| as a float64 that is 0 only if they are the same number or both NaN, whatever the types.
  */
 static Value distance(Expression *expression, const Operator *self, const Value *in)
@@ -529,6 +538,7 @@ const Operator OPERATORS[] = {
     {"imag", 1, imaginary_part, {0}, 0},
     {"angle", 1, angle, {0}, 0},
     {"_short", 1, to_short, {.f32 = OP_f32_to_short, .f64 = OP_f64_to_short}, 0},
+    {"_widen", 1, widen_float, {0}, 0},
     {"_finite", 1, make_finite, {0}, 0},
     {"_if_nan", 3, replace_special, {0}, 0},
     {"_if_posinf", 3, replace_special, {0}, 0},

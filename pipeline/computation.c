@@ -115,6 +115,21 @@ static bool check_indices(const Computation *self, Node *const *root)
             graph_warn_of_rounded_values(self->graph));
 }
 
+/* Indices gain nothing from wider reductions, and a search would lose its speed. False, with the
+ * graph stale, if it is to be built without them. */
+static bool settle_widening(Computation *self, Node *const *root)
+{
+    if (!self->graph->has_widened)
+        return true;
+    const int64_t *positions = graph_trace_positions(self->graph);
+    for (int i = 0; positions && i < self->request.results; i++)
+        if (positions[root[i]->number] == 0)
+            return true;
+    self->request.rules.widens_reductions = false;
+    self->graph->is_stale = positions != NULL;
+    return false;
+}
+
 static bool plan(Computation *self, Error *error)
 {
     const Request *request = &self->request;
@@ -138,7 +153,8 @@ static bool plan(Computation *self, Error *error)
             return false;
     }
     int written = graph->nodes;
-    if (!(self->planner = planner_open(graph)) || !add_results(self, root))
+    if (!settle_widening(self, root) || !(self->planner = planner_open(graph)) ||
+        !add_results(self, root))
         return false;
     graph->is_stale = count_unknown_lengths(self) != unknown_lengths;
     return !graph->is_stale && graph_check_pairing(graph, written) &&
@@ -158,7 +174,7 @@ Computation *computation_open(const Request *request, Error *error)
     for (int i = 0; i < request->arguments; i++)
         if (request->argument[i].source)
             self->operand[self->operands++] = request->argument[i].source;
-    /* Each turn has settled another stream, or parted the results. */
+    /* Each turn has settled another stream or the widening, or parted the results. */
     while (!plan(self, error)) {
         bool is_stale = self->graph && self->graph->is_stale;
         forget_plan(self);

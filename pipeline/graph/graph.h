@@ -64,6 +64,7 @@ typedef struct {
     const Pairing *pairing; /* NULL if coordinates need no check */
     BatchMember *member;    /* NULL for a job on its own */
     bool keeps_spellings;   /* reductions are one node only if their axes are written alike */
+    bool widens_reductions; /* see graph_widen_reduced */
     bool is_cut;            /* into shards */
     bool must_fuse;         /* spanning nodes are fused whatever their size */
 } Rules;
@@ -75,6 +76,7 @@ typedef struct {
     Error *error;
     int column;    /* of what is being built, for its nodes and errors */
     bool is_stale; /* a stream was spooled; that is no error, but the graph must be built again */
+    bool has_widened;       /* graph_widen_reduced has added a node */
     Source *const *operand; /* borrowed */
     int operands;
     Arena arena;         /* holds the nodes, and whatever lives as long as they do */

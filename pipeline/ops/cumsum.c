@@ -12,6 +12,7 @@ _Static_assert((int)SCAN_OUTPUT == BLOCK_OUTPUT && (int)SCAN_WORKSPACE == BLOCK_
 static bool infer(Graph *graph, Node *node, Axes *axes)
 {
     (void)graph;
+    node->meaning.keeps = KEEPS_UNITS;
     node_axes(node->input[0], axes);
     return true;
 }
@@ -46,7 +47,7 @@ static Object build_cumsum(Call *call)
 {
     static const Op OP = {"cumsum", infer, .open_stage = open_stage, .fuses_store = true};
     Graph *graph = call->graph;
-    Node *x = call_array(call, &call->argument[0]);
+    Node *x = graph_widen_reduced(graph, call_array(call, &call->argument[0]));
     if (x && (!object_is_given(&call->argument[1]) || x->shape.rank == 0))
         x = graph_ravel(graph, x);
     int axis = 0;

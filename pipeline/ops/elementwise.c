@@ -111,8 +111,9 @@ static Truth truth_of(const Node *node, const Term *term)
 
 static Meaning meaning_of(const Node *node, const Term *term)
 {
-    static const char *const SELECTING[] = {"where",   "minimum",    "maximum",    "_finite",
-                                            "_if_nan", "_if_posinf", "_if_neginf", NULL};
+    static const char *const SELECTING[] = {"where",      "minimum", "maximum",
+                                            "_finite",    "_if_nan", "_if_posinf",
+                                            "_if_neginf", "_widen",  NULL};
     static const char *const IN_SAME_UNITS[] = {"+", "-", "abs", "hypot", NULL};
     Likeness keeps = term->kind != TERM_OPERATION
                          ? (term->dtype == DTYPE_BOOL ? KEEPS_NOTHING : KEEPS_QUANTITY)

@@ -54,6 +54,10 @@ bool check_broadcast_pairing(const Graph *graph, const Node *node);
 
 /* reduction.c */
 
+/* For what is summed or averaged: under Rules.widens_reductions, float32 becomes float64, since a
+ * result that was rounded to float32 would pass for an exact integer. Accepts NULL. */
+Node *graph_widen_reduced(Graph *graph, Node *node);
+
 /* Those of the result. */
 Truth reduced_truth(Reducer reducer, const Node *array);
 Meaning reduced_meaning(Reducer reducer, const Node *array, uint32_t axes);

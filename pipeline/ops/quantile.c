@@ -192,7 +192,7 @@ static Object build_quantile(Call *call)
     Graph *graph = call->graph;
     int whole = call->function->variant % SKIPS_NAN;
     const Object *option = &call->argument[whole ? 2 : 1];
-    Node *x = call_array(call, &call->argument[0]);
+    Node *x = graph_widen_reduced(graph, call_array(call, &call->argument[0]));
     QuantileQuery *query = x ? read_query(call, whole) : NULL;
     if (!query)
         return object_of(NULL);

@@ -10,6 +10,16 @@ enum { SKIPS_NAN = 256 };
 enum { REPEATS = 16, FEW_WEIGHTS = 16384 };
 enum { ARRAY, AXIS, KEEPDIMS, GROUPING, WEIGHTS = GROUPING + GROUPING_ARGUMENTS, DDOF };
 
+Node *graph_widen_reduced(Graph *graph, Node *node)
+{
+    const Source *source = node ? node_operand(node) : NULL;
+    if (!node || !graph->rules.widens_reductions || node->truth != TRUTH_NONE ||
+        (source && computed_dtype(source->dtype) != DTYPE_FLOAT32))
+        return node;
+    graph->has_widened = true;
+    return graph_unary(graph, "_widen", node);
+}
+
 Truth reduced_truth(Reducer reducer, const Node *array)
 {
     if (reducer == REDUCER_ANY || reducer == REDUCER_ALL)
@@ -20,7 +30,7 @@ Truth reduced_truth(Reducer reducer, const Node *array)
 Meaning reduced_meaning(Reducer reducer, const Node *array, uint32_t axes)
 {
     static const Meaning MEANINGS[] = {
-        [REDUCER_SUM] = {.method = "sum"},
+        [REDUCER_SUM] = {KEEPS_UNITS, .method = "sum"},
         [REDUCER_MEAN] = {KEEPS_QUANTITY, .method = "mean"},
         [REDUCER_VAR] = {.method = "variance"},
         [REDUCER_STD] = {KEEPS_UNITS, .method = "standard_deviation"},
@@ -179,10 +189,12 @@ static Object build_reduction(Call *call)
     Node *x = call_real(call, &call->argument[DDOF], "a number", &rule.ddof)
                   ? call_array(call, &call->argument[ARRAY])
                   : NULL;
+    Graph *graph = call->graph;
+    if (rule.reducer <= REDUCER_STD)
+        x = graph_widen_reduced(graph, x);
     Node *input[] = {x, NULL};
     if (x && object_is_given(&call->argument[WEIGHTS])) {
-        Graph *graph = call->graph;
-        input[1] = call_array(call, &call->argument[WEIGHTS]);
+        input[1] = graph_widen_reduced(graph, call_array(call, &call->argument[WEIGHTS]));
         Node *products = input[1] ? weigh(graph, x, input[1]) : NULL;
         if (!products || !check_weights_place(call, x, input[1]))
             return object_of(NULL);
@@ -237,7 +249,7 @@ static bool read_order(Call *call, const Node *x, double *order)
 static Object build_norm(Call *call)
 {
     Graph *graph = call->graph;
-    Node *x = call_array(call, &call->argument[0]);
+    Node *x = graph_widen_reduced(graph, call_array(call, &call->argument[0]));
     double order = 2;
     if (!x || !read_order(call, x, &order))
         return object_of(NULL);

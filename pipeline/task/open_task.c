@@ -152,6 +152,12 @@ static bool run_whole(void *computation, Job *job, Sink *const *sink, Error *err
     return computation_run(computation, job, sink, error);
 }
 
+/* Whether it is an integer type with values that float32 lacks. */
+static bool is_long_integer(DType dtype)
+{
+    return dtype != DTYPE_NONE && !dtype_is_float(dtype_part(dtype)) && dtype_size(dtype) >= 4;
+}
+
 static bool plan(OpenTask *self, ComputationGoal goal, const Wanted *wanted, int results,
                  Error *error)
 {
@@ -165,7 +171,8 @@ static bool plan(OpenTask *self, ComputationGoal goal, const Wanted *wanted, int
                         .precision = task->precision,
                         .settings = &task->settings,
                         .pairing = &operands->pairing,
-                        .member = task->member},
+                        .member = task->member,
+                        .widens_reductions = is_long_integer(task->dtype)},
                        goal,
                        wanted,
                        results};
