@@ -4,6 +4,7 @@
 #include "formats/dataset/variable_pattern.h"
 #include "formats/input_formats.h"
 #include "formats/views/joined_source.h"
+#include "formats/views/nat_watch.h"
 #include "formats/views/unpacked_source.h"
 
 #include <math.h>
@@ -87,13 +88,13 @@ Source *source_open(const ArrayName *name, Input *input, StringList *matches, Er
     bool joins;
     bool is_known = learn_joining(name, &joins, error);
     if (is_known && !joins)
-        return open_file(name, input, error);
+        return nat_watch_open(open_file(name, input, error), name->warnings, error);
     input_close(input);
     Source *joined =
         is_known ? joined_source_open(name, matches, match_datasets, open_member, error) : NULL;
-    return joined && name->slice.items
-               ? slice_open(joined, &name->slice, name->memory, name->warnings, error)
-               : joined;
+    if (joined && name->slice.items)
+        joined = slice_open(joined, &name->slice, name->memory, name->warnings, error);
+    return nat_watch_open(joined, name->warnings, error);
 }
 
 /* Visits the one array of a source, and closes that. False for NULL. */

@@ -72,6 +72,9 @@ static void make_doubles(char *elements, int64_t count, Variable *variable,
     for (int64_t i = count - 1; i >= 0; i--) {
         const char *element = elements + i * dtype_size(dtype);
         long double value = element_value(element, dtype);
+        /* Whatever its units, since the bounds of times may have none. */
+        if (dtype == DTYPE_INT64 && value == NOT_A_TIME && value != fill.real)
+            value = (long double)NAN;
         double converted =
             (double)(value == fill.real || !isfinite(value)
                          ? value

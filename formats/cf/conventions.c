@@ -1,6 +1,7 @@
 #include "formats/cf/conventions.h"
 
 #include "core/sizes.h"
+#include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
 
@@ -140,6 +141,7 @@ bool cf_read_packing(Variable *variable, const Source *source, Packing *packing,
     packing->scale_dtype =
         scale_dtype != DTYPE_NONE && dtype_is_float(scale_dtype) ? scale_dtype : DTYPE_NONE;
     add_default_fill(&reading);
+    packing->may_hold_nat = reading.dtype == DTYPE_INT64 && cf_may_hold_nat(variable);
     *dtype = reading.dtype;
     return understood;
 }

@@ -1,8 +1,10 @@
 #include "formats/cf/converted_coordinates.h"
 
 #include "core/element.h"
+#include "formats/cf/coordinate_traits.h"
 #include "formats/metadata/coordinate_scan.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -22,7 +24,8 @@ static bool write_block(void *context, const Coordinates *coordinates, const lon
                  !coordinates->is_of_other_calendar;
     for (int64_t i = 0; elements && self->fits && i < count; i++) {
         Number number;
-        if ((self->fits = coordinate_cast(values[i], to->dtype, &number)))
+        bool is_nat = isnan(values[i]) && cf_may_hold_nat(to);
+        if ((self->fits = coordinate_cast(is_nat ? NOT_A_TIME : values[i], to->dtype, &number)))
             element_store(elements + i * size, to->dtype, number);
     }
     self->fits |= !elements;

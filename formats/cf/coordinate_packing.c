@@ -2,7 +2,10 @@
 
 #include "core/element.h"
 #include "formats/cf/conventions.h"
+#include "formats/cf/coordinate_traits.h"
 #include "formats/dataset/variable_attributes.h"
+
+#include <math.h>
 
 static double read_factor(Variable *variable, const char *name, double otherwise)
 {
@@ -14,7 +17,7 @@ static double read_factor(Variable *variable, const char *name, double otherwise
 Unpacking cf_read_unpacking(Variable *variable)
 {
     Unpacking unpacking = {variable->dtype, read_factor(variable, "scale_factor", 1),
-                           read_factor(variable, "add_offset", 0)};
+                           read_factor(variable, "add_offset", 0), cf_may_hold_nat(variable)};
     cf_read_sign(variable, &unpacking.dtype);
     return unpacking;
 }
@@ -26,9 +29,10 @@ bool unpacking_scales(const Unpacking *unpacking)
 
 long double unpacked_value(const Unpacking *unpacking, const void *element, DType dtype)
 {
-    return element_value(element, dtype == DTYPE_FLOAT64 ? dtype : unpacking->dtype) *
-               unpacking->scale +
-           unpacking->offset;
+    long double stored = element_value(element, dtype == DTYPE_FLOAT64 ? dtype : unpacking->dtype);
+    return unpacking->may_hold_nat && stored == NOT_A_TIME
+               ? (long double)NAN
+               : stored * unpacking->scale + unpacking->offset;
 }
 
 bool cf_is_packed(Variable *variable)

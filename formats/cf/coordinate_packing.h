@@ -8,13 +8,14 @@
 typedef struct {
     DType dtype; /* the stored one, with the sign that _Unsigned asks for */
     double scale, offset;
+    bool may_hold_nat;
 } Unpacking;
 
 Unpacking cf_read_unpacking(Variable *variable);
 
 bool unpacking_scales(const Unpacking *unpacking);
 
-/* The value of an element that has the variable's type, or has been made a float64. */
+/* The value of an element that has the variable's type, or has been made a float64. NaT is NaN. */
 long double unpacked_value(const Unpacking *unpacking, const void *element, DType dtype);
 
 /* Whether it has a scale_factor or an add_offset. */

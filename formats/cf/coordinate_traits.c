@@ -43,6 +43,14 @@ bool cf_holds_times(Variable *variable, const char *name)
     return coordinates_are_times(&traits, name);
 }
 
+bool cf_may_hold_nat(Variable *variable)
+{
+    if (variable->dtype != DTYPE_INT64)
+        return false;
+    Units units = read_units(variable);
+    return units_are_dates(&units) || units_are_durations(&units);
+}
+
 bool cf_is_row_of_dates(Variable *variable)
 {
     CoordinateTraits traits = {0};

@@ -17,4 +17,7 @@ bool cf_holds_times(Variable *variable, const char *name);
 /* Whether it is one row of dates. Accepts NULL. */
 bool cf_is_row_of_dates(Variable *variable);
 
+/* Whether it has dates or durations in int64, where NOT_A_TIME is a missing one. */
+bool cf_may_hold_nat(Variable *variable);
+
 #endif

@@ -1,5 +1,6 @@
 #include "formats/cf/group_coordinates.h"
 
+#include "core/io.h"
 #include "formats/cf/characters.h"
 #include "formats/cf/companion.h"
 #include "formats/cf/references.h"
@@ -8,6 +9,26 @@
 
 #include <stdio.h>
 #include <string.h>
+
+/* In CF's files of stations, profiles or tracks, a cf_role marks the variable that names them. */
+static void add_identifiers(Variable *group, const Variable *data, Text *value)
+{
+    Contents contents = {0};
+    Error error;
+    if (!group->dataset->format->list(group, &contents, &error) && error.kind != ERROR_DATA)
+        dataset_note(&error);
+    for (int i = 0; i < contents.count; i++) {
+        const char *path = contents.item[i].paths.items[0];
+        Variable *member = NULL;
+        if (paths_are_siblings(path, data->path) &&
+            !dataset_find(group->dataset, path, &member, &error) && error.kind != ERROR_DATA)
+            dataset_note(&error);
+        if (member && variable_has(member, "cf_role"))
+            text_printf(value, " %s", basename(path));
+        variable_close(member);
+    }
+    contents_free(&contents);
+}
 
 static void add_group_attribute(Variable *variable, Text *value)
 {
@@ -22,6 +43,8 @@ static void add_group_attribute(Variable *variable, Text *value)
         dataset_note(&error);
     if (group && group->is_group)
         variable_add_string(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], value);
+    if (group && group->is_group && variable_has(group, "featureType"))
+        add_identifiers(group, variable, value);
     variable_close(group);
 }
 

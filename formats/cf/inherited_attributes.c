@@ -62,8 +62,9 @@ bool cf_list_inheritable(Variable *variable, StringList *names, Error *error)
 static bool copy_listed(Variable *to, Variable *from, const StringList *names)
 {
     /* xarray would decode them a second time. */
-    bool becomes_strings = to->is_text && verbatim_kind(from) == VERBATIM_CHARACTERS &&
-                           verbatim_kind(to) != VERBATIM_CHARACTERS;
+    bool becomes_strings =
+        from->label_width > 0 || (to->is_text && verbatim_kind(from) == VERBATIM_CHARACTERS &&
+                                  verbatim_kind(to) != VERBATIM_CHARACTERS);
     for (int i = 0; i < names->count; i++)
         if (names->items[i][0] && !(becomes_strings && strcmp(names->items[i], "_Encoding") == 0) &&
             !variable_copy_attribute(to, from, names->items[i]))

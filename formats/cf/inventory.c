@@ -55,6 +55,8 @@ static bool read_dimensions(Variable *variable, Entry *entry)
         variable_axis(variable, variable->reversed ? rank - 1 - axis : axis, &name, &found);
         if (cf_is_row_of_dates(found.coordinates))
             entry->dates |= 1U << axis;
+        entry->is_labels |= variable->is_coordinates && axis == 0 && found.coordinates &&
+                            found.coordinates->label_width > 0;
         read = !name.failed && string_list_add(&entry->dimensions, text_string(&name));
         variable_close(found.coordinates);
         text_free(&name);
@@ -152,7 +154,8 @@ static void mark_used_coordinates(const Inventory *inventory)
          entry++) {
         for (int axis = 0; axis < entry->dimensions.count; axis++) {
             Entry *named = resolve(inventory, entry, entry->dimensions.items[axis]);
-            if (named && named->role == ROLE_SUPPORT && named->dimensions.count == 1)
+            if (named && named->role == ROLE_SUPPORT &&
+                (named->dimensions.count == 1 || named->is_labels))
                 named->role = ROLE_COORDINATES;
         }
     }
@@ -192,7 +195,8 @@ static bool take_group(Inventory *inventory, Variable *group, const Contents *co
 {
     size_t skipped = group->path[0] && group->path[1] ? strlen(group->path) : 0;
     bool done = (inventory->entry = allocate((size_t)(contents->count + 1) * sizeof(Entry), error));
-    bool names_coordinates = variable_has(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES]);
+    bool names_coordinates = variable_has(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES]) ||
+                             variable_has(group, "featureType");
     /* References can be followed only once all the entries are known. */
     for (int round = 0; round < 2; round++) {
         for (int i = 0; done && i < contents->count; i++) {

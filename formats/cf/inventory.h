@@ -25,6 +25,7 @@ typedef struct {
     bool is_dates, is_time; /* it is a row of dates; and has the standard name "time" too */
     StringList
         auxiliary_dates; /* in pairs: the name of such a row, and the dimension that it is along */
+    bool is_labels;      /* of its first dimension, as rows of characters */
 } Entry;
 
 /* All zeros is empty. */

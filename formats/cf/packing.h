@@ -6,6 +6,9 @@
 #include "core/fill.h"
 #include "core/warnings.h"
 
+/* NaT, as xarray stores it among dates or durations in int64. */
+#define NOT_A_TIME INT64_MIN
+
 /* A value is (stored + shift) * scale + offset. All zeros leaves the stored values as they are. */
 typedef struct {
     bool scales;
@@ -17,6 +20,7 @@ typedef struct {
     Marks marks;
     int fill_values, missing_values;
     bool has_default_fill; /* among the others */
+    bool may_hold_nat;     /* it is missing too, if the values become floats in any case */
 
     bool has_range;         /* values outside it are missing */
     bool range_is_unpacked; /* it bounds the values, and not the stored ones */

@@ -139,6 +139,11 @@ bool units_are_dates(const Units *units)
     return quantity == DURATION || quantity == MONTHS || strcasestr(word, " since ") == word;
 }
 
+bool units_are_durations(const Units *units)
+{
+    return !units_are_dates(units) && unit_of(units).quantity == DURATION;
+}
+
 bool units_read_times(const Units *units, TimeScale *scale)
 {
     const char *epoch;

@@ -34,6 +34,9 @@ bool units_convert_nothing(const Conversion *conversion);
 /* As "days since 2001-01-01" are. */
 bool units_are_dates(const Units *units);
 
+/* As "days" are. */
+bool units_are_durations(const Units *units);
+
 /* False unless they are dates, with a unit, an epoch and a calendar that are understood. */
 bool units_read_times(const Units *units, TimeScale *scale);
 

@@ -2,14 +2,12 @@
 
 #include "core/sizes.h"
 #include "formats/classic/layout.h"
+#include "formats/dataset/labels.h"
 #include "formats/dataset/variable.h"
 #include "formats/flat/flat_source.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-enum { WIDEST_LABEL = 1 << 10 };
 
 typedef struct {
     Dataset base;
@@ -20,7 +18,6 @@ typedef struct {
     Variable base;
     const ClassicVariable *stored; /* NULL for a group */
     AttributeList attributes;
-    int64_t label_width; /* see take_as_labels */
 } OpenVariable;
 
 /* After the count of records comes the tag of the dimensions' list, or 0 for none. */
@@ -64,39 +61,28 @@ static void close_file(Dataset *dataset)
     classic_header_free(header_of(dataset));
 }
 
-/* xarray stores a coordinate of texts as char station(station, string9), with an _Encoding. As a
- * row of strings it can be that dimension's coordinates. */
-static bool take_as_labels(OpenVariable *self, Error *error)
+static void take_as_labels(Variable *variable)
 {
-    Variable *base = &self->base;
-    const Attribute *encoding = attributes_find(&base->attributes, "_Encoding");
-    if (!self->stored || base->dtype != DTYPE_NONE || base->shape.rank != 2 ||
-        base->shape.dim[1] < 1 || base->shape.dim[1] > WIDEST_LABEL || !encoding ||
-        strcasecmp(attribute_string(encoding, 0), "utf-8") != 0 ||
-        strcmp(base->dimensions.items[0], base->path + 1) != 0)
-        return true;
-    self->label_width = base->shape.dim[1];
-    base->shape = (Shape){1, {base->shape.dim[0]}};
-    base->is_text = true;
-    base->type_name = "string";
-    free(base->dimensions.items[--base->dimensions.count]);
-    return attributes_set(&base->attributes, "_Encoding", NULL) || fail_no_memory(error);
+    StringList *dimensions = &variable->dimensions;
+    if (dimensions->count == 2 && strcmp(dimensions->items[0], variable->path + 1) == 0)
+        variable_take_as_labels(variable);
+    if (variable->label_width > 0)
+        free(dimensions->items[--dimensions->count]);
 }
 
 static bool read_labels(Variable *variable, Stretch *stretch, Text *strings, Error *error)
 {
     const ClassicHeader *header = header_of(variable->dataset);
     const OpenVariable *self = (const OpenVariable *)variable;
-    int64_t width = self->label_width;
+    int64_t width = variable->label_width;
     int64_t stride = self->stored->is_record ? header->record_stride : width;
     stretch->count = min64(stretch->count, MIB / (width + 1));
     for (int64_t i = 0; i < stretch->count; i++) {
-        char label[WIDEST_LABEL + 1];
+        char label[WIDEST_LABEL];
         int64_t row = stretch->first + i * stretch->step;
         if (!input_read_at(header->input, label, width, self->stored->begin + row * stride, error))
             return false;
-        label[width] = '\0';
-        text_add_bytes(strings, label, strlen(label) + 1);
+        label_add(strings, label, width);
     }
     return true;
 }
@@ -112,9 +98,11 @@ static bool find(Dataset *dataset, const char *path, Variable **found, Error *er
         return true;
     self->stored = number < 0 ? NULL : &header->variable[number];
     self->attributes = self->stored ? self->stored->attributes : header->attributes;
-    return (!self->stored || classic_describe(header, self->stored, *found, error)) &&
-           classic_load_attributes(header, self->attributes, &self->base.attributes, error) &&
-           take_as_labels(self, error);
+    if ((self->stored && !classic_describe(header, self->stored, *found, error)) ||
+        !classic_load_attributes(header, self->attributes, &self->base.attributes, error))
+        return false;
+    take_as_labels(*found);
+    return true;
 }
 
 static bool list(Variable *group, Contents *contents, Error *error)

@@ -32,6 +32,7 @@ typedef struct {
     bool is_text;          /* it holds strings, and the format has `read_strings` */
     const char *type_name; /* what it holds, if not numbers; borrowed */
     uint64_t type_details; /* a hash of an enum's labels or a string's width; else 0 */
+    int64_t label_width;   /* of strings that are stored as rows of characters: labels.h */
     Shape shape;           /* as stored. So are all axes here */
     bool reversed;         /* Fortran order: the user sees the axes in reverse */
     bool is_logical;       /* the format says that its bytes are bools */

@@ -6,6 +6,7 @@
 #include "formats/dataset/choice.h"
 #include "formats/dataset/variable.h"
 #include "formats/dataset/variable_attributes.h"
+#include "formats/dataset/verbatim.h"
 #include "formats/internal/generated.h"
 
 #include <string.h>
@@ -27,6 +28,8 @@ static bool read_dimension(Variable *variable, int axis, Metadata *metadata)
         /* Damage is then reported by whatever wants them, and by nothing else. */
         .has_coordinates = is_named && (found.is_damaged || has_all),
         .has_odd_coordinates = has_any && !has_all,
+        .has_unread_labels = is_named && found.coordinates && found.coordinates->shape.rank == 2 &&
+                             verbatim_kind(found.coordinates) == VERBATIM_CHARACTERS,
         .unlimited = is_named && found.unlimited,
         .stored_axis = axis,
         .extent = extent,
@@ -86,6 +89,7 @@ static bool read_conventions(Variable *variable, const ArrayName *name, Source *
     /* Stored values need no attribute to make sense. */
     if (!cf_read_packing(variable, source, packing, &dtype, error) && metadata->decoded)
         return false;
+    metadata->may_hold_nat = source->packing.may_hold_nat;
     source->dtype = metadata->decoded ? dtype : source->dtype;
     return (!metadata->decoded || !variable->is_scaled_beside ||
             variable->dataset->format->read_scaling(variable, name, packing, error)) &&

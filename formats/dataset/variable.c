@@ -3,6 +3,7 @@
 #include "core/byte_order.h"
 #include "core/io.h"
 #include "core/sizes.h"
+#include "formats/dataset/verbatim.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,6 +151,13 @@ static void examine_new_axis(Variable *data, Text *name, VariableAxis *found)
         *found = (VariableAxis){own ? variable_open_beside(data, own) : NULL, .key = UINT64_MAX};
 }
 
+/* Of characters, which labels.h has not taken. */
+static bool has_rows_along(Variable *variable, const char *name)
+{
+    return variable->dimensions.count == 2 && strcmp(variable->dimensions.items[0], name) == 0 &&
+           verbatim_kind(variable) == VERBATIM_CHARACTERS;
+}
+
 static void find_coordinates(Variable *variable, const char *name, VariableAxis *found)
 {
     char path[PATH_MAX];
@@ -157,7 +165,8 @@ static void find_coordinates(Variable *variable, const char *name, VariableAxis 
     for (char *end; !found->coordinates && !found->is_damaged && (end = strrchr(path, '/'));
          *end = '\0')
         found->is_damaged = !find_array(variable->dataset, path, name, &found->coordinates);
-    if (found->coordinates && !found->coordinates->is_coordinates) {
+    if (found->coordinates && !found->coordinates->is_coordinates &&
+        !has_rows_along(found->coordinates, name)) {
         variable_close(found->coordinates);
         found->coordinates = NULL;
     }

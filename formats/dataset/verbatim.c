@@ -11,7 +11,7 @@ VerbatimKind verbatim_kind(Variable *variable)
     const DatasetFormat *format = variable->dataset->format;
     if (variable->dtype != DTYPE_NONE || variable->is_group)
         return VERBATIM_NONE;
-    if (format->verbatim_kind)
+    if (format->verbatim_kind && variable->label_width == 0)
         return format->verbatim_kind(variable);
     if (variable->is_text)
         return variable->shape.rank <= 1 ? VERBATIM_STRINGS : VERBATIM_NONE;
@@ -113,8 +113,8 @@ bool verbatim_read_text(Variable *from, const Selection *run, Text *strings, Err
     if (kind != VERBATIM_STRINGS && kind != VERBATIM_CHARACTERS)
         return fail(error, ERROR_DATA, "%s: its %s is not text, as that of the first file is",
                     from->dataset->label, from->path);
-    return (format->read_text ? format->read_text
-            : from->is_text   ? read_along_axis
-                              : read_characters)(from, run, strings, error) &&
+    return (format->read_text && from->label_width == 0 ? format->read_text
+            : from->is_text                             ? read_along_axis
+                            : read_characters)(from, run, strings, error) &&
            (!strings->failed || fail_no_memory(error));
 }

@@ -15,6 +15,8 @@ static const char STACKED_TIMES[] =
 static const char OTHER_UNITS[] =
     "the inputs spell their units differently; make those alike" OR_HDF5;
 static const char INCOMPLETE[] = "an input lacks some of them; add those" OR_HDF5;
+static const char UNREAD_LABELS[] =
+    "its labels have over 1024 characters or a rare _Encoding; store them as strings" OR_HDF5;
 const char LOSS_IN_SINGLE_ARRAY[] =
     "it is a single array; name that for a group, as in x.zarr:/data";
 const char LOSS_BY_REARRANGING[] =
@@ -66,6 +68,8 @@ static bool choose_for_axis(const Axis *axis, KeptCoordinates *kept, Error *erro
             *kept = (KeptCoordinates){own, NULL};
         else if (own->has_coordinates || own->has_odd_coordinates)
             kept->loss = own->has_coordinates ? OTHER_NAME : INCOMPLETE;
+        else if (own->has_unread_labels)
+            kept->loss = UNREAD_LABELS;
     }
     for (int i = 0; kept->carrier && axis->extent > 0 && i < axis->dimensions; i++) {
         const Dimension *own = axis->dimension[i];

@@ -42,6 +42,7 @@ static bool join_dimension(Metadata *joined, Dimension *own, const Dimension *ot
 {
     own->has_odd_coordinates |=
         other->has_odd_coordinates || own->has_coordinates != other->has_coordinates;
+    own->has_unread_labels |= other->has_unread_labels;
     own->has_coordinates &= other->has_coordinates;
     if (own->name || !other->name)
         return true;
@@ -87,6 +88,7 @@ bool metadata_join(Metadata *joined, const Metadata *next)
     joined->is_logical &= next && next->is_logical;
     if (next && joined->units.length == 0)
         text_add(&joined->units, text_string(&next->units));
+    joined->may_hold_nat |= next && next->may_hold_nat;
     if (joined->units.failed)
         return false;
     for (int i = 0; next && i < next->holders.count; i++)

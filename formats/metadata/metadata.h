@@ -48,6 +48,7 @@ typedef struct {
     const Metadata *owner;
     bool has_coordinates;     /* in every file */
     bool has_odd_coordinates; /* only in some files, or too many or few for the axis */
+    bool has_unread_labels;   /* characters that labels.h does not take */
     bool is_auxiliary; /* it stands in for another, with the coordinate `name`: auxiliary_dates.h */
     bool unlimited;
     bool joined;     /* each file holds a part of the axis; otherwise each holds all of it */
@@ -79,6 +80,7 @@ struct Metadata {
     bool keeps_packing;         /* they are so only for an output that takes the attributes along */
     bool decoded;               /* by its attributes */
     bool masked;                /* by missing= or valid=yes */
+    bool may_hold_nat;          /* in any file, and they are decoded; see nat_watch.h */
     bool sliced;
     bool is_logical;      /* a bool that is stored as a byte, as MATLAB and xarray do */
     bool is_frame;        /* as in Variable; of a pattern, its first file is */

@@ -17,8 +17,8 @@ typedef struct {
     Source base;
     Source *stored;
     int missings;
-    double missing[MOST_MARKS + 2];
-    uint64_t missing_bits[MOST_MARKS + 2];
+    double missing[MOST_MARKS + 3];
+    uint64_t missing_bits[MOST_MARKS + 3];
 } UnpackedSource;
 
 static void add_missing(UnpackedSource *self, Number mark)
@@ -329,5 +329,7 @@ Source *unpacked_source_open(Source *stored, DType widened, Error *error)
     self->base.dtype = widened != DTYPE_NONE ? widened : packing_dtype(packing, stored->dtype);
     for (int i = 0; i < packing->marks.count; i++)
         add_missing(self, packing->marks.value[i]);
+    if (packing->may_hold_nat)
+        add_missing(self, number_from_int(NOT_A_TIME));
     return &self->base;
 }

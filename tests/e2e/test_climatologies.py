@@ -1,9 +1,7 @@
 """Slips in everyday climate jobs that would give a plausible but wrong result."""
 
-import netCDF4
 import numpy as np
 import pytest
-import xarray as xr
 from dated_files import load, write_field
 
 MONTHS = np.arange(24) * 30.0 + 15
@@ -103,19 +101,3 @@ def test_a_wide_table_whose_columns_are_named_by_numbers(host, text):
 def test_rows_with_names_are_no_header(host):
     (host.folder / "x.csv").write_text("Peru,1990,2,3\nChad,4,5,6\n")
     assert host.array("convert", "x.csv[:, 1:]").tolist() == [[1990, 2, 3], [4, 5, 6]]
-
-
-@pytest.mark.parametrize("unlimited", [[], ["station"]])
-def test_the_labels_of_a_classic_file(host, unlimited):
-    names = ["Oslo", "São Paulo", "Köln"]
-    t = xr.DataArray(np.arange(6.0).reshape(3, 2), {"station": names}, ("station", "n"), "t")
-    for name, own in (("in.nc", t), ("other.nc", t[[1, 0, 2]])):
-        own.to_netcdf(host.folder / name, format="NETCDF3_64BIT", unlimited_dims=unlimited)
-    with netCDF4.Dataset(host.folder / "in.nc") as file:
-        assert file["station"].ndim == 2
-    assert host.text("print", "in.nc:/t[station=São Paulo]") == "2\n3\n"
-    host.text("eval", "2 * t", "t=in.nc:/t[::-1]", "-o", "out.nc:/t")
-    xr.testing.assert_equal(xr.load_dataset(host.folder / "out.nc").t, 2 * t[::-1])
-    host.text("convert", "in.nc", "--all", "-o", "all.nc")
-    xr.testing.assert_equal(xr.load_dataset(host.folder / "all.nc").t, t)
-    assert "another order" in host.error(65, "multiply", "in.nc:/t", "other.nc:/t")

@@ -1,6 +1,7 @@
 /* Reads and writes the values of coordinates, which are numbers or strings. */
 #include "core/signals.h"
 #include "core/sizes.h"
+#include "formats/dataset/labels.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/library/object_key.h"
 #include "formats/hdf5/library/shapes.h"
@@ -155,10 +156,26 @@ static bool read_strings_as(Variable *variable, hid_t type, Stretch *stretch, Te
     return read;
 }
 
+static bool read_labels(Variable *variable, hid_t type, Stretch *stretch, Text *strings,
+                        Error *error)
+{
+    hid_t id = h5_readable_id(variable);
+    int64_t width = variable->label_width;
+    int64_t count = stretch->count = min64(stretch->count, SCALE_BLOCK_BYTES / (width + 1));
+    char *rows = allocate((size_t)(count * width), error);
+    bool read = rows && audit(variable, select_stretch(id, *stretch), error) &&
+                (move(id, *stretch, type, rows, NULL) || fail_reading(variable, error));
+    for (int64_t i = 0; read && i < count; i++)
+        label_add(strings, rows + (stretch->step < 0 ? count - 1 - i : i) * width, width);
+    free(rows);
+    return read;
+}
+
 bool h5_read_strings(Variable *variable, Stretch *stretch, Text *strings, Error *error)
 {
     hid_t type = H5Dget_type(h5_id(variable));
-    bool read = read_strings_as(variable, type, stretch, strings, error);
+    bool read = (variable->label_width > 0 ? read_labels : read_strings_as)(variable, type, stretch,
+                                                                            strings, error);
     h5_release(type);
     return read;
 }

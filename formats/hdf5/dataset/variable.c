@@ -1,6 +1,7 @@
 /* The table of what HDF5 does as a format, and its simpler entries. */
 #include "formats/hdf5/dataset/variable.h"
 #include "core/io.h"
+#include "formats/dataset/labels.h"
 #include "formats/hdf5/dialects/netcdf_variables.h"
 #include "formats/hdf5/dialects/nexus.h"
 #include "formats/hdf5/hdf5.h"
@@ -146,6 +147,8 @@ static void examine_axis(Variable *variable, int axis, Text *name, VariableAxis 
         H5Rcreate(&address, scale, ".", H5R_OBJECT, -1);
     *found = (VariableAxis){variable_or_none(&dataset->base, scale, true), address, is_damaged,
                             h5_is_unlimited(h5_id(variable), axis)};
+    if (found->coordinates)
+        variable_take_as_labels(found->coordinates);
 }
 
 static Variable *open_axis_values(Variable *variable, int axis, Text *name)

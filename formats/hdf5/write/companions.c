@@ -55,7 +55,10 @@ static bool create_dataset(H5Output *own, const H5Output *output, const NewCompa
     if (dtype != DTYPE_NONE)
         h5_set_fill(creation, h5_dtype(type),
                     cf_read_fill_value(wanted->original, h5_dtype(type), &fill) ? &fill : NULL);
-    bool created = h5_create_dataset(own, &(NewDataset){type, creation, *shape, growing, 0}, error);
+    bool created =
+        h5_create_dataset(own, &(NewDataset){type, creation, *shape, growing, 0}, error) &&
+        (h5_admit_strings(output, own->dataset) ||
+         h5_fail(error, ERROR_IO, output->staged->label, "write"));
     h5_release(creation);
     h5_release(type);
     return created;

@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "formats/cf/inherited_attributes.h"
 #include "formats/cf/output_coordinates.h"
+#include "formats/dataset/labels.h"
 #include "formats/hdf5/dataset/variable.h"
 #include "formats/hdf5/library/shapes.h"
 #include "formats/hdf5/library/types.h"
@@ -36,13 +37,22 @@ hid_t h5_type_like(const H5Output *output, const Variable *original)
 {
     if (output->is_netcdf && !original->is_text)
         return h5_netcdf_type(original->dtype);
-    if (h5_id(original) < 0)
+    if (h5_id(original) < 0 || original->label_width > 0)
         return original->is_text ? h5_string_type() : h5_type(original->dtype);
     /* A copy, since the type may have a name in the input's file. */
     hid_t stored = H5Dget_type(h5_id(original));
     hid_t type = H5Tcopy(stored);
     h5_release(stored);
     return type;
+}
+
+bool h5_admit_strings(const H5Output *output, hid_t dataset)
+{
+    hid_t type = H5Dget_type(dataset);
+    bool has_strings = H5Tis_variable_str(type) > 0;
+    h5_release(type);
+    return !has_strings || H5Aexists(output->file, "_nc3_strict") <= 0 ||
+           H5Adelete(output->file, "_nc3_strict") >= 0;
 }
 
 typedef struct {
@@ -90,6 +100,10 @@ bool h5_same_coordinates(const H5Output *output, hid_t a, hid_t b)
     Error ignored;
     Variable *first = note_allocation(h5_output_variable(output, a, &ignored));
     Variable *second = note_allocation(h5_output_variable(output, b, &ignored));
+    if (first && second) {
+        variable_take_as_labels(first);
+        variable_take_as_labels(second);
+    }
     bool same = first && second && cf_same_coordinates(first, second);
     variable_close(second);
     variable_close(first);

@@ -18,4 +18,8 @@ bool h5_copy_coordinates(const H5Output *output, int axis, hid_t *scale, Error *
 /* Whether two scales in the output's file hold the same values in the same units. */
 bool h5_same_coordinates(const H5Output *output, hid_t a, hid_t b);
 
+/* If the dataset has strings, a netCDF-4 file stops claiming the classic model, which lacks them
+ * and would make it unreadable. False if that fails. */
+bool h5_admit_strings(const H5Output *output, hid_t dataset);
+
 #endif

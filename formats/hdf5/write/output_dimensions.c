@@ -31,11 +31,14 @@ static const char *last_name(const H5Output *output)
     return strrchr(output->path, '/') + 1;
 }
 
+/* Labels may have a second axis, of characters. */
 static int64_t dimension_length(hid_t scale)
 {
     Shape shape = h5_dataset_shape(scale);
-    if (shape.rank != 1 || !h5_is_unlimited(scale, 0))
-        return shape.rank == 1 ? shape.dim[0] : LENGTH_UNKNOWN;
+    if (shape.rank < 1 || shape.rank > 2)
+        return LENGTH_UNKNOWN;
+    if (!h5_is_unlimited(scale, 0))
+        return shape.dim[0];
     ScaleIndex index = {0};
     int64_t length = scale_index_length(&index, scale, shape.dim[0]);
     scale_index_free(&index);
@@ -79,7 +82,8 @@ static hid_t link_new_scale(const Wanted *wanted, const char *path, const char *
         scale = h5_create_scale(wanted->output, wanted->axis, H5T_IEEE_F32BE, NULL);
     else
         H5Iinc_ref(scale);
-    if (scale >= 0 && H5Olink(scale, wanted->output->file, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
+    if (scale >= 0 && h5_admit_strings(wanted->output, scale) &&
+        H5Olink(scale, wanted->output->file, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 &&
         H5DSset_scale(scale, wanted->coordinates < 0 ? bare : name) >= 0)
         return scale;
     h5_release(scale);
