@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 from dated_files import load, write_field
 
 MONTHS = np.arange(24) * 30.0 + 15
