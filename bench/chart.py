@@ -6,9 +6,9 @@ from html import escape
 from pathlib import Path
 
 README = Path(__file__).parents[1] / "README.md"
-ROW = re.compile(r"^\| (.+?) \| .+? \| (?:([\d.]+x .+?) )?\| ([\d.]+x .+?) \|$", re.MULTILINE)
+ROW = re.compile(r"^\| (.+?) \| .+? \| ([\d.]+x .+?) \| ([\d.]+x .+?) \|$", re.MULTILINE)
 WIDTH, LEFT, RIGHT, STEP, TOP, BAR = 880, 350, 90, 42, 56, 15
-TICKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
+TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 INK, GRID = "#24292f", "#d0d7de"
 COLOURS = {"an everyday script": "#9dbfd6", "an expert's script": "#1f4e6e"}
 
@@ -42,8 +42,7 @@ def draw(readme: str) -> str:
         y = TOP + STEP * (number + 0.5)
         shapes.append(text(LEFT - 8, y, "end", job))
         for cell, colour, shift in zip(cells, COLOURS.values(), (-8, 8), strict=True):
-            if cell:
-                shapes += bar(place(1), place(float(cell.split("x")[0])), y + shift, colour, cell)
+            shapes += bar(place(1), place(float(cell.split("x")[0])), y + shift, colour, cell)
     size = f'width="{WIDTH}" height="{bottom + 26}"'
     style = f'font-family="sans-serif" font-size="13" fill="{INK}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>'
