@@ -94,6 +94,17 @@ static bool add_named(Slice *slice, char *word, const char *text, int length, Er
            fail(error, ERROR_USAGE, "a slice's step cannot be 0");
 }
 
+/* Up to the next comma that is not in a quoted label, such as station="Oslo, Blindern". */
+static int item_length(const char *text)
+{
+    const char *value = text + strcspn(text, "=,]");
+    if (*value == '=')
+        value += 1 + strspn(value + 1, " \t");
+    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    const char *rest = closing ? closing : value;
+    return (int)(rest + strcspn(rest, ",]") - text);
+}
+
 bool slice_parse(const char *text, Slice *slice, Error *error)
 {
     const char *end = strchr(text, ']');
@@ -109,7 +120,7 @@ bool slice_parse(const char *text, Slice *slice, Error *error)
     int length = 0;
     for (const char *next = text + 1; next == text + 1 || next + strspn(next, " \t") < end;
          next += length + (next[length] == ',')) {
-        length = (int)strcspn(next, ",]");
+        length = item_length(next);
         char word[LONGEST_ITEM];
         snprintf(word, sizeof word, "%.*s", length, next);
         if (strchr(word, '=')) {

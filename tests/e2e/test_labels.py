@@ -63,3 +63,16 @@ def test_labels_with_a_role(host, form):
     xr.testing.assert_equal(load(host, "out.nc").t, 2 * expected.t[::-1])
     host.text("eval", "2 * t", "t=in.nc", "--all", "-o", "all.nc")
     xr.testing.assert_equal(load(host, "all.nc"), 2 * expected)
+
+
+def test_a_quoted_label_may_hold_a_comma(host):
+    names = ["Oslo", "Oslo, Blindern", "'s-Hertogenbosch"]
+    t = xr.DataArray([[0, 1], [2, 3], [4, 5]], {"station": names}, ("station", "day"), "t")
+    t.to_netcdf(host.folder / "in.nc")
+    for selection, want in {
+        'station="Oslo, Blindern"': "2\n3\n",
+        "station = 'Oslo, Blindern' , day=1:": "3\n",
+        "station=Oslo, day=1:": "1\n",
+        "station='s-Hertogenbosch, day=1:": "5\n",
+    }.items():
+        assert host.text("print", f"in.nc:/t[{selection}]") == want
