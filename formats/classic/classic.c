@@ -64,9 +64,16 @@ static void close_file(Dataset *dataset)
 static void take_as_labels(Variable *variable)
 {
     StringList *dimensions = &variable->dimensions;
-    if (dimensions->count == 2 && strcmp(dimensions->items[0], variable->path + 1) == 0)
-        variable_take_as_labels(variable);
-    if (variable->label_width > 0)
+    if (dimensions->count == 0 || strcmp(dimensions->items[0], variable->path + 1) != 0)
+        return;
+    /* Labels of one letter, as in char pol(pol), have no axis for their width. */
+    Shape stored = variable->shape;
+    if (stored.rank == 1)
+        variable->shape = (Shape){2, {stored.dim[0], 1}};
+    variable_take_as_labels(variable);
+    if (variable->label_width == 0)
+        variable->shape = stored;
+    else if (dimensions->count == 2)
         free(dimensions->items[--dimensions->count]);
 }
 

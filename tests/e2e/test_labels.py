@@ -76,3 +76,16 @@ def test_a_quoted_label_may_hold_a_comma(host):
         "station='s-Hertogenbosch, day=1:": "5\n",
     }.items():
         assert host.text("print", f"in.nc:/t[{selection}]") == want
+
+
+@pytest.mark.parametrize("length", [2, None])
+def test_labels_of_one_letter_in_a_classic_file(host, length):
+    with netCDF4.Dataset(host.folder / "in.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("pol", length)
+        file.createVariable("pol", "S1", ("pol",))[:] = np.array([b"H", b"V"])
+        file.createVariable("t", "f4", ("pol",))[:] = [3, 4]
+    assert host.text("print", "in.nc:/t[pol=V]") == "4\n"
+    want = xr.Dataset({"t": ("pol", [3, 4])}, {"pol": ["H", "V"]})
+    for name in ("all.nc", "all.zarr"):
+        host.text("convert", "in.nc", "--all", "-o", name)
+        xr.testing.assert_equal(load(host, name), want)
