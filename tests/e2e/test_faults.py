@@ -380,6 +380,36 @@ def auxiliary_dates(tool):
     return Job(["eval", formula, operand, "-o", "out.nc:/t", "--threads", "1"], "out.nc")
 
 
+def labels(tool, form="NETCDF4_CLASSIC"):
+    """Rows of characters: a dimension's own, and some with a role."""
+    with netCDF4.Dataset(tool.folder / "in.nc", "w", format=form) as file:
+        file.featureType = "timeSeries"
+        file.createDimension("station", 3)
+        file.createDimension("length", 2)
+        for name in ("station", "name"):
+            rows = file.createVariable(name, "S1", ("station", "length"))
+            rows[:] = np.frombuffer(b"a\0b\xf6cd", "S1").reshape(3, 2)
+        file["name"].cf_role = "timeseries_id"
+        file["station"].setncattr("_Encoding", "latin1")
+        file.createVariable("t", "f4", "station")[:] = VALUES[0, :3]
+    return Job(["convert", "in.nc:/t[::-1]", "-o", "out.nc:/t", "--threads", "1"], "out.nc")
+
+
+def classic_labels(tool):
+    return labels(tool, "NETCDF3_CLASSIC")
+
+
+def missing_times(tool):
+    """NaT among values and coordinates, in files of two epochs."""
+    for year in (2000, 2001):
+        with netCDF4.Dataset(tool.folder / f"{year}.nc", "w") as file:
+            file.createDimension("time", 2)
+            for name in ("time", "seen"):
+                file.createVariable(name, "i8", "time")[:] = [1, -(2**63)]
+                file[name].units = f"days since {year if name == 'time' else 2000}-01-01"
+    return Job(["convert", "200?.nc:/seen,join=0", "-o", "out.nc:/seen", "-q"], "out.nc")
+
+
 def zarr_from_netcdf(tool):
     """A new store, with a shard and coordinates."""
     options = ["--chunks", "2x3x3", "--zarr-shards", "4x3x6", "--threads", "1", "--sync"]
@@ -464,6 +494,7 @@ JOBS += [
 ]
 JOBS += [containers, all_variables, all_variables_to_zarr, neighbours, best_part, merge_best]
 JOBS += [zarr_from_netcdf, zarr_to_itself, zarr_2_replace, zarr_info, dates, auxiliary_dates]
+JOBS += [labels, classic_labels, missing_times]
 
 
 @pytest.mark.parametrize("job", [*JOBS, update_current, several_results])
