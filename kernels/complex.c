@@ -161,6 +161,13 @@ static Value distance(Expression *expression, const Rule *self, const Value *in)
     return expression_where(expression, nans, expression_real(expression, 0), length);
 }
 
+static Value unchanged(Expression *expression, const Rule *self, const Value *in)
+{
+    (void)expression;
+    (void)self;
+    return in[0];
+}
+
 static const Rule RULES[] = {
     {"+", 2, arithmetic, NULL},
     {"-", 2, arithmetic, NULL},
@@ -173,6 +180,7 @@ static const Rule RULES[] = {
     {"-", 1, partwise, NULL},
     {"round", 1, partwise, NULL},
     {"round", 2, partwise, NULL},
+    {"_widen", 1, unchanged, NULL},
     {"_finite", 1, partwise, NULL},
     {"_if_nan", 3, replace_special, NULL},
     {"_if_posinf", 3, replace_special, NULL},

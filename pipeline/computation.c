@@ -10,6 +10,7 @@
 #include "pipeline/ops/ops.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct Computation {
     Request request;
@@ -115,18 +116,35 @@ static bool check_indices(const Computation *self, Node *const *root)
             graph_warn_of_rounded_values(self->graph));
 }
 
-/* Indices gain nothing from wider reductions, and a search would lose its speed. False, with the
- * graph stale, if it is to be built without them. */
+/* For each node, whether the digits of a widened value reach it. Indices and bools pass none on. */
+static const bool *trace_widening(Graph *graph)
+{
+    const int64_t *positions = graph_trace_positions(graph);
+    bool *is_reached = positions ? graph_allocate(graph, (size_t)graph->nodes) : NULL;
+    for (int i = 0; is_reached && i < graph->nodes; i++) {
+        const Node *node = graph->node[i];
+        const Term *term = node_term(node);
+        is_reached[i] =
+            term && term->kind == TERM_OPERATION && strcmp(term->op->name, "_widen") == 0;
+        for (int k = 0; k < node->inputs; k++)
+            is_reached[i] |= is_reached[node->input[k]->number];
+        is_reached[i] &= positions[i] == 0 && node->truth == TRUTH_NONE;
+    }
+    return is_reached;
+}
+
+/* If no result gains digits, wider reductions would only slow a search, and change comparisons such
+ * as mean(x, axis=0) > 0.1. False, with the graph stale, if it is to be built without them. */
 static bool settle_widening(Computation *self, Node *const *root)
 {
     if (!self->graph->has_widened)
         return true;
-    const int64_t *positions = graph_trace_positions(self->graph);
-    for (int i = 0; positions && i < self->request.results; i++)
-        if (positions[root[i]->number] == 0)
+    const bool *is_reached = trace_widening(self->graph);
+    for (int i = 0; is_reached && i < self->request.results; i++)
+        if (is_reached[root[i]->number])
             return true;
     self->request.rules.widens_reductions = false;
-    self->graph->is_stale = positions != NULL;
+    self->graph->is_stale = is_reached != NULL;
     return false;
 }
 

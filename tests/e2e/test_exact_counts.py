@@ -51,3 +51,8 @@ def test_all_else_keeps_its_arithmetic(host):
     assert integers("sum(x + 0, axis=0)", np.int64([[2**60], [1]])) == [2**60 + 1]
     tied = np.float32([[2**24, 0], [2**24, 1]])
     assert integers("argmax(sum(x, axis=1))", tied) == tied.sum(1).argmax() == 0
+    tenths = np.full((4, 2), 0.1, "f4")
+    assert integers("mean(x, axis=0) > 0.1", tenths) == (tenths.mean(0) > 0.1).tolist() == [0, 0]
+    assert integers("sum(median(x, axis=0) == 0.1)", tenths) == 2
+    waves = np.complex64([[1, 3j], [2 + 4j, 1j]])
+    assert integers("abs(sum(2 * x, axis=0))", waves) == [10, 8]
