@@ -30,6 +30,21 @@ static void add_identifiers(Variable *group, const Variable *data, Text *value)
     contents_free(&contents);
 }
 
+/* The same without opening every variable again, for each file of a pattern. */
+static void add_known_identifiers(Variable *data, Text *value)
+{
+    Text known = {0};
+    text_add(&known, data->known_coordinates);
+    Word word;
+    for (char *rest = known.data; reference_next_word(REFERENCE_COORDINATES, &rest, &word);) {
+        Variable *member = variable_open_beside(data, word.text);
+        if (member && variable_has(member, "cf_role"))
+            text_printf(value, " %s", word.text);
+        variable_close(member);
+    }
+    text_free(&known);
+}
+
 static void add_group_attribute(Variable *variable, Text *value)
 {
     const char *slash = strrchr(variable->path, '/');
@@ -43,7 +58,10 @@ static void add_group_attribute(Variable *variable, Text *value)
         dataset_note(&error);
     if (group && group->is_group)
         variable_add_string(group, REFERENCE_ATTRIBUTES[REFERENCE_COORDINATES], value);
-    if (group && group->is_group && variable_has(group, "featureType"))
+    bool has_features = group && group->is_group && variable_has(group, "featureType");
+    if (has_features && variable->known_coordinates)
+        add_known_identifiers(variable, value);
+    else if (has_features)
         add_identifiers(group, variable, value);
     variable_close(group);
 }

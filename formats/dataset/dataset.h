@@ -43,6 +43,7 @@ typedef struct {
     bool is_scaled_beside; /* by something other than its attributes; see `read_scaling` */
     bool has_axes_beside;  /* it may have: see `open_axis_values` */
     bool skips_group; /* which is known to name no coordinates for it, and may be slow to open */
+    const char *known_coordinates; /* all their names, from an earlier visit; or NULL. Borrowed */
 
     /* A file of a stack is shown as one step along the new axis. No format sees these. */
     const Metadata *stack; /* for its data, which has that axis beyond its rank; else NULL */

@@ -64,12 +64,14 @@ static bool read_metadata(Variable *variable, const ArrayName *name, Metadata *m
     bool read = variable_read_dimensions(variable, name->path, name->dataset, metadata);
     metadata->is_logical = is_logical(variable);
     metadata->is_frame = variable->is_frame;
+    variable->skips_group |= name->is_reopened;
     Text names = {0};
     cf_add_coordinate_names(variable, &names);
     const char *named = text_string(&names) + strspn(text_string(&names), " ");
     metadata->has_auxiliaries = variable->has_axes_beside || *named;
-    metadata->coordinate_names = string_hash(named);
-    read &= !names.failed;
+    if (*named)
+        text_add(&metadata->coordinate_names, named);
+    read &= !names.failed && !metadata->coordinate_names.failed;
     text_free(&names);
     variable_add_string(variable, "units", &metadata->units);
     return (read && !metadata->units.failed) || fail_no_memory(error);

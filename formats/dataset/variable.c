@@ -57,8 +57,10 @@ Variable *variable_revisit(const Metadata *input, int file, Error *error)
     dataset_close(dataset);
     if (!variable)
         dataset_leave(format, false, "read its metadata", error);
-    else
-        variable->skips_group = !input->has_auxiliaries && !input->coordinate_names_vary;
+    if (variable && !input->coordinate_names_vary) {
+        variable->skips_group = !input->has_auxiliaries;
+        variable->known_coordinates = input->coordinate_names.data;
+    }
     if (variable && input->lifted.count > 0 && variable->shape.rank < MAX_RANK) {
         variable->stack = input;
         variable->shape.dim[variable->shape.rank] = 1;

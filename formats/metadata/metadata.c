@@ -84,7 +84,8 @@ bool metadata_join(Metadata *joined, const Metadata *next)
             return false;
     if (!next || !have_same_marks(&joined->packing, &next->packing))
         joined->packing = (Packing){0};
-    joined->coordinate_names_vary |= next && next->coordinate_names != joined->coordinate_names;
+    joined->coordinate_names_vary |= next && strcmp(text_string(&next->coordinate_names),
+                                                    text_string(&joined->coordinate_names)) != 0;
     joined->is_logical &= next && next->is_logical;
     if (next && joined->units.length == 0)
         text_add(&joined->units, text_string(&next->units));
@@ -232,6 +233,7 @@ void metadata_free(Metadata *metadata)
     string_list_free(&metadata->names);
     string_list_free(&metadata->lifted);
     text_free(&metadata->units);
+    text_free(&metadata->coordinate_names);
     text_free(&metadata->identities);
     free(metadata->formats);
     free(metadata->file_end);

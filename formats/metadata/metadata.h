@@ -74,7 +74,7 @@ struct Metadata {
     /* Digests: of the array, and then of a virtual one's sources. Empty if its file and name tell
      * it from all others. */
     Text identities;
-    uint64_t coordinate_names;  /* a hash of those that the attributes give, in the first file */
+    Text coordinate_names; /* of its auxiliary coordinates; of a pattern, those of its first file */
     bool coordinate_names_vary; /* between the files of a pattern */
     Packing packing;            /* as the attributes have it, if the values are the stored ones */
     bool keeps_packing;         /* they are so only for an output that takes the attributes along */

@@ -36,6 +36,7 @@ struct ArrayName {
 
     /* These are not typed, but set by whoever opens the array. */
     Warnings *warnings; /* may be NULL */
+    bool is_reopened;   /* a member of a pattern, of which only the values are still wanted */
     bool is_copied;     /* to a variable: the stored values will do if their attributes go along */
     bool is_verbatim;   /* it holds no numbers: see dataset/verbatim.h */
     bool is_signal;     /* the dataset was found as the signal of a NeXus group */

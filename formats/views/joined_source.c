@@ -178,6 +178,7 @@ static bool add_members(JoinedSource *self, Error *error)
             name->warnings = NULL;
     }
     name->warnings = NULL;
+    name->is_reopened = true;
     name->widened = self->widened;
     if (self->is_stacked && joined->storage.chunks.rank > 0)
         insert_axis(&joined->storage.chunks, self->axis);

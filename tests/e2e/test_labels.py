@@ -89,3 +89,14 @@ def test_labels_of_one_letter_in_a_classic_file(host, length):
     for name in ("all.nc", "all.zarr"):
         host.text("convert", "in.nc", "--all", "-o", name)
         xr.testing.assert_equal(load(host, name), want)
+
+
+def test_roles_in_a_pattern(host):
+    """The last file's role is on a variable of another name."""
+    for number, name in enumerate(["name", "name", "code"]):
+        role = ("station", NAMES, {"cf_role": "timeseries_id"})
+        data = xr.Dataset({"t": T.variable, name: role}, attrs={"featureType": "timeSeries"})
+        data.to_netcdf(host.folder / f"in{number}.nc")
+    host.text("convert", "in[01].nc:/t,join=1", "-o", "out.nc:/t")
+    assert load(host, "out.nc").t["name"].values.tolist() == NAMES
+    assert host.array("convert", "in?.nc:/t,join=1").tolist() == np.tile(T, 3).tolist()
