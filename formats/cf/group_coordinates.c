@@ -15,9 +15,10 @@ static void add_identifiers(Variable *group, const Variable *data, Text *value)
 {
     Contents contents = {0};
     Error error;
-    if (!group->dataset->format->list(group, &contents, &error) && error.kind != ERROR_DATA)
+    bool listed = group->dataset->format->list(group, &contents, &error);
+    if (!listed && error.kind != ERROR_DATA)
         dataset_note(&error);
-    for (int i = 0; i < contents.count; i++) {
+    for (int i = 0; listed && i < contents.count; i++) {
         const char *path = contents.item[i].paths.items[0];
         Variable *member = NULL;
         if (paths_are_siblings(path, data->path) &&
