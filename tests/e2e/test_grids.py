@@ -56,12 +56,12 @@ def test_a_pattern_on_curvilinear_grids(host):
 @pytest.mark.parametrize("axes", [[".", "energy"], ".:energy"])
 def test_nexus_axes(host, axes):
     with host.hdf5("frames.h5") as file:
-        file["counts"] = [[1, 2, 4]]
+        file["a"] = file["b"] = [[1, 2, 4]]
     for name, energy, units in [("a", [1, 2, 3], "keV"), ("b", [3000, 2000, 1000], "eV")]:
         with host.hdf5(f"{name}.nxs") as file:
             group = file.create_group("data")
             group.attrs.update(NX_class="NXdata", signal="counts", axes=axes)
-            group["counts"] = h5py.ExternalLink("frames.h5", "counts")
+            group["counts"] = h5py.ExternalLink("frames.h5", name)
             group.create_dataset("energy", data=energy).attrs["units"] = units
     assert "energy runs the other way" in host.warning("dot", "a.nxs:/data", "b.nxs:/data")
     assert "energy runs the other way" in host.warning("stats", "?.nxs:/data")
