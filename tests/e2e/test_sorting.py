@@ -156,7 +156,7 @@ def test_dimensions_and_coordinates(host, formula, keeps_times, options):
     host.run("eval", formula, "x=x.nc:/x", "-o", "out.nc:/y", *options)
     with netCDF4.Dataset(host.folder / "out.nc") as file:
         assert file["y"].dimensions == ("time", "lat")
-        assert getattr(file["y"], "units", None) == (None if keeps_times else "K")
+        assert file["y"].units == "K"
         assert ("time" in file.variables, list(file["lat"][:])) == (keeps_times, [0, 2, 4])
         np.testing.assert_array_equal(file["y"][:], (np.cumsum if keeps_times else np.sort)(x, 0))
 

@@ -50,6 +50,9 @@ def unpack(release, folder):
 
 def run_shell(gpuproc, command, programs=BUILD):
     env = gpuproc.environment({"PATH": f"{programs}:{os.environ['PATH']}", "BUILD": BUILD})
+    if "--figure" in command:
+        # Fontconfig keeps its memory in a way that LeakSanitizer cannot follow.
+        env["LSAN_OPTIONS"] = "detect_leaks=0"
     return subprocess.run(
         ["bash", "-euo", "pipefail", "-c", command],
         cwd=gpuproc.folder,
